@@ -1,0 +1,1 @@
+"""The advisors: search, exact solvers and learners."""

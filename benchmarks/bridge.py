@@ -1,0 +1,140 @@
+"""The bridge against the fastest host that plain clipspy allows, on the same rules."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import clips
+import psutil
+from measure import medians, open_positions, show
+
+import expert
+from expert.files import KNOWLEDGE
+
+GAME = expert.load_game("tictactoe")
+POSITIONS = open_positions(GAME)
+PARAMETERS = " ".join(f"?t{n}" for n in range(9))
+
+# With no bridge beneath them, the verbs and the board have to be written in CLIPS.
+BARE_CLASSIC = """
+(defglobal ?*chosen* = (create$ 0 0 0 0 0 0 0 0 0) ?*names* = (create$ {names}))
+(deffunction prefer (?square ?by)
+   (bind ?n (member$ ?square ?*names*))
+   (bind ?*chosen* (replace$ ?*chosen* ?n ?n (+ ?by (nth$ ?n ?*chosen*)))))
+(deffunction choose (?square) (prefer ?square 100) (halt))
+{rules}
+(deffacts geometry {tracks})
+(deffunction decide (?mine ?theirs ?free)
+   (reset)
+   (assert (board (mine ?mine) (theirs ?theirs) (free ?free) (playable ?free)))
+   (run)
+   ?*chosen*)
+"""
+BARE_SQUARES = """
+{rules}
+(deffunction decide ({parameters})
+   (reset)
+   (bind ?squares (create$ {asserts}))
+   (run)
+   (bind ?chosen (create$))
+   (foreach ?s ?squares (bind ?chosen ?chosen (fact-slot-value ?s chosen)))
+   ?chosen)
+"""
+
+
+def read(*names):
+    return "\n".join((KNOWLEDGE / name).read_text() for name in names)
+
+
+def environment(text):
+    made = clips.Environment()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "rules.clp").write_text(text)
+        made.load(str(Path(folder, "rules.clp")))
+    return made
+
+
+def kinds(position):
+    mine = "x" if position.count("x") == position.count("o") else "o"
+    return [0 if cell == "." else 2 if cell == mine else 1 for cell in position]
+
+
+def square_rules():
+    """Twenty rules in the usual style: each matches `square` facts and modifies `chosen`."""
+    rules = []
+    for tier, (one, other) in enumerate([(2, 2), (1, 1), (2, 0), (1, 0), (0, 0)]):
+        for name, place in [
+            ("row", "(coord_x ?line) (coord_y {})"),
+            ("column", "(coord_x {}) (coord_y ?line)"),
+            ("diagonal", "(coord_x {0}) (coord_y {1})"),
+            ("other", "(coord_x {0}) (coord_y =(- 2 {1}))"),
+        ]:
+            at = [place.format(*each) for each in (("?a", "?a"), ("?b&~?a", "?b"), ("?c&~?a&~?b", "?c"))]
+            rules.append(
+                f"(defrule {name}-{tier} (declare (salience {50 - tier})) (not (stop))"
+                f" (square {at[0]} (type {one})) (square {at[1]} (type {other}))"
+                f" ?s <- (square {at[2]} (type 0) (chosen 0))"
+                " => (modify ?s (chosen 1)) (assert (stop)))"
+            )
+    return "\n".join(rules)
+
+
+def compare(title, agent, bare, arguments):
+    """The bare call is handed its arguments ready made; `decide` starts from the text."""
+    ours, theirs = medians(
+        lambda: [agent.decide(position) for position in POSITIONS],
+        lambda: [bare.call("decide", *each) for each in arguments],
+    )
+    each = f"{ours / len(POSITIONS) * 1e6:.0f} / {theirs / len(POSITIONS) * 1e6:.0f} us"
+    show(f"decide / one bare call, {title}", f"{each} = {ours / theirs:.2f}", "at most 1.5")
+
+
+def speed():
+    tracks = " ".join(str(each) for each in GAME.fixed_facts() if each.relation == "track")
+    rules = read("squares.clp", "k-in-a-row.clp", "lines.clp", "tictactoe/classic.clp")
+    text = BARE_CLASSIC.format(names=" ".join(GAME.squares), rules=rules, tracks=tracks)
+    boards = [
+        [[clips.Symbol(name) for name, k in zip(GAME.squares, kinds(p)) if k == kind] for kind in (2, 1, 0)]
+        for p in POSITIONS
+    ]
+    compare("classic", expert.load_agent(GAME, "classic"), environment(text), boards)
+
+    asserts = " ".join(
+        f"(assert (square (coord_x {n // 3}) (coord_y {n % 3}) (type ?t{n})))" for n in range(9)
+    )
+    rules = read("squares.clp") + square_rules()
+    bare = environment(BARE_SQUARES.format(rules=rules, parameters=PARAMETERS, asserts=asserts))
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "squares.clp").write_text(square_rules())
+        agent = expert.load_agent(GAME, Path(folder, "squares.clp"))
+    compare("20 rules on square facts", agent, bare, [kinds(p) for p in POSITIONS])
+
+
+def memory():
+    agent, process = expert.load_agent(GAME, "classic"), psutil.Process()
+    agent.decide("start")
+    before = process.memory_info().rss
+    for number in range(500_000):
+        agent.decide(POSITIONS[number % len(POSITIONS)])
+    grown = (process.memory_info().rss - before) / 2**20
+    show("memory growth over 500,000 decisions", f"{grown:.1f} MB", "under 5 MB")
+
+
+def cold_start():
+    command = Path(sys.executable).with_name("expert")
+    ours, theirs = medians(
+        lambda: subprocess.run(
+            [command, "explain", "tictactoe", "x...o...x"], capture_output=True, check=True
+        ),
+        lambda: subprocess.run([sys.executable, "-c", "import clips, lark, yaml"], check=True),
+        rounds=15,
+    )
+    figure = f"{ours * 1e3:.0f} / {theirs * 1e3:.0f} ms = {ours / theirs:.2f}"
+    show("cold expert explain / importing clips, lark and yaml", figure, "at most 4")
+
+
+if __name__ == "__main__":
+    cold_start()
+    speed()
+    memory()

@@ -1,0 +1,40 @@
+"""Sentences about a move, drawn from the firings of a trace."""
+
+from collections.abc import Mapping, Sequence
+
+from expert.bridge.data import Firing
+from expert.wording import listed
+
+
+def because(fired: Sequence[Firing], move: str) -> str:
+    """Why the rules kept this move; empty if they said nothing that bears on it."""
+    for firing in fired:
+        if any(vote.verb == "choose" and vote.move == move for vote in firing.votes):
+            return f"{firing.rule} chose it. {firing.comment}".strip()
+    if favouring := {firing.rule: firing for firing in fired if firing.favours(move)}:
+        first = next(iter(favouring.values()))
+        return f"{listed(favouring)} gave it the highest priority. {first.comment}".strip()
+    against = {f.rule: f for f in fired if any(not vote.favours for vote in f.votes)}
+    if against:
+        first = next(iter(against.values()))
+        return f"{listed(against)} spoke against other moves. {first.comment}".strip()
+    return ""
+
+
+def spoke_against(fired: Sequence[Firing], move: str) -> tuple[Firing, ...]:
+    return tuple(f for f in fired if any(v.move == move and not v.favours for v in f.votes))
+
+
+def verdict(
+    stage: str, move: str, kept: str, values: Mapping[str, float], fired: Sequence[Firing]
+) -> str:
+    """Why a stage dropped `move` and kept `kept`."""
+    votes = [vote for firing in fired for vote in firing.votes]
+    for verb, subject, words in (("avoid", move, "avoided it"), ("choose", kept, f"chose {kept}")):
+        rules = [v.rule or stage for v in votes if (v.verb, v.move) == (verb, subject)]
+        both_chosen = verb == "choose" and any((v.verb, v.move) == (verb, move) for v in votes)
+        if rules and not both_chosen:
+            return f"{listed(dict.fromkeys(rules))} {words}."
+    if move in values and kept in values:
+        return f"{stage} rates it {values[move]:g}, and {kept} {values[kept]:g}."
+    return f"{stage} dropped it."

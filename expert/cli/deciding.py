@@ -1,0 +1,106 @@
+"""`expert move` and `expert explain`."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust, Watch
+from expert.cli.output import say, say_json
+from expert.errors import ExpertError, UsageError
+
+
+def move(
+    game: Game,
+    position: Position = None,
+    agent: AgentWords = None,
+    to_move: ToMove = None,
+    seed: Seed = 0,
+    json: Json = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Print the move that an agent plays.
+
+    Without a position, reads one per line from standard input and answers each in JSON.
+
+    Examples:
+      expert move tictactoe x...o...x --agent classic
+      expert move connect4 4453 --agent tactics+alphabeta:depth=6 --json
+      echo start | expert move quarto
+    """
+    from expert.cli.explanations import as_json, say_asides
+
+    with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
+        if position is None:
+            answer_lines(lambda line: as_json(player.decide(line, to_move)))
+            return
+        decision = player.decide(position, to_move)
+        if decision.warnings:  # An explanation can name the rule.
+            decision = player.explain(position, to_move=to_move).decision
+    say_asides(decision)
+    if json:
+        say_json(as_json(decision))
+    else:
+        say(decision.move)
+
+
+def answer_lines(answer: Callable[[str], object]) -> None:
+    """One JSON object for each line of standard input, whatever the line holds."""
+    from expert.files import decode
+
+    if sys.stdin.isatty():
+        say(("Reading positions, one a line. Ctrl-D ends.", "dim"), stderr=True)
+    failed = False
+    for line in sys.stdin.buffer:
+        try:
+            say_json(answer(decode(line).strip()))
+        except ExpertError as error:
+            say_json({"error": str(error)})
+            failed = True
+    if failed:
+        raise typer.Exit(2)
+
+
+def explain(
+    game: Game,
+    position: Position = None,
+    agent: AgentWords = None,
+    why_not: Annotated[
+        str | None, typer.Option(metavar="MOVE", help="Say why this move was not played.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Show library rules, and where each fact came from.")
+    ] = False,
+    to_move: ToMove = None,
+    seed: Seed = 0,
+    json: Json = False,
+    watch: Watch = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Show which rules fired, which did not, and why.
+
+    Examples:
+      expert explain tictactoe x...o...x --agent classic
+      expert explain tictactoe x...o...x --agent mine.clp --why-not 0,1 --watch
+    """
+    from expert.cli import watching
+    from expert.cli.explanations import as_json, say_explanation
+
+    if position is None:
+        raise UsageError("give a position to explain, such as start")
+
+    def job() -> bool:
+        with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
+            state = player.game.read(position, to_move)
+            explanation = player.explain_state(state, why_not)
+        if json:
+            say_json(as_json(explanation))
+        else:
+            say_explanation(player.game, state, explanation, everything)
+        return True
+
+    watching.run(job, watch)

@@ -1,0 +1,136 @@
+"""Prints decisions and explanations."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from expert.bridge.data import Firing, Miss
+from expert.cli.boards import say_board
+from expert.cli.output import say, warn
+from expert.files import is_shipped
+from expert.games.game import Game
+from expert.play.decision import Decision, Explanation, WhyNot
+from expert.wording import count
+
+_MOST_FIRINGS_SHOWN = 6  # of one rule in a row, without --all
+_MOST_MISSES_SHOWN = 8
+
+
+def as_json(decision: Decision) -> dict[str, object]:
+    stages = [{"stage": name, **structs.asdict(advice)} for name, advice in decision.stages]
+    more = {"stages": stages, "warnings": decision.warnings, "output": decision.output}
+    return structs.asdict(decision) | more
+
+
+def say_asides(decision: Decision) -> None:
+    """What the rules printed, and what they got wrong."""
+    if decision.output:
+        say(decision.output.rstrip("\n"), stderr=True)
+    for warning in decision.warnings:
+        warn(warning)
+
+
+def say_explanation(
+    game: Game[Any], state: Any, explanation: Explanation, everything: bool = False
+) -> None:
+    say_board(game, state, explanation.chosen, explanation.best)
+    say("\n", (explanation.summary, "bold"))
+    for warning in explanation.warnings:
+        warn(warning)
+    if explanation.why_not:
+        _say_why_not(explanation.why_not)
+    if everything or not explanation.why_not:
+        _say_fired(explanation.fired, everything)
+        _say_advisors(explanation)
+        misses = [miss for miss in explanation.not_fired if everything or not miss.library]
+        _say_not_fired(misses, everything)
+
+
+def _heading(text: str) -> None:
+    say("\n", (text, "bold underline"))
+
+
+def _place(of: Firing | Miss) -> str:
+    """A shipped file goes by its name; the JSON has the whole path."""
+    path = Path(of.file)
+    return f"{path.name if is_shipped(path) else of.file}:{of.line}"
+
+
+def _values(bindings: Mapping[str, object]) -> str:
+    return ", ".join(
+        f"{name} = ({' '.join(map(str, value))})" if isinstance(value, list) else f"{name} = {value}"
+        for name, value in bindings.items()
+    )
+
+
+def _say_fired(fired: Sequence[Firing], everything: bool) -> None:
+    shown = [firing for firing in fired if everything or not firing.library]
+    if fired:
+        _heading("Fired")
+    if folded := len(fired) - len(shown):
+        say((f"  {count(folded, 'firing')} of library rules; --all shows them", "dim"))
+    _say_firings(shown, everything)
+
+
+def _say_firings(fired: Sequence[Firing], everything: bool) -> None:
+    for _, run in groupby(fired, lambda firing: (firing.rule, firing.file)):
+        firings = list(run)
+        first = firings[0]
+        say("  ", (first.rule, "bold cyan"), (f"  {_place(first)}  ", "dim"), first.comment)
+        most = len(firings) if everything or len(firings) < 10 else _MOST_FIRINGS_SHOWN
+        for firing in firings[:most]:
+            effects = "; ".join(firing.effects) or "no effect"
+            bindings = f"{_values(firing.bindings)}  " if firing.bindings else ""
+            say((f"  {firing.number:>4}  ", "dim"), bindings, ("=> " + effects, "green"))
+            for fact, maker in zip(firing.facts if everything else (), firing.made_by):
+                origin = f"from firing {maker}" if maker else "given"
+                say((f"          {fact}  {origin}", "dim"))
+        if len(firings) > most:
+            say((f"        and {len(firings) - most} more; --all shows them", "dim"))
+
+
+def _say_advisors(explanation: Explanation) -> None:
+    advised = [(name, advice) for name, advice in explanation.stages if advice.note]
+    if advised:
+        _heading("Advisors")
+    for name, advice in advised:
+        depth = f"  depth {advice.depth}" if advice.depth else ""
+        say("  ", (name, "bold cyan"), f"  {advice.note}", (depth, "dim"))
+        if advice.values:
+            say("    values: ", "  ".join(f"{m}={v:.3g}" for m, v in advice.values.items()))
+        if advice.line:
+            say("    main line: ", " ".join(advice.line))
+
+
+def _say_not_fired(misses: Sequence[Miss], everything: bool) -> None:
+    """A long list is cut down to the rules that could have changed the move."""
+    folds = len(misses) > _MOST_MISSES_SHOWN and not everything
+    lower = [miss for miss in misses if folds and miss.below_the_deciding_tier]
+    if misses:
+        _heading("Did not fire")
+    _say_misses([miss for miss in misses if miss not in lower], everything)
+    if lower:
+        say("  A higher tier had already decided: ", (", ".join(m.rule for m in lower), "cyan"))
+
+
+def _say_misses(misses: Sequence[Miss], everything: bool) -> None:
+    for miss in misses:
+        values = f"  with {_values(miss.bindings)}" if miss.bindings else ""
+        say("  ", (miss.rule, "cyan"), (f"  {_place(miss)}  ", "dim"), miss.reason, (values, "dim"))
+        for fact in miss.nearest[: None if everything else 1]:
+            say((f"        nearest: {fact}", "dim"))
+
+
+def _say_why_not(why_not: WhyNot) -> None:
+    say((f"Why not {why_not.move}? ", "bold"), why_not.verdict)
+    for heading, firings in (("For", why_not.spoke_for), ("Against", why_not.spoke_against)):
+        _heading(f"{heading} {why_not.move}")
+        _say_firings(firings, False)
+        if not firings:
+            say(("  no rule", "dim"))
+    if why_not.would_choose:
+        _heading(f"Would have chosen {why_not.move}")
+    _say_misses(why_not.would_choose, False)

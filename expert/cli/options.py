@@ -1,0 +1,91 @@
+"""The arguments and options that commands share, so that they agree."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from expert.errors import UsageError
+
+if TYPE_CHECKING:
+    from expert.play.agent import Agent
+    from expert.play.finding import Loading
+
+
+def _complete_game(incomplete: str) -> list[str]:
+    from expert.games.registry import shipped_games
+
+    return [name for name in shipped_games() if name.startswith(incomplete)]
+
+
+def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
+    from glob import glob
+
+    from expert.games.registry import load_game, shipped_games
+    from expert.play.advisors import advisors
+    from expert.play.finding import rule_bases
+
+    game = context.params.get("game")
+    games = [game] if game in shipped_games() else shipped_games()
+    before, plus, word = incomplete.rpartition("+")
+    names = [*(name for each in games for name in rule_bases(load_game(each))), *advisors()]
+    return [before + plus + name for name in names + glob(f"{word}*.clp") if name.startswith(word)]
+
+
+Game = Annotated[
+    str,
+    Argument(help="A name, a game.yaml, or mygame.py:MyGame.", autocompletion=_complete_game),
+]
+Position = Annotated[str | None, Argument(help="A position, or start.", show_default=False)]
+AgentWords = Annotated[
+    str | None,
+    Option(
+        "--agent",
+        "-a",
+        help="A name, a .clp or .yaml path, or several joined by +.  [default: the game's own]",
+        autocompletion=_complete_agent,
+    ),
+]
+ToMove = Annotated[str | None, Option(help="x or o, where the position does not say.")]
+Seed = Annotated[int, Option(help="Decides every lot that is drawn.")]
+Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
+Trust = Annotated[bool, Option("--trust", help="Let the rules reach files and the shell.")]
+Watch = Annotated[bool, Option("--watch", help="Run again whenever a file is saved.")]
+Limit = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=VALUE",
+        help="Change a limit: seconds, firings, memory_mb, stack_kb, file_kb or nesting.",
+    ),
+]
+
+
+def loading(limit: list[str] | None, trust: bool) -> "Loading":
+    """Every command runs rules in a supervised process."""
+    import msgspec
+
+    from expert.limits import Limits
+    from expert.play.finding import Loading
+    from expert.wording import unknown
+
+    values = {}
+    for name, _, value in (pair.partition("=") for each in limit or () for pair in each.split(",")):
+        if name not in Limits.__struct_fields__:
+            raise UsageError(unknown("limit", name, Limits.__struct_fields__))
+        try:
+            values[name] = getattr(msgspec.convert({name: value}, Limits, strict=False), name)
+        except msgspec.ValidationError:
+            raise UsageError(f"the limit {name} is a positive number, not {value!r}") from None
+    return Loading(Limits(**values), trust, isolated=True)
+
+
+def open_agent(game: str, words: str | None, how: "Loading", seed: int = 0) -> "Agent":
+    """The agent, loaded, with what `check` would say of it shown."""
+    from expert.cli.output import warn
+    from expert.games.registry import load_game
+    from expert.play.finding import plan_agent
+
+    agent = plan_agent(load_game(game), words, how, seed)
+    for warning in agent.warnings:
+        warn(str(warning), label=False)
+    return agent.open()

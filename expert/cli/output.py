@@ -1,0 +1,94 @@
+"""The terminal. Whatever came from a user's file goes through here, and stays text."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from expert.errors import CheckError, ExpertError
+from expert.wording import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from expert.play.stage import Progress
+
+Piece = str | tuple[str, str]  # text, or text and its style
+_SECONDS_BETWEEN_LINES = 10
+
+
+@cache
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    stream: Any = sys.stderr if stderr else sys.stdout
+    if hasattr(stream, "reconfigure"):
+        stream.reconfigure(errors="replace")
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(*pieces: Piece, stderr: bool = False, end: str = "\n") -> None:
+    from rich.text import Text
+
+    styled = ((each, "") if isinstance(each, str) else each for each in pieces)
+    text = Text.assemble(*((printable(words), style) for words, style in styled))
+    console(stderr).print(text, end=end)
+
+
+def warn(message: str, label: bool = True) -> None:
+    say(("warning: " if label else "", "yellow"), message, stderr=True)
+
+
+def report(error: ExpertError) -> None:
+    say(("" if isinstance(error, CheckError) else "error: ", "bold red"), str(error), stderr=True)
+
+
+def say_json(data: object) -> None:
+    """On one line, flushed, and in ASCII, so that no control code survives."""
+    import json
+
+    import msgspec
+
+    print(json.dumps(msgspec.to_builtins(data)), flush=True)
+
+
+def say_table(header: list[str], rows: list[list[str]], left: tuple[int, ...] = (0,)) -> None:
+    """Columns are aligned to the right, but for those in `left`. Nothing is cut or wrapped."""
+    cells = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
+    for number, row in enumerate(cells):
+        padded = (
+            cell.ljust(width) if column in left else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths))
+        )
+        say(("  ".join(padded).rstrip(), "" if number else "bold"))
+
+
+@contextmanager
+def progress(label: str) -> Iterator["Progress"]:
+    """A bar on a terminal; elsewhere, a line now and then. Both go to standard error."""
+    if not console(stderr=True).is_terminal:
+        last = monotonic()
+
+        def log(done: int, total: int | None) -> None:
+            nonlocal last
+            if monotonic() - last > _SECONDS_BETWEEN_LINES:
+                last = monotonic()
+                say(f"{label}: {done:,}" + (f" of {total:,}" if total else ""), stderr=True)
+
+        yield log
+        return
+    from rich import progress as bars
+
+    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    with bars.Progress(
+        bars.TextColumn(printable(label), markup=False),
+        *columns,
+        console=console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,46 @@
+"""`expert play`."""
+
+import random
+from typing import Annotated, Literal
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
+
+
+def play(
+    game: Game,
+    agent: AgentWords = None,
+    humans: Annotated[int, typer.Option(min=0, max=2, help="How many people play.")] = 1,
+    first: Annotated[
+        Literal["human", "agent"], typer.Option(help="Who moves first, with one human.")
+    ] = "human",
+    opponent: Annotated[
+        str | None, typer.Option(help="The second agent, with no human.  [default: the same]")
+    ] = None,
+    start: Annotated[str, typer.Option("--from", help="The position to start from.")] = "start",
+    to_move: ToMove = None,
+    seed: Annotated[int | None, typer.Option(help="Decides every lot that is drawn.")] = None,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Play a game in the terminal. At the prompt: a move, why, hint, undo or quit.
+
+    Saving a rule file changes the agent from its next move on.
+
+    Examples:
+      expert play tictactoe --agent classic --first agent
+      expert play quarto --humans 0 --agent master --opponent risky
+    """
+    from expert.cli.table import Seat, Table
+
+    how, lot = options.loading(limit, trust), random.randrange(2**32) if seed is None else seed
+    main = Seat(lambda: options.open_agent(game, agent, how, lot))
+    other = Seat(lambda: options.open_agent(game, opponent, how, lot)) if opponent else main
+    by_humans: list[list[Seat | None]] = [
+        [main, other],
+        [None, main] if first == "human" else [main, None],
+        [None, None],
+    ]
+    Table(main, by_humans[humans], main.agent.game.read(start, to_move)).play()

@@ -1,0 +1,1 @@
+"""Rules of play, notation, symmetries and facts."""

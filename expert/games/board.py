@@ -1,0 +1,77 @@
+"""What games on a grid of squares share: lines, symmetries, notation and the `square` fact."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from expert.games.game import Game, State
+from expert.language.facts import Fact, fact
+
+_DIRECTIONS = {"row": (0, 1), "column": (1, 0), "diagonal": (1, 1), "other-diagonal": (1, -1)}
+_TIDY = str.maketrans("-_", "..", "/| \t\r\n")
+
+
+class Line(NamedTuple):
+    kind: str
+    squares: tuple[int, ...]
+
+
+class Cell(NamedTuple):
+    """A square as a printer shows it. `move` is the legal move that lands on it, if one does."""
+
+    name: str
+    content: str  # as in the position's notation
+    move: str | None
+
+
+class BoardGame(Game[State]):
+    """Squares are numbered in row order, and named `row,column`."""
+
+    def __init__(self, rows: int, columns: int, k: int) -> None:
+        self.rows, self.columns, self.k = rows, columns, k
+        self.places = list(product(range(rows), range(columns)))
+        self.squares = [f"{row},{column}" for row, column in self.places]
+        self.square_number = {name: number for number, name in enumerate(self.squares)}
+        self.lines = list(self._lines())
+        self.lines_through: list[list[tuple[int, ...]]] = [[] for _ in self.places]
+        for line in self.lines:
+            for square in line.squares:
+                self.lines_through[square].append(line.squares)
+        self.square_facts = [
+            [fact("square", coord_x=row, coord_y=column, type=kind) for kind in range(3)]
+            for row, column in self.places
+        ]
+
+    @abstractmethod
+    def facts_for(self, state: State, relations: frozenset[str]) -> list[Fact]:
+        """The position's facts, of those relations only that some rule reads."""
+
+    @abstractmethod
+    def cells(self, state: State) -> list[Cell]: ...
+
+    def fixed_facts(self) -> list[Fact]:
+        return [
+            fact("track", kind=line.kind, squares=tuple(self.squares[n] for n in line.squares))
+            for line in self.lines
+        ]
+
+    def usual_facts(self) -> list[Fact]:
+        """The fact objects that `facts_for` hands out again and again."""
+        return [each for facts in self.square_facts for each in facts]
+
+    def squares_named_in(self, facts: Sequence[str]) -> set[str]:
+        text = re.sub(r"\(coord_x (\d+)\) \(coord_y (\d+)\)", r"\1,\2", " ".join(facts))
+        return set(re.findall(r"\d+,\d+", text)) & self.square_number.keys()
+
+    def _lines(self) -> Iterator[Line]:
+        for kind, (down, across) in _DIRECTIONS.items():
+            for row, column in self.places:
+                places = [(row + down * n, column + across * n) for n in range(self.k)]
+                if places[-1][0] < self.rows and 0 <= places[-1][1] < self.columns:
+                    yield Line(kind, tuple(r * self.columns + c for r, c in places))
+
+
+def tidy(text: str) -> str:
+    return text.lower().translate(_TIDY)

@@ -1,0 +1,136 @@
+"""The `Game` protocol: two players, perfect information, no chance."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from expert.errors import MoveError, PositionError, UsageError
+from expert.language.facts import Value, word
+from expert.wording import shortened
+
+State = TypeVar("State")
+MoveNames = Mapping[tuple[Value, ...], str]
+
+
+class Game(ABC, Generic[State]):
+    """A state is any value that `play` does not change. A move is its notation, as text."""
+
+    name: str = "game"
+    players: tuple[str, str] = ("first", "second")
+    default_agent: str = "random"
+    #: Dataclasses or named tuples to derive templates from, or `.clp` files that declare them.
+    templates: Sequence[type | Path] = ()
+    #: Where rule bases and includes are found by name.
+    folders: Sequence[Path] = ()
+    #: The includes whose facts `expert suggest` may use.
+    libraries: Sequence[str] = ()
+
+    @abstractmethod
+    def start(self) -> State: ...
+
+    @abstractmethod
+    def to_move(self, state: State) -> int:
+        """0 or 1. A player may move twice running."""
+
+    @abstractmethod
+    def moves(self, state: State) -> Sequence[str]:
+        """The legal moves, always in the same order; none once the game is over."""
+
+    @abstractmethod
+    def play(self, state: State, move: str) -> State: ...
+
+    @abstractmethod
+    def winner(self, state: State) -> int | None:
+        """0 or 1 once a player has won; None for a draw, or while the game goes on."""
+
+    @abstractmethod
+    def parse(self, text: str) -> State:
+        """The inverse of `format`. Raises ValueError or PositionError for anything else."""
+
+    @abstractmethod
+    def format(self, state: State) -> str: ...
+
+    def facts(self, state: State) -> Any:
+        """What the rules see of the state, in any form that `Bridge.decide` takes."""
+        return ()
+
+    def key(self, state: State) -> str:
+        """The same text for all states that are the same by symmetry."""
+        return self.format(state)
+
+    def heuristic(self, state: State) -> float:
+        """How good an unfinished state looks to the player to move, between -100 and 100."""
+        return 0.0
+
+    def draw(self, state: State) -> str:
+        return self.format(state)
+
+    # What follows serves the framework; a game of one's own need not touch it.
+
+    def move_value(self, move: str) -> Value:
+        """The move as its `candidate` fact holds it."""
+        return word(move)
+
+    def move_names(self, state: State) -> MoveNames:
+        """The ways in which a rule may write each move: `2,3` also as `2 3`."""
+        return {key: move for move in self.moves(state) for key in _keys(move)}
+
+    def with_mover(self, text: str, player: str) -> State:
+        raise UsageError(f"in {self.name} the position says whose move it is")
+
+    def search_depth(self, state: State) -> int:
+        """The depth of `alphabeta` when it is given no limit."""
+        return 4
+
+    def read(self, text: str, to_move: str | None = None) -> State:
+        """A position as a user gives it."""
+        if not isinstance(text, str):
+            raise PositionError(f"a position is text, such as 'start', not {text!r}")
+        if text.strip().lower() == "start":
+            if not to_move:
+                return self.start()
+            text = self.format(self.start())
+        try:
+            return self.with_mover(text, to_move) if to_move else self.parse(text)
+        except (ValueError, LookupError) as error:
+            message = f"{shortened(text)!r} is not a position of {self.name}: {error}"
+            raise PositionError(message) from error
+
+    def open_moves(self, state: State) -> Sequence[str]:
+        """The legal moves of a state that must not be finished."""
+        if moves := self.moves(state):
+            return moves
+        raise PositionError(
+            f"the game is over in {self.format(state)}: {self.result(state)}. "
+            "Give a position with a move left to make."
+        )
+
+    def read_move(self, state: State, text: str) -> str:
+        moves = self.open_moves(state)
+        for move in moves:
+            if text == move or _words(text.lower()) == _words(move.lower()):
+                return move
+        legal = shortened(" ".join(moves), 200)
+        raise MoveError(
+            f"{shortened(text)!r} is not a legal move in {self.format(state)}. Choose from {legal}"
+        )
+
+    def result(self, state: State) -> str:
+        winner = self.winner(state)
+        return "it is a draw" if winner is None else f"{self.players[winner]} has won"
+
+    def value(self, finished: State, player: int) -> int:
+        winner = self.winner(finished)
+        return 0 if winner is None else 1 if winner == player else -1
+
+
+def _words(move: str) -> list[str]:
+    return re.findall(r"[^\s,()]+", move)
+
+
+@lru_cache(maxsize=4096)
+def _keys(move: str) -> tuple[tuple[Value, ...], ...]:
+    return (word(move),), tuple(map(word, _words(move)))

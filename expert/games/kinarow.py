@@ -1,0 +1,214 @@
+"""k in a row on any board, with or without gravity: tic-tac-toe, Connect Four, Gomoku."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from operator import itemgetter
+from typing import NamedTuple
+
+from expert.errors import UsageError
+from expert.files import KNOWLEDGE
+from expert.games.board import BoardGame, Cell, tidy
+from expert.games.game import MoveNames
+from expert.language.facts import Fact
+
+MARKS = "xo"
+_BOARD_SLOTS = ("mine", "theirs", "free", "playable")
+# In this order of letters, the largest text is the largest array of 1, 0 and -1.
+_BY_NUMBER, _BY_MARK = str.maketrans("x.o", "cba"), str.maketrans("cba", "x.o")
+
+
+class Position(NamedTuple):
+    cells: str
+    turn: int
+    winner: int | None = None
+    played: tuple[str, ...] = ()  # with gravity, the notation
+
+
+class KInARow(BoardGame[Position]):
+    players = ("x", "o")
+    templates = (KNOWLEDGE / "squares.clp", KNOWLEDGE / "k-in-a-row.clp")
+
+    def __init__(self, rows: int, columns: int, k: int, gravity: bool = False) -> None:
+        super().__init__(rows, columns, k)
+        self.gravity = gravity
+        self.column_names = [str(column + 1) for column in range(columns)]
+        self._names = {
+            key: name
+            for name, place in zip(self.squares, self.places, strict=True)
+            for key in ((name,), place)
+        }
+        self._readers = [itemgetter(*line.squares) for line in self.lines]
+        self._wins = {(mark,) * k: player for player, mark in enumerate(MARKS)}
+
+    def __repr__(self) -> str:
+        return f"KInARow({self.rows}, {self.columns}, {self.k}, gravity={self.gravity})"
+
+    def start(self) -> Position:
+        return Position("." * len(self.squares), 0)
+
+    def to_move(self, state: Position) -> int:
+        return state.turn
+
+    def winner(self, state: Position) -> int | None:
+        return state.winner
+
+    def moves(self, state: Position) -> Sequence[str]:
+        if state.winner is not None:
+            return ()
+        names = self.column_names if self.gravity else self.squares
+        return [name for name, cell in zip(names, state.cells) if cell == "."]
+
+    def square_of(self, state: Position, move: str) -> int:
+        if not self.gravity:
+            return self.square_number[move]
+        column = int(move) - 1
+        return state.cells[column :: self.columns].rindex(".") * self.columns + column
+
+    def play(self, state: Position, move: str) -> Position:
+        square, mark = self.square_of(state, move), MARKS[state.turn]
+        cells = state.cells[:square] + mark + state.cells[square + 1 :]
+        winner = None
+        for line in self.lines_through[square]:
+            for other in line:
+                if cells[other] != mark:
+                    break
+            else:
+                winner = state.turn
+        return Position(cells, 1 - state.turn, winner, (*state.played, move) if self.gravity else ())
+
+    def heuristic(self, state: Position) -> float:
+        """Each line that only one side can still fill counts for it: the fuller, the more."""
+        score, mine, theirs = 0, MARKS[state.turn], MARKS[1 - state.turn]
+        for read in self._readers:
+            line = read(state.cells)
+            own, other = line.count(mine), line.count(theirs)
+            score += (0 if other else own * own) - (0 if own else other * other)
+        return float(max(-100, min(100, score)))
+
+    def search_depth(self, state: Position) -> int:
+        if self.gravity:
+            return 8 if self.columns <= 8 else 4
+        free = state.cells.count(".")
+        return free if free <= 9 else 4 if free <= 36 else 2
+
+    # Symmetry
+
+    @cached_property
+    def symmetries(self) -> list[tuple[int, ...]]:
+        """Each lists, for every square, the square that it is read from."""
+        last_row, last_column = self.rows - 1, self.columns - 1
+        images = [self.places, [(r, last_column - c) for r, c in self.places]]
+        if not self.gravity:
+            images += [[(last_row - r, c) for r, c in image] for image in images]
+            if self.rows == self.columns:
+                images += [[(c, r) for r, c in image] for image in images]
+        return [tuple(r * self.columns + c for r, c in image) for image in images]
+
+    @cached_property
+    def _images(self) -> list["itemgetter[tuple[str, ...]]"]:
+        return [itemgetter(*symmetry) for symmetry in self.symmetries]
+
+    def key(self, state: Position) -> str:
+        """The standard form, with x as the player who began."""
+        cells = state.cells
+        if state.turn != (len(cells) - cells.count(".")) % 2:
+            cells = cells.translate(str.maketrans("xo", "ox"))
+        ranked = cells.translate(_BY_NUMBER)
+        return "".join(max([image(ranked) for image in self._images])).translate(_BY_MARK)
+
+    # Notation
+
+    def format(self, state: Position) -> str:
+        if not self.gravity:
+            return state.cells
+        return ("," if self.columns > 9 else "").join(state.played) or "start"
+
+    def parse(self, text: str) -> Position:
+        return self._replay(text) if self.gravity else self._board(tidy(text), None)
+
+    def with_mover(self, text: str, player: str) -> Position:
+        if self.gravity:
+            return super().with_mover(text, player)
+        if player.lower() not in self.players:
+            raise UsageError(f"the side to move is x or o, not {player!r}")
+        return self._board(tidy(text), self.players.index(player.lower()))
+
+    def _board(self, cells: str, turn: int | None) -> Position:
+        xs, os, size = cells.count("x"), cells.count("o"), len(self.squares)
+        if xs + os + cells.count(".") != len(cells):
+            stray = next(character for character in cells if character not in "xo.")
+            raise ValueError(f"{stray!r} is not a mark. Write x, o or . for each square")
+        if len(cells) != size:
+            example = "x".center(size, ".")
+            raise ValueError(f"it has {len(cells)} squares, not {size} as in {example}")
+        if abs(xs - os) > 1:
+            raise ValueError(f"x has {xs} marks and o has {os}, but the players take turns")
+        if turn is None and os > xs:
+            raise ValueError("o has more marks, but x moves first. If o began, pass --to-move x")
+        if turn is not None and xs != os and turn != (xs > os):
+            raise ValueError(f"{MARKS[turn]} has more marks, so it is {MARKS[1 - turn]}'s move")
+        turn = xs - os if turn is None else turn
+        if xs < self.k and os < self.k:
+            return Position(cells, turn)
+        winners = {self._wins.get(read(cells)) for read in self._readers} - {None}
+        if turn in winners:
+            raise ValueError(f"{MARKS[turn]} has a line, so the game had ended before this")
+        return Position(cells, turn, winners.pop() if winners else None)
+
+    def _replay(self, text: str) -> Position:
+        state = self.start()
+        words = re.findall(r"[^\s,/|]+" if self.columns > 9 else r"[^\s,/|]", text)
+        for number, move in enumerate(() if text == "start" else words, 1):
+            if move not in self.column_names:
+                raise ValueError(f"{move!r} is not a column. Write those played, 1 to {self.columns}")
+            if state.winner is not None:
+                raise ValueError(f"{self.result(state)} before move {number}")
+            if state.cells[int(move) - 1] != ".":
+                raise ValueError(f"column {move} is full at move {number}")
+            state = self.play(state, move)
+        return state
+
+    # What rules and printers see
+
+    def _landings(self, state: Position) -> Iterator[tuple[str, int]]:
+        return ((move, self.square_of(state, move)) for move in self.moves(state))
+
+    def facts_for(self, state: Position, relations: frozenset[str]) -> list[Fact]:
+        kinds = {".": 0, "x": 1, "o": 2} if state.turn else {".": 0, "o": 1, "x": 2}
+        facts = []
+        if "square" in relations:
+            facts = [each[kinds[cell]] for each, cell in zip(self.square_facts, state.cells)]
+        if "board" in relations:
+            groups: list[list[str]] = [[], [], []]
+            free, theirs, mine = groups
+            for name, cell in zip(self.squares, state.cells):
+                groups[kinds[cell]].append(name)
+            playable = [self.squares[n] for _, n in self._landings(state)] if self.gravity else free
+            values = (tuple(mine), tuple(theirs), tuple(free), tuple(playable))
+            facts.append(Fact("board", _BOARD_SLOTS, values))
+        return facts
+
+    def fixed_facts(self) -> list[Fact]:
+        slots = ("square", "row", "column", "height", "above", "tracks")
+        places = [
+            Fact("place", slots, (name, row, column, self.rows - row, above, len(lines)))
+            for name, (row, column), lines in zip(
+                self.squares, self.places, self.lines_through, strict=True
+            )
+            for above in [f"{row - 1},{column}" if row and self.gravity else "none"]
+        ]
+        return super().fixed_facts() + places
+
+    def move_names(self, state: Position) -> MoveNames:
+        if not self.gravity:
+            return self._names
+        return {
+            key: move
+            for move, square in self._landings(state)
+            for key in ((int(move),), (self.squares[square],), self.places[square])
+        }
+
+    def cells(self, state: Position) -> list[Cell]:
+        moves = {square: move for move, square in self._landings(state)}
+        return [Cell(name, state.cells[n], moves.get(n)) for n, name in enumerate(self.squares)]

@@ -1,0 +1,198 @@
+"""Quarto: place the piece in hand, then give the opponent the next one."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import permutations
+from typing import NamedTuple
+
+from expert.files import KNOWLEDGE
+from expert.games.board import BoardGame, Cell, tidy
+from expert.games.game import MoveNames
+from expert.language.facts import Fact, Value, fact
+
+PIECES = "0123456789abcdef"
+# For each bit, the trait of a piece that lacks it and of one that has it.
+ATTRIBUTES = {
+    8: ("short", "tall"),
+    4: ("plain", "coloured"),
+    2: ("hollow", "solid"),
+    1: ("round", "square"),
+}
+ALL_TRAITS = tuple(trait for pair in ATTRIBUTES.values() for trait in reversed(pair))
+# A piece's bits, then their complements: a line shares a trait where the AND of these is not 0.
+_TRAIT_BITS = {piece: n | (15 - n) << 4 for n, piece in enumerate(PIECES)} | {".": 255}
+
+
+def traits(piece: str) -> tuple[str, ...]:
+    return tuple(pair[bool(int(piece, 16) & bit)] for bit, pair in ATTRIBUTES.items())
+
+
+class Position(NamedTuple):
+    cells: str
+    hand: str = ""
+    won: bool = False
+
+
+class Quarto(BoardGame[Position]):
+    """The first player begins by giving a piece."""
+
+    templates = (KNOWLEDGE / "squares.clp", KNOWLEDGE / "quarto" / "facts.clp")
+
+    def __init__(self) -> None:
+        super().__init__(4, 4, 4)
+        self._numbers: dict[str, Value] = {piece: n for n, piece in enumerate(PIECES)}
+        self._hands = {p: fact("hand", piece=self._numbers[p], traits=traits(p)) for p in PIECES}
+        self._cell_facts = [
+            {".": fact("cell", square=name, piece="none", traits=ALL_TRAITS)}
+            | {p: fact("cell", square=name, piece=self._numbers[p], traits=traits(p)) for p in PIECES}
+            for name in self.squares
+        ]
+        self._names: MoveNames = {
+            **{(name,): name for name in self.squares},
+            **dict(zip(self.places, self.squares, strict=True)),
+            **{(word,): piece for piece, n in self._numbers.items() for word in (piece, n)},
+        }
+
+    def __repr__(self) -> str:
+        return "Quarto()"
+
+    def start(self) -> Position:
+        return Position("." * 16)
+
+    def to_move(self, state: Position) -> int:
+        return (state.cells.count(".") + bool(state.hand)) % 2
+
+    def winner(self, state: Position) -> int | None:
+        return self.to_move(state) if state.won else None
+
+    def moves(self, state: Position) -> Sequence[str]:
+        if state.won:
+            return ()
+        return self._free(state) if state.hand else self.spare(state)
+
+    def spare(self, state: Position) -> list[str]:
+        used = state.cells + state.hand
+        return [piece for piece in PIECES if piece not in used]
+
+    def play(self, state: Position, move: str) -> Position:
+        if not state.hand:
+            return Position(state.cells, move)
+        square = self.square_number[move]
+        cells = state.cells[:square] + state.hand + state.cells[square + 1 :]
+        return Position(cells, "", self._count_lines(cells, self.lines_through[square], 0) > 0)
+
+    def heuristic(self, state: Position) -> float:
+        """Lines of three that share a trait, 0 to 7. They trouble whoever must give next."""
+        threes = self._count_lines(state.cells, [line.squares for line in self.lines], 1)
+        return float(-threes)
+
+    def search_depth(self, state: Position) -> int:
+        return min(7, 3 + (16 - state.cells.count(".")) // 2)
+
+    def _free(self, state: Position) -> list[str]:
+        return [name for name, cell in zip(self.squares, state.cells) if cell == "."]
+
+    def _count_lines(self, cells: str, lines: Sequence[tuple[int, ...]], empty: int) -> int:
+        """How many of the lines have so many empty squares, and pieces that share a trait."""
+        found, bits = 0, _TRAIT_BITS
+        for a, b, c, d in lines:
+            line = cells[a] + cells[b] + cells[c] + cells[d]
+            if line.count(".") == empty:
+                found += bool(bits[line[0]] & bits[line[1]] & bits[line[2]] & bits[line[3]])
+        return found
+
+    # Symmetry
+
+    @cached_property
+    def symmetries(self) -> list[tuple[int, ...]]:
+        """The 32 ways to reorder and swap rows and columns that take lines to lines."""
+        lines = {frozenset(line.squares) for line in self.lines}
+        images = (
+            tuple(rows[r] * 4 + columns[c] for r, c in places)
+            for rows in permutations(range(4))
+            for columns in permutations(range(4))
+            for places in (self.places, [(c, r) for r, c in self.places])
+        )
+        return [
+            image
+            for image in images
+            if all(frozenset(image[n] for n in line) in lines for line in lines)
+        ]
+
+    def key(self, state: Position) -> str:
+        """The standard form under those and the 384 ways to reorder and negate the attributes."""
+        boards = ["".join([state.cells[n] for n in image]) for image in self.symmetries]
+        shapes = [board.translate(_SHAPE) for board in boards]
+        least = min(shapes)
+        alike = (board for board, shape in zip(boards, shapes, strict=True) if shape == least)
+        renamed = min(_renamed(state.hand + board) for board in alike)
+        return f"{renamed[1:]}:{renamed[0]}" if state.hand else renamed
+
+    # Notation
+
+    def format(self, state: Position) -> str:
+        return f"{state.cells}:{state.hand}" if state.hand else state.cells
+
+    def parse(self, text: str) -> Position:
+        cells, colon, hand = tidy(text).partition(":")
+        if stray := next((each for each in cells if each not in _TRAIT_BITS), None):
+            raise ValueError(f"{stray!r} is not a piece. Write 0 to f, or . for an empty square")
+        if len(cells) != 16:
+            raise ValueError(f"it has {len(cells)} squares, not 16 as in .....5.69...1...:3")
+        if colon and hand not in self._hands:
+            raise ValueError("after the : comes the one piece in hand, 0 to f")
+        if twice := next((piece for piece in PIECES if (cells + hand).count(piece) > 1), None):
+            raise ValueError(f"the piece {twice} appears twice, and there is one of each")
+        won = self._count_lines(cells, [line.squares for line in self.lines], 0) > 0
+        if won and hand:
+            raise ValueError("a line is complete, so the game had ended before this")
+        return Position(cells, hand, won)
+
+    # What rules and printers see
+
+    def facts_for(self, state: Position, relations: frozenset[str]) -> list[Fact]:
+        facts = []
+        if "square" in relations:
+            facts += [each[cell != "."] for each, cell in zip(self.square_facts, state.cells)]
+        if "board" in relations:
+            spare = tuple([self._numbers[piece] for piece in self.spare(state)])
+            facts.append(Fact("board", ("free", "spare"), (tuple(self._free(state)), spare)))
+        if "hand" in relations and state.hand:
+            facts.append(self._hands[state.hand])
+        if "cell" in relations:
+            facts += [each[cell] for each, cell in zip(self._cell_facts, state.cells)]
+        return facts
+
+    def fixed_facts(self) -> list[Fact]:
+        pieces = [fact("piece", number=n, traits=traits(p)) for n, p in enumerate(PIECES)]
+        having = [
+            fact("trait", name=t, pieces=tuple(n for n, p in enumerate(PIECES) if t in traits(p)))
+            for t in ALL_TRAITS
+        ]
+        return super().fixed_facts() + pieces + having
+
+    def usual_facts(self) -> list[Fact]:
+        cells = [each for facts in self._cell_facts for each in facts.values()]
+        return super().usual_facts() + cells + list(self._hands.values())
+
+    def move_value(self, move: str) -> Value:
+        return self._numbers.get(move, move)
+
+    def move_names(self, state: Position) -> MoveNames:
+        return self._names
+
+    def cells(self, state: Position) -> list[Cell]:
+        moves = self.moves(state)
+        pairs = zip(self.squares, state.cells, strict=True)
+        return [Cell(name, cell, name if name in moves else None) for name, cell in pairs]
+
+
+_SHAPE = str.maketrans(PIECES, "#" * 16)
+
+
+def _renamed(text: str) -> str:
+    """Rename the pieces so that the first is 0 and the attributes come in a fixed order."""
+    pieces = [int(piece, 16) for piece in text if piece != "."]
+    columns = sorted([(piece ^ pieces[0]) >> bit & 1 for piece in pieces] for bit in range(4))
+    names = (PIECES[8 * a + 4 * b + 2 * c + d] for a, b, c, d in zip(*columns, strict=True))
+    return "".join([cell if cell == "." else next(names) for cell in text])

@@ -1,0 +1,1 @@
+"""CLIPS source as text: decoding, grammar, syntax tree and lint."""

@@ -1,0 +1,71 @@
+"""The functions built into CLIPS 6.4: their signatures, and which are not safe to run."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Signature(NamedTuple):
+    """`types` holds CLIPS's letters: for any argument first, then for each in turn."""
+
+    least: int
+    most: int | None
+    types: tuple[str, ...] = ()
+
+    def accepted(self, index: int) -> str:
+        own = self.types[index + 1] if index + 1 < len(self.types) else ""
+        return own or (self.types[0] if self.types else "") or "*"
+
+
+def _each(names: str, meaning: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), meaning)
+
+
+REFUSED = {
+    **_each("system", "runs a shell command"),
+    **_each("exit", "ends the process"),
+    **_each("set-locale", "changes the whole process"),
+    **_each("read readline read-number get-char", "reads the keyboard or a file"),
+    **_each(
+        "open with-open-file remove rename chdir dribble-on fetch constructs-to-c load load* "
+        "batch batch* save bload bsave load-facts save-facts bload-facts bsave-facts "
+        "load-instances restore-instances save-instances bload-instances bsave-instances",
+        "reaches files",
+    ),
+    **_each(
+        "eval build check-syntax assert-string str-assert funcall sort call new",
+        "can call any function by name",
+    ),
+}
+
+# Harmless when their first argument is the literal name of a harmless function.
+BY_NAME = ("funcall", "sort")
+
+DROPPED = {
+    **{name: f"it is now {name}$" for name in ("member", "nth", "length")},
+    **_each("mv-append", "use create$"),
+    **_each("mv-delete", "use delete$"),
+    **_each("mv-replace", "use replace$"),
+    **_each("mv-subseq", "use subseq$"),
+    **_each("str-explode", "use explode$"),
+    **_each("str-implode", "use implode$"),
+    **_each("subset", "use subsetp"),
+    **_each("wordp", "use symbolp"),
+    **_each("sequencep", "use multifieldp"),
+    **_each(
+        "set-incremental-reset get-incremental-reset set-static-constraint-checking "
+        "get-static-constraint-checking",
+        "remove the call: the setting is always on",
+    ),
+}
+
+
+@cache
+def builtins() -> dict[str, Signature]:
+    """The table is what CLIPS's own `get-function-restrictions` says; a test holds it to that."""
+    table = {}
+    for row in Path(__file__).with_name("builtins.tsv").read_text(encoding="utf-8").splitlines():
+        name, restrictions = row.split("\t")
+        least, most, *types = restrictions.split(";")
+        table[name] = Signature(int(least), None if most == "*" else int(most), tuple(types))
+    return table

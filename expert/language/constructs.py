@@ -1,0 +1,181 @@
+"""Views of the constructs whose parts matter to the rest of expert."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from expert.language.facts import constant
+from expert.language.tree import Node
+
+NEGATIONS = ("not", "exists", "forall")
+
+
+def name_of(construct: Node) -> str:
+    """A construct's name without its module; for a defglobal, its first variable."""
+    kind = "global" if construct.kind == "defglobal" else "symbol"
+    return next((bare(item.text) for item in construct.arguments if item.kind == kind), "")
+
+
+def bare(name: str) -> str:
+    return name.rpartition("::")[2] or name
+
+
+def body_of(routine: Node) -> tuple[Node, ...]:
+    """The actions of a function, method or message handler."""
+    kinds = [item.kind for item in routine.items]
+    return routine.items[kinds.index("parameters") + 1 :]
+
+
+def parameters_of(routine: Node) -> tuple[Node, ...]:
+    return next(item.items for item in routine.items if item.kind == "parameters")
+
+
+class Slot(NamedTuple):
+    name: str
+    multi: bool
+    types: frozenset[str]  # empty where any type is allowed
+    allowed: tuple[Node, ...]  # empty where any value is allowed
+
+
+class Template:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.name = name_of(node)
+        self.slots = {slot.name: slot for slot in map(_slot, node.forms())}
+
+
+def _slot(node: Node) -> Slot:
+    types = {item.text for facet in node.forms("type") for item in facet.arguments}
+    for group, members in (("NUMBER", {"INTEGER", "FLOAT"}), ("LEXEME", {"SYMBOL", "STRING"})):
+        if group in types:
+            types = types - {group} | members
+    allowed = tuple(
+        value
+        for facet in node.forms()
+        if facet.head.startswith("allowed-") and facet.head != "allowed-classes"
+        for value in facet.arguments
+    )
+    return Slot(
+        node.items[1].text,
+        node.head.startswith("multi"),
+        frozenset(() if "?VARIABLE" in types else types),
+        allowed,
+    )
+
+
+class Condition(NamedTuple):
+    """A conditional element, and the variable that `<-` binds to its fact."""
+
+    node: Node
+    address: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.address} <- {self.node}" if self.address else str(self.node)
+
+    @property
+    def inner(self) -> list[Condition]:
+        return [] if self.node.kind in ("pattern", "test") else conditions(self.node.arguments)
+
+    def walk(self) -> Iterator[Condition]:
+        yield self
+        for each in self.inner:
+            yield from each.walk()
+
+    def binds(self) -> list[str]:
+        """The variables that have a value after this condition, whichever way it matched."""
+        if self.node.kind == "pattern":
+            names = [node.variable for node in terms(self.node) if node.variable]
+            return [self.address, *names] if self.address else names
+        if self.node.kind in NEGATIONS or self.node.kind == "test":
+            return []
+        if self.node.kind == "or":
+            first, *others = (each.binds() for each in self.inner)
+            return [name for name in first if all(name in other for other in others)]
+        return bound_by(self.inner)
+
+
+def conditions(items: Iterable[Node]) -> list[Condition]:
+    found, address = [], ""
+    for item in items:
+        if item.is_form:
+            found.append(Condition(item, address))
+            address = ""
+        elif item.variable:
+            address = item.variable
+    return found
+
+
+def bound_by(some: Iterable[Condition]) -> list[str]:
+    return list(dict.fromkeys(name for condition in some for name in condition.binds()))
+
+
+def is_call_at(items: tuple[Node, ...], index: int) -> bool:
+    """In a pattern, a form is a call only behind `:` or `=`."""
+    return index > 1 and items[index].is_form and items[index - 1].text in (":", "=")
+
+
+def slot_forms(pattern: Node) -> list[Node]:
+    items = pattern.items
+    return [item for at, item in enumerate(items) if item.is_form and not is_call_at(items, at)]
+
+
+def terms(pattern: Node) -> Iterator[Node]:
+    """A pattern's words and calls in order, through its slots."""
+    for index, item in enumerate(pattern.items[1:], 1):
+        if item.is_form and not is_call_at(pattern.items, index):
+            yield from terms(item)
+        else:
+            yield item
+
+
+def constraints(form: Node) -> list[list[Node]]:
+    """The terms of a slot or an ordered pattern, grouped by the field that they constrain."""
+    groups: list[list[Node]] = []
+    for index, item in enumerate(form.items[1:], 1):
+        joined = item.text in ("&", "|") or form.items[index - 1].kind == "connective"
+        if groups and (joined or is_call_at(form.items, index)):
+            groups[-1].append(item)
+        else:
+            groups.append([item])
+    return groups
+
+
+class Rule:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.name = name_of(node)
+        items = node.items[2:]
+        arrow = [item.text for item in items].index("=>")
+        self.comment = str(constant(items[0])) if items[0].kind == "string" else ""
+        self.declaration = next((item for item in items if item.kind == "declare"), None)
+        self.written_conditions = conditions(
+            item for item in items[:arrow] if item.kind != "declare"
+        )
+        self.conditions = list(_flat(self.written_conditions))
+        self.arrow = items[arrow]
+        self.actions = items[arrow + 1 :]
+
+    @cached_property
+    def salience(self) -> int | None:
+        """None where the salience is computed."""
+        for form in self.declaration.forms("salience") if self.declaration else ():
+            value = constant(form.items[-1])
+            return value if isinstance(value, int) else None
+        return 0
+
+    def all_conditions(self) -> Iterator[Condition]:
+        for condition in self.written_conditions:
+            yield from condition.walk()
+
+    def pattern_of(self, address: str) -> Node | None:
+        return next((each.node for each in self.all_conditions() if each.address == address), None)
+
+
+def _flat(some: Iterable[Condition]) -> Iterator[Condition]:
+    for condition in some:
+        if condition.node.kind in ("and", "logical"):
+            yield from _flat(condition.inner)
+        else:
+            yield condition

@@ -1,0 +1,99 @@
+"""The comment directives `include`, `ties` and `noqa`, and the files that includes bring."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from expert.changes import note_read
+from expert.diagnostics import Diagnostic
+from expert.errors import FileError
+from expert.files import KNOWLEDGE, exists
+from expert.language.parser import comments
+from expert.language.tree import Source
+from expert.limits import Limits
+from expert.wording import did_you_mean
+
+_DIRECTIVE = re.compile(r";+\s*(include|ties)\s*:([^;]*)", re.IGNORECASE)
+_NOQA = re.compile(r";\s*noqa\s*:([^;]*)")
+_DEEPEST = 50
+TIES = ("first", "random")
+SUFFIXES = (".clp", ".clp.txt")
+
+
+def directives(source: Source, name: str) -> list[tuple[str, int, int]]:
+    """The value and the span of each such directive."""
+    return [
+        (match[2].strip(), comment.start(), comment.end())
+        for comment in comments(source)
+        if (match := _DIRECTIVE.match(comment[0])) and match[1].lower() == name
+    ]
+
+
+def ties_of(source: Source) -> tuple[str, list[Diagnostic]]:
+    ties, faults = "random", []
+    for value, start, end in directives(source, "ties"):
+        if value.lower() in TIES:
+            ties = value.lower()
+        else:
+            message, hint = f"ties cannot be {value!r}", "write first or random"
+            faults.append(source.fault(start, end, "bad-directive", message, hint))
+    return ties, faults
+
+
+def silenced(source: Source) -> set[tuple[int, str]]:
+    """Pairs of line and code. A `noqa` on a line of its own speaks for the next line."""
+    pairs = set()
+    for comment in comments(source):
+        if match := _NOQA.search(comment[0]):
+            line, column = source.locate(comment.start())
+            alone = not source.lines[line - 1][: column - 1].strip()
+            pairs |= {(line + alone, code) for code in re.findall(r"[a-z-]+", match[1])}
+    return pairs
+
+
+class Includes:
+    """Lists sources so that each comes once, after those that it includes."""
+
+    def __init__(self, shelves: Sequence[Path], limits: Limits) -> None:
+        self.shelves = [*shelves, KNOWLEDGE]
+        self.limits = limits
+        self.sources: list[Source] = []
+        self.faults: list[Diagnostic] = []
+        self._done: set[Path] = set()
+
+    def add(self, source: Source, root: Path | None = None, chain: tuple[Path, ...] = ()) -> None:
+        if source.path:
+            if source.path.resolve() in self._done:
+                return
+            root, chain = root or source.path.parent, (*chain, source.path.resolve())
+        for name, start, end in directives(source, "include"):
+            try:
+                path = self._find(name, source, root)
+                if path.resolve() in chain or len(chain) > _DEEPEST:
+                    circle = " -> ".join(each.name for each in (*chain, path))
+                    raise FileError(f"the includes go round in a circle: {circle}")
+                self.add(Source.read(path, self.limits), root, chain)
+            except FileError as error:
+                self.faults.append(source.fault(start, end, "bad-include", str(error)))
+        self._done.update(chain[-1:])
+        self.sources.append(source)
+
+    def _find(self, name: str, source: Source, root: Path | None) -> Path:
+        folders = [source.path.parent, *self.shelves] if source.path else self.shelves
+        trees = [folder.resolve() for folder in (root, *self.shelves) if folder]
+        itself = None
+        for path in (folder / (name + end) for folder in folders for end in (*SUFFIXES, "")):
+            if not (exists(path) and path.is_file()):
+                continue
+            if not any(path.resolve().is_relative_to(tree) for tree in trees):
+                raise FileError(f"{name} lies outside this rule base's folder")
+            # A copy named classic.clp may extend the shipped classic.
+            if not (source.path and path.resolve() == source.path.resolve()):
+                return path
+            itself = path
+        if itself:
+            return itself
+        note_read(folders[0])  # It may be about to be written.
+        known = [path.stem for folder in folders for path in sorted(folder.glob("*.clp"))]
+        guess = did_you_mean(name, known)
+        raise FileError(f"there is no {name!r} to include" + (f"; {guess}" if guess else ""))

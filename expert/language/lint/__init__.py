@@ -1,0 +1,33 @@
+"""Finds the mistakes in a program from its syntax tree. An error keeps it from loading."""
+
+from expert.diagnostics import Diagnostic
+from expert.language.includes import silenced
+from expert.language.lint import calls, facts, rules, variables
+from expert.language.program import Program
+
+# What a form that failed to parse may well have defined.
+_NEEDS_WHOLE_PROGRAM = {"unknown-template", "unknown-function", "unknown-global", "never-asserted"}
+
+
+def lint(program: Program, trust: bool, whole: bool) -> list[Diagnostic]:
+    """`whole` says that every form parsed and every include was found."""
+    found = [
+        *calls.unsafe(program, trust),
+        *calls.signatures(program),
+        *facts.slots(program),
+        *facts.relations(program),
+        *variables.unbound(program),
+        *variables.unknown_globals(program),
+        *rules.duplicates(program),
+        *rules.loops(program),
+        *rules.tiers(program),
+        *rules.stray_text(program),
+    ]
+    quiet = {source.name: silenced(source) for source in program.sources} if found else {}
+    return [
+        fault
+        for fault in found
+        if (whole or fault.code not in _NEEDS_WHOLE_PROGRAM)
+        # A file must not be able to switch off the check that guards its reader.
+        and (fault.severity == "error" or (fault.line, fault.code) not in quiet[fault.file])
+    ]

@@ -1,0 +1,102 @@
+"""Checks on function calls."""
+
+from collections.abc import Iterator
+
+from expert.diagnostics import Diagnostic, Severity
+from expert.language.builtins import BY_NAME, DROPPED, REFUSED, Signature, builtins
+from expert.language.constructs import bare, parameters_of
+from expert.language.lint.report import Guesser, fault, users, warning
+from expert.language.program import VERBS, Program
+from expert.language.tree import Node
+from expert.language.usage import Construct
+from expert.wording import count, listed
+
+_ANY = Signature(0, None)
+_LETTERS = {"integer": "l", "float": "d", "string": "s", "symbol": "yb", "instance": "n"}
+_NAMES = {"l": "an integer", "d": "a float", "s": "a string", "y": "a symbol", "m": "a multifield"}
+_NAMES |= {"f": "a fact", "n": "an instance name", "i": "an instance"}
+# CLIPS parses the arguments of these by rules of their own.
+_OWN_SYNTAX = {"foreach", "progn$", "loop-for-count", "while", "if", "switch", "bind", "try"}
+
+
+def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
+    severity: Severity = "error" if program.host else "warning"
+    hint = "expert refuses to load this; pass --trust if you know the file"
+    for each in () if trust else users(program):
+        named = [call.items[0] for call in each.calls if not _names_harmless_function(call)]
+        if each.kind in ("defgeneric", "defmethod"):  # Its built-in method is then within reach.
+            named.append(each.node.items[1])
+        for node in named:
+            if danger := REFUSED.get(bare(node.text)):
+                yield fault(each, node, "unsafe-call", f"{node.text} {danger}", hint, severity)
+
+
+def _names_harmless_function(call: Node) -> bool:
+    if call.head not in BY_NAME or not call.arguments:
+        return False
+    return call.items[1].kind == "symbol" and bare(call.items[1].text) not in REFUSED
+
+
+def signatures(program: Program) -> Iterator[Diagnostic]:
+    known = builtins() | dict.fromkeys(program.host.functions if program.host else (), _ANY)
+    guess = Guesser()
+    modules: dict[str, str] = {}
+    for each in program.constructs:
+        if each.kind in ("deffunction", "defgeneric", "defmethod"):
+            one_meaning = modules.setdefault(each.name, each.module) == each.module
+            known[each.name] = _signature(each) if one_meaning else _ANY
+        if program.is_ours(each.node):
+            continue
+        for call in each.calls:
+            name = bare(call.head)
+            if name in known:
+                yield from _arguments(each, call, known[name])
+            elif name in DROPPED:
+                message = f"CLIPS 6.4 has no function {name}"
+                yield fault(each, call.items[0], "dropped", message, DROPPED[name])
+            elif not _is_slot(each, call):
+                hint = _why_unknown(program, name) or guess(name, known)
+                message = f"there is no function {name}"
+                yield fault(each, call.items[0], "unknown-function", message, hint)
+
+
+def _signature(routine: Construct) -> Signature:
+    if routine.kind != "deffunction":
+        return _ANY
+    kinds = [parameter.kind for parameter in parameters_of(routine.node)]
+    return Signature(kinds.count("variable"), None if "multivariable" in kinds else len(kinds))
+
+
+def _is_slot(within: Construct, call: Node) -> bool:
+    """A slot of a template that was never declared: `unknown-template` reports that."""
+    return any(call in use.node.items for use in within.asserts if not use.template)
+
+
+def _why_unknown(program: Program, name: str) -> str:
+    if name in program.routines:
+        return "it is defined further down; move it above its first use"
+    if name in VERBS and not program.host:
+        return "the verbs come with a game; pass --game"
+    return ""
+
+
+def _arguments(within: Construct, call: Node, signature: Signature) -> Iterator[Diagnostic]:
+    if call.head in _OWN_SYNTAX or any(each.head == "expand$" for each in call.arguments):
+        return
+    least, most, _ = signature
+    given = len(call.arguments)
+    if given < least or (most is not None and given > most):
+        bound = "" if least == most else "at least " if given < least else "at most "
+        wanted = count(least if given < least or most is None else most, "argument")
+        message = f"{call.head} takes {bound}{wanted}, not {given}"
+        yield fault(within, call, "argument-count", message)
+    for index, argument in enumerate(call.arguments):
+        accepted = signature.accepted(index)
+        letters = _LETTERS.get(argument.kind)
+        if letters and accepted != "*" and not set(letters) & set(accepted):
+            kinds = listed([_NAMES[letter] for letter in accepted if letter in _NAMES] or [""], "or")
+            message = f"argument {index + 1} of {call.head} must be {kinds}, not {argument}"
+            hint = "eq and neq compare values of any type" if call.head in ("=", "<>") else ""
+            # CLIPS checks a few functions only when they run.
+            late = call.head in ("printout", "format", "sort", "funcall", "retract")
+            yield (warning if late else fault)(within, argument, "wrong-type", message, hint)

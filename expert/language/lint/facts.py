@@ -1,0 +1,186 @@
+"""Checks on patterns and asserted facts."""
+
+from collections.abc import Iterator
+
+from expert.diagnostics import Diagnostic
+from expert.language.builtins import builtins
+from expert.language.constructs import Slot, Template, bare, constraints, slot_forms
+from expert.language.facts import constant, same
+from expert.language.lint.report import Guesser, fault, users, warning
+from expert.language.program import Program
+from expert.language.tree import Node
+from expert.language.usage import Construct, FactUse
+from expert.wording import listed
+
+_COMPARISONS = {"=", "<>", "!=", "<", ">", "<=", ">=", "eq", "neq"}
+# After one of these there is no telling which facts exist.
+_HIDDEN_ASSERTS = {"assert-string", "str-assert", "load-facts", "bload-facts", "eval", "build"}
+
+
+def slots(program: Program) -> Iterator[Diagnostic]:
+    guess = Guesser()
+    functions = builtins().keys() | program.routines.keys()
+    functions |= set(program.host.functions if program.host else ())
+    for each in users(program):
+        for use in each.patterns + each.asserts:
+            is_pattern = use.node.kind == "pattern"
+            forms = slot_forms(use.node) if is_pattern else use.node.forms()
+            if use.template:
+                yield from _template_use(each, use.node, use.template, guess)
+            elif is_pattern and forms and use.relation in functions:
+                yield _call_as_pattern(each, use.node)
+            elif any(is_pattern or bare(form.head) not in functions for form in forms):
+                yield _unknown_template(program, each, use, forms, guess)
+        for call, template in modifications(each):
+            yield from _slot_forms(each, call.forms(), template, guess)
+        if each.kind == "deftemplate":
+            for slot in Template(each.node).slots.values():
+                yield from _default(each, slot)
+    yield from _replaced_templates(program)
+
+
+def modifications(within: Construct) -> Iterator[tuple[Node, Template]]:
+    """Each `modify` or `duplicate` in a rule whose fact comes from a template pattern."""
+    templates = {use.node: use.template for use in within.patterns}
+    for call in within.calls:
+        if within.rule and call.head in ("modify", "duplicate") and call.arguments:
+            pattern = within.rule.pattern_of(call.items[1].variable or "?")
+            if pattern and (template := templates.get(pattern)):
+                yield call, template
+
+
+def _unknown_template(
+    program: Program, within: Construct, use: FactUse, forms: list[Node], guess: Guesser
+) -> Diagnostic:
+    name = use.relation
+    if use.node.kind != "pattern" and len(forms) < len(use.node.arguments):
+        call = next(form for form in forms if form.head not in builtins())
+        message = f"there is no function {call.head}"
+        return fault(within, call, "unknown-function", message, guess(call.head, builtins()))
+    if name in program.templates:
+        hint = "it is declared further down, or in a module that this one does not import"
+    elif name in program.host_templates:
+        hint = f"this file also uses {name} as an ordered fact, which takes the template's place"
+    elif program.host:
+        hint = guess(name, program.templates) or _library_of(program, name)
+    else:
+        hint = guess(name, program.templates) or (
+            "if a game or another file declares it, pass --game or --together"
+        )
+    message = f"there is no template {name}"
+    return fault(within, use.node.items[0], "unknown-template", message, hint)
+
+
+def _library_of(program: Program, template: str) -> str:
+    for shelf in program.host.shelves if program.host else ():
+        for path in sorted(shelf.glob("*.clp")):
+            if f"(deftemplate {template} " in path.read_text(encoding="utf-8", errors="replace"):
+                return f"it comes with a library: add the line  ; include: {path.stem}"
+    return "declare it with deftemplate"
+
+
+def _template_use(
+    within: Construct, node: Node, template: Template, guess: Guesser
+) -> Iterator[Diagnostic]:
+    if loose := next((item for item in node.arguments if not item.is_form), None):
+        message = f"{template.name} is a template, so {loose} needs a slot around it"
+        yield fault(within, loose, "unknown-slot", message, _slot_list(template))
+    else:
+        yield from _slot_forms(within, node.forms(), template, guess)
+
+
+def _slot_list(template: Template) -> str:
+    return f"its slots are {listed(template.slots)}" if template.slots else "it has no slots"
+
+
+def _slot_forms(
+    within: Construct, forms: list[Node], template: Template, guess: Guesser
+) -> Iterator[Diagnostic]:
+    seen = set()
+    for form in forms:
+        name = form.items[0] if form.items else form
+        if not (slot := template.slots.get(form.head)):
+            hint = guess(form.head, template.slots) or _slot_list(template)
+            yield fault(within, name, "unknown-slot", f"{template.name} has no slot {name}", hint)
+        elif slot.name in seen:
+            yield fault(within, name, "duplicate-slot", f"the slot {name} is given twice")
+        else:
+            seen.add(slot.name)
+            yield from _values(within, form, slot)
+
+
+def _values(within: Construct, form: Node, slot: Slot) -> Iterator[Diagnostic]:
+    groups = constraints(form)
+    if not slot.multi and len(groups) != 1:
+        message = f"the slot {slot.name} holds one value, not {len(groups)}"
+        yield fault(within, form, "wrong-type", message, "a multislot holds any number")
+    for group in groups:
+        # Only where every alternative is wrong can the field never match.
+        is_choice = all(term.text == "|" for term in group[1::2])
+        complaints = [_complaint(term, slot) for term in group[::2]]
+        if is_choice and all(complaints):
+            yield fault(within, group[0], "wrong-type", complaints[0])
+
+
+def _default(within: Construct, slot: Slot) -> Iterator[Diagnostic]:
+    declaration = next(form for form in within.node.forms() if form.items[1].text == slot.name)
+    for facet in declaration.forms("default"):
+        for value in facet.arguments:
+            if complaint := _complaint(value, slot):
+                yield fault(within, value, "wrong-type", complaint)
+
+
+def _complaint(term: Node, slot: Slot) -> str:
+    value = constant(term)
+    if value is None:
+        return ""
+    if slot.types and term.kind.upper() not in slot.types:
+        return f"the slot {slot.name} holds {listed(sorted(slot.types), 'or')}, not {term}"
+    alike = [each for each in slot.allowed if each.kind == term.kind]
+    if alike and not any(same(constant(each), value) for each in alike):
+        return f"the slot {slot.name} holds {listed(map(str, slot.allowed), 'or')}, not {term}"
+    return ""
+
+
+def _replaced_templates(program: Program) -> Iterator[Diagnostic]:
+    for each in users(program):
+        ours = program.host_templates.get(each.name)
+        if ours and each.kind == "deftemplate" and not program.takes(each.name):
+            theirs = Template(each.node).slots
+            if len(ours.slots.keys() & theirs.keys()) > 1:
+                message = f"the game asserts no {each.name} facts for this template"
+                hint = f"it lacks {listed(name for name in ours.slots if name not in theirs)}"
+                yield warning(each, each.node.items[1], "replaces-template", message, hint)
+
+
+def relations(program: Program) -> Iterator[Diagnostic]:
+    """Patterns that can never match."""
+    host, guess = program.host, Guesser()
+    asserted = {use.relation for each in program.constructs for use in each.asserts}
+    asserted |= {*program.host_templates, *((host and host.asserts) or ())}
+    asserted |= {use.relation for each in program.left_out for use in each.asserts}
+    open_world = program.called & _HIDDEN_ASSERTS or (host and host.asserts is None)
+    for each in users(program):
+        for use in each.patterns:
+            name, node = use.relation, use.node
+            if name in asserted or (not use.template and slot_forms(node)):
+                continue
+            if name == "initial-fact":
+                message = "(initial-fact) never matches in CLIPS 6.4"
+                yield warning(each, node, "dropped", message, "remove the pattern")
+            elif not use.template and _looks_like_call(node, program):
+                yield _call_as_pattern(each, node).as_warning()
+            elif not open_world and (host or not use.template):
+                message = f"nothing asserts {name}, so this pattern never matches"
+                yield warning(each, node.items[0], "never-asserted", message, guess(name, asserted))
+
+
+def _looks_like_call(pattern: Node, program: Program) -> bool:
+    name = pattern.head
+    is_predicate = name in builtins() and name.endswith(("p", "$")) and len(name) > 3
+    return name in _COMPARISONS or is_predicate or name in program.routines
+
+
+def _call_as_pattern(within: Construct, node: Node) -> Diagnostic:
+    message = f"CLIPS takes this for a pattern, not a call of {node.head}"
+    return fault(within, node, "call-as-pattern", message, f"write (test {node})")

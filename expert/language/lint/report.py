@@ -1,0 +1,42 @@
+"""What the checks share."""
+
+from collections.abc import Iterable, Iterator
+
+from expert.diagnostics import Diagnostic, Severity
+from expert.language.program import Program
+from expert.language.tree import Node
+from expert.language.usage import Construct
+from expert.wording import did_you_mean
+
+_MOST_GUESSES = 100
+
+
+def users(program: Program) -> Iterator[Construct]:
+    return (each for each in program.constructs if not program.is_ours(each.node))
+
+
+def fault(
+    within: Construct,
+    node: Node,
+    code: str,
+    message: str,
+    hint: str = "",
+    severity: Severity = "error",
+) -> Diagnostic:
+    rule = within.name if within.rule else None
+    return node.source.fault(node.start, node.end, code, message, hint, severity, rule)
+
+
+def warning(within: Construct, node: Node, code: str, message: str, hint: str = "") -> Diagnostic:
+    return fault(within, node, code, message, hint, "warning")
+
+
+class Guesser:
+    """Only the first faults get a guess, so that checking stays linear in the size of a file."""
+
+    def __init__(self) -> None:
+        self._left = _MOST_GUESSES
+
+    def __call__(self, word: str, known: Iterable[str]) -> str:
+        self._left -= 1
+        return did_you_mean(word, known) if self._left >= 0 else ""

@@ -1,0 +1,106 @@
+"""Checks on whole constructs."""
+
+from collections.abc import Iterator
+
+from expert.diagnostics import Diagnostic
+from expert.language.builtins import builtins
+from expert.language.constructs import Rule, body_of, constraints, slot_forms
+from expert.language.facts import constant, same
+from expert.language.lint.facts import modifications
+from expert.language.lint.report import Guesser, fault, users, warning
+from expert.language.parser import CONSTRUCTS, lookalike
+from expert.language.program import Program
+from expert.language.tree import Node
+from expert.language.usage import Construct
+
+_NAMED_ONCE = ("defrule", "deftemplate", "deffacts", "deffunction", "defclass", "definstances")
+
+
+def duplicates(program: Program) -> Iterator[Diagnostic]:
+    """Replacing what an include defines is how a rule base is extended, so that passes."""
+    seen: dict[tuple[str, str, str], Node] = {}
+    for each in users(program):
+        key = (each.kind, each.module, each.name)
+        earlier, seen[key] = seen.get(key), each.node
+        if not earlier or each.kind not in _NAMED_ONCE:
+            continue
+        same_file = earlier.source is each.node.source
+        is_forward = each.kind == "deffunction" and not body_of(earlier)
+        if (same_file or earlier.source in program.own) and not is_forward:
+            place = f"line {earlier.line}" if same_file else f"{earlier.source.name}:{earlier.line}"
+            message = f"{each.name} replaces the {each.kind.removeprefix('def')} at {place}"
+            yield warning(each, each.node.items[1], "duplicate-name", message, "rename one")
+
+
+def loops(program: Program) -> Iterator[Diagnostic]:
+    for each in users(program):
+        for call, _ in modifications(each):
+            if each.rule and call in each.rule.actions and _triggers_itself(each, each.rule, call):
+                message = f"this modify re-triggers {each.name}, which then fires without end"
+                hint = "add a condition that the new value fails"
+                if call.forms("chosen"):
+                    hint = f"write (prefer {call.items[1]} 1), which cannot loop"
+                yield warning(each, call, "modify-loop", message, hint)
+
+
+def _triggers_itself(within: Construct, rule: Rule, call: Node) -> bool:
+    """True only where the fact changes every time and nothing in the rule can stop it."""
+    pattern = rule.pattern_of(call.items[1].variable)
+    changes = [each for each in within.calls if each.head in ("modify", "retract", "halt")]
+    guarded = any(each.node.kind in ("not", "forall") for each in rule.all_conditions())
+    if pattern is None or changes != [call] or (guarded and within.asserts):
+        return False
+    matched = {form.head: constraints(form) for form in slot_forms(pattern)}
+    on_left = [node.variable for each in rule.conditions for node in each.node.walk()]
+    old_values = set()
+    for slot in call.forms():
+        for group in matched.get(slot.head, ()):
+            term = group[0]
+            if len(group) == 1 and term.variable and on_left.count(term.variable) == 1:
+                old_values.add(term.variable)
+            elif term.kind != "wildcard" and not _sets_same(group, slot):
+                return False
+    computed = [node for slot in call.forms() for value in slot.forms() for node in value.walk()]
+    settles = any(node.head in ("min", "max", "div", "abs", "if") for node in computed)
+    return not settles and any(node.variable in old_values for node in computed)
+
+
+def _sets_same(group: list[Node], slot: Node) -> bool:
+    value = constant(group[0])
+    return len(group) == 1 and value is not None and same(value, constant(slot.items[-1]))
+
+
+def tiers(program: Program) -> Iterator[Diagnostic]:
+    module = None
+    ours = all(program.is_ours(each.node) for each in program.routines.get("choose", ()))
+    for each in users(program):
+        if not each.rule:
+            continue
+        salience, name = each.rule.salience, each.node.items[1]
+        if salience is not None and abs(salience) > 10_000:
+            message = "a salience lies between -10000 and 10000"
+            yield fault(each, each.rule.declaration or name, "wrong-type", message)
+        if program.host and ours and any("choose" in c.called for c in program.reach(each)):
+            module = module or each.module
+            if salience is None or each.module != module:
+                message = "choose cannot tell which rules rank below this one"
+                hint = "give the rules that choose constant saliences, in one module"
+                yield warning(each, name, "unclear-tier", message, hint)
+
+
+def stray_text(program: Program) -> Iterator[Diagnostic]:
+    guess = Guesser()
+    for node in program.commands:
+        name, source = node.head, node.source
+        if name in builtins():
+            message = f"({name}) is a command for the CLIPS prompt, and is skipped here"
+            yield source.fault(node.start, node.end, "command", message, severity="warning")
+        else:
+            hint = guess(name, CONSTRUCTS) or "a ) too many above may have ended its construct"
+            span = node.items[0].start, node.items[0].end
+            yield source.fault(*span, "syntax", f"{name} is not a construct", hint)
+    for each in users(program):
+        for node in each.node.walk():
+            if node.kind == "symbol" and (found := lookalike(node.source, node.start, node.end)):
+                yield found.as_warning()
+                break

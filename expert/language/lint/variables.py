@@ -1,0 +1,87 @@
+"""Checks that a variable has a value where it is used."""
+
+from collections.abc import Iterable, Iterator
+
+from expert.diagnostics import Diagnostic
+from expert.language.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
+from expert.language.lint.report import Guesser, fault, users, warning
+from expert.language.program import ROUTINES, Program
+from expert.language.tree import Node
+
+
+def unbound(program: Program) -> Iterator[Diagnostic]:
+    guess = Guesser()
+    for each in users(program):
+        bound: set[str] = set()
+        if each.rule:
+            loose = list(_in_conditions(each.rule.written_conditions, bound))
+            loose += _in_actions(each.rule.actions, bound)
+        elif each.kind in ROUTINES:
+            bound = {node.variable for p in parameters_of(each.node) for node in p.walk()}
+            loose = list(_in_actions(body_of(each.node), bound | {"?self", "?current-argument"}))
+        else:
+            continue
+        for node in {node.variable: node for node in reversed(loose)}.values():
+            hint = guess(node.variable, sorted(bound)) or (
+                "bind it first; what is bound inside not, or in one branch of or, stays there"
+            )
+            yield fault(each, node, "unbound-variable", f"{node} has no value here", hint)
+
+
+def _in_conditions(conditions: Iterable[Condition], bound: set[str]) -> Iterator[Node]:
+    """Adds to `bound` as it goes."""
+    for condition in conditions:
+        kind = condition.node.kind
+        if kind == "test":
+            yield from _in_actions(condition.node.arguments, bound)
+        elif kind == "pattern":
+            yield from _in_pattern(condition, bound)
+        elif kind == "or":
+            for branch in condition.inner:
+                yield from _in_conditions([branch], set(bound))
+            bound.update(condition.binds())
+        else:
+            yield from _in_conditions(condition.inner, set(bound) if kind in NEGATIONS else bound)
+
+
+def _in_pattern(condition: Condition, bound: set[str]) -> Iterator[Node]:
+    bound.add(condition.address)
+    connected = False
+    for term in terms(condition.node):
+        if term.is_form or connected:
+            yield from _in_actions([term], bound)
+        elif term.variable:
+            bound.add(term.variable)
+        connected = term.kind == "connective"
+
+
+def _in_actions(actions: Iterable[Node], bound: set[str]) -> Iterator[Node]:
+    nodes = [node for action in actions for node in action.walk()]
+    local = set()
+    for node in nodes:
+        if node.head in ("bind", "foreach") and node.arguments:
+            local.add(node.items[1].variable)
+        elif node.items:  # (?i 1 10) in a loop, (?f template) in a query
+            local.add(node.items[0].variable)
+    for node in nodes:
+        names = {node.variable, node.variable.partition(":")[0]}
+        names.add(node.variable.removesuffix("-index"))
+        if node.variable and not names & bound and not names & local:
+            yield node
+
+
+def unknown_globals(program: Program) -> Iterator[Diagnostic]:
+    guess = Guesser()
+    defined = {
+        item.text
+        for each in program.constructs
+        if each.kind == "defglobal"
+        for item, following in zip(each.node.items, each.node.arguments, strict=False)
+        if following.text == "="
+    }
+    for each in users(program):
+        for node in each.node.walk():
+            name = node.text.removeprefix("$")
+            if node.kind == "global" and name not in defined and "::" not in name:
+                message = f"there is no global {name}"
+                yield warning(each, node, "unknown-global", message, guess(name, defined))

@@ -1,0 +1,55 @@
+"""From files to a checked program."""
+
+from collections.abc import Collection, Sequence
+
+from expert.diagnostics import Diagnostic
+from expert.errors import CheckError
+from expert.language.includes import Includes, ties_of
+from expert.language.lint import lint
+from expert.language.parser import parse
+from expert.language.program import EXPORT_ALL, Host, Program
+from expert.language.tree import Source
+from expert.limits import DEFAULT_LIMITS, Limits
+
+
+def check(
+    own: Sequence[Source],
+    host: Host | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    trust: bool = False,
+    leave_out: Collection[str] = (),
+) -> tuple[Program, list[Diagnostic]]:
+    """Read the sources as one program and find its faults. Nothing in them is run."""
+    includes = Includes(host.shelves if host else (), limits)
+    for source in (EXPORT_ALL, *host.sources, *own, *host.epilogue) if host else own:
+        includes.add(source)
+    ties, directive_faults = ties_of(own[-1])
+    directive_faults += includes.faults
+    if not host:  # To CLIPS these are comments.
+        directive_faults = [fault.as_warning() for fault in directive_faults]
+
+    forms, faults = [], []
+    for source in includes.sources:
+        parsed, unparsed = parse(source, limits)
+        forms += parsed
+        faults += unparsed
+    program = Program(host, own, includes.sources, forms, leave_out)
+    program.ties = ties
+    faults += directive_faults + lint(program, trust, whole=not (faults or includes.faults))
+    order = {source.name: index for index, source in enumerate(includes.sources)}
+    return program, sorted(set(faults), key=lambda f: (order[f.file], f.line, f.column, f.code))
+
+
+def load(
+    own: Sequence[Source],
+    host: Host,
+    limits: Limits = DEFAULT_LIMITS,
+    trust: bool = False,
+    leave_out: Collection[str] = (),
+) -> Program:
+    """As `check`, but errors are raised, and warnings go with the program."""
+    program, faults = check(own, host, limits, trust, leave_out)
+    if any(fault.severity == "error" for fault in faults):
+        raise CheckError.of(faults)
+    program.warnings = faults
+    return program

@@ -1,0 +1,198 @@
+"""A rule base with its includes and the host's definitions, in loading order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from expert.diagnostics import Diagnostic
+from expert.language.constructs import Template, bare, name_of, slot_forms
+from expert.language.tree import Node, Source
+from expert.language.usage import Construct, analyse
+
+VERBS = ("prefer", "choose", "avoid")
+ROUTINES = ("deffunction", "defmethod", "defmessage-handler")
+EXPORT_ALL = Source("<expert>", "(defmodule MAIN (export ?ALL))")
+
+
+class Host(NamedTuple):
+    """What the program that runs a rule base gives to it."""
+
+    sources: Sequence[Source] = ()
+    asserts: Collection[str] | None = None  # relations, besides its templates; None for any
+    functions: Collection[str] = ()
+    shelves: Sequence[Path] = ()  # folders that an include may come from
+    epilogue: Sequence[Source] = ()  # loaded after the rule base
+
+
+class Program:
+    def __init__(
+        self,
+        host: Host | None,
+        own: Sequence[Source],
+        sources: Sequence[Source],
+        forms: Sequence[Node],
+        leave_out: Collection[str] = (),
+    ) -> None:
+        """`own` are the files that the user named; `sources` add the host's and the includes."""
+        self.host = host
+        self.own = own
+        self.sources = sources
+        self._ours = {each for each in sources if each.shipped and each not in own}
+        self._ours |= {EXPORT_ALL, *((*host.sources, *host.epilogue) if host else ())}
+        self.ties = "random"
+        self.warnings: list[Diagnostic] = []
+        self.commands = [form for form in forms if form.kind == "command"]
+        self.written = [form for form in forms if form.kind != "command"]
+        kept = [form for form in self.written if not self._is_left_out(form, leave_out)]
+        self.left_out = analyse(set(self.written).difference(kept))
+        self.constructs = analyse(self._overridden(_main_first(kept)) if host else kept)
+        if leave_out:
+            self._drop_unused_functions()
+
+    @property
+    def name(self) -> str:
+        return self.own[-1].name
+
+    def is_ours(self, node: Node) -> bool:
+        """Whether the host or the shipped knowledge wrote it, and not the user."""
+        return node.source in self._ours
+
+    @cached_property
+    def rules(self) -> list[Construct]:
+        """The rules that stay loaded, of two with one name the later, less the epilogue's."""
+        named = {(each.module, each.name): each for each in self.constructs if each.rule}
+        hidden = self.host.epilogue if self.host else ()
+        return [rule for rule in named.values() if rule.node.source not in hidden]
+
+    @cached_property
+    def templates(self) -> dict[str, Template]:
+        return {c.name: Template(c.node) for c in self.constructs if c.kind == "deftemplate"}
+
+    @cached_property
+    def host_templates(self) -> dict[str, Template]:
+        given = self.host.sources if self.host else ()
+        forms = (f for f in self.written if f.kind == "deftemplate" and f.source in given)
+        return {template.name: template for template in map(Template, forms)}
+
+    def takes(self, relation: str) -> bool:
+        """False where the user has given one of the host's names another meaning."""
+        ours, loaded = self.host_templates.get(relation), self.templates.get(relation)
+        return ours is None or (loaded is not None and ours.slots.keys() <= loaded.slots.keys())
+
+    @cached_property
+    def routines(self) -> dict[str, list[Construct]]:
+        """What a call may run, by the name called. Any handler may answer a `send`."""
+        found = defaultdict(list)
+        for each in self.constructs:
+            if each.kind in ROUTINES:
+                found["send" if each.kind == "defmessage-handler" else each.name].append(each)
+        return dict(found)
+
+    def reach(self, start: Construct) -> list[Construct]:
+        """The construct and every routine that it may come to run."""
+        reached, seen = [start], set()
+        for each in reached:
+            for name in sorted(each.called - seen):
+                seen.add(name)
+                reached += self.routines.get(name, ())
+        return reached
+
+    @cached_property
+    def called(self) -> set[str]:
+        """Every function that a run may call."""
+        return {name for each in self._running for name in each.called}
+
+    @cached_property
+    def read(self) -> set[str]:
+        """Every relation that a run may look at."""
+        patterns = {use.relation for each in self._running for use in each.patterns}
+        return patterns.union(*(each.queried for each in self._running))
+
+    @cached_property
+    def _running(self) -> list[Construct]:
+        verbs = [c for c in self.constructs if c.name in VERBS and self.is_ours(c.node)]
+        others = [each for each in self.constructs if each not in verbs]
+        called = {name for each in others for name in each.called}
+        return others + [verb for verb in verbs if verb.name in called]
+
+    @cached_property
+    def sets_chosen(self) -> bool:
+        calls = (call for each in self.constructs for call in each.calls)
+        facts = (use.node for each in self.constructs for use in each.asserts)
+        return any(form.forms("chosen") for form in (*calls, *facts))
+
+    def module_of(self, relation: str) -> str | None:
+        """Where a relation is declared or first used; None if it is neither."""
+        for each in self.constructs:
+            if relation in each.relations or (each.kind, each.name) == ("deftemplate", relation):
+                return each.module
+        return None
+
+    def speaks(self, rule: Construct) -> bool:
+        """Whether a rule may use a verb, set `chosen` or stop the run."""
+        return any(
+            bare(call.head) in (*VERBS, "halt") or (call.head == "modify" and call.forms("chosen"))
+            for each in self.reach(rule)
+            for call in each.calls
+        )
+
+    def is_library(self, rule: Construct) -> bool:
+        """An included rule that only derives facts."""
+        return rule.node.source not in self.own and not self.speaks(rule)
+
+    def _is_left_out(self, form: Node, patterns: Collection[str]) -> bool:
+        named = any(fnmatchcase(name_of(form), pattern) for pattern in patterns)
+        return named and form.kind != "deftemplate" and not self.is_ours(form)
+
+    def _drop_unused_functions(self) -> None:
+        """A function that served only the rules left out must not fail the safety check."""
+        roots = [each for each in self.constructs if each.kind != "deffunction"]
+        used = {each for root in roots for each in self.reach(root)}
+        self.constructs = [c for c in self.constructs if c in used or self.is_ours(c.node)]
+
+    def _overridden(self, forms: list[Node]) -> list[Node]:
+        """Leave out each of our definitions whose name the user has taken."""
+        constructs = analyse(forms)
+        theirs = [each for each in constructs if not self.is_ours(each.node)]
+        taken = {_key(each): each.node for each in reversed(theirs) if each.module == "MAIN"}
+        ordered = {
+            use.relation
+            for each in theirs
+            for use in each.patterns + each.asserts
+            if use.node.arguments and not slot_forms(use.node)
+        }
+        kept: dict[Node, None] = {}
+        gone: set[str] = set()
+        for each in constructs:
+            own = taken.get(_key(each)) if self.is_ours(each.node) else each.node
+            if self.is_ours(each.node) and each.kind == "deftemplate":
+                if (own is None and each.name in ordered) or (own and not _covers(own, each.node)):
+                    gone.add(each.name)
+                else:
+                    kept[own or each.node] = None
+            elif own is None and (each.relations | each.called) & gone:
+                gone.add(each.name)
+            elif own is None or own is each.node or each.kind == own.kind == "deffunction":
+                # Our function stays for our rules to load; theirs then replaces it.
+                kept[each.node] = None
+        return list(kept)
+
+
+def _key(construct: Construct) -> tuple[str, str]:
+    is_function = construct.kind in ("deffunction", "defgeneric", "defmethod")
+    return "function" if is_function else construct.kind, construct.name
+
+
+def _covers(theirs: Node, ours: Node) -> bool:
+    return Template(ours).slots.keys() <= Template(theirs).slots.keys()
+
+
+def _main_first(forms: Iterable[Node]) -> list[Node]:
+    """MAIN can be defined once only, and ours exports all. The user's has nothing to add."""
+    first, *others = forms
+    return [first, *(f for f in others if not (f.kind == "defmodule" and name_of(f) == "MAIN"))]

@@ -1,0 +1,133 @@
+"""The syntax tree: sources, and nodes that know where in them they stand."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from expert.diagnostics import Diagnostic, Severity
+from expert.files import is_shipped, read_text, shown
+from expert.limits import DEFAULT_LIMITS, Limits
+
+VARIABLES = ("variable", "multivariable")
+
+
+class Source:
+    """The text of one file, under the name that messages give it."""
+
+    def __init__(self, name: str, text: str, path: Path | None = None) -> None:
+        self.name = name
+        self.text = text
+        self.path = path
+        self.shipped = path is not None and is_shipped(path)
+
+    @classmethod
+    def read(cls, path: Path, limits: Limits = DEFAULT_LIMITS, unsaved: str | None = None) -> Source:
+        text = read_text(path, limits) if unsaved is None else unsaved
+        return cls(shown(path), text, path.absolute())
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def locate(self, offset: int) -> tuple[int, int]:
+        """The line and column, both from 1."""
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def fault(
+        self,
+        start: int,
+        end: int,
+        code: str,
+        message: str,
+        hint: str = "",
+        severity: Severity = "error",
+        rule: str | None = None,
+    ) -> Diagnostic:
+        line, column = self.locate(start)
+        excerpt = self.lines[line - 1]
+        return Diagnostic(
+            self.name, line, column, code, severity, message, hint, rule, excerpt, end - start
+        )
+
+
+class Node:
+    """A word, which has `text`, or a parenthesised form, which has `items`.
+
+    `kind` is the name of the grammar's terminal or rule, in lower case.
+    """
+
+    __slots__ = ("end", "is_form", "items", "kind", "source", "start", "text")
+
+    def __init__(
+        self, kind: str, text: str, items: tuple[Node, ...], source: Source, start: int, end: int
+    ) -> None:
+        self.kind = kind
+        self.text = text
+        self.items = items
+        self.is_form = not text
+        self.source = source
+        self.start = start
+        self.end = end
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self} at {self.source.name}:{self.line}:{self.column}>"
+
+    def __str__(self) -> str:
+        return self.written()
+
+    @property
+    def line(self) -> int:
+        return self.source.locate(self.start)[0]
+
+    @property
+    def column(self) -> int:
+        return self.source.locate(self.start)[1]
+
+    @property
+    def head(self) -> str:
+        """The symbol that a form begins with, if it does."""
+        return self.items[0].text if self.items and self.items[0].kind == "symbol" else ""
+
+    @property
+    def arguments(self) -> tuple[Node, ...]:
+        return self.items[1:]
+
+    @property
+    def variable(self) -> str:
+        """The name of a variable, the same for `?x` and `$?x`; empty for any other node."""
+        return self.text.removeprefix("$") if self.kind in VARIABLES else ""
+
+    def forms(self, head: str | None = None) -> list[Node]:
+        return [item for item in self.items if item.is_form and head in (None, item.head)]
+
+    def walk(self) -> Iterator[Node]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.items))
+
+    def written(self, rewrite: Callable[[Node, list[str]], str | None] | None = None) -> str:
+        """The node on one line, without comments.
+
+        `rewrite` sees each form with its written items, and may give other text for it.
+        """
+        if not self.is_form:
+            return self.text
+        parts = [item.written(rewrite) for item in self.items]
+        if rewrite and (text := rewrite(self, parts)) is not None:
+            return text
+        spaced = (
+            part if index == 0 or self.items[index - 1].end == item.start else " " + part
+            for index, (item, part) in enumerate(zip(self.items, parts, strict=True))
+        )
+        return f"({''.join(spaced)})"

@@ -1,0 +1,193 @@
+"""What each construct calls, asserts and matches, read from the tree in loading order.
+
+A form counts as a call unless it stands where CLIPS takes data. The safety check rests on that.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from expert.language.builtins import BY_NAME
+from expert.language.constructs import (
+    Rule,
+    Template,
+    bare,
+    body_of,
+    name_of,
+    parameters_of,
+    terms,
+)
+from expert.language.tree import Node
+
+_QUERIES = {
+    f"{prefix}{subject}{suffix}"
+    for subject in ("fact", "instance")
+    for prefix, suffix in (
+        ("any-", "p"),
+        ("find-", ""),
+        ("find-all-", "s"),
+        ("do-for-", ""),
+        ("do-for-all-", "s"),
+        ("delayed-do-for-all-", "s"),
+    )
+}
+_SLOT_OVERRIDES = {"modify", "duplicate"} | {
+    f"{active}{verb}-instance"
+    for active in ("", "active-")
+    for verb in ("make", "initialize", "modify", "duplicate", "message-modify", "message-duplicate")
+}
+
+
+class FactUse(NamedTuple):
+    """A pattern or an asserted fact, with the template that CLIPS would find for it."""
+
+    node: Node
+    template: Template | None
+
+    @property
+    def relation(self) -> str:
+        return bare(self.node.head)
+
+
+class Construct:
+    def __init__(self, node: Node, module: str) -> None:
+        self.node = node
+        self.kind = node.kind
+        self.name = name_of(node)
+        self.module = module
+        self.rule = Rule(node) if node.kind == "defrule" else None
+        self.calls: list[Node] = []
+        self.asserts: list[FactUse] = []
+        self.patterns: list[FactUse] = []
+        self.queried: list[str] = []
+
+    @cached_property
+    def called(self) -> set[str]:
+        """Directly, or by a literal name."""
+        named = (call.items[1] for call in self.calls if call.head in BY_NAME and call.arguments)
+        return {bare(call.head) for call in self.calls} | {bare(name.text) for name in named}
+
+    @property
+    def relations(self) -> set[str]:
+        return {use.relation for use in self.patterns + self.asserts} | set(self.queried)
+
+
+def analyse(nodes: Iterable[Node]) -> list[Construct]:
+    reader = _Reader()
+    return [reader.read(node) for node in nodes]
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.module = "MAIN"
+        self.ports: dict[str, list[Node]] = {}
+        self.templates: dict[tuple[str, str], Template] = {}
+
+    def read(self, node: Node) -> Construct:
+        self._enter_module(node)
+        self.found = found = Construct(node, self.module)
+        if found.rule:
+            self._rule(found.rule)
+        elif node.kind in ("deftemplate", "defclass"):
+            for slot in node.forms():
+                self._slots(slot.forms())
+            if node.kind == "deftemplate":
+                self.templates[self.module, found.name] = Template(node)
+        elif node.kind == "deffacts":
+            self._facts(node.forms())
+        elif node.kind == "definstances":
+            for instance in node.forms():
+                self._overrides(instance.items)
+        elif node.kind == "defglobal":
+            self._expressions(node.items)
+        elif node.kind in ("deffunction", "defmethod", "defmessage-handler"):
+            self._slots(parameters_of(node))
+            self._expressions(body_of(node))
+        return found
+
+    def _enter_module(self, node: Node) -> None:
+        name = node.items[1].text if len(node.items) > 1 else ""
+        if node.kind == "defmodule":
+            self.module, self.ports[name] = name, node.forms()
+        elif node.kind == "defglobal":
+            self.module = name if name and node.items[1].kind == "symbol" else self.module
+        elif "::" in name and node.kind != "command":
+            self.module = name.partition("::")[0] or self.module
+
+    def _template(self, name: str) -> Template | None:
+        pending, seen = [self.module], {self.module}
+        for module in pending:
+            if template := self.templates.get((module, bare(name))):
+                return template
+            for port in self.ports.get(module, ()):
+                origin = port.items[1].text
+                if port.head == "import" and origin not in seen and _passes(port.items[2:], name):
+                    exports = (p for p in self.ports.get(origin, ()) if p.head == "export")
+                    if any(_passes(export.arguments, name) for export in exports):
+                        seen.add(origin)
+                        pending.append(origin)
+        return None
+
+    def _rule(self, rule: Rule) -> None:
+        if rule.declaration:
+            self._slots(rule.declaration.forms())
+        for condition in rule.all_conditions():
+            node = condition.node
+            if node.kind == "pattern":
+                if node.head != "object":
+                    self.found.patterns.append(FactUse(node, self._template(node.head)))
+                self._expressions(terms(node))
+            elif node.kind == "test":
+                self._expressions(node.arguments)
+        self._expressions(rule.actions)
+
+    def _facts(self, facts: Iterable[Node]) -> None:
+        for node in facts:
+            template = self._template(node.head)
+            self.found.asserts.append(FactUse(node, template))
+            if template:
+                self._slots(node.arguments)
+            else:
+                self._expressions(node.items)
+
+    def _slots(self, slots: Iterable[Node]) -> None:
+        for slot in slots:
+            self._expressions(slot.items)
+
+    def _overrides(self, items: tuple[Node, ...]) -> None:
+        """`NAME of CLASS (slot ...)...`, where the name and the class may be calls."""
+        words = [item.text for item in items]
+        keyword = next((word for word in ("of", "to") if word in words[:2]), None)
+        first_slot = words.index(keyword) + 2 if keyword else 1
+        self._expressions(items[:first_slot])
+        self._slots(items[first_slot:])
+
+    def _expressions(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            if node.is_form:
+                self._call(node)
+
+    def _call(self, node: Node) -> None:
+        head, arguments = node.head, node.arguments
+        if head:
+            self.found.calls.append(node)
+        if head == "assert":
+            self._facts(node.forms())
+        elif head in _SLOT_OVERRIDES:
+            self._overrides(arguments)
+        elif head in _QUERIES and arguments:
+            for member in arguments[0].items:
+                self.found.queried += [bare(name.text) for name in member.arguments]
+            self._slots(arguments[0].items)
+            self._expressions(arguments[1:])
+        elif head == "switch":
+            self._expressions(arguments[:1])
+            self._slots(arguments[1:])
+        else:
+            self._expressions(node.items)
+
+
+def _passes(port: tuple[Node, ...], template: str) -> bool:
+    words = [item.text for item in port]
+    named = words[:1] == ["deftemplate"] and ("?ALL" in words or template in words[1:])
+    return words == ["?ALL"] or named

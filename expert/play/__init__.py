@@ -1,0 +1,1 @@
+"""Agents as chains of stages, their decisions and their explanations."""

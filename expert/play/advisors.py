@@ -1,0 +1,49 @@
+"""Finds advisors through the entry-point group `expert.advisors`, and gives them their options."""
+
+import inspect
+import typing
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from expert.errors import UsageError
+from expert.games.game import Game
+from expert.play.stage import Oracle, Stage
+from expert.wording import unknown
+
+
+@cache
+def advisors() -> dict[str, Any]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point for point in entry_points(group="expert.advisors")}
+
+
+def make_advisor(
+    game: Game[Any], name: str, options: Mapping[str, str] = {}, folder: Path = Path()
+) -> Stage:
+    """Call `Advisor(game, **options)`, each option converted by its annotation."""
+    factory = advisors()[name].load()
+    known = list(inspect.signature(factory).parameters)[1:]
+    hints = typing.get_type_hints(factory.__init__ if isinstance(factory, type) else factory)
+    converted: dict[str, object] = {}
+    for option, text in options.items():
+        if option not in known:
+            raise UsageError(f"{name}: {unknown('option', option, known)}")
+        hint = hints.get(option, str)
+        try:
+            is_path = Path in (hint, *typing.get_args(hint))
+            converted[option] = folder / text if is_path else msgspec.convert(text, hint, strict=False)
+        except msgspec.ValidationError as error:
+            wanted = str(error).partition(", got")[0].replace(" | null", "").replace("`", "")
+            raise UsageError(f"{name}: {option} cannot be {text!r}: {wanted.lower()}") from None
+    return factory(game, **converted)  # type: ignore[no-any-return]
+
+
+def load_oracle(game: Game[Any], **options: str) -> Oracle:
+    oracle = make_advisor(game, "solver", options)
+    assert isinstance(oracle, Oracle)
+    return oracle

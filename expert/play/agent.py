@@ -1,0 +1,117 @@
+"""An agent: a chain of stages, each keeping the best of the moves that it is handed."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from time import perf_counter
+from typing import Any, Self
+
+from expert.diagnostics import Diagnostic
+from expert.errors import MoveError
+from expert.games.game import Game
+from expert.play.decision import Decision, Explanation
+from expert.play.explaining import explain
+from expert.play.rules import RuleStage
+from expert.play.stage import Advice, Stage
+
+
+def derive_seed(seed: int, words: object) -> int:
+    """A seed that depends on these alone, in any process."""
+    return int.from_bytes(blake2b(f"{seed} {words}".encode(), digest_size=7).digest())
+
+
+class Agent:
+    """Made by `load_agent`. It pickles, and belongs to one thread at a time."""
+
+    def __init__(
+        self,
+        game: Game[Any],
+        name: str,
+        stages: Sequence[tuple[str, Stage]],
+        ties: str = "random",
+        seed: int = 0,
+    ) -> None:
+        self.game = game
+        self.name = name
+        self.stages = stages
+        self.ties = ties
+        self.seed = seed
+        self.rule_stages = [stage for _, stage in stages if isinstance(stage, RuleStage)]
+
+    def __repr__(self) -> str:
+        return f"load_agent({self.game.name!r}, {self.name!r}, seed={self.seed})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+    def decide(self, position: str, to_move: str | None = None) -> Decision:
+        return self.decide_state(self.game.read(position, to_move))
+
+    def explain(
+        self, position: str, why_not: str | None = None, to_move: str | None = None
+    ) -> Explanation:
+        return self.explain_state(self.game.read(position, to_move), why_not)
+
+    def open(self) -> Self:
+        """Load the rules into CLIPS now, and not at the first decision."""
+        for stage in self.rule_stages:
+            stage.open()
+        return self
+
+    def close(self) -> None:
+        """Free CLIPS, and any supervised process. A later decision starts them again."""
+        for stage in self.rule_stages:
+            stage.close()
+
+    def decide_state(self, state: Any, seed: int | None = None) -> Decision:
+        started = perf_counter()
+        moves = self.game.open_moves(state)
+        position = self.game.format(state)
+        seed = derive_seed(self.seed if seed is None else seed, position)
+        asked: list[tuple[str, Advice]] = []
+        by, chosen = "", None
+        for name, stage in self.stages:
+            advice = stage.advise(state, moves, seed)
+            asked.append((name, advice))
+            keep = advice.keep if type(stage) is RuleStage else _checked(name, advice.keep, moves)
+            if len(keep) < len(moves) or (not by and (len(keep) == 1 or advice.spoke)):
+                by = name
+            chosen, moves = chosen or advice.values, keep
+            if len(moves) == 1:
+                break
+        move = moves[0 if self.ties == "first" else seed % len(moves)]
+        chosen = chosen or dict.fromkeys(moves, 0)
+        seconds = perf_counter() - started
+        return Decision(position, move, tuple(moves), chosen, by or "ties", seconds, tuple(asked))
+
+    def explain_state(
+        self, state: Any, why_not: str | None = None, seed: int | None = None
+    ) -> Explanation:
+        why_not = None if why_not is None else self.game.read_move(state, why_not)
+        decision = self.decide_state(state, seed)
+        seed = derive_seed(self.seed if seed is None else seed, decision.position)
+        return explain(self.game, self.stages, self.ties, state, seed, decision, why_not)
+
+    def might_play(self, state: Any) -> Sequence[str]:
+        best = self.decide_state(state).best
+        return best[:1] if self.ties == "first" else best
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether `best` depends on the position alone."""
+        return all(getattr(stage, "repeatable", True) for _, stage in self.stages)
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """What `expert check` would say of its rule bases."""
+        return [warning for stage in self.rule_stages for warning in stage.program.warnings]
+
+
+def _checked(stage: str, keep: Sequence[str], moves: Sequence[str]) -> Sequence[str]:
+    """An advisor's moves, in board order."""
+    kept = set(keep)
+    if not kept or not kept <= set(moves):
+        raise MoveError(f"{stage} must keep some of {' '.join(moves)}, but kept {list(keep)}")
+    return [move for move in moves if move in kept]

@@ -1,0 +1,51 @@
+"""Decisions and explanations: plain frozen data, which the terminal, JSON and the page print."""
+
+from msgspec import Struct
+
+from expert.bridge.data import Firing, Miss
+from expert.play.stage import Advice
+
+
+class Decision(Struct, frozen=True):
+    position: str
+    move: str
+    best: tuple[str, ...]
+    chosen: dict[str, float]
+    by: str
+    seconds: float
+    stages: tuple[tuple[str, Advice], ...]  # those that were asked, with their names
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for _, advice in self.stages for warning in advice.warnings]
+
+    @property
+    def output(self) -> str:
+        """What the rules printed."""
+        return "".join(advice.output for _, advice in self.stages)
+
+
+class WhyNot(Struct, frozen=True):
+    move: str
+    verdict: str
+    spoke_for: tuple[Firing, ...]
+    spoke_against: tuple[Firing, ...]
+    would_choose: tuple[Miss, ...]
+
+
+class Explanation(Decision, frozen=True):
+    summary: str
+    fired: tuple[Firing, ...]
+    not_fired: tuple[Miss, ...]
+    why_not: WhyNot | None = None
+
+    def __str__(self) -> str:
+        return self.summary
+
+    @property
+    def decision(self) -> Decision:
+        return Decision(*(getattr(self, name) for name in Decision.__struct_fields__))
+
+    def rules_for(self, move: str) -> list[str]:
+        """The rules that favoured a move."""
+        return list(dict.fromkeys(each.rule for each in self.fired if each.favours(move)))

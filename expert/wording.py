@@ -1,0 +1,49 @@
+"""Small helpers for messages that people read."""
+
+import re
+from collections.abc import Iterable
+
+# Control codes, the marks that reverse text, and the lone surrogates of undecodable names.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MOST_NAMES_COMPARED = 1000
+
+
+def printable(text: str) -> str:
+    """`text` with whatever a terminal would obey spelt out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` is most likely a misspelling of."""
+    from difflib import get_close_matches
+    from itertools import islice
+
+    by_lower = {name.lower(): name for name in islice(known, _MOST_NAMES_COMPARED)}
+    found = get_close_matches(word.lower()[:100], by_lower, n=1)
+    return by_lower[found[0]] if found else None
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    found = nearest(word, known)
+    return f"did you mean {found}?" if found else ""
+
+
+def unknown(kind: str, word: str, known: Iterable[str]) -> str:
+    """A whole message: what is wrong, the likeliest slip, and what would be right."""
+    names = list(known)
+    guess = did_you_mean(word, names)
+    choices = f"Choose from {', '.join(names)}." if names else "There are none."
+    return f"unknown {kind} {word!r}{'; ' + guess if guess else '.'} {choices}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    *rest, last = words
+    return f"{', '.join(rest)} {conjunction} {last}" if rest else last
+
+
+def shortened(text: str, width: int = 60) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."

@@ -1,0 +1,1 @@
+"""The shipped rule bases, libraries and game descriptions."""

@@ -1,0 +1,4 @@
+version: 1
+kind: quarto
+agent: master
+libraries: [traps]
