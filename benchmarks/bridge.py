@@ -1,5 +1,6 @@
 """The bridge against the fastest host that plain clipspy allows, on the same rules."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -122,6 +123,8 @@ def memory():
 
 
 def cold_start():
+    for package in (Path(expert.__file__).parent, KNOWLEDGE):
+        compileall.compile_dir(package, quiet=1)  # as pip does on install
     command = Path(sys.executable).with_name("expert")
     ours, theirs = medians(
         lambda: subprocess.run(

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 
@@ -71,6 +72,44 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def write_new(files: Mapping[Path, str]) -> None:
+    """Write all of the files, or none if one is already there."""
+    for path in files:
+        check_new(path)
+    for path, text in files.items():
+        try:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise FileError(f"cannot be written: {error.strerror}", file=str(path)) from None
+
+
+def check_new(path: Path | None) -> None:
+    check_writable(path)
+    if path and os.path.lexists(path):
+        raise FileError("already exists, and is left as it is; choose another name", file=str(path))
+
+
+def check_writable(path: Path | None) -> None:
+    """For use before long work whose result goes there."""
+    if path and os.path.isdir(path):
+        raise FileError("this is a folder, not a file", file=str(path))
+    if path and not (os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)):
+        raise FileError(f"cannot be written: no writable folder {path.parent}", file=str(path))
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    """For files of any length."""
+    note_read(path)
+    try:
+        with path.open("rb") as start:
+            encoding = _encoding(start.read(400)).replace("utf-8", "utf-8-sig")
+        with path.open(encoding=encoding, errors="replace") as file:
+            yield from file
+    except OSError as error:
+        raise FileError(f"cannot be read: {error.strerror}", file=str(path)) from None
 
 
 def exists(path: str | Path) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 # Control codes, the marks that reverse text, and the lone surrogates of undecodable names.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MOST_NAMES_COMPARED = 1000
+VALUE_NAMES = {1: "a win", 0: "a draw", -1: "a loss"}
 
 
 def printable(text: str) -> str:

@@ -5,12 +5,12 @@
 
 (deffunction prefer "Add to a move's priority, and go on. The amount comes last."
    (?move ?amount $?more)
-   (expert-prefer (create$ ?move ?amount ?more)))
+   (expert-prefer ?move ?amount ?more))
 
 (deffunction choose "Keep a move. The other rules of this salience still fire; lower ones don't."
    (?move $?more)
-   (expert-choose (create$ ?move ?more)))
+   (expert-choose ?move ?more))
 
 (deffunction avoid "Drop a move, unless every move still in the running is avoided."
    (?move $?more)
-   (expert-avoid (create$ ?move ?more)))
+   (expert-avoid ?move ?more))

@@ -3,7 +3,7 @@
 import math
 
 from expert.bridge.data import Key, Turn, Vote
-from expert.language.facts import Fact, Value, written
+from expert.language.facts import Fact, Value, fields, written
 
 
 class Ballot:
@@ -14,12 +14,7 @@ class Ballot:
         self._priority: dict[str, float] = dict.fromkeys(turn.moves or (), 0)
         self._tier: dict[str, int] = {}  # the highest salience that chose each move
         self._avoided: set[str] = set()
-        self._floor: int | None = None
-
-    @property
-    def floor(self) -> int | None:
-        """The salience below which no rule may fire, once a choice stands."""
-        return self._floor
+        self.floor: int | None = None  # once a choice stands, no rule below this salience fires
 
     def key(self, fact: Fact) -> Key:
         if fact.slots is None:
@@ -29,9 +24,11 @@ class Ballot:
 
     def name(self, words: tuple[Value, ...]) -> str:
         """The move that the arguments of a verb stand for."""
+        if (move := self.turn.names.get(words)) is not None:
+            return move
         key: Key = ()
         for word in words:
-            key += self.key(word) if isinstance(word, Fact) else (word,)
+            key += self.key(word) if type(word) is Fact else fields(word)
         move = self.turn.names.get(key)
         if move is None:
             move = written(key)
@@ -47,13 +44,13 @@ class Ballot:
             return
         if vote.verb == "choose":
             self._tier[move] = max(salience, self._tier.get(move, salience))
-            if move not in self._avoided and (self._floor is None or salience > self._floor):
-                self._floor = salience
+            if move not in self._avoided and (self.floor is None or salience > self.floor):
+                self.floor = salience
         elif vote.verb == "avoid":
             self._avoided.add(move)
             if move in self._tier:
                 standing = (tier for each, tier in self._tier.items() if each not in self._avoided)
-                self._floor = max(standing, default=None)
+                self.floor = max(standing, default=None)
         else:
             self._priority[move] += vote.amount
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from random import Random
 from time import monotonic
@@ -15,7 +16,8 @@ from expert.bridge.loader import Loaded
 from expert.bridge.native import Clips
 from expert.bridge.reuse import Between
 from expert.errors import ExpertError, LimitError, RuleError, TimeLimitError
-from expert.language.facts import Value, written
+from expert.language.constructs import Rule
+from expert.language.facts import Value, fields, written
 from expert.language.tree import Node
 from expert.language.usage import Construct
 
@@ -71,14 +73,16 @@ class Engine:
     def _decide(self, loaded: Loaded, turn: Turn) -> Outcome:
         ballot, facts = self.ballot, turn.facts
         loaded.begin()
-        for first in range(0, len(facts), _FACTS_BETWEEN_LOOKS):
-            loaded.add(facts[first : first + _FACTS_BETWEEN_LOOKS])
+        while len(facts) > _FACTS_BETWEEN_LOOKS:
+            loaded.add(facts[:_FACTS_BETWEEN_LOOKS])
             self._check(loaded)
+            facts = facts[_FACTS_BETWEEN_LOOKS:]
+        loaded.add(facts)
         self._fire(loaded)
-        for fact in loaded.scored_facts():
+        for fact in loaded.found(loaded.scored) if loaded.scored else ():
             ballot.cast(Vote("set", ballot.name((fact,)), self._amount(fact.get("chosen"))))
         keep, chosen = ballot.count()
-        results = loaded.result_facts() if self.setup.results else []
+        results = loaded.found(loaded.results) if loaded.results else []
         output = self.take_output() if self.clips.printed else ""
         return Outcome(keep, chosen, ballot.votes, ballot.keys, results, output)
 
@@ -90,7 +94,8 @@ class Engine:
 
     def _fire(self, loaded: Loaded) -> None:
         clips, ballot, fired = self.clips, self.ballot, 0
-        self._check(loaded)
+        if clips.printed or clips.failure:
+            self._check(loaded)
         while not self.halted:
             if ballot.floor is None:
                 self._paused = False
@@ -144,28 +149,32 @@ class Engine:
     def _load(self) -> Loaded:
         self.clips = Clips()
         self.text = Instrumented(self.program)
-        self._numbers = {rule: number for number, rule in enumerate(self.rules)}
         for name, function in self._callbacks().items():
             self.clips.define(name, function)
         return Loaded(self.clips, self.setup, self._text_of)
 
     def _callbacks(self) -> dict[str, Callable[..., Value | None]]:
+        verbs = {"prefer": self._prefer, "choose": self._choose, "avoid": self._avoid}
         return {
+            **{f"expert-{verb}": partial(say, None) for verb, say in verbs.items()},
+            **{
+                f"expert-{verb}-{number}": partial(verbs[verb], each.rule)
+                for each, number in self.text.numbers.items()
+                for verb in each.called & self.text.verbs
+            },
             **{name: self._guarded(name, function) for name, function in self._functions.items()},
             "expert-firing": self._begin_firing,
             "expert-tick": self._tick,
-            "expert-prefer": self._prefer,
-            "expert-choose": self._choose,
-            "expert-avoid": self._avoid,
             "expert-halt": self._halt,
             "expert-random": self._draw,
             "expert-seed": self._seed,
         }
 
     def _text_of(self, construct: Construct) -> str:
-        if construct.rule and (self._on_firing or self.text.must_report(construct)):
+        followed = self._on_firing and not self.program.is_ours(construct.node)
+        if construct.rule and (followed or self.text.must_report(construct)):
             conditions = self.text.conditions(construct, construct.rule.written_conditions)
-            report = f"(expert-firing {self._numbers[construct]})"
+            report = f"(expert-firing {self.text.numbers[construct]})"
             return self.text.rule(construct, conditions, report)
         return self.text.construct(construct)
 
@@ -176,25 +185,30 @@ class Engine:
         if self._on_firing:
             self._on_firing(self.firing)
 
-    def _prefer(self, words: tuple[Value, ...]) -> None:
-        move, rule = self.ballot.name(words[:-1]), self.firing and self.firing.name
-        self.ballot.cast(Vote("prefer", move, self._amount(words[-1] if words else None), rule))
+    def _prefer(self, speaker: Rule | None, *words: Value) -> None:
+        rule = speaker or (self.firing and self.firing.rule)
+        if type(words[-1]) is tuple:
+            words = tuple(field for word in words for field in fields(word))
+        move, amount = self.ballot.name(words[:-1]), self._amount(words[-1] if words else None, rule)
+        self.ballot.cast(Vote("prefer", move, amount, rule and rule.name))
 
-    def _choose(self, words: tuple[Value, ...]) -> None:
-        rule = self.firing.rule if self.firing else None
-        vote = Vote("choose", self.ballot.name(words), 0, rule and rule.name)
+    def _choose(self, speaker: Rule | None, *words: Value) -> None:
+        rule, ballot = speaker or (self.firing and self.firing.rule), self.ballot
         # A rule whose salience is computed has no known tier, so it stops nothing.
-        self.ballot.cast(vote, -10_000 if not rule or rule.salience is None else rule.salience)
-        if not self._paused and self.ballot.floor is not None:
+        salience = -10_000 if not rule or rule.salience is None else rule.salience
+        ballot.cast(Vote("choose", ballot.name(words), 0, rule and rule.name), salience)
+        if not self._paused and ballot.floor is not None:
             self._paused = True
             self.clips.call(b"halt")
 
-    def _avoid(self, words: tuple[Value, ...]) -> None:
-        self.ballot.cast(Vote("avoid", self.ballot.name(words), 0, self.firing and self.firing.name))
+    def _avoid(self, speaker: Rule | None, *words: Value) -> None:
+        rule = speaker or (self.firing and self.firing.rule)
+        self.ballot.cast(Vote("avoid", self.ballot.name(words), 0, rule and rule.name))
 
-    def _amount(self, value: Value | None) -> float:
-        if isinstance(value, int | float) and math.isfinite(value):
+    def _amount(self, value: Value | None, rule: Rule | None = None) -> float:
+        if type(value) is int or (type(value) is float and math.isfinite(value)):
             return value
+        self.firing = next((each for each in self.rules if each.rule is rule), None)
         raise self._error(RuleError, f"a priority must be a number, not {written(value or ())}")
 
     def _halt(self) -> None:

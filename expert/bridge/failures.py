@@ -15,7 +15,7 @@ _IN_CONDITIONS = re.compile(r"[Oo]f pattern #([0-9]+) in rule (\S+)")
 def complaint(stderr: str) -> str:
     """CLIPS's first error message, on one line; empty if it printed none."""
     found = _COMPLAINT.search(stderr)
-    return " ".join(found[1].split()).replace("expert-", "") if found else ""
+    return re.sub(r"expert-([a-z]+)(-[0-9]+)?", r"\1", " ".join(found[1].split())) if found else ""
 
 
 def error_at(

@@ -1,13 +1,15 @@
 """Writes a program as the text that CLIPS loads, with calls that report back to the engine.
 
 CLIPS cannot tell a function which rule is firing, and cannot be stopped inside a loop. So a
-rule may begin with `(expert-firing N)`, and loops and recursive routines call `(expert-tick N)`.
+verb in rule N becomes `(expert-choose-N ...)`, a rule that reaches one through a function begins
+with `(expert-firing N)`, and loops and recursive routines call `(expert-tick N)`.
 """
 
 from collections.abc import Iterable
 
+from expert.language.builtins import BY_NAME
 from expert.language.constructs import Condition, body_of
-from expert.language.program import ROUTINES, Program
+from expert.language.program import ROUTINES, VERBS, Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
 
@@ -20,6 +22,8 @@ _LOOPS = ("while", "loop-for-count")
 class Instrumented:
     def __init__(self, program: Program) -> None:
         self.program = program
+        self.numbers = {rule: n for n, rule in enumerate(c for c in program.constructs if c.rule)}
+        self.verbs = {verb for verb in VERBS if program.has_our(verb)}
         self.ticks: list[tuple[Construct, Node]] = []
 
     def must_report(self, rule: Construct) -> bool:
@@ -27,8 +31,13 @@ class Instrumented:
         host = self.program.host
         if host and host.epilogue:  # It listens to what any rule asserts.
             return True
-        watched = {"choose", "prefer", "avoid", *_LOOPS, *(host.functions if host else ())}
-        return any(each.called & watched or self._recurses(each) for each in self.program.reach(rule))
+        watched = {*_LOOPS, *(host.functions if host else ())}
+        helpers = self.program.reach(rule)[1:]
+        return (
+            any(each.called & watched or self._recurses(each) for each in (rule, *helpers))
+            or any(each.called & self.verbs for each in helpers)
+            or any(call.head in BY_NAME for call in rule.calls)
+        )
 
     def construct(self, construct: Construct) -> str:
         node = construct.node
@@ -60,6 +69,8 @@ class Instrumented:
                 return None
             if form.head in _REPLACED:
                 return f"(expert-{' '.join(parts)})"
+            if within.rule and form.head in self.verbs:
+                return f"(expert-{form.head}-{self.numbers[within]} {' '.join(parts[1:])})"
             if form.head in _LOOPS:
                 return f"({' '.join(parts)} {self._tick(within, form)})"
             return None

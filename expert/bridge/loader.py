@@ -1,14 +1,18 @@
 """Loads a program into CLIPS, and moves facts in and out of it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from expert.bridge.data import Setup
 from expert.bridge.failures import complaint, load_error
 from expert.bridge.native import Clips, Pointer
 from expert.bridge.reuse import Between, between_decisions
 from expert.errors import RuleError
-from expert.language.facts import Fact
+from expert.language.facts import Fact, Value, fields
 from expert.language.usage import Construct
+
+Shape = tuple[str, tuple[str, ...] | None]  # a relation and its slots
+_MOST_PREPARED = 4096
+_MOST_GROUPED = 150
 
 
 class Loaded:
@@ -21,9 +25,11 @@ class Loaded:
         self.modular = any(each.module != "MAIN" for each in program.constructs)
         self._setup = setup  # keeps alive the facts whose ids are noted
         self._counts_symbols = bool(program.called & {"gensym", "gensym*"})
-        self._asserters: dict[tuple[str, tuple[str, ...] | None], bytes] = {}
+        self._asserters: dict[tuple[tuple[Shape, ...], tuple[int, ...]], bytes] = {}
         self._usual = {id(fact) for fact in (*setup.fixed, *setup.usual)}
-        self._prepared: dict[int, tuple[bytes, Pointer]] = {}
+        self._prepared: dict[tuple[int, ...], tuple[bytes, Pointer]] = {}
+        # No one module need see three relations, and many usual facts make too many threes.
+        self._group_size = 1 if self.modular or len(setup.usual) > _MOST_GROUPED else 3
         self._defined = 0
         self._used = False
         for construct in program.constructs:
@@ -36,8 +42,8 @@ class Loaded:
             " (retract ?fact))",
         )
         scored = setup.scored if program.sets_chosen else ()
-        self._scored = self._queries(scored, "(neq ?fact:chosen 0)")
-        self._results = self._queries(setup.results, "TRUE")
+        self.scored = self._queries(scored, "(neq ?fact:chosen 0)")
+        self.results = self._queries(setup.results, "TRUE")
 
     def stderr(self) -> str:
         """With the warnings, where CLIPS sometimes names the rule at fault."""
@@ -51,36 +57,44 @@ class Loaded:
             clips.call(self._retract)
             if not clips.printed:
                 return
-        if self._used:  # Half-retracted boards may upset a condition; that is no one's fault.
-            clips.call(b"retract", ["*"])
-        clips.printed.clear()
-        self._used = True
         if self._counts_symbols:
             clips.call(b"setgen", [1])
         clips.reset()
-        self.add(self._setup.fixed)
+        if self._used and clips.printed:  # Half of the last board may have upset a condition.
+            clips.printed.clear()
+            clips.reset()
+        self._used = True
+        if self._setup.fixed:
+            self.add(self._setup.fixed)
 
-    def add(self, facts: Iterable[Fact]) -> None:
-        clips, prepared = self.clips, self._prepared
-        for fact in facts:
-            if ready := prepared.get(id(fact)):
+    def add(self, facts: Sequence[Fact]) -> None:
+        """Assert the facts in order. A call costs as much as a fact, so they go in threes."""
+        clips, prepared, ids = self.clips, self._prepared, tuple(map(id, facts))
+        size = self._group_size
+        for first in range(0, len(facts), size):
+            key = ids[first : first + size]
+            if ready := prepared.get(key):
                 clips.call_with(*ready)
             else:
-                function = self._asserters.get(fact[:2]) or self._asserter(fact)
-                if id(fact) in self._usual:
-                    prepared[id(fact)] = (function, clips.arguments(fact.values))
-                clips.call(function, fact.values)
+                self._add_group(facts[first : first + size], key)
             if clips.printed and complaint(self.stderr()):
                 return
 
-    def scored_facts(self) -> list[Fact]:
-        """The facts whose `chosen` is not 0."""
-        return self._found(self._scored)
+    def _add_group(self, group: Sequence[Fact], key: tuple[int, ...]) -> None:
+        prepare = len(self._prepared) < _MOST_PREPARED and self._usual.issuperset(key)
+        values: list[Value] = []
+        for fact in group:
+            values += (fact.values,) if fact.slots is None else fact.values
+        shapes = tuple([fact[:2] for fact in group])
+        # CLIPS looks over every multifield that we hold after each call, so hold single fields.
+        widths = tuple(len(fields(value)) for value in values) if prepare else ()
+        function = self._asserters.get((shapes, widths)) or self._asserter(shapes, widths)
+        if prepare:
+            values = [field for value in values for field in fields(value)]
+            self._prepared[key] = function, self.clips.arguments(values)
+        self.clips.call(function, values)
 
-    def result_facts(self) -> list[Fact]:
-        return self._found(self._results)
-
-    def _found(self, queries: Sequence[bytes]) -> list[Fact]:
+    def found(self, queries: Sequence[bytes]) -> list[Fact]:
         clips = self.clips
         if self.modular:
             clips.enter("MAIN")
@@ -93,17 +107,27 @@ class Loaded:
             if (module := self.program.module_of(relation))
         ]
 
-    def _asserter(self, fact: Fact) -> bytes:
-        """Values go in as arguments, never as source, so text stays text."""
-        if fact.slots is None:
-            body = f"($?values) (assert ({fact.relation} ?values))"
-        else:
-            parameters = " ".join(f"?v{index}" for index in range(len(fact.slots)))
-            slots = " ".join(f"({slot} ?v{index})" for index, slot in enumerate(fact.slots))
-            body = f"({parameters}) (assert ({fact.relation} {slots}))"
-        module = self.program.module_of(fact.relation) or "MAIN"
-        self._asserters[fact[:2]] = self._define(module, body)
-        return self._asserters[fact[:2]]
+    def _asserter(self, shapes: tuple[Shape, ...], widths: tuple[int, ...]) -> bytes:
+        """Values go in as arguments, never as source, so text stays text.
+
+        `widths` says how many arguments fill each slot; without it, one does.
+        """
+        parameters: list[str] = []
+        width = iter(widths)
+
+        def take() -> str:
+            first = len(parameters)
+            parameters.extend(f"?v{first + n}" for n in range(next(width, 1)))
+            return " ".join(parameters[first:])
+
+        facts = " ".join(
+            f"({relation} {take() if slots is None else ' '.join(f'({s} {take()})' for s in slots)})"
+            for relation, slots in shapes
+        )
+        module = self.program.module_of(shapes[0][0]) or "MAIN"
+        function = self._define(module, f"({' '.join(parameters)}) (assert {facts})")
+        self._asserters[shapes, widths] = function
+        return function
 
     def _define(self, module: str, body: str) -> bytes:
         self._defined += 1

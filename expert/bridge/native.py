@@ -21,6 +21,7 @@ _FLOAT, _INTEGER, _SYMBOL, _STRING, _MULTIFIELD, _FACT, _INSTANCE, _INSTANCE_NAM
 _STREAMS = (b"stdout", b"stderr", b"stdwrn")
 _ANY_TYPE = 0xFFFF
 _MOST_PRINTED = 20_000  # pieces
+_MOST_SYMBOLS_KEPT = 2000
 
 
 class Clips:
@@ -35,6 +36,8 @@ class Clips:
         self._in, self._out = ffi.new("CLIPSValue *"), ffi.new("CLIPSValue *")
         self._slot, self._argument = ffi.new("CLIPSValue *"), ffi.new("UDFValue *")
         self._multifield = lib.CreateMultifieldBuilder(self.env, 16)
+        self._symbols: dict[str, Pointer] = {}
+        self._keeper = self.arguments(())  # holds those symbols, so that CLIPS does not free them
         self._scratch = self.arguments(())
         self._none = self.arguments(())
         self._finalizer = weakref.finalize(
@@ -78,11 +81,11 @@ class Clips:
 
     def define(self, name: str, function: Callable[..., Value | None]) -> None:
         """Let rules call `function`. What it raises stops the run, and is kept in `failure`."""
-        argument, read = self._argument, self._argument_value
+        argument, read, false = self._argument, self._argument_value, lib.FalseSymbol(self.env)
 
         def callback(env: Pointer, context: Pointer, result: Pointer) -> None:
             try:
-                result.lexemeValue = lib.FalseSymbol(env)
+                result.lexemeValue = false
                 self.context, values = context, []
                 for _ in range(lib.UDFArgumentCount(context)):
                     if not lib.UDFNextArgument(context, _ANY_TYPE, argument):
@@ -166,21 +169,33 @@ class Clips:
         cell = self._in
         if type(value) is int:
             cell.integerValue = lib.CreateInteger(self.env, value)
-        elif isinstance(value, str):
-            create = lib.CreateString if type(value) is Text else lib.CreateSymbol
-            cell.lexemeValue = create(self.env, value.encode())
-        elif isinstance(value, tuple):
-            builder = self._multifield
+        elif type(value) is tuple:
+            builder, symbols, append = self._multifield, self._symbols, lib.MBAppend
             for field in value:
-                lib.MBAppend(builder, self._to_clips(field))
+                append(builder, (type(field) is str and symbols.get(field)) or self._to_clips(field))
             cell.multifieldValue = lib.MBCreate(builder)
+        elif type(value) is Text:
+            cell.lexemeValue = lib.CreateString(self.env, value.encode())
+        elif isinstance(value, str):
+            return self._symbols.get(value) or self._symbol(value)
         else:
             cell.floatValue = lib.CreateFloat(self.env, value)
         return cell
 
+    def _symbol(self, text: str) -> Pointer:
+        cell = ffi.new("CLIPSValue *")
+        cell.lexemeValue = lib.CreateSymbol(self.env, text.encode())
+        if len(self._symbols) < _MOST_SYMBOLS_KEPT:
+            lib.FCBAppend(self._keeper, cell)
+            self._symbols[text] = cell
+        return cell
+
     def _argument_value(self) -> Value:
         cell = self._argument
-        if cell.header.type != _MULTIFIELD:
+        kind = cell.header.type
+        if kind == _SYMBOL:
+            return _text(cell.lexemeValue.contents)
+        if kind != _MULTIFIELD:
             return self._to_python(cell, True)
         if not cell.range:
             return ()

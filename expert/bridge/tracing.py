@@ -104,7 +104,7 @@ class TracingEngine(Engine):
         text = self.text.conditions(construct, conditions[logical:])
         if logical:
             text = f"(logical {self.text.conditions(construct, conditions[:logical])}) {text}"
-        report = f"(expert-traced {self._numbers[construct]} {' '.join(names)})"
+        report = f"(expert-traced {self.text.numbers[construct]} {' '.join(names)})"
         return self.text.rule(construct, text, report)
 
     def _add_probe(self, rule: Construct, conditions: list[Condition]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from expert.cli import deciding, listing, playing
+from expert.cli import competing, deciding, editing, listing, playing, verifying
 
 app = typer.Typer(
     help="Write a game strategy as rules, see why it plays each move, prove that it is right.",
@@ -44,9 +44,14 @@ def _add(command: Callable[..., None]) -> None:
 
 
 for _command in (
+    editing.new,
+    editing.check,
     deciding.move,
     deciding.explain,
     playing.play,
+    editing.test,
+    verifying.verify,
+    competing.arena,
     listing.list_,
 ):
     _add(_command)

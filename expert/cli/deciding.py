@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +11,9 @@ from expert.cli import options
 from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust, Watch
 from expert.cli.output import say, say_json
 from expert.errors import ExpertError, UsageError
+
+if TYPE_CHECKING:
+    from expert.play.agent import Agent
 
 
 def move(
@@ -74,6 +78,10 @@ def explain(
     everything: Annotated[
         bool, typer.Option("--all", help="Show library rules, and where each fact came from.")
     ] = False,
+    number: Annotated[int, typer.Option(min=1, help="Which game of a saved file.")] = 1,
+    only: Annotated[
+        int | None, typer.Option("--move", min=1, help="Which move of a saved game.")
+    ] = None,
     to_move: ToMove = None,
     seed: Seed = 0,
     json: Json = False,
@@ -83,9 +91,12 @@ def explain(
 ) -> None:
     """Show which rules fired, which did not, and why.
 
+    In place of a position, a file of games saved by the arena is walked through.
+
     Examples:
       expert explain tictactoe x...o...x --agent classic
       expert explain tictactoe x...o...x --agent mine.clp --why-not 0,1 --watch
+      expert explain quarto games.jsonl --number 3 --move 12
     """
     from expert.cli import watching
     from expert.cli.explanations import as_json, say_explanation
@@ -93,8 +104,21 @@ def explain(
     if position is None:
         raise UsageError("give a position to explain, such as start")
 
-    def job() -> bool:
-        with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
+    how = options.loading(limit, trust)
+
+    def saved() -> bool:
+        from expert.cli.replaying import explain_saved
+        from expert.games.registry import load_game
+
+        def open_agent(words: str) -> "Agent":
+            return options.open_agent(game, agent or words, how)
+
+        path = Path(position)
+        explain_saved(load_game(game), path, number, only, open_agent, why_not, everything, json)
+        return True
+
+    def single() -> bool:
+        with options.open_agent(game, agent, how, seed) as player:
             state = player.game.read(position, to_move)
             explanation = player.explain_state(state, why_not)
         if json:
@@ -103,4 +127,4 @@ def explain(
             say_explanation(player.game, state, explanation, everything)
         return True
 
-    watching.run(job, watch)
+    watching.run(saved if only or position.endswith((".jsonl", ".json")) else single, watch)

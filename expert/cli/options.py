@@ -1,5 +1,6 @@
 """The arguments and options that commands share, so that they agree."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -51,6 +52,8 @@ Seed = Annotated[int, Option(help="Decides every lot that is drawn.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Trust = Annotated[bool, Option("--trust", help="Let the rules reach files and the shell.")]
 Watch = Annotated[bool, Option("--watch", help="Run again whenever a file is saved.")]
+Csv = Annotated[Path | None, Option(metavar="FILE", help="Write one row for each agent.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a .png, .svg or .pdf.")]
 Limit = Annotated[
     list[str] | None,
     Option(

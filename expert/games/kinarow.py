@@ -149,9 +149,8 @@ class KInARow(BoardGame[Position]):
         if turn is not None and xs != os and turn != (xs > os):
             raise ValueError(f"{MARKS[turn]} has more marks, so it is {MARKS[1 - turn]}'s move")
         turn = xs - os if turn is None else turn
-        if xs < self.k and os < self.k:
-            return Position(cells, turn)
-        winners = {self._wins.get(read(cells)) for read in self._readers} - {None}
+        lines = [read(cells) for read in self._readers] if max(xs, os) >= self.k else ()
+        winners = [player for win, player in self._wins.items() if win in lines]
         if turn in winners:
             raise ValueError(f"{MARKS[turn]} has a line, so the game had ended before this")
         return Position(cells, turn, winners.pop() if winners else None)

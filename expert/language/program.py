@@ -62,6 +62,12 @@ class Program:
         """Whether the host or the shipped knowledge wrote it, and not the user."""
         return node.source in self._ours
 
+    def has_our(self, function: str) -> bool:
+        """Whether the name means the host's function, and not one of the user's."""
+        return all(self.is_ours(each.node) for each in self.routines.get(function, ())) and (
+            function in self.routines
+        )
+
     @cached_property
     def rules(self) -> list[Construct]:
         """The rules that stay loaded, of two with one name the later, less the epilogue's."""

@@ -13,6 +13,8 @@ from expert.play.explaining import explain
 from expert.play.rules import RuleStage
 from expert.play.stage import Advice, Stage
 
+_ADVISOR_PATIENCE = 60.0  # enough to compile in
+
 
 def derive_seed(seed: int, words: object) -> int:
     """A seed that depends on these alone, in any process."""
@@ -94,6 +96,9 @@ class Agent:
         seed = derive_seed(self.seed if seed is None else seed, decision.position)
         return explain(self.game, self.stages, self.ties, state, seed, decision, why_not)
 
+    def pick(self, state: Any, seed: int) -> str:
+        return self.decide_state(state, seed).move
+
     def might_play(self, state: Any) -> Sequence[str]:
         best = self.decide_state(state).best
         return best[:1] if self.ties == "first" else best
@@ -102,6 +107,20 @@ class Agent:
     def repeatable(self) -> bool:
         """Whether `best` depends on the position alone."""
         return all(getattr(stage, "repeatable", True) for _, stage in self.stages)
+
+    @property
+    def has_advisors(self) -> bool:
+        return len(self.rule_stages) < len(self.stages)
+
+    @property
+    def patience(self) -> float:
+        """After how many seconds a move is taken to hang."""
+        return sum(
+            stage.limits.seconds
+            if isinstance(stage, RuleStage)
+            else _ADVISOR_PATIENCE + 2 * (getattr(stage, "seconds", None) or 0)
+            for _, stage in self.stages
+        )
 
     @property
     def warnings(self) -> list[Diagnostic]:

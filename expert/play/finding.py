@@ -24,7 +24,7 @@ from expert.wording import unknown
 
 AGENT_FILE_VERSION = 1
 _OPTIONS = re.compile(r"(.+?):(\w+=.*)", re.DOTALL)
-_SPEAKS = re.compile(r"\((?:choose|prefer|avoid|chosen)\s")
+_SPEAKS = re.compile(r"\((?:choose|prefer|avoid|chosen)\s|\A[^(]*\Z")  # or only includes
 
 
 class AgentFile(Struct, forbid_unknown_fields=True):
@@ -64,15 +64,16 @@ def plan_agent(
     words: str | Path | None,
     loading: Loading,
     seed: int = 0,
+    folder: Path = Path(),
     unsaved: Mapping[Path, str] = {},
 ) -> Agent:
     """An agent whose files are read and checked, but from which nothing has run yet.
 
-    `unsaved` gives text to use in place of a rule file's own.
+    Paths start from `folder`. `unsaved` gives text to use in place of a rule file's own.
     """
     name = str(game.default_agent if words is None else words)
     builder = _Builder(game, loading, unsaved)
-    builder.add(name, Path())
+    builder.add(name, folder)
     return Agent(game, name, builder.stages, builder.ties or "random", seed)
 
 

@@ -82,7 +82,7 @@ class _ForeignEncoding:
         names = ["?row", "?column"] if with_row else ["?column"]
         move = _shape(file, ".mapping.move", mapping.move, names)
         # A test runs the moment that the fact is asserted, before any rule can retract it.
-        answer = f"(progn (expert-choose (create$ {' '.join(names)})) (halt) FALSE)"
+        answer = f"(progn (expert-choose {' '.join(names)}) (halt) FALSE)"
         self.listener = f"(defrule MAIN::expert-answer {move} (test {answer}) =>)"
 
     def turn(self, state: Position, moves: Sequence[str], seed: int) -> Turn:

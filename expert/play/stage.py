@@ -41,6 +41,9 @@ class Stage(Protocol):
 class Oracle(Protocol):
     """Knows exact values: 1, 0 or -1 for the side to move, or None where time ran out."""
 
+    def reaches(self, state: Any) -> bool:
+        """Whether this state is likely to be solved in a moment."""
+
     def value(
         self, state: Any, seconds: float | None = None, progress: Progress = no_progress
     ) -> int | None: ...

@@ -72,7 +72,7 @@ def _sets_same(group: list[Node], slot: Node) -> bool:
 
 def tiers(program: Program) -> Iterator[Diagnostic]:
     module = None
-    ours = all(program.is_ours(each.node) for each in program.routines.get("choose", ()))
+    ours = program.has_our("choose")
     for each in users(program):
         if not each.rule:
             continue
@@ -80,7 +80,7 @@ def tiers(program: Program) -> Iterator[Diagnostic]:
         if salience is not None and abs(salience) > 10_000:
             message = "a salience lies between -10000 and 10000"
             yield fault(each, each.rule.declaration or name, "wrong-type", message)
-        if program.host and ours and any("choose" in c.called for c in program.reach(each)):
+        if ours and any("choose" in c.called for c in program.reach(each)):
             module = module or each.module
             if salience is None or each.module != module:
                 message = "choose cannot tell which rules rank below this one"

@@ -1,0 +1,160 @@
+"""`expert verify`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from expert.cli import options, watching
+from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Seed, Trust, Watch
+from expert.cli.output import progress, say, say_json, say_table, warn
+from expert.errors import UsageError
+from expert.wording import VALUE_NAMES, count
+
+if TYPE_CHECKING:
+    from expert.lab.grading import Grade
+    from expert.lab.verify import Report
+
+_MOST_SHOWN = 3
+_MOST_CHANGES_SHOWN = 15
+
+
+def verify(
+    game: Game,
+    agent: AgentWords = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="OTHER", help="List where the agent differs from this one.")
+    ] = None,
+    samples: Annotated[int, typer.Option(min=1, help="Positions to try in a large game.")] = 200,
+    exhaustive_up_to: Annotated[
+        int, typer.Option(min=0, help="Visit every position of a game that has no more than this.")
+    ] = 20_000,
+    save_cases: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the mistakes as a new cases file.")
+    ] = None,
+    csv: Csv = None,
+    everything: Annotated[bool, typer.Option("--all", help="List every mistake.")] = False,
+    seed: Seed = 0,
+    json: Json = False,
+    watch: Watch = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Hold an agent against the solver: prove that it never loses, or show how it is beaten.
+
+    A folder as --agent gives one row for each rule file in it.
+
+    Examples:
+      expert verify tictactoe --agent classic
+      expert verify tictactoe --agent mine.clp --against classic --watch
+      expert verify tictactoe --agent submissions/ --csv marks.csv
+    """
+    from expert.files import check_new, check_writable, write_new
+    from expert.games.registry import load_game
+    from expert.lab import cases, grading
+    from expert.lab.verify import Verifier
+    from expert.play.advisors import load_oracle
+    from expert.play.finding import spread
+
+    how, played = options.loading(limit, trust), load_game(game)
+    words = agent or played.default_agent
+    is_folder = spread(words) != {words: words}
+    if (save_cases and (watch or is_folder)) or (against and is_folder):
+        raise UsageError("--save-cases and --against take one agent, and --save-cases one run")
+    check_new(save_cases)
+    check_writable(csv)
+    verifier = Verifier(played, load_oracle(played), samples, seed, exhaustive_up_to)
+
+    def one() -> bool:
+        with options.open_agent(game, words, how, seed) as player, progress("verifying") as bar:
+            other = options.open_agent(game, against, how, seed) if against else None
+            report = verifier.verify(player, other, bar)
+        if json:
+            say_json(report)
+        else:
+            _say_report(report, ["expert", "explain", game], seed, everything)
+        if csv:
+            grading.write_grades(csv, [grading.Grade.of(words, report)])
+        if save_cases and report.mistakes:
+            classes = [each for _, _, distinct in report.groups() for each in distinct]
+            write_new({save_cases: cases.header(game, words, save_cases) + cases.cases_from(classes)})
+            say(f"Wrote {count(len(classes), 'case')} to {save_cases}.", stderr=True)
+        elif save_cases:
+            warn(f"there is no mistake to write to {save_cases}")
+        return not report.mistakes
+
+    def many() -> bool:
+        grades: list[Grade] = []
+        try:
+            with progress("verifying") as bar:
+                for grade in grading.grade_all(verifier, words, how, bar):
+                    grades.append(grade)  # one by one, so that Ctrl-C keeps them
+        finally:
+            if csv:
+                grading.write_grades(csv, grades)
+            if json:
+                say_json({"agents": grades})
+            else:
+                _say_grades(grades)
+        return not any(grade.error or grade.mistakes for grade in grades)
+
+    watching.run(many if is_folder else one, watch)
+
+
+def _say_report(report: "Report", explain: list[str], seed: int, everything: bool) -> None:
+    from shlex import join
+
+    scope = "positions" if report.exhaustive else "sampled positions"
+    say((f"{report.agent} is optimal in {report.optimal:,} of {report.positions:,} {scope}.", "bold"))
+    if report.interval:
+        low, high = report.interval
+        say(f"With 95% confidence, that is {low:.1%} to {high:.1%} of such positions.")
+    if report.unsolved:
+        say(f"{count(report.unsolved, 'more position')} could not be solved in time.")
+    if report.never_loses:
+        say(("Proved: it never loses, in either seat.", "bold green"))
+    elif report.never_loses is None:
+        why = "its moves depend on lots or the clock" if report.exhaustive else "this is a sample"
+        say(f"No defeat was found, but that is no proof: {why}.")
+    for defeat in report.defeats:
+        ways = f" in {count(defeat.games, 'game')}. The shortest:" if defeat.games else ":"
+        fate = ", as anyone would be," if defeat.unavoidable else ""
+        say((f"As {defeat.seat} it is beaten{fate}{ways} ", "red"), " ".join(defeat.moves))
+
+    for blame, mistakes, distinct in report.groups():
+        say("\n", (blame, "bold cyan"), f"  {count(len(mistakes), 'mistake')}", end="")
+        say(f", {len(distinct)} up to symmetry")
+        for mistake in distinct[: None if everything else _MOST_SHOWN]:
+            change = f"{VALUE_NAMES[mistake.value]} into {VALUE_NAMES[mistake.value_after]}"
+            say(f"  {mistake.position}  {mistake.move} turns {change}; best: {' '.join(mistake.best)}")
+        words = [*explain, distinct[0].position, "--agent", report.agent]
+        words += ["--why-not", distinct[0].best[0], *(["--seed", str(seed)] if seed else [])]
+        say(("  " + join(words), "dim"))
+    if report.changes is not None:
+        _say_changes(report, everything)
+
+
+def _say_changes(report: "Report", everything: bool) -> None:
+    order = ("worse", "better", "same")
+    changes = sorted(report.changes or (), key=lambda change: order.index(change.effect))
+    effects = Counter(change.effect for change in changes)
+    summary = ", ".join(f"{effects[effect]:,} {effect}" for effect in order)
+    say("\n", (f"The move changed in {count(len(changes), 'position')}: {summary}.", "bold"))
+    shown = changes[: None if everything else _MOST_CHANGES_SHOWN]
+    if shown:
+        rows = [[c.position, " ".join(c.before), " ".join(c.after), c.effect] for c in shown]
+        say_table(["position", "before", "after", "effect"], rows, left=(0, 1, 2, 3))
+    if len(shown) < len(changes):
+        say((f"and {len(changes) - len(shown):,} more; --all shows them", "dim"))
+
+
+def _say_grades(grades: list["Grade"]) -> None:
+    answers = {True: "yes", False: "no", None: "unknown"}
+    rows = [
+        [each.agent, "", "", "", each.error]
+        if each.error
+        else [each.agent, f"{each.optimal}/{each.positions}", str(each.mistakes), answers[each.never_loses], ""]
+        for each in grades
+    ]
+    say_table(["agent", "optimal", "mistakes", "never loses", "error"], rows, left=(0, 3, 4))

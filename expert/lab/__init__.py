@@ -1,0 +1,1 @@
+"""Ways to judge and improve a strategy: cases, verify, arena, suggest, training."""

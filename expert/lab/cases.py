@@ -1,0 +1,191 @@
+"""Rule cases: positions with the moves and rules expected of an agent."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from expert.errors import ExpertError, FileError, RuleError
+from expert.files import exists
+from expert.games.registry import load_game, shipped_games
+from expert.lab.verify import Mistake
+from expert.play.agent import Agent
+from expert.play.decision import Explanation
+from expert.play.finding import Loading, is_rule_file, plan_agent
+from expert.wording import listed, unknown
+from expert.yamlfile import YamlFile
+
+CASES_FILE_VERSION = 1
+SUFFIX = ".cases.yaml"
+_Words = str | list[str]  # In text, spaces part the words.
+
+
+class Case(Struct, forbid_unknown_fields=True):
+    position: str
+    name: str = ""
+    to_move: str | None = None
+    play: _Words = ""  # Every move that the agent might play is one of these,
+    never: _Words = ""  # and none of these.
+    fires: _Words = ""
+    silent: _Words = ""
+
+
+class _CasesFile(Struct, forbid_unknown_fields=True):
+    game: str
+    cases: list[Case]
+    agent: str = ""
+
+
+class CaseResult(Struct, frozen=True):
+    name: str
+    file: str
+    line: int
+    position: str
+    failures: list[str]
+    explanation: Explanation | None
+
+
+class Suite:
+    """One cases file. Paths in it start from its own folder."""
+
+    def __init__(self, path: Path, how: Loading, agent: str | None = None, seed: int = 0) -> None:
+        self.file = YamlFile(path, _CasesFile, CASES_FILE_VERSION, how.limits)
+        told = self.file.content
+        self.cases = told.cases
+        beside = path.parent / told.game.rpartition(".py:")[0]
+        if ".py:" in told.game and not how.trust:
+            message = f"{beside}.py is Python, which can do anything; pass --trust to run it"
+            raise self.file.error(".game", message)
+        try:
+            is_path = told.game not in shipped_games() and exists(path.parent / told.game)
+            self.game = load_game(path.parent / told.game if is_path or ".py:" in told.game else told.game)
+            folder = Path() if agent else path.parent
+            self.agent = plan_agent(self.game, agent or told.agent or None, how, seed, folder)
+        except ExpertError as error:
+            raise error if error.file or agent else self.file.error(".agent", str(error)) from None
+        programs = [stage.program for stage in self.agent.rule_stages]
+        self._rules = [rule.name for program in programs for rule in program.rules]
+        self.never_fired = [r.name for p in programs for r in p.rules if not p.is_library(r)]
+        self.states = [self._checked(index, case) for index, case in enumerate(self.cases)]
+
+    def name_of(self, index: int) -> str:
+        return self.cases[index].name or self.cases[index].position
+
+    def run(self, index: int) -> CaseResult:
+        case, state = self.cases[index], self.states[index]
+        explanation = None
+        try:
+            explanation = self.agent.explain_state(state)
+            failures = list(self._failures(case, state, self.agent, explanation))
+            fired = {firing.rule for firing in explanation.fired}
+            self.never_fired = [name for name in self.never_fired if name not in fired]
+        except RuleError as error:
+            failures = [str(error)]
+        line, position = self.file.line(f".cases[{index}]"), self.game.format(state)
+        shown = explanation if failures else None
+        return CaseResult(self.name_of(index), self.file.name, line, position, failures, shown)
+
+    def _checked(self, index: int, case: Case) -> Any:
+        """A misspelt move or rule would make a case pass for ever."""
+        place = key = f".cases[{index}]"
+        if not (case.play or case.never or case.fires or case.silent):
+            raise self.file.error(place, "this case expects nothing: give play, never, fires or silent")
+        try:
+            key = f"{place}.position"
+            state = self.game.read(case.position, case.to_move)
+            self.game.open_moves(state)
+            for name in ("play", "never"):
+                key = f"{place}.{name}"
+                self._moves(state, getattr(case, name))
+        except ExpertError as error:
+            raise self.file.error(key, str(error)) from None
+        for rule in _split(case.silent):
+            if rule not in self._rules:
+                raise self.file.error(f"{place}.silent", unknown("rule", rule, self._rules))
+        return state
+
+    def _moves(self, state: Any, words: _Words) -> list[str]:
+        whole = isinstance(words, str) and words in self.game.moves(state)
+        return [self.game.read_move(state, move) for move in ([str(words)] if whole else _split(words))]
+
+    def _failures(self, case: Case, state: Any, agent: Agent, told: Explanation) -> Iterator[str]:
+        might = told.best[:1] if agent.ties == "first" else told.best
+        wanted, barred = self._moves(state, case.play), self._moves(state, case.never)
+        if wrong := [move for move in might if wanted and move not in wanted]:
+            yield f"might play {listed(wrong, 'or')}, but must play {listed(wanted, 'or')}"
+        if wrong := [move for move in might if move in barred]:
+            yield f"might play {listed(wrong, 'or')}, but must not"
+        fired = {firing.rule for firing in told.fired}
+        reasons = {miss.rule: miss.reason for miss in told.not_fired}
+        for rule in _split(case.fires):
+            if rule not in fired:
+                why = reasons.get(rule) or (
+                    "its stage was not asked" if rule in self._rules else unknown("rule", rule, self._rules)
+                )
+                yield f"{rule} must fire, but did not: {why}"
+        yield from (f"{rule} must not fire, but did" for rule in _split(case.silent) if rule in fired)
+
+
+def _split(words: _Words) -> list[str]:
+    return words.split() if isinstance(words, str) else words
+
+
+def cases_beside(rules: Path) -> Path:
+    return rules.with_name(rules.name.rpartition(".clp")[0] + SUFFIX)
+
+
+def find_cases(places: Iterable[str]) -> list[Path]:
+    """A place is a cases file, a rule file, a folder to search, or the name of a shipped game."""
+    found = []
+    for place in places:
+        path = Path(place)
+        if place in shipped_games() and not exists(path):
+            path = load_game(place).folders[0]
+        if not (exists(path) and path.is_dir()):
+            found.append(cases_beside(path) if is_rule_file(path) else path)
+        elif inside := sorted(_search(path)):
+            found += inside
+        else:
+            raise FileError(f"this folder holds no *{SUFFIX} file; expert new makes one", file=place)
+    return found
+
+
+def _search(folder: Path) -> Iterator[Path]:
+    for root, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
+        yield from (Path(root, name) for name in files if name.endswith(SUFFIX))
+
+
+def header(game_words: str, agent_words: str, path: Path) -> str:
+    """The top of a cases file to be written at `path`."""
+
+    def relative(words: str) -> str:
+        file, mark, rest = words.partition(".py:")
+        file += mark[:3]
+        if not exists(file) or words in shipped_games():
+            return words
+        return Path(os.path.relpath(file, path.parent)).as_posix() + mark[3:] + rest
+
+    agent = relative(agent_words) if exists(agent_words) else "+".join(map(relative, agent_words.split("+")))
+    return (
+        f"version: {CASES_FILE_VERSION}\n"
+        f"game: {quoted(relative(game_words))}\nagent: {quoted(agent)}\ncases:\n"
+    )
+
+
+def cases_from(mistakes: Sequence[Mistake]) -> str:
+    """One case for each mistake."""
+    return "".join(
+        f"  - name: {quoted(f'{mistake.blame} played {mistake.move}')}\n"
+        f"    position: {quoted(mistake.position)}\n"
+        f"    play: [{', '.join(map(quoted, mistake.best))}]\n"
+        for mistake in mistakes
+    )
+
+
+def quoted(text: str) -> str:
+    """A JSON string is a YAML string."""
+    return json.dumps(text, ensure_ascii=not text.isprintable())

@@ -1,0 +1,54 @@
+"""Spreadsheets and plots."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from expert.errors import FileError
+from expert.extras import require
+from expert.files import check_writable, write_atomically
+from expert.wording import printable
+
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows([_cell(value) for value in row] for row in (header, *rows))
+    content = text.getvalue()
+    # Excel needs the mark to read accents; other readers are spared it where they can be.
+    write_atomically(path, content.encode("ascii" if content.isascii() else "utf-8-sig"))
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+
+
+def check_plot(path: Path | None) -> None:
+    """Fail before the work, not after it."""
+    if not path:
+        return
+    require("matplotlib", "learn")
+    check_writable(path)
+    if path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise FileError(f"a plot is one of {', '.join(_PLOT_SUFFIXES)}", file=str(path))
+
+
+@contextmanager
+def plot(path: Path, columns: int = 1, height: float = 4.0) -> Iterator[list[Any]]:
+    """Axes side by side, saved when the block ends."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context({"text.parse_math": False, "axes.grid": True, "grid.alpha": 0.3}):
+        figure = Figure(figsize=(4 + 3.5 * columns, height), layout="constrained")
+        yield list(figure.subplots(1, columns, squeeze=False)[0])
+        image = io.BytesIO()
+        figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
+    write_atomically(path, image.getvalue())

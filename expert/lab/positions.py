@@ -1,0 +1,59 @@
+"""The positions on which a strategy is judged: all of a small game, or a sample of a large one."""
+
+from collections.abc import Callable, Iterator
+from random import Random
+from typing import Any, NamedTuple
+
+from expert.games.game import Game
+
+MOST_EXHAUSTIVE = 20_000
+_MOST_FAILED_GAMES = 2000
+
+
+def all_positions(game: Game[Any], most: int = MOST_EXHAUSTIVE) -> list[Any] | None:
+    """Every unfinished state that play can reach, earliest first; None if there are too many."""
+    states = [game.start()]
+    seen = {game.format(states[0])}
+    for state in states:
+        for move in game.moves(state):
+            after = game.play(state, move)
+            if (position := game.format(after)) not in seen:
+                seen.add(position)
+                if game.moves(after):
+                    states.append(after)
+        if len(states) > most:
+            return None
+    return states
+
+
+class Played(NamedTuple):
+    """A whole game, and the places in it of the states that may be used."""
+
+    moves: list[str]
+    states: list[Any]
+    seat: int
+    usable: list[int]
+
+
+def sampled_games(
+    game: Game[Any],
+    pick: Callable[[Any, int], str],
+    reaches: Callable[[Any], bool],
+    seed: int,
+    noise: float = 0.3,
+) -> Iterator[Played]:
+    """Games in which `pick` has one seat. It has the other too, but there it sometimes moves by
+    lot, for variety: often while the solver is out of reach, and now and then afterwards."""
+    lot, failures = Random(seed), 0
+    while failures < _MOST_FAILED_GAMES:
+        played = Played([], [game.start()], lot.randrange(2), [])
+        while moves := game.moves(state := played.states[-1]):
+            own, within = game.to_move(state) == played.seat, reaches(state)
+            if own and within and len(moves) > 1:
+                played.usable.append(len(played.moves))
+            by_lot = not own and lot.random() < (noise / 5 if within else noise)
+            played.moves.append(lot.choice(moves) if by_lot else pick(state, lot.randrange(2**32)))
+            played.states.append(game.play(state, played.moves[-1]))
+        failures = 0 if played.usable else failures + 1
+        if played.usable:
+            yield played

@@ -1,0 +1,40 @@
+"""A new rule base, with a cases file beside it."""
+
+from pathlib import Path
+from typing import Any
+
+from expert.errors import UsageError
+from expert.files import KNOWLEDGE, read_text, write_new
+from expert.games.game import Game
+from expert.games.registry import load_game
+from expert.lab.cases import cases_beside, header, quoted
+from expert.play.finding import is_rule_file, rule_bases
+from expert.wording import unknown
+
+
+def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path]:
+    """Write both files, or neither. `model` names the rule base to copy."""
+    game = load_game(game_words)
+    path = path if is_rule_file(path) else path.with_name(path.name + ".clp")
+    if model and model not in rule_bases(game):
+        raise UsageError(unknown("rule base", model, rule_bases(game)))
+    source = rule_bases(game)[model] if model else _starter(game)
+    # Shipped cases hold positions of the shipped game.
+    fits = cases_beside(source).exists() and game.name in source.stem.split(".") + [source.parent.name]
+    cases = read_text(cases_beside(source)).partition("\ncases:\n")[2] if fits else _first_case(game)
+    files = {path: read_text(source), cases_beside(path): header(game_words, str(path), path) + cases}
+    write_new(files)
+    return list(files)
+
+
+def _starter(game: Game[Any]) -> Path:
+    kin = [folder.name for folder in game.folders if folder.parent == KNOWLEDGE]
+    return KNOWLEDGE / "starters" / f"{kin[0] if kin else 'any'}.clp"
+
+
+def _first_case(game: Game[Any]) -> str:
+    moves = ", ".join(map(quoted, game.moves(game.start())))
+    return (
+        "  # Narrow this list to the openings that you want, and add cases of your own.\n"
+        f"  - name: opens with a legal move\n    position: start\n    play: [{moves}]\n"
+    )

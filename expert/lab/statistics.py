@@ -1,0 +1,83 @@
+"""Ratings, intervals and the sequential test."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+Z_95 = 1.959964
+_ELO_PER_UNIT = 400 / math.log(10)
+_SPRT_BOUND = math.log(0.95 / 0.05)  # both errors at 5%
+
+
+def wilson(hits: int, trials: int) -> tuple[float, float]:
+    """A 95% interval for a share."""
+    if not trials:
+        return 0.0, 1.0
+    share, pull = hits / trials, Z_95**2 / trials
+    reach = Z_95 * math.sqrt(share * (1 - share) / trials + pull / (4 * trials))
+    middle = share + pull / 2
+    return max(0.0, (middle - reach) / (1 + pull)), min(1.0, (middle + reach) / (1 + pull))
+
+
+def ratings(
+    players: int, results: Sequence[tuple[int, int, int, int, int]]
+) -> list[tuple[float, float]]:
+    """Elo around 0, and the half-width of its 95% interval, from (a, b, wins, draws, losses).
+
+    A Bradley-Terry fit in which a draw is half a win. Each pairing gets half a win and half a
+    loss more, so that a clean sweep stays finite. The variance is the observed one, since draws
+    make it smaller than the model's.
+    """
+    import numpy as np
+
+    if not results:
+        return [(0.0, math.inf)] * players
+    design = np.zeros((len(results), players))
+    for row, (a, b, *_) in enumerate(results):
+        design[row, a], design[row, b] = 1, -1
+    counts = np.array([result[2:] for result in results]) + np.array([0.5, 0, 0.5])
+    points, games = np.array([1, 0.5, 0]), counts.sum(axis=1)
+    strength = np.zeros(players)
+    for _ in range(200):
+        expected = 1 / (1 + np.exp(-design @ strength))
+        inverse = np.linalg.pinv(design.T * (games * expected * (1 - expected)) @ design, 1e-10)
+        step = inverse @ design.T @ (counts @ points - games * expected)
+        strength += step / max(1.0, np.abs(step).max())
+        if np.abs(step).max() < 1e-9:
+            break
+    scatter = (counts * (points - expected[:, None]) ** 2).sum(axis=1)
+    variance = np.diag(inverse @ (design.T * scatter @ design) @ inverse)
+    return [
+        (float(value * _ELO_PER_UNIT), Z_95 * math.sqrt(max(0, spread)) * _ELO_PER_UNIT)
+        for value, spread in zip(strength, variance)
+    ]
+
+
+class Sprt:
+    """Is A no stronger than B, or stronger by `elo`? Both games of a pair make one sample."""
+
+    def __init__(self, elo: float) -> None:
+        self.elo = elo
+        # A little of every score, so that the first few pairs cannot look certain.
+        self._pairs = [0.2] * 5
+
+    def add(self, half_points: int) -> None:
+        """A pair's result for A, from 0 to 4."""
+        self._pairs[half_points] += 1
+
+    @property
+    def log_likelihood_ratio(self) -> float:
+        total = sum(self._pairs)
+        better = 1 / (1 + 10 ** (-self.elo / 400))
+
+        def scatter(centre: float) -> float:
+            return sum(n * (score / 4 - centre) ** 2 for score, n in enumerate(self._pairs))
+
+        return total / 2 * math.log(scatter(0.5) / scatter(better))
+
+    @property
+    def verdict(self) -> Literal["stronger", "not stronger", "undecided"]:
+        ratio = self.log_likelihood_ratio
+        if abs(ratio) < _SPRT_BOUND:
+            return "undecided"
+        return "stronger" if ratio > 0 else "not stronger"

@@ -1,0 +1,3 @@
+; Blocks as block does, and otherwise plays as risky. After srrmtt/CI-Exam-quarto.
+; include: block
+; include: risky

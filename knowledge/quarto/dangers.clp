@@ -1,0 +1,44 @@
+; Which lines share a trait, and which pieces are safe to give.
+
+(deftemplate line "A track that is begun and not yet full."
+   (slot pieces (type INTEGER))
+   (multislot shared)   ; the traits that all its pieces have
+   (multislot free))
+
+(deftemplate win "The piece in hand would complete a line on this square."
+   (slot square))
+
+(deftemplate deadly "This spare piece would complete a line at once."
+   (slot piece))
+
+(defrule read-line "Find what the pieces on each track have in common."
+   (declare (salience 1000))
+   (track (squares ?a ?b ?c ?d))
+   (cell (square ?a) (traits $?first))
+   (cell (square ?b) (traits $?second))
+   (cell (square ?c) (traits $?third))
+   (cell (square ?d) (traits $?fourth))
+   (board (free $?squares))
+   =>
+   (bind ?free (intersection$ (create$ ?a ?b ?c ?d) ?squares))
+   (if (< 0 (length$ ?free) 4) then
+      (assert (line (pieces (- 4 (length$ ?free)))
+                    (shared (intersection$ ?first ?second ?third ?fourth))
+                    (free ?free)))))
+
+(defrule find-win "Three in a line share a trait with the piece in hand."
+   (declare (salience 990))
+   (line (pieces 3) (shared $? ?trait $?) (free ?square))
+   (hand (traits $? ?trait $?))
+   =>
+   (assert (win (square ?square))))
+
+(defrule find-deadly "Three in a line share a trait with these spare pieces."
+   (declare (salience 990))
+   (line (pieces 3) (shared $? ?trait $?))
+   (not (hand))
+   (trait (name ?trait) (pieces $?pieces))
+   (board (spare $?spare))
+   =>
+   (foreach ?piece (intersection$ ?pieces ?spare)
+      (assert (deadly (piece ?piece)))))
