@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from expert.cli import competing, deciding, editing, listing, playing, verifying
+from expert.cli import competing, deciding, editing, listing, playing, solving, verifying
 
 app = typer.Typer(
     help="Write a game strategy as rules, see why it plays each move, prove that it is right.",
@@ -52,6 +52,7 @@ for _command in (
     editing.test,
     verifying.verify,
     competing.arena,
+    solving.solve,
     listing.list_,
 ):
     _add(_command)

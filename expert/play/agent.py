@@ -57,9 +57,10 @@ class Agent:
         return self.explain_state(self.game.read(position, to_move), why_not)
 
     def open(self) -> Self:
-        """Load the rules into CLIPS now, and not at the first decision."""
-        for stage in self.rule_stages:
-            stage.open()
+        """Load rules and compiled code now, so that the first decision is as quick as the rest."""
+        for _, stage in self.stages:
+            if hasattr(stage, "open"):
+                stage.open()
         return self
 
     def close(self) -> None:

@@ -1,0 +1,55 @@
+"""Iterative deepening over the search that suits the game."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from expert import Advice, Game
+
+from .options import Count, Seconds
+from .search import Searching
+from .search.scores import TO_THE_END, WIN, Clock, OutOfTime, in_words, main_line, score_of_move
+
+
+class AlphaBeta(Searching):
+    """Looks ahead to a depth, for a time, or by the game's own schedule of depths."""
+
+    def __init__(
+        self,
+        game: Game[Any],
+        depth: Count | None = None,
+        seconds: Seconds | None = None,
+        table_bits: Count = 18,
+        compiled: bool | None = None,
+    ) -> None:
+        super().__init__(game, table_bits, compiled)
+        self.depth = depth
+        self.seconds = seconds
+        self.repeatable = seconds is None
+
+    def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
+        search = self.search
+        clock = Clock(self.seconds)
+        search.forget()  # so that no decision depends on an earlier one
+        most = self.depth or (TO_THE_END if self.seconds else self.game.search_depth(state))
+        scores, reached = self._scores(state, moves, 1, Clock()), 1
+        with suppress(OutOfTime):
+            for depth in range(2, min(most, TO_THE_END - 1) + 1):
+                if abs(max(scores.values())) > WIN / 2:
+                    break
+                best_first = sorted(moves, key=lambda move: -scores[move])
+                scores, reached = self._scores(state, best_first, depth, clock), depth
+        best = max(scores.values())
+        keep = [move for move in moves if scores[move] == best]
+        line = main_line(search, state, keep[0], best, reached, clock)
+        note = f"it {in_words(best)}; the other values are upper bounds"
+        return Advice(keep, {move: scores[move] for move in moves}, note, reached, line)
+
+    def _scores(self, state: Any, moves: Sequence[str], depth: int, clock: Clock) -> dict[str, float]:
+        """Exact for the best moves, and so for their ties."""
+        scores: dict[str, float] = {}
+        alpha: float = -WIN
+        for move in moves:
+            scores[move] = score_of_move(self.search, state, move, depth, alpha, WIN, clock)
+            alpha = max(alpha, scores[move] - 0.5)
+        return scores

@@ -1,0 +1,16 @@
+"""The advisor that has no opinion."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from expert import Advice, Game
+
+
+class Random:
+    """Keeps every move, so that one is drawn by lot."""
+
+    def __init__(self, game: Game[Any]) -> None:
+        self.game = game
+
+    def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
+        return Advice(moves, note="any move will do")

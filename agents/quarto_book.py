@@ -1,0 +1,40 @@
+"""Makes Quarto's opening book: `python -m expert.agents.quarto_book [FILE]`.
+
+The book has the value of every class with up to two pieces placed, and for each a drawing move.
+"""
+
+import sys
+from pathlib import Path
+
+from expert.files import write_atomically
+from expert.games.quarto import Position, Quarto
+
+from .search import search_for
+from .search.opening import BOOK, BOOK_HEADER, Opening
+from .search.scores import Clock
+
+
+def classes(opening: Opening, most_placed: int) -> list[list[Position]]:
+    """For each number of pieces placed, one state of each class that has a piece in hand."""
+    levels = [opening.turns(opening.game.start())]
+    for _ in range(most_placed):
+        turns = (turn for state in levels[-1] for turn in opening.turns(state))
+        levels.append(list({opening.game.key(turn): turn for turn in turns}.values()))
+    return levels
+
+
+def make_book(path: Path) -> None:
+    game = Quarto()
+    opening = Opening(game, search_for(game, 26), book=False)
+    states = [state for level in reversed(classes(opening, 2)) for state in level]
+    for number, state in enumerate(states, 1):
+        print(f"\r{number} of {len(states)}", end="", file=sys.stderr)
+        for need in (1, 0):
+            opening.holds(state, need, Clock())
+    rows = [f"{key}\t{low}\t{high}" for key, (low, high) in sorted(opening.bounds.items())]
+    write_atomically(path, "\n".join([BOOK_HEADER, *rows, ""]))
+    print(f"\nWrote {len(rows)} classes to {path}.", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    make_book(Path(sys.argv[1]) if sys.argv[1:] else BOOK)

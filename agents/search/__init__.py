@@ -1,0 +1,54 @@
+"""Alpha-beta search, plain for any game and compiled where a kernel fits."""
+
+from functools import cached_property
+from typing import Any
+
+from expert.errors import UsageError
+from expert.games.game import Game
+from expert.games.kinarow import KInARow
+from expert.games.quarto import Quarto
+
+from .plain import PlainSearch
+from .scores import Search
+
+# On a board this small, loading numba takes longer than the whole search.
+_SMALL_BOARD = 9
+_MOST_TABLE_BITS, _MOST_PLAIN_TABLE_BITS = 30, 20
+
+
+def search_for(game: Game[Any], table_bits: int, compiled: bool | None = None) -> Search:
+    """A search whose table has 2**table_bits entries. `compiled` None picks the quicker."""
+    if compiled is not False and type(game) is Quarto:
+        from .quarto import QuartoSearch
+
+        return QuartoSearch(game, table_bits)
+    size = len(game.squares) if isinstance(game, KInARow) else 0
+    if type(game) is KInARow and size <= 64 and (size > _SMALL_BOARD if compiled is None else compiled):
+        from .kinarow import KInARowSearch
+
+        return KInARowSearch(game, table_bits)
+    return PlainSearch(game, min(table_bits, _MOST_PLAIN_TABLE_BITS))
+
+
+class Searching:
+    """An advisor whose search is made on first use, and is left behind when it is pickled."""
+
+    def __init__(self, game: Game[Any], table_bits: int, compiled: bool | None) -> None:
+        if table_bits > _MOST_TABLE_BITS:
+            raise UsageError(f"table_bits is at most {_MOST_TABLE_BITS}, which takes 8 GB")
+        self.game = game
+        self._table_bits = table_bits
+        self._compiled = compiled
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "search"}
+
+    def open(self) -> None:
+        self.search  # noqa: B018
+
+    @cached_property
+    def search(self) -> Search:
+        return self._make_search()
+
+    def _make_search(self) -> Search:
+        return search_for(self.game, self._table_bits, self._compiled)

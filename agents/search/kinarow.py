@@ -1,0 +1,150 @@
+"""The kernel for k in a row on up to 64 squares. A board is one bit a square, in row order."""
+
+import numpy as np
+
+from expert.games.kinarow import MARKS, KInARow, Position
+
+from .compiled import (
+    BUDGET,
+    GEOMETRY,
+    LISTS,
+    MASK,
+    TABLE,
+    array_at,
+    STOP,
+    STOPPED,
+    Array,
+    CompiledSearch,
+    count_bits,
+    entry_for,
+    inline,
+    insert,
+    kernel,
+    lowest_bit,
+    mix,
+    recall,
+)
+from .scores import HEURISTIC, WIN, Clock
+
+# The geometry array. DROP is 0 without gravity. STEPS and STARTS have an entry for each
+# direction: the distance between a line's squares, and the squares on which a line begins.
+K, ALL, FLOOR, DROP, LINE_COUNT, STEPS, STARTS, RANKS, LINES = 0, 1, 2, 3, 4, 5, 9, 13, 77
+
+
+@inline
+def _completions(marks: int, geometry: Array) -> int:
+    """The squares that would complete a line of these marks."""
+    found, k = 0, geometry[K]
+    for direction in range(4):
+        step = geometry[STEPS + direction]
+        whole, one_gap = geometry[STARTS + direction], 0
+        for n in range(k):
+            taken = marks >> (n * step)
+            whole, one_gap = whole & taken, (one_gap & taken) | (whole & ~taken)
+        for n in range(k):
+            found |= one_gap << (n * step)
+    return found & ~marks
+
+
+@inline
+def _heuristic(mine: int, theirs: int, geometry: Array) -> int:
+    score = 0
+    for line in range(LINES, LINES + geometry[LINE_COUNT]):
+        own, other = count_bits(mine & geometry[line]), count_bits(theirs & geometry[line])
+        score += (0 if other else own * own) - (0 if own else other * other)
+    return max(-HEURISTIC, min(HEURISTIC, score))
+
+
+@kernel
+def _search(
+    mine: int, theirs: int, depth: int, alpha: int, beta: int, address: int
+) -> int:
+    work = array_at(address)
+    table, geometry = array_at(work[TABLE]), array_at(work[GEOMETRY])
+    work[BUDGET] -= 1
+    if work[BUDGET] < 0 or work[STOP]:
+        return STOPPED
+    taken, drop = mine | theirs, geometry[DROP]
+    free, played = geometry[ALL] & ~taken, count_bits(taken)
+    playable = free & (taken >> drop | geometry[FLOOR])
+    if not free:
+        return 0
+    if playable & _completions(mine, geometry):
+        return WIN - played - 1
+    if depth == 0:
+        return _heuristic(mine, theirs, geometry)
+
+    # Keep only the moves that do not lose at once.
+    dangers = free & _completions(theirs, geometry)
+    forced = playable & dangers
+    if forced:
+        playable = 0 if forced & (forced - 1) else forced
+    if drop:
+        playable &= ~(dangers << drop)
+    if not playable:
+        return played + 2 - WIN
+    if alpha >= WIN - played - 3:
+        return WIN - played - 3
+    if beta <= played + 4 - WIN:
+        return played + 4 - WIN
+
+    horizon = min(depth, count_bits(free))
+    check = mix(mix(horizon, mine), theirs)
+    slot = mix(check, taken) & work[MASK]
+    known = recall(table[slot], check, alpha, beta)
+    if known != STOPPED:
+        return known
+
+    # Moves that make most threats first, then those nearest the centre.
+    first, count = LISTS + played * 64, 0
+    while playable:
+        square = lowest_bit(playable)
+        playable &= playable - 1
+        threats = count_bits(free & _completions(mine | 1 << square, geometry))
+        insert(work, first, count, (64 - threats) << 16 | geometry[RANKS + square] << 8 | square)
+        count += 1
+    best = -WIN
+    for place in range(first, first + count):
+        after = mine | 1 << (work[place] & 255)
+        score = _search(theirs, after, depth - 1, -beta, -max(alpha, best), address)
+        if score == STOPPED:
+            return STOPPED
+        best = max(best, -score)
+        if best >= beta:
+            break
+    table[slot] = entry_for(check, best, alpha, beta)
+    return best
+
+
+def _bits(squares: "range | tuple[int, ...] | list[int]") -> int:
+    return _signed(sum(1 << square for square in squares))
+
+
+def _signed(bits: int) -> int:
+    return bits - (bits >> 63 << 64)
+
+
+class KInARowSearch(CompiledSearch):
+    def __init__(self, game: KInARow, table_bits: int) -> None:
+        self.game = game
+        size = len(game.squares)
+        geometry = np.zeros(LINES + len(game.lines), np.int64)
+        floor = range(size - game.columns if game.gravity else 0, size)
+        drop = game.columns if game.gravity and game.rows > 1 else 0
+        geometry[:STEPS] = game.k, _bits(range(size)), _bits(floor), drop, len(game.lines)
+        for direction, kind in enumerate(dict.fromkeys(line.kind for line in game.lines)):
+            lines = [line.squares for line in game.lines if line.kind == kind]
+            geometry[STEPS + direction] = lines[0][1] - lines[0][0]
+            geometry[STARTS + direction] = _bits([line[0] for line in lines])
+        by_worth = sorted(range(size), key=lambda square: -len(game.lines_through[square]))
+        geometry[RANKS : RANKS + size] = np.argsort(by_worth)
+        geometry[LINES:] = [_bits(line.squares) for line in game.lines]
+        super().__init__(_search, geometry, table_bits)
+
+    def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
+        cells = state.cells[::-1]
+        boards = (_signed(int(cells.translate(_ONLY[state.turn ^ side]), 2)) for side in (0, 1))
+        return self.run(tuple(boards), len(cells) - cells.count("."), depth, alpha, beta, clock)
+
+
+_ONLY = [str.maketrans(f"{MARKS}.", digits) for digits in ("100", "010")]

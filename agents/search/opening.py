@@ -1,0 +1,111 @@
+"""Quarto's first moves, where symmetry saves most and the kernel uses none.
+
+Above the kernel sits a proof over symmetry classes, on all cores. What it proves is the book.
+"""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from expert.games.quarto import Position, Quarto, traits
+from expert.play.stage import Progress, no_progress
+
+from .scores import TO_THE_END, Clock, Search
+
+BOOK = Path(__file__).with_name("quarto-book.tsv")
+BOOK_HEADER = "# Quarto opening book, version 1: a class, and the least and most that it is worth"
+PROGRESS_STEPS = 1000
+
+
+def placed(state: Position) -> int:
+    return 16 - state.cells.count(".")
+
+
+class Opening:
+    def __init__(self, game: Quarto, kernel: Search, book: bool) -> None:
+        self.game = game
+        self.kernel = kernel
+        self.progress: Progress = no_progress
+        self.bounds: dict[str, tuple[int, int]] = {}
+        for row in BOOK.read_text(encoding="utf-8").splitlines()[1:] if book else ():
+            key, low, high = row.split("\t")
+            self.bounds[key] = int(low), int(high)
+
+    def forget(self) -> None:
+        self.kernel.forget()
+
+    def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
+        """Only the two questions, whether it draws and whether it wins, are answered here."""
+        if depth < TO_THE_END or (alpha, beta) not in ((-1, 0), (0, 1)) or placed(state) > 3:
+            return self.kernel.score(state, depth, alpha, beta, clock)
+        return beta if self.holds(state, int(beta), clock) else alpha
+
+    def holds(
+        self, state: Position, need: int, clock: Clock, span: tuple[float, float] = (0, PROGRESS_STEPS)
+    ) -> bool:
+        """Whether the side to move gets `need` at least: 0, a draw, or 1, a win."""
+        if placed(state) > 3:
+            return self.kernel.score(state, TO_THE_END, need - 1, need, clock) >= need
+        key = self.game.key(state)
+        low, high = self.bounds.get(key, (-1, 1))
+        if low < need <= high:
+            if self._search(state, need, clock, span):
+                low = need
+            else:
+                high = need - 1
+            self.bounds[key] = low, high
+        return low >= need
+
+    def turns(self, state: Position) -> list[Position]:
+        """One state for each class that the mover can hand over, the likeliest to settle first."""
+        game = self.game
+        boards = [game.play(state, move) for move in game.moves(state)] if state.hand else [state]
+        if any(board.won for board in boards):
+            return [next(board for board in boards if board.won)]
+        boards = list({game.key(board): board for board in boards}.values())
+        turns = {game.key(turn): turn for b in boards for p in game.spare(b) for turn in [game.play(b, p)]}
+        return [turns[key] for key in sorted(turns, key=lambda key: self._rank(key, turns[key]))]
+
+    def _rank(self, key: str, turn: Position) -> tuple[int, int]:
+        return self.bounds.get(key, (-1, 1))[1], -tension(self.game, turn)
+
+    def _search(self, state: Position, need: int, clock: Clock, span: tuple[float, float]) -> bool:
+        if need == 0 and state.hand and placed(state) == 3:  # One good move is soon found.
+            return self.kernel.score(state, TO_THE_END, -1, 0, clock) >= 0
+        turns = self.turns(state)
+        if turns[0].won:
+            return True
+        if need == 0:
+            return any(not self.holds(turn, 1, clock, span) for turn in turns)
+        # A win is rare here, so every turn will have to be tried.
+        if placed(turns[0]) >= 3:
+            return self._any_fails(turns, clock, span)
+        step = (span[1] - span[0]) / len(turns)
+        spans = ((span[0] + n * step, span[0] + (n + 1) * step) for n in range(len(turns)))
+        return any(not self.holds(turn, 0, clock, part) for turn, part in zip(turns, spans))
+
+    def _any_fails(self, turns: Sequence[Position], clock: Clock, span: tuple[float, float]) -> bool:
+        shared = Clock(clock.left)
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            futures = [threads.submit(self.holds, turn, 0, shared) for turn in turns]
+            try:
+                for done, future in enumerate(as_completed(futures), 1):
+                    self.progress(int(span[0] + (span[1] - span[0]) * done / len(turns)), PROGRESS_STEPS)
+                    if not future.result():
+                        return True
+            finally:
+                shared.stop()
+        return False
+
+
+def tension(game: Quarto, state: Position) -> int:
+    """How much the lines share. The more, the fewer safe pieces ahead, and the smaller the proof."""
+    total = 0
+    for line in game.lines:
+        pieces = [state.cells[square] for square in line.squares if state.cells[square] != "."]
+        if 0 < len(pieces) < 4:
+            shared = set.intersection(*(set(traits(piece)) for piece in pieces))
+            with_hand = shared & set(traits(state.hand)) if state.hand else ()
+            total += (2 * len(shared) + len(with_hand)) * 4 ** len(pieces)
+    return total

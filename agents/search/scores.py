@@ -1,0 +1,97 @@
+"""What all searches share: scores, and the clock."""
+
+from contextlib import suppress
+from time import monotonic
+from typing import Any, Protocol
+
+from expert.games.game import Game
+
+# A win n moves away scores WIN - n. Anything within HEURISTIC of 0 is a draw or an estimate.
+WIN = 1000
+HEURISTIC = 100
+TO_THE_END = 127  # as a depth
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Clock:
+    def __init__(self, seconds: float | None = None) -> None:
+        self._deadline = float("inf") if seconds is None else monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._deadline - monotonic()
+
+    def stop(self) -> None:
+        self._deadline = 0.0
+
+    def check(self) -> None:
+        if monotonic() > self._deadline:
+            raise OutOfTime
+
+
+class Search(Protocol):
+    game: Game[Any]
+
+    def score(self, state: Any, depth: int, alpha: float, beta: float, clock: Clock) -> float:
+        """The score of an unfinished state for the side to move, or a bound outside the window.
+
+        Depth counts turns, so a Quarto player's two moves are one. At depth 0 a search still
+        sees a win in one move.
+        """
+
+    def forget(self) -> None:
+        """Empty the table."""
+
+
+def score_of_move(
+    search: Search, state: Any, move: str, depth: int, alpha: float, beta: float, clock: Clock
+) -> float:
+    game = search.game
+    mover, after = game.to_move(state), game.play(state, move)
+    if not game.moves(after):
+        return game.value(after, mover) * (WIN - 1)
+    alpha, beta = shifted(alpha, 1), shifted(beta, 1)
+    if game.to_move(after) == mover:
+        return shifted(search.score(after, depth, alpha, beta, clock), -1)
+    depth -= depth < TO_THE_END
+    return shifted(-search.score(after, depth, -beta, -alpha, clock), -1)
+
+
+def shifted(score: float, moves: int) -> float:
+    """The same win or loss, seen from so many moves later."""
+    if abs(score) < WIN / 2:
+        return score
+    return score + moves if score > 0 else score - moves
+
+
+def in_words(score: float) -> str:
+    if abs(score) < WIN / 2:
+        return f"scores {score:g}"
+    moves = int(WIN - abs(score))
+    return f"{'wins' if score > 0 else 'loses'} in {moves} move{'s' * (moves > 1)}"
+
+
+def main_line(search: Search, state: Any, move: str, score: float, depth: int, clock: Clock) -> list[str]:
+    """The moves that keep the score, found again through the table; fewer if time runs out."""
+    game, line = search.game, [move]
+    grace = Clock(max(clock.left, 0.002))
+    with suppress(OutOfTime):
+        while True:
+            mover, state = game.to_move(state), game.play(state, line[-1])
+            if not game.moves(state):
+                break
+            score = shifted(score, 1)
+            if game.to_move(state) != mover:
+                score, depth = -score, depth - (depth < TO_THE_END)
+            keeping = (
+                each
+                for each in game.moves(state)
+                if score_of_move(search, state, each, max(depth, 1), score - 1, score, grace) >= score
+            )
+            if (depth <= 0 and score < WIN / 2) or not (following := next(keeping, None)):
+                break
+            line.append(following)
+    return line

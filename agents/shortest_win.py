@@ -1,0 +1,44 @@
+"""The teaching search of shreyanshsaha/tictactoe-AI, for any k-in-a-row game."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from expert import Advice, Game
+from expert.errors import UsageError
+from expert.games.kinarow import MARKS, KInARow, Position
+
+
+class ShortestWin:
+    """Wins, else blocks, else heads for the nearest line as if the opponent never moved."""
+
+    def __init__(self, game: Game[Any]) -> None:
+        if not isinstance(game, KInARow):
+            raise UsageError(f"shortest-win plays k-in-a-row games, and {game.name} is not one")
+        self.game = game
+
+    def advise(self, state: Position, moves: Sequence[str], seed: int) -> Advice:
+        paths = {move: path for move in moves if (path := self._path(state, move, state.turn))}
+        values = {move: 1 / len(paths[move]) if move in paths else 0.0 for move in moves}
+        shortest = min(map(len, paths.values()), default=0)
+        blocks = [move for move in moves if len(self._path(state, move, 1 - state.turn)) == 1]
+        if shortest != 1 and blocks:
+            return Advice(blocks, values | dict.fromkeys(blocks, 1.0), "it blocks a win", 1, blocks[:1])
+        if not paths:
+            return Advice(moves, values, "no line is left to complete")
+        keep = [move for move, path in paths.items() if len(path) == shortest]
+        note = "it wins" if shortest == 1 else f"it starts a line that takes {shortest} moves"
+        return Advice(keep, values, note, shortest, paths[keep[0]])
+
+    def _path(self, state: Position, first: str, player: int) -> list[str]:
+        """The fewest moves by one player, beginning with `first`, that complete a line."""
+        game, cells, start = self.game, state.cells, self.game.square_of(state, first)
+        best: list[int] = []
+        for line in game.lines:
+            if any(cells[square] == MARKS[1 - player] for square in line.squares):
+                continue
+            # With gravity, the squares below must be filled too.
+            stacks = (range(n, len(cells) if game.gravity else n + 1, game.columns) for n in line.squares)
+            needed = {square for stack in stacks for square in stack if cells[square] == "."}
+            if start in needed and (not best or len(needed) < len(best)):
+                best = [start, *sorted(needed - {start}, reverse=game.gravity)]
+        return [game.column_names[n % game.columns] if game.gravity else game.squares[n] for n in best]

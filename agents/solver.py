@@ -1,0 +1,201 @@
+"""Exact values, and the best play that they allow."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from expert import Advice, Game
+from expert.games.kinarow import KInARow
+from expert.games.quarto import Quarto
+from expert.play.stage import Progress, no_progress
+
+from .options import Count, Seconds
+from .search import Searching
+from .search.opening import PROGRESS_STEPS, Opening, placed, tension
+from .search.scores import TO_THE_END, WIN, Clock, OutOfTime, Search, in_words, main_line, score_of_move
+
+
+class Solver(Searching):
+    """Searches to the end: wins as fast as it can, and in a draw sets the most traps."""
+
+    def __init__(
+        self,
+        game: Game[Any],
+        seconds: Seconds = 1.7,
+        book: bool = True,
+        table_bits: Count = 24,
+        compiled: bool | None = None,
+    ) -> None:
+        super().__init__(game, table_bits, compiled)
+        self.seconds = seconds
+        self.book = book
+        self.repeatable = True  # until the clock first has a say
+
+    def _make_search(self) -> Search:
+        search = super()._make_search()
+        return Opening(self.game, search, self.book) if isinstance(self.game, Quarto) else search
+
+    # As an oracle
+
+    def reaches(self, state: Any) -> bool:
+        if isinstance(self.game, Quarto):
+            return placed(state) >= 6
+        if isinstance(self.game, KInARow):
+            return bool(state.cells.count(".") <= (26 if self.game.gravity else 14))
+        return True
+
+    def value(
+        self, state: Any, seconds: float | None = None, progress: Progress = no_progress
+    ) -> int | None:
+        search, clock = self.search, Clock(seconds)
+        if isinstance(search, Opening):
+            search.progress = lambda done, total: progress(offset + done, 2 * (total or 0))
+        try:
+            offset = 0
+            if search.score(state, TO_THE_END, 0, 1, clock) >= 1:
+                return 1
+            offset = PROGRESS_STEPS
+            return 0 if search.score(state, TO_THE_END, -1, 0, clock) >= 0 else -1
+        except OutOfTime:
+            return None
+        finally:
+            if isinstance(search, Opening):
+                search.progress = no_progress
+
+    def moves_worth(
+        self, state: Any, value: int, seconds: float | None = None, progress: Progress = no_progress
+    ) -> list[str] | None:
+        self.open()
+        clock, moves, found = Clock(seconds), self.game.moves(state), []
+        try:
+            for number, move in enumerate(moves):
+                progress(number, len(moves))
+                if value < 0 or self._gets(state, move, value, clock):
+                    found.append(move)
+        except OutOfTime:
+            return None
+        return found
+
+    def move_values(self, state: Any, seconds: float | None = None) -> dict[str, int] | None:
+        self.open()
+        clock = Clock(seconds)
+        try:
+            return {move: self._value_of(state, move, clock) for move in self.game.moves(state)}
+        except OutOfTime:
+            return None
+
+    def _value_of(self, state: Any, move: str, clock: Clock) -> int:
+        return int(self._gets(state, move, 1, clock)) if self._gets(state, move, 0, clock) else -1
+
+    def _gets(self, state: Any, move: str, score: int, clock: Clock) -> bool:
+        return score_of_move(self.search, state, move, TO_THE_END, score - 1, score, clock) >= score
+
+    # As a stage
+
+    def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
+        self.open()
+        clock = Clock(self.seconds)
+        advice = Advice(moves, note=f"unknown: out of reach in {self.seconds:g} s")
+        try:
+            for advice in self._ever_better(state, moves, clock):  # noqa: B007
+                pass
+        except OutOfTime:
+            self.repeatable = False
+        return advice
+
+    def _ever_better(self, state: Any, moves: Sequence[str], clock: Clock) -> Iterator[Advice]:
+        """Each advice is proven, so the last one before the time is up will do."""
+        game, values = self.game, dict[str, float]()
+        if at_once := [m for m in moves if game.winner(game.play(state, m)) == game.to_move(state)]:
+            yield Advice(at_once, dict.fromkeys(at_once, 1), "it wins at once", 1, at_once[:1])
+            return
+        order = self._likeliest_first(state, moves)
+        safe = next((move for move in order if self._gets(state, move, 0, clock)), None)
+        if safe is None:
+            yield Advice(moves, dict.fromkeys(moves, -1), "every move loses")
+            yield self._by_distance(state, moves, dict.fromkeys(moves, -1), clock)
+            return
+        yield Advice([safe], {safe: 0}, "it does not lose; there was no time to prove more")
+        thorough = self.reaches(state)
+        if not thorough and self.search.score(state, TO_THE_END, 0, 1, clock) < 1:
+            yield Advice([safe], {safe: 0}, "it holds the draw; the other moves were not solved")
+            return
+        for move in order:
+            values[move] = self._value_of(state, move, clock)
+            if values[move] == 1:
+                yield Advice([move], dict(values), "it wins; there was no time to find the fastest way")
+        values = {move: values[move] for move in moves}
+        best = [move for move in moves if values[move] == max(values.values())]
+        if values[best[0]] == 1:
+            yield Advice(best, values, "it wins")
+            yield self._by_distance(state, best, values, clock)
+        else:
+            yield from self._by_traps(state, [m for m in order if m in best], values, clock)
+
+    def _likeliest_first(self, state: Any, moves: Sequence[str]) -> list[str]:
+        """In Quarto, moves that the book vouches for, and then those with the shortest proofs."""
+        game, search = self.game, self.search
+        if not isinstance(game, Quarto) or not isinstance(search, Opening):
+            return list(moves)
+
+        def rank(move: str) -> tuple[int, int]:
+            after = game.play(state, move)
+            turns = search.turns(after)[:1] if state.hand and placed(after) <= 3 else [after]
+            in_book = placed(after) <= 3 and search.bounds.get(game.key(turns[0]), (-1, 1))[1] < 1
+            return not in_book, -tension(game, after)
+
+        return sorted(moves, key=rank)
+
+    def _by_distance(
+        self, state: Any, moves: Sequence[str], values: dict[str, float], clock: Clock
+    ) -> Advice:
+        """The quickest of winning moves, or the slowest of losing ones."""
+        distance, keep = 1, list[str]()
+        if values[moves[0]] > 0:
+            while not (keep := [m for m in moves if self._gets(state, m, WIN - distance, clock)]):
+                distance += 1
+        else:
+            keep = list(moves)
+            while lasting := [m for m in keep if self._gets(state, m, distance + 1 - WIN, clock)]:
+                keep, distance = lasting, distance + 1
+        score = int(values[moves[0]]) * (WIN - distance)
+        line = main_line(self.search, state, keep[0], score, TO_THE_END, clock)
+        return Advice(keep, values, f"it {in_words(score)}", distance, line)
+
+    def _by_traps(
+        self, state: Any, drawing: Sequence[str], values: dict[str, float], clock: Clock
+    ) -> Iterator[Advice]:
+        yield Advice(drawing, values, "it draws")
+        shares: dict[str, float] = {}
+        for move in drawing if len(drawing) > 1 else ():
+            shares[move] = self._traps_after(state, move, clock)
+            most = max(shares.values())
+            keep = [each for each in shares if shares[each] == most]
+            note = f"it draws, and {most:.0%} of the opponent's replies would lose"
+            yield Advice(keep, values, note)
+        keep, note = (keep, note) if shares else (list(drawing), "it draws")
+        line = main_line(self.search, state, keep[0], 0, TO_THE_END, Clock(min(clock.left, 0.05)))
+        yield Advice(keep, values, note, len(line), line)
+
+    def _traps_after(self, state: Any, move: str, clock: Clock) -> float:
+        """After a drawing move, the share of the opponent's replies that lose."""
+        game = self.game
+        after = game.play(state, move)
+        if not (moves := game.moves(after)):
+            return 0
+        if game.to_move(after) == game.to_move(state):
+            drawing = (each for each in moves if self._gets(after, each, 0, clock))
+            return max(self._traps_after(after, each, clock) for each in drawing)
+        return self._share_of_errors(after, moves, clock)
+
+    def _share_of_errors(self, state: Any, moves: Sequence[str], clock: Clock) -> float:
+        """No one is counted on to end a turn by handing over a win in one move."""
+        game, errors = self.game, 0.0
+        for move in moves:
+            after = game.play(state, move)
+            if game.moves(after) and game.to_move(after) == game.to_move(state):
+                rest = game.moves(after)
+                sane = [m for m in rest if score_of_move(self.search, after, m, 1, -WIN, WIN, clock) > -WIN / 2]
+                errors += self._share_of_errors(after, sane, clock) if sane else 0
+            else:
+                errors += not self._gets(state, move, 0, clock)
+        return errors / len(moves)

@@ -1,0 +1,37 @@
+"""The exact value of one position."""
+
+from time import perf_counter
+from typing import Any
+
+from msgspec import UNSET, Struct, UnsetType
+
+from expert.games.game import Game
+from expert.play.stage import Oracle, Progress, no_progress
+
+
+class Solution(Struct, frozen=True):
+    """None stands for what was out of reach. `best` is unset where it was not asked for."""
+
+    position: str
+    value: int | None
+    best: list[str] | UnsetType | None
+    seconds: float
+
+
+def solve_position(
+    game: Game[Any],
+    oracle: Oracle,
+    state: Any,
+    value_only: bool,
+    seconds: float | None,
+    progress: Progress = no_progress,
+) -> Solution:
+    game.open_moves(state)
+    oracle.open()
+    started = perf_counter()
+    value = oracle.value(state, seconds, progress)
+    best: list[str] | UnsetType | None = UNSET if value_only else None
+    if value is not None and not value_only:
+        left = seconds and max(1e-6, seconds - (perf_counter() - started))
+        best = oracle.moves_worth(state, value, left, progress)
+    return Solution(game.format(state), value, best, perf_counter() - started)
