@@ -8,9 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from expert.bridge.embedded import Bridge, ExplainedResult, Result
     from expert.errors import ExpertError
     from expert.games.game import Game
     from expert.games.registry import load_game
+    from expert.lab.conformance import check_game
     from expert.limits import Limits
     from expert.play.agent import Agent
     from expert.play.decision import Decision, Explanation
@@ -20,11 +22,15 @@ if TYPE_CHECKING:
 __all__ = [
     "Advice",
     "Agent",
+    "Bridge",
     "Decision",
     "ExpertError",
+    "ExplainedResult",
     "Explanation",
     "Game",
     "Limits",
+    "Result",
+    "check_game",
     "load_agent",
     "load_game",
 ]
@@ -32,11 +38,15 @@ __all__ = [
 _HOMES = {
     "Advice": "play.stage",
     "Agent": "play.agent",
+    "Bridge": "bridge.embedded",
     "Decision": "play.decision",
     "ExpertError": "errors",
+    "ExplainedResult": "bridge.embedded",
     "Explanation": "play.decision",
     "Game": "games.game",
     "Limits": "limits",
+    "Result": "bridge.embedded",
+    "check_game": "lab.conformance",
     "load_agent": "play.finding",
     "load_game": "games.registry",
 }

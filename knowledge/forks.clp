@@ -1,22 +1,22 @@
 ; Forks, and the moves that lead to them, for k-in-a-row games without gravity.
 ; include: threats
 
-(deftemplate fork "On this square, this side would make two threats at once."
+(deftemplate fork "This side would make two threats at once here."
    (slot side (allowed-symbols me them))
    (slot square)
    (multislot replies))
 
-(deftemplate build-up "A threat on this square, once answered, leaves this side a fork."
+(deftemplate build-up "This side would force a fork by a threat here."
    (slot side (allowed-symbols me them))
    (slot square)
    (slot reply)
    (slot fork)
    (multislot needs))   ; the other squares that must stay free
 
-(deftemplate allows-fork "If I play here, the opponent can fork."
+(deftemplate allows-fork "It lets the opponent fork."
    (slot square))
 
-(deftemplate allows-build-up "If I play here, the opponent has a threat that leads to a fork."
+(deftemplate allows-build-up "It lets the opponent force a fork."
    (slot square))
 
 (defrule find-fork "Two threats start from one square."

@@ -1,18 +1,18 @@
 ; What gravity adds to threats: a square can be played only once those below it are taken.
 ; include: threats
 
-(deftemplate playable "A square that a move can reach now."
+(deftemplate playable "It can be played now."
    (slot square))
 
-(deftemplate under-win "Playing here opens the square above, on which this side wins."
+(deftemplate under-win "This side would win on the square above."
    (slot side (allowed-symbols me them))
    (slot square))
 
-(deftemplate double-threat "Playing here gives this side two wins, of which only one can be stopped."
+(deftemplate double-threat "This side would make two threats here. Only one of them can be stopped."
    (slot side (allowed-symbols me them))
    (slot square))
 
-(deftemplate lasting-threat "Playing here makes a threat that cannot be blocked yet."
+(deftemplate lasting-threat "This side would make a threat here that cannot be blocked yet."
    (slot side (allowed-symbols me them))
    (slot square)
    (slot reply)

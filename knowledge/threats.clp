@@ -1,16 +1,16 @@
 ; Wins and threats of both sides, for any k-in-a-row game.
 ; include: lines
 
-(deftemplate win "This side would complete a line on this square."
+(deftemplate win "This side would complete a line here."
    (slot side (allowed-symbols me them))
    (slot square))
 
-(deftemplate threat "On this square, this side would leave a line that lacks only the reply."
+(deftemplate threat "This side would make a threat here. The line would then lack only the reply."
    (slot side (allowed-symbols me them))
    (slot square)
    (slot reply))
 
-(deftemplate open-line "A line that only this side can still fill."
+(deftemplate open-line "A line that only this side can still fill. It lacks three squares at most."
    (slot side (allowed-symbols me them))
    (multislot free))
 

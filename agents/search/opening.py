@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from expert.games.quarto import Position, Quarto, traits
+from expert.games.quarto import TRAIT_BITS, Position, Quarto
 from expert.play.stage import Progress, no_progress
 
 from .scores import TO_THE_END, Clock, Search
@@ -101,11 +101,9 @@ class Opening:
 
 def tension(game: Quarto, state: Position) -> int:
     """How much the lines share. The more, the fewer safe pieces ahead, and the smaller the proof."""
-    total = 0
-    for line in game.lines:
-        pieces = [state.cells[square] for square in line.squares if state.cells[square] != "."]
-        if 0 < len(pieces) < 4:
-            shared = set.intersection(*(set(traits(piece)) for piece in pieces))
-            with_hand = shared & set(traits(state.hand)) if state.hand else ()
-            total += (2 * len(shared) + len(with_hand)) * 4 ** len(pieces)
-    return total
+    held = TRAIT_BITS[state.hand] if state.hand else 0
+    return sum(
+        (2 * shared.bit_count() + (shared & held).bit_count()) * 4 ** (4 - free)
+        for free, shared in game.sharing(state.cells)
+        if 0 < free < 4
+    )

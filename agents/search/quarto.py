@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from expert.games.quarto import PIECES, Position, Quarto
+from expert.games.quarto import PIECES, TRAIT_BITS, Position, Quarto
 
 from .compiled import (
     BUDGET,
@@ -267,7 +267,6 @@ def _geometry() -> Array:
     return geometry.view(np.int64)
 
 
-_TRAITS = {name: n | (15 - n) << 4 for n, name in enumerate(PIECES)} | {".": 255}
 _BITS = {name: 1 << n for n, name in enumerate(PIECES)} | {".": 0}
 _FREE = str.maketrans(PIECES + ".", "0" * 16 + "1")
 
@@ -290,7 +289,7 @@ class QuartoSearch(CompiledSearch):
         return self.run(position, 33 - 2 * free.bit_count(), depth, alpha, beta, clock)
 
     def _board(self, cells: str) -> tuple[int, int, int, int]:
-        traits = [_TRAITS[cell] for cell in cells]
+        traits = [TRAIT_BITS[cell] for cell in cells]
         shared = bytes([traits[a] & traits[b] & traits[c] & traits[d] for a, b, c, d in self._lines])
         return (
             int.from_bytes(shared[:8], "little", signed=True),

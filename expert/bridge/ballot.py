@@ -10,7 +10,7 @@ class Ballot:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
         self.votes: list[Vote] = []
-        self.keys: dict[str, Key] = {}
+        self.words: dict[str, Key] = {}
         self._priority: dict[str, float] = dict.fromkeys(turn.moves or (), 0)
         self._tier: dict[str, int] = {}  # the highest salience that chose each move
         self._avoided: set[str] = set()
@@ -24,15 +24,18 @@ class Ballot:
 
     def name(self, words: tuple[Value, ...]) -> str:
         """The move that the arguments of a verb stand for."""
-        if (move := self.turn.names.get(words)) is not None:
-            return move
-        key: Key = ()
-        for word in words:
-            key += self.key(word) if type(word) is Fact else fields(word)
-        move = self.turn.names.get(key)
-        if move is None:
-            move = written(key)
-            self.keys[move] = key
+        names, first = self.turn.names, words[0] if words else None
+        if (move := names.get(words)) is None:
+            key: Key = ()
+            for word in words:
+                key += self.key(word) if type(word) is Fact else fields(word)
+            # Facts of two templates may hold the same values.
+            typed = (first.relation, *key) if len(words) == 1 and type(first) is Fact else key
+            move = names.get(typed) or names.get(key)
+            if move is None:
+                move = written(typed if self.turn.moves is None else key)
+        if self.turn.moves is None:
+            self.words.setdefault(move, words)
         return move
 
     def cast(self, vote: Vote, salience: int = 0) -> None:

@@ -56,7 +56,7 @@ class Outcome(Struct, frozen=True):
     keep: tuple[str, ...]
     chosen: dict[str, float]
     votes: list[Vote]
-    keys: dict[str, Key]  # of the moves that `Turn.names` did not know
+    words: dict[str, Key]  # what the rules wrote for each move, where the turn listed none
     results: list[Fact]
     output: str
 
@@ -98,6 +98,14 @@ class Miss(Struct, frozen=True):
     condition: str = ""
     bindings: dict[str, object] = {}
     nearest: tuple[str, ...] = ()
+
+
+class WhyNot(Struct, frozen=True):
+    move: str
+    verdict: str
+    spoke_for: tuple[Firing, ...]
+    spoke_against: tuple[Firing, ...]
+    would_choose: tuple[Miss, ...]
 
 
 class Trace(Struct, frozen=True):

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from random import Random
+from threading import Lock
 from time import monotonic
 
 from expert.bridge.ballot import Ballot
 from expert.bridge.data import Functions, Outcome, Setup, Turn, Vote
-from expert.bridge.failures import complaint, error_at, run_error
+from expert.bridge.failures import complaint, error_at, run_error, shared_error
 from expert.bridge.instrument import Instrumented
 from expert.bridge.loader import Loaded
 from expert.bridge.native import Clips
@@ -39,20 +40,24 @@ class Engine:
         self.rules = [each for each in setup.program.constructs if each.rule]
         self._functions = functions
         self._on_firing = on_firing
+        self._in_use = Lock()
         self._start(Turn(()))
         self.loaded: Loaded | None = self._load()
 
     def run(self, turn: Turn) -> Outcome:
-        self._start(turn)
-        loaded = self.loaded = self.loaded or self._load()
+        if not self._in_use.acquire(blocking=False):
+            raise shared_error()
+        spent = True  # After an error, its state is unknown.
         try:
+            self._start(turn)
+            loaded = self.loaded = self.loaded or self._load()
             outcome = self._decide(loaded, turn)
-        except BaseException:
-            self.close()  # Its state is now unknown.
-            raise
-        if loaded.between is Between.RELOAD:
-            self.close()
-        return outcome
+            spent = loaded.between is Between.RELOAD
+            return outcome
+        finally:
+            if spent:
+                self.close()
+            self._in_use.release()
 
     def close(self) -> None:
         if self.loaded:
@@ -84,7 +89,7 @@ class Engine:
         keep, chosen = ballot.count()
         results = loaded.found(loaded.results) if loaded.results else []
         output = self.take_output() if self.clips.printed else ""
-        return Outcome(keep, chosen, ballot.votes, ballot.keys, results, output)
+        return Outcome(keep, chosen, ballot.votes, ballot.words, results, output)
 
     def take_output(self) -> str:
         printed = self.clips.printed

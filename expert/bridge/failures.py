@@ -2,7 +2,7 @@
 
 import re
 
-from expert.errors import RuleError
+from expert.errors import RuleError, UsageError
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
@@ -24,6 +24,10 @@ def error_at(
     name = rule.name if rule and rule.rule else None
     prefix = f"in rule {name}: " if name else ""
     return kind(prefix + message, file=node.source.name, line=node.line, rule=name)
+
+
+def shared_error() -> UsageError:
+    return UsageError("two threads are using these rules at once; give each thread its own")
 
 
 def load_error(construct: Construct, stderr: str) -> RuleError:

@@ -1,11 +1,12 @@
 """A program loaded in a supervised process, which is replaced if the rules kill it."""
 
 from functools import partial
+from threading import Lock
 from typing import Any
 
 from expert.bridge import child
 from expert.bridge.data import Functions, Outcome, Runner, Setup, Trace, Turn
-from expert.bridge.failures import error_at
+from expert.bridge.failures import error_at, shared_error
 from expert.bridge.worker import WorkerDied, take_worker
 from expert.errors import ExpertError, LimitError, RuleError, TimeLimitError
 from expert.language.facts import Value
@@ -31,6 +32,7 @@ class IsolatedRunner:
         self._setup = setup
         self._callbacks = {name: partial(self._relay, each) for name, each in functions.items()}
         self._cause: Exception | None = None
+        self._in_use = Lock()
         self._start()
 
     def run(self, turn: Turn) -> Outcome:
@@ -51,10 +53,15 @@ class IsolatedRunner:
             raise
 
     def _decide(self, method: str, turn: Turn, *more: object) -> Any:
-        if not self._worker.alive:
-            self._start()
-        seconds = self._setup.limits.seconds if turn.seconds is None else turn.seconds
-        return self._call(_use, seconds, method, turn, *more)
+        if not self._in_use.acquire(blocking=False):
+            raise shared_error()
+        try:
+            if not self._worker.alive:
+                self._start()
+            seconds = self._setup.limits.seconds if turn.seconds is None else turn.seconds
+            return self._call(_use, seconds, method, turn, *more)
+        finally:
+            self._in_use.release()
 
     def _call(self, function: Any, seconds: float, *arguments: object) -> Any:
         limits, self._cause = self._setup.limits, None

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from expert.bridge.data import Firing
-from expert.wording import listed
+from expert.bridge.data import Firing, Miss, WhyNot
+from expert.wording import listed, printable
 
 
 def because(fired: Sequence[Firing], move: str) -> str:
@@ -21,8 +21,38 @@ def because(fired: Sequence[Firing], move: str) -> str:
     return ""
 
 
-def spoke_against(fired: Sequence[Firing], move: str) -> tuple[Firing, ...]:
-    return tuple(f for f in fired if any(v.move == move and not v.favours for v in f.votes))
+def why_not(
+    move: str, played: str, dropped: str, fired: Sequence[Firing], would_choose: Sequence[Miss]
+) -> WhyNot:
+    """`dropped` is the `verdict` on the move, or empty if it was still there at the end."""
+    tied = f"It tied with {played}." if played else "No rule spoke for it."
+    return WhyNot(
+        move,
+        "It is the move played." if move == played else dropped or tied,
+        tuple(firing for firing in fired if firing.favours(move)),
+        tuple(f for f in fired if any(v.move == move and not v.favours for v in f.votes)),
+        tuple(would_choose),
+    )
+
+
+def as_text(
+    summary: str, fired: Sequence[Firing], not_fired: Sequence[Miss], asked: WhyNot | None
+) -> str:
+    """A plain explanation, for a log or a failed test."""
+    lines = [summary]
+    lines += (
+        f"  fired {each.rule} ({each.file}:{each.line}): {'; '.join(each.effects) or 'no effect'}"
+        for each in fired
+        if not each.library
+    )
+    if asked:
+        lines.append(f"Why not {asked.move}? {asked.verdict}")
+    lines += (
+        f"  not {each.rule} ({each.file}:{each.line}): {each.reason}"
+        for each in (asked.would_choose if asked else not_fired)
+        if not each.library
+    )
+    return printable("\n".join(lines))
 
 
 def verdict(
@@ -37,4 +67,4 @@ def verdict(
             return f"{listed(dict.fromkeys(rules))} {words}."
     if move in values and kept in values:
         return f"{stage} rates it {values[move]:g}, and {kept} {values[kept]:g}."
-    return f"{stage} dropped it."
+    return f"{stage} kept {kept}, and not this."

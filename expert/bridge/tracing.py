@@ -49,7 +49,7 @@ class TracingEngine(Engine):
     def _start(self, turn: Turn) -> None:
         super()._start(turn)
         self.record = Record()
-        self._matches = self.record.reached
+        self._is_over = False
         self._facts: dict[Pointer, Fact] = {}  # held, in the order of their indexes
         self._pointers: dict[Fact, Pointer] = {}
         self._votes_seen = 0
@@ -57,7 +57,7 @@ class TracingEngine(Engine):
 
     def _decide(self, loaded: Loaded, turn: Turn) -> Outcome:
         outcome = super()._decide(loaded, turn)
-        self._matches = self.record.at_end
+        self._is_over = True
         for module in dict.fromkeys(rule.module for rule, _ in self._probes):
             names = (f"{_PROBE}-{n}" for n, (r, _) in enumerate(self._probes) if r.module == module)
             self.clips.run_again(module, names)
@@ -123,7 +123,10 @@ class TracingEngine(Engine):
     def _probed(self, number: int, *values: Value) -> None:
         self.unreal_firings += 1
         probe = self._probes[number]
-        self._matches[probe].append(dict(zip(self._variables[probe], values, strict=True)))
+        bindings = dict(zip(self._variables[probe], values, strict=True))
+        self.record.reached[probe].append(bindings)
+        if self._is_over:
+            self.record.at_end[probe].append(bindings)
 
     def _traced(self, number: int, *values: Value) -> None:
         self._finish_step()

@@ -45,8 +45,7 @@ class WhyNot:
 
     def would_choose(self, move: str) -> Iterator[Miss]:
         """The rules that could have spoken for the move, and where each stopped."""
-        known = {**{key: name for name, key in self.ballot.keys.items()}, **self.ballot.turn.names}
-        keys = [key for key, name in known.items() if name == move]
+        keys = [key for key, name in self.ballot.turn.names.items() if name == move]
         spoke = {step.rule for step in self.record.steps if move in (v.move for v in step.votes)}
         for rule in self.program.rules:
             for target in () if rule in spoke else self._targets(rule):

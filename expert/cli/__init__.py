@@ -17,12 +17,16 @@ def main() -> None:
         from expert.cli.app import app
 
         app(prog_name="expert")
-    except ExpertError as error:
-        from expert.cli.output import report
-
-        report(error)
-        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    except Exception as error:
+        from expert.cli.output import report
+        from expert.games.registry import fault_in_game_file
+
+        known = error if isinstance(error, ExpertError) else fault_in_game_file(error)
+        if known is None:
+            raise
+        report(known)
+        sys.exit(2)

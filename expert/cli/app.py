@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from expert.cli import competing, deciding, editing, listing, playing, solving, verifying
+from expert.cli import competing, deciding, editing, learning, listing, playing, solving, suggesting, verifying
 
 app = typer.Typer(
     help="Write a game strategy as rules, see why it plays each move, prove that it is right.",
@@ -51,8 +51,11 @@ for _command in (
     playing.play,
     editing.test,
     verifying.verify,
+    suggesting.suggest,
     competing.arena,
     solving.solve,
+    learning.train,
+    learning.dataset,
     listing.list_,
 ):
     _add(_command)

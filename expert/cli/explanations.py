@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec import structs
 
-from expert.bridge.data import Firing, Miss
+from expert.bridge.data import Firing, Miss, WhyNot
 from expert.cli.boards import say_board
 from expert.cli.output import say, warn
 from expert.files import is_shipped
 from expert.games.game import Game
-from expert.play.decision import Decision, Explanation, WhyNot
+from expert.play.decision import Decision, Explanation
 from expert.wording import count
 
 _MOST_FIRINGS_SHOWN = 6  # of one rule in a row, without --all

@@ -7,6 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
+from expert.cli.output import say
 
 
 def play(
@@ -20,6 +21,9 @@ def play(
         str | None, typer.Option(help="The second agent, with no human.  [default: the same]")
     ] = None,
     start: Annotated[str, typer.Option("--from", help="The position to start from.")] = "start",
+    learn: Annotated[
+        bool, typer.Option("--learn", help="The agent's learner learns from each game, and saves.")
+    ] = False,
     to_move: ToMove = None,
     seed: Annotated[int | None, typer.Option(help="Decides every lot that is drawn.")] = None,
     trust: Trust = False,
@@ -32,15 +36,25 @@ def play(
     Examples:
       expert play tictactoe --agent classic --first agent
       expert play quarto --humans 0 --agent master --opponent risky
+      expert play tictactoe --agent menace:model=mine.npz --learn
     """
     from expert.cli.table import Seat, Table
+    from expert.lab.training import Pupil
 
     how, lot = options.loading(limit, trust), random.randrange(2**32) if seed is None else seed
     main = Seat(lambda: options.open_agent(game, agent, how, lot))
+    pupil = Pupil(main.agent) if learn else None
     other = Seat(lambda: options.open_agent(game, opponent, how, lot)) if opponent else main
     by_humans: list[list[Seat | None]] = [
         [main, other],
         [None, main] if first == "human" else [main, None],
         [None, None],
     ]
-    Table(main, by_humans[humans], main.agent.game.read(start, to_move)).play()
+    while True:
+        table = Table(main, by_humans[humans], main.agent.game.read(start, to_move))
+        if not table.play() or not pupil:
+            return
+        pupil.learn(table.history, table.state)
+        say(f"Learned from this game, and saved {pupil.path}.")
+        if not humans:
+            return

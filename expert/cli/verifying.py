@@ -112,6 +112,8 @@ def _say_report(report: "Report", explain: list[str], seed: int, everything: boo
         say(f"With 95% confidence, that is {low:.1%} to {high:.1%} of such positions.")
     if report.unsolved:
         say(f"{count(report.unsolved, 'more position')} could not be solved in time.")
+    if report.perfect:
+        say(("Proved: every move that it might play is optimal.", "bold green"))
     if report.never_loses:
         say(("Proved: it never loses, in either seat.", "bold green"))
     elif report.never_loses is None:

@@ -1,7 +1,7 @@
 """Quarto: place the piece in hand, then give the opponent the next one."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from itertools import permutations
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ ATTRIBUTES = {
 }
 ALL_TRAITS = tuple(trait for pair in ATTRIBUTES.values() for trait in reversed(pair))
 # A piece's bits, then their complements: a line shares a trait where the AND of these is not 0.
-_TRAIT_BITS = {piece: n | (15 - n) << 4 for n, piece in enumerate(PIECES)} | {".": 255}
+TRAIT_BITS = {piece: n | (15 - n) << 4 for n, piece in enumerate(PIECES)} | {".": 255}
 
 
 def traits(piece: str) -> tuple[str, ...]:
@@ -40,6 +40,7 @@ class Quarto(BoardGame[Position]):
 
     def __init__(self) -> None:
         super().__init__(4, 4, 4)
+        self._all_lines = [line.squares for line in self.lines]
         self._numbers: dict[str, Value] = {piece: n for n, piece in enumerate(PIECES)}
         self._hands = {p: fact("hand", piece=self._numbers[p], traits=traits(p)) for p in PIECES}
         self._cell_facts = [
@@ -79,12 +80,11 @@ class Quarto(BoardGame[Position]):
             return Position(state.cells, move)
         square = self.square_number[move]
         cells = state.cells[:square] + state.hand + state.cells[square + 1 :]
-        return Position(cells, "", self._count_lines(cells, self.lines_through[square], 0) > 0)
+        return Position(cells, "", self._is_won(cells, square))
 
     def heuristic(self, state: Position) -> float:
         """Lines of three that share a trait, 0 to 7. They trouble whoever must give next."""
-        threes = self._count_lines(state.cells, [line.squares for line in self.lines], 1)
-        return float(-threes)
+        return float(-sum(free == 1 and shared > 0 for free, shared in self.sharing(state.cells)))
 
     def search_depth(self, state: Position) -> int:
         return min(7, 3 + (16 - state.cells.count(".")) // 2)
@@ -92,14 +92,15 @@ class Quarto(BoardGame[Position]):
     def _free(self, state: Position) -> list[str]:
         return [name for name, cell in zip(self.squares, state.cells) if cell == "."]
 
-    def _count_lines(self, cells: str, lines: Sequence[tuple[int, ...]], empty: int) -> int:
-        """How many of the lines have so many empty squares, and pieces that share a trait."""
-        found, bits = 0, _TRAIT_BITS
-        for a, b, c, d in lines:
+    def sharing(self, cells: str, square: int | None = None) -> Iterator[tuple[int, int]]:
+        """For each line, or each through a square: its free squares, and its shared TRAIT_BITS."""
+        bits = TRAIT_BITS
+        for a, b, c, d in self._all_lines if square is None else self.lines_through[square]:
             line = cells[a] + cells[b] + cells[c] + cells[d]
-            if line.count(".") == empty:
-                found += bool(bits[line[0]] & bits[line[1]] & bits[line[2]] & bits[line[3]])
-        return found
+            yield line.count("."), bits[line[0]] & bits[line[1]] & bits[line[2]] & bits[line[3]]
+
+    def _is_won(self, cells: str, square: int | None = None) -> bool:
+        return any(shared and not free for free, shared in self.sharing(cells, square))
 
     # Symmetry
 
@@ -120,13 +121,22 @@ class Quarto(BoardGame[Position]):
         ]
 
     def key(self, state: Position) -> str:
-        """The standard form under those and the 384 ways to reorder and negate the attributes."""
-        boards = ["".join([state.cells[n] for n in image]) for image in self.symmetries]
-        shapes = [board.translate(_SHAPE) for board in boards]
-        least = min(shapes)
-        alike = (board for board, shape in zip(boards, shapes, strict=True) if shape == least)
-        renamed = min(_renamed(state.hand + board) for board in alike)
-        return f"{renamed[1:]}:{renamed[0]}" if state.hand else renamed
+        return self.standard(state)[0]
+
+    def standard(self, state: Position) -> tuple[str, tuple[int, ...], str]:
+        """The standard form under those, and the 384 ways to reorder and negate the attributes.
+
+        With it come the square that each of its squares is read from, and each piece's new name.
+        """
+        boards = {"".join([state.cells[n] for n in image]): image for image in self.symmetries}
+        least = min(board.translate(_SHAPE) for board in boards)
+        text, image, names = min(
+            (text.translate(str.maketrans(PIECES, names)), image, names)
+            for board, image in boards.items()
+            if board.translate(_SHAPE) == least
+            for text, names in [(state.hand + board, _new_names(state.hand + board))]
+        )
+        return f"{text[1:]}:{text[0]}" if state.hand else text, image, names
 
     # Notation
 
@@ -135,7 +145,7 @@ class Quarto(BoardGame[Position]):
 
     def parse(self, text: str) -> Position:
         cells, colon, hand = tidy(text).partition(":")
-        if stray := next((each for each in cells if each not in _TRAIT_BITS), None):
+        if stray := next((each for each in cells if each not in TRAIT_BITS), None):
             raise ValueError(f"{stray!r} is not a piece. Write 0 to f, or . for an empty square")
         if len(cells) != 16:
             raise ValueError(f"it has {len(cells)} squares, not 16 as in .....5.69...1...:3")
@@ -143,7 +153,7 @@ class Quarto(BoardGame[Position]):
             raise ValueError("after the : comes the one piece in hand, 0 to f")
         if twice := next((piece for piece in PIECES if (cells + hand).count(piece) > 1), None):
             raise ValueError(f"the piece {twice} appears twice, and there is one of each")
-        won = self._count_lines(cells, [line.squares for line in self.lines], 0) > 0
+        won = self._is_won(cells)
         if won and hand:
             raise ValueError("a line is complete, so the game had ended before this")
         return Position(cells, hand, won)
@@ -190,9 +200,17 @@ class Quarto(BoardGame[Position]):
 _SHAPE = str.maketrans(PIECES, "#" * 16)
 
 
-def _renamed(text: str) -> str:
-    """Rename the pieces so that the first is 0 and the attributes come in a fixed order."""
-    pieces = [int(piece, 16) for piece in text if piece != "."]
-    columns = sorted([(piece ^ pieces[0]) >> bit & 1 for piece in pieces] for bit in range(4))
-    names = (PIECES[8 * a + 4 * b + 2 * c + d] for a, b, c, d in zip(*columns, strict=True))
-    return "".join([cell if cell == "." else next(names) for cell in text])
+def _new_names(text: str) -> str:
+    """Names that make the first piece 0, and put the attributes in a fixed order."""
+    pieces = [int(piece, 16) for piece in text if piece != "."] or [0]
+    first = pieces[0]
+    order = sorted(range(4), key=lambda bit: [(piece ^ first) >> bit & 1 for piece in pieces])
+    return _renaming(first, tuple(order))
+
+
+@cache
+def _renaming(first: int, order: tuple[int, ...]) -> str:
+    return "".join(
+        PIECES[sum(((piece ^ first) >> bit & 1) << place for place, bit in enumerate(reversed(order)))]
+        for piece in range(16)
+    )

@@ -17,6 +17,7 @@ from expert.wording import listed, unknown
 from expert.yamlfile import SUFFIXES, YamlFile
 
 GAME_FILE_VERSION = 1
+_MODULE_PREFIX = "expert_game_"
 _Size = Annotated[int, Meta(ge=1, le=26)]
 
 
@@ -69,7 +70,7 @@ def _from_yaml(path: Path) -> Game[Any]:
     told, folder = file.content, path.absolute().parent
     game: Game[Any]
     if told.kind == "quarto":
-        game, kin = Quarto(), ["quarto"]
+        game = Quarto()
     else:
         if not (told.rows and told.columns and told.k):
             missing = [key for key in ("rows", "columns", "k") if not getattr(told, key)]
@@ -77,26 +78,41 @@ def _from_yaml(path: Path) -> Game[Any]:
         if told.k > max(told.rows, told.columns):
             raise file.error(".k", f"no line of {told.k} fits on {told.rows} by {told.columns}")
         game = KInARow(told.rows, told.columns, told.k, told.gravity)
-        kin = ["connect4", "tictactoe"] if told.gravity else ["tictactoe", "connect4"]
     stem = path.name.partition(".")[0]
     game.name = told.name or (folder.name if stem == "game" else stem)
     game.folders, game.default_agent, game.libraries = [folder], told.agent, told.libraries
-    if folder.parent != KNOWLEDGE:  # A user's game starts with what its nearest kin has.
-        model = load_game(kin[0])
-        game.folders = [folder, *(KNOWLEDGE / name for name in kin)]
-        game.default_agent = told.agent or model.default_agent
-        game.libraries = told.libraries or model.libraries
+    if folder.parent != KNOWLEDGE:
+        _inherit(game)
     return game
 
 
+def k_in_a_row(rows: int, columns: int, k: int, gravity: bool) -> KInARow:
+    game = KInARow(rows, columns, k, gravity)
+    game.name, game.default_agent = f"{k} in a row on {rows}x{columns}", ""
+    _inherit(game)
+    return game
+
+
+def _inherit(game: Game[Any]) -> None:
+    """A user's game starts with the rule bases of its shipped kin, the nearest first."""
+    kin = ["quarto"]
+    if isinstance(game, KInARow):
+        kin = ["connect4", "tictactoe"] if game.gravity else ["tictactoe", "connect4"]
+    model = load_game(kin[0])
+    game.folders = [*game.folders, *(KNOWLEDGE / name for name in kin)]
+    game.default_agent = game.default_agent or model.default_agent
+    game.libraries = game.libraries or model.libraries
+
+
 def _from_python(text: str, path: Path, class_name: str) -> Game[Any]:
-    module = ModuleType(f"expert_game_{path.stem}")
+    module = ModuleType(_MODULE_PREFIX + path.stem)
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Dataclasses and pickle look for it there.
     try:
         exec(compile(text, path, "exec"), vars(module))
     except Exception as error:
-        raise FileError(repr(error), file=shown(path), line=_line_of(error, path)) from error
+        unparsed = FileError(repr(error), file=shown(path), line=getattr(error, "lineno", None))
+        raise fault_in_game_file(error) or unparsed from error
     classes = [name for name, each in vars(module).items() if hasattr(each, "moves")]
     if class_name not in vars(module):
         raise FileError(unknown("class", class_name, classes), file=shown(path))
@@ -130,8 +146,11 @@ def _adopt(factory: Callable[..., Any], name: str, arguments: list[str], **extra
     return game
 
 
-def _line_of(error: Exception, path: Path) -> int | None:
-    from traceback import extract_tb
+def fault_in_game_file(error: Exception) -> FileError | None:
+    """Where a user's game file raised the error, if one did."""
+    from traceback import walk_tb
 
-    lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(path)]
-    return lines[-1] if lines else getattr(error, "lineno", None)
+    for frame, line in reversed(list(walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__", "").startswith(_MODULE_PREFIX):
+            return FileError(repr(error), file=shown(Path(frame.f_code.co_filename)), line=line)
+    return None

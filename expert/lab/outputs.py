@@ -16,11 +16,15 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_atomically(path, as_csv(header, rows))
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows([_cell(value) for value in row] for row in (header, *rows))
     content = text.getvalue()
     # Excel needs the mark to read accents; other readers are spared it where they can be.
-    write_atomically(path, content.encode("ascii" if content.isascii() else "utf-8-sig"))
+    return content.encode("ascii" if content.isascii() else "utf-8-sig")
 
 
 def _cell(value: object) -> object:

@@ -8,6 +8,7 @@ from expert.games.game import Game
 
 MOST_EXHAUSTIVE = 20_000
 _MOST_FAILED_GAMES = 2000
+_NOISE = 0.3
 
 
 def all_positions(game: Game[Any], most: int = MOST_EXHAUSTIVE) -> list[Any] | None:
@@ -35,12 +36,19 @@ class Played(NamedTuple):
     usable: list[int]
 
 
+def careful_move(game: Game[Any], state: Any, seed: int) -> str:
+    """Drawn by lot, but handing over no win in one move if that can be helped."""
+    moves = game.moves(state)
+    for move in Random(seed).sample(list(moves), len(moves)):
+        after = game.play(state, move)
+        replies = game.moves(after) if game.to_move(after) != game.to_move(state) else ()
+        if all(game.winner(game.play(after, reply)) is None for reply in replies):
+            break
+    return move
+
+
 def sampled_games(
-    game: Game[Any],
-    pick: Callable[[Any, int], str],
-    reaches: Callable[[Any], bool],
-    seed: int,
-    noise: float = 0.3,
+    game: Game[Any], pick: Callable[[Any, int], str], reaches: Callable[[Any], bool], seed: int
 ) -> Iterator[Played]:
     """Games in which `pick` has one seat. It has the other too, but there it sometimes moves by
     lot, for variety: often while the solver is out of reach, and now and then afterwards."""
@@ -51,7 +59,7 @@ def sampled_games(
             own, within = game.to_move(state) == played.seat, reaches(state)
             if own and within and len(moves) > 1:
                 played.usable.append(len(played.moves))
-            by_lot = not own and lot.random() < (noise / 5 if within else noise)
+            by_lot = not own and lot.random() < (_NOISE / 5 if within else _NOISE)
             played.moves.append(lot.choice(moves) if by_lot else pick(state, lot.randrange(2**32)))
             played.states.append(game.play(state, played.moves[-1]))
         failures = 0 if played.usable else failures + 1

@@ -51,10 +51,7 @@ class CaseItem(pytest.Item):
     def runtest(self) -> None:
         result = self.suite.run(self.index)
         if result.failures:
-            lines = [f"in {result.position}:", *result.failures]
-            if told := result.explanation:
-                fired = (each for each in told.fired if not each.library)
-                lines += [told.summary, *(f"  {f.rule}: {'; '.join(f.effects)}" for f in fired)]
+            lines = [f"in {result.position}:", *result.failures, str(result.explanation or "")]
             pytest.fail(printable("\n".join(lines)), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -15,7 +15,8 @@ from expert.bridge.worker import Worker, WorkerDied
 from expert.errors import ExpertError
 from expert.games.game import Game
 from expert.lab.records import GameRecord
-from expert.play.agent import Agent, derive_seed
+from expert.play.agent import Agent
+from expert.seeds import derive_seed
 
 _LOADING_SECONDS = 120.0  # An advisor may have to compile first.
 

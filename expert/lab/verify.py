@@ -57,6 +57,7 @@ class Report(Struct, frozen=True):
     optimal: int
     exhaustive: bool
     never_loses: bool | None
+    perfect: bool | None  # every move that it might play is optimal
     mistakes: list[Mistake]
     defeats: list[Defeat]
     interval: tuple[float, float] | None  # 95%, for the optimal share of a sample
@@ -130,6 +131,7 @@ class Verifier:
             optimal,
             exhaustive,
             False if defeats else True if proven else None,
+            False if mistakes else True if proven else None,
             mistakes,
             defeats,
             None if exhaustive else wilson(optimal, judged),
@@ -159,22 +161,8 @@ class Verifier:
         )
 
     def _shortest_defeat(self, plays: dict[str, Sequence[str]], seat: int) -> list[Defeat]:
-        """Breadth first, counting the ways to each position."""
         game, start = self.game, self.game.start()
-        level = {game.format(start): (start, ())}
-        ways, losses, shortest = Counter(level.keys()), 0, None
-        for _ in range(len(plays) + 1):
-            following: dict[str, Any] = {}
-            following_ways: Counter[str] = Counter()
-            for position, (state, line) in level.items():
-                moves = game.moves(state)
-                if not moves and game.value(state, seat) < 0:
-                    losses, shortest = losses + ways[position], shortest or line
-                for move in plays[position] if moves and game.to_move(state) == seat else moves:
-                    after = game.play(state, move)
-                    following.setdefault(game.format(after), (after, (*line, move)))
-                    following_ways[game.format(after)] += ways[position]
-            level, ways = following, following_ways
+        shortest, losses = _lost_games(game, plays, seat)
         if not shortest:
             return []
         value = self.oracle.value(start) or 0
@@ -198,3 +186,29 @@ class Verifier:
                 end = game.play(end, moves[-1])
         lost = game.value(end, played.seat) < 0
         return [Defeat(game.players[played.seat], tuple(moves), None, False)] if lost else []
+
+
+def never_loses(game: Game[Any], plays: dict[str, Sequence[str]]) -> bool:
+    """For an agent that might play these moves in each position."""
+    return not any(_lost_games(game, plays, seat)[1] for seat in (0, 1))
+
+
+def _lost_games(
+    game: Game[Any], plays: dict[str, Sequence[str]], seat: int
+) -> tuple[tuple[str, ...], int]:
+    """The shortest, and how many there are. Breadth first, counting the ways to each position."""
+    level: dict[str, Any] = {game.format(game.start()): (game.start(), ())}
+    ways, losses, shortest = Counter(level.keys()), 0, ()
+    for _ in range(len(plays) + 1):
+        following: dict[str, Any] = {}
+        following_ways: Counter[str] = Counter()
+        for position, (state, line) in level.items():
+            moves = game.moves(state)
+            if not moves and game.value(state, seat) < 0:
+                losses, shortest = losses + ways[position], shortest or line
+            for move in plays[position] if moves and game.to_move(state) == seat else moves:
+                after = game.play(state, move)
+                following.setdefault(game.format(after), (after, (*line, move)))
+                following_ways[game.format(after)] += ways[position]
+        level, ways = following, following_ways
+    return shortest, losses

@@ -6,8 +6,8 @@ import numbers
 import re
 import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from enum import Enum
-from functools import cache
+from enum import Enum, EnumType
+from functools import cache, lru_cache
 from operator import attrgetter
 from types import NoneType, UnionType
 from typing import Any
@@ -37,6 +37,7 @@ def field_names(kind: type) -> tuple[str, ...] | None:
     return getattr(kind, "_fields", None)
 
 
+@cache
 def annotations(kind: type) -> dict[str, Any]:
     try:
         return typing.get_type_hints(kind)
@@ -55,12 +56,18 @@ def derive_template(kind: type, relation: str, with_chosen: bool) -> str:
     return f"(deftemplate {relation} {' '.join(slots)})"
 
 
+def _origin(hint: Any) -> Any:
+    return typing.get_origin(hint) or hint
+
+
+def _options(hint: Any) -> tuple[Any, ...]:
+    return typing.get_args(hint) if _origin(hint) in (typing.Union, UnionType) else (hint,)
+
+
 def _derive_slot(name: str, hint: Any, owner: type) -> str:
-    options = typing.get_args(hint) if typing.get_origin(hint) in (typing.Union, UnionType) else ()
-    for option in options or (hint,):
-        if (typing.get_origin(option) or option) in _MANY:
-            return f"(multislot {name})"
-    kinds = [_clips_type(option, f"{owner.__name__}.{name}") for option in options or (hint,)]
+    if any(_origin(option) in _MANY for option in _options(hint)):
+        return f"(multislot {name})"
+    kinds = [_clips_type(option, f"{owner.__name__}.{name}") for option in _options(hint)]
     return f"(slot {name} (type {' '.join(dict.fromkeys(kinds))}))" if all(kinds) else f"(slot {name})"
 
 
@@ -76,16 +83,6 @@ def _clips_type(hint: Any, field: str) -> str:
     return "NUMBER" if issubclass(hint, float) else ""
 
 
-def to_python(value: Value) -> Any:
-    """TRUE, FALSE and nil are True, False and None; a multifield is a tuple; a fact, a dict."""
-    if isinstance(value, Fact):
-        values = tuple(map(to_python, value.values))
-        return values if value.slots is None else dict(zip(value.slots, values))
-    if isinstance(value, tuple):
-        return tuple(map(to_python, value))
-    return str(value) if isinstance(value, Text) else _WORDS.get(value, value)
-
-
 class Converter:
     """Converts values to the types that a program's rules will match.
 
@@ -93,12 +90,54 @@ class Converter:
     that, the way in which the rules write the value; failing that, a symbol and an integer.
     """
 
-    def __init__(self, program: Program, relations: Mapping[type, str] = {}) -> None:
+    def __init__(self, program: Program, classes: Mapping[str, type] = {}) -> None:
         self._templates = program.templates
-        self._relations = relations
+        self._classes = classes
+        self._relations = {kind: name for name, kind in classes.items()}
         self._written = _as_written(program)
         self._texts: dict[str, Value] = {}
         self._plans: dict[tuple[str, tuple[str, ...]], list[Callable[[Any], Value]]] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_plans": {}}
+
+    def relation(self, kind: type) -> str:
+        return self._relations.get(kind) or relation_of(kind)
+
+    def to_python(self, value: Value, hint: Any = None) -> Any:
+        """TRUE, FALSE and nil are True, False and None, and a multifield is a tuple.
+
+        A fact is an object of its template's class if there is one, else a dict or a tuple.
+        """
+        kinds = _options(hint)
+        if isinstance(value, Fact):
+            return self._object(value)
+        if isinstance(value, tuple):
+            many = next((kind for kind in kinds if _origin(kind) in _MANY), None)
+            items = (self.to_python(item, next(iter(typing.get_args(many)), None)) for item in value)
+            return (_origin(many) if _origin(many) in (list, set, frozenset) else tuple)(items)
+        for kind in kinds:
+            if isinstance(kind, EnumType):
+                members: Any = kind.__members__
+                found = (m for m in members.values() if value == m.name or value == m.value)
+                return next(found, _WORDS.get(value, value))
+        if isinstance(value, Text) or kinds == (str,):
+            return str(value)
+        return float(value) if float in kinds and int not in kinds and type(value) is int else _WORDS.get(value, value)
+
+    def _object(self, fact: Fact) -> Any:
+        kind = self._classes.get(fact.relation)
+        if fact.slots is None:
+            return self.to_python(fact.values)
+        hints = annotations(kind) if kind else {}
+        slots = {s: self.to_python(v, hints.get(s)) for s, v in zip(fact.slots, fact.values)}
+        names = kind and field_names(kind)
+        if not kind or names is None or not slots.keys() >= set(names):
+            return {slot: value for slot, value in slots.items() if slot != "chosen" or slot in hints}
+        try:
+            return kind(**{name: slots[name] for name in names})
+        except Exception as error:
+            raise ConversionError(f"{fact} does not make a {kind.__name__}: {error!r}") from error
 
     def facts(self, things: Any) -> list[Fact]:
         """From a mapping of relation to content, or from objects and tuples that name their own."""
@@ -115,7 +154,7 @@ class Converter:
         if kind is Fact:
             return thing  # type: ignore[no-any-return]
         if (names := field_names(kind)) is not None:
-            relation = relation or self._relations.get(kind) or relation_of(kind)
+            relation = relation or self.relation(kind)
             return self._record(relation, names, _getter(kind)(thing))
         if relation and isinstance(thing, Mapping):
             return self._record(relation, tuple(thing), tuple(thing.values()))
@@ -158,7 +197,7 @@ class Converter:
             if len(values) > len(template.slots):
                 raise ConversionError(f"{relation} has {len(template.slots)} slots, not {len(values)}")
             return self._record(relation, tuple(template.slots)[: len(values)], values)
-        if not isinstance(relation, str) or self._text(relation) != relation or not is_symbol(relation):
+        if not _can_name_a_fact(relation):
             raise ConversionError(f"{_quoted(relation)} cannot name a fact")
         converted: list[Value] = []
         for index, value in enumerate(values):
@@ -271,6 +310,11 @@ def _as_written(program: Program) -> dict[Value, Value]:
     ]
     usual = {value for value in literals if type(value) in (str, int)}
     return {value: value for value in literals if value not in usual}
+
+
+@lru_cache(maxsize=1000)
+def _can_name_a_fact(relation: object) -> bool:
+    return isinstance(relation, str) and relation.isprintable() and is_symbol(relation)
 
 
 @cache

@@ -22,13 +22,17 @@ def advisors() -> dict[str, Any]:
     return {point.name: point for point in entry_points(group="expert.advisors")}
 
 
+def options_of(name: str) -> list[str]:
+    return list(inspect.signature(advisors()[name].load()).parameters)[1:]
+
+
 def make_advisor(
     game: Game[Any], name: str, options: Mapping[str, str] = {}, folder: Path = Path()
 ) -> Stage:
     """Call `Advisor(game, **options)`, each option converted by its annotation."""
-    factory = advisors()[name].load()
-    known = list(inspect.signature(factory).parameters)[1:]
-    hints = typing.get_type_hints(factory.__init__ if isinstance(factory, type) else factory)
+    factory, known = advisors()[name].load(), options_of(name)
+    annotated = factory.__init__ if isinstance(factory, type) else factory
+    hints = typing.get_type_hints(annotated, include_extras=True)
     converted: dict[str, object] = {}
     for option, text in options.items():
         if option not in known:

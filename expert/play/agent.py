@@ -1,7 +1,6 @@
 """An agent: a chain of stages, each keeping the best of the moves that it is handed."""
 
 from collections.abc import Sequence
-from hashlib import blake2b
 from time import perf_counter
 from typing import Any, Self
 
@@ -12,13 +11,9 @@ from expert.play.decision import Decision, Explanation
 from expert.play.explaining import explain
 from expert.play.rules import RuleStage
 from expert.play.stage import Advice, Stage
+from expert.seeds import derive_seed
 
 _ADVISOR_PATIENCE = 60.0  # enough to compile in
-
-
-def derive_seed(seed: int, words: object) -> int:
-    """A seed that depends on these alone, in any process."""
-    return int.from_bytes(blake2b(f"{seed} {words}".encode(), digest_size=7).digest())
 
 
 class Agent:

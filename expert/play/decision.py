@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from expert.bridge.data import Firing, Miss
+from expert.bridge.data import Firing, Miss, WhyNot
+from expert.bridge.story import as_text
 from expert.play.stage import Advice
 
 
@@ -25,14 +26,6 @@ class Decision(Struct, frozen=True):
         return "".join(advice.output for _, advice in self.stages)
 
 
-class WhyNot(Struct, frozen=True):
-    move: str
-    verdict: str
-    spoke_for: tuple[Firing, ...]
-    spoke_against: tuple[Firing, ...]
-    would_choose: tuple[Miss, ...]
-
-
 class Explanation(Decision, frozen=True):
     summary: str
     fired: tuple[Firing, ...]
@@ -40,7 +33,7 @@ class Explanation(Decision, frozen=True):
     why_not: WhyNot | None = None
 
     def __str__(self) -> str:
-        return self.summary
+        return as_text(self.summary, self.fired, self.not_fired, self.why_not)
 
     @property
     def decision(self) -> Decision:

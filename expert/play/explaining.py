@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec import structs
 
+from expert.bridge import story
 from expert.bridge.data import Firing, Miss
-from expert.bridge.story import because, spoke_against, verdict
 from expert.games.game import Game
-from expert.play.decision import Decision, Explanation, WhyNot
+from expert.play.decision import Decision, Explanation
 from expert.play.rules import RuleStage
 from expert.play.stage import Stage
 from expert.wording import count
@@ -40,27 +40,18 @@ def explain(
             warnings = stage.warnings(state, [vote for each in firings for vote in each.votes])
             advice = structs.replace(advice, warnings=warnings or advice.warnings)
         if name == decision.by:
-            reason = because(firings, decision.move) or advice.note or f"{name} kept it"
+            reason = story.because(firings, decision.move) or advice.note or f"{name} kept it"
             reason = reason if firings or not advice.note else f"{name}: {advice.note}"
-            if len(game.moves(state)) == 1 and not because(firings, decision.move):
+            if len(game.moves(state)) == 1 and not story.because(firings, decision.move):
                 reason = "it is the only legal move"
         if why_not in moves and why_not not in advice.keep:
-            dropped = verdict(name, why_not, advice.keep[0], advice.values, firings)
+            dropped = story.verdict(name, why_not, advice.keep[0], advice.values, firings)
         asked.append((name, advice))
         moves = [move for move in moves if move in advice.keep]
 
     draw = "the first" if ties == "first" else "drawn by lot"
     tie = f", {draw} of {count(len(moves), 'equal move')}" if len(moves) > 1 else ""
-    answer = None
-    if why_not:
-        played = "It is the move played." if why_not == decision.move else ""
-        answer = WhyNot(
-            why_not,
-            played or dropped or f"It tied with {decision.move}, which was {draw}.",
-            tuple(firing for firing in fired if firing.favours(why_not)),
-            spoke_against(fired, why_not),
-            tuple(would_choose),
-        )
+    answer = story.why_not(why_not, decision.move, dropped, fired, would_choose) if why_not else None
     summary = f"Plays {decision.move}{tie}: {reason.rstrip('.')}."
     fields = structs.asdict(decision) | {"stages": tuple(asked)}
     return Explanation(

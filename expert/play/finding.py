@@ -77,6 +77,17 @@ def plan_agent(
     return Agent(game, name, builder.stages, builder.ties or "random", seed)
 
 
+def load_learner(game: Game[Any], words: str, model: Path | None) -> Stage:
+    """A learner to train: blank, unless there is a model to go on from."""
+    from expert.play.advisors import advisors, make_advisor, options_of
+
+    name, options = _split_options(words, Path())
+    if name not in advisors() or "blank" not in options_of(name):
+        raise UsageError(unknown("learner", name, [n for n in advisors() if "blank" in options_of(n)]))
+    start = {"model": str(model)} if model else {} if "model" in options else {"blank": "true"}
+    return make_advisor(game, name, options | start)
+
+
 def rule_bases(game: Game[Any]) -> dict[str, Path]:
     """By name, the files in the game's folders that are strategies and not libraries."""
     return {

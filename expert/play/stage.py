@@ -1,10 +1,13 @@
 """What an agent is made of. A rule base is a stage, and so is every advisor."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from random import Random
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct
+
+from expert.games.game import Game
 
 # Takes the work done and, where it is known, the work there is.
 Progress = Callable[[int, int | None], None]
@@ -59,20 +62,46 @@ class Oracle(Protocol):
     def move_values(self, state: Any, seconds: float | None = None) -> dict[str, int] | None: ...
 
 
-class Training(Struct, frozen=True):
-    """`opponent` is None for self-play. `open_moves` gives the moves that rules leave open."""
+class Step(NamedTuple):
+    state: Any
+    open: Sequence[str]  # the moves that were left to choose from
+    move: str
 
-    games: int | None
-    seed: int
-    opponent: Callable[[Any, int], str] | None
-    open_moves: Callable[[Any], Sequence[str]]
+
+class Episode(NamedTuple):
+    """A finished game. It lacks the steps that were decided before a learner could be asked."""
+
+    steps: Sequence[Step]
+    end: Any
+
+    @classmethod
+    def of(cls, game: Game[Any], history: Sequence[tuple[Any, str]], end: Any) -> "Episode":
+        return cls([Step(state, game.moves(state), move) for state, move in history], end)
+
+    def steps_of(self, game: Game[Any], player: int) -> list[Step]:
+        return [step for step in self.steps if game.to_move(step.state) == player]
+
+
+class CurvePoint(Struct, frozen=True):
+    """After so many games of training, the shares of test games won and lost."""
+
+    games: int
+    wins: float
+    losses: float
 
 
 @runtime_checkable
-class Learner(Protocol):
-    default_games: int
+class Learner(Stage, Protocol):
+    """An advisor that learns from games. It takes the options `model`, a file, and `blank`."""
 
-    def train(self, training: Training) -> Iterator[int]:
-        """Learn, yielding the number of games so far whenever the model is fit to play or save."""
+    default_games: int
+    games: int
+    curve: list[CurvePoint]
+    model: Path | None
+
+    def explore(self, state: Any, moves: Sequence[str], lot: Random) -> str:
+        """The move to try while training."""
+
+    def learn(self, episode: Episode) -> None: ...
 
     def save(self, path: Path) -> None: ...

@@ -1,14 +1,14 @@
 ; Which lines share a trait, and which pieces are safe to give.
 
-(deftemplate line "A track that is begun and not yet full."
+(deftemplate line "A line. It is a track that is begun and not yet full."
    (slot pieces (type INTEGER))
    (multislot shared)   ; the traits that all its pieces have
    (multislot free))
 
-(deftemplate win "The piece in hand would complete a line on this square."
+(deftemplate win "The piece in hand completes a line here."
    (slot square))
 
-(deftemplate deadly "This spare piece would complete a line at once."
+(deftemplate deadly "The piece would let the opponent complete a line."
    (slot piece))
 
 (defrule read-line "Find what the pieces on each track have in common."

@@ -1,10 +1,10 @@
 ; What placing the piece in hand would leave.
 ; include: dangers
 
-(deftemplate makes-three "Here, the piece in hand makes three in a line that share a trait."
+(deftemplate makes-three "It makes three in a line that share a trait."
    (slot square))
 
-(deftemplate outlook "After the piece in hand goes on this square, these pieces are safe to give."
+(deftemplate outlook "It leaves so many safe pieces. That is after the piece in hand goes on this square."
    (slot square)
    (slot count (type INTEGER))
    (multislot safe))

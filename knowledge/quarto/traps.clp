@@ -1,19 +1,19 @@
 ; Traps: pieces after whose every placement no safe piece is left to give.
 ; include: outlook
 
-(deftemplate trap "Wherever the opponent puts this piece, they have no safe piece to give."
+(deftemplate trap "The piece is a trap. Wherever the opponent puts it, they have no safe piece to give."
    (slot piece))
 
-(deftemplate sets-trap "After the piece in hand goes on this square, a trap is there to give."
+(deftemplate sets-trap "It leaves me a trap to give."
    (slot square))
 
-(deftemplate allows-trap "The opponent can place this piece so that there is a trap to give me."
+(deftemplate allows-trap "The piece lets the opponent set a trap."
    (slot piece))
 
-(deftemplate walks-into-trap "After the piece in hand goes on this square, every safe piece allows a trap."
+(deftemplate walks-into-trap "It leaves only pieces that let the opponent set a trap."
    (slot square))
 
-(deftemplate odd-safe "After the piece in hand goes on this square, an odd number of pieces is safe."
+(deftemplate odd-safe "It leaves an odd number of safe pieces."
    (slot square))
 
 ; These functions picture placements that have not been made: ?placed lists their squares, and

@@ -1,0 +1,1 @@
+"""What the learners share: model files, and features of a position."""

@@ -1,0 +1,143 @@
+"""Fits the network with scikit-learn, and compares structures."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
+
+from expert.lab.dataset import Example
+from expert.lab.teaching import Lesson, Structure, Study
+
+from ..network import Layers, Matrix, Network, forward
+from .features import raw_features
+
+_STRUCTURES = ("16", "32", "64", "128", "256", "64x64")
+_SEEDS = 3
+_SHARES = (0.1, 0.25, 0.5)
+_BATCH = 64
+
+
+class _Table(NamedTuple):
+    inputs: Matrix
+    optimal: NDArray[np.bool_]
+    legal: NDArray[np.bool_]
+
+    def picks(self, chances: Matrix) -> NDArray[Any]:
+        return np.where(self.legal, chances, -1).argmax(axis=1)  # type: ignore[no-any-return]
+
+    def error_of(self, picks: NDArray[Any]) -> float:
+        return float(1 - self.optimal[np.arange(len(picks)), picks].mean())
+
+    def error(self, layers: Layers) -> float:
+        """The share of positions in which the move played is not optimal."""
+        return self.error_of(self.picks(forward(layers, self.inputs)))
+
+
+class _Fitter:
+    def __init__(self, network: Network, lesson: Lesson) -> None:
+        self.network = network
+        self.lesson = lesson
+        if not network.layers:
+            examples = lesson.split.training
+            names = {name for each in examples for name in raw_features(network.game, each.state)}
+            network.inputs = {name: n for n, name in enumerate(sorted(names))}
+            moves = {move for part in lesson.split for each in part for move in each.values}
+            network.outputs = {move: n for n, move in enumerate(sorted(moves))}
+        self.training, self.validation, self.test = map(self._table, lesson.split)
+        self.done = 0
+        fits = len(_STRUCTURES) * _SEEDS + len(_SHARES) + 1 if lesson.sweep else 1
+        self.total = fits * network.settings.epochs
+
+    def _table(self, examples: Sequence[Example]) -> _Table:
+        outputs = self.network.outputs
+        return _Table(
+            self.network.encode([each.state for each in examples]),
+            np.array([[each.values.get(move) == each.value for move in outputs] for each in examples]),
+            np.array([[move in each.values for move in outputs] for each in examples]),
+        )
+
+    def epochs(self, hidden: str, seed: int, rows: NDArray[Any] | slice, start: Layers) -> Iterator[Layers]:
+        inputs, optimal = self.training.inputs[rows], self.training.optimal[rows].astype(int)
+        model = MLPClassifier(
+            [int(size) for size in hidden.split("x")],
+            alpha=0.003,
+            batch_size=min(_BATCH, len(inputs)),
+            learning_rate_init=0.005,
+            random_state=np.random.RandomState(seed % 2**32),
+        )
+        for epoch in range(self.network.settings.epochs):
+            model.partial_fit(inputs, optimal, classes=np.arange(optimal.shape[1]))
+            # scikit-learn makes its weights in the first epoch; only then can ours go in.
+            for ours, theirs in zip(start if epoch == 0 else (), zip(model.coefs_, model.intercepts_)):
+                theirs[0][:], theirs[1][:] = ours
+            self.done += 1
+            self.lesson.progress(self.done, self.total)
+            yield [(w.copy(), b.copy()) for w, b in zip(model.coefs_, model.intercepts_)]
+
+    def best(self, hidden: str, seed: int, rows: NDArray[Any] | slice) -> Layers:
+        """The epoch that does best on validation."""
+        return min(self.epochs(hidden, seed, rows, []), key=self.validation.error)
+
+    def rows_of_classes(self, share: float, seed: int) -> NDArray[Any]:
+        keys = np.array([each.key for each in self.lesson.split.training])
+        classes = np.random.default_rng(seed % 2**32).permutation(np.unique(keys))
+        return np.isin(keys, classes[: max(1, int(share * len(classes)))])
+
+    def structure(self, hidden: str) -> Structure:
+        """Each seed sees its own nine tenths of the classes. Bias is the error of the seeds'
+        joint pick; variance is how often a seed picks another move and that changes the outcome."""
+        seeds = range(self.lesson.seed, self.lesson.seed + _SEEDS)
+        rows = [self.rows_of_classes(0.9, seed) for seed in seeds]
+        fitted = [self.best(hidden, seed, part) for seed, part in zip(seeds, rows)]
+        table, index = self.validation, np.arange(len(self.validation.inputs))
+        chances = [forward(layers, table.inputs) for layers in fitted]
+        joint = table.picks(np.mean(chances, axis=0))
+        differs = [table.optimal[index, table.picks(c)] != table.optimal[index, joint] for c in chances]
+        seen = (_Table(*(column[part] for column in self.training)) for part in rows)
+        return Structure(
+            hidden,
+            sum(weights.size + biases.size for weights, biases in fitted[0]),
+            float(np.mean([part.error(layers) for part, layers in zip(seen, fitted)])),
+            float(np.mean([table.error(layers) for layers in fitted])),
+            table.error_of(joint),
+            float(np.mean(differs)),
+        )
+
+
+def study(network: Network, lesson: Lesson) -> Study:
+    """Ctrl-C keeps the best epoch so far."""
+    fitter, interrupted = _Fitter(network, lesson), True
+    structures, by_size, by_epoch = list[Structure](), [], []
+    least = fitter.validation.error(network.layers) if network.layers else 2.0
+    # Matrices this small lose more to handing work between threads than they gain.
+    with threadpool_limits(1), suppress(KeyboardInterrupt):
+        if lesson.sweep:
+            structures += map(fitter.structure, _STRUCTURES)
+            picked = min(structures, key=lambda each: each.validation_error).hidden
+            network.settings = structs.replace(network.settings, hidden=picked)
+            for share in _SHARES:
+                rows = fitter.rows_of_classes(share, lesson.seed)
+                layers = fitter.best(picked, lesson.seed, rows)
+                seen = _Table(*(column[rows] for column in fitter.training))
+                by_size.append((int(rows.sum()), seen.error(layers), fitter.validation.error(layers)))
+        for layers in fitter.epochs(network.settings.hidden, lesson.seed, slice(None), network.layers):
+            by_epoch.append((fitter.training.error(layers), fitter.validation.error(layers)))
+            if by_epoch[-1][1] < least:
+                least, network.layers = by_epoch[-1][1], layers
+        interrupted = False
+    if not network.layers:
+        raise KeyboardInterrupt
+    errors = [table.error(network.layers) for table in (fitter.training, fitter.validation, fitter.test)]
+    if by_size:
+        by_size.append((len(lesson.split.training), errors[0], errors[1]))
+    test = fitter.test
+    by_lot = float(((test.optimal & test.legal).sum(axis=1) / test.legal.sum(axis=1)).mean())
+    sizes = [len(part) for part in lesson.split]
+    return Study(
+        network.settings.hidden, sizes, *[1 - e for e in errors], by_lot, structures, by_epoch, by_size, interrupted
+    )

@@ -1,0 +1,133 @@
+"""Model files: numpy's .npz, with a JSON header. Nothing in them is ever unpickled."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from expert import Game
+from expert.errors import FileError, UsageError
+from expert.files import write_atomically
+from expert.games.board import BoardGame
+from expert.play.stage import CurvePoint
+
+MODEL_FILE_VERSION = 1
+SHIPPED = Path(__file__).parent.parent / "models"
+Arrays = Mapping[str, NDArray[Any]]
+Settings = TypeVar("Settings", bound=Struct)
+_MOST_UNPACKED = 2**30
+
+
+class _Header(Struct):
+    version: int
+    learner: str = ""
+    game: str = ""
+    rules: str = ""  # tells apart games of one name, and recognises one game under two
+    settings: dict[str, Any] = {}
+    games: int = 0
+    curve: list[CurvePoint] = []
+
+
+class Trained(Generic[Settings]):
+    """A learner and its file. Options that are given override the file's settings."""
+
+    name: ClassVar[str]
+    settings: Settings
+
+    def __init__(
+        self, game: Game[Any], model: Path | None, blank: bool, defaults: Settings, **options: object
+    ) -> None:
+        self.game = game
+        self.model = model
+        self.games = 0
+        self.curve: list[CurvePoint] = []
+        self._given = {name: value for name, value in options.items() if value is not None}
+        self.settings = msgspec.structs.replace(defaults, **self._given)
+        if not blank:
+            self._load(model or self._shipped())
+
+    def save(self, path: Path) -> None:
+        settings = msgspec.to_builtins(self.settings)
+        header = _Header(
+            MODEL_FILE_VERSION, self.name, self.game.name, _rules(self.game), settings, self.games, self.curve
+        )
+        arrays: dict[str, Any] = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8)}
+        packed = io.BytesIO()
+        np.savez_compressed(packed, **arrays, **self._to_arrays())
+        write_atomically(path, packed.getvalue())
+
+    def _to_arrays(self) -> Arrays:
+        raise NotImplementedError
+
+    def _from_arrays(self, arrays: Arrays) -> None:
+        raise NotImplementedError
+
+    def _shipped(self) -> Path:
+        path = SHIPPED / f"{self.name}-{self.game.name}.npz"
+        if path.name not in {each.name for each in SHIPPED.iterdir()}:
+            raise UsageError(
+                f"no {self.name} model ships for {self.game.name}. Make one with `expert train GAME "
+                f"{self.name} --out model.npz`, and play it as {self.name}:model=model.npz"
+            )
+        return path
+
+    def _load(self, path: Path) -> None:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(each.file_size for each in archive.infolist()) > _MOST_UNPACKED:
+                    raise ValueError("it unpacks to more than 1 GB")
+            with np.load(path, allow_pickle=False) as file:
+                arrays = dict(file)
+            header = msgspec.json.decode(arrays.pop("header").tobytes(), type=_Header)
+            if complaint := self._misfit(header):
+                raise FileError(complaint, file=str(path))
+            self.settings = msgspec.convert(header.settings | self._given, type(self.settings))
+            self.games, self.curve = header.games, header.curve
+            self._from_arrays(arrays)
+        except OSError as error:
+            raise FileError(f"cannot be read: {error.strerror or error}", file=str(path)) from None
+        except _SIGNS_OF_DAMAGE as error:
+            message = f"this is not a whole model file: it is cut short or damaged ({error})"
+            raise FileError(message, file=str(path)) from None
+
+    def _misfit(self, header: _Header) -> str:
+        if header.version != MODEL_FILE_VERSION:
+            return f"this expert reads version {MODEL_FILE_VERSION}, not {header.version}"
+        if header.learner != self.name:
+            return f"this is a {header.learner} model, not a {self.name} model"
+        if header.rules != _rules(self.game):
+            other = header.game if header.game != self.game.name else header.rules
+            return f"this model is for {other}, not for {self.game.name}"
+        return ""
+
+
+_SIGNS_OF_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    MemoryError,
+    NotImplementedError,
+    zipfile.BadZipFile,
+    zlib.error,
+    msgspec.MsgspecError,
+)
+
+
+def _rules(game: Game[Any]) -> str:
+    return repr(game) if isinstance(game, BoardGame) else game.name
+
+
+def pack_texts(texts: "list[str]") -> NDArray[np.uint8]:
+    return np.frombuffer(msgspec.json.encode(texts), np.uint8)
+
+
+def unpack_texts(packed: NDArray[Any]) -> list[str]:
+    return msgspec.json.decode(packed.tobytes(), type=list[str])

@@ -1,0 +1,158 @@
+"""A Markov decision process learned from games, after elixir-code/MENACER."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from expert import Advice, Game
+from expert.errors import UsageError
+from expert.games.kinarow import KInARow
+from expert.lab.positions import all_positions
+from expert.play.stage import Episode
+
+from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
+from .options import Share
+
+_WIN, _DRAW, _LOSS = "=win", "=draw", "=loss"
+_UNTRIED = (-1e-12, 0.0)  # below a known draw, and above any known loss
+_MOST_POSITIONS = 200_000
+_MOST_SWEEPS = 200
+Worth = tuple[float, float]  # at worst, and on average
+# For each state and action, how often each next state or end followed.
+Model = dict[str, dict[str, Counter[str]]]
+
+
+class Settings(Struct, frozen=True):
+    win_reward: float = 3
+    loss_reward: float = -1
+    discount_factor: float = 0.3
+    exploration: float = 0.9
+
+
+class Menace(Trained[Settings]):
+    """Learns what follows each move from games alone, and solves that by value iteration.
+
+    States are symmetry classes, and moves that lead to the same class are one action. An opponent
+    is no die: a reply seen once can be played every time. So actions rank by the worst that has
+    followed them, and by the average only where that ties.
+    """
+
+    name = "menace"
+    default_games = 10_000
+
+    def __init__(
+        self,
+        game: Game[Any],
+        model: Path | None = None,
+        blank: bool = False,
+        win_reward: float | None = None,
+        loss_reward: float | None = None,
+        discount_factor: Annotated[float, Meta(gt=0, le=1)] | None = None,
+        exploration: Share | None = None,
+    ) -> None:
+        self._sides: tuple[Model, Model] = ({}, {})
+        self._worths: list[dict[str, Worth]] | None = None
+        self._stale = self._worths  # as last solved, which is good enough to explore by
+        self._actions: dict[str, tuple[str, dict[str, str]]] = {}
+        if blank and all_positions(game, _MOST_POSITIONS) is None:
+            raise UsageError(f"{game.name} is too large for menace; qlearning can learn it")
+        rewards = {"win_reward": win_reward, "loss_reward": loss_reward}
+        more = {"discount_factor": discount_factor, "exploration": exploration}
+        super().__init__(game, model, blank, Settings(), **rewards, **more)
+
+    def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
+        self._worths = self._worths or [self._solve(side) for side in self._sides]
+        known, (_, actions) = self._worths[self._side(state)], self._seen_as(state)
+        worths = {move: known.get(actions[move], _UNTRIED) for move in moves}
+        best = max(worths.values())
+        note = f"it is worth {best[1]:.3g} on average and {best[0]:.3g} at worst"
+        return Advice(
+            [move for move in moves if worths[move] == best],
+            {move: worth[1] for move, worth in worths.items()},
+            "it has not been tried here" if best == _UNTRIED else note,
+        )
+
+    def explore(self, state: Any, moves: Sequence[str], lot: Random) -> str:
+        """Mostly the move tried least; else the best, by the values as they last stood."""
+        key, actions = self._seen_as(state)
+        side = self._side(state)
+        if self._stale and lot.random() >= self.settings.exploration:
+            known = self._stale[side]
+            return max(moves, key=lambda move: (known.get(actions[move], _UNTRIED), lot.random()))
+        tried = self._sides[side].get(key, {})
+        tries = {m: tried[actions[m]].total() if actions[m] in tried else 0 for m in moves}
+        return min(moves, key=lambda move: (tries[move], lot.random()))
+
+    def learn(self, episode: Episode) -> None:
+        game = self.game
+        for player in (0, 1):
+            outcome = (_LOSS, _DRAW, _WIN)[1 + game.value(episode.end, player)]
+            for step in reversed(episode.steps_of(game, player)):
+                key, actions = self._seen_as(step.state)
+                tried = self._sides[self._side(step.state)].setdefault(key, {})
+                tried.setdefault(actions[step.move], Counter())[outcome] += 1
+                outcome = key
+        self.games += 1
+        self._stale, self._worths = self._worths or self._stale, None
+
+    def _side(self, state: Any) -> int:
+        """Whose model applies. Where o began, x stands where o usually does."""
+        if isinstance(self.game, KInARow):
+            return int(len(state.cells) - state.cells.count(".")) % 2
+        return self.game.to_move(state)
+
+    def _seen_as(self, state: Any) -> tuple[str, dict[str, str]]:
+        game = self.game
+        position = f"{game.format(state)} {game.to_move(state)}"
+        if position not in self._actions:
+            actions = {move: game.key(game.play(state, move)) for move in game.moves(state)}
+            self._actions[position] = game.key(state), actions
+        return self._actions[position]
+
+    def _solve(self, model: Model) -> dict[str, Worth]:
+        """Value iteration. Returns the worth of each action."""
+        settings, discount = self.settings, self.settings.discount_factor
+        ends = {_WIN: settings.win_reward, _DRAW: 0.0, _LOSS: settings.loss_reward}
+        arriving: dict[str, Worth] = defaultdict(lambda: _UNTRIED)
+        arriving |= {end: (reward, reward) for end, reward in ends.items()}
+        # What follows a move depends only on the position that it leaves, wherever it came from.
+        pooled: dict[str, Counter[str]] = defaultdict(Counter)
+        for actions in model.values():
+            for action, counts in actions.items():
+                pooled[action].update(counts)
+        worths: dict[str, Worth] = {}
+        for _ in range(_MOST_SWEEPS):
+            before, worths = worths, {a: _worth(counts, arriving) for a, counts in pooled.items()}
+            if worths == before:
+                break
+            for key, actions in model.items():
+                worst, average = max(worths[action] for action in actions)
+                arriving[key] = discount * worst, discount * average
+        return worths
+
+    def _to_arrays(self) -> Arrays:
+        texts: dict[str, int] = {}
+        rows = [
+            [side, *(texts.setdefault(text, len(texts)) for text in (key, action, outcome)), count]
+            for side, model in enumerate(self._sides)
+            for key, actions in model.items()
+            for action, counts in actions.items()
+            for outcome, count in counts.items()
+        ]
+        return {"texts": pack_texts(list(texts)), "counts": np.array(rows, np.int64).reshape(-1, 5)}
+
+    def _from_arrays(self, arrays: Arrays) -> None:
+        texts = unpack_texts(arrays["texts"])
+        for side, key, action, outcome, count in arrays["counts"].tolist():
+            actions = self._sides[side].setdefault(texts[key], {})
+            actions.setdefault(texts[action], Counter())[texts[outcome]] = max(1, count)
+
+
+def _worth(counts: Counter[str], arriving: dict[str, Worth]) -> Worth:
+    average = sum(arriving[each][1] * n for each, n in counts.items()) / counts.total()
+    return min(arriving[each][0] for each in counts), round(average, 12)

@@ -1,0 +1,115 @@
+"""Q-learning, over a table or over features."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from expert import Advice, Game
+from expert.errors import UsageError
+from expert.games.board import BoardGame
+from expert.games.quarto import Quarto
+from expert.play.stage import Episode
+
+from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
+from .learning.values import FeatureValues, QuartoTableValues, TableValues, Values
+from .options import Count, Share
+
+Form = Literal["table", "features"]
+_LARGEST_TABLE_BOARD = 12
+_GAMES_TO_HALVE_THE_RATE = 2000
+
+
+class Settings(Struct, frozen=True):
+    form: Form = "table"
+    win_reward: float = 100
+    loss_reward: float = -100
+    draw_reward: float = -50
+    discount_factor: float = 0.98
+    exploration: float = 0.1
+    rate: float = 0.3
+    entries: int = 500_000
+
+
+class QLearning(Trained[Settings]):
+    """Learns what each move is worth from the rewards at the end of games."""
+
+    name = "qlearning"
+
+    def __init__(
+        self,
+        game: Game[Any],
+        model: Path | None = None,
+        blank: bool = False,
+        form: Form | None = None,
+        win_reward: float | None = None,
+        loss_reward: float | None = None,
+        draw_reward: float | None = None,
+        discount_factor: Share | None = None,
+        exploration: Share | None = None,
+        rate: Share | None = None,
+        entries: Count | None = None,
+    ) -> None:
+        if form and not blank:
+            raise UsageError("form is chosen when training starts; a model file knows its own")
+        is_large = isinstance(game, BoardGame) and len(game.squares) > _LARGEST_TABLE_BOARD
+        by_features = (form or ("features" if is_large else "table")) == "features"
+        defaults = Settings("features", exploration=0.05, rate=0.1) if by_features else Settings(exploration=0.3)
+        self._weights: dict[str, float] = {}
+        super().__init__(
+            game,
+            model,
+            blank,
+            defaults,
+            win_reward=win_reward,
+            loss_reward=loss_reward,
+            draw_reward=draw_reward,
+            discount_factor=discount_factor,
+            exploration=exploration,
+            rate=rate,
+            entries=entries,
+        )
+        self._values: Values
+        if self.settings.form == "features":
+            self._values = FeatureValues(game, self._weights)
+        elif isinstance(game, Quarto):
+            self._values = QuartoTableValues(game, self._weights, self.settings.entries)
+        else:
+            self._values = TableValues(game, self._weights, self.settings.entries)
+        self.default_games = 8000 if is_large else 30_000
+
+    def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
+        values = dict(zip(moves, self._values.of(state, moves)))
+        best = max(values.values())
+        note = f"it expects a reward of {best:.3g}, by its {self.settings.form}"
+        return Advice([move for move in moves if values[move] == best], values, note)
+
+    def explore(self, state: Any, moves: Sequence[str], lot: Random) -> str:
+        by_lot = lot.random() < self.settings.exploration
+        return lot.choice(moves if by_lot else self.advise(state, moves, 0).keep)
+
+    def learn(self, episode: Episode) -> None:
+        """Each side's steps, last first, so that one game carries its reward all the way back."""
+        game, settings, rate = self.game, self.settings, self.settings.rate
+        if settings.form == "features":  # Shared weights settle only if the steps shrink.
+            rate /= 1 + self.games / _GAMES_TO_HALVE_THE_RATE
+        rewards = {1: settings.win_reward, 0: settings.draw_reward, -1: settings.loss_reward}
+        for player in (0, 1):
+            target = rewards[game.value(episode.end, player)]
+            steps = episode.steps_of(game, player)
+            for step, before in reversed(list(zip(steps, [None, *steps]))):
+                self._values.move_towards(step, before, target, rate)
+                target = settings.discount_factor * max(self._values.of(step.state, step.open))
+        self.games += 1
+
+    def _to_arrays(self) -> Arrays:
+        weights = np.array(list(self._weights.values()), np.float64)
+        return {"texts": pack_texts(list(self._weights)), "weights": weights}
+
+    def _from_arrays(self, arrays: Arrays) -> None:
+        if not np.isfinite(arrays["weights"]).all():
+            raise ValueError("a weight is not a number")
+        self._weights.update(zip(unpack_texts(arrays["texts"]), arrays["weights"].tolist(), strict=True))

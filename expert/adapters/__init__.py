@@ -1,0 +1,1 @@
+"""Our agents in other libraries' games, and their games and players in ours."""

@@ -1,0 +1,89 @@
+"""A test that authors can run on a game of their own."""
+
+import pickle
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+from expert.errors import ExpertError, PositionError, UsageError
+from expert.games.game import Game
+from expert.games.registry import load_game
+from expert.language.loading import load
+from expert.language.tree import Source
+from expert.play.rules import GameEncoding, host_of
+
+_LONGEST_GAME = 10_000
+
+
+def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
+    """Play random games, and raise an ExpertError at the first breach of the `Game` protocol."""
+    loaded, lot = load_game(game), Random(seed)
+    program = load([Source("<nothing>", "")], host_of(loaded))
+    encoding = GameEncoding(loaded, program, every_fact=True)
+    seen: dict[str, object] = {}
+    for breach in _of_the_game(loaded):
+        raise UsageError(f"{loaded.name}: {breach}")
+    for _ in range(games):
+        state, played = loaded.start(), list[str]()
+        while True:
+            place = f"after {' '.join(played)}" if played else "at the start"
+            try:
+                breach = next(_of_a_state(loaded, state, seen), "")
+                if moves := loaded.moves(state):
+                    encoding.turn(state, moves, seed)
+            except Exception as error:
+                said = error if isinstance(error, ExpertError) else repr(error)
+                raise UsageError(f"{loaded.name}, {place}: {said}") from error
+            if breach:
+                raise UsageError(f"{loaded.name}, {place}: {breach}")
+            if len(played) > _LONGEST_GAME:
+                raise UsageError(f"{loaded.name}: a game must end, but one passed {_LONGEST_GAME} moves")
+            if not moves:
+                break
+            played.append(lot.choice(moves))
+            state = loaded.play(state, played[-1])
+
+
+def _of_the_game(game: Game[Any]) -> Iterator[str]:
+    try:
+        pickle.loads(pickle.dumps(game))
+    except Exception as error:
+        yield f"the arena must be able to pickle the game: {error!r}"
+    try:
+        game.read("\u00a7 no position \u00a7")
+        yield "parse must raise ValueError for text that is no position"
+    except PositionError:
+        pass
+
+
+def _of_a_state(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterator[str]:
+    text, moves = game.format(state), list(game.moves(state))
+    if not isinstance(text, str) or "\n" in text:
+        yield f"format must give one line of text, not {text!r}"
+    if not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):
+        yield f"moves must be lines of text, not {moves!r}"
+    if len(set(moves)) < len(moves):
+        yield f"moves lists a move twice: {moves}"
+    if game.winner(state) not in ((None,) if moves else (None, 0, 1)):
+        yield f"winner must be 0, 1 or None, and None while there are moves, not {game.winner(state)!r}"
+    if moves and game.to_move(state) not in (0, 1):
+        yield f"to_move must be 0 or 1, not {game.to_move(state)!r}"
+    if moves and not -100 <= game.heuristic(state) <= 100:
+        yield "heuristic must lie between -100 and 100"
+    if not isinstance(game.draw(state), str) or not isinstance(game.key(state), str):
+        yield "draw and key must give text"
+    after = [game.play(state, move) for move in moves]
+    if game.format(state) != text or list(game.moves(state)) != moves:
+        yield "play must return a new state, and leave the old one as it was"
+    again = game.read(text)
+    same_turn = not moves or game.to_move(again) == game.to_move(state)
+    if game.format(again) != text or list(game.moves(again)) != moves or not same_turn:
+        yield f"parse({text!r}) must give back the state that was formatted, side to move included"
+    if moves:
+        mover = game.to_move(state)
+        future = {
+            (game.key(each), game.to_move(each) == mover) if game.moves(each) else game.value(each, mover)
+            for each in after
+        }
+        if seen.setdefault(game.key(state), future) != future:
+            yield f"two states share the key {game.key(state)!r}, but their moves lead to different keys"

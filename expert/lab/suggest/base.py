@@ -1,0 +1,104 @@
+"""What suggested rules are built on: the game's libraries, and the user's own rule base."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from expert.errors import UsageError
+from expert.games.board import BoardGame
+from expert.games.game import Game
+from expert.language.loading import load
+from expert.language.program import Program
+from expert.language.tree import Source
+from expert.play.agent import Agent
+from expert.play.finding import Loading
+from expert.play.rules import GameEncoding, RuleStage, host_of
+
+REACHED = "expert-reached"
+_TOP, _STEP = 100, 10
+
+
+class Base:
+    def __init__(self, game: Game[Any], agent: Agent | None, out: Path, how: Loading) -> None:
+        self.game = game
+        self.out = out
+        self.how = how
+        self.header = "".join(f"; include: {name}\n" for name in game.libraries)
+        if agent:
+            self.header += f"; include: {self._include_name(agent)}\n"
+            self.header += "; ties: first\n" if agent.ties == "first" else ""
+        self.program = self._load("")
+        rules = [(each, each.rule.salience or 0) for each in self.program.rules if each.rule]
+        self._tiers = sorted({s for each, s in rules if self.program.speaks(each)})
+        self._deriving = [(each, s) for each, s in rules if not self.program.speaks(each)]
+
+    @property
+    def speaks(self) -> bool:
+        return bool(self._tiers)
+
+    def gaps(self, rules: int) -> list[list[int]]:
+        """The saliences that so many new rules could take, from the lowest gap upwards."""
+        lowest_library = min((salience for _, salience in self._deriving), default=_TOP)
+        if not self._tiers:
+            top = min(lowest_library, _STEP * (rules + 1))
+            return [[max(-10_000, top - _STEP * n) for n in range(1, rules + 1)]]
+        edges = [self._tiers[0] - _STEP * (rules + 1), *self._tiers]
+        edges.append(min(10_001, self._tiers[-1] + _STEP * (rules + 1)))
+        found = [
+            [high - step * n for n in range(1, rules + 1)]
+            for low, high in zip(edges, edges[1:])  # noqa: RUF007
+            if low >= -10_000 and (step := min(_STEP, (high - low) // (rules + 1)))
+        ]
+        if not found:
+            raise UsageError(f"the saliences of the rule base leave no room for {rules} rules")
+        return found
+
+    def too_late(self, salience: int) -> list[str]:
+        """The rules whose facts come only after rules of this salience have had their turn."""
+        return [each.name for each, own in self._deriving if own <= salience and each.asserts]
+
+    def sounding(self, saliences: Iterable[int]) -> RuleStage:
+        """A stage whose results say which of these saliences each run gets down to."""
+        rules = (
+            f"(defrule MAIN::{REACHED}-{n} (declare (salience {s})) => (assert ({REACHED} {s})))"
+            for n, s in enumerate(saliences)
+        )
+        return self._stage(self._load("\n".join(rules)), [REACHED])
+
+    def snapshot(self, salience: int) -> RuleStage:
+        """A stage whose results are the facts that a rule of this salience would see."""
+        program = self._load(
+            f"(defrule MAIN::{REACHED} (declare (salience {salience})) (candidate)"
+            f" => (assert ({REACHED})) (halt))"
+        )
+        relations = [use.relation for each in program.constructs for use in each.asserts]
+        # A board's own facts would let a rule list squares, which explains nothing.
+        is_board = isinstance(self.game, BoardGame)
+        relations += ["candidate"] if is_board else program.host_templates
+        return self._stage(program, list(dict.fromkeys(relations)), every_fact=not is_board)
+
+    def _load(self, rules: str) -> Program:
+        source = Source(str(self.out), self.header + rules, self.out.absolute())
+        return load([source], host_of(self.game), self.how.limits, self.how.trust)
+
+    def _stage(self, program: Program, results: Sequence[str], every_fact: bool = False) -> RuleStage:
+        encoding = GameEncoding(self.game, program, every_fact)
+        return RuleStage(self.game, program, self.how.limits, self.how.isolated, encoding, results)
+
+    def _include_name(self, agent: Agent) -> str:
+        stage = agent.rule_stages[0] if len(agent.stages) == len(agent.rule_stages) == 1 else None
+        if not stage or not isinstance(stage.encoding, GameEncoding):
+            raise UsageError("suggest builds on one rule base, with no advisor and no mapping")
+        path, out = stage.program.own[-1].path, self.out.resolve()
+        assert path
+        if out in [source.path.resolve() for source in stage.program.sources if source.path]:
+            raise UsageError(f"{self.out} is part of the rule base, which suggest never changes")
+        if path.resolve().is_relative_to(out.parent):
+            return Path(os.path.relpath(path.resolve(), out.parent)).as_posix()
+        if path.parent in self.game.folders:
+            shadow = out.parent / path.name
+            if shadow.exists() and shadow != out:
+                raise UsageError(f"{shadow} would be included in place of {agent.name}")
+            return path.stem
+        raise UsageError(f"the new file includes {agent.name}, so --out must lie in its folder or above")

@@ -1,0 +1,52 @@
+"""Positions, each with what every move in it loses against the best."""
+
+from collections.abc import Iterator
+from functools import partial
+from random import Random
+from typing import Any, NamedTuple
+
+from expert.games.game import Game
+from expert.lab.positions import careful_move, sampled_games
+from expert.play.agent import Agent
+from expert.play.stage import Oracle
+
+_SECONDS_A_POSITION = 1.0
+_ONE_GAME_IN = 5  # is held out
+_MOST_REPEATS = 5000
+
+
+class Labelled(NamedTuple):
+    state: Any
+    regrets: dict[str, int]  # 0 for a best move
+    held_out: bool
+
+
+def label(
+    game: Game[Any], teacher: Agent | Oracle, states: list[Any] | None, seed: int
+) -> Iterator[Labelled]:
+    """Of all the states in a shuffled order, so that any first part is fair; or of a sample."""
+    if states is None:
+        drawn = _sample(game, teacher, seed)
+    else:
+        drawn = ((state, False) for state in Random(seed).sample(states, len(states)))
+    for state, held_out in drawn:
+        if isinstance(teacher, Agent):
+            good = teacher.might_play(state)
+            yield Labelled(state, {move: move not in good for move in game.moves(state)}, held_out)
+        elif values := teacher.move_values(state, _SECONDS_A_POSITION if states is None else None):
+            best = max(values.values())
+            yield Labelled(state, {move: best - value for move, value in values.items()}, held_out)
+
+
+def _sample(game: Game[Any], teacher: Agent | Oracle, seed: int) -> Iterator[tuple[Any, bool]]:
+    """Whole games are held out, and no symmetry class comes twice."""
+    reaches = (lambda state: True) if isinstance(teacher, Agent) else teacher.reaches
+    seen, repeats = set(), 0
+    for number, played in enumerate(sampled_games(game, partial(careful_move, game), reaches, seed)):
+        for state in (played.states[index] for index in played.usable):
+            repeats = repeats + 1 if (key := game.key(state)) in seen else 0
+            if repeats > _MOST_REPEATS:
+                return
+            if not repeats:
+                seen.add(key)
+                yield state, number % _ONE_GAME_IN == 1

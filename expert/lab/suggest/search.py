@@ -1,0 +1,159 @@
+"""Searches for a priority list of conjunctions that loses little against the labels.
+
+The first rule that matches some move decides a position. A step puts the best conjunction at the
+best place in the list; a beam search over conditions finds it. Between steps, rules are taken out
+and put back, so that an early broad rule can give way to better ones.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from random import Random
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Conjunction = tuple[int, ...]  # condition 2n says that feature n holds, and 2n + 1 that it does not
+
+_MOST_CONDITIONS = 3
+_BEAM = 8
+_WORSE = 50.0  # the loss in a position that a repair spoils
+_ROUNDS_WITHOUT_GAIN = 30
+
+
+class Position(NamedTuple):
+    """`moves` counts the moves alike in features and regret. `before` lists the regrets of the
+    moves that are played if no new rule matches."""
+
+    moves: tuple[tuple[tuple[frozenset[int], int], int], ...]
+    before: tuple[int, ...]
+
+
+class Problem:
+    def __init__(
+        self, positions: Sequence[Position], costs: Sequence[float], exact: bool, protect: bool
+    ) -> None:
+        """`exact` counts any chance of a mistake. `protect` forbids making a position worse.
+        `costs` are what each feature adds to a rule, in units of one condition."""
+        counted = Counter(positions)
+        width = max((len(position.moves) for position in counted), default=1)
+        self.weights = np.array(list(counted.values()), np.float32)
+        self.holds = np.zeros((len(counted), width, 2 * len(costs)), np.float32)
+        self.counts = np.zeros((len(counted), width), np.float32)
+        self.regrets = np.zeros_like(self.counts)
+        self.exact = exact
+        for row, position in enumerate(counted):
+            for column, ((features, regret), count) in enumerate(position.moves):
+                self.holds[row, column, [2 * feature for feature in features]] = 1
+                self.counts[row, column] = count
+                spoils = protect and regret > max(position.before)
+                self.regrets[row, column] = _WORSE * count if spoils else regret
+        self.holds[..., 1::2] = 1 - self.holds[..., ::2]
+        self.before = self._loss(np.array([np.mean(p.before) for p in counted], np.float32))
+        # On a sample, a condition has to earn its place; otherwise length only breaks ties.
+        self.unit = 0.02 if exact else 0.5 + 0.0005 * len(positions)
+        self.costs = np.repeat(np.array(costs, np.float32), 2) * self.unit
+
+    def _loss(self, mean_regret: Floats) -> Floats:
+        return mean_regret + (mean_regret > 0) if self.exact else mean_regret
+
+    def matches(self, rule: Conjunction) -> Floats:
+        return self.counts * self.holds[..., rule].prod(axis=2)  # type: ignore[no-any-return]
+
+    def losses(self, rules: Sequence[Conjunction]) -> tuple[Floats, Floats]:
+        """Each position's loss, and for each place in the list the weight of those that reach it."""
+        loss, reaching = self.before.copy(), [self.weights]
+        for rule in rules:
+            matched = self.matches(rule)
+            count = matched.sum(axis=1)
+            decides = (count > 0) & (reaching[-1] > 0)
+            loss[decides] = self._loss((matched * self.regrets).sum(axis=1)[decides] / count[decides])
+            reaching.append(reaching[-1] * ~decides)
+        return loss, np.array(reaching)
+
+    def total(self, rules: Sequence[Conjunction]) -> float:
+        return float(self.losses(rules)[0] @ self.weights) + sum(map(self._cost, rules))
+
+    def _cost(self, rule: Conjunction) -> float:
+        return self.unit + float(self.costs[list(rule)].sum())
+
+    def with_best_rule(self, rules: list[Conjunction], lot: Random, blur: float) -> list[Conjunction] | None:
+        """The list with the rule that gains most put in; None if none gains."""
+        loss, reaching = self.losses(rules)
+        # A different blur each time keeps the search from putting back the same rules.
+        reaching = reaching * np.array([lot.lognormvariate(0, blur) for _ in loss], np.float32)
+        beam: list[Conjunction] = [()]
+        best_gain, best = 1e-4, None
+        for _ in range(_MOST_CONDITIONS):
+            ranked: dict[Conjunction, tuple[float, float]] = {}
+            for stem in beam:
+                gains, hope = self._extensions(stem, loss, reaching)
+                for condition, (gain, place) in enumerate(zip(gains.max(axis=0), gains.argmax(axis=0))):
+                    if condition not in stem and hope[condition] > best_gain:
+                        rule = tuple(sorted((*stem, condition)))
+                        ranked[rule] = gain, hope[condition]
+                        if gain > best_gain:
+                            best_gain, best = gain, [*rules[:place], rule, *rules[place:]]
+            beam = _most_promising(ranked, lot)
+        return best
+
+    def _extensions(self, stem: Conjunction, loss: Floats, reaching: Floats) -> tuple[Floats, Floats]:
+        """For each further condition: the gain at each place, and the most that refining could."""
+        matched = self.matches(stem)
+        rows = np.flatnonzero(matched.any(axis=1))
+        matched, regrets, loss = matched[rows], self.regrets[rows], loss[rows, None]
+        sums = np.stack([matched, matched * regrets, matched * (regrets == 0)], axis=1) @ self.holds[rows]
+        count, regret, good = sums.transpose(1, 0, 2)
+        gained = (loss - self._loss(regret / np.maximum(count, 1))) * (count > 0)
+        price = self._cost(stem) + self.costs
+        return reaching[:, rows] @ gained - price, self.weights[rows] @ (loss * (good > 0)) - price
+
+
+def _most_promising(ranked: dict[Conjunction, tuple[float, float]], lot: Random) -> list[Conjunction]:
+    """Some that gain, some that could, and some by lot. Of rules that score alike, one will do."""
+    distinct = list({score: rule for rule, score in reversed(ranked.items())}.values())
+    by_gain = sorted(distinct, key=lambda rule: -ranked[rule][0])
+    by_hope = sorted(distinct, key=lambda rule: -ranked[rule][1] - 0.01 * ranked[rule][0])
+    drawn = lot.sample(by_hope[: 10 * _BEAM], min(_BEAM // 2, len(by_hope)))
+    return list(dict.fromkeys(by_gain[:_BEAM] + by_hope[:_BEAM] + drawn))
+
+
+def search(
+    problem: Problem, most_rules: int, seed: int, deadline: float, tick: Callable[[], None]
+) -> list[Conjunction]:
+    """The best list found by the deadline, by Ctrl-C, or when more search stops helping."""
+    lot, best, idle = Random(seed), list[Conjunction](), 0
+    rules: list[Conjunction] = []
+    try:
+        while idle < _ROUNDS_WITHOUT_GAIN and len(problem.weights) and len(problem.costs):
+            blur = lot.choice((0, 1)) if problem.exact else 0
+            while len(rules) < most_rules and (longer := problem.with_best_rule(rules, lot, blur)):
+                rules, shorter = _without_dead_weight(problem, longer), rules
+                if problem.total(rules) < problem.total(best) - 1e-3:
+                    best, idle = rules, 0
+                tick()
+                if monotonic() > deadline:
+                    return best
+                if problem.total(rules) >= problem.total(shorter):
+                    break
+            idle += 1
+            start = rules if problem.total(rules) <= 1.1 * problem.total(best) + 2 else best
+            dropped = lot.sample(start, min(len(start), lot.choice((1, 2, 2, 3))))
+            rules = [rule for rule in start if rule not in dropped]
+    except KeyboardInterrupt:
+        pass
+    return best
+
+
+def _without_dead_weight(problem: Problem, rules: list[Conjunction]) -> list[Conjunction]:
+    """Drop any rule, or any condition, that the list does as well without."""
+    total = problem.total(rules)
+    for index, rule in enumerate(rules):
+        shorter = [[tuple(c for c in rule if c != gone)] for gone in rule if len(rule) > 1]
+        for stand_in in ([], *shorter):
+            simpler = [*rules[:index], *stand_in, *rules[index + 1 :]]
+            if problem.total(simpler) < total:
+                return _without_dead_weight(problem, simpler)
+    return rules

@@ -1,0 +1,133 @@
+"""Turns derived facts into features: patterns that hold, or do not, for a move."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from expert.games.game import MoveNames
+from expert.language.facts import Fact, Value, fields, written
+
+_MOST_CONSTANTS = 2
+_MOST_VALUES = 17  # in a slot whose values serve as constants
+_MOVE_SLOT_COVERAGE = 0.6
+Slot = tuple[str, str]  # a relation and a slot; the fields of an ordered fact are numbered
+
+
+class Feature(NamedTuple):
+    """Without a `move_slot`, it is about the position and holds for all moves or none."""
+
+    relation: str
+    move_slot: str
+    constants: tuple[tuple[str, Value], ...]
+    in_multislot: bool = False
+    width: int | None = None  # of an ordered fact
+
+    def pattern(self) -> str:
+        terms = {slot: written(value) for slot, value in self.constants}
+        if self.move_slot:
+            terms[self.move_slot] = "$? ?move $?" if self.in_multislot else "?move"
+        if self.width is None:
+            parts = [f"({slot} {term})" for slot, term in terms.items()]
+        else:
+            parts = [terms.get(str(index), "?") for index in range(self.width)]
+        return f"({' '.join([self.relation, *parts])})"
+
+
+class Seen(NamedTuple):
+    """One position, as the rules see it."""
+
+    facts: Sequence[Fact]
+    moves: Sequence[str]
+    names: MoveNames
+
+
+class Vocabulary:
+    """A move may go by several words, such as its column and its square. One rule needs one, so
+    this keeps the kind of word that most slots use. `binder` holds for every legal move."""
+
+    def __init__(self, positions: Sequence[Seen]) -> None:
+        values: dict[Slot, set[Value]] = defaultdict(set)
+        naming: dict[Slot, set[Value]] = defaultdict(set)
+        for seen in positions:
+            for fact in seen.facts:
+                for slot, value in _slots(fact).items():
+                    values[fact.relation, slot].update(fields(value))
+                    naming[fact.relation, slot].update(
+                        word for word in fields(value) if seen.names.get((word,)) in seen.moves
+                    )
+        self._choices = {slot: len(found) for slot, found in values.items()}
+        words = set().union(*naming.values())
+        own = naming["candidate", "move"]
+        # A count of 3 is not the piece 3: a slot names moves only if it comes to name most.
+        slots = {
+            slot
+            for slot, found in naming.items()
+            for alike in [{w for w in words if type(w) in map(type, found)}]
+            if found and (len(found) >= _MOVE_SLOT_COVERAGE * len(alike) or str in map(type, found))
+        }
+        by_own = {slot for slot in slots if naming[slot] <= own}
+        self._constant_slots = {s for s in values if len(values[s]) <= _MOST_VALUES and s not in slots}
+        for self._move_slots in sorted((by_own, slots - by_own), key=len, reverse=True):  # noqa: B020
+            if binders := self._always_true(positions):
+                self.binder = min(binders, key=lambda f: (f.relation != "candidate", simplicity(f)))
+                return
+        raise AssertionError("candidate facts name every move")
+
+    def features(self, seen: Seen) -> dict[str, set[Feature]]:
+        found: dict[str, set[Feature]] = {move: set() for move in seen.moves}
+        of_position = set()
+        for fact in seen.facts:
+            slots, width = _slots(fact), len(fact.values) if fact.slots is None else None
+            choices = list(self._constants(fact.relation, slots))
+            of_position |= {Feature(fact.relation, "", c, False, width) for c in choices if len(c) < 2}
+            for slot, value in slots.items():
+                for word in fields(value) if (fact.relation, slot) in self._move_slots else ():
+                    if (move := seen.names.get((word,))) in found:
+                        many = type(value) is tuple
+                        found[move] |= {Feature(fact.relation, slot, c, many, width) for c in choices}
+        return {move: features | of_position for move, features in found.items()}
+
+    def awkwardness(self, feature: Feature) -> float:
+        """What a feature adds to the reading of a rule. Saying which of two is a help."""
+        constants = sum(0.3 * (self._choices[feature.relation, s] - 2.2) for s, _ in feature.constants)
+        return 1 + min(2, constants) + (feature.in_multislot or not feature.move_slot)
+
+    def _constants(
+        self, relation: str, slots: Mapping[str, Value]
+    ) -> Iterator[tuple[tuple[str, Value], ...]]:
+        usable = [
+            (slot, value)
+            for slot, value in slots.items()
+            if (relation, slot) in self._constant_slots and type(value) is not tuple
+            if slot != "chosen" and value != "<Fact>"
+        ]
+        for size in range(_MOST_CONSTANTS + 1):
+            yield from combinations(usable, size)
+
+    def _always_true(self, positions: Sequence[Seen]) -> set[Feature]:
+        """Of features that hold for the legal moves, and for nothing else."""
+        common: set[Feature] | None = None
+        for seen in positions[:300]:
+            for features in self.features(seen).values():
+                common = {f for f in features if f.move_slot} if common is None else common & features
+        return {
+            feature
+            for feature in common or ()
+            if all(
+                seen.names.get((word,)) in seen.moves
+                for seen in positions[:300]
+                for fact in seen.facts
+                if fact.relation == feature.relation
+                for word in fields(_slots(fact).get(feature.move_slot, ()))
+            )
+        }
+
+
+def simplicity(feature: Feature) -> tuple[object, ...]:
+    """Of two features that always agree, the lesser by this is the one to write."""
+    return feature.in_multislot, len(feature.constants), feature.pattern()
+
+
+def _slots(fact: Fact) -> dict[str, Value]:
+    return dict(zip(fact.slots or map(str, range(len(fact.values))), fact.values))

@@ -1,0 +1,114 @@
+"""Trains a learner by games, against itself or an opponent, alone or behind rules."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from expert.errors import UsageError
+from expert.files import check_writable
+from expert.games.game import Game
+from expert.lab.outputs import plot
+from expert.play.agent import Agent
+from expert.play.stage import CurvePoint, Episode, Learner, Step
+from expert.seeds import derive_seed
+
+_POINTS = 20
+_TEST_GAMES = 100
+_MOST_REMEMBERED = 100_000
+_Chooser = Callable[[Any, Sequence[str], Random], str]
+
+
+class Trainer:
+    def __init__(
+        self,
+        game: Game[Any],
+        learner: Learner,
+        seed: int = 0,
+        against: Agent | None = None,
+        behind: Agent | None = None,
+    ) -> None:
+        self.game = game
+        self.learner = learner
+        self.seed = seed
+        self.against = against
+        self.behind = behind
+        self._left_open: dict[str, Sequence[str]] = {}
+
+    def train(self, games: int) -> Iterator[bool]:
+        """Yields after each game; true where a point was added to the learning curve."""
+        learner, every = self.learner, max(1, games // _POINTS)
+        if not learner.curve:
+            self.measure()
+        for number in range(1, games + 1):
+            lot = Random(derive_seed(self.seed, learner.games))
+            seats: list[_Chooser | None] = [learner.explore, learner.explore]
+            if self.against:
+                seats[learner.games % 2] = None
+            learner.learn(self._play(seats, lot))
+            if measures := number % every == 0 or number == games:
+                self.measure()
+            yield measures
+
+    def measure(self) -> None:
+        """Play as trained so far, against the opponent or else against random moves."""
+        lot, values = Random(self.seed), []
+        for number in range(_TEST_GAMES):
+            seats: list[_Chooser | None] = [None, None]
+            seats[number % 2] = lambda state, moves, lot: lot.choice(self.learner.advise(state, moves, 0).keep)
+            values.append(self.game.value(self._play(seats, lot).end, number % 2))
+        shares = (values.count(value) / _TEST_GAMES for value in (1, -1))
+        self.learner.curve.append(CurvePoint(self.learner.games, *shares))
+
+    def _play(self, seats: Sequence[_Chooser | None], lot: Random) -> Episode:
+        """A seat of None is the opponent's."""
+        game, state, steps = self.game, self.game.start(), []
+        while moves := game.moves(state):
+            if chooser := seats[game.to_move(state)]:
+                moves = self._open_moves(state) if self.behind else moves
+                move = moves[0]
+                if len(moves) > 1 or not self.behind:
+                    move = chooser(state, moves, lot)
+                    steps.append(Step(state, moves, move))
+            else:
+                move = self.against.pick(state, lot.getrandbits(32)) if self.against else lot.choice(moves)
+            state = game.play(state, move)
+        return Episode(steps, state)
+
+    def _open_moves(self, state: Any) -> Sequence[str]:
+        assert self.behind
+        position = self.game.format(state)
+        if position not in self._left_open:
+            if len(self._left_open) > _MOST_REMEMBERED:
+                self._left_open.clear()
+            self._left_open[position] = self.behind.decide_state(state).best
+        return self._left_open[position]
+
+
+class Pupil:
+    """The learner in an agent, learning from games that others play."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.game = agent.game
+        found = [(name, stage) for name, stage in agent.stages if isinstance(stage, Learner)]
+        if not found:
+            raise UsageError(f"{agent.name} holds nothing that learns from games, such as menace")
+        name, self.learner = found[0]
+        # A shipped model is never written to.
+        self.path = self.learner.model or Path(f"{name}.npz")
+        if not self.learner.model and self.path.exists():
+            raise UsageError(f"{self.path} exists; to go on from it, play {name}:model={self.path}")
+        check_writable(self.path)
+
+    def learn(self, history: Sequence[tuple[Any, str]], end: Any) -> None:
+        self.learner.learn(Episode.of(self.game, history, end))
+        self.learner.save(self.path)
+
+
+def write_curve(path: Path, curve: Sequence[CurvePoint], title: str) -> None:
+    games = [point.games for point in curve]
+    with plot(path) as (axes,):
+        axes.plot(games, [100 * point.wins for point in curve], "o-", label="won")
+        axes.plot(games, [100 * point.losses for point in curve], "s--", label="lost")
+        axes.set(xlabel="games of training", ylabel="% of test games", title=title, ylim=(-2, 102))
+        axes.legend()

@@ -1,0 +1,7 @@
+"""Seeds that depend on their inputs alone, in any process."""
+
+from hashlib import blake2b
+
+
+def derive_seed(seed: int, words: object) -> int:
+    return int.from_bytes(blake2b(f"{seed} {words}".encode(), digest_size=7).digest())
