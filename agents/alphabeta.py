@@ -45,7 +45,9 @@ class AlphaBeta(Searching):
         note = f"it {in_words(best)}; the other values are upper bounds"
         return Advice(keep, {move: scores[move] for move in moves}, note, reached, line)
 
-    def _scores(self, state: Any, moves: Sequence[str], depth: int, clock: Clock) -> dict[str, float]:
+    def _scores(
+        self, state: Any, moves: Sequence[str], depth: int, clock: Clock
+    ) -> dict[str, float]:
         """Exact for the best moves, and so for their ties."""
         scores: dict[str, float] = {}
         alpha: float = -WIN

@@ -54,7 +54,9 @@ class Mcts:
             self._simulate(root, lot)
         line, node = [], root
         while node.children:
-            move, node = max(node.children.items(), key=lambda pair: (pair[1].visits, pair[1].points))
+            move, node = max(
+                node.children.items(), key=lambda pair: (pair[1].visits, pair[1].points)
+            )
             line.append(move)
         tried = root.children
         values = {move: tried[move].points / tried[move].visits for move in moves if move in tried}

@@ -57,7 +57,7 @@ class Menace(Trained[Settings]):
     ) -> None:
         self._sides: tuple[Model, Model] = ({}, {})
         self._worths: list[dict[str, Worth]] | None = None
-        self._stale = self._worths  # as last solved, which is good enough to explore by
+        self._stale: list[dict[str, Worth]] | None = None  # as last solved; enough to explore by
         self._actions: dict[str, tuple[str, dict[str, str]]] = {}
         if blank and all_positions(game, _MOST_POSITIONS) is None:
             raise UsageError(f"{game.name} is too large for menace; qlearning can learn it")

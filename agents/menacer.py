@@ -88,6 +88,8 @@ def _ask(state: Any) -> str:
     print("\n".join(" ".join(shown[first : first + 3]) for first in (0, 3, 6)))
     while True:
         try:
-            return str(_GAME.read_move(state, _square(input(f"{_GAME.players[state.turn]} to move: "))))
+            return str(
+                _GAME.read_move(state, _square(input(f"{_GAME.players[state.turn]} to move: ")))
+            )
         except MoveError:
             print("Type the number of a free square.")

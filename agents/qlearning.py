@@ -57,7 +57,11 @@ class QLearning(Trained[Settings]):
             raise UsageError("form is chosen when training starts; a model file knows its own")
         is_large = isinstance(game, BoardGame) and len(game.squares) > _LARGEST_TABLE_BOARD
         by_features = (form or ("features" if is_large else "table")) == "features"
-        defaults = Settings("features", exploration=0.05, rate=0.1) if by_features else Settings(exploration=0.3)
+        defaults = (
+            Settings("features", exploration=0.05, rate=0.1)
+            if by_features
+            else Settings(exploration=0.3)
+        )
         self._weights: dict[str, float] = {}
         super().__init__(
             game,
@@ -79,7 +83,7 @@ class QLearning(Trained[Settings]):
             self._values = QuartoTableValues(game, self._weights, self.settings.entries)
         else:
             self._values = TableValues(game, self._weights, self.settings.entries)
-        self.default_games = 8000 if is_large else 30_000
+        self.default_games = 2500 if is_large else 30_000
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         values = dict(zip(moves, self._values.of(state, moves)))
@@ -112,4 +116,6 @@ class QLearning(Trained[Settings]):
     def _from_arrays(self, arrays: Arrays) -> None:
         if not np.isfinite(arrays["weights"]).all():
             raise ValueError("a weight is not a number")
-        self._weights.update(zip(unpack_texts(arrays["texts"]), arrays["weights"].tolist(), strict=True))
+        self._weights.update(
+            zip(unpack_texts(arrays["texts"]), arrays["weights"].tolist(), strict=True)
+        )

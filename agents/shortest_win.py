@@ -22,7 +22,9 @@ class ShortestWin:
         shortest = min(map(len, paths.values()), default=0)
         blocks = [move for move in moves if len(self._path(state, move, 1 - state.turn)) == 1]
         if shortest != 1 and blocks:
-            return Advice(blocks, values | dict.fromkeys(blocks, 1.0), "it blocks a win", 1, blocks[:1])
+            return Advice(
+                blocks, values | dict.fromkeys(blocks, 1.0), "it blocks a win", 1, blocks[:1]
+            )
         if not paths:
             return Advice(moves, values, "no line is left to complete")
         keep = [move for move, path in paths.items() if len(path) == shortest]
@@ -37,8 +39,12 @@ class ShortestWin:
             if any(cells[square] == MARKS[1 - player] for square in line.squares):
                 continue
             # With gravity, the squares below must be filled too.
-            stacks = (range(n, len(cells) if game.gravity else n + 1, game.columns) for n in line.squares)
+            stacks = (
+                range(n, len(cells) if game.gravity else n + 1, game.columns) for n in line.squares
+            )
             needed = {square for stack in stacks for square in stack if cells[square] == "."}
             if start in needed and (not best or len(needed) < len(best)):
                 best = [start, *sorted(needed - {start}, reverse=game.gravity)]
-        return [game.column_names[n % game.columns] if game.gravity else game.squares[n] for n in best]
+        return [
+            game.column_names[n % game.columns] if game.gravity else game.squares[n] for n in best
+        ]

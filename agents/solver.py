@@ -11,7 +11,16 @@ from expert.play.stage import Progress, no_progress
 from .options import Count, Seconds
 from .search import Searching
 from .search.opening import PROGRESS_STEPS, Opening, placed, tension
-from .search.scores import TO_THE_END, WIN, Clock, OutOfTime, Search, in_words, main_line, score_of_move
+from .search.scores import (
+    TO_THE_END,
+    WIN,
+    Clock,
+    OutOfTime,
+    Search,
+    in_words,
+    main_line,
+    score_of_move,
+)
 
 
 class Solver(Searching):
@@ -122,7 +131,9 @@ class Solver(Searching):
         for move in order:
             values[move] = self._value_of(state, move, clock)
             if values[move] == 1:
-                yield Advice([move], dict(values), "it wins; there was no time to find the fastest way")
+                yield Advice(
+                    [move], dict(values), "it wins; there was no time to find the fastest way"
+                )
         values = {move: values[move] for move in moves}
         best = [move for move in moves if values[move] == max(values.values())]
         if values[best[0]] == 1:
@@ -194,7 +205,11 @@ class Solver(Searching):
             after = game.play(state, move)
             if game.moves(after) and game.to_move(after) == game.to_move(state):
                 rest = game.moves(after)
-                sane = [m for m in rest if score_of_move(self.search, after, m, 1, -WIN, WIN, clock) > -WIN / 2]
+                sane = [
+                    m
+                    for m in rest
+                    if score_of_move(self.search, after, m, 1, -WIN, WIN, clock) > -WIN / 2
+                ]
                 errors += self._share_of_errors(after, sane, clock) if sane else 0
             else:
                 errors += not self._gets(state, move, 0, clock)

@@ -71,7 +71,10 @@ def square_rules():
             ("diagonal", "(coord_x {0}) (coord_y {1})"),
             ("other", "(coord_x {0}) (coord_y =(- 2 {1}))"),
         ]:
-            at = [place.format(*each) for each in (("?a", "?a"), ("?b&~?a", "?b"), ("?c&~?a&~?b", "?c"))]
+            at = [
+                place.format(*each)
+                for each in (("?a", "?a"), ("?b&~?a", "?b"), ("?c&~?a&~?b", "?c"))
+            ]
             rules.append(
                 f"(defrule {name}-{tier} (declare (salience {50 - tier})) (not (stop))"
                 f" (square {at[0]} (type {one})) (square {at[1]} (type {other}))"
@@ -96,7 +99,10 @@ def speed():
     rules = read("squares.clp", "k-in-a-row.clp", "lines.clp", "tictactoe/classic.clp")
     text = BARE_CLASSIC.format(names=" ".join(GAME.squares), rules=rules, tracks=tracks)
     boards = [
-        [[clips.Symbol(name) for name, k in zip(GAME.squares, kinds(p)) if k == kind] for kind in (2, 1, 0)]
+        [
+            [clips.Symbol(name) for name, k in zip(GAME.squares, kinds(p)) if k == kind]
+            for kind in (2, 1, 0)
+        ]
         for p in POSITIONS
     ]
     compare("classic", expert.load_agent(GAME, "classic"), environment(text), boards)

@@ -1,7 +1,7 @@
 """Small helpers for messages that people read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # Control codes, the marks that reverse text, and the lone surrogates of undecodable names.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -48,3 +48,12 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
 
 def shortened(text: str, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def assignments(bindings: Mapping[str, object]) -> str:
+    return ", ".join(
+        f"{name} = ({' '.join(map(str, value))})"
+        if isinstance(value, list)
+        else f"{name} = {value}"
+        for name, value in bindings.items()
+    )

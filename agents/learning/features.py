@@ -16,7 +16,11 @@ def raw_features(game: Game[Any], state: Any) -> list[str]:
         return [f"{square} {seen[cell]}" for square, cell in zip(game.squares, state.cells)]
     if isinstance(game, Quarto):
         places = zip([*game.squares, "hand"], state.cells + (state.hand or "."))
-        return [f"{at} {each}" for at, p in places for each in (["free"] if p == "." else quarto.traits(p))]
+        return [
+            f"{at} {each}"
+            for at, p in places
+            for each in (["free"] if p == "." else quarto.traits(p))
+        ]
     return [f"{index} {character}" for index, character in enumerate(game.format(state))]
 
 
@@ -32,7 +36,11 @@ def features_after(game: Game[Any], after: Any, mover: int) -> list[str]:
         return [f"a win next, {turn}"]
     if isinstance(game, KInARow):
         return _of_lines(game, after, mover)
-    return [turn, f"heuristic {turn} {round(game.heuristic(after) / 5)}", *raw_features(game, after)]
+    return [
+        turn,
+        f"heuristic {turn} {round(game.heuristic(after) / 5)}",
+        *raw_features(game, after),
+    ]
 
 
 def _of_lines(game: KInARow, after: kinarow.Position, mover: int) -> list[str]:

@@ -57,11 +57,15 @@ class _Fitter:
         outputs = self.network.outputs
         return _Table(
             self.network.encode([each.state for each in examples]),
-            np.array([[each.values.get(move) == each.value for move in outputs] for each in examples]),
+            np.array(
+                [[each.values.get(move) == each.value for move in outputs] for each in examples]
+            ),
             np.array([[move in each.values for move in outputs] for each in examples]),
         )
 
-    def epochs(self, hidden: str, seed: int, rows: NDArray[Any] | slice, start: Layers) -> Iterator[Layers]:
+    def epochs(
+        self, hidden: str, seed: int, rows: NDArray[Any] | slice, start: Layers
+    ) -> Iterator[Layers]:
         inputs, optimal = self.training.inputs[rows], self.training.optimal[rows].astype(int)
         model = MLPClassifier(
             [int(size) for size in hidden.split("x")],
@@ -73,7 +77,9 @@ class _Fitter:
         for epoch in range(self.network.settings.epochs):
             model.partial_fit(inputs, optimal, classes=np.arange(optimal.shape[1]))
             # scikit-learn makes its weights in the first epoch; only then can ours go in.
-            for ours, theirs in zip(start if epoch == 0 else (), zip(model.coefs_, model.intercepts_)):
+            for ours, theirs in zip(
+                start if epoch == 0 else (), zip(model.coefs_, model.intercepts_)
+            ):
                 theirs[0][:], theirs[1][:] = ours
             self.done += 1
             self.lesson.progress(self.done, self.total)
@@ -97,7 +103,9 @@ class _Fitter:
         table, index = self.validation, np.arange(len(self.validation.inputs))
         chances = [forward(layers, table.inputs) for layers in fitted]
         joint = table.picks(np.mean(chances, axis=0))
-        differs = [table.optimal[index, table.picks(c)] != table.optimal[index, joint] for c in chances]
+        differs = [
+            table.optimal[index, table.picks(c)] != table.optimal[index, joint] for c in chances
+        ]
         seen = (_Table(*(column[part] for column in self.training)) for part in rows)
         return Structure(
             hidden,
@@ -124,20 +132,35 @@ def study(network: Network, lesson: Lesson) -> Study:
                 rows = fitter.rows_of_classes(share, lesson.seed)
                 layers = fitter.best(picked, lesson.seed, rows)
                 seen = _Table(*(column[rows] for column in fitter.training))
-                by_size.append((int(rows.sum()), seen.error(layers), fitter.validation.error(layers)))
-        for layers in fitter.epochs(network.settings.hidden, lesson.seed, slice(None), network.layers):
+                by_size.append(
+                    (int(rows.sum()), seen.error(layers), fitter.validation.error(layers))
+                )
+        for layers in fitter.epochs(
+            network.settings.hidden, lesson.seed, slice(None), network.layers
+        ):
             by_epoch.append((fitter.training.error(layers), fitter.validation.error(layers)))
             if by_epoch[-1][1] < least:
                 least, network.layers = by_epoch[-1][1], layers
         interrupted = False
     if not network.layers:
         raise KeyboardInterrupt
-    errors = [table.error(network.layers) for table in (fitter.training, fitter.validation, fitter.test)]
+    errors = [
+        table.error(network.layers) for table in (fitter.training, fitter.validation, fitter.test)
+    ]
     if by_size:
         by_size.append((len(lesson.split.training), errors[0], errors[1]))
     test = fitter.test
     by_lot = float(((test.optimal & test.legal).sum(axis=1) / test.legal.sum(axis=1)).mean())
     sizes = [len(part) for part in lesson.split]
     return Study(
-        network.settings.hidden, sizes, *[1 - e for e in errors], by_lot, structures, by_epoch, by_size, interrupted
+        network.settings.hidden,
+        sizes,
+        1 - errors[0],
+        1 - errors[1],
+        1 - errors[2],
+        by_lot,
+        structures,
+        by_epoch,
+        by_size,
+        interrupted,
     )

@@ -42,7 +42,12 @@ class Trained(Generic[Settings]):
     settings: Settings
 
     def __init__(
-        self, game: Game[Any], model: Path | None, blank: bool, defaults: Settings, **options: object
+        self,
+        game: Game[Any],
+        model: Path | None,
+        blank: bool,
+        defaults: Settings,
+        **options: object,
     ) -> None:
         self.game = game
         self.model = model
@@ -56,11 +61,17 @@ class Trained(Generic[Settings]):
     def save(self, path: Path) -> None:
         settings = msgspec.to_builtins(self.settings)
         header = _Header(
-            MODEL_FILE_VERSION, self.name, self.game.name, _rules(self.game), settings, self.games, self.curve
+            MODEL_FILE_VERSION,
+            self.name,
+            self.game.name,
+            _rules(self.game),
+            settings,
+            self.games,
+            self.curve,
         )
         arrays: dict[str, Any] = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8)}
         packed = io.BytesIO()
-        np.savez_compressed(packed, **arrays, **self._to_arrays())
+        np.savez_compressed(packed, **(arrays | dict(self._to_arrays())))
         write_atomically(path, packed.getvalue())
 
     def _to_arrays(self) -> Arrays:
@@ -73,7 +84,8 @@ class Trained(Generic[Settings]):
         path = SHIPPED / f"{self.name}-{self.game.name}.npz"
         if path.name not in {each.name for each in SHIPPED.iterdir()}:
             raise UsageError(
-                f"no {self.name} model ships for {self.game.name}. Make one with `expert train GAME "
+                f"no {self.name} model ships for {self.game.name}. Make one with "
+                "`expert train GAME "
                 f"{self.name} --out model.npz`, and play it as {self.name}:model=model.npz"
             )
         return path

@@ -48,7 +48,10 @@ class FeatureValues:
         return [sum([weight(name, 0.0) for name in each]) for each in self._features(state, moves)]
 
     def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
-        (names,), (value,) = self._features(step.state, [step.move]), self.of(step.state, [step.move])
+        (names,), (value,) = (
+            self._features(step.state, [step.move]),
+            self.of(step.state, [step.move]),
+        )
         for name in names:
             self.weights[name] = self.weights.get(name, 0.0) + rate * (target - value) / len(names)
 
@@ -127,7 +130,9 @@ class QuartoTableValues(TableValues):
         if self._standard(state)[0] not in self._states:
             return [0.0] * len(gifts)
         ends = not self.game.moves(self.game.play(state, square))
-        return [self.weights.get(self._action(state, square, "" if ends else g), 0.0) for g in gifts]
+        return [
+            self.weights.get(self._action(state, square, "" if ends else g), 0.0) for g in gifts
+        ]
 
     def _action(self, state: Position, square: str, gift: str) -> str:
         key, image, names = self._standard(state)

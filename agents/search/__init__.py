@@ -23,7 +23,11 @@ def search_for(game: Game[Any], table_bits: int, compiled: bool | None = None) -
 
         return QuartoSearch(game, table_bits)
     size = len(game.squares) if isinstance(game, KInARow) else 0
-    if type(game) is KInARow and size <= 64 and (size > _SMALL_BOARD if compiled is None else compiled):
+    if (
+        type(game) is KInARow
+        and size <= 64
+        and (size > _SMALL_BOARD if compiled is None else compiled)
+    ):
         from .kinarow import KInARowSearch
 
         return KInARowSearch(game, table_bits)

@@ -9,7 +9,7 @@ import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import int64, njit, uint64
@@ -28,7 +28,8 @@ UPPER, LOWER = 1, 2  # An exact score is both.
 _QUICK_NODES = 20_000
 _log = logging.getLogger("expert")
 
-inline: Any = njit(forceinline=True, _nrt=False)
+_Function = TypeVar("_Function", bound=Callable[..., object])
+inline: Callable[[_Function], _Function] = njit(forceinline=True, _nrt=False)
 
 
 def kernel(function: Callable[..., int]) -> Any:
@@ -50,7 +51,7 @@ def _compile(function: Any) -> None:
         function.compile(int64(*[int64] * integers))
 
 
-class _Announcer(event.Listener):
+class _Announcer(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, started: object) -> None:
@@ -62,22 +63,24 @@ class _Announcer(event.Listener):
         pass
 
 
-@intrinsic
-def count_bits(context: Any, bits: Any) -> Any:
+def _count_bits(context: Any, bits: Any) -> Any:
     return int64(int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
-@intrinsic
-def array_at(context: Any, address: Any) -> Any:
+def _array_at(context: Any, address: Any) -> Any:
     pointer = types.CPointer(int64)
     return pointer(int64), lambda target, builder, _, values: builder.inttoptr(
         values[0], target.get_value_type(pointer)
     )
 
 
+count_bits: Callable[[int], int] = intrinsic(_count_bits)
+array_at: Callable[[int], Array] = intrinsic(_array_at)
+
+
 @inline
 def lowest_bit(bits: int) -> int:
-    return count_bits((bits & -bits) - 1)  # type: ignore[no-any-return, call-arg]
+    return count_bits((bits & -bits) - 1)
 
 
 @inline
@@ -98,7 +101,9 @@ def recall(entry: int, check: int, alpha: int, beta: int) -> int:
     """The entry's score if that settles the node; else STOPPED."""
     score, kind = (entry & 2047) - 1024, entry >> 11 & 3
     if entry >> 13 == check >> 13 and (
-        kind == UPPER | LOWER or (kind == LOWER and score >= beta) or (kind == UPPER and score <= alpha)
+        kind == UPPER | LOWER
+        or (kind == LOWER and score >= beta)
+        or (kind == UPPER and score <= alpha)
     ):
         return score
     return STOPPED
@@ -140,7 +145,13 @@ class CompiledSearch:
         return work, work.ctypes.data
 
     def run(
-        self, position: tuple[int, ...], played: int, depth: int, alpha: float, beta: float, clock: Clock
+        self,
+        position: tuple[int, ...],
+        played: int,
+        depth: int,
+        alpha: float,
+        beta: float,
+        clock: Clock,
     ) -> float:
         """Python sees no Ctrl-C and no clock inside a kernel, so a long search gets a thread."""
         clock.check()

@@ -9,12 +9,12 @@ from .compiled import (
     GEOMETRY,
     LISTS,
     MASK,
-    TABLE,
-    array_at,
     STOP,
     STOPPED,
+    TABLE,
     Array,
     CompiledSearch,
+    array_at,
     count_bits,
     entry_for,
     inline,
@@ -56,9 +56,7 @@ def _heuristic(mine: int, theirs: int, geometry: Array) -> int:
 
 
 @kernel
-def _search(
-    mine: int, theirs: int, depth: int, alpha: int, beta: int, address: int
-) -> int:
+def _search(mine: int, theirs: int, depth: int, alpha: int, beta: int, address: int) -> int:
     work = array_at(address)
     table, geometry = array_at(work[TABLE]), array_at(work[GEOMETRY])
     work[BUDGET] -= 1

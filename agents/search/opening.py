@@ -42,7 +42,11 @@ class Opening:
         return beta if self.holds(state, int(beta), clock) else alpha
 
     def holds(
-        self, state: Position, need: int, clock: Clock, span: tuple[float, float] = (0, PROGRESS_STEPS)
+        self,
+        state: Position,
+        need: int,
+        clock: Clock,
+        span: tuple[float, float] = (0, PROGRESS_STEPS),
     ) -> bool:
         """Whether the side to move gets `need` at least: 0, a draw, or 1, a win."""
         if placed(state) > 3:
@@ -64,7 +68,12 @@ class Opening:
         if any(board.won for board in boards):
             return [next(board for board in boards if board.won)]
         boards = list({game.key(board): board for board in boards}.values())
-        turns = {game.key(turn): turn for b in boards for p in game.spare(b) for turn in [game.play(b, p)]}
+        turns = {
+            game.key(turn): turn
+            for b in boards
+            for p in game.spare(b)
+            for turn in [game.play(b, p)]
+        }
         return [turns[key] for key in sorted(turns, key=lambda key: self._rank(key, turns[key]))]
 
     def _rank(self, key: str, turn: Position) -> tuple[int, int]:
@@ -85,13 +94,17 @@ class Opening:
         spans = ((span[0] + n * step, span[0] + (n + 1) * step) for n in range(len(turns)))
         return any(not self.holds(turn, 0, clock, part) for turn, part in zip(turns, spans))
 
-    def _any_fails(self, turns: Sequence[Position], clock: Clock, span: tuple[float, float]) -> bool:
+    def _any_fails(
+        self, turns: Sequence[Position], clock: Clock, span: tuple[float, float]
+    ) -> bool:
         shared = Clock(clock.left)
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             futures = [threads.submit(self.holds, turn, 0, shared) for turn in turns]
             try:
                 for done, future in enumerate(as_completed(futures), 1):
-                    self.progress(int(span[0] + (span[1] - span[0]) * done / len(turns)), PROGRESS_STEPS)
+                    self.progress(
+                        int(span[0] + (span[1] - span[0]) * done / len(turns)), PROGRESS_STEPS
+                    )
                     if not future.result():
                         return True
             finally:
@@ -100,7 +113,7 @@ class Opening:
 
 
 def tension(game: Quarto, state: Position) -> int:
-    """How much the lines share. The more, the fewer safe pieces ahead, and the smaller the proof."""
+    """How much the lines share: the more, the fewer safe pieces, and the smaller the proof."""
     held = TRAIT_BITS[state.hand] if state.hand else 0
     return sum(
         (2 * shared.bit_count() + (shared & held).bit_count()) * 4 ** (4 - free)

@@ -16,12 +16,12 @@ from .compiled import (
     GEOMETRY,
     LISTS,
     MASK,
-    TABLE,
-    array_at,
     STOP,
     STOPPED,
+    TABLE,
     Array,
     CompiledSearch,
+    array_at,
     count_bits,
     entry_for,
     inline,
@@ -75,7 +75,7 @@ def _lacks(piece: int) -> int:
 
 @inline
 def _safe(straight: int, slanted: int, free: int, geometry: Array) -> int:
-    return geometry[LACKING + _deadly(straight, slanted, free, geometry)]
+    return int(geometry[LACKING + _deadly(straight, slanted, free, geometry)])
 
 
 @inline
@@ -91,7 +91,9 @@ def _placed(
 
 
 @inline
-def _is_stuck(straight: int, slanted: int, free: int, spare: int, piece: int, geometry: Array) -> bool:
+def _is_stuck(
+    straight: int, slanted: int, free: int, spare: int, piece: int, geometry: Array
+) -> bool:
     """Whether no square for the piece leaves a safe one to give."""
     squares = free
     while squares:
@@ -104,7 +106,9 @@ def _is_stuck(straight: int, slanted: int, free: int, spare: int, piece: int, ge
 
 
 @inline
-def _can_trap(straight: int, slanted: int, free: int, spare: int, piece: int, geometry: Array) -> bool:
+def _can_trap(
+    straight: int, slanted: int, free: int, spare: int, piece: int, geometry: Array
+) -> bool:
     squares = free
     while squares:
         square = lowest_bit(squares)
@@ -114,7 +118,9 @@ def _can_trap(straight: int, slanted: int, free: int, spare: int, piece: int, ge
         while safe:
             gift = lowest_bit(safe)
             safe &= safe - 1
-            if _is_stuck(after, after_slanted, free ^ 1 << square, spare ^ 1 << gift, gift, geometry):
+            if _is_stuck(
+                after, after_slanted, free ^ 1 << square, spare ^ 1 << gift, gift, geometry
+            ):
                 return True
     return False
 
@@ -131,7 +137,14 @@ def _key(
 
 @inline
 def _list_gifts(
-    straight: int, slanted: int, free: int, spare: int, safe: int, geometry: Array, work: Array, first: int
+    straight: int,
+    slanted: int,
+    free: int,
+    spare: int,
+    safe: int,
+    geometry: Array,
+    work: Array,
+    first: int,
 ) -> int:
     """List the safe pieces, those first that leave the opponent fewest turns. Returns how many."""
     alive = _union(straight, slanted)
@@ -179,7 +192,9 @@ def _search(
         return WIN - played - 1
     if depth == 0:
         nearly = NEARLY + 2 * free
-        return -_nonzero_bytes(straight & geometry[nearly]) - _nonzero_bytes(slanted & geometry[nearly + 1])
+        return -_nonzero_bytes(straight & geometry[nearly]) - _nonzero_bytes(
+            slanted & geometry[nearly + 1]
+        )
     alive = _union(straight, slanted)
     if left == 1 or not alive:
         return 0
@@ -290,7 +305,9 @@ class QuartoSearch(CompiledSearch):
 
     def _board(self, cells: str) -> tuple[int, int, int, int]:
         traits = [TRAIT_BITS[cell] for cell in cells]
-        shared = bytes([traits[a] & traits[b] & traits[c] & traits[d] for a, b, c, d in self._lines])
+        shared = bytes(
+            [traits[a] & traits[b] & traits[c] & traits[d] for a, b, c, d in self._lines]
+        )
         return (
             int.from_bytes(shared[:8], "little", signed=True),
             int.from_bytes(shared[8:], "little"),
@@ -298,12 +315,16 @@ class QuartoSearch(CompiledSearch):
             0xFFFF - sum(map(_BITS.__getitem__, cells)),
         )
 
-    def _giving(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
+    def _giving(
+        self, state: Position, depth: int, alpha: float, beta: float, clock: Clock
+    ) -> float:
         if depth == 0:
             return self.game.heuristic(state)
         best: float = -WIN
         for piece in self.game.spare(state):
-            best = max(best, score_of_move(self, state, piece, depth, max(alpha, best), beta, clock))
+            best = max(
+                best, score_of_move(self, state, piece, depth, max(alpha, best), beta, clock)
+            )
             if best >= beta:
                 break
         return best

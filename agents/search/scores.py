@@ -33,7 +33,8 @@ class Clock:
 
 
 class Search(Protocol):
-    game: Game[Any]
+    @property
+    def game(self) -> Game[Any]: ...
 
     def score(self, state: Any, depth: int, alpha: float, beta: float, clock: Clock) -> float:
         """The score of an unfinished state for the side to move, or a bound outside the window.
@@ -74,7 +75,9 @@ def in_words(score: float) -> str:
     return f"{'wins' if score > 0 else 'loses'} in {moves} move{'s' * (moves > 1)}"
 
 
-def main_line(search: Search, state: Any, move: str, score: float, depth: int, clock: Clock) -> list[str]:
+def main_line(
+    search: Search, state: Any, move: str, score: float, depth: int, clock: Clock
+) -> list[str]:
     """The moves that keep the score, found again through the table; fewer if time runs out."""
     game, line = search.game, [move]
     grace = Clock(max(clock.left, 0.002))
@@ -89,7 +92,8 @@ def main_line(search: Search, state: Any, move: str, score: float, depth: int, c
             keeping = (
                 each
                 for each in game.moves(state)
-                if score_of_move(search, state, each, max(depth, 1), score - 1, score, grace) >= score
+                if score_of_move(search, state, each, max(depth, 1), score - 1, score, grace)
+                >= score
             )
             if (depth <= 0 and score < WIN / 2) or not (following := next(keeping, None)):
                 break

@@ -26,7 +26,9 @@ clues = [
     if cell.isdigit()
 ]
 
-with expert.Bridge(Path(__file__).with_name("helper.clp"), templates=[Clue], results=["mine"]) as bridge:
+with expert.Bridge(
+    Path(__file__).with_name("helper.clp"), templates=[Clue], results=["mine"]
+) as bridge:
     result = bridge.explain(clues, moves=[name(*place) for place in hidden])
 
 print("safe:", *result.best)

@@ -43,8 +43,12 @@ class OpenSpielGame(Game[Any]):
             or kind.chance_mode != kind.ChanceMode.DETERMINISTIC
             or kind.information != kind.Information.PERFECT_INFORMATION
         ):
-            raise UsageError(f"{words} is not a game of two players in turn, without chance or secrets")
-        self._shape = self.spiel.observation_tensor_shape() if kind.provides_observation_tensor else []
+            raise UsageError(
+                f"{words} is not a game of two players in turn, without chance or secrets"
+            )
+        self._shape = (
+            self.spiel.observation_tensor_shape() if kind.provides_observation_tensor else []
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OpenSpielGame, (self._words,)
@@ -110,7 +114,9 @@ def _ours(spiel: Any) -> Game[Any]:
     if name == "tic_tac_toe":
         return load_our_game("tictactoe")
     if name == "connect_four":
-        return k_in_a_row(told.get("rows", 6), told.get("columns", 7), told.get("x_in_row", 4), True)
+        return k_in_a_row(
+            told.get("rows", 6), told.get("columns", 7), told.get("x_in_row", 4), True
+        )
     if name == "mnk":
         return k_in_a_row(told["n"], told["m"], told["k"], False)
     return OpenSpielGame(str(spiel))
@@ -179,13 +185,17 @@ class Mcts:
             max_wall_clock_time=self.seconds or -1,
         )
         root = search.mcts_search(theirs)
-        children = {self._names[c.action]: c for c in root.children if self._names[c.action] in moves}
+        children = {
+            self._names[c.action]: c for c in root.children if self._names[c.action] in moves
+        }
         if not children:
             return Advice(moves, note="it had no time")
         best = self._names[root.best_child().action]
         best = best if best in children else max(children, key=lambda m: children[m].explore_count)
         values = {m: c.total_reward / max(1, c.explore_count) for m, c in children.items()}
-        return Advice([best], values, f"it did best in {root.explore_count:,} simulations", line=[best])
+        return Advice(
+            [best], values, f"it did best in {root.explore_count:,} simulations", line=[best]
+        )
 
     def _their_state(self, state: Any) -> Any:
         game = self.game

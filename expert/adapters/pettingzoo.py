@@ -26,7 +26,9 @@ class Policy:
             return None
         planes = observation["observation"]  # mine, then theirs
         marks = "xo" if planes[..., 0].sum() == planes[..., 1].sum() else "ox"
-        grid = [[marks[0] if a else marks[1] if b else "." for a, b in row] for row in planes.tolist()]
+        grid = [
+            [marks[0] if a else marks[1] if b else "." for a, b in row] for row in planes.tolist()
+        ]
         columns = ["".join(column) for column in zip(*grid)]
         if self._gravity:
             position = _order_of_play([column[::-1].rstrip(".") for column in columns])

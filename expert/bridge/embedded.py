@@ -163,7 +163,11 @@ class Bridge:
         answer = None
         if asked:
             is_dropped = played and asked not in outcome.keep
-            dropped = story.verdict("The rule base", asked, played, outcome.chosen, trace.fired) if is_dropped else ""
+            dropped = (
+                story.verdict("The rule base", asked, played, outcome.chosen, trace.fired)
+                if is_dropped
+                else ""
+            )
             answer = story.why_not(asked, played, dropped, trace.fired, trace.would_choose)
         return ExplainedResult(
             **structs.asdict(result),
@@ -188,16 +192,23 @@ class Bridge:
     def reload(self) -> None:
         """Read the rules again. If they fail to load, this raises and the old ones stay."""
         derived = [derive_template(kind, name, True) for name, kind in self._classes.items()]
-        ours = [Source.read(KNOWLEDGE / "prelude.clp"), Source("<templates>", " ".join([_CANDIDATE, *derived]))]
+        ours = [
+            Source.read(KNOWLEDGE / "prelude.clp"),
+            Source("<templates>", " ".join([_CANDIDATE, *derived])),
+        ]
         with Reads() as self._reads:
             own = [self._source(each) for each in self._rules]
-            program = load(own, Host(ours, functions=list(self._functions)), self._limits, self._trust)
+            program = load(
+                own, Host(ours, functions=list(self._functions)), self._limits, self._trust
+            )
         wanted = list(dict.fromkeys([*self._results, *self._remembered]))
         for name in wanted:
             if not program.module_of(name):
                 asserted = {use.relation for each in program.constructs for use in each.asserts}
                 raise UsageError(unknown("relation", name, sorted(asserted)), file=program.name)
-        scored = [name for name, template in program.templates.items() if "chosen" in template.slots]
+        scored = [
+            name for name, template in program.templates.items() if "chosen" in template.slots
+        ]
         setup = Setup(program, self._limits, scored=scored, results=wanted)
         converter = Converter(program, self._classes)
         runner = self._open(setup, converter)
@@ -213,7 +224,11 @@ class Bridge:
         self._runner, self._closed = None, True
 
     def _source(self, rules: Rules) -> Source:
-        if isinstance(rules, str) and not exists(rules) and (not rules.strip() or "(" in rules or "\n" in rules):
+        if (
+            isinstance(rules, str)
+            and not exists(rules)
+            and (not rules.strip() or "(" in rules or "\n" in rules)
+        ):
             return Source("<rules>", decode(rules.encode(errors="replace")))
         if isinstance(rules, str | PathLike):
             return Source.read(Path(rules), self._limits)
@@ -260,8 +275,12 @@ class Bridge:
         facts = self._memory + converter.facts(things)
         legal = None if moves is None else LegalMoves(moves, converter)
         if legal:
-            objects = (move for move in legal.by_label.values() if field_names(type(move)) is not None)
-            facts += (converter.fact(o) for o in objects if converter.relation(type(o)) in program.read)
+            objects = (
+                move for move in legal.by_label.values() if field_names(type(move)) is not None
+            )
+            facts += (
+                converter.fact(o) for o in objects if converter.relation(type(o)) in program.read
+            )
             if "candidate" in program.read and program.takes("candidate"):
                 facts += legal.candidates
         given = {fact.relation: fact.slots for fact in facts}
@@ -276,10 +295,17 @@ class Bridge:
 
     def _pick(self, turn: Turn, outcome: Outcome) -> str:
         first = self._setup.program.ties == "first" or len(outcome.keep) == 1
-        return outcome.keep[0 if first else derive_seed(turn.seed, outcome.keep) % len(outcome.keep)]
+        return outcome.keep[
+            0 if first else derive_seed(turn.seed, outcome.keep) % len(outcome.keep)
+        ]
 
     def _result(
-        self, turn: Turn, legal: LegalMoves | None, outcome: Outcome, fallback: Any, warnings: list[str]
+        self,
+        turn: Turn,
+        legal: LegalMoves | None,
+        outcome: Outcome,
+        fallback: Any,
+        warnings: list[str],
     ) -> Result:
         def move_of(label: str) -> Any:
             if legal:
@@ -294,7 +320,9 @@ class Bridge:
         else:
             move = fallback(list(best)) if callable(fallback) else fallback
         stray = (vote for vote in outcome.votes if vote.favours and vote.move not in outcome.chosen)
-        warnings += dict.fromkeys(f"{v.rule or 'a rule'} chose {v.move}, which is not legal" for v in stray)
+        warnings += dict.fromkeys(
+            f"{v.rule or 'a rule'} chose {v.move}, which is not legal" for v in stray
+        )
         chosen = Priorities((move_of(label), value) for label, value in outcome.chosen.items())
         facts = self._grouped(self._results, outcome.results)
         return Result(move, best, chosen, spoke, facts, outcome.output, tuple(warnings), False)
@@ -306,4 +334,6 @@ class Bridge:
 
 def _listed(given: Any) -> list[Any]:
     """One thing may stand for a list of one."""
-    return [given] if isinstance(given, str | type) or not isinstance(given, Iterable) else list(given)
+    return (
+        [given] if isinstance(given, str | type) or not isinstance(given, Iterable) else list(given)
+    )

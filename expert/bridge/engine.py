@@ -190,25 +190,31 @@ class Engine:
         if self._on_firing:
             self._on_firing(self.firing)
 
+    def _firing_rule(self) -> Rule | None:
+        return self.firing.rule if self.firing else None
+
     def _prefer(self, speaker: Rule | None, *words: Value) -> None:
-        rule = speaker or (self.firing and self.firing.rule)
+        rule = speaker or self._firing_rule()
         if type(words[-1]) is tuple:
             words = tuple(field for word in words for field in fields(word))
-        move, amount = self.ballot.name(words[:-1]), self._amount(words[-1] if words else None, rule)
-        self.ballot.cast(Vote("prefer", move, amount, rule and rule.name))
+        move, amount = (
+            self.ballot.name(words[:-1]),
+            self._amount(words[-1] if words else None, rule),
+        )
+        self.ballot.cast(Vote("prefer", move, amount, rule.name if rule else None))
 
     def _choose(self, speaker: Rule | None, *words: Value) -> None:
-        rule, ballot = speaker or (self.firing and self.firing.rule), self.ballot
+        rule, ballot = speaker or self._firing_rule(), self.ballot
         # A rule whose salience is computed has no known tier, so it stops nothing.
         salience = -10_000 if not rule or rule.salience is None else rule.salience
-        ballot.cast(Vote("choose", ballot.name(words), 0, rule and rule.name), salience)
+        ballot.cast(Vote("choose", ballot.name(words), 0, rule.name if rule else None), salience)
         if not self._paused and ballot.floor is not None:
             self._paused = True
             self.clips.call(b"halt")
 
     def _avoid(self, speaker: Rule | None, *words: Value) -> None:
-        rule = speaker or (self.firing and self.firing.rule)
-        self.ballot.cast(Vote("avoid", self.ballot.name(words), 0, rule and rule.name))
+        rule = speaker or self._firing_rule()
+        self.ballot.cast(Vote("avoid", self.ballot.name(words), 0, rule.name if rule else None))
 
     def _amount(self, value: Value | None, rule: Rule | None = None) -> float:
         if type(value) is int or (type(value) is float and math.isfinite(value)):

@@ -9,7 +9,7 @@ from expert.language.usage import Construct
 
 _COMPLAINT = re.compile(r"\[[A-Z]+[0-9]+\] (?!WARNING)(.*?)(?=\n\n|\n\[|\nERROR:|\s*\Z)", re.DOTALL)
 _IN_ACTIONS = re.compile(r"actions of defrule '(\S+)'\.")
-_IN_CONDITIONS = re.compile(r"[Oo]f pattern #([0-9]+) in rule (\S+)")
+_IN_CONDITIONS = re.compile(r"[Oo]f pattern #([0-9]+) in rule (?!expert-probe)(\S+)")
 
 
 def complaint(stderr: str) -> str:
@@ -18,9 +18,7 @@ def complaint(stderr: str) -> str:
     return re.sub(r"expert-([a-z]+)(-[0-9]+)?", r"\1", " ".join(found[1].split())) if found else ""
 
 
-def error_at(
-    kind: type[RuleError], message: str, rule: Construct | None, node: Node
-) -> RuleError:
+def error_at(kind: type[RuleError], message: str, rule: Construct | None, node: Node) -> RuleError:
     name = rule.name if rule and rule.rule else None
     prefix = f"in rule {name}: " if name else ""
     return kind(prefix + message, file=node.source.name, line=node.line, rule=name)

@@ -57,7 +57,8 @@ class Instrumented:
 
     def conditions(self, construct: Construct, conditions: Iterable[Condition]) -> str:
         return " ".join(
-            (f"{each.address} <- " if each.address else "") + self.written(construct, [each.node])[0]
+            (f"{each.address} <- " if each.address else "")
+            + self.written(construct, [each.node])[0]
             for each in conditions
         )
 

@@ -83,7 +83,9 @@ class IsolatedRunner:
             return None, str(error) if isinstance(error, ExpertError) else repr(error)
 
 
-def cause_of_death(death: WorkerDied, program: Program, limits: Limits, seconds: float) -> RuleError:
+def cause_of_death(
+    death: WorkerDied, program: Program, limits: Limits, seconds: float
+) -> RuleError:
     kind, message = {
         "time": (TimeLimitError, f"the rules run past the limit, seconds={seconds:g}"),
         "memory": (LimitError, f"the rules grow past the limit, memory_mb={limits.memory_mb}"),

@@ -120,10 +120,10 @@ class Loaded:
             parameters.extend(f"?v{first + n}" for n in range(next(width, 1)))
             return " ".join(parameters[first:])
 
-        facts = " ".join(
-            f"({relation} {take() if slots is None else ' '.join(f'({s} {take()})' for s in slots)})"
-            for relation, slots in shapes
-        )
+        def filled(slots: tuple[str, ...] | None) -> str:
+            return take() if slots is None else " ".join(f"({slot} {take()})" for slot in slots)
+
+        facts = " ".join(f"({relation} {filled(slots)})" for relation, slots in shapes)
         module = self.program.module_of(shapes[0][0]) or "MAIN"
         function = self._define(module, f"({' '.join(parameters)}) (assert {facts})")
         self._asserters[shapes, widths] = function

@@ -10,7 +10,7 @@ from expert.bridge.whynot import WhyNot, plain
 from expert.errors import LimitError, RuleError
 from expert.language.facts import Fact
 from expert.language.usage import Construct
-from expert.wording import shortened
+from expert.wording import assignments, shortened
 
 
 class LocalRunner:
@@ -55,8 +55,9 @@ class LocalRunner:
             steps = tracer.record.steps
             if steps and steps[-1].rule.name == error.rule:
                 own = {n: v for n, v in steps[-1].bindings.items() if not isinstance(v, Fact)}
-                pairs = [f"{name} = {shortened(str(v))}" for name, v in plain(own).items()]
-                error.message += f"\n  with {', '.join(pairs)}" if pairs else ""
+                error.message += (
+                    f"\n  with {shortened(assignments(plain(own)), 300)}" if own else ""
+                )
             raise error from error.__cause__
 
     def _firing(self, number: int, step: Step, ballot: Ballot) -> Firing:

@@ -162,7 +162,9 @@ class Clips:
             return relation, None, [b"implied"]
         lib.DeftemplateSlotNames(template, self._slot)
         names = self._slot.multifieldValue
-        slots = tuple(_text(each.lexemeValue.contents) for each in _contents(names)[0 : names.length])
+        slots = tuple(
+            _text(each.lexemeValue.contents) for each in _contents(names)[0 : names.length]
+        )
         return relation, slots, [slot.encode() for slot in slots]
 
     def _to_clips(self, value: Value) -> Pointer:
@@ -172,7 +174,9 @@ class Clips:
         elif type(value) is tuple:
             builder, symbols, append = self._multifield, self._symbols, lib.MBAppend
             for field in value:
-                append(builder, (type(field) is str and symbols.get(field)) or self._to_clips(field))
+                append(
+                    builder, (type(field) is str and symbols.get(field)) or self._to_clips(field)
+                )
             cell.multifieldValue = lib.MBCreate(builder)
         elif type(value) is Text:
             cell.lexemeValue = lib.CreateString(self.env, value.encode())

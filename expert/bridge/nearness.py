@@ -1,21 +1,23 @@
-"""How near a fact comes to matching a pattern. CLIPS says what matched; this says what nearly did."""
+"""How near a fact comes to matching a pattern. CLIPS says only what matched."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from expert.language.constructs import constraints, slot_forms
 from expert.language.facts import Fact, Value, constant, fields, same
 from expert.language.tree import Node
 
 _UNSURE = 1e-6  # for a function call, which only CLIPS can judge
+_constraints, _slot_forms = lru_cache(1000)(constraints), lru_cache(1000)(slot_forms)
 
 
 def distance(pattern: Node, fact: Fact, bindings: Mapping[str, Value]) -> float:
     """Counts the fields that differ. A slot outweighs all after it: the first say what is meant."""
     if fact.slots is None:
-        return _sequence(constraints(pattern), fact.values, bindings)
+        return _sequence(_constraints(pattern), fact.values, bindings)
     return sum(
-        min(1.0, _sequence(constraints(slot), fields(value), bindings)) / 2**index
-        for index, slot in enumerate(slot_forms(pattern))
+        min(1.0, _sequence(_constraints(slot), fields(value), bindings)) / 2**index
+        for index, slot in enumerate(_slot_forms(pattern))
         if (value := fact.get(slot.head)) is not None
     )
 
@@ -23,6 +25,8 @@ def distance(pattern: Node, fact: Fact, bindings: Mapping[str, Value]) -> float:
 def _sequence(
     groups: Sequence[list[Node]], values: Sequence[Value], bindings: Mapping[str, Value]
 ) -> float:
+    if len(groups) == len(values) == 1:
+        return 0.0 if groups[0][0].text.startswith("$") else _field(groups[0], values[0], bindings)
     # costs[n] is the least cost of matching the groups so far with the first n values.
     costs = [float(skipped) for skipped in range(len(values) + 1)]
     for group in groups:
@@ -37,6 +41,9 @@ def _sequence(
 
 
 def _field(group: list[Node], value: Value, bindings: Mapping[str, Value]) -> float:
+    if len(group) == 1:
+        wanted = bindings.get(group[0].variable) if group[0].variable else constant(group[0])
+        return float(wanted is not None and not same(wanted, value))
     if len(group) > 2 and group[0].variable and group[1].text == "&":
         return max(_field(group[:1], value, bindings), _field(group[2:], value, bindings))
     alternatives, negated = [0.0], False

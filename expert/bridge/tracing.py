@@ -156,7 +156,8 @@ class TracingEngine(Engine):
 
     def _changes(self, matched: Iterable[Fact]) -> list[tuple[Fact | None, Fact | None]]:
         """Pairs of before and after. A modified fact keeps its address, so compare contents."""
-        clips, known, changes = self.clips, self._facts, []
+        clips, known = self.clips, self._facts
+        changes: list[tuple[Fact | None, Fact | None]] = []
         suspects = [self._pointers[fact] for fact in matched if fact in self._pointers]
         for pointer in list(known) if self._changes_any_fact else dict.fromkeys(suspects):
             before = known[pointer]

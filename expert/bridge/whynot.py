@@ -88,7 +88,7 @@ class WhyNot:
         ]
 
     def _fits(self, target: Sequence[Node | None], key: Key, bindings: Bindings) -> bool:
-        values = [node and bindings.get(node.variable, constant(node)) for node in target]
+        values = [bindings.get(node.variable, constant(node)) if node else None for node in target]
         if len(target) != len(key):  # One word may be a fact or a multifield.
             whole = values[0] if len(values) == 1 else ()
             return whole is None or key == (
@@ -142,13 +142,19 @@ class WhyNot:
 
     def _deciding_tier(self) -> float:
         last = self.record.steps[-1] if self.record.steps else None
-        tier = last.rule.rule.salience if last and last.halted and last.rule.rule else self.ballot.floor
+        tier = (
+            last.rule.rule.salience
+            if last and last.halted and last.rule.rule
+            else self.ballot.floor
+        )
         return float("-inf") if tier is None else tier
 
     def _outranked(self) -> str:
         steps = self.record.steps
         if steps and steps[-1].halted:
-            return f"it matched, but a higher tier had already decided: {steps[-1].rule.name} halted"
+            return (
+                f"it matched, but a higher tier had already decided: {steps[-1].rule.name} halted"
+            )
         floor = self.ballot.floor
         for step in steps:
             chose = any(vote.verb == "choose" for vote in step.votes)
@@ -163,9 +169,13 @@ class WhyNot:
             return f"it matched {fact}, but {name} changed or retracted that first"
         return ""
 
-    def _nearest(self, condition: Condition, matches: list[Bindings]) -> tuple[Bindings, list[Fact]]:
+    def _nearest(
+        self, condition: Condition, matches: list[Bindings]
+    ) -> tuple[Bindings, list[Fact]]:
         """The match that came closest, and the facts that nearly fit it or that block it."""
-        pattern = next((each.node for each in condition.walk() if each.node.kind == "pattern"), None)
+        pattern = next(
+            (each.node for each in condition.walk() if each.node.kind == "pattern"), None
+        )
         facts = self.facts[bare(pattern.head)] if pattern else []
         if not pattern or not facts:
             return matches[-1], []

@@ -139,7 +139,8 @@ _spare: list[Worker] = []
 
 def start_spare() -> None:
     """Start a worker ahead of need, so that it loads CLIPS while this process reads its input."""
-    _spare.append(Worker())
+    if not _spare:
+        _spare.append(Worker())
 
 
 def take_worker() -> Worker:

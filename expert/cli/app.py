@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from expert.cli import competing, deciding, editing, learning, listing, playing, solving, suggesting, verifying
+from expert.cli import (
+    competing,
+    deciding,
+    editing,
+    learning,
+    listing,
+    playing,
+    serving,
+    solving,
+    suggesting,
+    verifying,
+)
 
 app = typer.Typer(
     help="Write a game strategy as rules, see why it plays each move, prove that it is right.",
@@ -56,6 +67,7 @@ for _command in (
     solving.solve,
     learning.train,
     learning.dataset,
+    serving.studio,
     listing.list_,
 ):
     _add(_command)

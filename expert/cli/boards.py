@@ -16,7 +16,9 @@ _SHAPES = {
     ("solid", "round"): "\u25cf",
     ("hollow", "round"): "\u25cb",
 }
-_LEGEND = "tall: drawn twice   coloured: *   solid \u25a0\u25cf or hollow \u25a1\u25cb   square or round"
+_LEGEND = (
+    "tall: drawn twice   coloured: *   solid \u25a0\u25cf or hollow \u25a1\u25cb   square or round"
+)
 
 
 def say_board(

@@ -36,7 +36,9 @@ def arena(
         bool, Option("--sprt", help="Stop once it is known whether the first agent is stronger.")
     ] = False,
     sprt_elo: Annotated[float, Option(min=1, help="The gain that --sprt looks for.")] = 20,
-    save: Annotated[Path | None, Option(metavar="FILE", help="Save the games as JSON Lines.")] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the games as JSON Lines.")
+    ] = None,
     csv: Csv = None,
     plot: Plot = None,
     workers: Annotated[int | None, Option(min=1, help="Local processes.  [default: cores]")] = None,
@@ -124,7 +126,9 @@ def _say_results(results: "Results") -> None:
     say((f"{key}{count(total, 'game')} in {results.seconds:.1f} s.", "dim"))
     for agent in results.agents:
         if agent.error:
-            say((f"{agent.name} forfeited {count(agent.forfeits, 'game')}: ", "yellow"), agent.error)
+            say(
+                (f"{agent.name} forfeited {count(agent.forfeits, 'game')}: ", "yellow"), agent.error
+            )
     if test := results.sprt:
         a, b = results.pairings[0].a, results.pairings[0].b
         verdicts = {

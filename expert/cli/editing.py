@@ -64,7 +64,9 @@ def check(
             return not faults
         for fault in faults:
             heading, _, rest = str(fault).partition("\n")
-            say((heading, "bold red" if fault.severity == "error" else "bold yellow"), f"\n{rest}\n")
+            say(
+                (heading, "bold red" if fault.severity == "error" else "bold yellow"), f"\n{rest}\n"
+            )
         errors = sum(fault.severity == "error" for fault in faults)
         found = f"{count(errors, 'error')} and {count(len(faults) - errors, 'warning')}"
         say(f"{found if faults else 'No faults'} in {count(checked, 'file')}.")
@@ -115,7 +117,9 @@ def test(
         failed = sum(bool(result.failures) for result in results)
         passed = len(results) - failed
         if json:
-            say_json({"passed": passed, "failed": failed, "cases": results, "never_fired": never_fired})
+            say_json(
+                {"passed": passed, "failed": failed, "cases": results, "never_fired": never_fired}
+            )
             return not failed
         for file, rules in never_fired.items():
             if rules:

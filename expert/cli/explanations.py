@@ -1,6 +1,6 @@
 """Prints decisions and explanations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from expert.cli.output import say, warn
 from expert.files import is_shipped
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
-from expert.wording import count
+from expert.wording import assignments, count
 
 _MOST_FIRINGS_SHOWN = 6  # of one rule in a row, without --all
 _MOST_MISSES_SHOWN = 8
@@ -59,13 +59,6 @@ def _place(of: Firing | Miss) -> str:
     return f"{path.name if is_shipped(path) else of.file}:{of.line}"
 
 
-def _values(bindings: Mapping[str, object]) -> str:
-    return ", ".join(
-        f"{name} = ({' '.join(map(str, value))})" if isinstance(value, list) else f"{name} = {value}"
-        for name, value in bindings.items()
-    )
-
-
 def _say_fired(fired: Sequence[Firing], everything: bool) -> None:
     shown = [firing for firing in fired if everything or not firing.library]
     if fired:
@@ -83,7 +76,7 @@ def _say_firings(fired: Sequence[Firing], everything: bool) -> None:
         most = len(firings) if everything or len(firings) < 10 else _MOST_FIRINGS_SHOWN
         for firing in firings[:most]:
             effects = "; ".join(firing.effects) or "no effect"
-            bindings = f"{_values(firing.bindings)}  " if firing.bindings else ""
+            bindings = f"{assignments(firing.bindings)}  " if firing.bindings else ""
             say((f"  {firing.number:>4}  ", "dim"), bindings, ("=> " + effects, "green"))
             for fact, maker in zip(firing.facts if everything else (), firing.made_by):
                 origin = f"from firing {maker}" if maker else "given"
@@ -118,7 +111,7 @@ def _say_not_fired(misses: Sequence[Miss], everything: bool) -> None:
 
 def _say_misses(misses: Sequence[Miss], everything: bool) -> None:
     for miss in misses:
-        values = f"  with {_values(miss.bindings)}" if miss.bindings else ""
+        values = f"  with {assignments(miss.bindings)}" if miss.bindings else ""
         say("  ", (miss.rule, "cyan"), (f"  {_place(miss)}  ", "dim"), miss.reason, (values, "dim"))
         for fact in miss.nearest[: None if everything else 1]:
             say((f"        nearest: {fact}", "dim"))

@@ -71,7 +71,9 @@ def train(
     rules = options.open_agent(game, behind, how, seed) if behind else None
     if isinstance(made, Learner):
         if sweep or save_split:
-            raise UsageError(f"{learner} learns from games; --sweep and --save-split are for network")
+            raise UsageError(
+                f"{learner} learns from games; --sweep and --save-split are for network"
+            )
         opponent = options.open_agent(game, against, how, seed) if against else None
         trainer = Trainer(played, made, seed, opponent, rules)
         interrupted = _by_games(trainer, games or made.default_games, out, plot, json)
@@ -110,7 +112,10 @@ def _by_games(trainer: "Trainer", games: int, out: Path, plot: Path | None, json
     except KeyboardInterrupt:
         interrupted = True
         learner.save(out)
-    seconds, opponent = perf_counter() - started, trainer.against.name if trainer.against else "random"
+    seconds, opponent = (
+        perf_counter() - started,
+        trainer.against.name if trainer.against else "random",
+    )
     if plot:
         write_curve(plot, learner.curve, f"{trainer.game.name}, against {opponent}")
     if json:
@@ -133,10 +138,15 @@ def _say_study(study: "Study", out: Path, json: bool) -> None:
     if study.structures:
         rows = [
             [each.hidden, f"{each.parameters:,}"]
-            + [f"{e:.1%}" for e in (each.training_error, each.validation_error, each.bias, each.variance)]
+            + [
+                f"{e:.1%}"
+                for e in (each.training_error, each.validation_error, each.bias, each.variance)
+            ]
             for each in study.structures
         ]
-        say_table(["hidden", "parameters", "training error", "validation error", "bias", "variance"], rows)
+        say_table(
+            ["hidden", "parameters", "training error", "validation error", "bias", "variance"], rows
+        )
     say(f"Wrote {out}, with hidden layers {study.hidden}. It plays an optimal move in:")
     shares = (study.training_optimal, study.validation_optimal, study.test_optimal)
     for share, size, part in zip(shares, study.positions, ("training", "validation", "test")):

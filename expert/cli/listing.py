@@ -1,6 +1,7 @@
 """`expert list`."""
 
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +24,7 @@ def list_(
     from expert.play.advisors import advisors
     from expert.play.finding import rule_bases
 
-    games = {
+    games: dict[str, list[dict[str, object]]] = {
         each.name: [
             {"name": name, "file": str(path), "about": _about(path), "default": is_default}
             for name, path in rule_bases(each).items()
@@ -31,7 +32,9 @@ def list_(
         ]
         for each in map(load_game, [game] if game else shipped_games())
     }
-    helpers = [{"name": name, "about": _summary(point.load)} for name, point in advisors().items()]
+    helpers: list[dict[str, object]] = [
+        {"name": name, "about": _summary(point.load)} for name, point in advisors().items()
+    ]
     others = [] if game else list(game_plugins())
     if json:
         listed = [{"name": name, "agents": agents} for name, agents in games.items()]
@@ -53,8 +56,8 @@ def _about(path: Path) -> str:
     return first.lstrip("; ") if first.startswith(";") else ""
 
 
-def _summary(load: object) -> str:
+def _summary(load: Callable[[], object]) -> str:
     try:
-        return (inspect.getdoc(load()) or "").partition("\n")[0]  # type: ignore[operator]
+        return (inspect.getdoc(load()) or "").partition("\n")[0]
     except Exception as error:  # One broken package must not hide the others.
         return f"cannot be loaded: {error!r}"

@@ -83,7 +83,11 @@ def loading(limit: list[str] | None, trust: bool) -> "Loading":
 
 
 def open_agent(game: str, words: str | None, how: "Loading", seed: int = 0) -> "Agent":
-    """The agent, loaded, with what `check` would say of it shown."""
+    return checked_agent(game, words, how, seed).open()
+
+
+def checked_agent(game: str, words: str | None, how: "Loading", seed: int) -> "Agent":
+    """The agent, not yet running, with what `check` would say of it shown."""
     from expert.cli.output import warn
     from expert.games.registry import load_game
     from expert.play.finding import plan_agent
@@ -91,4 +95,4 @@ def open_agent(game: str, words: str | None, how: "Loading", seed: int = 0) -> "
     agent = plan_agent(load_game(game), words, how, seed)
     for warning in agent.warnings:
         warn(str(warning), label=False)
-    return agent.open()
+    return agent

@@ -40,7 +40,9 @@ def solve(
     oracle = load_oracle(played, book=str(book))
     if position is None:
         answer_lines(
-            lambda line: solve_position(played, oracle, played.read(line, to_move), value_only, seconds)
+            lambda line: solve_position(
+                played, oracle, played.read(line, to_move), value_only, seconds
+            )
         )
         return
     state = played.read(position, to_move)
@@ -52,6 +54,9 @@ def solve(
         say(f"Unknown: out of reach in {seconds or solution.seconds:g} s.")
     else:
         side = played.players[played.to_move(state)]
-        say(f"It is {VALUE_NAMES[solution.value]} for {side}, to move.", (f"  {solution.seconds:.2f} s", "dim"))
+        say(
+            f"It is {VALUE_NAMES[solution.value]} for {side}, to move.",
+            (f"  {solution.seconds:.2f} s", "dim"),
+        )
         if not value_only:
             say("Best: ", " ".join(solution.best) if solution.best else "out of reach in the time")

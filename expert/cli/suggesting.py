@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Option
 
 from expert.cli import options
@@ -32,7 +31,10 @@ def suggest(
     samples: Annotated[int, Option(min=10, help="Positions to label in a large game.")] = 6000,
     against: Annotated[
         str | None,
-        Option(metavar="AGENT", help="In a large game, whom to play.  [default: --agent, or the game's]"),
+        Option(
+            metavar="AGENT",
+            help="In a large game, whom to play.  [default: --agent, or the game's]",
+        ),
     ] = None,
     games: Annotated[int, Option(min=0, help="The length of that match.")] = 200,
     seed: Seed = 0,
@@ -76,7 +78,9 @@ def suggest(
     if games and (suggestion.sampled or against):
         with progress("playing") as bar:
             entrants = gather(played, [str(out)], how, False)
-            match = arena.run_arena(played, entrants, opponents, arena.Settings(games, seed), bar).pairings[0]
+            match = arena.run_arena(
+                played, entrants, opponents, arena.Settings(games, seed), bar
+            ).pairings[0]
     if json:
         say_json(structs.asdict(suggestion) | {"out": str(out), "match": match})
         return
@@ -95,7 +99,12 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, right: str) -> None:
 
     say(f"Wrote {count(len(suggestion.rules), 'rule')} to {out}.")
     for rule in suggestion.rules:
-        say("  ", (rule.name, "bold cyan"), (f"  decides {rule.decides:,}", "dim"), f"\n    {rule.comment}")
+        say(
+            "  ",
+            (rule.name, "bold cyan"),
+            (f"  decides {rule.decides:,}", "dim"),
+            f"\n    {rule.comment}",
+        )
     if suggestion.before:
         say_score("Before: it ", suggestion.before)
     say_score("After: it " if suggestion.before else "It ", suggestion.after)
@@ -104,11 +113,8 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, right: str) -> None:
     if not suggestion.exhaustive and not suggestion.sampled:
         warn("time ran out before every position was labelled; raise --seconds")
     if suggestion.too_late:
-        warn(f"the facts from {listed(suggestion.too_late)} come too late to use; raise their salience")
+        warn(f"the facts from {listed(suggestion.too_late)} come too late; raise their salience")
     if twins := suggestion.twins:
-        say(
-            (f"\nThe vocabulary cannot tell a good move from a bad one in {count(twins.positions, 'position')}.", "yellow"),
-            f"\nIn {twins.position}, {twins.good} is good and {twins.bad} is bad. All that is known of either:\n",
-            *(f"  {fact}\n" for fact in twins.facts),
-            "A concept that tells them apart is missing.",
-        )
+        say(("\nThe vocabulary cannot tell every good move from a bad one.", "yellow"))
+        say(f"{twins} All that is known of either:", *(f"\n  {fact}" for fact in twins.facts))
+        say("A concept that tells them apart is missing.")

@@ -10,7 +10,7 @@ from expert.cli import options, watching
 from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Seed, Trust, Watch
 from expert.cli.output import progress, say, say_json, say_table, warn
 from expert.errors import UsageError
-from expert.wording import VALUE_NAMES, count
+from expert.wording import count
 
 if TYPE_CHECKING:
     from expert.lab.grading import Grade
@@ -24,7 +24,8 @@ def verify(
     game: Game,
     agent: AgentWords = None,
     against: Annotated[
-        str | None, typer.Option(metavar="OTHER", help="List where the agent differs from this one.")
+        str | None,
+        typer.Option(metavar="OTHER", help="List where the agent differs from this one."),
     ] = None,
     samples: Annotated[int, typer.Option(min=1, help="Positions to try in a large game.")] = 200,
     exhaustive_up_to: Annotated[
@@ -67,7 +68,7 @@ def verify(
     verifier = Verifier(played, load_oracle(played), samples, seed, exhaustive_up_to)
 
     def one() -> bool:
-        with options.open_agent(game, words, how, seed) as player, progress("verifying") as bar:
+        with options.checked_agent(game, words, how, seed) as player, progress("verifying") as bar:
             other = options.open_agent(game, against, how, seed) if against else None
             report = verifier.verify(player, other, bar)
         if json:
@@ -78,7 +79,9 @@ def verify(
             grading.write_grades(csv, [grading.Grade.of(words, report)])
         if save_cases and report.mistakes:
             classes = [each for _, _, distinct in report.groups() for each in distinct]
-            write_new({save_cases: cases.header(game, words, save_cases) + cases.cases_from(classes)})
+            write_new(
+                {save_cases: cases.header(game, words, save_cases) + cases.cases_from(classes)}
+            )
             say(f"Wrote {count(len(classes), 'case')} to {save_cases}.", stderr=True)
         elif save_cases:
             warn(f"there is no mistake to write to {save_cases}")
@@ -105,31 +108,15 @@ def verify(
 def _say_report(report: "Report", explain: list[str], seed: int, everything: bool) -> None:
     from shlex import join
 
-    scope = "positions" if report.exhaustive else "sampled positions"
-    say((f"{report.agent} is optimal in {report.optimal:,} of {report.positions:,} {scope}.", "bold"))
-    if report.interval:
-        low, high = report.interval
-        say(f"With 95% confidence, that is {low:.1%} to {high:.1%} of such positions.")
-    if report.unsolved:
-        say(f"{count(report.unsolved, 'more position')} could not be solved in time.")
-    if report.perfect:
-        say(("Proved: every move that it might play is optimal.", "bold green"))
-    if report.never_loses:
-        say(("Proved: it never loses, in either seat.", "bold green"))
-    elif report.never_loses is None:
-        why = "its moves depend on lots or the clock" if report.exhaustive else "this is a sample"
-        say(f"No defeat was found, but that is no proof: {why}.")
+    for number, sentence in enumerate(report.sentences(report.agent)):
+        say((sentence, "bold green" if sentence.startswith("Proved") else "" if number else "bold"))
     for defeat in report.defeats:
-        ways = f" in {count(defeat.games, 'game')}. The shortest:" if defeat.games else ":"
-        fate = ", as anyone would be," if defeat.unavoidable else ""
-        say((f"As {defeat.seat} it is beaten{fate}{ways} ", "red"), " ".join(defeat.moves))
-
+        say((str(defeat), "red"))
     for blame, mistakes, distinct in report.groups():
         say("\n", (blame, "bold cyan"), f"  {count(len(mistakes), 'mistake')}", end="")
         say(f", {len(distinct)} up to symmetry")
         for mistake in distinct[: None if everything else _MOST_SHOWN]:
-            change = f"{VALUE_NAMES[mistake.value]} into {VALUE_NAMES[mistake.value_after]}"
-            say(f"  {mistake.position}  {mistake.move} turns {change}; best: {' '.join(mistake.best)}")
+            say(f"  {mistake}")
         words = [*explain, distinct[0].position, "--agent", report.agent]
         words += ["--why-not", distinct[0].best[0], *(["--seed", str(seed)] if seed else [])]
         say(("  " + join(words), "dim"))
@@ -140,7 +127,7 @@ def _say_report(report: "Report", explain: list[str], seed: int, everything: boo
 def _say_changes(report: "Report", everything: bool) -> None:
     order = ("worse", "better", "same")
     changes = sorted(report.changes or (), key=lambda change: order.index(change.effect))
-    effects = Counter(change.effect for change in changes)
+    effects: Counter[str] = Counter(change.effect for change in changes)
     summary = ", ".join(f"{effects[effect]:,} {effect}" for effect in order)
     say("\n", (f"The move changed in {count(len(changes), 'position')}: {summary}.", "bold"))
     shown = changes[: None if everything else _MOST_CHANGES_SHOWN]
@@ -156,7 +143,13 @@ def _say_grades(grades: list["Grade"]) -> None:
     rows = [
         [each.agent, "", "", "", each.error]
         if each.error
-        else [each.agent, f"{each.optimal}/{each.positions}", str(each.mistakes), answers[each.never_loses], ""]
+        else [
+            each.agent,
+            f"{each.optimal}/{each.positions}",
+            str(each.mistakes),
+            answers[each.never_loses],
+            "",
+        ]
         for each in grades
     ]
     say_table(["agent", "optimal", "mistakes", "never loses", "error"], rows, left=(0, 3, 4))

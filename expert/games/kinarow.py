@@ -1,7 +1,7 @@
 """k in a row on any board, with or without gravity: tic-tac-toe, Connect Four, Gomoku."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class KInARow(BoardGame[Position]):
         super().__init__(rows, columns, k)
         self.gravity = gravity
         self.column_names = [str(column + 1) for column in range(columns)]
-        self._names = {
+        self._names: MoveNames = {
             key: name
             for name, place in zip(self.squares, self.places, strict=True)
             for key in ((name,), place)
@@ -75,7 +75,9 @@ class KInARow(BoardGame[Position]):
                     break
             else:
                 winner = state.turn
-        return Position(cells, 1 - state.turn, winner, (*state.played, move) if self.gravity else ())
+        return Position(
+            cells, 1 - state.turn, winner, (*state.played, move) if self.gravity else ()
+        )
 
     def heuristic(self, state: Position) -> float:
         """Each line that only one side can still fill counts for it: the fuller, the more."""
@@ -106,7 +108,7 @@ class KInARow(BoardGame[Position]):
         return [tuple(r * self.columns + c for r, c in image) for image in images]
 
     @cached_property
-    def _images(self) -> list["itemgetter[tuple[str, ...]]"]:
+    def _images(self) -> list[Callable[[str], Sequence[str]]]:
         return [itemgetter(*symmetry) for symmetry in self.symmetries]
 
     def key(self, state: Position) -> str:
@@ -160,7 +162,9 @@ class KInARow(BoardGame[Position]):
         words = re.findall(r"[^\s,/|]+" if self.columns > 9 else r"[^\s,/|]", text)
         for number, move in enumerate(() if text == "start" else words, 1):
             if move not in self.column_names:
-                raise ValueError(f"{move!r} is not a column. Write those played, 1 to {self.columns}")
+                raise ValueError(
+                    f"{move!r} is not a column. Write those played, 1 to {self.columns}"
+                )
             if state.winner is not None:
                 raise ValueError(f"{self.result(state)} before move {number}")
             if state.cells[int(move) - 1] != ".":

@@ -45,7 +45,10 @@ class Quarto(BoardGame[Position]):
         self._hands = {p: fact("hand", piece=self._numbers[p], traits=traits(p)) for p in PIECES}
         self._cell_facts = [
             {".": fact("cell", square=name, piece="none", traits=ALL_TRAITS)}
-            | {p: fact("cell", square=name, piece=self._numbers[p], traits=traits(p)) for p in PIECES}
+            | {
+                p: fact("cell", square=name, piece=self._numbers[p], traits=traits(p))
+                for p in PIECES
+            }
             for name in self.squares
         ]
         self._names: MoveNames = {
@@ -211,6 +214,8 @@ def _new_names(text: str) -> str:
 @cache
 def _renaming(first: int, order: tuple[int, ...]) -> str:
     return "".join(
-        PIECES[sum(((piece ^ first) >> bit & 1) << place for place, bit in enumerate(reversed(order)))]
+        PIECES[
+            sum(((piece ^ first) >> bit & 1) << place for place, bit in enumerate(reversed(order)))
+        ]
         for piece in range(16)
     )

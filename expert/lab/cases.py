@@ -61,7 +61,9 @@ class Suite:
             raise self.file.error(".game", message)
         try:
             is_path = told.game not in shipped_games() and exists(path.parent / told.game)
-            self.game = load_game(path.parent / told.game if is_path or ".py:" in told.game else told.game)
+            self.game = load_game(
+                path.parent / told.game if is_path or ".py:" in told.game else told.game
+            )
             folder = Path() if agent else path.parent
             self.agent = plan_agent(self.game, agent or told.agent or None, how, seed, folder)
         except ExpertError as error:
@@ -92,7 +94,9 @@ class Suite:
         """A misspelt move or rule would make a case pass for ever."""
         place = key = f".cases[{index}]"
         if not (case.play or case.never or case.fires or case.silent):
-            raise self.file.error(place, "this case expects nothing: give play, never, fires or silent")
+            raise self.file.error(
+                place, "this case expects nothing: give play, never, fires or silent"
+            )
         try:
             key = f"{place}.position"
             state = self.game.read(case.position, case.to_move)
@@ -109,7 +113,9 @@ class Suite:
 
     def _moves(self, state: Any, words: _Words) -> list[str]:
         whole = isinstance(words, str) and words in self.game.moves(state)
-        return [self.game.read_move(state, move) for move in ([str(words)] if whole else _split(words))]
+        return [
+            self.game.read_move(state, move) for move in ([str(words)] if whole else _split(words))
+        ]
 
     def _failures(self, case: Case, state: Any, agent: Agent, told: Explanation) -> Iterator[str]:
         might = told.best[:1] if agent.ties == "first" else told.best
@@ -123,10 +129,14 @@ class Suite:
         for rule in _split(case.fires):
             if rule not in fired:
                 why = reasons.get(rule) or (
-                    "its stage was not asked" if rule in self._rules else unknown("rule", rule, self._rules)
+                    "its stage was not asked"
+                    if rule in self._rules
+                    else unknown("rule", rule, self._rules)
                 )
                 yield f"{rule} must fire, but did not: {why}"
-        yield from (f"{rule} must not fire, but did" for rule in _split(case.silent) if rule in fired)
+        yield from (
+            f"{rule} must not fire, but did" for rule in _split(case.silent) if rule in fired
+        )
 
 
 def _split(words: _Words) -> list[str]:
@@ -149,7 +159,9 @@ def find_cases(places: Iterable[str]) -> list[Path]:
         elif inside := sorted(_search(path)):
             found += inside
         else:
-            raise FileError(f"this folder holds no *{SUFFIX} file; expert new makes one", file=place)
+            raise FileError(
+                f"this folder holds no *{SUFFIX} file; expert new makes one", file=place
+            )
     return found
 
 
@@ -169,7 +181,11 @@ def header(game_words: str, agent_words: str, path: Path) -> str:
             return words
         return Path(os.path.relpath(file, path.parent)).as_posix() + mark[3:] + rest
 
-    agent = relative(agent_words) if exists(agent_words) else "+".join(map(relative, agent_words.split("+")))
+    agent = (
+        relative(agent_words)
+        if exists(agent_words)
+        else "+".join(map(relative, agent_words.split("+")))
+    )
     return (
         f"version: {CASES_FILE_VERSION}\n"
         f"game: {quoted(relative(game_words))}\nagent: {quoted(agent)}\ncases:\n"

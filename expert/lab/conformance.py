@@ -37,7 +37,7 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
             if breach:
                 raise UsageError(f"{loaded.name}, {place}: {breach}")
             if len(played) > _LONGEST_GAME:
-                raise UsageError(f"{loaded.name}: a game must end, but one passed {_LONGEST_GAME} moves")
+                raise UsageError(f"{loaded.name}: a game went on past {_LONGEST_GAME} moves")
             if not moves:
                 break
             played.append(lot.choice(moves))
@@ -65,7 +65,7 @@ def _of_a_state(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterato
     if len(set(moves)) < len(moves):
         yield f"moves lists a move twice: {moves}"
     if game.winner(state) not in ((None,) if moves else (None, 0, 1)):
-        yield f"winner must be 0, 1 or None, and None while there are moves, not {game.winner(state)!r}"
+        yield f"winner is 0, 1 or None, and None until the end, not {game.winner(state)!r}"
     if moves and game.to_move(state) not in (0, 1):
         yield f"to_move must be 0 or 1, not {game.to_move(state)!r}"
     if moves and not -100 <= game.heuristic(state) <= 100:
@@ -82,8 +82,10 @@ def _of_a_state(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterato
     if moves:
         mover = game.to_move(state)
         future = {
-            (game.key(each), game.to_move(each) == mover) if game.moves(each) else game.value(each, mover)
+            (game.key(each), game.to_move(each) == mover)
+            if game.moves(each)
+            else game.value(each, mover)
             for each in after
         }
         if seen.setdefault(game.key(state), future) != future:
-            yield f"two states share the key {game.key(state)!r}, but their moves lead to different keys"
+            yield f"two states have the key {game.key(state)!r}, but lead to different keys"

@@ -79,7 +79,8 @@ def _sample(game: Game[Any], oracle: Oracle, seed: int) -> Iterator[Any]:
 def left_open_by(rules: Agent, some: Sequence[Example]) -> list[Example]:
     """The positions in which the rules leave a choice, with those moves only."""
     narrowed = (
-        (each, {move: each.values[move] for move in rules.decide_state(each.state).best}) for each in some
+        (each, {move: each.values[move] for move in rules.decide_state(each.state).best})
+        for each in some
     )
     return [
         each._replace(value=max(values.values()), values=values)
@@ -141,7 +142,9 @@ def board_number(cells: str) -> int:
 
 def transformed(cells: str, symmetry: int) -> str:
     """0 to 3 are quarter turns to the right; 4 to 7 mirror first, then turn 0, 3, 2 or 1."""
-    steps = [_TURN_RIGHT] * symmetry if symmetry < 4 else [_MIRROR, *[_TURN_RIGHT] * (-symmetry % 4)]
+    steps = (
+        [_TURN_RIGHT] * symmetry if symmetry < 4 else [_MIRROR, *[_TURN_RIGHT] * (-symmetry % 4)]
+    )
     for step in steps:
         cells = "".join(cells[square] for square in step)
     return cells

@@ -29,7 +29,9 @@ def gather(
                 entrants.append(Entrant(name, words, plan_agent(game, words, how, seed)))
             except (RuleError, FileError) as error:
                 is_rule_fault = isinstance(error, RuleError) or name.startswith(str(error.file))
-                if words == given and not (forgiving and is_rule_fault and exists(Path(str(error.file)))):
+                if words == given and not (
+                    forgiving and is_rule_fault and exists(Path(str(error.file)))
+                ):
                     raise
                 entrants.append(Entrant(name, words, None, one_line(error)))
     return entrants

@@ -34,7 +34,7 @@ def _local(workers: int) -> Iterator[Pool]:
     crew = Crew()
     with ThreadPoolExecutor(workers) as executor:
         try:
-            yield Pool(partial(executor.submit, crew.play), workers)
+            yield Pool(lambda batch: executor.submit(crew.play, batch), workers)
         finally:
             crew.stop()
 
@@ -52,7 +52,9 @@ def _cluster(address: str) -> Iterator[Pool]:
         try:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError:
-            raise UsageError(f"the cluster is empty. Start a worker: dask worker {address}") from None
+            raise UsageError(
+                f"the cluster is empty. Start a worker: dask worker {address}"
+            ) from None
         executor = client.get_executor(pure=False, retries=2)
         try:
             yield Pool(partial(executor.submit, _play_here), sum(client.nthreads().values()))

@@ -107,7 +107,10 @@ class Crew:
         # The pickles are large, so the worker asks for them only if it has not got them.
         light = tuple(structs.replace(player, pickled=b"") for player in batch.players)
         rest = structs.replace(batch, players=light, numbers=batch.numbers[len(records) :])
-        callbacks: dict[str, Callable[..., object]] = {"pickled": pickles.get, "game": records.append}
+        callbacks: dict[str, Callable[..., object]] = {
+            "pickled": pickles.get,
+            "game": records.append,
+        }
         try:
             worker.call(_play_batch, rest, memory_mb=batch.memory_mb, callbacks=callbacks)
         except WorkerDied as death:

@@ -106,7 +106,7 @@ class Tally:
                 )
             if self._decisions[row]:
                 agent.seconds_per_move = round(self._seconds[row] / self._decisions[row], 7)
-        test = sprt and SprtResult(sprt.verdict, sprt.elo, sprt.log_likelihood_ratio)
+        test = SprtResult(sprt.verdict, sprt.elo, sprt.log_likelihood_ratio) if sprt else None
         return Results(self._game, self._pairings, self._agents, seconds, interrupted, test)
 
 

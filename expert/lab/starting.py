@@ -20,9 +20,14 @@ def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path
         raise UsageError(unknown("rule base", model, rule_bases(game)))
     source = rule_bases(game)[model] if model else _starter(game)
     # Shipped cases hold positions of the shipped game.
-    fits = cases_beside(source).exists() and game.name in source.stem.split(".") + [source.parent.name]
-    cases = read_text(cases_beside(source)).partition("\ncases:\n")[2] if fits else _first_case(game)
-    files = {path: read_text(source), cases_beside(path): header(game_words, str(path), path) + cases}
+    fits = cases_beside(source).exists() and game.name in (source.stem, source.parent.name)
+    cases = (
+        read_text(cases_beside(source)).partition("\ncases:\n")[2] if fits else _first_case(game)
+    )
+    files = {
+        path: read_text(source),
+        cases_beside(path): header(game_words, str(path), path) + cases,
+    }
     write_new(files)
     return list(files)
 

@@ -13,7 +13,6 @@ from expert.play.agent import Agent
 from expert.play.stage import CurvePoint, Episode, Learner, Step
 from expert.seeds import derive_seed
 
-_POINTS = 20
 _TEST_GAMES = 100
 _MOST_REMEMBERED = 100_000
 _Chooser = Callable[[Any, Sequence[str], Random], str]
@@ -35,9 +34,9 @@ class Trainer:
         self.behind = behind
         self._left_open: dict[str, Sequence[str]] = {}
 
-    def train(self, games: int) -> Iterator[bool]:
+    def train(self, games: int, points: int = 20) -> Iterator[bool]:
         """Yields after each game; true where a point was added to the learning curve."""
-        learner, every = self.learner, max(1, games // _POINTS)
+        learner, every = self.learner, max(1, games // points)
         if not learner.curve:
             self.measure()
         for number in range(1, games + 1):
@@ -55,7 +54,9 @@ class Trainer:
         lot, values = Random(self.seed), []
         for number in range(_TEST_GAMES):
             seats: list[_Chooser | None] = [None, None]
-            seats[number % 2] = lambda state, moves, lot: lot.choice(self.learner.advise(state, moves, 0).keep)
+            seats[number % 2] = lambda state, moves, lot: lot.choice(
+                self.learner.advise(state, moves, 0).keep
+            )
             values.append(self.game.value(self._play(seats, lot).end, number % 2))
         shares = (values.count(value) / _TEST_GAMES for value in (1, -1))
         self.learner.curve.append(CurvePoint(self.learner.games, *shares))
@@ -71,7 +72,11 @@ class Trainer:
                     move = chooser(state, moves, lot)
                     steps.append(Step(state, moves, move))
             else:
-                move = self.against.pick(state, lot.getrandbits(32)) if self.against else lot.choice(moves)
+                move = (
+                    self.against.pick(state, lot.getrandbits(32))
+                    if self.against
+                    else lot.choice(moves)
+                )
             state = game.play(state, move)
         return Episode(steps, state)
 

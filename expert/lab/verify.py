@@ -13,9 +13,13 @@ from expert.games.game import Game
 from expert.lab.positions import MOST_EXHAUSTIVE, Played, all_positions, sampled_games
 from expert.lab.statistics import wilson
 from expert.play.agent import Agent
+from expert.play.bulk import deciding_all
 from expert.play.stage import Oracle, Progress, no_progress
+from expert.wording import VALUE_NAMES, count
 
 _SECONDS_A_SAMPLE = 5.0
+# A state, the moves that might be played, the value of each move, and the game that it is from.
+_Row = tuple[Any, Sequence[str], dict[str, int] | None, Played | None]
 
 
 class Mistake(Struct, frozen=True):
@@ -30,6 +34,10 @@ class Mistake(Struct, frozen=True):
     value_after: int
     symmetry_class: str
 
+    def __str__(self) -> str:
+        change = f"{VALUE_NAMES[self.value]} into {VALUE_NAMES[self.value_after]}"
+        return f"{self.position}  {self.move} turns {change}; best: {' '.join(self.best)}"
+
     @property
     def blame(self) -> str:
         return " + ".join(self.rules) or ("no rule spoke" if self.by == "ties" else self.by)
@@ -42,6 +50,11 @@ class Defeat(Struct, frozen=True):
     moves: tuple[str, ...]
     games: int | None
     unavoidable: bool  # The seat is lost even with perfect play.
+
+    def __str__(self) -> str:
+        ways = f" in {count(self.games, 'game')}. The shortest:" if self.games else ":"
+        fate = ", as anyone would be," if self.unavoidable else ""
+        return f"As {self.seat} it is beaten{fate}{ways} {' '.join(self.moves)}"
 
 
 class Change(Struct, frozen=True):
@@ -64,6 +77,22 @@ class Report(Struct, frozen=True):
     unsolved: int  # sampled positions that were left out for lack of time
     changes: list[Change] | None
     seconds: float
+
+    def sentences(self, subject: str) -> Iterator[str]:
+        scope = "positions" if self.exhaustive else "sampled positions"
+        yield f"{subject} is optimal in {self.optimal:,} of {self.positions:,} {scope}."
+        if self.interval:
+            low, high = self.interval
+            yield f"With 95% confidence, that is {low:.1%} to {high:.1%} of such positions."
+        if self.unsolved:
+            yield f"{count(self.unsolved, 'more position')} could not be solved in time."
+        if self.perfect:
+            yield "Proved: every move that it might play is optimal."
+        if self.never_loses:
+            yield "Proved: it never loses, in either seat."
+        elif self.never_loses is None:
+            why = "its moves depend on lots or the clock" if self.exhaustive else "this is a sample"
+            yield f"No defeat was found, but that is no proof: {why}."
 
     def groups(self) -> list[tuple[str, list[Mistake], list[Mistake]]]:
         """By blame, the most first: the mistakes, and one of each symmetry class among them."""
@@ -92,6 +121,7 @@ class Verifier:
         self.samples = samples
         self.seed = seed
         self.states = all_positions(game, most_exhaustive)
+        self._values: list[dict[str, int] | None] = []  # of those states
 
     def verify(
         self,
@@ -102,16 +132,15 @@ class Verifier:
     ) -> Report:
         """`blame` finds the rules behind each mistake, which takes a trace."""
         started, game, exhaustive = perf_counter(), self.game, self.states is not None
-        total = len(self.states) if self.states else self.samples
-        mistakes, changes, defeats, plays, unsolved, judged = [], [], [], {}, 0, 0
-        for number, (state, played) in enumerate(self._states(agent)):
-            progress(number, total)
-            values = self.oracle.move_values(state, None if exhaustive else _SECONDS_A_SAMPLE)
+        mistakes, changes, plays, unsolved, judged = [], [], {}, 0, 0
+        defeats: list[Defeat] = []
+        rows = self._all(agent, progress) if exhaustive else self._sample(agent, progress)
+        for state, moves, values, played in rows:
             if values is None:
                 unsolved += 1
                 continue
             judged += 1
-            moves = plays[game.format(state)] = agent.might_play(state)
+            plays[game.format(state)] = moves
             worst = min(moves, key=values.__getitem__)
             if values[worst] < max(values.values()):
                 mistakes.append(self._mistake(agent, state, worst, values, blame))
@@ -140,24 +169,44 @@ class Verifier:
             perf_counter() - started,
         )
 
-    def _states(self, agent: Agent) -> Iterator[tuple[Any, Played | None]]:
-        """A sample takes one position from each game, so that its positions are independent."""
-        if self.states is not None:
-            yield from ((state, None) for state in self.states)
-            return
+    def _all(self, agent: Agent, progress: Progress) -> Iterator[_Row]:
+        states = self.states or []
+        with deciding_all(agent, states, progress) as decided:
+            for state in states[len(self._values) :]:
+                progress(len(self._values), len(states))
+                self._values.append(self.oracle.move_values(state))
+            plays = decided()
+        for number, row in enumerate(zip(states, plays, self._values)):
+            progress(number, len(states))
+            yield *row, None
+
+    def _sample(self, agent: Agent, progress: Progress) -> Iterator[_Row]:
+        """One position from each game, so that the positions are independent."""
         lot = Random(self.seed)
         games = sampled_games(self.game, agent.pick, self.oracle.reaches, self.seed)
-        for played in islice(games, self.samples):
-            yield played.states[lot.choice(played.usable)], played
+        for number, played in enumerate(islice(games, self.samples)):
+            progress(number, self.samples)
+            state = played.states[lot.choice(played.usable)]
+            values = self.oracle.move_values(state, _SECONDS_A_SAMPLE)
+            yield state, agent.might_play(state), values, played
 
-    def _mistake(self, agent: Agent, state: Any, move: str, values: dict[str, int], blame: bool) -> Mistake:
-        decision, value = agent.decide_state(state), max(values.values())
-        spoke = blame and agent.rule_stages and any(advice.spoke for _, advice in decision.stages)
+    def _mistake(
+        self, agent: Agent, state: Any, move: str, values: dict[str, int], blame: bool
+    ) -> Mistake:
+        decision, value = agent.decide_state(state) if blame else None, max(values.values())
+        spoke = decision and agent.rule_stages and any(each.spoke for _, each in decision.stages)
         rules = agent.explain_state(state).rules_for(move) if spoke else ()
         best = tuple(each for each in values if values[each] == value)
         key = self.game.key(state)
         return Mistake(
-            decision.position, move, best, tuple(sorted(rules)), decision.by, value, values[move], key
+            self.game.format(state),
+            move,
+            best,
+            tuple(sorted(rules)),
+            decision.by if decision else "",
+            value,
+            values[move],
+            key,
         )
 
     def _shortest_defeat(self, plays: dict[str, Sequence[str]], seat: int) -> list[Defeat]:

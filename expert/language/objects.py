@@ -10,26 +10,28 @@ from enum import Enum, EnumType
 from functools import cache, lru_cache
 from operator import attrgetter
 from types import NoneType, UnionType
-from typing import Any
+from typing import Any, TypeVar
 
 from expert.errors import ConversionError
 from expert.language.constructs import Slot
-from expert.language.facts import Fact, Text, Value, constant, is_symbol
+from expert.language.facts import Fact, Text, Value, constant, fields, is_symbol
 from expert.language.program import Program
 from expert.wording import shortened, unknown
 
 _MANY = (list, tuple, set, frozenset, range, Sequence)
 _MOST_REMEMBERED = 10_000
 _WORDS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
+_Result = TypeVar("_Result")
+_by_class: Callable[[Callable[[type], _Result]], Callable[[type], _Result]] = cache
 
 
-@cache
+@_by_class
 def relation_of(kind: type) -> str:
     """`EnemyUnit` is `enemy-unit`."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", kind.__name__).lower().strip("_")
 
 
-@cache
+@_by_class
 def field_names(kind: type) -> tuple[str, ...] | None:
     """None unless `kind` is a dataclass or a named tuple."""
     if dataclasses.is_dataclass(kind):
@@ -37,7 +39,7 @@ def field_names(kind: type) -> tuple[str, ...] | None:
     return getattr(kind, "_fields", None)
 
 
-@cache
+@_by_class
 def annotations(kind: type) -> dict[str, Any]:
     try:
         return typing.get_type_hints(kind)
@@ -68,7 +70,9 @@ def _derive_slot(name: str, hint: Any, owner: type) -> str:
     if any(_origin(option) in _MANY for option in _options(hint)):
         return f"(multislot {name})"
     kinds = [_clips_type(option, f"{owner.__name__}.{name}") for option in _options(hint)]
-    return f"(slot {name} (type {' '.join(dict.fromkeys(kinds))}))" if all(kinds) else f"(slot {name})"
+    return (
+        f"(slot {name} (type {' '.join(dict.fromkeys(kinds))}))" if all(kinds) else f"(slot {name})"
+    )
 
 
 def _clips_type(hint: Any, field: str) -> str:
@@ -114,7 +118,9 @@ class Converter:
             return self._object(value)
         if isinstance(value, tuple):
             many = next((kind for kind in kinds if _origin(kind) in _MANY), None)
-            items = (self.to_python(item, next(iter(typing.get_args(many)), None)) for item in value)
+            items = (
+                self.to_python(item, next(iter(typing.get_args(many)), None)) for item in value
+            )
             return (_origin(many) if _origin(many) in (list, set, frozenset) else tuple)(items)
         for kind in kinds:
             if isinstance(kind, EnumType):
@@ -123,7 +129,11 @@ class Converter:
                 return next(found, _WORDS.get(value, value))
         if isinstance(value, Text) or kinds == (str,):
             return str(value)
-        return float(value) if float in kinds and int not in kinds and type(value) is int else _WORDS.get(value, value)
+        return (
+            float(value)
+            if float in kinds and int not in kinds and type(value) is int
+            else _WORDS.get(value, value)
+        )
 
     def _object(self, fact: Fact) -> Any:
         kind = self._classes.get(fact.relation)
@@ -131,9 +141,11 @@ class Converter:
             return self.to_python(fact.values)
         hints = annotations(kind) if kind else {}
         slots = {s: self.to_python(v, hints.get(s)) for s, v in zip(fact.slots, fact.values)}
-        names = kind and field_names(kind)
+        names = field_names(kind) if kind else None
         if not kind or names is None or not slots.keys() >= set(names):
-            return {slot: value for slot, value in slots.items() if slot != "chosen" or slot in hints}
+            return {
+                slot: value for slot, value in slots.items() if slot != "chosen" or slot in hints
+            }
         try:
             return kind(**{name: slots[name] for name in names})
         except Exception as error:
@@ -177,7 +189,9 @@ class Converter:
     def _named(self, relation: Any, content: Any) -> Iterator[Fact]:
         if hasattr(content, "tolist"):  # numpy, without importing it
             names = content.dtype.names if hasattr(content, "dtype") else None
-            content = [dict(zip(names, row)) for row in content.tolist()] if names else content.tolist()
+            content = (
+                [dict(zip(names, row)) for row in content.tolist()] if names else content.tolist()
+            )
         if _is_record(content):
             yield self.fact(content, relation)
         elif not _is_many(content):
@@ -195,17 +209,18 @@ class Converter:
         """Values in order; for a template, they fill its slots in order."""
         if template := self._templates.get(relation):
             if len(values) > len(template.slots):
-                raise ConversionError(f"{relation} has {len(template.slots)} slots, not {len(values)}")
+                raise ConversionError(
+                    f"{relation} has {len(template.slots)} slots, not {len(values)}"
+                )
             return self._record(relation, tuple(template.slots)[: len(values)], values)
         if not _can_name_a_fact(relation):
             raise ConversionError(f"{_quoted(relation)} cannot name a fact")
         converted: list[Value] = []
         for index, value in enumerate(values):
-            if type(value) is int and -(2**63) <= value < 2**63:
+            if type(value) is int and abs(value) < 2**63 and value not in self._written:
                 converted.append(value)
             else:
-                found = self.value(value, f"{relation}[{index}]")
-                converted += found if type(found) is tuple else (found,)
+                converted += fields(self.value(value, f"{relation}[{index}]"))
         return Fact(relation, None, tuple(converted))
 
     def _record(self, relation: str, names: tuple[str, ...], values: Sequence[Any]) -> Fact:
@@ -221,7 +236,9 @@ class Converter:
     def _plan(self, relation: str, names: tuple[str, ...]) -> list[Callable[[Any], Value]]:
         if not (template := self._templates.get(relation)):
             message = unknown("template", relation, self._templates)
-            raise ConversionError(f"{message} Declare it in the rules, or list its class in templates.")
+            raise ConversionError(
+                f"{message} Declare it in the rules, or list its class in templates."
+            )
         for name in names:
             if name not in template.slots:
                 raise ConversionError(f"{relation}: {unknown('slot', str(name), template.slots)}")
@@ -234,7 +251,7 @@ class Converter:
             return lambda value: self._many(value, types)
         takes_integers = not types or "INTEGER" in types
         takes_any_text = not types or {"SYMBOL", "STRING"} <= types
-        floats = {value for value in self._written.values() if type(value) is float}
+        floats = self._written
 
         def convert(value: Any) -> Value:
             if type(value) is int and takes_integers and abs(value) < 2**63 and value not in floats:
@@ -252,7 +269,9 @@ class Converter:
 
     def _one(self, thing: Any, types: frozenset[str] = frozenset()) -> Value:
         if isinstance(thing, Enum):
-            by_name = not isinstance(thing, int | str) or types == {"SYMBOL"} and isinstance(thing, int)
+            by_name = not isinstance(thing, int | str) or (
+                types == {"SYMBOL"} and isinstance(thing, int)
+            )
             thing = thing.name if by_name else thing.value
         if getattr(thing, "ndim", None) == 0:
             thing = thing.item()
@@ -266,10 +285,14 @@ class Converter:
         elif isinstance(thing, numbers.Real):
             value = self._number(thing, types)
         else:
-            raise ConversionError(f"cannot put {_quoted(thing)}, a {type(thing).__name__}, in a field")
+            raise ConversionError(
+                f"cannot put {_quoted(thing)}, a {type(thing).__name__}, in a field"
+            )
         kind = {int: "INTEGER", float: "FLOAT", Text: "STRING"}.get(type(value), "SYMBOL")
         if types and kind not in types:
-            raise ConversionError(f"the slot holds {' or '.join(sorted(types))}, not {_quoted(thing)}")
+            raise ConversionError(
+                f"the slot holds {' or '.join(sorted(types))}, not {_quoted(thing)}"
+            )
         return value
 
     def _text(self, text: str) -> Value:
@@ -317,10 +340,12 @@ def _can_name_a_fact(relation: object) -> bool:
     return isinstance(relation, str) and relation.isprintable() and is_symbol(relation)
 
 
-@cache
+@_by_class
 def _getter(kind: type) -> Callable[[Any], Sequence[Any]]:
     names = field_names(kind) or ()
-    return attrgetter(*names) if len(names) > 1 else lambda thing: [getattr(thing, n) for n in names]
+    return (
+        attrgetter(*names) if len(names) > 1 else lambda thing: [getattr(thing, n) for n in names]
+    )
 
 
 def _is_record(thing: object) -> bool:

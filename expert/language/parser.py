@@ -13,12 +13,6 @@ from expert.language.tree import Node, Source
 from expert.limits import DEFAULT_LIMITS, Limits
 from expert.wording import shortened
 
-CONSTRUCTS = (
-    "defrule deftemplate deffacts defglobal deffunction defmodule defgeneric defmethod "
-    "defclass definstances defmessage-handler"
-).split()
-_OPENING = rf"\((?:{'|'.join(CONSTRUCTS)})\s"
-_NEXT_CONSTRUCT = re.compile(rf"^[ \t]*(?={_OPENING})", re.MULTILINE)
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _PIECE = re.compile(rf'{_STRING}|;[^\n]*|[()"]|[^ \t\f\r\n()";]+', re.DOTALL)
 _WORDS = {"STRING", "INTEGER", "FLOAT", "INSTANCE", "CONNECTIVE"}
@@ -45,6 +39,9 @@ _SHAPES = {
     "definstances": '(definstances NAME "comment" (NAME of CLASS (slot VALUE)...)...)',
     "defmessage-handler": "(defmessage-handler CLASS MESSAGE (?parameter...) (action)...)",
 }
+CONSTRUCTS = tuple(_SHAPES)
+_OPENING = rf"\((?:{'|'.join(CONSTRUCTS)})\s"
+_NEXT_CONSTRUCT = re.compile(rf"^[ \t]*(?={_OPENING})", re.MULTILINE)
 
 
 def parse(source: Source, limits: Limits = DEFAULT_LIMITS) -> tuple[list[Node], list[Diagnostic]]:

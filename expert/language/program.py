@@ -149,7 +149,12 @@ class Program:
 
     def is_library(self, rule: Construct) -> bool:
         """An included rule that only derives facts."""
-        return rule.node.source not in self.own and not self.speaks(rule)
+        return rule in self._library
+
+    @cached_property
+    def _library(self) -> set[Construct]:
+        included = (each for each in self.constructs if each.node.source not in self.own)
+        return {each for each in included if each.rule and not self.speaks(each)}
 
     def _is_left_out(self, form: Node, patterns: Collection[str]) -> bool:
         named = any(fnmatchcase(name_of(form), pattern) for pattern in patterns)

@@ -25,7 +25,9 @@ class Source:
         self.shipped = path is not None and is_shipped(path)
 
     @classmethod
-    def read(cls, path: Path, limits: Limits = DEFAULT_LIMITS, unsaved: str | None = None) -> Source:
+    def read(
+        cls, path: Path, limits: Limits = DEFAULT_LIMITS, unsaved: str | None = None
+    ) -> Source:
         text = read_text(path, limits) if unsaved is None else unsaved
         return cls(shown(path), text, path.absolute())
 

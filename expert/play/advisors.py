@@ -31,7 +31,9 @@ def make_advisor(
 ) -> Stage:
     """Call `Advisor(game, **options)`, each option converted by its annotation."""
     factory, known = advisors()[name].load(), options_of(name)
-    annotated = factory.__init__ if isinstance(factory, type) else factory
+    annotated = (
+        inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory
+    )
     hints = typing.get_type_hints(annotated, include_extras=True)
     converted: dict[str, object] = {}
     for option, text in options.items():
@@ -40,7 +42,9 @@ def make_advisor(
         hint = hints.get(option, str)
         try:
             is_path = Path in (hint, *typing.get_args(hint))
-            converted[option] = folder / text if is_path else msgspec.convert(text, hint, strict=False)
+            converted[option] = (
+                folder / text if is_path else msgspec.convert(text, hint, strict=False)
+            )
         except msgspec.ValidationError as error:
             wanted = str(error).partition(", got")[0].replace(" | null", "").replace("`", "")
             raise UsageError(f"{name}: {option} cannot be {text!r}: {wanted.lower()}") from None

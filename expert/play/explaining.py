@@ -44,16 +44,18 @@ def explain(
             reason = reason if firings or not advice.note else f"{name}: {advice.note}"
             if len(game.moves(state)) == 1 and not story.because(firings, decision.move):
                 reason = "it is the only legal move"
-        if why_not in moves and why_not not in advice.keep:
+        if why_not and why_not in moves and why_not not in advice.keep:
             dropped = story.verdict(name, why_not, advice.keep[0], advice.values, firings)
         asked.append((name, advice))
         moves = [move for move in moves if move in advice.keep]
 
     draw = "the first" if ties == "first" else "drawn by lot"
     tie = f", {draw} of {count(len(moves), 'equal move')}" if len(moves) > 1 else ""
-    answer = story.why_not(why_not, decision.move, dropped, fired, would_choose) if why_not else None
+    answer = (
+        story.why_not(why_not, decision.move, dropped, fired, would_choose) if why_not else None
+    )
     summary = f"Plays {decision.move}{tie}: {reason.rstrip('.')}."
-    fields = structs.asdict(decision) | {"stages": tuple(asked)}
+    fields: dict[str, Any] = structs.asdict(decision) | {"stages": tuple(asked)}
     return Explanation(
         **fields, summary=summary, fired=tuple(fired), not_fired=tuple(not_fired), why_not=answer
     )

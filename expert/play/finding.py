@@ -83,7 +83,9 @@ def load_learner(game: Game[Any], words: str, model: Path | None) -> Stage:
 
     name, options = _split_options(words, Path())
     if name not in advisors() or "blank" not in options_of(name):
-        raise UsageError(unknown("learner", name, [n for n in advisors() if "blank" in options_of(n)]))
+        raise UsageError(
+            unknown("learner", name, [n for n in advisors() if "blank" in options_of(n)])
+        )
     start = {"model": str(model)} if model else {} if "model" in options else {"blank": "true"}
     return make_advisor(game, name, options | start)
 
@@ -186,7 +188,9 @@ class _Builder:
         if rules:
             found = self._rule_file(rules, Path() if options else path.parent)
             if not found:
-                raise file.error(".rules", f"{rules} is no rule file; only arena and verify take a folder")
+                raise file.error(
+                    ".rules", f"{rules} is no rule file; only arena and verify take a folder"
+                )
             self._add_rules(rules, found, file)
         for index, words in enumerate(told.advisors):
             try:

@@ -37,10 +37,17 @@ class FactMapping(Struct, forbid_unknown_fields=True):
 
 
 def foreign_stage(
-    game: Game[Any], source: Source, file: YamlFile[Any], limits: Limits, trust: bool, isolated: bool
+    game: Game[Any],
+    source: Source,
+    file: YamlFile[Any],
+    limits: Limits,
+    trust: bool,
+    isolated: bool,
 ) -> RuleStage:
     if not isinstance(game, KInARow):
-        raise file.error(".mapping", f"a mapping serves k-in-a-row games, and {game.name} is not one")
+        raise file.error(
+            ".mapping", f"a mapping serves k-in-a-row games, and {game.name} is not one"
+        )
     encoding = _ForeignEncoding(game, file)
     host = Host(asserts=encoding.relations, epilogue=[Source(file.name, encoding.listener)])
     program = load([source], host, limits, trust, file.content.leave_out)
@@ -48,7 +55,9 @@ def foreign_stage(
         template = program.templates.get(each.relation)
         if (each.slots is None) != (template is None):
             form = "a template" if template else "an ordered fact"
-            raise file.error(".mapping", f"{source.name} has {each.relation} as {form}, unlike this")
+            raise file.error(
+                ".mapping", f"{source.name} has {each.relation} as {form}, unlike this"
+            )
     return RuleStage(game, program, limits, isolated, encoding)
 
 
@@ -125,7 +134,9 @@ def _filled(shape: Node, values: Mapping[str, Value]) -> Fact:
 
     if not (slots := shape.forms()):
         return Fact(shape.head, None, fill(shape.arguments))
-    filled = tuple(each[0] if len(each) == 1 else each for each in (fill(s.arguments) for s in slots))
+    filled = tuple(
+        each[0] if len(each) == 1 else each for each in (fill(s.arguments) for s in slots)
+    )
     return Fact(shape.head, tuple(slot.head for slot in slots), filled)
 
 

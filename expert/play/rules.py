@@ -54,13 +54,17 @@ class GameEncoding:
         relations = {*program.read, *(program.host_templates if every_fact else ())}
         self._wanted = frozenset(filter(program.takes, relations))
         self._candidates: dict[str, Fact] = {}
-        self.scored = [name for name in _KEY_SLOTS if name in self._wanted & {*program.host_templates}]
-        self.fixed, self.usual = [], []
+        self.scored: Sequence[str] = [
+            name for name in _KEY_SLOTS if name in self._wanted & {*program.host_templates}
+        ]
+        self.fixed: Sequence[Fact] = ()
+        self.usual: Sequence[Fact] = ()
         if isinstance(game, BoardGame):
             self.fixed = [each for each in game.fixed_facts() if each.relation in self._wanted]
             self.usual = [each for each in game.usual_facts() if each.relation in self._wanted]
             if "candidate" in self._wanted:
-                self.usual += map(self._candidate, {*game.squares, *game.moves(game.start())})
+                moves = sorted({*game.squares, *game.moves(game.start())})
+                self.usual = [*self.usual, *map(self._candidate, moves)]
         else:
             from expert.language.objects import Converter
 
@@ -71,7 +75,9 @@ class GameEncoding:
         if isinstance(game, BoardGame):
             facts = game.facts_for(state, self._wanted)
         else:
-            facts = [f for f in self._converter.facts(game.facts(state)) if f.relation in self._wanted]
+            facts = [
+                f for f in self._converter.facts(game.facts(state)) if f.relation in self._wanted
+            ]
         if "candidate" in self._wanted:
             facts += map(self._candidate, moves)
         return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed)

@@ -1,0 +1,1 @@
+"""A local page for editing rules. It draws what the command line prints, and holds no logic."""

@@ -8,6 +8,7 @@ from typing import Any
 from expert.errors import UsageError
 from expert.games.board import BoardGame
 from expert.games.game import Game
+from expert.lab.suggest.writing import FIRST_LINE
 from expert.language.loading import load
 from expert.language.program import Program
 from expert.language.tree import Source
@@ -24,7 +25,8 @@ class Base:
         self.game = game
         self.out = out
         self.how = how
-        self.header = "".join(f"; include: {name}\n" for name in game.libraries)
+        self.libraries = "".join(f"; include: {name}\n" for name in game.libraries)
+        self.header = f"{FIRST_LINE}\n{self.libraries}"
         if agent:
             self.header += f"; include: {self._include_name(agent)}\n"
             self.header += "; ties: first\n" if agent.ties == "first" else ""
@@ -82,7 +84,9 @@ class Base:
         source = Source(str(self.out), self.header + rules, self.out.absolute())
         return load([source], host_of(self.game), self.how.limits, self.how.trust)
 
-    def _stage(self, program: Program, results: Sequence[str], every_fact: bool = False) -> RuleStage:
+    def _stage(
+        self, program: Program, results: Sequence[str], every_fact: bool = False
+    ) -> RuleStage:
         encoding = GameEncoding(self.game, program, every_fact)
         return RuleStage(self.game, program, self.how.limits, self.how.isolated, encoding, results)
 
@@ -101,4 +105,6 @@ class Base:
             if shadow.exists() and shadow != out:
                 raise UsageError(f"{shadow} would be included in place of {agent.name}")
             return path.stem
-        raise UsageError(f"the new file includes {agent.name}, so --out must lie in its folder or above")
+        raise UsageError(
+            f"the new file includes {agent.name}, so --out must lie in its folder or above"
+        )

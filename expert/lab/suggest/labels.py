@@ -42,7 +42,9 @@ def _sample(game: Game[Any], teacher: Agent | Oracle, seed: int) -> Iterator[tup
     """Whole games are held out, and no symmetry class comes twice."""
     reaches = (lambda state: True) if isinstance(teacher, Agent) else teacher.reaches
     seen, repeats = set(), 0
-    for number, played in enumerate(sampled_games(game, partial(careful_move, game), reaches, seed)):
+    for number, played in enumerate(
+        sampled_games(game, partial(careful_move, game), reaches, seed)
+    ):
         for state in (played.states[index] for index in played.usable):
             repeats = repeats + 1 if (key := game.key(state)) in seen else 0
             if repeats > _MOST_REPEATS:

@@ -35,7 +35,7 @@ class Problem:
     def __init__(
         self, positions: Sequence[Position], costs: Sequence[float], exact: bool, protect: bool
     ) -> None:
-        """`exact` counts any chance of a mistake. `protect` forbids making a position worse.
+        """`exact` counts any chance of a mistake. `protect` lets no position get worse.
         `costs` are what each feature adds to a rule, in units of one condition."""
         counted = Counter(positions)
         width = max((len(position.moves) for position in counted), default=1)
@@ -69,7 +69,9 @@ class Problem:
             matched = self.matches(rule)
             count = matched.sum(axis=1)
             decides = (count > 0) & (reaching[-1] > 0)
-            loss[decides] = self._loss((matched * self.regrets).sum(axis=1)[decides] / count[decides])
+            loss[decides] = self._loss(
+                (matched * self.regrets).sum(axis=1)[decides] / count[decides]
+            )
             reaching.append(reaching[-1] * ~decides)
         return loss, np.array(reaching)
 
@@ -79,7 +81,9 @@ class Problem:
     def _cost(self, rule: Conjunction) -> float:
         return self.unit + float(self.costs[list(rule)].sum())
 
-    def with_best_rule(self, rules: list[Conjunction], lot: Random, blur: float) -> list[Conjunction] | None:
+    def with_best_rule(
+        self, rules: list[Conjunction], lot: Random, blur: float
+    ) -> list[Conjunction] | None:
         """The list with the rule that gains most put in; None if none gains."""
         loss, reaching = self.losses(rules)
         # A different blur each time keeps the search from putting back the same rules.
@@ -90,7 +94,9 @@ class Problem:
             ranked: dict[Conjunction, tuple[float, float]] = {}
             for stem in beam:
                 gains, hope = self._extensions(stem, loss, reaching)
-                for condition, (gain, place) in enumerate(zip(gains.max(axis=0), gains.argmax(axis=0))):
+                for condition, (gain, place) in enumerate(
+                    zip(gains.max(axis=0), gains.argmax(axis=0))
+                ):
                     if condition not in stem and hope[condition] > best_gain:
                         rule = tuple(sorted((*stem, condition)))
                         ranked[rule] = gain, hope[condition]
@@ -99,19 +105,26 @@ class Problem:
             beam = _most_promising(ranked, lot)
         return best
 
-    def _extensions(self, stem: Conjunction, loss: Floats, reaching: Floats) -> tuple[Floats, Floats]:
+    def _extensions(
+        self, stem: Conjunction, loss: Floats, reaching: Floats
+    ) -> tuple[Floats, Floats]:
         """For each further condition: the gain at each place, and the most that refining could."""
         matched = self.matches(stem)
         rows = np.flatnonzero(matched.any(axis=1))
         matched, regrets, loss = matched[rows], self.regrets[rows], loss[rows, None]
-        sums = np.stack([matched, matched * regrets, matched * (regrets == 0)], axis=1) @ self.holds[rows]
+        sums = (
+            np.stack([matched, matched * regrets, matched * (regrets == 0)], axis=1)
+            @ self.holds[rows]
+        )
         count, regret, good = sums.transpose(1, 0, 2)
         gained = (loss - self._loss(regret / np.maximum(count, 1))) * (count > 0)
         price = self._cost(stem) + self.costs
         return reaching[:, rows] @ gained - price, self.weights[rows] @ (loss * (good > 0)) - price
 
 
-def _most_promising(ranked: dict[Conjunction, tuple[float, float]], lot: Random) -> list[Conjunction]:
+def _most_promising(
+    ranked: dict[Conjunction, tuple[float, float]], lot: Random
+) -> list[Conjunction]:
     """Some that gain, some that could, and some by lot. Of rules that score alike, one will do."""
     distinct = list({score: rule for rule, score in reversed(ranked.items())}.values())
     by_gain = sorted(distinct, key=lambda rule: -ranked[rule][0])
@@ -138,7 +151,7 @@ def search(
                     return best
                 if problem.total(rules) >= problem.total(shorter):
                     break
-            idle += 1
+            idle += 1 if problem.losses(best)[0].any() else 3
             start = rules if problem.total(rules) <= 1.1 * problem.total(best) + 2 else best
             dropped = lot.sample(start, min(len(start), lot.choice((1, 2, 2, 3))))
             rules = [rule for rule in start if rule not in dropped]

@@ -14,6 +14,7 @@ from expert.lab.positions import all_positions
 from expert.lab.suggest.base import REACHED, Base
 from expert.lab.suggest.labels import Labelled, label
 from expert.lab.suggest.search import Position, Problem, search
+from expert.lab.suggest.twins import Twins, find_twins
 from expert.lab.suggest.vocabulary import Feature, Seen, Vocabulary, simplicity
 from expert.lab.suggest.writing import as_source, make_rules, role_of
 from expert.lab.verify import never_loses
@@ -42,16 +43,6 @@ class Score(Struct, frozen=True):
     never_loses: bool | None
 
 
-class Twins(Struct, frozen=True):
-    """Two moves of which the facts say the same. `positions` counts where that hides all good ones."""
-
-    position: str
-    good: str
-    bad: str
-    facts: list[str]
-    positions: int
-
-
 class SuggestedRule(Struct, frozen=True):
     name: str
     comment: str
@@ -62,6 +53,7 @@ class Suggestion(Struct, frozen=True):
     """For a sample, the scores are on positions that were not learned from."""
 
     text: str
+    addition: str  # the same rules, to paste into the rule base itself
     rules: list[SuggestedRule]
     exhaustive: bool
     sampled: bool
@@ -102,13 +94,17 @@ class Suggester:
         judging = [each for each in labelled if each.held_out] or labelled
         before = [self._plays(self.agent, each) for each in learning]
         most = settings.rules or (_MOST_REPAIRS if base.speaks else _MOST_RULES)
-        saliences = self._place(most, [e for e, moves in zip(learning, before) if _regret(e, moves)])
+        saliences = self._place(
+            most, [e for e, moves in zip(learning, before) if _regret(e, moves)]
+        )
 
         cases = self._snapshots(learning, before, saliences[0])
         vocabulary = Vocabulary([seen for _, _, seen in cases])
         described = [vocabulary.features(seen) for _, _, seen in cases]
         features = _distinct(described)
-        costs = [vocabulary.awkwardness(f) + bool(role_of(f, base.program.templates)) for f in features]
+        costs = [
+            vocabulary.awkwardness(f) + bool(role_of(f, base.program.templates)) for f in features
+        ]
         problem = self._problem(cases, described, features, costs, exact=states is not None)
         deadline = self._started + _SEARCH_UNTIL * settings.seconds
         found = search(problem, most, settings.seed, deadline, self._tick)
@@ -117,10 +113,16 @@ class Suggester:
         taken = [rule.name for rule in base.program.rules]
         rules = make_rules(conditions, saliences, vocabulary.binder, base.program.templates, taken)
         plays, decided = self._run(as_source(base.header, rules, {}, 0), judging)
-        old = [self._plays(self.agent, each) for each in judging] if judging is not labelled else before
+        old = (
+            [self._plays(self.agent, each) for each in judging]
+            if judging is not labelled
+            else before
+        )
         worse = sum(_regret(e, new) > _regret(e, was) for e, new, was in zip(judging, plays, old))
+        imperfect = any(_regret(each, moves) for each, moves in zip(judging, plays))
         return Suggestion(
             as_source(base.header, rules, decided, len(judging)),
+            as_source(base.libraries, rules, decided, len(judging)),
             [SuggestedRule(rule.name, rule.sentence, decided[rule.name]) for rule in rules],
             exhaustive,
             states is None,
@@ -128,7 +130,7 @@ class Suggester:
             self._score(judging, old, exhaustive) if self.agent else None,
             self._score(judging, plays, exhaustive),
             worse if self.agent else None,
-            self._twins(cases, described),
+            find_twins(game, [each for each, _, _ in cases], described) if imperfect else None,
             base.too_late(saliences[0]),
         )
 
@@ -145,7 +147,9 @@ class Suggester:
             if enough or (monotonic() > deadline and len(labelled) >= 50):
                 break
         if not labelled:
-            raise UsageError(f"the solver reaches no position of {self.game.name}; give a --teacher")
+            raise UsageError(
+                f"the solver reaches no position of {self.game.name}; give a --teacher"
+            )
         return labelled
 
     def _plays(self, agent: Agent | None, each: Labelled) -> Sequence[str]:
@@ -168,10 +172,10 @@ class Suggester:
         """The positions that get as far as the new rules, and in which the move matters."""
         stage, cases = self.base.snapshot(salience), []
         for each, moves in zip(learning, before):
-            if any(each.regrets.values()) or not cases:
+            if any(each.regrets.values()):
                 facts = stage.run(each.state, list(each.regrets), 0).results
                 others = [fact for fact in facts if fact.relation != REACHED]
-                if len(others) < len(facts) or not cases:
+                if len(others) < len(facts):
                     seen = Seen(others, list(each.regrets), self.game.move_names(each.state))
                     cases.append((each, moves, seen))
                 self._tick()
@@ -194,7 +198,9 @@ class Suggester:
                 for move, regret in each.regrets.items()
             )
             ordered = sorted(moves.items(), key=lambda item: (sorted(item[0][0]), item[0][1]))
-            positions.append(Position(tuple(ordered), tuple(sorted(each.regrets[m] for m in before))))
+            positions.append(
+                Position(tuple(ordered), tuple(sorted(each.regrets[m] for m in before)))
+            )
         return Problem(positions, costs, exact, protect=exact and self.base.speaks)
 
     def _run(self, text: str, some: Sequence[Labelled]) -> tuple[list[Sequence[str]], Counter[str]]:
@@ -210,29 +216,12 @@ class Suggester:
                 self._tick()
         return plays, decided
 
-    def _score(self, some: Sequence[Labelled], plays: Sequence[Sequence[str]], whole: bool) -> Score:
+    def _score(
+        self, some: Sequence[Labelled], plays: Sequence[Sequence[str]], whole: bool
+    ) -> Score:
         optimal = sum(not _regret(each, moves) for each, moves in zip(some, plays))
         by_position = {self.game.format(each.state): moves for each, moves in zip(some, plays)}
         return Score(len(some), optimal, never_loses(self.game, by_position) if whole else None)
-
-    def _twins(
-        self,
-        cases: Sequence[tuple[Labelled, Sequence[str], Seen]],
-        described: Sequence[dict[str, set[Feature]]],
-    ) -> Twins | None:
-        found = []
-        for (each, before, _), by_move in zip(cases, described):
-            bad = {frozenset(by_move[move]): move for move, regret in each.regrets.items() if regret}
-            good = [move for move, regret in each.regrets.items() if not regret]
-            if _regret(each, before) and all(frozenset(by_move[move]) in bad for move in good):
-                found.append((each, good[0], bad[frozenset(by_move[good[0]])], by_move[good[0]]))
-        if not found:
-            return None
-        each, good_move, bad_move, features = min(found, key=lambda twins: len(twins[0].regrets))
-        own = [f for f in features if f.move_slot]
-        most = {f.relation: len(f.constants) for f in sorted(own, key=lambda f: len(f.constants))}
-        facts = sorted(f.pattern() for f in own if len(f.constants) == most[f.relation])
-        return Twins(self.game.format(each.state), good_move, bad_move, facts, len(found))
 
 
 def _regret(each: Labelled, moves: Sequence[str]) -> int:

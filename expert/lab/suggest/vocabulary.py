@@ -67,12 +67,14 @@ class Vocabulary:
             if found and (len(found) >= _MOVE_SLOT_COVERAGE * len(alike) or str in map(type, found))
         }
         by_own = {slot for slot in slots if naming[slot] <= own}
-        self._constant_slots = {s for s in values if len(values[s]) <= _MOST_VALUES and s not in slots}
-        for self._move_slots in sorted((by_own, slots - by_own), key=len, reverse=True):  # noqa: B020
-            if binders := self._always_true(positions):
-                self.binder = min(binders, key=lambda f: (f.relation != "candidate", simplicity(f)))
-                return
-        raise AssertionError("candidate facts name every move")
+        self._constant_slots = {
+            s for s in values if len(values[s]) <= _MOST_VALUES and s not in slots
+        }
+        self._move_slots = slots - by_own
+        binders = self._always_true(positions) if len(slots - by_own) > len(by_own) else set()
+        if not binders:
+            self._move_slots = by_own
+        self.binder = min(binders, key=simplicity, default=Feature("candidate", "move", ()))
 
     def features(self, seen: Seen) -> dict[str, set[Feature]]:
         found: dict[str, set[Feature]] = {move: set() for move in seen.moves}
@@ -80,17 +82,23 @@ class Vocabulary:
         for fact in seen.facts:
             slots, width = _slots(fact), len(fact.values) if fact.slots is None else None
             choices = list(self._constants(fact.relation, slots))
-            of_position |= {Feature(fact.relation, "", c, False, width) for c in choices if len(c) < 2}
+            of_position |= {
+                Feature(fact.relation, "", c, False, width) for c in choices if len(c) < 2
+            }
             for slot, value in slots.items():
                 for word in fields(value) if (fact.relation, slot) in self._move_slots else ():
                     if (move := seen.names.get((word,))) in found:
                         many = type(value) is tuple
-                        found[move] |= {Feature(fact.relation, slot, c, many, width) for c in choices}
+                        found[move] |= {
+                            Feature(fact.relation, slot, c, many, width) for c in choices
+                        }
         return {move: features | of_position for move, features in found.items()}
 
     def awkwardness(self, feature: Feature) -> float:
         """What a feature adds to the reading of a rule. Saying which of two is a help."""
-        constants = sum(0.3 * (self._choices[feature.relation, s] - 2.2) for s, _ in feature.constants)
+        constants = sum(
+            0.3 * (self._choices[feature.relation, s] - 2.2) for s, _ in feature.constants
+        )
         return 1 + min(2, constants) + (feature.in_multislot or not feature.move_slot)
 
     def _constants(
@@ -110,7 +118,9 @@ class Vocabulary:
         common: set[Feature] | None = None
         for seen in positions[:300]:
             for features in self.features(seen).values():
-                common = {f for f in features if f.move_slot} if common is None else common & features
+                common = (
+                    {f for f in features if f.move_slot} if common is None else common & features
+                )
         return {
             feature
             for feature in common or ()

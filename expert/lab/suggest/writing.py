@@ -37,12 +37,14 @@ def make_rules(
             name = f"{stem}-{sum(each.startswith(stem) for each in names) + 1}"
         names.add(name)
         patterns = [f.pattern() if holds else f"(not {f.pattern()})" for f, holds in ordered]
-        rules.append(Rule(name, _sentence(ordered, templates), salience, [binder.pattern(), *patterns]))
+        rules.append(
+            Rule(name, _sentence(ordered, templates), salience, [binder.pattern(), *patterns])
+        )
     return rules
 
 
 def as_source(header: str, rules: Sequence[Rule], decided: Mapping[str, int], out_of: int) -> str:
-    blocks = [f"{FIRST_LINE}\n{header}"]
+    blocks = [header]
     for rule in rules:
         lines = [f"(declare (salience {rule.salience}))", *rule.patterns, "=>", "(choose ?move))"]
         blocks.append(
@@ -99,13 +101,17 @@ def _clause(feature: Feature, templates: Mapping[str, Template]) -> str:
             text = re.sub(f"(?i)this {re.escape(slot)}", _SUBJECTS[str(value)], text)
         else:
             rest.append(written(value) if feature.width else f"{slot} {written(value)}")
-    for slot in template.slots.values() if template else ():
-        if slot.allowed and slot.name not in dict(feature.constants):
-            text = re.sub(f"(?i)this {re.escape(slot.name)}", f"either {slot.name}", text)
+    for slot in template.slots if template else ():
+        if template and template.slots[slot].allowed and slot not in dict(feature.constants):
+            text = re.sub(f"(?i)this {re.escape(slot)}", f"either {slot}", text)
     details = f" ({', '.join(rest)})" if rest else ""
     text = text if text.startswith("I ") else text[:1].lower() + text[1:]
     if not feature.move_slot:
-        return f"there is some {feature.relation}{details}" if not text else f"for some move {text}{details}"
+        return (
+            f"there is some {feature.relation}{details}"
+            if not text
+            else f"for some move {text}{details}"
+        )
     if not text:
         return f"it is marked {feature.relation}{details}"
     if role := role_of(feature, templates):

@@ -94,7 +94,9 @@ def _arguments(within: Construct, call: Node, signature: Signature) -> Iterator[
         accepted = signature.accepted(index)
         letters = _LETTERS.get(argument.kind)
         if letters and accepted != "*" and not set(letters) & set(accepted):
-            kinds = listed([_NAMES[letter] for letter in accepted if letter in _NAMES] or [""], "or")
+            kinds = listed(
+                [_NAMES[letter] for letter in accepted if letter in _NAMES] or [""], "or"
+            )
             message = f"argument {index + 1} of {call.head} must be {kinds}, not {argument}"
             hint = "eq and neq compare values of any type" if call.head in ("=", "<>") else ""
             # CLIPS checks a few functions only when they run.

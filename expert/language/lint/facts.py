@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from expert.diagnostics import Diagnostic
+from expert.files import KNOWLEDGE
 from expert.language.builtins import builtins
 from expert.language.constructs import Slot, Template, bare, constraints, slot_forms
 from expert.language.facts import constant, same
@@ -72,7 +73,7 @@ def _unknown_template(
 
 
 def _library_of(program: Program, template: str) -> str:
-    for shelf in program.host.shelves if program.host else ():
+    for shelf in (*(program.host.shelves if program.host else ()), KNOWLEDGE):
         for path in sorted(shelf.glob("*.clp")):
             if f"(deftemplate {template} " in path.read_text(encoding="utf-8", errors="replace"):
                 return f"it comes with a library: add the line  ; include: {path.stem}"

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+ifneq ($(shell command -v uv),)
+VENV := uv venv --quiet --allow-existing --python $(PYTHON) .venv
+INSTALL := uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+else
+VENV := $(PYTHON) -m venv .venv
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+endif
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv/base
+	$(BIN)/expert explain tictactoe x...o...x --agent knowledge/tictactoe/perfect.clp
+
+test: .venv/dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -q -rs
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict expert agents
+	$(BIN)/lint-imports
+
+benchmarks: .venv/dev
+	for each in bridge embedding arena solvers learners; do $(BIN)/python benchmarks/$$each.py || exit; done
+
+.venv/base: pyproject.toml constraints.txt
+	$(VENV)
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/dev: .venv/base
+	$(INSTALL) --editable ".[dev]"
+	touch $@

@@ -1,0 +1,54 @@
+"""A good move and a bad one of which the facts say the same: the sign of a missing concept."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from expert.games.game import Game
+from expert.lab.suggest.labels import Labelled
+from expert.lab.suggest.vocabulary import Feature
+
+
+class Twins(Struct, frozen=True):
+    """`good` is a move in `position`, and `bad` one in `bad_position`, the same where possible."""
+
+    position: str
+    good: str
+    bad_position: str
+    bad: str
+    facts: list[str]
+
+    def __str__(self) -> str:
+        where = "" if self.bad_position == self.position else f"in {self.bad_position}, "
+        return f"In {self.position}, {self.good} is good, but {where}{self.bad} is bad."
+
+
+def find_twins(
+    game: Game[Any], labelled: Sequence[Labelled], described: Sequence[dict[str, set[Feature]]]
+) -> Twins | None:
+    """The pair that is easiest to look at: in one position, with few moves to choose from."""
+    good: dict[frozenset[Feature], dict[int, str]] = defaultdict(dict)
+    bad: dict[frozenset[Feature], dict[int, str]] = defaultdict(dict)
+    for number, (each, by_move) in enumerate(zip(labelled, described)):
+        for move, regret in each.regrets.items():
+            (bad if regret else good)[frozenset(by_move[move])][number] = move
+    pairs = [
+        (number, number if number in bad[features] else min(bad[features]), features)
+        for features in good
+        if features in bad
+        for number in good[features]
+    ]
+    if not pairs:
+        return None
+    one, other, features = min(pairs, key=lambda p: (p[0] != p[1], len(labelled[p[0]].regrets)))
+    own = sorted((f for f in features if f.move_slot), key=lambda f: len(f.constants))
+    most = {f.relation: len(f.constants) for f in own}
+    return Twins(
+        game.format(labelled[one].state),
+        good[features][one],
+        game.format(labelled[other].state),
+        bad[features][other],
+        sorted(f.pattern() for f in own if len(f.constants) == most[f.relation]),
+    )

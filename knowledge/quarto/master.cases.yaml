@@ -1,0 +1,44 @@
+version: 1
+game: quarto
+agent: master
+cases:
+  - name: "The piece in hand completes a line"
+    position: ".69.dc.5f83..b21:e"
+    play: 1,2
+    fires: win
+  - name: "This piece would let the opponent complete a line"
+    position: ".69.dc..f8....21"
+    play: 3 5 7 b
+    fires: give-no-win
+  - name: "Wherever they put this piece, they must hand me a win"
+    position: "b.f.57.0.a.8..92"
+    play: d
+    fires: give-a-trap
+  - name: "Place so that there is such a piece to give"
+    position: ".69.dc..f83...21:5"
+    play: 3,1
+    fires: set-a-trap
+  - name: "Here I would have no safe piece left to give"
+    position: ".06..b..e....5d9:a"
+    play: 1,0
+    fires: keep-a-safe-piece
+  - name: "They could place this piece so as to trap me"
+    position: ".08.1.2d.c7a.5.b"
+    play: 6
+    fires: give-no-trap
+  - name: "From here, whatever I give lets them trap me"
+    position: ".b..d.e5..47.9.0:8"
+    play: 2,0
+    fires: stay-out-of-traps
+  - name: "With an odd number of safe pieces, the opponent runs out first"
+    position: "2..0..6..4....ef:9"
+    play: 0,1
+    fires: leave-an-odd-number
+  - name: "The fewer safe pieces, the sooner the count is settled"
+    position: "2..0..6.b4.9..ef:d"
+    play: 3,0
+    fires: leave-few
+  - name: "Lines that share a trait are what traps are made of"
+    position: "a4.f.7.b.....2..:d"
+    play: 1,2
+    fires: keep-lines-alive

@@ -1,0 +1,16 @@
+version: 1
+game: quarto
+agent: risky
+cases:
+  - name: "The piece in hand completes a line"
+    position: ".69.dc.5f83..b21:e"
+    play: 1,2
+    fires: win
+  - name: "This piece would let the opponent complete a line"
+    position: ".69.dc..f8....21"
+    play: 3 5 7 b
+    fires: give-no-win
+  - name: "Make three in a line that share a trait, if a safe piece is left to give"
+    position: "2..0..6.b4.9..ef:d"
+    play: 3,0
+    fires: take-a-risk

@@ -1,0 +1,109 @@
+import subprocess
+import sys
+from random import Random
+
+import numpy as np
+import pyspiel
+import pytest
+from pettingzoo.classic import connect_four_v3, tictactoe_v3
+from support import ENVIRONMENT, EXAMPLES, run_json
+
+import expert
+from expert.adapters.course import QuartoPlayer
+from expert.adapters.openspiel import bot
+from expert.adapters.pettingzoo import Policy
+
+
+@pytest.mark.parametrize(
+    ("name", "agent", "least"),
+    [
+        ("tic_tac_toe", "perfect", 8),
+        ("connect_four", "tactics", 10),
+        ("mnk(m=6,n=4,k=4)", "tactics", 9),
+        ("nim(pile_sizes=1;2;4)", "solver", 6),
+    ],
+)
+def test_our_agents_beat_openspiels_random_bot(name, agent, least):
+    game, total = pyspiel.load_game(name), 0
+    for seed in range(10):
+        players = [bot(game, agent, seed), pyspiel.make_uniform_random_bot(1 - seed % 2, seed)]
+        total += pyspiel.evaluate_bots(
+            game.new_initial_state(), players[:: -1 if seed % 2 else 1], seed
+        )[seed % 2]
+    assert total >= least
+
+
+def test_our_connect_four_has_openspiels_rules():
+    ours, theirs, lot = (
+        expert.load_game("connect4"),
+        expert.load_game("openspiel:connect_four"),
+        Random(0),
+    )
+    for _ in range(100):
+        a, b = ours.start(), theirs.start()
+        while moves := theirs.moves(b):
+            assert [int(move) - 1 for move in ours.moves(a)] == list(map(int, moves))
+            move = lot.choice(moves)
+            a, b = ours.play(a, str(int(move) + 1)), theirs.play(b, move)
+        assert (list(ours.moves(a)), ours.winner(a)) == ([], theirs.winner(b))
+
+
+def test_openspiels_games_are_ours(rules):
+    text = "(defrule r (observation 0 1 1 1) (action 4 ?) => (choose 4))"
+    assert rules(text, "openspiel:tic_tac_toe").decide("0").best == ("4",)
+    expert.check_game("openspiel:dots_and_boxes", games=2)
+    with pytest.raises(expert.ExpertError, match="without chance"):
+        expert.load_game("openspiel:backgammon")
+
+
+@pytest.mark.parametrize("game", ["connect4", "tictactoe", "openspiel:hex(board_size=3)"])
+def test_openspiels_mcts_sits_in_our_arena(game):
+    (pairing,) = run_json("arena", game, "openspiel-mcts:simulations=300", "random", "--games", 6)[
+        "pairings"
+    ]
+    assert pairing["wins"] >= 4
+
+
+@pytest.mark.parametrize(("module", "least"), [(tictactoe_v3, 7), (connect_four_v3, 10)])
+def test_our_agents_are_pettingzoo_policies(module, least):
+    env, lot, rewards = module.env(), Random(0), []
+    policy = Policy(env)
+    for number in range(10):
+        env.reset(seed=number)
+        ours = env.possible_agents[number % 2]
+        for name in env.agent_iter():
+            observation, reward, over, _, _ = env.last()
+            if over:
+                rewards += [reward] * (name == ours)
+                env.step(None)
+            else:
+                legal = np.flatnonzero(observation["action_mask"]).tolist()
+                env.step(policy(observation) if name == ours else lot.choice(legal))
+    assert min(rewards) >= 0 and sum(rewards) >= least
+
+
+def test_a_course_player_answers_with_the_column_first():
+    class Course:
+        def get_board_status(self):
+            board = np.full((4, 4), -1)
+            board[1, :3] = 8, 9, 10
+            return board
+
+        def get_selected_piece(self):
+            return 15
+
+    player = QuartoPlayer(Course(), "naive")
+    assert player.place_piece() == (3, 1)
+    assert player.choose_piece() in (4, 5, 6, 7)
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ([sys.executable, "minesweeper/helper.py"], "safe: c1 d2\nmines: b1 c2\n"),
+        ([sys.executable, "openspiel_match.py"], "tactics won 20 of 20"),
+        (["bash", "pipe.sh"], "9 moves, and a draw"),
+    ],
+)
+def test_the_examples_run(command, said):
+    assert said in subprocess.check_output(command, cwd=EXAMPLES, env=ENVIRONMENT, text=True)

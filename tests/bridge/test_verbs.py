@@ -1,0 +1,69 @@
+import pytest
+
+import expert
+
+
+def tier(salience, actions, conditions=""):
+    name = f"r{abs(hash((salience, actions)))}"
+    return f"(defrule {name} (declare (salience {salience})) {conditions} => {actions})\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "best"),
+    [
+        (tier(2, "(choose 0,0)") + tier(2, "(choose 0 1)") + tier(1, "(choose 0,2)"), "0,0 0,1"),
+        (tier(2, "(prefer 0,0 500)") + tier(1, "(choose 0,1)"), "0,1"),
+        (tier(3, "(prefer 0,1 1)") + tier(2, "(choose 0,0) (choose 0,1)"), "0,1"),
+        (tier(2, "(choose 1,1)") + tier(1, "(choose 0,2)"), "0,2"),
+        (tier(3, "(avoid 0,0)") + tier(2, "(choose 0,0)") + tier(1, "(choose 0,2)"), "0,2"),
+        (tier(2, "(avoid 0,0)") + tier(2, "(choose 0,0)") + tier(1, "(choose 0,2)"), "0,2"),
+        (tier(2, "(choose 0,0)") + tier(2, "(avoid 0,0)") + tier(1, "(choose 0,2)"), "0,2"),
+        (tier(2, "(avoid ?m)", "(candidate (move ?m))") + tier(1, "(prefer 2,2 1)"), "2,2"),
+        (tier(2, "(prefer ?m -2)", "(candidate (move ?m))") + tier(1, "(prefer 2,2 1)"), "2,2"),
+        (tier(1, "(choose ?s)", "?s <- (square (coord_x 2) (coord_y 0))"), "2,0"),
+        (tier(1, "(modify ?c (chosen 3))", "?c <- (candidate (move 1,0) (chosen 0))"), "1,0"),
+        ("(deffunction f (?m) (choose ?m))" + tier(2, "(f 0,0)") + tier(1, "(f 0,1)"), "0,0"),
+        (tier(2, "(prefer 0,0 1) (halt)") + tier(1, "(choose 0,1)"), "0,0"),
+        ("", "0,0 0,1 0,2 1,0 1,2 2,0 2,1 2,2"),
+    ],
+    ids=range(14),
+)
+def test_what_the_verbs_keep(rules, text, best):
+    decision = rules(text).decide("....x....")
+    assert " ".join(decision.best) == best
+    assert decision.chosen[decision.move] == max(decision.chosen.values())
+
+
+def test_a_choice_that_an_earlier_stage_eliminated_stops_nothing(write):
+    first = write("a.clp", tier(1, "(avoid 0,0)"))
+    second = write("b.clp", tier(2, "(choose 0,0)") + tier(1, "(choose 2,2)"))
+    decision = expert.load_agent("tictactoe", f"{first}+{second}").decide("start")
+    assert (decision.move, decision.by, decision.warnings) == ("2,2", "b.clp", [])
+
+
+MARK_CORNER = tier(0, "(modify ?s (chosen 1))", "?s <- (square (coord_x 2) (coord_y 2) (chosen 0))")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(deftemplate square (slot coord_x) (slot coord_y) (slot type) (slot chosen (default 0)))"
+        + MARK_CORNER,
+        "; include: lines\n(deftemplate line (slot mine))" + MARK_CORNER,
+        "; include: forks\n(deffacts own (line 1 2) (board 3))" + MARK_CORNER,
+        "(deffunction choose (?a ?b ?c) (prefer 2,2 ?c))(defrule r => (choose 0 0 1))",
+        "(defmodule MAIN (export ?ALL))(defrule go => (focus A))(defmodule A (import MAIN ?ALL))"
+        + MARK_CORNER,
+        "(defrule go => (focus A))(defmodule A (import MAIN ?ALL))(defrule r => (choose 2,2))",
+    ],
+    ids=range(6),
+)
+def test_a_files_own_definitions_win(rules, text):
+    agent = rules(text)
+    assert agent.decide("start").best == agent.decide("x........").best == ("2,2",)
+    assert agent.explain("start").rules_for("2,2")
+
+
+def test_printout_is_captured(rules, capfd):
+    assert rules(tier(0, '(printout t "hello" crlf)')).decide("start").output == "hello\n"
+    assert capfd.readouterr() == ("", "")

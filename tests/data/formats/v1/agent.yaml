@@ -1,0 +1,4 @@
+version: 1
+rules: rules.clp
+advisors: ["mcts:simulations=10"]
+ties: first

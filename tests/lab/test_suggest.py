@@ -1,0 +1,53 @@
+from pathlib import Path
+
+from support import NIM, open_boards, optimal, run, run_json
+
+import expert
+
+
+def is_perfect(name):
+    agent = expert.load_agent("tictactoe", name)
+    return not agent.warnings and all(
+        set(agent.decide(b).best) <= set(optimal(b)) for b in open_boards()
+    )
+
+
+def test_suggest_finds_perfect_play_from_nothing(write):
+    told = run_json("suggest", "tictactoe", "--out", "s.clp")
+    assert len(told["rules"]) <= 8 and told["after"]["optimal"] == 4520 and is_perfect("s.clp")
+
+
+def test_suggest_repairs_without_touching_the_original(write):
+    run("new", "tictactoe", "mine.clp", "--from", "classic")
+    original = Path("mine.clp").read_text()
+    run("suggest", "tictactoe", "--agent", "mine.clp", "--out", "mine.clp", status=2)
+    told = run_json("suggest", "tictactoe", "--agent", "mine.clp", "--out", "r.clp")
+    assert len(told["rules"]) <= 4 and told["worse"] == 0 and is_perfect("r.clp")
+    assert (told["before"]["never_loses"], Path("mine.clp").read_text()) == (False, original)
+
+
+def test_suggest_shows_a_missing_concept_and_then_uses_it(write):
+    game = write("nim.py", Path(NIM[:-4]).read_text().replace('("sums",)', "()")) + ":Nim"
+    twins = run_json("suggest", game, "--out", "s.clp", "--seconds", 3)["twins"]
+    assert twins["good"] in run_json("solve", game, twins["position"])["best"]
+    assert twins["bad"] not in run_json("solve", game, twins["bad_position"])["best"]
+    write("sums.clp", Path(NIM[:-4]).with_name("sums.clp").read_text())
+    told = run_json("suggest", game, "--agent", "sums.clp", "--out", "s.clp")
+    assert [rule["name"] for rule in told["rules"]] == ["balances"] and told["twins"] is None
+
+
+def test_suggest_reports_on_positions_that_it_did_not_learn_from(write):
+    told = run_json(
+        "suggest",
+        "quarto",
+        "--out",
+        "q.clp",
+        "--samples",
+        150,
+        "--against",
+        "random",
+        "--games",
+        10,
+    )
+    assert told["learned_from"] + told["after"]["positions"] == 150
+    assert told["match"]["wins"] >= 8

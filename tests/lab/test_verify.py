@@ -1,0 +1,61 @@
+import csv
+import shlex
+
+from support import NIM, optimal, run, run_json
+
+import expert
+
+
+def test_classic_has_111_mistakes_and_can_be_beaten(write):
+    report = run_json(
+        "verify", "tictactoe", "--agent", "classic", "--save-cases", "m.cases.yaml", status=1
+    )
+    assert (report["positions"], report["optimal"], report["never_loses"]) == (4520, 4409, False)
+    assert sum(m["rules"][0].endswith("_threaten_win") for m in report["mistakes"]) == 109
+    assert all(m["best"] == optimal(m["position"]) for m in report["mistakes"])
+    assert [(d["seat"], d["games"]) for d in report["defeats"]] == [("x", 1), ("o", 17)]
+    assert run_json("test", "m.cases.yaml", status=1)["passed"] == 0
+    assert run_json("test", "m.cases.yaml", "--agent", "perfect")["failed"] == 0
+
+
+def test_perfect_is_proved_and_compared():
+    report = run_json("verify", "tictactoe", "--against", "classic")
+    assert (report["exhaustive"], report["never_loses"], report["mistakes"]) == (True, True, [])
+    effects = [change["effect"] for change in report["changes"]]
+    assert (effects.count("better"), effects.count("worse")) == (111, 0)
+
+
+def test_every_tie_counts_and_the_explain_line_runs():
+    printed = run("verify", NIM, "--agent", "random", status=1).stdout
+    line = next(line for line in printed.splitlines() if "expert explain" in line)
+    assert "Why not" in run(*shlex.split(line)[1:]).stdout
+    assert run_json("verify", NIM)["perfect"] is True
+
+
+def test_rules_that_draw_lots_are_never_proved(write):
+    name = write("r.clp", "; include: perfect\n(defrule r => (random))")
+    assert run_json("verify", "tictactoe", "--agent", name)["never_loses"] is None
+
+
+def test_a_large_game_is_sampled():
+    report = run_json("verify", "quarto", "--agent", "naive", "--samples", 40, status=1)
+    low, high = report["interval"]
+    assert not report["exhaustive"] and low < report["optimal"] / 40 < high
+    game, (defeat,) = expert.load_game("quarto"), report["defeats"]
+    state = game.start()
+    for move in defeat["moves"]:
+        state = game.play(state, game.read_move(state, move))
+    assert game.players[1 - game.winner(state)] == defeat["seat"]
+
+
+def test_a_folder_gets_a_row_for_each_file(write):
+    write("all/a.clp", "; include: classic\n; ties: first")
+    write("all/b.clp", "(defrule")
+    write("all/c.clp", "(defrule c (square (type ?t)) => (div 1 ?t))")
+    run("verify", "tictactoe", "--agent", "all", "--csv", "t.csv", status=1)
+    with open("t.csv") as file:
+        assert [(row["optimal"], bool(row["error"])) for row in csv.DictReader(file)] == [
+            ("4409", False),
+            ("", True),
+            ("", True),
+        ]

@@ -1,0 +1,59 @@
+import pytest
+
+import expert
+
+RULE = '; ties: first\n(defrule caf\u00e9 "D\u00e9j\u00e0 vu"\n\t=>\n\t(choose 2,1))\n'
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_files_as_people_save_them(write, encoding, line_end):
+    name = write("mis reglas/a\u00f1o+1.clp.txt", RULE.replace("\n", line_end).encode(encoding))
+    (firing,) = expert.load_agent("tictactoe", name).explain("start").fired
+    assert (firing.rule, firing.comment, firing.line) == ("caf\u00e9", "D\u00e9j\u00e0 vu", 2)
+
+
+def test_an_include_is_loaded_once_and_passes_on_no_ties(write):
+    write("lib/a.clp", "; ties: first\n(defrule a => (prefer 0,0 1))")
+    write("lib/b.clp", "; include: a")
+    agent = expert.load_agent("tictactoe", write("m.clp", "; include: lib/a\n; include: lib/b"))
+    assert (agent.decide("start").chosen["0,0"], agent.ties, agent.warnings) == (1, "random", [])
+
+
+def test_includes_cannot_circle_or_leave_the_folder(write):
+    write("b.clp", "; include: a")
+    with pytest.raises(expert.ExpertError, match="circle"):
+        expert.load_agent("tictactoe", write("a.clp", "; include: b"))
+    with pytest.raises(expert.ExpertError, match="outside"):
+        expert.load_agent("tictactoe", write("in/c.clp", "; include: ../b"))
+
+
+def test_a_file_past_the_size_limit_is_refused(rules):
+    with pytest.raises(expert.ExpertError, match="file_kb=1"):
+        rules(";" * 2000, limits=expert.Limits(file_kb=1))
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("rows: 3\ncolums: 3\nk: 3", r"game.yaml:2: .*did you mean columns"),
+        ("rows: 3\ncolumns: many\nk: 3", r"game.yaml:2: .*whole number"),
+        ("rows: 3\ncolumns: 3\nk: 4", r"game.yaml:3: no line of 4"),
+        ("rows: 3\nrows: 3", r"game.yaml:2: .*twice"),
+        ("version: 2", "version 1, not 2"),
+        ("rows: !!python/object/apply:os.getpid []", "tag"),
+        ("rows: [3", "not valid YAML"),
+        ("name: \u201cmine\u201d", "typographic"),
+        ("rows: " + "[" * 5000, "nesting"),
+        (BOMB, "aliases expand"),
+    ],
+    ids=range(10),
+)
+def test_yaml_mistakes(write, text, said):
+    with pytest.raises(expert.ExpertError, match=said):
+        expert.load_game(write("game.yaml", text))

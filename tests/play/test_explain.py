@@ -1,0 +1,91 @@
+import pytest
+from support import open_boards
+
+import expert
+from expert.bridge.tracing import TracingEngine
+
+
+@pytest.mark.parametrize(("name", "step"), [("classic", 1), ("perfect", 10)])
+def test_a_traced_run_always_equals_the_plain_one(name, step):
+    agent = expert.load_agent("tictactoe", name)
+    stage = agent.rule_stages[0]
+    tracer = TracingEngine(stage._setup, {})
+    for board in open_boards()[::step]:
+        state = agent.game.read(board)
+        turn = stage.encoding.turn(state, agent.game.moves(state), 0)
+        assert tracer.run(turn) == stage.run(state, agent.game.moves(state), 0)
+    for board in open_boards()[::50]:
+        told, decision = agent.explain(board), agent.decide(board)
+        assert (told.move, told.best, told.chosen) == (
+            decision.move,
+            decision.best,
+            decision.chosen,
+        )
+
+
+def test_a_firing_has_its_place_comment_bindings_effects_and_origins():
+    told = expert.load_agent("tictactoe").explain("xx..o....")
+    (block,) = [firing for firing in told.fired if not firing.library]
+    assert (block.rule, block.bindings, block.effects) == (
+        "block",
+        {"?square": "0,2"},
+        ("choose 0,2",),
+    )
+    with open(block.file) as file:
+        assert f'(defrule block "{block.comment}"' in file.readlines()[block.line - 1]
+    assert f"assert {block.facts[0]}" in told.fired[block.made_by[0] - 1].effects
+    assert block.comment in told.summary
+    reasons = {miss.rule: miss.reason for miss in told.not_fired}
+    assert "higher tier had already decided: block" in reasons["play-safe"]
+
+
+FLAGGED = """(defrule first (declare (salience 9)) => (assert (stop)))
+(defrule centre
+   (not (stop))
+   ?s <- (square (coord_x 1) (coord_y 1) (type 0))
+   => (modify ?s (chosen 1)))"""
+
+
+def test_a_rule_is_judged_where_it_came_closest(rules):
+    (miss,) = rules(FLAGGED).explain("....x....").not_fired
+    assert (miss.line, miss.nearest) == (
+        4,
+        ("(square (coord_x 1) (coord_y 1) (type 1) (chosen 0))",),
+    )
+    (miss,) = rules(FLAGGED).explain("start").not_fired
+    assert (miss.line, "already decided, in first" in miss.reason) == (3, True)
+
+
+def test_a_modified_fact_is_shown_as_it_was(rules):
+    text = "(defrule r ?s <- (square (coord_x 0) (coord_y 0) (chosen 0)) => (modify ?s (chosen 4)))"
+    (firing,) = rules(text).explain("start").fired
+    assert "(chosen 0)" in firing.facts[0] and firing.effects == ("set chosen of 0,0 to 4",)
+
+
+def test_why_not_says_where_each_rule_stopped():
+    why_not = expert.load_agent("tictactoe").explain("x...o...x", why_not="0, 2").why_not
+    stops = {miss.rule: miss for miss in why_not.would_choose}
+    assert len(stops) == 6 and not why_not.spoke_for
+    assert stops["play-safe"].nearest == ("(allows-fork (square 0,2))",)
+    assert stops["spoil-two"].condition == "(not (threat (side me) (square ?square)))"
+
+
+def test_why_not_names_the_rules_for_and_against(rules):
+    text = """(defrule like => (prefer 0,0 1)) (defrule shun => (avoid 0,0))
+              (defrule elsewhere (gone) => (choose 2,2))"""
+    why_not = rules(text).explain("start", why_not="0,0").why_not
+    assert (why_not.spoke_for[0].rule, why_not.spoke_against[0].rule) == ("like", "shun")
+    assert (why_not.verdict, why_not.would_choose) == ("shun avoided it.", ())
+
+
+def test_logical_support_and_lots_are_traced_as_they_run(rules):
+    agent = rules(
+        """(deffacts f (a)) (defrule one (logical (a)) => (assert (b)))
+           (defrule two (b) ?a <- (a) => (retract ?a) (prefer 0,0 (random 1 1000)))"""
+    )
+    told = agent.explain("start")
+    assert told.fired[1].effects == (
+        f"prefer 0,0 by {told.chosen['0,0']}",
+        "retract (a)",
+        "retract (b)",
+    )

@@ -1,0 +1,94 @@
+"""What the tests share, and a tic-tac-toe solver that owes nothing to the code under test."""
+
+import json
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from random import Random
+
+DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "examples"
+NIM = f"{EXAMPLES / 'nim' / 'nim.py'}:Nim"
+ENVIRONMENT = os.environ | {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+}
+COMMAND = [sys.executable, "-m", "expert"]
+LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
+EXPLODING = "(defrule wide " + " ".join(f"(square (coord_x ?x{n}))" for n in range(9)) + " =>)"
+
+
+def run(*words, stdin="", status=0):
+    done = subprocess.run(
+        [*COMMAND, *map(str, words)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def run_json(*words, status=0):
+    return json.loads(run(*words, "--json", status=status).stdout)
+
+
+def table(name):
+    return [line.split("\t") for line in (DATA / name).read_text().splitlines()[1:]]
+
+
+def is_won(board):
+    return any(board[a] != "." and board[a] == board[b] == board[c] for a, b, c in LINES)
+
+
+def children(board):
+    mark = "xo"[board.count("x") - board.count("o")]
+    free = [] if is_won(board) else [n for n in range(9) if board[n] == "."]
+    return {f"{n // 3},{n % 3}": board[:n] + mark + board[n + 1 :] for n in free}
+
+
+@cache
+def value(board):
+    return max((-value(child) for child in children(board).values()), default=-is_won(board))
+
+
+def optimal(board):
+    return [move for move, child in children(board).items() if -value(child) == value(board)]
+
+
+@cache
+def open_boards():
+    boards, seen = ["." * 9], set()
+    for board in boards:
+        new = [child for child in children(board).values() if child not in seen and children(child)]
+        seen.update(new)
+        boards += new
+    return boards
+
+
+def random_states(game, count, moves, seed=0):
+    """Unfinished states after so many random moves."""
+    lot, found = Random(seed), []
+    while len(found) < count:
+        state = game.start()
+        for _ in range(moves):
+            if game.moves(state):
+                state = game.play(state, lot.choice(game.moves(state)))
+        if game.moves(state):
+            found.append(state)
+    return found
+
+
+def match(a, b, games):
+    """The wins and the losses of `a`, with seats alternating."""
+    game, results = a.game, []
+    for number in range(games):
+        state, seats = game.start(), [a, b] if number % 2 == 0 else [b, a]
+        while game.moves(state):
+            state = game.play(state, seats[game.to_move(state)].pick(state, number))
+        results.append(game.value(state, number % 2))
+    return results.count(1), results.count(-1)
