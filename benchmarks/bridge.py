@@ -8,10 +8,13 @@ from pathlib import Path
 
 import clips
 import psutil
-from measure import medians, open_positions, show
+from measure import command, medians, open_positions, show
 
 import expert
 from expert.files import KNOWLEDGE
+from expert.language.loading import check
+from expert.language.tree import Source
+from expert.play.rules import host_of
 
 GAME = expert.load_game("tictactoe")
 POSITIONS = open_positions(GAME)
@@ -86,10 +89,14 @@ def square_rules():
 
 def compare(title, agent, bare, arguments):
     """The bare call is handed its arguments ready made; `decide` starts from the text."""
-    ours, theirs = medians(
-        lambda: [agent.decide(position) for position in POSITIONS],
-        lambda: [bare.call("decide", *each) for each in arguments],
-    )
+    ours = theirs = 0.0
+    for first in range(0, len(POSITIONS), 113):  # in short turns, as the machine's speed drifts
+        some, calls = POSITIONS[first : first + 113], arguments[first : first + 113]
+        times = medians(
+            lambda some=some: [agent.decide(position) for position in some],
+            lambda calls=calls: [bare.call("decide", *each) for each in calls],
+        )
+        ours, theirs = ours + times[0], theirs + times[1]
     each = f"{ours / len(POSITIONS) * 1e6:.0f} / {theirs / len(POSITIONS) * 1e6:.0f} us"
     show(f"decide / one bare call, {title}", f"{each} = {ours / theirs:.2f}", "at most 1.5")
 
@@ -131,11 +138,8 @@ def memory():
 def cold_start():
     for package in (Path(expert.__file__).parent, KNOWLEDGE):
         compileall.compile_dir(package, quiet=1)  # as pip does on install
-    command = Path(sys.executable).with_name("expert")
     ours, theirs = medians(
-        lambda: subprocess.run(
-            [command, "explain", "tictactoe", "x...o...x"], capture_output=True, check=True
-        ),
+        lambda: command("explain", "tictactoe", "x...o...x"),
         lambda: subprocess.run([sys.executable, "-c", "import clips, lark, yaml"], check=True),
         rounds=15,
     )
@@ -143,7 +147,18 @@ def cold_start():
     show("cold expert explain / importing clips, lark and yaml", figure, "at most 4")
 
 
+def checking():
+    rule = "(defrule r{0} (square (coord_x ?x) (type 0)) (seen {0}) => (assert (seen ?x)))\n"
+    small, large = (Source("r", "".join(map(rule.format, range(n)))) for n in (300, 3000))
+    host = host_of(GAME)
+    short, long = medians(lambda: check([small], host), lambda: check([large], host), rounds=3)
+    show("check: 3,000 rules / 300 rules", f"{long / short:.1f}", "about 10")
+    (taken,) = medians(lambda: command("verify", "tictactoe"), rounds=3)
+    show("expert verify tictactoe", f"{taken:.1f} s", "at most 3 s")
+
+
 if __name__ == "__main__":
+    checking()
     cold_start()
     speed()
     memory()

@@ -1,7 +1,11 @@
 """What the benchmarks share."""
 
+import json
 import statistics
+import subprocess
+import sys
 import time
+from pathlib import Path
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +22,24 @@ def medians(*contenders: Callable[[], object], rounds: int = 7) -> list[float]:
     """The contenders take turns, so that a slow spell of the machine falls on all alike."""
     times = [[seconds(work) for work in contenders] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times)]
+
+
+def command(*words: object) -> str:
+    program = Path(sys.executable).with_name("expert")
+    done = subprocess.run([program, *map(str, words)], capture_output=True, text=True)
+    assert done.returncode in (0, 1), done.stderr
+    return done.stdout
+
+
+def report(*words: object) -> Any:
+    return json.loads(command(*words, "--json"))
+
+
+def show_match(game: str, a: str, b: str, games: int, target: str = "", *more: object) -> None:
+    results = report("arena", game, a, b, "--games", games, *more)
+    (pairing,), speed = results["pairings"], results["agents"][0]["seconds_per_move"]
+    shares = " ".join(f"{100 * pairing[key] / games:.1f}" for key in ("wins", "draws", "losses"))
+    show(f"{game}: {a} v {b}, {games} games", f"{shares} %, {speed * 1e3:.2f} ms", target)
 
 
 def open_positions(game: expert.Game[Any]) -> list[str]:

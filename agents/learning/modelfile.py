@@ -70,8 +70,9 @@ class Trained(Generic[Settings]):
             self.curve,
         )
         arrays: dict[str, Any] = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8)}
+        arrays.update(self._to_arrays())
         packed = io.BytesIO()
-        np.savez_compressed(packed, **(arrays | dict(self._to_arrays())))
+        np.savez_compressed(packed, **arrays)
         write_atomically(path, packed.getvalue())
 
     def _to_arrays(self) -> Arrays:

@@ -108,7 +108,7 @@ class KInARow(BoardGame[Position]):
         return [tuple(r * self.columns + c for r, c in image) for image in images]
 
     @cached_property
-    def _images(self) -> list[Callable[[str], Sequence[str]]]:
+    def _images(self) -> list[Callable[[str], str | tuple[str, ...]]]:
         return [itemgetter(*symmetry) for symmetry in self.symmetries]
 
     def key(self, state: Position) -> str:

@@ -46,7 +46,7 @@ def fact(relation: str, /, **slots: Value) -> Fact:
 
 def fields(value: Value) -> tuple[Value, ...]:
     """A multifield's fields, or a single value as the only field."""
-    return value if type(value) is tuple else (value,)
+    return value if type(value) is tuple else (value,)  # type: ignore[return-value]
 
 
 def is_symbol(text: str) -> bool:
@@ -64,7 +64,7 @@ def word(text: str) -> Value:
 def written(value: Value) -> str:
     """The value as CLIPS source. Text that is no symbol is quoted, so it stays text."""
     if type(value) is tuple:
-        return " ".join(map(written, value))
+        return " ".join(map(written, fields(value)))
     if isinstance(value, str) and (isinstance(value, Text) or not is_symbol(value)):
         return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return str(value)

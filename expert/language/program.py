@@ -101,7 +101,7 @@ class Program:
 
     def reach(self, start: Construct) -> list[Construct]:
         """The construct and every routine that it may come to run."""
-        reached, seen = [start], set()
+        reached, seen = [start], set[str]()
         for each in reached:
             for name in sorted(each.called - seen):
                 seen.add(name)

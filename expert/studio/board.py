@@ -12,11 +12,11 @@ from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto, traits
 from expert.play.decision import Decision
 
-_GLYPHS = {"x": "\u2715", "o": "\u25ef"}
+_GLYPHS = {"x": "\u2715", "o": "o"}
 
 
 class Board:
-    """`buttons` are by square, or by move where a move is not a square."""
+    """`buttons` are the legal moves, by square where a move is one."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class Board:
         chosen = self.decision.chosen if self.decision else {}
         is_piece = content != "." and isinstance(self.game, Quarto)
         said = [name, " ".join(traits(content)) if is_piece else content.replace(".", "empty")]
-        button = self.buttons[name] = ui.element("button").classes("square")
+        button = ui.element("button" if move else "div").classes("square")
         button.props["data-name"] = name
         with button:
             ui.label(
@@ -83,9 +83,9 @@ class Board:
             filter(None, [*said, "matched" * (name in self.lit)])
         )
         if move:
-            button.on("click", partial(self.on_click, name, move))
+            self.buttons[name] = button.on("click", partial(self.on_click, name, move))
         else:
-            button.props["disabled"] = True
+            button.props["role"] = "img"
 
 
 def _piece(piece: str) -> None:

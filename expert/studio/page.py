@@ -185,9 +185,7 @@ class Page:
         with self._board.clear():
             board = Board(game, session.state, session.explanation, lit, self._clicked)
         if self._focus:  # The square was drawn anew, and a keyboard must not lose its place.
-            enabled = [each for each in board.buttons.values() if not each.props.get("disabled")]
-            same = board.buttons.get(self._focus)
-            for button in [same] if same and same in enabled else enabled[:1]:
+            if button := board.buttons.get(self._focus) or next(iter(board.buttons.values()), None):
                 button.client.run_javascript(
                     f"setTimeout(() => getHtmlElement({button.id})?.focus(), 50)"
                 )

@@ -76,7 +76,7 @@ def test_ask_why_play_a_game_and_load_a_mistake(page):
     page.get_by_text("Click plays").click()
     for move, reply in [("0,0", "1,1"), ("2,1", "0,2"), ("2,0", "1,0")]:
         square(page, move).click()
-        sees(page, "\u25ef", f'[data-name="{reply}"]')
+        sees(page, "o", f'[data-name="{reply}"]')
     page.locator(".entry.fired", has_text="row_victory").click()
     sees(page, "defrule row_victory", ".lit-line")
     assert page.locator(".square.lit").get_attribute("data-name") == "2,2"

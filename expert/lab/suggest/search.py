@@ -63,7 +63,7 @@ class Problem:
         return self.counts * self.holds[..., rule].prod(axis=2)  # type: ignore[no-any-return]
 
     def losses(self, rules: Sequence[Conjunction]) -> tuple[Floats, Floats]:
-        """Each position's loss, and for each place in the list the weight of those that reach it."""
+        """Each position's loss, and for each place in the list the weights that reach it."""
         loss, reaching = self.before.copy(), [self.weights]
         for rule in rules:
             matched = self.matches(rule)

@@ -1,0 +1,49 @@
+"""Runs the examples in the docs, each page in a folder of its own.
+
+A `console` block is run, and each line of its output must be printed. A `python` block is run. A
+block whose opening names a file is appended to that file.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ENVIRONMENT, EXAMPLES, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path):
+    text, program = page.read_text(encoding="utf-8"), ""
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists()
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    how = {"cwd": tmp_path, "env": ENVIRONMENT, "capture_output": True, "encoding": "utf-8"}
+    for language, name, body in BLOCK.findall(text):
+        if name:
+            with (tmp_path / name).open("a", encoding="utf-8") as file:
+                file.write("\n" + body)
+        elif language == "python":
+            program += body
+        elif language == "console":
+            for command, *lines in (part.split("\n") for part in f"\n{body}".split("\n$ ")[1:]):
+                done = subprocess.run(command, shell=True, **how)
+                assert done.returncode in (0, 1), done.stderr
+                for line in lines:
+                    assert line.strip().removesuffix("...") in done.stdout, done.stdout
+    if program:
+        done = subprocess.run([sys.executable, "-c", program], **how)
+        assert done.returncode == 0, done.stderr
+
+
+def test_every_check_code_is_documented():
+    sources = "".join(path.read_text() for path in (ROOT / "expert" / "language").rglob("*.py"))
+    codes = set(re.findall(r'(?:fault|warning)\((?:[^"()]|\([^()]*\))*"([a-z-]+)"', sources))
+    assert len(codes) > 15
+    assert codes == set(
+        re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs" / "check.md").read_text(), re.M)
+    )
