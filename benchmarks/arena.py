@@ -21,7 +21,7 @@ EXPECTED = {
 }
 
 
-def speed(games=2000):
+def speed(games=4000):
     words = ("arena", "quarto", "risky", "block", "--games", games, "--workers")
     one, two = (games / report(*words, workers)["seconds"] for workers in (1, 2))
     show("risky v block on one core", f"{one:.0f} games/s", "at least 100")

@@ -83,9 +83,10 @@ class Loaded:
     def _add_group(self, group: Sequence[Fact], key: tuple[int, ...]) -> None:
         prepare = len(self._prepared) < _MOST_PREPARED and self._usual.issuperset(key)
         values: list[Value] = []
-        for fact in group:
-            values += (fact.values,) if fact.slots is None else fact.values
-        shapes = tuple([fact[:2] for fact in group])
+        shapes: tuple[Shape, ...] = ()
+        for relation, slots, own in group:
+            values += (own,) if slots is None else own
+            shapes += ((relation, slots),)
         # CLIPS looks over every multifield that we hold after each call, so hold single fields.
         widths = tuple(len(fields(value)) for value in values) if prepare else ()
         function = self._asserters.get((shapes, widths)) or self._asserter(shapes, widths)

@@ -21,7 +21,7 @@ _FLOAT, _INTEGER, _SYMBOL, _STRING, _MULTIFIELD, _FACT, _INSTANCE, _INSTANCE_NAM
 _STREAMS = (b"stdout", b"stderr", b"stdwrn")
 _ANY_TYPE = 0xFFFF
 _MOST_PRINTED = 20_000  # pieces
-_MOST_SYMBOLS_KEPT = 2000
+_MOST_WORDS_KEPT = 2000
 
 
 class Clips:
@@ -36,8 +36,8 @@ class Clips:
         self._in, self._out = ffi.new("CLIPSValue *"), ffi.new("CLIPSValue *")
         self._slot, self._argument = ffi.new("CLIPSValue *"), ffi.new("UDFValue *")
         self._multifield = lib.CreateMultifieldBuilder(self.env, 16)
-        self._symbols: dict[str, Pointer] = {}
-        self._keeper = self.arguments(())  # holds those symbols, so that CLIPS does not free them
+        self._known: dict[Value, Pointer] = {}  # integers and symbols, converted once
+        self._keeper = self.arguments(())  # holds those, so that CLIPS does not free them
         self._scratch = self.arguments(())
         self._none = self.arguments(())
         self._finalizer = weakref.finalize(
@@ -56,8 +56,7 @@ class Clips:
         """Values converted once, for any number of `call_with`."""
         builder = lib.CreateFunctionCallBuilder(self.env, 4)
         self._builders.append(builder)
-        for value in values:
-            lib.FCBAppend(builder, self._to_clips(value))
+        self._fill(lib.FCBAppend, builder, values)
         return builder
 
     def call_with(self, function: bytes, arguments: Pointer) -> None:
@@ -68,8 +67,7 @@ class Clips:
         if values:
             builder = self._scratch
             lib.FCBReset(builder)
-            for value in values:
-                lib.FCBAppend(builder, self._to_clips(value))
+            self._fill(lib.FCBAppend, builder, values)
         lib.FCBCall(builder, function, self._out)
 
     def found_facts(self, query: bytes) -> list[Pointer]:
@@ -167,31 +165,31 @@ class Clips:
         )
         return relation, slots, [slot.encode() for slot in slots]
 
+    def _fill(self, append: Any, builder: Pointer, values: Iterable[Value]) -> None:
+        known = self._known.get
+        for value in values:
+            kind = type(value)
+            append(
+                builder, ((kind is int or kind is str) and known(value)) or self._to_clips(value)
+            )
+
     def _to_clips(self, value: Value) -> Pointer:
-        cell = self._in
+        is_word = type(value) is int or type(value) is str
+        keep = is_word and len(self._known) < _MOST_WORDS_KEPT and value not in self._known
+        cell = ffi.new("CLIPSValue *") if keep else self._in
         if type(value) is int:
             cell.integerValue = lib.CreateInteger(self.env, value)
-        elif type(value) is tuple:
-            builder, symbols, append = self._multifield, self._symbols, lib.MBAppend
-            for field in value:
-                append(
-                    builder, (type(field) is str and symbols.get(field)) or self._to_clips(field)
-                )
-            cell.multifieldValue = lib.MBCreate(builder)
-        elif type(value) is Text:
-            cell.lexemeValue = lib.CreateString(self.env, value.encode())
         elif isinstance(value, str):
-            return self._symbols.get(value) or self._symbol(value)
+            create = lib.CreateString if type(value) is Text else lib.CreateSymbol
+            cell.lexemeValue = create(self.env, value.encode())
+        elif isinstance(value, tuple):
+            self._fill(lib.MBAppend, self._multifield, value)
+            cell.multifieldValue = lib.MBCreate(self._multifield)
         else:
             cell.floatValue = lib.CreateFloat(self.env, value)
-        return cell
-
-    def _symbol(self, text: str) -> Pointer:
-        cell = ffi.new("CLIPSValue *")
-        cell.lexemeValue = lib.CreateSymbol(self.env, text.encode())
-        if len(self._symbols) < _MOST_SYMBOLS_KEPT:
+        if keep:
             lib.FCBAppend(self._keeper, cell)
-            self._symbols[text] = cell
+            self._known[value] = cell
         return cell
 
     def _argument_value(self) -> Value:

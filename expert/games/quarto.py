@@ -44,8 +44,7 @@ class Quarto(BoardGame[Position]):
         self._numbers: dict[str, Value] = {piece: n for n, piece in enumerate(PIECES)}
         self._hands = {p: fact("hand", piece=self._numbers[p], traits=traits(p)) for p in PIECES}
         self._cell_facts = [
-            {".": fact("cell", square=name, piece="none", traits=ALL_TRAITS)}
-            | {
+            {
                 p: fact("cell", square=name, piece=self._numbers[p], traits=traits(p))
                 for p in PIECES
             }
@@ -173,7 +172,7 @@ class Quarto(BoardGame[Position]):
         if "hand" in relations and state.hand:
             facts.append(self._hands[state.hand])
         if "cell" in relations:
-            facts += [each[cell] for each, cell in zip(self._cell_facts, state.cells)]
+            facts += [each[cell] for each, cell in zip(self._cell_facts, state.cells) if cell != "."]
         return facts
 
     def fixed_facts(self) -> list[Fact]:

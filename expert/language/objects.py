@@ -20,6 +20,7 @@ from expert.wording import shortened, unknown
 
 _MANY = (list, tuple, set, frozenset, range, Sequence)
 _MOST_REMEMBERED = 10_000
+_new_tuple = tuple.__new__  # spares each fact the Python call in a named tuple's constructor
 _WORDS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
 _Result = TypeVar("_Result")
 _by_class: Callable[[Callable[[type], _Result]], Callable[[type], _Result]] = cache
@@ -100,10 +101,11 @@ class Converter:
         self._relations = {kind: name for name, kind in classes.items()}
         self._written = _as_written(program)
         self._texts: dict[str, Value] = {}
+        self._by_class: dict[type, tuple[str, tuple[str, ...], Callable[[Any], Sequence[Any]]]] = {}
         self._plans: dict[tuple[str, tuple[str, ...]], list[Callable[[Any], Value]]] = {}
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_plans": {}}
+        return vars(self) | {"_plans": {}, "_by_class": {}}
 
     def relation(self, kind: type) -> str:
         return self._relations.get(kind) or relation_of(kind)
@@ -163,11 +165,13 @@ class Converter:
 
     def fact(self, thing: Any, relation: str | None = None) -> Fact:
         kind = type(thing)
+        if not relation and (known := self._by_class.get(kind)):
+            return self._record(known[0], known[1], known[2](thing))
         if kind is Fact:
             return thing  # type: ignore[no-any-return]
         if (names := field_names(kind)) is not None:
-            relation = relation or self.relation(kind)
-            return self._record(relation, names, _getter(kind)(thing))
+            self._by_class[kind] = self.relation(kind), names, _getter(kind)
+            return self._record(relation or self.relation(kind), names, _getter(kind)(thing))
         if relation and isinstance(thing, Mapping):
             return self._record(relation, tuple(thing), tuple(thing.values()))
         if isinstance(thing, tuple | list) and thing and isinstance(thing[0], str):
@@ -231,7 +235,7 @@ class Converter:
                 converted.append(convert(value))
         except ConversionError as error:
             raise ConversionError(f"{relation}.{names[len(converted)]}: {error}") from None
-        return Fact(relation, names, tuple(converted))
+        return _new_tuple(Fact, (relation, names, tuple(converted)))
 
     def _plan(self, relation: str, names: tuple[str, ...]) -> list[Callable[[Any], Value]]:
         if not (template := self._templates.get(relation)):
@@ -254,9 +258,10 @@ class Converter:
         floats = self._written
 
         def convert(value: Any) -> Value:
-            if type(value) is int and takes_integers and abs(value) < 2**63 and value not in floats:
-                return value
-            if type(value) is str and takes_any_text and value in texts:
+            kind = type(value)
+            if kind is int and takes_integers and value.bit_length() < 64 and value not in floats:
+                return value  # type: ignore[no-any-return]
+            if kind is str and takes_any_text and value in texts:
                 return texts[value]
             return self._one(value, types)
 

@@ -1,4 +1,5 @@
 ; Connect Four by tactics alone: wins, blocks, double threats, odd and even threats, the centre.
+; It drops bad moves more readily than it picks good ones, so that an advisor has room to choose.
 ; include: stacks
 
 (defrule win "This completes a line of mine."
@@ -37,29 +38,28 @@
    (declare (salience 40))
    (under-win (side me) (square ?square))
    =>
-   (prefer ?square -40))
+   (prefer ?square -4))
 
-(defrule threat-on-my-row "A threat on my row, odd if I began and else even, wins the endgame."
+(defrule threat-on-my-row "The first threat on my row, odd if I began and else even, wins the endgame."
    (declare (salience 30))
-   (lasting-threat (side me) (square ?square) (row good))
+   (lasting-threat (side me) (square ?square) (reply ?reply) (row good))
+   (not (win))
+   (place (square ?reply) (height ?height&:(<= ?height 3)))
    =>
-   (prefer ?square 12))
+   (prefer ?square 2))
 
-(defrule threat-on-their-row "Any threat that lasts takes a column from them."
-   (declare (salience 30))
-   (lasting-threat (side me) (square ?square) (row bad))
-   =>
-   (prefer ?square 4))
-
-(defrule spoil-their-threat "Here they would make a threat on their own row."
-   (declare (salience 30))
-   (lasting-threat (side them) (square ?square) (row good))
-   =>
-   (prefer ?square 8))
-
-(defrule centre "The more lines pass through a square, the more it is worth."
+(defrule centre "Most lines pass through the middle: open there."
    (declare (salience 10))
+   (board (mine))
    (playable (square ?square))
    (place (square ?square) (tracks ?tracks))
    =>
    (prefer ?square ?tracks))
+
+(defrule off-the-rim "Early on, a square with few lines through it wastes a move."
+   (declare (salience 10))
+   (board (mine $?mine&:(< 0 (length$ ?mine) 6)))
+   (playable (square ?square))
+   (place (square ?square) (tracks ?tracks&:(< ?tracks 4)))
+   =>
+   (prefer ?square -1))

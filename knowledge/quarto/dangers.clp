@@ -13,18 +13,15 @@
 
 (defrule read-line "Find what the pieces on each track have in common."
    (declare (salience 1000))
-   (track (squares ?a ?b ?c ?d))
-   (cell (square ?a) (traits $?first))
-   (cell (square ?b) (traits $?second))
-   (cell (square ?c) (traits $?third))
-   (cell (square ?d) (traits $?fourth))
-   (board (free $?squares))
+   (board (free $?empty))
+   (track (squares $?squares))
    =>
-   (bind ?free (intersection$ (create$ ?a ?b ?c ?d) ?squares))
+   (bind ?free (intersection$ ?squares ?empty))
    (if (< 0 (length$ ?free) 4) then
-      (assert (line (pieces (- 4 (length$ ?free)))
-                    (shared (intersection$ ?first ?second ?third ?fourth))
-                    (free ?free)))))
+      (bind ?shared FALSE)
+      (do-for-all-facts ((?cell cell)) (member$ ?cell:square ?squares)
+         (bind ?shared (if ?shared then (intersection$ ?shared ?cell:traits) else ?cell:traits)))
+      (assert (line (pieces (- 4 (length$ ?free))) (shared ?shared) (free ?free)))))
 
 (defrule find-win "Three in a line share a trait with the piece in hand."
    (declare (salience 990))

@@ -9,9 +9,9 @@
    (slot piece (type INTEGER))
    (multislot traits))
 
-(deftemplate cell "What stands on a square. An empty one has all eight traits: it rules out none."
+(deftemplate cell "A piece on the board."
    (slot square)
-   (slot piece)   ; a number, or none
+   (slot piece (type INTEGER))
    (multislot traits))
 
 (deftemplate piece "A piece and its traits. Fixed for the whole game."

@@ -11,6 +11,7 @@
 
 (deffunction without-traits "Those of the pieces that have none of the traits."
    (?pieces ?traits)
+   (if (= (length$ ?traits) 0) then (return ?pieces))
    (do-for-all-facts ((?trait trait)) (member$ ?trait:name ?traits)
       (bind ?pieces (difference$ ?pieces ?trait:pieces)))
    ?pieces)
