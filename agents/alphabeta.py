@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from expert import Advice, Game
+from expert.play.stage import drawn
 
 from .options import Count, Seconds
 from .search import Searching
@@ -41,8 +42,8 @@ class AlphaBeta(Searching):
                 scores, reached = self._scores(state, best_first, depth, clock), depth
         best = max(scores.values())
         keep = [move for move in moves if scores[move] == best]
-        line = main_line(search, state, keep[0], best, reached, clock)
-        note = f"it {in_words(best)}; the other values are upper bounds"
+        line = main_line(search, state, drawn(keep, seed), best, reached, clock)
+        note = f"it {in_words(best)}" + "; lower values are upper bounds" * (len(keep) < len(moves))
         return Advice(keep, {move: scores[move] for move in moves}, note, reached, line)
 
     def _scores(

@@ -1,9 +1,12 @@
 """Makes Quarto's opening book: `python -m expert.agents.quarto_book [FILE]`.
 
-The book has the value of every class with up to two pieces placed, and for each a drawing move.
+The book has the value of every class with up to two pieces placed, and a drawing turn for every
+class with up to three.
 """
 
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from expert.files import write_atomically
@@ -23,18 +26,30 @@ def classes(opening: Opening, most_placed: int) -> list[list[Position]]:
     return levels
 
 
-def make_book(path: Path) -> None:
-    game = Quarto()
-    opening = Opening(game, search_for(game, 26), book=False)
+def prove_values(opening: Opening) -> None:
     states = [state for level in reversed(classes(opening, 2)) for state in level]
     for number, state in enumerate(states, 1):
-        print(f"\r{number} of {len(states)}", end="", file=sys.stderr)
+        print(f"\rValues: {number} of {len(states)}", end="", file=sys.stderr)
         for need in (1, 0):
             opening.holds(state, need, Clock())
+
+
+def find_turns(opening: Opening) -> None:
+    states = classes(opening, 3)[-1]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for number, _ in enumerate(threads.map(opening.note_drawing_turn, states), 1):
+            print(f"\rDrawing turns: {number} of {len(states)}", end="", file=sys.stderr)
+
+
+def write_book(opening: Opening, path: Path) -> None:
     rows = [f"{key}\t{low}\t{high}" for key, (low, high) in sorted(opening.bounds.items())]
     write_atomically(path, "\n".join([BOOK_HEADER, *rows, ""]))
     print(f"\nWrote {len(rows)} classes to {path}.", file=sys.stderr)
 
 
 if __name__ == "__main__":
-    make_book(Path(sys.argv[1]) if sys.argv[1:] else BOOK)
+    quarto = Quarto()
+    book = Opening(quarto, search_for(quarto, 26), book=False)
+    prove_values(book)
+    find_turns(book)
+    write_book(book, Path(sys.argv[1]) if sys.argv[1:] else BOOK)

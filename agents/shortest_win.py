@@ -6,6 +6,7 @@ from typing import Any
 from expert import Advice, Game
 from expert.errors import UsageError
 from expert.games.kinarow import MARKS, KInARow, Position
+from expert.play.stage import drawn
 
 
 class ShortestWin:
@@ -29,7 +30,7 @@ class ShortestWin:
             return Advice(moves, values, "no line is left to complete")
         keep = [move for move, path in paths.items() if len(path) == shortest]
         note = "it wins" if shortest == 1 else f"it starts a line that takes {shortest} moves"
-        return Advice(keep, values, note, shortest, paths[keep[0]])
+        return Advice(keep, values, note, shortest, paths[drawn(keep, seed)])
 
     def _path(self, state: Position, first: str, player: int) -> list[str]:
         """The fewest moves by one player, beginning with `first`, that complete a line."""

@@ -6,7 +6,7 @@ from typing import Any
 from expert import Advice, Game
 from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
-from expert.play.stage import Progress, no_progress
+from expert.play.stage import Progress, drawn, no_progress
 
 from .options import Count, Seconds
 from .search import Searching
@@ -105,23 +105,27 @@ class Solver(Searching):
         clock = Clock(self.seconds)
         advice = Advice(moves, note=f"unknown: out of reach in {self.seconds:g} s")
         try:
-            for advice in self._ever_better(state, moves, clock):  # noqa: B007
+            for advice in self._ever_better(state, moves, seed, clock):  # noqa: B007
                 pass
         except OutOfTime:
             self.repeatable = False
         return advice
 
-    def _ever_better(self, state: Any, moves: Sequence[str], clock: Clock) -> Iterator[Advice]:
+    def _ever_better(
+        self, state: Any, moves: Sequence[str], seed: int, clock: Clock
+    ) -> Iterator[Advice]:
         """Each advice is proven, so the last one before the time is up will do."""
         game, values = self.game, dict[str, float]()
         if at_once := [m for m in moves if game.winner(game.play(state, m)) == game.to_move(state)]:
-            yield Advice(at_once, dict.fromkeys(at_once, 1), "it wins at once", 1, at_once[:1])
+            yield Advice(
+                at_once, dict.fromkeys(at_once, 1), "it wins at once", 1, [drawn(at_once, seed)]
+            )
             return
         order = self._likeliest_first(state, moves)
         safe = next((move for move in order if self._gets(state, move, 0, clock)), None)
         if safe is None:
             yield Advice(moves, dict.fromkeys(moves, -1), "every move loses")
-            yield self._by_distance(state, moves, dict.fromkeys(moves, -1), clock)
+            yield self._by_distance(state, moves, dict.fromkeys(moves, -1), seed, clock)
             return
         yield Advice([safe], {safe: 0}, "it does not lose; there was no time to prove more")
         thorough = self.reaches(state)
@@ -138,9 +142,9 @@ class Solver(Searching):
         best = [move for move in moves if values[move] == max(values.values())]
         if values[best[0]] == 1:
             yield Advice(best, values, "it wins")
-            yield self._by_distance(state, best, values, clock)
+            yield self._by_distance(state, best, values, seed, clock)
         else:
-            yield from self._by_traps(state, [m for m in order if m in best], values, clock)
+            yield from self._by_traps(state, [m for m in order if m in best], values, seed, clock)
 
     def _likeliest_first(self, state: Any, moves: Sequence[str]) -> list[str]:
         """In Quarto, moves that the book vouches for, and then those with the shortest proofs."""
@@ -150,14 +154,13 @@ class Solver(Searching):
 
         def rank(move: str) -> tuple[int, int]:
             after = game.play(state, move)
-            turns = search.turns(after)[:1] if state.hand and placed(after) <= 3 else [after]
-            in_book = placed(after) <= 3 and search.bounds.get(game.key(turns[0]), (-1, 1))[1] < 1
-            return not in_book, -tension(game, after)
+            turns = search.turns(after) if state.hand and placed(after) <= 4 else [after]
+            return not search.cannot_win(turns[0]), -tension(game, after)
 
         return sorted(moves, key=rank)
 
     def _by_distance(
-        self, state: Any, moves: Sequence[str], values: dict[str, float], clock: Clock
+        self, state: Any, moves: Sequence[str], values: dict[str, float], seed: int, clock: Clock
     ) -> Advice:
         """The quickest of winning moves, or the slowest of losing ones."""
         distance, keep = 1, list[str]()
@@ -169,11 +172,11 @@ class Solver(Searching):
             while lasting := [m for m in keep if self._gets(state, m, distance + 1 - WIN, clock)]:
                 keep, distance = lasting, distance + 1
         score = int(values[moves[0]]) * (WIN - distance)
-        line = main_line(self.search, state, keep[0], score, TO_THE_END, clock)
+        line = main_line(self.search, state, drawn(keep, seed), score, TO_THE_END, clock)
         return Advice(keep, values, f"it {in_words(score)}", distance, line)
 
     def _by_traps(
-        self, state: Any, drawing: Sequence[str], values: dict[str, float], clock: Clock
+        self, state: Any, drawing: Sequence[str], values: dict[str, float], seed: int, clock: Clock
     ) -> Iterator[Advice]:
         yield Advice(drawing, values, "it draws")
         shares: dict[str, float] = {}
@@ -184,7 +187,8 @@ class Solver(Searching):
             note = f"it draws, and {most:.0%} of the opponent's replies would lose"
             yield Advice(keep, values, note)
         keep, note = (keep, note) if shares else (list(drawing), "it draws")
-        line = main_line(self.search, state, keep[0], 0, TO_THE_END, Clock(min(clock.left, 0.05)))
+        first = drawn([move for move in values if move in keep], seed)
+        line = main_line(self.search, state, first, 0, TO_THE_END, Clock(min(clock.left, 0.05)))
         yield Advice(keep, values, note, len(line), line)
 
     def _traps_after(self, state: Any, move: str, clock: Clock) -> float:

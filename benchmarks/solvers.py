@@ -9,12 +9,12 @@ from random import Random
 
 import numpy as np
 import pyspiel
+from expert.agents.solver import Solver
 from measure import medians, report, seconds, show, show_match
 from numba import njit
 from open_spiel.python.algorithms.minimax import alpha_beta_search
 
 import expert
-from expert.agents.solver import Solver
 from expert.games.quarto import TRAIT_BITS
 
 QUARTO = expert.load_game("quarto")
@@ -125,11 +125,14 @@ def solved_positions():
 
 def tictactoe():
     game, theirs = expert.load_game("tictactoe"), pyspiel.load_game("tic_tac_toe")
-    ours, peer = medians(
-        lambda: Solver(game).value(game.start()), lambda: alpha_beta_search(theirs)
+    kernel, plain, peer = medians(
+        lambda: Solver(game).value(game.start()),
+        lambda: Solver(game, compiled=False).value(game.start()),
+        lambda: alpha_beta_search(theirs),
     )
-    figure = f"{peer * 1e3:.0f} / {ours * 1e3:.1f} ms = {peer / ours:.0f}"
-    show("empty tic-tac-toe: OpenSpiel's alpha_beta_search / solver", figure, "at least 10")
+    for name, ours, target in (("solver", kernel, "at least 10"), ("plain search", plain, "")):
+        figure = f"{peer * 1e3:.0f} / {ours * 1e3:.2f} ms = {peer / ours:.0f}"
+        show(f"empty tic-tac-toe: OpenSpiel's alpha_beta_search / {name}", figure, target)
 
 
 def strength():

@@ -1,5 +1,6 @@
 """Alpha-beta search, plain for any game and compiled where a kernel fits."""
 
+import sys
 from functools import cached_property
 from typing import Any
 
@@ -22,15 +23,12 @@ def search_for(game: Game[Any], table_bits: int, compiled: bool | None = None) -
         from .quarto import QuartoSearch
 
         return QuartoSearch(game, table_bits)
-    size = len(game.squares) if isinstance(game, KInARow) else 0
-    if (
-        type(game) is KInARow
-        and size <= 64
-        and (size > _SMALL_BOARD if compiled is None else compiled)
-    ):
-        from .kinarow import KInARowSearch
+    if type(game) is KInARow and (size := len(game.squares)) <= 64:
+        pays = size > _SMALL_BOARD or "numba" in sys.modules
+        if pays if compiled is None else compiled:
+            from .kinarow import KInARowSearch
 
-        return KInARowSearch(game, table_bits)
+            return KInARowSearch(game, min(table_bits, 3 * size // 2))
     return PlainSearch(game, min(table_bits, _MOST_PLAIN_TABLE_BITS))
 
 

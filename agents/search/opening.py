@@ -37,7 +37,7 @@ class Opening:
 
     def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
         """Only the two questions, whether it draws and whether it wins, are answered here."""
-        if depth < TO_THE_END or (alpha, beta) not in ((-1, 0), (0, 1)) or placed(state) > 3:
+        if depth < TO_THE_END or (alpha, beta) not in ((-1, 0), (0, 1)) or placed(state) > 4:
             return self.kernel.score(state, depth, alpha, beta, clock)
         return beta if self.holds(state, int(beta), clock) else alpha
 
@@ -50,6 +50,10 @@ class Opening:
     ) -> bool:
         """Whether the side to move gets `need` at least: 0, a draw, or 1, a win."""
         if placed(state) > 3:
+            if state.hand and need == 1 and self.cannot_win(state):
+                return False
+            if not state.hand and need == 0 and any(map(self.cannot_win, self.turns(state))):
+                return True
             return self.kernel.score(state, TO_THE_END, need - 1, need, clock) >= need
         key = self.game.key(state)
         low, high = self.bounds.get(key, (-1, 1))
@@ -60,6 +64,19 @@ class Opening:
                 high = need - 1
             self.bounds[key] = low, high
         return low >= need
+
+    def cannot_win(self, state: Position) -> bool:
+        """As far as is known without a search."""
+        return placed(state) <= 4 and self.bounds.get(self.game.key(state), (-1, 1))[1] < 1
+
+    def note_drawing_turn(self, state: Position) -> None:
+        """Find a turn that holds the draw, and keep the proof's result."""
+        for turn in self.turns(state):
+            if turn.won or self.cannot_win(turn):
+                return
+            if not self.holds(turn, 1, Clock()):
+                self.bounds[self.game.key(turn)] = -1, 0
+                return
 
     def turns(self, state: Position) -> list[Position]:
         """One state for each class that the mover can hand over, the likeliest to settle first."""

@@ -1,10 +1,11 @@
 """Alpha-beta for any game, with a table keyed on the symmetry class. The kernels' reference."""
 
+from collections import Counter
 from typing import Any
 
 from expert.games.game import Game
 
-from .scores import HEURISTIC, TO_THE_END, WIN, Clock, OutOfTime, score_of_move
+from .scores import HEURISTIC, WIN, Clock, OutOfTime, score_after
 
 
 class PlainSearch:
@@ -12,9 +13,13 @@ class PlainSearch:
         self.game = game
         self._most = 2**table_bits
         self._bounds: dict[tuple[str, int], tuple[float, float]] = {}
+        self._merit: Counter[str] = Counter()  # Moves that settled other nodes are tried first.
+        self._last_win = ""
 
     def forget(self) -> None:
         self._bounds.clear()
+        self._merit.clear()
+        self._last_win = ""
 
     def score(self, state: Any, depth: int, alpha: float, beta: float, clock: Clock) -> float:
         clock.check()
@@ -27,17 +32,28 @@ class PlainSearch:
             return high
 
         moves, mover = game.moves(state), game.to_move(state)
-        children = [game.play(state, move) for move in moves]
-        if any(game.winner(child) == mover for child in children):
+        children, wins = {}, False
+        for move in sorted(moves, key=self._merit.__getitem__, reverse=True):
+            child = children[move] = game.play(state, move)
+            if wins := game.winner(child) == mover:
+                self._last_win = move
+                break
+        if wins:
             low = high = best = WIN - 1
         elif depth == 0:
             low = high = best = max(-HEURISTIC, min(HEURISTIC, game.heuristic(state)))
+        elif alpha >= WIN - 2:  # Nothing but a win in one could be better.
+            high = best = WIN - 2
         else:
             best = -WIN
             try:
-                for move in moves if depth >= TO_THE_END else self._best_first(state, children):
-                    found = score_of_move(self, state, move, depth, max(alpha, best), beta, clock)
+                while children:
+                    # The move that just won for the opponent is the one to block.
+                    move = self._last_win if self._last_win in children else next(iter(children))
+                    floor = max(alpha, best)
+                    found = score_after(self, mover, children.pop(move), depth, floor, beta, clock)
                     if (best := max(best, found)) >= beta:
+                        self._merit[move] += len(moves) ** 2
                         break
             except RecursionError:  # The game goes round in circles, or on for too long.
                 raise OutOfTime from None
@@ -46,13 +62,3 @@ class PlainSearch:
             self.forget()
         self._bounds[key] = low, high
         return best
-
-    def _best_first(self, state: Any, children: list[Any]) -> list[str]:
-        game, mover = self.game, self.game.to_move(state)
-        promise = [
-            game.heuristic(child) * (-1 if game.to_move(child) == mover else 1)
-            if game.moves(child)
-            else 0
-            for child in children
-        ]
-        return [move for _, move in sorted(zip(promise, game.moves(state)), key=lambda p: p[0])]

@@ -50,8 +50,15 @@ class Search(Protocol):
 def score_of_move(
     search: Search, state: Any, move: str, depth: int, alpha: float, beta: float, clock: Clock
 ) -> float:
+    mover, after = search.game.to_move(state), search.game.play(state, move)
+    return score_after(search, mover, after, depth, alpha, beta, clock)
+
+
+def score_after(
+    search: Search, mover: int, after: Any, depth: int, alpha: float, beta: float, clock: Clock
+) -> float:
+    """The score of the move that led to `after`, for the player who made it."""
     game = search.game
-    mover, after = game.to_move(state), game.play(state, move)
     if not game.moves(after):
         return game.value(after, mover) * (WIN - 1)
     alpha, beta = shifted(alpha, 1), shifted(beta, 1)

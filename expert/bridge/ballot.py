@@ -24,19 +24,25 @@ class Ballot:
 
     def name(self, words: tuple[Value, ...]) -> str:
         """The move that the arguments of a verb stand for."""
-        names, first = self.turn.names, words[0] if words else None
-        if (move := names.get(words)) is None:
+        if (move := self.turn.names.get(words)) is None:
+            if len(words) == 1 and type(words[0]) is Fact:
+                return self.name_of(words[0])
             key: Key = ()
             for word in words:
                 key += self.key(word) if type(word) is Fact else fields(word)
-            # Facts of two templates may hold the same values.
-            typed = (first.relation, *key) if len(words) == 1 and type(first) is Fact else key
-            move = names.get(typed) or names.get(key)
-            if move is None:
-                move = written(typed if self.turn.moves is None else key)
+            move = self.turn.names.get(key) or written(key)
         if self.turn.moves is None:
             self.words.setdefault(move, words)
         return move
+
+    def name_of(self, fact: Fact) -> str:
+        """Facts of two templates may hold the same values, so a name may hold the relation."""
+        names, key = self.turn.names, self.key(fact)
+        move = names.get(key) or names.get((fact.relation, *key))
+        if self.turn.moves is None:
+            move = move or written((fact.relation, *key))
+            self.words.setdefault(move, (fact,))
+        return move or written(key)
 
     def cast(self, vote: Vote, salience: int = 0) -> None:
         self.votes.append(vote)

@@ -85,7 +85,7 @@ class Engine:
         loaded.add(facts)
         self._fire(loaded)
         for fact in loaded.found(loaded.scored) if loaded.scored else ():
-            ballot.cast(Vote("set", ballot.name((fact,)), self._amount(fact.get("chosen"))))
+            ballot.cast(Vote("set", ballot.name_of(fact), self._amount(fact.get("chosen"))))
         keep, chosen = ballot.count()
         results = loaded.found(loaded.results) if loaded.results else []
         output = self.take_output() if self.clips.printed else ""
@@ -113,7 +113,8 @@ class Engine:
                 step = clips.run(1)
                 finished = not step
             fired += step
-            self._check(loaded)
+            if clips.printed or clips.failure or monotonic() > self._deadline:
+                self._check(loaded)
             if fired - self.unreal_firings > self.setup.limits.firings:
                 limit = f"firings={self.setup.limits.firings}"
                 raise self._runaway(LimitError, f"the rules fire past the limit, {limit}")

@@ -80,7 +80,7 @@ class LocalRunner:
 
     def _priorities_set(self, step: Step, ballot: Ballot) -> list[Vote]:
         return [
-            Vote("set", ballot.name((after,)), priority, step.rule.name)
+            Vote("set", ballot.name_of(after), priority, step.rule.name)
             for before, after in step.changes
             if after and after.relation in self._setup.scored
             if isinstance(priority := after.get("chosen"), int | float)

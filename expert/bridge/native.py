@@ -11,7 +11,7 @@ from typing import Any
 
 from clips._clips import ffi, lib
 
-from expert.language.facts import Fact, Text, Value
+from expert.language.facts import Fact, Text, Value, fields
 
 Pointer = Any
 _FLOAT, _INTEGER, _SYMBOL, _STRING, _MULTIFIELD, _FACT, _INSTANCE, _INSTANCE_NAME = (
@@ -151,7 +151,10 @@ class Clips:
         cell, values = self._slot, []
         for name in names:
             lib.GetFactSlot(pointer, name, cell)
-            values.append(self._to_python(cell, False))
+            is_integer = cell.header.type == _INTEGER
+            values.append(
+                cell.integerValue.contents if is_integer else self._to_python(cell, False)
+            )
         return Fact(relation, slots, values[0] if slots is None else tuple(values))  # type: ignore[arg-type]
 
     def _shape(self, template: Pointer) -> tuple[str, tuple[str, ...] | None, list[bytes]]:
@@ -166,14 +169,18 @@ class Clips:
         return relation, slots, [slot.encode() for slot in slots]
 
     def _fill(self, append: Any, builder: Pointer, values: Iterable[Value]) -> None:
-        known = self._known.get
+        known, last, cell = self._known.get, None, None
         for value in values:
-            kind = type(value)
-            append(
-                builder, ((kind is int or kind is str) and known(value)) or self._to_clips(value)
-            )
+            if value is not last:
+                kind, last = type(value), value
+                cell = ((kind is int or kind is str) and known(value)) or self._to_clips(value)
+            append(builder, cell)
 
     def _to_clips(self, value: Value) -> Pointer:
+        if type(value) is tuple:
+            self._fill(lib.MBAppend, self._multifield, fields(value))
+            self._in.multifieldValue = lib.MBCreate(self._multifield)
+            return self._in
         is_word = type(value) is int or type(value) is str
         keep = is_word and len(self._known) < _MOST_WORDS_KEPT and value not in self._known
         cell = ffi.new("CLIPSValue *") if keep else self._in
@@ -182,9 +189,6 @@ class Clips:
         elif isinstance(value, str):
             create = lib.CreateString if type(value) is Text else lib.CreateSymbol
             cell.lexemeValue = create(self.env, value.encode())
-        elif isinstance(value, tuple):
-            self._fill(lib.MBAppend, self._multifield, value)
-            cell.multifieldValue = lib.MBCreate(self._multifield)
         else:
             cell.floatValue = lib.CreateFloat(self.env, value)
         if keep:

@@ -45,10 +45,10 @@ def say_board(
             say("  in hand: ", _piece(state.hand), f"  {' '.join(traits(state.hand))}")
         spare = game.spare(state)
         for first in range(0, len(spare), 6):
-            row: list[Piece] = ["  spare:  " if first == 0 else " " * 10]
+            row: list[Piece] = ["  spare:   " if first == 0 else " " * 11]
             for piece in spare[first : first + 6]:
                 value, style = rated(piece) if piece in chosen else ("", "")
-                row += [" ", _piece(piece), (value.ljust(6 if chosen else 1), style)]
+                row += [_piece(piece), " ", (value.ljust(7 if value else 1), style)]
             say(*row)
         say(("  " + _LEGEND, "dim"))
 

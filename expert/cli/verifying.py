@@ -80,7 +80,12 @@ def verify(
         if save_cases and report.mistakes:
             classes = [each for _, _, distinct in report.groups() for each in distinct]
             write_new(
-                {save_cases: cases.header(game, words, save_cases) + cases.cases_from(classes)}
+                {
+                    save_cases: cases.header(
+                        *(cases.seen_from(save_cases, each) for each in (game, words))
+                    )
+                    + cases.cases_from(classes)
+                }
             )
             say(f"Wrote {count(len(classes), 'case')} to {save_cases}.", stderr=True)
         elif save_cases:

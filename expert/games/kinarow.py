@@ -13,6 +13,8 @@ from expert.games.game import MoveNames
 from expert.language.facts import Fact
 
 MARKS = "xo"
+# The `type` of a square with each mark, as x sees it and as o does.
+SQUARE_TYPES = ({".": 0, "o": 1, "x": 2}, {".": 0, "x": 1, "o": 2})
 _BOARD_SLOTS = ("mine", "theirs", "free", "playable")
 # In this order of letters, the largest text is the largest array of 1, 0 and -1.
 _BY_NUMBER, _BY_MARK = str.maketrans("x.o", "cba"), str.maketrans("cba", "x.o")
@@ -38,8 +40,10 @@ class KInARow(BoardGame[Position]):
             for name, place in zip(self.squares, self.places, strict=True)
             for key in ((name,), place)
         }
-        self._readers = [itemgetter(*line.squares) for line in self.lines]
-        self._wins = {(mark,) * k: player for player, mark in enumerate(MARKS)}
+        spans = (slice(s[0], s[-1] + 1, s[1] - s[0]) for _, s in self.lines)
+        # The empty span keeps the result a tuple on a board with one line.
+        self._read_lines: Callable[[str], tuple[str, ...]] = itemgetter(*spans, slice(0))
+        self._wins = [mark * k for mark in MARKS]
 
     def __repr__(self) -> str:
         return f"KInARow({self.rows}, {self.columns}, {self.k}, gravity={self.gravity})"
@@ -82,8 +86,7 @@ class KInARow(BoardGame[Position]):
     def heuristic(self, state: Position) -> float:
         """Each line that only one side can still fill counts for it: the fuller, the more."""
         score, mine, theirs = 0, MARKS[state.turn], MARKS[1 - state.turn]
-        for read in self._readers:
-            line = read(state.cells)
+        for line in self._read_lines(state.cells):
             own, other = line.count(mine), line.count(theirs)
             score += (0 if other else own * own) - (0 if own else other * other)
         return float(max(-100, min(100, score)))
@@ -127,7 +130,9 @@ class KInARow(BoardGame[Position]):
         return ("," if self.columns > 9 else "").join(state.played) or "start"
 
     def parse(self, text: str) -> Position:
-        return self._replay(text) if self.gravity else self._board(tidy(text), None)
+        if self.gravity:
+            return self._replay(text)
+        return self._board(tidy(text) if text.strip("xo.") else text, None)
 
     def with_mover(self, text: str, player: str) -> Position:
         if self.gravity:
@@ -151,11 +156,10 @@ class KInARow(BoardGame[Position]):
         if turn is not None and xs != os and turn != (xs > os):
             raise ValueError(f"{MARKS[turn]} has more marks, so it is {MARKS[1 - turn]}'s move")
         turn = xs - os if turn is None else turn
-        lines = [read(cells) for read in self._readers] if max(xs, os) >= self.k else ()
-        winners = [player for win, player in self._wins.items() if win in lines]
-        if turn in winners:
+        lines = self._read_lines(cells)
+        if self._wins[turn] in lines:
             raise ValueError(f"{MARKS[turn]} has a line, so the game had ended before this")
-        return Position(cells, turn, winners.pop() if winners else None)
+        return Position(cells, turn, 1 - turn if self._wins[1 - turn] in lines else None)
 
     def _replay(self, text: str) -> Position:
         state = self.start()
@@ -178,18 +182,19 @@ class KInARow(BoardGame[Position]):
         return ((move, self.square_of(state, move)) for move in self.moves(state))
 
     def facts_for(self, state: Position, relations: frozenset[str]) -> list[Fact]:
-        kinds = {".": 0, "x": 1, "o": 2} if state.turn else {".": 0, "o": 1, "x": 2}
+        kinds = SQUARE_TYPES[state.turn]
         facts = []
         if "square" in relations:
             facts = [each[kinds[cell]] for each, cell in zip(self.square_facts, state.cells)]
         if "board" in relations:
             groups: list[list[str]] = [[], [], []]
-            free, theirs, mine = groups
+            empty, theirs, mine = groups
             for name, cell in zip(self.squares, state.cells):
                 groups[kinds[cell]].append(name)
-            playable = [self.squares[n] for _, n in self._landings(state)] if self.gravity else free
-            values = (tuple(mine), tuple(theirs), tuple(free), tuple(playable))
-            facts.append(Fact("board", _BOARD_SLOTS, values))
+            playable = free = tuple(empty)
+            if self.gravity:
+                playable = tuple([self.squares[n] for _, n in self._landings(state)])
+            facts.append(Fact("board", _BOARD_SLOTS, (tuple(mine), tuple(theirs), free, playable)))
         return facts
 
     def fixed_facts(self) -> list[Fact]:

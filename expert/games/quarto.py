@@ -44,10 +44,7 @@ class Quarto(BoardGame[Position]):
         self._numbers: dict[str, Value] = {piece: n for n, piece in enumerate(PIECES)}
         self._hands = {p: fact("hand", piece=self._numbers[p], traits=traits(p)) for p in PIECES}
         self._cell_facts = [
-            {
-                p: fact("cell", square=name, piece=self._numbers[p], traits=traits(p))
-                for p in PIECES
-            }
+            {p: fact("cell", square=name, piece=self._numbers[p], traits=traits(p)) for p in PIECES}
             for name in self.squares
         ]
         self._names: MoveNames = {
@@ -172,7 +169,9 @@ class Quarto(BoardGame[Position]):
         if "hand" in relations and state.hand:
             facts.append(self._hands[state.hand])
         if "cell" in relations:
-            facts += [each[cell] for each, cell in zip(self._cell_facts, state.cells) if cell != "."]
+            facts += [
+                each[cell] for each, cell in zip(self._cell_facts, state.cells) if cell != "."
+            ]
         return facts
 
     def fixed_facts(self) -> list[Fact]:

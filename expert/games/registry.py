@@ -48,7 +48,7 @@ def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
     words = str(game)
     if words.lower() in shipped_games():
         return _from_yaml(KNOWLEDGE / words.lower() / "game.yaml")
-    if words.endswith(SUFFIXES):
+    if words.lower().endswith(SUFFIXES):
         return _from_yaml(Path(words))
     if exists(Path(words, "game.yaml")):
         return _from_yaml(Path(words, "game.yaml"))

@@ -171,25 +171,18 @@ def _search(folder: Path) -> Iterator[Path]:
         yield from (Path(root, name) for name in files if name.endswith(SUFFIX))
 
 
-def header(game_words: str, agent_words: str, path: Path) -> str:
-    """The top of a cases file to be written at `path`."""
+def header(game: str, agent: str) -> str:
+    return f"version: {CASES_FILE_VERSION}\ngame: {quoted(game)}\nagent: {quoted(agent)}\ncases:\n"
 
-    def relative(words: str) -> str:
-        file, mark, rest = words.partition(".py:")
-        file += mark[:3]
-        if not exists(file) or words in shipped_games():
-            return words
-        return Path(os.path.relpath(file, path.parent)).as_posix() + mark[3:] + rest
 
-    agent = (
-        relative(agent_words)
-        if exists(agent_words)
-        else "+".join(map(relative, agent_words.split("+")))
-    )
-    return (
-        f"version: {CASES_FILE_VERSION}\n"
-        f"game: {quoted(relative(game_words))}\nagent: {quoted(agent)}\ncases:\n"
-    )
+def seen_from(cases: Path, words: str) -> str:
+    """The words for a game or an agent, with their paths starting from a cases file's folder."""
+    if "+" in words and not exists(words):
+        return "+".join(seen_from(cases, part) for part in words.split("+"))
+    file, colon, class_name = words.rpartition(":") if ".py:" in words else (words, "", "")
+    if not exists(file) or words in shipped_games():
+        return words
+    return Path(os.path.relpath(file, cases.parent)).as_posix() + colon + class_name
 
 
 def cases_from(mistakes: Sequence[Mistake]) -> str:

@@ -156,9 +156,8 @@ class _Reader:
 
     def _overrides(self, items: tuple[Node, ...]) -> None:
         """`NAME of CLASS (slot ...)...`, where the name and the class may be calls."""
-        words = [item.text for item in items]
-        keyword = next((word for word in ("of", "to") if word in words[:2]), None)
-        first_slot = words.index(keyword) + 2 if keyword else 1
+        keywords = [index for index, item in enumerate(items[:2]) if item.text in ("of", "to")]
+        first_slot = keywords[-1] + 2 if keywords else 1
         self._expressions(items[:first_slot])
         self._slots(items[first_slot:])
 

@@ -10,7 +10,7 @@ from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
 from expert.play.explaining import explain
 from expert.play.rules import RuleStage
-from expert.play.stage import Advice, Stage
+from expert.play.stage import Advice, Stage, drawn
 from expert.seeds import derive_seed
 
 _ADVISOR_PATIENCE = 60.0  # enough to compile in
@@ -33,6 +33,7 @@ class Agent:
         self.ties = ties
         self.seed = seed
         self.rule_stages = [stage for _, stage in stages if isinstance(stage, RuleStage)]
+        self._stages_draw_lots = self.has_advisors or not self.repeatable
 
     def __repr__(self) -> str:
         return f"load_agent({self.game.name!r}, {self.name!r}, seed={self.seed})"
@@ -67,11 +68,12 @@ class Agent:
         started = perf_counter()
         moves = self.game.open_moves(state)
         position = self.game.format(state)
-        seed = derive_seed(self.seed if seed is None else seed, position)
+        seed = self.seed if seed is None else seed
+        lot = derive_seed(seed, position) if self._stages_draw_lots else 0
         asked: list[tuple[str, Advice]] = []
         by, chosen = "", None
         for name, stage in self.stages:
-            advice = stage.advise(state, moves, seed)
+            advice = stage.advise(state, moves, lot)
             asked.append((name, advice))
             keep = advice.keep if type(stage) is RuleStage else _checked(name, advice.keep, moves)
             if len(keep) < len(moves) or (not by and (len(keep) == 1 or advice.spoke)):
@@ -79,7 +81,8 @@ class Agent:
             chosen, moves = chosen or advice.values, keep
             if len(moves) == 1:
                 break
-        move = moves[0 if self.ties == "first" else seed % len(moves)]
+        is_settled = len(moves) == 1 or self.ties == "first"
+        move = moves[0] if is_settled else drawn(moves, derive_seed(seed, position))
         chosen = chosen or dict.fromkeys(moves, 0)
         seconds = perf_counter() - started
         return Decision(position, move, tuple(moves), chosen, by or "ties", seconds, tuple(asked))

@@ -109,7 +109,7 @@ def spread(words: str) -> dict[str, str]:
     first, *rest = _parts(words, Path())
     name, options = _split_options(first, Path())
     folder, prefix = Path(name), ""
-    if name.endswith(yamlfile.SUFFIXES):
+    if name.lower().endswith(yamlfile.SUFFIXES):
         told = yamlfile.YamlFile(Path(name), AgentFile, AGENT_FILE_VERSION).content
         rules = options.get("rules") or (told.rules and str(Path(name).parent / told.rules))
         folder, prefix = Path(rules or name), f"{name}:rules="
@@ -132,7 +132,7 @@ class _Builder:
     def add(self, words: str, folder: Path) -> None:
         for part in _parts(words, folder):
             name, options = _split_options(part, folder)
-            if name.endswith(yamlfile.SUFFIXES):
+            if name.lower().endswith(yamlfile.SUFFIXES):
                 self._add_file(folder / name, options)
             elif path := self._rule_file(name, folder):
                 if options:

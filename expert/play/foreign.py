@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from expert.bridge.data import Turn, Vote
 from expert.errors import MoveError
 from expert.games.game import Game
-from expert.games.kinarow import MARKS, KInARow, Position
+from expert.games.kinarow import SQUARE_TYPES, KInARow, Position
 from expert.language.facts import Fact, Value, constant, word
 from expert.language.loading import load
 from expert.language.parser import parse
@@ -95,7 +95,7 @@ class _ForeignEncoding:
         self.listener = f"(defrule MAIN::expert-answer {move} (test {answer}) =>)"
 
     def turn(self, state: Position, moves: Sequence[str], seed: int) -> Turn:
-        kinds = {".": 0, MARKS[1 - state.turn]: 1, MARKS[state.turn]: 2}
+        kinds = SQUARE_TYPES[state.turn]
         facts = [each[kinds[cell]] for each, cell in zip(self._squares, state.cells)]
         names: dict[tuple[Value, ...], str] = {}
         for move in self.game.moves(state):

@@ -33,6 +33,11 @@ class Advice(Struct, frozen=True):
         return bool(self.note) or any(self.values.values())
 
 
+def drawn(moves: Sequence[str], seed: int) -> str:
+    """The one of these tied moves that a stage's seed will draw, for its main line."""
+    return moves[seed % len(moves)]
+
+
 class Stage(Protocol):
     """A stage may also have `repeatable = False`, if its advice depends on the seed or the clock,
     and `seconds`, the time that it means to take for a move."""

@@ -28,7 +28,7 @@ class Editor:
             session.document.text,
             on_change=self._typed,
             keymap={"Mod-s": lambda: self.save()},
-            language="Scheme",
+            language="Clojure",
             indent="   ",
             line_wrapping=True,
         ).classes("editor")
@@ -38,6 +38,7 @@ class Editor:
         session, document = self.session, self.session.document
         if self._document is not document:
             self._document, self.code.value = document, document.text
+            self.code.reveal_line(1)
         where = "shipped: Save makes a copy" if not session.workspace.owns(document.path) else ""
         state = "edited" if document.edited else "" if where else "saved"
         self._status.text = " \u00b7 ".join(filter(None, [document.path.name, state, where]))

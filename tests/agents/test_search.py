@@ -68,6 +68,11 @@ def test_the_solved_quarto_positions_agree():
 def test_the_book_knows_the_early_positions():
     solver = Solver(QUARTO, table_bits=10)
     assert isinstance(solver.search, Opening)
+    for state in random_states(QUARTO, 20, 7):
+        assert (
+            solver.search.cannot_win(solver.search.turns(state)[0])
+            or solver.search.turns(state)[0].won
+        )
     for state in [s for moves in range(6) for s in random_states(QUARTO, 3, moves)]:
         assert solver.value(state, seconds=20) == 0
 
@@ -103,6 +108,8 @@ def test_an_advisor_blocks_and_heeds_the_rules(write, advisor):
     told = expert.load_agent("tictactoe", advisor).explain("xx..o....")
     advice = told.stages[0][1]
     assert told.move == advice.line[0] == "0,2" and advice.values and advice.depth
+    opening = expert.load_agent("tictactoe", advisor, seed=3).decide("....x....")
+    assert opening.stages[0][1].line[0] == opening.move
     rules = write("r.clp", "(defrule r => (avoid 0,2))")
     assert (
         "0,2" not in expert.load_agent("tictactoe", f"{rules}+{advisor}").decide("xx..o....").best

@@ -153,7 +153,9 @@ def test_watch_runs_again_on_save(write):
 )
 def test_new_starts_something_that_passes_and_never_overwrites(write, words):
     run("new", *words, "mine.clp")
-    assert run_json("test")["passed"] > 0
+    Path("inner").mkdir()
+    run("new", *words, "inner/other.clp")
+    assert len(run_json("test")["never_fired"]) == 2
     Path("mine.clp").unlink()
     assert "already exists" in run("new", *words, "mine.clp", status=2).stderr
     assert not Path("mine.clp").exists()

@@ -66,6 +66,10 @@ def test_all_faults_come_at_once():
         "(defrule a => (do-for-all-facts ((?f square)) (exit)))",
         "(defglobal ?*g* = (assert (t (exit))))(deftemplate t (slot exit))",
         "(defmodule A)(deftemplate t (slot exit))(defmodule B)(defrule r => (assert (t (exit))))",
+        "(deftemplate t (slot exit))(defglobal ?*a* = (undeftemplate t)"
+        " ?*b* = (assert (t (exit))))",
+        "(defrule a => (duplicate-instance of to (exit)))",
+        "(defrule a => (funcall expert-tick 99))",
         "(defrule a => (exit)) ; noqa: unsafe-call",
     ],
 )

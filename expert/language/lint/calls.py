@@ -22,8 +22,15 @@ _OWN_SYNTAX = {"foreach", "progn$", "loop-for-count", "while", "if", "switch", "
 def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
     severity: Severity = "error" if program.host else "warning"
     hint = "expert refuses to load this; pass --trust if you know the file"
+    # A slot is no call only while its template is in sight, and code that runs as the file loads
+    # can remove the template or leave its module.
+    is_modular = any(each.module != "MAIN" for each in program.constructs)
+    slots_may_be_calls = is_modular or program.called & {"undeftemplate", "clear"}
     for each in () if trust else users(program):
         named = [call.items[0] for call in each.calls if not _names_harmless_function(call)]
+        if slots_may_be_calls:
+            slots = (slot for use in each.asserts if use.template for slot in use.node.forms())
+            named += (slot.items[0] for slot in slots if slot.items)
         if each.kind in ("defgeneric", "defmethod"):  # Its built-in method is then within reach.
             named.append(each.node.items[1])
         for node in named:
@@ -34,7 +41,8 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
 def _names_harmless_function(call: Node) -> bool:
     if call.head not in BY_NAME or not call.arguments:
         return False
-    return call.items[1].kind == "symbol" and bare(call.items[1].text) not in REFUSED
+    name = bare(call.items[1].text)
+    return call.items[1].kind == "symbol" and name not in REFUSED and not name.startswith("expert-")
 
 
 def signatures(program: Program) -> Iterator[Diagnostic]:

@@ -98,7 +98,8 @@ def stray_text(program: Program) -> Iterator[Diagnostic]:
         else:
             hint = guess(name, CONSTRUCTS) or "a ) too many above may have ended its construct"
             span = node.items[0].start, node.items[0].end
-            yield source.fault(*span, "syntax", f"{name} is not a construct", hint)
+            message = f"{name} is not a construct"
+            yield lookalike(source, *span) or source.fault(*span, "syntax", message, hint)
     for each in users(program):
         for node in each.node.walk():
             if node.kind == "symbol" and (found := lookalike(node.source, node.start, node.end)):
