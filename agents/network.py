@@ -42,12 +42,14 @@ class Network(Trained[Settings]):
         hidden: str | None = None,
         epochs: Count | None = None,
     ) -> None:
-        if hidden and not (blank and re.fullmatch(r"[1-9]\d{0,3}(x[1-9]\d{0,3}){0,5}", hidden)):
-            raise UsageError("hidden gives a new network its layer sizes, as in 128 or 64x64")
+        if hidden and not re.fullmatch(r"[1-9]\d{0,3}(x[1-9]\d{0,3}){0,5}", hidden):
+            raise UsageError("hidden gives the layer sizes, as in 128 or 64x64")
         self.inputs: dict[str, int] = {}
         self.outputs: dict[str, int] = {}
         self.layers: Layers = []
-        super().__init__(game, model, blank, Settings(), hidden=hidden, epochs=epochs)
+        super().__init__(game, model, blank, Settings(hidden or "128"), epochs=epochs)
+        if hidden and hidden != self.settings.hidden:
+            raise UsageError(f"this model has hidden={self.settings.hidden}, which cannot change")
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         if not self.layers:

@@ -53,8 +53,6 @@ class QLearning(Trained[Settings]):
         rate: Share | None = None,
         entries: Count | None = None,
     ) -> None:
-        if form and not blank:
-            raise UsageError("form is chosen when training starts; a model file knows its own")
         is_large = isinstance(game, BoardGame) and len(game.squares) > _LARGEST_TABLE_BOARD
         by_features = (form or ("features" if is_large else "table")) == "features"
         defaults = (
@@ -76,6 +74,8 @@ class QLearning(Trained[Settings]):
             rate=rate,
             entries=entries,
         )
+        if form and form != self.settings.form:
+            raise UsageError(f"this model has form={self.settings.form}, which cannot change")
         self._values: Values
         if self.settings.form == "features":
             self._values = FeatureValues(game, self._weights)

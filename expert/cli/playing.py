@@ -36,7 +36,7 @@ def play(
     Examples:
       expert play tictactoe --agent classic --first agent
       expert play quarto --humans 0 --agent master --opponent risky
-      expert play tictactoe --agent menace:model=mine.npz --learn
+      expert play tictactoe --agent menace:blank=true --learn
     """
     from expert.cli.table import Seat, Table
     from expert.lab.training import Pupil

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from expert.errors import ExpertError, FileError, RuleError
+from expert.errors import ExpertError, FileError
 from expert.files import exists
 from expert.games.registry import load_game, shipped_games
 from expert.lab.verify import Mistake
@@ -78,14 +78,10 @@ class Suite:
 
     def run(self, index: int) -> CaseResult:
         case, state = self.cases[index], self.states[index]
-        explanation = None
-        try:
-            explanation = self.agent.explain_state(state)
-            failures = list(self._failures(case, state, self.agent, explanation))
-            fired = {firing.rule for firing in explanation.fired}
-            self.never_fired = [name for name in self.never_fired if name not in fired]
-        except RuleError as error:
-            failures = [str(error)]
+        explanation = self.agent.explain_state(state)
+        failures = list(self._failures(case, state, self.agent, explanation))
+        fired = {firing.rule for firing in explanation.fired}
+        self.never_fired = [name for name in self.never_fired if name not in fired]
         line, position = self.file.line(f".cases[{index}]"), self.game.format(state)
         shown = explanation if failures else None
         return CaseResult(self.name_of(index), self.file.name, line, position, failures, shown)

@@ -49,7 +49,10 @@ class CaseItem(pytest.Item):
         self.index = index
 
     def runtest(self) -> None:
-        result = self.suite.run(self.index)
+        try:
+            result = self.suite.run(self.index)
+        except ExpertError as error:
+            raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
         if result.failures:
             lines = [f"in {result.position}:", *result.failures, str(result.explanation or "")]
             pytest.fail(printable("\n".join(lines)), pytrace=False)

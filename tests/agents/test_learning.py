@@ -40,7 +40,7 @@ def test_training_is_seeded_and_resumes(write, tmp_path, game, learner):
     assert np.load("a.npz")["texts"].tolist() == np.load("b.npz")["texts"].tolist()
     name = learner.partition(":")[0]
     more = run_json(
-        "train", game, name, "--out", "a.npz", "--games", 1, "--resume", "--plot", "c.svg"
+        "train", game, learner, "--out", "a.npz", "--games", 1, "--resume", "--plot", "c.svg"
     )
     assert more["games"] == 2 and "games of training" in (tmp_path / "c.svg").read_text()
     assert expert.load_agent(game, f"{name}:model=a.npz").decide("start").by == name

@@ -197,6 +197,12 @@ def test_a_mistake_in_a_cases_file_is_no_pass(write, old, new, said):
     assert said in run("test", write("a.cases.yaml", CASES.replace(old, new)), status=2).stderr
 
 
+def test_rules_that_fail_to_run_end_a_test_with_status_2(write):
+    rules = DATA / "rule-faults" / "divide-by-zero.clp"
+    cases = write("a.cases.yaml", "game: tictactoe\ncases: [{position: start, play: '1,1'}]")
+    assert "nearer-the-top" in run("test", cases, "--agent", rules, status=2).stderr
+
+
 def test_every_shipped_rule_base_has_cases_that_fire_every_rule():
     results = run_json("test", KNOWLEDGE)
     assert len(results["never_fired"]) == 9 and not any(results["never_fired"].values())
