@@ -85,7 +85,7 @@ class Page:
         with ui.tabs().props("dense no-caps narrow-indicator align=left") as tabs:
             for name in names:
                 ui.tab(name)
-        fillers = (
+        fillers: tuple[Callable[[], None], ...] = (
             self._why_pane,
             tools.verify,
             tools.suggest,
