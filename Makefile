@@ -14,7 +14,9 @@ endif
 demo: .venv/base
 	$(BIN)/expert explain tictactoe x...o...x --agent knowledge/tictactoe/perfect.clp
 
+# The tests start many processes, which should not each compile the source.
 test: .venv/dev
+	$(BIN)/python -m compileall -q expert agents
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -q -rs
 
 lint: .venv/dev

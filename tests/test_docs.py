@@ -43,6 +43,7 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path):
 def test_every_check_code_is_documented():
     sources = "".join(path.read_text() for path in (ROOT / "expert" / "language").rglob("*.py"))
     codes = set(re.findall(r'(?:fault|warning)\((?:[^"()]|\([^()]*\))*"([a-z-]+)"', sources))
+    codes -= {"warning"}
     assert len(codes) > 15
     assert codes == set(
         re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs" / "check.md").read_text(), re.M)

@@ -68,7 +68,7 @@ def suggest(
         check_new(out)
     base = options.open_agent(game, agent, how, seed) if agent else None
     judge = options.open_agent(game, teacher, how, seed) if teacher else load_oracle(played)
-    opponents = gather(played, [against or agent or played.default_agent], how, False)
+    opponents = gather(played, [against] if against else [], how, False)
     with progress("seconds") as bar:
         settings = Settings(seed, seconds, samples, rules)
         suggestion = Suggester(played, judge, base, out, how, settings, bar).suggest()
@@ -78,6 +78,7 @@ def suggest(
     if games and (suggestion.sampled or against):
         with progress("playing") as bar:
             entrants = gather(played, [str(out)], how, False)
+            opponents = opponents or gather(played, [agent or played.default_agent], how, False)
             match = arena.run_arena(
                 played, entrants, opponents, arena.Settings(games, seed), bar
             ).pairings[0]
