@@ -14,10 +14,10 @@ endif
 demo: .venv/base
 	$(BIN)/expert explain tictactoe x...o...x --agent knowledge/tictactoe/perfect.clp
 
-# The tests start many processes, which should not each compile the source.
+# The tests start many processes, which should not each compile the source or take every core.
 test: .venv/dev
 	$(BIN)/python -m compileall -q expert agents
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -q -rs
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -q -rs
 
 lint: .venv/dev
 	$(BIN)/ruff check .

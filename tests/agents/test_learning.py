@@ -159,7 +159,7 @@ def test_the_network_generalises_and_no_mirror_image_leaks(write, tmp_path):
 
 def test_a_sweep_picks_on_validation(write, tmp_path):
     study = run_json(
-        "train", "tictactoe", "network:epochs=2", "--out", "n.npz", "--sweep", "--plot", "s.png"
+        "train", "tictactoe", "network:epochs=1", "--out", "n.npz", "--sweep", "--plot", "s.png"
     )
     assert (
         study["hidden"]

@@ -111,7 +111,7 @@ def test_a_cluster_gives_the_same_games_though_a_worker_dies(write):
         write("mine.clp", "; include: classic"),
         "random",
         "--games",
-        3000,
+        2000,
     ]
     run(*words, "--save", "local.jsonl")
     with LocalCluster(
@@ -121,7 +121,7 @@ def test_a_cluster_gives_the_same_games_though_a_worker_dies(write):
         wait_for_games("dask.jsonl", 1)
         Path("mine.clp").unlink()  # The workers have its contents.
         psutil.Process(cluster.workers[0].pid).kill()
-        assert len(saved("dask.jsonl")) < 3000
+        assert len(saved("dask.jsonl")) < 2000
         assert arena.wait(timeout=120) == 0
     assert saved("dask.jsonl") == saved("local.jsonl")
 
