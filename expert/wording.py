@@ -46,6 +46,10 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
     return f"{', '.join(rest)} {conjunction} {last}" if rest else last
 
 
+def on_one_line(text: str) -> str:
+    return "; ".join(part.strip() for part in text.split("\n"))
+
+
 def shortened(text: str, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 

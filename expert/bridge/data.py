@@ -76,6 +76,10 @@ class Firing(Struct, frozen=True):
     effects: tuple[str, ...]
     votes: tuple[Vote, ...]
 
+    @property
+    def effects_in_words(self) -> str:
+        return "; ".join(self.effects) or "no effect"
+
     def favours(self, move: str) -> bool:
         return any(vote.move == move and vote.favours for vote in self.votes)
 

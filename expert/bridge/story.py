@@ -41,7 +41,7 @@ def as_text(
     """A plain explanation, for a log or a failed test."""
     lines = [summary]
     lines += (
-        f"  fired {each.rule} ({each.file}:{each.line}): {'; '.join(each.effects) or 'no effect'}"
+        f"  fired {each.rule} ({each.file}:{each.line}): {each.effects_in_words}"
         for each in fired
         if not each.library
     )

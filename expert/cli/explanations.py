@@ -75,7 +75,7 @@ def _say_firings(fired: Sequence[Firing], everything: bool) -> None:
         say("  ", (first.rule, "bold cyan"), (f"  {_place(first)}  ", "dim"), first.comment)
         most = len(firings) if everything or len(firings) < 10 else _MOST_FIRINGS_SHOWN
         for firing in firings[:most]:
-            effects = "; ".join(firing.effects) or "no effect"
+            effects = firing.effects_in_words
             bindings = f"{assignments(firing.bindings)}  " if firing.bindings else ""
             say((f"  {firing.number:>4}  ", "dim"), bindings, ("=> " + effects, "green"))
             for fact, maker in zip(firing.facts if everything else (), firing.made_by):

@@ -9,6 +9,7 @@ from expert.files import exists
 from expert.games.game import Game
 from expert.play.agent import Agent
 from expert.play.finding import Loading, plan_agent, spread
+from expert.wording import on_one_line
 
 
 class Entrant(NamedTuple):
@@ -39,4 +40,4 @@ def gather(
 
 def one_line(error: ExpertError) -> str:
     whole = ExpertError.__str__(error) if isinstance(error, CheckError) else str(error)
-    return "; ".join(part.strip() for part in whole.split("\n"))
+    return on_one_line(whole)

@@ -9,7 +9,7 @@ from expert.lab.entrants import Entrant
 from expert.lab.outputs import plot, write_csv
 from expert.lab.records import GameRecord
 from expert.lab.statistics import Sprt, ratings
-from expert.wording import printable
+from expert.wording import on_one_line, printable
 
 
 class Pairing(Struct):
@@ -92,7 +92,7 @@ class Tally:
             self._decisions[row] += record.decisions[seat]
             if _count(agent, record.winner, seat) == 0 and record.forfeit:
                 agent.forfeits += 1
-                agent.error = agent.error or "; ".join(map(str.strip, record.forfeit.split("\n")))
+                agent.error = agent.error or on_one_line(record.forfeit)
         return _count(pairing, record.winner, seat_of_a)
 
     def results(self, seconds: float, interrupted: bool, sprt: Sprt | None) -> Results:

@@ -47,7 +47,7 @@ def _section(heading: str, entries: Sequence[Firing] | Sequence[Miss], on_pick: 
             else:
                 if entry.rule != previous and entry.comment:
                     ui.label(entry.comment)
-                effects = "; ".join(entry.effects) or "no effect"
+                effects = entry.effects_in_words
                 ui.label(f"{assignments(entry.bindings)} \u21d2 {effects}").classes("code")
         previous = entry.rule
     if len(entries) > _MOST_SHOWN:
