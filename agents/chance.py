@@ -10,7 +10,7 @@ class Random:
     """Keeps every move, so that one is drawn by lot."""
 
     def __init__(self, game: Game[Any]) -> None:
-        self.game = game
+        """Every advisor is given the game, but this one has no use for it."""
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         return Advice(moves, note="any move will do")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from random import Random
 from typing import Annotated, Any
 
@@ -73,7 +74,7 @@ class Mcts:
             path.append(node.children.setdefault(move, _Node(state, game.moves(state))))
         for_first = sum(self._roll_out(path[-1].state, lot) for _ in range(self.rollouts))
         root.visits += 1
-        for parent, child in zip(path, path[1:]):  # noqa: RUF007
+        for parent, child in pairwise(path):
             child.visits += 1
             child.points += for_first / self.rollouts * (-1 if game.to_move(parent.state) else 1)
 

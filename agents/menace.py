@@ -13,7 +13,7 @@ from expert import Advice, Game
 from expert.errors import UsageError
 from expert.games.kinarow import KInARow
 from expert.lab.positions import all_positions
-from expert.play.stage import Episode
+from expert.play.learner import Episode
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .options import Share

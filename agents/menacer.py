@@ -8,7 +8,7 @@ import numpy as np
 
 import expert
 from expert.errors import MoveError, PositionError
-from expert.play.stage import Episode, Step
+from expert.play.learner import Episode, Step
 
 from .menace import Menace
 

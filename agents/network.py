@@ -69,13 +69,8 @@ class Network(Trained[Settings]):
     def encode(self, states: Sequence[Any]) -> Matrix:
         rows = np.zeros((len(states), len(self.inputs)))
         for row, state in zip(rows, states):
-            row[
-                [
-                    self.inputs[name]
-                    for name in raw_features(self.game, state)
-                    if name in self.inputs
-                ]
-            ] = 1
+            names = self.inputs.keys() & raw_features(self.game, state)
+            row[[self.inputs[name] for name in names]] = 1
         return rows
 
     def _to_arrays(self) -> Arrays:

@@ -12,7 +12,7 @@ from expert import Advice, Game
 from expert.errors import UsageError
 from expert.games.board import BoardGame
 from expert.games.quarto import Quarto
-from expert.play.stage import Episode
+from expert.play.learner import Episode
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .learning.values import FeatureValues, QuartoTableValues, TableValues, Values

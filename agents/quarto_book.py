@@ -4,13 +4,13 @@ The book has the value of every class with up to two pieces placed, and a drawin
 class with up to three.
 """
 
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from expert.files import write_atomically
 from expert.games.quarto import Position, Quarto
+from expert.work import cores
 
 from .search import search_for
 from .search.opening import BOOK, BOOK_HEADER, Opening
@@ -36,7 +36,7 @@ def prove_values(opening: Opening) -> None:
 
 def find_turns(opening: Opening) -> None:
     states = classes(opening, 3)[-1]
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(cores()) as threads:
         for number, _ in enumerate(threads.map(opening.note_drawing_turn, states), 1):
             print(f"\rDrawing turns: {number} of {len(states)}", end="", file=sys.stderr)
 

@@ -1,29 +1,27 @@
-"""Exact values, and the best play that they allow."""
+"""The best play that exact values allow."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from expert import Advice, Game
-from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
-from expert.play.stage import Progress, drawn, no_progress
+from expert.play.stage import drawn
 
 from .options import Count, Seconds
-from .search import Searching
-from .search.opening import PROGRESS_STEPS, Opening, placed, tension
+from .search.exact import Exact
+from .search.opening import Opening, placed, tension
 from .search.scores import (
     TO_THE_END,
     WIN,
     Clock,
     OutOfTime,
-    Search,
     in_words,
     main_line,
     score_of_move,
 )
 
 
-class Solver(Searching):
+class Solver(Exact):
     """Searches to the end: wins as fast as it can, and in a draw sets the most traps."""
 
     def __init__(
@@ -34,79 +32,16 @@ class Solver(Searching):
         table_bits: Count = 24,
         compiled: bool | None = None,
     ) -> None:
-        super().__init__(game, table_bits, compiled)
+        super().__init__(game, book, table_bits, compiled)
         self.seconds = seconds
-        self.book = book
         self.repeatable = True  # until the clock first has a say
-
-    def _make_search(self) -> Search:
-        search = super()._make_search()
-        return Opening(self.game, search, self.book) if isinstance(self.game, Quarto) else search
-
-    # As an oracle
-
-    def reaches(self, state: Any) -> bool:
-        if isinstance(self.game, Quarto):
-            return placed(state) >= 6
-        if isinstance(self.game, KInARow):
-            return bool(state.cells.count(".") <= (26 if self.game.gravity else 14))
-        return True
-
-    def value(
-        self, state: Any, seconds: float | None = None, progress: Progress = no_progress
-    ) -> int | None:
-        search, clock = self.search, Clock(seconds)
-        if isinstance(search, Opening):
-            search.progress = lambda done, total: progress(offset + done, 2 * (total or 0))
-        try:
-            offset = 0
-            if search.score(state, TO_THE_END, 0, 1, clock) >= 1:
-                return 1
-            offset = PROGRESS_STEPS
-            return 0 if search.score(state, TO_THE_END, -1, 0, clock) >= 0 else -1
-        except OutOfTime:
-            return None
-        finally:
-            if isinstance(search, Opening):
-                search.progress = no_progress
-
-    def moves_worth(
-        self, state: Any, value: int, seconds: float | None = None, progress: Progress = no_progress
-    ) -> list[str] | None:
-        self.open()
-        clock, moves, found = Clock(seconds), self.game.moves(state), []
-        try:
-            for number, move in enumerate(moves):
-                progress(number, len(moves))
-                if value < 0 or self._gets(state, move, value, clock):
-                    found.append(move)
-        except OutOfTime:
-            return None
-        return found
-
-    def move_values(self, state: Any, seconds: float | None = None) -> dict[str, int] | None:
-        self.open()
-        clock = Clock(seconds)
-        try:
-            return {move: self._value_of(state, move, clock) for move in self.game.moves(state)}
-        except OutOfTime:
-            return None
-
-    def _value_of(self, state: Any, move: str, clock: Clock) -> int:
-        return int(self._gets(state, move, 1, clock)) if self._gets(state, move, 0, clock) else -1
-
-    def _gets(self, state: Any, move: str, score: int, clock: Clock) -> bool:
-        return score_of_move(self.search, state, move, TO_THE_END, score - 1, score, clock) >= score
-
-    # As a stage
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         self.open()
-        clock = Clock(self.seconds)
         advice = Advice(moves, note=f"unknown: out of reach in {self.seconds:g} s")
         try:
-            for advice in self._ever_better(state, moves, seed, clock):  # noqa: B007
-                pass
+            for better in self._ever_better(state, moves, seed, Clock(self.seconds)):
+                advice = better
         except OutOfTime:
             self.repeatable = False
         return advice
@@ -178,15 +113,14 @@ class Solver(Searching):
     def _by_traps(
         self, state: Any, drawing: Sequence[str], values: dict[str, float], seed: int, clock: Clock
     ) -> Iterator[Advice]:
-        yield Advice(drawing, values, "it draws")
-        shares: dict[str, float] = {}
+        keep, note, shares = drawing, "it draws", dict[str, float]()
+        yield Advice(keep, values, note)
         for move in drawing if len(drawing) > 1 else ():
             shares[move] = self._traps_after(state, move, clock)
             most = max(shares.values())
             keep = [each for each in shares if shares[each] == most]
             note = f"it draws, and {most:.0%} of the opponent's replies would lose"
             yield Advice(keep, values, note)
-        keep, note = (keep, note) if shares else (list(drawing), "it draws")
         first = drawn([move for move in values if move in keep], seed)
         line = main_line(self.search, state, first, 0, TO_THE_END, Clock(min(clock.left, 0.05)))
         yield Advice(keep, values, note, len(line), line)

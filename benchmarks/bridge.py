@@ -8,16 +8,17 @@ from pathlib import Path
 
 import clips
 import psutil
-from measure import command, medians, open_positions, show
+from measure import command, medians, show
 
 import expert
 from expert.files import KNOWLEDGE
+from expert.lab.positions import all_positions
 from expert.language.loading import check
 from expert.language.tree import Source
 from expert.play.rules import host_of
 
 GAME = expert.load_game("tictactoe")
-POSITIONS = open_positions(GAME)
+POSITIONS = sorted(map(GAME.format, all_positions(GAME)))
 PARAMETERS = " ".join(f"?t{n}" for n in range(9))
 
 # With no bridge beneath them, the verbs and the board have to be written in CLIPS.

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from measure import report, seconds, show, show_match
+from measure import report, show, show_match, timed
 
 FIELDS = {
     "tictactoe": (
@@ -30,7 +30,7 @@ def comparison():
 def training(game, learner, opponents):
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.npz")
-        taken = seconds(lambda: report("train", game, learner, "--out", model))
+        _, taken = timed(report, "train", game, learner, "--out", model)
         show(f"{game}: training {learner}", f"{taken:.0f} s, {model.stat().st_size / 1000:.0f} kB")
         for opponent in opponents:
             show_match(game, f"{learner.partition(':')[0]}:model={model}", opponent, 400)

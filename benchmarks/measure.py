@@ -9,18 +9,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import expert
 
-
-def seconds(work: Callable[[], object]) -> float:
+def timed(work: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
     started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+    return work(*arguments), time.perf_counter() - started
 
 
 def medians(*contenders: Callable[[], object], rounds: int = 7) -> list[float]:
     """The contenders take turns, so that a slow spell of the machine falls on all alike."""
-    times = [[seconds(work) for work in contenders] for _ in range(rounds)]
+    times = [[timed(work)[1] for work in contenders] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times)]
 
 
@@ -40,16 +37,6 @@ def show_match(game: str, a: str, b: str, games: int, target: str = "", *more: o
     (pairing,), speed = results["pairings"], results["agents"][0]["seconds_per_move"]
     shares = " ".join(f"{100 * pairing[key] / games:.1f}" for key in ("wins", "draws", "losses"))
     show(f"{game}: {a} v {b}, {games} games", f"{shares} %, {speed * 1e3:.2f} ms", target)
-
-
-def open_positions(game: expert.Game[Any]) -> list[str]:
-    seen, pending = set(), [game.start()]
-    while pending:
-        state = pending.pop()
-        if game.moves(state) and game.format(state) not in seen:
-            seen.add(game.format(state))
-            pending += [game.play(state, move) for move in game.moves(state)]
-    return sorted(seen)
 
 
 def show(what: str, figure: str, target: str = "") -> None:

@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 import pyspiel
 from expert.agents.solver import Solver
-from measure import medians, report, seconds, show, show_match
+from measure import medians, report, show, show_match, timed
 from numba import njit
 from open_spiel.python.algorithms.minimax import alpha_beta_search
 
@@ -85,11 +85,12 @@ def quarto():
     for placed, count in ((5, 30), (4, 10), (3, 2)):
         ours = theirs = 0
         for state in quiet_positions(placed, count):
-            solver, values = Solver(QUARTO, book=False), []
+            solver = Solver(QUARTO, book=False)
             solver.search.forget()
-            ours += seconds(lambda: values.append(solver.value(state)))  # noqa: B023
-            theirs += seconds(lambda: values.append(straightforward_value(state)))  # noqa: B023
-            assert values[0] == values[1]
+            our_value, our_time = timed(solver.value, state)
+            their_value, their_time = timed(straightforward_value, state)
+            assert our_value == their_value
+            ours, theirs = ours + our_time, theirs + their_time
         figure = f"{theirs / count:.3f} / {ours / count:.3f} s = {theirs / ours:.1f}"
         show(f"Quarto with {placed} placed: yardstick / solver", figure, "at least 2")
 
@@ -98,8 +99,7 @@ def agreement(game, path, is_right):
     solver = Solver(game)
     solver.open()
     rows = [line.split("\t") for line in path.read_text().splitlines()[1:]]
-    right = []
-    taken = seconds(lambda: right.extend(is_right(solver, game.read(p), *r) for p, *r in rows))
+    right, taken = timed(lambda: [is_right(solver, game.read(p), *r) for p, *r in rows])
     show(
         f"{path.name}: agreeing, and mean time",
         f"{sum(right)}/{len(rows)}, {taken / len(rows):.3f} s",

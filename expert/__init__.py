@@ -8,7 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from expert.bridge.embedded import Bridge, ExplainedResult, Result
+    from expert.bridge.embedded import Bridge
+    from expert.bridge.results import ExplainedResult, Result
     from expert.errors import ExpertError
     from expert.games.game import Game
     from expert.games.registry import load_game
@@ -41,11 +42,11 @@ _HOMES = {
     "Bridge": "bridge.embedded",
     "Decision": "play.decision",
     "ExpertError": "errors",
-    "ExplainedResult": "bridge.embedded",
+    "ExplainedResult": "bridge.results",
     "Explanation": "play.decision",
     "Game": "games.game",
     "Limits": "limits",
-    "Result": "bridge.embedded",
+    "Result": "bridge.results",
     "check_game": "lab.conformance",
     "load_agent": "play.finding",
     "load_game": "games.registry",

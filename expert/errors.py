@@ -80,3 +80,8 @@ class CheckError(RuleError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+
+def described(error: Exception) -> str:
+    """Ours by its message; any other with its class, which its message may not make plain."""
+    return str(error) if isinstance(error, ExpertError) else repr(error)

@@ -3,8 +3,10 @@
 import codecs
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import Literal
 
 from expert.changes import note_read
 from expert.errors import FileError
@@ -12,6 +14,9 @@ from expert.limits import DEFAULT_LIMITS, Limits
 
 KNOWLEDGE = Path(import_module("expert.knowledge").__path__[0])
 
+# Notepad adds .txt to whatever it saves.
+RULE_SUFFIXES = (".clp", ".clp.txt")
+_YAML_SUFFIXES = (".yaml", ".yml", ".yaml.txt")
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -41,37 +46,49 @@ def _encoding(data: bytes) -> str:
     return "utf-8"
 
 
+@contextmanager
+def failing_as(name: str | Path, verb: Literal["read", "written"]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"cannot be {verb}: {error.strerror or error}", file=str(name)) from None
+
+
 def read_text(path: Path, limits: Limits = DEFAULT_LIMITS) -> str:
     name, most = shown(path), limits.file_kb * 1024
     note_read(path)
-    try:
-        if path.is_dir():
-            raise FileError("this is a folder, not a file", file=name)
-        if path.exists() and not path.is_file():
-            raise FileError("this is a device or a pipe, not a file", file=name)
-        with path.open("rb") as stream:
-            data = stream.read(most + 1)
-    except OSError as error:
-        raise FileError(f"cannot be read: {error.strerror}", file=name) from None
+    if exists(path) and not path.is_file():
+        kind = "a folder" if is_folder(path) else "a device or a pipe"
+        raise FileError(f"this is {kind}, not a file", file=name)
+    with failing_as(name, "read"), path.open("rb") as stream:
+        data = stream.read(most + 1)
     if len(data) > most:
         raise FileError(f"is larger than the limit, file_kb={limits.file_kb}", file=name)
     return decode(data)
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    """For files of any length."""
+    note_read(path)
+    with failing_as(path, "read"):
+        with path.open("rb") as start:
+            encoding = _encoding(start.read(400)).replace("utf-8", "utf-8-sig")
+        with path.open(encoding=encoding, errors="replace") as file:
+            yield from file
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace the file in one step, so that no reader and no crash sees half of it."""
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    except OSError as error:
-        raise FileError(f"cannot be written: {error.strerror}", file=str(path)) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+    with failing_as(path, "written"):
+        try:
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_new(files: Mapping[Path, str]) -> None:
@@ -79,37 +96,53 @@ def write_new(files: Mapping[Path, str]) -> None:
     for path in files:
         check_new(path)
     for path, text in files.items():
-        try:
-            with path.open("x", encoding="utf-8") as file:
-                file.write(text)
-        except OSError as error:
-            raise FileError(f"cannot be written: {error.strerror}", file=str(path)) from None
+        with failing_as(path, "written"), path.open("x", encoding="utf-8") as file:
+            file.write(text)
 
 
-def check_new(path: Path | None) -> None:
+def check_new(path: Path) -> None:
     check_writable(path)
-    if path and os.path.lexists(path):
+    if os.path.lexists(path):
         raise FileError("already exists, and is left as it is; choose another name", file=str(path))
 
 
-def check_writable(path: Path | None) -> None:
-    """For use before long work whose result goes there."""
-    if path and os.path.isdir(path):
+def check_writable(path: Path) -> None:
+    if is_folder(path):
         raise FileError("this is a folder, not a file", file=str(path))
-    if path and not (os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)):
+    if not (is_folder(path.parent) and os.access(path.parent, os.W_OK)):
         raise FileError(f"cannot be written: no writable folder {path.parent}", file=str(path))
 
 
-def lines_of(path: Path) -> Iterator[str]:
-    """For files of any length."""
-    note_read(path)
-    try:
-        with path.open("rb") as start:
-            encoding = _encoding(start.read(400)).replace("utf-8", "utf-8-sig")
-        with path.open(encoding=encoding, errors="replace") as file:
-            yield from file
-    except OSError as error:
-        raise FileError(f"cannot be read: {error.strerror}", file=str(path)) from None
+def check_outputs(*paths: Path | None) -> None:
+    """Before long work: its results may replace earlier ones, but nothing that a person wrote.
+
+    In `--csv a.clp b.clp`, where the table's name was forgotten, a.clp would be lost.
+    """
+    for path in filter(None, paths):
+        is_source = is_rule_file(path) or is_yaml(path.name) or path.suffix == ".py"
+        (check_new if is_source else check_writable)(path)
+
+
+def is_rule_file(path: Path) -> bool:
+    return path.name.lower().endswith(RULE_SUFFIXES)
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith(_YAML_SUFFIXES)
+
+
+def rule_files_in(folder: Path, pattern: str = "*") -> list[Path]:
+    note_read(folder)
+    found = sorted(
+        path for path in folder.glob(pattern) if is_rule_file(path) and not is_folder(path)
+    )
+    if not found:
+        raise FileError("this folder holds no .clp file", file=str(folder))
+    return found
+
+
+def is_folder(path: str | Path) -> bool:
+    return os.path.isdir(path)
 
 
 def exists(path: str | Path) -> bool:

@@ -1,6 +1,6 @@
 """How much a rule base may take before it is stopped."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -19,3 +19,11 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 DEFAULT_LIMITS = Limits()
+
+
+class Loading(NamedTuple):
+    """How far rule files are trusted, and whether they run in a supervised process."""
+
+    limits: Limits = DEFAULT_LIMITS
+    trust: bool = False
+    isolated: bool = False

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 # Control codes, the marks that reverse text, and the lone surrogates of undecodable names.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -17,7 +18,6 @@ def printable(text: str) -> str:
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known word that `word` is most likely a misspelling of."""
     from difflib import get_close_matches
-    from itertools import islice
 
     by_lower = {name.lower(): name for name in islice(known, _MOST_NAMES_COMPARED)}
     found = get_close_matches(word.lower()[:100], by_lower, n=1)
@@ -61,3 +61,7 @@ def assignments(bindings: Mapping[str, object]) -> str:
         else f"{name} = {value}"
         for name, value in bindings.items()
     )
+
+
+def other_version(found: object, known: int) -> str:
+    return f"this is version {found} of the format, and this expert reads version {known}"

@@ -15,10 +15,9 @@ import yaml
 from expert.errors import FileError
 from expert.files import read_text, shown
 from expert.limits import DEFAULT_LIMITS, Limits
-from expert.wording import unknown
+from expert.wording import other_version, unknown
 
 Shape = TypeVar("Shape")
-SUFFIXES = (".yaml", ".yml", ".yaml.txt")
 _MOST_ALIASED = 100_000  # values
 
 
@@ -37,7 +36,7 @@ class YamlFile(Generic[Shape]):
         if not isinstance(data, dict):
             raise self.error("", "expected lines of the form  key: value")
         if (found := data.pop("version", str(version))) != str(version):
-            raise self.error(".version", f"this expert reads version {version}, not {found}")
+            raise self.error(".version", other_version(found, version))
         try:
             self.content = msgspec.convert(data, shape, strict=False)
         except msgspec.ValidationError as error:

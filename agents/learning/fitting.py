@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from expert.lab.dataset import Example
+from expert.lab.examples import Example
 from expert.lab.teaching import Lesson, Structure, Study
 
 from ..network import Layers, Matrix, Network, forward

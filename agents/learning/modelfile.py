@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -14,9 +15,10 @@ from numpy.typing import NDArray
 
 from expert import Game
 from expert.errors import FileError, UsageError
-from expert.files import write_atomically
+from expert.files import failing_as, write_atomically
 from expert.games.board import BoardGame
-from expert.play.stage import CurvePoint
+from expert.play.learner import CurvePoint
+from expert.wording import other_version
 
 MODEL_FILE_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "models"
@@ -35,7 +37,7 @@ class _Header(Struct):
     curve: list[CurvePoint] = []
 
 
-class Trained(Generic[Settings]):
+class Trained(ABC, Generic[Settings]):
     """A learner and its file. Options that are given override the file's settings."""
 
     name: ClassVar[str]
@@ -75,44 +77,39 @@ class Trained(Generic[Settings]):
         np.savez_compressed(packed, **arrays)
         write_atomically(path, packed.getvalue())
 
-    def _to_arrays(self) -> Arrays:
-        raise NotImplementedError
+    @abstractmethod
+    def _to_arrays(self) -> Arrays: ...
 
-    def _from_arrays(self, arrays: Arrays) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _from_arrays(self, arrays: Arrays) -> None: ...
 
     def _shipped(self) -> Path:
         path = SHIPPED / f"{self.name}-{self.game.name}.npz"
         if path.name not in {each.name for each in SHIPPED.iterdir()}:
             raise UsageError(
                 f"no {self.name} model ships for {self.game.name}. Make one with "
-                "`expert train GAME "
-                f"{self.name} --out model.npz`, and play it as {self.name}:model=model.npz"
+                f"`expert train GAME {self.name} --out model.npz`, "
+                f"and play it as {self.name}:model=model.npz"
             )
         return path
 
     def _load(self, path: Path) -> None:
         try:
-            with zipfile.ZipFile(path) as archive:
-                if sum(each.file_size for each in archive.infolist()) > _MOST_UNPACKED:
-                    raise ValueError("it unpacks to more than 1 GB")
-            with np.load(path, allow_pickle=False) as file:
-                arrays = dict(file)
+            with failing_as(path, "read"):
+                arrays = _unpacked(path)
             header = msgspec.json.decode(arrays.pop("header").tobytes(), type=_Header)
             if complaint := self._misfit(header):
                 raise FileError(complaint, file=str(path))
             self.settings = msgspec.convert(header.settings | self._given, type(self.settings))
             self.games, self.curve = header.games, header.curve
             self._from_arrays(arrays)
-        except OSError as error:
-            raise FileError(f"cannot be read: {error.strerror or error}", file=str(path)) from None
         except _SIGNS_OF_DAMAGE as error:
             message = f"this is not a whole model file: it is cut short or damaged ({error})"
             raise FileError(message, file=str(path)) from None
 
     def _misfit(self, header: _Header) -> str:
         if header.version != MODEL_FILE_VERSION:
-            return f"this expert reads version {MODEL_FILE_VERSION}, not {header.version}"
+            return other_version(header.version, MODEL_FILE_VERSION)
         if header.learner != self.name:
             return f"this is a {header.learner} model, not a {self.name} model"
         if header.rules != _rules(self.game):
@@ -134,11 +131,19 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
+def _unpacked(path: Path) -> dict[str, NDArray[Any]]:
+    with zipfile.ZipFile(path) as archive:
+        if sum(each.file_size for each in archive.infolist()) > _MOST_UNPACKED:
+            raise ValueError("it unpacks to more than 1 GB")
+    with np.load(path, allow_pickle=False) as file:
+        return dict(file)
+
+
 def _rules(game: Game[Any]) -> str:
     return repr(game) if isinstance(game, BoardGame) else game.name
 
 
-def pack_texts(texts: "list[str]") -> NDArray[np.uint8]:
+def pack_texts(texts: list[str]) -> NDArray[np.uint8]:
     return np.frombuffer(msgspec.json.encode(texts), np.uint8)
 
 

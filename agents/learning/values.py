@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from expert import Game
 from expert.games.quarto import PIECES, Position, Quarto
-from expert.play.stage import Step
+from expert.play.learner import Step
 
 from .features import features_after
 
@@ -27,8 +27,6 @@ class _Memo(dict[Hashable, Any]):
 
 
 class Values(Protocol):
-    weights: dict[str, float]
-
     def of(self, state: Any, moves: Sequence[str]) -> list[float]: ...
 
     def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
@@ -48,10 +46,8 @@ class FeatureValues:
         return [sum([weight(name, 0.0) for name in each]) for each in self._features(state, moves)]
 
     def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
-        (names,), (value,) = (
-            self._features(step.state, [step.move]),
-            self.of(step.state, [step.move]),
-        )
+        (names,) = self._features(step.state, [step.move])
+        (value,) = self.of(step.state, [step.move])
         for name in names:
             self.weights[name] = self.weights.get(name, 0.0) + rate * (target - value) / len(names)
 

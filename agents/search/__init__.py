@@ -1,7 +1,6 @@
 """Alpha-beta search, plain for any game and compiled where a kernel fits."""
 
 import sys
-from functools import cached_property
 from typing import Any
 
 from expert.errors import UsageError
@@ -41,16 +40,18 @@ class Searching:
         self.game = game
         self._table_bits = table_bits
         self._compiled = compiled
+        self._search: Search | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "search"}
+        return vars(self) | {"_search": None}
 
     def open(self) -> None:
-        self.search  # noqa: B018
+        self._search = self.search
 
-    @cached_property
+    @property
     def search(self) -> Search:
-        return self._make_search()
+        self._search = self._search or self._make_search()
+        return self._search
 
     def _make_search(self) -> Search:
         return search_for(self.game, self._table_bits, self._compiled)

@@ -1,5 +1,7 @@
 """The kernel for k in a row on up to 64 squares. A board is one bit a square, in row order."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from expert.games.kinarow import MARKS, KInARow, Position
@@ -114,7 +116,7 @@ def _search(mine: int, theirs: int, depth: int, alpha: int, beta: int, address: 
     return best
 
 
-def _bits(squares: "range | tuple[int, ...] | list[int]") -> int:
+def _bits(squares: Iterable[int]) -> int:
     return _signed(sum(1 << square for square in squares))
 
 

@@ -3,13 +3,12 @@
 Above the kernel sits a proof over symmetry classes, on all cores. What it proves is the book.
 """
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from expert.games.quarto import TRAIT_BITS, Position, Quarto
-from expert.play.stage import Progress, no_progress
+from expert.work import Progress, cores, no_progress
 
 from .scores import TO_THE_END, Clock, Search
 
@@ -115,7 +114,7 @@ class Opening:
         self, turns: Sequence[Position], clock: Clock, span: tuple[float, float]
     ) -> bool:
         shared = Clock(clock.left)
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        with ThreadPoolExecutor(cores()) as threads:
             futures = [threads.submit(self.holds, turn, 0, shared) for turn in turns]
             try:
                 for done, future in enumerate(as_completed(futures), 1):

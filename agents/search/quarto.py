@@ -277,7 +277,7 @@ def _geometry() -> Array:
         one_free = sum(frees >> square & 1 for square in line.squares) == 1
         geometry[NEARLY + 2 * frees[one_free] + word] |= byte
     for traits in range(256):
-        lacking = (piece for piece in range(16) if not traits & (piece | (15 - piece) << 4))
+        lacking = (piece for piece in range(16) if not traits & TRAIT_BITS[PIECES[piece]])
         geometry[LACKING + traits] = sum(1 << piece for piece in lacking)
     return geometry.view(np.int64)
 

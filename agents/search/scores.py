@@ -5,6 +5,7 @@ from time import monotonic
 from typing import Any, Protocol
 
 from expert.games.game import Game
+from expert.wording import count
 
 # A win n moves away scores WIN - n. Anything within HEURISTIC of 0 is a draw or an estimate.
 WIN = 1000
@@ -79,7 +80,7 @@ def in_words(score: float) -> str:
     if abs(score) < WIN / 2:
         return f"scores {score:g}"
     moves = int(WIN - abs(score))
-    return f"{'wins' if score > 0 else 'loses'} in {moves} move{'s' * (moves > 1)}"
+    return f"{'wins' if score > 0 else 'loses'} in {count(moves, 'move')}"
 
 
 def main_line(

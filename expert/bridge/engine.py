@@ -16,7 +16,7 @@ from expert.bridge.instrument import Instrumented
 from expert.bridge.loader import Loaded
 from expert.bridge.native import Clips
 from expert.bridge.reuse import Between
-from expert.errors import ExpertError, LimitError, RuleError, TimeLimitError
+from expert.errors import LimitError, RuleError, TimeLimitError, described
 from expert.language.constructs import Rule
 from expert.language.facts import Value, fields, written
 from expert.language.tree import Node
@@ -78,20 +78,21 @@ class Engine:
     def _decide(self, loaded: Loaded, turn: Turn) -> Outcome:
         ballot, facts = self.ballot, turn.facts
         loaded.begin()
-        while len(facts) > _FACTS_BETWEEN_LOOKS:
-            loaded.add(facts[:_FACTS_BETWEEN_LOOKS])
+        first = 0
+        while (end := first + _FACTS_BETWEEN_LOOKS) < len(facts):
+            loaded.add(facts[first:end])
             self._check(loaded)
-            facts = facts[_FACTS_BETWEEN_LOOKS:]
-        loaded.add(facts)
+            first = end
+        loaded.add(facts[first:])
         self._fire(loaded)
         for fact in loaded.found(loaded.scored) if loaded.scored else ():
             ballot.cast(Vote("set", ballot.name_of(fact), self._amount(fact.get("chosen"))))
         keep, chosen = ballot.count()
         results = loaded.found(loaded.results) if loaded.results else []
-        output = self.take_output() if self.clips.printed else ""
+        output = self._take_output() if self.clips.printed else ""
         return Outcome(keep, chosen, ballot.votes, ballot.words, results, output)
 
-    def take_output(self) -> str:
+    def _take_output(self) -> str:
         printed = self.clips.printed
         output = b"".join(text for _, text in printed).decode(errors="replace")
         printed.clear()
@@ -113,6 +114,7 @@ class Engine:
                 step = clips.run(1)
                 finished = not step
             fired += step
+            # Looking here first spares each firing a call.
             if clips.printed or clips.failure or monotonic() > self._deadline:
                 self._check(loaded)
             if fired - self.unreal_firings > self.setup.limits.firings:
@@ -198,10 +200,8 @@ class Engine:
         rule = speaker or self._firing_rule()
         if type(words[-1]) is tuple:
             words = tuple(field for word in words for field in fields(word))
-        move, amount = (
-            self.ballot.name(words[:-1]),
-            self._amount(words[-1] if words else None, rule),
-        )
+        move = self.ballot.name(words[:-1])
+        amount = self._amount(words[-1] if words else None, rule)
         self.ballot.cast(Vote("prefer", move, amount, rule.name if rule else None))
 
     def _choose(self, speaker: Rule | None, *words: Value) -> None:
@@ -260,7 +260,6 @@ class Engine:
                 callers = [rule for rule in self.program.rules if name in rule.called]
                 if callers and self.firing not in callers:
                     self.firing = callers[0]
-                said = error if isinstance(error, ExpertError) else repr(error)
-                raise self._error(RuleError, f"{name} raised {said}") from error
+                raise self._error(RuleError, f"{name} raised {described(error)}") from error
 
         return call

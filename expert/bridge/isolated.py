@@ -8,7 +8,7 @@ from expert.bridge import child
 from expert.bridge.data import Functions, Outcome, Runner, Setup, Trace, Turn
 from expert.bridge.failures import error_at, shared_error
 from expert.bridge.worker import WorkerDied, take_worker
-from expert.errors import ExpertError, LimitError, RuleError, TimeLimitError
+from expert.errors import ExpertError, LimitError, RuleError, TimeLimitError, described
 from expert.language.facts import Value
 from expert.language.program import Program
 from expert.language.usage import Construct
@@ -80,7 +80,7 @@ class IsolatedRunner:
             return function(*values), ""
         except Exception as error:
             self._cause = error
-            return None, str(error) if isinstance(error, ExpertError) else repr(error)
+            return None, described(error)
 
 
 def cause_of_death(

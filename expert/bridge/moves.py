@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from expert.bridge.data import Key
+from expert.language.classes import field_names
 from expert.language.facts import Fact, fields, written
-from expert.language.objects import Converter, field_names
+from expert.language.objects import Converter
 
 
 class Priorities(Mapping[Any, float]):
@@ -59,9 +60,6 @@ class LegalMoves:
                 short += ((key, label) for key in dict.fromkeys(others))
         uses = Counter(key for key, _ in short)
         self.names = {key: label for key, label in short if uses[key] == 1} | full
-
-    def label(self, move: Any) -> str:
-        return written(self._keys(move)[0])
 
     def _keys(self, move: Any) -> Sequence[Key]:
         """The full name; then as its facts would give it; then by first fields."""

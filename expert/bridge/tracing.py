@@ -1,7 +1,7 @@
 """An engine that records each firing, each change to the facts, and how far each rule got."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from expert.bridge.data import Outcome, Turn, Vote
@@ -9,7 +9,7 @@ from expert.bridge.engine import Engine
 from expert.bridge.loader import Loaded
 from expert.bridge.native import Pointer
 from expert.language.constructs import Condition, bound_by
-from expert.language.facts import Fact, Value
+from expert.language.facts import Fact, Value, written
 from expert.language.usage import Construct
 
 Bindings = dict[str, Value]
@@ -178,6 +178,17 @@ class TracingEngine(Engine):
         else:
             self._pointers.pop(self._facts.pop(pointer), None)
             self.clips.release(pointer)
+
+
+def plain(bindings: Mapping[str, Value]) -> dict[str, object]:
+    """The user's own variables, as JSON can hold them."""
+    return {name: _plain(value) for name, value in bindings.items() if not name.startswith(ADDRESS)}
+
+
+def _plain(value: Value) -> object:
+    if type(value) is tuple:
+        return [_plain(field) for field in value]
+    return value if isinstance(value, int | float) else written(value)
 
 
 def _addressed(rule: Construct) -> list[Condition]:

@@ -1,14 +1,14 @@
 """Why a rule did not fire, or did not speak for a move, judged where it came closest."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from expert.bridge.ballot import Ballot
 from expert.bridge.data import Key, Miss
 from expert.bridge.nearness import distance
-from expert.bridge.tracing import ADDRESS, Bindings, Record
+from expert.bridge.tracing import ADDRESS, Bindings, Record, plain
 from expert.language.constructs import NEGATIONS, Condition, Rule, bare, constraints, slot_forms
-from expert.language.facts import Fact, Value, constant, fields, written
+from expert.language.facts import Fact, constant, fields
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
@@ -17,18 +17,7 @@ _MOST_COMPARED = 30
 _MOST_SHOWN = 3
 
 
-def plain(bindings: Mapping[str, Value]) -> dict[str, object]:
-    """The user's own variables, as JSON can hold them."""
-    return {name: _plain(value) for name, value in bindings.items() if not name.startswith(ADDRESS)}
-
-
-def _plain(value: Value) -> object:
-    if type(value) is tuple:
-        return [_plain(field) for field in value]
-    return value if isinstance(value, int | float) else written(value)
-
-
-class WhyNot:
+class Judge:
     def __init__(self, program: Program, record: Record, ballot: Ballot) -> None:
         self.program = program
         self.record = record

@@ -23,7 +23,7 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     except Exception as error:
         from expert.cli.output import report
-        from expert.games.registry import fault_in_game_file
+        from expert.games.adopting import fault_in_game_file
 
         known = error if isinstance(error, ExpertError) else fault_in_game_file(error)
         if known is None:

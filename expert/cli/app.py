@@ -1,4 +1,4 @@
-"""The list of commands. Each imports what it needs when it runs, so that all start quickly."""
+"""The list of commands."""
 
 import inspect
 from collections.abc import Callable
@@ -6,18 +6,20 @@ from typing import Annotated
 
 import typer
 
-from expert.cli import (
-    competing,
-    deciding,
-    editing,
-    learning,
-    listing,
-    playing,
-    serving,
-    solving,
-    suggesting,
-    verifying,
-)
+from expert.cli.commands.arena import arena
+from expert.cli.commands.check import check
+from expert.cli.commands.dataset import dataset
+from expert.cli.commands.explain import explain
+from expert.cli.commands.list_ import list_
+from expert.cli.commands.move import move
+from expert.cli.commands.new import new
+from expert.cli.commands.play import play
+from expert.cli.commands.solve import solve
+from expert.cli.commands.studio import studio
+from expert.cli.commands.suggest import suggest
+from expert.cli.commands.test import test
+from expert.cli.commands.train import train
+from expert.cli.commands.verify import verify
 
 app = typer.Typer(
     help="Write a game strategy as rules, see why it plays each move, prove that it is right.",
@@ -55,19 +57,19 @@ def _add(command: Callable[..., None]) -> None:
 
 
 for _command in (
-    editing.new,
-    editing.check,
-    deciding.move,
-    deciding.explain,
-    playing.play,
-    editing.test,
-    verifying.verify,
-    suggesting.suggest,
-    competing.arena,
-    solving.solve,
-    learning.train,
-    learning.dataset,
-    serving.studio,
-    listing.list_,
+    new,
+    check,
+    move,
+    explain,
+    play,
+    test,
+    verify,
+    suggest,
+    arena,
+    solve,
+    train,
+    dataset,
+    studio,
+    list_,
 ):
     _add(_command)

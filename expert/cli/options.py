@@ -1,16 +1,17 @@
 """The arguments and options that commands share, so that they agree."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from expert.cli.output import say_faults
 from expert.errors import UsageError
 
 if TYPE_CHECKING:
+    from expert.limits import Loading
     from expert.play.agent import Agent
-    from expert.play.finding import Loading
 
 
 def _complete_game(incomplete: str) -> list[str]:
@@ -33,6 +34,19 @@ def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
     return [before + plus + name for name in names + glob(f"{word}*.clp") if name.startswith(word)]
 
 
+def agent_option(help: str) -> Any:
+    return Option("--agent", "-a", metavar="AGENT", help=help, autocompletion=_complete_agent)
+
+
+def other_agent(help: str) -> Any:
+    """For an option such as --against."""
+    return Option(metavar="AGENT", help=help, autocompletion=_complete_agent)
+
+
+def game_option(help: str) -> Any:
+    return Option("--game", metavar="GAME", help=help, autocompletion=_complete_game)
+
+
 Game = Annotated[
     str,
     Argument(help="A name, a game.yaml, or mygame.py:MyGame.", autocompletion=_complete_game),
@@ -40,11 +54,8 @@ Game = Annotated[
 Position = Annotated[str | None, Argument(help="A position, or start.", show_default=False)]
 AgentWords = Annotated[
     str | None,
-    Option(
-        "--agent",
-        "-a",
-        help="A name, a .clp or .yaml path, or several joined by +.  [default: the game's own]",
-        autocompletion=_complete_agent,
+    agent_option(
+        "A name, a .clp or .yaml path, or several joined by +.  [default: the game's own]"
     ),
 ]
 ToMove = Annotated[str | None, Option(help="x or o, where the position does not say.")]
@@ -54,6 +65,10 @@ Trust = Annotated[bool, Option("--trust", help="Let the rules reach files and th
 Watch = Annotated[bool, Option("--watch", help="Run again whenever a file is saved.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Write one row for each agent.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a .png, .svg or .pdf.")]
+Samples = Annotated[int, Option(min=1, help="How many positions to take from a large game.")]
+SaveSplit = Annotated[
+    Path | None, Option(metavar="FILE", help="Write which positions are held out, as JSON.")
+]
 Limit = Annotated[
     list[str] | None,
     Option(
@@ -67,8 +82,7 @@ def loading(limit: list[str] | None, trust: bool) -> "Loading":
     """Every command runs rules in a supervised process."""
     import msgspec
 
-    from expert.limits import Limits
-    from expert.play.finding import Loading
+    from expert.limits import Limits, Loading
     from expert.wording import unknown
 
     values = {}
@@ -88,11 +102,9 @@ def open_agent(game: str, words: str | None, how: "Loading", seed: int = 0) -> "
 
 def checked_agent(game: str, words: str | None, how: "Loading", seed: int) -> "Agent":
     """The agent, not yet running, with what `check` would say of it shown."""
-    from expert.cli.output import warn
     from expert.games.registry import load_game
     from expert.play.finding import plan_agent
 
     agent = plan_agent(load_game(game), words, how, seed)
-    for warning in agent.warnings:
-        warn(str(warning), label=False)
+    say_faults(agent.warnings)
     return agent

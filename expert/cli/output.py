@@ -1,7 +1,7 @@
 """The terminal. Whatever came from a user's file goes through here, and stays text."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from time import monotonic
@@ -13,7 +13,8 @@ from expert.wording import printable
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from expert.play.stage import Progress
+    from expert.diagnostics import Diagnostic
+    from expert.work import Progress
 
 Piece = str | tuple[str, str]  # text, or text and its style
 _SECONDS_BETWEEN_LINES = 10
@@ -37,12 +38,22 @@ def say(*pieces: Piece, stderr: bool = False, end: str = "\n") -> None:
     console(stderr).print(text, end=end)
 
 
-def warn(message: str, label: bool = True) -> None:
-    say(("warning: " if label else "", "yellow"), message, stderr=True)
+def warn(message: str) -> None:
+    say(("warning: ", "yellow"), message, stderr=True)
+
+
+def say_faults(faults: "Iterable[Diagnostic]", stderr: bool = True) -> None:
+    for fault in faults:
+        heading, _, rest = str(fault).partition("\n")
+        style = "bold red" if fault.severity == "error" else "bold yellow"
+        say((heading, style), f"\n{rest}\n" if rest else "\n", stderr=stderr)
 
 
 def report(error: ExpertError) -> None:
-    say(("" if isinstance(error, CheckError) else "error: ", "bold red"), str(error), stderr=True)
+    if isinstance(error, CheckError):
+        say_faults(error.diagnostics)
+    else:
+        say(("error: ", "bold red"), str(error), stderr=True)
 
 
 def say_json(data: object) -> None:

@@ -20,7 +20,7 @@ from expert.lab.referee import Batch, Player
 from expert.lab.standings import Results, Tally
 from expert.lab.statistics import Sprt
 from expert.limits import DEFAULT_LIMITS
-from expert.play.stage import Progress, no_progress
+from expert.work import Progress, no_progress
 
 _BATCH_SECONDS = 0.25
 _LARGEST_BATCH = 500
@@ -131,18 +131,16 @@ class _Arena:
             while left := settings.games - first:
                 fits = _BATCH_SECONDS / (self._seconds_a_game.get(pairing, _BATCH_SECONDS) + 1e-4)
                 size = max(1, min(int(fits), _LARGEST_BATCH, left // width))
-                yield (
-                    pairing,
-                    Batch(
-                        self.game,
-                        (self.players[a], self.players[b]),
-                        range(first, first + size),
-                        settings.seed,
-                        settings.opening,
-                        settings.move_seconds,
-                        settings.memory_mb,
-                    ),
+                batch = Batch(
+                    self.game,
+                    (self.players[a], self.players[b]),
+                    range(first, first + size),
+                    settings.seed,
+                    settings.opening,
+                    settings.move_seconds,
+                    settings.memory_mb,
                 )
+                yield pairing, batch
                 first += size
 
 

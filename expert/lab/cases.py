@@ -1,25 +1,22 @@
 """Rule cases: positions with the moves and rules expected of an agent."""
 
-import json
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from expert.errors import ExpertError, FileError
+from expert.errors import ExpertError
 from expert.files import exists
+from expert.games.game import Game
 from expert.games.registry import load_game, shipped_games
-from expert.lab.verify import Mistake
-from expert.play.agent import Agent
+from expert.lab.casefiles import CASES_FILE_VERSION
+from expert.limits import Loading
 from expert.play.decision import Explanation
-from expert.play.finding import Loading, is_rule_file, plan_agent
+from expert.play.finding import plan_agent
 from expert.wording import listed, unknown
 from expert.yamlfile import YamlFile
 
-CASES_FILE_VERSION = 1
-SUFFIX = ".cases.yaml"
 _Words = str | list[str]  # In text, spaces part the words.
 
 
@@ -55,15 +52,8 @@ class Suite:
         self.file = YamlFile(path, _CasesFile, CASES_FILE_VERSION, how.limits)
         told = self.file.content
         self.cases = told.cases
-        beside = path.parent / told.game.rpartition(".py:")[0]
-        if ".py:" in told.game and not how.trust:
-            message = f"{beside}.py is Python, which can do anything; pass --trust to run it"
-            raise self.file.error(".game", message)
+        self.game = self._game(told.game, path.parent, how.trust)
         try:
-            is_path = told.game not in shipped_games() and exists(path.parent / told.game)
-            self.game = load_game(
-                path.parent / told.game if is_path or ".py:" in told.game else told.game
-            )
             folder = Path() if agent else path.parent
             self.agent = plan_agent(self.game, agent or told.agent or None, how, seed, folder)
         except ExpertError as error:
@@ -79,16 +69,27 @@ class Suite:
     def run(self, index: int) -> CaseResult:
         case, state = self.cases[index], self.states[index]
         explanation = self.agent.explain_state(state)
-        failures = list(self._failures(case, state, self.agent, explanation))
+        failures = list(self._failures(case, state, explanation))
         fired = {firing.rule for firing in explanation.fired}
         self.never_fired = [name for name in self.never_fired if name not in fired]
         line, position = self.file.line(f".cases[{index}]"), self.game.format(state)
         shown = explanation if failures else None
         return CaseResult(self.name_of(index), self.file.name, line, position, failures, shown)
 
+    def _game(self, words: str, folder: Path, trust: bool) -> Game[Any]:
+        file, is_python, _ = words.rpartition(".py:")
+        if is_python and not trust:
+            message = f"{folder / file}.py is Python, which can do anything; pass --trust to run it"
+            raise self.file.error(".game", message)
+        is_path = is_python or (words not in shipped_games() and exists(folder / words))
+        try:
+            return load_game(folder / words if is_path else words)
+        except ExpertError as error:
+            raise error if error.file else self.file.error(".game", str(error)) from None
+
     def _checked(self, index: int, case: Case) -> Any:
         """A misspelt move or rule would make a case pass for ever."""
-        place = key = f".cases[{index}]"
+        place = f".cases[{index}]"
         if not (case.play or case.never or case.fires or case.silent):
             raise self.file.error(
                 place, "this case expects nothing: give play, never, fires or silent"
@@ -113,8 +114,8 @@ class Suite:
             self.game.read_move(state, move) for move in ([str(words)] if whole else _split(words))
         ]
 
-    def _failures(self, case: Case, state: Any, agent: Agent, told: Explanation) -> Iterator[str]:
-        might = told.best[:1] if agent.ties == "first" else told.best
+    def _failures(self, case: Case, state: Any, told: Explanation) -> Iterator[str]:
+        might = told.best[:1] if self.agent.ties == "first" else told.best
         wanted, barred = self._moves(state, case.play), self._moves(state, case.never)
         if wrong := [move for move in might if wanted and move not in wanted]:
             yield f"might play {listed(wrong, 'or')}, but must play {listed(wanted, 'or')}"
@@ -137,60 +138,3 @@ class Suite:
 
 def _split(words: _Words) -> list[str]:
     return words.split() if isinstance(words, str) else words
-
-
-def cases_beside(rules: Path) -> Path:
-    return rules.with_name(rules.name.rpartition(".clp")[0] + SUFFIX)
-
-
-def find_cases(places: Iterable[str]) -> list[Path]:
-    """A place is a cases file, a rule file, a folder to search, or the name of a shipped game."""
-    found = []
-    for place in places:
-        path = Path(place)
-        if place in shipped_games() and not exists(path):
-            path = load_game(place).folders[0]
-        if not (exists(path) and path.is_dir()):
-            found.append(cases_beside(path) if is_rule_file(path) else path)
-        elif inside := sorted(_search(path)):
-            found += inside
-        else:
-            raise FileError(
-                f"this folder holds no *{SUFFIX} file; expert new makes one", file=place
-            )
-    return found
-
-
-def _search(folder: Path) -> Iterator[Path]:
-    for root, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
-        yield from (Path(root, name) for name in files if name.endswith(SUFFIX))
-
-
-def header(game: str, agent: str) -> str:
-    return f"version: {CASES_FILE_VERSION}\ngame: {quoted(game)}\nagent: {quoted(agent)}\ncases:\n"
-
-
-def seen_from(cases: Path, words: str) -> str:
-    """The words for a game or an agent, with their paths starting from a cases file's folder."""
-    if "+" in words and not exists(words):
-        return "+".join(seen_from(cases, part) for part in words.split("+"))
-    file, colon, class_name = words.rpartition(":") if ".py:" in words else (words, "", "")
-    if not exists(file) or words in shipped_games():
-        return words
-    return Path(os.path.relpath(file, cases.parent)).as_posix() + colon + class_name
-
-
-def cases_from(mistakes: Sequence[Mistake]) -> str:
-    """One case for each mistake."""
-    return "".join(
-        f"  - name: {quoted(f'{mistake.blame} played {mistake.move}')}\n"
-        f"    position: {quoted(mistake.position)}\n"
-        f"    play: [{', '.join(map(quoted, mistake.best))}]\n"
-        for mistake in mistakes
-    )
-
-
-def quoted(text: str) -> str:
-    """A JSON string is a YAML string."""
-    return json.dumps(text, ensure_ascii=not text.isprintable())

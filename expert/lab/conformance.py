@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from expert.errors import ExpertError, PositionError, UsageError
+from expert.errors import PositionError, UsageError, described
 from expert.games.game import Game
 from expert.games.registry import load_game
 from expert.language.loading import load
@@ -32,8 +32,7 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
                 if moves := loaded.moves(state):
                     encoding.turn(state, moves, seed)
             except Exception as error:
-                said = error if isinstance(error, ExpertError) else repr(error)
-                raise UsageError(f"{loaded.name}, {place}: {said}") from error
+                raise UsageError(f"{loaded.name}, {place}: {described(error)}") from error
             if breach:
                 raise UsageError(f"{loaded.name}, {place}: {breach}")
             if len(played) > _LONGEST_GAME:

@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from expert.errors import CheckError, ExpertError, FileError, RuleError
-from expert.files import exists
+from expert.files import exists, is_folder, is_yaml, rule_files_in
 from expert.games.game import Game
+from expert.limits import Loading
 from expert.play.agent import Agent
-from expert.play.finding import Loading, plan_agent, spread
+from expert.play.agentfile import read_agent_file
+from expert.play.finding import plan_agent
+from expert.play.words import split_options, split_stages
 from expert.wording import on_one_line
 
 
@@ -29,13 +32,34 @@ def gather(
             try:
                 entrants.append(Entrant(name, words, plan_agent(game, words, how, seed)))
             except (RuleError, FileError) as error:
-                is_rule_fault = isinstance(error, RuleError) or name.startswith(str(error.file))
-                if words == given and not (
-                    forgiving and is_rule_fault and exists(Path(str(error.file)))
-                ):
+                is_from_folder = words != given
+                if not (is_from_folder or (forgiving and _is_own_fault(name, error))):
                     raise
                 entrants.append(Entrant(name, words, None, one_line(error)))
     return entrants
+
+
+def _is_own_fault(name: str, error: ExpertError) -> bool:
+    """Whether the entrant's file is broken, and not just misspelt on the command line."""
+    file = error.file or ""
+    return exists(file) and (isinstance(error, RuleError) or name.startswith(file))
+
+
+def spread(words: str) -> dict[str, str]:
+    """The agents that the words stand for, by name: a folder stands for each rule file in it."""
+    first, *rest = split_stages(words)
+    name, options = split_options(first)
+    folder, prefix = Path(name), ""
+    if is_yaml(name):
+        own = read_agent_file(Path(name)).content.rules
+        folder = Path(options.get("rules") or (Path(name).parent / own if own else name))
+        prefix = f"{name}:rules="
+    if not is_folder(folder):
+        return {words: words}
+    return {
+        "+".join([str(file), *rest]): "+".join([f"{prefix}{file}", *rest])
+        for file in rule_files_in(folder)
+    }
 
 
 def one_line(error: ExpertError) -> str:

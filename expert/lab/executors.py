@@ -1,6 +1,5 @@
 """Where the arena's batches run: in local processes, or on a Dask cluster."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -11,6 +10,7 @@ from expert.errors import UsageError
 from expert.extras import require
 from expert.lab.records import GameRecord
 from expert.lab.referee import Batch, Crew
+from expert.work import cores
 
 _CONNECT_SECONDS = 10
 
@@ -22,10 +22,6 @@ class Pool(NamedTuple):
 
 def open_pool(workers: int | None, scheduler: str | None) -> AbstractContextManager[Pool]:
     return _cluster(scheduler) if scheduler else _local(workers or cores())
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

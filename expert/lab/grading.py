@@ -8,9 +8,10 @@ from msgspec import Struct, structs
 from expert.errors import MoveError, RuleError
 from expert.lab.entrants import gather, one_line
 from expert.lab.outputs import write_csv
-from expert.lab.verify import Report, Verifier
-from expert.play.finding import Loading
-from expert.play.stage import Progress
+from expert.lab.reports import Report
+from expert.lab.verify import Verifier
+from expert.limits import Loading
+from expert.work import Progress
 
 
 class Grade(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Spreadsheets and plots."""
+"""Results as files: JSON, spreadsheets and plots."""
 
 import csv
 import io
@@ -7,12 +7,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from expert.errors import FileError
 from expert.extras import require
-from expert.files import check_writable, write_atomically
+from expert.files import check_outputs, write_atomically
 from expert.wording import printable
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def write_json(path: Path, content: object) -> None:
+    write_atomically(path, msgspec.json.encode(content))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -39,7 +45,7 @@ def check_plot(path: Path | None) -> None:
     if not path:
         return
     require("matplotlib", "learn")
-    check_writable(path)
+    check_outputs(path)
     if path.suffix.lower() not in _PLOT_SUFFIXES:
         raise FileError(f"a plot is one of {', '.join(_PLOT_SUFFIXES)}", file=str(path))
 

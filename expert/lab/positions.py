@@ -1,14 +1,17 @@
 """The positions on which a strategy is judged: all of a small game, or a sample of a large one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from expert.games.game import Game
 
 MOST_EXHAUSTIVE = 20_000
 _MOST_FAILED_GAMES = 2000
+_MOST_REPEATS = 2000
 _NOISE = 0.3
+Item = TypeVar("Item")
 
 
 def all_positions(game: Game[Any], most: int = MOST_EXHAUSTIVE) -> list[Any] | None:
@@ -36,7 +39,7 @@ class Played(NamedTuple):
     usable: list[int]
 
 
-def careful_move(game: Game[Any], state: Any, seed: int) -> str:
+def _careful_move(game: Game[Any], state: Any, seed: int) -> str:
     """Drawn by lot, but handing over no win in one move if that can be helped."""
     moves = game.moves(state)
     for move in Random(seed).sample(list(moves), len(moves)):
@@ -65,3 +68,19 @@ def sampled_games(
         failures = 0 if played.usable else failures + 1
         if played.usable:
             yield played
+
+
+def careful_games(game: Game[Any], reaches: Callable[[Any], bool], seed: int) -> Iterator[Played]:
+    return sampled_games(game, partial(_careful_move, game), reaches, seed)
+
+
+def without_repeats(items: Iterable[Item], key: Callable[[Item], str]) -> Iterator[Item]:
+    """The first with each key, until so many repeat in a row that few new ones can be left."""
+    seen, repeats = set(), 0
+    for item in items:
+        repeats = repeats + 1 if (its_key := key(item)) in seen else 0
+        if repeats > _MOST_REPEATS:
+            return
+        if not repeats:
+            seen.add(its_key)
+            yield item

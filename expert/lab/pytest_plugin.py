@@ -27,7 +27,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 class CasesFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from expert.lab.cases import Suite
-        from expert.play.finding import Loading
+        from expert.limits import Loading
 
         try:
             how = Loading(trust=self.config.getoption("--expert-trust"), isolated=True)

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from expert.bridge import child
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
 from expert.bridge.worker import Worker, WorkerDied
-from expert.errors import ExpertError
+from expert.errors import ExpertError, described
 from expert.games.game import Game
 from expert.lab.records import GameRecord
 from expert.play.agent import Agent
@@ -135,7 +135,7 @@ def _after_death(batch: Batch, number: int, death: WorkerDied) -> GameRecord:
         raise ExpertError("a worker process ended before it began to play")
     seat, seconds, *moves = death.step.split("\n")
     agent: Agent = pickle.loads(batch.seats(number)[int(seat)].pickled)
-    if len(agent.rule_stages) == len(agent.stages):
+    if not agent.has_advisors:
         stage = agent.rule_stages[0]
         reason = str(cause_of_death(death, stage.program, stage.limits, float(seconds)))
     else:
@@ -168,26 +168,26 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
         state = game.play(state, move)
     seconds, decisions, agents, seat, reason = [0.0, 0.0], [0, 0], [], 0, None
 
-    def allow(limit: float) -> None:
+    def allow(seat: int, limit: float) -> None:
         status.begin("\n".join([str(seat), f"{limit:g}", *moves]), limit + GRACE_SECONDS)
 
     try:
-        for seat, player in enumerate(batch.seats(number)):  # noqa: B007 (`allow` reads it)
-            allow(_LOADING_SECONDS)
+        for seat, player in enumerate(batch.seats(number)):
+            allow(seat, _LOADING_SECONDS)
             agents.append(_agent(player.digest))
-            allow(_LOADING_SECONDS if agents[-1].has_advisors else agents[-1].patience)
+            allow(seat, _LOADING_SECONDS if agents[-1].has_advisors else agents[-1].patience)
             agents[-1].open()
         limits = [batch.move_seconds or agent.patience for agent in agents]
         while game.moves(state):
             seat = game.to_move(state)
-            allow(limits[seat])
+            allow(seat, limits[seat])
             decision = agents[seat].decide_state(state, record.seed)
             seconds[seat] += decision.seconds
             decisions[seat] += 1
             moves.append(decision.move)
             state = game.play(state, decision.move)
     except Exception as error:
-        reason = str(error) if isinstance(error, ExpertError) else repr(error)
+        reason = described(error)
     played = structs.replace(
         record, moves=tuple(moves), seconds=tuple(seconds), decisions=tuple(decisions)
     )

@@ -22,6 +22,9 @@ class Pairing(Struct):
     draws: int = 0
     losses: int = 0
 
+    def __str__(self) -> str:
+        return f"won {self.wins:,}, drew {self.draws:,} and lost {self.losses:,}"
+
 
 class Standing(Struct):
     """`error` is why the agent did not load, or why it first forfeited."""

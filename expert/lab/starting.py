@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from expert.errors import UsageError
-from expert.files import KNOWLEDGE, read_text, write_new
+from expert.files import KNOWLEDGE, is_rule_file, read_text, write_new
 from expert.games.game import Game
 from expert.games.registry import load_game
-from expert.lab.cases import cases_beside, header, quoted, seen_from
-from expert.play.finding import is_rule_file, rule_bases
+from expert.lab.casefiles import cases_beside, header, quoted
+from expert.play.finding import rule_bases
 from expert.wording import unknown
 
 
@@ -18,7 +18,7 @@ def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path
     path = path if is_rule_file(path) else path.with_name(path.name + ".clp")
     if model and model not in rule_bases(game):
         raise UsageError(unknown("rule base", model, rule_bases(game)))
-    source = rule_bases(game)[model] if model else _starter(game)
+    source = rule_bases(game)[model] if model else starter_for(game)
     # Shipped cases hold positions of the shipped game.
     fits = cases_beside(source).exists() and game.name in (source.stem, source.parent.name)
     cases = (
@@ -26,13 +26,13 @@ def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path
     )
     files = {
         path: read_text(source),
-        cases_beside(path): header(seen_from(path, game_words), path.name) + cases,
+        cases_beside(path): header(path, game_words, str(path)) + cases,
     }
     write_new(files)
     return list(files)
 
 
-def _starter(game: Game[Any]) -> Path:
+def starter_for(game: Game[Any]) -> Path:
     kin = [folder.name for folder in game.folders if folder.parent == KNOWLEDGE]
     return KNOWLEDGE / "starters" / f"{kin[0] if kin else 'any'}.clp"
 

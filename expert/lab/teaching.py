@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from expert.lab.dataset import Split
+from expert.lab.examples import Split
 from expert.lab.outputs import plot
-from expert.play.stage import Progress
+from expert.work import Progress
 
 
 class Lesson(NamedTuple):

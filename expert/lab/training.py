@@ -10,7 +10,7 @@ from expert.files import check_writable
 from expert.games.game import Game
 from expert.lab.outputs import plot
 from expert.play.agent import Agent
-from expert.play.stage import CurvePoint, Episode, Learner, Step
+from expert.play.learner import CurvePoint, Episode, Learner, Step
 from expert.seeds import derive_seed
 
 _TEST_GAMES = 100
@@ -54,12 +54,13 @@ class Trainer:
         lot, values = Random(self.seed), []
         for number in range(_TEST_GAMES):
             seats: list[_Chooser | None] = [None, None]
-            seats[number % 2] = lambda state, moves, lot: lot.choice(
-                self.learner.advise(state, moves, 0).keep
-            )
+            seats[number % 2] = self._best_move
             values.append(self.game.value(self._play(seats, lot).end, number % 2))
         shares = (values.count(value) / _TEST_GAMES for value in (1, -1))
         self.learner.curve.append(CurvePoint(self.learner.games, *shares))
+
+    def _best_move(self, state: Any, moves: Sequence[str], lot: Random) -> str:
+        return lot.choice(self.learner.advise(state, moves, 0).keep)
 
     def _play(self, seats: Sequence[_Chooser | None], lot: Random) -> Episode:
         """A seat of None is the opponent's."""
@@ -71,12 +72,10 @@ class Trainer:
                 if len(moves) > 1 or not self.behind:
                     move = chooser(state, moves, lot)
                     steps.append(Step(state, moves, move))
+            elif self.against:
+                move = self.against.pick(state, lot.getrandbits(32))
             else:
-                move = (
-                    self.against.pick(state, lot.getrandbits(32))
-                    if self.against
-                    else lot.choice(moves)
-                )
+                move = lot.choice(moves)
             state = game.play(state, move)
         return Episode(steps, state)
 

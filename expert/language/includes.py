@@ -7,7 +7,7 @@ from pathlib import Path
 from expert.changes import note_read
 from expert.diagnostics import Diagnostic
 from expert.errors import FileError
-from expert.files import KNOWLEDGE, exists
+from expert.files import KNOWLEDGE, RULE_SUFFIXES, exists
 from expert.language.parser import comments
 from expert.language.tree import Source
 from expert.limits import Limits
@@ -17,7 +17,6 @@ _DIRECTIVE = re.compile(r";+\s*(include|ties)\s*:([^;]*)", re.IGNORECASE)
 _NOQA = re.compile(r";\s*noqa\s*:([^;]*)")
 _DEEPEST = 50
 TIES = ("first", "random")
-SUFFIXES = (".clp", ".clp.txt")
 
 
 def directives(source: Source, name: str) -> list[tuple[str, int, int]]:
@@ -82,7 +81,7 @@ class Includes:
         folders = [source.path.parent, *self.shelves] if source.path else self.shelves
         trees = [folder.resolve() for folder in (root, *self.shelves) if folder]
         itself = None
-        for path in (folder / (name + end) for folder in folders for end in (*SUFFIXES, "")):
+        for path in (folder / (name + end) for folder in folders for end in (*RULE_SUFFIXES, "")):
             if not (exists(path) and path.is_file()):
                 continue
             if not any(path.resolve().is_relative_to(tree) for tree in trees):

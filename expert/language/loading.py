@@ -9,18 +9,17 @@ from expert.language.lint import lint
 from expert.language.parser import parse
 from expert.language.program import EXPORT_ALL, Host, Program
 from expert.language.tree import Source
-from expert.limits import DEFAULT_LIMITS, Limits
+from expert.limits import Loading
 
 
 def check(
     own: Sequence[Source],
     host: Host | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    trust: bool = False,
+    how: Loading = Loading(),
     leave_out: Collection[str] = (),
 ) -> tuple[Program, list[Diagnostic]]:
     """Read the sources as one program and find its faults. Nothing in them is run."""
-    includes = Includes(host.shelves if host else (), limits)
+    includes = Includes(host.shelves if host else (), how.limits)
     for source in (EXPORT_ALL, *host.sources, *own, *host.epilogue) if host else own:
         includes.add(source)
     ties, directive_faults = ties_of(own[-1])
@@ -30,12 +29,12 @@ def check(
 
     forms, faults = [], []
     for source in includes.sources:
-        parsed, unparsed = parse(source, limits)
+        parsed, unparsed = parse(source, how.limits)
         forms += parsed
         faults += unparsed
     program = Program(host, own, includes.sources, forms, leave_out)
     program.ties = ties
-    faults += directive_faults + lint(program, trust, whole=not (faults or includes.faults))
+    faults += directive_faults + lint(program, how.trust, whole=not (faults or includes.faults))
     order = {source.name: index for index, source in enumerate(includes.sources)}
     return program, sorted(set(faults), key=lambda f: (order[f.file], f.line, f.column, f.code))
 
@@ -43,12 +42,11 @@ def check(
 def load(
     own: Sequence[Source],
     host: Host,
-    limits: Limits = DEFAULT_LIMITS,
-    trust: bool = False,
+    how: Loading = Loading(),
     leave_out: Collection[str] = (),
 ) -> Program:
     """As `check`, but errors are raised, and warnings go with the program."""
-    program, faults = check(own, host, limits, trust, leave_out)
+    program, faults = check(own, host, how, leave_out)
     if any(fault.severity == "error" for fault in faults):
         raise CheckError.of(faults)
     program.warnings = faults

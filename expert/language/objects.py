@@ -1,91 +1,22 @@
-"""Python objects as CLIPS facts, and templates from their type annotations."""
+"""Python objects as CLIPS values and facts."""
 
-import dataclasses
 import math
 import numbers
 import re
-import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from enum import Enum, EnumType
-from functools import cache, lru_cache
-from operator import attrgetter
-from types import NoneType, UnionType
-from typing import Any, TypeVar
+from enum import Enum
+from functools import lru_cache
+from typing import Any
 
 from expert.errors import ConversionError
+from expert.language.classes import field_names, field_reader, relation_of
 from expert.language.constructs import Slot
 from expert.language.facts import Fact, Text, Value, constant, fields, is_symbol
 from expert.language.program import Program
 from expert.wording import shortened, unknown
 
-_MANY = (list, tuple, set, frozenset, range, Sequence)
 _MOST_REMEMBERED = 10_000
 _new_tuple = tuple.__new__  # spares each fact the Python call in a named tuple's constructor
-_WORDS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
-_Result = TypeVar("_Result")
-_by_class: Callable[[Callable[[type], _Result]], Callable[[type], _Result]] = cache
-
-
-@_by_class
-def relation_of(kind: type) -> str:
-    """`EnemyUnit` is `enemy-unit`."""
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", kind.__name__).lower().strip("_")
-
-
-@_by_class
-def field_names(kind: type) -> tuple[str, ...] | None:
-    """None unless `kind` is a dataclass or a named tuple."""
-    if dataclasses.is_dataclass(kind):
-        return tuple(field.name for field in dataclasses.fields(kind))
-    return getattr(kind, "_fields", None)
-
-
-@_by_class
-def annotations(kind: type) -> dict[str, Any]:
-    try:
-        return typing.get_type_hints(kind)
-    except NameError:  # a class that is local to a function, named in quotes
-        return {}
-
-
-def derive_template(kind: type, relation: str, with_chosen: bool) -> str:
-    hints = annotations(kind)
-    names = field_names(kind) or (tuple(hints) if typing.is_typeddict(kind) else None)
-    if names is None:
-        raise ConversionError(f"{kind!r} is not a dataclass, a named tuple or a TypedDict")
-    slots = [_derive_slot(name, hints.get(name), kind) for name in names]
-    if with_chosen and "chosen" not in names:
-        slots.append("(slot chosen (type NUMBER) (default 0))")
-    return f"(deftemplate {relation} {' '.join(slots)})"
-
-
-def _origin(hint: Any) -> Any:
-    return typing.get_origin(hint) or hint
-
-
-def _options(hint: Any) -> tuple[Any, ...]:
-    return typing.get_args(hint) if _origin(hint) in (typing.Union, UnionType) else (hint,)
-
-
-def _derive_slot(name: str, hint: Any, owner: type) -> str:
-    if any(_origin(option) in _MANY for option in _options(hint)):
-        return f"(multislot {name})"
-    kinds = [_clips_type(option, f"{owner.__name__}.{name}") for option in _options(hint)]
-    return (
-        f"(slot {name} (type {' '.join(dict.fromkeys(kinds))}))" if all(kinds) else f"(slot {name})"
-    )
-
-
-def _clips_type(hint: Any, field: str) -> str:
-    if not isinstance(hint, type) or hint is Any:
-        return ""
-    if field_names(hint) or issubclass(hint, Mapping):
-        raise ConversionError(f"{field}: a slot cannot hold a {hint.__name__}; hold its id")
-    if hint in (bool, NoneType):
-        return "SYMBOL"
-    if issubclass(hint, int):
-        return "INTEGER"
-    return "NUMBER" if issubclass(hint, float) else ""
 
 
 class Converter:
@@ -97,7 +28,6 @@ class Converter:
 
     def __init__(self, program: Program, classes: Mapping[str, type] = {}) -> None:
         self._templates = program.templates
-        self._classes = classes
         self._relations = {kind: name for name, kind in classes.items()}
         self._written = _as_written(program)
         self._texts: dict[str, Value] = {}
@@ -109,49 +39,6 @@ class Converter:
 
     def relation(self, kind: type) -> str:
         return self._relations.get(kind) or relation_of(kind)
-
-    def to_python(self, value: Value, hint: Any = None) -> Any:
-        """TRUE, FALSE and nil are True, False and None, and a multifield is a tuple.
-
-        A fact is an object of its template's class if there is one, else a dict or a tuple.
-        """
-        kinds = _options(hint)
-        if isinstance(value, Fact):
-            return self._object(value)
-        if isinstance(value, tuple):
-            many = next((kind for kind in kinds if _origin(kind) in _MANY), None)
-            items = (
-                self.to_python(item, next(iter(typing.get_args(many)), None)) for item in value
-            )
-            return (_origin(many) if _origin(many) in (list, set, frozenset) else tuple)(items)
-        for kind in kinds:
-            if isinstance(kind, EnumType):
-                members: Any = kind.__members__
-                found = (m for m in members.values() if value == m.name or value == m.value)
-                return next(found, _WORDS.get(value, value))
-        if isinstance(value, Text) or kinds == (str,):
-            return str(value)
-        return (
-            float(value)
-            if float in kinds and int not in kinds and type(value) is int
-            else _WORDS.get(value, value)
-        )
-
-    def _object(self, fact: Fact) -> Any:
-        kind = self._classes.get(fact.relation)
-        if fact.slots is None:
-            return self.to_python(fact.values)
-        hints = annotations(kind) if kind else {}
-        slots = {s: self.to_python(v, hints.get(s)) for s, v in zip(fact.slots, fact.values)}
-        names = field_names(kind) if kind else None
-        if not kind or names is None or not slots.keys() >= set(names):
-            return {
-                slot: value for slot, value in slots.items() if slot != "chosen" or slot in hints
-            }
-        try:
-            return kind(**{name: slots[name] for name in names})
-        except Exception as error:
-            raise ConversionError(f"{fact} does not make a {kind.__name__}: {error!r}") from error
 
     def facts(self, things: Any) -> list[Fact]:
         """From a mapping of relation to content, or from objects and tuples that name their own."""
@@ -170,8 +57,8 @@ class Converter:
         if kind is Fact:
             return thing  # type: ignore[no-any-return]
         if (names := field_names(kind)) is not None:
-            self._by_class[kind] = self.relation(kind), names, _getter(kind)
-            return self._record(relation or self.relation(kind), names, _getter(kind)(thing))
+            self._by_class[kind] = self.relation(kind), names, field_reader(kind)
+            return self._record(relation or self.relation(kind), names, field_reader(kind)(thing))
         if relation and isinstance(thing, Mapping):
             return self._record(relation, tuple(thing), tuple(thing.values()))
         if isinstance(thing, tuple | list) and thing and isinstance(thing[0], str):
@@ -343,14 +230,6 @@ def _as_written(program: Program) -> dict[Value, Value]:
 @lru_cache(maxsize=1000)
 def _can_name_a_fact(relation: object) -> bool:
     return isinstance(relation, str) and relation.isprintable() and is_symbol(relation)
-
-
-@_by_class
-def _getter(kind: type) -> Callable[[Any], Sequence[Any]]:
-    names = field_names(kind) or ()
-    return (
-        attrgetter(*names) if len(names) > 1 else lambda thing: [getattr(thing, n) for n in names]
-    )
 
 
 def _is_record(thing: object) -> bool:

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expert.diagnostics import Diagnostic
+from expert.files import KNOWLEDGE
 from expert.language.constructs import Template, bare, name_of, slot_forms
 from expert.language.tree import Node, Source
 from expert.language.usage import Construct, analyse
 
 VERBS = ("prefer", "choose", "avoid")
 ROUTINES = ("deffunction", "defmethod", "defmessage-handler")
+PRELUDE = KNOWLEDGE / "prelude.clp"
 EXPORT_ALL = Source("<expert>", "(defmodule MAIN (export ?ALL))")
 
 

@@ -11,7 +11,9 @@ import msgspec
 
 from expert.errors import UsageError
 from expert.games.game import Game
-from expert.play.stage import Oracle, Stage
+from expert.play.oracle import Oracle
+from expert.play.stage import Stage
+from expert.play.words import split_options
 from expert.wording import unknown
 
 
@@ -55,3 +57,19 @@ def load_oracle(game: Game[Any], **options: str) -> Oracle:
     oracle = make_advisor(game, "solver", options)
     assert isinstance(oracle, Oracle)
     return oracle
+
+
+def load_learner(game: Game[Any], words: str, model: Path | None) -> Stage:
+    """A learner to train: blank, unless there is a model to go on from."""
+    name, options = split_options(words)
+    if name not in advisors() or not _learns(name):
+        raise UsageError(unknown("learner", name, filter(_learns, advisors())))
+    if model:
+        options["model"] = str(model)
+    elif "model" not in options:
+        options["blank"] = "true"
+    return make_advisor(game, name, options)
+
+
+def _learns(name: str) -> bool:
+    return "blank" in options_of(name)

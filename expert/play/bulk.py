@@ -2,15 +2,16 @@
 rules the whole job goes to a supervised process, and runs while the caller does something else."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 from expert.bridge import child
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
 from expert.bridge.worker import WorkerDied, take_worker
 from expert.play.agent import Agent
-from expert.play.stage import Progress
+from expert.work import Progress
 
 _REPORT_EVERY = 200
 
@@ -37,17 +38,13 @@ def deciding_all(
             error.message += f"\n  in the position {death.step}" if death.step else ""
             raise error from None
 
-    with ThreadPoolExecutor(1) as thread:
-        how: dict[str, Any] = {
-            "memory_mb": stage.limits.memory_mb,
-            "callbacks": {"done": done.append},
-        }
-        future = thread.submit(lambda: worker.call(_in_worker, agent, positions, **how))
+    call = partial(worker.call, memory_mb=stage.limits.memory_mb, callbacks={"done": done.append})
+    with closing(worker), ThreadPoolExecutor(1) as thread:
+        future: Future[list[Sequence[str]]] = thread.submit(call, _in_worker, agent, positions)
         try:
             yield result
         finally:
             worker.interrupt()
-    worker.close()
 
 
 def _might_play(

@@ -1,9 +1,7 @@
 """Runs a rule base that was written for facts of its own, as an agent file maps them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
-
-from msgspec import Struct, field
+from typing import Any
 
 from expert.bridge.data import Turn, Vote
 from expert.errors import MoveError
@@ -14,43 +12,22 @@ from expert.language.loading import load
 from expert.language.parser import parse
 from expert.language.program import Host
 from expert.language.tree import Node, Source
-from expert.limits import Limits
+from expert.limits import Loading
+from expert.play.agentfile import AgentFile, FactMapping
 from expert.play.rules import RuleStage
 from expert.wording import listed
-from expert.yamlfile import YamlFile
-
-
-class Marks(Struct, forbid_unknown_fields=True):
-    empty: str = "0"
-    theirs: str = "1"
-    mine: str = "2"
-
-
-class FactMapping(Struct, forbid_unknown_fields=True):
-    square: str
-    move: str
-    marks: Marks = field(default_factory=Marks)
-    facts: list[str] = []
-    first_row: int = 1
-    first_column: int = 1
-    rows_from: Literal["top", "bottom"] = "top"
 
 
 def foreign_stage(
-    game: Game[Any],
-    source: Source,
-    file: YamlFile[Any],
-    limits: Limits,
-    trust: bool,
-    isolated: bool,
+    game: Game[Any], source: Source, file: AgentFile, mapping: FactMapping, how: Loading
 ) -> RuleStage:
     if not isinstance(game, KInARow):
         raise file.error(
             ".mapping", f"a mapping serves k-in-a-row games, and {game.name} is not one"
         )
-    encoding = _ForeignEncoding(game, file)
+    encoding = _ForeignEncoding(game, file, mapping)
     host = Host(asserts=encoding.relations, epilogue=[Source(file.name, encoding.listener)])
-    program = load([source], host, limits, trust, file.content.leave_out)
+    program = load([source], host, how, file.content.leave_out)
     for each in encoding.samples:
         template = program.templates.get(each.relation)
         if (each.slots is None) != (template is None):
@@ -58,15 +35,14 @@ def foreign_stage(
             raise file.error(
                 ".mapping", f"{source.name} has {each.relation} as {form}, unlike this"
             )
-    return RuleStage(game, program, limits, isolated, encoding)
+    return RuleStage(game, program, how, encoding)
 
 
 class _ForeignEncoding:
     fixed: Sequence[Fact] = ()
     scored: Sequence[str] = ()
 
-    def __init__(self, game: KInARow, file: YamlFile[Any]) -> None:
-        mapping: FactMapping = file.content.mapping
+    def __init__(self, game: KInARow, file: AgentFile, mapping: FactMapping) -> None:
         self.game = game
         square = _shape(file, ".mapping.square", mapping.square, ["?row", "?column", "?mark"])
         marks = [_mark(m) for m in (mapping.marks.empty, mapping.marks.theirs, mapping.marks.mine)]
@@ -111,7 +87,7 @@ class _ForeignEncoding:
         )
 
 
-def _shape(file: YamlFile[Any], place: str, text: str, variables: list[str]) -> Node:
+def _shape(file: AgentFile, place: str, text: str, variables: list[str]) -> Node:
     """One fact, made of constants and of just these variables."""
     forms, faults = parse(Source(file.name, f"(fact {text})"))
     facts = forms[0].arguments if len(forms) == 1 and not faults else ()

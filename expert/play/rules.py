@@ -11,9 +11,9 @@ from expert.files import KNOWLEDGE
 from expert.games.board import BoardGame
 from expert.games.game import Game
 from expert.language.facts import Fact
-from expert.language.program import Host, Program
+from expert.language.program import PRELUDE, Host, Program
 from expert.language.tree import Source
-from expert.limits import Limits
+from expert.limits import Loading
 from expert.play.stage import Advice
 
 _KEY_SLOTS = {"square": ("coord_x", "coord_y"), "candidate": ("move",)}
@@ -21,12 +21,12 @@ _KEY_SLOTS = {"square": ("coord_x", "coord_y"), "candidate": ("move",)}
 
 def host_of(game: Game[Any]) -> Host:
     """What a game gives to its rule bases."""
-    files = [KNOWLEDGE / "prelude.clp", KNOWLEDGE / "candidates.clp"]
+    files = [PRELUDE, KNOWLEDGE / "candidates.clp"]
     files += [each for each in game.templates if isinstance(each, Path)]
     sources = [Source.read(path) for path in files]
     if isinstance(game, BoardGame):
         return Host(sources, asserts=(), shelves=game.folders)
-    from expert.language.objects import derive_template, relation_of
+    from expert.language.classes import derive_template, relation_of
 
     classes = [each for each in game.templates if isinstance(each, type)]
     text = "\n".join(derive_template(kind, relation_of(kind), False) for kind in classes)
@@ -102,19 +102,18 @@ class RuleStage:
         self,
         game: Game[Any],
         program: Program,
-        limits: Limits,
-        isolated: bool,
+        how: Loading,
         encoding: Encoding | None = None,
         results: Collection[str] = (),
     ) -> None:
         self.game = game
         self.program = program
-        self.limits = limits
-        self.isolated = isolated
+        self.limits = how.limits
+        self.isolated = how.isolated
         self.encoding = encoding = encoding or GameEncoding(game, program)
         self.repeatable = not program.called & {"random", "time", "local-time", "gm-time"}
         self._setup = Setup(
-            program, limits, encoding.fixed, encoding.usual, encoding.scored, list(results)
+            program, how.limits, encoding.fixed, encoding.usual, encoding.scored, list(results)
         )
         self._runner: Runner | None = None
 

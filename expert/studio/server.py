@@ -13,7 +13,7 @@ from expert.errors import FileError, UsageError
 from expert.files import exists, shown
 from expert.games.registry import shipped_games
 from expert.lab.checking import check_files
-from expert.play.finding import Loading
+from expert.limits import Loading
 from expert.studio.guard import Guard
 from expert.studio.page import Page
 from expert.studio.session import Session

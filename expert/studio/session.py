@@ -12,10 +12,12 @@ from expert.files import shown
 from expert.games.game import Game
 from expert.games.registry import load_game, shipped_games
 from expert.lab.training import Trainer
+from expert.limits import Loading
+from expert.play.advisors import load_learner
 from expert.play.agent import Agent
 from expert.play.decision import Explanation
-from expert.play.finding import Loading, load_learner, plan_agent, rule_bases
-from expert.play.stage import Episode, Learner
+from expert.play.finding import plan_agent, rule_bases
+from expert.play.learner import Episode, Learner
 from expert.seeds import derive_seed
 from expert.studio.workspace import Document, Workspace
 

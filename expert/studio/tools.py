@@ -9,14 +9,16 @@ from nicegui import run, ui
 from expert.errors import ExpertError, UsageError
 from expert.lab import arena
 from expert.lab.entrants import Entrant
+from expert.lab.reports import Report
 from expert.lab.standings import Results
-from expert.lab.suggest.suggesting import Settings, Suggester, Suggestion
-from expert.lab.verify import Report, Verifier
+from expert.lab.suggest.suggesting import Settings, Suggester
+from expert.lab.suggest.suggestion import Suggestion
+from expert.lab.verify import Verifier
 from expert.play.advisors import load_oracle
-from expert.play.stage import Progress
 from expert.studio.editor import Act, Editor
 from expert.studio.session import PUPIL, Session
 from expert.wording import count
+from expert.work import Progress
 
 _MATCH = arena.Settings(games=200, opening=2)
 _SUGGEST_SECONDS = 60

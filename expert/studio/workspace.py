@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from expert.errors import FileError
-from expert.files import is_shipped, read_text, write_atomically, write_new
+from expert.files import is_rule_file, is_shipped, read_text, write_atomically, write_new
 from expert.limits import Limits
-from expert.play.finding import is_rule_file
 
 
 class ChangedOnDisk(FileError):

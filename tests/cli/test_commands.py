@@ -92,7 +92,8 @@ def test_play():
         assert words in printed
     assert printed.count("plays 1,1") == 2
     assert "x has won" in run("play", "connect4", "--humans", 2, stdin="1\n2\n" * 4).stdout
-    assert "Game over" in run("play", "quarto", "--humans", 0).stdout
+    assert "(risky) plays" in run("play", "quarto", "--humans", 0, "--against", "risky").stdout
+    assert "x has won" in run("play", "tictactoe", "xx.oo....", stdin="0,2\n").stdout
     assert (
         "x (perfect) plays" in run("play", "tictactoe", "--first", "agent", stdin="quit\n").stdout
     )
@@ -190,6 +191,7 @@ def test_a_failing_case_is_explained_by_expert_and_by_pytest(write):
         ("never: 1,1", "never: 3,3", ":7: '3,3' is not a legal move"),
         ("never:", "nevr:", ":7: unknown key 'nevr'; did you mean never"),
         ("silent: first_turn", "silent: frist_turn", "did you mean first_turn"),
+        ("game: tictactoe", "game: tictacto", ":1: unknown game"),
         ("game: tictactoe", "game: evil.py:Game", "--trust"),
     ],
 )
@@ -206,6 +208,21 @@ def test_rules_that_fail_to_run_end_a_test_with_status_2(write):
 def test_every_shipped_rule_base_has_cases_that_fire_every_rule():
     results = run_json("test", KNOWLEDGE)
     assert len(results["never_fired"]) == 9 and not any(results["never_fired"].values())
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("a.clp", "arena tictactoe --csv a.clp classic random"),
+        ("a.clp", "arena tictactoe --save a.clp classic random"),
+        ("game.yaml", "dataset tictactoe --out game.yaml"),
+        ("games.jsonl", "arena tictactoe classic --save games.jsonl"),
+    ],
+)
+def test_a_slip_on_the_command_line_overwrites_nothing(write, name, command):
+    write(name, "; mine")
+    run(*command.split(), status=2)
+    assert Path(name).read_text() == "; mine"
 
 
 def test_completion_offers_games_and_agents():

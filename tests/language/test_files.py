@@ -45,7 +45,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("rows: 3\ncolumns: many\nk: 3", r"game.yaml:2: .*whole number"),
         ("rows: 3\ncolumns: 3\nk: 4", r"game.yaml:3: no line of 4"),
         ("rows: 3\nrows: 3", r"game.yaml:2: .*twice"),
-        ("version: 2", "version 1, not 2"),
+        ("version: 2", "version 2 of the format"),
         ("rows: !!python/object/apply:os.getpid []", "tag"),
         ("rows: [3", "not valid YAML"),
         ("name: \u201cmine\u201d", "typographic"),

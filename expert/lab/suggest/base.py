@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from expert.lab.suggest.writing import FIRST_LINE
 from expert.language.loading import load
 from expert.language.program import Program
 from expert.language.tree import Source
+from expert.limits import Loading
 from expert.play.agent import Agent
-from expert.play.finding import Loading
 from expert.play.rules import GameEncoding, RuleStage, host_of
 
 REACHED = "expert-reached"
@@ -49,7 +50,7 @@ class Base:
         edges.append(min(10_001, self._tiers[-1] + _STEP * (rules + 1)))
         found = [
             [high - step * n for n in range(1, rules + 1)]
-            for low, high in zip(edges, edges[1:])  # noqa: RUF007
+            for low, high in pairwise(edges)
             if low >= -10_000 and (step := min(_STEP, (high - low) // (rules + 1)))
         ]
         if not found:
@@ -82,13 +83,13 @@ class Base:
 
     def _load(self, rules: str) -> Program:
         source = Source(str(self.out), self.header + rules, self.out.absolute())
-        return load([source], host_of(self.game), self.how.limits, self.how.trust)
+        return load([source], host_of(self.game), self.how)
 
     def _stage(
         self, program: Program, results: Sequence[str], every_fact: bool = False
     ) -> RuleStage:
         encoding = GameEncoding(self.game, program, every_fact)
-        return RuleStage(self.game, program, self.how.limits, self.how.isolated, encoding, results)
+        return RuleStage(self.game, program, self.how, encoding, results)
 
     def _include_name(self, agent: Agent) -> str:
         stage = agent.rule_stages[0] if len(agent.stages) == len(agent.rule_stages) == 1 else None

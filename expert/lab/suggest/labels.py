@@ -1,18 +1,16 @@
 """Positions, each with what every move in it loses against the best."""
 
 from collections.abc import Iterator
-from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
 from expert.games.game import Game
-from expert.lab.positions import careful_move, sampled_games
+from expert.lab.positions import careful_games, without_repeats
 from expert.play.agent import Agent
-from expert.play.stage import Oracle
+from expert.play.oracle import Oracle
 
 _SECONDS_A_POSITION = 1.0
 _ONE_GAME_IN = 5  # is held out
-_MOST_REPEATS = 5000
 
 
 class Labelled(NamedTuple):
@@ -41,14 +39,9 @@ def label(
 def _sample(game: Game[Any], teacher: Agent | Oracle, seed: int) -> Iterator[tuple[Any, bool]]:
     """Whole games are held out, and no symmetry class comes twice."""
     reaches = (lambda state: True) if isinstance(teacher, Agent) else teacher.reaches
-    seen, repeats = set(), 0
-    for number, played in enumerate(
-        sampled_games(game, partial(careful_move, game), reaches, seed)
-    ):
-        for state in (played.states[index] for index in played.usable):
-            repeats = repeats + 1 if (key := game.key(state)) in seen else 0
-            if repeats > _MOST_REPEATS:
-                return
-            if not repeats:
-                seen.add(key)
-                yield state, number % _ONE_GAME_IN == 1
+    drawn = (
+        (played.states[index], number % _ONE_GAME_IN == 1)
+        for number, played in enumerate(careful_games(game, reaches, seed))
+        for index in played.usable
+    )
+    return without_repeats(drawn, lambda pair: game.key(pair[0]))

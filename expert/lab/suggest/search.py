@@ -6,9 +6,8 @@ and put back, so that an early broad rule can give way to better ones.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
-from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
@@ -133,31 +132,23 @@ def _most_promising(
     return list(dict.fromkeys(by_gain[:_BEAM] + by_hope[:_BEAM] + drawn))
 
 
-def search(
-    problem: Problem, most_rules: int, seed: int, deadline: float, tick: Callable[[], None]
-) -> list[Conjunction]:
-    """The best list found by the deadline, by Ctrl-C, or when more search stops helping."""
+def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjunction]]:
+    """After each step, the best list so far. It ends when more search stops helping."""
     lot, best, idle = Random(seed), list[Conjunction](), 0
     rules: list[Conjunction] = []
-    try:
-        while idle < _ROUNDS_WITHOUT_GAIN and len(problem.weights) and len(problem.costs):
-            blur = lot.choice((0, 1)) if problem.exact else 0
-            while len(rules) < most_rules and (longer := problem.with_best_rule(rules, lot, blur)):
-                rules, shorter = _without_dead_weight(problem, longer), rules
-                if problem.total(rules) < problem.total(best) - 1e-3:
-                    best, idle = rules, 0
-                tick()
-                if monotonic() > deadline:
-                    return best
-                if problem.total(rules) >= problem.total(shorter):
-                    break
-            idle += 1 if problem.losses(best)[0].any() else 3
-            start = rules if problem.total(rules) <= 1.1 * problem.total(best) + 2 else best
-            dropped = lot.sample(start, min(len(start), lot.choice((1, 2, 2, 3))))
-            rules = [rule for rule in start if rule not in dropped]
-    except KeyboardInterrupt:
-        pass
-    return best
+    while idle < _ROUNDS_WITHOUT_GAIN and len(problem.weights) and len(problem.costs):
+        blur = lot.choice((0, 1)) if problem.exact else 0
+        while len(rules) < most_rules and (longer := problem.with_best_rule(rules, lot, blur)):
+            rules, shorter = _without_dead_weight(problem, longer), rules
+            if problem.total(rules) < problem.total(best) - 1e-3:
+                best, idle = rules, 0
+            yield best
+            if problem.total(rules) >= problem.total(shorter):
+                break
+        idle += 1 if problem.losses(best)[0].any() else 3
+        start = rules if problem.total(rules) <= 1.1 * problem.total(best) + 2 else best
+        dropped = lot.sample(start, min(len(start), lot.choice((1, 2, 2, 3))))
+        rules = [rule for rule in start if rule not in dropped]
 
 
 def _without_dead_weight(problem: Problem, rules: list[Conjunction]) -> list[Conjunction]:

@@ -10,17 +10,20 @@ from msgspec import Struct
 
 from expert.errors import UsageError
 from expert.games.game import Game
+from expert.lab.defeats import never_loses
 from expert.lab.positions import all_positions
 from expert.lab.suggest.base import REACHED, Base
 from expert.lab.suggest.labels import Labelled, label
-from expert.lab.suggest.search import Position, Problem, search
-from expert.lab.suggest.twins import Twins, find_twins
+from expert.lab.suggest.search import Conjunction, Position, Problem, search
+from expert.lab.suggest.suggestion import Score, SuggestedRule, Suggestion
+from expert.lab.suggest.twins import find_twins
 from expert.lab.suggest.vocabulary import Feature, Seen, Vocabulary, simplicity
 from expert.lab.suggest.writing import as_source, make_rules, role_of
-from expert.lab.verify import never_loses
+from expert.limits import Loading
 from expert.play.agent import Agent
-from expert.play.finding import Loading, plan_agent
-from expert.play.stage import Oracle, Progress, no_progress
+from expert.play.finding import plan_agent
+from expert.play.oracle import Oracle
+from expert.work import Progress, no_progress
 
 _MOST_RULES, _MOST_REPAIRS = 8, 4
 _MOST_FEATURES = 150
@@ -33,36 +36,6 @@ class Settings(Struct, frozen=True):
     seconds: float = 150
     samples: int = 6000
     rules: int | None = None
-
-
-class Score(Struct, frozen=True):
-    """Every move left at the end counts, however ties are broken."""
-
-    positions: int
-    optimal: int
-    never_loses: bool | None
-
-
-class SuggestedRule(Struct, frozen=True):
-    name: str
-    comment: str
-    decides: int
-
-
-class Suggestion(Struct, frozen=True):
-    """For a sample, the scores are on positions that were not learned from."""
-
-    text: str
-    addition: str  # the same rules, to paste into the rule base itself
-    rules: list[SuggestedRule]
-    exhaustive: bool
-    sampled: bool
-    learned_from: int
-    before: Score | None
-    after: Score
-    worse: int | None
-    twins: Twins | None
-    too_late: list[str]  # rules whose facts could not be used
 
 
 class Suggester:
@@ -92,7 +65,7 @@ class Suggester:
         exhaustive = states is not None and len(labelled) == len(states)
         learning = [each for each in labelled if not each.held_out]
         judging = [each for each in labelled if each.held_out] or labelled
-        before = [self._plays(self.agent, each) for each in learning]
+        before = [self._plays(each) for each in learning]
         most = settings.rules or (_MOST_REPAIRS if base.speaks else _MOST_RULES)
         saliences = self._place(
             most, [e for e, moves in zip(learning, before) if _regret(e, moves)]
@@ -106,32 +79,28 @@ class Suggester:
             vocabulary.awkwardness(f) + bool(role_of(f, base.program.templates)) for f in features
         ]
         problem = self._problem(cases, described, features, costs, exact=states is not None)
-        deadline = self._started + _SEARCH_UNTIL * settings.seconds
-        found = search(problem, most, settings.seed, deadline, self._tick)
+        found, interrupted = self._search(problem, most)
 
         conditions = [[(features[c // 2], c % 2 == 0) for c in rule] for rule in found]
         taken = [rule.name for rule in base.program.rules]
         rules = make_rules(conditions, saliences, vocabulary.binder, base.program.templates, taken)
         plays, decided = self._run(as_source(base.header, rules, {}, 0), judging)
-        old = (
-            [self._plays(self.agent, each) for each in judging]
-            if judging is not labelled
-            else before
-        )
+        old = before if judging is labelled else [self._plays(each) for each in judging]
         worse = sum(_regret(e, new) > _regret(e, was) for e, new, was in zip(judging, plays, old))
         imperfect = any(_regret(each, moves) for each, moves in zip(judging, plays))
         return Suggestion(
-            as_source(base.header, rules, decided, len(judging)),
-            as_source(base.libraries, rules, decided, len(judging)),
-            [SuggestedRule(rule.name, rule.sentence, decided[rule.name]) for rule in rules],
-            exhaustive,
-            states is None,
-            len(learning),
-            self._score(judging, old, exhaustive) if self.agent else None,
-            self._score(judging, plays, exhaustive),
-            worse if self.agent else None,
-            find_twins(game, [each for each, _, _ in cases], described) if imperfect else None,
-            base.too_late(saliences[0]),
+            text=as_source(base.header, rules, decided, len(judging)),
+            addition=as_source(base.libraries, rules, decided, len(judging)),
+            rules=[SuggestedRule(rule.name, rule.sentence, decided[rule.name]) for rule in rules],
+            exhaustive=exhaustive,
+            sampled=states is None,
+            learned_from=len(learning),
+            before=self._score(judging, old, exhaustive) if self.agent else None,
+            after=self._score(judging, plays, exhaustive),
+            worse=worse if self.agent else None,
+            twins=find_twins(game, [e for e, _, _ in cases], described) if imperfect else None,
+            too_late=base.too_late(saliences[0]),
+            interrupted=interrupted,
         )
 
     def _tick(self) -> None:
@@ -152,8 +121,9 @@ class Suggester:
             )
         return labelled
 
-    def _plays(self, agent: Agent | None, each: Labelled) -> Sequence[str]:
-        return agent.decide_state(each.state).best if agent else list(each.regrets)
+    def _plays(self, each: Labelled) -> Sequence[str]:
+        """What the agent plays without new rules."""
+        return self.agent.decide_state(each.state).best if self.agent else list(each.regrets)
 
     def _place(self, rules: int, mistakes: Sequence[Labelled]) -> list[int]:
         """The lowest saliences from which new rules can still mend as much as from the top."""
@@ -202,6 +172,19 @@ class Suggester:
                 Position(tuple(ordered), tuple(sorted(each.regrets[m] for m in before)))
             )
         return Problem(positions, costs, exact, protect=exact and self.base.speaks)
+
+    def _search(self, problem: Problem, most: int) -> tuple[list[Conjunction], bool]:
+        """The best rules found in the time, and whether Ctrl-C cut that short."""
+        deadline, best = self._started + _SEARCH_UNTIL * self.settings.seconds, []
+        try:
+            for found in search(problem, most, self.settings.seed):
+                best = found
+                self._tick()
+                if monotonic() > deadline:
+                    break
+        except KeyboardInterrupt:
+            return best, True
+        return best, False
 
     def _run(self, text: str, some: Sequence[Labelled]) -> tuple[list[Sequence[str]], Counter[str]]:
         """What the written rules play, and how many positions each decides."""

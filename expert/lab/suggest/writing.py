@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from expert.errors import UsageError
+from expert.files import check_new, check_writable, exists, is_rule_file, read_text
 from expert.lab.suggest.vocabulary import Feature
 from expert.language.constructs import Template
 from expert.language.facts import Text, constant, written
@@ -20,6 +23,14 @@ class Rule(NamedTuple):
     sentence: str
     salience: int
     patterns: list[str]
+
+
+def check_replaceable(out: Path) -> None:
+    """Only an earlier suggestion may be written over."""
+    if not is_rule_file(out):
+        raise UsageError(f"--out is a .clp file, and {out} is not")
+    old = read_text(out) if exists(out) else ""
+    (check_new if old and not old.startswith(FIRST_LINE) else check_writable)(out)
 
 
 def make_rules(

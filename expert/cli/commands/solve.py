@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from expert.cli.deciding import answer_lines
+from expert.cli.lines import answer_lines
 from expert.cli.options import Game, Json, Position, ToMove
 from expert.cli.output import progress, say, say_json
 from expert.wording import VALUE_NAMES

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from expert.cli import options, watching
-from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Seed, Trust, Watch
+from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Samples, Seed, Trust, Watch
 from expert.cli.output import progress, say, say_json, say_table, warn
 from expert.errors import UsageError
 from expert.wording import count
 
 if TYPE_CHECKING:
     from expert.lab.grading import Grade
-    from expert.lab.verify import Report
+    from expert.lab.reports import Report
 
 _MOST_SHOWN = 3
 _MOST_CHANGES_SHOWN = 15
@@ -25,9 +25,9 @@ def verify(
     agent: AgentWords = None,
     against: Annotated[
         str | None,
-        typer.Option(metavar="OTHER", help="List where the agent differs from this one."),
+        options.other_agent("List where the agent differs from this one."),
     ] = None,
-    samples: Annotated[int, typer.Option(min=1, help="Positions to try in a large game.")] = 200,
+    samples: Samples = 200,
     exhaustive_up_to: Annotated[
         int, typer.Option(min=0, help="Visit every position of a game that has no more than this.")
     ] = 20_000,
@@ -51,20 +51,23 @@ def verify(
       expert verify tictactoe --agent mine.clp --against classic --watch
       expert verify tictactoe --agent submissions/ --csv marks.csv
     """
-    from expert.files import check_new, check_writable, write_new
+    from expert.files import check_new, check_outputs
     from expert.games.registry import load_game
-    from expert.lab import cases, grading
+    from expert.lab import casefiles, grading
+    from expert.lab.entrants import spread
     from expert.lab.verify import Verifier
     from expert.play.advisors import load_oracle
-    from expert.play.finding import spread
 
     how, played = options.loading(limit, trust), load_game(game)
     words = agent or played.default_agent
     is_folder = spread(words) != {words: words}
-    if (save_cases and (watch or is_folder)) or (against and is_folder):
-        raise UsageError("--save-cases and --against take one agent, and --save-cases one run")
-    check_new(save_cases)
-    check_writable(csv)
+    if is_folder and (against or save_cases):
+        raise UsageError("--against and --save-cases take one agent, not a folder")
+    if watch and save_cases:
+        raise UsageError("--save-cases writes its file once, so it does not go with --watch")
+    if save_cases:
+        check_new(save_cases)
+    check_outputs(csv)
     verifier = Verifier(played, load_oracle(played), samples, seed, exhaustive_up_to)
 
     def one() -> bool:
@@ -78,19 +81,11 @@ def verify(
         if csv:
             grading.write_grades(csv, [grading.Grade.of(words, report)])
         if save_cases and report.mistakes:
-            classes = [each for _, _, distinct in report.groups() for each in distinct]
-            write_new(
-                {
-                    save_cases: cases.header(
-                        *(cases.seen_from(save_cases, each) for each in (game, words))
-                    )
-                    + cases.cases_from(classes)
-                }
-            )
-            say(f"Wrote {count(len(classes), 'case')} to {save_cases}.", stderr=True)
+            written = casefiles.write_mistakes(save_cases, game, report)
+            say(f"Wrote {count(written, 'case')} to {save_cases}.", stderr=True)
         elif save_cases:
             warn(f"there is no mistake to write to {save_cases}")
-        return not report.mistakes
+        return report.faultless
 
     def many() -> bool:
         grades: list[Grade] = []

@@ -1,6 +1,5 @@
 """`expert arena`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,8 +8,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Csv, Game, Json, Limit, Plot, Seed, Trust
-from expert.cli.output import progress, say, say_json, say_table, warn
-from expert.errors import FileError
+from expert.cli.output import progress, say, say_faults, say_json, say_table
 from expert.wording import count
 
 if TYPE_CHECKING:
@@ -24,7 +22,7 @@ def arena(
     agents: Annotated[list[str], typer.Argument(help="Agents, or folders of rule files.")],
     against: Annotated[
         list[str] | None,
-        Option(metavar="AGENT", help="A gauntlet: each agent meets these opponents only."),
+        options.other_agent("A gauntlet: each agent meets these opponents only."),
     ] = None,
     games: Annotated[
         int | None, Option(min=1, help="For each pairing.  [default: 100; with --sprt, 20000]")
@@ -60,20 +58,21 @@ def arena(
       expert arena quarto mine.clp master --sprt
       expert arena connect4 submissions/ --against tactics --against random --csv marks.csv
     """
-    from expert.files import check_writable
+    from expert.files import check_outputs
     from expert.games.registry import load_game
     from expert.lab.arena import Settings, run_arena
     from expert.lab.entrants import gather
     from expert.lab.outputs import check_plot
+    from expert.lab.records import saving_to
 
     how, played = options.loading(limit, trust), load_game(game)
-    check_writable(csv)
+    check_outputs(csv, save)
     check_plot(plot)
     entrants = gather(played, agents, how, forgiving=len(agents) > (1 if against else 2))
     opponents = gather(played, against or (), how, forgiving=False)
     for entrant in entrants + opponents:
-        for warning in entrant.agent.warnings if entrant.agent and entrant.words in agents else ():
-            warn(str(warning), label=False)
+        if entrant.agent and entrant.words in agents:  # A folder's warnings would bury the table.
+            say_faults(entrant.agent.warnings)
     settings = Settings(
         games or (20_000 if sprt else 100),
         seed,
@@ -84,15 +83,8 @@ def arena(
         workers,
         scheduler,
     )
-    with ExitStack() as stack:
-        try:
-            saved = stack.enter_context(save.open("wb", buffering=0)) if save else None
-        except OSError as error:
-            raise FileError(f"cannot be written: {error.strerror}", file=str(save)) from None
-        bar = stack.enter_context(progress("playing"))
-        results = run_arena(
-            played, entrants, opponents, settings, bar, lambda r: saved and saved.write(r.line())
-        )
+    with saving_to(save) as on_game, progress("playing") as bar:
+        results = run_arena(played, entrants, opponents, settings, bar, on_game)
     if json:
         say_json(results)
     else:

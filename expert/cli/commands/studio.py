@@ -15,7 +15,9 @@ _LIMITS = "seconds=2,firings=50000"
 
 def studio(
     place: Annotated[Path, typer.Argument(help="A rule file, or a folder of them.")] = Path(),
-    game: Annotated[str | None, typer.Option(help="[default: the one that fits the file]")] = None,
+    game: Annotated[
+        str | None, options.game_option("The game.  [default: the one that fits the file]")
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     trust: Trust = False,

@@ -1,71 +1,17 @@
-"""`expert move` and `expert explain`."""
+"""`expert explain`."""
 
-import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from expert.cli import options
+from expert.cli import options, watching
 from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust, Watch
-from expert.cli.output import say, say_json
-from expert.errors import ExpertError, UsageError
+from expert.cli.output import say_json
+from expert.errors import UsageError
 
 if TYPE_CHECKING:
     from expert.play.agent import Agent
-
-
-def move(
-    game: Game,
-    position: Position = None,
-    agent: AgentWords = None,
-    to_move: ToMove = None,
-    seed: Seed = 0,
-    json: Json = False,
-    trust: Trust = False,
-    limit: Limit = None,
-) -> None:
-    """Print the move that an agent plays.
-
-    Without a position, reads one per line from standard input and answers each in JSON.
-
-    Examples:
-      expert move tictactoe x...o...x --agent classic
-      expert move connect4 4453 --agent tactics+alphabeta:depth=6 --json
-      echo start | expert move quarto
-    """
-    from expert.cli.explanations import as_json, say_asides
-
-    with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
-        if position is None:
-            answer_lines(lambda line: as_json(player.decide(line, to_move)))
-            return
-        decision = player.decide(position, to_move)
-        if decision.warnings:  # An explanation can name the rule.
-            decision = player.explain(position, to_move=to_move).decision
-    say_asides(decision)
-    if json:
-        say_json(as_json(decision))
-    else:
-        say(decision.move)
-
-
-def answer_lines(answer: Callable[[str], object]) -> None:
-    """One JSON object for each line of standard input, whatever the line holds."""
-    from expert.files import decode
-
-    if sys.stdin.isatty():
-        say(("Reading positions, one a line. Ctrl-D ends.", "dim"), stderr=True)
-    failed = False
-    for line in sys.stdin.buffer:
-        try:
-            say_json(answer(decode(line).strip()))
-        except ExpertError as error:
-            say_json({"error": str(error)})
-            failed = True
-    if failed:
-        raise typer.Exit(2)
 
 
 def explain(
@@ -98,7 +44,6 @@ def explain(
       expert explain tictactoe x...o...x --agent mine.clp --why-not 0,1 --watch
       expert explain quarto games.jsonl --number 3 --move 12
     """
-    from expert.cli import watching
     from expert.cli.explanations import as_json, say_explanation
 
     if position is None:

@@ -1,14 +1,15 @@
-"""`expert train` and `expert dataset`."""
+"""`expert train`."""
 
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec import structs
 from typer import Option
 
 from expert.cli import options
-from expert.cli.options import Game, Json, Limit, Plot, Seed, Trust
+from expert.cli.options import Game, Json, Limit, Plot, Samples, SaveSplit, Seed, Trust
 from expert.cli.output import progress, say, say_json, say_table
 from expert.errors import UsageError
 from expert.wording import count
@@ -16,11 +17,6 @@ from expert.wording import count
 if TYPE_CHECKING:
     from expert.lab.teaching import Study
     from expert.lab.training import Trainer
-
-Samples = Annotated[int, Option(min=1, help="Positions to label in a large game.")]
-SaveSplit = Annotated[
-    Path | None, Option(metavar="FILE", help="Write which positions are held out, as JSON.")
-]
 
 
 def train(
@@ -30,11 +26,9 @@ def train(
     games: Annotated[
         int | None, Option(min=1, help="Games to add.  [default: the learner's own]")
     ] = None,
-    against: Annotated[
-        str | None, Option(metavar="AGENT", help="The opponent.  [default: itself]")
-    ] = None,
+    against: Annotated[str | None, options.other_agent("The opponent.  [default: itself]")] = None,
     behind: Annotated[
-        str | None, Option(metavar="RULES", help="Learn only what these rules leave open.")
+        str | None, options.other_agent("Learn only what these rules leave open.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the model in --out.")] = False,
     sweep: Annotated[bool, Option("--sweep", help="network: compare structures first.")] = False,
@@ -53,19 +47,18 @@ def train(
       expert train quarto qlearning --out q.npz --behind naive --against risky
       expert train tictactoe network --out net.npz --sweep --plot sweep.png
     """
-    from expert.files import check_writable
+    from expert.files import check_outputs
     from expert.games.registry import load_game
-    from expert.lab import dataset as data
+    from expert.lab.dataset import write_split
+    from expert.lab.examples import examples, left_open_by, split
     from expert.lab.outputs import check_plot
     from expert.lab.teaching import Lesson, Student
     from expert.lab.training import Trainer
-    from expert.play.advisors import load_oracle
-    from expert.play.finding import load_learner
-    from expert.play.stage import Learner
+    from expert.play.advisors import load_learner, load_oracle
+    from expert.play.learner import Learner
 
     how, played = options.loading(limit, trust), load_game(game)
-    check_writable(out)
-    check_writable(save_split)
+    check_outputs(out, save_split)
     check_plot(plot)
     made = load_learner(played, learner, out if resume else None)
     rules = options.open_agent(game, behind, how, seed) if behind else None
@@ -81,12 +74,12 @@ def train(
         if against or games or (sweep and resume):
             raise UsageError(f"{learner} takes no --against or --games, and cannot resume a sweep")
         with progress("labelling") as bar:
-            examples = data.examples(played, load_oracle(played), True, samples, seed, bar)
-        split = data.split(data.left_open_by(rules, examples) if rules else examples, seed)
+            labelled = examples(played, load_oracle(played), True, samples, seed, bar)
+        parts = split(left_open_by(rules, labelled) if rules else labelled, seed)
         if save_split:
-            data.write_split(save_split, played, split, seed)
+            write_split(save_split, played, parts, seed)
         with progress("training") as bar:
-            study = made.study(Lesson(split, seed, sweep, bar))
+            study = made.study(Lesson(parts, seed, sweep, bar))
         made.save(out)
         if plot:
             study.write_plot(plot)
@@ -112,10 +105,8 @@ def _by_games(trainer: "Trainer", games: int, out: Path, plot: Path | None, json
     except KeyboardInterrupt:
         interrupted = True
         learner.save(out)
-    seconds, opponent = (
-        perf_counter() - started,
-        trainer.against.name if trainer.against else "random",
-    )
+    seconds = perf_counter() - started
+    opponent = trainer.against.name if trainer.against else "random"
     if plot:
         write_curve(plot, learner.curve, f"{trainer.game.name}, against {opponent}")
     if json:
@@ -135,73 +126,15 @@ def _say_study(study: "Study", out: Path, json: bool) -> None:
     if json:
         say_json(study)
         return
-    if study.structures:
-        rows = [
-            [each.hidden, f"{each.parameters:,}"]
-            + [
-                f"{e:.1%}"
-                for e in (each.training_error, each.validation_error, each.bias, each.variance)
-            ]
-            for each in study.structures
-        ]
-        say_table(
-            ["hidden", "parameters", "training error", "validation error", "bias", "variance"], rows
-        )
+    rows = [
+        [hidden, f"{parameters:,}", *(f"{error:.1%}" for error in errors)]
+        for hidden, parameters, *errors in map(structs.astuple, study.structures)
+    ]
+    if rows:
+        header = ["hidden", "parameters", "training error", "validation error", "bias", "variance"]
+        say_table(header, rows)
     say(f"Wrote {out}, with hidden layers {study.hidden}. It plays an optimal move in:")
     shares = (study.training_optimal, study.validation_optimal, study.test_optimal)
     for share, size, part in zip(shares, study.positions, ("training", "validation", "test")):
         say(f"  {share:.1%} of {size:,} {part} positions")
     say(f"A random legal move is optimal in {study.random_optimal:.1%} of the test positions.")
-
-
-def dataset(
-    game: Game,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="A .csv or .json.  [default: standard output]")
-    ] = None,
-    extended: Annotated[
-        bool, Option("--extended", help="Every position, not one of each symmetry class.")
-    ] = False,
-    samples: Samples = 5000,
-    save_split: SaveSplit = None,
-    seed: Seed = 0,
-    json: Json = False,
-) -> None:
-    """Write positions with their exact values and optimal moves, as CSV or JSON.
-
-    Examples:
-      expert dataset tictactoe --out classes.csv
-      expert dataset tictactoe --extended --json --save-split split.json
-      expert dataset quarto --samples 1000 --out quarto.json
-    """
-    import sys
-
-    import msgspec
-
-    from expert.files import check_writable, write_atomically
-    from expert.games.registry import load_game
-    from expert.lab import dataset as data
-    from expert.lab.outputs import as_csv, write_csv
-    from expert.play.advisors import load_oracle
-
-    played = load_game(game)
-    check_writable(out)
-    check_writable(save_split)
-    with progress("labelling") as bar:
-        examples = data.examples(played, load_oracle(played), extended, samples, seed, bar)
-    if save_split:
-        data.write_split(save_split, played, data.split(examples, seed), seed)
-    records = [data.as_record(played, example) for example in examples]
-    whole = {"version": data.DATASET_VERSION, "game": played.name, "positions": records}
-    if out and (json or out.suffix.lower() == ".json"):
-        write_atomically(out, msgspec.json.encode(whole))
-    elif out:
-        write_csv(out, *data.as_table(records))
-    elif json:
-        say_json(whole)
-    else:
-        sys.stdout.buffer.write(as_csv(*data.as_table(records)))
-    if out and json:
-        say_json({"out": str(out), "positions": len(records)})
-    elif out:
-        say(f"Wrote {count(len(records), 'position')} to {out}.")

@@ -3,40 +3,40 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import typer
 from typer import Option
 
 from expert.cli import options
-from expert.cli.options import Game, Json, Limit, Seed, Trust
+from expert.cli.options import Game, Json, Limit, Samples, Seed, Trust
 from expert.cli.output import progress, say, say_json, warn
-from expert.errors import UsageError
 from expert.wording import count, listed
 
 if TYPE_CHECKING:
-    from expert.lab.suggest.suggesting import Score, Suggestion
+    from expert.lab.suggest.suggestion import Score, Suggestion
 
 
 def suggest(
     game: Game,
     out: Annotated[Path, Option(metavar="FILE.clp", help="The rule file to write.")],
     agent: Annotated[
-        str | None, Option("--agent", "-a", help="A rule base to repair, or to take concepts from.")
+        str | None, options.agent_option("A rule base to repair, or to take concepts from.")
     ] = None,
     teacher: Annotated[
-        str | None, Option(metavar="AGENT", help="Whose moves are right.  [default: the solver]")
+        str | None, options.other_agent("Whose moves are right.  [default: the solver]")
     ] = None,
-    rules: Annotated[
-        int | None, Option(min=1, max=50, help="At most so many.  [default: 8; for a repair, 4]")
+    max_rules: Annotated[
+        int | None,
+        Option(min=1, max=50, help="Write no more than this.  [default: 8; for a repair, 4]"),
     ] = None,
     seconds: Annotated[float, Option(min=1, help="Write the best found by then.")] = 150,
-    samples: Annotated[int, Option(min=10, help="Positions to label in a large game.")] = 6000,
+    samples: Samples = 6000,
     against: Annotated[
         str | None,
-        Option(
-            metavar="AGENT",
-            help="In a large game, whom to play.  [default: --agent, or the game's]",
-        ),
+        options.other_agent("The opponent in a match.  [default: --agent, or the game's own]"),
     ] = None,
-    games: Annotated[int, Option(min=0, help="The length of that match.")] = 200,
+    games: Annotated[
+        int, Option(min=0, help="Games in the match that follows in a large game.")
+    ] = 200,
     seed: Seed = 0,
     json: Json = False,
     trust: Trust = False,
@@ -51,43 +51,43 @@ def suggest(
     """
     from msgspec import structs
 
-    from expert.files import check_new, check_writable, exists, read_text, write_atomically
+    from expert.files import (
+        write_atomically,
+    )
     from expert.games.registry import load_game
     from expert.lab import arena
     from expert.lab.entrants import gather
     from expert.lab.suggest.suggesting import Settings, Suggester
-    from expert.lab.suggest.writing import FIRST_LINE
+    from expert.lab.suggest.writing import check_replaceable
     from expert.play.advisors import load_oracle
-    from expert.play.finding import is_rule_file
 
     how, played = options.loading(limit, trust), load_game(game)
-    if not is_rule_file(out):
-        raise UsageError(f"--out is a .clp file, and {out} is not")
-    check_writable(out)
-    if exists(out) and (old := read_text(out)) and not old.startswith(FIRST_LINE):
-        check_new(out)
+    check_replaceable(out)
     base = options.open_agent(game, agent, how, seed) if agent else None
     judge = options.open_agent(game, teacher, how, seed) if teacher else load_oracle(played)
     opponents = gather(played, [against] if against else [], how, False)
     with progress("seconds") as bar:
-        settings = Settings(seed, seconds, samples, rules)
+        settings = Settings(seed, seconds, samples, max_rules)
         suggestion = Suggester(played, judge, base, out, how, settings, bar).suggest()
     write_atomically(out, suggestion.text)
 
-    match = None
-    if games and (suggestion.sampled or against):
+    match, interrupted = None, suggestion.interrupted
+    if games and (suggestion.sampled or against) and not interrupted:
+        entrants = gather(played, [str(out)], how, False)
+        opponents = opponents or gather(played, [agent or played.default_agent], how, False)
+        schedule = arena.Settings(games, seed, memory_mb=how.limits.memory_mb)
         with progress("playing") as bar:
-            entrants = gather(played, [str(out)], how, False)
-            opponents = opponents or gather(played, [agent or played.default_agent], how, False)
-            match = arena.run_arena(
-                played, entrants, opponents, arena.Settings(games, seed), bar
-            ).pairings[0]
+            results = arena.run_arena(played, entrants, opponents, schedule, bar)
+        match, interrupted = results.pairings[0], results.interrupted
     if json:
-        say_json(structs.asdict(suggestion) | {"out": str(out), "match": match})
-        return
-    _say_suggestion(suggestion, out, "agrees with the teacher" if teacher else "is optimal")
-    if match:
-        say(f"Against {match.b} it won {match.wins}, drew {match.draws} and lost {match.losses}.")
+        more = {"out": str(out), "match": match, "interrupted": interrupted}
+        say_json(structs.asdict(suggestion) | more)
+    else:
+        _say_suggestion(suggestion, out, "agrees with the teacher" if teacher else "is optimal")
+        if match:
+            say(f"Against {match.b} it {match}.")
+    if interrupted:
+        raise typer.Exit(130)
 
 
 def _say_suggestion(suggestion: "Suggestion", out: Path, right: str) -> None:

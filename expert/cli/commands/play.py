@@ -8,24 +8,28 @@ import typer
 from expert.cli import options
 from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
 from expert.cli.output import say
+from expert.errors import UsageError
 
 
 def play(
     game: Game,
+    position: Annotated[str, typer.Argument(help="The position to start from.")] = "start",
     agent: AgentWords = None,
     humans: Annotated[int, typer.Option(min=0, max=2, help="How many people play.")] = 1,
     first: Annotated[
         Literal["human", "agent"], typer.Option(help="Who moves first, with one human.")
     ] = "human",
-    opponent: Annotated[
-        str | None, typer.Option(help="The second agent, with no human.  [default: the same]")
+    against: Annotated[
+        str | None, options.other_agent("The second agent, with --humans 0.  [default: the same]")
     ] = None,
-    start: Annotated[str, typer.Option("--from", help="The position to start from.")] = "start",
     learn: Annotated[
         bool, typer.Option("--learn", help="The agent's learner learns from each game, and saves.")
     ] = False,
     to_move: ToMove = None,
-    seed: Annotated[int | None, typer.Option(help="Decides every lot that is drawn.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="Decides every lot that is drawn.  [default: a new one each time]"),
+    ] = None,
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
@@ -35,23 +39,25 @@ def play(
 
     Examples:
       expert play tictactoe --agent classic --first agent
-      expert play quarto --humans 0 --agent master --opponent risky
+      expert play quarto --humans 0 --agent master --against risky
       expert play tictactoe --agent menace:blank=true --learn
     """
     from expert.cli.table import Seat, Table
     from expert.lab.training import Pupil
 
+    if against and humans:
+        raise UsageError("--against is the second of two agents: give --humans 0 too")
     how, lot = options.loading(limit, trust), random.randrange(2**32) if seed is None else seed
     main = Seat(lambda: options.open_agent(game, agent, how, lot))
     pupil = Pupil(main.agent) if learn else None
-    other = Seat(lambda: options.open_agent(game, opponent, how, lot)) if opponent else main
+    other = Seat(lambda: options.open_agent(game, against, how, lot)) if against else main
     by_humans: list[list[Seat | None]] = [
         [main, other],
         [None, main] if first == "human" else [main, None],
         [None, None],
     ]
     while True:
-        table = Table(main, by_humans[humans], main.agent.game.read(start, to_move))
+        table = Table(main, by_humans[humans], main.agent.game.read(position, to_move))
         if not table.play() or not pupil:
             return
         pupil.learn(table.history, table.state)

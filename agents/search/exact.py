@@ -1,0 +1,86 @@
+"""Exact values: the solver as an `Oracle`."""
+
+from functools import partial
+from typing import Any
+
+from expert import Game
+from expert.games.kinarow import KInARow
+from expert.games.quarto import Quarto
+from expert.work import Progress, no_progress
+
+from . import Searching
+from .opening import PROGRESS_STEPS, Opening, placed
+from .scores import (
+    TO_THE_END,
+    Clock,
+    OutOfTime,
+    Search,
+    score_of_move,
+)
+
+
+class Exact(Searching):
+    def __init__(self, game: Game[Any], book: bool, table_bits: int, compiled: bool | None) -> None:
+        super().__init__(game, table_bits, compiled)
+        self.book = book
+
+    def _make_search(self) -> Search:
+        search = super()._make_search()
+        return Opening(self.game, search, self.book) if isinstance(self.game, Quarto) else search
+
+    def reaches(self, state: Any) -> bool:
+        if isinstance(self.game, Quarto):
+            return placed(state) >= 6
+        if isinstance(self.game, KInARow):
+            return bool(state.cells.count(".") <= (26 if self.game.gravity else 14))
+        return True
+
+    def value(
+        self, state: Any, seconds: float | None = None, progress: Progress = no_progress
+    ) -> int | None:
+        """Asks whether it wins, and then whether it draws."""
+        search, clock = self.search, Clock(seconds)
+        try:
+            for asked, need in enumerate((1, 0)):
+                if isinstance(search, Opening):
+                    search.progress = partial(_as_half, progress, asked)
+                if search.score(state, TO_THE_END, need - 1, need, clock) >= need:
+                    return need
+            return -1
+        except OutOfTime:
+            return None
+        finally:
+            if isinstance(search, Opening):
+                search.progress = no_progress
+
+    def moves_worth(
+        self, state: Any, value: int, seconds: float | None = None, progress: Progress = no_progress
+    ) -> list[str] | None:
+        self.open()
+        clock, moves, found = Clock(seconds), self.game.moves(state), []
+        try:
+            for number, move in enumerate(moves):
+                progress(number, len(moves))
+                if value < 0 or self._gets(state, move, value, clock):
+                    found.append(move)
+        except OutOfTime:
+            return None
+        return found
+
+    def move_values(self, state: Any, seconds: float | None = None) -> dict[str, int] | None:
+        self.open()
+        clock = Clock(seconds)
+        try:
+            return {move: self._value_of(state, move, clock) for move in self.game.moves(state)}
+        except OutOfTime:
+            return None
+
+    def _value_of(self, state: Any, move: str, clock: Clock) -> int:
+        return int(self._gets(state, move, 1, clock)) if self._gets(state, move, 0, clock) else -1
+
+    def _gets(self, state: Any, move: str, score: int, clock: Clock) -> bool:
+        return score_of_move(self.search, state, move, TO_THE_END, score - 1, score, clock) >= score
+
+
+def _as_half(progress: Progress, half: int, done: int, total: int | None) -> None:
+    progress(half * PROGRESS_STEPS + done, 2 * PROGRESS_STEPS)

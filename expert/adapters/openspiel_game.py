@@ -1,0 +1,97 @@
+"""OpenSpiel's games as ours."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from expert.errors import UsageError
+from expert.extras import require
+from expert.games.game import Game
+from expert.games.kinarow import KInARow
+from expert.wording import did_you_mean
+
+
+def import_pyspiel() -> Any:
+    require("pyspiel", "openspiel")
+    import pyspiel
+
+    return pyspiel
+
+
+class OpenSpielGame(Game[Any]):
+    """A position is the actions so far, as in `4,0,8`, and a move is an action's number."""
+
+    def __init__(self, words: str = "") -> None:
+        pyspiel = import_pyspiel()
+        short_name = words.partition("(")[0]
+        if short_name not in (names := pyspiel.registered_names()):
+            hint = did_you_mean(short_name, names) or "write openspiel:NAME, as in openspiel:nim"
+            raise UsageError(f"OpenSpiel has no game {short_name!r}; {hint}")
+        self.spiel = pyspiel.load_game(words)
+        self.name, self._words, kind = f"openspiel:{words}", words, self.spiel.get_type()
+        if (
+            self.spiel.num_players() != 2
+            or kind.dynamics != kind.Dynamics.SEQUENTIAL
+            or kind.chance_mode != kind.ChanceMode.DETERMINISTIC
+            or kind.information != kind.Information.PERFECT_INFORMATION
+        ):
+            raise UsageError(
+                f"{words} is not a game of two players in turn, without chance or secrets"
+            )
+        self._shape = (
+            self.spiel.observation_tensor_shape() if kind.provides_observation_tensor else []
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OpenSpielGame, (self._words,)
+
+    def start(self) -> Any:
+        return self.spiel.new_initial_state()
+
+    def to_move(self, state: Any) -> int:
+        return max(0, int(state.current_player()))
+
+    def moves(self, state: Any) -> Sequence[str]:
+        return [str(action) for action in state.legal_actions()]
+
+    def play(self, state: Any, move: str) -> Any:
+        return state.child(int(move))
+
+    def winner(self, state: Any) -> int | None:
+        first, second = state.returns()
+        return None if not state.is_terminal() or first == second else int(second > first)
+
+    def parse(self, text: str) -> Any:
+        state = self.start()
+        for move in re.findall(r"[^\s,]+", text):
+            if move not in self.moves(state):
+                raise ValueError(f"{move!r} is not a legal action after {self.format(state)}")
+            state = self.play(state, move)
+        return state
+
+    def format(self, state: Any) -> str:
+        return ",".join(map(str, state.history())) or "start"
+
+    def draw(self, state: Any) -> str:
+        names = [f"{a}={state.action_to_string(a)}" for a in state.legal_actions()]
+        return f"{str(state).rstrip()}\n{'  '.join(names)}".rstrip()
+
+    def facts(self, state: Any) -> list[tuple[object, ...]]:
+        import numpy as np
+
+        player = self.to_move(state)
+        facts: list[tuple[object, ...]] = [("player", player)]
+        facts += (("action", a, state.action_to_string(a)) for a in state.legal_actions())
+        if self._shape:
+            seen = np.reshape(state.observation_tensor(player), self._shape)
+            facts += (("observation", *at, seen[tuple(at)]) for at in np.argwhere(seen).tolist())
+        return facts
+
+
+def moves_by_action(game: Game[Any]) -> Sequence[str]:
+    """Our move for each of OpenSpiel's actions."""
+    if isinstance(game, OpenSpielGame):
+        return [str(action) for action in range(game.spiel.num_distinct_actions())]
+    if isinstance(game, KInARow):
+        return game.column_names if game.gravity else game.squares
+    raise UsageError(f"OpenSpiel has no {game.name}")
