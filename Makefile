@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 ifneq ($(shell command -v uv),)
-VENV := uv venv --quiet --allow-existing --python $(PYTHON) .venv
+VENV := uv venv --quiet --seed --allow-existing --python $(PYTHON) .venv
 INSTALL := uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 else
 VENV := $(PYTHON) -m venv .venv

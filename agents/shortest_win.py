@@ -10,7 +10,7 @@ from expert.play.stage import drawn
 
 
 class ShortestWin:
-    """Wins, else blocks, else heads for the nearest line as if the opponent never moved."""
+    """For k in a row: wins, else blocks, else heads for the nearest line."""
 
     def __init__(self, game: Game[Any]) -> None:
         if not isinstance(game, KInARow):

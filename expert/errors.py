@@ -50,6 +50,14 @@ class FileError(ExpertError):
     """A file cannot be read, written or understood."""
 
 
+class GameError(ExpertError):
+    """A game written in Python raised an exception, or broke the `Game` protocol."""
+
+
+class AdvisorError(ExpertError):
+    """An advisor failed to load, raised an exception, or gave no usable advice."""
+
+
 class ConversionError(ExpertError):
     """A Python value has no place in a CLIPS fact."""
 

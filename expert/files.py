@@ -91,6 +91,17 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             draft.unlink(missing_ok=True)
 
 
+def back_up(path: Path) -> Path | None:
+    """Copy the file to NAME.bak, if it has any content."""
+    with failing_as(path, "read"):
+        content = path.read_bytes() if path.is_file() else b""
+    if not content:
+        return None
+    copy = path.with_name(path.name + ".bak")
+    write_atomically(copy, content)
+    return copy
+
+
 def write_new(files: Mapping[Path, str]) -> None:
     """Write all of the files, or none if one is already there."""
     for path in files:

@@ -63,6 +63,8 @@ class YamlFile(Generic[Shape]):
             problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
             if line and "\t" in "".join(text.split("\n")[line - 1 : line]):
                 problem += "; YAML indents with spaces, not tabs"
+            if problem.startswith("mapping values"):
+                problem += "; quote a value that has a colon"
             if "\u00a0" in text:
                 problem += "; the file has a no-break space, which is no space to YAML"
             raise FileError(f"not valid YAML: {problem}", file=self.name, line=line) from None

@@ -1,18 +1,20 @@
 """Runs the examples in the docs, each page in a folder of its own.
 
-A `console` block is run, and each line of its output must be printed. A `python` block is run. A
-block whose opening names a file is appended to that file.
+A `console` block is run, and must print what it shows, where `...` stands for any text. A `python`
+block is run. A block whose opening names a file is appended to that file.
 """
 
 import re
 import shutil
 import subprocess
 import sys
+from doctest import ELLIPSIS, NORMALIZE_WHITESPACE, OutputChecker
 
 import pytest
 from support import ENVIRONMENT, EXAMPLES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LOOSELY = ELLIPSIS | NORMALIZE_WHITESPACE
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -30,11 +32,11 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path):
         elif language == "python":
             program += body
         elif language == "console":
-            for command, *lines in (part.split("\n") for part in f"\n{body}".split("\n$ ")[1:]):
+            for part in f"\n{body}".split("\n$ ")[1:]:
+                command, _, shown = part.partition("\n")
                 done = subprocess.run(command, shell=True, **how)
                 assert done.returncode in (0, 1), done.stderr
-                for line in lines:
-                    assert line.strip().removesuffix("...") in done.stdout, done.stdout
+                assert OutputChecker().check_output(shown, done.stdout, LOOSELY), done.stdout
     if program:
         done = subprocess.run([sys.executable, "-c", program], **how)
         assert done.returncode == 0, done.stderr

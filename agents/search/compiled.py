@@ -13,9 +13,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numba import int64, njit, uint64
-from numba.core import event, types
+from numba.core import config, event, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from expert.files import cache_folder
 
 from .scores import WIN, Clock, OutOfTime, shifted
 
@@ -38,10 +40,13 @@ def kernel(function: Callable[..., int]) -> Any:
     Passing three arrays down the recursion instead would cost as much as the search itself.
     numba cannot type `:=` in a recursive function.
     """
+    # Beside the source, where numba would put it, the cache would outlive an uninstall.
+    theirs, folder = config.CACHE_DIR, cache_folder()
+    config.CACHE_DIR = theirs or str(folder or "")
     try:
-        return njit(cache=True, nogil=True, _nrt=False)(function)
-    except RuntimeError:  # There is nowhere to keep the cache.
-        return njit(nogil=True, _nrt=False)(function)
+        return njit(cache=bool(config.CACHE_DIR), nogil=True, _nrt=False)(function)
+    finally:
+        config.CACHE_DIR = theirs
 
 
 def _compile(function: Any) -> None:

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from expert.language.facts import Fact, Value
 from expert.language.program import Program
 from expert.limits import Limits
+from expert.wording import assignments
 
 # How a rule names a move: the arguments of a verb, or the identifying slots of a fact.
 Key: TypeAlias = tuple[Value, ...]
@@ -45,6 +46,11 @@ class Vote(Struct, frozen=True):
     @property
     def favours(self) -> bool:
         return self.verb == "choose" or self.amount > 0
+
+    def ignored(self, because_it_is: str) -> str:
+        who = f"the rule {self.rule}" if self.rule else "a rule"
+        verb = "preferred" if self.verb == "prefer" else "chose"
+        return f"{who} {verb} {self.move}, which is {because_it_is}; that was ignored"
 
     def __str__(self) -> str:
         if self.verb == "set":
@@ -102,6 +108,11 @@ class Miss(Struct, frozen=True):
     condition: str = ""
     bindings: dict[str, object] = {}
     nearest: tuple[str, ...] = ()
+
+    @property
+    def reason_in_words(self) -> str:
+        """With the values that the variables had by then, without which it can mislead."""
+        return self.reason + (f", with {assignments(self.bindings)}" if self.bindings else "")
 
 
 class WhyNot(Struct, frozen=True):

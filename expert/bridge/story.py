@@ -48,7 +48,7 @@ def as_text(
     if asked:
         lines.append(f"Why not {asked.move}? {asked.verdict}")
     lines += (
-        f"  not {each.rule} ({each.file}:{each.line}): {each.reason}"
+        f"  not {each.rule} ({each.file}:{each.line}): {each.reason_in_words}"
         for each in (asked.would_choose if asked else not_fired)
         if not each.library
     )

@@ -51,6 +51,8 @@ class Translation:
         seconds: float | None,
         seed: int,
     ) -> Question:
+        if isinstance(moves, str):
+            raise UsageError(f"moves come in a list, as in [{moves!r}]")
         facts = remembered + self._converter.facts(things)
         legal = None if moves is None else LegalMoves(moves, self._converter)
         if legal:
@@ -90,7 +92,7 @@ class Translation:
         else:
             move = fallback(list(best)) if callable(fallback) else fallback
         stray = dict.fromkeys(
-            f"{vote.rule or 'a rule'} chose {vote.move}, which is not legal"
+            vote.ignored("not a legal move")
             for vote in outcome.votes
             if vote.favours and vote.move not in outcome.chosen
         )

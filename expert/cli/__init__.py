@@ -15,18 +15,16 @@ def main() -> None:
 
     try:
         from expert.cli.app import app
+        from expert.games.adopting import blaming_the_game
 
-        app(prog_name="expert")
+        with blaming_the_game():
+            app(prog_name="expert")
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    except Exception as error:
+    except ExpertError as error:
         from expert.cli.output import report
-        from expert.games.adopting import fault_in_game_file
 
-        known = error if isinstance(error, ExpertError) else fault_in_game_file(error)
-        if known is None:
-            raise
-        report(known)
+        report(error)
         sys.exit(2)

@@ -111,8 +111,7 @@ def _say_not_fired(misses: Sequence[Miss], everything: bool) -> None:
 
 def _say_misses(misses: Sequence[Miss], everything: bool) -> None:
     for miss in misses:
-        values = f"  with {assignments(miss.bindings)}" if miss.bindings else ""
-        say("  ", (miss.rule, "cyan"), (f"  {_place(miss)}  ", "dim"), miss.reason, (values, "dim"))
+        say("  ", (miss.rule, "cyan"), (f"  {_place(miss)}  ", "dim"), miss.reason_in_words)
         for fact in miss.nearest[: None if everything else 1]:
             say((f"        nearest: {fact}", "dim"))
 

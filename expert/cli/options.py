@@ -59,12 +59,19 @@ AgentWords = Annotated[
     ),
 ]
 ToMove = Annotated[str | None, Option(help="x or o, where the position does not say.")]
-Seed = Annotated[int, Option(help="Decides every lot that is drawn.")]
+Seed = Annotated[int, Option(help="Seeds every random choice.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
-Trust = Annotated[bool, Option("--trust", help="Let the rules reach files and the shell.")]
+Trust = Annotated[
+    bool,
+    Option(
+        "--trust", help="Let rules reach files and the shell, and cases files run Python games."
+    ),
+]
 Watch = Annotated[bool, Option("--watch", help="Run again whenever a file is saved.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Write one row for each agent.")]
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a .png, .svg or .pdf.")]
+Plot = Annotated[
+    Path | None, Option(metavar="FILE", help="Draw a .png, .svg or .pdf. Needs the learn extra.")
+]
 Samples = Annotated[int, Option(min=1, help="How many positions to take from a large game.")]
 SaveSplit = Annotated[
     Path | None, Option(metavar="FILE", help="Write which positions are held out, as JSON.")

@@ -1,17 +1,20 @@
 """Games that others wrote in Python: from a file, or from a package's entry point."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from random import Random
 from types import ModuleType
 from typing import Any
 
-from expert.errors import ExpertError, FileError, UsageError
+from expert.errors import ExpertError, FileError, GameError
 from expert.files import shown
 from expert.games.game import Game
-from expert.wording import listed, unknown
+from expert.wording import listed, shortened, unknown
 
 _MODULE_PREFIX = "expert_game_"
+_MOVES_TRIED = 500
 
 
 def from_python(text: str, path: Path, class_name: str) -> Game[Any]:
@@ -21,7 +24,7 @@ def from_python(text: str, path: Path, class_name: str) -> Game[Any]:
     try:
         exec(compile(text, path, "exec"), vars(module))
     except Exception as error:
-        unparsed = FileError(repr(error), file=shown(path), line=getattr(error, "lineno", None))
+        unparsed = GameError(repr(error), file=shown(path), line=getattr(error, "lineno", None))
         raise fault_in_game_file(error) or unparsed from error
     classes = [name for name, each in vars(module).items() if hasattr(each, "moves")]
     if class_name not in vars(module):
@@ -42,25 +45,60 @@ def adopt(factory: Callable[..., Any], name: str, arguments: list[str], **extra:
     elif isinstance(factory, type) and extra:
         factory = type(factory.__name__, (factory,), extra)
     if missing := sorted(getattr(factory, "__abstractmethods__", ())):
-        raise UsageError(f"{factory.__name__} is not a game: it lacks {listed(missing)}")
+        raise GameError(f"{factory.__name__} is not a game: it lacks {listed(missing)}")
     try:
         game = factory(*arguments)
     except ExpertError:
         raise
     except Exception as error:
-        raise UsageError(f"cannot make the game {name}: {error!r}") from error
+        raise GameError(f"cannot make the game {name}: {error!r}") from error
     if not isinstance(game, Game):
-        raise UsageError(f"{name} is not a game")
+        raise GameError(f"{name} is not a game")
     if game.name == Game.name:
         game.name = name
     return game
 
 
-def fault_in_game_file(error: Exception) -> FileError | None:
-    """Where a user's game file raised the error, if one did."""
+def tried_out(game: Game[Any]) -> Game[Any]:
+    """One random game, for the slips that would make every result wrong without a word."""
+    with blaming_the_game():
+        state, lot = game.start(), Random(0)
+        for _ in range(_MOVES_TRIED):
+            for breach in basic_breaches(game, state):
+                raise GameError(f"{game.name}: {breach}")
+            if not (moves := game.moves(state)):
+                break
+            state = game.play(state, lot.choice(list(moves)))
+    return game
+
+
+def basic_breaches(game: Game[Any], state: Any) -> Iterator[str]:
+    moves, winner = list(game.moves(state)), game.winner(state)
+    if not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):
+        yield f"moves must be lines of text, not {shortened(repr(moves))}"
+    if winner not in ((None,) if moves else (None, 0, 1)):
+        yield f"winner is 0, 1 or None, and None while there are moves, not {winner!r}"
+    if moves and game.to_move(state) not in (0, 1):
+        yield f"to_move must be 0 or 1, not {game.to_move(state)!r}"
+
+
+@contextmanager
+def blaming_the_game() -> Iterator[None]:
+    """What a user's game file raises comes out as a GameError, with the file and the line."""
+    try:
+        yield
+    except ExpertError:
+        raise
+    except Exception as error:
+        if fault := fault_in_game_file(error):
+            raise fault from error
+        raise
+
+
+def fault_in_game_file(error: Exception) -> GameError | None:
     from traceback import walk_tb
 
     for frame, line in reversed(list(walk_tb(error.__traceback__))):
         if frame.f_globals.get("__name__", "").startswith(_MODULE_PREFIX):
-            return FileError(repr(error), file=shown(Path(frame.f_code.co_filename)), line=line)
+            return GameError(repr(error), file=shown(Path(frame.f_code.co_filename)), line=line)
     return None

@@ -104,7 +104,7 @@ class Game(ABC, Generic[State]):
         if moves := self.moves(state):
             return moves
         raise PositionError(
-            f"the game is over in {self.format(state)}: {self.result(state)}. "
+            f"the game is over in {self.format(state)!r}: {self.result(state)}. "
             "Give a position with a move left to make."
         )
 
@@ -114,9 +114,8 @@ class Game(ABC, Generic[State]):
             if text == move or _words(text.lower()) == _words(move.lower()):
                 return move
         legal = shortened(" ".join(moves), 200)
-        raise MoveError(
-            f"{shortened(text)!r} is not a legal move in {self.format(state)}. Choose from {legal}"
-        )
+        message = f"{shortened(text)!r} is not a legal move in {self.format(state)!r}"
+        raise MoveError(f"{message}. Choose from {legal}")
 
     def result(self, state: State) -> str:
         winner = self.winner(state)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from expert.errors import UsageError
 from expert.files import KNOWLEDGE, exists, is_yaml, read_text
-from expert.games.adopting import adopt, from_python
+from expert.games.adopting import adopt, from_python, tried_out
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
@@ -51,13 +51,13 @@ def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
         return _from_yaml(Path(words, "game.yaml"))
     file, _, class_name = words.rpartition(":")
     if file.endswith(".py"):
-        return from_python(read_text(Path(file)), Path(file).absolute(), class_name)
+        return tried_out(from_python(read_text(Path(file)), Path(file).absolute(), class_name))
     if words.endswith(".py"):
         raise UsageError(f"name the class too, as in {words}:MyGame")
     plugins = game_plugins()
     name, _, argument = words.partition(":")
     if name in plugins:
-        return adopt(plugins[name].load(), name, [argument] if argument else [])
+        return tried_out(adopt(plugins[name].load(), name, [argument] if argument else []))
     choices = unknown("game", words, [*shipped_games(), *plugins])
     raise UsageError(f"{choices} A game.yaml, or a class as in mygame.py:MyGame, will do too.")
 
@@ -80,6 +80,12 @@ def _from_yaml(path: Path) -> Game[Any]:
     game.folders, game.default_agent, game.libraries = [folder], told.agent, told.libraries
     if folder.parent != KNOWLEDGE:
         _inherit(game)
+        known = [path.stem for each in (*game.folders, KNOWLEDGE) for path in each.glob("*.clp")]
+        for library in told.libraries:
+            if library not in known and not any(
+                exists(folder / (library + end)) for end in ("", ".clp")
+            ):
+                raise file.error(".libraries", unknown("library", library, sorted(set(known))))
     return game
 
 

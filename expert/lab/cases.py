@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from expert.errors import ExpertError
+from expert.errors import ExpertError, MoveError
 from expert.files import exists
 from expert.games.game import Game
 from expert.games.registry import load_game, shipped_games
@@ -95,14 +95,17 @@ class Suite:
                 place, "this case expects nothing: give play, never, fires or silent"
             )
         try:
-            key = f"{place}.position"
             state = self.game.read(case.position, case.to_move)
-            self.game.open_moves(state)
-            for name in ("play", "never"):
-                key = f"{place}.{name}"
-                self._moves(state, getattr(case, name))
+            legal = self.game.open_moves(state)
         except ExpertError as error:
-            raise self.file.error(key, str(error)) from None
+            raise self.file.error(f"{place}.position", str(error)) from None
+        for key, words in (("play", case.play), ("never", case.never)):
+            try:
+                self._moves(state, words)
+            except MoveError as error:
+                is_cut = isinstance(words, list) and "," in legal[0]
+                hint = "\n  in a YAML list, quote a move that has a comma" if is_cut else ""
+                raise self.file.error(f"{place}.{key}", f"{error}{hint}") from None
         for rule in _split(case.silent):
             if rule not in self._rules:
                 raise self.file.error(f"{place}.silent", unknown("rule", rule, self._rules))
@@ -122,7 +125,7 @@ class Suite:
         if wrong := [move for move in might if move in barred]:
             yield f"might play {listed(wrong, 'or')}, but must not"
         fired = {firing.rule for firing in told.fired}
-        reasons = {miss.rule: miss.reason for miss in told.not_fired}
+        reasons = {miss.rule: miss.reason_in_words for miss in told.not_fired}
         for rule in _split(case.fires):
             if rule not in fired:
                 why = reasons.get(rule) or (

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from expert.errors import PositionError, UsageError, described
+from expert.errors import GameError, PositionError, described
+from expert.games.adopting import basic_breaches
 from expert.games.game import Game
 from expert.games.registry import load_game
 from expert.language.loading import load
@@ -22,7 +23,7 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
     encoding = GameEncoding(loaded, program, every_fact=True)
     seen: dict[str, object] = {}
     for breach in _of_the_game(loaded):
-        raise UsageError(f"{loaded.name}: {breach}")
+        raise GameError(f"{loaded.name}: {breach}")
     for _ in range(games):
         state, played = loaded.start(), list[str]()
         while True:
@@ -32,11 +33,11 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
                 if moves := loaded.moves(state):
                     encoding.turn(state, moves, seed)
             except Exception as error:
-                raise UsageError(f"{loaded.name}, {place}: {described(error)}") from error
+                raise GameError(f"{loaded.name}, {place}: {described(error)}") from error
             if breach:
-                raise UsageError(f"{loaded.name}, {place}: {breach}")
+                raise GameError(f"{loaded.name}, {place}: {breach}")
             if len(played) > _LONGEST_GAME:
-                raise UsageError(f"{loaded.name}: a game went on past {_LONGEST_GAME} moves")
+                raise GameError(f"{loaded.name}: a game went on past {_LONGEST_GAME} moves")
             if not moves:
                 break
             played.append(lot.choice(moves))
@@ -59,14 +60,9 @@ def _of_a_state(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterato
     text, moves = game.format(state), list(game.moves(state))
     if not isinstance(text, str) or "\n" in text:
         yield f"format must give one line of text, not {text!r}"
-    if not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):
-        yield f"moves must be lines of text, not {moves!r}"
+    yield from basic_breaches(game, state)
     if len(set(moves)) < len(moves):
         yield f"moves lists a move twice: {moves}"
-    if game.winner(state) not in ((None,) if moves else (None, 0, 1)):
-        yield f"winner is 0, 1 or None, and None until the end, not {game.winner(state)!r}"
-    if moves and game.to_move(state) not in (0, 1):
-        yield f"to_move must be 0 or 1, not {game.to_move(state)!r}"
     if moves and not -100 <= game.heuristic(state) <= 100:
         yield "heuristic must lie between -100 and 100"
     if not isinstance(game.draw(state), str) or not isinstance(game.key(state), str):

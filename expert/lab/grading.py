@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from expert.errors import MoveError, RuleError
+from expert.errors import AdvisorError, MoveError, RuleError
 from expert.lab.entrants import gather, one_line
 from expert.lab.outputs import write_csv
 from expert.lab.reports import Report
@@ -39,7 +39,7 @@ def grade_all(verifier: Verifier, folder: str, how: Loading, progress: Progress)
         try:
             with entrant.agent:
                 yield Grade.of(entrant.name, verifier.verify(entrant.agent, blame=False))
-        except (RuleError, MoveError) as error:
+        except (RuleError, MoveError, AdvisorError) as error:
             yield Grade(entrant.name, error=one_line(error))
 
 

@@ -12,7 +12,8 @@ from msgspec import Struct, structs
 from expert.bridge import child
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
 from expert.bridge.worker import Worker, WorkerDied
-from expert.errors import ExpertError, described
+from expert.errors import ExpertError, GameError, described
+from expert.games.adopting import blaming_the_game, fault_in_game_file
 from expert.games.game import Game
 from expert.lab.records import GameRecord
 from expert.play.agent import Agent
@@ -150,6 +151,7 @@ def _after_death(batch: Batch, number: int, death: WorkerDied) -> GameRecord:
 # In the supervised process
 
 
+@blaming_the_game()
 def _play_batch(batch: Batch) -> None:
     for number in batch.numbers:
         child.tell("game", _play_game(batch, number))
@@ -187,6 +189,8 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
             moves.append(decision.move)
             state = game.play(state, decision.move)
     except Exception as error:
+        if isinstance(error, GameError) or fault_in_game_file(error):
+            raise  # No player is to blame.
         reason = described(error)
     played = structs.replace(
         record, moves=tuple(moves), seconds=tuple(seconds), decisions=tuple(decisions)

@@ -63,6 +63,7 @@ class Report(Struct, frozen=True):
     interval: tuple[float, float] | None  # 95%, for the optimal share of a sample
     unsolved: int  # sampled positions that were left out for lack of time
     changes: list[Change] | None
+    warnings: list[str]  # the commonest of those that came with the mistakes
     seconds: float
 
     @property
@@ -82,7 +83,9 @@ class Report(Struct, frozen=True):
         if self.never_loses:
             yield "Proved: it never loses, in either seat."
         elif self.never_loses is None:
-            why = "its moves depend on lots or the clock" if self.exhaustive else "this is a sample"
+            why = (
+                "its moves depend on chance or the clock" if self.exhaustive else "this is a sample"
+            )
             yield f"No defeat was found, but that is no proof: {why}."
 
     def groups(self) -> list[tuple[str, list[Mistake], list[Mistake]]]:

@@ -1,6 +1,6 @@
 """The arena's results: counted as the games come, so that memory does not grow with them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -9,7 +9,10 @@ from expert.lab.entrants import Entrant
 from expert.lab.outputs import plot, write_csv
 from expert.lab.records import GameRecord
 from expert.lab.statistics import Sprt, ratings
-from expert.wording import on_one_line, printable
+from expert.wording import count, on_one_line, printable
+
+_ENOUGH_TO_VARY = 6  # games
+_MOST_BY_LOT = 0.75
 
 
 class Pairing(Struct):
@@ -56,6 +59,7 @@ class Results(Struct, frozen=True):
     seconds: float
     interrupted: bool
     sprt: SprtResult | None
+    warnings: list[str]
 
     def ranked(self) -> list[int]:
         """Places in `agents`, the strongest first."""
@@ -84,10 +88,17 @@ class Tally:
         self._pairings = [Pairing(entrants[a].name, entrants[b].name, (a, b)) for a, b in pairs]
         self._seconds = [0.0] * len(entrants)
         self._decisions = [0] * len(entrants)
+        self._seen: list[set[tuple[str, ...]]] = [set() for _ in pairs]  # up to three games each
+        self._by_lot = self._moves = 0
 
     def add(self, index: int, seat_of_a: int, record: GameRecord) -> int:
         """Returns the half points of `a`."""
         pairing = self._pairings[index]
+        if not record.forfeit:
+            self._by_lot += record.opening
+            self._moves += len(record.moves)
+            if len(self._seen[index]) < 3:
+                self._seen[index].add(record.moves)
         for row, seat in zip(pairing.rows, (seat_of_a, 1 - seat_of_a)):
             agent = self._agents[row]
             agent.games += 1
@@ -110,7 +121,25 @@ class Tally:
             if self._decisions[row]:
                 agent.seconds_per_move = round(self._seconds[row] / self._decisions[row], 7)
         test = SprtResult(sprt.verdict, sprt.elo, sprt.log_likelihood_ratio) if sprt else None
-        return Results(self._game, self._pairings, self._agents, seconds, interrupted, test)
+        warnings = list(self._doubts())
+        return Results(
+            self._game, self._pairings, self._agents, seconds, interrupted, test, warnings
+        )
+
+    def _doubts(self) -> Iterator[str]:
+        repeating = [
+            f"{each.a} and {each.b}"
+            for each, seen in zip(self._pairings, self._seen)
+            if 0 < len(seen) <= 2 and each.wins + each.draws + each.losses >= _ENOUGH_TO_VARY
+        ]
+        if repeating:
+            more = f", as did {count(len(repeating) - 1, 'other pairing')}" if repeating[1:] else ""
+            yield (
+                f"{repeating[0]} played the same games again and again{more}, so the intervals "
+                "are far too narrow; --opening 2 varies the games"
+            )
+        if self._by_lot > _MOST_BY_LOT * self._moves:
+            yield "nearly every move was a random one of the opening; give a smaller --opening"
 
 
 def _count(row: Pairing | Standing, winner: int | None, seat: int) -> int:

@@ -1,5 +1,6 @@
 """Holds an agent against the solver, counting every move that it might play."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from random import Random
@@ -13,10 +14,12 @@ from expert.lab.reports import Change, Defeat, Mistake, Report
 from expert.lab.statistics import wilson
 from expert.play.agent import Agent
 from expert.play.bulk import deciding_all
+from expert.play.decision import Decision, Explanation
 from expert.play.oracle import Oracle
 from expert.work import Progress, no_progress
 
 _SECONDS_A_SAMPLE = 5.0
+_MOST_WARNINGS = 5
 # A state, the moves that might be played, the value of each move, and the game that it is from.
 _Row = tuple[Any, Sequence[str], dict[str, int] | None, Played | None]
 
@@ -49,7 +52,7 @@ class Verifier:
         """`blame` finds the rules behind each mistake, which takes a trace."""
         started, game, exhaustive = perf_counter(), self.game, self.states is not None
         mistakes, changes, plays, unsolved, judged = [], [], {}, 0, 0
-        defeats: list[Defeat] = []
+        defeats, warnings = list[Defeat](), Counter[str]()
         rows = self._all(agent, progress) if exhaustive else self._sample(agent, progress)
         for state, moves, values, played in rows:
             if values is None:
@@ -59,7 +62,9 @@ class Verifier:
             plays[game.format(state)] = moves
             worst = min(moves, key=values.__getitem__)
             if values[worst] < max(values.values()):
-                mistakes.append(self._mistake(agent, state, worst, values, blame))
+                decision = _decided_again(agent, state) if blame else None
+                mistakes.append(self._mistake(state, worst, values, decision))
+                warnings.update(decision.warnings if decision else ())
             if against and (before := against.might_play(state)) != moves:
                 gain = values[worst] - min(values[move] for move in before)
                 effect: Any = "better" if gain > 0 else "worse" if gain < 0 else "same"
@@ -82,6 +87,7 @@ class Verifier:
             interval=None if exhaustive else wilson(optimal, judged),
             unsolved=unsolved,
             changes=changes if against else None,
+            warnings=[warning for warning, _ in warnings.most_common(_MOST_WARNINGS)],
             seconds=perf_counter() - started,
         )
 
@@ -107,12 +113,13 @@ class Verifier:
             yield state, agent.might_play(state), values, played
 
     def _mistake(
-        self, agent: Agent, state: Any, move: str, values: dict[str, int], blame: bool
+        self, state: Any, move: str, values: dict[str, int], decision: Decision | None
     ) -> Mistake:
-        by, rules = _blamed(agent, state, move) if blame else ("", ())
         position, value = self.game.format(state), max(values.values())
         best = tuple(each for each in values if values[each] == value)
-        return Mistake(position, move, best, rules, by, value, values[move], self.game.key(state))
+        rules = sorted(decision.rules_for(move)) if isinstance(decision, Explanation) else ()
+        by, key = decision.by if decision else "", self.game.key(state)
+        return Mistake(position, move, best, tuple(rules), by, value, values[move], key)
 
     def _shortest_defeat(self, plays: dict[str, Sequence[str]], seat: int) -> list[Defeat]:
         game, start = self.game, self.game.start()
@@ -142,8 +149,8 @@ class Verifier:
         return [Defeat(game.players[played.seat], tuple(moves), None, False)] if lost else []
 
 
-def _blamed(agent: Agent, state: Any, move: str) -> tuple[str, tuple[str, ...]]:
-    """The stage that decided, and the rules that favoured the move."""
+def _decided_again(agent: Agent, state: Any) -> Decision:
+    """With a trace, where there are rules to blame."""
     decision = agent.decide_state(state)
     spoke = agent.rule_stages and any(advice.spoke for _, advice in decision.stages)
-    return decision.by, tuple(sorted(agent.explain_state(state).rules_for(move))) if spoke else ()
+    return agent.explain_state(state) if spoke else decision

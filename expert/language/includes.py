@@ -1,7 +1,8 @@
 """The comment directives `include`, `ties` and `noqa`, and the files that includes bring."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from expert.changes import note_read
@@ -11,9 +12,10 @@ from expert.files import KNOWLEDGE, RULE_SUFFIXES, exists
 from expert.language.parser import comments
 from expert.language.tree import Source
 from expert.limits import Limits
-from expert.wording import did_you_mean
+from expert.wording import did_you_mean, nearest
 
 _DIRECTIVE = re.compile(r";+\s*(include|ties)\s*:([^;]*)", re.IGNORECASE)
+_TWO_WORDS = re.compile(r";+\s*(\w{3,9})(?:\s*[:=]\s*|\s+)([\w./-]+)\s*")
 _NOQA = re.compile(r";\s*noqa\s*:([^;]*)")
 _DEEPEST = 50
 TIES = ("first", "random")
@@ -74,8 +76,21 @@ class Includes:
                 self.add(Source.read(path, self.limits), root, chain)
             except FileError as error:
                 self.faults.append(source.fault(start, end, "bad-include", str(error)))
+        self.faults += () if source.shipped else self._slips(source, root)
         self._done.update(chain[-1:])
         self.sources.append(source)
+
+    def _slips(self, source: Source, root: Path | None) -> Iterator[Diagnostic]:
+        """Comments that are a directive but for a letter or the colon."""
+        for comment in comments(source):
+            words = None if _DIRECTIVE.match(comment[0]) else _TWO_WORDS.fullmatch(comment[0])
+            name = nearest(words[1], ("include", "ties")) if words else None
+            if not words or not name or (name == "ties" and words[2] not in TIES):
+                continue
+            with suppress(FileError):
+                if name == "ties" or self._find(words[2], source, root):
+                    message, hint = "this is only a comment", f"write  ; {name}: {words[2]}"
+                    yield source.fault(*comment.span(), "bad-directive", message, hint, "warning")
 
     def _find(self, name: str, source: Source, root: Path | None) -> Path:
         folders = [source.path.parent, *self.shelves] if source.path else self.shelves

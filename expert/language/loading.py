@@ -34,7 +34,11 @@ def check(
         faults += unparsed
     program = Program(host, own, includes.sources, forms, leave_out)
     program.ties = ties
-    faults += directive_faults + lint(program, how.trust, whole=not (faults or includes.faults))
+    faults += directive_faults + lint(
+        program,
+        how.trust,
+        whole=not faults and all(each.severity == "warning" for each in includes.faults),
+    )
     order = {source.name: index for index, source in enumerate(includes.sources)}
     return program, sorted(set(faults), key=lambda f: (order[f.file], f.line, f.column, f.code))
 

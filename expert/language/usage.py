@@ -57,6 +57,7 @@ class Construct:
         self.module = module
         self.rule = Rule(node) if node.kind == "defrule" else None
         self.calls: list[Node] = []
+        self.headless: list[Node] = []  # forms that stand where a call does, but name no function
         self.asserts: list[FactUse] = []
         self.patterns: list[FactUse] = []
         self.queried: list[str] = []
@@ -170,6 +171,8 @@ class _Reader:
         head, arguments = node.head, node.arguments
         if head:
             self.found.calls.append(node)
+        else:
+            self.found.headless.append(node)
         if head == "assert":
             self._facts(node.forms())
         elif head in _SLOT_OVERRIDES:

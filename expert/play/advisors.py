@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from expert.errors import UsageError
+from expert.errors import AdvisorError, UsageError
 from expert.games.game import Game
 from expert.play.oracle import Oracle
 from expert.play.stage import Stage
@@ -24,15 +24,22 @@ def advisors() -> dict[str, Any]:
     return {point.name: point for point in entry_points(group="expert.advisors")}
 
 
+def load_advisor(name: str) -> Any:
+    try:
+        return advisors()[name].load()
+    except Exception as error:
+        raise AdvisorError(f"the advisor {name} cannot be loaded: {error!r}") from error
+
+
 def options_of(name: str) -> list[str]:
-    return list(inspect.signature(advisors()[name].load()).parameters)[1:]
+    return list(inspect.signature(load_advisor(name)).parameters)[1:]
 
 
 def make_advisor(
     game: Game[Any], name: str, options: Mapping[str, str] = {}, folder: Path = Path()
 ) -> Stage:
     """Call `Advisor(game, **options)`, each option converted by its annotation."""
-    factory, known = advisors()[name].load(), options_of(name)
+    factory, known = load_advisor(name), options_of(name)
     annotated = (
         inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory
     )

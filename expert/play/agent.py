@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from time import perf_counter
 from typing import Any, Self
 
+from msgspec import structs
+
 from expert.diagnostics import Diagnostic
-from expert.errors import MoveError
+from expert.errors import AdvisorError, ExpertError
+from expert.games.adopting import fault_in_game_file
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
 from expert.play.explaining import explain
 from expert.play.rules import RuleStage
 from expert.play.stage import Advice, Stage, drawn
 from expert.seeds import derive_seed
+from expert.wording import shortened
 
 _ADVISOR_PATIENCE = 60.0  # enough to compile in
 
@@ -73,9 +77,12 @@ class Agent:
         asked: list[tuple[str, Advice]] = []
         by, chosen = "", None
         for name, stage in self.stages:
-            advice = stage.advise(state, moves, lot)
+            if type(stage) is RuleStage:
+                advice = stage.advise(state, moves, lot)
+            else:
+                advice = _consult(name, stage, state, moves, lot)
             asked.append((name, advice))
-            keep = advice.keep if type(stage) is RuleStage else _checked(name, advice.keep, moves)
+            keep = advice.keep
             if len(keep) < len(moves) or (not by and (len(keep) == 1 or advice.spoke)):
                 by = name
             chosen, moves = chosen or advice.values, keep
@@ -127,9 +134,17 @@ class Agent:
         return [warning for stage in self.rule_stages for warning in stage.program.warnings]
 
 
-def _checked(stage: str, keep: Sequence[str], moves: Sequence[str]) -> Sequence[str]:
-    """An advisor's moves, in board order."""
-    kept = set(keep)
-    if not kept or not kept <= set(moves):
-        raise MoveError(f"{stage} must keep some of {' '.join(moves)}, but kept {list(keep)}")
-    return [move for move in moves if move in kept]
+def _consult(name: str, advisor: Stage, state: Any, moves: Sequence[str], seed: int) -> Advice:
+    """An advisor may be anyone's. Its advice is checked, and its moves put in board order."""
+    try:
+        advice = advisor.advise(state, moves, seed)
+    except ExpertError:
+        raise
+    except Exception as error:
+        raise fault_in_game_file(error) or AdvisorError(f"{name} raised {error!r}") from error
+    if not isinstance(advice, Advice):
+        raise AdvisorError(f"{name} must return an expert.Advice, not {shortened(repr(advice))}")
+    kept = [move for move in moves if move in advice.keep]
+    if not kept or len(kept) < len(set(advice.keep)):
+        raise AdvisorError(f"{name} must keep some of {' '.join(moves)}, not {advice.keep!r}")
+    return structs.replace(advice, keep=kept)

@@ -10,6 +10,7 @@ from typing import Any
 from expert.bridge import child
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
 from expert.bridge.worker import WorkerDied, take_worker
+from expert.games.adopting import blaming_the_game
 from expert.play.agent import Agent
 from expert.work import Progress
 
@@ -57,6 +58,7 @@ def _might_play(
     return plays
 
 
+@blaming_the_game()
 def _in_worker(agent: Agent, positions: Sequence[str]) -> list[Sequence[str]]:
     seconds = agent.patience + GRACE_SECONDS
 

@@ -95,7 +95,8 @@ class _Builder:
         for shelf in self.game.folders:
             if re.fullmatch(r"[\w-]+", name) and exists(shelf / f"{name}.clp"):
                 return shelf / f"{name}.clp"
-        return path if exists(path) and not re.fullmatch(r"[\w-]+", name) else None
+        is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
+        return path if exists(path) and not is_other else None
 
     def _add_rules(self, name: str, path: Path, file: AgentFile | None = None) -> None:
         source = Source.read(path, self.how.limits, self.unsaved.get(path.resolve()))
@@ -115,7 +116,14 @@ class _Builder:
         if name not in advisors():
             if is_folder(folder / name):
                 raise UsageError(f"{name} is a folder; only arena and verify take one")
-            choices = unknown("agent", name, [*rule_bases(self.game), *advisors()])
+            if ".py:" in name or name.endswith(".py"):
+                raise UsageError(f"{name}: an advisor is found by its entry point, not by its file")
+            if name.endswith(".npz"):
+                raise UsageError(
+                    f"{name} is a model; give it to its learner, as in menace:model={name}"
+                )
+            own = (path.name for path in sorted(folder.glob("*.clp")) if path.stem == name)
+            choices = unknown("agent", name, [*own, *rule_bases(self.game), *advisors()])
             raise UsageError(f"{choices} A .clp or .yaml path will do too.")
         self.stages.append((name, make_advisor(self.game, name, options, folder)))
 

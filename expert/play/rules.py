@@ -85,9 +85,7 @@ class GameEncoding:
     def complaint(self, state: Any, vote: Vote) -> str:
         cells = self.game.cells(state) if isinstance(self.game, BoardGame) else []
         taken = any(cell.name == vote.move and cell.content != "." for cell in cells)
-        who = f"the rule {vote.rule}" if vote.rule else "a rule"
-        what = "an occupied square" if taken else "not a legal move"
-        return f"{who} chose {vote.move}, which is {what}; that was ignored"
+        return vote.ignored("an occupied square" if taken else "not a legal move")
 
     def _candidate(self, move: str) -> Fact:
         if move not in self._candidates:

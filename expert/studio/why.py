@@ -41,7 +41,7 @@ def _section(heading: str, entries: Sequence[Firing] | Sequence[Miss], on_pick: 
                     ui.label(entry.rule).classes("rule")
                     ui.label(f"{Path(entry.file).name}:{entry.line}").classes("faint")
             if isinstance(entry, Miss):
-                ui.label(entry.reason).classes("code")
+                ui.label(entry.reason_in_words).classes("code")
                 for fact in entry.nearest[:1]:
                     ui.label(f"nearest: {fact}").classes("code faint")
             else:

@@ -4,7 +4,7 @@
 ;   (prefer ?move 2)    add 2 to its priority
 ;   (avoid ?move)       drop it, unless every move is avoided
 ;
-; `expert explain --all` lists the facts that there are to match. The line below brings them.
+; The line below derives facts to match, and `expert explain --all` shows each as it is made.
 ; include: outlook
 
 (defrule win "The piece in hand completes a line."

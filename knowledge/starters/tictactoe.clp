@@ -4,7 +4,7 @@
 ;   (prefer ?square 2)    add 2 to its priority
 ;   (avoid ?square)       drop it, unless every move is avoided
 ;
-; `expert explain --all` lists the facts that there are to match. The line below brings them.
+; The line below derives facts to match, and `expert explain --all` shows each as it is made.
 ; include: forks
 
 (defrule win "This completes a line of mine."

@@ -35,9 +35,9 @@ def test_menace_never_loses_after_default_training(write):
     ("game", "learner"), [(NIM, "menace"), (NIM, "qlearning"), ("quarto", "qlearning:form=table")]
 )
 def test_training_is_seeded_and_resumes(write, tmp_path, game, learner):
-    for name in ("a.npz", "b.npz"):
-        run("train", game, learner, "--out", name, "--games", 1)
-    assert np.load("a.npz")["texts"].tolist() == np.load("b.npz")["texts"].tolist()
+    for _ in range(2):
+        run("train", game, learner, "--out", "a.npz", "--games", 1)
+    assert np.load("a.npz")["texts"].tolist() == np.load("a.npz.bak")["texts"].tolist()
     name = learner.partition(":")[0]
     more = run_json(
         "train", game, learner, "--out", "a.npz", "--games", 1, "--resume", "--plot", "c.svg"

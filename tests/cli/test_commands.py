@@ -189,6 +189,7 @@ def test_a_failing_case_is_explained_by_expert_and_by_pytest(write):
     ("old", "new", "said"),
     [
         ("never: 1,1", "never: 3,3", ":7: '3,3' is not a legal move"),
+        ("never: 1,1", "never: [1,1]", "quote a move"),
         ("never:", "nevr:", ":7: unknown key 'nevr'; did you mean never"),
         ("silent: first_turn", "silent: frist_turn", "did you mean first_turn"),
         ("game: tictactoe", "game: tictacto", ":1: unknown game"),

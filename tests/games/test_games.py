@@ -1,8 +1,9 @@
 from itertools import permutations
+from pathlib import Path
 from random import Random
 
 import pytest
-from support import NIM, open_boards, random_states
+from support import NIM, open_boards, random_states, run
 
 import expert
 from expert.errors import PositionError
@@ -122,3 +123,19 @@ def test_quarto_keys_ignore_all_symmetries_and_nothing_else():
 def test_a_users_own_game_works_like_a_shipped_one(write, agent):
     game = write("gomoku/game.yaml", "rows: 9\ncolumns: 9\nk: 5")
     assert expert.load_agent(game, agent).decide("xxxx....." + "oooo....." + "." * 63).move == "0,4"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("return state.turn\n", "return state.turn + 1\n", "to_move must be 0 or 1, not 2"),
+        ("else 1 - state.turn\n", "else 'a'\n", "winner is 0, 1 or None"),
+        ("[take.move for", "[take.heap for", "moves must be lines of text"),
+        ("return [*(Heap", "return [1 / 0, *(Heap", "nim.py:65: ZeroDivisionError"),
+    ],
+)
+def test_a_fault_in_a_game_is_blamed_on_the_game(write, old, new, said):
+    game = write("nim.py", Path(NIM[:-4]).read_text().replace(old, new)) + ":Nim"
+    rules = write("r.clp", "(defrule r (heap) =>)")
+    assert said in run("verify", game, "--agent", rules, status=2).stderr
+    assert said in run("arena", game, rules, "random", status=2).stderr

@@ -90,6 +90,14 @@ def test_sprt_stops_early(a, verdict):
     assert results["sprt"]["verdict"] == verdict and results["agents"][0]["games"] < 1000
 
 
+@pytest.mark.parametrize(("opening", "said"), [(0, "same games"), (2, ""), (20, "smaller")])
+def test_it_says_when_its_figures_mean_little(opening, said):
+    results = run_json(
+        "arena", "tictactoe", "classic", "classic", "--games", 10, "--opening", opening
+    )
+    assert [said in warning for warning in results["warnings"]] == [True] * bool(said)
+
+
 def test_ctrl_c_keeps_what_was_finished_and_leaves_no_process(write):
     arena = start(
         "arena", "tictactoe", "classic", "random", "--games", 10**7, "--save", "g.jsonl", "--json"

@@ -37,6 +37,11 @@ def test_rules_that_draw_lots_are_never_proved(write):
     assert run_json("verify", "tictactoe", "--agent", name)["never_loses"] is None
 
 
+def test_a_choice_that_is_never_legal_is_reported(write):
+    done = run("verify", NIM, "--agent", write("r.clp", "(defrule r => (choose 9,9))"), status=1)
+    assert "the rule r chose 9,9, which is not a legal move" in done.stderr
+
+
 def test_a_large_game_is_sampled():
     report = run_json("verify", "quarto", "--agent", "naive", "--samples", 40, status=1)
     low, high = report["interval"]

@@ -45,6 +45,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("rows: 3\ncolumns: many\nk: 3", r"game.yaml:2: .*whole number"),
         ("rows: 3\ncolumns: 3\nk: 4", r"game.yaml:3: no line of 4"),
         ("rows: 3\nrows: 3", r"game.yaml:2: .*twice"),
+        ("rows: 3\ncolumns: 3\nk: 3\nlibraries: [frks]", "game.yaml:4: .*did you mean forks"),
         ("version: 2", "version 2 of the format"),
         ("rows: !!python/object/apply:os.getpid []", "tag"),
         ("rows: [3", "not valid YAML"),
@@ -52,7 +53,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("rows: " + "[" * 5000, "nesting"),
         (BOMB, "aliases expand"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_yaml_mistakes(write, text, said):
     with pytest.raises(expert.ExpertError, match=said):

@@ -33,6 +33,20 @@ def faults(text, host=HOST):
         ("(defrule a =>)(run)", "command", "skipped"),
         ("(defrul a =>)", "syntax", "defrule"),
         ("; include: line\n", "bad-include", "lines"),
+        ("(defrule a (square (type ?t)) (test (?t > 1)) =>)", "syntax", "(> ?t 1)"),
+        ("(defrule a => ((choose 1,1)))", "syntax", "too many"),
+        ("(defrule a (candidate (move ?m)) => (choose m))", "bare-variable", "write ?m"),
+        ("(defrule a (salience 5) =>)", "never-asserted", "(declare (salience 5))"),
+        ("(defrule a (board) (declare (salience 5)) =>)", "syntax", "before all conditions"),
+        (
+            "; include: forks\n(defrule a (declare (salience 1000))"
+            " (win (square ?s)) => (choose ?s))",
+            "too-early",
+            "below 950",
+        ),
+        ("; tie: first\n", "bad-directive", "; ties: first"),
+        ("; include forks\n", "bad-directive", "; include: forks"),
+        ("; inlcude: stacks\n", "bad-directive", "; include: stacks"),
         ("; ties: last\n", "bad-directive", "first"),
     ],
 )
@@ -85,11 +99,19 @@ def test_no_way_to_an_unsafe_function_passes(text):
         "(defrule a (gone) =>) ; noqa: never-asserted",
         "; noqa: never-asserted\n(defrule a (gone) =>)",
         "(defrule a ?s <- (square (chosen ?n&:(< ?n 3))) => (modify ?s (chosen (+ ?n 1))))",
+        "; tiles: 9\n; include nothing\n; ties are rare",
+        "(defrule a => (loop-for-count (?i 2) (progn$ (?x (create$ a)) (println ?i ?x))))",
+        "; include: perfect\n(defrule a (declare (salience 2000)) (board) => (choose 1,1))",
         "(deffunction f ())(deffunction f () (f))",
     ],
 )
 def test_what_is_fine_passes(text):
     assert faults(text) == []
+
+
+def test_without_a_game_the_missing_verbs_are_one_fault():
+    (fault,) = faults("(defrule a => (choose 1) (prefer 1 2) (choose 2))", None)
+    assert "--game" in fault.hint
 
 
 def test_without_a_game_what_clips_loads_gets_warnings_at_most():

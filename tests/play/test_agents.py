@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from support import DATA, EXAMPLES, run_json
@@ -33,6 +34,7 @@ def test_ties_are_drawn_by_the_seed_alone():
         ("tictactoe", "missing.clp", "missing.clp: cannot be read"),
         ("tictactoe", "alphabeta:dept=2", "did you mean depth"),
         ("tictactoe", "alphabeta:depth=0", "cannot be '0'"),
+        ("tictactoe", "m.npz", "menace:model=m.npz"),
         ("tictactoe", "classic+", "a stage is missing"),
     ],
 )
@@ -89,3 +91,17 @@ def test_every_stored_format_of_version_1_opens():
     for learner in ("menace", "qlearning", "network"):
         agent = expert.load_agent("tictactoe", f"{learner}:model={folder / learner}.npz")
         assert any(agent.decide("start").chosen.values())
+
+
+@pytest.mark.parametrize(
+    ("advise", "said"),
+    [
+        (lambda *given: ["1,1"], "must return an expert.Advice"),
+        (lambda *given: expert.Advice(["1,1", "9,9"]), "must keep some of"),
+        (lambda *given: 1 / 0, "mine raised ZeroDivisionError"),
+    ],
+)
+def test_a_faulty_advisor_is_named(advise, said):
+    stages = [("mine", SimpleNamespace(advise=advise))]
+    with pytest.raises(expert.ExpertError, match=said):
+        expert.Agent(expert.load_game("tictactoe"), "mine", stages).decide("start")

@@ -8,7 +8,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Csv, Game, Json, Limit, Plot, Seed, Trust
-from expert.cli.output import progress, say, say_faults, say_json, say_table
+from expert.cli.output import progress, say, say_faults, say_json, say_table, warn
 from expert.wording import count
 
 if TYPE_CHECKING:
@@ -89,6 +89,8 @@ def arena(
         say_json(results)
     else:
         _say_results(results)
+    for warning in results.warnings:
+        warn(warning)
     if csv:
         results.write_csv(csv)
     if plot:

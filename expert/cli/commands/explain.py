@@ -45,6 +45,7 @@ def explain(
       expert explain quarto games.jsonl --number 3 --move 12
     """
     from expert.cli.explanations import as_json, say_explanation
+    from expert.files import exists
 
     if position is None:
         raise UsageError("give a position to explain, such as start")
@@ -72,4 +73,7 @@ def explain(
             say_explanation(player.game, state, explanation, everything)
         return True
 
-    watching.run(saved if only or position.endswith((".jsonl", ".json")) else single, watch)
+    is_saved = position.lower().endswith((".jsonl", ".json")) or bool(only and exists(position))
+    if only and not is_saved:
+        raise UsageError("--move picks a move of a saved game; to ask about a move, give --why-not")
+    watching.run(saved if is_saved else single, watch)

@@ -1,14 +1,22 @@
 """`expert list`."""
 
 import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec import Struct
 
 from expert.cli.options import Json
 from expert.cli.output import say, say_json
+from expert.errors import AdvisorError
+
+
+class _RuleBase(Struct):
+    name: str
+    file: str
+    about: str
+    default: bool
 
 
 def list_(
@@ -24,29 +32,29 @@ def list_(
     from expert.play.advisors import advisors
     from expert.play.finding import rule_bases
 
-    games: dict[str, list[dict[str, object]]] = {
+    games = {
         each.name: [
-            {"name": name, "file": str(path), "about": _about(path), "default": is_default}
+            _RuleBase(name, str(path), _about(path), name == each.default_agent)
             for name, path in rule_bases(each).items()
-            for is_default in [name == each.default_agent]
         ]
         for each in map(load_game, [game] if game else shipped_games())
     }
-    helpers: list[dict[str, object]] = [
-        {"name": name, "about": _summary(point.load)} for name, point in advisors().items()
-    ]
+    summaries = {name: _summary(name) for name in advisors()}
     others = [] if game else list(game_plugins())
     if json:
         listed = [{"name": name, "agents": agents} for name, agents in games.items()]
+        helpers = [{"name": name, "about": about} for name, about in summaries.items()]
         say_json({"games": listed, "other_games": others, "advisors": helpers})
         return
-    for heading, rows in (*games.items(), ("advisors, for any game", helpers)):
-        say((heading, "bold"))
-        for row in rows:
-            default = " (default)" if row.get("default") else ""
-            say((f"  {row['name']:<14}", "cyan"), str(row["about"]), (default, "dim"))
+    for name, bases in games.items():
+        say((name, "bold"))
+        for base in bases:
+            say((f"  {base.name:<15} ", "cyan"), base.about, (" (default)" * base.default, "dim"))
+    say(("advisors", "bold"))
+    for name, about in summaries.items():
+        say((f"  {name:<15} ", "cyan"), about)
     if others:
-        say(("games from packages: ", "bold"), ", ".join(others))
+        say(("more games, from packages: ", "bold"), ", ".join(others))
 
 
 def _about(path: Path) -> str:
@@ -56,8 +64,10 @@ def _about(path: Path) -> str:
     return first.lstrip("; ") if first.startswith(";") else ""
 
 
-def _summary(load: Callable[[], object]) -> str:
+def _summary(advisor: str) -> str:
+    from expert.play.advisors import load_advisor
+
     try:
-        return (inspect.getdoc(load()) or "").partition("\n")[0]
-    except Exception as error:  # One broken package must not hide the others.
-        return f"cannot be loaded: {error!r}"
+        return (inspect.getdoc(load_advisor(advisor)) or "").partition("\n")[0]
+    except AdvisorError as error:  # One broken package must not hide the others.
+        return str(error)

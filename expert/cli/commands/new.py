@@ -29,4 +29,4 @@ def new(
     rules, cases = start_rule_base(game, file, model)
     say(f"Wrote {rules} and {cases}. Next:")
     say("  ", join(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
-    say("  ", join(["expert", "test", str(cases)]))
+    say("  ", join(["expert", "test", str(cases), *(["--trust"] if ".py:" in game else [])]))

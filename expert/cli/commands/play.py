@@ -28,7 +28,7 @@ def play(
     to_move: ToMove = None,
     seed: Annotated[
         int | None,
-        typer.Option(help="Decides every lot that is drawn.  [default: a new one each time]"),
+        typer.Option(help="Seeds every random choice.  [default: a new one each time]"),
     ] = None,
     trust: Trust = False,
     limit: Limit = None,

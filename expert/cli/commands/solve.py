@@ -29,7 +29,7 @@ def solve(
 
     Examples:
       expert solve tictactoe x...o...x
-      expert solve connect4 4453 --seconds 10
+      expert solve connect4 445363 --seconds 10
       expert solve quarto start --value-only --no-book
     """
     from expert.games.registry import load_game

@@ -98,7 +98,11 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, right: str) -> None:
             fate = " It loses only where anyone would."
         say((label, "bold"), f"{right} in {score.optimal:,} of {score.positions:,} {kind}.{fate}")
 
-    say(f"Wrote {count(len(suggestion.rules), 'rule')} to {out}.")
+    before = suggestion.before
+    if before and before.optimal == before.positions and not suggestion.rules:
+        say(f"There is nothing to repair, so {out} only includes the rule base.")
+    else:
+        say(f"Wrote {count(len(suggestion.rules), 'rule')} to {out}.")
     for rule in suggestion.rules:
         say(
             "  ",
@@ -106,11 +110,12 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, right: str) -> None:
             (f"  decides {rule.decides:,}", "dim"),
             f"\n    {rule.comment}",
         )
-    if suggestion.before:
-        say_score("Before: it ", suggestion.before)
-    say_score("After: it " if suggestion.before else "It ", suggestion.after)
+    if before:
+        say(("Here every tied move counts, also with ties: first.", "dim"))
+        say_score("Before: it ", before)
+    say_score("After: it " if before else "It ", suggestion.after)
     if suggestion.worse is not None:
-        say(f"It is worse in {count(suggestion.worse, 'position')}. Every tied move counts here.")
+        say(f"It is worse in {count(suggestion.worse, 'position')}.")
     if not suggestion.exhaustive and not suggestion.sampled:
         warn("time ran out before every position was labelled; raise --seconds")
     if suggestion.too_late:

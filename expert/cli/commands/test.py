@@ -17,6 +17,9 @@ def test(
     agent: Annotated[
         str | None, options.agent_option("Test this agent.  [default: the one in each file]")
     ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Explain every failure, not only the first.")
+    ] = False,
     seed: Seed = 0,
     json: Json = False,
     watch: Watch = False,
@@ -35,7 +38,7 @@ def test(
     from expert.lab.cases import Suite
 
     def job() -> bool:
-        results, never_fired = [], {}
+        results, never_fired, explained = [], {}, False
         for path in find_cases(places or ["."]):
             suite = Suite(path, options.loading(limit, trust), agent, seed)
             say_faults(suite.agent.warnings)
@@ -44,12 +47,14 @@ def test(
             results += ran
             never_fired[suite.file.name] = suite.never_fired
             for result, state in zip(() if json else ran, suite.states):
-                if result.failures:
-                    say((f"FAILED {result.file}:{result.line}  {result.name}", "bold red"))
-                    say(*(f"  {failure}\n" for failure in result.failures))
                 if result.explanation:
-                    say_explanation(suite.game, state, result.explanation)
-                    say()
+                    say((f"FAILED {result.file}:{result.line}  {result.name}", "bold red"))
+                    say("\n".join(f"  {failure}" for failure in result.failures))
+                    if everything or not explained:
+                        say()
+                        say_explanation(suite.game, state, result.explanation)
+                        say()
+                    explained = True
         failed = sum(bool(result.failures) for result in results)
         passed = len(results) - failed
         if json:
@@ -60,6 +65,8 @@ def test(
         for file, rules in never_fired.items():
             if rules:
                 say((f"Never fired in {file}: ", "yellow"), ", ".join(rules))
+        if failed > 1 and not everything:
+            say(("--all explains every failure.", "dim"))
         say((f"{passed} passed, {failed} failed.", "bold red" if failed else "bold green"))
         return not failed
 

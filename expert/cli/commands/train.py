@@ -10,7 +10,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Game, Json, Limit, Plot, Samples, SaveSplit, Seed, Trust
-from expert.cli.output import progress, say, say_json, say_table
+from expert.cli.output import progress, say, say_json, say_table, warn
 from expert.errors import UsageError
 from expert.wording import count
 
@@ -68,6 +68,7 @@ def train(
                 f"{learner} learns from games; --sweep and --save-split are for network"
             )
         opponent = options.open_agent(game, against, how, seed) if against else None
+        _set_aside(out, resume)
         trainer = Trainer(played, made, seed, opponent, rules)
         interrupted = _by_games(trainer, games or made.default_games, out, plot, json)
     elif isinstance(made, Student):
@@ -80,6 +81,7 @@ def train(
             write_split(save_split, played, parts, seed)
         with progress("training") as bar:
             study = made.study(Lesson(parts, seed, sweep, bar))
+        _set_aside(out, resume)
         made.save(out)
         if plot:
             study.write_plot(plot)
@@ -89,6 +91,14 @@ def train(
         raise UsageError(f"{learner} does not learn")
     if interrupted:
         raise typer.Exit(130)
+
+
+def _set_aside(out: Path, resume: bool) -> None:
+    """Forgetting --resume must not cost the earlier training."""
+    from expert.files import back_up
+
+    if not resume and (copy := back_up(out)):
+        warn(f"starting afresh, without --resume; the earlier {out} is kept as {copy}")
 
 
 def _by_games(trainer: "Trainer", games: int, out: Path, plot: Path | None, json: bool) -> bool:

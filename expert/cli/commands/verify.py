@@ -74,6 +74,8 @@ def verify(
         with options.checked_agent(game, words, how, seed) as player, progress("verifying") as bar:
             other = options.open_agent(game, against, how, seed) if against else None
             report = verifier.verify(player, other, bar)
+        for warning in report.warnings:
+            warn(warning)
         if json:
             say_json(report)
         else:
@@ -83,6 +85,8 @@ def verify(
         if save_cases and report.mistakes:
             written = casefiles.write_mistakes(save_cases, game, report)
             say(f"Wrote {count(written, 'case')} to {save_cases}.", stderr=True)
+            if not save_cases.name.endswith(casefiles.SUFFIX):
+                warn(f"in a folder, expert test finds only the files named *{casefiles.SUFFIX}")
         elif save_cases:
             warn(f"there is no mistake to write to {save_cases}")
         return report.faultless

@@ -14,6 +14,8 @@ def lint(program: Program, trust: bool, whole: bool) -> list[Diagnostic]:
     found = [
         *calls.unsafe(program, trust),
         *calls.signatures(program),
+        *calls.headless(program),
+        *calls.bare_variables(program),
         *facts.slots(program),
         *facts.relations(program),
         *variables.unbound(program),
@@ -21,6 +23,7 @@ def lint(program: Program, trust: bool, whole: bool) -> list[Diagnostic]:
         *rules.duplicates(program),
         *rules.loops(program),
         *rules.tiers(program),
+        *rules.too_early(program),
         *rules.stray_text(program),
     ]
     quiet = {source.name: silenced(source) for source in program.sources} if found else {}

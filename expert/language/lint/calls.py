@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from expert.diagnostics import Diagnostic, Severity
 from expert.language.builtins import BY_NAME, DROPPED, REFUSED, Signature, builtins
-from expert.language.constructs import bare, parameters_of
+from expert.language.constructs import bare, bound_by, parameters_of
 from expert.language.lint.report import Guesser, fault, users, warning
 from expert.language.program import VERBS, Program
 from expert.language.tree import Node
@@ -63,9 +63,34 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
                 message = f"CLIPS 6.4 has no function {name}"
                 yield fault(each, call.items[0], "dropped", message, DROPPED[name])
             elif not _is_slot(each, call):
+                if name in VERBS and not program.host:  # One cause, so one fault.
+                    known |= dict.fromkeys(VERBS, _ANY)
                 hint = _why_unknown(program, name) or guess(name, known)
                 message = f"there is no function {name}"
                 yield fault(each, call.items[0], "unknown-function", message, hint)
+
+
+def headless(program: Program) -> Iterator[Diagnostic]:
+    for each in users(program):
+        loops = (call for call in each.calls if call.head in ("loop-for-count", "progn$"))
+        ranges = {call.items[1] for call in loops if call.arguments}
+        for form in (form for form in each.headless if form not in ranges):
+            words = [str(item) for item in form.items]
+            hint = "these parentheses may be too many"
+            if len(words) == 3 and words[1] in builtins():
+                hint = f"write ({words[1]} {words[0]} {words[2]})"
+            yield fault(each, form, "syntax", "a call begins with the name of its function", hint)
+
+
+def bare_variables(program: Program) -> Iterator[Diagnostic]:
+    """A verb takes any word for a move, so CLIPS would not notice."""
+    for each in users(program):
+        bound = bound_by(each.rule.conditions) if each.rule else ()
+        for call in (call for call in each.calls if call.head in VERBS):
+            for word in call.arguments:
+                if word.kind == "symbol" and f"?{word}" in bound:
+                    message = f"{word} is a word here, not the variable"
+                    yield warning(each, word, "bare-variable", message, f"write ?{word}")
 
 
 def _signature(routine: Construct) -> Signature:

@@ -58,6 +58,9 @@ def _unknown_template(
         call = next(form for form in forms if form.head not in builtins())
         message = f"there is no function {call.head}"
         return fault(within, call, "unknown-function", message, guess(call.head, builtins()))
+    if name == "declare":
+        message, hint = "declare is out of place", "it comes before all conditions"
+        return fault(within, use.node.items[0], "syntax", message, hint)
     if name in program.templates:
         hint = "it is declared further down, or in a module that this one does not import"
     elif name in program.host_templates:
@@ -173,7 +176,8 @@ def relations(program: Program) -> Iterator[Diagnostic]:
                 yield _call_as_pattern(each, node).as_warning()
             elif not open_world and (host or not use.template):
                 message = f"nothing asserts {name}, so this pattern never matches"
-                yield warning(each, node.items[0], "never-asserted", message, guess(name, asserted))
+                hint = f"write (declare {node})" if name == "salience" else guess(name, asserted)
+                yield warning(each, node.items[0], "never-asserted", message, hint)
 
 
 def _looks_like_call(pattern: Node, program: Program) -> bool:
