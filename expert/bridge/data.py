@@ -112,7 +112,9 @@ class Miss(Struct, frozen=True):
     @property
     def reason_in_words(self) -> str:
         """With the values that the variables had by then, without which it can mislead."""
-        return self.reason + (f", with {assignments(self.bindings)}" if self.bindings else "")
+        if self.condition and self.bindings:
+            return f"{self.reason}, where {assignments(self.bindings)}"
+        return self.reason
 
 
 class WhyNot(Struct, frozen=True):

@@ -113,7 +113,9 @@ class Judge:
                 return miss(taken, rule.conditions[held], bindings=plain(matches[0]))
         condition = rule.conditions[held]
         bindings, nearest = self._nearest(condition, [wanted | match for match in matches])
-        used = {node.variable for node in condition.node.walk()}
+        # With no such fact at all, the values played no part.
+        is_absent = condition.node.kind == "pattern" and not nearest
+        used = () if is_absent else {node.variable for node in condition.node.walk()}
         shown = plain({name: value for name, value in bindings.items() if name in used})
         reason = self._reason(condition, nearest)
         return miss(reason, condition, bindings=shown, nearest=tuple(map(str, nearest)))

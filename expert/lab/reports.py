@@ -22,8 +22,12 @@ class Mistake(Struct, frozen=True):
     symmetry_class: str
 
     def __str__(self) -> str:
+        return f"{self.position}  {self.harm}"
+
+    @property
+    def harm(self) -> str:
         change = f"{VALUE_NAMES[self.value]} into {VALUE_NAMES[self.value_after]}"
-        return f"{self.position}  {self.move} turns {change}; best: {' '.join(self.best)}"
+        return f"{self.move} turns {change}; best: {' '.join(self.best)}"
 
     @property
     def blame(self) -> str:

@@ -49,8 +49,8 @@ def explain(
         asked.append((name, advice))
         moves = [move for move in moves if move in advice.keep]
 
-    draw = "the first" if ties == "first" else "drawn by lot"
-    tie = f", {draw} of {count(len(moves), 'equal move')}" if len(moves) > 1 else ""
+    draw = "the first of" if ties == "first" else "drawn by lot from"
+    tie = f", {draw} {count(len(moves), 'equal move')}" if len(moves) > 1 else ""
     answer = (
         story.why_not(why_not, decision.move, dropped, fired, would_choose) if why_not else None
     )

@@ -54,38 +54,46 @@ class Board:
                 self._square(piece, piece, piece if piece in game.moves(state) else None)
 
     def _square(self, name: str, content: str, move: str | None) -> None:
-        chosen = self.decision.chosen if self.decision else {}
-        is_piece = content != "." and isinstance(self.game, Quarto)
-        said = [name, " ".join(traits(content)) if is_piece else content.replace(".", "empty")]
-        button = ui.element("button" if move else "div").classes("square")
-        button.props["data-name"] = name
-        with button:
-            ui.label(
-                move or (f"{name} {content}" if is_piece and content != name else name)
-            ).classes("name")
-            if is_piece:
+        square = ui.element("button" if move else "div").classes("square")
+        said = [name]
+        with square:
+            ui.label(move or name).classes("name")
+            if content == ".":
+                said.append("empty")
+            elif isinstance(self.game, Quarto):
+                said.append(" ".join(traits(content)))
                 _piece(content)
-            elif content != ".":
+                if content != name:
+                    ui.label(content).classes("name of-piece")
+            else:
+                said.append(content)
                 ui.label(_GLYPHS[content]).classes(f"mark {content}")
-            if self.decision and move and move in chosen:
-                low, high = min(0, *chosen.values()), max(chosen.values())
-                button.style(f"--heat: {(chosen[move] - low) / (high - low or 1):.2f}")
-                star = (
-                    "\u2605"
-                    if move == self.decision.move
-                    else "\u2606" * (move in self.decision.best)
-                )
-                ui.label(f"{star} {chosen[move]:.4g}").classes("priority")
-                button.classes(add="played" if move == self.decision.move else "")
-                said += [f"priority {chosen[move]:.4g}", "best" * (move in self.decision.best)]
-        button.classes(add="lit" if name in self.lit else "")
-        button.props["aria-label"] = ", ".join(
-            filter(None, [*said, "matched" * (name in self.lit)])
-        )
+            if self.decision and move and move in self.decision.chosen:
+                said.append(_priority(square, self.decision, move))
+        if name in self.lit:
+            square.classes("lit")
+            said.append("matched")
+        square.props["data-name"], square.props["aria-label"] = name, ", ".join(said)
         if move:
-            self.buttons[name] = button.on("click", partial(self.on_click, name, move))
+            self.buttons[name] = square.on("click", partial(self.on_click, name, move))
         else:
-            button.props["role"] = "img"
+            square.props["role"] = "img"
+
+
+def _priority(square: ui.element, decision: Decision, move: str) -> str:
+    """Shows the move's priority, and returns it in words.
+
+    Heat goes by rank: on a scale, one avoided move would make all the others look alike.
+    """
+    value, is_best = decision.chosen[move], move in decision.best
+    levels = sorted({*decision.chosen.values(), min(0, *decision.chosen.values())})
+    square.style(f"--heat: {levels.index(value) / max(1, len(levels) - 1):.2f}")
+    star = "\N{WHITE STAR} " if is_best else ""
+    if move == decision.move:
+        star = "\N{BLACK STAR} "
+        square.classes("played")
+    ui.label(f"{star}{value:.4g}").classes("priority")
+    return f"priority {value:.4g}" + (", best" if is_best else "")
 
 
 def _piece(piece: str) -> None:

@@ -1,17 +1,21 @@
 """The editor: checks as you type, marks faults in place, and saves without losing anything."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from nicegui import ui
 
+from expert.bridge.data import Firing, Miss
+from expert.diagnostics import Diagnostic
 from expert.errors import ExpertError
 from expert.files import shown
 from expert.studio.session import Session
+from expert.studio.widgets import Act, button
 from expert.studio.workspace import ChangedOnDisk
 
-Act = Callable[..., Awaitable[None]]  # runs a slow function, and then draws the page again
 _PAUSE_SECONDS = 0.1
 _MOST_FAULTS = 20
 
@@ -23,7 +27,7 @@ class Editor:
         self._document = session.document
         with ui.row().classes("bar"):
             self._status = ui.label().classes("faint grow").props("role=status")
-            ui.button("Save", on_click=lambda: self.save()).props("unelevated no-caps")
+            button("Save", self.save)
         self.code = ui.codemirror(
             session.document.text,
             on_change=self._typed,
@@ -32,9 +36,10 @@ class Editor:
             indent="   ",
             line_wrapping=True,
         ).classes("editor")
+        self._included = ui.element("div").classes("included")
         self._faults = ui.element("div").classes("faults").props("role=alert")
 
-    def draw(self, lit_line: int | None = None) -> None:
+    def draw(self, picked: Firing | Miss | None = None) -> None:
         session, document = self.session, self.session.document
         if self._document is not document:
             self._document, self.code.value = document, document.text
@@ -43,19 +48,15 @@ class Editor:
         state = "edited" if document.edited else "" if where else "saved"
         self._status.text = " \u00b7 ".join(filter(None, [document.path.name, state, where]))
         own = [fault for fault in session.faults if fault.file == shown(document.path)]
-        lines = document.text.split("\n")
-        marks: list[dict[str, Any]] = (
-            [{"kind": "line", "line": lit_line, "class": "lit-line"}] if lit_line else []
-        )
-        for fault in (each for each in own if each.line <= len(lines)):
-            start = sum(len(line) + 1 for line in lines[: fault.line - 1]) + fault.column - 1
-            marks.append({"kind": "line", "line": fault.line, "class": f"line-{fault.severity}"})
-            if start < (end := min(start + fault.width, len(document.text))):
-                marks.append({"kind": "mark", "from": start, "to": end, "class": "fault-mark"})
+        marks = list(_fault_marks(own, document.text))
+        with self._included.clear():
+            if picked and picked.file == shown(document.path):
+                marks.append({"kind": "line", "line": picked.line, "class": "lit-line"})
+                self.code.reveal_line(picked.line)
+            elif picked:
+                self._draw_included(picked)
         self.code.decorations = marks
         self.code.line_tooltips = {f.line: f"{f.message}. {f.hint}".strip() for f in own}
-        if lit_line:
-            self.code.reveal_line(lit_line)
         with self._faults.clear():
             if session.problem:
                 ui.label(session.problem).classes("notice")
@@ -63,6 +64,17 @@ class Editor:
                 place = f"line {fault.line}" if fault in own else f"{fault.file}:{fault.line}"
                 hint = f" ({fault.hint})" if fault.hint else ""
                 ui.label(f"{fault.severity}, {place}: {fault.message}{hint}").classes("code")
+
+    def append(self, rules: str) -> None:
+        before = self.session.document.text.rstrip()
+        self.code.value = f"{before}\n\n{rules}"
+        self.code.reveal_line(before.count("\n") + 3)
+
+    def _draw_included(self, picked: Firing | Miss) -> None:
+        """A rule from another file is shown below the editor, which keeps its place."""
+        ui.label(f"From {Path(picked.file).name}").classes("faint")
+        for number, line in self.session.source_of(picked.rule):
+            ui.label(line).classes("code lit-line" if number == picked.line else "code")
 
     async def _typed(self) -> None:
         text, document = self.code.value, self._document
@@ -88,15 +100,20 @@ class Editor:
         with ui.dialog() as dialog, ui.card():
             ui.label(f"{conflict}. Which version should stay?")
             with ui.row():
-                ui.button("Cancel", on_click=dialog.close).props("flat no-caps autofocus")
-                ui.button("Load the one on disk", on_click=lambda: dialog.submit("disk")).props(
-                    "flat no-caps"
-                )
-                ui.button("Overwrite it with mine", on_click=lambda: dialog.submit("mine")).props(
-                    "no-caps"
-                )
+                button("Cancel", dialog.close, "flat").props("autofocus")
+                button("Load the one on disk", partial(dialog.submit, "disk"), "flat")
+                button("Overwrite it with mine", partial(dialog.submit, "mine"))
         answer = await dialog
         if answer == "mine":
             await self.save(overwrite=True)
         elif answer == "disk":
             await self.act(self.session.open, self.session.document.path, True)
+
+
+def _fault_marks(faults: Sequence[Diagnostic], text: str) -> Iterator[dict[str, Any]]:
+    lines = text.split("\n")
+    for fault in (each for each in faults if each.line <= len(lines)):
+        start = sum(len(line) + 1 for line in lines[: fault.line - 1]) + fault.column - 1
+        yield {"kind": "line", "line": fault.line, "class": f"line-{fault.severity}"}
+        if start < (end := min(start + fault.width, len(text))):
+            yield {"kind": "mark", "from": start, "to": end, "class": "fault-mark"}

@@ -1,6 +1,7 @@
 """The page: the board, the explanation and tools beside it, and the editor."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,16 @@ from nicegui import run, ui
 
 from expert.bridge.data import Firing, Miss
 from expert.errors import ExpertError
-from expert.files import shown
 from expert.games.board import BoardGame
 from expert.play.advisors import advisors
 from expert.play.finding import rule_bases
 from expert.studio.board import Board
 from expert.studio.editor import Editor
+from expert.studio.learning import LearnTab
 from expert.studio.session import NOBODY, PUPIL, THESE_RULES, Session
-from expert.studio.tools import Tools
+from expert.studio.tools import match_tab, suggest_tab, verify_tab
 from expert.studio.why import draw_explanation
+from expert.studio.widgets import button, icon_button, pane
 
 _ASK, _PLAY = "Click asks why not", "Click plays"
 _FIELD = "dense outlined options-dense"
@@ -26,6 +28,7 @@ class Page:
     def __init__(self, session: Session) -> None:
         self.session = session
         self._picked: Firing | Miss | None = None
+        self._question: object = None
         self._focus = ""
         self._drawing = False
         ui.add_css(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
@@ -33,12 +36,10 @@ class Page:
         self._dark = ui.dark_mode(None)
         self._header()
         with ui.element("main").classes("layout"):
-            with ui.element("section").classes("pane").props('aria-label="Board"'):
+            with pane("Board"):
                 self._board_pane()
-            tools_pane = (
-                ui.element("section").classes("pane").props('aria-label="Explanation and tools"')
-            )
-            with ui.element("section").classes("pane").props('aria-label="Editor"'):
+            tools_pane = pane("Explanation and tools")
+            with pane("Editor"):
                 self._editor = Editor(session, self.act)
             with tools_pane:
                 self._tools_pane()
@@ -52,56 +53,49 @@ class Page:
             self._game = self._select("Game", session.choose_game)
             self._file = self._select("Rules", lambda name: session.open(Path(name)))
             ui.space()
-            self._icon("contrast", "Light or dark", lambda: self._set_dark(not self._dark.value))
+            icon_button("contrast", "Light or dark", lambda: self._set_dark(not self._dark.value))
 
     def _board_pane(self) -> None:
-        session = self.session
+        session, act = self.session, self.act
         self._summary = ui.label().classes("summary").props("role=status")
         self._board = ui.element("div").classes("table")
         with ui.row().classes("bar"):
-            self._mode = ui.toggle([_ASK, _PLAY], value=_ASK).props(
-                "unelevated no-caps dense padding='4px 10px'"
-            )
+            self._mode = ui.toggle([_ASK, _PLAY], value=_ASK)
+            self._mode.props("unelevated no-caps dense padding='4px 10px'")
             ui.space()
-            self._icon("chevron_left", "Step back", lambda: self.act(session.step, -1))
-            self._icon("chevron_right", "Step forward", lambda: self.act(session.step, 1))
+            icon_button("chevron_left", "Step back", partial(act, session.step, -1))
+            icon_button("chevron_right", "Step forward", partial(act, session.step, 1))
         with ui.row().classes("bar"):
             self._opponent = self._select("Opponent", session.choose_opponent, typed=True)
-            ui.button("Let it move", on_click=lambda: self.act(session.play, None)).props(
-                "outline no-caps"
-            )
+            button("Let it move", partial(act, session.play, None), "outline")
         with ui.row().classes("bar"):
             self._position = ui.input("Position").props("dense outlined").classes("grow w-0 mono")
             self._position.on(
-                "keydown.enter", lambda: self.act(session.set_position, self._position.value)
+                "keydown.enter", lambda: act(session.set_position, self._position.value)
             )
-            ui.button("New game", on_click=lambda: self.act(session.set_position, "start")).props(
-                "outline no-caps"
-            )
+            button("New game", partial(act, session.set_position, "start"), "outline")
 
     def _tools_pane(self) -> None:
-        self._tools = tools = Tools(self.session, self.act, self._editor)
-        names = ("Why", "Verify", "Suggest", "Match", "Learn")
+        session = self.session
         with ui.tabs().props("dense no-caps narrow-indicator align=left") as tabs:
-            for name in names:
+            for name in ("Why", "Verify", "Suggest", "Match", "Learn"):
                 ui.tab(name)
-        fillers: tuple[Callable[[], None], ...] = (
-            self._why_pane,
-            tools.verify,
-            tools.suggest,
-            tools.match,
-            lambda: tools.learn(self._challenge),
-        )
         with ui.tab_panels(tabs, value="Why", animated=False).classes("panels"):
-            for name, fill in zip(names, fillers):
-                with ui.tab_panel(name):
-                    fill()
-
-    def _why_pane(self) -> None:
-        self._why = ui.element("div").classes("result")
-        self._everything = ui.switch("Show library rules", on_change=lambda: self.draw()).props(
-            "dense"
-        )
+            with ui.tab_panel("Why"):
+                self._why = ui.element("div").classes("result")
+                self._everything = ui.switch("Show library rules", on_change=self.draw).props(
+                    "dense"
+                )
+            with ui.tab_panel("Verify"):
+                verify = verify_tab(session, self.act)
+            with ui.tab_panel("Suggest"):
+                suggest = suggest_tab(session, self.act, self._editor.append)
+            with ui.tab_panel("Match"):
+                match = match_tab(session)
+            with ui.tab_panel("Learn"):
+                self._learn = LearnTab(session, self._challenge)
+        self._jobs = verify, suggest, match, self._learn.job
+        self._jobs_are_about = session.game, session.document.path
 
     def _select(self, label: str, choose: Callable[[str], None], typed: bool = False) -> ui.select:
         def changed(event: Any) -> object:
@@ -111,17 +105,9 @@ class Page:
         select = ui.select([], label=label, on_change=changed, new_value_mode=mode)
         return select.props(_FIELD).classes("choice")
 
-    def _icon(self, icon: str, label: str, on_click: Callable[[], Any]) -> None:
-        ui.button(icon=icon, on_click=on_click).props(
-            f'flat round dense aria-label="{label}"'
-        ).tooltip(label)
-
     async def _follow_system_theme(self) -> None:
-        self._set_dark(
-            await ui.run_javascript(
-                "matchMedia('(prefers-color-scheme: dark)').matches", timeout=10
-            )
-        )
+        question = "matchMedia('(prefers-color-scheme: dark)').matches"
+        self._set_dark(await ui.run_javascript(question, timeout=10))
 
     def _set_dark(self, dark: bool) -> None:
         self._dark.value = dark
@@ -151,7 +137,7 @@ class Page:
     def _pick(self, entry: Firing | Miss) -> None:
         self._picked = entry
         self._draw_board()
-        self._editor.draw(entry.line if entry.file == shown(self.session.document.path) else None)
+        self._editor.draw(entry)
 
     def draw(self) -> None:
         session, game, told = self.session, self.session.game, self.session.explanation
@@ -169,11 +155,25 @@ class Page:
         else:
             self._summary.text = f"Game over: {game.result(session.state)}."
         self._draw_board()
+        self._draw_why()
+        self._editor.draw()
+        self._learn.draw()
+        if self._jobs_are_about != (about := (game, session.document.path)):
+            self._jobs_are_about = about
+            for job in self._jobs:
+                job.discard()
+
+    def _draw_why(self) -> None:
+        told, back = self.session.explanation, partial(self.act, self.session.explain)
         with self._why.clear():
             if told:
-                draw_explanation(told, bool(self._everything.value), self._pick)
-        self._editor.draw()
-        self._tools.draw_curve()
+                draw_explanation(told, bool(self._everything.value), self._pick, back)
+        # A new question is read from the top. After an edit, the list keeps its place.
+        question = told and (told.position, told.why_not and told.why_not.move)
+        if question != self._question:
+            self._question = question
+            panel = f"getHtmlElement({self._why.id})?.closest('.q-panel')"
+            self._why.client.run_javascript(f"{panel}?.scrollTo(0, 0)")
 
     def _draw_board(self) -> None:
         session, game, picked = self.session, self.session.game, self._picked
@@ -185,8 +185,7 @@ class Page:
         with self._board.clear():
             board = Board(game, session.state, session.explanation, lit, self._clicked)
         if self._focus:  # The square was drawn anew, and a keyboard must not lose its place.
-            if button := board.buttons.get(self._focus) or next(iter(board.buttons.values()), None):
-                button.client.run_javascript(
-                    f"setTimeout(() => getHtmlElement({button.id})?.focus(), 50)"
-                )
+            if square := board.buttons.get(self._focus) or next(iter(board.buttons.values()), None):
+                script = f"setTimeout(() => getHtmlElement({square.id})?.focus(), 50)"
+                square.client.run_javascript(script)
             self._focus = ""

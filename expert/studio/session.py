@@ -11,6 +11,7 @@ from expert.errors import CheckError, ExpertError
 from expert.files import shown
 from expert.games.game import Game
 from expert.games.registry import load_game, shipped_games
+from expert.lab.starting import starter_for
 from expert.lab.training import Trainer
 from expert.limits import Loading
 from expert.play.advisors import load_learner
@@ -53,6 +54,17 @@ class Session:
         shipped = {path: f"{name} (shipped)" for name, path in rule_bases(self.game).items()}
         return {self.document.path: self.document.path.name} | shipped | own
 
+    def source_of(self, name: str) -> list[tuple[int, str]]:
+        """The numbered lines of one of the rules in use."""
+        rules = self.agent.rule_stages[0].program.rules if self.agent else []
+        return [
+            numbered
+            for node in (rule.node for rule in rules if rule.name == name)
+            for numbered in enumerate(
+                node.source.text[node.start : node.end].split("\n"), node.line
+            )
+        ]
+
     def choose_game(self, words: str, file: Path | None = None) -> None:
         with self._lock:
             self.game, self.game_words = load_game(words), words
@@ -61,10 +73,8 @@ class Session:
             self.trainer: Trainer | None = None
             self.agent = None
             self.set_position("start")
-            bases = rule_bases(self.game)
-            self.open(
-                file or bases.get(self.game.default_agent) or self.game.folders[-1] / "new.clp"
-            )
+            usual = rule_bases(self.game).get(self.game.default_agent)
+            self.open(file or usual or starter_for(self.game))
 
     def open(self, path: Path, afresh: bool = False) -> None:
         self.document = self.workspace.open(path, afresh)
@@ -82,7 +92,8 @@ class Session:
         edit, state, agent = self._edits, self.state, None
         try:
             agent = self.planned().open()
-            start_spare()  # for the next edit
+            if self.how.isolated:
+                start_spare()  # for the next edit
             told = agent.explain_state(state) if self.game.moves(state) else None
         except ExpertError as error:
             if agent:
@@ -96,12 +107,8 @@ class Session:
                 return
             if self.agent:
                 self.agent.close()
-            self.agent, self.explanation, self.faults, self.problem = (
-                agent,
-                told,
-                agent.warnings,
-                "",
-            )
+            self.agent, self.explanation = agent, told
+            self.faults, self.problem = agent.warnings, ""
             if state is not self.state:
                 self.explain()
 

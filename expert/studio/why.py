@@ -1,4 +1,4 @@
-"""The explanation, as a list that can be clicked. Labels take text, never markup."""
+"""The explanation, as a list that can be clicked."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,17 +8,22 @@ from nicegui import ui
 
 from expert.bridge.data import Firing, Miss
 from expert.play.decision import Explanation
+from expert.studio.widgets import entry, heading, icon_button
 from expert.wording import assignments
 
 _MOST_SHOWN = 200
 Pick = Callable[[Firing | Miss], object]
 
 
-def draw_explanation(told: Explanation, everything: bool, on_pick: Pick) -> None:
+def draw_explanation(
+    told: Explanation, everything: bool, on_pick: Pick, on_back: Callable[[], object]
+) -> None:
     for warning in told.warnings:
         ui.label(f"Warning: {warning}").classes("notice")
     if asked := told.why_not:
-        ui.label(f"Why not {asked.move}? {asked.verdict}").classes("verdict")
+        with ui.row().classes("bar"):
+            ui.label(f"Why not {asked.move}? {asked.verdict}").classes("verdict grow")
+            icon_button("close", "Close this question", on_back)
         _section(f"For {asked.move}", asked.spoke_for, on_pick)
         _section(f"Against {asked.move}", asked.spoke_against, on_pick)
         _section(f"Would have chosen {asked.move}", asked.would_choose, on_pick)
@@ -29,26 +34,31 @@ def draw_explanation(told: Explanation, everything: bool, on_pick: Pick) -> None
         )
 
 
-def _section(heading: str, entries: Sequence[Firing] | Sequence[Miss], on_pick: Pick) -> None:
-    if entries:
-        ui.label(heading).classes("heading").props("role=heading aria-level=2")
+def _section(title: str, rules: Sequence[Firing] | Sequence[Miss], on_pick: Pick) -> None:
+    if rules:
+        heading(title)
     previous = None
-    for entry in entries[:_MOST_SHOWN]:
-        kind = "fired" if isinstance(entry, Firing) else "missed"
-        with ui.element("button").classes(f"entry {kind}").on("click", partial(on_pick, entry)):
-            if entry.rule != previous:
+    for each in rules[:_MOST_SHOWN]:
+        with entry(partial(on_pick, each)).classes(
+            "fired" if isinstance(each, Firing) else "missed"
+        ):
+            if each.rule != previous:
                 with ui.element("div").classes("title"):
-                    ui.label(entry.rule).classes("rule")
-                    ui.label(f"{Path(entry.file).name}:{entry.line}").classes("faint")
-            if isinstance(entry, Miss):
-                ui.label(entry.reason_in_words).classes("code")
-                for fact in entry.nearest[:1]:
-                    ui.label(f"nearest: {fact}").classes("code faint")
+                    ui.label(each.rule).classes("rule")
+                    ui.label(f"{Path(each.file).name}:{each.line}").classes("faint")
+            if isinstance(each, Miss):
+                _code(each.reason_in_words)
+                for fact in each.nearest[:1]:
+                    _code(f"nearest: {fact}").classes("faint")
             else:
-                if entry.rule != previous and entry.comment:
-                    ui.label(entry.comment)
-                effects = entry.effects_in_words
-                ui.label(f"{assignments(entry.bindings)} \u21d2 {effects}").classes("code")
-        previous = entry.rule
-    if len(entries) > _MOST_SHOWN:
-        ui.label(f"and {len(entries) - _MOST_SHOWN} more").classes("faint")
+                if each.rule != previous and each.comment:
+                    ui.label(each.comment)
+                _code(f"{assignments(each.bindings)} \u21d2 {each.effects_in_words}".strip())
+        previous = each.rule
+    if len(rules) > _MOST_SHOWN:
+        ui.label(f"and {len(rules) - _MOST_SHOWN} more").classes("faint")
+
+
+def _code(text: str) -> ui.label:
+    """A browser would break a line between ? and the variable's name."""
+    return ui.label(text.replace("?", "?\N{WORD JOINER}")).classes("code")

@@ -144,7 +144,7 @@ def test_a_deadline_gives_the_fallback_or_an_error():
 def test_explain_says_why_not():
     told = Bridge(FOLLOW, templates=[Card]).explain({"led": Suit.HEARTS}, HAND, why_not=HAND[2])
     assert told.move is HAND[1] and "Follow suit" in str(told)
-    assert "nothing matches (led ?suit), with ?suit = SPADES" in str(told)
+    assert "nothing matches (led ?suit), where ?suit = SPADES" in str(told)
     (miss,) = told.why_not.would_choose
     assert (miss.condition, miss.bindings, miss.nearest) == (
         "(led ?suit)",

@@ -10,6 +10,9 @@ import pytest
 from support import COMMAND, EXPLODING
 
 from expert.files import KNOWLEDGE
+from expert.limits import Limits, Loading
+from expert.studio.session import Session
+from expert.studio.workspace import Workspace
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -137,6 +140,12 @@ def test_suggest_learn_and_save_a_shipped_file_as_a_copy(page):
     page.get_by_role("option", name="quarto").click()
     sees(page, "master.clp \u00b7 shipped")
     assert page.locator(".piece").count() == 16
+    page.get_by_role("tab", name="Suggest").click()
+    sees(page, "Search for rules")
+    assert not page.get_by_role("button", name="Accept").count()
+    page.get_by_role("tab", name="Why").click()
+    page.locator(".entry", has_text="naive.clp").first.click()
+    sees(page, "(defrule ", ".included")
     page.get_by_role("button", name="Save").click()
     sees(page, "Saved my-master.clp")
     assert Path("my-master.clp").read_text() == (KNOWLEDGE / "quarto" / "master.clp").read_text()
@@ -164,3 +173,8 @@ def test_only_its_own_page_gets_in(address):
     )
     for foreign in ({"Host": "example.test"}, {"Origin": "http://example.test"}):
         assert status(f"/?{place.query}", **foreign) == status(socket, **upgrade, **foreign) == 403
+
+
+def test_a_game_without_rule_bases_opens_on_a_starter(tmp_path):
+    session = Session(Workspace(tmp_path, Limits()), Loading(), "openspiel:nim", None)
+    assert session.explanation.fired[0].rule == "any-move"
