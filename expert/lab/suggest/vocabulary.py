@@ -34,6 +34,10 @@ class Feature(NamedTuple):
         return f"({' '.join([self.relation, *parts])})"
 
 
+# What a fact says of the position, and of each word in it if that word names a move.
+_Said = tuple[set[Feature], list[tuple[Slot, Value, set[Feature]]]]
+
+
 class Seen(NamedTuple):
     """One position, as the rules see it."""
 
@@ -49,13 +53,15 @@ class Vocabulary:
     def __init__(self, positions: Sequence[Seen]) -> None:
         values: dict[Slot, set[Value]] = defaultdict(set)
         naming: dict[Slot, set[Value]] = defaultdict(set)
+        self._said_by: dict[Fact, _Said] = {}
         for seen in positions:
+            legal = {
+                key[0] for key, move in seen.names.items() if len(key) == 1 and move in seen.moves
+            }
             for fact in seen.facts:
                 for slot, value in _slots(fact).items():
                     values[fact.relation, slot].update(fields(value))
-                    naming[fact.relation, slot].update(
-                        word for word in fields(value) if seen.names.get((word,)) in seen.moves
-                    )
+                    naming[fact.relation, slot].update(legal.intersection(fields(value)))
         self._choices = {slot: len(found) for slot, found in values.items()}
         words = set().union(*naming.values())
         own = naming["candidate", "move"]
@@ -78,21 +84,31 @@ class Vocabulary:
 
     def features(self, seen: Seen) -> dict[str, set[Feature]]:
         found: dict[str, set[Feature]] = {move: set() for move in seen.moves}
-        of_position = set()
+        of_position: set[Feature] = set()
         for fact in seen.facts:
-            slots, width = _slots(fact), len(fact.values) if fact.slots is None else None
-            choices = list(self._constants(fact.relation, slots))
-            of_position |= {
-                Feature(fact.relation, "", c, False, width) for c in choices if len(c) < 2
-            }
-            for slot, value in slots.items():
-                for word in fields(value) if (fact.relation, slot) in self._move_slots else ():
-                    if (move := seen.names.get((word,))) in found:
-                        many = type(value) is tuple
-                        found[move] |= {
-                            Feature(fact.relation, slot, c, many, width) for c in choices
-                        }
+            if fact not in self._said_by:  # The same few facts come in most positions.
+                self._said_by[fact] = self._said(fact)
+            general, by_word = self._said_by[fact]
+            of_position |= general
+            for slot, word, features in by_word:
+                if slot in self._move_slots and (move := seen.names.get((word,))) in found:
+                    found[move] |= features
         return {move: features | of_position for move, features in found.items()}
+
+    def _said(self, fact: Fact) -> _Said:
+        relation, slots = fact.relation, _slots(fact)
+        width = len(fact.values) if fact.slots is None else None
+        choices = list(self._constants(relation, slots))
+        by_word = [
+            (
+                (relation, slot),
+                word,
+                {Feature(relation, slot, c, type(value) is tuple, width) for c in choices},
+            )
+            for slot, value in slots.items()
+            for word in fields(value)
+        ]
+        return {Feature(relation, "", c, False, width) for c in choices if len(c) < 2}, by_word
 
     def awkwardness(self, feature: Feature) -> float:
         """What a feature adds to the reading of a rule. Saying which of two is a help."""
