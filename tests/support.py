@@ -1,12 +1,18 @@
 """What the tests share, and a tic-tac-toe solver that owes nothing to the code under test."""
 
+import io
 import json
 import os
-import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
+from unittest.mock import patch
+
+import pytest
+
+from expert.cli import main
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -20,17 +26,28 @@ LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4
 EXPLODING = "(defrule wide " + " ".join(f"(square (coord_x ?x{n}))" for n in range(9)) + " =>)"
 
 
+class Printed(NamedTuple):
+    stdout: str
+    stderr: str
+
+
 def run(*words, stdin="", status=0):
-    done = subprocess.run(
-        [*COMMAND, *map(str, words)],
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=300,
-    )
-    assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
-    return done
+    """A command, in this process: starting Python anew each time is most of a test's cost.
+
+    The docs' examples, and the tests that send a signal or talk through a pipe, start real ones.
+    """
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", write_through=True)
+        for name, text in (("stdin", stdin), ("stdout", ""), ("stderr", ""))
+    }
+    with (
+        patch.multiple(sys, argv=["expert", *map(str, words)], **streams),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    printed = Printed(*(streams[name].buffer.getvalue().decode() for name in Printed._fields))
+    assert ended.value.code == status, "".join(printed)
+    return printed
 
 
 def run_json(*words, status=0):

@@ -47,19 +47,8 @@ def test_training_is_seeded_and_resumes(write, tmp_path, game, learner):
 
 
 def test_behind_rules_only_open_decisions_are_learned(write):
-    run(
-        "train",
-        "tictactoe",
-        "menace",
-        "--out",
-        "m.npz",
-        "--games",
-        60,
-        "--behind",
-        "perfect",
-        "--against",
-        "random",
-    )
+    others = ["--behind", "perfect", "--against", "random"]
+    run("train", "tictactoe", "menace", "--out", "m.npz", "--games", 60, *others)
     agent = expert.load_agent("tictactoe", "menace:model=m.npz")
     assert any(agent.decide("start").chosen.values())
     assert not any(agent.decide("xx..o....").chosen.values())
@@ -128,16 +117,8 @@ def test_the_dataset():
         assert record["value"] == value(board)
         assert [each["move"] for each in record["moves"] if each["optimal"]] == optimal(board)
     assert board_number("x...o...x") == 3**1 + 2 * 3**4 + 3**7
-    assert [transformed("abcdefghi", n)[:3] for n in range(8)] == [
-        "abc",
-        "gda",
-        "ihg",
-        "cfi",
-        "cba",
-        "adg",
-        "ghi",
-        "ifc",
-    ]
+    top_rows = " ".join(transformed("abcdefghi", n)[:3] for n in range(8))
+    assert top_rows == "abc gda ihg cfi cba adg ghi ifc"
 
 
 def test_the_network_generalises_and_no_mirror_image_leaks(write, tmp_path):

@@ -42,6 +42,11 @@ def test_each_kind_of_fault(write, name):
     assert not os.listdir()
 
 
+def test_bad_input_ends_a_real_process_with_status_2_and_one_line():
+    done = subprocess.run([*COMMAND, "move", "tictactoe", "xx", "--json"], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (2, b"", 1)
+
+
 def test_files_are_judged_alone_or_together(write):
     files = write("t.clp", "(deftemplate t (slot s))"), write("r.clp", "(defrule r (t (s 1)) =>)")
     assert "r.clp:1:13: error[unknown-template]" in run("check", *files, status=1).stdout

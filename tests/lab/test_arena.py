@@ -53,20 +53,8 @@ def test_a_folder_gets_one_row_for_each_file_and_the_rest_go_on(write):
     for name, text in files.items():
         write(f"{name}.clp", text)
     limits = ["--limit", "seconds=1", "--limit", "memory_mb=300"]
-    run(
-        "arena",
-        "tictactoe",
-        ".",
-        "--against",
-        "random",
-        "--games",
-        2,
-        "--csv",
-        "t.csv",
-        "--plot",
-        "t.png",
-        *limits,
-    )
+    outputs = ["--csv", "t.csv", "--plot", "t.png"]
+    run("arena", "tictactoe", ".", "--against", "random", "--games", 2, *outputs, *limits)
     with open("t.csv") as file:
         rows = {row["name"]: row for row in csv.DictReader(file)}
     assert (rows["'=good.clp"]["losses"], rows["random"]["games"]) == ("0", "10")
@@ -113,14 +101,8 @@ def test_ctrl_c_keeps_what_was_finished_and_leaves_no_process(write):
 def test_a_cluster_gives_the_same_games_though_a_worker_dies(write):
     from distributed import LocalCluster
 
-    words = [
-        "arena",
-        "tictactoe",
-        write("mine.clp", "; include: classic"),
-        "random",
-        "--games",
-        2000,
-    ]
+    write("mine.clp", "; include: classic")
+    words = ["arena", "tictactoe", "mine.clp", "random", "--games", 2000]
     run(*words, "--save", "local.jsonl")
     with LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None

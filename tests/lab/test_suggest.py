@@ -37,17 +37,7 @@ def test_suggest_shows_a_missing_concept_and_then_uses_it(write):
 
 
 def test_suggest_reports_on_positions_that_it_did_not_learn_from(write):
-    told = run_json(
-        "suggest",
-        "quarto",
-        "--out",
-        "q.clp",
-        "--samples",
-        150,
-        "--against",
-        "random",
-        "--games",
-        10,
-    )
+    match = ["--against", "random", "--games", 10]
+    told = run_json("suggest", "quarto", "--out", "q.clp", "--samples", 150, *match)
     assert told["learned_from"] + told["after"]["positions"] == 150
     assert told["match"]["wins"] >= 8

@@ -63,24 +63,7 @@ def test_words_are_split_and_typed_as_clips_does():
 
 def test_any_text_gives_a_result_or_an_expert_error(rules):
     lot, original = Random(1), (KNOWLEDGE / "tictactoe" / "perfect.clp").read_text()
-    pieces = [
-        "(",
-        ")",
-        '"',
-        ";",
-        "?",
-        "$?",
-        "&",
-        "|",
-        "~",
-        "=>",
-        "<-",
-        "\0",
-        "\x1b",
-        "()",
-        "(not",
-        " ",
-    ]
+    pieces = [*'()";?&|~ \0\x1b', "$?", "=>", "<-", "()", "(not"]
     outcomes = set()
     for number in range(300):
         text = original if number % 4 == 0 else EVERY_CONSTRUCT

@@ -1,10 +1,11 @@
+import json
 import pickle
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
-from support import DATA, EXAMPLES, run_json
+from support import COMMAND, DATA, EXAMPLES, run_json
 
 import expert
 
@@ -77,8 +78,12 @@ def test_a_third_partys_advisor_and_game_are_found(write, monkeypatch):
     points = "[expert.advisors]\nlast = last:LastMoves\n[expert.games]\nnim = nim:Nim"
     write("site/mine-1.dist-info/entry_points.txt", points)
     monkeypatch.setenv("PYTHONPATH", "site")
-    assert run_json("move", "nim", "start", "--agent", "last:count=2")["best"] == ["2,4", "2,5"]
-    assert run_json("arena", "nim", "last", "random", "--games", 2)["agents"][0]["forfeits"] == 0
+
+    def in_new_process(words):
+        return json.loads(subprocess.check_output([*COMMAND, *words.split(), "--json"]))
+
+    assert in_new_process("move nim start --agent last:count=2")["best"] == ["2,4", "2,5"]
+    assert in_new_process("arena nim last random --games 2")["agents"][0]["forfeits"] == 0
 
 
 def test_every_stored_format_of_version_1_opens():
