@@ -3,12 +3,11 @@
 import compileall
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import clips
 import psutil
-from measure import command, medians, show
+from measure import command, medians, scratch_file, show
 
 import expert
 from expert.files import KNOWLEDGE
@@ -52,11 +51,15 @@ def read(*names):
     return "\n".join((KNOWLEDGE / name).read_text() for name in names)
 
 
+def saved(text):
+    path = scratch_file("rules.clp")
+    path.write_text(text)
+    return path
+
+
 def environment(text):
     made = clips.Environment()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "rules.clp").write_text(text)
-        made.load(str(Path(folder, "rules.clp")))
+    made.load(str(saved(text)))
     return made
 
 
@@ -120,9 +123,7 @@ def speed():
     )
     rules = read("squares.clp") + square_rules()
     bare = environment(BARE_SQUARES.format(rules=rules, parameters=PARAMETERS, asserts=asserts))
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "squares.clp").write_text(square_rules())
-        agent = expert.load_agent(GAME, Path(folder, "squares.clp"))
+    agent = expert.load_agent(GAME, saved(square_rules()))
     compare("20 rules on square facts", agent, bare, [kinds(p) for p in POSITIONS])
 
 

@@ -4,10 +4,17 @@ import json
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+_SCRATCH = tempfile.TemporaryDirectory()
+
+
+def scratch_file(name: str) -> Path:
+    return Path(tempfile.mkdtemp(dir=_SCRATCH.name), name)
 
 
 def timed(work: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
@@ -36,7 +43,11 @@ def show_match(game: str, a: str, b: str, games: int, target: str = "", *more: o
     results = report("arena", game, a, b, "--games", games, *more)
     (pairing,), speed = results["pairings"], results["agents"][0]["seconds_per_move"]
     shares = " ".join(f"{100 * pairing[key] / games:.1f}" for key in ("wins", "draws", "losses"))
-    show(f"{game}: {a} v {b}, {games} games", f"{shares} %, {speed * 1e3:.2f} ms", target)
+    show(
+        f"{game}: {a.partition(':model=')[0]} v {b}, {games} games",
+        f"{shares} %, {speed * 1e3:.2f} ms",
+        target,
+    )
 
 
 def show(what: str, figure: str, target: str = "") -> None:
