@@ -1,6 +1,7 @@
 """Files as people save them, and writes that lose nothing."""
 
 import codecs
+import itertools
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -92,12 +93,13 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def back_up(path: Path) -> Path | None:
-    """Copy the file to NAME.bak, if it has any content."""
+    """Copy the file, if it has any content, to the first of NAME.1.bak and so on that is free."""
     with failing_as(path, "read"):
         content = path.read_bytes() if path.is_file() else b""
     if not content:
         return None
-    copy = path.with_name(path.name + ".bak")
+    copies = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    copy = next(each for each in copies if not exists(each))
     write_atomically(copy, content)
     return copy
 
@@ -129,7 +131,10 @@ def check_outputs(*paths: Path | None) -> None:
 
     In `--csv a.clp b.clp`, where the table's name was forgotten, a.clp would be lost.
     """
-    for path in filter(None, paths):
+    given = [path for path in paths if path]
+    for path in given:
+        if given.count(path) > 1:
+            raise FileError("two results cannot go to one file", file=str(path))
         is_source = is_rule_file(path) or is_yaml(path.name) or path.suffix == ".py"
         (check_new if is_source else check_writable)(path)
 

@@ -45,13 +45,13 @@ class Searching:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_search": None}
 
-    def open(self) -> None:
-        self._search = self.search
+    def open(self) -> Search:
+        self._search = self._search or self._make_search()
+        return self._search
 
     @property
     def search(self) -> Search:
-        self._search = self._search or self._make_search()
-        return self._search
+        return self._search or self.open()
 
     def _make_search(self) -> Search:
         return search_for(self.game, self._table_bits, self._compiled)

@@ -1,5 +1,6 @@
 """The arguments and options that commands share, so that they agree."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 
 from expert.cli.output import say_faults
 from expert.errors import UsageError
+from expert.wording import unknown
 
 if TYPE_CHECKING:
     from expert.limits import Loading
@@ -34,6 +36,18 @@ def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
     return [before + plus + name for name in names + glob(f"{word}*.clp") if name.startswith(word)]
 
 
+def _not_an_option(context: typer.Context, position: str | None) -> str | None:
+    """A position may begin with dashes, so a misspelt option arrives as one."""
+    if position and re.fullmatch(r"--[a-z-]*[g-np-wyz][a-z-]*(=.*)?", position):
+        known = [name for each in context.command.params for name in each.opts if name[:2] == "--"]
+        raise UsageError(unknown("option", position, known))
+    return position
+
+
+def position_argument(help: str) -> Any:
+    return Argument(help=help, callback=_not_an_option)
+
+
 def agent_option(help: str) -> Any:
     return Option("--agent", "-a", metavar="AGENT", help=help, autocompletion=_complete_agent)
 
@@ -51,7 +65,7 @@ Game = Annotated[
     str,
     Argument(help="A name, a game.yaml, or mygame.py:MyGame.", autocompletion=_complete_game),
 ]
-Position = Annotated[str | None, Argument(help="A position, or start.", show_default=False)]
+Position = Annotated[str | None, position_argument("A position, or start.")]
 AgentWords = Annotated[
     str | None,
     agent_option(
@@ -63,9 +77,7 @@ Seed = Annotated[int, Option(help="Seeds every random choice.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Trust = Annotated[
     bool,
-    Option(
-        "--trust", help="Let rules reach files and the shell, and cases files run Python games."
-    ),
+    Option("--trust", help="Let the files run any code, and reach files and the shell."),
 ]
 Watch = Annotated[bool, Option("--watch", help="Run again whenever a file is saved.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Write one row for each agent.")]
@@ -90,7 +102,6 @@ def loading(limit: list[str] | None, trust: bool) -> "Loading":
     import msgspec
 
     from expert.limits import Limits, Loading
-    from expert.wording import unknown
 
     values = {}
     for name, _, value in (pair.partition("=") for each in limit or () for pair in each.split(",")):

@@ -1,14 +1,14 @@
 """Games that others wrote in Python: from a file, or from a package's entry point."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from types import ModuleType
 from typing import Any
 
-from expert.errors import ExpertError, FileError, GameError
+from expert.errors import ExpertError, FileError, GameError, described
 from expert.files import shown
 from expert.games.game import Game
 from expert.wording import listed, shortened, unknown
@@ -61,20 +61,29 @@ def adopt(factory: Callable[..., Any], name: str, arguments: list[str], **extra:
 
 def tried_out(game: Game[Any]) -> Game[Any]:
     """One random game, for the slips that would make every result wrong without a word."""
-    with blaming_the_game():
-        state, lot = game.start(), Random(0)
-        for _ in range(_MOVES_TRIED):
-            for breach in basic_breaches(game, state):
-                raise GameError(f"{game.name}: {breach}")
-            if not (moves := game.moves(state)):
-                break
-            state = game.play(state, lot.choice(list(moves)))
+    try:
+        breach = next(_breaches_in_a_game(game), "")
+    except Exception as error:
+        raise fault_in_game_file(error) or GameError(f"{game.name}: {described(error)}") from error
+    if breach:
+        raise GameError(f"{game.name}: {breach}")
     return game
 
 
+def _breaches_in_a_game(game: Game[Any]) -> Iterator[str]:
+    state, lot = game.start(), Random(0)
+    for _ in range(_MOVES_TRIED):
+        yield from basic_breaches(game, state)
+        if not (moves := game.moves(state)):
+            return
+        state = game.play(state, lot.choice(moves))
+
+
 def basic_breaches(game: Game[Any], state: Any) -> Iterator[str]:
-    moves, winner = list(game.moves(state)), game.winner(state)
-    if not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):
+    moves, winner = game.moves(state), game.winner(state)
+    if not isinstance(moves, Sequence):
+        yield f"moves must give a list, empty at the end, not {shortened(repr(moves))}"
+    elif not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):
         yield f"moves must be lines of text, not {shortened(repr(moves))}"
     if winner not in ((None,) if moves else (None, 0, 1)):
         yield f"winner is 0, 1 or None, and None while there are moves, not {winner!r}"

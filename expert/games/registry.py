@@ -11,6 +11,9 @@ from expert.games.adopting import adopt, from_python, tried_out
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
+from expert.language.includes import Includes
+from expert.language.tree import Source
+from expert.limits import DEFAULT_LIMITS
 from expert.wording import listed, unknown
 from expert.yamlfile import YamlFile
 
@@ -80,12 +83,11 @@ def _from_yaml(path: Path) -> Game[Any]:
     game.folders, game.default_agent, game.libraries = [folder], told.agent, told.libraries
     if folder.parent != KNOWLEDGE:
         _inherit(game)
-        known = [path.stem for each in (*game.folders, KNOWLEDGE) for path in each.glob("*.clp")]
-        for library in told.libraries:
-            if library not in known and not any(
-                exists(folder / (library + end)) for end in ("", ".clp")
-            ):
-                raise file.error(".libraries", unknown("library", library, sorted(set(known))))
+        includes = Includes(game.folders, DEFAULT_LIMITS)
+        includes.add(Source(file.name, "".join(f"; include: {name}\n" for name in told.libraries)))
+        for fault in includes.faults:
+            if fault.file == file.name:
+                raise file.error(".libraries", fault.message)
     return game
 
 

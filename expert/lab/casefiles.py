@@ -42,10 +42,8 @@ def _search(folder: Path) -> Iterator[Path]:
         yield from (Path(root, name) for name in files if name.endswith(SUFFIX))
 
 
-def header(cases: Path, game: str, agent: str) -> str:
-    """The top of a cases file, for a game and an agent in the words of the command line."""
-    game, agent = (quoted(_seen_from(cases, words)) for words in (game, agent))
-    return f"version: {CASES_FILE_VERSION}\ngame: {game}\nagent: {agent}\ncases:\n"
+def header(game: str, agent: str) -> str:
+    return f"version: {CASES_FILE_VERSION}\ngame: {quoted(game)}\nagent: {quoted(agent)}\ncases:\n"
 
 
 def write_mistakes(path: Path, game: str, report: Report) -> int:
@@ -57,7 +55,8 @@ def write_mistakes(path: Path, game: str, report: Report) -> int:
         for _, _, distinct in report.groups()
         for mistake in distinct
     ]
-    write_new({path: header(path, game, report.agent) + "".join(cases)})
+    top = header(seen_from(path, game), seen_from(path, report.agent))
+    write_new({path: top + "".join(cases)})
     return len(cases)
 
 
@@ -66,11 +65,11 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
-def _seen_from(cases: Path, words: str) -> str:
+def seen_from(cases: Path, words: str) -> str:
     """The words for a game or an agent, with their paths starting from a cases file's folder."""
     if "+" in words and not exists(words):
-        return "+".join(_seen_from(cases, part) for part in words.split("+"))
+        return "+".join(seen_from(cases, part) for part in words.split("+"))
     file, colon, class_name = words.rpartition(":") if ".py:" in words else (words, "", "")
-    if not (exists(file) or is_rule_file(Path(file))) or words in shipped_games():
+    if not exists(file) or words in shipped_games():
         return words
     return Path(os.path.relpath(file, cases.parent)).as_posix() + colon + class_name

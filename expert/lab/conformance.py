@@ -57,10 +57,10 @@ def _of_the_game(game: Game[Any]) -> Iterator[str]:
 
 
 def _of_a_state(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterator[str]:
+    yield from basic_breaches(game, state)
     text, moves = game.format(state), list(game.moves(state))
     if not isinstance(text, str) or "\n" in text:
         yield f"format must give one line of text, not {text!r}"
-    yield from basic_breaches(game, state)
     if len(set(moves)) < len(moves):
         yield f"moves lists a move twice: {moves}"
     if moves and not -100 <= game.heuristic(state) <= 100:

@@ -7,7 +7,7 @@ from expert.errors import UsageError
 from expert.files import KNOWLEDGE, is_rule_file, read_text, write_new
 from expert.games.game import Game
 from expert.games.registry import load_game
-from expert.lab.casefiles import cases_beside, header, quoted
+from expert.lab.casefiles import cases_beside, header, quoted, seen_from
 from expert.play.finding import rule_bases
 from expert.wording import unknown
 
@@ -26,7 +26,7 @@ def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path
     )
     files = {
         path: read_text(source),
-        cases_beside(path): header(path, game_words, str(path)) + cases,
+        cases_beside(path): header(seen_from(path, game_words), path.name) + cases,
     }
     write_new(files)
     return list(files)

@@ -61,6 +61,8 @@ class Study(Struct, frozen=True):
 
 @runtime_checkable
 class Student(Protocol):
+    model: Path | None
+
     def study(self, lesson: Lesson) -> Study: ...
 
     def save(self, path: Path) -> None: ...

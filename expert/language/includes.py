@@ -12,10 +12,12 @@ from expert.files import KNOWLEDGE, RULE_SUFFIXES, exists
 from expert.language.parser import comments
 from expert.language.tree import Source
 from expert.limits import Limits
-from expert.wording import did_you_mean, nearest
+from expert.wording import did_you_mean
 
 _DIRECTIVE = re.compile(r";+\s*(include|ties)\s*:([^;]*)", re.IGNORECASE)
-_TWO_WORDS = re.compile(r";+\s*(\w{3,9})(?:\s*[:=]\s*|\s+)([\w./-]+)\s*")
+_SLIP = re.compile(
+    r";+\s*(?:ties?[\s:=]+(?P<ties>first|random)|in[clud]{2,4}es?[\s:=]+(?P<include>[\w./-]+))\s*"
+)
 _NOQA = re.compile(r";\s*noqa\s*:([^;]*)")
 _DEEPEST = 50
 TIES = ("first", "random")
@@ -83,13 +85,12 @@ class Includes:
     def _slips(self, source: Source, root: Path | None) -> Iterator[Diagnostic]:
         """Comments that are a directive but for a letter or the colon."""
         for comment in comments(source):
-            words = None if _DIRECTIVE.match(comment[0]) else _TWO_WORDS.fullmatch(comment[0])
-            name = nearest(words[1], ("include", "ties")) if words else None
-            if not words or not name or (name == "ties" and words[2] not in TIES):
+            if _DIRECTIVE.match(comment[0]) or not (slip := _SLIP.fullmatch(comment[0])):
                 continue
+            name = "ties" if slip["ties"] else "include"
             with suppress(FileError):
-                if name == "ties" or self._find(words[2], source, root):
-                    message, hint = "this is only a comment", f"write  ; {name}: {words[2]}"
+                if name == "ties" or self._find(slip[name], source, root):
+                    message, hint = "this is only a comment", f"write  ; {name}: {slip[name]}"
                     yield source.fault(*comment.span(), "bad-directive", message, hint, "warning")
 
     def _find(self, name: str, source: Source, root: Path | None) -> Path:

@@ -1,6 +1,6 @@
 """An agent: a chain of stages, each keeping the best of the moves that it is handed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from time import perf_counter
 from typing import Any, Self
 
@@ -144,7 +144,7 @@ def _consult(name: str, advisor: Stage, state: Any, moves: Sequence[str], seed: 
         raise fault_in_game_file(error) or AdvisorError(f"{name} raised {error!r}") from error
     if not isinstance(advice, Advice):
         raise AdvisorError(f"{name} must return an expert.Advice, not {shortened(repr(advice))}")
-    kept = [move for move in moves if move in advice.keep]
-    if not kept or len(kept) < len(set(advice.keep)):
+    kept = set(advice.keep) if isinstance(advice.keep, Iterable) else set()
+    if not kept or not kept <= set(moves):
         raise AdvisorError(f"{name} must keep some of {' '.join(moves)}, not {advice.keep!r}")
-    return structs.replace(advice, keep=kept)
+    return structs.replace(advice, keep=[move for move in moves if move in kept])

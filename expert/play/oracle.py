@@ -9,7 +9,7 @@ from expert.work import Progress, no_progress
 class Oracle(Protocol):
     """Knows exact values: 1, 0 or -1 for the side to move, or None where time ran out."""
 
-    def open(self) -> None:
+    def open(self) -> object:
         """Do whatever loading or compiling should not count as solving."""
 
     def reaches(self, state: Any) -> bool:

@@ -53,7 +53,11 @@ def verify_tab(session: Session, act: Act) -> Job:
 
 def suggest_tab(session: Session, act: Act, append: Callable[[str], None]) -> Job:
     def work(progress: Progress) -> Suggestion:
-        if session.document.edited:
+        document = session.document
+        is_found = (
+            session.workspace.owns(document.path) or document.path.parent in session.game.folders
+        )
+        if document.edited or not is_found:
             raise UsageError("Save first: suggestions build on the saved file.")
         game, out = session.game, session.workspace.folder / ".suggested.clp"
         with session.planned() as agent:

@@ -37,7 +37,7 @@ def test_menace_never_loses_after_default_training(write):
 def test_training_is_seeded_and_resumes(write, tmp_path, game, learner):
     for _ in range(2):
         run("train", game, learner, "--out", "a.npz", "--games", 1)
-    assert np.load("a.npz")["texts"].tolist() == np.load("a.npz.bak")["texts"].tolist()
+    assert np.load("a.npz")["texts"].tolist() == np.load("a.npz.1.bak")["texts"].tolist()
     name = learner.partition(":")[0]
     more = run_json(
         "train", game, learner, "--out", "a.npz", "--games", 1, "--resume", "--plot", "c.svg"

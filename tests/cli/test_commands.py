@@ -58,8 +58,12 @@ def test_move_and_solve_answer_line_by_line():
         done = run(command, "tictactoe", stdin="xx.oo....\nnonsense\nstart\n", status=2)
         first, bad, last = map(json.loads, done.stdout.splitlines())
         assert (first["best"], list(bad), len(last["best"])) == (["0,2"], ["error"], 9)
-    assert run("move", "tictactoe", "--x-xo-o-").stdout == "2,0\n"
     assert "best" not in run_json("solve", "connect4", "44455", "--value-only", "--seconds", 0.1)
+
+
+def test_a_position_may_begin_with_dashes_but_a_misspelt_option_is_named():
+    assert run("move", "tictactoe", "--x-xo-o-").stdout == "2,0\n"
+    assert "did you mean --learn?" in run("play", "tictactoe", "--learnn", status=2).stderr
 
 
 def test_the_json_has_the_promised_fields():
@@ -159,8 +163,8 @@ def test_watch_runs_again_on_save(write):
 )
 def test_new_starts_something_that_passes_and_never_overwrites(write, words):
     run("new", *words, "mine.clp")
-    Path("inner").mkdir()
-    run("new", *words, "inner/other.clp")
+    Path("c++").mkdir()
+    run("new", *words, "c++/other.clp")
     assert len(run_json("test")["never_fired"]) == 2
     Path("mine.clp").unlink()
     assert "already exists" in run("new", *words, "mine.clp", status=2).stderr

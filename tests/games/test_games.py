@@ -131,6 +131,12 @@ def test_a_users_own_game_works_like_a_shipped_one(write, agent):
         ("return state.turn\n", "return state.turn + 1\n", "to_move must be 0 or 1, not 2"),
         ("else 1 - state.turn\n", "else 'a'\n", "winner is 0, 1 or None"),
         ("[take.move for", "[take.heap for", "moves must be lines of text"),
+        (
+            "self._takes(state)]\n\n    def play",
+            "self._takes(state)] or None\n\n    def play",
+            "a list",
+        ),
+        ("def winner(self, state: Position)", "def winner(self)", "TypeError"),
         ("return [*(Heap", "return [1 / 0, *(Heap", "nim.py:65: ZeroDivisionError"),
     ],
 )

@@ -99,7 +99,7 @@ def test_no_way_to_an_unsafe_function_passes(text):
         "(defrule a (gone) =>) ; noqa: never-asserted",
         "; noqa: never-asserted\n(defrule a (gone) =>)",
         "(defrule a ?s <- (square (chosen ?n&:(< ?n 3))) => (modify ?s (chosen (+ ?n 1))))",
-        "; tiles: 9\n; include nothing\n; ties are rare",
+        "; sides first\n; exclude forks\n; include nothing\n; ties are rare",
         "(defrule a => (loop-for-count (?i 2) (progn$ (?x (create$ a)) (println ?i ?x))))",
         "; include: perfect\n(defrule a (declare (salience 2000)) (board) => (choose 1,1))",
         "(deffunction f ())(deffunction f () (f))",

@@ -13,7 +13,7 @@ from expert.errors import UsageError
 
 def play(
     game: Game,
-    position: Annotated[str, typer.Argument(help="The position to start from.")] = "start",
+    position: Annotated[str, options.position_argument("The position to start from.")] = "start",
     agent: AgentWords = None,
     humans: Annotated[int, typer.Option(min=0, max=2, help="How many people play.")] = 1,
     first: Annotated[

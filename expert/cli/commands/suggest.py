@@ -51,9 +51,7 @@ def suggest(
     """
     from msgspec import structs
 
-    from expert.files import (
-        write_atomically,
-    )
+    from expert.files import write_atomically
     from expert.games.registry import load_game
     from expert.lab import arena
     from expert.lab.entrants import gather

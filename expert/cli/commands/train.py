@@ -68,7 +68,7 @@ def train(
                 f"{learner} learns from games; --sweep and --save-split are for network"
             )
         opponent = options.open_agent(game, against, how, seed) if against else None
-        _set_aside(out, resume)
+        _set_aside(out, made.model)
         trainer = Trainer(played, made, seed, opponent, rules)
         interrupted = _by_games(trainer, games or made.default_games, out, plot, json)
     elif isinstance(made, Student):
@@ -81,7 +81,7 @@ def train(
             write_split(save_split, played, parts, seed)
         with progress("training") as bar:
             study = made.study(Lesson(parts, seed, sweep, bar))
-        _set_aside(out, resume)
+        _set_aside(out, made.model)
         made.save(out)
         if plot:
             study.write_plot(plot)
@@ -93,12 +93,13 @@ def train(
         raise typer.Exit(130)
 
 
-def _set_aside(out: Path, resume: bool) -> None:
+def _set_aside(out: Path, loaded: Path | None) -> None:
     """Forgetting --resume must not cost the earlier training."""
     from expert.files import back_up
 
-    if not resume and (copy := back_up(out)):
-        warn(f"starting afresh, without --resume; the earlier {out} is kept as {copy}")
+    goes_on = loaded and loaded.resolve() == out.resolve()
+    if not goes_on and (copy := back_up(out)):
+        warn(f"without --resume this replaces {out}, which is kept as {copy}")
 
 
 def _by_games(trainer: "Trainer", games: int, out: Path, plot: Path | None, json: bool) -> bool:

@@ -67,7 +67,7 @@ def verify(
         raise UsageError("--save-cases writes its file once, so it does not go with --watch")
     if save_cases:
         check_new(save_cases)
-    check_outputs(csv)
+    check_outputs(csv, save_cases)
     verifier = Verifier(played, load_oracle(played), samples, seed, exhaustive_up_to)
 
     def one() -> bool:
