@@ -33,7 +33,9 @@ def compare(count):
     environment = clips.Environment()
     environment.build(TEMPLATE)
     environment.build(RULE)
-    ours, theirs = medians(lambda: bridge.decide(units), lambda: by_hand(environment, units))
+    ours, theirs = medians(
+        lambda: bridge.decide(units), lambda: by_hand(environment, units), rounds=21
+    )
     figure = f"{theirs / count * 1e6:.1f} / {ours / count * 1e6:.1f} us = {theirs / ours:.1f}"
     show(f"assert_fact / Bridge, for each of {count:,} facts", figure, "at least 2")
 

@@ -51,4 +51,4 @@ def show_match(game: str, a: str, b: str, games: int, target: str = "", *more: o
 
 
 def show(what: str, figure: str, target: str = "") -> None:
-    print(f"{what:<62}{figure:>24}   {target}", flush=True)
+    print(f"{what:<61} {figure:>24}   {target}", flush=True)

@@ -13,6 +13,7 @@ from expert.language.usage import Construct
 Shape = tuple[str, tuple[str, ...] | None]  # a relation and its slots
 _MOST_PREPARED = 4096
 _MOST_GROUPED = 150
+_MANY_ASSERTERS = 50
 
 
 class Loaded:
@@ -28,8 +29,6 @@ class Loaded:
         self._asserters: dict[tuple[tuple[Shape, ...], tuple[int, ...]], bytes] = {}
         self._usual = {id(fact) for fact in (*setup.fixed, *setup.usual)}
         self._prepared: dict[tuple[int, ...], tuple[bytes, Pointer]] = {}
-        # No one module need see three relations, and many usual facts make too many threes.
-        self._group_size = 1 if self.modular or len(setup.usual) > _MOST_GROUPED else 3
         self._defined = 0
         self._used = False
         for construct in program.constructs:
@@ -68,9 +67,9 @@ class Loaded:
             self.add(self._setup.fixed)
 
     def add(self, facts: Sequence[Fact]) -> None:
-        """Assert the facts in order. A call costs as much as a fact, so they go in threes."""
+        """Assert the facts in order. A call costs as much as a fact, so they go in groups."""
         clips, prepared, ids = self.clips, self._prepared, tuple(map(id, facts))
-        size = self._group_size
+        size = self._group_size()
         for first in range(0, len(facts), size):
             key = ids[first : first + size]
             if ready := prepared.get(key):
@@ -79,6 +78,14 @@ class Loaded:
                 self._add_group(facts[first : first + size], key)
             if clips.printed and complaint(self.stderr()):
                 return
+
+    def _group_size(self) -> int:
+        """Each mix of relations needs a function, and each mix of usual facts a prepared call."""
+        if self.modular:  # No one module need see every relation.
+            return 1
+        if self._usual:
+            return 3 if len(self._setup.usual) <= _MOST_GROUPED else 1
+        return 8 if len(self._asserters) < _MANY_ASSERTERS else 3
 
     def _add_group(self, group: Sequence[Fact], key: tuple[int, ...]) -> None:
         prepare = len(self._prepared) < _MOST_PREPARED and self._usual.issuperset(key)

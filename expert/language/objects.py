@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import lru_cache
+from operator import call
 from typing import Any
 
 from expert.errors import ConversionError
@@ -15,6 +16,7 @@ from expert.language.facts import Fact, Text, Value, constant, fields, is_symbol
 from expert.language.program import Program
 from expert.wording import shortened, unknown
 
+_Plan = Callable[[Sequence[Any]], Fact]
 _MOST_REMEMBERED = 10_000
 _new_tuple = tuple.__new__  # spares each fact the Python call in a named tuple's constructor
 
@@ -31,8 +33,8 @@ class Converter:
         self._relations = {kind: name for name, kind in classes.items()}
         self._written = _as_written(program)
         self._texts: dict[str, Value] = {}
-        self._by_class: dict[type, tuple[str, tuple[str, ...], Callable[[Any], Sequence[Any]]]] = {}
-        self._plans: dict[tuple[str, tuple[str, ...]], list[Callable[[Any], Value]]] = {}
+        self._by_class: dict[type, tuple[_Plan, Callable[[Any], Sequence[Any]]]] = {}
+        self._plans: dict[tuple[str, tuple[str, ...]], _Plan] = {}
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_plans": {}, "_by_class": {}}
@@ -53,14 +55,17 @@ class Converter:
     def fact(self, thing: Any, relation: str | None = None) -> Fact:
         kind = type(thing)
         if not relation and (known := self._by_class.get(kind)):
-            return self._record(known[0], known[1], known[2](thing))
+            plan, read = known
+            return plan(read(thing))
         if kind is Fact:
             return thing  # type: ignore[no-any-return]
         if (names := field_names(kind)) is not None:
-            self._by_class[kind] = self.relation(kind), names, field_reader(kind)
-            return self._record(relation or self.relation(kind), names, field_reader(kind)(thing))
+            plan, read = self._plan(relation or self.relation(kind), names), field_reader(kind)
+            if not relation:
+                self._by_class[kind] = plan, read
+            return plan(read(thing))
         if relation and isinstance(thing, Mapping):
-            return self._record(relation, tuple(thing), tuple(thing.values()))
+            return self._plan(relation, tuple(thing))(tuple(thing.values()))
         if isinstance(thing, tuple | list) and thing and isinstance(thing[0], str):
             if len(thing) == 2 and isinstance(thing[1], Mapping):
                 return self.fact(thing[1], thing[0])
@@ -72,10 +77,7 @@ class Converter:
 
     def value(self, thing: Any, field: str) -> Value:
         """Any value, as a single field or a multifield."""
-        try:
-            return self._many(thing, frozenset()) if _is_many(thing) else self._one(thing)
-        except ConversionError as error:
-            raise ConversionError(f"{field}: {error}") from None
+        return _naming(field, self._many if _is_many(thing) else self._one, thing, frozenset())
 
     def _named(self, relation: Any, content: Any) -> Iterator[Fact]:
         if hasattr(content, "tolist"):  # numpy, without importing it
@@ -103,7 +105,7 @@ class Converter:
                 raise ConversionError(
                     f"{relation} has {len(template.slots)} slots, not {len(values)}"
                 )
-            return self._record(relation, tuple(template.slots)[: len(values)], values)
+            return self._plan(relation, tuple(template.slots)[: len(values)])(values)
         if not _can_name_a_fact(relation):
             raise ConversionError(f"{_quoted(relation)} cannot name a fact")
         converted: list[Value] = []
@@ -114,17 +116,10 @@ class Converter:
                 converted += fields(self.value(value, f"{relation}[{index}]"))
         return Fact(relation, None, tuple(converted))
 
-    def _record(self, relation: str, names: tuple[str, ...], values: Sequence[Any]) -> Fact:
-        plan = self._plans.get((relation, names)) or self._plan(relation, names)
-        converted = []
-        try:
-            for convert, value in zip(plan, values):
-                converted.append(convert(value))
-        except ConversionError as error:
-            raise ConversionError(f"{relation}.{names[len(converted)]}: {error}") from None
-        return _new_tuple(Fact, (relation, names, tuple(converted)))
-
-    def _plan(self, relation: str, names: tuple[str, ...]) -> list[Callable[[Any], Value]]:
+    def _plan(self, relation: str, names: tuple[str, ...]) -> _Plan:
+        """A function from the values of these slots to the fact."""
+        if plan := self._plans.get((relation, names)):
+            return plan
         if not (template := self._templates.get(relation)):
             message = unknown("template", relation, self._templates)
             raise ConversionError(
@@ -133,13 +128,18 @@ class Converter:
         for name in names:
             if name not in template.slots:
                 raise ConversionError(f"{relation}: {unknown('slot', str(name), template.slots)}")
-        plan = self._plans[relation, names] = [self._for(template.slots[name]) for name in names]
-        return plan
+        converters = [self._for(template.slots[name], f"{relation}.{name}") for name in names]
 
-    def _for(self, slot: Slot) -> Callable[[Any], Value]:
+        def make(values: Sequence[Any]) -> Fact:
+            return _new_tuple(Fact, (relation, names, tuple(map(call, converters, values))))
+
+        self._plans[relation, names] = make
+        return make
+
+    def _for(self, slot: Slot, field: str) -> Callable[[Any], Value]:
         types, texts = slot.types, self._texts
         if slot.multi:
-            return lambda value: self._many(value, types)
+            return lambda value: _naming(field, self._many, value, types)
         takes_integers = not types or "INTEGER" in types
         takes_any_text = not types or {"SYMBOL", "STRING"} <= types
         floats = self._written
@@ -150,7 +150,7 @@ class Converter:
                 return value  # type: ignore[no-any-return]
             if kind is str and takes_any_text and value in texts:
                 return texts[value]
-            return self._one(value, types)
+            return _naming(field, self._one, value, types)
 
         return convert
 
@@ -159,7 +159,7 @@ class Converter:
         items = _in_order(things) if _is_many(things) else [] if things is None else [things]
         return tuple([self._one(item, types) for item in items])
 
-    def _one(self, thing: Any, types: frozenset[str] = frozenset()) -> Value:
+    def _one(self, thing: Any, types: frozenset[str]) -> Value:
         if isinstance(thing, Enum):
             by_name = not isinstance(thing, int | str) or (
                 types == {"SYMBOL"} and isinstance(thing, int)
@@ -210,6 +210,15 @@ class Converter:
         return self._written.get(int(number), int(number))
 
 
+def _naming(
+    field: str, convert: Callable[[Any, frozenset[str]], Value], thing: Any, types: frozenset[str]
+) -> Value:
+    try:
+        return convert(thing, types)
+    except ConversionError as error:
+        raise ConversionError(f"{field}: {error}") from None
+
+
 def _as_written(program: Program) -> dict[Value, Value]:
     """The values that the rules match only as a string or only as a float."""
     literals = [
@@ -217,7 +226,7 @@ def _as_written(program: Program) -> dict[Value, Value]:
         for construct in program.constructs
         for form in (
             *(use.node for use in construct.patterns + construct.asserts),
-            *(call for call in construct.calls if call.head in ("eq", "neq", "member$", "switch")),
+            *(each for each in construct.calls if each.head in ("eq", "neq", "member$", "switch")),
         )
         for part in (form, *(each for each in form.forms() if each not in construct.calls))
         for item in part.arguments
