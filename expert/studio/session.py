@@ -92,8 +92,6 @@ class Session:
         edit, state, agent = self._edits, self.state, None
         try:
             agent = self.planned().open()
-            if self.how.isolated:
-                start_spare()  # for the next edit
             told = agent.explain_state(state) if self.game.moves(state) else None
         except ExpertError as error:
             if agent:
@@ -101,6 +99,9 @@ class Session:
             if edit == self._edits:
                 self._fail(error)
             return
+        finally:
+            if self.how.isolated:
+                start_spare()  # for the next edit
         with self._lock:
             if edit != self._edits:
                 agent.close()
