@@ -12,6 +12,7 @@ from expert.errors import UsageError
 from expert.wording import unknown
 
 if TYPE_CHECKING:
+    from expert.games.game import Game as Played
     from expert.limits import Loading
     from expert.play.agent import Agent
 
@@ -114,11 +115,15 @@ def loading(limit: list[str] | None, trust: bool) -> "Loading":
     return Loading(Limits(**values), trust, isolated=True)
 
 
-def open_agent(game: str, words: str | None, how: "Loading", seed: int = 0) -> "Agent":
+def open_agent(
+    game: "str | Played[Any]", words: str | None, how: "Loading", seed: int = 0
+) -> "Agent":
     return checked_agent(game, words, how, seed).open()
 
 
-def checked_agent(game: str, words: str | None, how: "Loading", seed: int) -> "Agent":
+def checked_agent(
+    game: "str | Played[Any]", words: str | None, how: "Loading", seed: int
+) -> "Agent":
     """The agent, not yet running, with what `check` would say of it shown."""
     from expert.games.registry import load_game
     from expert.play.finding import plan_agent

@@ -16,9 +16,10 @@ def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path
     """Write both files, or neither. `model` names the rule base to copy."""
     game = load_game(game_words)
     path = path if is_rule_file(path) else path.with_name(path.name + ".clp")
-    if model and model not in rule_bases(game):
-        raise UsageError(unknown("rule base", model, rule_bases(game)))
-    source = rule_bases(game)[model] if model else starter_for(game)
+    bases = rule_bases(game) if model else {}
+    if model and model not in bases:
+        raise UsageError(unknown("rule base", model, bases))
+    source = bases[model] if model else starter_for(game)
     # Shipped cases hold positions of the shipped game.
     fits = cases_beside(source).exists() and game.name in (source.stem, source.parent.name)
     cases = (

@@ -56,11 +56,12 @@ def explain(
         from expert.cli.replaying import explain_saved
         from expert.games.registry import load_game
 
-        def open_agent(words: str) -> "Agent":
-            return options.open_agent(game, agent or words, how)
+        played, path = load_game(game), Path(position)
 
-        path = Path(position)
-        explain_saved(load_game(game), path, number, only, open_agent, why_not, everything, json)
+        def open_agent(words: str) -> "Agent":
+            return options.open_agent(played, agent or words, how)
+
+        explain_saved(played, path, number, only, open_agent, why_not, everything, json)
         return True
 
     def single() -> bool:

@@ -61,8 +61,8 @@ def suggest(
 
     how, played = options.loading(limit, trust), load_game(game)
     check_replaceable(out)
-    base = options.open_agent(game, agent, how, seed) if agent else None
-    judge = options.open_agent(game, teacher, how, seed) if teacher else load_oracle(played)
+    base = options.open_agent(played, agent, how, seed) if agent else None
+    judge = options.open_agent(played, teacher, how, seed) if teacher else load_oracle(played)
     opponents = gather(played, [against] if against else [], how, False)
     with progress("seconds") as bar:
         settings = Settings(seed, seconds, samples, max_rules)

@@ -61,13 +61,13 @@ def train(
     check_outputs(out, save_split)
     check_plot(plot)
     made = load_learner(played, learner, out if resume else None)
-    rules = options.open_agent(game, behind, how, seed) if behind else None
+    rules = options.open_agent(played, behind, how, seed) if behind else None
     if isinstance(made, Learner):
         if sweep or save_split:
             raise UsageError(
                 f"{learner} learns from games; --sweep and --save-split are for network"
             )
-        opponent = options.open_agent(game, against, how, seed) if against else None
+        opponent = options.open_agent(played, against, how, seed) if against else None
         _set_aside(out, made.model)
         trainer = Trainer(played, made, seed, opponent, rules)
         interrupted = _by_games(trainer, games or made.default_games, out, plot, json)

@@ -72,7 +72,7 @@ def verify(
 
     def one() -> bool:
         with options.checked_agent(game, words, how, seed) as player, progress("verifying") as bar:
-            other = options.open_agent(game, against, how, seed) if against else None
+            other = options.open_agent(player.game, against, how, seed) if against else None
             report = verifier.verify(player, other, bar)
         for warning in report.warnings:
             warn(warning)
