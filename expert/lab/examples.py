@@ -13,6 +13,7 @@ from expert.play.oracle import Oracle
 from expert.work import Progress, no_progress
 
 _SECONDS_A_POSITION = 5.0
+_MOST_REPEATS = 1000  # each is a whole game
 _HELD_OUT = 0.15  # for validation, and as much again for the test
 
 
@@ -56,7 +57,8 @@ def examples(
 
 def _sample(game: Game[Any], oracle: Oracle, seed: int) -> Iterator[Any]:
     lot, games = Random(seed), careful_games(game, oracle.reaches, seed)
-    return without_repeats((played.states[lot.choice(played.usable)] for played in games), game.key)
+    drawn = (played.states[lot.choice(played.usable)] for played in games)
+    return without_repeats(drawn, game.key, _MOST_REPEATS)
 
 
 def left_open_by(rules: Agent, some: Sequence[Example]) -> list[Example]:

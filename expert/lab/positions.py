@@ -9,7 +9,6 @@ from expert.games.game import Game
 
 MOST_EXHAUSTIVE = 20_000
 _MOST_FAILED_GAMES = 2000
-_MOST_REPEATS = 2000
 _NOISE = 0.3
 Item = TypeVar("Item")
 
@@ -74,12 +73,12 @@ def careful_games(game: Game[Any], reaches: Callable[[Any], bool], seed: int) ->
     return sampled_games(game, partial(_careful_move, game), reaches, seed)
 
 
-def without_repeats(items: Iterable[Item], key: Callable[[Item], str]) -> Iterator[Item]:
-    """The first with each key, until so many repeat in a row that few new ones can be left."""
+def without_repeats(items: Iterable[Item], key: Callable[[Item], str], most: int) -> Iterator[Item]:
+    """The first with each key, until more than `most` repeat in a row: few new ones are left."""
     seen, repeats = set(), 0
     for item in items:
         repeats = repeats + 1 if (its_key := key(item)) in seen else 0
-        if repeats > _MOST_REPEATS:
+        if repeats > most:
             return
         if not repeats:
             seen.add(its_key)

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from expert.cli import options
-from expert.cli.options import Game, Json, Limit, Samples, Seed, Trust
+from expert.cli.options import Game, Json, Limit, Seed, Trust
 from expert.cli.output import progress, say, say_json, warn
 from expert.wording import count, listed
 
@@ -29,7 +29,9 @@ def suggest(
         Option(min=1, max=50, help="Write no more than this.  [default: 8; for a repair, 4]"),
     ] = None,
     seconds: Annotated[float, Option(min=1, help="Write the best found by then.")] = 150,
-    samples: Samples = 6000,
+    samples: Annotated[
+        int, Option(min=10, help="How many positions to take from a large game.")
+    ] = 6000,
     against: Annotated[
         str | None,
         options.other_agent("The opponent in a match.  [default: --agent, or the game's own]"),

@@ -11,6 +11,7 @@ from expert.play.oracle import Oracle
 
 _SECONDS_A_POSITION = 1.0
 _ONE_GAME_IN = 5  # is held out
+_MOST_REPEATS = 5000  # a game gives several
 
 
 class Labelled(NamedTuple):
@@ -44,4 +45,4 @@ def _sample(game: Game[Any], teacher: Agent | Oracle, seed: int) -> Iterator[tup
         for number, played in enumerate(careful_games(game, reaches, seed))
         for index in played.usable
     )
-    return without_repeats(drawn, lambda pair: game.key(pair[0]))
+    return without_repeats(drawn, lambda pair: game.key(pair[0]), _MOST_REPEATS)
