@@ -5,7 +5,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from support import COMMAND, DATA, EXAMPLES, run_json
+from support import COMMAND, EXAMPLES, run_json
 
 import expert
 
@@ -84,18 +84,6 @@ def test_a_third_partys_advisor_and_game_are_found(write, monkeypatch):
 
     assert in_new_process("move nim start --agent last:count=2")["best"] == ["2,4", "2,5"]
     assert in_new_process("arena nim last random --games 2")["agents"][0]["forfeits"] == 0
-
-
-def test_every_stored_format_of_version_1_opens():
-    folder = DATA / "formats" / "v1"
-    assert (
-        expert.load_agent(folder / "game.yaml", folder / "agent.yaml").decide("11223").move == "4"
-    )
-    assert run_json("test", folder / "rules.cases.yaml")["passed"] == 1
-    assert len(run_json("explain", "tictactoe", folder / "games.jsonl")["moves"]) >= 5
-    for learner in ("menace", "qlearning", "network"):
-        agent = expert.load_agent("tictactoe", f"{learner}:model={folder / learner}.npz")
-        assert any(agent.decide("start").chosen.values())
 
 
 @pytest.mark.parametrize(

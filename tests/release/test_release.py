@@ -1,0 +1,270 @@
+"""Everything that was public in a release still works.
+
+`data/formats/v1/api.json` was written by `python tests/release/test_release.py` at commit 5bbdd1c.
+Later code may add to what it lists, but may not remove or change anything.
+"""
+
+import inspect
+import json
+import os
+import pkgutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import typer
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from support import DATA, EXAMPLES, run, run_json
+
+import expert
+from expert.cli.app import app
+
+SAMPLES = DATA / "formats" / "v1"
+PINNED = SAMPLES / "api.json"
+
+
+def named(owner, names):
+    return [f"{owner}{name}" for name in names.split()]
+
+
+CALLABLES = [
+    *named("expert:", "Advice Agent Bridge ExpertError Limits check_game load_agent load_game"),
+    *named("expert:Agent.", "decide explain decide_state explain_state pick might_play open close"),
+    *named("expert:Bridge.", "decide explain forget reload close"),
+    *named("expert:Game.", "start to_move moves play winner parse format facts key heuristic"),
+    *named("expert:Game.", "draw read read_move"),
+    "expert:Explanation.rules_for",
+    "expert.adapters.openspiel:bot",
+    "expert.adapters.pettingzoo:Policy",
+    *named("expert.adapters.course:QuartoPlayer.", "__init__ choose_piece place_piece get_game"),
+    *named("expert.agents.menacer:", "AgentX AgentO playNoughtsCrosses"),
+    *named("expert.agents.menacer:AgentX.", "getNextMove learnGameplay"),
+]
+ERRORS = (
+    "ExpertError PositionError MoveError UsageError FileError GameError AdvisorError "
+    "ConversionError RuleError LimitError TimeLimitError CheckError"
+)
+# Each command line, and its exit status.
+JSON_COMMANDS = {
+    "check faulty.clp --game tictactoe": 1,
+    "move tictactoe x...o.... --agent one-step+alphabeta": 0,
+    "explain tictactoe x...o...x --why-not 0,2": 0,
+    "explain tictactoe xx..o.... --why-not 0,2": 0,
+    "explain tictactoe games.jsonl": 0,
+    "explain tictactoe games.jsonl --move 3": 0,
+    "test failing.cases.yaml": 1,
+    "verify tictactoe --agent classic --against one-step": 1,
+    "verify tictactoe --agent folder": 1,
+    "suggest nim.py:Nim --agent sums.clp --out s.clp --against random --games 2": 0,
+    "arena tictactoe classic random --games 4 --sprt": 0,
+    "solve tictactoe x...o...x": 0,
+    "train tictactoe menace --out m.npz --games 2": 0,
+    "train tictactoe network:epochs=1 --out n.npz": 0,
+    "dataset tictactoe": 0,
+    "dataset tictactoe --out d.csv": 0,
+    "list": 0,
+}
+FILES = {
+    "faulty.clp": "(defrule r (square (tpye 0)) =>)",
+    "failing.cases.yaml": "game: tictactoe\ncases: [{position: start, never: '1,1'}]",
+    "folder/a.clp": "; include: classic",
+    "games.jsonl": (SAMPLES / "games.jsonl").read_text(),
+    **{name: (EXAMPLES / "nim" / name).read_text() for name in ("nim.py", "sums.clp")},
+}
+LIBRARIES = {"tictactoe": "forks", "connect4": "stacks", "quarto": "traps"}
+SEEDED = [
+    ("tictactoe", "perfect"),
+    ("tictactoe", "classic"),
+    ("tictactoe", "random"),
+    ("tictactoe", "one-step+mcts:simulations=20"),
+    ("quarto", "master"),
+    ("quarto", "block-risky"),
+    ("connect4", "tactics"),
+]
+
+
+def parameters(function):
+    """The place of each that has one, and its default."""
+    found = {}
+    for place, each in enumerate(inspect.signature(function).parameters.values()):
+        default = "required" if each.default is each.empty else each.default
+        is_plain = isinstance(default, str | int | float | None)
+        found[each.name] = {"default": default if is_plain else "given"}
+        if each.kind is not each.KEYWORD_ONLY:
+            found[each.name]["place"] = place
+    return found
+
+
+def signatures():
+    return {name: parameters(pkgutil.resolve_name(name)) for name in CALLABLES}
+
+
+def advisors():
+    from importlib.metadata import entry_points
+
+    return {
+        point.name: {
+            name: {"default": details["default"]}
+            for name, details in parameters(point.load()).items()
+        }
+        for point in entry_points(group="expert.advisors")
+    }
+
+
+def errors():
+    classes = {name: pkgutil.resolve_name(f"expert.errors:{name}") for name in ERRORS.split()}
+    return {
+        name: {other: issubclass(kind, base) for other, base in classes.items()}
+        for name, kind in classes.items()
+    }
+
+
+def flags():
+    found = {}
+    for name, command in typer.main.get_command(app).commands.items():
+        found[name] = {}
+        for place, each in enumerate(command.params):
+            details = {"default": str(each.default), "required": each.required}
+            if each.param_type_name == "argument":
+                found[name][str(place)] = details
+            else:
+                found[name] |= dict.fromkeys([*each.opts, *each.secondary_opts], details)
+    return found
+
+
+def shape(value):
+    """The fields of a JSON value or of one of our structs, with the type of each."""
+    if hasattr(value, "__struct_fields__"):
+        value = {name: getattr(value, name) for name in value.__struct_fields__}
+    if isinstance(value, dict):
+        return {key: shape(item) for key, item in value.items() if str(key).isidentifier()}
+    if isinstance(value, list | tuple):
+        return {"[]": shape(value[0])} if value else {}
+    if type(value) in (int, float):
+        return "number"
+    return {} if value is None else type(value).__name__ if isinstance(value, str | bool) else {}
+
+
+def json_fields(command):
+    for name, text in FILES.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    return shape(run_json(*command.split(), status=JSON_COMMANDS[command]))
+
+
+@dataclass
+class Card:
+    rank: int
+
+
+def results():
+    rules = """(defrule high (led) ?c <- (card (rank ?r&9)) => (prefer ?c ?r) (assert (seen ?r)))
+               (defrule low ?c <- (card (rank 3)) (led hearts) => (choose ?c))"""
+    bridge, hand = expert.Bridge(rules, templates=[Card], results=["seen"]), [Card(3), Card(9)]
+    agent = expert.load_agent("tictactoe")
+    values = {
+        "Result": bridge.decide([("led",)], hand),
+        "ExplainedResult": bridge.explain([("led",)], hand, why_not=hand[0]),
+        "Decision": agent.decide("xx..o...."),
+        "Explanation": agent.explain("x...o...x", why_not="0,2"),
+        "Advice": expert.Advice(["a"]),
+        "Limits": expert.Limits(),
+    }
+    assert all(type(value) is getattr(expert, name) for name, value in values.items())
+    return {name: shape(value) for name, value in values.items()}
+
+
+def facts():
+    """The slots of every template that a game or its libraries give to rules."""
+    show = """(defrule show (declare (salience 10000)) =>
+       (foreach ?name (get-deftemplate-list)
+          (println ?name " " (implode$ (deftemplate-slot-names ?name)))))"""
+    found = {}
+    for game, library in LIBRARIES.items():
+        Path("show.clp").write_text(f"; include: {library}\n{show}")
+        lines = expert.load_agent(game, "show.clp").decide("start").output.splitlines()
+        found[game] = {name: dict.fromkeys(slots, True) for name, *slots in map(str.split, lines)}
+    return found
+
+
+def seeded_games():
+    """Saved games are explained by deciding again, so a seed must keep its meaning."""
+    found = {}
+    for name, words in SEEDED:
+        for seed in range(3):
+            agent = expert.load_agent(name, words, seed)
+            game, moves = agent.game, []
+            state = game.start()
+            while game.moves(state):
+                moves.append(agent.decide(game.format(state)).move)
+                state = game.play(state, moves[-1])
+            found[f"{name} {words} {seed}"] = " ".join(moves)
+    return found
+
+
+PARTS = [signatures, advisors, errors, flags, results, facts, seeded_games]
+
+
+def differences(pinned, now, path=""):
+    if not isinstance(pinned, dict):
+        return [] if pinned == now else [f"{path} was {pinned!r}, and is {now!r}"]
+    return [
+        difference
+        for key, value in pinned.items()
+        for difference in (
+            differences(value, now[key], f"{path}/{key}")
+            if isinstance(now, dict) and key in now
+            else [f"{path}/{key} is gone"]
+        )
+    ]
+
+
+def pinned(name):
+    return json.loads(PINNED.read_text())[name]
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_what_was_public_is_unchanged(write, part):
+    assert differences(pinned(part.__name__), part()) == []
+
+
+@pytest.mark.parametrize("command", JSON_COMMANDS)
+def test_the_json_keeps_its_fields(write, command):
+    assert differences(pinned("json")[command], json_fields(command)) == []
+
+
+def test_nothing_new_is_required():
+    for part, is_required in [
+        (signatures, lambda details: details["default"] == "required"),
+        (flags, lambda details: details["required"]),
+    ]:
+        now = part()
+        for name, before in pinned(part.__name__).items():
+            assert {key for key in now[name] if is_required(now[name][key])} <= before.keys()
+    assert expert.Game.__abstractmethods__ == set(pinned("abstract"))
+    assert set(pinned("names")) <= set(expert.__all__)
+
+
+def test_every_stored_format_of_version_1_opens():
+    agent = expert.load_agent(SAMPLES / "game.yaml", SAMPLES / "agent.yaml")
+    assert agent.decide("11223").move == "4"
+    assert run_json("test", SAMPLES / "rules.cases.yaml")["passed"] == 1
+    assert "Now it differs" not in run("explain", "tictactoe", SAMPLES / "games.jsonl").stdout
+    assert len(run_json("explain", "tictactoe", SAMPLES / "games.jsonl")["moves"]) == 5
+    for learner in ("menace", "qlearning", "network"):
+        agent = expert.load_agent("tictactoe", f"{learner}:model={SAMPLES / learner}.npz")
+        assert any(agent.decide("start").chosen.values())
+
+
+if __name__ == "__main__":
+    os.chdir(tempfile.mkdtemp())
+    content = {part.__name__: part() for part in PARTS} | {
+        "json": {command: json_fields(command) for command in JSON_COMMANDS},
+        "abstract": sorted(expert.Game.__abstractmethods__),
+        "names": expert.__all__,
+    }
+    print(json.dumps(content, indent=1))
