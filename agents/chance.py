@@ -7,7 +7,7 @@ from expert import Advice, Game
 
 
 class Random:
-    """Keeps every move, so that one is drawn by lot."""
+    """Keeps every move, so that one is picked at random."""
 
     def __init__(self, game: Game[Any]) -> None:
         """Every advisor is given the game, but this one has no use for it."""

@@ -50,9 +50,9 @@ class Mcts:
         self.exploration = exploration
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
-        lot, clock, root = Random(seed), Clock(self.seconds), _Node(state, moves)
+        rng, clock, root = Random(seed), Clock(self.seconds), _Node(state, moves)
         while root.visits < self.simulations and (clock.left > 0 or not root.visits):
-            self._simulate(root, lot)
+            self._simulate(root, rng)
         line, node = [], root
         while node.children:
             move, node = max(
@@ -64,15 +64,15 @@ class Mcts:
         note = f"it took {tried[line[0]].visits:,} of {root.visits:,} simulations"
         return Advice(line[:1], values, note, len(line), line)
 
-    def _simulate(self, root: _Node, lot: Random) -> None:
+    def _simulate(self, root: _Node, rng: Random) -> None:
         game, path = self.game, [root]
         while not (node := path[-1]).untried and node.children:
             path.append(self._most_promising(node))
         if node.untried and root.visits < _MOST_NODES:
-            move = node.untried.pop(lot.randrange(len(node.untried)))
+            move = node.untried.pop(rng.randrange(len(node.untried)))
             state = game.play(node.state, move)
             path.append(node.children.setdefault(move, _Node(state, game.moves(state))))
-        for_first = sum(self._roll_out(path[-1].state, lot) for _ in range(self.rollouts))
+        for_first = sum(self._roll_out(path[-1].state, rng) for _ in range(self.rollouts))
         root.visits += 1
         for parent, child in pairwise(path):
             child.visits += 1
@@ -84,8 +84,8 @@ class Mcts:
             node.children.values(), key=lambda c: c.points / c.visits + reach / math.sqrt(c.visits)
         )
 
-    def _roll_out(self, state: Any, lot: Random) -> int:
+    def _roll_out(self, state: Any, rng: Random) -> int:
         game = self.game
         while moves := game.moves(state):
-            state = game.play(state, lot.choice(moves))
+            state = game.play(state, rng.choice(moves))
         return game.value(state, 0)

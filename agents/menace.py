@@ -10,10 +10,10 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from expert import Advice, Game
-from expert.errors import UsageError
 from expert.games.kinarow import KInARow
 from expert.lab.positions import all_positions
 from expert.play.learner import Episode
+from expert.support.errors import UsageError
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .options import Share
@@ -77,16 +77,16 @@ class Menace(Trained[Settings]):
             "it has not been tried here" if best == _UNTRIED else note,
         )
 
-    def explore(self, state: Any, moves: Sequence[str], lot: Random) -> str:
+    def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
         """Mostly the move tried least; else the best, by the values as they last stood."""
         key, actions = self._seen_as(state)
         side = self._side(state)
-        if self._stale and lot.random() >= self.settings.exploration:
+        if self._stale and rng.random() >= self.settings.exploration:
             known = self._stale[side]
-            return max(moves, key=lambda move: (known.get(actions[move], _UNTRIED), lot.random()))
+            return max(moves, key=lambda move: (known.get(actions[move], _UNTRIED), rng.random()))
         tried = self._sides[side].get(key, {})
         tries = {m: tried[actions[m]].total() if actions[m] in tried else 0 for m in moves}
-        return min(moves, key=lambda move: (tries[move], lot.random()))
+        return min(moves, key=lambda move: (tries[move], rng.random()))
 
     def learn(self, episode: Episode) -> None:
         game = self.game

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import expert
-from expert.errors import MoveError, PositionError
 from expert.play.learner import Episode, Step
+from expert.support.errors import MoveError, PositionError
 
 from .menace import Menace
 
@@ -63,11 +63,11 @@ class AgentO(_Agent):
 def playNoughtsCrosses(agentx: Any, agento: Any) -> Gameplay:
     """Either side may be 'human'. Two of these agents are taken to be training, and explore."""
     training = isinstance(agentx, _Agent) and isinstance(agento, _Agent)
-    state, gameplay, lot = _GAME.start(), Gameplay(), random.Random(random.random())
+    state, gameplay, rng = _GAME.start(), Gameplay(), random.Random(random.random())
     while moves := _GAME.moves(state):
         player = (agentx, agento)[state.turn]
         if training:
-            move = player.menace.explore(state, moves, lot)
+            move = player.menace.explore(state, moves, rng)
         elif player == "human":
             move = _ask(state)
         else:

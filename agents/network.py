@@ -10,15 +10,15 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from expert import Advice, Game
-from expert.errors import UsageError
-from expert.extras import require
+from expert.support.errors import UsageError
+from expert.support.extras import require
 
 from .learning.features import raw_features
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .options import Count
 
 if TYPE_CHECKING:
-    from expert.lab.teaching import Lesson, Study
+    from expert.lab.train.supervised import Lesson, Study
 
 Matrix = NDArray[np.floating[Any]]
 Layers = list[tuple[Matrix, Matrix]]

@@ -9,10 +9,10 @@ import numpy as np
 from msgspec import Struct
 
 from expert import Advice, Game
-from expert.errors import UsageError
 from expert.games.board import BoardGame
 from expert.games.quarto import Quarto
 from expert.play.learner import Episode
+from expert.support.errors import UsageError
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .learning.values import FeatureValues, QuartoTableValues, TableValues, Values
@@ -91,9 +91,9 @@ class QLearning(Trained[Settings]):
         note = f"it expects a reward of {best:.3g}, by its {self.settings.form}"
         return Advice([move for move in moves if values[move] == best], values, note)
 
-    def explore(self, state: Any, moves: Sequence[str], lot: Random) -> str:
-        by_lot = lot.random() < self.settings.exploration
-        return lot.choice(moves if by_lot else self.advise(state, moves, 0).keep)
+    def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
+        at_random = rng.random() < self.settings.exploration
+        return rng.choice(moves if at_random else self.advise(state, moves, 0).keep)
 
     def learn(self, episode: Episode) -> None:
         """Each side's steps, last first, so that one game carries its reward all the way back."""

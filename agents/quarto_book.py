@@ -8,9 +8,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from expert.files import write_atomically
 from expert.games.quarto import Position, Quarto
-from expert.work import cores
+from expert.support.files import write_atomically
+from expert.support.progress import cores
 
 from .search import search_for
 from .search.opening import BOOK, BOOK_HEADER, Opening

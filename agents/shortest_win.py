@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from expert import Advice, Game
-from expert.errors import UsageError
 from expert.games.kinarow import MARKS, KInARow, Position
 from expert.play.stage import drawn
+from expert.support.errors import UsageError
 
 
 class ShortestWin:

@@ -10,11 +10,11 @@ import psutil
 from measure import command, medians, scratch_file, show
 
 import expert
-from expert.files import KNOWLEDGE
 from expert.lab.positions import all_positions
 from expert.language.loading import check
 from expert.language.tree import Source
 from expert.play.rules import host_of
+from expert.support.files import KNOWLEDGE
 
 GAME = expert.load_game("tictactoe")
 POSITIONS = sorted(map(GAME.format, all_positions(GAME)))

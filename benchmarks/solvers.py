@@ -70,11 +70,11 @@ def straightforward_value(state):
 
 
 def quiet_positions(placed, count):
-    lot = Random(placed)
+    rng = Random(placed)
     while count:
         state = QUARTO.start()
         while QUARTO.moves(state) and not (state.hand and state.cells.count(".") == 16 - placed):
-            state = QUARTO.play(state, lot.choice(QUARTO.moves(state)))
+            state = QUARTO.play(state, rng.choice(QUARTO.moves(state)))
         threes = (shared for free, shared in QUARTO.sharing(state.cells) if free == 1)
         if state.hand and not any(shared & TRAIT_BITS[state.hand] for shared in threes):
             count -= 1

@@ -20,6 +20,6 @@ def write(tmp_path, monkeypatch):
 @pytest.fixture
 def rules(write):
     """Loads an agent from the text of a rule base."""
-    return lambda text, game="tictactoe", **how: expert.load_agent(
-        game, write("r.clp", text), **how
+    return lambda text, game="tictactoe", **options: expert.load_agent(
+        game, write("r.clp", text), **options
     )

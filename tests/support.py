@@ -89,12 +89,12 @@ def open_boards():
 
 def random_states(game, count, moves, seed=0):
     """Unfinished states after so many random moves."""
-    lot, found = Random(seed), []
+    rng, found = Random(seed), []
     while len(found) < count:
         state = game.start()
         for _ in range(moves):
             if game.moves(state):
-                state = game.play(state, lot.choice(game.moves(state)))
+                state = game.play(state, rng.choice(game.moves(state)))
         if game.moves(state):
             found.append(state)
     return found

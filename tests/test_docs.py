@@ -24,7 +24,7 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path):
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists()
     shutil.copytree(EXAMPLES, tmp_path / "examples")
-    how = {"cwd": tmp_path, "env": ENVIRONMENT, "capture_output": True, "encoding": "utf-8"}
+    options = {"cwd": tmp_path, "env": ENVIRONMENT, "capture_output": True, "encoding": "utf-8"}
     for language, name, body in BLOCK.findall(text):
         if name:
             with (tmp_path / name).open("a", encoding="utf-8") as file:
@@ -34,11 +34,11 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path):
         elif language == "console":
             for part in f"\n{body}".split("\n$ ")[1:]:
                 command, _, shown = part.partition("\n")
-                done = subprocess.run(command, shell=True, **how)
+                done = subprocess.run(command, shell=True, **options)
                 assert done.returncode in (0, 1), done.stderr
                 assert OutputChecker().check_output(shown, done.stdout, LOOSELY), done.stdout
     if program:
-        done = subprocess.run([sys.executable, "-c", program], **how)
+        done = subprocess.run([sys.executable, "-c", program], **options)
         assert done.returncode == 0, done.stderr
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from expert.lab.examples import Example
-from expert.lab.teaching import Lesson, Structure, Study
+from expert.lab.train.examples import Example
+from expert.lab.train.supervised import Lesson, Structure, Study
 
 from ..network import Layers, Matrix, Network, forward
 from .features import raw_features
@@ -150,7 +150,7 @@ def study(network: Network, lesson: Lesson) -> Study:
     if by_size:
         by_size.append((len(lesson.split.training), errors[0], errors[1]))
     test = fitter.test
-    by_lot = float(((test.optimal & test.legal).sum(axis=1) / test.legal.sum(axis=1)).mean())
+    at_random = float(((test.optimal & test.legal).sum(axis=1) / test.legal.sum(axis=1)).mean())
     sizes = [len(part) for part in lesson.split]
     return Study(
         network.settings.hidden,
@@ -158,7 +158,7 @@ def study(network: Network, lesson: Lesson) -> Study:
         1 - errors[0],
         1 - errors[1],
         1 - errors[2],
-        by_lot,
+        at_random,
         structures,
         by_epoch,
         by_size,

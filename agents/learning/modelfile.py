@@ -14,11 +14,11 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from expert import Game
-from expert.errors import FileError, UsageError
-from expert.files import failing_as, write_atomically
 from expert.games.board import BoardGame
 from expert.play.learner import CurvePoint
-from expert.wording import other_version
+from expert.support.errors import FileError, UsageError
+from expert.support.files import failing_as, write_atomically
+from expert.support.text import other_version
 
 MODEL_FILE_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "models"

@@ -3,10 +3,10 @@
 import sys
 from typing import Any
 
-from expert.errors import UsageError
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
+from expert.support.errors import UsageError
 
 from .plain import PlainSearch
 from .scores import Search

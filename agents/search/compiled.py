@@ -17,7 +17,7 @@ from numba.core import config, event, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from expert.files import cache_folder
+from expert.support.files import cache_folder
 
 from .scores import WIN, Clock, OutOfTime, shifted
 

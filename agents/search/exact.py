@@ -6,7 +6,7 @@ from typing import Any
 from expert import Game
 from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
-from expert.work import Progress, no_progress
+from expert.support.progress import Progress, no_progress
 
 from . import Searching
 from .opening import PROGRESS_STEPS, Opening, placed

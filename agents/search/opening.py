@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from expert.games.quarto import TRAIT_BITS, Position, Quarto
-from expert.work import Progress, cores, no_progress
+from expert.support.progress import Progress, cores, no_progress
 
 from .scores import TO_THE_END, Clock, Search
 

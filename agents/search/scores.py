@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Any, Protocol
 
 from expert.games.game import Game
-from expert.wording import count
+from expert.support.text import count
 
 # A win n moves away scores WIN - n. Anything within HEURISTIC of 0 is a draw or an estimate.
 WIN = 1000

@@ -3,7 +3,7 @@
 from typing import Any
 
 from expert.play.agent import Agent
-from expert.play.finding import load_agent
+from expert.play.loading import load_agent
 
 
 class QuartoPlayer:

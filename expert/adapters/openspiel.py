@@ -5,9 +5,9 @@ from typing import Any
 
 from expert.adapters.openspiel_game import OpenSpielGame, import_pyspiel, moves_by_action
 from expert.games.game import Game
-from expert.games.registry import k_in_a_row, load_game
+from expert.games.loading import k_in_a_row, load_game
 from expert.play.agent import Agent
-from expert.play.finding import load_agent
+from expert.play.loading import load_agent
 
 
 def bot(game: Any, agent: str | Agent | None = None, seed: int = 0) -> Any:

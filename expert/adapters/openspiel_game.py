@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from expert.errors import UsageError
-from expert.extras import require
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
-from expert.wording import did_you_mean
+from expert.support.errors import UsageError
+from expert.support.extras import require
+from expert.support.text import did_you_mean
 
 
 def import_pyspiel() -> Any:

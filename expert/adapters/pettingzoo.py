@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from expert.errors import PositionError, UsageError
 from expert.play.agent import Agent
-from expert.play.finding import load_agent
-from expert.wording import unknown
+from expert.play.loading import load_agent
+from expert.support.errors import PositionError, UsageError
+from expert.support.text import unknown
 
 _GAMES = {"tictactoe_v3": "tictactoe", "connect_four_v3": "connect4"}
 

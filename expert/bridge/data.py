@@ -5,10 +5,10 @@ from typing import Literal, Protocol, TypeAlias
 
 from msgspec import Struct, structs
 
-from expert.language.facts import Fact, Value
 from expert.language.program import Program
-from expert.limits import Limits
-from expert.wording import assignments
+from expert.language.values import Fact, Value
+from expert.support.limits import Limits
+from expert.support.text import assignments
 
 # How a rule names a move: the arguments of a verb, or the identifying slots of a fact.
 Key: TypeAlias = tuple[Value, ...]

@@ -9,21 +9,23 @@ from pathlib import Path
 from typing import Any, Self
 
 from expert.bridge.data import Runner, Setup
+from expert.bridge.encoding import Question, Translation
 from expert.bridge.isolated import open_runner
 from expert.bridge.results import ExplainedResult, Result
-from expert.bridge.translation import Question, Translation
-from expert.changes import Reads
-from expert.diagnostics import Diagnostic
-from expert.errors import ExpertError, TimeLimitError, UsageError
-from expert.files import decode, exists
+from expert.facts.classes import derive_template, relation_of
 from expert.language.builtins import builtins
-from expert.language.classes import derive_template, relation_of
-from expert.language.facts import Fact, is_symbol
 from expert.language.loading import load
+from expert.language.options import LoadOptions
 from expert.language.program import PRELUDE, Host
 from expert.language.tree import Source
-from expert.limits import DEFAULT_LIMITS, Limits, Loading
-from expert.wording import unknown
+from expert.language.values import Fact, is_symbol
+from expert.language.workspace import DISK
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import ExpertError, TimeLimitError, UsageError
+from expert.support.files import decode, exists
+from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.text import unknown
+from expert.support.watch import FileWatch
 
 Rules = str | PathLike[str] | Traversable
 _CANDIDATE = "(deftemplate candidate (multislot move) (slot chosen (type NUMBER) (default 0)))"
@@ -68,7 +70,7 @@ class Bridge:
         self._rules = _listed(rules)
         self._functions = dict(functions)
         self._follows_files, self._seed = reload, seed
-        self._how = Loading(limits, trust, isolated)
+        self._options = LoadOptions(limits, trust, isolated)
         self._memory: list[Fact] = []
         self._runner: Runner | None = None
         self._owner: int | None = None
@@ -140,17 +142,17 @@ class Bridge:
         """Read the rules again. If they fail to load, this raises and the old ones stay."""
         derived = [derive_template(kind, name, True) for name, kind in self._classes.items()]
         templates = Source("<templates>", " ".join([_CANDIDATE, *derived]))
-        host = Host([Source.read(PRELUDE), templates], functions=list(self._functions))
-        with Reads() as self._reads:
-            own = [_source(each, self._how.limits) for each in self._rules]
-            program = load(own, host, self._how)
+        host = Host([DISK.read(PRELUDE), templates], functions=list(self._functions))
+        with FileWatch() as self._watch:
+            own = [_source(each, self._options.limits) for each in self._rules]
+            program = load(own, host, self._options)
         wanted = list(dict.fromkeys([*self._results, *self._remembered]))
         for name in wanted:
             if not program.module_of(name):
                 asserted = {use.relation for each in program.constructs for use in each.asserts}
                 raise UsageError(unknown("relation", name, sorted(asserted)), file=program.name)
         scored = [name for name, each in program.templates.items() if "chosen" in each.slots]
-        setup = Setup(program, self._how.limits, scored=scored, results=wanted)
+        setup = Setup(program, self._options.limits, scored=scored, results=wanted)
         translation = Translation(program, self._classes, self._results)
         runner = self._open(setup, translation)
         if self._runner:
@@ -167,7 +169,7 @@ class Bridge:
 
     def _open(self, setup: Setup, translation: Translation) -> Runner:
         functions = {name: translation.function(each) for name, each in self._functions.items()}
-        return open_runner(setup, functions, self._how.isolated)
+        return open_runner(setup, functions, self._options.isolated)
 
     def _question(
         self,
@@ -191,7 +193,7 @@ class Bridge:
         if self._closed or self._busy:
             raise UsageError(f"this Bridge is {'closed' if self._closed else 'already deciding'}")
         warnings = []
-        if self._follows_files and self._reads.changed():
+        if self._follows_files and self._watch.changed():
             try:
                 self.reload()
             except ExpertError as error:
@@ -208,7 +210,7 @@ def _source(rules: Rules, limits: Limits) -> Source:
     if isinstance(rules, str) and _is_text(rules):
         return Source("<rules>", decode(rules.encode(errors="replace")))
     if isinstance(rules, str | PathLike):
-        return Source.read(Path(rules), limits)
+        return DISK.read(Path(rules), limits)
     if not isinstance(rules, Traversable):
         raise UsageError(f"rules are a path, CLIPS text or a package resource, not {rules!r}")
     return Source(str(rules), decode(rules.read_bytes()))

@@ -4,15 +4,15 @@ from functools import partial
 from threading import Lock
 from typing import Any
 
-from expert.bridge import child
+from expert.bridge.clips.failures import error_at, shared_error
 from expert.bridge.data import Functions, Outcome, Runner, Setup, Trace, Turn
-from expert.bridge.failures import error_at, shared_error
-from expert.bridge.worker import WorkerDied, take_worker
-from expert.errors import ExpertError, LimitError, RuleError, TimeLimitError, described
-from expert.language.facts import Value
 from expert.language.program import Program
 from expert.language.usage import Construct
-from expert.limits import Limits
+from expert.language.values import Value
+from expert.process import child
+from expert.process.worker import WorkerDied, take_worker
+from expert.support.errors import ExpertError, LimitError, RuleError, TimeLimitError, described
+from expert.support.limits import Limits
 
 # The engine stops itself where it can, with a better message. This is for where it cannot.
 GRACE_SECONDS = 1.0

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
+from expert.bridge.clips.engine import Engine
+from expert.bridge.clips.recorder import TracingEngine, plain
 from expert.bridge.data import Functions, Outcome, Setup, Trace, Turn
-from expert.bridge.engine import Engine
-from expert.bridge.firings import firing_of
-from expert.bridge.tracing import TracingEngine, plain
-from expert.bridge.whynot import Judge
-from expert.errors import LimitError, RuleError
-from expert.language.facts import Fact
+from expert.bridge.explain.firings import firing_of
+from expert.bridge.explain.whynot import Judge
 from expert.language.usage import Construct
-from expert.wording import assignments, shortened
+from expert.language.values import Fact
+from expert.support.errors import LimitError, RuleError
+from expert.support.text import assignments, shortened
 
 
 class LocalRunner:

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from expert.bridge import story
 from expert.bridge.data import Firing, Miss, WhyNot
+from expert.bridge.explain import text
 
 
 class Result(Struct, frozen=True):
@@ -29,4 +29,4 @@ class ExplainedResult(Result, frozen=True):
     why_not: WhyNot | None
 
     def __str__(self) -> str:
-        return story.as_text(self.summary, self.fired, self.not_fired, self.why_not)
+        return text.as_text(self.summary, self.fired, self.not_fired, self.why_not)

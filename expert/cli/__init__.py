@@ -8,14 +8,14 @@ _RUN_RULES = ("move", "explain", "play", "test", "verify")
 
 def main() -> None:
     if sys.argv[1:2] and sys.argv[1] in _RUN_RULES:
-        from expert.bridge.worker import start_spare
+        from expert.process.worker import start_spare
 
         start_spare()
-    from expert.errors import ExpertError
+    from expert.support.errors import ExpertError
 
     try:
         from expert.cli.app import app
-        from expert.games.adopting import blaming_the_game
+        from expert.games.custom import blaming_the_game
 
         with blaming_the_game():
             app(prog_name="expert")

@@ -6,20 +6,20 @@ from typing import Annotated
 
 import typer
 
-from expert.cli.commands.arena import arena
-from expert.cli.commands.check import check
-from expert.cli.commands.dataset import dataset
-from expert.cli.commands.explain import explain
-from expert.cli.commands.list_ import list_
-from expert.cli.commands.move import move
-from expert.cli.commands.new import new
-from expert.cli.commands.play import play
-from expert.cli.commands.solve import solve
-from expert.cli.commands.studio import studio
-from expert.cli.commands.suggest import suggest
-from expert.cli.commands.test import test
-from expert.cli.commands.train import train
-from expert.cli.commands.verify import verify
+from expert.cli.commands.lab.arena import arena
+from expert.cli.commands.lab.dataset import dataset
+from expert.cli.commands.lab.suggest import suggest
+from expert.cli.commands.lab.train import train
+from expert.cli.commands.lab.verify import verify
+from expert.cli.commands.play.list_ import list_
+from expert.cli.commands.play.move import move
+from expert.cli.commands.play.play import play
+from expert.cli.commands.play.solve import solve
+from expert.cli.commands.rules.check import check
+from expert.cli.commands.rules.explain import explain
+from expert.cli.commands.rules.new import new
+from expert.cli.commands.rules.studio import studio
+from expert.cli.commands.rules.test import test
 
 app = typer.Typer(
     help="Write a game strategy as rules, see why it plays each move, prove that it is right.",

@@ -10,10 +10,10 @@ from msgspec import structs
 from expert.bridge.data import Firing, Miss, WhyNot
 from expert.cli.boards import say_board
 from expert.cli.output import say, warn
-from expert.files import is_shipped
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
-from expert.wording import assignments, count
+from expert.support.files import is_shipped
+from expert.support.text import assignments, count
 
 _MOST_FIRINGS_SHOWN = 6  # of one rule in a row, without --all
 _MOST_MISSES_SHOWN = 8

@@ -6,12 +6,12 @@ from collections.abc import Callable
 import typer
 
 from expert.cli.output import say, say_json
-from expert.errors import ExpertError
+from expert.support.errors import ExpertError
 
 
 def answer_lines(answer: Callable[[str], object]) -> None:
     """One JSON object for each line of standard input, whatever the line holds."""
-    from expert.files import decode
+    from expert.support.files import decode
 
     if sys.stdin.isatty():
         say(("Reading positions, one a line. Ctrl-D ends.", "dim"), stderr=True)

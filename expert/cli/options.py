@@ -8,17 +8,17 @@ import typer
 from typer import Argument, Option
 
 from expert.cli.output import say_faults
-from expert.errors import UsageError
-from expert.wording import unknown
+from expert.support.errors import UsageError
+from expert.support.text import unknown
 
 if TYPE_CHECKING:
     from expert.games.game import Game as Played
-    from expert.limits import Loading
+    from expert.language.options import LoadOptions
     from expert.play.agent import Agent
 
 
 def _complete_game(incomplete: str) -> list[str]:
-    from expert.games.registry import shipped_games
+    from expert.games.loading import shipped_games
 
     return [name for name in shipped_games() if name.startswith(incomplete)]
 
@@ -26,9 +26,9 @@ def _complete_game(incomplete: str) -> list[str]:
 def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
     from glob import glob
 
-    from expert.games.registry import load_game, shipped_games
+    from expert.games.loading import load_game, shipped_games
     from expert.play.advisors import advisors
-    from expert.play.finding import rule_bases
+    from expert.play.loading import rule_bases
 
     game = context.params.get("game")
     games = [game] if game in shipped_games() else shipped_games()
@@ -98,11 +98,12 @@ Limit = Annotated[
 ]
 
 
-def loading(limit: list[str] | None, trust: bool) -> "Loading":
+def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
     """Every command runs rules in a supervised process."""
     import msgspec
 
-    from expert.limits import Limits, Loading
+    from expert.language.options import LoadOptions
+    from expert.support.limits import Limits
 
     values = {}
     for name, _, value in (pair.partition("=") for each in limit or () for pair in each.split(",")):
@@ -112,22 +113,22 @@ def loading(limit: list[str] | None, trust: bool) -> "Loading":
             values[name] = getattr(msgspec.convert({name: value}, Limits, strict=False), name)
         except msgspec.ValidationError:
             raise UsageError(f"the limit {name} is a positive number, not {value!r}") from None
-    return Loading(Limits(**values), trust, isolated=True)
+    return LoadOptions(Limits(**values), trust, isolated=True)
 
 
 def open_agent(
-    game: "str | Played[Any]", words: str | None, how: "Loading", seed: int = 0
+    game: "str | Played[Any]", words: str | None, options: "LoadOptions", seed: int = 0
 ) -> "Agent":
-    return checked_agent(game, words, how, seed).open()
+    return checked_agent(game, words, options, seed).open()
 
 
 def checked_agent(
-    game: "str | Played[Any]", words: str | None, how: "Loading", seed: int
+    game: "str | Played[Any]", words: str | None, options: "LoadOptions", seed: int
 ) -> "Agent":
     """The agent, not yet running, with what `check` would say of it shown."""
-    from expert.games.registry import load_game
-    from expert.play.finding import plan_agent
+    from expert.games.loading import load_game
+    from expert.play.loading import plan_agent
 
-    agent = plan_agent(load_game(game), words, how, seed)
+    agent = plan_agent(load_game(game), words, options, seed)
     say_faults(agent.warnings)
     return agent

@@ -7,14 +7,14 @@ from functools import cache
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from expert.errors import CheckError, ExpertError
-from expert.wording import printable
+from expert.support.errors import CheckError, ExpertError
+from expert.support.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from expert.diagnostics import Diagnostic
-    from expert.work import Progress
+    from expert.support.diagnostics import Diagnostic
+    from expert.support.progress import Progress
 
 Piece = str | tuple[str, str]  # text, or text and its style
 _SECONDS_BETWEEN_LINES = 10

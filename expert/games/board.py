@@ -3,11 +3,13 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from expert.games.game import Game, State
-from expert.language.facts import Fact, fact
+from expert.games.game import FactEncoder, Game, State
+from expert.language.program import Program
+from expert.language.values import Fact, fact
 
 _DIRECTIONS = {"row": (0, 1), "column": (1, 0), "diagonal": (1, 1), "other-diagonal": (1, -1)}
 _TIDY = str.maketrans("-_", "..", "/| \t\r\n")
@@ -29,6 +31,8 @@ class Cell(NamedTuple):
 class BoardGame(Game[State]):
     """Squares are numbered in row order, and named `row,column`."""
 
+    declares_every_fact = True
+
     def __init__(self, rows: int, columns: int, k: int) -> None:
         self.rows, self.columns, self.k = rows, columns, k
         self.places = list(product(range(rows), range(columns)))
@@ -45,7 +49,7 @@ class BoardGame(Game[State]):
         ]
 
     @abstractmethod
-    def facts_for(self, state: State, relations: frozenset[str]) -> list[Fact]:
+    def facts_for(self, relations: frozenset[str], state: State) -> list[Fact]:
         """The position's facts, of those relations only that some rule reads."""
 
     @abstractmethod
@@ -57,9 +61,18 @@ class BoardGame(Game[State]):
             for line in self.lines
         ]
 
-    def usual_facts(self) -> list[Fact]:
-        """The fact objects that `facts_for` hands out again and again."""
+    def fact_encoder(self, program: Program, relations: frozenset[str]) -> FactEncoder:
+        return partial(self.facts_for, relations)
+
+    def recurring_facts(self) -> list[Fact]:
         return [each for facts in self.square_facts for each in facts]
+
+    def recurring_moves(self) -> list[str]:
+        return sorted({*self.squares, *self.moves(self.start())})
+
+    def why_illegal(self, state: State, move: str) -> str:
+        taken = any(cell.name == move and cell.content != "." for cell in self.cells(state))
+        return "an occupied square" if taken else super().why_illegal(state, move)
 
     def squares_named_in(self, facts: Sequence[str]) -> set[str]:
         text = re.sub(r"\(coord_x (\d+)\) \(coord_y (\d+)\)", r"\1,\2", " ".join(facts))

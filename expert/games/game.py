@@ -2,17 +2,22 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from expert.errors import MoveError, PositionError, UsageError
-from expert.language.facts import Value, word
-from expert.wording import shortened
+from expert.language.program import Program
+from expert.language.values import Fact, Value, word
+from expert.support.errors import MoveError, PositionError, UsageError
+from expert.support.text import shortened
+
+if TYPE_CHECKING:
+    from expert.facts.encode import Converter
 
 State = TypeVar("State")
 MoveNames = Mapping[tuple[Value, ...], str]
+FactEncoder = Callable[[Any], list[Fact]]
 
 
 class Game(ABC, Generic[State]):
@@ -70,6 +75,31 @@ class Game(ABC, Generic[State]):
 
     # What follows serves the framework; a game of one's own need not touch it.
 
+    #: Whether `templates` declares every fact, so that `check` can tell what is never asserted.
+    declares_every_fact = False
+
+    def fact_encoder(self, program: Program, relations: frozenset[str]) -> FactEncoder:
+        """A function from a state to its facts, of these relations only."""
+        from expert.facts.encode import Converter
+
+        return partial(_converted_facts, self, Converter(program), relations)
+
+    def fixed_facts(self) -> list[Fact]:
+        """The facts that are the same in every position."""
+        return []
+
+    def recurring_facts(self) -> list[Fact]:
+        """Fact objects that the encoder returns again and again, so they are converted once."""
+        return []
+
+    def recurring_moves(self) -> list[str]:
+        """Moves that are legal in many positions, so their `candidate` facts are converted once."""
+        return []
+
+    def why_illegal(self, state: State, move: str) -> str:
+        """Completes the sentence "a rule chose this move, which is ..."."""
+        return "not a legal move"
+
     def move_value(self, move: str) -> Value:
         """The move as its `candidate` fact holds it."""
         return word(move)
@@ -124,6 +154,12 @@ class Game(ABC, Generic[State]):
     def value(self, finished: State, player: int) -> int:
         winner = self.winner(finished)
         return 0 if winner is None else 1 if winner == player else -1
+
+
+def _converted_facts(
+    game: Game[Any], converter: "Converter", relations: frozenset[str], state: Any
+) -> list[Fact]:
+    return [fact for fact in converter.facts(game.facts(state)) if fact.relation in relations]
 
 
 def _words(move: str) -> list[str]:

@@ -6,11 +6,11 @@ from functools import cached_property
 from operator import itemgetter
 from typing import NamedTuple
 
-from expert.errors import UsageError
-from expert.files import KNOWLEDGE
 from expert.games.board import BoardGame, Cell, tidy
 from expert.games.game import MoveNames
-from expert.language.facts import Fact
+from expert.language.values import Fact
+from expert.support.errors import UsageError
+from expert.support.files import KNOWLEDGE
 
 MARKS = "xo"
 # The `type` of a square with each mark, as x sees it and as o does.
@@ -181,7 +181,7 @@ class KInARow(BoardGame[Position]):
     def _landings(self, state: Position) -> Iterator[tuple[str, int]]:
         return ((move, self.square_of(state, move)) for move in self.moves(state))
 
-    def facts_for(self, state: Position, relations: frozenset[str]) -> list[Fact]:
+    def facts_for(self, relations: frozenset[str], state: Position) -> list[Fact]:
         kinds = SQUARE_TYPES[state.turn]
         facts = []
         if "square" in relations:

@@ -5,10 +5,10 @@ from functools import cache, cached_property
 from itertools import permutations
 from typing import NamedTuple
 
-from expert.files import KNOWLEDGE
 from expert.games.board import BoardGame, Cell, tidy
 from expert.games.game import MoveNames
-from expert.language.facts import Fact, Value, fact
+from expert.language.values import Fact, Value, fact
+from expert.support.files import KNOWLEDGE
 
 PIECES = "0123456789abcdef"
 # For each bit, the trait of a piece that lacks it and of one that has it.
@@ -159,7 +159,7 @@ class Quarto(BoardGame[Position]):
 
     # What rules and printers see
 
-    def facts_for(self, state: Position, relations: frozenset[str]) -> list[Fact]:
+    def facts_for(self, relations: frozenset[str], state: Position) -> list[Fact]:
         facts = []
         if "square" in relations:
             facts += [each[cell != "."] for each, cell in zip(self.square_facts, state.cells)]
@@ -182,9 +182,9 @@ class Quarto(BoardGame[Position]):
         ]
         return super().fixed_facts() + pieces + having
 
-    def usual_facts(self) -> list[Fact]:
+    def recurring_facts(self) -> list[Fact]:
         cells = [each for facts in self._cell_facts for each in facts.values()]
-        return super().usual_facts() + cells + list(self._hands.values())
+        return super().recurring_facts() + cells + list(self._hands.values())
 
     def move_value(self, move: str) -> Value:
         return self._numbers.get(move, move)

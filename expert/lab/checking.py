@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from expert.diagnostics import Diagnostic
-from expert.errors import FileError
-from expert.files import exists, is_folder, rule_files_in
-from expert.games.registry import load_game
+from expert.games.loading import load_game
 from expert.language.loading import check
-from expert.language.tree import Source
-from expert.limits import Loading
+from expert.language.options import LoadOptions
 from expert.play.rules import host_of
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import FileError
+from expert.support.files import exists, is_folder, rule_files_in
 
 
 def check_files(
-    places: Sequence[Path], game: str | None, together: bool, how: Loading
+    places: Sequence[Path], game: str | None, together: bool, options: LoadOptions
 ) -> tuple[int, list[Diagnostic]]:
     """How many files were checked, and their faults."""
     host = host_of(load_game(game)) if game else None
@@ -26,11 +25,11 @@ def check_files(
     sources, faults = [], []
     for path in paths:
         try:
-            sources.append(Source.read(path, how.limits))
+            sources.append(options.read(path))
         except FileError as error:
             if len(paths) == 1 or not exists(path):
                 raise
             faults.append(Diagnostic(str(path), 1, 1, "unreadable", "error", error.message))
     for group in [sources] if together and sources else [[source] for source in sources]:
-        faults += check(group, host, how)[1]
+        faults += check(group, host, options)[1]
     return len(paths), list(dict.fromkeys(faults))

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from expert.errors import GameError, PositionError, described
-from expert.games.adopting import basic_breaches
+from expert.games.custom import basic_breaches
 from expert.games.game import Game
-from expert.games.registry import load_game
+from expert.games.loading import load_game
 from expert.language.loading import load
 from expert.language.tree import Source
 from expert.play.rules import GameEncoding, host_of
+from expert.support.errors import GameError, PositionError, described
 
 _LONGEST_GAME = 10_000
 
 
 def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
     """Play random games, and raise an ExpertError at the first breach of the `Game` protocol."""
-    loaded, lot = load_game(game), Random(seed)
+    loaded, rng = load_game(game), Random(seed)
     program = load([Source("<nothing>", "")], host_of(loaded))
     encoding = GameEncoding(loaded, program, every_fact=True)
     seen: dict[str, object] = {}
@@ -40,7 +40,7 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
                 raise GameError(f"{loaded.name}: a game went on past {_LONGEST_GAME} moves")
             if not moves:
                 break
-            played.append(lot.choice(moves))
+            played.append(rng.choice(moves))
             state = loaded.play(state, played[-1])
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from expert.errors import FileError
-from expert.extras import require
-from expert.files import check_outputs, write_atomically
-from expert.wording import printable
+from expert.support.errors import FileError
+from expert.support.extras import require
+from expert.support.files import check_outputs, write_atomically
+from expert.support.text import printable
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 

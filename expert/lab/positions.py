@@ -39,7 +39,7 @@ class Played(NamedTuple):
 
 
 def _careful_move(game: Game[Any], state: Any, seed: int) -> str:
-    """Drawn by lot, but handing over no win in one move if that can be helped."""
+    """Picked at random, but handing over no win in one move if that can be helped."""
     moves = game.moves(state)
     for move in Random(seed).sample(list(moves), len(moves)):
         after = game.play(state, move)
@@ -53,16 +53,18 @@ def sampled_games(
     game: Game[Any], pick: Callable[[Any, int], str], reaches: Callable[[Any], bool], seed: int
 ) -> Iterator[Played]:
     """Games in which `pick` has one seat. It has the other too, but there it sometimes moves by
-    lot, for variety: often while the solver is out of reach, and now and then afterwards."""
-    lot, failures = Random(seed), 0
+    rng, for variety: often while the solver is out of reach, and now and then afterwards."""
+    rng, failures = Random(seed), 0
     while failures < _MOST_FAILED_GAMES:
-        played = Played([], [game.start()], lot.randrange(2), [])
+        played = Played([], [game.start()], rng.randrange(2), [])
         while moves := game.moves(state := played.states[-1]):
             own, within = game.to_move(state) == played.seat, reaches(state)
             if own and within and len(moves) > 1:
                 played.usable.append(len(played.moves))
-            by_lot = not own and lot.random() < (_NOISE / 5 if within else _NOISE)
-            played.moves.append(lot.choice(moves) if by_lot else pick(state, lot.randrange(2**32)))
+            at_random = not own and rng.random() < (_NOISE / 5 if within else _NOISE)
+            played.moves.append(
+                rng.choice(moves) if at_random else pick(state, rng.randrange(2**32))
+            )
             played.states.append(game.play(state, played.moves[-1]))
         failures = 0 if played.usable else failures + 1
         if played.usable:

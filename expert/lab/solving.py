@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from expert.games.game import Game
 from expert.play.oracle import Oracle
-from expert.work import Progress, no_progress
+from expert.support.progress import Progress, no_progress
 
 
 class Solution(Struct, frozen=True):

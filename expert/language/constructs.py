@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from expert.language.facts import constant
 from expert.language.tree import Node
+from expert.language.values import constant
 
 NEGATIONS = ("not", "exists", "forall")
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from expert.changes import note_read
-from expert.diagnostics import Diagnostic
-from expert.errors import FileError
-from expert.files import KNOWLEDGE, RULE_SUFFIXES, exists
+from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.parser import comments
 from expert.language.tree import Source
-from expert.limits import Limits
-from expert.wording import did_you_mean
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import FileError
+from expert.support.files import KNOWLEDGE, RULE_SUFFIXES
+from expert.support.text import did_you_mean
+from expert.support.watch import note_read
 
 _DIRECTIVE = re.compile(r";+\s*(include|ties)\s*:([^;]*)", re.IGNORECASE)
 _SLIP = re.compile(
@@ -57,9 +57,11 @@ def silenced(source: Source) -> set[tuple[int, str]]:
 class Includes:
     """Lists sources so that each comes once, after those that it includes."""
 
-    def __init__(self, shelves: Sequence[Path], limits: Limits) -> None:
-        self.shelves = [*shelves, KNOWLEDGE]
-        self.limits = limits
+    def __init__(
+        self, include_paths: Sequence[Path], options: LoadOptions = DEFAULT_OPTIONS
+    ) -> None:
+        self.include_paths = [*include_paths, KNOWLEDGE]
+        self.options = options
         self.sources: list[Source] = []
         self.faults: list[Diagnostic] = []
         self._done: set[Path] = set()
@@ -75,7 +77,7 @@ class Includes:
                 if path.resolve() in chain or len(chain) > _DEEPEST:
                     circle = " -> ".join(each.name for each in (*chain, path))
                     raise FileError(f"the includes go round in a circle: {circle}")
-                self.add(Source.read(path, self.limits), root, chain)
+                self.add(self.options.read(path), root, chain)
             except FileError as error:
                 self.faults.append(source.fault(start, end, "bad-include", str(error)))
         self.faults += () if source.shipped else self._slips(source, root)
@@ -94,11 +96,11 @@ class Includes:
                     yield source.fault(*comment.span(), "bad-directive", message, hint, "warning")
 
     def _find(self, name: str, source: Source, root: Path | None) -> Path:
-        folders = [source.path.parent, *self.shelves] if source.path else self.shelves
-        trees = [folder.resolve() for folder in (root, *self.shelves) if folder]
+        folders = [source.path.parent, *self.include_paths] if source.path else self.include_paths
+        trees = [folder.resolve() for folder in (root, *self.include_paths) if folder]
         itself = None
         for path in (folder / (name + end) for folder in folders for end in (*RULE_SUFFIXES, "")):
-            if not (exists(path) and path.is_file()):
+            if not self.options.workspace.has(path):
                 continue
             if not any(path.resolve().is_relative_to(tree) for tree in trees):
                 raise FileError(f"{name} lies outside this rule base's folder")

@@ -2,24 +2,24 @@
 
 from collections.abc import Collection, Sequence
 
-from expert.diagnostics import Diagnostic
-from expert.errors import CheckError
 from expert.language.includes import Includes, ties_of
 from expert.language.lint import lint
+from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.parser import parse
 from expert.language.program import EXPORT_ALL, Host, Program
 from expert.language.tree import Source
-from expert.limits import Loading
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import CheckError
 
 
 def check(
     own: Sequence[Source],
     host: Host | None = None,
-    how: Loading = Loading(),
+    options: LoadOptions = DEFAULT_OPTIONS,
     leave_out: Collection[str] = (),
 ) -> tuple[Program, list[Diagnostic]]:
     """Read the sources as one program and find its faults. Nothing in them is run."""
-    includes = Includes(host.shelves if host else (), how.limits)
+    includes = Includes(host.include_paths if host else (), options)
     for source in (EXPORT_ALL, *host.sources, *own, *host.epilogue) if host else own:
         includes.add(source)
     ties, directive_faults = ties_of(own[-1])
@@ -29,14 +29,14 @@ def check(
 
     forms, faults = [], []
     for source in includes.sources:
-        parsed, unparsed = parse(source, how.limits)
+        parsed, unparsed = parse(source, options.limits)
         forms += parsed
         faults += unparsed
     program = Program(host, own, includes.sources, forms, leave_out)
     program.ties = ties
     faults += directive_faults + lint(
         program,
-        how.trust,
+        options.trust,
         whole=not faults and all(each.severity == "warning" for each in includes.faults),
     )
     order = {source.name: index for index, source in enumerate(includes.sources)}
@@ -46,11 +46,11 @@ def check(
 def load(
     own: Sequence[Source],
     host: Host,
-    how: Loading = Loading(),
+    options: LoadOptions = DEFAULT_OPTIONS,
     leave_out: Collection[str] = (),
 ) -> Program:
     """As `check`, but errors are raised, and warnings go with the program."""
-    program, faults = check(own, host, how, leave_out)
+    program, faults = check(own, host, options, leave_out)
     if any(fault.severity == "error" for fault in faults):
         raise CheckError.of(faults)
     program.warnings = faults

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
-from expert.diagnostics import Diagnostic
-from expert.files import cache_folder
 from expert.language.tree import Node, Source
-from expert.limits import DEFAULT_LIMITS, Limits
-from expert.wording import shortened
+from expert.support.diagnostics import Diagnostic
+from expert.support.files import cache_folder
+from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.text import shortened
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _PIECE = re.compile(rf'{_STRING}|;[^\n]*|[()"]|[^ \t\f\r\n()";]+', re.DOTALL)

@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from expert.diagnostics import Diagnostic
-from expert.files import KNOWLEDGE
 from expert.language.constructs import Template, bare, name_of, slot_forms
 from expert.language.tree import Node, Source
 from expert.language.usage import Construct, analyse
+from expert.support.diagnostics import Diagnostic
+from expert.support.files import KNOWLEDGE
 
 VERBS = ("prefer", "choose", "avoid")
 ROUTINES = ("deffunction", "defmethod", "defmessage-handler")
@@ -27,7 +27,7 @@ class Host(NamedTuple):
     sources: Sequence[Source] = ()
     asserts: Collection[str] | None = None  # relations, besides its templates; None for any
     functions: Collection[str] = ()
-    shelves: Sequence[Path] = ()  # folders that an include may come from
+    include_paths: Sequence[Path] = ()  # folders that an include may come from
     epilogue: Sequence[Source] = ()  # loaded after the rule base
 
 

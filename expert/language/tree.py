@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from expert.diagnostics import Diagnostic, Severity
-from expert.files import is_shipped, read_text, shown
-from expert.limits import DEFAULT_LIMITS, Limits
+from expert.support.diagnostics import Diagnostic, Severity
+from expert.support.files import is_shipped
 
 VARIABLES = ("variable", "multivariable")
 
@@ -23,13 +22,6 @@ class Source:
         self.text = text
         self.path = path
         self.shipped = path is not None and is_shipped(path)
-
-    @classmethod
-    def read(
-        cls, path: Path, limits: Limits = DEFAULT_LIMITS, unsaved: str | None = None
-    ) -> Source:
-        text = read_text(path, limits) if unsaved is None else unsaved
-        return cls(shown(path), text, path.absolute())
 
     @cached_property
     def lines(self) -> list[str]:

@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from expert.errors import AdvisorError, UsageError
 from expert.games.game import Game
 from expert.play.oracle import Oracle
+from expert.play.spec import split_options
 from expert.play.stage import Stage
-from expert.play.words import split_options
-from expert.wording import unknown
+from expert.support.errors import AdvisorError, UsageError
+from expert.support.text import unknown
 
 
 @cache

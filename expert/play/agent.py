@@ -6,18 +6,18 @@ from typing import Any, Self
 
 from msgspec import structs
 
-from expert.diagnostics import Diagnostic
-from expert.errors import AdvisorError, ExpertError
-from expert.games.adopting import fault_in_game_file
+from expert.games.custom import fault_in_game_file
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
 from expert.play.explaining import explain
 from expert.play.rules import RuleStage
 from expert.play.stage import Advice, Stage, drawn
-from expert.seeds import derive_seed
-from expert.wording import shortened
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import AdvisorError, ExpertError
+from expert.support.seeds import derive_seed
+from expert.support.text import shortened
 
-_ADVISOR_PATIENCE = 60.0  # enough to compile in
+_ADVISOR_TIMEOUT = 60.0  # enough to compile in
 
 
 class Agent:
@@ -73,14 +73,14 @@ class Agent:
         moves = self.game.open_moves(state)
         position = self.game.format(state)
         seed = self.seed if seed is None else seed
-        lot = derive_seed(seed, position) if self._stages_draw_lots else 0
+        rng = derive_seed(seed, position) if self._stages_draw_lots else 0
         asked: list[tuple[str, Advice]] = []
         by, chosen = "", None
         for name, stage in self.stages:
             if type(stage) is RuleStage:
-                advice = stage.advise(state, moves, lot)
+                advice = stage.advise(state, moves, rng)
             else:
-                advice = _consult(name, stage, state, moves, lot)
+                advice = _consult(name, stage, state, moves, rng)
             asked.append((name, advice))
             keep = advice.keep
             if len(keep) < len(moves) or (not by and (len(keep) == 1 or advice.spoke)):
@@ -119,12 +119,12 @@ class Agent:
         return len(self.rule_stages) < len(self.stages)
 
     @property
-    def patience(self) -> float:
+    def timeout(self) -> float:
         """After how many seconds a move is taken to hang."""
         return sum(
             stage.limits.seconds
             if isinstance(stage, RuleStage)
-            else _ADVISOR_PATIENCE + 2 * (getattr(stage, "seconds", None) or 0)
+            else _ADVISOR_TIMEOUT + 2 * (getattr(stage, "seconds", None) or 0)
             for _, stage in self.stages
         )
 

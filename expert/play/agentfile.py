@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from expert.limits import DEFAULT_LIMITS, Limits
-from expert.yamlfile import YamlFile
+from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.yamlfile import YamlFile
 
 AGENT_FILE_VERSION = 1
 

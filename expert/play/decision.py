@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from expert.bridge.data import Firing, Miss, WhyNot
-from expert.bridge.story import as_text
+from expert.bridge.explain.text import as_text
 from expert.play.stage import Advice
 
 

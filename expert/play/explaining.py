@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec import structs
 
-from expert.bridge import story
 from expert.bridge.data import Firing, Miss
+from expert.bridge.explain import text
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
 from expert.play.rules import RuleStage
 from expert.play.stage import Stage
-from expert.wording import count
+from expert.support.text import count
 
 
 def explain(
@@ -40,20 +40,18 @@ def explain(
             warnings = stage.warnings(state, [vote for each in firings for vote in each.votes])
             advice = structs.replace(advice, warnings=warnings or advice.warnings)
         if name == decision.by:
-            reason = story.because(firings, decision.move) or advice.note or f"{name} kept it"
+            reason = text.because(firings, decision.move) or advice.note or f"{name} kept it"
             reason = reason if firings or not advice.note else f"{name}: {advice.note}"
-            if len(game.moves(state)) == 1 and not story.because(firings, decision.move):
+            if len(game.moves(state)) == 1 and not text.because(firings, decision.move):
                 reason = "it is the only legal move"
         if why_not and why_not in moves and why_not not in advice.keep:
-            dropped = story.verdict(name, why_not, advice.keep[0], advice.values, firings)
+            dropped = text.verdict(name, why_not, advice.keep[0], advice.values, firings)
         asked.append((name, advice))
         moves = [move for move in moves if move in advice.keep]
 
-    draw = "the first of" if ties == "first" else "drawn by lot from"
+    draw = "the first of" if ties == "first" else "picked at random from"
     tie = f", {draw} {count(len(moves), 'equal move')}" if len(moves) > 1 else ""
-    answer = (
-        story.why_not(why_not, decision.move, dropped, fired, would_choose) if why_not else None
-    )
+    answer = text.why_not(why_not, decision.move, dropped, fired, would_choose) if why_not else None
     summary = f"Plays {decision.move}{tie}: {reason.rstrip('.')}."
     fields: dict[str, Any] = structs.asdict(decision) | {"stages": tuple(asked)}
     return Explanation(

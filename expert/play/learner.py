@@ -48,7 +48,7 @@ class Learner(Stage, Protocol):
     curve: list[CurvePoint]
     model: Path | None
 
-    def explore(self, state: Any, moves: Sequence[str], lot: Random) -> str:
+    def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
         """The move to try while training."""
 
     def learn(self, episode: Episode) -> None: ...

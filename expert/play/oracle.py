@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol, runtime_checkable
 
-from expert.work import Progress, no_progress
+from expert.support.progress import Progress, no_progress
 
 
 @runtime_checkable

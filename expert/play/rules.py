@@ -6,15 +6,15 @@ from typing import Any, Protocol
 
 from expert.bridge.data import Outcome, Runner, Setup, Trace, Turn, Vote
 from expert.bridge.isolated import open_runner
-from expert.errors import RuleError
-from expert.files import KNOWLEDGE
-from expert.games.board import BoardGame
 from expert.games.game import Game
-from expert.language.facts import Fact
+from expert.language.options import LoadOptions
 from expert.language.program import PRELUDE, Host, Program
 from expert.language.tree import Source
-from expert.limits import Loading
+from expert.language.values import Fact
+from expert.language.workspace import DISK
 from expert.play.stage import Advice
+from expert.support.errors import RuleError
+from expert.support.files import KNOWLEDGE
 
 _KEY_SLOTS = {"square": ("coord_x", "coord_y"), "candidate": ("move",)}
 
@@ -23,14 +23,13 @@ def host_of(game: Game[Any]) -> Host:
     """What a game gives to its rule bases."""
     files = [PRELUDE, KNOWLEDGE / "candidates.clp"]
     files += [each for each in game.templates if isinstance(each, Path)]
-    sources = [Source.read(path) for path in files]
-    if isinstance(game, BoardGame):
-        return Host(sources, asserts=(), shelves=game.folders)
-    from expert.language.classes import derive_template, relation_of
+    sources = [DISK.read(path) for path in files]
+    if classes := [each for each in game.templates if isinstance(each, type)]:
+        from expert.facts.classes import derive_template, relation_of
 
-    classes = [each for each in game.templates if isinstance(each, type)]
-    text = "\n".join(derive_template(kind, relation_of(kind), False) for kind in classes)
-    return Host([*sources, Source(f"<{game.name}>", text)], shelves=game.folders)
+        text = "\n".join(derive_template(kind, relation_of(kind), False) for kind in classes)
+        sources.append(Source(f"<{game.name}>", text))
+    return Host(sources, () if game.declares_every_fact else None, include_paths=game.folders)
 
 
 class Encoding(Protocol):
@@ -57,35 +56,19 @@ class GameEncoding:
         self.scored: Sequence[str] = [
             name for name in _KEY_SLOTS if name in self._wanted & {*program.host_templates}
         ]
-        self.fixed: Sequence[Fact] = ()
-        self.usual: Sequence[Fact] = ()
-        if isinstance(game, BoardGame):
-            self.fixed = [each for each in game.fixed_facts() if each.relation in self._wanted]
-            self.usual = [each for each in game.usual_facts() if each.relation in self._wanted]
-            if "candidate" in self._wanted:
-                moves = sorted({*game.squares, *game.moves(game.start())})
-                self.usual = [*self.usual, *map(self._candidate, moves)]
-        else:
-            from expert.language.objects import Converter
-
-            self._converter = Converter(program)
+        self.fixed: Sequence[Fact] = [f for f in game.fixed_facts() if f.relation in self._wanted]
+        recurring = [*game.recurring_facts(), *map(self._candidate, game.recurring_moves())]
+        self.usual: Sequence[Fact] = [f for f in recurring if f.relation in self._wanted]
+        self._encode = game.fact_encoder(program, self._wanted)
 
     def turn(self, state: Any, moves: Sequence[str], seed: int) -> Turn:
-        game = self.game
-        if isinstance(game, BoardGame):
-            facts = game.facts_for(state, self._wanted)
-        else:
-            facts = [
-                f for f in self._converter.facts(game.facts(state)) if f.relation in self._wanted
-            ]
+        game, facts = self.game, self._encode(state)
         if "candidate" in self._wanted:
             facts += map(self._candidate, moves)
         return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed)
 
     def complaint(self, state: Any, vote: Vote) -> str:
-        cells = self.game.cells(state) if isinstance(self.game, BoardGame) else []
-        taken = any(cell.name == vote.move and cell.content != "." for cell in cells)
-        return vote.ignored("an occupied square" if taken else "not a legal move")
+        return vote.ignored(self.game.why_illegal(state, vote.move))
 
     def _candidate(self, move: str) -> Fact:
         if move not in self._candidates:
@@ -100,18 +83,18 @@ class RuleStage:
         self,
         game: Game[Any],
         program: Program,
-        how: Loading,
+        options: LoadOptions,
         encoding: Encoding | None = None,
         results: Collection[str] = (),
     ) -> None:
         self.game = game
         self.program = program
-        self.limits = how.limits
-        self.isolated = how.isolated
+        self.limits = options.limits
+        self.isolated = options.isolated
         self.encoding = encoding = encoding or GameEncoding(game, program)
         self.repeatable = not program.called & {"random", "time", "local-time", "gm-time"}
         self._setup = Setup(
-            program, how.limits, encoding.fixed, encoding.usual, encoding.scored, list(results)
+            program, options.limits, encoding.fixed, encoding.usual, encoding.scored, list(results)
         )
         self._runner: Runner | None = None
 

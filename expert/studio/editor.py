@@ -9,12 +9,12 @@ from typing import Any
 from nicegui import ui
 
 from expert.bridge.data import Firing, Miss
-from expert.diagnostics import Diagnostic
-from expert.errors import ExpertError
-from expert.files import shown
 from expert.studio.session import Session
 from expert.studio.widgets import Act, button
 from expert.studio.workspace import ChangedOnDisk
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import ExpertError
+from expert.support.files import shown
 
 _PAUSE_SECONDS = 0.1
 _MOST_FAULTS = 20

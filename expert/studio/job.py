@@ -5,9 +5,9 @@ from typing import Any
 
 from nicegui import run, ui
 
-from expert.errors import ExpertError, UsageError
 from expert.studio.widgets import button
-from expert.work import Progress
+from expert.support.errors import ExpertError, UsageError
+from expert.support.progress import Progress
 
 
 class Job:

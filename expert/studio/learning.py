@@ -7,8 +7,8 @@ from nicegui import ui
 from expert.studio.job import Job
 from expert.studio.session import PUPIL, Session
 from expert.studio.widgets import button
-from expert.wording import count
-from expert.work import Progress
+from expert.support.progress import Progress
+from expert.support.text import count
 
 _PRACTICE_GAMES = 200
 _GREY = "#888"  # legible in light and in dark

@@ -8,10 +8,9 @@ from typing import Any
 from nicegui import run, ui
 
 from expert.bridge.data import Firing, Miss
-from expert.errors import ExpertError
 from expert.games.board import BoardGame
 from expert.play.advisors import advisors
-from expert.play.finding import rule_bases
+from expert.play.loading import rule_bases
 from expert.studio.board import Board
 from expert.studio.editor import Editor
 from expert.studio.learning import LearnTab
@@ -19,6 +18,7 @@ from expert.studio.session import NOBODY, PUPIL, THESE_RULES, Session
 from expert.studio.tools import match_tab, suggest_tab, verify_tab
 from expert.studio.why import draw_explanation
 from expert.studio.widgets import button, icon_button, pane
+from expert.support.errors import ExpertError
 
 _ASK, _PLAY = "Click asks why not", "Click plays"
 _FIELD = "dense outlined options-dense"

@@ -9,27 +9,27 @@ from pathlib import Path
 
 from nicegui import app, ui
 
-from expert.errors import FileError, UsageError
-from expert.files import exists, shown
-from expert.games.registry import shipped_games
+from expert.games.loading import shipped_games
 from expert.lab.checking import check_files
-from expert.limits import Loading
+from expert.language.options import LoadOptions
 from expert.studio.guard import Guard
 from expert.studio.page import Page
 from expert.studio.session import Session
 from expert.studio.workspace import Workspace
+from expert.support.errors import FileError, UsageError
+from expert.support.files import exists, shown
 
 _HOST = "127.0.0.1"
 
 
 def serve(
-    place: Path, game: str | None, port: int, how: Loading, on_ready: Callable[[str], None]
+    place: Path, game: str | None, port: int, options: LoadOptions, on_ready: Callable[[str], None]
 ) -> None:
     if not exists(place):
         raise FileError("there is no such file or folder; expert new starts one", file=str(place))
-    workspace = Workspace(place if place.is_dir() else place.parent, how.limits)
+    workspace = Workspace(place if place.is_dir() else place.parent, options.limits)
     file = next(iter(workspace.rule_files()), None) if place.is_dir() else place.resolve()
-    session = Session(workspace, how, game or _likeliest_game(workspace, file, how), file)
+    session = Session(workspace, options, game or _likeliest_game(workspace, file, options), file)
     token, port = secrets.token_urlsafe(24), _free_port(port)
     app.add_middleware(Guard, token=token, port=port)
 
@@ -57,11 +57,11 @@ def serve(
         )
 
 
-def _likeliest_game(workspace: Workspace, file: Path | None, how: Loading) -> str:
+def _likeliest_game(workspace: Workspace, file: Path | None, options: LoadOptions) -> str:
     """The first in which the file has fewest faults."""
     games = [*map(shown, workspace.game_files()), *reversed(shipped_games())]
     return (
-        min(games, key=lambda game: len(check_files([file], game, False, how)[1]))
+        min(games, key=lambda game: len(check_files([file], game, False, options)[1]))
         if file
         else games[0]
     )

@@ -5,22 +5,22 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
-from expert.bridge.worker import start_spare
-from expert.diagnostics import Diagnostic
-from expert.errors import CheckError, ExpertError
-from expert.files import shown
 from expert.games.game import Game
-from expert.games.registry import load_game, shipped_games
-from expert.lab.starting import starter_for
-from expert.lab.training import Trainer
-from expert.limits import Loading
+from expert.games.loading import load_game, shipped_games
+from expert.lab.cases.starter import starter_for
+from expert.lab.train.reinforcement import Trainer
+from expert.language.options import LoadOptions
 from expert.play.advisors import load_learner
 from expert.play.agent import Agent
 from expert.play.decision import Explanation
-from expert.play.finding import plan_agent, rule_bases
 from expert.play.learner import Episode, Learner
-from expert.seeds import derive_seed
+from expert.play.loading import plan_agent, rule_bases
+from expert.process.worker import start_spare
 from expert.studio.workspace import Document, Workspace
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import CheckError, ExpertError
+from expert.support.files import shown
+from expert.support.seeds import derive_seed
 
 THESE_RULES, NOBODY, PUPIL = "these rules", "nobody", "menace, learning"
 
@@ -29,9 +29,11 @@ class Session:
     game: Game[Any]
     document: Document
 
-    def __init__(self, workspace: Workspace, how: Loading, game: str, file: Path | None) -> None:
+    def __init__(
+        self, workspace: Workspace, options: LoadOptions, game: str, file: Path | None
+    ) -> None:
         self.workspace = workspace
-        self.how = how
+        self.options = options
         self.games = list(
             dict.fromkeys([*shipped_games(), *map(shown, workspace.game_files()), game])
         )
@@ -84,7 +86,7 @@ class Session:
         """A new agent from the editor's text, for work that has a thread of its own."""
         path = self.document.path
         unsaved = {path.resolve(): self.document.text if text is None else text}
-        return plan_agent(self.game, path, self.how, unsaved=unsaved)
+        return plan_agent(self.game, path, self.options.with_buffers(unsaved))
 
     def apply_edit(self) -> None:
         """Try the editor's text. A runaway holds no lock, so a later edit can overtake it."""
@@ -100,7 +102,7 @@ class Session:
                 self._fail(error)
             return
         finally:
-            if self.how.isolated:
+            if self.options.isolated:
                 start_spare()  # for the next edit
         with self._lock:
             if edit != self._edits:
@@ -157,7 +159,9 @@ class Session:
             if words == PUPIL:
                 agent = Agent(self.game, "menace", [("menace", self.pupil().learner)])
             elif words not in (THESE_RULES, NOBODY):
-                agent = plan_agent(self.game, words, self.how, folder=self.workspace.folder).open()
+                agent = plan_agent(
+                    self.game, words, self.options, folder=self.workspace.folder
+                ).open()
             self.opponent, self._opponent_agent = words, agent
 
     def pupil(self) -> Trainer:

@@ -5,22 +5,22 @@ from functools import partial
 
 from nicegui import ui
 
-from expert.errors import UsageError
-from expert.lab import arena
-from expert.lab.entrants import Entrant
-from expert.lab.reports import Report
-from expert.lab.standings import Results
-from expert.lab.suggest.suggesting import Settings, Suggester
+from expert.lab.arena import tournament
+from expert.lab.arena.entrants import Entrant
+from expert.lab.arena.standings import Results
+from expert.lab.suggest.suggester import Settings, Suggester
 from expert.lab.suggest.suggestion import Suggestion
-from expert.lab.verify import Verifier
+from expert.lab.verify.reports import Report
+from expert.lab.verify.verifier import Verifier
 from expert.play.advisors import load_oracle
 from expert.studio.job import Job
 from expert.studio.session import Session
 from expert.studio.widgets import Act, button, entry, heading
-from expert.wording import count
-from expert.work import Progress
+from expert.support.errors import UsageError
+from expert.support.progress import Progress
+from expert.support.text import count
 
-_MATCH = arena.Settings(games=200, opening=2)
+_MATCH = tournament.Settings(games=200, opening=2)
 _SUGGEST = Settings(seconds=60)
 _MOST_LISTED = 40
 
@@ -62,7 +62,9 @@ def suggest_tab(session: Session, act: Act, append: Callable[[str], None]) -> Jo
         game, out = session.game, session.workspace.folder / ".suggested.clp"
         with session.planned() as agent:
             oracle = load_oracle(game)
-            return Suggester(game, oracle, agent, out, session.how, _SUGGEST, progress).suggest()
+            return Suggester(
+                game, oracle, agent, out, session.options, _SUGGEST, progress
+            ).suggest()
 
     def draw(found: Suggestion) -> None:
         def accept() -> None:
@@ -91,7 +93,7 @@ def match_tab(session: Session) -> Job:
     def work(progress: Progress) -> Results:
         texts = {"the edit": session.document.text, "the saved version": session.document.saved}
         entrants = [Entrant(name, name, session.planned(text)) for name, text in texts.items()]
-        return arena.run_arena(session.game, entrants, [], _MATCH, progress)
+        return tournament.run_arena(session.game, entrants, [], _MATCH, progress)
 
     def draw(results: Results) -> None:
         edit = results.agents[0]

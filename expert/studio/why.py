@@ -9,7 +9,7 @@ from nicegui import ui
 from expert.bridge.data import Firing, Miss
 from expert.play.decision import Explanation
 from expert.studio.widgets import entry, heading, icon_button
-from expert.wording import assignments
+from expert.support.text import assignments
 
 _MOST_SHOWN = 200
 Pick = Callable[[Firing | Miss], object]

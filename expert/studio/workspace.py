@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from expert.errors import FileError
-from expert.files import is_rule_file, is_shipped, read_text, write_atomically, write_new
-from expert.limits import Limits
+from expert.support.errors import FileError
+from expert.support.files import is_rule_file, is_shipped, read_text, write_atomically, write_new
+from expert.support.limits import Limits
 
 
 class ChangedOnDisk(FileError):

@@ -34,7 +34,7 @@ def test_our_agents_beat_openspiels_random_bot(name, agent, least):
 
 
 def test_our_connect_four_has_openspiels_rules():
-    ours, theirs, lot = (
+    ours, theirs, rng = (
         expert.load_game("connect4"),
         expert.load_game("openspiel:connect_four"),
         Random(0),
@@ -43,7 +43,7 @@ def test_our_connect_four_has_openspiels_rules():
         a, b = ours.start(), theirs.start()
         while moves := theirs.moves(b):
             assert [int(move) - 1 for move in ours.moves(a)] == list(map(int, moves))
-            move = lot.choice(moves)
+            move = rng.choice(moves)
             a, b = ours.play(a, str(int(move) + 1)), theirs.play(b, move)
         assert (list(ours.moves(a)), ours.winner(a)) == ([], theirs.winner(b))
 
@@ -66,7 +66,7 @@ def test_openspiels_mcts_sits_in_our_arena(game):
 
 @pytest.mark.parametrize(("module", "least"), [(tictactoe_v3, 7), (connect_four_v3, 10)])
 def test_our_agents_are_pettingzoo_policies(module, least):
-    env, lot, rewards = module.env(), Random(0), []
+    env, rng, rewards = module.env(), Random(0), []
     policy = Policy(env)
     for number in range(10):
         env.reset(seed=number)
@@ -78,7 +78,7 @@ def test_our_agents_are_pettingzoo_policies(module, least):
                 env.step(None)
             else:
                 legal = np.flatnonzero(observation["action_mask"]).tolist()
-                env.step(policy(observation) if name == ours else lot.choice(legal))
+                env.step(policy(observation) if name == ours else rng.choice(legal))
     assert min(rewards) >= 0 and sum(rewards) >= least
 
 

@@ -73,11 +73,11 @@ def test_a_bad_position_says_what_is_wrong(game, position, said):
     ("name", "sizes"), [("tictactoe", [9]), ("quarto", [16, 18]), ("connect4", [5])]
 )
 def test_any_text_is_a_position_or_an_expert_error(name, sizes):
-    agent, lot, outcomes = expert.load_agent(name), Random(0), set()
+    agent, rng, outcomes = expert.load_agent(name), Random(0), set()
     letters = {"tictactoe": "xo...", "quarto": "." * 60 + PIECES, "connect4": "1234567"}[name] * 9
     for _ in range(400):
         try:
-            agent.decide("".join(lot.choices(letters + ":/\0\u00b2-", k=lot.choice(sizes))))
+            agent.decide("".join(rng.choices(letters + ":/\0\u00b2-", k=rng.choice(sizes))))
             outcomes.add("played")
         except expert.ExpertError:
             outcomes.add("refused")
@@ -91,13 +91,13 @@ def test_the_agent_is_always_2_whichever_side_it_plays():
 
 
 def test_quarto_keys_ignore_all_symmetries_and_nothing_else():
-    game, lot = expert.load_game("quarto"), Random(0)
+    game, rng = expert.load_game("quarto"), Random(0)
     assert len(set(game.symmetries)) == 32
     for state in random_states(game, 30, 11):
         image, flip, order = (
-            lot.choice(game.symmetries),
-            lot.randrange(16),
-            lot.choice(list(permutations(range(4)))),
+            rng.choice(game.symmetries),
+            rng.randrange(16),
+            rng.choice(list(permutations(range(4)))),
         )
         names = "".join(
             PIECES[sum((n >> b & 1) << i for i, b in enumerate(order)) ^ flip] for n in range(16)

@@ -117,12 +117,12 @@ def test_a_cluster_gives_the_same_games_though_a_worker_dies(write):
 
 
 def test_elo_intervals_cover_the_truth_95_times_in_100():
-    lot, truth, covered = Random(0), [100, 0, -100], 0
+    rng, truth, covered = Random(0), [100, 0, -100], 0
     for _ in range(300):
         results = []
         for a, b in [(0, 1), (0, 2), (1, 2)]:
             score = 1 / (1 + 10 ** ((truth[b] - truth[a]) / 400))
-            games = lot.choices("wdl", [score - 0.15, 0.3, 0.85 - score], k=200)
+            games = rng.choices("wdl", [score - 0.15, 0.3, 0.85 - score], k=200)
             results.append((a, b, *map(games.count, "wdl")))
         elo, reach = ratings(3, results)[0]
         covered += abs(elo - 100) <= reach
@@ -132,10 +132,10 @@ def test_elo_intervals_cover_the_truth_95_times_in_100():
 
 @pytest.mark.parametrize(("elo", "right"), [(0, "not stronger"), (50, "stronger")])
 def test_sprt_errs_about_5_times_in_100(elo, right):
-    lot, wrong, score = Random(0), 0, 1 / (1 + math.pow(10, -elo / 400))
+    rng, wrong, score = Random(0), 0, 1 / (1 + math.pow(10, -elo / 400))
     for _ in range(200):
         test = Sprt(50)
         while test.verdict == "undecided":
-            test.add(sum(2 * (lot.random() < score) for _ in range(2)))
+            test.add(sum(2 * (rng.random() < score) for _ in range(2)))
         wrong += test.verdict != right
     assert wrong <= 20

@@ -1,11 +1,12 @@
 import pytest
 
 import expert
-from expert.files import KNOWLEDGE
 from expert.language.loading import check
 from expert.language.tree import Source
-from expert.play.finding import rule_bases
+from expert.language.workspace import DISK
+from expert.play.loading import rule_bases
 from expert.play.rules import host_of
+from expert.support.files import KNOWLEDGE
 
 HOST = host_of(expert.load_game("tictactoe"))
 
@@ -124,4 +125,4 @@ def test_the_shipped_files_are_clean(name):
     game = expert.load_game(name)
     libraries = [next(KNOWLEDGE.rglob(f"{each}.clp")) for each in game.libraries]
     for path in [*rule_bases(game).values(), *libraries, KNOWLEDGE / "starters" / f"{name}.clp"]:
-        assert check([Source.read(path)], host_of(game))[1] == []
+        assert check([DISK.read(path)], host_of(game))[1] == []

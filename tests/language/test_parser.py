@@ -4,12 +4,12 @@ import clips
 import pytest
 
 import expert
-from expert.files import KNOWLEDGE
 from expert.language.builtins import DROPPED, REFUSED, builtins
-from expert.language.facts import constant
 from expert.language.loading import check
 from expert.language.parser import CONSTRUCTS, parse
 from expert.language.tree import Source
+from expert.language.values import constant
+from expert.support.files import KNOWLEDGE
 
 EVERY_CONSTRUCT = r"""
 (defmodule MAIN (export ?ALL))
@@ -52,9 +52,9 @@ def test_nodes_know_their_line_and_column():
 
 
 def test_words_are_split_and_typed_as_clips_does():
-    lot, environment = Random(0), clips.Environment()
+    rng, environment = Random(0), clips.Environment()
     for _ in range(500):
-        text = "".join(lot.choices("019+-.eE,a<> \u00e9", k=lot.randint(1, 6)))
+        text = "".join(rng.choices("019+-.eE,a<> \u00e9", k=rng.randint(1, 6)))
         (form,), _ = parse(Source("", f"(create$ {text})"))
         theirs = environment.eval(f"(create$ {text})")
         ours = [constant(item) for item in form.arguments]
@@ -62,14 +62,14 @@ def test_words_are_split_and_typed_as_clips_does():
 
 
 def test_any_text_gives_a_result_or_an_expert_error(rules):
-    lot, original = Random(1), (KNOWLEDGE / "tictactoe" / "perfect.clp").read_text()
+    rng, original = Random(1), (KNOWLEDGE / "tictactoe" / "perfect.clp").read_text()
     pieces = [*'()";?&|~ \0\x1b', "$?", "=>", "<-", "()", "(not"]
     outcomes = set()
     for number in range(300):
         text = original if number % 4 == 0 else EVERY_CONSTRUCT
-        for _ in range(lot.randint(1, 3)):
-            at = lot.randrange(len(text))
-            text = text[:at] + lot.choice(pieces) + text[at + lot.randint(0, 8) :]
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(text))
+            text = text[:at] + rng.choice(pieces) + text[at + rng.randint(0, 8) :]
         check([Source("fuzz.clp", text)])
         try:
             outcomes.add(type(rules(text).decide("start")) if number % 4 == 0 else None)

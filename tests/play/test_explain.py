@@ -2,7 +2,7 @@ import pytest
 from support import open_boards
 
 import expert
-from expert.bridge.tracing import TracingEngine
+from expert.bridge.clips.recorder import TracingEngine
 
 
 @pytest.mark.parametrize(("name", "step"), [("classic", 1), ("perfect", 10)])

@@ -9,10 +9,11 @@ from urllib.parse import urlsplit
 import pytest
 from support import COMMAND, EXPLODING
 
-from expert.files import KNOWLEDGE
-from expert.limits import Limits, Loading
+from expert.language.options import LoadOptions
 from expert.studio.session import Session
 from expert.studio.workspace import Workspace
+from expert.support.files import KNOWLEDGE
+from expert.support.limits import Limits
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -176,5 +177,5 @@ def test_only_its_own_page_gets_in(address):
 
 
 def test_a_game_without_rule_bases_opens_on_a_starter(tmp_path):
-    session = Session(Workspace(tmp_path, Limits()), Loading(), "openspiel:nim", None)
+    session = Session(Workspace(tmp_path, Limits()), LoadOptions(), "openspiel:nim", None)
     assert session.explanation.fired[0].rule == "any-move"

@@ -6,26 +6,28 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from expert.errors import UsageError
 from expert.games.board import BoardGame
 from expert.games.game import Game
 from expert.lab.suggest.writing import FIRST_LINE
 from expert.language.loading import load
+from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.tree import Source
-from expert.limits import Loading
 from expert.play.agent import Agent
 from expert.play.rules import GameEncoding, RuleStage, host_of
+from expert.support.errors import UsageError
 
 REACHED = "expert-reached"
 _TOP, _STEP = 100, 10
 
 
 class Base:
-    def __init__(self, game: Game[Any], agent: Agent | None, out: Path, how: Loading) -> None:
+    def __init__(
+        self, game: Game[Any], agent: Agent | None, out: Path, options: LoadOptions
+    ) -> None:
         self.game = game
         self.out = out
-        self.how = how
+        self.options = options
         self.libraries = "".join(f"; include: {name}\n" for name in game.libraries)
         self.header = f"{FIRST_LINE}\n{self.libraries}"
         if agent:
@@ -83,13 +85,13 @@ class Base:
 
     def _load(self, rules: str) -> Program:
         source = Source(str(self.out), self.header + rules, self.out.absolute())
-        return load([source], host_of(self.game), self.how)
+        return load([source], host_of(self.game), self.options)
 
     def _stage(
         self, program: Program, results: Sequence[str], every_fact: bool = False
     ) -> RuleStage:
         encoding = GameEncoding(self.game, program, every_fact)
-        return RuleStage(self.game, program, self.how, encoding, results)
+        return RuleStage(self.game, program, self.options, encoding, results)
 
     def _include_name(self, agent: Agent) -> str:
         stage = agent.rule_stages[0] if len(agent.stages) == len(agent.rule_stages) == 1 else None

@@ -81,12 +81,12 @@ class Problem:
         return self.unit + float(self.costs[list(rule)].sum())
 
     def with_best_rule(
-        self, rules: list[Conjunction], lot: Random, blur: float
+        self, rules: list[Conjunction], rng: Random, blur: float
     ) -> list[Conjunction] | None:
         """The list with the rule that gains most put in; None if none gains."""
         loss, reaching = self.losses(rules)
         # A different blur each time keeps the search from putting back the same rules.
-        reaching = reaching * np.array([lot.lognormvariate(0, blur) for _ in loss], np.float32)
+        reaching = reaching * np.array([rng.lognormvariate(0, blur) for _ in loss], np.float32)
         beam: list[Conjunction] = [()]
         best_gain, best = 1e-4, None
         for _ in range(_MOST_CONDITIONS):
@@ -101,7 +101,7 @@ class Problem:
                         ranked[rule] = gain, hope[condition]
                         if gain > best_gain:
                             best_gain, best = gain, [*rules[:place], rule, *rules[place:]]
-            beam = _most_promising(ranked, lot)
+            beam = _most_promising(ranked, rng)
         return best
 
     def _extensions(
@@ -122,23 +122,23 @@ class Problem:
 
 
 def _most_promising(
-    ranked: dict[Conjunction, tuple[float, float]], lot: Random
+    ranked: dict[Conjunction, tuple[float, float]], rng: Random
 ) -> list[Conjunction]:
-    """Some that gain, some that could, and some by lot. Of rules that score alike, one will do."""
+    """Pick by gain, by possible gain, and at random. Rules with equal scores count once."""
     distinct = list({score: rule for rule, score in reversed(ranked.items())}.values())
     by_gain = sorted(distinct, key=lambda rule: -ranked[rule][0])
     by_hope = sorted(distinct, key=lambda rule: -ranked[rule][1] - 0.01 * ranked[rule][0])
-    drawn = lot.sample(by_hope[: 10 * _BEAM], min(_BEAM // 2, len(by_hope)))
+    drawn = rng.sample(by_hope[: 10 * _BEAM], min(_BEAM // 2, len(by_hope)))
     return list(dict.fromkeys(by_gain[:_BEAM] + by_hope[:_BEAM] + drawn))
 
 
 def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjunction]]:
     """After each step, the best list so far. It ends when more search stops helping."""
-    lot, best, idle = Random(seed), list[Conjunction](), 0
+    rng, best, idle = Random(seed), list[Conjunction](), 0
     rules: list[Conjunction] = []
     while idle < _ROUNDS_WITHOUT_GAIN and len(problem.weights) and len(problem.costs):
-        blur = lot.choice((0, 1)) if problem.exact else 0
-        while len(rules) < most_rules and (longer := problem.with_best_rule(rules, lot, blur)):
+        blur = rng.choice((0, 1)) if problem.exact else 0
+        while len(rules) < most_rules and (longer := problem.with_best_rule(rules, rng, blur)):
             rules, shorter = _without_dead_weight(problem, longer), rules
             if problem.total(rules) < problem.total(best) - 1e-3:
                 best, idle = rules, 0
@@ -147,7 +147,7 @@ def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjun
                 break
         idle += 1 if problem.losses(best)[0].any() else 3
         start = rules if problem.total(rules) <= 1.1 * problem.total(best) + 2 else best
-        dropped = lot.sample(start, min(len(start), lot.choice((1, 2, 2, 3))))
+        dropped = rng.sample(start, min(len(start), rng.choice((1, 2, 2, 3))))
         rules = [rule for rule in start if rule not in dropped]
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from expert.games.game import MoveNames
-from expert.language.facts import Fact, Value, fields, written
+from expert.language.values import Fact, Value, fields, written
 
 _MOST_CONSTANTS = 2
 _MOST_VALUES = 17  # in a slot whose values serve as constants

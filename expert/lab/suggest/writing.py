@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from expert.errors import UsageError
-from expert.files import check_new, check_writable, exists, is_rule_file, read_text
 from expert.lab.suggest.vocabulary import Feature
 from expert.language.constructs import Template
-from expert.language.facts import Text, constant, written
-from expert.wording import count
+from expert.language.values import Text, constant, written
+from expert.support.errors import UsageError
+from expert.support.files import check_new, check_writable, exists, is_rule_file, read_text
+from expert.support.text import count
 
 FIRST_LINE = "; Written by expert suggest, which will replace any file that begins with this line."
 Condition = tuple[Feature, bool]  # and whether it must hold

@@ -1,9 +1,9 @@
 """Finds the mistakes in a program from its syntax tree. An error keeps it from loading."""
 
-from expert.diagnostics import Diagnostic
 from expert.language.includes import silenced
 from expert.language.lint import calls, facts, rules, variables
 from expert.language.program import Program
+from expert.support.diagnostics import Diagnostic
 
 # What a form that failed to parse may well have defined.
 _NEEDS_WHOLE_PROGRAM = {"unknown-template", "unknown-function", "unknown-global", "never-asserted"}

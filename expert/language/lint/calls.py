@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from expert.diagnostics import Diagnostic, Severity
 from expert.language.builtins import BY_NAME, DROPPED, REFUSED, Signature, builtins
 from expert.language.constructs import bare, bound_by, parameters_of
 from expert.language.lint.report import Guesser, fault, users, warning
 from expert.language.program import VERBS, Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
-from expert.wording import count, listed
+from expert.support.diagnostics import Diagnostic, Severity
+from expert.support.text import count, listed
 
 _ANY = Signature(0, None)
 _LETTERS = {"integer": "l", "float": "d", "string": "s", "symbol": "yb", "instance": "n"}

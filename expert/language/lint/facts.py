@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from expert.diagnostics import Diagnostic
-from expert.files import KNOWLEDGE
 from expert.language.builtins import builtins
 from expert.language.constructs import Slot, Template, bare, constraints, slot_forms
-from expert.language.facts import constant, same
 from expert.language.lint.report import Guesser, fault, users, warning
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct, FactUse
-from expert.wording import listed
+from expert.language.values import constant, same
+from expert.support.diagnostics import Diagnostic
+from expert.support.files import KNOWLEDGE
+from expert.support.text import listed
 
 _COMPARISONS = {"=", "<>", "!=", "<", ">", "<=", ">=", "eq", "neq"}
 # After one of these there is no telling which facts exist.
@@ -76,7 +76,7 @@ def _unknown_template(
 
 
 def _library_of(program: Program, template: str) -> str:
-    for shelf in (*(program.host.shelves if program.host else ()), KNOWLEDGE):
+    for shelf in (*(program.host.include_paths if program.host else ()), KNOWLEDGE):
         for path in sorted(shelf.glob("*.clp")):
             if f"(deftemplate {template} " in path.read_text(encoding="utf-8", errors="replace"):
                 return f"it comes with a library: add the line  ; include: {path.stem}"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from expert.diagnostics import Diagnostic, Severity
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
-from expert.wording import did_you_mean
+from expert.support.diagnostics import Diagnostic, Severity
+from expert.support.text import did_you_mean
 
 _MOST_GUESSES = 100
 

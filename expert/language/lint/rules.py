@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from expert.diagnostics import Diagnostic
 from expert.language.builtins import builtins
 from expert.language.constructs import Rule, body_of, constraints, slot_forms
-from expert.language.facts import constant, same
 from expert.language.lint.facts import modifications
 from expert.language.lint.report import Guesser, fault, users, warning
 from expert.language.parser import CONSTRUCTS, lookalike
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
+from expert.language.values import constant, same
+from expert.support.diagnostics import Diagnostic
 
 _NAMED_ONCE = ("defrule", "deftemplate", "deffacts", "deffunction", "defclass", "definstances")
 

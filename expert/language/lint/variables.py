@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from expert.diagnostics import Diagnostic
 from expert.language.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
 from expert.language.lint.report import Guesser, fault, users, warning
 from expert.language.program import ROUTINES, Program
 from expert.language.tree import Node
+from expert.support.diagnostics import Diagnostic
 
 
 def unbound(program: Program) -> Iterator[Diagnostic]:

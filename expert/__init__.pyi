@@ -1,0 +1,14 @@
+from . import errors as errors
+from .bridge.embedded import Bridge as Bridge
+from .bridge.results import ExplainedResult as ExplainedResult
+from .bridge.results import Result as Result
+from .games.game import Game as Game
+from .games.loading import load_game as load_game
+from .lab.conformance import check_game as check_game
+from .play.agent import Agent as Agent
+from .play.decision import Decision as Decision
+from .play.decision import Explanation as Explanation
+from .play.loading import load_agent as load_agent
+from .play.stage import Advice as Advice
+from .support.errors import ExpertError as ExpertError
+from .support.limits import Limits as Limits

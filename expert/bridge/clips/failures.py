@@ -1,0 +1,56 @@
+"""Turns the text that CLIPS prints into errors with a file, a line and a rule."""
+
+import re
+
+from expert.language.program import Program
+from expert.language.tree import Node
+from expert.language.usage import Construct
+from expert.support.errors import RuleError, UsageError
+
+_COMPLAINT = re.compile(r"\[[A-Z]+[0-9]+\] (?!WARNING)(.*?)(?=\n\n|\n\[|\nERROR:|\s*\Z)", re.DOTALL)
+_IN_ACTIONS = re.compile(r"actions of defrule '(\S+)'\.")
+_IN_CONDITIONS = re.compile(r"[Oo]f pattern #([0-9]+) in rule (?!expert-probe)(\S+)")
+
+
+def complaint(stderr: str) -> str:
+    """CLIPS's first error message, on one line; empty if it printed none."""
+    found = _COMPLAINT.search(stderr)
+    return re.sub(r"expert-([a-z]+)(-[0-9]+)?", r"\1", " ".join(found[1].split())) if found else ""
+
+
+def error_at(kind: type[RuleError], message: str, rule: Construct | None, node: Node) -> RuleError:
+    name = rule.name if rule and rule.rule else None
+    prefix = f"in rule {name}: " if name else ""
+    return kind(prefix + message, file=node.source.name, line=node.line, rule=name)
+
+
+def shared_error() -> UsageError:
+    return UsageError("two threads are using these rules at once; give each thread its own")
+
+
+def load_error(construct: Construct, stderr: str) -> RuleError:
+    """CLIPS's own line is often wrong, so look for the word that it quotes."""
+    message = complaint(stderr) or "CLIPS cannot load this"
+    quoted = re.findall(r"'([^' ]+)'|(\?[^\s.]+)", message)
+    words = {word for pair in quoted for word in pair if word} - {construct.name}
+    inner = (node for item in construct.node.items[2:] for node in item.walk())
+    node = next((node for node in inner if node.text in words), construct.node)
+    return error_at(RuleError, message, construct, node)
+
+
+def run_error(program: Program, stderr: str) -> RuleError:
+    message = complaint(stderr)
+    in_condition, in_action = _IN_CONDITIONS.search(stderr), _IN_ACTIONS.search(stderr)
+    name = in_condition[2] if in_condition else in_action[1] if in_action else None
+    rule = next((each for each in program.rules if each.name == name), None)
+    if rule is None or rule.rule is None:
+        return RuleError(message, file=program.name)
+    calls = [call for each in program.reach(rule) for call in each.calls]
+    node = rule.node
+    if in_condition:
+        patterns = rule.patterns[int(in_condition[1]) - 1 :]
+        node = patterns[0].node if patterns else node
+    else:
+        calls = [call for call in calls if call.start > rule.rule.arrow.start] + calls
+    node = next((call for call in calls if f"'{call.head}'" in message), node)
+    return error_at(RuleError, message, rule, node)

@@ -1,0 +1,1 @@
+"""Turn the record of a run into an explanation."""

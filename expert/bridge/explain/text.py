@@ -1,0 +1,70 @@
+"""Sentences about a move, drawn from the firings of a trace."""
+
+from collections.abc import Mapping, Sequence
+
+from expert.bridge.data import Firing, Miss, WhyNot
+from expert.support.text import listed, printable
+
+
+def because(fired: Sequence[Firing], move: str) -> str:
+    """Why the rules kept this move; empty if they said nothing that bears on it."""
+    for firing in fired:
+        if any(vote.verb == "choose" and vote.move == move for vote in firing.votes):
+            return f"{firing.rule} chose it. {firing.comment}".strip()
+    if favouring := {firing.rule: firing for firing in fired if firing.favours(move)}:
+        first = next(iter(favouring.values()))
+        return f"{listed(favouring)} gave it the highest priority. {first.comment}".strip()
+    against = {f.rule: f for f in fired if any(not vote.favours for vote in f.votes)}
+    if against:
+        first = next(iter(against.values()))
+        return f"{listed(against)} spoke against other moves. {first.comment}".strip()
+    return ""
+
+
+def why_not(
+    move: str, played: str, dropped: str, fired: Sequence[Firing], would_choose: Sequence[Miss]
+) -> WhyNot:
+    """`dropped` is the `verdict` on the move, or empty if it was still there at the end."""
+    tied = f"It tied with {played}." if played else "No rule spoke for it."
+    return WhyNot(
+        move,
+        "It is the move played." if move == played else dropped or tied,
+        tuple(firing for firing in fired if firing.favours(move)),
+        tuple(f for f in fired if any(v.move == move and not v.favours for v in f.votes)),
+        tuple(would_choose),
+    )
+
+
+def as_text(
+    summary: str, fired: Sequence[Firing], not_fired: Sequence[Miss], asked: WhyNot | None
+) -> str:
+    """A plain explanation, for a log or a failed test."""
+    lines = [summary]
+    lines += (
+        f"  fired {each.rule} ({each.file}:{each.line}): {each.effects_in_words}"
+        for each in fired
+        if not each.library
+    )
+    if asked:
+        lines.append(f"Why not {asked.move}? {asked.verdict}")
+    lines += (
+        f"  not {each.rule} ({each.file}:{each.line}): {each.reason_in_words}"
+        for each in (asked.would_choose if asked else not_fired)
+        if not each.library
+    )
+    return printable("\n".join(lines))
+
+
+def verdict(
+    stage: str, move: str, kept: str, values: Mapping[str, float], fired: Sequence[Firing]
+) -> str:
+    """Why a stage dropped `move` and kept `kept`."""
+    votes = [vote for firing in fired for vote in firing.votes]
+    for verb, subject, words in (("avoid", move, "avoided it"), ("choose", kept, f"chose {kept}")):
+        rules = [v.rule or stage for v in votes if (v.verb, v.move) == (verb, subject)]
+        both_chosen = verb == "choose" and any((v.verb, v.move) == (verb, move) for v in votes)
+        if rules and not both_chosen:
+            return f"{listed(dict.fromkeys(rules))} {words}."
+    if move in values and kept in values:
+        return f"{stage} rates it {values[move]:g}, and {kept} {values[kept]:g}."
+    return f"{stage} kept {kept}, and not this."

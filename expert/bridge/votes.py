@@ -1,0 +1,85 @@
+"""Counts what the rules said about each move."""
+
+import math
+
+from expert.bridge.data import Key, Turn, Vote
+from expert.language.values import Fact, Value, fields, written
+
+
+class Ballot:
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.votes: list[Vote] = []
+        self.words: dict[str, Key] = {}
+        self._priority: dict[str, float] = dict.fromkeys(turn.moves or (), 0)
+        self._tier: dict[str, int] = {}  # the highest salience that chose each move
+        self._avoided: set[str] = set()
+        self.floor: int | None = None  # once a choice stands, no rule below this salience fires
+
+    def key(self, fact: Fact) -> Key:
+        if fact.slots is None:
+            return fact.values
+        slots = self.turn.key_slots.get(fact.relation) or [s for s in fact.slots if s != "chosen"]
+        return tuple([fact.values[fact.slots.index(slot)] for slot in slots])
+
+    def name(self, words: tuple[Value, ...]) -> str:
+        """The move that the arguments of a verb stand for."""
+        if (move := self.turn.names.get(words)) is None:
+            if len(words) == 1 and type(words[0]) is Fact:
+                return self.name_of(words[0])
+            key: Key = ()
+            for word in words:
+                key += self.key(word) if type(word) is Fact else fields(word)
+            move = self.turn.names.get(key) or written(key)
+        if self.turn.moves is None:
+            self.words.setdefault(move, words)
+        return move
+
+    def name_of(self, fact: Fact) -> str:
+        """Facts of two templates may hold the same values, so a name may hold the relation."""
+        names, key = self.turn.names, self.key(fact)
+        move = names.get(key) or names.get((fact.relation, *key))
+        if self.turn.moves is None:
+            move = move or written((fact.relation, *key))
+            self.words.setdefault(move, (fact,))
+        return move or written(key)
+
+    def cast(self, vote: Vote, salience: int = 0) -> None:
+        self.votes.append(vote)
+        move = vote.move
+        if self.turn.moves is None:
+            self._priority.setdefault(move, 0)
+        if move not in self._priority:
+            return
+        if vote.verb == "choose":
+            self._tier[move] = max(salience, self._tier.get(move, salience))
+            if move not in self._avoided and (self.floor is None or salience > self.floor):
+                self.floor = salience
+        elif vote.verb == "avoid":
+            self._avoided.add(move)
+            if move in self._tier:
+                standing = (tier for each, tier in self._tier.items() if each not in self._avoided)
+                self.floor = max(standing, default=None)
+        else:
+            self._priority[move] += vote.amount
+
+    def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
+        """The moves to keep, and priorities in which those are the highest."""
+        priority = self._priority
+        if not priority:
+            return (), priority
+        if self._tier or self._avoided:
+            priority = dict(priority)
+            spread = max(priority.values()) - min(priority.values())
+            step = 100 if spread < 100 else 10 ** (int(math.log10(spread)) + 1)
+            # Where the legal moves are unknown, there may well be one that is not avoided.
+            all_avoided = len(self._avoided) == len(priority)
+            dropped = () if all_avoided and self.turn.moves is not None else self._avoided
+            for move in self._tier:
+                priority[move] += 0 if move in dropped else step
+            for move in dropped:
+                priority[move] -= step
+            if all_avoided and dropped:
+                return (), priority
+        top = max(priority.values())
+        return tuple([move for move, value in priority.items() if value == top]), priority

@@ -1,0 +1,143 @@
+"""`expert arena`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from expert.cli import options
+from expert.cli.options import Csv, Game, Json, Limit, Plot, Seed, Trust
+from expert.cli.output import progress, say, say_faults, say_json, say_table, warn
+from expert.support.text import count
+
+if TYPE_CHECKING:
+    from expert.lab.arena.standings import Results, Standing
+
+_MOST_COLUMNS = 12
+
+
+def arena(
+    game: Game,
+    agents: Annotated[list[str], typer.Argument(help="Agents, or folders of rule files.")],
+    against: Annotated[
+        list[str] | None,
+        options.other_agent("A gauntlet: each agent meets these opponents only."),
+    ] = None,
+    games: Annotated[
+        int | None, Option(min=1, help="For each pairing.  [default: 100; with --sprt, 20000]")
+    ] = None,
+    opening: Annotated[
+        int, Option(min=0, help="Begin each pair of games with this many random moves.")
+    ] = 0,
+    sprt: Annotated[
+        bool, Option("--sprt", help="Stop once it is known whether the first agent is stronger.")
+    ] = False,
+    sprt_elo: Annotated[float, Option(min=1, help="The gain that --sprt looks for.")] = 20,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the games as JSON Lines.")
+    ] = None,
+    csv: Csv = None,
+    plot: Plot = None,
+    workers: Annotated[int | None, Option(min=1, help="Local processes.  [default: cores]")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")
+    ] = None,
+    move_seconds: Annotated[
+        float | None, Option(min=0.01, help="A move that hangs for longer forfeits the game.")
+    ] = None,
+    seed: Seed = 0,
+    json: Json = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Play a match, a round robin or a gauntlet, and say who is stronger.
+
+    Examples:
+      expert arena quarto risky block --games 1000
+      expert arena quarto mine.clp master --sprt
+      expert arena connect4 submissions/ --against tactics --against random --csv marks.csv
+    """
+    from expert.games.loading import load_game
+    from expert.lab.arena.entrants import gather
+    from expert.lab.arena.records import saving_to
+    from expert.lab.arena.tournament import Settings, run_arena
+    from expert.lab.outputs import check_plot
+    from expert.support.files import check_outputs
+
+    load_options, played = options.loading(limit, trust), load_game(game)
+    check_outputs(csv, save)
+    check_plot(plot)
+    entrants = gather(played, agents, load_options, forgiving=len(agents) > (1 if against else 2))
+    opponents = gather(played, against or (), load_options, forgiving=False)
+    for entrant in entrants + opponents:
+        if entrant.agent and entrant.words in agents:  # A folder's warnings would bury the table.
+            say_faults(entrant.agent.warnings)
+    settings = Settings(
+        games or (20_000 if sprt else 100),
+        seed,
+        opening,
+        sprt_elo if sprt else None,
+        move_seconds,
+        load_options.limits.memory_mb,
+        workers,
+        scheduler,
+    )
+    with saving_to(save) as on_game, progress("playing") as bar:
+        results = run_arena(played, entrants, opponents, settings, bar, on_game)
+    if json:
+        say_json(results)
+    else:
+        _say_results(results)
+    for warning in results.warnings:
+        warn(warning)
+    if csv:
+        results.write_csv(csv)
+    if plot:
+        results.write_plot(plot)
+    if results.interrupted:
+        raise typer.Exit(130)
+
+
+def _say_results(results: "Results") -> None:
+    order = results.ranked()
+    scores = {}
+    for pairing in results.pairings:
+        scores[pairing.rows] = f"{pairing.wins}-{pairing.draws}-{pairing.losses}"
+        scores[pairing.rows[::-1]] = f"{pairing.losses}-{pairing.draws}-{pairing.wins}"
+    opponents = {pairing.rows[1] for pairing in results.pairings}
+    columns = order if len(order) <= _MOST_COLUMNS else [row for row in order if row in opponents]
+    columns = columns if len(columns) <= _MOST_COLUMNS else []
+    header = ["", "agent", "Elo", "95%", "score", "ms/move"]
+    rows = [
+        [str(rank), *_cells(results.agents[row]), *(scores.get((row, c), "") for c in columns)]
+        for rank, row in enumerate(order, 1)
+    ]
+    say_table(header + [f"v {order.index(column) + 1}" for column in columns], rows, left=(1,))
+
+    total = sum(pairing.wins + pairing.draws + pairing.losses for pairing in results.pairings)
+    key = "Results are wins-draws-losses. " if columns else "--json has each pairing. "
+    say((f"{key}{count(total, 'game')} in {results.seconds:.1f} s.", "dim"))
+    for agent in results.agents:
+        if agent.error:
+            say(
+                (f"{agent.name} forfeited {count(agent.forfeits, 'game')}: ", "yellow"), agent.error
+            )
+    if test := results.sprt:
+        a, b = results.pairings[0].a, results.pairings[0].b
+        verdicts = {
+            "stronger": f"{a} is stronger than {b}.",
+            "not stronger": f"{a} is not stronger than {b} by {test.elo:g} Elo.",
+            "undecided": "undecided; it needs more games.",
+        }
+        say((f"SPRT: {verdicts[test.verdict]}", "bold"))
+    if results.interrupted:
+        say(("Stopped early: these are the games that were finished.", "yellow"))
+
+
+def _cells(agent: "Standing") -> list[str]:
+    if agent.elo is None or agent.elo_high is None or agent.score is None:
+        return [agent.name, "", "", "", ""]
+    speed = "" if agent.seconds_per_move is None else f"{agent.seconds_per_move * 1000:.2f}"
+    reach = f"\u00b1{agent.elo_high - agent.elo:.0f}"
+    return [agent.name, f"{agent.elo:+.0f}", reach, f"{agent.score:.1%}", speed]

@@ -1,0 +1,60 @@
+"""`expert dataset`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from expert.cli.options import Game, Json, Samples, SaveSplit, Seed
+from expert.cli.output import progress, say, say_json
+from expert.support.text import count
+
+
+def dataset(
+    game: Game,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A .csv or .json.  [default: standard output]")
+    ] = None,
+    extended: Annotated[
+        bool, Option("--extended", help="Every position, not one of each symmetry class.")
+    ] = False,
+    samples: Samples = 5000,
+    save_split: SaveSplit = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Write positions with their exact values and optimal moves, as CSV or JSON.
+
+    Examples:
+      expert dataset tictactoe --out classes.csv
+      expert dataset tictactoe --extended --json --save-split split.json
+      expert dataset quarto --samples 1000 --out quarto.json
+    """
+    from expert.games.loading import load_game
+    from expert.lab.outputs import as_csv, write_csv, write_json
+    from expert.lab.train.dataset import as_document, as_table, write_split
+    from expert.lab.train.examples import examples, split
+    from expert.play.advisors import load_oracle
+    from expert.support.files import check_outputs
+
+    played = load_game(game)
+    check_outputs(out, save_split)
+    with progress("labelling") as bar:
+        labelled = examples(played, load_oracle(played), extended, samples, seed, bar)
+    if save_split:
+        write_split(save_split, played, split(labelled, seed), seed)
+    if not out:
+        if json:
+            say_json(as_document(played, labelled))
+        else:
+            sys.stdout.buffer.write(as_csv(*as_table(played, labelled)))
+        return
+    if out.suffix.lower() == ".json" or (json and out.suffix.lower() != ".csv"):
+        write_json(out, as_document(played, labelled))
+    else:
+        write_csv(out, *as_table(played, labelled))
+    if json:
+        say_json({"out": str(out), "positions": len(labelled)})
+    else:
+        say(f"Wrote {count(len(labelled), 'position')} to {out}.")

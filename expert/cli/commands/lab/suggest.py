@@ -1,0 +1,130 @@
+"""`expert suggest`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from expert.cli import options
+from expert.cli.options import Game, Json, Limit, Seed, Trust
+from expert.cli.output import progress, say, say_json, warn
+from expert.support.text import count, listed
+
+if TYPE_CHECKING:
+    from expert.lab.suggest.suggestion import Score, Suggestion
+
+
+def suggest(
+    game: Game,
+    out: Annotated[Path, Option(metavar="FILE.clp", help="The rule file to write.")],
+    agent: Annotated[
+        str | None, options.agent_option("A rule base to repair, or to take concepts from.")
+    ] = None,
+    teacher: Annotated[
+        str | None, options.other_agent("Whose moves are right.  [default: the solver]")
+    ] = None,
+    max_rules: Annotated[
+        int | None,
+        Option(min=1, max=50, help="Write no more than this.  [default: 8; for a repair, 4]"),
+    ] = None,
+    seconds: Annotated[float, Option(min=1, help="Write the best found by then.")] = 150,
+    samples: Annotated[
+        int, Option(min=10, help="How many positions to take from a large game.")
+    ] = 6000,
+    against: Annotated[
+        str | None,
+        options.other_agent("The opponent in a match.  [default: --agent, or the game's own]"),
+    ] = None,
+    games: Annotated[
+        int, Option(min=0, help="Games in the match that follows in a large game.")
+    ] = 200,
+    seed: Seed = 0,
+    json: Json = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Write the rules that a strategy lacks, or a whole strategy from nothing.
+
+    Examples:
+      expert suggest tictactoe --out s.clp
+      expert suggest tictactoe --agent classic --out repaired.clp
+      expert suggest quarto --out q.clp --against block-risky
+    """
+    from msgspec import structs
+
+    from expert.games.loading import load_game
+    from expert.lab.arena import tournament
+    from expert.lab.arena.entrants import gather
+    from expert.lab.suggest.suggester import Settings, Suggester
+    from expert.lab.suggest.writing import check_replaceable
+    from expert.play.advisors import load_oracle
+    from expert.support.files import write_atomically
+
+    load_options, played = options.loading(limit, trust), load_game(game)
+    check_replaceable(out)
+    base = options.open_agent(played, agent, load_options, seed) if agent else None
+    judge = (
+        options.open_agent(played, teacher, load_options, seed) if teacher else load_oracle(played)
+    )
+    opponents = gather(played, [against] if against else [], load_options, False)
+    with progress("seconds") as bar:
+        settings = Settings(seed, seconds, samples, max_rules)
+        suggestion = Suggester(played, judge, base, out, load_options, settings, bar).suggest()
+    write_atomically(out, suggestion.text)
+
+    match, interrupted = None, suggestion.interrupted
+    if games and (suggestion.sampled or against) and not interrupted:
+        entrants = gather(played, [str(out)], load_options, False)
+        opponents = opponents or gather(
+            played, [agent or played.default_agent], load_options, False
+        )
+        schedule = tournament.Settings(games, seed, memory_mb=load_options.limits.memory_mb)
+        with progress("playing") as bar:
+            results = tournament.run_arena(played, entrants, opponents, schedule, bar)
+        match, interrupted = results.pairings[0], results.interrupted
+    if json:
+        more = {"out": str(out), "match": match, "interrupted": interrupted}
+        say_json(structs.asdict(suggestion) | more)
+    else:
+        _say_suggestion(suggestion, out, "agrees with the teacher" if teacher else "is optimal")
+        if match:
+            say(f"Against {match.b} it {match}.")
+    if interrupted:
+        raise typer.Exit(130)
+
+
+def _say_suggestion(suggestion: "Suggestion", out: Path, right: str) -> None:
+    def say_score(label: str, score: "Score") -> None:
+        kind = "positions that it did not learn from" if suggestion.sampled else "positions"
+        fate = {True: " It never loses.", False: " It can be beaten.", None: ""}[score.never_loses]
+        if score.never_loses is False and score.optimal == score.positions:
+            fate = " It loses only where anyone would."
+        say((label, "bold"), f"{right} in {score.optimal:,} of {score.positions:,} {kind}.{fate}")
+
+    before = suggestion.before
+    if before and before.optimal == before.positions and not suggestion.rules:
+        say(f"There is nothing to repair, so {out} only includes the rule base.")
+    else:
+        say(f"Wrote {count(len(suggestion.rules), 'rule')} to {out}.")
+    for rule in suggestion.rules:
+        say(
+            "  ",
+            (rule.name, "bold cyan"),
+            (f"  decides {rule.decides:,}", "dim"),
+            f"\n    {rule.comment}",
+        )
+    if before:
+        say(("Here every tied move counts, also with ties: first.", "dim"))
+        say_score("Before: it ", before)
+    say_score("After: it " if before else "It ", suggestion.after)
+    if suggestion.worse is not None:
+        say(f"It is worse in {count(suggestion.worse, 'position')}.")
+    if not suggestion.exhaustive and not suggestion.sampled:
+        warn("time ran out before every position was labelled; raise --seconds")
+    if suggestion.too_late:
+        warn(f"the facts from {listed(suggestion.too_late)} come too late; raise their salience")
+    if twins := suggestion.twins:
+        say(("\nThe vocabulary cannot tell every good move from a bad one.", "yellow"))
+        say(f"{twins} All that is known of either:", *(f"\n  {fact}" for fact in twins.facts))
+        say("A concept that tells them apart is missing.")

@@ -1,0 +1,151 @@
+"""`expert train`."""
+
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from msgspec import structs
+from typer import Option
+
+from expert.cli import options
+from expert.cli.options import Game, Json, Limit, Plot, Samples, SaveSplit, Seed, Trust
+from expert.cli.output import progress, say, say_json, say_table, warn
+from expert.support.errors import UsageError
+from expert.support.text import count
+
+if TYPE_CHECKING:
+    from expert.lab.train.reinforcement import Trainer
+    from expert.lab.train.supervised import Study
+
+
+def train(
+    game: Game,
+    learner: Annotated[str, typer.Argument(help="A learner, with options: qlearning:form=table.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The model file to write.")],
+    games: Annotated[
+        int | None, Option(min=1, help="Games to add.  [default: the learner's own]")
+    ] = None,
+    against: Annotated[str | None, options.other_agent("The opponent.  [default: itself]")] = None,
+    behind: Annotated[
+        str | None, options.other_agent("Learn only what these rules leave open.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the model in --out.")] = False,
+    sweep: Annotated[bool, Option("--sweep", help="network: compare structures first.")] = False,
+    samples: Samples = 5000,
+    save_split: SaveSplit = None,
+    plot: Plot = None,
+    seed: Seed = 0,
+    json: Json = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Train a learner, and write its model. Ctrl-C keeps what was learned.
+
+    Examples:
+      expert train tictactoe menace --out menace.npz --plot curve.png
+      expert train quarto qlearning --out q.npz --behind naive --against risky
+      expert train tictactoe network --out net.npz --sweep --plot sweep.png
+    """
+    from expert.games.loading import load_game
+    from expert.lab.outputs import check_plot
+    from expert.lab.train.dataset import write_split
+    from expert.lab.train.examples import examples, left_open_by, split
+    from expert.lab.train.reinforcement import Trainer
+    from expert.lab.train.supervised import Lesson, Student
+    from expert.play.advisors import load_learner, load_oracle
+    from expert.play.learner import Learner
+    from expert.support.files import check_outputs
+
+    load_options, played = options.loading(limit, trust), load_game(game)
+    check_outputs(out, save_split)
+    check_plot(plot)
+    made = load_learner(played, learner, out if resume else None)
+    rules = options.open_agent(played, behind, load_options, seed) if behind else None
+    if isinstance(made, Learner):
+        if sweep or save_split:
+            raise UsageError(
+                f"{learner} learns from games; --sweep and --save-split are for network"
+            )
+        opponent = options.open_agent(played, against, load_options, seed) if against else None
+        _set_aside(out, made.model)
+        trainer = Trainer(played, made, seed, opponent, rules)
+        interrupted = _by_games(trainer, games or made.default_games, out, plot, json)
+    elif isinstance(made, Student):
+        if against or games or (sweep and resume):
+            raise UsageError(f"{learner} takes no --against or --games, and cannot resume a sweep")
+        with progress("labelling") as bar:
+            labelled = examples(played, load_oracle(played), True, samples, seed, bar)
+        parts = split(left_open_by(rules, labelled) if rules else labelled, seed)
+        if save_split:
+            write_split(save_split, played, parts, seed)
+        with progress("training") as bar:
+            study = made.study(Lesson(parts, seed, sweep, bar))
+        _set_aside(out, made.model)
+        made.save(out)
+        if plot:
+            study.write_plot(plot)
+        _say_study(study, out, json)
+        interrupted = study.interrupted
+    else:
+        raise UsageError(f"{learner} does not learn")
+    if interrupted:
+        raise typer.Exit(130)
+
+
+def _set_aside(out: Path, loaded: Path | None) -> None:
+    """Forgetting --resume must not cost the earlier training."""
+    from expert.support.files import back_up
+
+    goes_on = loaded and loaded.resolve() == out.resolve()
+    if not goes_on and (copy := back_up(out)):
+        warn(f"without --resume this replaces {out}, which is kept as {copy}")
+
+
+def _by_games(trainer: "Trainer", games: int, out: Path, plot: Path | None, json: bool) -> bool:
+    """Returns whether Ctrl-C ended it."""
+    from expert.lab.train.reinforcement import write_curve
+
+    learner, started, interrupted = trainer.learner, perf_counter(), False
+    try:
+        with progress("training") as bar:
+            for number, measured in enumerate(trainer.train(games), 1):
+                bar(number, games)
+                if measured:
+                    learner.save(out)
+    except KeyboardInterrupt:
+        interrupted = True
+        learner.save(out)
+    seconds = perf_counter() - started
+    opponent = trainer.against.name if trainer.against else "random"
+    if plot:
+        write_curve(plot, learner.curve, f"{trainer.game.name}, against {opponent}")
+    if json:
+        told = {"out": str(out), "games": learner.games, "seconds": seconds, "curve": learner.curve}
+        say_json(told | {"interrupted": interrupted})
+        return interrupted
+    say(f"Wrote {out}, trained on {count(learner.games, 'game')}. This took {seconds:.1f} s.")
+    if interrupted:
+        say(("Stopped early; --resume goes on from here.", "yellow"))
+    else:
+        last = learner.curve[-1]
+        say(f"In test games against {opponent} it won {last.wins:.0%} and lost {last.losses:.0%}.")
+    return interrupted
+
+
+def _say_study(study: "Study", out: Path, json: bool) -> None:
+    if json:
+        say_json(study)
+        return
+    rows = [
+        [hidden, f"{parameters:,}", *(f"{error:.1%}" for error in errors)]
+        for hidden, parameters, *errors in map(structs.astuple, study.structures)
+    ]
+    if rows:
+        header = ["hidden", "parameters", "training error", "validation error", "bias", "variance"]
+        say_table(header, rows)
+    say(f"Wrote {out}, with hidden layers {study.hidden}. It plays an optimal move in:")
+    shares = (study.training_optimal, study.validation_optimal, study.test_optimal)
+    for share, size, part in zip(shares, study.positions, ("training", "validation", "test")):
+        say(f"  {share:.1%} of {size:,} {part} positions")
+    say(f"A random legal move is optimal in {study.random_optimal:.1%} of the test positions.")

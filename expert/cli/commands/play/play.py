@@ -1,0 +1,69 @@
+"""`expert play`."""
+
+import random
+from typing import Annotated, Literal
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
+from expert.cli.output import say
+from expert.support.errors import UsageError
+
+
+def play(
+    game: Game,
+    position: Annotated[str, options.position_argument("The position to start from.")] = "start",
+    agent: AgentWords = None,
+    humans: Annotated[int, typer.Option(min=0, max=2, help="How many people play.")] = 1,
+    first: Annotated[
+        Literal["human", "agent"], typer.Option(help="Who moves first, with one human.")
+    ] = "human",
+    against: Annotated[
+        str | None, options.other_agent("The second agent, with --humans 0.  [default: the same]")
+    ] = None,
+    learn: Annotated[
+        bool, typer.Option("--learn", help="The agent's learner learns from each game, and saves.")
+    ] = False,
+    to_move: ToMove = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="Seeds every random choice.  [default: a new one each time]"),
+    ] = None,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Play a game in the terminal. At the prompt: a move, why, hint, undo or quit.
+
+    Saving a rule file changes the agent from its next move on.
+
+    Examples:
+      expert play tictactoe --agent classic --first agent
+      expert play quarto --humans 0 --agent master --against risky
+      expert play tictactoe --agent menace:blank=true --learn
+    """
+    from expert.cli.interactive import Seat, Table
+    from expert.lab.train.reinforcement import Pupil
+
+    if against and humans:
+        raise UsageError("--against is the second of two agents: give --humans 0 too")
+    load_options, rng = (
+        options.loading(limit, trust),
+        random.randrange(2**32) if seed is None else seed,
+    )
+    main = Seat(lambda: options.open_agent(game, agent, load_options, rng))
+    pupil = Pupil(main.agent) if learn else None
+    other = Seat(lambda: options.open_agent(game, against, load_options, rng)) if against else main
+    by_humans: list[list[Seat | None]] = [
+        [main, other],
+        [None, main] if first == "human" else [main, None],
+        [None, None],
+    ]
+    while True:
+        table = Table(main, by_humans[humans], main.agent.game.read(position, to_move))
+        if not table.play() or not pupil:
+            return
+        pupil.learn(table.history, table.state)
+        say(f"Learned from this game, and saved {pupil.path}.")
+        if not humans:
+            return

@@ -1,0 +1,62 @@
+"""`expert solve`."""
+
+from typing import Annotated
+
+import typer
+
+from expert.cli.lines import answer_lines
+from expert.cli.options import Game, Json, Position, ToMove
+from expert.cli.output import progress, say, say_json
+from expert.support.text import VALUE_NAMES
+
+
+def solve(
+    game: Game,
+    position: Position = None,
+    value_only: Annotated[
+        bool, typer.Option("--value-only", help="Skip the best moves, which take longer.")
+    ] = False,
+    book: Annotated[bool, typer.Option(help="Use Quarto's opening book.")] = True,
+    seconds: Annotated[
+        float | None, typer.Option(min=0.001, help="Give up after this long.  [default: never]")
+    ] = None,
+    to_move: ToMove = None,
+    json: Json = False,
+) -> None:
+    """Print the exact value of a position, and every move that keeps it.
+
+    Without a position, reads one per line from standard input and answers each in JSON.
+
+    Examples:
+      expert solve tictactoe x...o...x
+      expert solve connect4 445363 --seconds 10
+      expert solve quarto start --value-only --no-book
+    """
+    from expert.games.loading import load_game
+    from expert.lab.solving import solve_position
+    from expert.play.advisors import load_oracle
+
+    played = load_game(game)
+    oracle = load_oracle(played, book=str(book))
+    if position is None:
+        answer_lines(
+            lambda line: solve_position(
+                played, oracle, played.read(line, to_move), value_only, seconds
+            )
+        )
+        return
+    state = played.read(position, to_move)
+    with progress("solving") as bar:
+        solution = solve_position(played, oracle, state, value_only, seconds, bar)
+    if json:
+        say_json(solution)
+    elif solution.value is None:
+        say(f"Unknown: out of reach in {seconds or solution.seconds:g} s.")
+    else:
+        side = played.players[played.to_move(state)]
+        say(
+            f"It is {VALUE_NAMES[solution.value]} for {side}, to move.",
+            (f"  {solution.seconds:.2f} s", "dim"),
+        )
+        if not value_only:
+            say("Best: ", " ".join(solution.best) if solution.best else "out of reach in the time")

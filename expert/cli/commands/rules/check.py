@@ -1,0 +1,49 @@
+"""`expert check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import Json, Limit, Trust, Watch
+from expert.cli.output import say, say_faults, say_json
+from expert.cli.watch import run_or_watch
+from expert.support.text import count
+
+
+def check(
+    files: Annotated[list[Path], typer.Argument(help="Rule files, or folders of them.")],
+    game: Annotated[
+        str | None, options.game_option("Know this game's facts, and judge as expert loads.")
+    ] = None,
+    together: Annotated[
+        bool, typer.Option("--together", help="The files are one program, in this order.")
+    ] = False,
+    json: Json = False,
+    watch: Watch = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Find the mistakes in CLIPS files, without running anything in them.
+
+    A comment such as `; noqa: never-asserted` silences a warning on its line.
+
+    Examples:
+      expert check mine.clp --game tictactoe
+      expert check templates.clp rules.clp --together
+    """
+    from expert.lab.checking import check_files
+
+    def job() -> bool:
+        checked, faults = check_files(files, game, together, options.loading(limit, trust))
+        if json:
+            say_json({"diagnostics": faults})
+            return not faults
+        say_faults(faults, stderr=False)
+        errors = sum(fault.severity == "error" for fault in faults)
+        found = f"{count(errors, 'error')} and {count(len(faults) - errors, 'warning')}"
+        say(f"{found if faults else 'No faults'} in {count(checked, 'file')}.")
+        return not faults
+
+    run_or_watch(job, watch)

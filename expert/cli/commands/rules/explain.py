@@ -1,0 +1,81 @@
+"""`expert explain`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust, Watch
+from expert.cli.output import say_json
+from expert.cli.watch import run_or_watch
+from expert.support.errors import UsageError
+
+if TYPE_CHECKING:
+    from expert.play.agent import Agent
+
+
+def explain(
+    game: Game,
+    position: Position = None,
+    agent: AgentWords = None,
+    why_not: Annotated[
+        str | None, typer.Option(metavar="MOVE", help="Say why this move was not played.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Show library rules, and where each fact came from.")
+    ] = False,
+    number: Annotated[int, typer.Option(min=1, help="Which game of a saved file.")] = 1,
+    only: Annotated[
+        int | None, typer.Option("--move", min=1, help="Which move of a saved game.")
+    ] = None,
+    to_move: ToMove = None,
+    seed: Seed = 0,
+    json: Json = False,
+    watch: Watch = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Show which rules fired, which did not, and why.
+
+    In place of a position, a file of games saved by the arena is walked through.
+
+    Examples:
+      expert explain tictactoe x...o...x --agent classic
+      expert explain tictactoe x...o...x --agent mine.clp --why-not 0,1 --watch
+      expert explain quarto games.jsonl --number 3 --move 12
+    """
+    from expert.cli.explanations import as_json, say_explanation
+    from expert.support.files import exists
+
+    if position is None:
+        raise UsageError("give a position to explain, such as start")
+
+    load_options = options.loading(limit, trust)
+
+    def saved() -> bool:
+        from expert.cli.replay import explain_saved
+        from expert.games.loading import load_game
+
+        played, path = load_game(game), Path(position)
+
+        def open_agent(words: str) -> "Agent":
+            return options.open_agent(played, agent or words, load_options)
+
+        explain_saved(played, path, number, only, open_agent, why_not, everything, json)
+        return True
+
+    def single() -> bool:
+        with options.open_agent(game, agent, load_options, seed) as player:
+            state = player.game.read(position, to_move)
+            explanation = player.explain_state(state, why_not)
+        if json:
+            say_json(as_json(explanation))
+        else:
+            say_explanation(player.game, state, explanation, everything)
+        return True
+
+    is_saved = position.lower().endswith((".jsonl", ".json")) or bool(only and exists(position))
+    if only and not is_saved:
+        raise UsageError("--move picks a move of a saved game; to ask about a move, give --why-not")
+    run_or_watch(saved if is_saved else single, watch)

@@ -1,0 +1,32 @@
+"""`expert new`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expert.cli.options import Game
+from expert.cli.output import say
+
+
+def new(
+    game: Game,
+    file: Annotated[Path, typer.Argument(help="The rule file to write.")] = Path("mine.clp"),
+    model: Annotated[
+        str | None, typer.Option("--from", metavar="NAME", help="Copy this shipped rule base.")
+    ] = None,
+) -> None:
+    """Start a rule base, with a cases file beside it. Never overwrites.
+
+    Examples:
+      expert new quarto mine.clp
+      expert new tictactoe mine.clp --from classic
+    """
+    from shlex import join
+
+    from expert.lab.cases.starter import start_rule_base
+
+    rules, cases = start_rule_base(game, file, model)
+    say(f"Wrote {rules} and {cases}. Next:")
+    say("  ", join(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
+    say("  ", join(["expert", "test", str(cases), *(["--trust"] if ".py:" in game else [])]))

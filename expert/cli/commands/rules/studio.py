@@ -1,0 +1,46 @@
+"""`expert studio`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import Limit, Trust
+from expert.cli.output import say
+
+# While typing, a runaway rule should be told at once.
+_LIMITS = "seconds=2,firings=50000"
+
+
+def studio(
+    place: Annotated[Path, typer.Argument(help="A rule file, or a folder of them.")] = Path(),
+    game: Annotated[
+        str | None, options.game_option("The game.  [default: the one that fits the file]")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Edit rules, play and see why, in the browser. It listens on this machine only.
+
+    Examples:
+      expert studio
+      expert studio mine.clp --game quarto
+    """
+    from expert.support.extras import require
+
+    require("nicegui", "studio")
+    import webbrowser
+    from threading import Timer
+
+    from expert.studio.server import serve
+
+    def ready(address: str) -> None:
+        say(f"The studio is at {address}")
+        say(("Ctrl-C stops it.", "dim"), stderr=True)
+        if browser:
+            Timer(0.3, webbrowser.open, [address]).start()
+
+    serve(place, game, port, options.loading([_LIMITS, *(limit or ())], trust), ready)

@@ -1,0 +1,52 @@
+"""`expert explain` for a saved game."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from expert.cli.explanations import as_json, say_explanation
+from expert.cli.output import say, say_json
+from expert.games.game import Game
+from expert.lab.arena.records import read_record
+from expert.play.agent import Agent
+from expert.support.errors import UsageError
+
+
+def explain_saved(
+    game: Game[Any],
+    path: Path,
+    number: int,
+    only: int | None,
+    open_agent: Callable[[str], Agent],
+    why_not: str | None,
+    everything: bool,
+    json: bool,
+) -> None:
+    """A line for each move, or the whole explanation of the `only` one."""
+    record, agent_for = read_record(path, number, game), cache(open_agent)
+    steps = list(enumerate(record.replay(game), 1))
+    if only and only > len(steps):
+        raise UsageError(f"game {number} has {len(steps)} moves, not {only}")
+    if why_not and not only:
+        raise UsageError("--why-not is about one move: give --move too")
+    walk: list[dict[str, object]] = []
+    for index, (state, move) in steps[only - 1 : only] if only else steps:
+        player = record.players[game.to_move(state)]
+        entry: dict[str, object] = {"number": index, "player": player, "played": move}
+        summary = "A random opening move."
+        if index > record.opening or only:
+            explanation = agent_for(player).explain_state(state, why_not, record.seed)
+            entry |= as_json(explanation)
+            differs = explanation.move != move
+            summary = ("Now it differs. " if differs else "") + explanation.summary
+        walk.append(entry)
+        if not json:
+            say((f"{index:>3}  {player} played {move}.  ", "bold"), "" if only else summary)
+            if only or (everything and index > record.opening):
+                say_explanation(game, state, explanation, everything)
+    if json:
+        say_json(walk[0] if only else {"moves": walk, "winner": record.winner})
+    elif not only:
+        ending = "A draw" if record.winner is None else f"{record.players[record.winner]} won"
+        say(f"{ending} by forfeit: {record.forfeit}" if record.forfeit else f"{ending}.")

@@ -1,0 +1,30 @@
+"""`--watch`: run again whenever a file is saved."""
+
+import time
+from collections.abc import Callable
+
+import typer
+
+from expert.cli.output import console, report, say
+from expert.support.errors import ExpertError
+from expert.support.watch import FileWatch
+
+_POLL_SECONDS = 0.15
+
+
+def run_or_watch(job: Callable[[], bool], watch: bool) -> None:
+    """`job` returns whether all was well. Under watch, it is the files that it reads that count."""
+    if not watch:
+        raise typer.Exit(0 if job() else 1)
+    while True:
+        if console().is_terminal:
+            console().clear()
+        with FileWatch() as reads:
+            try:
+                job()
+            except ExpertError as error:
+                report(error)
+        say(("\nWatching for changes. Ctrl-C stops.", "dim"), stderr=True)
+        while not reads.changed():
+            time.sleep(_POLL_SECONDS)
+        time.sleep(_POLL_SECONDS)  # Let the editor finish saving.

@@ -1,0 +1,1 @@
+"""Convert Python values, classes and moves to CLIPS facts, and back."""

@@ -1,0 +1,113 @@
+"""Games that others wrote in Python: from a file, or from a package's entry point."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from random import Random
+from types import ModuleType
+from typing import Any
+
+from expert.games.game import Game
+from expert.support.errors import ExpertError, FileError, GameError, described
+from expert.support.files import shown
+from expert.support.text import listed, shortened, unknown
+
+_MODULE_PREFIX = "expert_game_"
+_MOVES_TRIED = 500
+
+
+def from_python(text: str, path: Path, class_name: str) -> Game[Any]:
+    module = ModuleType(_MODULE_PREFIX + path.stem)
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # Dataclasses and pickle look for it there.
+    try:
+        exec(compile(text, path, "exec"), vars(module))
+    except Exception as error:
+        unparsed = GameError(repr(error), file=shown(path), line=getattr(error, "lineno", None))
+        raise fault_in_game_file(error) or unparsed from error
+    classes = [name for name, each in vars(module).items() if hasattr(each, "moves")]
+    if class_name not in vars(module):
+        raise FileError(unknown("class", class_name, classes), file=shown(path))
+    # The copy in another process is made from the text, since the file may not be there.
+    recipe = (from_python, (text, path, class_name))
+    game = adopt(getattr(module, class_name), class_name.lower(), [], __reduce__=lambda _: recipe)
+    game.folders = [*game.folders, path.parent]
+    return game
+
+
+def adopt(factory: Callable[..., Any], name: str, arguments: list[str], **extra: Any) -> Game[Any]:
+    """Make the game. A class with the right methods need not inherit from Game."""
+    if isinstance(factory, type) and not issubclass(factory, Game):
+        recipe = (adopt, (factory, name, arguments))
+        extra = {"__reduce__": lambda _: recipe} | extra
+        factory = type(factory.__name__, (factory, Game), extra)
+    elif isinstance(factory, type) and extra:
+        factory = type(factory.__name__, (factory,), extra)
+    if missing := sorted(getattr(factory, "__abstractmethods__", ())):
+        raise GameError(f"{factory.__name__} is not a game: it lacks {listed(missing)}")
+    try:
+        game = factory(*arguments)
+    except ExpertError:
+        raise
+    except Exception as error:
+        raise GameError(f"cannot make the game {name}: {error!r}") from error
+    if not isinstance(game, Game):
+        raise GameError(f"{name} is not a game")
+    if game.name == Game.name:
+        game.name = name
+    return game
+
+
+def tried_out(game: Game[Any]) -> Game[Any]:
+    """One random game, for the slips that would make every result wrong without a word."""
+    try:
+        breach = next(_breaches_in_a_game(game), "")
+    except Exception as error:
+        raise fault_in_game_file(error) or GameError(f"{game.name}: {described(error)}") from error
+    if breach:
+        raise GameError(f"{game.name}: {breach}")
+    return game
+
+
+def _breaches_in_a_game(game: Game[Any]) -> Iterator[str]:
+    state, rng = game.start(), Random(0)
+    for _ in range(_MOVES_TRIED):
+        yield from basic_breaches(game, state)
+        if not (moves := game.moves(state)):
+            return
+        state = game.play(state, rng.choice(moves))
+
+
+def basic_breaches(game: Game[Any], state: Any) -> Iterator[str]:
+    moves, winner = game.moves(state), game.winner(state)
+    if not isinstance(moves, Sequence):
+        yield f"moves must give a list, empty at the end, not {shortened(repr(moves))}"
+    elif not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):
+        yield f"moves must be lines of text, not {shortened(repr(moves))}"
+    if winner not in ((None,) if moves else (None, 0, 1)):
+        yield f"winner is 0, 1 or None, and None while there are moves, not {winner!r}"
+    if moves and game.to_move(state) not in (0, 1):
+        yield f"to_move must be 0 or 1, not {game.to_move(state)!r}"
+
+
+@contextmanager
+def blaming_the_game() -> Iterator[None]:
+    """What a user's game file raises comes out as a GameError, with the file and the line."""
+    try:
+        yield
+    except ExpertError:
+        raise
+    except Exception as error:
+        if fault := fault_in_game_file(error):
+            raise fault from error
+        raise
+
+
+def fault_in_game_file(error: Exception) -> GameError | None:
+    from traceback import walk_tb
+
+    for frame, line in reversed(list(walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__", "").startswith(_MODULE_PREFIX):
+            return GameError(repr(error), file=shown(Path(frame.f_code.co_filename)), line=line)
+    return None

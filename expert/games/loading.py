@@ -1,0 +1,108 @@
+"""Finds a game by its name, its `game.yaml`, its Python file or its entry point."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from expert.games.custom import adopt, from_python, tried_out
+from expert.games.game import Game
+from expert.games.kinarow import KInARow
+from expert.games.quarto import Quarto
+from expert.language.includes import Includes
+from expert.language.tree import Source
+from expert.support.errors import UsageError
+from expert.support.files import KNOWLEDGE, exists, is_yaml, read_text
+from expert.support.text import listed, unknown
+from expert.support.yamlfile import YamlFile
+
+GAME_FILE_VERSION = 1
+_Size = Annotated[int, Meta(ge=1, le=26)]
+
+
+class _GameFile(Struct, forbid_unknown_fields=True):
+    name: str = ""
+    kind: Literal["k-in-a-row", "quarto"] = "k-in-a-row"
+    rows: _Size | None = None
+    columns: _Size | None = None
+    k: Annotated[int, Meta(ge=2)] | None = None
+    gravity: bool = False
+    agent: str = ""
+    libraries: list[str] = []
+
+
+def shipped_games() -> list[str]:
+    return sorted(path.parent.name for path in KNOWLEDGE.glob("*/game.yaml"))
+
+
+def game_plugins() -> dict[str, Any]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point for point in entry_points(group="expert.games")}
+
+
+def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
+    if isinstance(game, Game):
+        return game
+    words = str(game)
+    if words.lower() in shipped_games():
+        return _from_yaml(KNOWLEDGE / words.lower() / "game.yaml")
+    if is_yaml(words):
+        return _from_yaml(Path(words))
+    if exists(Path(words, "game.yaml")):
+        return _from_yaml(Path(words, "game.yaml"))
+    file, _, class_name = words.rpartition(":")
+    if file.endswith(".py"):
+        return tried_out(from_python(read_text(Path(file)), Path(file).absolute(), class_name))
+    if words.endswith(".py"):
+        raise UsageError(f"name the class too, as in {words}:MyGame")
+    plugins = game_plugins()
+    name, _, argument = words.partition(":")
+    if name in plugins:
+        return tried_out(adopt(plugins[name].load(), name, [argument] if argument else []))
+    choices = unknown("game", words, [*shipped_games(), *plugins])
+    raise UsageError(f"{choices} A game.yaml, or a class as in mygame.py:MyGame, will do too.")
+
+
+def _from_yaml(path: Path) -> Game[Any]:
+    file = YamlFile(path, _GameFile, GAME_FILE_VERSION)
+    told, folder = file.content, path.absolute().parent
+    game: Game[Any]
+    if told.kind == "quarto":
+        game = Quarto()
+    else:
+        if not (told.rows and told.columns and told.k):
+            missing = [key for key in ("rows", "columns", "k") if not getattr(told, key)]
+            raise file.error("", f"a k-in-a-row game needs {listed(missing)}")
+        if told.k > max(told.rows, told.columns):
+            raise file.error(".k", f"no line of {told.k} fits on {told.rows} by {told.columns}")
+        game = KInARow(told.rows, told.columns, told.k, told.gravity)
+    stem = path.name.partition(".")[0]
+    game.name = told.name or (folder.name if stem == "game" else stem)
+    game.folders, game.default_agent, game.libraries = [folder], told.agent, told.libraries
+    if folder.parent != KNOWLEDGE:
+        _inherit(game)
+        includes = Includes(game.folders)
+        includes.add(Source(file.name, "".join(f"; include: {name}\n" for name in told.libraries)))
+        for fault in includes.faults:
+            if fault.file == file.name:
+                raise file.error(".libraries", fault.message)
+    return game
+
+
+def k_in_a_row(rows: int, columns: int, k: int, gravity: bool) -> KInARow:
+    game = KInARow(rows, columns, k, gravity)
+    game.name, game.default_agent = f"{k} in a row on {rows}x{columns}", ""
+    _inherit(game)
+    return game
+
+
+def _inherit(game: Game[Any]) -> None:
+    """A user's game starts with the rule bases of its shipped kin, the nearest first."""
+    kin = ["quarto"]
+    if isinstance(game, KInARow):
+        kin = ["connect4", "tictactoe"] if game.gravity else ["tictactoe", "connect4"]
+    model = load_game(kin[0])
+    game.folders = [*game.folders, *(KNOWLEDGE / name for name in kin)]
+    game.default_agent = game.default_agent or model.default_agent
+    game.libraries = game.libraries or model.libraries

@@ -1,0 +1,67 @@
+"""Many agents at once, such as a folder of submissions, of which some may be broken."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from expert.games.game import Game
+from expert.language.options import LoadOptions
+from expert.play.agent import Agent
+from expert.play.agentfile import read_agent_file
+from expert.play.loading import plan_agent
+from expert.play.spec import split_options, split_stages
+from expert.support.errors import CheckError, ExpertError, FileError, RuleError
+from expert.support.files import exists, is_folder, is_yaml, rule_files_in
+from expert.support.text import on_one_line
+
+
+class Entrant(NamedTuple):
+    name: str
+    words: str
+    agent: Agent | None
+    error: str | None = None
+
+
+def gather(
+    game: Game[Any], all_words: Iterable[str], options: LoadOptions, forgiving: bool, seed: int = 0
+) -> list[Entrant]:
+    """A folder's broken file is an entrant with an error; so is any, where `forgiving`."""
+    entrants = []
+    for given in all_words:
+        for name, words in spread(given).items():
+            try:
+                entrants.append(Entrant(name, words, plan_agent(game, words, options, seed)))
+            except (RuleError, FileError) as error:
+                is_from_folder = words != given
+                if not (is_from_folder or (forgiving and _is_own_fault(name, error))):
+                    raise
+                entrants.append(Entrant(name, words, None, one_line(error)))
+    return entrants
+
+
+def _is_own_fault(name: str, error: ExpertError) -> bool:
+    """Whether the entrant's file is broken, and not just misspelt on the command line."""
+    file = error.file or ""
+    return exists(file) and (isinstance(error, RuleError) or name.startswith(file))
+
+
+def spread(words: str) -> dict[str, str]:
+    """The agents that the words stand for, by name: a folder stands for each rule file in it."""
+    first, *rest = split_stages(words)
+    name, options = split_options(first)
+    folder, prefix = Path(name), ""
+    if is_yaml(name):
+        own = read_agent_file(Path(name)).content.rules
+        folder = Path(options.get("rules") or (Path(name).parent / own if own else name))
+        prefix = f"{name}:rules="
+    if not is_folder(folder):
+        return {words: words}
+    return {
+        "+".join([str(file), *rest]): "+".join([f"{prefix}{file}", *rest])
+        for file in rule_files_in(folder)
+    }
+
+
+def one_line(error: ExpertError) -> str:
+    whole = ExpertError.__str__(error) if isinstance(error, CheckError) else str(error)
+    return on_one_line(whole)

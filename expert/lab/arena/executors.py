@@ -1,0 +1,71 @@
+"""Where the arena's batches run: in local processes, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from expert.lab.arena.records import GameRecord
+from expert.lab.arena.referee import Batch, Crew
+from expert.support.errors import UsageError
+from expert.support.extras import require
+from expert.support.progress import cores
+
+_CONNECT_SECONDS = 10
+
+
+class Pool(NamedTuple):
+    submit: Callable[[Batch], "Future[list[GameRecord]]"]
+    width: int
+
+
+def open_pool(workers: int | None, scheduler: str | None) -> AbstractContextManager[Pool]:
+    return _cluster(scheduler) if scheduler else _local(workers or cores())
+
+
+@contextmanager
+def _local(workers: int) -> Iterator[Pool]:
+    """Each thread only waits on a process of its own, which can be killed without the others."""
+    crew = Crew()
+    with ThreadPoolExecutor(workers) as executor:
+        try:
+            yield Pool(lambda batch: executor.submit(crew.play, batch), workers)
+        finally:
+            crew.stop()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Pool]:
+    require("distributed", "cluster")
+    from distributed import Client
+
+    try:
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise UsageError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError:
+            raise UsageError(
+                f"the cluster is empty. Start a worker: dask worker {address}"
+            ) from None
+        executor = client.get_executor(pure=False, retries=2)
+        try:
+            yield Pool(partial(executor.submit, _play_here), sum(client.nthreads().values()))
+        finally:
+            executor.shutdown(wait=False)
+            with suppress(OSError):
+                client.run(_rest_here, on_error="ignore")
+
+
+_crew = Crew()  # in a Dask worker
+
+
+def _play_here(batch: Batch) -> list[GameRecord]:
+    return _crew.play(batch)
+
+
+def _rest_here() -> None:
+    _crew.rest()

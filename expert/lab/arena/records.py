@@ -1,0 +1,85 @@
+"""Played games, and the JSON Lines files that keep them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+from msgspec import Struct
+
+from expert.games.game import Game
+from expert.support.errors import ExpertError, FileError, MoveError
+from expert.support.files import failing_as, lines_of
+from expert.support.text import count, other_version
+
+SAVED_GAME_VERSION = 1
+
+
+class GameRecord(Struct, frozen=True, kw_only=True):
+    """`players`, `seconds` and `decisions` are by seat, and `winner` is a seat."""
+
+    version: int = SAVED_GAME_VERSION
+    game: str
+    players: tuple[str, str]
+    seed: int
+    opening: int = 0  # how many of the moves were picked at random
+    moves: tuple[str, ...]
+    winner: int | None
+    forfeit: str | None = None  # why the loser lost without playing on
+    seconds: tuple[float, float] = (0, 0)
+    decisions: tuple[int, int] = (0, 0)
+
+    def replay(self, game: Game[Any]) -> Iterator[tuple[Any, str]]:
+        """Each move, with the state in which it was made."""
+        state = game.start()
+        for move in self.moves:
+            if move not in game.moves(state):
+                raise MoveError(f"{move} is not a legal move in {game.format(state)}")
+            yield state, move
+            state = game.play(state, move)
+
+
+@contextmanager
+def saving_to(path: Path | None) -> Iterator[Callable[[GameRecord], None]]:
+    """Each game is written as it comes. An earlier file stays until there is a first one."""
+    with ExitStack() as stack:
+        file: IO[bytes] | None = None
+
+        def save(record: GameRecord) -> None:
+            nonlocal file
+            if path:
+                with failing_as(path, "written"):
+                    file = file or stack.enter_context(path.open("wb", buffering=0))
+                    file.write(msgspec.json.encode(record) + b"\n")
+
+        yield save
+
+
+class _Versioned(Struct):
+    version: int
+
+
+def read_record(path: Path, number: int, game: Game[Any]) -> GameRecord:
+    """The game at that place in the file, from 1."""
+    seen = 0
+    for line, text in enumerate(lines_of(path), 1):
+        seen += bool(text.strip())
+        if seen == number:
+            try:
+                return _decoded(text, game)
+            except msgspec.MsgspecError as error:
+                raise FileError(f"not a saved game: {error}", file=str(path), line=line) from None
+            except ExpertError as error:
+                raise FileError(str(error), file=str(path), line=line) from None
+    raise FileError(f"there is no game {number}: it holds {count(seen, 'game')}", file=str(path))
+
+
+def _decoded(text: str, game: Game[Any]) -> GameRecord:
+    if (version := msgspec.json.decode(text, type=_Versioned).version) != SAVED_GAME_VERSION:
+        raise FileError(other_version(version, SAVED_GAME_VERSION))
+    record = msgspec.json.decode(text, type=GameRecord)
+    if record.game != game.name:
+        raise FileError(f"this is a game of {record.game}, not of {game.name}")
+    list(record.replay(game))
+    return record

@@ -1,0 +1,154 @@
+"""Matches, round robins and gauntlets."""
+
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from hashlib import blake2b
+from itertools import combinations
+from time import perf_counter
+from typing import Any
+
+from msgspec import Struct
+
+from expert.games.game import Game
+from expert.lab.arena.entrants import Entrant
+from expert.lab.arena.executors import Pool, open_pool
+from expert.lab.arena.records import GameRecord
+from expert.lab.arena.referee import Batch, Player
+from expert.lab.arena.standings import Results, Tally
+from expert.lab.statistics import Sprt
+from expert.support.errors import UsageError
+from expert.support.limits import DEFAULT_LIMITS
+from expert.support.progress import Progress, no_progress
+
+_BATCH_SECONDS = 0.25
+_LARGEST_BATCH = 500
+_Running = deque[tuple[int, Batch, "Future[list[GameRecord]]"]]
+
+
+class Settings(Struct, frozen=True):
+    games: int = 100  # for each pairing
+    seed: int = 0
+    opening: int = 0
+    sprt_elo: float | None = None
+    move_seconds: float | None = None
+    memory_mb: int = DEFAULT_LIMITS.memory_mb
+    workers: int | None = None
+    scheduler: str | None = None
+
+
+def run_arena(
+    game: Game[Any],
+    entrants: Sequence[Entrant],
+    opponents: Sequence[Entrant],
+    settings: Settings,
+    progress: Progress = no_progress,
+    on_game: Callable[[GameRecord], object] = lambda record: None,
+) -> Results:
+    """A round robin of the entrants, or each against the opponents. Ctrl-C ends it early."""
+    everyone = [*entrants, *opponents]
+    pairs = (
+        [(a, b) for a in range(len(entrants)) for b in range(len(entrants), len(everyone))]
+        if opponents
+        else list(combinations(range(len(entrants)), 2))
+    )
+    if not pairs:
+        raise UsageError("an arena needs two agents at least")
+    if settings.sprt_elo and len(pairs) > 1:
+        raise UsageError("--sprt compares two agents: the edit, then the original")
+    arena = _Arena(game, everyone, pairs, settings, progress, on_game)
+    started, running, interrupted = perf_counter(), _Running(), False
+    try:
+        with open_pool(settings.workers, settings.scheduler) as pool:
+            arena.run(pool, running)
+    except KeyboardInterrupt:
+        interrupted = True
+        for pairing, batch, future in running:
+            if future.done() and not future.cancelled() and not future.exception():
+                arena.count(pairing, batch, future.result())
+    return arena.tally.results(perf_counter() - started, interrupted, arena.sprt)
+
+
+class _Arena:
+    def __init__(
+        self,
+        game: Game[Any],
+        entrants: Sequence[Entrant],
+        pairs: Sequence[tuple[int, int]],
+        settings: Settings,
+        progress: Progress,
+        on_game: Callable[[GameRecord], object],
+    ) -> None:
+        self.game = game
+        self.pairs = pairs
+        self.settings = settings
+        self.progress = progress
+        self.on_game = on_game
+        self.players = [_player(entrant) for entrant in entrants]
+        self.tally = Tally(game.name, entrants, pairs)
+        self.sprt = Sprt(settings.sprt_elo) if settings.sprt_elo else None
+        self._seconds_a_game: dict[int, float] = {}
+        self._first_of_pair = self._counted = 0
+
+    def run(self, pool: Pool, running: _Running) -> None:
+        """Results are counted in order, so that where the test stops does not depend on timing."""
+        batches = self._batches(pool.width)
+        while not self._decided():
+            unfinished = [future for _, _, future in running if not future.done()]
+            has_room = len(unfinished) < 2 * pool.width and len(running) < 50 * pool.width
+            if running and running[0][2].done():
+                pairing, batch, future = running.popleft()
+                self.count(pairing, batch, future.result())
+            elif has_room and (following := next(batches, None)):
+                running.append((*following, pool.submit(following[1])))
+            elif running:
+                wait(unfinished, timeout=0.2, return_when="FIRST_COMPLETED")
+            else:
+                return
+
+    def count(self, pairing: int, batch: Batch, records: Sequence[GameRecord]) -> None:
+        for number, record in zip(batch.numbers, records):
+            if self._decided():
+                return
+            half_points = self.tally.add(pairing, number % 2, record)
+            if self.sprt and number % 2:
+                self.sprt.add(self._first_of_pair + half_points)
+            self._first_of_pair = half_points
+            self._counted += 1
+            self.on_game(record)
+        if records and not any(record.forfeit for record in records):
+            self._seconds_a_game[pairing] = sum(sum(r.seconds) for r in records) / len(records)
+        self.progress(self._counted, len(self.pairs) * self.settings.games)
+
+    def _decided(self) -> bool:
+        return self.sprt is not None and self.sprt.verdict != "undecided"
+
+    def _batches(self, width: int) -> Iterator[tuple[int, Batch]]:
+        settings = self.settings
+        for pairing, (a, b) in enumerate(self.pairs):
+            first = 0
+            while left := settings.games - first:
+                fits = _BATCH_SECONDS / (self._seconds_a_game.get(pairing, _BATCH_SECONDS) + 1e-4)
+                size = max(1, min(int(fits), _LARGEST_BATCH, left // width))
+                batch = Batch(
+                    self.game,
+                    (self.players[a], self.players[b]),
+                    range(first, first + size),
+                    settings.seed,
+                    settings.opening,
+                    settings.move_seconds,
+                    settings.memory_mb,
+                )
+                yield pairing, batch
+                first += size
+
+
+def _player(entrant: Entrant) -> Player:
+    if not entrant.agent:
+        return Player(entrant.words, error=entrant.error)
+    try:
+        pickled = pickle.dumps(entrant.agent)
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        raise UsageError(f"{entrant.name} cannot be sent to a worker: {error}") from None
+    return Player(entrant.words, blake2b(pickled).hexdigest(), pickled)

@@ -1,0 +1,1 @@
+"""Test cases for rule bases."""

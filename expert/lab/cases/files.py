@@ -1,0 +1,75 @@
+"""Finds cases files, and writes new ones."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from expert.games.loading import load_game, shipped_games
+from expert.lab.verify.reports import Report
+from expert.support.errors import FileError
+from expert.support.files import exists, is_folder, is_rule_file, write_new
+
+CASES_FILE_VERSION = 1
+SUFFIX = ".cases.yaml"
+
+
+def cases_beside(rules: Path) -> Path:
+    return rules.with_name(rules.name.rpartition(".clp")[0] + SUFFIX)
+
+
+def find_cases(places: Iterable[str]) -> list[Path]:
+    """A place is a cases file, a rule file, a folder to search, or the name of a shipped game."""
+    found = []
+    for place in places:
+        path = Path(place)
+        if place in shipped_games() and not exists(path):
+            path = load_game(place).folders[0]
+        if not is_folder(path):
+            found.append(cases_beside(path) if is_rule_file(path) else path)
+        elif inside := sorted(_search(path)):
+            found += inside
+        else:
+            raise FileError(
+                f"this folder holds no *{SUFFIX} file; expert new makes one", file=place
+            )
+    return found
+
+
+def _search(folder: Path) -> Iterator[Path]:
+    for root, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
+        yield from (Path(root, name) for name in files if name.endswith(SUFFIX))
+
+
+def header(game: str, agent: str) -> str:
+    return f"version: {CASES_FILE_VERSION}\ngame: {quoted(game)}\nagent: {quoted(agent)}\ncases:\n"
+
+
+def write_mistakes(path: Path, game: str, report: Report) -> int:
+    """One case for each symmetry class of mistake. Returns how many."""
+    cases = [
+        f"  - name: {quoted(f'{mistake.blame} played {mistake.move}')}\n"
+        f"    position: {quoted(mistake.position)}\n"
+        f"    play: [{', '.join(map(quoted, mistake.best))}]\n"
+        for _, _, distinct in report.groups()
+        for mistake in distinct
+    ]
+    top = header(seen_from(path, game), seen_from(path, report.agent))
+    write_new({path: top + "".join(cases)})
+    return len(cases)
+
+
+def quoted(text: str) -> str:
+    """A JSON string is a YAML string."""
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def seen_from(cases: Path, words: str) -> str:
+    """The words for a game or an agent, with their paths starting from a cases file's folder."""
+    if "+" in words and not exists(words):
+        return "+".join(seen_from(cases, part) for part in words.split("+"))
+    file, colon, class_name = words.rpartition(":") if ".py:" in words else (words, "", "")
+    if not exists(file) or words in shipped_games():
+        return words
+    return Path(os.path.relpath(file, cases.parent)).as_posix() + colon + class_name

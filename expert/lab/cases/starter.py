@@ -1,0 +1,46 @@
+"""A new rule base, with a cases file beside it."""
+
+from pathlib import Path
+from typing import Any
+
+from expert.games.game import Game
+from expert.games.loading import load_game
+from expert.lab.cases.files import cases_beside, header, quoted, seen_from
+from expert.play.loading import rule_bases
+from expert.support.errors import UsageError
+from expert.support.files import KNOWLEDGE, is_rule_file, read_text, write_new
+from expert.support.text import unknown
+
+
+def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path]:
+    """Write both files, or neither. `model` names the rule base to copy."""
+    game = load_game(game_words)
+    path = path if is_rule_file(path) else path.with_name(path.name + ".clp")
+    bases = rule_bases(game) if model else {}
+    if model and model not in bases:
+        raise UsageError(unknown("rule base", model, bases))
+    source = bases[model] if model else starter_for(game)
+    # Shipped cases hold positions of the shipped game.
+    fits = cases_beside(source).exists() and game.name in (source.stem, source.parent.name)
+    cases = (
+        read_text(cases_beside(source)).partition("\ncases:\n")[2] if fits else _first_case(game)
+    )
+    files = {
+        path: read_text(source),
+        cases_beside(path): header(seen_from(path, game_words), path.name) + cases,
+    }
+    write_new(files)
+    return list(files)
+
+
+def starter_for(game: Game[Any]) -> Path:
+    kin = [folder.name for folder in game.folders if folder.parent == KNOWLEDGE]
+    return KNOWLEDGE / "starters" / f"{kin[0] if kin else 'any'}.clp"
+
+
+def _first_case(game: Game[Any]) -> str:
+    moves = ", ".join(map(quoted, game.moves(game.start())))
+    return (
+        "  # Narrow this list to the openings that you want, and add cases of your own.\n"
+        f"  - name: opens with a legal move\n    position: start\n    play: [{moves}]\n"
+    )

@@ -1,0 +1,225 @@
+"""Labels positions, finds rules, writes them, and measures the written file through the bridge."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from msgspec import Struct
+
+from expert.games.game import Game
+from expert.lab.positions import all_positions
+from expert.lab.suggest.base import REACHED, Base
+from expert.lab.suggest.labels import Labelled, label
+from expert.lab.suggest.search import Conjunction, Position, Problem, search
+from expert.lab.suggest.suggestion import Score, SuggestedRule, Suggestion
+from expert.lab.suggest.twins import find_twins
+from expert.lab.suggest.vocabulary import Feature, Seen, Vocabulary, simplicity
+from expert.lab.suggest.writing import as_source, make_rules, role_of
+from expert.lab.verify.defeats import never_loses
+from expert.language.options import LoadOptions
+from expert.play.agent import Agent
+from expert.play.loading import plan_agent
+from expert.play.oracle import Oracle
+from expert.support.errors import UsageError
+from expert.support.progress import Progress, no_progress
+
+_MOST_RULES, _MOST_REPAIRS = 8, 4
+_MOST_FEATURES = 150
+# The shares of the time limit by which labelling, and then the search, must end.
+_LABEL_UNTIL, _SEARCH_UNTIL = 0.4, 0.8
+
+
+class Settings(Struct, frozen=True):
+    seed: int = 0
+    seconds: float = 150
+    samples: int = 6000
+    rules: int | None = None
+
+
+class Suggester:
+    def __init__(
+        self,
+        game: Game[Any],
+        teacher: Agent | Oracle,
+        agent: Agent | None,
+        out: Path,
+        options: LoadOptions,
+        settings: Settings,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.game = game
+        self.teacher = teacher
+        self.agent = agent
+        self.settings = settings
+        self.base = Base(game, agent, out, options)
+        self._progress = progress
+        self._started = monotonic()
+
+    def suggest(self) -> Suggestion:
+        """Nothing is written: the text is for `out`, from where its includes are found."""
+        game, base, settings = self.game, self.base, self.settings
+        states = all_positions(game)
+        labelled = self._label(states)
+        exhaustive = states is not None and len(labelled) == len(states)
+        learning = [each for each in labelled if not each.held_out]
+        judging = [each for each in labelled if each.held_out] or labelled
+        before = [self._plays(each) for each in learning]
+        most = settings.rules or (_MOST_REPAIRS if base.speaks else _MOST_RULES)
+        saliences = self._place(
+            most, [e for e, moves in zip(learning, before) if _regret(e, moves)]
+        )
+
+        cases = self._snapshots(learning, before, saliences[0])
+        vocabulary = Vocabulary([seen for _, _, seen in cases])
+        described = [vocabulary.features(seen) for _, _, seen in cases]
+        features = _distinct(described)
+        costs = [
+            vocabulary.awkwardness(f) + bool(role_of(f, base.program.templates)) for f in features
+        ]
+        problem = self._problem(cases, described, features, costs, exact=states is not None)
+        found, interrupted = self._search(problem, most)
+
+        conditions = [[(features[c // 2], c % 2 == 0) for c in rule] for rule in found]
+        taken = [rule.name for rule in base.program.rules]
+        rules = make_rules(conditions, saliences, vocabulary.binder, base.program.templates, taken)
+        plays, decided = self._run(as_source(base.header, rules, {}, 0), judging)
+        old = before if judging is labelled else [self._plays(each) for each in judging]
+        worse = sum(_regret(e, new) > _regret(e, was) for e, new, was in zip(judging, plays, old))
+        imperfect = any(_regret(each, moves) for each, moves in zip(judging, plays))
+        return Suggestion(
+            text=as_source(base.header, rules, decided, len(judging)),
+            addition=as_source(base.libraries, rules, decided, len(judging)),
+            rules=[SuggestedRule(rule.name, rule.sentence, decided[rule.name]) for rule in rules],
+            exhaustive=exhaustive,
+            sampled=states is None,
+            learned_from=len(learning),
+            before=self._score(judging, old, exhaustive) if self.agent else None,
+            after=self._score(judging, plays, exhaustive),
+            worse=worse if self.agent else None,
+            twins=find_twins(game, [e for e, _, _ in cases], described) if imperfect else None,
+            too_late=base.too_late(saliences[0]),
+            interrupted=interrupted,
+        )
+
+    def _tick(self) -> None:
+        total = round(self.settings.seconds)
+        self._progress(min(total, int(monotonic() - self._started)), total)
+
+    def _label(self, states: list[Any] | None) -> list[Labelled]:
+        labelled, deadline = [], self._started + _LABEL_UNTIL * self.settings.seconds
+        for each in label(self.game, self.teacher, states, self.settings.seed):
+            labelled.append(each)
+            self._tick()
+            enough = states is None and len(labelled) >= self.settings.samples
+            if enough or (monotonic() > deadline and len(labelled) >= 50):
+                break
+        if not labelled:
+            raise UsageError(
+                f"the solver reaches no position of {self.game.name}; give a --teacher"
+            )
+        return labelled
+
+    def _plays(self, each: Labelled) -> Sequence[str]:
+        """What the agent plays without new rules."""
+        return self.agent.decide_state(each.state).best if self.agent else list(each.regrets)
+
+    def _place(self, rules: int, mistakes: Sequence[Labelled]) -> list[int]:
+        """The lowest saliences from which new rules can still mend as much as from the top."""
+        gaps = self.base.gaps(rules)
+        reached: Counter[object] = Counter()
+        stage = self.base.sounding(gap[0] for gap in gaps)
+        for each in mistakes if len(gaps) > 1 else ():
+            results = stage.run(each.state, list(each.regrets), 0).results
+            reached.update(fact.values[0] for fact in results)
+        stage.close()
+        return max(gaps, key=lambda gap: reached[gap[0]])
+
+    def _snapshots(
+        self, learning: Sequence[Labelled], before: Sequence[Sequence[str]], salience: int
+    ) -> list[tuple[Labelled, Sequence[str], Seen]]:
+        """The positions that get as far as the new rules, and in which the move matters."""
+        stage, cases = self.base.snapshot(salience), []
+        for each, moves in zip(learning, before):
+            if any(each.regrets.values()):
+                facts = stage.run(each.state, list(each.regrets), 0).results
+                others = [fact for fact in facts if fact.relation != REACHED]
+                if len(others) < len(facts):
+                    seen = Seen(others, list(each.regrets), self.game.move_names(each.state))
+                    cases.append((each, moves, seen))
+                self._tick()
+        stage.close()
+        return cases
+
+    def _problem(
+        self,
+        cases: Sequence[tuple[Labelled, Sequence[str], Seen]],
+        described: Sequence[dict[str, set[Feature]]],
+        features: Sequence[Feature],
+        costs: Sequence[float],
+        exact: bool,
+    ) -> Problem:
+        numbers = {feature: number for number, feature in enumerate(features)}
+        positions = []
+        for (each, before, _), by_move in zip(cases, described):
+            moves = Counter(
+                (frozenset(numbers[f] for f in by_move[move] if f in numbers), regret)
+                for move, regret in each.regrets.items()
+            )
+            ordered = sorted(moves.items(), key=lambda item: (sorted(item[0][0]), item[0][1]))
+            positions.append(
+                Position(tuple(ordered), tuple(sorted(each.regrets[m] for m in before)))
+            )
+        return Problem(positions, costs, exact, protect=exact and self.base.speaks)
+
+    def _search(self, problem: Problem, most: int) -> tuple[list[Conjunction], bool]:
+        """The best rules found in the time, and whether Ctrl-C cut that short."""
+        deadline, best = self._started + _SEARCH_UNTIL * self.settings.seconds, []
+        try:
+            for found in search(problem, most, self.settings.seed):
+                best = found
+                self._tick()
+                if monotonic() > deadline:
+                    break
+        except KeyboardInterrupt:
+            return best, True
+        return best, False
+
+    def _run(self, text: str, some: Sequence[Labelled]) -> tuple[list[Sequence[str]], Counter[str]]:
+        """What the written rules play, and how many positions each decides."""
+        out = self.base.out.resolve()
+        plays: list[Sequence[str]] = []
+        decided: Counter[str] = Counter()
+        with plan_agent(self.game, out, self.base.options.with_buffers({out: text})) as agent:
+            for each in some:
+                outcome = agent.rule_stages[0].run(each.state, list(each.regrets), 0)
+                plays.append(outcome.keep)
+                decided.update({str(vote.rule) for vote in outcome.votes if vote.verb == "choose"})
+                self._tick()
+        return plays, decided
+
+    def _score(
+        self, some: Sequence[Labelled], plays: Sequence[Sequence[str]], whole: bool
+    ) -> Score:
+        optimal = sum(not _regret(each, moves) for each, moves in zip(some, plays))
+        by_position = {self.game.format(each.state): moves for each, moves in zip(some, plays)}
+        return Score(len(some), optimal, never_loses(self.game, by_position) if whole else None)
+
+
+def _regret(each: Labelled, moves: Sequence[str]) -> int:
+    return max(each.regrets[move] for move in moves)
+
+
+def _distinct(described: Sequence[dict[str, set[Feature]]]) -> list[Feature]:
+    """One of each set of features that always agree, less those that tell nothing apart."""
+    where: dict[Feature, list[int]] = {}
+    moves = [features for by_move in described for features in by_move.values()]
+    for number, features in enumerate(moves):
+        for feature in features:
+            where.setdefault(feature, []).append(number)
+    kept: dict[tuple[int, ...], Feature] = {}
+    for feature in sorted(where, key=lambda f: (not f.move_slot, simplicity(f))):
+        if len(where[feature]) < len(moves):
+            kept.setdefault(tuple(where[feature]), feature)
+    return sorted(kept.values(), key=lambda f: len(f.constants))[:_MOST_FEATURES]

@@ -1,0 +1,1 @@
+"""Train learners, and write datasets."""

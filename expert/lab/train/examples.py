@@ -1,0 +1,85 @@
+"""Positions labelled by the solver, and their split for training and testing."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from random import Random
+from typing import Any, NamedTuple
+
+from expert.games.game import Game
+from expert.lab.positions import all_positions, careful_games, without_repeats
+from expert.play.agent import Agent
+from expert.play.oracle import Oracle
+from expert.support.errors import UsageError
+from expert.support.progress import Progress, no_progress
+
+_SECONDS_A_POSITION = 5.0
+_MOST_REPEATS = 1000  # each is a whole game
+_HELD_OUT = 0.15  # for validation, and as much again for the test
+
+
+class Example(NamedTuple):
+    state: Any
+    key: str
+    value: int
+    values: dict[str, int]
+
+
+class Split(NamedTuple):
+    training: list[Example]
+    validation: list[Example]
+    test: list[Example]
+
+
+def examples(
+    game: Game[Any],
+    oracle: Oracle,
+    extended: bool,
+    samples: int,
+    seed: int,
+    progress: Progress = no_progress,
+) -> list[Example]:
+    """Of a small game every position, or one of each class; of a large game, a sample."""
+    states = all_positions(game) or list(islice(_sample(game, oracle, seed), samples))
+    if not extended:
+        classes: dict[str, Any] = {}
+        for state in states:
+            key = game.key(state)
+            if key not in classes or game.format(state) == key:
+                classes[key] = state
+        states = list(classes.values())
+    found = []
+    for number, state in enumerate(states):
+        progress(number, len(states))
+        if values := oracle.move_values(state, _SECONDS_A_POSITION):
+            found.append(Example(state, game.key(state), max(values.values()), values))
+    return found
+
+
+def _sample(game: Game[Any], oracle: Oracle, seed: int) -> Iterator[Any]:
+    rng, games = Random(seed), careful_games(game, oracle.reaches, seed)
+    drawn = (played.states[rng.choice(played.usable)] for played in games)
+    return without_repeats(drawn, game.key, _MOST_REPEATS)
+
+
+def left_open_by(rules: Agent, some: Sequence[Example]) -> list[Example]:
+    """The positions in which the rules leave a choice, with those moves only."""
+    narrowed = (
+        (each, {move: each.values[move] for move in rules.decide_state(each.state).best})
+        for each in some
+    )
+    return [
+        each._replace(value=max(values.values()), values=values)
+        for each, values in narrowed
+        if len(values) > 1
+    ]
+
+
+def split(some: Sequence[Example], seed: int) -> Split:
+    """By symmetry class, so that no mirror image of a held-out board is trained on."""
+    classes = sorted({each.key for each in some})
+    if len(classes) < 10:
+        raise UsageError(f"{len(classes)} positions are too few to hold some out")
+    Random(seed).shuffle(classes)
+    size = round(_HELD_OUT * len(classes))
+    part_of = {key: 2 if n < size else 1 if n < 2 * size else 0 for n, key in enumerate(classes)}
+    return Split(*([each for each in some if part_of[each.key] == part] for part in range(3)))

@@ -1,0 +1,118 @@
+"""Trains a learner by games, against itself or an opponent, alone or behind rules."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from expert.games.game import Game
+from expert.lab.outputs import plot
+from expert.play.agent import Agent
+from expert.play.learner import CurvePoint, Episode, Learner, Step
+from expert.support.errors import UsageError
+from expert.support.files import check_writable
+from expert.support.seeds import derive_seed
+
+_TEST_GAMES = 100
+_MOST_REMEMBERED = 100_000
+_Chooser = Callable[[Any, Sequence[str], Random], str]
+
+
+class Trainer:
+    def __init__(
+        self,
+        game: Game[Any],
+        learner: Learner,
+        seed: int = 0,
+        against: Agent | None = None,
+        behind: Agent | None = None,
+    ) -> None:
+        self.game = game
+        self.learner = learner
+        self.seed = seed
+        self.against = against
+        self.behind = behind
+        self._left_open: dict[str, Sequence[str]] = {}
+
+    def train(self, games: int, points: int = 20) -> Iterator[bool]:
+        """Yields after each game; true where a point was added to the learning curve."""
+        learner, every = self.learner, max(1, games // points)
+        if not learner.curve:
+            self.measure()
+        for number in range(1, games + 1):
+            rng = Random(derive_seed(self.seed, learner.games))
+            seats: list[_Chooser | None] = [learner.explore, learner.explore]
+            if self.against:
+                seats[learner.games % 2] = None
+            learner.learn(self._play(seats, rng))
+            if measures := number % every == 0 or number == games:
+                self.measure()
+            yield measures
+
+    def measure(self) -> None:
+        """Play as trained so far, against the opponent or else against random moves."""
+        rng, values = Random(self.seed), []
+        for number in range(_TEST_GAMES):
+            seats: list[_Chooser | None] = [None, None]
+            seats[number % 2] = self._best_move
+            values.append(self.game.value(self._play(seats, rng).end, number % 2))
+        shares = (values.count(value) / _TEST_GAMES for value in (1, -1))
+        self.learner.curve.append(CurvePoint(self.learner.games, *shares))
+
+    def _best_move(self, state: Any, moves: Sequence[str], rng: Random) -> str:
+        return rng.choice(self.learner.advise(state, moves, 0).keep)
+
+    def _play(self, seats: Sequence[_Chooser | None], rng: Random) -> Episode:
+        """A seat of None is the opponent's."""
+        game, state, steps = self.game, self.game.start(), []
+        while moves := game.moves(state):
+            if chooser := seats[game.to_move(state)]:
+                moves = self._open_moves(state) if self.behind else moves
+                move = moves[0]
+                if len(moves) > 1 or not self.behind:
+                    move = chooser(state, moves, rng)
+                    steps.append(Step(state, moves, move))
+            elif self.against:
+                move = self.against.pick(state, rng.getrandbits(32))
+            else:
+                move = rng.choice(moves)
+            state = game.play(state, move)
+        return Episode(steps, state)
+
+    def _open_moves(self, state: Any) -> Sequence[str]:
+        assert self.behind
+        position = self.game.format(state)
+        if position not in self._left_open:
+            if len(self._left_open) > _MOST_REMEMBERED:
+                self._left_open.clear()
+            self._left_open[position] = self.behind.decide_state(state).best
+        return self._left_open[position]
+
+
+class Pupil:
+    """The learner in an agent, learning from games that others play."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.game = agent.game
+        found = [(name, stage) for name, stage in agent.stages if isinstance(stage, Learner)]
+        if not found:
+            raise UsageError(f"{agent.name} holds nothing that learns from games, such as menace")
+        name, self.learner = found[0]
+        # A shipped model is never written to.
+        self.path = self.learner.model or Path(f"{name}.npz")
+        if not self.learner.model and self.path.exists():
+            raise UsageError(f"{self.path} exists; to go on from it, play {name}:model={self.path}")
+        check_writable(self.path)
+
+    def learn(self, history: Sequence[tuple[Any, str]], end: Any) -> None:
+        self.learner.learn(Episode.of(self.game, history, end))
+        self.learner.save(self.path)
+
+
+def write_curve(path: Path, curve: Sequence[CurvePoint], title: str) -> None:
+    games = [point.games for point in curve]
+    with plot(path) as (axes,):
+        axes.plot(games, [100 * point.wins for point in curve], "o-", label="won")
+        axes.plot(games, [100 * point.losses for point in curve], "s--", label="lost")
+        axes.set(xlabel="games of training", ylabel="% of test games", title=title, ylim=(-2, 102))
+        axes.legend()

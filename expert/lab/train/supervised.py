@@ -1,0 +1,68 @@
+"""Learners that study the solver's labels, and do not play games to learn."""
+
+from pathlib import Path
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from msgspec import Struct
+
+from expert.lab.outputs import plot
+from expert.lab.train.examples import Split
+from expert.support.progress import Progress
+
+
+class Lesson(NamedTuple):
+    split: Split
+    seed: int
+    sweep: bool
+    progress: Progress
+
+
+class Structure(Struct, frozen=True):
+    hidden: str
+    parameters: int
+    training_error: float
+    validation_error: float
+    bias: float
+    variance: float
+
+
+class Study(Struct, frozen=True):
+    """The three `*_optimal` are the shares of positions in which it plays an optimal move."""
+
+    hidden: str
+    positions: list[int]  # for training, validation and the test
+    training_optimal: float
+    validation_optimal: float
+    test_optimal: float
+    random_optimal: float  # a legal move picked at random, on the test positions
+    structures: list[Structure]
+    errors_by_epoch: list[tuple[float, float]]  # training, validation
+    errors_by_size: list[tuple[int, float, float]]
+    interrupted: bool
+
+    def write_plot(self, path: Path) -> None:
+        with plot(path, 3 if self.errors_by_size else 1) as (by_epoch, *others):
+            by_epoch.plot(self.errors_by_epoch, label=["training", "validation"])
+            by_epoch.set(xlabel="epoch", ylabel="share of moves not optimal", title=self.hidden)
+            if others:
+                by_size, by_structure = others
+                sizes, *errors = zip(*self.errors_by_size)
+                for label, column in zip(("training", "validation"), errors):
+                    by_size.plot(sizes, column, "o-", label=label)
+                by_size.set(xlabel="training positions", title=self.hidden)
+                names = [f"{each.hidden}\n{each.parameters:,}" for each in self.structures]
+                for field in ("training_error", "validation_error", "bias", "variance"):
+                    values = [getattr(each, field) for each in self.structures]
+                    by_structure.plot(names, values, "o-", label=field.replace("_", " "))
+                by_structure.set(xlabel="hidden layers, and parameters")
+            for axes in (by_epoch, *others):
+                axes.legend()
+
+
+@runtime_checkable
+class Student(Protocol):
+    model: Path | None
+
+    def study(self, lesson: Lesson) -> Study: ...
+
+    def save(self, path: Path) -> None: ...

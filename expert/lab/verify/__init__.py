@@ -1,0 +1,1 @@
+"""Compare an agent's moves with the solver's."""

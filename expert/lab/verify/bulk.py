@@ -1,0 +1,71 @@
+"""Many decisions at once. A trip through the pipe costs more than a decision, so for isolated
+rules the whole job goes to a supervised process, and runs while the caller does something else."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
+
+from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
+from expert.games.custom import blaming_the_game
+from expert.play.agent import Agent
+from expert.process import child
+from expert.process.worker import WorkerDied, take_worker
+from expert.support.progress import Progress
+
+_REPORT_EVERY = 200
+
+
+@contextmanager
+def deciding_all(
+    agent: Agent, states: Sequence[Any], progress: Progress
+) -> Iterator[Callable[[], list[Sequence[str]]]]:
+    """Gives a function that waits for `might_play` of each state."""
+    stage = agent.rule_stages[0] if not agent.has_advisors else None
+    if not stage or not stage.isolated:
+        yield lambda: _might_play(agent, states, lambda done: progress(done, len(states)))
+        return
+    worker, done = take_worker(), [0]
+    positions = [agent.game.format(state) for state in states]
+
+    def result() -> list[Sequence[str]]:
+        while not wait([future], 0.05).done:
+            progress(done[-1], len(states))
+        try:
+            return future.result()
+        except WorkerDied as death:
+            error = cause_of_death(death, stage.program, stage.limits, stage.limits.seconds)
+            error.message += f"\n  in the position {death.step}" if death.step else ""
+            raise error from None
+
+    call = partial(worker.call, memory_mb=stage.limits.memory_mb, callbacks={"done": done.append})
+    with closing(worker), ThreadPoolExecutor(1) as thread:
+        future: Future[list[Sequence[str]]] = thread.submit(call, _in_worker, agent, positions)
+        try:
+            yield result
+        finally:
+            worker.interrupt()
+
+
+def _might_play(
+    agent: Agent, states: Sequence[Any], before_each: Callable[[int], object]
+) -> list[Sequence[str]]:
+    plays = []
+    for number, state in enumerate(states):
+        before_each(number)
+        plays.append(agent.might_play(state))
+    return plays
+
+
+@blaming_the_game()
+def _in_worker(agent: Agent, positions: Sequence[str]) -> list[Sequence[str]]:
+    seconds = agent.timeout + GRACE_SECONDS
+
+    def before_each(number: int) -> None:
+        assert child.status
+        child.status.begin(positions[number], seconds)
+        if number % _REPORT_EVERY == 0:
+            child.tell("done", number)
+
+    return _might_play(agent, [agent.game.read(position) for position in positions], before_each)

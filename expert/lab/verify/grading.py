@@ -1,0 +1,49 @@
+"""Verifies a folder of rule bases: one row for each, the broken ones included."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from expert.lab.arena.entrants import gather, one_line
+from expert.lab.outputs import write_csv
+from expert.lab.verify.reports import Report
+from expert.lab.verify.verifier import Verifier
+from expert.language.options import LoadOptions
+from expert.support.errors import AdvisorError, MoveError, RuleError
+from expert.support.progress import Progress
+
+
+class Grade(Struct, frozen=True):
+    agent: str
+    positions: int | None = None
+    optimal: int | None = None
+    mistakes: int | None = None
+    exhaustive: bool | None = None
+    never_loses: bool | None = None
+    error: str | None = None
+
+    @classmethod
+    def of(cls, name: str, report: Report) -> "Grade":
+        counts = report.positions, report.optimal, len(report.mistakes)
+        return cls(name, *counts, report.exhaustive, report.never_loses)
+
+
+def grade_all(
+    verifier: Verifier, folder: str, options: LoadOptions, progress: Progress
+) -> Iterator[Grade]:
+    entrants = gather(verifier.game, [folder], options, forgiving=True, seed=verifier.seed)
+    for number, entrant in enumerate(entrants):
+        progress(number, len(entrants))
+        if not entrant.agent:
+            yield Grade(entrant.name, error=entrant.error)
+            continue
+        try:
+            with entrant.agent:
+                yield Grade.of(entrant.name, verifier.verify(entrant.agent, blame=False))
+        except (RuleError, MoveError, AdvisorError) as error:
+            yield Grade(entrant.name, error=one_line(error))
+
+
+def write_grades(path: Path, grades: Iterable[Grade]) -> None:
+    write_csv(path, Grade.__struct_fields__, map(structs.astuple, grades))

@@ -1,0 +1,103 @@
+"""What `verify` found, as plain data that reads as sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from expert.support.text import VALUE_NAMES, count
+
+
+class Mistake(Struct, frozen=True):
+    """The position was worth `value`; after `move` it is worth `value_after`."""
+
+    position: str
+    move: str
+    best: tuple[str, ...]
+    rules: tuple[str, ...]
+    by: str
+    value: int
+    value_after: int
+    symmetry_class: str
+
+    def __str__(self) -> str:
+        return f"{self.position}  {self.harm}"
+
+    @property
+    def harm(self) -> str:
+        change = f"{VALUE_NAMES[self.value]} into {VALUE_NAMES[self.value_after]}"
+        return f"{self.move} turns {change}; best: {' '.join(self.best)}"
+
+    @property
+    def blame(self) -> str:
+        return " + ".join(self.rules) or ("no rule spoke" if self.by == "ties" else self.by)
+
+
+class Defeat(Struct, frozen=True):
+    """`games` counts the ways to beat the agent in this seat; None where it is not known."""
+
+    seat: str
+    moves: tuple[str, ...]
+    games: int | None
+    unavoidable: bool  # The seat is lost even with perfect play.
+
+    def __str__(self) -> str:
+        ways = f" in {count(self.games, 'game')}. The shortest:" if self.games else ":"
+        fate = ", as anyone would be," if self.unavoidable else ""
+        return f"As {self.seat} it is beaten{fate}{ways} {' '.join(self.moves)}"
+
+
+class Change(Struct, frozen=True):
+    position: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    effect: Literal["better", "worse", "same"]
+
+
+class Report(Struct, frozen=True):
+    agent: str
+    positions: int
+    optimal: int
+    exhaustive: bool
+    never_loses: bool | None
+    perfect: bool | None  # every move that it might play is optimal
+    mistakes: list[Mistake]
+    defeats: list[Defeat]
+    interval: tuple[float, float] | None  # 95%, for the optimal share of a sample
+    unsolved: int  # sampled positions that were left out for lack of time
+    changes: list[Change] | None
+    warnings: list[str]  # the commonest of those that came with the mistakes
+    seconds: float
+
+    @property
+    def faultless(self) -> bool:
+        return not self.mistakes and all(defeat.unavoidable for defeat in self.defeats)
+
+    def sentences(self, subject: str) -> Iterator[str]:
+        scope = "positions" if self.exhaustive else "sampled positions"
+        yield f"{subject} is optimal in {self.optimal:,} of {self.positions:,} {scope}."
+        if self.interval:
+            low, high = self.interval
+            yield f"With 95% confidence, that is {low:.1%} to {high:.1%} of such positions."
+        if self.unsolved:
+            yield f"{count(self.unsolved, 'more position')} could not be solved in time."
+        if self.perfect:
+            yield "Proved: every move that it might play is optimal."
+        if self.never_loses:
+            yield "Proved: it never loses, in either seat."
+        elif self.never_loses is None:
+            why = (
+                "its moves depend on chance or the clock" if self.exhaustive else "this is a sample"
+            )
+            yield f"No defeat was found, but that is no proof: {why}."
+
+    def groups(self) -> list[tuple[str, list[Mistake], list[Mistake]]]:
+        """By blame, the most first: the mistakes, and one of each symmetry class among them."""
+        grouped = defaultdict(list)
+        for mistake in self.mistakes:
+            grouped[mistake.blame].append(mistake)
+        return [
+            (blame, some, list({m.symmetry_class: m for m in reversed(some)}.values())[::-1])
+            for blame, some in sorted(grouped.items(), key=lambda pair: -len(pair[1]))
+        ]

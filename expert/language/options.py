@@ -1,0 +1,26 @@
+"""The options with which rule files are loaded."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from expert.language.tree import Source
+from expert.language.workspace import DISK, Workspace
+from expert.support.limits import DEFAULT_LIMITS, Limits
+
+
+class LoadOptions(NamedTuple):
+    limits: Limits = DEFAULT_LIMITS
+    trust: bool = False  # Rules may reach files and the shell.
+    isolated: bool = False  # Rules run in a supervised process.
+    workspace: Workspace = DISK
+
+    def read(self, path: Path) -> Source:
+        return self.workspace.read(path, self.limits)
+
+    def with_buffers(self, buffers: Mapping[Path, str]) -> "LoadOptions":
+        """The same options, with these texts in place of the files on disk."""
+        return self._replace(workspace=Workspace(buffers))
+
+
+DEFAULT_OPTIONS = LoadOptions()

@@ -1,0 +1,148 @@
+"""From the words of `--agent` to an agent."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from expert.games.game import Game
+from expert.games.loading import load_game
+from expert.language.loading import load
+from expert.language.options import LoadOptions
+from expert.play.agent import Agent
+from expert.play.agentfile import AgentFile, read_agent_file
+from expert.play.mapping import foreign_stage
+from expert.play.rules import RuleStage, host_of
+from expert.play.spec import split_options, split_stages
+from expert.play.stage import Stage
+from expert.support.errors import UsageError
+from expert.support.files import exists, is_folder, is_rule_file, is_yaml
+from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.text import unknown
+
+_SPEAKS = re.compile(r"\((?:choose|prefer|avoid|chosen)\s|\A[^(]*\Z")  # or only includes
+
+
+def load_agent(
+    game: "str | Path | Game[Any]",
+    agent: str | Path | None = None,
+    seed: int = 0,
+    *,
+    isolated: bool = False,
+    trust: bool = False,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Agent:
+    """Load an agent by the same words as on the command line.
+
+    `isolated` runs its rules in a supervised process. `trust` lets them reach files and the shell.
+    """
+    return plan_agent(load_game(game), agent, LoadOptions(limits, trust, isolated), seed).open()
+
+
+def plan_agent(
+    game: Game[Any],
+    words: str | Path | None,
+    load_options: LoadOptions,
+    seed: int = 0,
+    folder: Path = Path(),
+) -> Agent:
+    """An agent whose files are read and checked, but from which nothing has run yet.
+
+    Paths start from `folder`.
+    """
+    name = str(game.default_agent if words is None else words)
+    builder = _Builder(game, load_options)
+    builder.add(name, folder)
+    return Agent(game, name, builder.stages, builder.ties or "random", seed)
+
+
+def rule_bases(game: Game[Any]) -> dict[str, Path]:
+    """By name, the files in the game's folders that are strategies and not libraries."""
+    return {
+        path.stem: path
+        for folder in reversed(game.folders)
+        for path in sorted(folder.glob("*.clp"))
+        if _SPEAKS.search(path.read_text(encoding="utf-8", errors="replace"))
+    }
+
+
+class _Builder:
+    def __init__(self, game: Game[Any], load_options: LoadOptions) -> None:
+        self.game = game
+        self.load_options = load_options
+        self.stages: list[tuple[str, Stage]] = []
+        self.ties: str | None = None
+
+    def add(self, words: str, folder: Path) -> None:
+        for part in split_stages(words, folder):
+            name, options = split_options(part, folder)
+            if is_yaml(name):
+                self._add_file(folder / name, options)
+            elif path := self._rule_file(name, folder):
+                if options:
+                    raise UsageError(f"{name} is a rule base, and takes no options")
+                self._add_rules(name, path)
+            else:
+                self._add_advisor(name, options, folder)
+
+    def _rule_file(self, name: str, folder: Path) -> Path | None:
+        path = folder / name
+        if is_rule_file(path):
+            renamed = path.with_name(path.name + ".txt")  # as Notepad saves it
+            return renamed if not exists(path) and exists(renamed) else path
+        for shelf in self.game.folders:
+            if re.fullmatch(r"[\w-]+", name) and exists(shelf / f"{name}.clp"):
+                return shelf / f"{name}.clp"
+        is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
+        return path if exists(path) and not is_other else None
+
+    def _add_rules(self, name: str, path: Path, file: AgentFile | None = None) -> None:
+        source = self.load_options.read(path)
+        leave_out = file.content.leave_out if file else ()
+        if file and file.content.mapping:
+            stage = foreign_stage(self.game, source, file, file.content.mapping, self.load_options)
+        else:
+            program = load([source], host_of(self.game), self.load_options, leave_out)
+            stage = RuleStage(self.game, program, self.load_options)
+        self.stages.append((name, stage))
+        if stage.program.ties == "first":
+            self.ties = self.ties or "first"
+
+    def _add_advisor(self, name: str, options: Mapping[str, str], folder: Path) -> None:
+        from expert.play.advisors import advisors, make_advisor
+
+        if name not in advisors():
+            if is_folder(folder / name):
+                raise UsageError(f"{name} is a folder; only arena and verify take one")
+            if ".py:" in name or name.endswith(".py"):
+                raise UsageError(f"{name}: an advisor is found by its entry point, not by its file")
+            if name.endswith(".npz"):
+                raise UsageError(
+                    f"{name} is a model; give it to its learner, as in menace:model={name}"
+                )
+            own = (path.name for path in sorted(folder.glob("*.clp")) if path.stem == name)
+            choices = unknown("agent", name, [*own, *rule_bases(self.game), *advisors()])
+            raise UsageError(f"{choices} A .clp or .yaml path will do too.")
+        self.stages.append((name, make_advisor(self.game, name, options, folder)))
+
+    def _add_file(self, path: Path, options: Mapping[str, str]) -> None:
+        file = read_agent_file(path, self.load_options.limits)
+        told = file.content
+        for option in options.keys() - {"rules"}:
+            raise UsageError(f"{path}: {unknown('option', option, ['rules'])}")
+        self.ties = told.ties or self.ties
+        rules = options.get("rules", told.rules)
+        if not rules and (told.mapping or not told.advisors):
+            raise file.error("", f"name the rules here, or as in {path}:rules=mine.clp")
+        if rules:
+            found = self._rule_file(rules, Path() if options else path.parent)
+            if not found:
+                raise file.error(
+                    ".rules", f"{rules} is no rule file; only arena and verify take a folder"
+                )
+            self._add_rules(rules, found, file)
+        for index, words in enumerate(told.advisors):
+            try:
+                self._add_advisor(*split_options(words, path.parent), path.parent)
+            except UsageError as error:
+                raise file.error(f".advisors[{index}]", error.message) from None

@@ -1,0 +1,1 @@
+"""Supervised worker processes, for work that may hang, crash or use up the memory."""

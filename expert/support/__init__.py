@@ -1,0 +1,1 @@
+"""Errors and diagnostics, limits, files, YAML, text and seeds. Every other package uses these."""

@@ -1,0 +1,37 @@
+"""Notices when the files that something was made from have changed."""
+
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Self
+
+_open: ContextVar[tuple["FileWatch", ...]] = ContextVar("reads", default=())
+
+
+class FileWatch:
+    """Inside `with FileWatch() as reads`, every file that expert reads is noted, as it was then."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[Path, object] = {}
+
+    def __enter__(self) -> Self:
+        _open.set((*_open.get(), self))
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        _open.set(_open.get()[:-1])
+
+    def changed(self) -> bool:
+        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+
+
+def note_read(path: Path) -> None:
+    for reads in _open.get():
+        reads._stamps.setdefault(path.absolute(), _stamp(path))
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
