@@ -1,4 +1,4 @@
-"""One fault in a file, and how it reads."""
+"""An error or a warning about a place in a file."""
 
 from typing import Literal
 

@@ -91,5 +91,5 @@ class CheckError(RuleError):
 
 
 def described(error: Exception) -> str:
-    """Ours by its message; any other with its class, which its message may not make plain."""
+    """Describe an error. One that is not an ExpertError is shown with its class."""
     return str(error) if isinstance(error, ExpertError) else repr(error)

@@ -1,50 +1,53 @@
-"""Files as people save them, and writes that lose nothing."""
+"""Read text files, and write them atomically."""
 
 import codecs
 import itertools
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from expert.support.errors import FileError
 from expert.support.limits import DEFAULT_LIMITS, Limits
 from expert.support.watch import note_read
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 KNOWLEDGE = Path(import_module("expert.knowledge").__path__[0])
 
 # Notepad adds .txt to whatever it saves.
 RULE_SUFFIXES = (".clp", ".clp.txt")
 _YAML_SUFFIXES = (".yaml", ".yml", ".yaml.txt")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Latin-1 takes the five bytes that Windows-1252 leaves undefined, so any file can be read.
+_BYTE_ENCODINGS = ["utf_8", "cp1252", "latin_1"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def decode(data: bytes) -> str:
-    """Text with plain line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-    # Joining files leaves marks in the middle, and DOS editors end a file with Ctrl-Z.
-    text = text.replace("\ufeff", "").rstrip("\x1a\0")
+    """Decode a file, and give it plain line ends."""
+    from charset_normalizer import from_bytes
+
+    # Any two bytes are a character in UTF-16, but source code in UTF-16 has a mark or zero bytes.
+    may_be_wide = b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    matches = from_bytes(
+        data.removeprefix(codecs.BOM_UTF8),
+        cp_isolation=_BYTE_ENCODINGS + _WIDE_ENCODINGS * may_be_wide,
+        threshold=math.inf,  # Source code does not look like prose.
+        preemptive_behaviour=False,
+    )
+    # Joining files leaves byte order marks in the middle, and DOS editors end a file with Ctrl-Z.
+    text = str(min(matches, key=_preference)).replace("\ufeff", "").rstrip("\x1a\0")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[:400:2].count(0), data[1:400:2].count(0)
-    if max(even, odd) > len(data[:400]) // 4:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
+def _preference(match: "CharsetMatch") -> tuple[bool, bool, int]:
+    """`best()` judges by samples, and takes a long UTF-8 file with one accent for Windows-1252."""
+    ranks = (n for n, name in enumerate(_BYTE_ENCODINGS) if name in match.could_be_from_charset)
+    return "\0" in str(match).rstrip("\0"), not match.bom, next(ranks, len(_BYTE_ENCODINGS))
 
 
 @contextmanager
@@ -68,14 +71,11 @@ def read_text(path: Path, limits: Limits = DEFAULT_LIMITS) -> str:
     return decode(data)
 
 
-def lines_of(path: Path) -> Iterator[str]:
-    """For files of any length."""
+def lines_of(path: Path) -> list[str]:
+    """Read a file that has no limit on its size, such as saved games."""
     note_read(path)
     with failing_as(path, "read"):
-        with path.open("rb") as start:
-            encoding = _encoding(start.read(400)).replace("utf-8", "utf-8-sig")
-        with path.open(encoding=encoding, errors="replace") as file:
-            yield from file
+        return decode(path.read_bytes()).split("\n")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -127,7 +127,7 @@ def check_writable(path: Path) -> None:
 
 
 def check_outputs(*paths: Path | None) -> None:
-    """Before long work: its results may replace earlier ones, but nothing that a person wrote.
+    """Check before long work that its results would replace only earlier results.
 
     In `--csv a.clp b.clp`, where the table's name was forgotten, a.clp would be lost.
     """
@@ -162,7 +162,7 @@ def is_folder(path: str | Path) -> bool:
 
 
 def exists(path: str | Path) -> bool:
-    """Unlike `Path.exists`, this takes any text, however long."""
+    """Unlike `Path.exists`, this does not raise for text that is too long to be a path."""
     return bool(str(path)) and os.path.exists(path)
 
 
@@ -171,7 +171,7 @@ def is_shipped(path: Path) -> bool:
 
 
 def shown(path: Path) -> str:
-    """The path as messages give it: relative where it lies under the working folder."""
+    """Return the path for use in a message: relative if it is under the working folder."""
     try:
         return str(path.relative_to(Path.cwd()))
     except (ValueError, OSError):
@@ -179,9 +179,10 @@ def shown(path: Path) -> str:
 
 
 def cache_folder() -> Path | None:
-    """Where compiled things are kept between runs; None if nowhere can be written."""
-    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
-    folder = Path(os.environ.get("EXPERT_CACHE") or Path(os.path.expanduser(home), "expert"))
+    """Return the folder for compiled grammars and kernels, or None if it cannot be written."""
+    from platformdirs import user_cache_path
+
+    folder = Path(os.environ.get("EXPERT_CACHE") or user_cache_path("expert", appauthor=False))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:

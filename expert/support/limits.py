@@ -1,4 +1,4 @@
-"""How much a rule base may take before it is stopped."""
+"""The limits on the size, time and memory of a rule base."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ _Positive = Annotated[int, Meta(gt=0)]
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
-    """Size and nesting are for each file; the others are for each decision."""
+    """`file_kb` and `nesting` apply to each file, and the others to each decision."""
 
     file_kb: _Positive = 2048
     nesting: _Positive = 100

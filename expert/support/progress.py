@@ -1,14 +1,14 @@
-"""What long work shares: how it reports its progress, and how many cores it may take."""
+"""Progress callbacks, and the number of cores, for long-running work."""
 
 import os
 from collections.abc import Callable
 
-# Takes the work done and, where it is known, the work there is.
+# Called with the amount of work done, and the total if it is known.
 Progress = Callable[[int, int | None], None]
 
 
 def no_progress(done: int, total: int | None) -> None:
-    """For callers that show none."""
+    """Ignore progress reports."""
 
 
 def cores() -> int:

@@ -3,5 +3,5 @@
 from hashlib import blake2b
 
 
-def derive_seed(seed: int, words: object) -> int:
-    return int.from_bytes(blake2b(f"{seed} {words}".encode(), digest_size=7).digest())
+def derive_seed(seed: int, key: object) -> int:
+    return int.from_bytes(blake2b(f"{seed} {key}".encode(), digest_size=7).digest())

@@ -11,7 +11,7 @@ VALUE_NAMES = {1: "a win", 0: "a draw", -1: "a loss"}
 
 
 def printable(text: str) -> str:
-    """`text` with whatever a terminal would obey spelt out."""
+    """Escape the characters that a terminal would treat as commands."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -30,7 +30,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def unknown(kind: str, word: str, known: Iterable[str]) -> str:
-    """A whole message: what is wrong, the likeliest slip, and what would be right."""
+    """Write the message for an unknown name, with a guess and the valid choices."""
     names = list(known)
     guess = did_you_mean(word, names)
     choices = f"Choose from {', '.join(names)}." if names else "There are none."

@@ -1,14 +1,14 @@
-"""Notices when the files that something was made from have changed."""
+"""Detect changes to the files that something was loaded from."""
 
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Self
 
-_open: ContextVar[tuple["FileWatch", ...]] = ContextVar("reads", default=())
+_open: ContextVar[tuple["FileWatch", ...]] = ContextVar("watches", default=())
 
 
 class FileWatch:
-    """Inside `with FileWatch() as reads`, every file that expert reads is noted, as it was then."""
+    """Remembers the size and time of every file that expert reads inside its `with` block."""
 
     def __init__(self) -> None:
         self._stamps: dict[Path, object] = {}
@@ -25,8 +25,8 @@ class FileWatch:
 
 
 def note_read(path: Path) -> None:
-    for reads in _open.get():
-        reads._stamps.setdefault(path.absolute(), _stamp(path))
+    for watch in _open.get():
+        watch._stamps.setdefault(path.absolute(), _stamp(path))
 
 
 def _stamp(path: Path) -> object:

@@ -1,11 +1,11 @@
-"""YAML files read into typed structs, with the file and line of every mistake.
+"""Read YAML files into typed structs, and report the file and line of every mistake.
 
 Every scalar is read as text and converted by the struct's types, so the position 0011 and the
 mark `no` stay what they look like. No tag is ever constructed.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -22,7 +22,7 @@ _MOST_ALIASED = 100_000  # values
 
 
 class YamlFile(Generic[Shape]):
-    """`content` is the struct; `error` blames a place in it, written like `.cases[2].play`."""
+    """`content` is the struct. A place in it is written like `.cases[2].play`."""
 
     def __init__(
         self, path: Path, shape: type[Shape], version: int, limits: Limits = DEFAULT_LIMITS
@@ -30,8 +30,8 @@ class YamlFile(Generic[Shape]):
         self.name = shown(path)
         self._limits = limits
         self._lines: dict[str, int] = {}
-        self._anchors: dict[str, tuple[object, int]] = {}
-        self._size = self._aliased = 0
+        self._visited: set[yaml.Node] = set()
+        self._aliased = 0
         data = self._read(read_text(path, limits))
         if not isinstance(data, dict):
             raise self.error("", "expected lines of the form  key: value")
@@ -53,74 +53,66 @@ class YamlFile(Generic[Shape]):
     def _read(self, text: str) -> object:
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         try:
-            events = (e for e in yaml.parse(text, loader) if not _is_frame(e))
-            data = self._value(next(events, None), events, "", 0)
-            if extra := next(events, None):
-                raise self._at(extra, "a file holds one document")
+            self._check_events(yaml.parse(text, loader))
+            root = yaml.compose(text, loader)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             line = mark.line + 1 if mark else None
             problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
             if line and "\t" in "".join(text.split("\n")[line - 1 : line]):
                 problem += "; YAML indents with spaces, not tabs"
+            if problem.startswith("but found another document"):
+                problem = "a file holds one document"
             if problem.startswith("mapping values"):
                 problem += "; quote a value that has a colon"
             if "\u00a0" in text:
                 problem += "; the file has a no-break space, which is no space to YAML"
             raise FileError(f"not valid YAML: {problem}", file=self.name, line=line) from None
-        return data
+        return root and self._value(root, "", 0)
 
-    def _value(self, event: Any, events: Iterator[Any], place: str, depth: int) -> object:
-        if event is None:
-            return None
-        self._lines.setdefault(place, event.start_mark.line + 1)
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        if event.tag:
-            raise self._at(event, f"the tag {event.tag} is not allowed")
+    def _check_events(self, events: Iterable[Any]) -> None:
+        """`yaml.compose` hides which tags were written, and crashes on very deep nesting."""
+        depth = 0
+        for event in events:
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            self._check_depth(event, depth - 1)
+            if getattr(event, "tag", None):
+                raise self._at(event, f"the tag {event.tag} is not allowed")
+
+    def _check_depth(self, node: Any, depth: int) -> None:
         if depth > self._limits.nesting:
-            raise self._at(event, f"nests deeper than the limit, nesting={self._limits.nesting}")
-        size_before, self._size = self._size, self._size + 1
-        value: object
-        if isinstance(event, yaml.ScalarEvent):
-            value = self._scalar(event)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            items = enumerate(_until(yaml.SequenceEndEvent, events))
-            value = [self._value(item, events, f"{place}[{n}]", depth + 1) for n, item in items]
-        else:
-            value = self._mapping(events, place, depth + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._size - size_before
-        return value
+            raise self._at(node, f"nests deeper than the limit, nesting={self._limits.nesting}")
 
-    def _scalar(self, event: Any) -> str | None:
-        if not event.style and event.value[:1] in ("\u201c", "\u201d", "\u2018", "\u2019"):
-            raise self._at(event, f'replace the typographic quote {event.value[0]} with a plain "')
-        return event.value if event.value or event.style else None
+    def _value(self, node: Any, place: str, depth: int) -> object:
+        self._lines.setdefault(place, node.start_mark.line + 1)
+        self._check_depth(node, depth)  # An alias may contain itself.
+        self._aliased += node in self._visited
+        self._visited.add(node)
+        if self._aliased > _MOST_ALIASED:
+            raise self._at(node, f"the aliases expand to more than {_MOST_ALIASED:,} values")
+        if isinstance(node, yaml.SequenceNode):
+            items = enumerate(node.value)
+            return [self._value(item, f"{place}[{n}]", depth + 1) for n, item in items]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, place, depth + 1)
+        if not node.style and node.value[:1] in ("\u201c", "\u201d", "\u2018", "\u2019"):
+            raise self._at(node, f'replace the typographic quote {node.value[0]} with a plain "')
+        return node.value if node.value or node.style else None
 
-    def _mapping(self, events: Iterator[Any], place: str, depth: int) -> dict[str, object]:
+    def _mapping(self, node: Any, place: str, depth: int) -> dict[str, object]:
         mapping: dict[str, object] = {}
-        for key in _until(yaml.MappingEndEvent, events):
-            if not isinstance(key, yaml.ScalarEvent):
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
                 raise self._at(key, "a key must be a word")
             if key.value in mapping:
                 raise self._at(key, f"the key {key.value} is given twice")
-            self._lines[f"{place}.{key.value}"] = key.start_mark.line + 1 if key.start_mark else 1
-            mapping[key.value] = self._value(next(events), events, f"{place}.{key.value}", depth)
+            self._lines[f"{place}.{key.value}"] = key.start_mark.line + 1
+            mapping[key.value] = self._value(value, f"{place}.{key.value}", depth)
         return mapping
 
-    def _alias(self, event: Any) -> object:
-        if event.anchor not in self._anchors:
-            raise self._at(event, f"no anchor &{event.anchor} ends before this alias")
-        value, size = self._anchors[event.anchor]
-        self._size += size
-        self._aliased += size
-        if self._aliased > _MOST_ALIASED:
-            raise self._at(event, f"the aliases expand to more than {_MOST_ALIASED:,} values")
-        return value
-
-    def _at(self, event: Any, message: str) -> FileError:
-        return FileError(message, file=self.name, line=event.start_mark.line + 1)
+    def _at(self, node: Any, message: str) -> FileError:
+        return FileError(message, file=self.name, line=node.start_mark.line + 1)
 
     def _invalid(self, complaint: str, shape: type) -> FileError:
         message, _, place = complaint.removesuffix("`").partition(" - at `$")
@@ -147,15 +139,6 @@ _PLAIN_WORDS = (
     ("`null`", "nothing"),
     ("Invalid enum value", "it cannot be"),
 )
-
-
-def _is_frame(event: object) -> bool:
-    return type(event).__name__.startswith(("Stream", "Document"))
-
-
-def _until(end: type, events: Iterator[Any]) -> Iterator[Any]:
-    while not isinstance(event := next(events), end):
-        yield event
 
 
 def _keys_at(shape: type, place: str) -> list[str]:

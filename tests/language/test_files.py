@@ -1,6 +1,7 @@
 import pytest
 
 import expert
+from expert.support.files import decode
 
 RULE = '; ties: first\n(defrule caf\u00e9 "D\u00e9j\u00e0 vu"\n\t=>\n\t(choose 2,1))\n'
 
@@ -13,6 +14,27 @@ def test_files_as_people_save_them(write, encoding, line_end):
     name = write("mis reglas/a\u00f1o+1.clp.txt", RULE.replace("\n", line_end).encode(encoding))
     (firing,) = expert.load_agent("tictactoe", name).explain("start").fired
     assert (firing.rule, firing.comment, firing.line) == ("caf\u00e9", "D\u00e9j\u00e0 vu", 2)
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        (b"(defrule a =>)\n" * 400 + "; caf\u00e9".encode(), "; caf\u00e9"),
+        (b"; 5 \x80\n", "; 5 \u20ac\n"),
+        (b"\xef\xbb\xbf; caf\xe9", "; caf\u00e9"),
+        (b"; \x81 caf\xe9 ", "caf\u00e9 "),
+        (b"(defrule a =>)\x1a\0\0\0", "(defrule a =>)"),
+        ("; \u65e5\u672c\n".encode("utf-16-be"), "; \u65e5\u672c\n"),
+    ],
+    ids=range(6),
+)
+def test_text_that_is_hard_to_tell_is_decoded_rightly(data, text):
+    assert decode(data).endswith(text) and "\u00bb" not in decode(data)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_an_empty_file_with_a_byte_order_mark_is_empty(encoding):
+    assert decode("".encode(encoding)) == ""
 
 
 def test_an_include_is_loaded_once_and_passes_on_no_ties(write):
@@ -52,8 +74,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("name: \u201cmine\u201d", "typographic"),
         ("rows: " + "[" * 5000, "nesting"),
         (BOMB, "aliases expand"),
+        ("rows: &self [*self]", "nesting"),
+        ("rows: 3\n---\nrows: 4", "one document"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_yaml_mistakes(write, text, said):
     with pytest.raises(expert.ExpertError, match=said):
