@@ -10,7 +10,6 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from expert import Advice, Game
-from expert.games.kinarow import KInARow
 from expert.lab.positions import all_positions
 from expert.play.learner import Episode
 from expert.support.errors import UsageError
@@ -67,7 +66,7 @@ class Menace(Trained[Settings]):
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         self._worths = self._worths or [self._solve(side) for side in self._sides]
-        known, (_, actions) = self._worths[self._side(state)], self._seen_as(state)
+        known, (_, actions) = self._worths[self.game.canonical_player(state)], self._seen_as(state)
         worths = {move: known.get(actions[move], _UNTRIED) for move in moves}
         best = max(worths.values())
         note = f"it is worth {best[1]:.3g} on average and {best[0]:.3g} at worst"
@@ -80,7 +79,7 @@ class Menace(Trained[Settings]):
     def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
         """Mostly the move tried least; else the best, by the values as they last stood."""
         key, actions = self._seen_as(state)
-        side = self._side(state)
+        side = self.game.canonical_player(state)
         if self._stale and rng.random() >= self.settings.exploration:
             known = self._stale[side]
             return max(moves, key=lambda move: (known.get(actions[move], _UNTRIED), rng.random()))
@@ -94,17 +93,11 @@ class Menace(Trained[Settings]):
             outcome = (_LOSS, _DRAW, _WIN)[1 + game.value(episode.end, player)]
             for step in reversed(episode.steps_of(game, player)):
                 key, actions = self._seen_as(step.state)
-                tried = self._sides[self._side(step.state)].setdefault(key, {})
+                tried = self._sides[self.game.canonical_player(step.state)].setdefault(key, {})
                 tried.setdefault(actions[step.move], Counter())[outcome] += 1
                 outcome = key
         self.games += 1
         self._stale, self._worths = self._worths or self._stale, None
-
-    def _side(self, state: Any) -> int:
-        """Whose model applies. Where o began, x stands where o usually does."""
-        if isinstance(self.game, KInARow):
-            return int(len(state.cells) - state.cells.count(".")) % 2
-        return self.game.to_move(state)
 
     def _seen_as(self, state: Any) -> tuple[str, dict[str, str]]:
         game = self.game

@@ -13,7 +13,6 @@ from expert import Advice, Game
 from expert.support.errors import UsageError
 from expert.support.extras import require
 
-from .learning.features import raw_features
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .options import Count
 
@@ -69,7 +68,7 @@ class Network(Trained[Settings]):
     def encode(self, states: Sequence[Any]) -> Matrix:
         rows = np.zeros((len(states), len(self.inputs)))
         for row, state in zip(rows, states):
-            names = self.inputs.keys() & raw_features(self.game, state)
+            names = self.inputs.keys() & self.game.input_features(state)
             row[[self.inputs[name] for name in names]] = 1
         return rows
 

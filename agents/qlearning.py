@@ -9,17 +9,14 @@ import numpy as np
 from msgspec import Struct
 
 from expert import Advice, Game
-from expert.games.board import BoardGame
-from expert.games.quarto import Quarto
 from expert.play.learner import Episode
 from expert.support.errors import UsageError
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
-from .learning.values import FeatureValues, QuartoTableValues, TableValues, Values
+from .learning.values import FeatureValues, Values, value_table
 from .options import Count, Share
 
 Form = Literal["table", "features"]
-_LARGEST_TABLE_BOARD = 12
 _GAMES_TO_HALVE_THE_RATE = 2000
 
 
@@ -53,7 +50,7 @@ class QLearning(Trained[Settings]):
         rate: Share | None = None,
         entries: Count | None = None,
     ) -> None:
-        is_large = isinstance(game, BoardGame) and len(game.squares) > _LARGEST_TABLE_BOARD
+        is_large = not game.fits_value_table()
         by_features = (form or ("features" if is_large else "table")) == "features"
         defaults = (
             Settings("features", exploration=0.05, rate=0.1)
@@ -79,10 +76,8 @@ class QLearning(Trained[Settings]):
         self._values: Values
         if self.settings.form == "features":
             self._values = FeatureValues(game, self._weights)
-        elif isinstance(game, Quarto):
-            self._values = QuartoTableValues(game, self._weights, self.settings.entries)
         else:
-            self._values = TableValues(game, self._weights, self.settings.entries)
+            self._values = value_table(game, self._weights, self.settings.entries)
         self.default_games = 2500 if is_large else 30_000
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:

@@ -4,18 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from expert import Advice, Game
-from expert.games.kinarow import MARKS, KInARow, Position
+from expert.games.kinarow import MARKS, Position, require_k_in_a_row
 from expert.play.stage import drawn
-from expert.support.errors import UsageError
 
 
 class ShortestWin:
     """For k in a row: wins, else blocks, else heads for the nearest line."""
 
     def __init__(self, game: Game[Any]) -> None:
-        if not isinstance(game, KInARow):
-            raise UsageError(f"shortest-win plays k-in-a-row games, and {game.name} is not one")
-        self.game = game
+        self.game = require_k_in_a_row(game, "shortest-win")
 
     def advise(self, state: Position, moves: Sequence[str], seed: int) -> Advice:
         paths = {move: path for move in moves if (path := self._path(state, move, state.turn))}

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from expert import Advice, Game
-from expert.games.quarto import Quarto
 from expert.play.stage import drawn
 
 from .options import Count, Seconds
 from .search.exact import Exact
-from .search.opening import Opening, placed, tension
+from .search.opening import Opening
 from .search.scores import (
     TO_THE_END,
     WIN,
@@ -56,7 +55,8 @@ class Solver(Exact):
                 at_once, dict.fromkeys(at_once, 1), "it wins at once", 1, [drawn(at_once, seed)]
             )
             return
-        order = self._likeliest_first(state, moves)
+        search = self.search
+        order = search.order_moves(state, moves) if isinstance(search, Opening) else moves
         safe = next((move for move in order if self._gets(state, move, 0, clock)), None)
         if safe is None:
             yield Advice(moves, dict.fromkeys(moves, -1), "every move loses")
@@ -64,7 +64,7 @@ class Solver(Exact):
             return
         yield Advice([safe], {safe: 0}, "it does not lose; there was no time to prove more")
         thorough = self.reaches(state)
-        if not thorough and self.search.score(state, TO_THE_END, 0, 1, clock) < 1:
+        if not thorough and search.score(state, TO_THE_END, 0, 1, clock) < 1:
             yield Advice([safe], {safe: 0}, "it holds the draw; the other moves were not solved")
             return
         for move in order:
@@ -80,19 +80,6 @@ class Solver(Exact):
             yield self._by_distance(state, best, values, seed, clock)
         else:
             yield from self._by_traps(state, [m for m in order if m in best], values, seed, clock)
-
-    def _likeliest_first(self, state: Any, moves: Sequence[str]) -> list[str]:
-        """In Quarto, moves that the book vouches for, and then those with the shortest proofs."""
-        game, search = self.game, self.search
-        if not isinstance(game, Quarto) or not isinstance(search, Opening):
-            return list(moves)
-
-        def rank(move: str) -> tuple[int, int]:
-            after = game.play(state, move)
-            turns = search.turns(after) if state.hand and placed(after) <= 4 else [after]
-            return not search.cannot_win(turns[0]), -tension(game, after)
-
-        return sorted(moves, key=rank)
 
     def _by_distance(
         self, state: Any, moves: Sequence[str], values: dict[str, float], seed: int, clock: Clock

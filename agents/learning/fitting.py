@@ -14,7 +14,6 @@ from expert.lab.train.examples import Example
 from expert.lab.train.supervised import Lesson, Structure, Study
 
 from ..network import Layers, Matrix, Network, forward
-from .features import raw_features
 
 _STRUCTURES = ("16", "32", "64", "128", "256", "64x64")
 _SEEDS = 3
@@ -44,7 +43,7 @@ class _Fitter:
         self.lesson = lesson
         if not network.layers:
             examples = lesson.split.training
-            names = {name for each in examples for name in raw_features(network.game, each.state)}
+            names = {name for each in examples for name in network.game.input_features(each.state)}
             network.inputs = {name: n for n, name in enumerate(sorted(names))}
             moves = {move for part in lesson.split for each in part for move in each.values}
             network.outputs = {move: n for n, move in enumerate(sorted(moves))}

@@ -14,7 +14,6 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from expert import Game
-from expert.games.board import BoardGame
 from expert.play.learner import CurvePoint
 from expert.support.errors import FileError, UsageError
 from expert.support.files import failing_as, write_atomically
@@ -66,7 +65,7 @@ class Trained(ABC, Generic[Settings]):
             MODEL_FILE_VERSION,
             self.name,
             self.game.name,
-            _rules(self.game),
+            self.game.model_identity(),
             settings,
             self.games,
             self.curve,
@@ -112,7 +111,7 @@ class Trained(ABC, Generic[Settings]):
             return other_version(header.version, MODEL_FILE_VERSION)
         if header.learner != self.name:
             return f"this is a {header.learner} model, not a {self.name} model"
-        if header.rules != _rules(self.game):
+        if header.rules != self.game.model_identity():
             other = header.game if header.game != self.game.name else header.rules
             return f"this model is for {other}, not for {self.game.name}"
         return ""
@@ -137,10 +136,6 @@ def _unpacked(path: Path) -> dict[str, NDArray[Any]]:
             raise ValueError("it unpacks to more than 1 GB")
     with np.load(path, allow_pickle=False) as file:
         return dict(file)
-
-
-def _rules(game: Game[Any]) -> str:
-    return repr(game) if isinstance(game, BoardGame) else game.name
 
 
 def pack_texts(texts: list[str]) -> NDArray[np.uint8]:

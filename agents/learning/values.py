@@ -1,13 +1,12 @@
 """The two forms in which Q-learning keeps its values."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import singledispatch
 from typing import Any, Protocol
 
 from expert import Game
 from expert.games.quarto import PIECES, Position, Quarto
 from expert.play.learner import Step
-
-from .features import features_after
 
 _MOST_REMEMBERED = 50_000
 
@@ -56,7 +55,7 @@ class FeatureValues:
         return [self._memo.recall((seen, move), self._after, state, move) for move in moves]
 
     def _after(self, state: Any, move: str) -> list[str]:
-        return features_after(self.game, self.game.play(state, move), self.game.to_move(state))
+        return self.game.afterstate_features(self.game.play(state, move), self.game.to_move(state))
 
 
 class TableValues:
@@ -137,3 +136,12 @@ class QuartoTableValues(TableValues):
 
     def _standard(self, state: Position) -> Any:
         return self._memo.recall(state, self.game.standard, state)
+
+
+@singledispatch
+def value_table(game: Game[Any], weights: dict[str, float], most: int) -> TableValues:
+    """Return the kind of table that is registered for this type of game."""
+    return TableValues(game, weights, most)
+
+
+value_table.register(Quarto, QuartoTableValues)

@@ -4,19 +4,11 @@ from functools import partial
 from typing import Any
 
 from expert import Game
-from expert.games.kinarow import KInARow
-from expert.games.quarto import Quarto
 from expert.support.progress import Progress, no_progress
 
 from . import Searching
-from .opening import PROGRESS_STEPS, Opening, placed
-from .scores import (
-    TO_THE_END,
-    Clock,
-    OutOfTime,
-    Search,
-    score_of_move,
-)
+from .opening import PROGRESS_STEPS, Opening, with_opening
+from .scores import TO_THE_END, Clock, OutOfTime, Search, score_of_move
 
 
 class Exact(Searching):
@@ -25,15 +17,10 @@ class Exact(Searching):
         self.book = book
 
     def _make_search(self) -> Search:
-        search = super()._make_search()
-        return Opening(self.game, search, self.book) if isinstance(self.game, Quarto) else search
+        return with_opening(self.game, super()._make_search(), self.book)
 
     def reaches(self, state: Any) -> bool:
-        if isinstance(self.game, Quarto):
-            return placed(state) >= 6
-        if isinstance(self.game, KInARow):
-            return bool(state.cells.count(".") <= (26 if self.game.gravity else 14))
-        return True
+        return self.game.is_quickly_solved(state)
 
     def value(
         self, state: Any, seconds: float | None = None, progress: Progress = no_progress

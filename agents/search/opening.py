@@ -5,8 +5,11 @@ Above the kernel sits a proof over symmetry classes, on all cores. What it prove
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import singledispatch
 from pathlib import Path
+from typing import Any
 
+from expert.games.game import Game
 from expert.games.quarto import TRAIT_BITS, Position, Quarto
 from expert.support.progress import Progress, cores, no_progress
 
@@ -92,6 +95,16 @@ class Opening:
         }
         return [turns[key] for key in sorted(turns, key=lambda key: self._rank(key, turns[key]))]
 
+    def order_moves(self, state: Position, moves: Sequence[str]) -> list[str]:
+        """Put first the moves that the book proves safe, and then those with short proofs."""
+
+        def rank(move: str) -> tuple[int, int]:
+            after = self.game.play(state, move)
+            turns = self.turns(after) if state.hand and placed(after) <= 4 else [after]
+            return not self.cannot_win(turns[0]), -tension(self.game, after)
+
+        return sorted(moves, key=rank)
+
     def _rank(self, key: str, turn: Position) -> tuple[int, int]:
         return self.bounds.get(key, (-1, 1))[1], -tension(self.game, turn)
 
@@ -126,6 +139,15 @@ class Opening:
             finally:
                 shared.stop()
         return False
+
+
+@singledispatch
+def with_opening(game: Game[Any], search: Search, book: bool) -> Search:
+    """Wrap the search in the opening search that is registered for this type of game, if any."""
+    return search
+
+
+with_opening.register(Quarto, Opening)
 
 
 def tension(game: Quarto, state: Position) -> int:

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from functools import singledispatch
 from typing import Any
 
 from expert.games.game import Game
-from expert.games.kinarow import KInARow
+from expert.games.kinarow import MARKS, require_k_in_a_row
 from expert.support.errors import UsageError
 from expert.support.extras import require
 from expert.support.text import did_you_mean
+
+_ADAPTER = "apart from its own games, OpenSpiel"
 
 
 def import_pyspiel() -> Any:
@@ -88,10 +91,37 @@ class OpenSpielGame(Game[Any]):
         return facts
 
 
+@singledispatch
 def moves_by_action(game: Game[Any]) -> Sequence[str]:
-    """Our move for each of OpenSpiel's actions."""
-    if isinstance(game, OpenSpielGame):
-        return [str(action) for action in range(game.spiel.num_distinct_actions())]
-    if isinstance(game, KInARow):
-        return game.column_names if game.gravity else game.squares
-    raise UsageError(f"OpenSpiel has no {game.name}")
+    """Return our move for each of OpenSpiel's actions."""
+    game = require_k_in_a_row(game, _ADAPTER)
+    return game.column_names if game.gravity else game.squares
+
+
+@moves_by_action.register
+def _numbered_moves(game: OpenSpielGame) -> Sequence[str]:
+    return [str(action) for action in range(game.spiel.num_distinct_actions())]
+
+
+@singledispatch
+def to_openspiel_state(game: Game[Any], state: Any) -> Any:
+    """Return the OpenSpiel state that matches one of ours."""
+    game = require_k_in_a_row(game, _ADAPTER)
+    if game.gravity:
+        size = {"rows": game.rows, "columns": game.columns, "x_in_row": game.k}
+        name, actions = "connect_four", [int(move) - 1 for move in state.played]
+    else:
+        name, size = "mnk", {"m": game.columns, "n": game.rows, "k": game.k}
+        # Any order of the marks will do, so long as the turns alternate up to this one.
+        marks = [[n for n, c in enumerate(state.cells) if c == MARKS[p]] for p in (0, 1)]
+        taken = len(marks[0]) + len(marks[1])
+        actions = [marks[(state.turn + taken + n) % 2].pop() for n in range(taken)]
+    spiel_state = import_pyspiel().load_game(name, size).new_initial_state()
+    for action in actions:
+        spiel_state.apply_action(action)
+    return spiel_state
+
+
+@to_openspiel_state.register
+def _same_state(game: OpenSpielGame, state: Any) -> Any:
+    return state

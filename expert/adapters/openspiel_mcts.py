@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from expert.adapters.openspiel_game import import_pyspiel, moves_by_action
+from expert.adapters.openspiel_game import import_pyspiel, moves_by_action, to_openspiel_state
 from expert.games.game import Game
-from expert.games.kinarow import MARKS, KInARow
 from expert.play.stage import Advice
 
 
@@ -29,9 +28,10 @@ class Mcts:
         import_pyspiel()
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
-        pyspiel, theirs, seed = import_pyspiel(), self._their_state(state), seed % 2**31
+        pyspiel, seed = import_pyspiel(), seed % 2**31
+        spiel_state = to_openspiel_state(self.game, state)
         search = pyspiel.MCTSBot(
-            theirs.get_game(),
+            spiel_state.get_game(),
             pyspiel.RandomRolloutEvaluator(1, seed),
             uct_c=2,
             max_simulations=self._simulations,
@@ -41,7 +41,7 @@ class Mcts:
             verbose=False,
             max_wall_clock_time=self.seconds or -1,
         )
-        root = search.mcts_search(theirs)
+        root = search.mcts_search(spiel_state)
         children = {
             self._names[c.action]: c for c in root.children if self._names[c.action] in moves
         }
@@ -53,21 +53,3 @@ class Mcts:
         return Advice(
             [best], values, f"it did best in {root.explore_count:,} simulations", line=[best]
         )
-
-    def _their_state(self, state: Any) -> Any:
-        game = self.game
-        if not isinstance(game, KInARow):
-            return state
-        if game.gravity:
-            size = {"rows": game.rows, "columns": game.columns, "x_in_row": game.k}
-            name, actions = "connect_four", [int(move) - 1 for move in state.played]
-        else:
-            name, size = "mnk", {"m": game.columns, "n": game.rows, "k": game.k}
-            # Any order of the marks will do, so long as the turns alternate up to this one.
-            marks = [[n for n, c in enumerate(state.cells) if c == MARKS[p]] for p in (0, 1)]
-            taken = len(marks[0]) + len(marks[1])
-            actions = [marks[(state.turn + taken + n) % 2].pop() for n in range(taken)]
-        theirs = import_pyspiel().load_game(name, size).new_initial_state()
-        for action in actions:
-            theirs.apply_action(action)
-        return theirs

@@ -8,10 +8,12 @@ from itertools import product
 from typing import NamedTuple
 
 from expert.games.game import FactEncoder, Game, State
+from expert.games.view import BoardView
 from expert.language.program import Program
 from expert.language.values import Fact, fact
 
 _DIRECTIONS = {"row": (0, 1), "column": (1, 0), "diagonal": (1, 1), "other-diagonal": (1, -1)}
+_MAX_TABLE_SQUARES = 12
 _TIDY = str.maketrans("-_", "..", "/| \t\r\n")
 
 
@@ -20,18 +22,11 @@ class Line(NamedTuple):
     squares: tuple[int, ...]
 
 
-class Cell(NamedTuple):
-    """A square as a printer shows it. `move` is the legal move that lands on it, if one does."""
-
-    name: str
-    content: str  # as in the position's notation
-    move: str | None
-
-
 class BoardGame(Game[State]):
     """Squares are numbered in row order, and named `row,column`."""
 
     declares_every_fact = True
+    facts_list_squares = True
 
     def __init__(self, rows: int, columns: int, k: int) -> None:
         self.rows, self.columns, self.k = rows, columns, k
@@ -53,7 +48,14 @@ class BoardGame(Game[State]):
         """The position's facts, of those relations only that some rule reads."""
 
     @abstractmethod
-    def cells(self, state: State) -> list[Cell]: ...
+    def board_view(self, state: State) -> BoardView: ...
+
+    def fits_value_table(self) -> bool:
+        return len(self.squares) <= _MAX_TABLE_SQUARES
+
+    def model_identity(self) -> str:
+        """The `repr` states the rules, so a model also loads for the same game renamed."""
+        return repr(self)
 
     def fixed_facts(self) -> list[Fact]:
         return [
@@ -71,7 +73,8 @@ class BoardGame(Game[State]):
         return sorted({*self.squares, *self.moves(self.start())})
 
     def why_illegal(self, state: State, move: str) -> str:
-        taken = any(cell.name == move and cell.content != "." for cell in self.cells(state))
+        cells = self.board_view(state).cells
+        taken = any(cell.name == move and cell.content != "." for cell in cells)
         return "an occupied square" if taken else super().why_illegal(state, move)
 
     def squares_named_in(self, facts: Sequence[str]) -> set[str]:

@@ -2,11 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from expert.games.view import BoardView
 from expert.language.program import Program
 from expert.language.values import Fact, Value, word
 from expert.support.errors import MoveError, PositionError, UsageError
@@ -77,6 +78,8 @@ class Game(ABC, Generic[State]):
 
     #: Whether `templates` declares every fact, so that `check` can tell what is never asserted.
     declares_every_fact = False
+    #: Whether the facts only list squares. `suggest` then builds rules from derived facts alone.
+    facts_list_squares = False
 
     def fact_encoder(self, program: Program, relations: frozenset[str]) -> FactEncoder:
         """A function from a state to its facts, of these relations only."""
@@ -114,6 +117,50 @@ class Game(ABC, Generic[State]):
     def search_depth(self, state: State) -> int:
         """The depth of `alphabeta` when it is given no limit."""
         return 4
+
+    def is_quickly_solved(self, state: State) -> bool:
+        """Return whether the solver is likely to solve this state in a moment."""
+        return True
+
+    def board_view(self, state: State) -> BoardView | None:
+        """Return the state as a grid of cells, or None to show the text of `draw` instead."""
+        return None
+
+    def squares_named_in(self, facts: Sequence[str]) -> set[str]:
+        """Return the names of the cells that these printed facts mention, to highlight them."""
+        return set()
+
+    def input_features(self, state: State) -> list[str]:
+        """Return the names of the binary features that say what stands where in the state."""
+        return [f"{index} {character}" for index, character in enumerate(self.format(state))]
+
+    def afterstate_features(self, after: State, mover: int) -> list[str]:
+        """Return the names of the features of the state after a move, as its player sees them."""
+        if outcome := outcome_features(self, after, mover):
+            return outcome
+        turn = "mine" if self.to_move(after) == mover else "theirs"
+        heuristic = f"heuristic {turn} {round(self.heuristic(after) / 5)}"
+        return [turn, heuristic, *self.input_features(after)]
+
+    def fits_value_table(self) -> bool:
+        """Return whether the game is small enough to learn with one value for each position."""
+        return True
+
+    def model_identity(self) -> str:
+        """Return the text that a model file stores, so that it loads only for the same rules."""
+        return self.name
+
+    def canonical_player(self, state: State) -> int:
+        """Return the player to move in `key(state)`, which may have swapped the sides."""
+        return self.to_move(state)
+
+    def move_symmetry_classes(self, state: State) -> Mapping[str, Hashable]:
+        """Return a label for each legal move. Moves that are symmetric share a label."""
+        return {move: self.key(self.play(state, move)) for move in self.moves(state)}
+
+    def dataset_fields(self, state: State) -> Mapping[str, int]:
+        """Return any extra columns that `expert dataset` writes for this state."""
+        return {}
 
     def read(self, text: str, to_move: str | None = None) -> State:
         """A position as a user gives it."""
@@ -154,6 +201,16 @@ class Game(ABC, Generic[State]):
     def value(self, finished: State, player: int) -> int:
         winner = self.winner(finished)
         return 0 if winner is None else 1 if winner == player else -1
+
+
+def outcome_features(game: Game[State], after: State, mover: int) -> list[str]:
+    """Return one feature if the game is over or the next move can win it, and otherwise none."""
+    if not (moves := game.moves(after)):
+        return [f"ends {game.value(after, mover)}"]
+    player = game.to_move(after)
+    if any(game.winner(game.play(after, move)) == player for move in moves):
+        return [f"a win next, {'mine' if player == mover else 'theirs'}"]
+    return []
 
 
 def _converted_facts(

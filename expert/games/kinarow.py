@@ -1,13 +1,16 @@
 """k in a row on any board, with or without gravity: tic-tac-toe, Connect Four, Gomoku."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from expert.games.board import BoardGame, Cell, tidy
-from expert.games.game import MoveNames
+from expert.games.board import BoardGame, tidy
+from expert.games.game import Game, MoveNames, outcome_features
+from expert.games.numbering import board_number, transformed
+from expert.games.view import BoardView, Cell
 from expert.language.values import Fact
 from expert.support.errors import UsageError
 from expert.support.files import KNOWLEDGE
@@ -97,6 +100,36 @@ class KInARow(BoardGame[Position]):
         free = state.cells.count(".")
         return free if free <= 9 else 4 if free <= 36 else 2
 
+    def is_quickly_solved(self, state: Position) -> bool:
+        return state.cells.count(".") <= (26 if self.gravity else 14)
+
+    # Learning
+
+    def input_features(self, state: Position) -> list[str]:
+        owners = {".": "free", MARKS[state.turn]: "mine", MARKS[1 - state.turn]: "theirs"}
+        return [f"{square} {owners[cell]}" for square, cell in zip(self.squares, state.cells)]
+
+    def afterstate_features(self, after: Position, mover: int) -> list[str]:
+        """Count each side's open lines, by the number of marks on them."""
+        if outcome := outcome_features(self, after, mover):
+            return outcome
+        lines = Counter("".join(sorted(line)) for line in self._read_lines(after.cells))
+        return [
+            f"{side} {marks} x{min(lines['.' * (self.k - marks) + MARKS[player] * marks], 12)}"
+            for side, player in (("mine", mover), ("theirs", 1 - mover))
+            for marks in range(1, self.k)
+        ]
+
+    def dataset_fields(self, state: Position) -> dict[str, int]:
+        if (self.rows, self.columns, self.gravity) != (3, 3, False):
+            return {}
+        key = self.key(state)
+        return {
+            "number": board_number(state.cells),
+            "standard_number": board_number(key),
+            "symmetry": next(n for n in range(8) if transformed(key, n) == state.cells),
+        }
+
     # Symmetry
 
     @cached_property
@@ -121,6 +154,16 @@ class KInARow(BoardGame[Position]):
             cells = cells.translate(str.maketrans("xo", "ox"))
         ranked = cells.translate(_BY_NUMBER)
         return "".join(max([image(ranked) for image in self._images])).translate(_BY_MARK)
+
+    def canonical_player(self, state: Position) -> int:
+        """If o began, the key swaps the marks, so the number of marks tells whose turn it is."""
+        return (len(state.cells) - state.cells.count(".")) % 2
+
+    def move_symmetry_classes(self, state: Position) -> dict[str, int]:
+        """Two moves are symmetric if a symmetry of this very board maps one to the other."""
+        cells = state.cells
+        own = [s for s in self.symmetries if all(cells[n] == c for n, c in zip(s, cells))]
+        return {move: min(s[square] for s in own) for move, square in self._landings(state)}
 
     # Notation
 
@@ -217,6 +260,14 @@ class KInARow(BoardGame[Position]):
             for key in ((int(move),), (self.squares[square],), self.places[square])
         }
 
-    def cells(self, state: Position) -> list[Cell]:
+    def board_view(self, state: Position) -> BoardView:
         moves = {square: move for move, square in self._landings(state)}
-        return [Cell(name, state.cells[n], moves.get(n)) for n, name in enumerate(self.squares)]
+        cells = [Cell(name, state.cells[n], moves.get(n)) for n, name in enumerate(self.squares)]
+        return BoardView(self.columns, cells, self.gravity)
+
+
+def require_k_in_a_row(game: Game[Any], who: str) -> KInARow:
+    """Return the game if it is k in a row. Otherwise raise a UsageError that names `who`."""
+    if not isinstance(game, KInARow):
+        raise UsageError(f"{who} serves k-in-a-row games, and {game.name} is not one")
+    return game

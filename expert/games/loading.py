@@ -69,7 +69,7 @@ def _from_yaml(path: Path) -> Game[Any]:
     told, folder = file.content, path.absolute().parent
     game: Game[Any]
     if told.kind == "quarto":
-        game = Quarto()
+        game, similar = Quarto(), ["quarto"]
     else:
         if not (told.rows and told.columns and told.k):
             missing = [key for key in ("rows", "columns", "k") if not getattr(told, key)]
@@ -77,11 +77,12 @@ def _from_yaml(path: Path) -> Game[Any]:
         if told.k > max(told.rows, told.columns):
             raise file.error(".k", f"no line of {told.k} fits on {told.rows} by {told.columns}")
         game = KInARow(told.rows, told.columns, told.k, told.gravity)
+        similar = _shipped_k_in_a_row(told.gravity)
     stem = path.name.partition(".")[0]
     game.name = told.name or (folder.name if stem == "game" else stem)
     game.folders, game.default_agent, game.libraries = [folder], told.agent, told.libraries
     if folder.parent != KNOWLEDGE:
-        _inherit(game)
+        _inherit(game, similar)
         includes = Includes(game.folders)
         includes.add(Source(file.name, "".join(f"; include: {name}\n" for name in told.libraries)))
         for fault in includes.faults:
@@ -93,16 +94,17 @@ def _from_yaml(path: Path) -> Game[Any]:
 def k_in_a_row(rows: int, columns: int, k: int, gravity: bool) -> KInARow:
     game = KInARow(rows, columns, k, gravity)
     game.name, game.default_agent = f"{k} in a row on {rows}x{columns}", ""
-    _inherit(game)
+    _inherit(game, _shipped_k_in_a_row(gravity))
     return game
 
 
-def _inherit(game: Game[Any]) -> None:
-    """A user's game starts with the rule bases of its shipped kin, the nearest first."""
-    kin = ["quarto"]
-    if isinstance(game, KInARow):
-        kin = ["connect4", "tictactoe"] if game.gravity else ["tictactoe", "connect4"]
-    model = load_game(kin[0])
-    game.folders = [*game.folders, *(KNOWLEDGE / name for name in kin)]
+def _shipped_k_in_a_row(gravity: bool) -> list[str]:
+    return ["connect4", "tictactoe"] if gravity else ["tictactoe", "connect4"]
+
+
+def _inherit(game: Game[Any], similar: list[str]) -> None:
+    """Give a user's game the rule bases of similar shipped games, and the defaults of the first."""
+    model = load_game(similar[0])
+    game.folders = [*game.folders, *(KNOWLEDGE / name for name in similar)]
     game.default_agent = game.default_agent or model.default_agent
     game.libraries = game.libraries or model.libraries

@@ -5,8 +5,9 @@ from functools import cache, cached_property
 from itertools import permutations
 from typing import NamedTuple
 
-from expert.games.board import BoardGame, Cell, tidy
+from expert.games.board import BoardGame, tidy
 from expert.games.game import MoveNames
+from expert.games.view import BoardView, Cell
 from expert.language.values import Fact, Value, fact
 from expert.support.files import KNOWLEDGE
 
@@ -88,6 +89,9 @@ class Quarto(BoardGame[Position]):
     def search_depth(self, state: Position) -> int:
         return min(7, 3 + (16 - state.cells.count(".")) // 2)
 
+    def is_quickly_solved(self, state: Position) -> bool:
+        return state.cells.count(".") <= 10
+
     def _free(self, state: Position) -> list[str]:
         return [name for name, cell in zip(self.squares, state.cells) if cell == "."]
 
@@ -100,6 +104,35 @@ class Quarto(BoardGame[Position]):
 
     def _is_won(self, cells: str, square: int | None = None) -> bool:
         return any(shared and not free for free, shared in self.sharing(cells, square))
+
+    # Learning
+
+    def input_features(self, state: Position) -> list[str]:
+        return [
+            f"{place} {feature}"
+            for place, piece in zip([*self.squares, "hand"], state.cells + (state.hand or "."))
+            for feature in (["free"] if piece == "." else traits(piece))
+        ]
+
+    def afterstate_features(self, after: Position, mover: int) -> list[str]:
+        """Count the safe pieces, and the lines of two and of three that share a trait."""
+        if after.won or "." not in after.cells:
+            return super().afterstate_features(after, mover)
+        held, winning_traits, threes, pairs = TRAIT_BITS[after.hand or "."], 0, 0, 0
+        for free, shared in self.sharing(after.cells):
+            if free == 1 and shared:
+                winning_traits, threes = winning_traits | shared, threes + 1
+            pairs += free == 2 and bool(shared & held)
+        if after.hand and held & winning_traits:
+            return ["a win next, theirs"]
+        safe = sum(not TRAIT_BITS[piece] & winning_traits for piece in self.spare(after))
+        base = f"{'gave' if after.hand else 'placed'} safe {safe}"
+        return [
+            base,
+            f"{base} free {after.cells.count('.')}",
+            f"{base} threes {threes}",
+            f"{base} pairs {min(pairs, 4)}",
+        ]
 
     # Symmetry
 
@@ -192,10 +225,19 @@ class Quarto(BoardGame[Position]):
     def move_names(self, state: Position) -> MoveNames:
         return self._names
 
-    def cells(self, state: Position) -> list[Cell]:
+    def board_view(self, state: Position) -> BoardView:
         moves = self.moves(state)
-        pairs = zip(self.squares, state.cells, strict=True)
-        return [Cell(name, cell, name if name in moves else None) for name, cell in pairs]
+
+        def cell(name: str, piece: str) -> Cell:
+            move = name if name in moves else None
+            return Cell(name, piece, move, () if piece == "." else traits(piece))
+
+        return BoardView(
+            self.columns,
+            [cell(name, piece) for name, piece in zip(self.squares, state.cells, strict=True)],
+            hand=cell(state.hand, state.hand) if state.hand else None,
+            spare=[cell(piece, piece) for piece in self.spare(state)],
+        )
 
 
 _SHAPE = str.maketrans(PIECES, "#" * 16)

@@ -5,7 +5,7 @@ from typing import Any
 
 from expert.bridge.data import Turn, Vote
 from expert.games.game import Game
-from expert.games.kinarow import SQUARE_TYPES, KInARow, Position
+from expert.games.kinarow import SQUARE_TYPES, KInARow, Position, require_k_in_a_row
 from expert.language.loading import load
 from expert.language.options import LoadOptions
 from expert.language.parser import parse
@@ -14,17 +14,17 @@ from expert.language.tree import Node, Source
 from expert.language.values import Fact, Value, constant, word
 from expert.play.agentfile import AgentFile, FactMapping
 from expert.play.rules import RuleStage
-from expert.support.errors import MoveError
+from expert.support.errors import MoveError, UsageError
 from expert.support.text import listed
 
 
 def foreign_stage(
     game: Game[Any], source: Source, file: AgentFile, mapping: FactMapping, options: LoadOptions
 ) -> RuleStage:
-    if not isinstance(game, KInARow):
-        raise file.error(
-            ".mapping", f"a mapping serves k-in-a-row games, and {game.name} is not one"
-        )
+    try:
+        game = require_k_in_a_row(game, "a mapping")
+    except UsageError as error:
+        raise file.error(".mapping", error.message) from None
     encoding = _ForeignEncoding(game, file, mapping)
     host = Host(asserts=encoding.relations, epilogue=[Source(file.name, encoding.listener)])
     program = load([source], host, options, file.content.leave_out)

@@ -1,15 +1,13 @@
 """The board, with the priorities as a heat map. Nothing is said by colour alone."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
 from nicegui import ui
 
-from expert.games.board import BoardGame
 from expert.games.game import Game
-from expert.games.kinarow import KInARow
-from expert.games.quarto import Quarto, traits
+from expert.games.view import Cell
 from expert.play.decision import Decision
 
 _GLYPHS = {"x": "\u2715", "o": "o"}
@@ -26,48 +24,48 @@ class Board:
         lit: Collection[str],
         on_click: Callable[[str, str], object],
     ) -> None:
-        self.game = game
         self.decision = decision
         self.lit = lit
         self.on_click = on_click
         self.buttons: dict[str, ui.element] = {}
-        if not isinstance(game, BoardGame):
+        view = game.board_view(state)
+        if view is None:
             ui.label(game.draw(state)).classes("drawing")
-            with ui.element("div").classes("tray"):
-                for move in game.moves(state):
-                    self._square(move, ".", move)
+            self._tray([Cell(move, ".", move) for move in game.moves(state)])
             return
-        kind = "gravity" if isinstance(game, KInARow) and game.gravity else ""
-        with ui.element("div").classes(f"board {kind}").style(f"--columns: {game.columns}"):
-            for cell in game.cells(state):
-                self._square(*cell)
-        if isinstance(game, Quarto):
-            self._pieces(game, state)
-
-    def _pieces(self, game: Quarto, state: Any) -> None:
-        if state.hand:
+        kind = "gravity" if view.gravity else ""
+        with ui.element("div").classes(f"board {kind}").style(f"--columns: {view.columns}"):
+            for cell in view.cells:
+                self._square(cell)
+        if view.hand:
             with ui.element("div").classes("hand"):
-                _piece(state.hand)
-                ui.label(f"In hand: {state.hand}, {', '.join(traits(state.hand))}")
-        with ui.element("div").classes("tray"):
-            for piece in game.spare(state):
-                self._square(piece, piece, piece if piece in game.moves(state) else None)
+                _piece(view.hand.traits)
+                ui.label(f"In hand: {view.hand.content}, {', '.join(view.hand.traits)}")
+        if view.spare is not None:
+            self._tray(view.spare)
 
-    def _square(self, name: str, content: str, move: str | None) -> None:
+    def _tray(self, cells: Sequence[Cell]) -> None:
+        with ui.element("div").classes("tray"):
+            for cell in cells:
+                self._square(cell)
+
+    def _square(self, cell: Cell) -> None:
+        name, content, move, traits = cell
         square = ui.element("button" if move else "div").classes("square")
         said = [name]
         with square:
             ui.label(move or name).classes("name")
             if content == ".":
                 said.append("empty")
-            elif isinstance(self.game, Quarto):
-                said.append(" ".join(traits(content)))
-                _piece(content)
+            elif traits:
+                said.append(" ".join(traits))
+                _piece(traits)
                 if content != name:
                     ui.label(content).classes("name of-piece")
             else:
                 said.append(content)
-                ui.label(_GLYPHS[content]).classes(f"mark {content}")
+                kind = content if content in _GLYPHS else ""
+                ui.label(_GLYPHS.get(content, content)).classes(f"mark {kind}")
             if self.decision and move and move in self.decision.chosen:
                 said.append(_priority(square, self.decision, move))
         if name in self.lit:
@@ -96,5 +94,5 @@ def _priority(square: ui.element, decision: Decision, move: str) -> str:
     return f"priority {value:.4g}" + (", best" if is_best else "")
 
 
-def _piece(piece: str) -> None:
-    ui.element("div").classes(" ".join(["piece", *(f"is-{trait}" for trait in traits(piece))]))
+def _piece(traits: Sequence[str]) -> None:
+    ui.element("div").classes(" ".join(["piece", *(f"is-{trait}" for trait in traits)]))

@@ -8,7 +8,6 @@ from typing import Any
 from nicegui import run, ui
 
 from expert.bridge.data import Firing, Miss
-from expert.games.board import BoardGame
 from expert.play.advisors import advisors
 from expert.play.loading import rule_bases
 from expert.studio.board import Board
@@ -178,7 +177,7 @@ class Page:
     def _draw_board(self) -> None:
         session, game, picked = self.session, self.session.game, self._picked
         lit: set[str] = set()
-        if picked and isinstance(game, BoardGame):
+        if picked:
             lit = game.squares_named_in(
                 picked.facts if isinstance(picked, Firing) else picked.nearest[:1]
             )

@@ -11,7 +11,7 @@ from expert.agents.learning.modelfile import SHIPPED
 from support import NIM, children, match, optimal, run, run_json, value
 
 import expert
-from expert.lab.train.dataset import board_number, transformed
+from expert.games.numbering import board_number, transformed
 
 
 def can_lose(agent, board, seat):

@@ -3,6 +3,7 @@ from functools import cache
 import pytest
 from expert.agents.search import search_for
 from expert.agents.search.opening import Opening
+from expert.agents.search.plain import PlainSearch
 from expert.agents.search.scores import TO_THE_END, WIN, Clock
 from expert.agents.solver import Solver
 from support import NIM, children, match, open_boards, optimal, random_states, table, value
@@ -50,6 +51,13 @@ def test_the_kernels_agree_with_the_plain_search(game, moves, depth):
                 score >= bound
             )
         assert kernel.score(state, depth, -WIN, WIN, Clock()) == score
+
+
+def test_a_subclass_gets_no_kernel_since_its_rules_may_differ():
+    class Variant(KInARow):
+        pass
+
+    assert type(search_for(Variant(4, 4, 4), 12, True)) is PlainSearch
 
 
 def test_the_solved_quarto_positions_agree():

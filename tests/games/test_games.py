@@ -145,3 +145,30 @@ def test_a_fault_in_a_game_is_blamed_on_the_game(write, old, new, said):
     rules = write("r.clp", "(defrule r (heap) =>)")
     assert said in run("verify", game, "--agent", rules, status=2).stderr
     assert said in run("arena", game, rules, "random", status=2).stderr
+
+
+def test_a_users_game_can_declare_its_board(write):
+    view = """
+    def board_view(self, state):
+        from expert.games.view import BoardView, Cell
+
+        return BoardView(2, [Cell(name, name, None) for name in "abcd"])
+
+    def winner("""
+    source = Path(NIM[:-4]).read_text().replace("\n    def winner(", view)
+    shown = run("explain", write("nim.py", source) + ":Nim", "start", "--agent", "random").stdout
+    assert shown.split()[:8] == ["0", "1", "0", "a", "b", "1", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("game", "identity"),
+    [("connect4", "KInARow(6, 7, 4, gravity=True)"), ("quarto", "Quarto()"), (NIM, "nim")],
+)
+def test_the_identity_in_stored_models_is_stable(game, identity):
+    assert expert.load_game(game).model_identity() == identity
+
+
+@pytest.mark.parametrize("agent", ["shortest-win", "openspiel-mcts"])
+def test_a_k_in_a_row_advisor_refuses_other_games(agent):
+    with pytest.raises(expert.ExpertError, match="k-in-a-row games, and quarto is not one"):
+        expert.load_agent("quarto", agent)

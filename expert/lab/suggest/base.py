@@ -6,7 +6,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from expert.games.board import BoardGame
 from expert.games.game import Game
 from expert.lab.suggest.writing import FIRST_LINE
 from expert.language.loading import load
@@ -79,7 +78,7 @@ class Base:
         )
         relations = [use.relation for each in program.constructs for use in each.asserts]
         # A board's own facts would let a rule list squares, which explains nothing.
-        is_board = isinstance(self.game, BoardGame)
+        is_board = self.game.facts_list_squares
         relations += ["candidate"] if is_board else program.host_templates
         return self._stage(program, list(dict.fromkeys(relations)), every_fact=not is_board)
 

@@ -6,16 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from expert.games.game import Game
-from expert.games.kinarow import KInARow
 from expert.lab.outputs import write_json
-from expert.lab.train.examples import (
-    Example,
-    Split,
-)
+from expert.lab.train.examples import Example, Split
 
 DATASET_VERSION = 1
-_MAGIC_SQUARE = (1, 6, 5, 8, 4, 0, 3, 2, 7)
-_TURN_RIGHT, _MIRROR = (6, 3, 0, 7, 4, 1, 8, 5, 2), (2, 1, 0, 5, 4, 3, 8, 7, 6)
 
 
 def write_split(path: Path, game: Game[Any], parts: Split, seed: int) -> None:
@@ -31,12 +25,8 @@ def as_document(game: Game[Any], some: Sequence[Example]) -> dict[str, Any]:
 
 def _as_record(game: Game[Any], example: Example) -> dict[str, Any]:
     record: dict[str, Any] = {"position": game.format(example.state), "value": example.value}
-    if isinstance(game, KInARow) and (game.rows, game.columns, game.gravity) == (3, 3, False):
-        cells = example.state.cells
-        record["number"] = board_number(cells)
-        record["standard_number"] = board_number(example.key)
-        record["symmetry"] = next(n for n in range(8) if transformed(example.key, n) == cells)
-    alike = _alike(game, example.state)
+    record |= game.dataset_fields(example.state)
+    alike = game.move_symmetry_classes(example.state)
     times = Counter(alike.values())
     record["moves"] = [
         {"move": move, "optimal": value == example.value, "multiplicity": times[alike[move]]}
@@ -58,25 +48,3 @@ def as_table(game: Game[Any], some: Sequence[Example]) -> tuple[list[str], list[
         for legal in [{each["move"]: each for each in record["moves"]}]
     ]
     return plain + [f"{name}_{move.replace(',', '_')}" for name, move in pairs], rows
-
-
-def board_number(cells: str) -> int:
-    return int(sum(".xo".index(cell) * 3**digit for cell, digit in zip(cells, _MAGIC_SQUARE)))
-
-
-def transformed(cells: str, symmetry: int) -> str:
-    """0 to 3 are quarter turns to the right; 4 to 7 mirror first, then turn 0, 3, 2 or 1."""
-    steps = (
-        [_TURN_RIGHT] * symmetry if symmetry < 4 else [_MIRROR, *[_TURN_RIGHT] * (-symmetry % 4)]
-    )
-    for step in steps:
-        cells = "".join(cells[square] for square in step)
-    return cells
-
-
-def _alike(game: Game[Any], state: Any) -> dict[str, object]:
-    """For each move, something that it shares with just the moves that are its mirror images."""
-    if not isinstance(game, KInARow):
-        return {move: game.key(game.play(state, move)) for move in game.moves(state)}
-    own = [s for s in game.symmetries if all(state.cells[n] == c for n, c in zip(s, state.cells))]
-    return {move: min(s[game.square_of(state, move)] for s in own) for move in game.moves(state)}
