@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import structs
 from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from expert.lab.train.examples import Example
 from expert.lab.train.supervised import Lesson, Structure, Study
 
-from ..network import Layers, Matrix, Network, forward
+from .mlp import Layers, Matrix, Mlp, forward
 
 _STRUCTURES = ("16", "32", "64", "128", "256", "64x64")
 _SEEDS = 3
@@ -38,8 +37,9 @@ class _Table(NamedTuple):
 
 
 class _Fitter:
-    def __init__(self, network: Network, lesson: Lesson) -> None:
+    def __init__(self, network: Mlp, epochs: int, lesson: Lesson) -> None:
         self.network = network
+        self.epoch_count = epochs
         self.lesson = lesson
         if not network.layers:
             examples = lesson.split.training
@@ -50,7 +50,7 @@ class _Fitter:
         self.training, self.validation, self.test = map(self._table, lesson.split)
         self.done = 0
         fits = len(_STRUCTURES) * _SEEDS + len(_SHARES) + 1 if lesson.sweep else 1
-        self.total = fits * network.settings.epochs
+        self.total = fits * epochs
 
     def _table(self, examples: Sequence[Example]) -> _Table:
         outputs = self.network.outputs
@@ -73,7 +73,7 @@ class _Fitter:
             learning_rate_init=0.005,
             random_state=np.random.RandomState(seed % 2**32),
         )
-        for epoch in range(self.network.settings.epochs):
+        for epoch in range(self.epoch_count):
             model.partial_fit(inputs, optimal, classes=np.arange(optimal.shape[1]))
             # scikit-learn makes its weights in the first epoch; only then can ours go in.
             for ours, theirs in zip(
@@ -116,27 +116,24 @@ class _Fitter:
         )
 
 
-def study(network: Network, lesson: Lesson) -> Study:
+def study(network: Mlp, hidden: str, epochs: int, lesson: Lesson) -> Study:
     """Ctrl-C keeps the best epoch so far."""
-    fitter, interrupted = _Fitter(network, lesson), True
+    fitter, interrupted = _Fitter(network, epochs, lesson), True
     structures, by_size, by_epoch = list[Structure](), [], []
     least = fitter.validation.error(network.layers) if network.layers else 2.0
     # Matrices this small lose more to handing work between threads than they gain.
     with threadpool_limits(1), suppress(KeyboardInterrupt):
         if lesson.sweep:
             structures += map(fitter.structure, _STRUCTURES)
-            picked = min(structures, key=lambda each: each.validation_error).hidden
-            network.settings = structs.replace(network.settings, hidden=picked)
+            hidden = min(structures, key=lambda each: each.validation_error).hidden
             for share in _SHARES:
                 rows = fitter.rows_of_classes(share, lesson.seed)
-                layers = fitter.best(picked, lesson.seed, rows)
+                layers = fitter.best(hidden, lesson.seed, rows)
                 seen = _Table(*(column[rows] for column in fitter.training))
                 by_size.append(
                     (int(rows.sum()), seen.error(layers), fitter.validation.error(layers))
                 )
-        for layers in fitter.epochs(
-            network.settings.hidden, lesson.seed, slice(None), network.layers
-        ):
+        for layers in fitter.epochs(hidden, lesson.seed, slice(None), network.layers):
             by_epoch.append((fitter.training.error(layers), fitter.validation.error(layers)))
             if by_epoch[-1][1] < least:
                 least, network.layers = by_epoch[-1][1], layers
@@ -152,7 +149,7 @@ def study(network: Network, lesson: Lesson) -> Study:
     at_random = float(((test.optimal & test.legal).sum(axis=1) / test.legal.sum(axis=1)).mean())
     sizes = [len(part) for part in lesson.split]
     return Study(
-        network.settings.hidden,
+        hidden,
         sizes,
         1 - errors[0],
         1 - errors[1],
