@@ -8,11 +8,19 @@ from expert import Advice, Game
 from expert.play.stage import drawn
 
 from .options import Count, Seconds
-from .search import Searching
-from .search.scores import TO_THE_END, WIN, Clock, OutOfTime, in_words, main_line, score_of_move
+from .search import SearchAdvisor
+from .search.scores import (
+    TO_THE_END,
+    WIN,
+    Clock,
+    OutOfTime,
+    describe_score,
+    main_line,
+    score_of_move,
+)
 
 
-class AlphaBeta(Searching):
+class AlphaBeta(SearchAdvisor):
     """Looks ahead to a depth, for a time, or by the game's own schedule of depths."""
 
     def __init__(
@@ -32,10 +40,10 @@ class AlphaBeta(Searching):
         search = self.search
         clock = Clock(self.seconds)
         search.forget()  # so that no decision depends on an earlier one
-        most = self.depth or (TO_THE_END if self.seconds else self.game.search_depth(state))
+        max_depth = self.depth or (TO_THE_END if self.seconds else self.game.search_depth(state))
         scores, reached = self._scores(state, moves, 1, Clock()), 1
         with suppress(OutOfTime):
-            for depth in range(2, min(most, TO_THE_END - 1) + 1):
+            for depth in range(2, min(max_depth, TO_THE_END - 1) + 1):
                 if abs(max(scores.values())) > WIN / 2:
                     break
                 best_first = sorted(moves, key=lambda move: -scores[move])
@@ -43,7 +51,9 @@ class AlphaBeta(Searching):
         best = max(scores.values())
         keep = [move for move in moves if scores[move] == best]
         line = main_line(search, state, drawn(keep, seed), best, reached, clock)
-        note = f"it {in_words(best)}" + "; lower values are upper bounds" * (len(keep) < len(moves))
+        note = f"it {describe_score(best)}" + "; lower values are upper bounds" * (
+            len(keep) < len(moves)
+        )
         return Advice(keep, {move: scores[move] for move in moves}, note, reached, line)
 
     def _scores(

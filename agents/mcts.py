@@ -14,7 +14,7 @@ from .options import Count, Seconds
 from .search.scores import Clock
 
 _DEFAULT_SIMULATIONS = 1000
-_MOST_NODES = 500_000
+_MAX_NODES = 500_000
 
 
 class _Node:
@@ -68,7 +68,7 @@ class Mcts:
         game, path = self.game, [root]
         while not (node := path[-1]).untried and node.children:
             path.append(self._most_promising(node))
-        if node.untried and root.visits < _MOST_NODES:
+        if node.untried and root.visits < _MAX_NODES:
             move = node.untried.pop(rng.randrange(len(node.untried)))
             state = game.play(node.state, move)
             path.append(node.children.setdefault(move, _Node(state, game.moves(state))))
@@ -79,9 +79,9 @@ class Mcts:
             child.points += for_first / self.rollouts * (-1 if game.to_move(parent.state) else 1)
 
     def _most_promising(self, node: _Node) -> _Node:
-        reach = self.exploration * math.sqrt(math.log(node.visits))
+        bonus = self.exploration * math.sqrt(math.log(node.visits))
         return max(
-            node.children.values(), key=lambda c: c.points / c.visits + reach / math.sqrt(c.visits)
+            node.children.values(), key=lambda c: c.points / c.visits + bonus / math.sqrt(c.visits)
         )
 
     def _roll_out(self, state: Any, rng: Random) -> int:

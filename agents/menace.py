@@ -15,13 +15,13 @@ from expert.play.learner import Episode
 from expert.support.errors import UsageError
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
-from .options import Share
+from .options import Probability
 
 _WIN, _DRAW, _LOSS = "=win", "=draw", "=loss"
 _UNTRIED = (-1e-12, 0.0)  # below a known draw, and above any known loss
-_MOST_POSITIONS = 200_000
-_MOST_SWEEPS = 200
-Worth = tuple[float, float]  # at worst, and on average
+_MAX_POSITIONS = 200_000
+_MAX_SWEEPS = 200
+ActionValue = tuple[float, float]  # at worst, and on average
 # For each state and action, how often each next state or end followed.
 Model = dict[str, dict[str, Counter[str]]]
 
@@ -52,13 +52,15 @@ class Menace(Trained[Settings]):
         win_reward: float | None = None,
         loss_reward: float | None = None,
         discount_factor: Annotated[float, Meta(gt=0, le=1)] | None = None,
-        exploration: Share | None = None,
+        exploration: Probability | None = None,
     ) -> None:
         self._sides: tuple[Model, Model] = ({}, {})
-        self._worths: list[dict[str, Worth]] | None = None
-        self._stale: list[dict[str, Worth]] | None = None  # as last solved; enough to explore by
+        self._worths: list[dict[str, ActionValue]] | None = None
+        self._stale: list[dict[str, ActionValue]] | None = (
+            None  # as last solved; enough to explore by
+        )
         self._actions: dict[str, tuple[str, dict[str, str]]] = {}
-        if blank and all_positions(game, _MOST_POSITIONS) is None:
+        if blank and all_positions(game, _MAX_POSITIONS) is None:
             raise UsageError(f"{game.name} is too large for menace; qlearning can learn it")
         rewards = {"win_reward": win_reward, "loss_reward": loss_reward}
         more = {"discount_factor": discount_factor, "exploration": exploration}
@@ -66,19 +68,22 @@ class Menace(Trained[Settings]):
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         self._worths = self._worths or [self._solve(side) for side in self._sides]
-        known, (_, actions) = self._worths[self.game.canonical_player(state)], self._seen_as(state)
-        worths = {move: known.get(actions[move], _UNTRIED) for move in moves}
-        best = max(worths.values())
+        known, (_, actions) = (
+            self._worths[self.game.canonical_player(state)],
+            self._state_and_actions(state),
+        )
+        values = {move: known.get(actions[move], _UNTRIED) for move in moves}
+        best = max(values.values())
         note = f"it is worth {best[1]:.3g} on average and {best[0]:.3g} at worst"
         return Advice(
-            [move for move in moves if worths[move] == best],
-            {move: worth[1] for move, worth in worths.items()},
+            [move for move in moves if values[move] == best],
+            {move: value[1] for move, value in values.items()},
             "it has not been tried here" if best == _UNTRIED else note,
         )
 
     def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
         """Mostly the move tried least; else the best, by the values as they last stood."""
-        key, actions = self._seen_as(state)
+        key, actions = self._state_and_actions(state)
         side = self.game.canonical_player(state)
         if self._stale and rng.random() >= self.settings.exploration:
             known = self._stale[side]
@@ -92,14 +97,14 @@ class Menace(Trained[Settings]):
         for player in (0, 1):
             outcome = (_LOSS, _DRAW, _WIN)[1 + game.value(episode.end, player)]
             for step in reversed(episode.steps_of(game, player)):
-                key, actions = self._seen_as(step.state)
+                key, actions = self._state_and_actions(step.state)
                 tried = self._sides[self.game.canonical_player(step.state)].setdefault(key, {})
                 tried.setdefault(actions[step.move], Counter())[outcome] += 1
                 outcome = key
         self.games += 1
         self._stale, self._worths = self._worths or self._stale, None
 
-    def _seen_as(self, state: Any) -> tuple[str, dict[str, str]]:
+    def _state_and_actions(self, state: Any) -> tuple[str, dict[str, str]]:
         game = self.game
         position = f"{game.format(state)} {game.to_move(state)}"
         if position not in self._actions:
@@ -107,26 +112,29 @@ class Menace(Trained[Settings]):
             self._actions[position] = game.key(state), actions
         return self._actions[position]
 
-    def _solve(self, model: Model) -> dict[str, Worth]:
+    def _solve(self, model: Model) -> dict[str, ActionValue]:
         """Value iteration. Returns the worth of each action."""
         settings, discount = self.settings, self.settings.discount_factor
         ends = {_WIN: settings.win_reward, _DRAW: 0.0, _LOSS: settings.loss_reward}
-        arriving: dict[str, Worth] = defaultdict(lambda: _UNTRIED)
-        arriving |= {end: (reward, reward) for end, reward in ends.items()}
+        state_values: dict[str, ActionValue] = defaultdict(lambda: _UNTRIED)
+        state_values |= {end: (reward, reward) for end, reward in ends.items()}
         # What follows a move depends only on the position that it leaves, wherever it came from.
         pooled: dict[str, Counter[str]] = defaultdict(Counter)
         for actions in model.values():
             for action, counts in actions.items():
                 pooled[action].update(counts)
-        worths: dict[str, Worth] = {}
-        for _ in range(_MOST_SWEEPS):
-            before, worths = worths, {a: _worth(counts, arriving) for a, counts in pooled.items()}
-            if worths == before:
+        values: dict[str, ActionValue] = {}
+        for _ in range(_MAX_SWEEPS):
+            before, values = (
+                values,
+                {a: _action_value(counts, state_values) for a, counts in pooled.items()},
+            )
+            if values == before:
                 break
             for key, actions in model.items():
-                worst, average = max(worths[action] for action in actions)
-                arriving[key] = discount * worst, discount * average
-        return worths
+                worst, average = max(values[action] for action in actions)
+                state_values[key] = discount * worst, discount * average
+        return values
 
     def _to_arrays(self) -> Arrays:
         texts: dict[str, int] = {}
@@ -146,6 +154,6 @@ class Menace(Trained[Settings]):
             actions.setdefault(texts[action], Counter())[texts[outcome]] = max(1, count)
 
 
-def _worth(counts: Counter[str], arriving: dict[str, Worth]) -> Worth:
-    average = sum(arriving[each][1] * n for each, n in counts.items()) / counts.total()
-    return min(arriving[each][0] for each in counts), round(average, 12)
+def _action_value(counts: Counter[str], state_values: dict[str, ActionValue]) -> ActionValue:
+    average = sum(state_values[each][1] * n for each, n in counts.items()) / counts.total()
+    return min(state_values[each][0] for each in counts), round(average, 12)

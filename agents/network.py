@@ -17,7 +17,7 @@ from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .options import Count
 
 if TYPE_CHECKING:
-    from expert.lab.train.supervised import Lesson, Study
+    from expert.lab.train.supervised import TrainingReport, TrainingTask
 
 
 class Settings(Struct, frozen=True):
@@ -49,17 +49,19 @@ class Network(Trained[Settings]):
         mlp = self._mlp
         if not mlp.layers:
             return Advice(moves, note="it has not been trained")
-        chances = mlp.predict([state])[0]
-        values = {m: float(chances[mlp.outputs[m]]) if m in mlp.outputs else 0.0 for m in moves}
+        probabilities = mlp.predict([state])[0]
+        values = {
+            m: float(probabilities[mlp.outputs[m]]) if m in mlp.outputs else 0.0 for m in moves
+        }
         best = max(values.values())
         note = f"it is optimal with probability {best:.2f}"
         return Advice([move for move in moves if values[move] == best], values, note)
 
-    def study(self, lesson: "Lesson") -> "Study":
+    def fit(self, task: "TrainingTask") -> "TrainingReport":
         require("sklearn", "learn")
-        from .learning.fitting import study
+        from .learning.fitting import fit
 
-        report = study(self._mlp, self.settings.hidden, self.settings.epochs, lesson)
+        report = fit(self._mlp, self.settings.hidden, self.settings.epochs, task)
         self.settings = structs.replace(self.settings, hidden=report.hidden)
         return report
 
@@ -80,6 +82,6 @@ class Network(Trained[Settings]):
         mlp.outputs = {name: n for n, name in enumerate(unpack_texts(arrays["outputs"]))}
         count = self.settings.hidden.count("x") + 2
         mlp.layers = [(arrays[f"weights{n}"], arrays[f"biases{n}"]) for n in range(count)]
-        trial = mlp.predict([self.game.start()])
-        if trial.shape != (1, len(mlp.outputs)) or not np.isfinite(trial).all():
+        probe = mlp.predict([self.game.start()])
+        if probe.shape != (1, len(mlp.outputs)) or not np.isfinite(probe).all():
             raise ValueError("the layers do not fit together")

@@ -14,7 +14,7 @@ from expert.support.errors import UsageError
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .learning.values import FeatureValues, Values, value_table
-from .options import Count, Share
+from .options import Count, Probability
 
 Form = Literal["table", "features"]
 _GAMES_TO_HALVE_THE_RATE = 2000
@@ -45,9 +45,9 @@ class QLearning(Trained[Settings]):
         win_reward: float | None = None,
         loss_reward: float | None = None,
         draw_reward: float | None = None,
-        discount_factor: Share | None = None,
-        exploration: Share | None = None,
-        rate: Share | None = None,
+        discount_factor: Probability | None = None,
+        exploration: Probability | None = None,
+        rate: Probability | None = None,
         entries: Count | None = None,
     ) -> None:
         is_large = not game.fits_value_table()

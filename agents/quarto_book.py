@@ -37,7 +37,7 @@ def prove_values(opening: Opening) -> None:
 def find_turns(opening: Opening) -> None:
     states = classes(opening, 3)[-1]
     with ThreadPoolExecutor(cores()) as threads:
-        for number, _ in enumerate(threads.map(opening.note_drawing_turn, states), 1):
+        for number, _ in enumerate(threads.map(opening.record_drawing_turn, states), 1):
             print(f"\rDrawing turns: {number} of {len(states)}", end="", file=sys.stderr)
 
 

@@ -7,20 +7,20 @@ from expert import Advice, Game
 from expert.play.stage import drawn
 
 from .options import Count, Seconds
-from .search.exact import Exact
+from .search.exact import ExactSearch
 from .search.opening import Opening
 from .search.scores import (
     TO_THE_END,
     WIN,
     Clock,
     OutOfTime,
-    in_words,
+    describe_score,
     main_line,
     score_of_move,
 )
 
 
-class Solver(Exact):
+class Solver(ExactSearch):
     """Searches to the end: wins as fast as it can, and in a draw sets the most traps."""
 
     def __init__(
@@ -39,25 +39,31 @@ class Solver(Exact):
         self.open()
         advice = Advice(moves, note=f"unknown: out of reach in {self.seconds:g} s")
         try:
-            for better in self._ever_better(state, moves, seed, Clock(self.seconds)):
+            for better in self._improving_advice(state, moves, seed, Clock(self.seconds)):
                 advice = better
         except OutOfTime:
             self.repeatable = False
         return advice
 
-    def _ever_better(
+    def _improving_advice(
         self, state: Any, moves: Sequence[str], seed: int, clock: Clock
     ) -> Iterator[Advice]:
         """Each advice is proven, so the last one before the time is up will do."""
         game, values = self.game, dict[str, float]()
-        if at_once := [m for m in moves if game.winner(game.play(state, m)) == game.to_move(state)]:
+        if immediate_wins := [
+            m for m in moves if game.winner(game.play(state, m)) == game.to_move(state)
+        ]:
             yield Advice(
-                at_once, dict.fromkeys(at_once, 1), "it wins at once", 1, [drawn(at_once, seed)]
+                immediate_wins,
+                dict.fromkeys(immediate_wins, 1),
+                "it wins at once",
+                1,
+                [drawn(immediate_wins, seed)],
             )
             return
         search = self.search
         order = search.order_moves(state, moves) if isinstance(search, Opening) else moves
-        safe = next((move for move in order if self._gets(state, move, 0, clock)), None)
+        safe = next((move for move in order if self._achieves(state, move, 0, clock)), None)
         if safe is None:
             yield Advice(moves, dict.fromkeys(moves, -1), "every move loses")
             yield self._by_distance(state, moves, dict.fromkeys(moves, -1), seed, clock)
@@ -87,15 +93,19 @@ class Solver(Exact):
         """The quickest of winning moves, or the slowest of losing ones."""
         distance, keep = 1, list[str]()
         if values[moves[0]] > 0:
-            while not (keep := [m for m in moves if self._gets(state, m, WIN - distance, clock)]):
+            while not (
+                keep := [m for m in moves if self._achieves(state, m, WIN - distance, clock)]
+            ):
                 distance += 1
         else:
             keep = list(moves)
-            while lasting := [m for m in keep if self._gets(state, m, distance + 1 - WIN, clock)]:
+            while lasting := [
+                m for m in keep if self._achieves(state, m, distance + 1 - WIN, clock)
+            ]:
                 keep, distance = lasting, distance + 1
         score = int(values[moves[0]]) * (WIN - distance)
         line = main_line(self.search, state, drawn(keep, seed), score, TO_THE_END, clock)
-        return Advice(keep, values, f"it {in_words(score)}", distance, line)
+        return Advice(keep, values, f"it {describe_score(score)}", distance, line)
 
     def _by_traps(
         self, state: Any, drawing: Sequence[str], values: dict[str, float], seed: int, clock: Clock
@@ -119,7 +129,7 @@ class Solver(Exact):
         if not (moves := game.moves(after)):
             return 0
         if game.to_move(after) == game.to_move(state):
-            drawing = (each for each in moves if self._gets(after, each, 0, clock))
+            drawing = (each for each in moves if self._achieves(after, each, 0, clock))
             return max(self._traps_after(after, each, clock) for each in drawing)
         return self._share_of_errors(after, moves, clock)
 
@@ -130,12 +140,12 @@ class Solver(Exact):
             after = game.play(state, move)
             if game.moves(after) and game.to_move(after) == game.to_move(state):
                 rest = game.moves(after)
-                sane = [
+                safe_moves = [
                     m
                     for m in rest
                     if score_of_move(self.search, after, m, 1, -WIN, WIN, clock) > -WIN / 2
                 ]
-                errors += self._share_of_errors(after, sane, clock) if sane else 0
+                errors += self._share_of_errors(after, safe_moves, clock) if safe_moves else 0
             else:
-                errors += not self._gets(state, move, 0, clock)
+                errors += not self._achieves(state, move, 0, clock)
         return errors / len(moves)

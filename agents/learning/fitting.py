@@ -10,13 +10,13 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from expert.lab.train.examples import Example
-from expert.lab.train.supervised import Lesson, Structure, Study
+from expert.lab.train.supervised import Structure, TrainingReport, TrainingTask
 
 from .mlp import Layers, Matrix, Mlp, forward
 
 _STRUCTURES = ("16", "32", "64", "128", "256", "64x64")
 _SEEDS = 3
-_SHARES = (0.1, 0.25, 0.5)
+_TRAINING_FRACTIONS = (0.1, 0.25, 0.5)
 _BATCH = 64
 
 
@@ -25,8 +25,8 @@ class _Table(NamedTuple):
     optimal: NDArray[np.bool_]
     legal: NDArray[np.bool_]
 
-    def picks(self, chances: Matrix) -> NDArray[Any]:
-        return np.where(self.legal, chances, -1).argmax(axis=1)  # type: ignore[no-any-return]
+    def picks(self, probabilities: Matrix) -> NDArray[Any]:
+        return np.where(self.legal, probabilities, -1).argmax(axis=1)  # type: ignore[no-any-return]
 
     def error_of(self, picks: NDArray[Any]) -> float:
         return float(1 - self.optimal[np.arange(len(picks)), picks].mean())
@@ -37,19 +37,19 @@ class _Table(NamedTuple):
 
 
 class _Fitter:
-    def __init__(self, network: Mlp, epochs: int, lesson: Lesson) -> None:
+    def __init__(self, network: Mlp, epochs: int, task: TrainingTask) -> None:
         self.network = network
         self.epoch_count = epochs
-        self.lesson = lesson
+        self.task = task
         if not network.layers:
-            examples = lesson.split.training
+            examples = task.split.training
             names = {name for each in examples for name in network.game.input_features(each.state)}
             network.inputs = {name: n for n, name in enumerate(sorted(names))}
-            moves = {move for part in lesson.split for each in part for move in each.values}
+            moves = {move for part in task.split for each in part for move in each.values}
             network.outputs = {move: n for n, move in enumerate(sorted(moves))}
-        self.training, self.validation, self.test = map(self._table, lesson.split)
+        self.training, self.validation, self.test = map(self._table, task.split)
         self.done = 0
-        fits = len(_STRUCTURES) * _SEEDS + len(_SHARES) + 1 if lesson.sweep else 1
+        fits = len(_STRUCTURES) * _SEEDS + len(_TRAINING_FRACTIONS) + 1 if task.sweep else 1
         self.total = fits * epochs
 
     def _table(self, examples: Sequence[Example]) -> _Table:
@@ -76,67 +76,68 @@ class _Fitter:
         for epoch in range(self.epoch_count):
             model.partial_fit(inputs, optimal, classes=np.arange(optimal.shape[1]))
             # scikit-learn makes its weights in the first epoch; only then can ours go in.
-            for ours, theirs in zip(
+            for saved, current in zip(
                 start if epoch == 0 else (), zip(model.coefs_, model.intercepts_)
             ):
-                theirs[0][:], theirs[1][:] = ours
+                current[0][:], current[1][:] = saved
             self.done += 1
-            self.lesson.progress(self.done, self.total)
+            self.task.progress(self.done, self.total)
             yield [(w.copy(), b.copy()) for w, b in zip(model.coefs_, model.intercepts_)]
 
     def best(self, hidden: str, seed: int, rows: NDArray[Any] | slice) -> Layers:
         """The epoch that does best on validation."""
         return min(self.epochs(hidden, seed, rows, []), key=self.validation.error)
 
-    def rows_of_classes(self, share: float, seed: int) -> NDArray[Any]:
-        keys = np.array([each.key for each in self.lesson.split.training])
+    def rows_of_classes(self, fraction: float, seed: int) -> NDArray[Any]:
+        keys = np.array([each.key for each in self.task.split.training])
         classes = np.random.default_rng(seed % 2**32).permutation(np.unique(keys))
-        return np.isin(keys, classes[: max(1, int(share * len(classes)))])
+        return np.isin(keys, classes[: max(1, int(fraction * len(classes)))])
 
     def structure(self, hidden: str) -> Structure:
         """Each seed sees its own nine tenths of the classes. Bias is the error of the seeds'
         joint pick; variance is how often a seed picks another move and that changes the outcome."""
-        seeds = range(self.lesson.seed, self.lesson.seed + _SEEDS)
+        seeds = range(self.task.seed, self.task.seed + _SEEDS)
         rows = [self.rows_of_classes(0.9, seed) for seed in seeds]
         fitted = [self.best(hidden, seed, part) for seed, part in zip(seeds, rows)]
         table, index = self.validation, np.arange(len(self.validation.inputs))
-        chances = [forward(layers, table.inputs) for layers in fitted]
-        joint = table.picks(np.mean(chances, axis=0))
+        probabilities = [forward(layers, table.inputs) for layers in fitted]
+        ensemble = table.picks(np.mean(probabilities, axis=0))
         differs = [
-            table.optimal[index, table.picks(c)] != table.optimal[index, joint] for c in chances
+            table.optimal[index, table.picks(c)] != table.optimal[index, ensemble]
+            for c in probabilities
         ]
-        seen = (_Table(*(column[part] for column in self.training)) for part in rows)
+        subset = (_Table(*(column[part] for column in self.training)) for part in rows)
         return Structure(
             hidden,
             sum(weights.size + biases.size for weights, biases in fitted[0]),
-            float(np.mean([part.error(layers) for part, layers in zip(seen, fitted)])),
+            float(np.mean([part.error(layers) for part, layers in zip(subset, fitted)])),
             float(np.mean([table.error(layers) for layers in fitted])),
-            table.error_of(joint),
+            table.error_of(ensemble),
             float(np.mean(differs)),
         )
 
 
-def study(network: Mlp, hidden: str, epochs: int, lesson: Lesson) -> Study:
+def fit(network: Mlp, hidden: str, epochs: int, task: TrainingTask) -> TrainingReport:
     """Ctrl-C keeps the best epoch so far."""
-    fitter, interrupted = _Fitter(network, epochs, lesson), True
+    fitter, interrupted = _Fitter(network, epochs, task), True
     structures, by_size, by_epoch = list[Structure](), [], []
-    least = fitter.validation.error(network.layers) if network.layers else 2.0
+    best_error = fitter.validation.error(network.layers) if network.layers else 2.0
     # Matrices this small lose more to handing work between threads than they gain.
     with threadpool_limits(1), suppress(KeyboardInterrupt):
-        if lesson.sweep:
+        if task.sweep:
             structures += map(fitter.structure, _STRUCTURES)
             hidden = min(structures, key=lambda each: each.validation_error).hidden
-            for share in _SHARES:
-                rows = fitter.rows_of_classes(share, lesson.seed)
-                layers = fitter.best(hidden, lesson.seed, rows)
-                seen = _Table(*(column[rows] for column in fitter.training))
+            for fraction in _TRAINING_FRACTIONS:
+                rows = fitter.rows_of_classes(fraction, task.seed)
+                layers = fitter.best(hidden, task.seed, rows)
+                subset = _Table(*(column[rows] for column in fitter.training))
                 by_size.append(
-                    (int(rows.sum()), seen.error(layers), fitter.validation.error(layers))
+                    (int(rows.sum()), subset.error(layers), fitter.validation.error(layers))
                 )
-        for layers in fitter.epochs(hidden, lesson.seed, slice(None), network.layers):
+        for layers in fitter.epochs(hidden, task.seed, slice(None), network.layers):
             by_epoch.append((fitter.training.error(layers), fitter.validation.error(layers)))
-            if by_epoch[-1][1] < least:
-                least, network.layers = by_epoch[-1][1], layers
+            if by_epoch[-1][1] < best_error:
+                best_error, network.layers = by_epoch[-1][1], layers
         interrupted = False
     if not network.layers:
         raise KeyboardInterrupt
@@ -144,11 +145,11 @@ def study(network: Mlp, hidden: str, epochs: int, lesson: Lesson) -> Study:
         table.error(network.layers) for table in (fitter.training, fitter.validation, fitter.test)
     ]
     if by_size:
-        by_size.append((len(lesson.split.training), errors[0], errors[1]))
+        by_size.append((len(task.split.training), errors[0], errors[1]))
     test = fitter.test
     at_random = float(((test.optimal & test.legal).sum(axis=1) / test.legal.sum(axis=1)).mean())
-    sizes = [len(part) for part in lesson.split]
-    return Study(
+    sizes = [len(part) for part in task.split]
+    return TrainingReport(
         hidden,
         sizes,
         1 - errors[0],

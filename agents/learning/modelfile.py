@@ -23,7 +23,7 @@ MODEL_FILE_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "models"
 Arrays = Mapping[str, NDArray[Any]]
 Settings = TypeVar("Settings", bound=Struct)
-_MOST_UNPACKED = 2**30
+_MAX_UNPACKED_BYTES = 2**30
 
 
 class _Header(Struct):
@@ -97,16 +97,16 @@ class Trained(ABC, Generic[Settings]):
             with failing_as(path, "read"):
                 arrays = _unpacked(path)
             header = msgspec.json.decode(arrays.pop("header").tobytes(), type=_Header)
-            if complaint := self._misfit(header):
-                raise FileError(complaint, file=str(path))
+            if mismatch := self._mismatch(header):
+                raise FileError(mismatch, file=str(path))
             self.settings = msgspec.convert(header.settings | self._given, type(self.settings))
             self.games, self.curve = header.games, header.curve
             self._from_arrays(arrays)
-        except _SIGNS_OF_DAMAGE as error:
+        except _CORRUPT_FILE_ERRORS as error:
             message = f"this is not a whole model file: it is cut short or damaged ({error})"
             raise FileError(message, file=str(path)) from None
 
-    def _misfit(self, header: _Header) -> str:
+    def _mismatch(self, header: _Header) -> str:
         if header.version != MODEL_FILE_VERSION:
             return other_version(header.version, MODEL_FILE_VERSION)
         if header.learner != self.name:
@@ -117,7 +117,7 @@ class Trained(ABC, Generic[Settings]):
         return ""
 
 
-_SIGNS_OF_DAMAGE = (
+_CORRUPT_FILE_ERRORS = (
     ValueError,
     LookupError,
     TypeError,
@@ -132,7 +132,7 @@ _SIGNS_OF_DAMAGE = (
 
 def _unpacked(path: Path) -> dict[str, NDArray[Any]]:
     with zipfile.ZipFile(path) as archive:
-        if sum(each.file_size for each in archive.infolist()) > _MOST_UNPACKED:
+        if sum(each.file_size for each in archive.infolist()) > _MAX_UNPACKED_BYTES:
             raise ValueError("it unpacks to more than 1 GB")
     with np.load(path, allow_pickle=False) as file:
         return dict(file)

@@ -8,7 +8,7 @@ from expert import Game
 from expert.games.quarto import PIECES, Position, Quarto
 from expert.play.learner import Step
 
-_MOST_REMEMBERED = 50_000
+_MAX_CACHED = 50_000
 
 
 class _Memo(dict[Hashable, Any]):
@@ -17,12 +17,12 @@ class _Memo(dict[Hashable, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return _Memo, ()
 
-    def recall(self, question: Hashable, work_out: Callable[..., Any], *arguments: object) -> Any:
-        if question not in self:
-            if len(self) > _MOST_REMEMBERED:
+    def get_or_compute(self, key: Hashable, compute: Callable[..., Any], *arguments: object) -> Any:
+        if key not in self:
+            if len(self) > _MAX_CACHED:
                 self.clear()
-            self[question] = work_out(*arguments)
-        return self[question]
+            self[key] = compute(*arguments)
+        return self[key]
 
 
 class Values(Protocol):
@@ -52,7 +52,7 @@ class FeatureValues:
 
     def _features(self, state: Any, moves: Sequence[str]) -> list[list[str]]:
         seen = self.game.format(state), self.game.to_move(state)
-        return [self._memo.recall((seen, move), self._after, state, move) for move in moves]
+        return [self._memo.get_or_compute((seen, move), self._after, state, move) for move in moves]
 
     def _after(self, state: Any, move: str) -> list[str]:
         return self.game.afterstate_features(self.game.play(state, move), self.game.to_move(state))
@@ -61,10 +61,10 @@ class FeatureValues:
 class TableValues:
     """One entry for each class of position that a move leads to, up to `most` entries."""
 
-    def __init__(self, game: Game[Any], weights: dict[str, float], most: int) -> None:
+    def __init__(self, game: Game[Any], weights: dict[str, float], max_entries: int) -> None:
         self.game = game
         self.weights = weights
-        self.most = most
+        self.max_entries = max_entries
         self._memo = _Memo()
 
     def of(self, state: Any, moves: Sequence[str]) -> list[float]:
@@ -74,13 +74,13 @@ class TableValues:
         self._update(self._entry(step.state, step.move), target, rate)
 
     def _update(self, entry: str, target: float, rate: float) -> None:
-        if entry in self.weights or len(self.weights) < self.most:
+        if entry in self.weights or len(self.weights) < self.max_entries:
             value = self.weights.get(entry, 0.0)
             self.weights[entry] = value + rate * (target - value)
 
     def _entry(self, state: Any, move: str) -> str:
-        asked = self.game.format(state), self.game.to_move(state), move
-        return str(self._memo.recall(asked, self._class_after, state, move))
+        key = self.game.format(state), self.game.to_move(state), move
+        return str(self._memo.get_or_compute(key, self._class_after, state, move))
 
     def _class_after(self, state: Any, move: str) -> str:
         game, after = self.game, self.game.play(state, move)
@@ -96,14 +96,14 @@ class QuartoTableValues(TableValues):
 
     game: Quarto
 
-    def __init__(self, game: Quarto, weights: dict[str, float], most: int) -> None:
-        super().__init__(game, weights, most)
+    def __init__(self, game: Quarto, weights: dict[str, float], max_entries: int) -> None:
+        super().__init__(game, weights, max_entries)
         self._states = {entry.partition(" ")[0] for entry in weights}
 
     def of(self, state: Position, moves: Sequence[str]) -> list[float]:
         if state.hand:
-            gifts = self.game.spare(state)
-            return [max(self._turns(state, move, gifts or PIECES[:1])) for move in moves]
+            pieces = self.game.spare(state)
+            return [max(self._turns(state, move, pieces or PIECES[:1])) for move in moves]
         # The position does not say which piece came last, so any may have.
         seen = [
             self._turns(Position(state.cells.replace(piece, "."), piece), square, moves)
@@ -121,27 +121,27 @@ class QuartoTableValues(TableValues):
             if entry in self.weights:
                 self._states.add(entry.partition(" ")[0])
 
-    def _turns(self, state: Position, square: str, gifts: Sequence[str]) -> list[float]:
-        if self._standard(state)[0] not in self._states:
-            return [0.0] * len(gifts)
+    def _turns(self, state: Position, square: str, pieces: Sequence[str]) -> list[float]:
+        if self._canonical(state)[0] not in self._states:
+            return [0.0] * len(pieces)
         ends = not self.game.moves(self.game.play(state, square))
         return [
-            self.weights.get(self._action(state, square, "" if ends else g), 0.0) for g in gifts
+            self.weights.get(self._action(state, square, "" if ends else g), 0.0) for g in pieces
         ]
 
-    def _action(self, state: Position, square: str, gift: str) -> str:
-        key, image, names = self._standard(state)
-        given = int(names[int(gift, 16)], 16) if gift else 0
+    def _action(self, state: Position, square: str, piece_given: str) -> str:
+        key, image, names = self._canonical(state)
+        given = int(names[int(piece_given, 16)], 16) if piece_given else 0
         return f"{key} {16 * image.index(self.game.square_number[square]) + given}"
 
-    def _standard(self, state: Position) -> Any:
-        return self._memo.recall(state, self.game.standard, state)
+    def _canonical(self, state: Position) -> Any:
+        return self._memo.get_or_compute(state, self.game.canonical_form, state)
 
 
 @singledispatch
-def value_table(game: Game[Any], weights: dict[str, float], most: int) -> TableValues:
+def value_table(game: Game[Any], weights: dict[str, float], max_entries: int) -> TableValues:
     """Return the kind of table that is registered for this type of game."""
-    return TableValues(game, weights, most)
+    return TableValues(game, weights, max_entries)
 
 
 value_table.register(Quarto, QuartoTableValues)

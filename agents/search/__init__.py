@@ -8,17 +8,17 @@ from expert.support.errors import UsageError
 from .kernels import search_for
 from .scores import Search
 
-__all__ = ["Searching", "search_for"]
+__all__ = ["SearchAdvisor", "search_for"]
 
-_MOST_TABLE_BITS = 30
+_MAX_TABLE_BITS = 30
 
 
-class Searching:
+class SearchAdvisor:
     """An advisor whose search is made on first use, and is left behind when it is pickled."""
 
     def __init__(self, game: Game[Any], table_bits: int, compiled: bool | None) -> None:
-        if table_bits > _MOST_TABLE_BITS:
-            raise UsageError(f"table_bits is at most {_MOST_TABLE_BITS}, which takes 8 GB")
+        if table_bits > _MAX_TABLE_BITS:
+            raise UsageError(f"table_bits is at most {_MAX_TABLE_BITS}, which takes 8 GB")
         self.game = game
         self._table_bits = table_bits
         self._compiled = compiled

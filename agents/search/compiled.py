@@ -41,28 +41,28 @@ def kernel(function: Callable[..., int]) -> Any:
     numba cannot type `:=` in a recursive function.
     """
     # Beside the source, where numba would put it, the cache would outlive an uninstall.
-    theirs, folder = config.CACHE_DIR, cache_folder()
-    config.CACHE_DIR = theirs or str(folder or "")
+    configured, folder = config.CACHE_DIR, cache_folder()
+    config.CACHE_DIR = configured or str(folder or "")
     try:
         return njit(cache=bool(config.CACHE_DIR), nogil=True, _nrt=False)(function)
     finally:
-        config.CACHE_DIR = theirs
+        config.CACHE_DIR = configured
 
 
 def _compile(function: Any) -> None:
     """With the signature given, the recursive call is a direct one, which the cache can keep."""
     integers = function.py_func.__code__.co_argcount
-    with event.install_listener("numba:compile", _Announcer()):
+    with event.install_listener("numba:compile", _CompileNotice()):
         function.compile(int64(*[int64] * integers))
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    said = False
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    logged = False
 
     def on_start(self, started: object) -> None:
-        if not self.said:
+        if not self.logged:
             _log.warning("Compiling the search. This happens once, and takes a few seconds.")
-        self.said = True
+        self.logged = True
 
     def on_end(self, ended: object) -> None:
         pass
@@ -102,7 +102,7 @@ def mix(seed: int, word: int) -> int:
 
 
 @inline
-def recall(entry: int, check: int, alpha: int, beta: int) -> int:
+def probe_table(entry: int, check: int, alpha: int, beta: int) -> int:
     """The entry's score if that settles the node; else STOPPED."""
     score, kind = (entry & 2047) - 1024, entry >> 11 & 3
     if entry >> 13 == check >> 13 and (

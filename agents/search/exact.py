@@ -6,12 +6,12 @@ from typing import Any
 from expert import Game
 from expert.support.progress import Progress, no_progress
 
-from . import Searching
+from . import SearchAdvisor
 from .opening import PROGRESS_STEPS, Opening, with_opening
 from .scores import TO_THE_END, Clock, OutOfTime, Search, score_of_move
 
 
-class Exact(Searching):
+class ExactSearch(SearchAdvisor):
     def __init__(self, game: Game[Any], book: bool, table_bits: int, compiled: bool | None) -> None:
         super().__init__(game, table_bits, compiled)
         self.book = book
@@ -28,9 +28,9 @@ class Exact(Searching):
         """Asks whether it wins, and then whether it draws."""
         search, clock = self.search, Clock(seconds)
         try:
-            for asked, need in enumerate((1, 0)):
+            for half, need in enumerate((1, 0)):
                 if isinstance(search, Opening):
-                    search.progress = partial(_as_half, progress, asked)
+                    search.progress = partial(_report_half, progress, half)
                 if search.score(state, TO_THE_END, need - 1, need, clock) >= need:
                     return need
             return -1
@@ -48,7 +48,7 @@ class Exact(Searching):
         try:
             for number, move in enumerate(moves):
                 progress(number, len(moves))
-                if value < 0 or self._gets(state, move, value, clock):
+                if value < 0 or self._achieves(state, move, value, clock):
                     found.append(move)
         except OutOfTime:
             return None
@@ -63,11 +63,15 @@ class Exact(Searching):
             return None
 
     def _value_of(self, state: Any, move: str, clock: Clock) -> int:
-        return int(self._gets(state, move, 1, clock)) if self._gets(state, move, 0, clock) else -1
+        return (
+            int(self._achieves(state, move, 1, clock))
+            if self._achieves(state, move, 0, clock)
+            else -1
+        )
 
-    def _gets(self, state: Any, move: str, score: int, clock: Clock) -> bool:
+    def _achieves(self, state: Any, move: str, score: int, clock: Clock) -> bool:
         return score_of_move(self.search, state, move, TO_THE_END, score - 1, score, clock) >= score
 
 
-def _as_half(progress: Progress, half: int, done: int, total: int | None) -> None:
+def _report_half(progress: Progress, half: int, done: int, total: int | None) -> None:
     progress(half * PROGRESS_STEPS + done, 2 * PROGRESS_STEPS)

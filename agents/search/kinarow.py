@@ -24,7 +24,7 @@ from .compiled import (
     kernel,
     lowest_bit,
     mix,
-    recall,
+    probe_table,
 )
 from .scores import HEURISTIC, WIN, Clock
 
@@ -91,7 +91,7 @@ def _search(mine: int, theirs: int, depth: int, alpha: int, beta: int, address: 
     horizon = min(depth, count_bits(free))
     check = mix(mix(horizon, mine), theirs)
     slot = mix(check, taken) & work[MASK]
-    known = recall(table[slot], check, alpha, beta)
+    known = probe_table(table[slot], check, alpha, beta)
     if known != STOPPED:
         return known
 
@@ -136,8 +136,8 @@ class KInARowSearch(CompiledSearch):
             lines = [line.squares for line in game.lines if line.kind == kind]
             geometry[STEPS + direction] = lines[0][1] - lines[0][0]
             geometry[STARTS + direction] = _bits([line[0] for line in lines])
-        by_worth = sorted(range(size), key=lambda square: -len(game.lines_through[square]))
-        geometry[RANKS : RANKS + size] = np.argsort(by_worth)
+        by_line_count = sorted(range(size), key=lambda square: -len(game.lines_through[square]))
+        geometry[RANKS : RANKS + size] = np.argsort(by_line_count)
         geometry[LINES:] = [_bits(line.squares) for line in game.lines]
         super().__init__(_search, geometry, table_bits)
 

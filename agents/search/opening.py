@@ -71,7 +71,7 @@ class Opening:
         """As far as is known without a search."""
         return placed(state) <= 4 and self.bounds.get(self.game.key(state), (-1, 1))[1] < 1
 
-    def note_drawing_turn(self, state: Position) -> None:
+    def record_drawing_turn(self, state: Position) -> None:
         """Find a turn that holds the draw, and keep the proof's result."""
         for turn in self.turns(state):
             if turn.won or self.cannot_win(turn):
@@ -101,12 +101,12 @@ class Opening:
         def rank(move: str) -> tuple[int, int]:
             after = self.game.play(state, move)
             turns = self.turns(after) if state.hand and placed(after) <= 4 else [after]
-            return not self.cannot_win(turns[0]), -tension(self.game, after)
+            return not self.cannot_win(turns[0]), -constraint_score(self.game, after)
 
         return sorted(moves, key=rank)
 
     def _rank(self, key: str, turn: Position) -> tuple[int, int]:
-        return self.bounds.get(key, (-1, 1))[1], -tension(self.game, turn)
+        return self.bounds.get(key, (-1, 1))[1], -constraint_score(self.game, turn)
 
     def _search(self, state: Position, need: int, clock: Clock, span: tuple[float, float]) -> bool:
         if need == 0 and state.hand and placed(state) == 3:  # One good move is soon found.
@@ -150,11 +150,11 @@ def with_opening(game: Game[Any], search: Search, book: bool) -> Search:
 with_opening.register(Quarto, Opening)
 
 
-def tension(game: Quarto, state: Position) -> int:
+def constraint_score(game: Quarto, state: Position) -> int:
     """How much the lines share: the more, the fewer safe pieces, and the smaller the proof."""
     held = TRAIT_BITS[state.hand] if state.hand else 0
     return sum(
         (2 * shared.bit_count() + (shared & held).bit_count()) * 4 ** (4 - free)
-        for free, shared in game.sharing(state.cells)
+        for free, shared in game.shared_traits(state.cells)
         if 0 < free < 4
     )

@@ -11,14 +11,14 @@ from .scores import HEURISTIC, WIN, Clock, OutOfTime, score_after
 class PlainSearch:
     def __init__(self, game: Game[Any], table_bits: int) -> None:
         self.game = game
-        self._most = 2**table_bits
+        self._max_entries = 2**table_bits
         self._bounds: dict[tuple[str, int], tuple[float, float]] = {}
-        self._merit: Counter[str] = Counter()  # Moves that settled other nodes are tried first.
+        self._history: Counter[str] = Counter()  # Moves that settled other nodes are tried first.
         self._last_win = ""
 
     def forget(self) -> None:
         self._bounds.clear()
-        self._merit.clear()
+        self._history.clear()
         self._last_win = ""
 
     def score(self, state: Any, depth: int, alpha: float, beta: float, clock: Clock) -> float:
@@ -33,7 +33,7 @@ class PlainSearch:
 
         moves, mover = game.moves(state), game.to_move(state)
         children, wins = {}, False
-        for move in sorted(moves, key=self._merit.__getitem__, reverse=True):
+        for move in sorted(moves, key=self._history.__getitem__, reverse=True):
             child = children[move] = game.play(state, move)
             if wins := game.winner(child) == mover:
                 self._last_win = move
@@ -53,12 +53,12 @@ class PlainSearch:
                     floor = max(alpha, best)
                     found = score_after(self, mover, children.pop(move), depth, floor, beta, clock)
                     if (best := max(best, found)) >= beta:
-                        self._merit[move] += len(moves) ** 2
+                        self._history[move] += len(moves) ** 2
                         break
             except RecursionError:  # The game goes round in circles, or on for too long.
                 raise OutOfTime from None
             low, high = (best if best > alpha else low), (best if best < beta else high)
-        if len(self._bounds) >= self._most:
+        if len(self._bounds) >= self._max_entries:
             self.forget()
         self._bounds[key] = low, high
         return best

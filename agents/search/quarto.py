@@ -29,7 +29,7 @@ from .compiled import (
     kernel,
     lowest_bit,
     mix,
-    recall,
+    probe_table,
 )
 from .scores import WIN, Clock, score_of_move
 
@@ -57,7 +57,7 @@ def _union(straight: int, slanted: int) -> int:
 
 
 @inline
-def _deadly(straight: int, slanted: int, free: int, geometry: Array) -> int:
+def _winning_traits(straight: int, slanted: int, free: int, geometry: Array) -> int:
     return _union(straight & geometry[NEARLY + 2 * free], slanted & geometry[NEARLY + 2 * free + 1])
 
 
@@ -75,7 +75,7 @@ def _lacks(piece: int) -> int:
 
 @inline
 def _safe(straight: int, slanted: int, free: int, geometry: Array) -> int:
-    return int(geometry[LACKING + _deadly(straight, slanted, free, geometry)])
+    return int(geometry[LACKING + _winning_traits(straight, slanted, free, geometry)])
 
 
 @inline
@@ -116,10 +116,10 @@ def _can_trap(
         after, after_slanted = _placed(straight, slanted, square, _lacks(piece), free, geometry)
         safe = spare & _safe(after, after_slanted, free ^ 1 << square, geometry)
         while safe:
-            gift = lowest_bit(safe)
+            given = lowest_bit(safe)
             safe &= safe - 1
             if _is_stuck(
-                after, after_slanted, free ^ 1 << square, spare ^ 1 << gift, gift, geometry
+                after, after_slanted, free ^ 1 << square, spare ^ 1 << given, given, geometry
             ):
                 return True
     return False
@@ -136,7 +136,7 @@ def _key(
 
 
 @inline
-def _list_gifts(
+def _list_safe_pieces(
     straight: int,
     slanted: int,
     free: int,
@@ -151,19 +151,19 @@ def _list_gifts(
     matters, listed, count = (alive | alive >> 4) & 15, 0, 0
     worth_sorting = count_bits(free) > _SORT_ABOVE and safe & (safe - 1)
     while safe:
-        gift = lowest_bit(safe)
+        given = lowest_bit(safe)
         safe &= safe - 1
-        if listed >> (gift & matters) & 1:  # It differs from another only in dead traits.
+        if listed >> (given & matters) & 1:  # It differs from another only in dead traits.
             continue
-        listed |= 1 << (gift & matters)
+        listed |= 1 << (given & matters)
         turns, squares = 0, free if worth_sorting else 0
         while squares:
             square = lowest_bit(squares)
             squares &= squares - 1
-            after, after_slanted = _placed(straight, slanted, square, _lacks(gift), free, geometry)
+            after, after_slanted = _placed(straight, slanted, square, _lacks(given), free, geometry)
             left_safe = _safe(after, after_slanted, free ^ 1 << square, geometry)
-            turns += count_bits(left_safe & (spare ^ 1 << gift))
-        insert(work, first, count, turns << 4 | gift)
+            turns += count_bits(left_safe & (spare ^ 1 << given))
+        insert(work, first, count, turns << 4 | given)
         count += 1
     return count
 
@@ -188,7 +188,7 @@ def _search(
         return STOPPED
     left = count_bits(free)
     played = 33 - 2 * left
-    if _deadly(straight, slanted, free, geometry) & _traits(piece):
+    if _winning_traits(straight, slanted, free, geometry) & _traits(piece):
         return WIN - played - 1
     if depth == 0:
         nearly = NEARLY + 2 * free
@@ -222,7 +222,7 @@ def _search(
             continue
         if left > _TABLE_ABOVE:
             check, slot = _key(after, after_slanted, free ^ 1 << square, spare, horizon, work[MASK])
-            known = recall(table[slot], check, alpha, beta)
+            known = probe_table(table[slot], check, alpha, beta)
             if beta <= known != STOPPED:
                 return known
         dead = 80 - count_bits(after) - count_bits(after_slanted)
@@ -237,18 +237,20 @@ def _search(
         check, slot, found = 0, 0, STOPPED
         if left > _TABLE_ABOVE:
             check, slot = _key(after, after_slanted, rest, spare, horizon, work[MASK])
-            found = recall(table[slot], check, floor, beta)
+            found = probe_table(table[slot], check, floor, beta)
         if found == STOPPED:
             found = played + 3 - WIN
-            gifts = _list_gifts(after, after_slanted, rest, spare, safe, geometry, work, first + 16)
-            for index in range(first + 16, first + 16 + gifts):
-                gift = work[index] & 15
+            piece_count = _list_safe_pieces(
+                after, after_slanted, rest, spare, safe, geometry, work, first + 16
+            )
+            for index in range(first + 16, first + 16 + piece_count):
+                given = work[index] & 15
                 score = _search(
                     after,
                     after_slanted,
                     rest,
-                    spare ^ 1 << gift,
-                    gift,
+                    spare ^ 1 << given,
+                    given,
                     depth - 1,
                     -beta,
                     -max(floor, found),

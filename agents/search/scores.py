@@ -76,7 +76,7 @@ def shifted(score: float, moves: int) -> float:
     return score + moves if score > 0 else score - moves
 
 
-def in_words(score: float) -> str:
+def describe_score(score: float) -> str:
     if abs(score) < WIN / 2:
         return f"scores {score:g}"
     moves = int(WIN - abs(score))

@@ -15,20 +15,23 @@ def bot(game: Any, agent: str | Agent | None = None, seed: int = 0) -> Any:
 
     In `tic_tac_toe`, `connect_four` and `mnk` the agent sees our own game of the same rules.
     """
-    loaded = agent if isinstance(agent, Agent) else load_agent(_ours(game), agent, seed)
+    loaded = agent if isinstance(agent, Agent) else load_agent(_equivalent_game(game), agent, seed)
     return _bot_class()(loaded)
 
 
-def _ours(spiel: Any) -> Game[Any]:
-    name, told = spiel.get_type().short_name, spiel.get_parameters()
+def _equivalent_game(spiel: Any) -> Game[Any]:
+    name, parameters = spiel.get_type().short_name, spiel.get_parameters()
     if name == "tic_tac_toe":
         return load_game("tictactoe")
     if name == "connect_four":
         return k_in_a_row(
-            told.get("rows", 6), told.get("columns", 7), told.get("x_in_row", 4), True
+            parameters.get("rows", 6),
+            parameters.get("columns", 7),
+            parameters.get("x_in_row", 4),
+            True,
         )
     if name == "mnk":
-        return k_in_a_row(told["n"], told["m"], told["k"], False)
+        return k_in_a_row(parameters["n"], parameters["m"], parameters["k"], False)
     return OpenSpielGame(str(spiel))
 
 
@@ -44,10 +47,10 @@ def _bot_class() -> Any:
 
         def step(self, state: Any) -> int:
             game = self.agent.game
-            ours = game.start()
+            our_state = game.start()
             for action in state.history():  # Observations differ from game to game; this does not.
-                ours = game.play(ours, self._names[action])
-            return self._names.index(self.agent.decide_state(ours).move)
+                our_state = game.play(our_state, self._names[action])
+            return self._names.index(self.agent.decide_state(our_state).move)
 
         def restart_at(self, state: Any) -> None:
             """An agent keeps nothing between moves."""

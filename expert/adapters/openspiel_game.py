@@ -24,14 +24,14 @@ def import_pyspiel() -> Any:
 class OpenSpielGame(Game[Any]):
     """A position is the actions so far, as in `4,0,8`, and a move is an action's number."""
 
-    def __init__(self, words: str = "") -> None:
+    def __init__(self, spec: str = "") -> None:
         pyspiel = import_pyspiel()
-        short_name = words.partition("(")[0]
+        short_name = spec.partition("(")[0]
         if short_name not in (names := pyspiel.registered_names()):
             hint = did_you_mean(short_name, names) or "write openspiel:NAME, as in openspiel:nim"
             raise UsageError(f"OpenSpiel has no game {short_name!r}; {hint}")
-        self.spiel = pyspiel.load_game(words)
-        self.name, self._words, kind = f"openspiel:{words}", words, self.spiel.get_type()
+        self.spiel = pyspiel.load_game(spec)
+        self.name, self._spec, kind = f"openspiel:{spec}", spec, self.spiel.get_type()
         if (
             self.spiel.num_players() != 2
             or kind.dynamics != kind.Dynamics.SEQUENTIAL
@@ -39,14 +39,14 @@ class OpenSpielGame(Game[Any]):
             or kind.information != kind.Information.PERFECT_INFORMATION
         ):
             raise UsageError(
-                f"{words} is not a game of two players in turn, without chance or secrets"
+                f"{spec} is not a game of two players in turn, without chance or secrets"
             )
         self._shape = (
             self.spiel.observation_tensor_shape() if kind.provides_observation_tensor else []
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OpenSpielGame, (self._words,)
+        return OpenSpielGame, (self._spec,)
 
     def start(self) -> Any:
         return self.spiel.new_initial_state()
@@ -86,8 +86,10 @@ class OpenSpielGame(Game[Any]):
         facts: list[tuple[object, ...]] = [("player", player)]
         facts += (("action", a, state.action_to_string(a)) for a in state.legal_actions())
         if self._shape:
-            seen = np.reshape(state.observation_tensor(player), self._shape)
-            facts += (("observation", *at, seen[tuple(at)]) for at in np.argwhere(seen).tolist())
+            tensor = np.reshape(state.observation_tensor(player), self._shape)
+            facts += (
+                ("observation", *at, tensor[tuple(at)]) for at in np.argwhere(tensor).tolist()
+            )
         return facts
 
 

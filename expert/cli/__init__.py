@@ -15,9 +15,9 @@ def main() -> None:
 
     try:
         from expert.cli.app import app
-        from expert.games.custom import blaming_the_game
+        from expert.games.custom import reporting_game_errors
 
-        with blaming_the_game():
+        with reporting_game_errors():
             app(prog_name="expert")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -15,8 +15,8 @@ from expert.play.decision import Decision, Explanation
 from expert.support.files import is_shipped
 from expert.support.text import assignments, count
 
-_MOST_FIRINGS_SHOWN = 6  # of one rule in a row, without --all
-_MOST_MISSES_SHOWN = 8
+_MAX_FIRINGS_SHOWN = 6  # of one rule in a row, without --all
+_MAX_MISSES_SHOWN = 8
 
 
 def as_json(decision: Decision) -> dict[str, object]:
@@ -25,7 +25,7 @@ def as_json(decision: Decision) -> dict[str, object]:
     return structs.asdict(decision) | more
 
 
-def say_asides(decision: Decision) -> None:
+def say_output_and_warnings(decision: Decision) -> None:
     """What the rules printed, and what they got wrong."""
     if decision.output:
         say(decision.output.rstrip("\n"), stderr=True)
@@ -53,18 +53,18 @@ def _heading(text: str) -> None:
     say("\n", (text, "bold underline"))
 
 
-def _place(of: Firing | Miss) -> str:
+def _location(rule: Firing | Miss) -> str:
     """A shipped file goes by its name; the JSON has the whole path."""
-    path = Path(of.file)
-    return f"{path.name if is_shipped(path) else of.file}:{of.line}"
+    path = Path(rule.file)
+    return f"{path.name if is_shipped(path) else rule.file}:{rule.line}"
 
 
 def _say_fired(fired: Sequence[Firing], everything: bool) -> None:
     shown = [firing for firing in fired if everything or not firing.library]
     if fired:
         _heading("Fired")
-    if folded := len(fired) - len(shown):
-        say((f"  {count(folded, 'firing')} of library rules; --all shows them", "dim"))
+    if hidden := len(fired) - len(shown):
+        say((f"  {count(hidden, 'firing')} of library rules; --all shows them", "dim"))
     _say_firings(shown, everything)
 
 
@@ -72,17 +72,17 @@ def _say_firings(fired: Sequence[Firing], everything: bool) -> None:
     for _, run in groupby(fired, lambda firing: (firing.rule, firing.file)):
         firings = list(run)
         first = firings[0]
-        say("  ", (first.rule, "bold cyan"), (f"  {_place(first)}  ", "dim"), first.comment)
-        most = len(firings) if everything or len(firings) < 10 else _MOST_FIRINGS_SHOWN
-        for firing in firings[:most]:
+        say("  ", (first.rule, "bold cyan"), (f"  {_location(first)}  ", "dim"), first.comment)
+        limit = len(firings) if everything or len(firings) < 10 else _MAX_FIRINGS_SHOWN
+        for firing in firings[:limit]:
             effects = firing.effects_in_words
             bindings = f"{assignments(firing.bindings)}  " if firing.bindings else ""
             say((f"  {firing.number:>4}  ", "dim"), bindings, ("=> " + effects, "green"))
-            for fact, maker in zip(firing.facts if everything else (), firing.made_by):
-                origin = f"from firing {maker}" if maker else "given"
+            for fact, source in zip(firing.facts if everything else (), firing.made_by):
+                origin = f"from firing {source}" if source else "given"
                 say((f"          {fact}  {origin}", "dim"))
-        if len(firings) > most:
-            say((f"        and {len(firings) - most} more; --all shows them", "dim"))
+        if len(firings) > limit:
+            say((f"        and {len(firings) - limit} more; --all shows them", "dim"))
 
 
 def _say_advisors(explanation: Explanation) -> None:
@@ -100,8 +100,8 @@ def _say_advisors(explanation: Explanation) -> None:
 
 def _say_not_fired(misses: Sequence[Miss], everything: bool) -> None:
     """A long list is cut down to the rules that could have changed the move."""
-    folds = len(misses) > _MOST_MISSES_SHOWN and not everything
-    lower = [miss for miss in misses if folds and miss.below_the_deciding_tier]
+    is_long = len(misses) > _MAX_MISSES_SHOWN and not everything
+    lower = [miss for miss in misses if is_long and miss.below_the_deciding_tier]
     if misses:
         _heading("Did not fire")
     _say_misses([miss for miss in misses if miss not in lower], everything)
@@ -111,7 +111,7 @@ def _say_not_fired(misses: Sequence[Miss], everything: bool) -> None:
 
 def _say_misses(misses: Sequence[Miss], everything: bool) -> None:
     for miss in misses:
-        say("  ", (miss.rule, "cyan"), (f"  {_place(miss)}  ", "dim"), miss.reason_in_words)
+        say("  ", (miss.rule, "cyan"), (f"  {_location(miss)}  ", "dim"), miss.reason_in_words)
         for fact in miss.nearest[: None if everything else 1]:
             say((f"        nearest: {fact}", "dim"))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from expert.cli.boards import say_board
-from expert.cli.explanations import say_asides, say_explanation
+from expert.cli.explanations import say_explanation, say_output_and_warnings
 from expert.cli.output import report, say, warn
 from expert.play.agent import Agent
 from expert.play.decision import Decision
@@ -81,7 +81,7 @@ class Table:
             say()
             say_board(self.game, self.state)
         decision = seat.decide(self.state)
-        say_asides(decision)
+        say_output_and_warnings(decision)
         side = self.game.players[self.game.to_move(self.state)]
         say(f"{side} ({seat.agent.name}) plays ", (decision.move, "bold"))
         self._make(decision.move)

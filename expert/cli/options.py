@@ -12,7 +12,7 @@ from expert.support.errors import UsageError
 from expert.support.text import unknown
 
 if TYPE_CHECKING:
-    from expert.games.game import Game as Played
+    from expert.games.game import Game as LoadedGame
     from expert.language.options import LoadOptions
     from expert.play.agent import Agent
 
@@ -117,18 +117,18 @@ def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
 
 
 def open_agent(
-    game: "str | Played[Any]", words: str | None, options: "LoadOptions", seed: int = 0
+    game: "str | LoadedGame[Any]", spec: str | None, options: "LoadOptions", seed: int = 0
 ) -> "Agent":
-    return checked_agent(game, words, options, seed).open()
+    return checked_agent(game, spec, options, seed).open()
 
 
 def checked_agent(
-    game: "str | Played[Any]", words: str | None, options: "LoadOptions", seed: int
+    game: "str | LoadedGame[Any]", spec: str | None, options: "LoadOptions", seed: int
 ) -> "Agent":
     """The agent, not yet running, with what `check` would say of it shown."""
     from expert.games.loading import load_game
     from expert.play.loading import plan_agent
 
-    agent = plan_agent(load_game(game), words, options, seed)
+    agent = plan_agent(load_game(game), spec, options, seed)
     say_faults(agent.warnings)
     return agent

@@ -30,7 +30,7 @@ def explain_saved(
         raise UsageError(f"game {number} has {len(steps)} moves, not {only}")
     if why_not and not only:
         raise UsageError("--why-not is about one move: give --move too")
-    walk: list[dict[str, object]] = []
+    entries: list[dict[str, object]] = []
     for index, (state, move) in steps[only - 1 : only] if only else steps:
         player = record.players[game.to_move(state)]
         entry: dict[str, object] = {"number": index, "player": player, "played": move}
@@ -40,13 +40,13 @@ def explain_saved(
             entry |= as_json(explanation)
             differs = explanation.move != move
             summary = ("Now it differs. " if differs else "") + explanation.summary
-        walk.append(entry)
+        entries.append(entry)
         if not json:
             say((f"{index:>3}  {player} played {move}.  ", "bold"), "" if only else summary)
             if only or (everything and index > record.opening):
                 say_explanation(game, state, explanation, everything)
     if json:
-        say_json(walk[0] if only else {"moves": walk, "winner": record.winner})
+        say_json(entries[0] if only else {"moves": entries, "winner": record.winner})
     elif not only:
         ending = "A draw" if record.winner is None else f"{record.players[record.winner]} won"
         say(f"{ending} by forfeit: {record.forfeit}" if record.forfeit else f"{ending}.")

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from expert.support.errors import ConversionError
 
-_MANY = (list, tuple, set, frozenset, range, Sequence)
+_COLLECTIONS = (list, tuple, set, frozenset, range, Sequence)
 _Result = TypeVar("_Result")
 # mypy does not know that a class can be hashed.
 _cached: Callable[[Callable[[type], _Result]], Callable[[type], _Result]] = cache
@@ -36,7 +36,7 @@ def field_reader(kind: type) -> Callable[[Any], Sequence[Any]]:
     names = field_names(kind) or ()
     if len(names) > 1:
         return attrgetter(*names)
-    return lambda thing: [getattr(thing, name) for name in names]
+    return lambda obj: [getattr(obj, name) for name in names]
 
 
 @_cached
@@ -57,7 +57,7 @@ def alternatives(hint: Any) -> tuple[Any, ...]:
 
 def collection_in(hint: Any) -> Any:
     """The alternative that holds many values; None if there is none."""
-    return next((each for each in alternatives(hint) if origin(each) in _MANY), None)
+    return next((each for each in alternatives(hint) if origin(each) in _COLLECTIONS), None)
 
 
 def derive_template(kind: type, relation: str, with_chosen: bool) -> str:

@@ -9,7 +9,7 @@ from expert.facts.classes import alternatives, annotations, collection_in, field
 from expert.language.values import Fact, Text, Value
 from expert.support.errors import ConversionError
 
-_WORDS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
+_CONSTANTS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
 
 
 def to_python(value: Value, classes: Mapping[str, type], hint: Any = None) -> Any:
@@ -20,21 +20,21 @@ def to_python(value: Value, classes: Mapping[str, type], hint: Any = None) -> An
     if isinstance(value, Fact):
         return _object(value, classes)
     if isinstance(value, tuple):
-        many = collection_in(hint)
-        collect = origin(many) if origin(many) in (list, set, frozenset) else tuple
-        item_hint = next(iter(typing.get_args(many)), None)
+        collection = collection_in(hint)
+        collect = origin(collection) if origin(collection) in (list, set, frozenset) else tuple
+        item_hint = next(iter(typing.get_args(collection)), None)
         return collect(to_python(item, classes, item_hint) for item in value)
     kinds = alternatives(hint)
     for kind in kinds:
         if isinstance(kind, EnumType):
             members: Any = kind.__members__
             found = (each for each in members.values() if value in (each.name, each.value))
-            return next(found, _WORDS.get(value, value))
+            return next(found, _CONSTANTS.get(value, value))
     if isinstance(value, Text) or kinds == (str,):
         return str(value)
     if type(value) is int and float in kinds and int not in kinds:
         return float(value)
-    return _WORDS.get(value, value)
+    return _CONSTANTS.get(value, value)
 
 
 def _object(fact: Fact, classes: Mapping[str, type]) -> Any:

@@ -17,7 +17,7 @@ from expert.support.errors import ConversionError
 from expert.support.text import shortened, unknown
 
 _Plan = Callable[[Sequence[Any]], Fact]
-_MOST_REMEMBERED = 10_000
+_MAX_CACHED = 10_000
 _new_tuple = tuple.__new__  # spares each fact the Python call in a named tuple's constructor
 
 
@@ -31,7 +31,7 @@ class Converter:
     def __init__(self, program: Program, classes: Mapping[str, type] = {}) -> None:
         self._templates = program.templates
         self._relations = {kind: name for name, kind in classes.items()}
-        self._written = _as_written(program)
+        self._literals = _literal_types(program)
         self._texts: dict[str, Value] = {}
         self._by_class: dict[type, tuple[_Plan, Callable[[Any], Sequence[Any]]]] = {}
         self._plans: dict[tuple[str, tuple[str, ...]], _Plan] = {}
@@ -42,44 +42,50 @@ class Converter:
     def relation(self, kind: type) -> str:
         return self._relations.get(kind) or relation_of(kind)
 
-    def facts(self, things: Any) -> list[Fact]:
+    def facts(self, objects: Any) -> list[Fact]:
         """From a mapping of relation to content, or from objects and tuples that name their own."""
-        if isinstance(things, Mapping):
-            return [fact for name, content in things.items() for fact in self._named(name, content)]
-        if field_names(type(things)):
-            return [self.fact(things)]
-        if isinstance(things, str) or not isinstance(things, Iterable):
-            raise ConversionError(f"facts come in a list or a dict, not as {_quoted(things)}")
-        return [self.fact(thing) for thing in things]
+        if isinstance(objects, Mapping):
+            return [
+                fact
+                for name, content in objects.items()
+                for fact in self._facts_named(name, content)
+            ]
+        if field_names(type(objects)):
+            return [self.fact(objects)]
+        if isinstance(objects, str) or not isinstance(objects, Iterable):
+            raise ConversionError(f"facts come in a list or a dict, not as {_quoted(objects)}")
+        return [self.fact(obj) for obj in objects]
 
-    def fact(self, thing: Any, relation: str | None = None) -> Fact:
-        kind = type(thing)
+    def fact(self, obj: Any, relation: str | None = None) -> Fact:
+        kind = type(obj)
         if not relation and (known := self._by_class.get(kind)):
             plan, read = known
-            return plan(read(thing))
+            return plan(read(obj))
         if kind is Fact:
-            return thing  # type: ignore[no-any-return]
+            return obj  # type: ignore[no-any-return]
         if (names := field_names(kind)) is not None:
             plan, read = self._plan(relation or self.relation(kind), names), field_reader(kind)
             if not relation:
                 self._by_class[kind] = plan, read
-            return plan(read(thing))
-        if relation and isinstance(thing, Mapping):
-            return self._plan(relation, tuple(thing))(tuple(thing.values()))
-        if isinstance(thing, tuple | list) and thing and isinstance(thing[0], str):
-            if len(thing) == 2 and isinstance(thing[1], Mapping):
-                return self.fact(thing[1], thing[0])
-            return self._ordered(thing[0], thing[1:])
+            return plan(read(obj))
+        if relation and isinstance(obj, Mapping):
+            return self._plan(relation, tuple(obj))(tuple(obj.values()))
+        if isinstance(obj, tuple | list) and obj and isinstance(obj[0], str):
+            if len(obj) == 2 and isinstance(obj[1], Mapping):
+                return self.fact(obj[1], obj[0])
+            return self._ordered(obj[0], obj[1:])
         raise ConversionError(
-            f"{_quoted(thing)} does not say what fact it is. Use a dataclass, a named tuple, "
+            f"{_quoted(obj)} does not say what fact it is. Use a dataclass, a named tuple, "
             'a tuple such as ("turn", 3), or a dict such as {"turn": 3} around it'
         )
 
-    def value(self, thing: Any, field: str) -> Value:
+    def value(self, obj: Any, field: str) -> Value:
         """Any value, as a single field or a multifield."""
-        return _naming(field, self._many if _is_many(thing) else self._one, thing, frozenset())
+        return _convert_field(
+            field, self._multifield if _is_collection(obj) else self._single_field, obj, frozenset()
+        )
 
-    def _named(self, relation: Any, content: Any) -> Iterator[Fact]:
+    def _facts_named(self, relation: Any, content: Any) -> Iterator[Fact]:
         if hasattr(content, "tolist"):  # numpy, without importing it
             names = content.dtype.names if hasattr(content, "dtype") else None
             content = (
@@ -87,13 +93,13 @@ class Converter:
             )
         if _is_record(content):
             yield self.fact(content, relation)
-        elif not _is_many(content):
+        elif not _is_collection(content):
             yield self._ordered(relation, [content])
         elif (items := _in_order(content)) and _is_record(items[0]):
             yield from (self.fact(item, relation) for item in items)
         elif items and all(type(item) is tuple for item in items):
             yield from (self._ordered(relation, item) for item in items)
-        elif items and _is_many(items[0]):
+        elif items and _is_collection(items[0]):
             yield from (self._ordered(relation, cell) for cell in _cells(items, ()))
         elif items:
             yield self._ordered(relation, items)
@@ -110,7 +116,7 @@ class Converter:
             raise ConversionError(f"{_quoted(relation)} cannot name a fact")
         converted: list[Value] = []
         for index, value in enumerate(values):
-            if type(value) is int and abs(value) < 2**63 and value not in self._written:
+            if type(value) is int and abs(value) < 2**63 and value not in self._literals:
                 converted.append(value)
             else:
                 converted += fields(self.value(value, f"{relation}[{index}]"))
@@ -128,7 +134,9 @@ class Converter:
         for name in names:
             if name not in template.slots:
                 raise ConversionError(f"{relation}: {unknown('slot', str(name), template.slots)}")
-        converters = [self._for(template.slots[name], f"{relation}.{name}") for name in names]
+        converters = [
+            self._slot_converter(template.slots[name], f"{relation}.{name}") for name in names
+        ]
 
         def make(values: Sequence[Any]) -> Fact:
             return _new_tuple(Fact, (relation, names, tuple(map(call, converters, values))))
@@ -136,13 +144,13 @@ class Converter:
         self._plans[relation, names] = make
         return make
 
-    def _for(self, slot: Slot, field: str) -> Callable[[Any], Value]:
+    def _slot_converter(self, slot: Slot, field: str) -> Callable[[Any], Value]:
         types, texts = slot.types, self._texts
         if slot.multi:
-            return lambda value: _naming(field, self._many, value, types)
+            return lambda value: _convert_field(field, self._multifield, value, types)
         takes_integers = not types or "INTEGER" in types
         takes_any_text = not types or {"SYMBOL", "STRING"} <= types
-        floats = self._written
+        floats = self._literals
 
         def convert(value: Any) -> Value:
             kind = type(value)
@@ -150,40 +158,40 @@ class Converter:
                 return value  # type: ignore[no-any-return]
             if kind is str and takes_any_text and value in texts:
                 return texts[value]
-            return _naming(field, self._one, value, types)
+            return _convert_field(field, self._single_field, value, types)
 
         return convert
 
-    def _many(self, things: Any, types: frozenset[str]) -> Value:
-        things = things.tolist() if hasattr(things, "tolist") else things
-        items = _in_order(things) if _is_many(things) else [] if things is None else [things]
-        return tuple([self._one(item, types) for item in items])
+    def _multifield(self, objects: Any, types: frozenset[str]) -> Value:
+        objects = objects.tolist() if hasattr(objects, "tolist") else objects
+        items = (
+            _in_order(objects) if _is_collection(objects) else [] if objects is None else [objects]
+        )
+        return tuple([self._single_field(item, types) for item in items])
 
-    def _one(self, thing: Any, types: frozenset[str]) -> Value:
-        if isinstance(thing, Enum):
-            by_name = not isinstance(thing, int | str) or (
-                types == {"SYMBOL"} and isinstance(thing, int)
+    def _single_field(self, obj: Any, types: frozenset[str]) -> Value:
+        if isinstance(obj, Enum):
+            by_name = not isinstance(obj, int | str) or (
+                types == {"SYMBOL"} and isinstance(obj, int)
             )
-            thing = thing.name if by_name else thing.value
-        if getattr(thing, "ndim", None) == 0:
-            thing = thing.item()
+            obj = obj.name if by_name else obj.value
+        if getattr(obj, "ndim", None) == 0:
+            obj = obj.item()
         value: Value
-        if thing is None or isinstance(thing, bool):
-            value = "nil" if thing is None else "TRUE" if thing else "FALSE"
-        elif isinstance(thing, str):
-            value = self._text(thing)
+        if obj is None or isinstance(obj, bool):
+            value = "nil" if obj is None else "TRUE" if obj else "FALSE"
+        elif isinstance(obj, str):
+            value = self._text(obj)
             if types and ("STRING" in types) != ("SYMBOL" in types):
-                value = Text(thing) if "STRING" in types else "".join(thing)
-        elif isinstance(thing, numbers.Real):
-            value = self._number(thing, types)
+                value = Text(obj) if "STRING" in types else "".join(obj)
+        elif isinstance(obj, numbers.Real):
+            value = self._number(obj, types)
         else:
-            raise ConversionError(
-                f"cannot put {_quoted(thing)}, a {type(thing).__name__}, in a field"
-            )
+            raise ConversionError(f"cannot put {_quoted(obj)}, a {type(obj).__name__}, in a field")
         kind = {int: "INTEGER", float: "FLOAT", Text: "STRING"}.get(type(value), "SYMBOL")
         if types and kind not in types:
             raise ConversionError(
-                f"the slot holds {' or '.join(sorted(types))}, not {_quoted(thing)}"
+                f"the slot holds {' or '.join(sorted(types))}, not {_quoted(obj)}"
             )
         return value
 
@@ -192,8 +200,8 @@ class Converter:
             if re.search("[\0\ud800-\udfff]", text):
                 raise ConversionError(f"CLIPS cannot hold the text {_quoted(text)}")
             plain = "".join(text)
-            value = self._written.get(plain, plain if is_symbol(plain) else Text(plain))
-            if len(self._texts) < _MOST_REMEMBERED:
+            value = self._literals.get(plain, plain if is_symbol(plain) else Text(plain))
+            if len(self._texts) < _MAX_CACHED:
                 self._texts[plain] = value
         return value
 
@@ -207,19 +215,19 @@ class Converter:
             return float(number)
         if types and ("FLOAT" in types) != ("INTEGER" in types):
             return float(number) if "FLOAT" in types else int(number)
-        return self._written.get(int(number), int(number))
+        return self._literals.get(int(number), int(number))
 
 
-def _naming(
-    field: str, convert: Callable[[Any, frozenset[str]], Value], thing: Any, types: frozenset[str]
+def _convert_field(
+    field: str, convert: Callable[[Any, frozenset[str]], Value], obj: Any, types: frozenset[str]
 ) -> Value:
     try:
-        return convert(thing, types)
+        return convert(obj, types)
     except ConversionError as error:
         raise ConversionError(f"{field}: {error}") from None
 
 
-def _as_written(program: Program) -> dict[Value, Value]:
+def _literal_types(program: Program) -> dict[Value, Value]:
     """The values that the rules match only as a string or only as a float."""
     literals = [
         value
@@ -241,28 +249,28 @@ def _can_name_a_fact(relation: object) -> bool:
     return isinstance(relation, str) and relation.isprintable() and is_symbol(relation)
 
 
-def _is_record(thing: object) -> bool:
-    return isinstance(thing, Mapping) or field_names(type(thing)) is not None
+def _is_record(obj: object) -> bool:
+    return isinstance(obj, Mapping) or field_names(type(obj)) is not None
 
 
-def _is_many(thing: object) -> bool:
-    if isinstance(thing, str | bytes | bytearray | Enum) or _is_record(thing):
+def _is_collection(obj: object) -> bool:
+    if isinstance(obj, str | bytes | bytearray | Enum) or _is_record(obj):
         return False
-    return isinstance(thing, Iterable) and getattr(thing, "ndim", 1) > 0
+    return isinstance(obj, Iterable) and getattr(obj, "ndim", 1) > 0
 
 
-def _in_order(things: Any) -> list[Any]:
+def _in_order(objects: Any) -> list[Any]:
     """A set's order changes from run to run, and a decision must not."""
-    return sorted(things, key=repr) if isinstance(things, set | frozenset) else list(things)
+    return sorted(objects, key=repr) if isinstance(objects, set | frozenset) else list(objects)
 
 
 def _cells(grid: Iterable[Any], index: tuple[int, ...]) -> Iterator[tuple[Any, ...]]:
     for number, item in enumerate(grid):
-        if _is_many(item):
+        if _is_collection(item):
             yield from _cells(item, (*index, number))
         else:
             yield (*index, number, item)
 
 
-def _quoted(thing: object) -> str:
-    return shortened(repr(thing))
+def _quoted(obj: object) -> str:
+    return shortened(repr(obj))

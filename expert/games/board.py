@@ -14,7 +14,7 @@ from expert.language.values import Fact, fact
 
 _DIRECTIONS = {"row": (0, 1), "column": (1, 0), "diagonal": (1, 1), "other-diagonal": (1, -1)}
 _MAX_TABLE_SQUARES = 12
-_TIDY = str.maketrans("-_", "..", "/| \t\r\n")
+_NORMALISE = str.maketrans("-_", "..", "/| \t\r\n")
 
 
 class Line(NamedTuple):
@@ -89,5 +89,5 @@ class BoardGame(Game[State]):
                     yield Line(kind, tuple(r * self.columns + c for r, c in places))
 
 
-def tidy(text: str) -> str:
-    return text.lower().translate(_TIDY)
+def normalise_notation(text: str) -> str:
+    return text.lower().translate(_NORMALISE)

@@ -14,7 +14,7 @@ from expert.support.files import shown
 from expert.support.text import listed, shortened, unknown
 
 _MODULE_PREFIX = "expert_game_"
-_MOVES_TRIED = 500
+_MAX_PLAYOUT_MOVES = 500
 
 
 def from_python(text: str, path: Path, class_name: str) -> Game[Any]:
@@ -25,22 +25,26 @@ def from_python(text: str, path: Path, class_name: str) -> Game[Any]:
         exec(compile(text, path, "exec"), vars(module))
     except Exception as error:
         unparsed = GameError(repr(error), file=shown(path), line=getattr(error, "lineno", None))
-        raise fault_in_game_file(error) or unparsed from error
+        raise game_file_error(error) or unparsed from error
     classes = [name for name, each in vars(module).items() if hasattr(each, "moves")]
     if class_name not in vars(module):
         raise FileError(unknown("class", class_name, classes), file=shown(path))
     # The copy in another process is made from the text, since the file may not be there.
-    recipe = (from_python, (text, path, class_name))
-    game = adopt(getattr(module, class_name), class_name.lower(), [], __reduce__=lambda _: recipe)
+    reduction = (from_python, (text, path, class_name))
+    game = instantiate_game(
+        getattr(module, class_name), class_name.lower(), [], __reduce__=lambda _: reduction
+    )
     game.folders = [*game.folders, path.parent]
     return game
 
 
-def adopt(factory: Callable[..., Any], name: str, arguments: list[str], **extra: Any) -> Game[Any]:
+def instantiate_game(
+    factory: Callable[..., Any], name: str, arguments: list[str], **extra: Any
+) -> Game[Any]:
     """Make the game. A class with the right methods need not inherit from Game."""
     if isinstance(factory, type) and not issubclass(factory, Game):
-        recipe = (adopt, (factory, name, arguments))
-        extra = {"__reduce__": lambda _: recipe} | extra
+        reduction = (instantiate_game, (factory, name, arguments))
+        extra = {"__reduce__": lambda _: reduction} | extra
         factory = type(factory.__name__, (factory, Game), extra)
     elif isinstance(factory, type) and extra:
         factory = type(factory.__name__, (factory,), extra)
@@ -59,27 +63,27 @@ def adopt(factory: Callable[..., Any], name: str, arguments: list[str], **extra:
     return game
 
 
-def tried_out(game: Game[Any]) -> Game[Any]:
+def smoke_tested(game: Game[Any]) -> Game[Any]:
     """One random game, for the slips that would make every result wrong without a word."""
     try:
-        breach = next(_breaches_in_a_game(game), "")
+        violation = next(_playout_violations(game), "")
     except Exception as error:
-        raise fault_in_game_file(error) or GameError(f"{game.name}: {described(error)}") from error
-    if breach:
-        raise GameError(f"{game.name}: {breach}")
+        raise game_file_error(error) or GameError(f"{game.name}: {described(error)}") from error
+    if violation:
+        raise GameError(f"{game.name}: {violation}")
     return game
 
 
-def _breaches_in_a_game(game: Game[Any]) -> Iterator[str]:
+def _playout_violations(game: Game[Any]) -> Iterator[str]:
     state, rng = game.start(), Random(0)
-    for _ in range(_MOVES_TRIED):
-        yield from basic_breaches(game, state)
+    for _ in range(_MAX_PLAYOUT_MOVES):
+        yield from basic_violations(game, state)
         if not (moves := game.moves(state)):
             return
         state = game.play(state, rng.choice(moves))
 
 
-def basic_breaches(game: Game[Any], state: Any) -> Iterator[str]:
+def basic_violations(game: Game[Any], state: Any) -> Iterator[str]:
     moves, winner = game.moves(state), game.winner(state)
     if not isinstance(moves, Sequence):
         yield f"moves must give a list, empty at the end, not {shortened(repr(moves))}"
@@ -92,19 +96,19 @@ def basic_breaches(game: Game[Any], state: Any) -> Iterator[str]:
 
 
 @contextmanager
-def blaming_the_game() -> Iterator[None]:
+def reporting_game_errors() -> Iterator[None]:
     """What a user's game file raises comes out as a GameError, with the file and the line."""
     try:
         yield
     except ExpertError:
         raise
     except Exception as error:
-        if fault := fault_in_game_file(error):
+        if fault := game_file_error(error):
             raise fault from error
         raise
 
 
-def fault_in_game_file(error: Exception) -> GameError | None:
+def game_file_error(error: Exception) -> GameError | None:
     from traceback import walk_tb
 
     for frame, line in reversed(list(walk_tb(error.__traceback__))):

@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from expert.games.board import BoardGame, tidy
+from expert.games.board import BoardGame, normalise_notation
 from expert.games.game import Game, MoveNames, outcome_features
 from expert.games.numbering import board_number, transformed
 from expert.games.view import BoardView, Cell
@@ -175,14 +175,14 @@ class KInARow(BoardGame[Position]):
     def parse(self, text: str) -> Position:
         if self.gravity:
             return self._replay(text)
-        return self._board(tidy(text) if text.strip("xo.") else text, None)
+        return self._board(normalise_notation(text) if text.strip("xo.") else text, None)
 
     def with_mover(self, text: str, player: str) -> Position:
         if self.gravity:
             return super().with_mover(text, player)
         if player.lower() not in self.players:
             raise UsageError(f"the side to move is x or o, not {player!r}")
-        return self._board(tidy(text), self.players.index(player.lower()))
+        return self._board(normalise_notation(text), self.players.index(player.lower()))
 
     def _board(self, cells: str, turn: int | None) -> Position:
         xs, os, size = cells.count("x"), cells.count("o"), len(self.squares)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from expert.games.custom import adopt, from_python, tried_out
+from expert.games.custom import from_python, instantiate_game, smoke_tested
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
@@ -44,47 +44,53 @@ def game_plugins() -> dict[str, Any]:
 def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
     if isinstance(game, Game):
         return game
-    words = str(game)
-    if words.lower() in shipped_games():
-        return _from_yaml(KNOWLEDGE / words.lower() / "game.yaml")
-    if is_yaml(words):
-        return _from_yaml(Path(words))
-    if exists(Path(words, "game.yaml")):
-        return _from_yaml(Path(words, "game.yaml"))
-    file, _, class_name = words.rpartition(":")
+    spec = str(game)
+    if spec.lower() in shipped_games():
+        return _from_yaml(KNOWLEDGE / spec.lower() / "game.yaml")
+    if is_yaml(spec):
+        return _from_yaml(Path(spec))
+    if exists(Path(spec, "game.yaml")):
+        return _from_yaml(Path(spec, "game.yaml"))
+    file, _, class_name = spec.rpartition(":")
     if file.endswith(".py"):
-        return tried_out(from_python(read_text(Path(file)), Path(file).absolute(), class_name))
-    if words.endswith(".py"):
-        raise UsageError(f"name the class too, as in {words}:MyGame")
+        return smoke_tested(from_python(read_text(Path(file)), Path(file).absolute(), class_name))
+    if spec.endswith(".py"):
+        raise UsageError(f"name the class too, as in {spec}:MyGame")
     plugins = game_plugins()
-    name, _, argument = words.partition(":")
+    name, _, argument = spec.partition(":")
     if name in plugins:
-        return tried_out(adopt(plugins[name].load(), name, [argument] if argument else []))
-    choices = unknown("game", words, [*shipped_games(), *plugins])
+        return smoke_tested(
+            instantiate_game(plugins[name].load(), name, [argument] if argument else [])
+        )
+    choices = unknown("game", spec, [*shipped_games(), *plugins])
     raise UsageError(f"{choices} A game.yaml, or a class as in mygame.py:MyGame, will do too.")
 
 
 def _from_yaml(path: Path) -> Game[Any]:
     file = YamlFile(path, _GameFile, GAME_FILE_VERSION)
-    told, folder = file.content, path.absolute().parent
+    config, folder = file.content, path.absolute().parent
     game: Game[Any]
-    if told.kind == "quarto":
+    if config.kind == "quarto":
         game, similar = Quarto(), ["quarto"]
     else:
-        if not (told.rows and told.columns and told.k):
-            missing = [key for key in ("rows", "columns", "k") if not getattr(told, key)]
+        if not (config.rows and config.columns and config.k):
+            missing = [key for key in ("rows", "columns", "k") if not getattr(config, key)]
             raise file.error("", f"a k-in-a-row game needs {listed(missing)}")
-        if told.k > max(told.rows, told.columns):
-            raise file.error(".k", f"no line of {told.k} fits on {told.rows} by {told.columns}")
-        game = KInARow(told.rows, told.columns, told.k, told.gravity)
-        similar = _shipped_k_in_a_row(told.gravity)
+        if config.k > max(config.rows, config.columns):
+            raise file.error(
+                ".k", f"no line of {config.k} fits on {config.rows} by {config.columns}"
+            )
+        game = KInARow(config.rows, config.columns, config.k, config.gravity)
+        similar = _shipped_k_in_a_row(config.gravity)
     stem = path.name.partition(".")[0]
-    game.name = told.name or (folder.name if stem == "game" else stem)
-    game.folders, game.default_agent, game.libraries = [folder], told.agent, told.libraries
+    game.name = config.name or (folder.name if stem == "game" else stem)
+    game.folders, game.default_agent, game.libraries = [folder], config.agent, config.libraries
     if folder.parent != KNOWLEDGE:
         _inherit(game, similar)
         includes = Includes(game.folders)
-        includes.add(Source(file.name, "".join(f"; include: {name}\n" for name in told.libraries)))
+        includes.add(
+            Source(file.name, "".join(f"; include: {name}\n" for name in config.libraries))
+        )
         for fault in includes.faults:
             if fault.file == file.name:
                 raise file.error(".libraries", fault.message)
@@ -104,7 +110,7 @@ def _shipped_k_in_a_row(gravity: bool) -> list[str]:
 
 def _inherit(game: Game[Any], similar: list[str]) -> None:
     """Give a user's game the rule bases of similar shipped games, and the defaults of the first."""
-    model = load_game(similar[0])
+    closest = load_game(similar[0])
     game.folders = [*game.folders, *(KNOWLEDGE / name for name in similar)]
-    game.default_agent = game.default_agent or model.default_agent
-    game.libraries = game.libraries or model.libraries
+    game.default_agent = game.default_agent or closest.default_agent
+    game.libraries = game.libraries or closest.libraries

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from itertools import permutations
 from typing import NamedTuple
 
-from expert.games.board import BoardGame, tidy
+from expert.games.board import BoardGame, normalise_notation
 from expert.games.game import MoveNames
 from expert.games.view import BoardView, Cell
 from expert.language.values import Fact, Value, fact
@@ -84,7 +84,9 @@ class Quarto(BoardGame[Position]):
 
     def heuristic(self, state: Position) -> float:
         """Lines of three that share a trait, 0 to 7. They trouble whoever must give next."""
-        return float(-sum(free == 1 and shared > 0 for free, shared in self.sharing(state.cells)))
+        return float(
+            -sum(free == 1 and shared > 0 for free, shared in self.shared_traits(state.cells))
+        )
 
     def search_depth(self, state: Position) -> int:
         return min(7, 3 + (16 - state.cells.count(".")) // 2)
@@ -95,7 +97,7 @@ class Quarto(BoardGame[Position]):
     def _free(self, state: Position) -> list[str]:
         return [name for name, cell in zip(self.squares, state.cells) if cell == "."]
 
-    def sharing(self, cells: str, square: int | None = None) -> Iterator[tuple[int, int]]:
+    def shared_traits(self, cells: str, square: int | None = None) -> Iterator[tuple[int, int]]:
         """For each line, or each through a square: its free squares, and its shared TRAIT_BITS."""
         bits = TRAIT_BITS
         for a, b, c, d in self._all_lines if square is None else self.lines_through[square]:
@@ -103,7 +105,7 @@ class Quarto(BoardGame[Position]):
             yield line.count("."), bits[line[0]] & bits[line[1]] & bits[line[2]] & bits[line[3]]
 
     def _is_won(self, cells: str, square: int | None = None) -> bool:
-        return any(shared and not free for free, shared in self.sharing(cells, square))
+        return any(shared and not free for free, shared in self.shared_traits(cells, square))
 
     # Learning
 
@@ -119,7 +121,7 @@ class Quarto(BoardGame[Position]):
         if after.won or "." not in after.cells:
             return super().afterstate_features(after, mover)
         held, winning_traits, threes, pairs = TRAIT_BITS[after.hand or "."], 0, 0, 0
-        for free, shared in self.sharing(after.cells):
+        for free, shared in self.shared_traits(after.cells):
             if free == 1 and shared:
                 winning_traits, threes = winning_traits | shared, threes + 1
             pairs += free == 2 and bool(shared & held)
@@ -153,9 +155,9 @@ class Quarto(BoardGame[Position]):
         ]
 
     def key(self, state: Position) -> str:
-        return self.standard(state)[0]
+        return self.canonical_form(state)[0]
 
-    def standard(self, state: Position) -> tuple[str, tuple[int, ...], str]:
+    def canonical_form(self, state: Position) -> tuple[str, tuple[int, ...], str]:
         """The standard form under those, and the 384 ways to reorder and negate the attributes.
 
         With it come the square that each of its squares is read from, and each piece's new name.
@@ -176,7 +178,7 @@ class Quarto(BoardGame[Position]):
         return f"{state.cells}:{state.hand}" if state.hand else state.cells
 
     def parse(self, text: str) -> Position:
-        cells, colon, hand = tidy(text).partition(":")
+        cells, colon, hand = normalise_notation(text).partition(":")
         if stray := next((each for each in cells if each not in TRAIT_BITS), None):
             raise ValueError(f"{stray!r} is not a piece. Write 0 to f, or . for an empty square")
         if len(cells) != 16:
@@ -209,11 +211,11 @@ class Quarto(BoardGame[Position]):
 
     def fixed_facts(self) -> list[Fact]:
         pieces = [fact("piece", number=n, traits=traits(p)) for n, p in enumerate(PIECES)]
-        having = [
+        trait_facts = [
             fact("trait", name=t, pieces=tuple(n for n, p in enumerate(PIECES) if t in traits(p)))
             for t in ALL_TRAITS
         ]
-        return super().fixed_facts() + pieces + having
+        return super().fixed_facts() + pieces + trait_facts
 
     def recurring_facts(self) -> list[Fact]:
         cells = [each for facts in self._cell_facts for each in facts.values()]

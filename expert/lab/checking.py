@@ -13,13 +13,13 @@ from expert.support.files import exists, is_folder, rule_files_in
 
 
 def check_files(
-    places: Sequence[Path], game: str | None, together: bool, options: LoadOptions
+    targets: Sequence[Path], game: str | None, together: bool, options: LoadOptions
 ) -> tuple[int, list[Diagnostic]]:
     """How many files were checked, and their faults."""
     host = host_of(load_game(game)) if game else None
     paths = [
         path
-        for place in places
+        for place in targets
         for path in (rule_files_in(place, "**/*") if is_folder(place) else [place])
     ]
     sources, faults = [], []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from expert.games.custom import basic_breaches
+from expert.games.custom import basic_violations
 from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.language.loading import load
@@ -13,7 +13,7 @@ from expert.language.tree import Source
 from expert.play.rules import GameEncoding, host_of
 from expert.support.errors import GameError, PositionError, described
 
-_LONGEST_GAME = 10_000
+_MAX_GAME_LENGTH = 10_000
 
 
 def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
@@ -22,29 +22,29 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
     program = load([Source("<nothing>", "")], host_of(loaded))
     encoding = GameEncoding(loaded, program, every_fact=True)
     seen: dict[str, object] = {}
-    for breach in _of_the_game(loaded):
-        raise GameError(f"{loaded.name}: {breach}")
+    for violation in _game_violations(loaded):
+        raise GameError(f"{loaded.name}: {violation}")
     for _ in range(games):
         state, played = loaded.start(), list[str]()
         while True:
             place = f"after {' '.join(played)}" if played else "at the start"
             try:
-                breach = next(_of_a_state(loaded, state, seen), "")
+                violation = next(_state_violations(loaded, state, seen), "")
                 if moves := loaded.moves(state):
                     encoding.turn(state, moves, seed)
             except Exception as error:
                 raise GameError(f"{loaded.name}, {place}: {described(error)}") from error
-            if breach:
-                raise GameError(f"{loaded.name}, {place}: {breach}")
-            if len(played) > _LONGEST_GAME:
-                raise GameError(f"{loaded.name}: a game went on past {_LONGEST_GAME} moves")
+            if violation:
+                raise GameError(f"{loaded.name}, {place}: {violation}")
+            if len(played) > _MAX_GAME_LENGTH:
+                raise GameError(f"{loaded.name}: a game went on past {_MAX_GAME_LENGTH} moves")
             if not moves:
                 break
             played.append(rng.choice(moves))
             state = loaded.play(state, played[-1])
 
 
-def _of_the_game(game: Game[Any]) -> Iterator[str]:
+def _game_violations(game: Game[Any]) -> Iterator[str]:
     try:
         pickle.loads(pickle.dumps(game))
     except Exception as error:
@@ -56,8 +56,8 @@ def _of_the_game(game: Game[Any]) -> Iterator[str]:
         pass
 
 
-def _of_a_state(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterator[str]:
-    yield from basic_breaches(game, state)
+def _state_violations(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterator[str]:
+    yield from basic_violations(game, state)
     text, moves = game.format(state), list(game.moves(state))
     if not isinstance(text, str) or "\n" in text:
         yield f"format must give one line of text, not {text!r}"
@@ -70,17 +70,17 @@ def _of_a_state(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterato
     after = [game.play(state, move) for move in moves]
     if game.format(state) != text or list(game.moves(state)) != moves:
         yield "play must return a new state, and leave the old one as it was"
-    again = game.read(text)
-    same_turn = not moves or game.to_move(again) == game.to_move(state)
-    if game.format(again) != text or list(game.moves(again)) != moves or not same_turn:
+    parsed = game.read(text)
+    same_turn = not moves or game.to_move(parsed) == game.to_move(state)
+    if game.format(parsed) != text or list(game.moves(parsed)) != moves or not same_turn:
         yield f"parse({text!r}) must give back the state that was formatted, side to move included"
     if moves:
         mover = game.to_move(state)
-        future = {
+        successors = {
             (game.key(each), game.to_move(each) == mover)
             if game.moves(each)
             else game.value(each, mover)
             for each in after
         }
-        if seen.setdefault(game.key(state), future) != future:
+        if seen.setdefault(game.key(state), successors) != successors:
             yield f"two states have the key {game.key(state)!r}, but lead to different keys"

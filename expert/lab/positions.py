@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from expert.games.game import Game
 
-MOST_EXHAUSTIVE = 20_000
-_MOST_FAILED_GAMES = 2000
+MAX_EXHAUSTIVE = 20_000
+_MAX_FAILED_GAMES = 2000
 _NOISE = 0.3
 Item = TypeVar("Item")
 
 
-def all_positions(game: Game[Any], most: int = MOST_EXHAUSTIVE) -> list[Any] | None:
+def all_positions(game: Game[Any], limit: int = MAX_EXHAUSTIVE) -> list[Any] | None:
     """Every unfinished state that play can reach, earliest first; None if there are too many."""
     states = [game.start()]
     seen = {game.format(states[0])}
@@ -24,12 +24,12 @@ def all_positions(game: Game[Any], most: int = MOST_EXHAUSTIVE) -> list[Any] | N
                 seen.add(position)
                 if game.moves(after):
                     states.append(after)
-        if len(states) > most:
+        if len(states) > limit:
             return None
     return states
 
 
-class Played(NamedTuple):
+class SampledGame(NamedTuple):
     """A whole game, and the places in it of the states that may be used."""
 
     moves: list[str]
@@ -38,7 +38,7 @@ class Played(NamedTuple):
     usable: list[int]
 
 
-def _careful_move(game: Game[Any], state: Any, seed: int) -> str:
+def _safe_random_move(game: Game[Any], state: Any, seed: int) -> str:
     """Picked at random, but handing over no win in one move if that can be helped."""
     moves = game.moves(state)
     for move in Random(seed).sample(list(moves), len(moves)):
@@ -51,17 +51,17 @@ def _careful_move(game: Game[Any], state: Any, seed: int) -> str:
 
 def sampled_games(
     game: Game[Any], pick: Callable[[Any, int], str], reaches: Callable[[Any], bool], seed: int
-) -> Iterator[Played]:
+) -> Iterator[SampledGame]:
     """Games in which `pick` has one seat. It has the other too, but there it sometimes moves by
     rng, for variety: often while the solver is out of reach, and now and then afterwards."""
     rng, failures = Random(seed), 0
-    while failures < _MOST_FAILED_GAMES:
-        played = Played([], [game.start()], rng.randrange(2), [])
+    while failures < _MAX_FAILED_GAMES:
+        played = SampledGame([], [game.start()], rng.randrange(2), [])
         while moves := game.moves(state := played.states[-1]):
-            own, within = game.to_move(state) == played.seat, reaches(state)
-            if own and within and len(moves) > 1:
+            own, solvable = game.to_move(state) == played.seat, reaches(state)
+            if own and solvable and len(moves) > 1:
                 played.usable.append(len(played.moves))
-            at_random = not own and rng.random() < (_NOISE / 5 if within else _NOISE)
+            at_random = not own and rng.random() < (_NOISE / 5 if solvable else _NOISE)
             played.moves.append(
                 rng.choice(moves) if at_random else pick(state, rng.randrange(2**32))
             )
@@ -71,17 +71,21 @@ def sampled_games(
             yield played
 
 
-def careful_games(game: Game[Any], reaches: Callable[[Any], bool], seed: int) -> Iterator[Played]:
-    return sampled_games(game, partial(_careful_move, game), reaches, seed)
+def safe_random_games(
+    game: Game[Any], reaches: Callable[[Any], bool], seed: int
+) -> Iterator[SampledGame]:
+    return sampled_games(game, partial(_safe_random_move, game), reaches, seed)
 
 
-def without_repeats(items: Iterable[Item], key: Callable[[Item], str], most: int) -> Iterator[Item]:
+def without_repeats(
+    items: Iterable[Item], key: Callable[[Item], str], limit: int
+) -> Iterator[Item]:
     """The first with each key, until more than `most` repeat in a row: few new ones are left."""
     seen, repeats = set(), 0
     for item in items:
-        repeats = repeats + 1 if (its_key := key(item)) in seen else 0
-        if repeats > most:
+        repeats = repeats + 1 if (item_key := key(item)) in seen else 0
+        if repeats > limit:
             return
         if not repeats:
-            seen.add(its_key)
+            seen.add(item_key)
             yield item

@@ -13,10 +13,12 @@ def wilson(hits: int, trials: int) -> tuple[float, float]:
     """A 95% interval for a share."""
     if not trials:
         return 0.0, 1.0
-    share, pull = hits / trials, Z_95**2 / trials
-    reach = Z_95 * math.sqrt(share * (1 - share) / trials + pull / (4 * trials))
-    middle = share + pull / 2
-    return max(0.0, (middle - reach) / (1 + pull)), min(1.0, (middle + reach) / (1 + pull))
+    proportion, correction = hits / trials, Z_95**2 / trials
+    margin = Z_95 * math.sqrt(proportion * (1 - proportion) / trials + correction / (4 * trials))
+    middle = proportion + correction / 2
+    return max(0.0, (middle - margin) / (1 + correction)), min(
+        1.0, (middle + margin) / (1 + correction)
+    )
 
 
 def ratings(
@@ -45,11 +47,11 @@ def ratings(
         strength += step / max(1.0, np.abs(step).max())
         if np.abs(step).max() < 1e-9:
             break
-    scatter = (counts * (points - expected[:, None]) ** 2).sum(axis=1)
-    variance = np.diag(inverse @ (design.T * scatter @ design) @ inverse)
+    squared_error = (counts * (points - expected[:, None]) ** 2).sum(axis=1)
+    variance = np.diag(inverse @ (design.T * squared_error @ design) @ inverse)
     return [
-        (float(value * _ELO_PER_UNIT), Z_95 * math.sqrt(max(0, spread)) * _ELO_PER_UNIT)
-        for value, spread in zip(strength, variance)
+        (float(value * _ELO_PER_UNIT), Z_95 * math.sqrt(max(0, variance_of_rating)) * _ELO_PER_UNIT)
+        for value, variance_of_rating in zip(strength, variance)
     ]
 
 
@@ -70,10 +72,10 @@ class Sprt:
         total = sum(self._pairs)
         better = 1 / (1 + 10 ** (-self.elo / 400))
 
-        def scatter(centre: float) -> float:
+        def squared_error(centre: float) -> float:
             return sum(n * (score / 4 - centre) ** 2 for score, n in enumerate(self._pairs))
 
-        return total / 2 * math.log(scatter(0.5) / scatter(better))
+        return total / 2 * math.log(squared_error(0.5) / squared_error(better))
 
     @property
     def verdict(self) -> Literal["stronger", "not stronger", "undecided"]:

@@ -107,8 +107,8 @@ def conditions(items: Iterable[Node]) -> list[Condition]:
     return found
 
 
-def bound_by(some: Iterable[Condition]) -> list[str]:
-    return list(dict.fromkeys(name for condition in some for name in condition.binds()))
+def bound_by(elements: Iterable[Condition]) -> list[str]:
+    return list(dict.fromkeys(name for condition in elements for name in condition.binds()))
 
 
 def is_call_at(items: tuple[Node, ...], index: int) -> bool:
@@ -173,8 +173,8 @@ class Rule:
         return next((each.node for each in self.all_conditions() if each.address == address), None)
 
 
-def _flat(some: Iterable[Condition]) -> Iterator[Condition]:
-    for condition in some:
+def _flat(elements: Iterable[Condition]) -> Iterator[Condition]:
+    for condition in elements:
         if condition.node.kind in ("and", "logical"):
             yield from _flat(condition.inner)
         else:

@@ -14,7 +14,7 @@ from expert.support.limits import DEFAULT_LIMITS, Limits
 from expert.support.text import shortened
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_PIECE = re.compile(rf'{_STRING}|;[^\n]*|[()"]|[^ \t\f\r\n()";]+', re.DOTALL)
+_TOKEN = re.compile(rf'{_STRING}|;[^\n]*|[()"]|[^ \t\f\r\n()";]+', re.DOTALL)
 _WORDS = {"STRING", "INTEGER", "FLOAT", "INSTANCE", "CONNECTIVE"}
 _WORDS |= {"VARIABLE", "MULTIVARIABLE", "GLOBAL", "WILDCARD"}
 
@@ -60,7 +60,7 @@ def parse(source: Source, limits: Limits = DEFAULT_LIMITS) -> tuple[list[Node], 
 
 
 def comments(source: Source) -> Iterator[re.Match[str]]:
-    return (piece for piece in _PIECE.finditer(source.text) if piece[0][0] == ";")
+    return (token for token in _TOKEN.finditer(source.text) if token[0][0] == ";")
 
 
 def lookalike(source: Source, start: int, end: int) -> Diagnostic | None:
@@ -88,7 +88,7 @@ def _spans(source: Source, limits: Limits) -> Iterator[tuple[int, int] | Diagnos
     text = source.text
     openings = {match.end() for match in _NEXT_CONSTRUCT.finditer(text)}
     # A lone quote turns all later strings inside out, so then none may span two constructs.
-    lone_quote = any(piece[0] == '"' for piece in _PIECE.finditer(text))
+    lone_quote = any(token[0] == '"' for token in _TOKEN.finditer(text))
     start = depth = position = 0
     long_string: int | None = None
 
@@ -96,8 +96,8 @@ def _spans(source: Source, limits: Limits) -> Iterator[tuple[int, int] | Diagnos
         found = _NEXT_CONSTRUCT.search(text, offset + 1)
         return found.end() if found else len(text)
 
-    while piece := _PIECE.search(text, position):
-        word, at, position, fault = piece[0], piece.start(), piece.end(), None
+    while token := _TOKEN.search(text, position):
+        word, at, position, fault = token[0], token.start(), token.end(), None
         if word == "(":
             if depth and at in openings:
                 yield _never_closed(source, start, depth)
@@ -181,11 +181,11 @@ def _unexpected(source: Source, start: int, end: int, error: UnexpectedInput) ->
 def _missing_arrow(source: Source, start: int, end: int) -> tuple[int, str, str, str]:
     """Blame the condition that swallowed the arrow, if one did."""
     depth, condition = 0, start
-    for piece in _PIECE.finditer(source.text, start, end):
-        depth += (piece[0] == "(") - (piece[0] == ")")
-        if piece[0] == "(" and depth == 2:
-            condition = piece.start()
-        if piece[0] == "=>":
+    for token in _TOKEN.finditer(source.text, start, end):
+        depth += (token[0] == "(") - (token[0] == ")")
+        if token[0] == "(" and depth == 2:
+            condition = token.start()
+        if token[0] == "=>":
             return condition, "(", "this condition is not closed before =>", "it lacks a )"
     hint = "=> parts the conditions from the actions; a ) too many ends a rule early"
     return start, "(defrule", "this rule has no =>", hint

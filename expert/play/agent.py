@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from msgspec import structs
 
-from expert.games.custom import fault_in_game_file
+from expert.games.custom import game_file_error
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
 from expert.play.explaining import explain
@@ -141,7 +141,7 @@ def _consult(name: str, advisor: Stage, state: Any, moves: Sequence[str], seed: 
     except ExpertError:
         raise
     except Exception as error:
-        raise fault_in_game_file(error) or AdvisorError(f"{name} raised {error!r}") from error
+        raise game_file_error(error) or AdvisorError(f"{name} raised {error!r}") from error
     if not isinstance(advice, Advice):
         raise AdvisorError(f"{name} must return an expert.Advice, not {shortened(repr(advice))}")
     kept = set(advice.keep) if isinstance(advice.keep, Iterable) else set()

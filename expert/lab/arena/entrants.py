@@ -22,32 +22,32 @@ class Entrant(NamedTuple):
     error: str | None = None
 
 
-def gather(
-    game: Game[Any], all_words: Iterable[str], options: LoadOptions, forgiving: bool, seed: int = 0
+def load_entrants(
+    game: Game[Any], specs: Iterable[str], options: LoadOptions, keep_broken: bool, seed: int = 0
 ) -> list[Entrant]:
     """A folder's broken file is an entrant with an error; so is any, where `forgiving`."""
     entrants = []
-    for given in all_words:
-        for name, words in spread(given).items():
+    for given in specs:
+        for name, spec in expand_folder(given).items():
             try:
-                entrants.append(Entrant(name, words, plan_agent(game, words, options, seed)))
+                entrants.append(Entrant(name, spec, plan_agent(game, spec, options, seed)))
             except (RuleError, FileError) as error:
-                is_from_folder = words != given
-                if not (is_from_folder or (forgiving and _is_own_fault(name, error))):
+                is_from_folder = spec != given
+                if not (is_from_folder or (keep_broken and _is_broken_file(name, error))):
                     raise
-                entrants.append(Entrant(name, words, None, one_line(error)))
+                entrants.append(Entrant(name, spec, None, error_line(error)))
     return entrants
 
 
-def _is_own_fault(name: str, error: ExpertError) -> bool:
+def _is_broken_file(name: str, error: ExpertError) -> bool:
     """Whether the entrant's file is broken, and not just misspelt on the command line."""
     file = error.file or ""
     return exists(file) and (isinstance(error, RuleError) or name.startswith(file))
 
 
-def spread(words: str) -> dict[str, str]:
+def expand_folder(spec: str) -> dict[str, str]:
     """The agents that the words stand for, by name: a folder stands for each rule file in it."""
-    first, *rest = split_stages(words)
+    first, *rest = split_stages(spec)
     name, options = split_options(first)
     folder, prefix = Path(name), ""
     if is_yaml(name):
@@ -55,13 +55,13 @@ def spread(words: str) -> dict[str, str]:
         folder = Path(options.get("rules") or (Path(name).parent / own if own else name))
         prefix = f"{name}:rules="
     if not is_folder(folder):
-        return {words: words}
+        return {spec: spec}
     return {
         "+".join([str(file), *rest]): "+".join([f"{prefix}{file}", *rest])
         for file in rule_files_in(folder)
     }
 
 
-def one_line(error: ExpertError) -> str:
+def error_line(error: ExpertError) -> str:
     whole = ExpertError.__str__(error) if isinstance(error, CheckError) else str(error)
     return on_one_line(whole)

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
-from expert.games.custom import blaming_the_game, fault_in_game_file
+from expert.games.custom import game_file_error, reporting_game_errors
 from expert.games.game import Game
 from expert.lab.arena.records import GameRecord
 from expert.play.agent import Agent
@@ -151,7 +151,7 @@ def _after_death(batch: Batch, number: int, death: WorkerDied) -> GameRecord:
 # In the supervised process
 
 
-@blaming_the_game()
+@reporting_game_errors()
 def _play_batch(batch: Batch) -> None:
     for number in batch.numbers:
         child.tell("game", _play_game(batch, number))
@@ -189,7 +189,7 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
             moves.append(decision.move)
             state = game.play(state, decision.move)
     except Exception as error:
-        if isinstance(error, GameError) or fault_in_game_file(error):
+        if isinstance(error, GameError) or game_file_error(error):
             raise  # No player is to blame.
         reason = described(error)
     played = structs.replace(

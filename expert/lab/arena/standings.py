@@ -11,8 +11,8 @@ from expert.lab.outputs import plot, write_csv
 from expert.lab.statistics import Sprt, ratings
 from expert.support.text import count, on_one_line, printable
 
-_ENOUGH_TO_VARY = 6  # games
-_MOST_RANDOM = 0.75
+_MIN_GAMES_TO_VARY = 6  # games
+_MAX_RANDOM_FRACTION = 0.75
 
 
 class Pairing(Struct):
@@ -73,8 +73,10 @@ class Results(Struct, frozen=True):
     def write_plot(self, path: Path) -> None:
         rated = [self.agents[row] for row in self.ranked()[::-1] if self.agents[row].games]
         with plot(path, height=1.5 + 0.3 * len(rated)) as (axes,):
-            reach = [(each.elo_high or 0) - (each.elo or 0) for each in rated]
-            axes.errorbar([e.elo for e in rated], range(len(rated)), xerr=reach, fmt="o", capsize=4)
+            margin = [(each.elo_high or 0) - (each.elo or 0) for each in rated]
+            axes.errorbar(
+                [e.elo for e in rated], range(len(rated)), xerr=margin, fmt="o", capsize=4
+            )
             axes.set_yticks(range(len(rated)), [printable(each.name) for each in rated])
             axes.set(xlabel="Elo, with 95% interval", title=printable(self.game))
 
@@ -112,25 +114,25 @@ class Tally:
     def results(self, seconds: float, interrupted: bool, sprt: Sprt | None) -> Results:
         played = [(*p.rows, p.wins, p.draws, p.losses) for p in self._pairings]
         elos = ratings(len(self._agents), [each for each in played if sum(each[2:])])
-        for row, (agent, (elo, reach)) in enumerate(zip(self._agents, elos)):
+        for row, (agent, (elo, margin)) in enumerate(zip(self._agents, elos)):
             if agent.games:
                 agent.score = round((agent.wins + agent.draws / 2) / agent.games, 4)
                 agent.elo, agent.elo_low, agent.elo_high = (
-                    round(value, 1) + 0.0 for value in (elo, elo - reach, elo + reach)
+                    round(value, 1) + 0.0 for value in (elo, elo - margin, elo + margin)
                 )
             if self._decisions[row]:
                 agent.seconds_per_move = round(self._seconds[row] / self._decisions[row], 7)
         test = SprtResult(sprt.verdict, sprt.elo, sprt.log_likelihood_ratio) if sprt else None
-        warnings = list(self._doubts())
+        warnings = list(self._warnings())
         return Results(
             self._game, self._pairings, self._agents, seconds, interrupted, test, warnings
         )
 
-    def _doubts(self) -> Iterator[str]:
+    def _warnings(self) -> Iterator[str]:
         repeating = [
             f"{each.a} and {each.b}"
             for each, seen in zip(self._pairings, self._seen)
-            if 0 < len(seen) <= 2 and each.wins + each.draws + each.losses >= _ENOUGH_TO_VARY
+            if 0 < len(seen) <= 2 and each.wins + each.draws + each.losses >= _MIN_GAMES_TO_VARY
         ]
         if repeating:
             more = f", as did {count(len(repeating) - 1, 'other pairing')}" if repeating[1:] else ""
@@ -138,7 +140,7 @@ class Tally:
                 f"{repeating[0]} played the same games again and again{more}, so the intervals "
                 "are far too narrow; --opening 2 varies the games"
             )
-        if self._random_moves > _MOST_RANDOM * self._moves:
+        if self._random_moves > _MAX_RANDOM_FRACTION * self._moves:
             yield "nearly every move was a random one of the opening; give a smaller --opening"
 
 

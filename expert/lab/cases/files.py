@@ -18,20 +18,20 @@ def cases_beside(rules: Path) -> Path:
     return rules.with_name(rules.name.rpartition(".clp")[0] + SUFFIX)
 
 
-def find_cases(places: Iterable[str]) -> list[Path]:
+def find_cases(targets: Iterable[str]) -> list[Path]:
     """A place is a cases file, a rule file, a folder to search, or the name of a shipped game."""
     found = []
-    for place in places:
-        path = Path(place)
-        if place in shipped_games() and not exists(path):
-            path = load_game(place).folders[0]
+    for target in targets:
+        path = Path(target)
+        if target in shipped_games() and not exists(path):
+            path = load_game(target).folders[0]
         if not is_folder(path):
             found.append(cases_beside(path) if is_rule_file(path) else path)
         elif inside := sorted(_search(path)):
             found += inside
         else:
             raise FileError(
-                f"this folder holds no *{SUFFIX} file; expert new makes one", file=place
+                f"this folder holds no *{SUFFIX} file; expert new makes one", file=target
             )
     return found
 
@@ -55,7 +55,7 @@ def write_mistakes(path: Path, game: str, report: Report) -> int:
         for _, _, distinct in report.groups()
         for mistake in distinct
     ]
-    top = header(seen_from(path, game), seen_from(path, report.agent))
+    top = header(relative_spec(path, game), relative_spec(path, report.agent))
     write_new({path: top + "".join(cases)})
     return len(cases)
 
@@ -65,11 +65,11 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
-def seen_from(cases: Path, words: str) -> str:
+def relative_spec(cases: Path, spec: str) -> str:
     """The words for a game or an agent, with their paths starting from a cases file's folder."""
-    if "+" in words and not exists(words):
-        return "+".join(seen_from(cases, part) for part in words.split("+"))
-    file, colon, class_name = words.rpartition(":") if ".py:" in words else (words, "", "")
-    if not exists(file) or words in shipped_games():
-        return words
+    if "+" in spec and not exists(spec):
+        return "+".join(relative_spec(cases, part) for part in spec.split("+"))
+    file, colon, class_name = spec.rpartition(":") if ".py:" in spec else (spec, "", "")
+    if not exists(file) or spec in shipped_games():
+        return spec
     return Path(os.path.relpath(file, cases.parent)).as_posix() + colon + class_name

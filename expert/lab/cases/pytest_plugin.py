@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    words = "let rule cases run Python games, and rules that reach files and the shell"
-    parser.addoption("--expert-trust", action="store_true", help=words)
+    description = "let rule cases run Python games, and rules that reach files and the shell"
+    parser.addoption("--expert-trust", action="store_true", help=description)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

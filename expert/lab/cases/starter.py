@@ -5,21 +5,21 @@ from typing import Any
 
 from expert.games.game import Game
 from expert.games.loading import load_game
-from expert.lab.cases.files import cases_beside, header, quoted, seen_from
+from expert.lab.cases.files import cases_beside, header, quoted, relative_spec
 from expert.play.loading import rule_bases
 from expert.support.errors import UsageError
 from expert.support.files import KNOWLEDGE, is_rule_file, read_text, write_new
 from expert.support.text import unknown
 
 
-def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path]:
+def start_rule_base(game_spec: str, path: Path, copy_from: str | None) -> list[Path]:
     """Write both files, or neither. `model` names the rule base to copy."""
-    game = load_game(game_words)
+    game = load_game(game_spec)
     path = path if is_rule_file(path) else path.with_name(path.name + ".clp")
-    bases = rule_bases(game) if model else {}
-    if model and model not in bases:
-        raise UsageError(unknown("rule base", model, bases))
-    source = bases[model] if model else starter_for(game)
+    bases = rule_bases(game) if copy_from else {}
+    if copy_from and copy_from not in bases:
+        raise UsageError(unknown("rule base", copy_from, bases))
+    source = bases[copy_from] if copy_from else starter_for(game)
     # Shipped cases hold positions of the shipped game.
     fits = cases_beside(source).exists() and game.name in (source.stem, source.parent.name)
     cases = (
@@ -27,15 +27,15 @@ def start_rule_base(game_words: str, path: Path, model: str | None) -> list[Path
     )
     files = {
         path: read_text(source),
-        cases_beside(path): header(seen_from(path, game_words), path.name) + cases,
+        cases_beside(path): header(relative_spec(path, game_spec), path.name) + cases,
     }
     write_new(files)
     return list(files)
 
 
 def starter_for(game: Game[Any]) -> Path:
-    kin = [folder.name for folder in game.folders if folder.parent == KNOWLEDGE]
-    return KNOWLEDGE / "starters" / f"{kin[0] if kin else 'any'}.clp"
+    shipped = [folder.name for folder in game.folders if folder.parent == KNOWLEDGE]
+    return KNOWLEDGE / "starters" / f"{shipped[0] if shipped else 'any'}.clp"
 
 
 def _first_case(game: Game[Any]) -> str:

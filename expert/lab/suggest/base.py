@@ -38,7 +38,7 @@ class Base:
         self._deriving = [(each, s) for each, s in rules if not self.program.speaks(each)]
 
     @property
-    def speaks(self) -> bool:
+    def has_choices(self) -> bool:
         return bool(self._tiers)
 
     def gaps(self, rules: int) -> list[list[int]]:
@@ -62,7 +62,7 @@ class Base:
         """The rules whose facts come only after rules of this salience have had their turn."""
         return [each.name for each, own in self._deriving if own <= salience and each.asserts]
 
-    def sounding(self, saliences: Iterable[int]) -> RuleStage:
+    def salience_probe(self, saliences: Iterable[int]) -> RuleStage:
         """A stage whose results say which of these saliences each run gets down to."""
         rules = (
             f"(defrule MAIN::{REACHED}-{n} (declare (salience {s})) => (assert ({REACHED} {s})))"

@@ -5,16 +5,16 @@ from random import Random
 from typing import Any, NamedTuple
 
 from expert.games.game import Game
-from expert.lab.positions import careful_games, without_repeats
+from expert.lab.positions import safe_random_games, without_repeats
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle
 
-_SECONDS_A_POSITION = 1.0
-_ONE_GAME_IN = 5  # is held out
-_MOST_REPEATS = 5000  # a game gives several
+_SECONDS_PER_POSITION = 1.0
+_HOLD_OUT_EVERY = 5  # is held out
+_MAX_REPEATS = 5000  # a game gives several
 
 
-class Labelled(NamedTuple):
+class LabelledPosition(NamedTuple):
     state: Any
     regrets: dict[str, int]  # 0 for a best move
     held_out: bool
@@ -22,27 +22,33 @@ class Labelled(NamedTuple):
 
 def label(
     game: Game[Any], teacher: Agent | Oracle, states: list[Any] | None, seed: int
-) -> Iterator[Labelled]:
+) -> Iterator[LabelledPosition]:
     """Of all the states in a shuffled order, so that any first part is fair; or of a sample."""
     if states is None:
-        drawn = _sample(game, teacher, seed)
+        sampled = _sample(game, teacher, seed)
     else:
-        drawn = ((state, False) for state in Random(seed).sample(states, len(states)))
-    for state, held_out in drawn:
+        sampled = ((state, False) for state in Random(seed).sample(states, len(states)))
+    for state, held_out in sampled:
         if isinstance(teacher, Agent):
             good = teacher.might_play(state)
-            yield Labelled(state, {move: move not in good for move in game.moves(state)}, held_out)
-        elif values := teacher.move_values(state, _SECONDS_A_POSITION if states is None else None):
+            yield LabelledPosition(
+                state, {move: move not in good for move in game.moves(state)}, held_out
+            )
+        elif values := teacher.move_values(
+            state, _SECONDS_PER_POSITION if states is None else None
+        ):
             best = max(values.values())
-            yield Labelled(state, {move: best - value for move, value in values.items()}, held_out)
+            yield LabelledPosition(
+                state, {move: best - value for move, value in values.items()}, held_out
+            )
 
 
 def _sample(game: Game[Any], teacher: Agent | Oracle, seed: int) -> Iterator[tuple[Any, bool]]:
     """Whole games are held out, and no symmetry class comes twice."""
     reaches = (lambda state: True) if isinstance(teacher, Agent) else teacher.reaches
-    drawn = (
-        (played.states[index], number % _ONE_GAME_IN == 1)
-        for number, played in enumerate(careful_games(game, reaches, seed))
+    sampled = (
+        (played.states[index], number % _HOLD_OUT_EVERY == 1)
+        for number, played in enumerate(safe_random_games(game, reaches, seed))
         for index in played.usable
     )
-    return without_repeats(drawn, lambda pair: game.key(pair[0]), _MOST_REPEATS)
+    return without_repeats(sampled, lambda pair: game.key(pair[0]), _MAX_REPEATS)

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Conjunction = tuple[int, ...]  # condition 2n says that feature n holds, and 2n + 1 that it does not
 
-_MOST_CONDITIONS = 3
+_MAX_CONDITIONS = 3
 _BEAM = 8
-_WORSE = 50.0  # the loss in a position that a repair spoils
+_REGRESSION_LOSS = 50.0  # the loss in a position that a repair spoils
 _ROUNDS_WITHOUT_GAIN = 30
 
 
@@ -47,8 +47,8 @@ class Problem:
             for column, ((features, regret), count) in enumerate(position.moves):
                 self.holds[row, column, [2 * feature for feature in features]] = 1
                 self.counts[row, column] = count
-                spoils = protect and regret > max(position.before)
-                self.regrets[row, column] = _WORSE * count if spoils else regret
+                regresses = protect and regret > max(position.before)
+                self.regrets[row, column] = _REGRESSION_LOSS * count if regresses else regret
         self.holds[..., 1::2] = 1 - self.holds[..., ::2]
         self.before = self._loss(np.array([np.mean(p.before) for p in counted], np.float32))
         # On a sample, a condition has to earn its place; otherwise length only breaks ties.
@@ -81,34 +81,34 @@ class Problem:
         return self.unit + float(self.costs[list(rule)].sum())
 
     def with_best_rule(
-        self, rules: list[Conjunction], rng: Random, blur: float
+        self, rules: list[Conjunction], rng: Random, noise: float
     ) -> list[Conjunction] | None:
         """The list with the rule that gains most put in; None if none gains."""
         loss, reaching = self.losses(rules)
         # A different blur each time keeps the search from putting back the same rules.
-        reaching = reaching * np.array([rng.lognormvariate(0, blur) for _ in loss], np.float32)
+        reaching = reaching * np.array([rng.lognormvariate(0, noise) for _ in loss], np.float32)
         beam: list[Conjunction] = [()]
         best_gain, best = 1e-4, None
-        for _ in range(_MOST_CONDITIONS):
+        for _ in range(_MAX_CONDITIONS):
             ranked: dict[Conjunction, tuple[float, float]] = {}
-            for stem in beam:
-                gains, hope = self._extensions(stem, loss, reaching)
+            for prefix in beam:
+                gains, potential = self._extensions(prefix, loss, reaching)
                 for condition, (gain, place) in enumerate(
                     zip(gains.max(axis=0), gains.argmax(axis=0))
                 ):
-                    if condition not in stem and hope[condition] > best_gain:
-                        rule = tuple(sorted((*stem, condition)))
-                        ranked[rule] = gain, hope[condition]
+                    if condition not in prefix and potential[condition] > best_gain:
+                        rule = tuple(sorted((*prefix, condition)))
+                        ranked[rule] = gain, potential[condition]
                         if gain > best_gain:
                             best_gain, best = gain, [*rules[:place], rule, *rules[place:]]
             beam = _most_promising(ranked, rng)
         return best
 
     def _extensions(
-        self, stem: Conjunction, loss: Floats, reaching: Floats
+        self, prefix: Conjunction, loss: Floats, reaching: Floats
     ) -> tuple[Floats, Floats]:
         """For each further condition: the gain at each place, and the most that refining could."""
-        matched = self.matches(stem)
+        matched = self.matches(prefix)
         rows = np.flatnonzero(matched.any(axis=1))
         matched, regrets, loss = matched[rows], self.regrets[rows], loss[rows, None]
         sums = (
@@ -117,7 +117,7 @@ class Problem:
         )
         count, regret, good = sums.transpose(1, 0, 2)
         gained = (loss - self._loss(regret / np.maximum(count, 1))) * (count > 0)
-        price = self._cost(stem) + self.costs
+        price = self._cost(prefix) + self.costs
         return reaching[:, rows] @ gained - price, self.weights[rows] @ (loss * (good > 0)) - price
 
 
@@ -127,9 +127,9 @@ def _most_promising(
     """Pick by gain, by possible gain, and at random. Rules with equal scores count once."""
     distinct = list({score: rule for rule, score in reversed(ranked.items())}.values())
     by_gain = sorted(distinct, key=lambda rule: -ranked[rule][0])
-    by_hope = sorted(distinct, key=lambda rule: -ranked[rule][1] - 0.01 * ranked[rule][0])
-    drawn = rng.sample(by_hope[: 10 * _BEAM], min(_BEAM // 2, len(by_hope)))
-    return list(dict.fromkeys(by_gain[:_BEAM] + by_hope[:_BEAM] + drawn))
+    by_potential = sorted(distinct, key=lambda rule: -ranked[rule][1] - 0.01 * ranked[rule][0])
+    sampled = rng.sample(by_potential[: 10 * _BEAM], min(_BEAM // 2, len(by_potential)))
+    return list(dict.fromkeys(by_gain[:_BEAM] + by_potential[:_BEAM] + sampled))
 
 
 def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjunction]]:
@@ -137,9 +137,9 @@ def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjun
     rng, best, idle = Random(seed), list[Conjunction](), 0
     rules: list[Conjunction] = []
     while idle < _ROUNDS_WITHOUT_GAIN and len(problem.weights) and len(problem.costs):
-        blur = rng.choice((0, 1)) if problem.exact else 0
-        while len(rules) < most_rules and (longer := problem.with_best_rule(rules, rng, blur)):
-            rules, shorter = _without_dead_weight(problem, longer), rules
+        noise = rng.choice((0, 1)) if problem.exact else 0
+        while len(rules) < most_rules and (longer := problem.with_best_rule(rules, rng, noise)):
+            rules, shorter = _pruned(problem, longer), rules
             if problem.total(rules) < problem.total(best) - 1e-3:
                 best, idle = rules, 0
             yield best
@@ -151,13 +151,13 @@ def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjun
         rules = [rule for rule in start if rule not in dropped]
 
 
-def _without_dead_weight(problem: Problem, rules: list[Conjunction]) -> list[Conjunction]:
+def _pruned(problem: Problem, rules: list[Conjunction]) -> list[Conjunction]:
     """Drop any rule, or any condition, that the list does as well without."""
     total = problem.total(rules)
     for index, rule in enumerate(rules):
         shorter = [[tuple(c for c in rule if c != gone)] for gone in rule if len(rule) > 1]
-        for stand_in in ([], *shorter):
-            simpler = [*rules[:index], *stand_in, *rules[index + 1 :]]
+        for replacement in ([], *shorter):
+            simpler = [*rules[:index], *replacement, *rules[index + 1 :]]
             if problem.total(simpler) < total:
-                return _without_dead_weight(problem, simpler)
+                return _pruned(problem, simpler)
     return rules

@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from expert.games.game import Game
 from expert.lab.positions import all_positions
+from expert.lab.suggest.ambiguity import find_ambiguous_pair
 from expert.lab.suggest.base import REACHED, Base
-from expert.lab.suggest.labels import Labelled, label
+from expert.lab.suggest.labels import LabelledPosition, label
 from expert.lab.suggest.search import Conjunction, Position, Problem, search
 from expert.lab.suggest.suggestion import Score, SuggestedRule, Suggestion
-from expert.lab.suggest.twins import find_twins
-from expert.lab.suggest.vocabulary import Feature, Seen, Vocabulary, simplicity
+from expert.lab.suggest.vocabulary import Feature, PositionFacts, Vocabulary, complexity
 from expert.lab.suggest.writing import as_source, make_rules, role_of
 from expert.lab.verify.defeats import never_loses
 from expert.language.options import LoadOptions
@@ -25,8 +25,8 @@ from expert.play.oracle import Oracle
 from expert.support.errors import UsageError
 from expert.support.progress import Progress, no_progress
 
-_MOST_RULES, _MOST_REPAIRS = 8, 4
-_MOST_FEATURES = 150
+_MAX_RULES, _MAX_REPAIRS = 8, 4
+_MAX_FEATURES = 150
 # The shares of the time limit by which labelling, and then the search, must end.
 _LABEL_UNTIL, _SEARCH_UNTIL = 0.4, 0.8
 
@@ -63,20 +63,20 @@ class Suggester:
         states = all_positions(game)
         labelled = self._label(states)
         exhaustive = states is not None and len(labelled) == len(states)
-        learning = [each for each in labelled if not each.held_out]
-        judging = [each for each in labelled if each.held_out] or labelled
-        before = [self._plays(each) for each in learning]
-        most = settings.rules or (_MOST_REPAIRS if base.speaks else _MOST_RULES)
-        saliences = self._place(
-            most, [e for e, moves in zip(learning, before) if _regret(e, moves)]
+        training = [each for each in labelled if not each.held_out]
+        evaluation = [each for each in labelled if each.held_out] or labelled
+        before = [self._plays(each) for each in training]
+        most = settings.rules or (_MAX_REPAIRS if base.has_choices else _MAX_RULES)
+        saliences = self._choose_saliences(
+            most, [e for e, moves in zip(training, before) if _regret(e, moves)]
         )
 
-        cases = self._snapshots(learning, before, saliences[0])
-        vocabulary = Vocabulary([seen for _, _, seen in cases])
-        described = [vocabulary.features(seen) for _, _, seen in cases]
+        cases = self._snapshots(training, before, saliences[0])
+        vocabulary = Vocabulary([position for _, _, position in cases])
+        described = [vocabulary.features(position) for _, _, position in cases]
         features = _distinct(described)
         costs = [
-            vocabulary.awkwardness(f) + bool(role_of(f, base.program.templates)) for f in features
+            vocabulary.reading_cost(f) + bool(role_of(f, base.program.templates)) for f in features
         ]
         problem = self._problem(cases, described, features, costs, exact=states is not None)
         found, interrupted = self._search(problem, most)
@@ -84,34 +84,38 @@ class Suggester:
         conditions = [[(features[c // 2], c % 2 == 0) for c in rule] for rule in found]
         taken = [rule.name for rule in base.program.rules]
         rules = make_rules(conditions, saliences, vocabulary.binder, base.program.templates, taken)
-        plays, decided = self._run(as_source(base.header, rules, {}, 0), judging)
-        old = before if judging is labelled else [self._plays(each) for each in judging]
-        worse = sum(_regret(e, new) > _regret(e, was) for e, new, was in zip(judging, plays, old))
-        imperfect = any(_regret(each, moves) for each, moves in zip(judging, plays))
+        plays, decided = self._run(as_source(base.header, rules, {}, 0), evaluation)
+        old = before if evaluation is labelled else [self._plays(each) for each in evaluation]
+        worse = sum(
+            _regret(e, new) > _regret(e, was) for e, new, was in zip(evaluation, plays, old)
+        )
+        imperfect = any(_regret(each, moves) for each, moves in zip(evaluation, plays))
         return Suggestion(
-            text=as_source(base.header, rules, decided, len(judging)),
-            addition=as_source(base.libraries, rules, decided, len(judging)),
+            text=as_source(base.header, rules, decided, len(evaluation)),
+            addition=as_source(base.libraries, rules, decided, len(evaluation)),
             rules=[SuggestedRule(rule.name, rule.sentence, decided[rule.name]) for rule in rules],
             exhaustive=exhaustive,
             sampled=states is None,
-            learned_from=len(learning),
-            before=self._score(judging, old, exhaustive) if self.agent else None,
-            after=self._score(judging, plays, exhaustive),
+            learned_from=len(training),
+            before=self._score(evaluation, old, exhaustive) if self.agent else None,
+            after=self._score(evaluation, plays, exhaustive),
             worse=worse if self.agent else None,
-            twins=find_twins(game, [e for e, _, _ in cases], described) if imperfect else None,
+            twins=find_ambiguous_pair(game, [e for e, _, _ in cases], described)
+            if imperfect
+            else None,
             too_late=base.too_late(saliences[0]),
             interrupted=interrupted,
         )
 
-    def _tick(self) -> None:
+    def _report_progress(self) -> None:
         total = round(self.settings.seconds)
         self._progress(min(total, int(monotonic() - self._started)), total)
 
-    def _label(self, states: list[Any] | None) -> list[Labelled]:
+    def _label(self, states: list[Any] | None) -> list[LabelledPosition]:
         labelled, deadline = [], self._started + _LABEL_UNTIL * self.settings.seconds
         for each in label(self.game, self.teacher, states, self.settings.seed):
             labelled.append(each)
-            self._tick()
+            self._report_progress()
             enough = states is None and len(labelled) >= self.settings.samples
             if enough or (monotonic() > deadline and len(labelled) >= 50):
                 break
@@ -121,15 +125,15 @@ class Suggester:
             )
         return labelled
 
-    def _plays(self, each: Labelled) -> Sequence[str]:
+    def _plays(self, each: LabelledPosition) -> Sequence[str]:
         """What the agent plays without new rules."""
         return self.agent.decide_state(each.state).best if self.agent else list(each.regrets)
 
-    def _place(self, rules: int, mistakes: Sequence[Labelled]) -> list[int]:
+    def _choose_saliences(self, rules: int, mistakes: Sequence[LabelledPosition]) -> list[int]:
         """The lowest saliences from which new rules can still mend as much as from the top."""
         gaps = self.base.gaps(rules)
         reached: Counter[object] = Counter()
-        stage = self.base.sounding(gap[0] for gap in gaps)
+        stage = self.base.salience_probe(gap[0] for gap in gaps)
         for each in mistakes if len(gaps) > 1 else ():
             results = stage.run(each.state, list(each.regrets), 0).results
             reached.update(fact.values[0] for fact in results)
@@ -137,24 +141,26 @@ class Suggester:
         return max(gaps, key=lambda gap: reached[gap[0]])
 
     def _snapshots(
-        self, learning: Sequence[Labelled], before: Sequence[Sequence[str]], salience: int
-    ) -> list[tuple[Labelled, Sequence[str], Seen]]:
+        self, training: Sequence[LabelledPosition], before: Sequence[Sequence[str]], salience: int
+    ) -> list[tuple[LabelledPosition, Sequence[str], PositionFacts]]:
         """The positions that get as far as the new rules, and in which the move matters."""
         stage, cases = self.base.snapshot(salience), []
-        for each, moves in zip(learning, before):
+        for each, moves in zip(training, before):
             if any(each.regrets.values()):
                 facts = stage.run(each.state, list(each.regrets), 0).results
                 others = [fact for fact in facts if fact.relation != REACHED]
                 if len(others) < len(facts):
-                    seen = Seen(others, list(each.regrets), self.game.move_names(each.state))
-                    cases.append((each, moves, seen))
-                self._tick()
+                    position = PositionFacts(
+                        others, list(each.regrets), self.game.move_names(each.state)
+                    )
+                    cases.append((each, moves, position))
+                self._report_progress()
         stage.close()
         return cases
 
     def _problem(
         self,
-        cases: Sequence[tuple[Labelled, Sequence[str], Seen]],
+        cases: Sequence[tuple[LabelledPosition, Sequence[str], PositionFacts]],
         described: Sequence[dict[str, set[Feature]]],
         features: Sequence[Feature],
         costs: Sequence[float],
@@ -171,7 +177,7 @@ class Suggester:
             positions.append(
                 Position(tuple(ordered), tuple(sorted(each.regrets[m] for m in before)))
             )
-        return Problem(positions, costs, exact, protect=exact and self.base.speaks)
+        return Problem(positions, costs, exact, protect=exact and self.base.has_choices)
 
     def _search(self, problem: Problem, most: int) -> tuple[list[Conjunction], bool]:
         """The best rules found in the time, and whether Ctrl-C cut that short."""
@@ -179,35 +185,39 @@ class Suggester:
         try:
             for found in search(problem, most, self.settings.seed):
                 best = found
-                self._tick()
+                self._report_progress()
                 if monotonic() > deadline:
                     break
         except KeyboardInterrupt:
             return best, True
         return best, False
 
-    def _run(self, text: str, some: Sequence[Labelled]) -> tuple[list[Sequence[str]], Counter[str]]:
+    def _run(
+        self, text: str, positions: Sequence[LabelledPosition]
+    ) -> tuple[list[Sequence[str]], Counter[str]]:
         """What the written rules play, and how many positions each decides."""
         out = self.base.out.resolve()
         plays: list[Sequence[str]] = []
         decided: Counter[str] = Counter()
         with plan_agent(self.game, out, self.base.options.with_buffers({out: text})) as agent:
-            for each in some:
+            for each in positions:
                 outcome = agent.rule_stages[0].run(each.state, list(each.regrets), 0)
                 plays.append(outcome.keep)
                 decided.update({str(vote.rule) for vote in outcome.votes if vote.verb == "choose"})
-                self._tick()
+                self._report_progress()
         return plays, decided
 
     def _score(
-        self, some: Sequence[Labelled], plays: Sequence[Sequence[str]], whole: bool
+        self, positions: Sequence[LabelledPosition], plays: Sequence[Sequence[str]], whole: bool
     ) -> Score:
-        optimal = sum(not _regret(each, moves) for each, moves in zip(some, plays))
-        by_position = {self.game.format(each.state): moves for each, moves in zip(some, plays)}
-        return Score(len(some), optimal, never_loses(self.game, by_position) if whole else None)
+        optimal = sum(not _regret(each, moves) for each, moves in zip(positions, plays))
+        by_position = {self.game.format(each.state): moves for each, moves in zip(positions, plays)}
+        return Score(
+            len(positions), optimal, never_loses(self.game, by_position) if whole else None
+        )
 
 
-def _regret(each: Labelled, moves: Sequence[str]) -> int:
+def _regret(each: LabelledPosition, moves: Sequence[str]) -> int:
     return max(each.regrets[move] for move in moves)
 
 
@@ -219,7 +229,7 @@ def _distinct(described: Sequence[dict[str, set[Feature]]]) -> list[Feature]:
         for feature in features:
             where.setdefault(feature, []).append(number)
     kept: dict[tuple[int, ...], Feature] = {}
-    for feature in sorted(where, key=lambda f: (not f.move_slot, simplicity(f))):
+    for feature in sorted(where, key=lambda f: (not f.move_slot, complexity(f))):
         if len(where[feature]) < len(moves):
             kept.setdefault(tuple(where[feature]), feature)
-    return sorted(kept.values(), key=lambda f: len(f.constants))[:_MOST_FEATURES]
+    return sorted(kept.values(), key=lambda f: len(f.constants))[:_MAX_FEATURES]

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from expert.lab.suggest.twins import Twins
+from expert.lab.suggest.ambiguity import AmbiguousPair
 
 
 class Score(Struct, frozen=True):
@@ -31,6 +31,6 @@ class Suggestion(Struct, frozen=True):
     before: Score | None
     after: Score
     worse: int | None
-    twins: Twins | None
+    twins: AmbiguousPair | None
     too_late: list[str]  # rules whose facts could not be used
     interrupted: bool

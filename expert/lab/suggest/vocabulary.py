@@ -8,8 +8,8 @@ from typing import NamedTuple
 from expert.games.game import MoveNames
 from expert.language.values import Fact, Value, fields, written
 
-_MOST_CONSTANTS = 2
-_MOST_VALUES = 17  # in a slot whose values serve as constants
+_MAX_CONSTANTS = 2
+_MAX_VALUES = 17  # in a slot whose values serve as constants
 _MOVE_SLOT_COVERAGE = 0.6
 Slot = tuple[str, str]  # a relation and a slot; the fields of an ordered fact are numbered
 
@@ -35,10 +35,10 @@ class Feature(NamedTuple):
 
 
 # What a fact says of the position, and of each word in it if that word names a move.
-_Said = tuple[set[Feature], list[tuple[Slot, Value, set[Feature]]]]
+_FactFeatures = tuple[set[Feature], list[tuple[Slot, Value, set[Feature]]]]
 
 
-class Seen(NamedTuple):
+class PositionFacts(NamedTuple):
     """One position, as the rules see it."""
 
     facts: Sequence[Fact]
@@ -50,15 +50,17 @@ class Vocabulary:
     """A move may go by several words, such as its column and its square. One rule needs one, so
     this keeps the kind of word that most slots use. `binder` holds for every legal move."""
 
-    def __init__(self, positions: Sequence[Seen]) -> None:
+    def __init__(self, positions: Sequence[PositionFacts]) -> None:
         values: dict[Slot, set[Value]] = defaultdict(set)
         naming: dict[Slot, set[Value]] = defaultdict(set)
-        self._said_by: dict[Fact, _Said] = {}
-        for seen in positions:
+        self._feature_cache: dict[Fact, _FactFeatures] = {}
+        for position in positions:
             legal = {
-                key[0] for key, move in seen.names.items() if len(key) == 1 and move in seen.moves
+                key[0]
+                for key, move in position.names.items()
+                if len(key) == 1 and move in position.moves
             }
-            for fact in seen.facts:
+            for fact in position.facts:
                 for slot, value in _slots(fact).items():
                     values[fact.relation, slot].update(fields(value))
                     naming[fact.relation, slot].update(legal.intersection(fields(value)))
@@ -74,28 +76,28 @@ class Vocabulary:
         }
         by_own = {slot for slot in slots if naming[slot] <= own}
         self._constant_slots = {
-            s for s in values if len(values[s]) <= _MOST_VALUES and s not in slots
+            s for s in values if len(values[s]) <= _MAX_VALUES and s not in slots
         }
         self._move_slots = slots - by_own
         binders = self._always_true(positions) if len(slots - by_own) > len(by_own) else set()
         if not binders:
             self._move_slots = by_own
-        self.binder = min(binders, key=simplicity, default=Feature("candidate", "move", ()))
+        self.binder = min(binders, key=complexity, default=Feature("candidate", "move", ()))
 
-    def features(self, seen: Seen) -> dict[str, set[Feature]]:
-        found: dict[str, set[Feature]] = {move: set() for move in seen.moves}
+    def features(self, position: PositionFacts) -> dict[str, set[Feature]]:
+        found: dict[str, set[Feature]] = {move: set() for move in position.moves}
         of_position: set[Feature] = set()
-        for fact in seen.facts:
-            if fact not in self._said_by:  # The same few facts come in most positions.
-                self._said_by[fact] = self._said(fact)
-            general, by_word = self._said_by[fact]
+        for fact in position.facts:
+            if fact not in self._feature_cache:  # The same few facts come in most positions.
+                self._feature_cache[fact] = self._features_of(fact)
+            general, by_word = self._feature_cache[fact]
             of_position |= general
             for slot, word, features in by_word:
-                if slot in self._move_slots and (move := seen.names.get((word,))) in found:
+                if slot in self._move_slots and (move := position.names.get((word,))) in found:
                     found[move] |= features
         return {move: features | of_position for move, features in found.items()}
 
-    def _said(self, fact: Fact) -> _Said:
+    def _features_of(self, fact: Fact) -> _FactFeatures:
         relation, slots = fact.relation, _slots(fact)
         width = len(fact.values) if fact.slots is None else None
         choices = list(self._constants(relation, slots))
@@ -110,7 +112,7 @@ class Vocabulary:
         ]
         return {Feature(relation, "", c, False, width) for c in choices if len(c) < 2}, by_word
 
-    def awkwardness(self, feature: Feature) -> float:
+    def reading_cost(self, feature: Feature) -> float:
         """What a feature adds to the reading of a rule. Saying which of two is a help."""
         constants = sum(
             0.3 * (self._choices[feature.relation, s] - 2.2) for s, _ in feature.constants
@@ -126,14 +128,14 @@ class Vocabulary:
             if (relation, slot) in self._constant_slots and type(value) is not tuple
             if slot != "chosen" and value != "<Fact>"
         ]
-        for size in range(_MOST_CONSTANTS + 1):
+        for size in range(_MAX_CONSTANTS + 1):
             yield from combinations(usable, size)
 
-    def _always_true(self, positions: Sequence[Seen]) -> set[Feature]:
+    def _always_true(self, positions: Sequence[PositionFacts]) -> set[Feature]:
         """Of features that hold for the legal moves, and for nothing else."""
         common: set[Feature] | None = None
-        for seen in positions[:300]:
-            for features in self.features(seen).values():
+        for position in positions[:300]:
+            for features in self.features(position).values():
                 common = (
                     {f for f in features if f.move_slot} if common is None else common & features
                 )
@@ -141,16 +143,16 @@ class Vocabulary:
             feature
             for feature in common or ()
             if all(
-                seen.names.get((word,)) in seen.moves
-                for seen in positions[:300]
-                for fact in seen.facts
+                position.names.get((word,)) in position.moves
+                for position in positions[:300]
+                for fact in position.facts
                 if fact.relation == feature.relation
                 for word in fields(_slots(fact).get(feature.move_slot, ()))
             )
         }
 
 
-def simplicity(feature: Feature) -> tuple[object, ...]:
+def complexity(feature: Feature) -> tuple[object, ...]:
     """Of two features that always agree, the lesser by this is the one to write."""
     return feature.in_multislot, len(feature.constants), feature.pattern()
 

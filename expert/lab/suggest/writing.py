@@ -83,17 +83,19 @@ def _name(conditions: Sequence[Condition], templates: Mapping[str, Template]) ->
             for slot, value in feature.constants
             if value not in _OWNERS
         ]
-        joint = ("and" if holds else "not") if feature.move_slot else ("if" if holds else "unless")
-        words += [joint, *owners, feature.relation, *others, role_of(feature, templates)]
+        connective = (
+            ("and" if holds else "not") if feature.move_slot else ("if" if holds else "unless")
+        )
+        words += [connective, *owners, feature.relation, *others, role_of(feature, templates)]
     name = re.sub(r"[^\w]+", "-", " ".join(words)).strip("-").removeprefix("and-")
     return name if name[:1].isalpha() else f"rule-{name}"
 
 
 def _sentence(conditions: Sequence[Condition], templates: Mapping[str, Template]) -> str:
     wanted = [_clause(feature, templates) for feature, holds in conditions if holds]
-    barred = [_clause(feature, templates) for feature, holds in conditions if not holds]
+    excluded = [_clause(feature, templates) for feature, holds in conditions if not holds]
     sentence = f"Play a move when {', and '.join(wanted)}" if wanted else "Play any move"
-    return sentence + (f"; but not when {', nor when '.join(barred)}." if barred else ".")
+    return sentence + (f"; but not when {', nor when '.join(excluded)}." if excluded else ".")
 
 
 def _listed(feature: Feature) -> str:

@@ -18,26 +18,30 @@ def write_split(path: Path, game: Game[Any], parts: Split, seed: int) -> None:
     write_json(path, content)
 
 
-def as_document(game: Game[Any], some: Sequence[Example]) -> dict[str, Any]:
-    records = [_as_record(game, example) for example in some]
+def as_document(game: Game[Any], examples: Sequence[Example]) -> dict[str, Any]:
+    records = [_as_record(game, example) for example in examples]
     return {"version": DATASET_VERSION, "game": game.name, "positions": records}
 
 
 def _as_record(game: Game[Any], example: Example) -> dict[str, Any]:
     record: dict[str, Any] = {"position": game.format(example.state), "value": example.value}
     record |= game.dataset_fields(example.state)
-    alike = game.move_symmetry_classes(example.state)
-    times = Counter(alike.values())
+    classes = game.move_symmetry_classes(example.state)
+    multiplicity = Counter(classes.values())
     record["moves"] = [
-        {"move": move, "optimal": value == example.value, "multiplicity": times[alike[move]]}
+        {
+            "move": move,
+            "optimal": value == example.value,
+            "multiplicity": multiplicity[classes[move]],
+        }
         for move, value in example.values.items()
     ]
     return record
 
 
-def as_table(game: Game[Any], some: Sequence[Example]) -> tuple[list[str], list[list[object]]]:
+def as_table(game: Game[Any], examples: Sequence[Example]) -> tuple[list[str], list[list[object]]]:
     """Two columns for each move, empty where it is not legal."""
-    records = [_as_record(game, example) for example in some]
+    records = [_as_record(game, example) for example in examples]
     moves = sorted({each["move"] for record in records for each in record["moves"]})
     plain = [name for name in (records[0] if records else ()) if name != "moves"]
     pairs = [(name, move) for name in ("optimal", "multiplicity") for move in moves]

@@ -6,14 +6,14 @@ from random import Random
 from typing import Any, NamedTuple
 
 from expert.games.game import Game
-from expert.lab.positions import all_positions, careful_games, without_repeats
+from expert.lab.positions import all_positions, safe_random_games, without_repeats
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle
 from expert.support.errors import UsageError
 from expert.support.progress import Progress, no_progress
 
-_SECONDS_A_POSITION = 5.0
-_MOST_REPEATS = 1000  # each is a whole game
+_SECONDS_PER_POSITION = 5.0
+_MAX_REPEATS = 1000  # each is a whole game
 _HELD_OUT = 0.15  # for validation, and as much again for the test
 
 
@@ -50,22 +50,22 @@ def examples(
     found = []
     for number, state in enumerate(states):
         progress(number, len(states))
-        if values := oracle.move_values(state, _SECONDS_A_POSITION):
+        if values := oracle.move_values(state, _SECONDS_PER_POSITION):
             found.append(Example(state, game.key(state), max(values.values()), values))
     return found
 
 
 def _sample(game: Game[Any], oracle: Oracle, seed: int) -> Iterator[Any]:
-    rng, games = Random(seed), careful_games(game, oracle.reaches, seed)
-    drawn = (played.states[rng.choice(played.usable)] for played in games)
-    return without_repeats(drawn, game.key, _MOST_REPEATS)
+    rng, games = Random(seed), safe_random_games(game, oracle.reaches, seed)
+    states = (played.states[rng.choice(played.usable)] for played in games)
+    return without_repeats(states, game.key, _MAX_REPEATS)
 
 
-def left_open_by(rules: Agent, some: Sequence[Example]) -> list[Example]:
+def undecided_by(rules: Agent, labelled: Sequence[Example]) -> list[Example]:
     """The positions in which the rules leave a choice, with those moves only."""
     narrowed = (
         (each, {move: each.values[move] for move in rules.decide_state(each.state).best})
-        for each in some
+        for each in labelled
     )
     return [
         each._replace(value=max(values.values()), values=values)
@@ -74,12 +74,12 @@ def left_open_by(rules: Agent, some: Sequence[Example]) -> list[Example]:
     ]
 
 
-def split(some: Sequence[Example], seed: int) -> Split:
+def split(labelled: Sequence[Example], seed: int) -> Split:
     """By symmetry class, so that no mirror image of a held-out board is trained on."""
-    classes = sorted({each.key for each in some})
+    classes = sorted({each.key for each in labelled})
     if len(classes) < 10:
         raise UsageError(f"{len(classes)} positions are too few to hold some out")
     Random(seed).shuffle(classes)
     size = round(_HELD_OUT * len(classes))
     part_of = {key: 2 if n < size else 1 if n < 2 * size else 0 for n, key in enumerate(classes)}
-    return Split(*([each for each in some if part_of[each.key] == part] for part in range(3)))
+    return Split(*([each for each in labelled if part_of[each.key] == part] for part in range(3)))

@@ -14,7 +14,7 @@ from expert.support.files import check_writable
 from expert.support.seeds import derive_seed
 
 _TEST_GAMES = 100
-_MOST_REMEMBERED = 100_000
+_MAX_CACHED = 100_000
 _Chooser = Callable[[Any, Sequence[str], Random], str]
 
 
@@ -45,9 +45,9 @@ class Trainer:
             if self.against:
                 seats[learner.games % 2] = None
             learner.learn(self._play(seats, rng))
-            if measures := number % every == 0 or number == games:
+            if measured := number % every == 0 or number == games:
                 self.measure()
-            yield measures
+            yield measured
 
     def measure(self) -> None:
         """Play as trained so far, against the opponent or else against random moves."""
@@ -56,8 +56,8 @@ class Trainer:
             seats: list[_Chooser | None] = [None, None]
             seats[number % 2] = self._best_move
             values.append(self.game.value(self._play(seats, rng).end, number % 2))
-        shares = (values.count(value) / _TEST_GAMES for value in (1, -1))
-        self.learner.curve.append(CurvePoint(self.learner.games, *shares))
+        rates = (values.count(value) / _TEST_GAMES for value in (1, -1))
+        self.learner.curve.append(CurvePoint(self.learner.games, *rates))
 
     def _best_move(self, state: Any, moves: Sequence[str], rng: Random) -> str:
         return rng.choice(self.learner.advise(state, moves, 0).keep)
@@ -83,13 +83,13 @@ class Trainer:
         assert self.behind
         position = self.game.format(state)
         if position not in self._left_open:
-            if len(self._left_open) > _MOST_REMEMBERED:
+            if len(self._left_open) > _MAX_CACHED:
                 self._left_open.clear()
             self._left_open[position] = self.behind.decide_state(state).best
         return self._left_open[position]
 
 
-class Pupil:
+class OnlineTrainer:
     """The learner in an agent, learning from games that others play."""
 
     def __init__(self, agent: Agent) -> None:

@@ -10,7 +10,7 @@ from expert.lab.train.examples import Split
 from expert.support.progress import Progress
 
 
-class Lesson(NamedTuple):
+class TrainingTask(NamedTuple):
     split: Split
     seed: int
     sweep: bool
@@ -26,7 +26,7 @@ class Structure(Struct, frozen=True):
     variance: float
 
 
-class Study(Struct, frozen=True):
+class TrainingReport(Struct, frozen=True):
     """The three `*_optimal` are the shares of positions in which it plays an optimal move."""
 
     hidden: str
@@ -60,9 +60,9 @@ class Study(Struct, frozen=True):
 
 
 @runtime_checkable
-class Student(Protocol):
+class SupervisedLearner(Protocol):
     model: Path | None
 
-    def study(self, lesson: Lesson) -> Study: ...
+    def fit(self, task: TrainingTask) -> TrainingReport: ...
 
     def save(self, path: Path) -> None: ...

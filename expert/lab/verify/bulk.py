@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
-from expert.games.custom import blaming_the_game
+from expert.games.custom import reporting_game_errors
 from expert.play.agent import Agent
 from expert.process import child
 from expert.process.worker import WorkerDied, take_worker
@@ -58,7 +58,7 @@ def _might_play(
     return plays
 
 
-@blaming_the_game()
+@reporting_game_errors()
 def _in_worker(agent: Agent, positions: Sequence[str]) -> list[Sequence[str]]:
     seconds = agent.timeout + GRACE_SECONDS
 

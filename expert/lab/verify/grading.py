@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from expert.lab.arena.entrants import gather, one_line
+from expert.lab.arena.entrants import error_line, load_entrants
 from expert.lab.outputs import write_csv
 from expert.lab.verify.reports import Report
 from expert.lab.verify.verifier import Verifier
@@ -32,7 +32,7 @@ class Grade(Struct, frozen=True):
 def grade_all(
     verifier: Verifier, folder: str, options: LoadOptions, progress: Progress
 ) -> Iterator[Grade]:
-    entrants = gather(verifier.game, [folder], options, forgiving=True, seed=verifier.seed)
+    entrants = load_entrants(verifier.game, [folder], options, keep_broken=True, seed=verifier.seed)
     for number, entrant in enumerate(entrants):
         progress(number, len(entrants))
         if not entrant.agent:
@@ -42,7 +42,7 @@ def grade_all(
             with entrant.agent:
                 yield Grade.of(entrant.name, verifier.verify(entrant.agent, blame=False))
         except (RuleError, MoveError, AdvisorError) as error:
-            yield Grade(entrant.name, error=one_line(error))
+            yield Grade(entrant.name, error=error_line(error))
 
 
 def write_grades(path: Path, grades: Iterable[Grade]) -> None:

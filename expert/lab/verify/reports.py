@@ -44,8 +44,8 @@ class Defeat(Struct, frozen=True):
 
     def __str__(self) -> str:
         ways = f" in {count(self.games, 'game')}. The shortest:" if self.games else ":"
-        fate = ", as anyone would be," if self.unavoidable else ""
-        return f"As {self.seat} it is beaten{fate}{ways} {' '.join(self.moves)}"
+        caveat = ", as anyone would be," if self.unavoidable else ""
+        return f"As {self.seat} it is beaten{caveat}{ways} {' '.join(self.moves)}"
 
 
 class Change(Struct, frozen=True):
@@ -98,6 +98,10 @@ class Report(Struct, frozen=True):
         for mistake in self.mistakes:
             grouped[mistake.blame].append(mistake)
         return [
-            (blame, some, list({m.symmetry_class: m for m in reversed(some)}.values())[::-1])
-            for blame, some in sorted(grouped.items(), key=lambda pair: -len(pair[1]))
+            (
+                blame,
+                mistakes,
+                list({m.symmetry_class: m for m in reversed(mistakes)}.values())[::-1],
+            )
+            for blame, mistakes in sorted(grouped.items(), key=lambda pair: -len(pair[1]))
         ]

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from expert.games.game import Game
-from expert.lab.positions import MOST_EXHAUSTIVE, Played, all_positions, sampled_games
+from expert.lab.positions import MAX_EXHAUSTIVE, SampledGame, all_positions, sampled_games
 from expert.lab.statistics import wilson
 from expert.lab.verify.bulk import deciding_all
 from expert.lab.verify.defeats import lost_games
@@ -21,7 +21,7 @@ from expert.support.progress import Progress, no_progress
 _SECONDS_A_SAMPLE = 5.0
 _MOST_WARNINGS = 5
 # A state, the moves that might be played, the value of each move, and the game that it is from.
-_Row = tuple[Any, Sequence[str], dict[str, int] | None, Played | None]
+_Row = tuple[Any, Sequence[str], dict[str, int] | None, SampledGame | None]
 
 
 class Verifier:
@@ -33,7 +33,7 @@ class Verifier:
         oracle: Oracle,
         samples: int = 200,
         seed: int = 0,
-        most_exhaustive: int = MOST_EXHAUSTIVE,
+        most_exhaustive: int = MAX_EXHAUSTIVE,
     ) -> None:
         self.game = game
         self.oracle = oracle
@@ -131,7 +131,7 @@ class Verifier:
         return [Defeat(game.players[seat], shortest, losses, unavoidable)]
 
     def _sampled_defeat(
-        self, agent: Agent, played: Played, state: Any, move: str, value: int
+        self, agent: Agent, played: SampledGame, state: Any, move: str, value: int
     ) -> list[Defeat]:
         """The sampled game if it was lost; else that game from a lost position on, punished."""
         game, moves = self.game, played.moves

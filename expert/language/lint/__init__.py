@@ -26,11 +26,11 @@ def lint(program: Program, trust: bool, whole: bool) -> list[Diagnostic]:
         *rules.too_early(program),
         *rules.stray_text(program),
     ]
-    quiet = {source.name: silenced(source) for source in program.sources} if found else {}
+    suppressed = {source.name: silenced(source) for source in program.sources} if found else {}
     return [
         fault
         for fault in found
         if (whole or fault.code not in _NEEDS_WHOLE_PROGRAM)
         # A file must not be able to switch off the check that guards its reader.
-        and (fault.severity == "error" or (fault.line, fault.code) not in quiet[fault.file])
+        and (fault.severity == "error" or (fault.line, fault.code) not in suppressed[fault.file])
     ]

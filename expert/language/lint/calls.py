@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from expert.language.builtins import BY_NAME, DROPPED, REFUSED, Signature, builtins
 from expert.language.constructs import bare, bound_by, parameters_of
-from expert.language.lint.report import Guesser, fault, users, warning
+from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.program import VERBS, Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
@@ -26,7 +26,7 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
     # can remove the template or leave its module.
     is_modular = any(each.module != "MAIN" for each in program.constructs)
     slots_may_be_calls = is_modular or program.called & {"undeftemplate", "clear"}
-    for each in () if trust else users(program):
+    for each in () if trust else user_constructs(program):
         named = [call.items[0] for call in each.calls if not _names_harmless_function(call)]
         if slots_may_be_calls:
             slots = (slot for use in each.asserts if use.template for slot in use.node.forms())
@@ -47,7 +47,7 @@ def _names_harmless_function(call: Node) -> bool:
 
 def signatures(program: Program) -> Iterator[Diagnostic]:
     known = builtins() | dict.fromkeys(program.host.functions if program.host else (), _ANY)
-    guess = Guesser()
+    guess = SpellingHints()
     modules: dict[str, str] = {}
     for each in program.constructs:
         if each.kind in ("deffunction", "defgeneric", "defmethod"):
@@ -71,7 +71,7 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
 
 
 def headless(program: Program) -> Iterator[Diagnostic]:
-    for each in users(program):
+    for each in user_constructs(program):
         loops = (call for call in each.calls if call.head in ("loop-for-count", "progn$"))
         ranges = {call.items[1] for call in loops if call.arguments}
         for form in (form for form in each.headless if form not in ranges):
@@ -84,7 +84,7 @@ def headless(program: Program) -> Iterator[Diagnostic]:
 
 def bare_variables(program: Program) -> Iterator[Diagnostic]:
     """A verb takes any word for a move, so CLIPS would not notice."""
-    for each in users(program):
+    for each in user_constructs(program):
         bound = bound_by(each.rule.conditions) if each.rule else ()
         for call in (call for call in each.calls if call.head in VERBS):
             for word in call.arguments:
@@ -100,9 +100,9 @@ def _signature(routine: Construct) -> Signature:
     return Signature(kinds.count("variable"), None if "multivariable" in kinds else len(kinds))
 
 
-def _is_slot(within: Construct, call: Node) -> bool:
+def _is_slot(construct: Construct, call: Node) -> bool:
     """A slot of a template that was never declared: `unknown-template` reports that."""
-    return any(call in use.node.items for use in within.asserts if not use.template)
+    return any(call in use.node.items for use in construct.asserts if not use.template)
 
 
 def _why_unknown(program: Program, name: str) -> str:
@@ -113,7 +113,7 @@ def _why_unknown(program: Program, name: str) -> str:
     return ""
 
 
-def _arguments(within: Construct, call: Node, signature: Signature) -> Iterator[Diagnostic]:
+def _arguments(construct: Construct, call: Node, signature: Signature) -> Iterator[Diagnostic]:
     if call.head in _OWN_SYNTAX or any(each.head == "expand$" for each in call.arguments):
         return
     least, most, _ = signature
@@ -122,7 +122,7 @@ def _arguments(within: Construct, call: Node, signature: Signature) -> Iterator[
         bound = "" if least == most else "at least " if given < least else "at most "
         wanted = count(least if given < least or most is None else most, "argument")
         message = f"{call.head} takes {bound}{wanted}, not {given}"
-        yield fault(within, call, "argument-count", message)
+        yield fault(construct, call, "argument-count", message)
     for index, argument in enumerate(call.arguments):
         accepted = signature.accepted(index)
         letters = _LETTERS.get(argument.kind)
@@ -134,4 +134,4 @@ def _arguments(within: Construct, call: Node, signature: Signature) -> Iterator[
             hint = "eq and neq compare values of any type" if call.head in ("=", "<>") else ""
             # CLIPS checks a few functions only when they run.
             late = call.head in ("printout", "format", "sort", "funcall", "retract")
-            yield (warning if late else fault)(within, argument, "wrong-type", message, hint)
+            yield (warning if late else fault)(construct, argument, "wrong-type", message, hint)

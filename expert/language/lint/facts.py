@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from expert.language.builtins import builtins
 from expert.language.constructs import Slot, Template, bare, constraints, slot_forms
-from expert.language.lint.report import Guesser, fault, users, warning
+from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct, FactUse
@@ -19,10 +19,10 @@ _HIDDEN_ASSERTS = {"assert-string", "str-assert", "load-facts", "bload-facts", "
 
 
 def slots(program: Program) -> Iterator[Diagnostic]:
-    guess = Guesser()
+    guess = SpellingHints()
     functions = builtins().keys() | program.routines.keys()
     functions |= set(program.host.functions if program.host else ())
-    for each in users(program):
+    for each in user_constructs(program):
         for use in each.patterns + each.asserts:
             is_pattern = use.node.kind == "pattern"
             forms = slot_forms(use.node) if is_pattern else use.node.forms()
@@ -40,27 +40,27 @@ def slots(program: Program) -> Iterator[Diagnostic]:
     yield from _replaced_templates(program)
 
 
-def modifications(within: Construct) -> Iterator[tuple[Node, Template]]:
+def modifications(construct: Construct) -> Iterator[tuple[Node, Template]]:
     """Each `modify` or `duplicate` in a rule whose fact comes from a template pattern."""
-    templates = {use.node: use.template for use in within.patterns}
-    for call in within.calls:
-        if within.rule and call.head in ("modify", "duplicate") and call.arguments:
-            pattern = within.rule.pattern_of(call.items[1].variable or "?")
+    templates = {use.node: use.template for use in construct.patterns}
+    for call in construct.calls:
+        if construct.rule and call.head in ("modify", "duplicate") and call.arguments:
+            pattern = construct.rule.pattern_of(call.items[1].variable or "?")
             if pattern and (template := templates.get(pattern)):
                 yield call, template
 
 
 def _unknown_template(
-    program: Program, within: Construct, use: FactUse, forms: list[Node], guess: Guesser
+    program: Program, construct: Construct, use: FactUse, forms: list[Node], guess: SpellingHints
 ) -> Diagnostic:
     name = use.relation
     if use.node.kind != "pattern" and len(forms) < len(use.node.arguments):
         call = next(form for form in forms if form.head not in builtins())
         message = f"there is no function {call.head}"
-        return fault(within, call, "unknown-function", message, guess(call.head, builtins()))
+        return fault(construct, call, "unknown-function", message, guess(call.head, builtins()))
     if name == "declare":
         message, hint = "declare is out of place", "it comes before all conditions"
-        return fault(within, use.node.items[0], "syntax", message, hint)
+        return fault(construct, use.node.items[0], "syntax", message, hint)
     if name in program.templates:
         hint = "it is declared further down, or in a module that this one does not import"
     elif name in program.host_templates:
@@ -72,25 +72,25 @@ def _unknown_template(
             "if a game or another file declares it, pass --game or --together"
         )
     message = f"there is no template {name}"
-    return fault(within, use.node.items[0], "unknown-template", message, hint)
+    return fault(construct, use.node.items[0], "unknown-template", message, hint)
 
 
 def _library_of(program: Program, template: str) -> str:
-    for shelf in (*(program.host.include_paths if program.host else ()), KNOWLEDGE):
-        for path in sorted(shelf.glob("*.clp")):
+    for folder in (*(program.host.include_paths if program.host else ()), KNOWLEDGE):
+        for path in sorted(folder.glob("*.clp")):
             if f"(deftemplate {template} " in path.read_text(encoding="utf-8", errors="replace"):
                 return f"it comes with a library: add the line  ; include: {path.stem}"
     return "declare it with deftemplate"
 
 
 def _template_use(
-    within: Construct, node: Node, template: Template, guess: Guesser
+    construct: Construct, node: Node, template: Template, guess: SpellingHints
 ) -> Iterator[Diagnostic]:
-    if loose := next((item for item in node.arguments if not item.is_form), None):
-        message = f"{template.name} is a template, so {loose} needs a slot around it"
-        yield fault(within, loose, "unknown-slot", message, _slot_list(template))
+    if stray := next((item for item in node.arguments if not item.is_form), None):
+        message = f"{template.name} is a template, so {stray} needs a slot around it"
+        yield fault(construct, stray, "unknown-slot", message, _slot_list(template))
     else:
-        yield from _slot_forms(within, node.forms(), template, guess)
+        yield from _slot_forms(construct, node.forms(), template, guess)
 
 
 def _slot_list(template: Template) -> str:
@@ -98,43 +98,45 @@ def _slot_list(template: Template) -> str:
 
 
 def _slot_forms(
-    within: Construct, forms: list[Node], template: Template, guess: Guesser
+    construct: Construct, forms: list[Node], template: Template, guess: SpellingHints
 ) -> Iterator[Diagnostic]:
     seen = set()
     for form in forms:
         name = form.items[0] if form.items else form
         if not (slot := template.slots.get(form.head)):
             hint = guess(form.head, template.slots) or _slot_list(template)
-            yield fault(within, name, "unknown-slot", f"{template.name} has no slot {name}", hint)
+            yield fault(
+                construct, name, "unknown-slot", f"{template.name} has no slot {name}", hint
+            )
         elif slot.name in seen:
-            yield fault(within, name, "duplicate-slot", f"the slot {name} is given twice")
+            yield fault(construct, name, "duplicate-slot", f"the slot {name} is given twice")
         else:
             seen.add(slot.name)
-            yield from _values(within, form, slot)
+            yield from _values(construct, form, slot)
 
 
-def _values(within: Construct, form: Node, slot: Slot) -> Iterator[Diagnostic]:
+def _values(construct: Construct, form: Node, slot: Slot) -> Iterator[Diagnostic]:
     groups = constraints(form)
     if not slot.multi and len(groups) != 1:
         message = f"the slot {slot.name} holds one value, not {len(groups)}"
-        yield fault(within, form, "wrong-type", message, "a multislot holds any number")
+        yield fault(construct, form, "wrong-type", message, "a multislot holds any number")
     for group in groups:
         # Only where every alternative is wrong can the field never match.
         is_choice = all(term.text == "|" for term in group[1::2])
-        complaints = [_complaint(term, slot) for term in group[::2]]
-        if is_choice and all(complaints):
-            yield fault(within, group[0], "wrong-type", complaints[0])
+        errors = [_value_error(term, slot) for term in group[::2]]
+        if is_choice and all(errors):
+            yield fault(construct, group[0], "wrong-type", errors[0])
 
 
-def _default(within: Construct, slot: Slot) -> Iterator[Diagnostic]:
-    declaration = next(form for form in within.node.forms() if form.items[1].text == slot.name)
+def _default(construct: Construct, slot: Slot) -> Iterator[Diagnostic]:
+    declaration = next(form for form in construct.node.forms() if form.items[1].text == slot.name)
     for facet in declaration.forms("default"):
         for value in facet.arguments:
-            if complaint := _complaint(value, slot):
-                yield fault(within, value, "wrong-type", complaint)
+            if error := _value_error(value, slot):
+                yield fault(construct, value, "wrong-type", error)
 
 
-def _complaint(term: Node, slot: Slot) -> str:
+def _value_error(term: Node, slot: Slot) -> str:
     value = constant(term)
     if value is None:
         return ""
@@ -147,24 +149,25 @@ def _complaint(term: Node, slot: Slot) -> str:
 
 
 def _replaced_templates(program: Program) -> Iterator[Diagnostic]:
-    for each in users(program):
-        ours = program.host_templates.get(each.name)
-        if ours and each.kind == "deftemplate" and not program.takes(each.name):
-            theirs = Template(each.node).slots
-            if len(ours.slots.keys() & theirs.keys()) > 1:
+    for each in user_constructs(program):
+        host_template = program.host_templates.get(each.name)
+        if host_template and each.kind == "deftemplate" and not program.takes(each.name):
+            declared = Template(each.node).slots
+            if len(host_template.slots.keys() & declared.keys()) > 1:
                 message = f"the game asserts no {each.name} facts for this template"
-                hint = f"it lacks {listed(name for name in ours.slots if name not in theirs)}"
+                missing = (name for name in host_template.slots if name not in declared)
+                hint = f"it lacks {listed(missing)}"
                 yield warning(each, each.node.items[1], "replaces-template", message, hint)
 
 
 def relations(program: Program) -> Iterator[Diagnostic]:
     """Patterns that can never match."""
-    host, guess = program.host, Guesser()
+    host, guess = program.host, SpellingHints()
     asserted = {use.relation for each in program.constructs for use in each.asserts}
     asserted |= {*program.host_templates, *((host and host.asserts) or ())}
     asserted |= {use.relation for each in program.left_out for use in each.asserts}
     open_world = program.called & _HIDDEN_ASSERTS or (host and host.asserts is None)
-    for each in users(program):
+    for each in user_constructs(program):
         for use in each.patterns:
             name, node = use.relation, use.node
             if name in asserted or (not use.template and slot_forms(node)):
@@ -186,6 +189,6 @@ def _looks_like_call(pattern: Node, program: Program) -> bool:
     return name in _COMPARISONS or is_predicate or name in program.routines
 
 
-def _call_as_pattern(within: Construct, node: Node) -> Diagnostic:
+def _call_as_pattern(construct: Construct, node: Node) -> Diagnostic:
     message = f"CLIPS takes this for a pattern, not a call of {node.head}"
-    return fault(within, node, "call-as-pattern", message, f"write (test {node})")
+    return fault(construct, node, "call-as-pattern", message, f"write (test {node})")

@@ -8,34 +8,36 @@ from expert.language.usage import Construct
 from expert.support.diagnostics import Diagnostic, Severity
 from expert.support.text import did_you_mean
 
-_MOST_GUESSES = 100
+_MAX_GUESSES = 100
 
 
-def users(program: Program) -> Iterator[Construct]:
+def user_constructs(program: Program) -> Iterator[Construct]:
     return (each for each in program.constructs if not program.is_ours(each.node))
 
 
 def fault(
-    within: Construct,
+    construct: Construct,
     node: Node,
     code: str,
     message: str,
     hint: str = "",
     severity: Severity = "error",
 ) -> Diagnostic:
-    rule = within.name if within.rule else None
+    rule = construct.name if construct.rule else None
     return node.source.fault(node.start, node.end, code, message, hint, severity, rule)
 
 
-def warning(within: Construct, node: Node, code: str, message: str, hint: str = "") -> Diagnostic:
-    return fault(within, node, code, message, hint, "warning")
+def warning(
+    construct: Construct, node: Node, code: str, message: str, hint: str = ""
+) -> Diagnostic:
+    return fault(construct, node, code, message, hint, "warning")
 
 
-class Guesser:
+class SpellingHints:
     """Only the first faults get a guess, so that checking stays linear in the size of a file."""
 
     def __init__(self) -> None:
-        self._left = _MOST_GUESSES
+        self._left = _MAX_GUESSES
 
     def __call__(self, word: str, known: Iterable[str]) -> str:
         self._left -= 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from expert.language.builtins import builtins
 from expert.language.constructs import Rule, body_of, constraints, slot_forms
 from expert.language.lint.facts import modifications
-from expert.language.lint.report import Guesser, fault, users, warning
+from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.parser import CONSTRUCTS, lookalike
 from expert.language.program import Program
 from expert.language.tree import Node
@@ -19,7 +19,7 @@ _NAMED_ONCE = ("defrule", "deftemplate", "deffacts", "deffunction", "defclass", 
 def duplicates(program: Program) -> Iterator[Diagnostic]:
     """Replacing what an include defines is how a rule base is extended, so that passes."""
     seen: dict[tuple[str, str, str], Node] = {}
-    for each in users(program):
+    for each in user_constructs(program):
         key = (each.kind, each.module, each.name)
         earlier, seen[key] = seen.get(key), each.node
         if not earlier or each.kind not in _NAMED_ONCE:
@@ -33,7 +33,7 @@ def duplicates(program: Program) -> Iterator[Diagnostic]:
 
 
 def loops(program: Program) -> Iterator[Diagnostic]:
-    for each in users(program):
+    for each in user_constructs(program):
         for call, _ in modifications(each):
             if each.rule and call in each.rule.actions and _triggers_itself(each, each.rule, call):
                 message = f"this modify re-triggers {each.name}, which then fires without end"
@@ -43,12 +43,12 @@ def loops(program: Program) -> Iterator[Diagnostic]:
                 yield warning(each, call, "modify-loop", message, hint)
 
 
-def _triggers_itself(within: Construct, rule: Rule, call: Node) -> bool:
+def _triggers_itself(construct: Construct, rule: Rule, call: Node) -> bool:
     """True only where the fact changes every time and nothing in the rule can stop it."""
     pattern = rule.pattern_of(call.items[1].variable)
-    changes = [each for each in within.calls if each.head in ("modify", "retract", "halt")]
+    changes = [each for each in construct.calls if each.head in ("modify", "retract", "halt")]
     guarded = any(each.node.kind in ("not", "forall") for each in rule.all_conditions())
-    if pattern is None or changes != [call] or (guarded and within.asserts):
+    if pattern is None or changes != [call] or (guarded and construct.asserts):
         return False
     matched = {form.head: constraints(form) for form in slot_forms(pattern)}
     on_left = [node.variable for each in rule.conditions for node in each.node.walk()]
@@ -72,15 +72,15 @@ def _sets_same(group: list[Node], slot: Node) -> bool:
 
 def tiers(program: Program) -> Iterator[Diagnostic]:
     module = None
-    ours = program.has_our("choose")
-    for each in users(program):
+    uses_builtin_choose = program.has_our("choose")
+    for each in user_constructs(program):
         if not each.rule:
             continue
         salience, name = each.rule.salience, each.node.items[1]
         if salience is not None and abs(salience) > 10_000:
             message = "a salience lies between -10000 and 10000"
             yield fault(each, each.rule.declaration or name, "wrong-type", message)
-        if ours and any("choose" in c.called for c in program.reach(each)):
+        if uses_builtin_choose and any("choose" in c.called for c in program.reach(each)):
             module = module or each.module
             if salience is None or each.module != module:
                 message = "choose cannot tell which rules rank below this one"
@@ -97,7 +97,7 @@ def too_early(program: Program) -> Iterator[Diagnostic]:
                 derived[use.relation] = min(
                     each.rule.salience or 0, derived.get(use.relation, 10_000)
                 )
-    for each in users(program):
+    for each in user_constructs(program):
         if not each.rule or each.rule.salience is None:
             continue
         negates = any(part.node.kind in ("not", "forall") for part in each.rule.all_conditions())
@@ -110,7 +110,7 @@ def too_early(program: Program) -> Iterator[Diagnostic]:
 
 
 def stray_text(program: Program) -> Iterator[Diagnostic]:
-    guess = Guesser()
+    guess = SpellingHints()
     for node in program.commands:
         name, source = node.head, node.source
         if name in builtins():
@@ -121,7 +121,7 @@ def stray_text(program: Program) -> Iterator[Diagnostic]:
             span = node.items[0].start, node.items[0].end
             message = f"{name} is not a construct"
             yield lookalike(source, *span) or source.fault(*span, "syntax", message, hint)
-    for each in users(program):
+    for each in user_constructs(program):
         for node in each.node.walk():
             if node.kind == "symbol" and (found := lookalike(node.source, node.start, node.end)):
                 yield found.as_warning()

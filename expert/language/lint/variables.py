@@ -3,25 +3,25 @@
 from collections.abc import Iterable, Iterator
 
 from expert.language.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
-from expert.language.lint.report import Guesser, fault, users, warning
+from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.program import ROUTINES, Program
 from expert.language.tree import Node
 from expert.support.diagnostics import Diagnostic
 
 
 def unbound(program: Program) -> Iterator[Diagnostic]:
-    guess = Guesser()
-    for each in users(program):
+    guess = SpellingHints()
+    for each in user_constructs(program):
         bound: set[str] = set()
         if each.rule:
-            loose = list(_in_conditions(each.rule.written_conditions, bound))
-            loose += _in_actions(each.rule.actions, bound)
+            stray = list(_in_conditions(each.rule.written_conditions, bound))
+            stray += _in_actions(each.rule.actions, bound)
         elif each.kind in ROUTINES:
             bound = {node.variable for p in parameters_of(each.node) for node in p.walk()}
-            loose = list(_in_actions(body_of(each.node), bound | {"?self", "?current-argument"}))
+            stray = list(_in_actions(body_of(each.node), bound | {"?self", "?current-argument"}))
         else:
             continue
-        for node in {node.variable: node for node in reversed(loose)}.values():
+        for node in {node.variable: node for node in reversed(stray)}.values():
             hint = guess(node.variable, sorted(bound)) or (
                 "bind it first; what is bound inside not, or in one branch of or, stays there"
             )
@@ -71,7 +71,7 @@ def _in_actions(actions: Iterable[Node], bound: set[str]) -> Iterator[Node]:
 
 
 def unknown_globals(program: Program) -> Iterator[Diagnostic]:
-    guess = Guesser()
+    guess = SpellingHints()
     defined = {
         item.text
         for each in program.constructs
@@ -79,7 +79,7 @@ def unknown_globals(program: Program) -> Iterator[Diagnostic]:
         for item, following in zip(each.node.items, each.node.arguments, strict=False)
         if following.text == "="
     }
-    for each in users(program):
+    for each in user_constructs(program):
         for node in each.node.walk():
             name = node.text.removeprefix("$")
             if node.kind == "global" and name not in defined and "::" not in name:

@@ -14,7 +14,7 @@ from expert.support.text import count
 if TYPE_CHECKING:
     from expert.lab.arena.standings import Results, Standing
 
-_MOST_COLUMNS = 12
+_MAX_COLUMNS = 12
 
 
 def arena(
@@ -59,17 +59,19 @@ def arena(
       expert arena connect4 submissions/ --against tactics --against random --csv marks.csv
     """
     from expert.games.loading import load_game
-    from expert.lab.arena.entrants import gather
+    from expert.lab.arena.entrants import load_entrants
     from expert.lab.arena.records import saving_to
     from expert.lab.arena.tournament import Settings, run_arena
     from expert.lab.outputs import check_plot
     from expert.support.files import check_outputs
 
-    load_options, played = options.loading(limit, trust), load_game(game)
+    load_options, loaded_game = options.loading(limit, trust), load_game(game)
     check_outputs(csv, save)
     check_plot(plot)
-    entrants = gather(played, agents, load_options, forgiving=len(agents) > (1 if against else 2))
-    opponents = gather(played, against or (), load_options, forgiving=False)
+    entrants = load_entrants(
+        loaded_game, agents, load_options, keep_broken=len(agents) > (1 if against else 2)
+    )
+    opponents = load_entrants(loaded_game, against or (), load_options, keep_broken=False)
     for entrant in entrants + opponents:
         if entrant.agent and entrant.words in agents:  # A folder's warnings would bury the table.
             say_faults(entrant.agent.warnings)
@@ -84,7 +86,7 @@ def arena(
         scheduler,
     )
     with saving_to(save) as on_game, progress("playing") as bar:
-        results = run_arena(played, entrants, opponents, settings, bar, on_game)
+        results = run_arena(loaded_game, entrants, opponents, settings, bar, on_game)
     if json:
         say_json(results)
     else:
@@ -106,8 +108,8 @@ def _say_results(results: "Results") -> None:
         scores[pairing.rows] = f"{pairing.wins}-{pairing.draws}-{pairing.losses}"
         scores[pairing.rows[::-1]] = f"{pairing.losses}-{pairing.draws}-{pairing.wins}"
     opponents = {pairing.rows[1] for pairing in results.pairings}
-    columns = order if len(order) <= _MOST_COLUMNS else [row for row in order if row in opponents]
-    columns = columns if len(columns) <= _MOST_COLUMNS else []
+    columns = order if len(order) <= _MAX_COLUMNS else [row for row in order if row in opponents]
+    columns = columns if len(columns) <= _MAX_COLUMNS else []
     header = ["", "agent", "Elo", "95%", "score", "ms/move"]
     rows = [
         [str(rank), *_cells(results.agents[row]), *(scores.get((row, c), "") for c in columns)]
@@ -139,5 +141,5 @@ def _cells(agent: "Standing") -> list[str]:
     if agent.elo is None or agent.elo_high is None or agent.score is None:
         return [agent.name, "", "", "", ""]
     speed = "" if agent.seconds_per_move is None else f"{agent.seconds_per_move * 1000:.2f}"
-    reach = f"\u00b1{agent.elo_high - agent.elo:.0f}"
-    return [agent.name, f"{agent.elo:+.0f}", reach, f"{agent.score:.1%}", speed]
+    margin = f"\u00b1{agent.elo_high - agent.elo:.0f}"
+    return [agent.name, f"{agent.elo:+.0f}", margin, f"{agent.score:.1%}", speed]

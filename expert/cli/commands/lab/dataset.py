@@ -38,22 +38,22 @@ def dataset(
     from expert.play.advisors import load_oracle
     from expert.support.files import check_outputs
 
-    played = load_game(game)
+    loaded_game = load_game(game)
     check_outputs(out, save_split)
     with progress("labelling") as bar:
-        labelled = examples(played, load_oracle(played), extended, samples, seed, bar)
+        labelled = examples(loaded_game, load_oracle(loaded_game), extended, samples, seed, bar)
     if save_split:
-        write_split(save_split, played, split(labelled, seed), seed)
+        write_split(save_split, loaded_game, split(labelled, seed), seed)
     if not out:
         if json:
-            say_json(as_document(played, labelled))
+            say_json(as_document(loaded_game, labelled))
         else:
-            sys.stdout.buffer.write(as_csv(*as_table(played, labelled)))
+            sys.stdout.buffer.write(as_csv(*as_table(loaded_game, labelled)))
         return
     if out.suffix.lower() == ".json" or (json and out.suffix.lower() != ".csv"):
-        write_json(out, as_document(played, labelled))
+        write_json(out, as_document(loaded_game, labelled))
     else:
-        write_csv(out, *as_table(played, labelled))
+        write_csv(out, *as_table(loaded_game, labelled))
     if json:
         say_json({"out": str(out), "positions": len(labelled)})
     else:

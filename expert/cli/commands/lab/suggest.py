@@ -55,33 +55,37 @@ def suggest(
 
     from expert.games.loading import load_game
     from expert.lab.arena import tournament
-    from expert.lab.arena.entrants import gather
+    from expert.lab.arena.entrants import load_entrants
     from expert.lab.suggest.suggester import Settings, Suggester
     from expert.lab.suggest.writing import check_replaceable
     from expert.play.advisors import load_oracle
     from expert.support.files import write_atomically
 
-    load_options, played = options.loading(limit, trust), load_game(game)
+    load_options, loaded_game = options.loading(limit, trust), load_game(game)
     check_replaceable(out)
-    base = options.open_agent(played, agent, load_options, seed) if agent else None
-    judge = (
-        options.open_agent(played, teacher, load_options, seed) if teacher else load_oracle(played)
+    base = options.open_agent(loaded_game, agent, load_options, seed) if agent else None
+    labeller = (
+        options.open_agent(loaded_game, teacher, load_options, seed)
+        if teacher
+        else load_oracle(loaded_game)
     )
-    opponents = gather(played, [against] if against else [], load_options, False)
+    opponents = load_entrants(loaded_game, [against] if against else [], load_options, False)
     with progress("seconds") as bar:
         settings = Settings(seed, seconds, samples, max_rules)
-        suggestion = Suggester(played, judge, base, out, load_options, settings, bar).suggest()
+        suggestion = Suggester(
+            loaded_game, labeller, base, out, load_options, settings, bar
+        ).suggest()
     write_atomically(out, suggestion.text)
 
     match, interrupted = None, suggestion.interrupted
     if games and (suggestion.sampled or against) and not interrupted:
-        entrants = gather(played, [str(out)], load_options, False)
-        opponents = opponents or gather(
-            played, [agent or played.default_agent], load_options, False
+        entrants = load_entrants(loaded_game, [str(out)], load_options, False)
+        opponents = opponents or load_entrants(
+            loaded_game, [agent or loaded_game.default_agent], load_options, False
         )
         schedule = tournament.Settings(games, seed, memory_mb=load_options.limits.memory_mb)
         with progress("playing") as bar:
-            results = tournament.run_arena(played, entrants, opponents, schedule, bar)
+            results = tournament.run_arena(loaded_game, entrants, opponents, schedule, bar)
         match, interrupted = results.pairings[0], results.interrupted
     if json:
         more = {"out": str(out), "match": match, "interrupted": interrupted}
@@ -94,13 +98,15 @@ def suggest(
         raise typer.Exit(130)
 
 
-def _say_suggestion(suggestion: "Suggestion", out: Path, right: str) -> None:
+def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
     def say_score(label: str, score: "Score") -> None:
         kind = "positions that it did not learn from" if suggestion.sampled else "positions"
-        fate = {True: " It never loses.", False: " It can be beaten.", None: ""}[score.never_loses]
+        verdict = {True: " It never loses.", False: " It can be beaten.", None: ""}[
+            score.never_loses
+        ]
         if score.never_loses is False and score.optimal == score.positions:
-            fate = " It loses only where anyone would."
-        say((label, "bold"), f"{right} in {score.optimal:,} of {score.positions:,} {kind}.{fate}")
+            verdict = " It loses only where anyone would."
+        say((label, "bold"), f"{verb} in {score.optimal:,} of {score.positions:,} {kind}.{verdict}")
 
     before = suggestion.before
     if before and before.optimal == before.positions and not suggestion.rules:

@@ -16,7 +16,7 @@ from expert.support.text import count
 
 if TYPE_CHECKING:
     from expert.lab.train.reinforcement import Trainer
-    from expert.lab.train.supervised import Study
+    from expert.lab.train.supervised import TrainingReport
 
 
 def train(
@@ -50,59 +50,61 @@ def train(
     from expert.games.loading import load_game
     from expert.lab.outputs import check_plot
     from expert.lab.train.dataset import write_split
-    from expert.lab.train.examples import examples, left_open_by, split
+    from expert.lab.train.examples import examples, split, undecided_by
     from expert.lab.train.reinforcement import Trainer
-    from expert.lab.train.supervised import Lesson, Student
+    from expert.lab.train.supervised import SupervisedLearner, TrainingTask
     from expert.play.advisors import load_learner, load_oracle
     from expert.play.learner import Learner
     from expert.support.files import check_outputs
 
-    load_options, played = options.loading(limit, trust), load_game(game)
+    load_options, loaded_game = options.loading(limit, trust), load_game(game)
     check_outputs(out, save_split)
     check_plot(plot)
-    made = load_learner(played, learner, out if resume else None)
-    rules = options.open_agent(played, behind, load_options, seed) if behind else None
-    if isinstance(made, Learner):
+    advisor = load_learner(loaded_game, learner, out if resume else None)
+    rules = options.open_agent(loaded_game, behind, load_options, seed) if behind else None
+    if isinstance(advisor, Learner):
         if sweep or save_split:
             raise UsageError(
                 f"{learner} learns from games; --sweep and --save-split are for network"
             )
-        opponent = options.open_agent(played, against, load_options, seed) if against else None
-        _set_aside(out, made.model)
-        trainer = Trainer(played, made, seed, opponent, rules)
-        interrupted = _by_games(trainer, games or made.default_games, out, plot, json)
-    elif isinstance(made, Student):
+        opponent = options.open_agent(loaded_game, against, load_options, seed) if against else None
+        _back_up_model(out, advisor.model)
+        trainer = Trainer(loaded_game, advisor, seed, opponent, rules)
+        interrupted = _train_by_games(trainer, games or advisor.default_games, out, plot, json)
+    elif isinstance(advisor, SupervisedLearner):
         if against or games or (sweep and resume):
             raise UsageError(f"{learner} takes no --against or --games, and cannot resume a sweep")
         with progress("labelling") as bar:
-            labelled = examples(played, load_oracle(played), True, samples, seed, bar)
-        parts = split(left_open_by(rules, labelled) if rules else labelled, seed)
+            labelled = examples(loaded_game, load_oracle(loaded_game), True, samples, seed, bar)
+        parts = split(undecided_by(rules, labelled) if rules else labelled, seed)
         if save_split:
-            write_split(save_split, played, parts, seed)
+            write_split(save_split, loaded_game, parts, seed)
         with progress("training") as bar:
-            study = made.study(Lesson(parts, seed, sweep, bar))
-        _set_aside(out, made.model)
-        made.save(out)
+            report = advisor.fit(TrainingTask(parts, seed, sweep, bar))
+        _back_up_model(out, advisor.model)
+        advisor.save(out)
         if plot:
-            study.write_plot(plot)
-        _say_study(study, out, json)
-        interrupted = study.interrupted
+            report.write_plot(plot)
+        _say_report(report, out, json)
+        interrupted = report.interrupted
     else:
         raise UsageError(f"{learner} does not learn")
     if interrupted:
         raise typer.Exit(130)
 
 
-def _set_aside(out: Path, loaded: Path | None) -> None:
+def _back_up_model(out: Path, loaded: Path | None) -> None:
     """Forgetting --resume must not cost the earlier training."""
     from expert.support.files import back_up
 
-    goes_on = loaded and loaded.resolve() == out.resolve()
-    if not goes_on and (copy := back_up(out)):
+    resumes = loaded and loaded.resolve() == out.resolve()
+    if not resumes and (copy := back_up(out)):
         warn(f"without --resume this replaces {out}, which is kept as {copy}")
 
 
-def _by_games(trainer: "Trainer", games: int, out: Path, plot: Path | None, json: bool) -> bool:
+def _train_by_games(
+    trainer: "Trainer", games: int, out: Path, plot: Path | None, json: bool
+) -> bool:
     """Returns whether Ctrl-C ended it."""
     from expert.lab.train.reinforcement import write_curve
 
@@ -121,8 +123,13 @@ def _by_games(trainer: "Trainer", games: int, out: Path, plot: Path | None, json
     if plot:
         write_curve(plot, learner.curve, f"{trainer.game.name}, against {opponent}")
     if json:
-        told = {"out": str(out), "games": learner.games, "seconds": seconds, "curve": learner.curve}
-        say_json(told | {"interrupted": interrupted})
+        summary = {
+            "out": str(out),
+            "games": learner.games,
+            "seconds": seconds,
+            "curve": learner.curve,
+        }
+        say_json(summary | {"interrupted": interrupted})
         return interrupted
     say(f"Wrote {out}, trained on {count(learner.games, 'game')}. This took {seconds:.1f} s.")
     if interrupted:
@@ -133,19 +140,19 @@ def _by_games(trainer: "Trainer", games: int, out: Path, plot: Path | None, json
     return interrupted
 
 
-def _say_study(study: "Study", out: Path, json: bool) -> None:
+def _say_report(report: "TrainingReport", out: Path, json: bool) -> None:
     if json:
-        say_json(study)
+        say_json(report)
         return
     rows = [
         [hidden, f"{parameters:,}", *(f"{error:.1%}" for error in errors)]
-        for hidden, parameters, *errors in map(structs.astuple, study.structures)
+        for hidden, parameters, *errors in map(structs.astuple, report.structures)
     ]
     if rows:
         header = ["hidden", "parameters", "training error", "validation error", "bias", "variance"]
         say_table(header, rows)
-    say(f"Wrote {out}, with hidden layers {study.hidden}. It plays an optimal move in:")
-    shares = (study.training_optimal, study.validation_optimal, study.test_optimal)
-    for share, size, part in zip(shares, study.positions, ("training", "validation", "test")):
+    say(f"Wrote {out}, with hidden layers {report.hidden}. It plays an optimal move in:")
+    shares = (report.training_optimal, report.validation_optimal, report.test_optimal)
+    for share, size, part in zip(shares, report.positions, ("training", "validation", "test")):
         say(f"  {share:.1%} of {size:,} {part} positions")
-    say(f"A random legal move is optimal in {study.random_optimal:.1%} of the test positions.")
+    say(f"A random legal move is optimal in {report.random_optimal:.1%} of the test positions.")

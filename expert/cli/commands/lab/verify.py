@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from expert.lab.verify.grading import Grade
     from expert.lab.verify.reports import Report
 
-_MOST_SHOWN = 3
-_MOST_CHANGES_SHOWN = 15
+_MAX_SHOWN = 3
+_MAX_CHANGES_SHOWN = 15
 
 
 def verify(
@@ -53,16 +53,16 @@ def verify(
       expert verify tictactoe --agent submissions/ --csv marks.csv
     """
     from expert.games.loading import load_game
-    from expert.lab.arena.entrants import spread
+    from expert.lab.arena.entrants import expand_folder
     from expert.lab.cases.files import SUFFIX, write_mistakes
     from expert.lab.verify import grading
     from expert.lab.verify.verifier import Verifier
     from expert.play.advisors import load_oracle
     from expert.support.files import check_new, check_outputs
 
-    load_options, played = options.loading(limit, trust), load_game(game)
-    words = agent or played.default_agent
-    is_folder = spread(words) != {words: words}
+    load_options, loaded_game = options.loading(limit, trust), load_game(game)
+    words = agent or loaded_game.default_agent
+    is_folder = expand_folder(words) != {words: words}
     if is_folder and (against or save_cases):
         raise UsageError("--against and --save-cases take one agent, not a folder")
     if watch and save_cases:
@@ -70,9 +70,9 @@ def verify(
     if save_cases:
         check_new(save_cases)
     check_outputs(csv, save_cases)
-    verifier = Verifier(played, load_oracle(played), samples, seed, exhaustive_up_to)
+    verifier = Verifier(loaded_game, load_oracle(loaded_game), samples, seed, exhaustive_up_to)
 
-    def one() -> bool:
+    def verify_agent() -> bool:
         with (
             options.checked_agent(game, words, load_options, seed) as player,
             progress("verifying") as bar,
@@ -98,7 +98,7 @@ def verify(
             warn(f"there is no mistake to write to {save_cases}")
         return report.faultless
 
-    def many() -> bool:
+    def verify_folder() -> bool:
         grades: list[Grade] = []
         try:
             with progress("verifying") as bar:
@@ -113,7 +113,7 @@ def verify(
                 _say_grades(grades)
         return not any(grade.error or grade.mistakes for grade in grades)
 
-    run_or_watch(many if is_folder else one, watch)
+    run_or_watch(verify_folder if is_folder else verify_agent, watch)
 
 
 def _say_report(report: "Report", explain: list[str], seed: int, everything: bool) -> None:
@@ -126,7 +126,7 @@ def _say_report(report: "Report", explain: list[str], seed: int, everything: boo
     for blame, mistakes, distinct in report.groups():
         say("\n", (blame, "bold cyan"), f"  {count(len(mistakes), 'mistake')}", end="")
         say(f", {len(distinct)} up to symmetry")
-        for mistake in distinct[: None if everything else _MOST_SHOWN]:
+        for mistake in distinct[: None if everything else _MAX_SHOWN]:
             say(f"  {mistake}")
         words = [*explain, distinct[0].position, "--agent", report.agent]
         words += ["--why-not", distinct[0].best[0], *(["--seed", str(seed)] if seed else [])]
@@ -141,7 +141,7 @@ def _say_changes(report: "Report", everything: bool) -> None:
     effects: Counter[str] = Counter(change.effect for change in changes)
     summary = ", ".join(f"{effects[effect]:,} {effect}" for effect in order)
     say("\n", (f"The move changed in {count(len(changes), 'position')}: {summary}.", "bold"))
-    shown = changes[: None if everything else _MOST_CHANGES_SHOWN]
+    shown = changes[: None if everything else _MAX_CHANGES_SHOWN]
     if shown:
         rows = [[c.position, " ".join(c.before), " ".join(c.after), c.effect] for c in shown]
         say_table(["position", "before", "after", "effect"], rows, left=(0, 1, 2, 3))

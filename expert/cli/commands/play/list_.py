@@ -43,8 +43,8 @@ def list_(
     others = [] if game else list(game_plugins())
     if json:
         listed = [{"name": name, "agents": agents} for name, agents in games.items()]
-        helpers = [{"name": name, "about": about} for name, about in summaries.items()]
-        say_json({"games": listed, "other_games": others, "advisors": helpers})
+        advisor_rows = [{"name": name, "about": about} for name, about in summaries.items()]
+        say_json({"games": listed, "other_games": others, "advisors": advisor_rows})
         return
     for name, bases in games.items():
         say((name, "bold"))

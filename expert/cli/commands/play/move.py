@@ -25,7 +25,7 @@ def move(
       expert move connect4 4453 --agent tactics+alphabeta:depth=6 --json
       echo start | expert move quarto
     """
-    from expert.cli.explanations import as_json, say_asides
+    from expert.cli.explanations import as_json, say_output_and_warnings
 
     with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
         if position is None:
@@ -34,7 +34,7 @@ def move(
         decision = player.decide(position, to_move)
         if decision.warnings:  # An explanation can name the rule.
             decision = player.explain(position, to_move=to_move).decision
-    say_asides(decision)
+    say_output_and_warnings(decision)
     if json:
         say_json(as_json(decision))
     else:

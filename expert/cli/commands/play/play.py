@@ -43,17 +43,21 @@ def play(
       expert play tictactoe --agent menace:blank=true --learn
     """
     from expert.cli.interactive import Seat, Table
-    from expert.lab.train.reinforcement import Pupil
+    from expert.lab.train.reinforcement import OnlineTrainer
 
     if against and humans:
         raise UsageError("--against is the second of two agents: give --humans 0 too")
-    load_options, rng = (
+    load_options, game_seed = (
         options.loading(limit, trust),
         random.randrange(2**32) if seed is None else seed,
     )
-    main = Seat(lambda: options.open_agent(game, agent, load_options, rng))
-    pupil = Pupil(main.agent) if learn else None
-    other = Seat(lambda: options.open_agent(game, against, load_options, rng)) if against else main
+    main = Seat(lambda: options.open_agent(game, agent, load_options, game_seed))
+    trainer = OnlineTrainer(main.agent) if learn else None
+    other = (
+        Seat(lambda: options.open_agent(game, against, load_options, game_seed))
+        if against
+        else main
+    )
     by_humans: list[list[Seat | None]] = [
         [main, other],
         [None, main] if first == "human" else [main, None],
@@ -61,9 +65,9 @@ def play(
     ]
     while True:
         table = Table(main, by_humans[humans], main.agent.game.read(position, to_move))
-        if not table.play() or not pupil:
+        if not table.play() or not trainer:
             return
-        pupil.learn(table.history, table.state)
-        say(f"Learned from this game, and saved {pupil.path}.")
+        trainer.learn(table.history, table.state)
+        say(f"Learned from this game, and saved {trainer.path}.")
         if not humans:
             return

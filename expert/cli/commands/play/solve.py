@@ -36,24 +36,24 @@ def solve(
     from expert.lab.solving import solve_position
     from expert.play.advisors import load_oracle
 
-    played = load_game(game)
-    oracle = load_oracle(played, book=str(book))
+    loaded_game = load_game(game)
+    oracle = load_oracle(loaded_game, book=str(book))
     if position is None:
         answer_lines(
             lambda line: solve_position(
-                played, oracle, played.read(line, to_move), value_only, seconds
+                loaded_game, oracle, loaded_game.read(line, to_move), value_only, seconds
             )
         )
         return
-    state = played.read(position, to_move)
+    state = loaded_game.read(position, to_move)
     with progress("solving") as bar:
-        solution = solve_position(played, oracle, state, value_only, seconds, bar)
+        solution = solve_position(loaded_game, oracle, state, value_only, seconds, bar)
     if json:
         say_json(solution)
     elif solution.value is None:
         say(f"Unknown: out of reach in {seconds or solution.seconds:g} s.")
     else:
-        side = played.players[played.to_move(state)]
+        side = loaded_game.players[loaded_game.to_move(state)]
         say(
             f"It is {VALUE_NAMES[solution.value]} for {side}, to move.",
             (f"  {solution.seconds:.2f} s", "dim"),

@@ -57,12 +57,12 @@ def explain(
         from expert.cli.replay import explain_saved
         from expert.games.loading import load_game
 
-        played, path = load_game(game), Path(position)
+        loaded_game, path = load_game(game), Path(position)
 
         def open_agent(words: str) -> "Agent":
-            return options.open_agent(played, agent or words, load_options)
+            return options.open_agent(loaded_game, agent or words, load_options)
 
-        explain_saved(played, path, number, only, open_agent, why_not, everything, json)
+        explain_saved(loaded_game, path, number, only, open_agent, why_not, everything, json)
         return True
 
     def single() -> bool:

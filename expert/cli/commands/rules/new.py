@@ -12,7 +12,7 @@ from expert.cli.output import say
 def new(
     game: Game,
     file: Annotated[Path, typer.Argument(help="The rule file to write.")] = Path("mine.clp"),
-    model: Annotated[
+    copy_from: Annotated[
         str | None, typer.Option("--from", metavar="NAME", help="Copy this shipped rule base.")
     ] = None,
 ) -> None:
@@ -26,7 +26,7 @@ def new(
 
     from expert.lab.cases.starter import start_rule_base
 
-    rules, cases = start_rule_base(game, file, model)
+    rules, cases = start_rule_base(game, file, copy_from)
     say(f"Wrote {rules} and {cases}. Next:")
     say("  ", join(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
     say("  ", join(["expert", "test", str(cases), *(["--trust"] if ".py:" in game else [])]))

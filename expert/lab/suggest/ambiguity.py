@@ -7,11 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from expert.games.game import Game
-from expert.lab.suggest.labels import Labelled
+from expert.lab.suggest.labels import LabelledPosition
 from expert.lab.suggest.vocabulary import Feature
 
 
-class Twins(Struct, frozen=True):
+class AmbiguousPair(Struct, frozen=True):
     """`good` is a move in `position`, and `bad` one in `bad_position`, the same where possible."""
 
     position: str
@@ -25,9 +25,11 @@ class Twins(Struct, frozen=True):
         return f"In {self.position}, {self.good} is good, but {where}{self.bad} is bad."
 
 
-def find_twins(
-    game: Game[Any], labelled: Sequence[Labelled], described: Sequence[dict[str, set[Feature]]]
-) -> Twins | None:
+def find_ambiguous_pair(
+    game: Game[Any],
+    labelled: Sequence[LabelledPosition],
+    described: Sequence[dict[str, set[Feature]]],
+) -> AmbiguousPair | None:
     """The pair that is easiest to look at: in one position, with few moves to choose from."""
     good: dict[frozenset[Feature], dict[int, str]] = defaultdict(dict)
     bad: dict[frozenset[Feature], dict[int, str]] = defaultdict(dict)
@@ -45,7 +47,7 @@ def find_twins(
     one, other, features = min(pairs, key=lambda p: (p[0] != p[1], len(labelled[p[0]].regrets)))
     own = sorted((f for f in features if f.move_slot), key=lambda f: len(f.constants))
     most = {f.relation: len(f.constants) for f in own}
-    return Twins(
+    return AmbiguousPair(
         game.format(labelled[one].state),
         good[features][one],
         game.format(labelled[other].state),
