@@ -1,1 +1,1 @@
-"""The advisors: search, exact solvers and learners."""
+"""The shipped advisors: searches, exact solvers and learners."""

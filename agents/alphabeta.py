@@ -1,4 +1,4 @@
-"""Iterative deepening over the search that suits the game."""
+"""Alpha-beta search with iterative deepening."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ from .search.scores import (
 
 
 class AlphaBeta(SearchAdvisor):
-    """Looks ahead to a depth, for a time, or by the game's own schedule of depths."""
+    """Searches to a given depth, for a given time, or to the game's default depth."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class AlphaBeta(SearchAdvisor):
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         search = self.search
         clock = Clock(self.seconds)
-        search.forget()  # so that no decision depends on an earlier one
+        search.forget()  # No decision may depend on an earlier one.
         max_depth = self.depth or (TO_THE_END if self.seconds else self.game.search_depth(state))
         scores, reached = self._scores(state, moves, 1, Clock()), 1
         with suppress(OutOfTime):
@@ -59,7 +59,7 @@ class AlphaBeta(SearchAdvisor):
     def _scores(
         self, state: Any, moves: Sequence[str], depth: int, clock: Clock
     ) -> dict[str, float]:
-        """Exact for the best moves, and so for their ties."""
+        """Score each move. The best scores are exact, and the others are upper bounds."""
         scores: dict[str, float] = {}
         alpha: float = -WIN
         for move in moves:

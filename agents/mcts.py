@@ -18,7 +18,7 @@ _MAX_NODES = 500_000
 
 
 class _Node:
-    """`points` are those of the player who moved into this node."""
+    """A node of the search tree. `points` count for the player who moved into it."""
 
     __slots__ = ("children", "points", "state", "untried", "visits")
 

@@ -18,11 +18,11 @@ from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .options import Probability
 
 _WIN, _DRAW, _LOSS = "=win", "=draw", "=loss"
-_UNTRIED = (-1e-12, 0.0)  # below a known draw, and above any known loss
+_UNTRIED = (-1e-12, 0.0)  # This ranks below a known draw, and above any known loss.
 _MAX_POSITIONS = 200_000
 _MAX_SWEEPS = 200
-ActionValue = tuple[float, float]  # at worst, and on average
-# For each state and action, how often each next state or end followed.
+ActionValue = tuple[float, float]  # The worst outcome comes first, and then the average.
+# For each state and action, a model counts how often each next state or ending followed.
 Model = dict[str, dict[str, Counter[str]]]
 
 
@@ -34,11 +34,11 @@ class Settings(Struct, frozen=True):
 
 
 class Menace(Trained[Settings]):
-    """Learns what follows each move from games alone, and solves that by value iteration.
+    """Learns from games what follows each move, and solves that model by value iteration.
 
     States are symmetry classes, and moves that lead to the same class are one action. An opponent
-    is no die: a reply seen once can be played every time. So actions rank by the worst that has
-    followed them, and by the average only where that ties.
+    does not move at random: a reply seen once can be played every time. So actions are ranked by
+    their worst outcome, and by their average outcome only to break ties.
     """
 
     name = "menace"
@@ -56,9 +56,7 @@ class Menace(Trained[Settings]):
     ) -> None:
         self._sides: tuple[Model, Model] = ({}, {})
         self._worths: list[dict[str, ActionValue]] | None = None
-        self._stale: list[dict[str, ActionValue]] | None = (
-            None  # as last solved; enough to explore by
-        )
+        self._stale: list[dict[str, ActionValue]] | None = None  # Old values suffice to explore.
         self._actions: dict[str, tuple[str, dict[str, str]]] = {}
         if blank and all_positions(game, _MAX_POSITIONS) is None:
             raise UsageError(f"{game.name} is too large for menace; qlearning can learn it")
@@ -82,7 +80,7 @@ class Menace(Trained[Settings]):
         )
 
     def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
-        """Mostly the move tried least; else the best, by the values as they last stood."""
+        """Usually pick the least tried move, and otherwise the best by the last solved values."""
         key, actions = self._state_and_actions(state)
         side = self.game.canonical_player(state)
         if self._stale and rng.random() >= self.settings.exploration:
@@ -113,7 +111,7 @@ class Menace(Trained[Settings]):
         return self._actions[position]
 
     def _solve(self, model: Model) -> dict[str, ActionValue]:
-        """Value iteration. Returns the worth of each action."""
+        """Run value iteration, and return the value of each action."""
         settings, discount = self.settings, self.settings.discount_factor
         ends = {_WIN: settings.win_reward, _DRAW: 0.0, _LOSS: settings.loss_reward}
         state_values: dict[str, ActionValue] = defaultdict(lambda: _UNTRIED)

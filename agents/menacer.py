@@ -1,4 +1,4 @@
-"""The interface of elixir-code/MENACER, over `Menace`. Squares are 0 to 8 in row order."""
+"""The interface of elixir-code/MENACER, built on `Menace`. Squares are 0 to 8 in row order."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ Gameplay = list[tuple[str, int | str | None]]
 
 
 def _state(board: Any) -> Any:
-    """From text such as '.ooxo..x.', or an array of 1 for x, -1 for o and 0."""
+    """Read a board from text such as '.ooxo..x.', or from an array of 1 (x), -1 (o) and 0."""
     if not isinstance(board, str):
         marks = {1: "x", -1: "o", 0: "."}
         board = "".join(str(marks.get(cell, cell)) for cell in np.ravel(board).tolist())
@@ -61,7 +61,7 @@ class AgentO(_Agent):
 
 
 def playNoughtsCrosses(agentx: Any, agento: Any) -> Gameplay:
-    """Either side may be 'human'. Two of these agents are taken to be training, and explore."""
+    """Play one game. Either side may be 'human'. Two agents explore, as they do in training."""
     training = isinstance(agentx, _Agent) and isinstance(agento, _Agent)
     state, gameplay, rng = _GAME.start(), Gameplay(), random.Random(random.random())
     while moves := _GAME.moves(state):

@@ -1,4 +1,4 @@
-"""A neural network taught by the solver. It plays with numpy alone."""
+"""A neural network trained on the solver's labels. Playing needs only numpy."""
 
 import re
 from collections.abc import Sequence

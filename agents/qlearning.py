@@ -91,7 +91,7 @@ class QLearning(Trained[Settings]):
         return rng.choice(moves if at_random else self.advise(state, moves, 0).keep)
 
     def learn(self, episode: Episode) -> None:
-        """Each side's steps, last first, so that one game carries its reward all the way back."""
+        """Update each side's steps in reverse, so that the reward reaches the first move."""
         game, settings, rate = self.game, self.settings, self.settings.rate
         if settings.form == "features":  # Shared weights settle only if the steps shrink.
             rate /= 1 + self.games / _GAMES_TO_HALVE_THE_RATE

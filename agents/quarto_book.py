@@ -18,7 +18,7 @@ from .search.scores import Clock
 
 
 def classes(opening: Opening, most_placed: int) -> list[list[Position]]:
-    """For each number of pieces placed, one state of each class that has a piece in hand."""
+    """List, for each number of pieces placed, one state per class with a piece in hand."""
     levels = [opening.turns(opening.game.start())]
     for _ in range(most_placed):
         turns = (turn for state in levels[-1] for turn in opening.turns(state))

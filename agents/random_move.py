@@ -1,4 +1,4 @@
-"""The advisor that has no opinion."""
+"""The advisor that plays at random."""
 
 from collections.abc import Sequence
 from typing import Any

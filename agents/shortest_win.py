@@ -9,7 +9,7 @@ from expert.play.stage import drawn
 
 
 class ShortestWin:
-    """For k in a row: wins, else blocks, else heads for the nearest line."""
+    """Plays k in a row: wins if it can, or blocks, or starts the shortest line to a win."""
 
     def __init__(self, game: Game[Any]) -> None:
         self.game = require_k_in_a_row(game, "shortest-win")
@@ -30,7 +30,7 @@ class ShortestWin:
         return Advice(keep, values, note, shortest, paths[drawn(keep, seed)])
 
     def _path(self, state: Position, first: str, player: int) -> list[str]:
-        """The fewest moves by one player, beginning with `first`, that complete a line."""
+        """Return the fewest moves by one player that complete a line, starting with `first`."""
         game, cells, start = self.game, state.cells, self.game.square_of(state, first)
         best: list[int] = []
         for line in game.lines:

@@ -1,4 +1,4 @@
-"""The best play that exact values allow."""
+"""The advisor that plays perfectly wherever it can solve the position in time."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -33,7 +33,7 @@ class Solver(ExactSearch):
     ) -> None:
         super().__init__(game, book, table_bits, compiled)
         self.seconds = seconds
-        self.repeatable = True  # until the clock first has a say
+        self.repeatable = True  # This holds until a search first runs out of time.
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         self.open()
@@ -48,7 +48,7 @@ class Solver(ExactSearch):
     def _improving_advice(
         self, state: Any, moves: Sequence[str], seed: int, clock: Clock
     ) -> Iterator[Advice]:
-        """Each advice is proven, so the last one before the time is up will do."""
+        """Yield better and better advice. All of it is proven, so the caller may stop early."""
         game, values = self.game, dict[str, float]()
         if immediate_wins := [
             m for m in moves if game.winner(game.play(state, m)) == game.to_move(state)
@@ -90,7 +90,7 @@ class Solver(ExactSearch):
     def _by_distance(
         self, state: Any, moves: Sequence[str], values: dict[str, float], seed: int, clock: Clock
     ) -> Advice:
-        """The quickest of winning moves, or the slowest of losing ones."""
+        """Keep the fastest of the winning moves, or the slowest of the losing moves."""
         distance, keep = 1, list[str]()
         if values[moves[0]] > 0:
             while not (
@@ -123,7 +123,7 @@ class Solver(ExactSearch):
         yield Advice(keep, values, note, len(line), line)
 
     def _traps_after(self, state: Any, move: str, clock: Clock) -> float:
-        """After a drawing move, the share of the opponent's replies that lose."""
+        """Return the fraction of the opponent's replies to a drawing move that lose."""
         game = self.game
         after = game.play(state, move)
         if not (moves := game.moves(after)):
@@ -134,7 +134,7 @@ class Solver(ExactSearch):
         return self._share_of_errors(after, moves, clock)
 
     def _share_of_errors(self, state: Any, moves: Sequence[str], clock: Clock) -> float:
-        """No one is counted on to end a turn by handing over a win in one move."""
+        """Return the fraction of turns that lose, ignoring those that give away a win in one."""
         game, errors = self.game, 0.0
         for move in moves:
             after = game.play(state, move)

@@ -1,1 +1,1 @@
-"""What the learners share: model files, and features of a position."""
+"""Code that the learners share: model files, value functions and the neural network."""

@@ -1,4 +1,4 @@
-"""Fits the network with scikit-learn, and compares structures."""
+"""Fit the network with scikit-learn, and compare layer sizes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ class _Table(NamedTuple):
         return float(1 - self.optimal[np.arange(len(picks)), picks].mean())
 
     def error(self, layers: Layers) -> float:
-        """The share of positions in which the move played is not optimal."""
+        """Return the fraction of positions in which the move played is not optimal."""
         return self.error_of(self.picks(forward(layers, self.inputs)))
 
 
@@ -75,7 +75,7 @@ class _Fitter:
         )
         for epoch in range(self.epoch_count):
             model.partial_fit(inputs, optimal, classes=np.arange(optimal.shape[1]))
-            # scikit-learn makes its weights in the first epoch; only then can ours go in.
+            # The saved weights can go in only after the first epoch has created the arrays.
             for saved, current in zip(
                 start if epoch == 0 else (), zip(model.coefs_, model.intercepts_)
             ):
@@ -85,7 +85,7 @@ class _Fitter:
             yield [(w.copy(), b.copy()) for w, b in zip(model.coefs_, model.intercepts_)]
 
     def best(self, hidden: str, seed: int, rows: NDArray[Any] | slice) -> Layers:
-        """The epoch that does best on validation."""
+        """Return the layers from the epoch with the lowest validation error."""
         return min(self.epochs(hidden, seed, rows, []), key=self.validation.error)
 
     def rows_of_classes(self, fraction: float, seed: int) -> NDArray[Any]:
@@ -94,8 +94,11 @@ class _Fitter:
         return np.isin(keys, classes[: max(1, int(fraction * len(classes)))])
 
     def structure(self, hidden: str) -> Structure:
-        """Each seed sees its own nine tenths of the classes. Bias is the error of the seeds'
-        joint pick; variance is how often a seed picks another move and that changes the outcome."""
+        """Measure one choice of layer sizes, fitting each seed on its own 90% of the classes.
+
+        Bias is the error of the ensemble of all seeds. Variance is how often a single seed picks a
+        different move from the ensemble, and that changes the outcome.
+        """
         seeds = range(self.task.seed, self.task.seed + _SEEDS)
         rows = [self.rows_of_classes(0.9, seed) for seed in seeds]
         fitted = [self.best(hidden, seed, part) for seed, part in zip(seeds, rows)]
@@ -118,11 +121,11 @@ class _Fitter:
 
 
 def fit(network: Mlp, hidden: str, epochs: int, task: TrainingTask) -> TrainingReport:
-    """Ctrl-C keeps the best epoch so far."""
+    """Train the network in place. After Ctrl-C, it keeps the best epoch so far."""
     fitter, interrupted = _Fitter(network, epochs, task), True
     structures, by_size, by_epoch = list[Structure](), [], []
     best_error = fitter.validation.error(network.layers) if network.layers else 2.0
-    # Matrices this small lose more to handing work between threads than they gain.
+    # For matrices this small, extra threads cost more than they save.
     with threadpool_limits(1), suppress(KeyboardInterrupt):
         if task.sweep:
             structures += map(fitter.structure, _STRUCTURES)

@@ -1,4 +1,4 @@
-"""Model files: numpy's .npz, with a JSON header. Nothing in them is ever unpickled."""
+"""Read and write model files: .npz archives with a JSON header, which are never unpickled."""
 
 import io
 import zipfile
@@ -30,14 +30,14 @@ class _Header(Struct):
     version: int
     learner: str = ""
     game: str = ""
-    rules: str = ""  # tells apart games of one name, and recognises one game under two
+    rules: str = ""  # This is `Game.model_identity()`, which is compared instead of the name.
     settings: dict[str, Any] = {}
     games: int = 0
     curve: list[CurvePoint] = []
 
 
 class Trained(ABC, Generic[Settings]):
-    """A learner and its file. Options that are given override the file's settings."""
+    """A learner that can be saved and loaded. Explicit options override the saved settings."""
 
     name: ClassVar[str]
     settings: Settings

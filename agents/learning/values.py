@@ -1,4 +1,4 @@
-"""The two forms in which Q-learning keeps its values."""
+"""The value functions of Q-learning: linear in features, or a table."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import singledispatch
@@ -12,7 +12,7 @@ _MAX_CACHED = 50_000
 
 
 class _Memo(dict[Hashable, Any]):
-    """Learning from a game asks again for what playing it did, so recent answers are kept."""
+    """A bounded cache, because learning from a game repeats the lookups made in playing it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Memo, ()
@@ -29,11 +29,11 @@ class Values(Protocol):
     def of(self, state: Any, moves: Sequence[str]) -> list[float]: ...
 
     def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
-        """`before` is the same player's previous step."""
+        """Move the step's value towards `target`. `before` is that player's previous step."""
 
 
 class FeatureValues:
-    """A move is worth the sum of the weights of the features of the position after it."""
+    """Values a move as the sum of the feature weights of the position after it."""
 
     def __init__(self, game: Game[Any], weights: dict[str, float]) -> None:
         self.game = game
@@ -59,7 +59,7 @@ class FeatureValues:
 
 
 class TableValues:
-    """One entry for each class of position that a move leads to, up to `most` entries."""
+    """Stores one value for each symmetry class that a move leads to, up to `max_entries`."""
 
     def __init__(self, game: Game[Any], weights: dict[str, float], max_entries: int) -> None:
         self.game = game
@@ -89,9 +89,10 @@ class TableValues:
 
 
 class QuartoTableValues(TableValues):
-    """An action is a whole turn, in the standard form: 16 times the square, plus the piece given.
+    """A table whose actions are whole turns, in the canonical form of the position.
 
-    A placement that ends the game gives no piece, and counts as giving piece 0.
+    An action's number is 16 times the square, plus the piece given. A placement that ends the game
+    gives no piece, and counts as giving piece 0.
     """
 
     game: Quarto

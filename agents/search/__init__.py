@@ -1,4 +1,4 @@
-"""Alpha-beta search, plain for any game and compiled where a kernel fits."""
+"""Alpha-beta search: in plain Python for any game, and compiled for games with a kernel."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ _MAX_TABLE_BITS = 30
 
 
 class SearchAdvisor:
-    """An advisor whose search is made on first use, and is left behind when it is pickled."""
+    """An advisor that creates its search on first use, and leaves it out when pickled."""
 
     def __init__(self, game: Game[Any], table_bits: int, compiled: bool | None) -> None:
         if table_bits > _MAX_TABLE_BITS:

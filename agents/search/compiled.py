@@ -1,7 +1,7 @@
-"""What the numba kernels share: bit tricks, the table, and running them so that they can stop.
+"""Code that the numba kernels share: bit operations, the transposition table, and stopping.
 
-A kernel's scores count moves from the start of the game, so that one entry of the table serves
-a position however it was reached.
+A kernel's scores count moves from the start of the game, so that one entry of the table serves a
+position however it was reached.
 """
 
 import logging
@@ -25,7 +25,7 @@ Array = NDArray[np.int64]
 # A kernel's `work` array: the nodes that it may still visit, a stop flag, the addresses of the
 # table and the geometry, the table's size less one, and then its move lists.
 BUDGET, STOP, TABLE, GEOMETRY, MASK, LISTS = range(6)
-STOPPED = 2 * WIN  # as a score
+STOPPED = 2 * WIN  # A kernel returns this in place of a score when it is stopped.
 UPPER, LOWER = 1, 2  # An exact score is both.
 _QUICK_NODES = 20_000
 _log = logging.getLogger("expert")
@@ -35,10 +35,10 @@ inline: Callable[[_Function], _Function] = njit(forceinline=True, _nrt=False)
 
 
 def kernel(function: Callable[..., int]) -> Any:
-    """A function of integers, the last of which is the address of `work`.
+    """Compile a function of integers, the last of which is the address of `work`.
 
-    Passing three arrays down the recursion instead would cost as much as the search itself.
-    numba cannot type `:=` in a recursive function.
+    Passing three arrays down the recursion instead would cost as much as the search itself. Note
+    that numba cannot type `:=` in a recursive function.
     """
     # Beside the source, where numba would put it, the cache would outlive an uninstall.
     configured, folder = config.CACHE_DIR, cache_folder()
@@ -50,7 +50,7 @@ def kernel(function: Callable[..., int]) -> Any:
 
 
 def _compile(function: Any) -> None:
-    """With the signature given, the recursive call is a direct one, which the cache can keep."""
+    """Compile with an explicit signature, which makes the recursion direct and cacheable."""
     integers = function.py_func.__code__.co_argcount
     with event.install_listener("numba:compile", _CompileNotice()):
         function.compile(int64(*[int64] * integers))
@@ -90,7 +90,7 @@ def lowest_bit(bits: int) -> int:
 
 @inline
 def mix(seed: int, word: int) -> int:
-    """The finaliser of SplitMix64."""
+    """Hash a word with the finaliser of SplitMix64."""
     x = uint64(seed) + uint64(word) + uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> uint64(27))) * uint64(0x94D049BB133111EB)
@@ -103,7 +103,7 @@ def mix(seed: int, word: int) -> int:
 
 @inline
 def probe_table(entry: int, check: int, alpha: int, beta: int) -> int:
-    """The entry's score if that settles the node; else STOPPED."""
+    """Return the entry's score if it settles the node, and otherwise STOPPED."""
     score, kind = (entry & 2047) - 1024, entry >> 11 & 3
     if entry >> 13 == check >> 13 and (
         kind == UPPER | LOWER
@@ -122,7 +122,7 @@ def entry_for(check: int, score: int, alpha: int, beta: int) -> int:
 
 @inline
 def insert(work: Array, first: int, count: int, item: int) -> None:
-    """Add to the ascending list of `count` items at `first`."""
+    """Insert an item into the ascending list of `count` items that starts at `first`."""
     place = first + count
     while place > first and work[place - 1] > item:
         work[place] = work[place - 1]
@@ -142,7 +142,7 @@ class CompiledSearch:
         self._table.fill(0)
 
     def _new_work(self) -> tuple[Array, int]:
-        """Each thread has its own."""
+        """Create the `work` array of the current thread."""
         work = np.zeros(LISTS + 65 * 64, np.int64)
         work[TABLE], work[GEOMETRY] = self._table.ctypes.data, self._geometry.ctypes.data
         work[MASK] = len(self._table) - 1
@@ -158,7 +158,7 @@ class CompiledSearch:
         beta: float,
         clock: Clock,
     ) -> float:
-        """Python sees no Ctrl-C and no clock inside a kernel, so a long search gets a thread."""
+        """Run the kernel. A long search moves to a thread, so that Ctrl-C and timeouts work."""
         clock.check()
         work, address = getattr(self._local, "work", None) or self._new_work()
         window = math.floor(shifted(alpha, -played)), math.ceil(shifted(beta, -played))

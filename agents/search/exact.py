@@ -1,4 +1,4 @@
-"""Exact values: the solver as an `Oracle`."""
+"""The solver's implementation of `Oracle`, which gives exact values."""
 
 from functools import partial
 from typing import Any
@@ -25,7 +25,7 @@ class ExactSearch(SearchAdvisor):
     def value(
         self, state: Any, seconds: float | None = None, progress: Progress = no_progress
     ) -> int | None:
-        """Asks whether it wins, and then whether it draws."""
+        """Solve the state with two null-window searches: one for a win, and one for a draw."""
         search, clock = self.search, Clock(seconds)
         try:
             for half, need in enumerate((1, 0)):

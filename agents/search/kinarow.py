@@ -35,7 +35,7 @@ K, ALL, FLOOR, DROP, LINE_COUNT, STEPS, STARTS, RANKS, LINES = 0, 1, 2, 3, 4, 5,
 
 @inline
 def _completions(marks: int, geometry: Array) -> int:
-    """The squares that would complete a line of these marks."""
+    """Return the squares that would complete a line of these marks."""
     found, k = 0, geometry[K]
     for direction in range(4):
         step = geometry[STEPS + direction]

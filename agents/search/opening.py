@@ -1,6 +1,7 @@
-"""Quarto's first moves, where symmetry saves most and the kernel uses none.
+"""Search Quarto's first moves by symmetry class, which the kernel does not do.
 
-Above the kernel sits a proof over symmetry classes, on all cores. What it proves is the book.
+Symmetry saves most in the opening. This search runs on all cores and calls the kernel for later
+positions. The opening book stores its results.
 """
 
 from collections.abc import Sequence
@@ -38,7 +39,7 @@ class Opening:
         self.kernel.forget()
 
     def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
-        """Only the two questions, whether it draws and whether it wins, are answered here."""
+        """Answer null-window searches for a draw or a win, and pass the rest to the kernel."""
         if depth < TO_THE_END or (alpha, beta) not in ((-1, 0), (0, 1)) or placed(state) > 4:
             return self.kernel.score(state, depth, alpha, beta, clock)
         return beta if self.holds(state, int(beta), clock) else alpha
@@ -50,7 +51,7 @@ class Opening:
         clock: Clock,
         span: tuple[float, float] = (0, PROGRESS_STEPS),
     ) -> bool:
-        """Whether the side to move gets `need` at least: 0, a draw, or 1, a win."""
+        """Return whether the side to move gets at least `need`: 0 for a draw, 1 for a win."""
         if placed(state) > 3:
             if state.hand and need == 1 and self.cannot_win(state):
                 return False
@@ -68,11 +69,11 @@ class Opening:
         return low >= need
 
     def cannot_win(self, state: Position) -> bool:
-        """As far as is known without a search."""
+        """Return whether the stored bounds already show that the side to move cannot win."""
         return placed(state) <= 4 and self.bounds.get(self.game.key(state), (-1, 1))[1] < 1
 
     def record_drawing_turn(self, state: Position) -> None:
-        """Find a turn that holds the draw, and keep the proof's result."""
+        """Find a turn that holds the draw, and store its bounds."""
         for turn in self.turns(state):
             if turn.won or self.cannot_win(turn):
                 return
@@ -81,7 +82,7 @@ class Opening:
                 return
 
     def turns(self, state: Position) -> list[Position]:
-        """One state for each class that the mover can hand over, the likeliest to settle first."""
+        """Return one state per class that this turn can lead to, the most promising first."""
         game = self.game
         boards = [game.play(state, move) for move in game.moves(state)] if state.hand else [state]
         if any(board.won for board in boards):
@@ -151,7 +152,7 @@ with_opening.register(Quarto, Opening)
 
 
 def constraint_score(game: Quarto, state: Position) -> int:
-    """How much the lines share: the more, the fewer safe pieces, and the smaller the proof."""
+    """Score how much the lines share. More sharing means fewer safe pieces and a shorter proof."""
     held = TRAIT_BITS[state.hand] if state.hand else 0
     return sum(
         (2 * shared.bit_count() + (shared & held).bit_count()) * 4 ** (4 - free)

@@ -1,4 +1,4 @@
-"""Alpha-beta for any game, with a table keyed on the symmetry class. The kernels' reference."""
+"""Alpha-beta for any game, with a table keyed by symmetry class. Kernels must agree with it."""
 
 from collections import Counter
 from typing import Any
@@ -55,7 +55,7 @@ class PlainSearch:
                     if (best := max(best, found)) >= beta:
                         self._history[move] += len(moves) ** 2
                         break
-            except RecursionError:  # The game goes round in circles, or on for too long.
+            except RecursionError:  # The game repeats positions, or is too long.
                 raise OutOfTime from None
             low, high = (best if best > alpha else low), (best if best < beta else high)
         if len(self._bounds) >= self._max_entries:

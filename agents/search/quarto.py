@@ -82,7 +82,7 @@ def _safe(straight: int, slanted: int, free: int, geometry: Array) -> int:
 def _placed(
     straight: int, slanted: int, square: int, lacks: int, free: int, geometry: Array
 ) -> tuple[int, int]:
-    """The lines after a placement. One that this fills is dead, and becomes 0."""
+    """Return the lines after a placement. A line that it fills is dead, and becomes 0."""
     through, nearly = THROUGH + 2 * square, NEARLY + 2 * free
     return (
         straight & ~(geometry[through] & (lacks | geometry[nearly])),
@@ -94,7 +94,7 @@ def _placed(
 def _is_stuck(
     straight: int, slanted: int, free: int, spare: int, piece: int, geometry: Array
 ) -> bool:
-    """Whether no square for the piece leaves a safe one to give."""
+    """Return whether every square for the piece leaves no safe piece to give."""
     squares = free
     while squares:
         square = lowest_bit(squares)
@@ -129,7 +129,7 @@ def _can_trap(
 def _key(
     straight: int, slanted: int, free: int, spare: int, horizon: int, mask: int
 ) -> tuple[int, int]:
-    """The check and the slot. The table holds positions between placing and giving."""
+    """Return the hash check and the table slot of a position between placing and giving."""
     rest = slanted | free << 16 | spare << 32 | horizon << 48
     check = mix(mix(0, straight), rest)
     return check, mix(check, rest) & mask
@@ -146,7 +146,7 @@ def _list_safe_pieces(
     work: Array,
     first: int,
 ) -> int:
-    """List the safe pieces, those first that leave the opponent fewest turns. Returns how many."""
+    """List the safe pieces by how few turns they leave the opponent, and return their count."""
     alive = _union(straight, slanted)
     matters, listed, count = (alive | alive >> 4) & 15, 0, 0
     worth_sorting = count_bits(free) > _SORT_ABOVE and safe & (safe - 1)
@@ -180,7 +180,7 @@ def _search(
     beta: int,
     address: int,
 ) -> int:
-    """For the player who must place `piece`, and then give one of `spare`."""
+    """Score the position for the player who must place `piece` and then give one of `spare`."""
     work = array_at(address)
     table, geometry = array_at(work[TABLE]), array_at(work[GEOMETRY])
     work[BUDGET] -= 1
@@ -203,7 +203,7 @@ def _search(
     if beta <= played + 3 - WIN:
         return played + 3 - WIN
 
-    # This near the end, only a trap sprung at once can still win.
+    # This close to the end, only an immediate trap can still win.
     if depth >= left and (left <= 3 or (left == 4 and alpha >= 0)):
         if beta > 0 and left > 2 and _can_trap(straight, slanted, free, spare, piece, geometry):
             return WIN - played - 5

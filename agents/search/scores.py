@@ -1,4 +1,4 @@
-"""What all searches share: scores, and the clock."""
+"""The scores and the clock that all searches share."""
 
 from contextlib import suppress
 from time import monotonic
@@ -10,7 +10,7 @@ from expert.support.text import count
 # A win n moves away scores WIN - n. Anything within HEURISTIC of 0 is a draw or an estimate.
 WIN = 1000
 HEURISTIC = 100
-TO_THE_END = 127  # as a depth
+TO_THE_END = 127  # This depth searches to the end of the game.
 
 
 class OutOfTime(Exception):
@@ -38,10 +38,10 @@ class Search(Protocol):
     def game(self) -> Game[Any]: ...
 
     def score(self, state: Any, depth: int, alpha: float, beta: float, clock: Clock) -> float:
-        """The score of an unfinished state for the side to move, or a bound outside the window.
+        """Return the score of an unfinished state for the side to move.
 
-        Depth counts turns, so a Quarto player's two moves are one. At depth 0 a search still
-        sees a win in one move.
+        Outside the window, the result is only a bound. Depth counts turns, so a Quarto player's two
+        moves are one. At depth 0 a search still sees a win in one move.
         """
 
     def forget(self) -> None:
@@ -58,7 +58,7 @@ def score_of_move(
 def score_after(
     search: Search, mover: int, after: Any, depth: int, alpha: float, beta: float, clock: Clock
 ) -> float:
-    """The score of the move that led to `after`, for the player who made it."""
+    """Return the score of the move that led to `after`, for the player who made it."""
     game = search.game
     if not game.moves(after):
         return game.value(after, mover) * (WIN - 1)
@@ -70,7 +70,7 @@ def score_after(
 
 
 def shifted(score: float, moves: int) -> float:
-    """The same win or loss, seen from so many moves later."""
+    """Return the score of the same win or loss, seen from `moves` moves later."""
     if abs(score) < WIN / 2:
         return score
     return score + moves if score > 0 else score - moves
@@ -86,7 +86,7 @@ def describe_score(score: float) -> str:
 def main_line(
     search: Search, state: Any, move: str, score: float, depth: int, clock: Clock
 ) -> list[str]:
-    """The moves that keep the score, found again through the table; fewer if time runs out."""
+    """Recover the principal variation from the table. It is cut short if time runs out."""
     game, line = search.game, [move]
     grace = Clock(max(clock.left, 0.002))
     with suppress(OutOfTime):

@@ -1,1 +1,1 @@
-"""Our agents in other libraries' games, and their games and players in ours."""
+"""Adapters between expert's games and agents and those of other libraries."""

@@ -18,7 +18,7 @@ class QuartoPlayer:
         return int(self.agent.decide(self._board()).move, 16)
 
     def place_piece(self) -> tuple[int, int]:
-        """The column comes first."""
+        """Return the square as (column, row)."""
         position = f"{self._board()}:{int(self._quarto.get_selected_piece()):x}"
         row, column = self.agent.decide(position).move.split(",")
         return int(column), int(row)

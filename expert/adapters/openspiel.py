@@ -1,4 +1,4 @@
-"""Our agents as OpenSpiel's bots."""
+"""Run an expert agent as an OpenSpiel bot."""
 
 from functools import cache
 from typing import Any
@@ -11,9 +11,9 @@ from expert.play.loading import load_agent
 
 
 def bot(game: Any, agent: str | Agent | None = None, seed: int = 0) -> Any:
-    """A `pyspiel.Bot` for an OpenSpiel game. It can take either seat.
+    """Return a `pyspiel.Bot` for an OpenSpiel game. It can take either seat.
 
-    In `tic_tac_toe`, `connect_four` and `mnk` the agent sees our own game of the same rules.
+    In `tic_tac_toe`, `connect_four` and `mnk`, the agent sees expert's game with the same rules.
     """
     loaded = agent if isinstance(agent, Agent) else load_agent(_equivalent_game(game), agent, seed)
     return _bot_class()(loaded)
@@ -48,7 +48,7 @@ def _bot_class() -> Any:
         def step(self, state: Any) -> int:
             game = self.agent.game
             our_state = game.start()
-            for action in state.history():  # Observations differ from game to game; this does not.
+            for action in state.history():  # Unlike observations, this works for every game.
                 our_state = game.play(our_state, self._names[action])
             return self._names.index(self.agent.decide_state(our_state).move)
 

@@ -1,4 +1,4 @@
-"""OpenSpiel's games as ours."""
+"""Wrap OpenSpiel's games as expert games, and convert moves and states for OpenSpiel."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""OpenSpiel's search as an advisor."""
+"""Use OpenSpiel's search as an advisor."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""Our agents as policies in PettingZoo's `tictactoe_v3` and `connect_four_v3`."""
+"""Run an expert agent as a policy in PettingZoo's `tictactoe_v3` and `connect_four_v3`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -24,7 +24,7 @@ class Policy:
     def __call__(self, observation: Mapping[str, Any]) -> int | None:
         if not any(observation["action_mask"]):
             return None
-        planes = observation["observation"]  # mine, then theirs
+        planes = observation["observation"]  # The agent's own plane comes first.
         marks = "xo" if planes[..., 0].sum() == planes[..., 1].sum() else "ox"
         grid = [
             [marks[0] if a else marks[1] if b else "." for a, b in row] for row in planes.tolist()
@@ -42,7 +42,7 @@ class Policy:
 
 
 def _order_of_play(stacks: Sequence[str]) -> str:
-    """Some order of moves that builds these columns, given from the bottom up."""
+    """Find an order of moves that builds these columns, which are given from the bottom up."""
     dead_ends = set()
 
     def build(heights: tuple[int, ...]) -> str | None:

@@ -1,4 +1,4 @@
-"""The list of commands."""
+"""The command-line application and its list of commands."""
 
 import inspect
 from collections.abc import Callable

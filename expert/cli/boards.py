@@ -1,4 +1,4 @@
-"""Draws a position, with the priority of each move on it."""
+"""Draw a position in the terminal, with the priority of each move."""
 
 from collections.abc import Collection, Mapping
 from typing import Any

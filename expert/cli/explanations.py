@@ -1,4 +1,4 @@
-"""Prints decisions and explanations."""
+"""Print decisions and explanations."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -15,7 +15,7 @@ from expert.play.decision import Decision, Explanation
 from expert.support.files import is_shipped
 from expert.support.text import assignments, count
 
-_MAX_FIRINGS_SHOWN = 6  # of one rule in a row, without --all
+_MAX_FIRINGS_SHOWN = 6  # Without --all, this limits consecutive firings of one rule.
 _MAX_MISSES_SHOWN = 8
 
 
@@ -26,7 +26,7 @@ def as_json(decision: Decision) -> dict[str, object]:
 
 
 def say_output_and_warnings(decision: Decision) -> None:
-    """What the rules printed, and what they got wrong."""
+    """Print the rules' output and warnings to standard error."""
     if decision.output:
         say(decision.output.rstrip("\n"), stderr=True)
     for warning in decision.warnings:
@@ -54,7 +54,7 @@ def _heading(text: str) -> None:
 
 
 def _location(rule: Firing | Miss) -> str:
-    """A shipped file goes by its name; the JSON has the whole path."""
+    """Return `file:line`. A shipped file is shown by name, and the JSON has its full path."""
     path = Path(rule.file)
     return f"{path.name if is_shipped(path) else rule.file}:{rule.line}"
 
@@ -99,7 +99,7 @@ def _say_advisors(explanation: Explanation) -> None:
 
 
 def _say_not_fired(misses: Sequence[Miss], everything: bool) -> None:
-    """A long list is cut down to the rules that could have changed the move."""
+    """Print the rules that did not fire. A long list details only those that could matter."""
     is_long = len(misses) > _MAX_MISSES_SHOWN and not everything
     lower = [miss for miss in misses if is_long and miss.below_the_deciding_tier]
     if misses:

@@ -1,4 +1,4 @@
-"""The line protocol, by which a program in any language drives `move` and `solve`."""
+"""The line protocol, which lets a program in any language drive `move` and `solve`."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from expert.support.errors import ExpertError
 
 
 def answer_lines(answer: Callable[[str], object]) -> None:
-    """One JSON object for each line of standard input, whatever the line holds."""
+    """Print one JSON object for each line of standard input, even if the line is invalid."""
     from expert.support.files import decode
 
     if sys.stdin.isatty():

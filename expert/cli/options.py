@@ -1,4 +1,4 @@
-"""The arguments and options that commands share, so that they agree."""
+"""The arguments and options that several commands share."""
 
 import re
 from pathlib import Path
@@ -38,7 +38,7 @@ def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
 
 
 def _not_an_option(context: typer.Context, position: str | None) -> str | None:
-    """A position may begin with dashes, so a misspelt option arrives as one."""
+    """Reject a misspelt option, which arrives here because a position may begin with dashes."""
     if position and re.fullmatch(r"--[a-z-]*[g-np-wyz][a-z-]*(=.*)?", position):
         known = [name for each in context.command.params for name in each.opts if name[:2] == "--"]
         raise UsageError(unknown("option", position, known))
@@ -54,7 +54,7 @@ def agent_option(help: str) -> Any:
 
 
 def other_agent(help: str) -> Any:
-    """For an option such as --against."""
+    """Declare an option that names a second agent, such as --against."""
     return Option(metavar="AGENT", help=help, autocompletion=_complete_agent)
 
 
@@ -64,7 +64,9 @@ def game_option(help: str) -> Any:
 
 Game = Annotated[
     str,
-    Argument(help="A name, a game.yaml, or mygame.py:MyGame.", autocompletion=_complete_game),
+    Argument(
+        help="A game's name, a game.yaml, or mygame.py:MyGame.", autocompletion=_complete_game
+    ),
 ]
 Position = Annotated[str | None, position_argument("A position, or start.")]
 AgentWords = Annotated[
@@ -73,17 +75,22 @@ AgentWords = Annotated[
         "A name, a .clp or .yaml path, or several joined by +.  [default: the game's own]"
     ),
 ]
-ToMove = Annotated[str | None, Option(help="x or o, where the position does not say.")]
-Seed = Annotated[int, Option(help="Seeds every random choice.")]
+ToMove = Annotated[
+    str | None, Option(help="The side to move, x or o, if the position does not say.")
+]
+Seed = Annotated[int, Option(help="The seed for every random choice.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Trust = Annotated[
     bool,
     Option("--trust", help="Let the files run any code, and reach files and the shell."),
 ]
 Watch = Annotated[bool, Option("--watch", help="Run again whenever a file is saved.")]
-Csv = Annotated[Path | None, Option(metavar="FILE", help="Write one row for each agent.")]
+Csv = Annotated[
+    Path | None, Option(metavar="FILE", help="Write a CSV file with one row for each agent.")
+]
 Plot = Annotated[
-    Path | None, Option(metavar="FILE", help="Draw a .png, .svg or .pdf. Needs the learn extra.")
+    Path | None,
+    Option(metavar="FILE", help="Save a .png, .svg or .pdf plot. This needs the learn extra."),
 ]
 Samples = Annotated[int, Option(min=1, help="How many positions to take from a large game.")]
 SaveSplit = Annotated[
@@ -99,7 +106,7 @@ Limit = Annotated[
 
 
 def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
-    """Every command runs rules in a supervised process."""
+    """Build the load options from --limit and --trust. Rules run in a supervised process."""
     import msgspec
 
     from expert.language.options import LoadOptions
@@ -125,7 +132,7 @@ def open_agent(
 def checked_agent(
     game: "str | LoadedGame[Any]", spec: str | None, options: "LoadOptions", seed: int
 ) -> "Agent":
-    """The agent, not yet running, with what `check` would say of it shown."""
+    """Load an agent without starting it, and print its warnings."""
     from expert.games.loading import load_game
     from expert.play.loading import plan_agent
 

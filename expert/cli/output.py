@@ -1,4 +1,4 @@
-"""The terminal. Whatever came from a user's file goes through here, and stays text."""
+"""Write to the terminal. Text from users' files is escaped here, and never read as markup."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from expert.support.diagnostics import Diagnostic
     from expert.support.progress import Progress
 
-Piece = str | tuple[str, str]  # text, or text and its style
+Piece = str | tuple[str, str]  # A piece is plain text, or text with a style.
 _SECONDS_BETWEEN_LINES = 10
 
 
@@ -57,7 +57,7 @@ def report(error: ExpertError) -> None:
 
 
 def say_json(data: object) -> None:
-    """On one line, flushed, and in ASCII, so that no control code survives."""
+    """Print one line of JSON and flush it. It is ASCII, so control codes are escaped."""
     import json
 
     import msgspec
@@ -66,7 +66,7 @@ def say_json(data: object) -> None:
 
 
 def say_table(header: list[str], rows: list[list[str]], left: tuple[int, ...] = (0,)) -> None:
-    """Columns are aligned to the right, but for those in `left`. Nothing is cut or wrapped."""
+    """Print a table without wrapping. Columns align right, except for those in `left`."""
     cells = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
     for number, row in enumerate(cells):
@@ -79,7 +79,7 @@ def say_table(header: list[str], rows: list[list[str]], left: tuple[int, ...] = 
 
 @contextmanager
 def progress(label: str) -> Iterator["Progress"]:
-    """A bar on a terminal; elsewhere, a line now and then. Both go to standard error."""
+    """Show progress on standard error: a bar on a terminal, and occasional lines elsewhere."""
     if not console(stderr=True).is_terminal:
         last = monotonic()
 

@@ -23,7 +23,7 @@ def explain_saved(
     everything: bool,
     json: bool,
 ) -> None:
-    """A line for each move, or the whole explanation of the `only` one."""
+    """Print one line for each move of a saved game, or fully explain move number `only`."""
     record, agent_for = read_record(path, number, game), cache(open_agent)
     steps = list(enumerate(record.replay(game), 1))
     if only and only > len(steps):

@@ -13,7 +13,7 @@ _POLL_SECONDS = 0.15
 
 
 def run_or_watch(job: Callable[[], bool], watch: bool) -> None:
-    """`job` returns whether all was well. Under watch, it is the files that it reads that count."""
+    """Run `job`, which returns whether it passed. With `watch`, rerun it when its files change."""
     if not watch:
         raise typer.Exit(0 if job() else 1)
     while True:

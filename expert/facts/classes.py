@@ -1,4 +1,4 @@
-"""Python classes as templates: their names, their fields and their type annotations."""
+"""Derive templates from the names, fields and type annotations of Python classes."""
 
 import dataclasses
 import re
@@ -19,13 +19,13 @@ _cached: Callable[[Callable[[type], _Result]], Callable[[type], _Result]] = cach
 
 @_cached
 def relation_of(kind: type) -> str:
-    """`EnemyUnit` is `enemy-unit`."""
+    """Return a class's relation name, such as `enemy-unit` for `EnemyUnit`."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", kind.__name__).lower().strip("_")
 
 
 @_cached
 def field_names(kind: type) -> tuple[str, ...] | None:
-    """None unless `kind` is a dataclass or a named tuple."""
+    """Return the fields of a dataclass or a named tuple, or None for any other class."""
     if dataclasses.is_dataclass(kind):
         return tuple(field.name for field in dataclasses.fields(kind))
     return getattr(kind, "_fields", None)
@@ -43,7 +43,7 @@ def field_reader(kind: type) -> Callable[[Any], Sequence[Any]]:
 def annotations(kind: type) -> dict[str, Any]:
     try:
         return typing.get_type_hints(kind)
-    except NameError:  # a class that is local to a function, named in quotes
+    except NameError:  # A quoted annotation may name a class that is local to a function.
         return {}
 
 
@@ -56,7 +56,7 @@ def alternatives(hint: Any) -> tuple[Any, ...]:
 
 
 def collection_in(hint: Any) -> Any:
-    """The alternative that holds many values; None if there is none."""
+    """Return the member of a type hint that is a collection, or None if there is none."""
     return next((each for each in alternatives(hint) if origin(each) in _COLLECTIONS), None)
 
 

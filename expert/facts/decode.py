@@ -1,4 +1,4 @@
-"""CLIPS values and facts as Python objects."""
+"""Convert CLIPS values and facts to Python objects."""
 
 import typing
 from collections.abc import Mapping
@@ -13,9 +13,10 @@ _CONSTANTS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
 
 
 def to_python(value: Value, classes: Mapping[str, type], hint: Any = None) -> Any:
-    """TRUE, FALSE and nil are True, False and None, and a multifield is a tuple.
+    """Convert a CLIPS value to Python.
 
-    A fact is an object of its relation's class if there is one, else a dict or a tuple.
+    TRUE, FALSE and nil become True, False and None, and a multifield becomes a tuple. A fact
+    becomes an object of its relation's class if there is one, and otherwise a dict or a tuple.
     """
     if isinstance(value, Fact):
         return _object(value, classes)

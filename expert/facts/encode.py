@@ -1,4 +1,4 @@
-"""Python objects as CLIPS values and facts."""
+"""Convert Python objects to CLIPS values and facts."""
 
 import math
 import numbers
@@ -18,14 +18,15 @@ from expert.support.text import shortened, unknown
 
 _Plan = Callable[[Sequence[Any]], Fact]
 _MAX_CACHED = 10_000
-_new_tuple = tuple.__new__  # spares each fact the Python call in a named tuple's constructor
+_new_tuple = tuple.__new__  # This skips the Python call in a named tuple's constructor.
 
 
 class Converter:
     """Converts values to the types that a program's rules will match.
 
-    CLIPS never matches "red" with red, nor 1.0 with 1. A slot's declared type decides; failing
-    that, the way in which the rules write the value; failing that, a symbol and an integer.
+    CLIPS never matches "red" with red, nor 1.0 with 1. A slot's declared type comes first, and then
+    the way in which the rules write the value. By default, text becomes a symbol and a whole number
+    becomes an integer.
     """
 
     def __init__(self, program: Program, classes: Mapping[str, type] = {}) -> None:
@@ -43,7 +44,7 @@ class Converter:
         return self._relations.get(kind) or relation_of(kind)
 
     def facts(self, objects: Any) -> list[Fact]:
-        """From a mapping of relation to content, or from objects and tuples that name their own."""
+        """Convert a mapping from relation to content, or a collection of objects and tuples."""
         if isinstance(objects, Mapping):
             return [
                 fact
@@ -80,13 +81,13 @@ class Converter:
         )
 
     def value(self, obj: Any, field: str) -> Value:
-        """Any value, as a single field or a multifield."""
+        """Convert any value to a single field or a multifield."""
         return _convert_field(
             field, self._multifield if _is_collection(obj) else self._single_field, obj, frozenset()
         )
 
     def _facts_named(self, relation: Any, content: Any) -> Iterator[Fact]:
-        if hasattr(content, "tolist"):  # numpy, without importing it
+        if hasattr(content, "tolist"):  # This detects numpy without importing it.
             names = content.dtype.names if hasattr(content, "dtype") else None
             content = (
                 [dict(zip(names, row)) for row in content.tolist()] if names else content.tolist()
@@ -105,7 +106,7 @@ class Converter:
             yield self._ordered(relation, items)
 
     def _ordered(self, relation: str, values: Sequence[Any]) -> Fact:
-        """Values in order; for a template, they fill its slots in order."""
+        """Make an ordered fact. If the relation has a template, fill its slots in order."""
         if template := self._templates.get(relation):
             if len(values) > len(template.slots):
                 raise ConversionError(
@@ -123,7 +124,7 @@ class Converter:
         return Fact(relation, None, tuple(converted))
 
     def _plan(self, relation: str, names: tuple[str, ...]) -> _Plan:
-        """A function from the values of these slots to the fact."""
+        """Return a function that makes the fact from the values of these slots."""
         if plan := self._plans.get((relation, names)):
             return plan
         if not (template := self._templates.get(relation)):
@@ -228,7 +229,7 @@ def _convert_field(
 
 
 def _literal_types(program: Program) -> dict[Value, Value]:
-    """The values that the rules match only as a string or only as a float."""
+    """Return the values that the rules write only as a string or only as a float."""
     literals = [
         value
         for construct in program.constructs
@@ -260,7 +261,7 @@ def _is_collection(obj: object) -> bool:
 
 
 def _in_order(objects: Any) -> list[Any]:
-    """A set's order changes from run to run, and a decision must not."""
+    """List a collection. A set is sorted, because its order changes from run to run."""
     return sorted(objects, key=repr) if isinstance(objects, set | frozenset) else list(objects)
 
 

@@ -1,4 +1,4 @@
-"""The caller's own moves, and the ways in which a rule may name each."""
+"""Convert the caller's moves to candidate facts, and resolve the names that rules give them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -38,10 +38,10 @@ class Priorities(Mapping[Any, float]):
 
 
 class LegalMoves:
-    """Each move gets a label, which is how it reads in an explanation.
+    """The legal moves, each with the label that explanations show for it.
 
-    An object may be named by its fact, by its fields, or by its first field alone. A tuple is
-    named by its parts in turn. A name that would fit two moves fits neither.
+    A rule may name an object by its fact, by its fields, or by its first field alone. It names a
+    tuple by its parts in order. A name that would fit two moves fits neither.
     """
 
     def __init__(self, moves: Iterable[Any], converter: Converter) -> None:
@@ -61,7 +61,7 @@ class LegalMoves:
         self.names = {key: label for key, label in short if uses[key] == 1} | full
 
     def _keys(self, move: Any) -> Sequence[Key]:
-        """The full name; then as its facts would give it; then by first fields."""
+        """Return a move's names: the full one, its slot values, its first field, and others."""
         names = field_names(type(move))
         if names is not None or isinstance(move, Mapping):
             slots = move if names is None else {name: getattr(move, name) for name in names}

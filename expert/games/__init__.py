@@ -1,1 +1,1 @@
-"""Rules of play, notation, symmetries and facts."""
+"""The games: their rules, notation, symmetries, facts and features."""

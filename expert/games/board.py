@@ -1,4 +1,4 @@
-"""What games on a grid of squares share: lines, symmetries, notation and the `square` fact."""
+"""The base class of games on a grid, with their lines, notation and `square` facts."""
 
 import re
 from abc import abstractmethod
@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 
 class BoardGame(Game[State]):
-    """Squares are numbered in row order, and named `row,column`."""
+    """A game on a grid. Squares are numbered in row order, and named `row,column`."""
 
     declares_every_fact = True
     facts_list_squares = True
@@ -45,7 +45,7 @@ class BoardGame(Game[State]):
 
     @abstractmethod
     def facts_for(self, relations: frozenset[str], state: State) -> list[Fact]:
-        """The position's facts, of those relations only that some rule reads."""
+        """Return the position's facts for these relations, which are the ones that rules read."""
 
     @abstractmethod
     def board_view(self, state: State) -> BoardView: ...

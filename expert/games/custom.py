@@ -1,4 +1,4 @@
-"""Games that others wrote in Python: from a file, or from a package's entry point."""
+"""Load a user's Python game from a file or an entry point, and report its errors."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -41,7 +41,7 @@ def from_python(text: str, path: Path, class_name: str) -> Game[Any]:
 def instantiate_game(
     factory: Callable[..., Any], name: str, arguments: list[str], **extra: Any
 ) -> Game[Any]:
-    """Make the game. A class with the right methods need not inherit from Game."""
+    """Create the game. A class with the right methods need not inherit from Game."""
     if isinstance(factory, type) and not issubclass(factory, Game):
         reduction = (instantiate_game, (factory, name, arguments))
         extra = {"__reduce__": lambda _: reduction} | extra
@@ -64,7 +64,7 @@ def instantiate_game(
 
 
 def smoke_tested(game: Game[Any]) -> Game[Any]:
-    """One random game, for the slips that would make every result wrong without a word."""
+    """Play one random game to catch mistakes that would silently spoil every result."""
     try:
         violation = next(_playout_violations(game), "")
     except Exception as error:
@@ -97,7 +97,7 @@ def basic_violations(game: Game[Any], state: Any) -> Iterator[str]:
 
 @contextmanager
 def reporting_game_errors() -> Iterator[None]:
-    """What a user's game file raises comes out as a GameError, with the file and the line."""
+    """Turn an exception from a user's game file into a GameError with its file and line."""
     try:
         yield
     except ExpertError:

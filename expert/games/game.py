@@ -22,7 +22,7 @@ FactEncoder = Callable[[Any], list[Fact]]
 
 
 class Game(ABC, Generic[State]):
-    """A state is any value that `play` does not change. A move is its notation, as text."""
+    """The rules of a game. A state is any value that `play` leaves unchanged. A move is text."""
 
     name: str = "game"
     players: tuple[str, str] = ("first", "second")
@@ -39,42 +39,42 @@ class Game(ABC, Generic[State]):
 
     @abstractmethod
     def to_move(self, state: State) -> int:
-        """0 or 1. A player may move twice running."""
+        """Return the player to move, 0 or 1. A player may move twice in a row."""
 
     @abstractmethod
     def moves(self, state: State) -> Sequence[str]:
-        """The legal moves, always in the same order; none once the game is over."""
+        """Return the legal moves, always in the same order, or none once the game is over."""
 
     @abstractmethod
     def play(self, state: State, move: str) -> State: ...
 
     @abstractmethod
     def winner(self, state: State) -> int | None:
-        """0 or 1 once a player has won; None for a draw, or while the game goes on."""
+        """Return the winner, 0 or 1, or None for a draw or an unfinished game."""
 
     @abstractmethod
     def parse(self, text: str) -> State:
-        """The inverse of `format`. Raises ValueError or PositionError for anything else."""
+        """Read what `format` wrote. Raise ValueError or PositionError for any other text."""
 
     @abstractmethod
     def format(self, state: State) -> str: ...
 
     def facts(self, state: State) -> Any:
-        """What the rules see of the state, in any form that `Bridge.decide` takes."""
+        """Return what the rules see of the state, in any form that `Bridge.decide` takes."""
         return ()
 
     def key(self, state: State) -> str:
-        """The same text for all states that are the same by symmetry."""
+        """Return text that is the same for all symmetric states."""
         return self.format(state)
 
     def heuristic(self, state: State) -> float:
-        """How good an unfinished state looks to the player to move, between -100 and 100."""
+        """Estimate an unfinished state for the player to move, from -100 to 100."""
         return 0.0
 
     def draw(self, state: State) -> str:
         return self.format(state)
 
-    # What follows serves the framework; a game of one's own need not touch it.
+    # The framework calls the members below. Their defaults work for any game.
 
     #: Whether `templates` declares every fact, so that `check` can tell what is never asserted.
     declares_every_fact = False
@@ -82,40 +82,40 @@ class Game(ABC, Generic[State]):
     facts_list_squares = False
 
     def fact_encoder(self, program: Program, relations: frozenset[str]) -> FactEncoder:
-        """A function from a state to its facts, of these relations only."""
+        """Return a function that converts a state to its facts for these relations."""
         from expert.facts.encode import Converter
 
         return partial(_converted_facts, self, Converter(program), relations)
 
     def fixed_facts(self) -> list[Fact]:
-        """The facts that are the same in every position."""
+        """Return the facts that are the same in every position."""
         return []
 
     def recurring_facts(self) -> list[Fact]:
-        """Fact objects that the encoder returns again and again, so they are converted once."""
+        """Return the fact objects that the encoder reuses, so that they are converted once."""
         return []
 
     def recurring_moves(self) -> list[str]:
-        """Moves that are legal in many positions, so their `candidate` facts are converted once."""
+        """Return the moves that are often legal, so that their facts are converted once."""
         return []
 
     def why_illegal(self, state: State, move: str) -> str:
-        """Completes the sentence "a rule chose this move, which is ..."."""
+        """Return the end of the sentence "a rule chose this move, which is ..."."""
         return "not a legal move"
 
     def move_value(self, move: str) -> Value:
-        """The move as its `candidate` fact holds it."""
+        """Return the value that stands for the move in its `candidate` fact."""
         return word(move)
 
     def move_names(self, state: State) -> MoveNames:
-        """The ways in which a rule may write each move: `2,3` also as `2 3`."""
+        """Map each way in which a rule may write a move, such as `2,3` or `2 3`, to the move."""
         return {key: move for move in self.moves(state) for key in _keys(move)}
 
     def with_mover(self, text: str, player: str) -> State:
         raise UsageError(f"in {self.name} the position says whose move it is")
 
     def search_depth(self, state: State) -> int:
-        """The depth of `alphabeta` when it is given no limit."""
+        """Return the depth to which `alphabeta` searches when it is given no limit."""
         return 4
 
     def is_quickly_solved(self, state: State) -> bool:
@@ -163,7 +163,7 @@ class Game(ABC, Generic[State]):
         return {}
 
     def read(self, text: str, to_move: str | None = None) -> State:
-        """A position as a user gives it."""
+        """Parse a position that a user typed, which may be `start`."""
         if not isinstance(text, str):
             raise PositionError(f"a position is text, such as 'start', not {text!r}")
         if text.strip().lower() == "start":
@@ -177,7 +177,7 @@ class Game(ABC, Generic[State]):
             raise PositionError(message) from error
 
     def open_moves(self, state: State) -> Sequence[str]:
-        """The legal moves of a state that must not be finished."""
+        """Return the legal moves. Raise PositionError if the game is over."""
         if moves := self.moves(state):
             return moves
         raise PositionError(

@@ -27,7 +27,7 @@ class Position(NamedTuple):
     cells: str
     turn: int
     winner: int | None = None
-    played: tuple[str, ...] = ()  # with gravity, the notation
+    played: tuple[str, ...] = ()  # With gravity, the moves so far are the position's notation.
 
 
 class KInARow(BoardGame[Position]):
@@ -87,7 +87,7 @@ class KInARow(BoardGame[Position]):
         )
 
     def heuristic(self, state: Position) -> float:
-        """Each line that only one side can still fill counts for it: the fuller, the more."""
+        """Score each line that only one side can still fill, by the square of its mark count."""
         score, mine, theirs = 0, MARKS[state.turn], MARKS[1 - state.turn]
         for line in self._read_lines(state.cells):
             own, other = line.count(mine), line.count(theirs)
@@ -134,7 +134,7 @@ class KInARow(BoardGame[Position]):
 
     @cached_property
     def symmetries(self) -> list[tuple[int, ...]]:
-        """Each lists, for every square, the square that it is read from."""
+        """The board's symmetries. Each one lists the source of every square."""
         last_row, last_column = self.rows - 1, self.columns - 1
         images = [self.places, [(r, last_column - c) for r, c in self.places]]
         if not self.gravity:
@@ -148,7 +148,7 @@ class KInARow(BoardGame[Position]):
         return [itemgetter(*symmetry) for symmetry in self.symmetries]
 
     def key(self, state: Position) -> str:
-        """The standard form, with x as the player who began."""
+        """Return the canonical board, with x as the player who began."""
         cells = state.cells
         if state.turn != (len(cells) - cells.count(".")) % 2:
             cells = cells.translate(str.maketrans("xo", "ox"))
@@ -219,7 +219,7 @@ class KInARow(BoardGame[Position]):
             state = self.play(state, move)
         return state
 
-    # What rules and printers see
+    # Facts and display
 
     def _landings(self, state: Position) -> Iterator[tuple[str, int]]:
         return ((move, self.square_of(state, move)) for move in self.moves(state))

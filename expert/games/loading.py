@@ -1,4 +1,4 @@
-"""Finds a game by its name, its `game.yaml`, its Python file or its entry point."""
+"""Load a game by its name, its `game.yaml`, its Python file or its entry point."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal

@@ -83,7 +83,7 @@ class Quarto(BoardGame[Position]):
         return Position(cells, "", self._is_won(cells, square))
 
     def heuristic(self, state: Position) -> float:
-        """Lines of three that share a trait, 0 to 7. They trouble whoever must give next."""
+        """Count the lines of three that share a trait, 0 to 7, against the player to move."""
         return float(
             -sum(free == 1 and shared > 0 for free, shared in self.shared_traits(state.cells))
         )
@@ -98,7 +98,7 @@ class Quarto(BoardGame[Position]):
         return [name for name, cell in zip(self.squares, state.cells) if cell == "."]
 
     def shared_traits(self, cells: str, square: int | None = None) -> Iterator[tuple[int, int]]:
-        """For each line, or each through a square: its free squares, and its shared TRAIT_BITS."""
+        """Yield the free-square count and shared TRAIT_BITS of each line (through `square`)."""
         bits = TRAIT_BITS
         for a, b, c, d in self._all_lines if square is None else self.lines_through[square]:
             line = cells[a] + cells[b] + cells[c] + cells[d]
@@ -158,9 +158,10 @@ class Quarto(BoardGame[Position]):
         return self.canonical_form(state)[0]
 
     def canonical_form(self, state: Position) -> tuple[str, tuple[int, ...], str]:
-        """The standard form under those, and the 384 ways to reorder and negate the attributes.
+        """Return the canonical position, the source of each square, and each piece's new name.
 
-        With it come the square that each of its squares is read from, and each piece's new name.
+        The form is the same under the 32 board symmetries and the 384 ways to reorder and negate
+        the attributes.
         """
         boards = {"".join([state.cells[n] for n in image]): image for image in self.symmetries}
         least = min(board.translate(_SHAPE) for board in boards)
@@ -192,7 +193,7 @@ class Quarto(BoardGame[Position]):
             raise ValueError("a line is complete, so the game had ended before this")
         return Position(cells, hand, won)
 
-    # What rules and printers see
+    # Facts and display
 
     def facts_for(self, relations: frozenset[str], state: Position) -> list[Fact]:
         facts = []
@@ -246,7 +247,7 @@ _SHAPE = str.maketrans(PIECES, "#" * 16)
 
 
 def _new_names(text: str) -> str:
-    """Names that make the first piece 0, and put the attributes in a fixed order."""
+    """Rename the pieces so that the first is 0 and the attributes are in a fixed order."""
     pieces = [int(piece, 16) for piece in text if piece != "."] or [0]
     first = pieces[0]
     order = sorted(range(4), key=lambda bit: [(piece ^ first) >> bit & 1 for piece in pieces])

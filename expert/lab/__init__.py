@@ -1,1 +1,1 @@
-"""Ways to judge and improve a strategy: cases, verify, arena, suggest, training."""
+"""Tools that measure and improve a strategy: cases, verify, arena, suggest and training."""

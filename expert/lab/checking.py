@@ -1,4 +1,4 @@
-"""Checks files, each alone or all as one program."""
+"""Check rule files, either one at a time or together as one program."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from expert.support.files import exists, is_folder, rule_files_in
 def check_files(
     targets: Sequence[Path], game: str | None, together: bool, options: LoadOptions
 ) -> tuple[int, list[Diagnostic]]:
-    """How many files were checked, and their faults."""
+    """Return the number of files checked, and their diagnostics."""
     host = host_of(load_game(game)) if game else None
     paths = [
         path

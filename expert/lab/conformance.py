@@ -1,4 +1,4 @@
-"""A test that authors can run on a game of their own."""
+"""A conformance test that authors can run on their own games."""
 
 import pickle
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _MAX_GAME_LENGTH = 10_000
 
 
 def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
-    """Play random games, and raise an ExpertError at the first breach of the `Game` protocol."""
+    """Play random games, and raise an ExpertError at the first violation of the protocol."""
     loaded, rng = load_game(game), Random(seed)
     program = load([Source("<nothing>", "")], host_of(loaded))
     encoding = GameEncoding(loaded, program, every_fact=True)

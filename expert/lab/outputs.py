@@ -1,4 +1,4 @@
-"""Results as files: JSON, spreadsheets and plots."""
+"""Write results as JSON, CSV and plots."""
 
 import csv
 import io
@@ -29,19 +29,19 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows([_cell(value) for value in row] for row in (header, *rows))
     content = text.getvalue()
-    # Excel needs the mark to read accents; other readers are spared it where they can be.
+    # Excel needs a byte order mark to read accents. ASCII files go without one.
     return content.encode("ascii" if content.isascii() else "utf-8-sig")
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
+    """Escape text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
     return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
 
 
 def check_plot(path: Path | None) -> None:
-    """Fail before the work, not after it."""
+    """Check that the plot can be written, so that a long job does not fail at the end."""
     if not path:
         return
     require("matplotlib", "learn")
@@ -52,7 +52,7 @@ def check_plot(path: Path | None) -> None:
 
 @contextmanager
 def plot(path: Path, columns: int = 1, height: float = 4.0) -> Iterator[list[Any]]:
-    """Axes side by side, saved when the block ends."""
+    """Yield a row of axes, and save the figure when the block ends."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

@@ -1,4 +1,4 @@
-"""The positions on which a strategy is judged: all of a small game, or a sample of a large one."""
+"""List all the positions of a small game, or sample those of a large one."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 
 def all_positions(game: Game[Any], limit: int = MAX_EXHAUSTIVE) -> list[Any] | None:
-    """Every unfinished state that play can reach, earliest first; None if there are too many."""
+    """Return every reachable unfinished state, earliest first, or None if there are too many."""
     states = [game.start()]
     seen = {game.format(states[0])}
     for state in states:
@@ -30,7 +30,7 @@ def all_positions(game: Game[Any], limit: int = MAX_EXHAUSTIVE) -> list[Any] | N
 
 
 class SampledGame(NamedTuple):
-    """A whole game, and the places in it of the states that may be used."""
+    """A whole game. `usable` lists the indexes of the states that may be sampled."""
 
     moves: list[str]
     states: list[Any]
@@ -39,7 +39,7 @@ class SampledGame(NamedTuple):
 
 
 def _safe_random_move(game: Game[Any], state: Any, seed: int) -> str:
-    """Picked at random, but handing over no win in one move if that can be helped."""
+    """Pick a random move, avoiding those that allow a win in one move where possible."""
     moves = game.moves(state)
     for move in Random(seed).sample(list(moves), len(moves)):
         after = game.play(state, move)
@@ -52,8 +52,10 @@ def _safe_random_move(game: Game[Any], state: Any, seed: int) -> str:
 def sampled_games(
     game: Game[Any], pick: Callable[[Any, int], str], reaches: Callable[[Any], bool], seed: int
 ) -> Iterator[SampledGame]:
-    """Games in which `pick` has one seat. It has the other too, but there it sometimes moves by
-    rng, for variety: often while the solver is out of reach, and now and then afterwards."""
+    """Yield games in which `pick` plays both seats, with some random moves in one for variety.
+
+    Random moves are frequent while the solver cannot reach the position, and rare afterwards.
+    """
     rng, failures = Random(seed), 0
     while failures < _MAX_FAILED_GAMES:
         played = SampledGame([], [game.start()], rng.randrange(2), [])
@@ -80,7 +82,7 @@ def safe_random_games(
 def without_repeats(
     items: Iterable[Item], key: Callable[[Item], str], limit: int
 ) -> Iterator[Item]:
-    """The first with each key, until more than `most` repeat in a row: few new ones are left."""
+    """Yield the first item with each key. Stop after more than `limit` repeats in a row."""
     seen, repeats = set(), 0
     for item in items:
         repeats = repeats + 1 if (item_key := key(item)) in seen else 0

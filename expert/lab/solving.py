@@ -1,4 +1,4 @@
-"""The exact value of one position."""
+"""Solve one position exactly."""
 
 from time import perf_counter
 from typing import Any
@@ -11,7 +11,7 @@ from expert.support.progress import Progress, no_progress
 
 
 class Solution(Struct, frozen=True):
-    """None stands for what was out of reach. `best` is unset where it was not asked for."""
+    """A solved position. None means that time ran out. `best` is unset unless requested."""
 
     position: str
     value: int | None

@@ -6,11 +6,11 @@ from typing import Literal
 
 Z_95 = 1.959964
 _ELO_PER_UNIT = 400 / math.log(10)
-_SPRT_BOUND = math.log(0.95 / 0.05)  # both errors at 5%
+_SPRT_BOUND = math.log(0.95 / 0.05)  # Both error rates are 5%.
 
 
 def wilson(hits: int, trials: int) -> tuple[float, float]:
-    """A 95% interval for a share."""
+    """Return the 95% Wilson interval for a proportion."""
     if not trials:
         return 0.0, 1.0
     proportion, correction = hits / trials, Z_95**2 / trials
@@ -24,11 +24,11 @@ def wilson(hits: int, trials: int) -> tuple[float, float]:
 def ratings(
     players: int, results: Sequence[tuple[int, int, int, int, int]]
 ) -> list[tuple[float, float]]:
-    """Elo around 0, and the half-width of its 95% interval, from (a, b, wins, draws, losses).
+    """Return each player's Elo, centred on 0, and the half-width of its 95% interval.
 
-    A Bradley-Terry fit in which a draw is half a win. Each pairing gets half a win and half a
-    loss more, so that a clean sweep stays finite. The variance is the observed one, since draws
-    make it smaller than the model's.
+    Each result is (a, b, wins, draws, losses). This is a Bradley-Terry fit in which a draw is half
+    a win. Each pairing gets an extra half win and half loss, so that a clean sweep stays finite.
+    The variance is the observed one, since draws make it smaller than the model's.
     """
     import numpy as np
 
@@ -56,15 +56,15 @@ def ratings(
 
 
 class Sprt:
-    """Is A no stronger than B, or stronger by `elo`? Both games of a pair make one sample."""
+    """Tests whether A is stronger than B by `elo`, or not at all. A sample is a pair of games."""
 
     def __init__(self, elo: float) -> None:
         self.elo = elo
-        # A little of every score, so that the first few pairs cannot look certain.
+        # A small prior on every score keeps the first few pairs from looking certain.
         self._pairs = [0.2] * 5
 
     def add(self, half_points: int) -> None:
-        """A pair's result for A, from 0 to 4."""
+        """Add A's result in one pair of games, from 0 to 4 half points."""
         self._pairs[half_points] += 1
 
     @property

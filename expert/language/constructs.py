@@ -1,4 +1,4 @@
-"""Views of the constructs whose parts matter to the rest of expert."""
+"""Structured views of templates, rules and conditions in the syntax tree."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ NEGATIONS = ("not", "exists", "forall")
 
 
 def name_of(construct: Node) -> str:
-    """A construct's name without its module; for a defglobal, its first variable."""
+    """Return a construct's name without its module, or a defglobal's first variable."""
     kind = "global" if construct.kind == "defglobal" else "symbol"
     return next((bare(item.text) for item in construct.arguments if item.kind == kind), "")
 
@@ -23,7 +23,7 @@ def bare(name: str) -> str:
 
 
 def body_of(routine: Node) -> tuple[Node, ...]:
-    """The actions of a function, method or message handler."""
+    """Return the actions of a function, method or message handler."""
     kinds = [item.kind for item in routine.items]
     return routine.items[kinds.index("parameters") + 1 :]
 
@@ -35,8 +35,8 @@ def parameters_of(routine: Node) -> tuple[Node, ...]:
 class Slot(NamedTuple):
     name: str
     multi: bool
-    types: frozenset[str]  # empty where any type is allowed
-    allowed: tuple[Node, ...]  # empty where any value is allowed
+    types: frozenset[str]  # This is empty if any type is allowed.
+    allowed: tuple[Node, ...]  # This is empty if any value is allowed.
 
 
 class Template:
@@ -84,7 +84,7 @@ class Condition(NamedTuple):
             yield from each.walk()
 
     def binds(self) -> list[str]:
-        """The variables that have a value after this condition, whichever way it matched."""
+        """Return the variables that are bound after this condition, however it matched."""
         if self.node.kind == "pattern":
             names = [node.variable for node in terms(self.node) if node.variable]
             return [self.address, *names] if self.address else names
@@ -112,7 +112,7 @@ def bound_by(elements: Iterable[Condition]) -> list[str]:
 
 
 def is_call_at(items: tuple[Node, ...], index: int) -> bool:
-    """In a pattern, a form is a call only behind `:` or `=`."""
+    """Return whether a pattern's item is a call, which means a form after `:` or `=`."""
     return index > 1 and items[index].is_form and items[index - 1].text in (":", "=")
 
 
@@ -122,7 +122,7 @@ def slot_forms(pattern: Node) -> list[Node]:
 
 
 def terms(pattern: Node) -> Iterator[Node]:
-    """A pattern's words and calls in order, through its slots."""
+    """Yield a pattern's words and calls in order, including those inside its slots."""
     for index, item in enumerate(pattern.items[1:], 1):
         if item.is_form and not is_call_at(pattern.items, index):
             yield from terms(item)
@@ -131,7 +131,7 @@ def terms(pattern: Node) -> Iterator[Node]:
 
 
 def constraints(form: Node) -> list[list[Node]]:
-    """The terms of a slot or an ordered pattern, grouped by the field that they constrain."""
+    """Group the terms of a slot or an ordered pattern by the field that they constrain."""
     groups: list[list[Node]] = []
     for index, item in enumerate(form.items[1:], 1):
         joined = item.text in ("&", "|") or form.items[index - 1].kind == "connective"
@@ -159,7 +159,7 @@ class Rule:
 
     @cached_property
     def salience(self) -> int | None:
-        """None where the salience is computed."""
+        """The rule's salience, or None if it is computed."""
         for form in self.declaration.forms("salience") if self.declaration else ():
             value = constant(form.items[-1])
             return value if isinstance(value, int) else None

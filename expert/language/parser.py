@@ -1,4 +1,4 @@
-"""From text to a syntax tree, with a message for every form that does not parse."""
+"""Parse CLIPS text into a syntax tree, with a diagnostic for every form that does not parse."""
 
 import re
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ _NEXT_CONSTRUCT = re.compile(rf"^[ \t]*(?={_OPENING})", re.MULTILINE)
 
 
 def parse(source: Source, limits: Limits = DEFAULT_LIMITS) -> tuple[list[Node], list[Diagnostic]]:
-    """The top-level forms that parse, and a fault for each that does not."""
+    """Return the top-level forms that parse, and a diagnostic for each one that does not."""
     if (binary := source.text.find("\0")) >= 0:
         hint = "save it as plain text"
         return [], [source.fault(binary, binary, "unreadable", "this is not a text file", hint)]
@@ -64,7 +64,7 @@ def comments(source: Source) -> Iterator[re.Match[str]]:
 
 
 def lookalike(source: Source, start: int, end: int) -> Diagnostic | None:
-    """A fault for a character from a word processor that passes for a quote or a space."""
+    """Report a word processor's character that looks like a plain quote or space, if any."""
     if not (found := _LOOKALIKE.search(source.text, start, end)):
         return None
     name, plain = _LOOKALIKES[found[0]]
@@ -84,10 +84,10 @@ def _grammar() -> Lark:
 
 
 def _spans(source: Source, limits: Limits) -> Iterator[tuple[int, int] | Diagnostic]:
-    """Where each balanced top-level form lies. After a fault, goes on at the next construct."""
+    """Yield the span of each balanced top-level form. After an error, skip to the next one."""
     text = source.text
     openings = {match.end() for match in _NEXT_CONSTRUCT.finditer(text)}
-    # A lone quote turns all later strings inside out, so then none may span two constructs.
+    # An unpaired quote inverts all later strings, so then no string may span two constructs.
     lone_quote = any(token[0] == '"' for token in _TOKEN.finditer(text))
     start = depth = position = 0
     long_string: int | None = None
@@ -179,7 +179,7 @@ def _unexpected(source: Source, start: int, end: int, error: UnexpectedInput) ->
 
 
 def _missing_arrow(source: Source, start: int, end: int) -> tuple[int, str, str, str]:
-    """Blame the condition that swallowed the arrow, if one did."""
+    """Locate a missing `=>`. If an unclosed condition contains it, point at that condition."""
     depth, condition = 0, start
     for token in _TOKEN.finditer(source.text, start, end):
         depth += (token[0] == "(") - (token[0] == ")")

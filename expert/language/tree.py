@@ -1,4 +1,4 @@
-"""The syntax tree: sources, and nodes that know where in them they stand."""
+"""The syntax tree: source files, and nodes with their positions in them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ VARIABLES = ("variable", "multivariable")
 
 
 class Source:
-    """The text of one file, under the name that messages give it."""
+    """The text of one file, with the name that messages use for it."""
 
     def __init__(self, name: str, text: str, path: Path | None = None) -> None:
         self.name = name
@@ -32,7 +32,7 @@ class Source:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
     def locate(self, offset: int) -> tuple[int, int]:
-        """The line and column, both from 1."""
+        """Return the line and column of an offset, both counted from 1."""
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 
@@ -88,7 +88,7 @@ class Node:
 
     @property
     def head(self) -> str:
-        """The symbol that a form begins with, if it does."""
+        """The symbol that a form begins with, or the empty string."""
         return self.items[0].text if self.items and self.items[0].kind == "symbol" else ""
 
     @property
@@ -111,9 +111,9 @@ class Node:
             pending.extend(reversed(node.items))
 
     def written(self, rewrite: Callable[[Node, list[str]], str | None] | None = None) -> str:
-        """The node on one line, without comments.
+        """Return the node's text on one line, without comments.
 
-        `rewrite` sees each form with its written items, and may give other text for it.
+        `rewrite` receives each form with the text of its items, and may return a replacement.
         """
         if not self.is_form:
             return self.text

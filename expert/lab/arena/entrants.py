@@ -1,4 +1,4 @@
-"""Many agents at once, such as a folder of submissions, of which some may be broken."""
+"""Load many agents at once, such as a folder of submissions, some of which may be broken."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,7 +25,10 @@ class Entrant(NamedTuple):
 def load_entrants(
     game: Game[Any], specs: Iterable[str], options: LoadOptions, keep_broken: bool, seed: int = 0
 ) -> list[Entrant]:
-    """A folder's broken file is an entrant with an error; so is any, where `forgiving`."""
+    """Load the agents. A broken file in a folder becomes an entrant with an error.
+
+    With `keep_broken`, so does a broken file that was named directly.
+    """
     entrants = []
     for given in specs:
         for name, spec in expand_folder(given).items():
@@ -40,13 +43,13 @@ def load_entrants(
 
 
 def _is_broken_file(name: str, error: ExpertError) -> bool:
-    """Whether the entrant's file is broken, and not just misspelt on the command line."""
+    """Return whether the entrant's file is broken, rather than misspelt on the command line."""
     file = error.file or ""
     return exists(file) and (isinstance(error, RuleError) or name.startswith(file))
 
 
 def expand_folder(spec: str) -> dict[str, str]:
-    """The agents that the words stand for, by name: a folder stands for each rule file in it."""
+    """Map each agent's name to its spec. A folder gives one agent for each rule file in it."""
     first, *rest = split_stages(spec)
     name, options = split_options(first)
     folder, prefix = Path(name), ""

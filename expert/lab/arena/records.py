@@ -1,4 +1,4 @@
-"""Played games, and the JSON Lines files that keep them."""
+"""Records of played games, and the JSON Lines files that store them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,21 +17,21 @@ SAVED_GAME_VERSION = 1
 
 
 class GameRecord(Struct, frozen=True, kw_only=True):
-    """`players`, `seconds` and `decisions` are by seat, and `winner` is a seat."""
+    """One game. `players`, `seconds` and `decisions` are by seat, and `winner` is a seat."""
 
     version: int = SAVED_GAME_VERSION
     game: str
     players: tuple[str, str]
     seed: int
-    opening: int = 0  # how many of the moves were picked at random
+    opening: int = 0  # This many of the first moves were picked at random.
     moves: tuple[str, ...]
     winner: int | None
-    forfeit: str | None = None  # why the loser lost without playing on
+    forfeit: str | None = None  # If the loser forfeited, this is the reason.
     seconds: tuple[float, float] = (0, 0)
     decisions: tuple[int, int] = (0, 0)
 
     def replay(self, game: Game[Any]) -> Iterator[tuple[Any, str]]:
-        """Each move, with the state in which it was made."""
+        """Yield each move with the state in which it was made."""
         state = game.start()
         for move in self.moves:
             if move not in game.moves(state):
@@ -42,7 +42,7 @@ class GameRecord(Struct, frozen=True, kw_only=True):
 
 @contextmanager
 def saving_to(path: Path | None) -> Iterator[Callable[[GameRecord], None]]:
-    """Each game is written as it comes. An earlier file stays until there is a first one."""
+    """Yield a function that saves a game. An existing file is kept until the first save."""
     with ExitStack() as stack:
         file: IO[bytes] | None = None
 
@@ -61,7 +61,7 @@ class _Versioned(Struct):
 
 
 def read_record(path: Path, number: int, game: Game[Any]) -> GameRecord:
-    """The game at that place in the file, from 1."""
+    """Read the game with this number from the file, counting from 1."""
     seen = 0
     for line, text in enumerate(lines_of(path), 1):
         seen += bool(text.strip())

@@ -1,4 +1,4 @@
-"""The arena's results: counted as the games come, so that memory does not grow with them."""
+"""The arena's results, which are tallied game by game so that memory use stays constant."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,12 +11,12 @@ from expert.lab.outputs import plot, write_csv
 from expert.lab.statistics import Sprt, ratings
 from expert.support.text import count, on_one_line, printable
 
-_MIN_GAMES_TO_VARY = 6  # games
+_MIN_GAMES_TO_VARY = 6
 _MAX_RANDOM_FRACTION = 0.75
 
 
 class Pairing(Struct):
-    """Wins, draws and losses are those of `a`. `rows` are the two places in `agents`."""
+    """The wins, draws and losses of `a` against `b`. `rows` are their indexes in `agents`."""
 
     a: str
     b: str
@@ -30,7 +30,7 @@ class Pairing(Struct):
 
 
 class Standing(Struct):
-    """`error` is why the agent did not load, or why it first forfeited."""
+    """One agent's totals. `error` says why it did not load, or why it first forfeited."""
 
     name: str
     games: int = 0
@@ -62,7 +62,7 @@ class Results(Struct, frozen=True):
     warnings: list[str]
 
     def ranked(self) -> list[int]:
-        """Places in `agents`, the strongest first."""
+        """Return the indexes of `agents`, the strongest first."""
         elos = [-1e9 if each.elo is None else each.elo for each in self.agents]
         return sorted(range(len(elos)), key=lambda row: -elos[row])
 
@@ -90,11 +90,11 @@ class Tally:
         self._pairings = [Pairing(entrants[a].name, entrants[b].name, (a, b)) for a, b in pairs]
         self._seconds = [0.0] * len(entrants)
         self._decisions = [0] * len(entrants)
-        self._seen: list[set[tuple[str, ...]]] = [set() for _ in pairs]  # up to three games each
+        self._seen: list[set[tuple[str, ...]]] = [set() for _ in pairs]  # Each holds up to 3 games.
         self._random_moves = self._moves = 0
 
     def add(self, index: int, seat_of_a: int, record: GameRecord) -> int:
-        """Returns the half points of `a`."""
+        """Count one game, and return the half points that `a` won."""
         pairing = self._pairings[index]
         if not record.forfeit:
             self._random_moves += record.opening

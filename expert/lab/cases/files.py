@@ -1,4 +1,4 @@
-"""Finds cases files, and writes new ones."""
+"""Find cases files, and write new ones."""
 
 import json
 import os
@@ -19,7 +19,7 @@ def cases_beside(rules: Path) -> Path:
 
 
 def find_cases(targets: Iterable[str]) -> list[Path]:
-    """A place is a cases file, a rule file, a folder to search, or the name of a shipped game."""
+    """Find the cases for each target: a cases file, a rule file, a folder or a shipped game."""
     found = []
     for target in targets:
         path = Path(target)
@@ -47,7 +47,7 @@ def header(game: str, agent: str) -> str:
 
 
 def write_mistakes(path: Path, game: str, report: Report) -> int:
-    """One case for each symmetry class of mistake. Returns how many."""
+    """Write one case for each symmetry class of mistake, and return their number."""
     cases = [
         f"  - name: {quoted(f'{mistake.blame} played {mistake.move}')}\n"
         f"    position: {quoted(mistake.position)}\n"
@@ -61,12 +61,12 @@ def write_mistakes(path: Path, game: str, report: Report) -> int:
 
 
 def quoted(text: str) -> str:
-    """A JSON string is a YAML string."""
+    """Quote text for YAML, which accepts any JSON string."""
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def relative_spec(cases: Path, spec: str) -> str:
-    """The words for a game or an agent, with their paths starting from a cases file's folder."""
+    """Rewrite the paths in a game or agent spec to be relative to a cases file's folder."""
     if "+" in spec and not exists(spec):
         return "+".join(relative_spec(cases, part) for part in spec.split("+"))
     file, colon, class_name = spec.rpartition(":") if ".py:" in spec else (spec, "", "")

@@ -1,4 +1,4 @@
-"""Makes pytest collect `*.cases.yaml`. It is loaded into every pytest run, so it imports late."""
+"""Make pytest collect `*.cases.yaml`. Every pytest run loads this, so it imports lazily."""
 
 from collections.abc import Iterator
 from pathlib import Path

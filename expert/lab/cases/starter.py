@@ -1,4 +1,4 @@
-"""A new rule base, with a cases file beside it."""
+"""Create a new rule base, with a cases file beside it."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from expert.support.text import unknown
 
 
 def start_rule_base(game_spec: str, path: Path, copy_from: str | None) -> list[Path]:
-    """Write both files, or neither. `model` names the rule base to copy."""
+    """Write both files, or neither. `copy_from` names a rule base to copy."""
     game = load_game(game_spec)
     path = path if is_rule_file(path) else path.with_name(path.name + ".clp")
     bases = rule_bases(game) if copy_from else {}

@@ -1,1 +1,1 @@
-"""From labelled positions to a short list of readable rules."""
+"""Learn a short list of readable rules from labelled positions."""

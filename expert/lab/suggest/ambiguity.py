@@ -1,4 +1,4 @@
-"""A good move and a bad one of which the facts say the same: the sign of a missing concept."""
+"""Find a good move and a bad move with the same features, which shows a missing concept."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from expert.lab.suggest.vocabulary import Feature
 
 
 class AmbiguousPair(Struct, frozen=True):
-    """`good` is a move in `position`, and `bad` one in `bad_position`, the same where possible."""
+    """A `good` move in `position`, and a `bad` move in `bad_position`, with the same facts."""
 
     position: str
     good: str
@@ -30,7 +30,7 @@ def find_ambiguous_pair(
     labelled: Sequence[LabelledPosition],
     described: Sequence[dict[str, set[Feature]]],
 ) -> AmbiguousPair | None:
-    """The pair that is easiest to look at: in one position, with few moves to choose from."""
+    """Return the simplest pair: within one position if possible, and with few legal moves."""
     good: dict[frozenset[Feature], dict[int, str]] = defaultdict(dict)
     bad: dict[frozenset[Feature], dict[int, str]] = defaultdict(dict)
     for number, (each, by_move) in enumerate(zip(labelled, described)):

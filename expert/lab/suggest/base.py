@@ -1,4 +1,4 @@
-"""What suggested rules are built on: the game's libraries, and the user's own rule base."""
+"""The program that suggested rules extend: the game's libraries and the user's rule base."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -42,7 +42,7 @@ class Base:
         return bool(self._tiers)
 
     def gaps(self, rules: int) -> list[list[int]]:
-        """The saliences that so many new rules could take, from the lowest gap upwards."""
+        """List the free ranges of saliences that could hold this many new rules, lowest first."""
         lowest_library = min((salience for _, salience in self._deriving), default=_TOP)
         if not self._tiers:
             top = min(lowest_library, _STEP * (rules + 1))
@@ -59,11 +59,11 @@ class Base:
         return found
 
     def too_late(self, salience: int) -> list[str]:
-        """The rules whose facts come only after rules of this salience have had their turn."""
+        """Return the rules that derive their facts only after rules of this salience fire."""
         return [each.name for each, own in self._deriving if own <= salience and each.asserts]
 
     def salience_probe(self, saliences: Iterable[int]) -> RuleStage:
-        """A stage whose results say which of these saliences each run gets down to."""
+        """Return a stage whose results say which of these saliences each run reaches."""
         rules = (
             f"(defrule MAIN::{REACHED}-{n} (declare (salience {s})) => (assert ({REACHED} {s})))"
             for n, s in enumerate(saliences)
@@ -71,7 +71,7 @@ class Base:
         return self._stage(self._load("\n".join(rules)), [REACHED])
 
     def snapshot(self, salience: int) -> RuleStage:
-        """A stage whose results are the facts that a rule of this salience would see."""
+        """Return a stage whose results are the facts that a rule of this salience would see."""
         program = self._load(
             f"(defrule MAIN::{REACHED} (declare (salience {salience})) (candidate)"
             f" => (assert ({REACHED})) (halt))"

@@ -1,4 +1,4 @@
-"""Positions, each with what every move in it loses against the best."""
+"""Label positions with each move's regret, which is its loss against the best move."""
 
 from collections.abc import Iterator
 from random import Random
@@ -10,20 +10,20 @@ from expert.play.agent import Agent
 from expert.play.oracle import Oracle
 
 _SECONDS_PER_POSITION = 1.0
-_HOLD_OUT_EVERY = 5  # is held out
-_MAX_REPEATS = 5000  # a game gives several
+_HOLD_OUT_EVERY = 5  # One game in this many is held out.
+_MAX_REPEATS = 5000  # Each game gives several positions.
 
 
 class LabelledPosition(NamedTuple):
     state: Any
-    regrets: dict[str, int]  # 0 for a best move
+    regrets: dict[str, int]  # A best move has a regret of 0.
     held_out: bool
 
 
 def label(
     game: Game[Any], teacher: Agent | Oracle, states: list[Any] | None, seed: int
 ) -> Iterator[LabelledPosition]:
-    """Of all the states in a shuffled order, so that any first part is fair; or of a sample."""
+    """Label a sample, or all of `states` in shuffled order so that any prefix is unbiased."""
     if states is None:
         sampled = _sample(game, teacher, seed)
     else:
@@ -44,7 +44,7 @@ def label(
 
 
 def _sample(game: Game[Any], teacher: Agent | Oracle, seed: int) -> Iterator[tuple[Any, bool]]:
-    """Whole games are held out, and no symmetry class comes twice."""
+    """Sample one state per symmetry class, and say whether its whole game is held out."""
     reaches = (lambda state: True) if isinstance(teacher, Agent) else teacher.reaches
     sampled = (
         (played.states[index], number % _HOLD_OUT_EVERY == 1)

@@ -18,13 +18,16 @@ Conjunction = tuple[int, ...]  # condition 2n says that feature n holds, and 2n 
 
 _MAX_CONDITIONS = 3
 _BEAM = 8
-_REGRESSION_LOSS = 50.0  # the loss in a position that a repair spoils
+_REGRESSION_LOSS = 50.0  # This is the loss in a position that a repair makes worse.
 _ROUNDS_WITHOUT_GAIN = 30
 
 
 class Position(NamedTuple):
-    """`moves` counts the moves alike in features and regret. `before` lists the regrets of the
-    moves that are played if no new rule matches."""
+    """A position as the search sees it.
+
+    `moves` counts the moves that have the same features and regret. `before` lists the regrets of
+    the moves that are played if no new rule matches.
+    """
 
     moves: tuple[tuple[tuple[frozenset[int], int], int], ...]
     before: tuple[int, ...]
@@ -34,8 +37,11 @@ class Problem:
     def __init__(
         self, positions: Sequence[Position], costs: Sequence[float], exact: bool, protect: bool
     ) -> None:
-        """`exact` counts any chance of a mistake. `protect` lets no position get worse.
-        `costs` are what each feature adds to a rule, in units of one condition."""
+        """Build the matrices for these positions.
+
+        With `exact`, any chance of a mistake counts. With `protect`, no position may get worse.
+        `costs` are what each feature adds to a rule, in units of one condition.
+        """
         counted = Counter(positions)
         width = max((len(position.moves) for position in counted), default=1)
         self.weights = np.array(list(counted.values()), np.float32)
@@ -51,7 +57,7 @@ class Problem:
                 self.regrets[row, column] = _REGRESSION_LOSS * count if regresses else regret
         self.holds[..., 1::2] = 1 - self.holds[..., ::2]
         self.before = self._loss(np.array([np.mean(p.before) for p in counted], np.float32))
-        # On a sample, a condition has to earn its place; otherwise length only breaks ties.
+        # On a sample, conditions cost more, to prevent overfitting. Otherwise they break ties.
         self.unit = 0.02 if exact else 0.5 + 0.0005 * len(positions)
         self.costs = np.repeat(np.array(costs, np.float32), 2) * self.unit
 
@@ -62,7 +68,7 @@ class Problem:
         return self.counts * self.holds[..., rule].prod(axis=2)  # type: ignore[no-any-return]
 
     def losses(self, rules: Sequence[Conjunction]) -> tuple[Floats, Floats]:
-        """Each position's loss, and for each place in the list the weights that reach it."""
+        """Return each position's loss, and the weights that reach each place in the list."""
         loss, reaching = self.before.copy(), [self.weights]
         for rule in rules:
             matched = self.matches(rule)
@@ -83,9 +89,9 @@ class Problem:
     def with_best_rule(
         self, rules: list[Conjunction], rng: Random, noise: float
     ) -> list[Conjunction] | None:
-        """The list with the rule that gains most put in; None if none gains."""
+        """Return the list with the most useful new rule inserted, or None if no rule helps."""
         loss, reaching = self.losses(rules)
-        # A different blur each time keeps the search from putting back the same rules.
+        # Fresh noise each time keeps the search from putting back the same rules.
         reaching = reaching * np.array([rng.lognormvariate(0, noise) for _ in loss], np.float32)
         beam: list[Conjunction] = [()]
         best_gain, best = 1e-4, None
@@ -107,7 +113,7 @@ class Problem:
     def _extensions(
         self, prefix: Conjunction, loss: Floats, reaching: Floats
     ) -> tuple[Floats, Floats]:
-        """For each further condition: the gain at each place, and the most that refining could."""
+        """For each added condition, return its gain at each place and its best possible gain."""
         matched = self.matches(prefix)
         rows = np.flatnonzero(matched.any(axis=1))
         matched, regrets, loss = matched[rows], self.regrets[rows], loss[rows, None]
@@ -133,7 +139,7 @@ def _most_promising(
 
 
 def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjunction]]:
-    """After each step, the best list so far. It ends when more search stops helping."""
+    """Yield the best list so far after each step, until more search stops helping."""
     rng, best, idle = Random(seed), list[Conjunction](), 0
     rules: list[Conjunction] = []
     while idle < _ROUNDS_WITHOUT_GAIN and len(problem.weights) and len(problem.costs):
@@ -152,7 +158,7 @@ def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjun
 
 
 def _pruned(problem: Problem, rules: list[Conjunction]) -> list[Conjunction]:
-    """Drop any rule, or any condition, that the list does as well without."""
+    """Drop every rule and condition that does not improve the list."""
     total = problem.total(rules)
     for index, rule in enumerate(rules):
         shorter = [[tuple(c for c in rule if c != gone)] for gone in rule if len(rule) > 1]

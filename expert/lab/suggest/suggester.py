@@ -1,4 +1,4 @@
-"""Labels positions, finds rules, writes them, and measures the written file through the bridge."""
+"""Label positions, search for rules, and measure the resulting rule file by running it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ class Suggester:
         self._started = monotonic()
 
     def suggest(self) -> Suggestion:
-        """Nothing is written: the text is for `out`, from where its includes are found."""
+        """Find the rules. This writes nothing, but the text's includes are relative to `out`."""
         game, base, settings = self.game, self.base, self.settings
         states = all_positions(game)
         labelled = self._label(states)
@@ -126,11 +126,11 @@ class Suggester:
         return labelled
 
     def _plays(self, each: LabelledPosition) -> Sequence[str]:
-        """What the agent plays without new rules."""
+        """Return the moves that the agent might play without the new rules."""
         return self.agent.decide_state(each.state).best if self.agent else list(each.regrets)
 
     def _choose_saliences(self, rules: int, mistakes: Sequence[LabelledPosition]) -> list[int]:
-        """The lowest saliences from which new rules can still mend as much as from the top."""
+        """Return the lowest saliences at which new rules can fix as many mistakes as any."""
         gaps = self.base.gaps(rules)
         reached: Counter[object] = Counter()
         stage = self.base.salience_probe(gap[0] for gap in gaps)
@@ -143,7 +143,7 @@ class Suggester:
     def _snapshots(
         self, training: Sequence[LabelledPosition], before: Sequence[Sequence[str]], salience: int
     ) -> list[tuple[LabelledPosition, Sequence[str], PositionFacts]]:
-        """The positions that get as far as the new rules, and in which the move matters."""
+        """Return the facts of the positions that reach the new rules and where moves differ."""
         stage, cases = self.base.snapshot(salience), []
         for each, moves in zip(training, before):
             if any(each.regrets.values()):
@@ -180,7 +180,7 @@ class Suggester:
         return Problem(positions, costs, exact, protect=exact and self.base.has_choices)
 
     def _search(self, problem: Problem, most: int) -> tuple[list[Conjunction], bool]:
-        """The best rules found in the time, and whether Ctrl-C cut that short."""
+        """Return the best rules found in time, and whether Ctrl-C stopped the search."""
         deadline, best = self._started + _SEARCH_UNTIL * self.settings.seconds, []
         try:
             for found in search(problem, most, self.settings.seed):
@@ -195,7 +195,7 @@ class Suggester:
     def _run(
         self, text: str, positions: Sequence[LabelledPosition]
     ) -> tuple[list[Sequence[str]], Counter[str]]:
-        """What the written rules play, and how many positions each decides."""
+        """Return the moves that the new rules play, and how many positions each rule decides."""
         out = self.base.out.resolve()
         plays: list[Sequence[str]] = []
         decided: Counter[str] = Counter()
@@ -222,7 +222,7 @@ def _regret(each: LabelledPosition, moves: Sequence[str]) -> int:
 
 
 def _distinct(described: Sequence[dict[str, set[Feature]]]) -> list[Feature]:
-    """One of each set of features that always agree, less those that tell nothing apart."""
+    """Keep one of each group of equivalent features, and drop those that are always true."""
     where: dict[Feature, list[int]] = {}
     moves = [features for by_move in described for features in by_move.values()]
     for number, features in enumerate(moves):

@@ -1,4 +1,4 @@
-"""What `suggest` found, as plain data."""
+"""The result of `suggest`, as plain data."""
 
 from msgspec import Struct
 
@@ -6,7 +6,7 @@ from expert.lab.suggest.ambiguity import AmbiguousPair
 
 
 class Score(Struct, frozen=True):
-    """Every move left at the end counts, however ties are broken."""
+    """How well an agent plays. A position is optimal only if all of its tied moves are."""
 
     positions: int
     optimal: int
@@ -20,10 +20,10 @@ class SuggestedRule(Struct, frozen=True):
 
 
 class Suggestion(Struct, frozen=True):
-    """For a sample, the scores are on positions that were not learned from."""
+    """The suggested rules and their scores. For a sample, scores are on held-out positions."""
 
     text: str
-    addition: str  # the same rules, to paste into the rule base itself
+    addition: str  # These are the same rules, ready to paste into the rule base itself.
     rules: list[SuggestedRule]
     exhaustive: bool
     sampled: bool
@@ -32,5 +32,5 @@ class Suggestion(Struct, frozen=True):
     after: Score
     worse: int | None
     twins: AmbiguousPair | None
-    too_late: list[str]  # rules whose facts could not be used
+    too_late: list[str]  # These rules derive their facts too late to be used.
     interrupted: bool

@@ -1,4 +1,4 @@
-"""Turns derived facts into features: patterns that hold, or do not, for a move."""
+"""Turn derived facts into features, which are patterns that are true or false for a move."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,19 +9,19 @@ from expert.games.game import MoveNames
 from expert.language.values import Fact, Value, fields, written
 
 _MAX_CONSTANTS = 2
-_MAX_VALUES = 17  # in a slot whose values serve as constants
+_MAX_VALUES = 17  # A slot with more values than this gives no constants.
 _MOVE_SLOT_COVERAGE = 0.6
-Slot = tuple[str, str]  # a relation and a slot; the fields of an ordered fact are numbered
+Slot = tuple[str, str]  # This is a relation and a slot name, or an ordered field's number.
 
 
 class Feature(NamedTuple):
-    """Without a `move_slot`, it is about the position and holds for all moves or none."""
+    """A fact pattern. Without a `move_slot`, it holds for all of a position's moves or none."""
 
     relation: str
     move_slot: str
     constants: tuple[tuple[str, Value], ...]
     in_multislot: bool = False
-    width: int | None = None  # of an ordered fact
+    width: int | None = None  # An ordered fact has this many fields.
 
     def pattern(self) -> str:
         terms = {slot: written(value) for slot, value in self.constants}
@@ -34,7 +34,7 @@ class Feature(NamedTuple):
         return f"({' '.join([self.relation, *parts])})"
 
 
-# What a fact says of the position, and of each word in it if that word names a move.
+# A fact gives features to the position, and to each of its words that may name a move.
 _FactFeatures = tuple[set[Feature], list[tuple[Slot, Value, set[Feature]]]]
 
 
@@ -47,8 +47,11 @@ class PositionFacts(NamedTuple):
 
 
 class Vocabulary:
-    """A move may go by several words, such as its column and its square. One rule needs one, so
-    this keeps the kind of word that most slots use. `binder` holds for every legal move."""
+    """The features that the facts of some positions provide.
+
+    A move may have several names, such as its column and its square. A rule needs just one, so this
+    keeps the kind of name that most slots use. `binder` holds for every legal move.
+    """
 
     def __init__(self, positions: Sequence[PositionFacts]) -> None:
         values: dict[Slot, set[Value]] = defaultdict(set)
@@ -67,7 +70,7 @@ class Vocabulary:
         self._choices = {slot: len(found) for slot, found in values.items()}
         words = set().union(*naming.values())
         own = naming["candidate", "move"]
-        # A count of 3 is not the piece 3: a slot names moves only if it comes to name most.
+        # A count of 3 is not the piece 3, so a slot names moves only if it covers most of them.
         slots = {
             slot
             for slot, found in naming.items()
@@ -113,7 +116,7 @@ class Vocabulary:
         return {Feature(relation, "", c, False, width) for c in choices if len(c) < 2}, by_word
 
     def reading_cost(self, feature: Feature) -> float:
-        """What a feature adds to the reading of a rule. Saying which of two is a help."""
+        """Estimate how much harder a feature makes a rule to read. A two-way constant helps."""
         constants = sum(
             0.3 * (self._choices[feature.relation, s] - 2.2) for s, _ in feature.constants
         )
@@ -132,7 +135,7 @@ class Vocabulary:
             yield from combinations(usable, size)
 
     def _always_true(self, positions: Sequence[PositionFacts]) -> set[Feature]:
-        """Of features that hold for the legal moves, and for nothing else."""
+        """Return the features that hold for every legal move and for nothing else."""
         common: set[Feature] | None = None
         for position in positions[:300]:
             for features in self.features(position).values():
@@ -153,7 +156,7 @@ class Vocabulary:
 
 
 def complexity(feature: Feature) -> tuple[object, ...]:
-    """Of two features that always agree, the lesser by this is the one to write."""
+    """Return a sort key that puts the simplest of equivalent features first."""
     return feature.in_multislot, len(feature.constants), feature.pattern()
 
 

@@ -1,4 +1,4 @@
-"""Writes found rules as a file that reads like the shipped ones."""
+"""Write suggested rules in the style of the shipped rule files."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,7 +13,7 @@ from expert.support.files import check_new, check_writable, exists, is_rule_file
 from expert.support.text import count
 
 FIRST_LINE = "; Written by expert suggest, which will replace any file that begins with this line."
-Condition = tuple[Feature, bool]  # and whether it must hold
+Condition = tuple[Feature, bool]  # The flag is False for a negated feature.
 _SUBJECTS = {"me": "I", "them": "the opponent"}
 _OWNERS = {"me": "my", "them": "their"}
 
@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 
 
 def check_replaceable(out: Path) -> None:
-    """Only an earlier suggestion may be written over."""
+    """Raise an error unless the file is new, empty or an earlier suggestion."""
     if not is_rule_file(out):
         raise UsageError(f"--out is a .clp file, and {out} is not")
     old = read_text(out) if exists(out) else ""
@@ -67,7 +67,7 @@ def as_source(header: str, rules: Sequence[Rule], decided: Mapping[str, int], ou
 
 
 def role_of(feature: Feature, templates: Mapping[str, Template]) -> str:
-    """The move's slot, unless it is the one that the fact is plainly about."""
+    """Return the slot that holds the move, or "" if that is the fact's main slot."""
     template = templates.get(feature.relation)
     slots = [s.name for s in template.slots.values() if not s.allowed] if template else []
     is_plain = not slots or feature.in_multislot or feature.move_slot in ("", slots[0])
@@ -104,7 +104,7 @@ def _listed(feature: Feature) -> str:
 
 
 def _clause(feature: Feature, templates: Mapping[str, Template]) -> str:
-    """The template's own comment, with `this side` and the like filled in."""
+    """Describe a feature with its template's comment, filling in phrases like `this side`."""
     template = templates.get(feature.relation)
     comment = template.node.items[2] if template and len(template.node.items) > 2 else None
     text = str(constant(comment)) if comment and comment.kind == "string" else ""

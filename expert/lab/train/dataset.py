@@ -1,4 +1,4 @@
-"""Labelled positions as files: JSON, a table, and the record of a split."""
+"""Export labelled positions as JSON or as a table, and record how they were split."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def _as_record(game: Game[Any], example: Example) -> dict[str, Any]:
 
 
 def as_table(game: Game[Any], examples: Sequence[Example]) -> tuple[list[str], list[list[object]]]:
-    """Two columns for each move, empty where it is not legal."""
+    """Return a header and rows. Each move has two columns, which are empty if it is illegal."""
     records = [_as_record(game, example) for example in examples]
     moves = sorted({each["move"] for record in records for each in record["moves"]})
     plain = [name for name in (records[0] if records else ()) if name != "moves"]

@@ -1,4 +1,4 @@
-"""Positions labelled by the solver, and their split for training and testing."""
+"""Label positions with the solver, and split them for training and testing."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -13,8 +13,8 @@ from expert.support.errors import UsageError
 from expert.support.progress import Progress, no_progress
 
 _SECONDS_PER_POSITION = 5.0
-_MAX_REPEATS = 1000  # each is a whole game
-_HELD_OUT = 0.15  # for validation, and as much again for the test
+_MAX_REPEATS = 1000  # Each repeat costs a whole game.
+_HELD_OUT = 0.15  # The validation set and the test set each get this fraction.
 
 
 class Example(NamedTuple):
@@ -38,7 +38,10 @@ def examples(
     seed: int,
     progress: Progress = no_progress,
 ) -> list[Example]:
-    """Of a small game every position, or one of each class; of a large game, a sample."""
+    """Label a small game's positions, or a sample of a large game's.
+
+    Unless `extended` is set, only one position of each symmetry class is kept.
+    """
     states = all_positions(game) or list(islice(_sample(game, oracle, seed), samples))
     if not extended:
         classes: dict[str, Any] = {}
@@ -62,7 +65,7 @@ def _sample(game: Game[Any], oracle: Oracle, seed: int) -> Iterator[Any]:
 
 
 def undecided_by(rules: Agent, labelled: Sequence[Example]) -> list[Example]:
-    """The positions in which the rules leave a choice, with those moves only."""
+    """Keep the positions in which the rules leave a choice, and only the moves that they leave."""
     narrowed = (
         (each, {move: each.values[move] for move in rules.decide_state(each.state).best})
         for each in labelled
@@ -75,7 +78,7 @@ def undecided_by(rules: Agent, labelled: Sequence[Example]) -> list[Example]:
 
 
 def split(labelled: Sequence[Example], seed: int) -> Split:
-    """By symmetry class, so that no mirror image of a held-out board is trained on."""
+    """Split 70% / 15% / 15% by symmetry class, so that no held-out board leaks into training."""
     classes = sorted({each.key for each in labelled})
     if len(classes) < 10:
         raise UsageError(f"{len(classes)} positions are too few to hold some out")

@@ -1,4 +1,4 @@
-"""Trains a learner by games, against itself or an opponent, alone or behind rules."""
+"""Train a learner by self-play or against an opponent, alone or behind a rule base."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -35,7 +35,7 @@ class Trainer:
         self._left_open: dict[str, Sequence[str]] = {}
 
     def train(self, games: int, points: int = 20) -> Iterator[bool]:
-        """Yields after each game; true where a point was added to the learning curve."""
+        """Play and learn. After each game, yield whether the learning curve gained a point."""
         learner, every = self.learner, max(1, games // points)
         if not learner.curve:
             self.measure()
@@ -50,7 +50,7 @@ class Trainer:
             yield measured
 
     def measure(self) -> None:
-        """Play as trained so far, against the opponent or else against random moves."""
+        """Add a point to the learning curve, from games against the opponent or random moves."""
         rng, values = Random(self.seed), []
         for number in range(_TEST_GAMES):
             seats: list[_Chooser | None] = [None, None]
@@ -63,7 +63,7 @@ class Trainer:
         return rng.choice(self.learner.advise(state, moves, 0).keep)
 
     def _play(self, seats: Sequence[_Chooser | None], rng: Random) -> Episode:
-        """A seat of None is the opponent's."""
+        """Play one game. The opponent plays each seat that is None."""
         game, state, steps = self.game, self.game.start(), []
         while moves := game.moves(state):
             if chooser := seats[game.to_move(state)]:
@@ -90,7 +90,7 @@ class Trainer:
 
 
 class OnlineTrainer:
-    """The learner in an agent, learning from games that others play."""
+    """Trains an agent's learner on games that are played elsewhere, and saves it after each."""
 
     def __init__(self, agent: Agent) -> None:
         self.game = agent.game

@@ -1,4 +1,4 @@
-"""Learners that study the solver's labels, and do not play games to learn."""
+"""The interface of learners that train on the solver's labels instead of playing games."""
 
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -27,14 +27,14 @@ class Structure(Struct, frozen=True):
 
 
 class TrainingReport(Struct, frozen=True):
-    """The three `*_optimal` are the shares of positions in which it plays an optimal move."""
+    """The result of training. Each `*_optimal` is the fraction of positions played optimally."""
 
     hidden: str
-    positions: list[int]  # for training, validation and the test
+    positions: list[int]  # These are the sizes of the training, validation and test sets.
     training_optimal: float
     validation_optimal: float
     test_optimal: float
-    random_optimal: float  # a legal move picked at random, on the test positions
+    random_optimal: float  # This is the baseline of random legal moves on the test set.
     structures: list[Structure]
     errors_by_epoch: list[tuple[float, float]]  # training, validation
     errors_by_size: list[tuple[int, float, float]]

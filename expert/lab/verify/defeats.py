@@ -1,4 +1,4 @@
-"""The games that an agent can lose, given every move that it might play in each position."""
+"""Find the games that an agent can lose, given every move that it might play."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ from expert.games.game import Game
 
 
 def never_loses(game: Game[Any], plays: dict[str, Sequence[str]]) -> bool:
-    """For an agent that might play these moves in each position."""
+    """Return whether an agent that might play these moves is unbeatable in both seats."""
     return not any(lost_games(game, plays, seat)[1] for seat in (0, 1))
 
 
 def lost_games(
     game: Game[Any], plays: dict[str, Sequence[str]], seat: int
 ) -> tuple[tuple[str, ...], int]:
-    """The shortest, and how many there are. Breadth first, counting the ways to each position."""
+    """Return the shortest lost game and the number of lost games, by breadth-first search."""
     level: dict[str, Any] = {game.format(game.start()): (game.start(), ())}
     ways, losses, shortest = Counter(level.keys()), 0, ()
     for _ in range(len(plays) + 1):

@@ -1,4 +1,4 @@
-"""Verifies a folder of rule bases: one row for each, the broken ones included."""
+"""Verify a folder of rule bases, with one row for each, including the broken ones."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path

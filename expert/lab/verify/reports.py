@@ -1,4 +1,4 @@
-"""What `verify` found, as plain data that reads as sentences."""
+"""The results of `verify`, as plain data with text summaries."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class Mistake(Struct, frozen=True):
 
 
 class Defeat(Struct, frozen=True):
-    """`games` counts the ways to beat the agent in this seat; None where it is not known."""
+    """A lost game. `games` counts the ways to beat the agent in this seat, or is None."""
 
     seat: str
     moves: tuple[str, ...]
@@ -61,13 +61,13 @@ class Report(Struct, frozen=True):
     optimal: int
     exhaustive: bool
     never_loses: bool | None
-    perfect: bool | None  # every move that it might play is optimal
+    perfect: bool | None  # This is True if every move that it might play is optimal.
     mistakes: list[Mistake]
     defeats: list[Defeat]
-    interval: tuple[float, float] | None  # 95%, for the optimal share of a sample
-    unsolved: int  # sampled positions that were left out for lack of time
+    interval: tuple[float, float] | None  # A sample has a 95% interval for its optimal share.
+    unsolved: int  # This many sampled positions were left out for lack of time.
     changes: list[Change] | None
-    warnings: list[str]  # the commonest of those that came with the mistakes
+    warnings: list[str]  # These are the most common warnings among the mistakes.
     seconds: float
 
     @property
@@ -93,7 +93,10 @@ class Report(Struct, frozen=True):
             yield f"No defeat was found, but that is no proof: {why}."
 
     def groups(self) -> list[tuple[str, list[Mistake], list[Mistake]]]:
-        """By blame, the most first: the mistakes, and one of each symmetry class among them."""
+        """Group the mistakes by cause, the largest group first.
+
+        Each group has its cause, its mistakes, and one mistake of each symmetry class.
+        """
         grouped = defaultdict(list)
         for mistake in self.mistakes:
             grouped[mistake.blame].append(mistake)

@@ -1,16 +1,16 @@
-"""Finds the mistakes in a program from its syntax tree. An error keeps it from loading."""
+"""Find the mistakes in a program from its syntax tree. An error stops it from loading."""
 
 from expert.language.includes import silenced
 from expert.language.lint import calls, facts, rules, variables
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
 
-# What a form that failed to parse may well have defined.
+# These faults may be false if a form failed to parse, since it may define the missing name.
 _NEEDS_WHOLE_PROGRAM = {"unknown-template", "unknown-function", "unknown-global", "never-asserted"}
 
 
 def lint(program: Program, trust: bool, whole: bool) -> list[Diagnostic]:
-    """`whole` says that every form parsed and every include was found."""
+    """Run every check. `whole` says that every form parsed and every include was found."""
     found = [
         *calls.unsafe(program, trust),
         *calls.signatures(program),

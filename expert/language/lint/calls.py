@@ -22,8 +22,8 @@ _OWN_SYNTAX = {"foreach", "progn$", "loop-for-count", "while", "if", "switch", "
 def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
     severity: Severity = "error" if program.host else "warning"
     hint = "expert refuses to load this; pass --trust if you know the file"
-    # A slot is no call only while its template is in sight, and code that runs as the file loads
-    # can remove the template or leave its module.
+    # CLIPS reads a slot as a call if its template is not visible, and code that runs as the file
+    # loads can remove the template or leave its module.
     is_modular = any(each.module != "MAIN" for each in program.constructs)
     slots_may_be_calls = is_modular or program.called & {"undeftemplate", "clear"}
     for each in () if trust else user_constructs(program):
@@ -31,7 +31,7 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
         if slots_may_be_calls:
             slots = (slot for use in each.asserts if use.template for slot in use.node.forms())
             named += (slot.items[0] for slot in slots if slot.items)
-        if each.kind in ("defgeneric", "defmethod"):  # Its built-in method is then within reach.
+        if each.kind in ("defgeneric", "defmethod"):  # These can call the built-in function.
             named.append(each.node.items[1])
         for node in named:
             if danger := REFUSED.get(bare(node.text)):
@@ -63,7 +63,7 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
                 message = f"CLIPS 6.4 has no function {name}"
                 yield fault(each, call.items[0], "dropped", message, DROPPED[name])
             elif not _is_slot(each, call):
-                if name in VERBS and not program.host:  # One cause, so one fault.
+                if name in VERBS and not program.host:  # Report the missing game only once.
                     known |= dict.fromkeys(VERBS, _ANY)
                 hint = _why_unknown(program, name) or guess(name, known)
                 message = f"there is no function {name}"
@@ -83,7 +83,7 @@ def headless(program: Program) -> Iterator[Diagnostic]:
 
 
 def bare_variables(program: Program) -> Iterator[Diagnostic]:
-    """A verb takes any word for a move, so CLIPS would not notice."""
+    """Find variables that lack their `?` in a verb, which would take the word for a move."""
     for each in user_constructs(program):
         bound = bound_by(each.rule.conditions) if each.rule else ()
         for call in (call for call in each.calls if call.head in VERBS):
@@ -101,7 +101,7 @@ def _signature(routine: Construct) -> Signature:
 
 
 def _is_slot(construct: Construct, call: Node) -> bool:
-    """A slot of a template that was never declared: `unknown-template` reports that."""
+    """Return whether this is a slot of an undeclared template, which is reported elsewhere."""
     return any(call in use.node.items for use in construct.asserts if not use.template)
 
 

@@ -14,7 +14,7 @@ from expert.support.files import KNOWLEDGE
 from expert.support.text import listed
 
 _COMPARISONS = {"=", "<>", "!=", "<", ">", "<=", ">=", "eq", "neq"}
-# After one of these there is no telling which facts exist.
+# A program that calls one of these can assert any fact.
 _HIDDEN_ASSERTS = {"assert-string", "str-assert", "load-facts", "bload-facts", "eval", "build"}
 
 
@@ -41,7 +41,7 @@ def slots(program: Program) -> Iterator[Diagnostic]:
 
 
 def modifications(construct: Construct) -> Iterator[tuple[Node, Template]]:
-    """Each `modify` or `duplicate` in a rule whose fact comes from a template pattern."""
+    """Yield each `modify` or `duplicate` in a rule whose fact comes from a template pattern."""
     templates = {use.node: use.template for use in construct.patterns}
     for call in construct.calls:
         if construct.rule and call.head in ("modify", "duplicate") and call.arguments:
@@ -121,7 +121,7 @@ def _values(construct: Construct, form: Node, slot: Slot) -> Iterator[Diagnostic
         message = f"the slot {slot.name} holds one value, not {len(groups)}"
         yield fault(construct, form, "wrong-type", message, "a multislot holds any number")
     for group in groups:
-        # Only where every alternative is wrong can the field never match.
+        # The field can still match unless every alternative is wrong.
         is_choice = all(term.text == "|" for term in group[1::2])
         errors = [_value_error(term, slot) for term in group[::2]]
         if is_choice and all(errors):
@@ -161,7 +161,7 @@ def _replaced_templates(program: Program) -> Iterator[Diagnostic]:
 
 
 def relations(program: Program) -> Iterator[Diagnostic]:
-    """Patterns that can never match."""
+    """Find patterns that can never match."""
     host, guess = program.host, SpellingHints()
     asserted = {use.relation for each in program.constructs for use in each.asserts}
     asserted |= {*program.host_templates, *((host and host.asserts) or ())}

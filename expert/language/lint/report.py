@@ -1,4 +1,4 @@
-"""What the checks share."""
+"""Helpers that the checks use to build diagnostics."""
 
 from collections.abc import Iterable, Iterator
 
@@ -34,7 +34,7 @@ def warning(
 
 
 class SpellingHints:
-    """Only the first faults get a guess, so that checking stays linear in the size of a file."""
+    """Suggests spellings for the first faults only, so that checking takes linear time."""
 
     def __init__(self) -> None:
         self._left = _MAX_GUESSES

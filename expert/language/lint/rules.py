@@ -17,7 +17,7 @@ _NAMED_ONCE = ("defrule", "deftemplate", "deffacts", "deffunction", "defclass", 
 
 
 def duplicates(program: Program) -> Iterator[Diagnostic]:
-    """Replacing what an include defines is how a rule base is extended, so that passes."""
+    """Find names that are defined twice. Overriding an included construct is allowed."""
     seen: dict[tuple[str, str, str], Node] = {}
     for each in user_constructs(program):
         key = (each.kind, each.module, each.name)
@@ -44,7 +44,7 @@ def loops(program: Program) -> Iterator[Diagnostic]:
 
 
 def _triggers_itself(construct: Construct, rule: Rule, call: Node) -> bool:
-    """True only where the fact changes every time and nothing in the rule can stop it."""
+    """Return whether the fact changes on every firing and nothing in the rule can stop it."""
     pattern = rule.pattern_of(call.items[1].variable)
     changes = [each for each in construct.calls if each.head in ("modify", "retract", "halt")]
     guarded = any(each.node.kind in ("not", "forall") for each in rule.all_conditions())
@@ -89,7 +89,7 @@ def tiers(program: Program) -> Iterator[Diagnostic]:
 
 
 def too_early(program: Program) -> Iterator[Diagnostic]:
-    """A rule that decides, or looks for an absence, before a library has derived its facts."""
+    """Find rules that choose, or test for an absence, before a library has derived its facts."""
     derived: dict[str, int] = {}
     for each in program.rules:
         if each.rule and program.is_ours(each.node) and program.is_library(each):

@@ -29,7 +29,7 @@ def unbound(program: Program) -> Iterator[Diagnostic]:
 
 
 def _in_conditions(conditions: Iterable[Condition], bound: set[str]) -> Iterator[Node]:
-    """Adds to `bound` as it goes."""
+    """Yield the unbound variables in the conditions, and add the bound ones to `bound`."""
     for condition in conditions:
         kind = condition.node.kind
         if kind == "test":

@@ -22,10 +22,13 @@ def arena(
     agents: Annotated[list[str], typer.Argument(help="Agents, or folders of rule files.")],
     against: Annotated[
         list[str] | None,
-        options.other_agent("A gauntlet: each agent meets these opponents only."),
+        options.other_agent("Play a gauntlet, in which each agent meets only these opponents."),
     ] = None,
     games: Annotated[
-        int | None, Option(min=1, help="For each pairing.  [default: 100; with --sprt, 20000]")
+        int | None,
+        Option(
+            min=1, help="The number of games in each pairing.  [default: 100; with --sprt, 20000]"
+        ),
     ] = None,
     opening: Annotated[
         int, Option(min=0, help="Begin each pair of games with this many random moves.")
@@ -33,25 +36,28 @@ def arena(
     sprt: Annotated[
         bool, Option("--sprt", help="Stop once it is known whether the first agent is stronger.")
     ] = False,
-    sprt_elo: Annotated[float, Option(min=1, help="The gain that --sprt looks for.")] = 20,
+    sprt_elo: Annotated[float, Option(min=1, help="The Elo gain that --sprt tests for.")] = 20,
     save: Annotated[
         Path | None, Option(metavar="FILE", help="Save the games as JSON Lines.")
     ] = None,
     csv: Csv = None,
     plot: Plot = None,
-    workers: Annotated[int | None, Option(min=1, help="Local processes.  [default: cores]")] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="The number of local worker processes.  [default: cores]")
+    ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")
     ] = None,
     move_seconds: Annotated[
-        float | None, Option(min=0.01, help="A move that hangs for longer forfeits the game.")
+        float | None,
+        Option(min=0.01, help="An agent forfeits the game if a move takes longer than this."),
     ] = None,
     seed: Seed = 0,
     json: Json = False,
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Play a match, a round robin or a gauntlet, and say who is stronger.
+    """Play a match, a round robin or a gauntlet, and rate the agents.
 
     Examples:
       expert arena quarto risky block --games 1000

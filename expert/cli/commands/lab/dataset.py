@@ -14,10 +14,11 @@ from expert.support.text import count
 def dataset(
     game: Game,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="A .csv or .json.  [default: standard output]")
+        Path | None,
+        Option(metavar="FILE", help="The .csv or .json file to write.  [default: standard output]"),
     ] = None,
     extended: Annotated[
-        bool, Option("--extended", help="Every position, not one of each symmetry class.")
+        bool, Option("--extended", help="Write every position, not one per symmetry class.")
     ] = False,
     samples: Samples = 5000,
     save_split: SaveSplit = None,

@@ -19,32 +19,35 @@ def suggest(
     game: Game,
     out: Annotated[Path, Option(metavar="FILE.clp", help="The rule file to write.")],
     agent: Annotated[
-        str | None, options.agent_option("A rule base to repair, or to take concepts from.")
+        str | None, options.agent_option("A rule base to repair, or whose derived facts to use.")
     ] = None,
     teacher: Annotated[
-        str | None, options.other_agent("Whose moves are right.  [default: the solver]")
+        str | None,
+        options.other_agent("The agent whose moves count as correct.  [default: the solver]"),
     ] = None,
     max_rules: Annotated[
         int | None,
-        Option(min=1, max=50, help="Write no more than this.  [default: 8; for a repair, 4]"),
+        Option(min=1, max=50, help="Write at most this many rules.  [default: 8; for a repair, 4]"),
     ] = None,
-    seconds: Annotated[float, Option(min=1, help="Write the best found by then.")] = 150,
+    seconds: Annotated[float, Option(min=1, help="The time limit for finding rules.")] = 150,
     samples: Annotated[
         int, Option(min=10, help="How many positions to take from a large game.")
     ] = 6000,
     against: Annotated[
         str | None,
-        options.other_agent("The opponent in a match.  [default: --agent, or the game's own]"),
+        options.other_agent(
+            "The opponent in the test match.  [default: --agent, or the game's own]"
+        ),
     ] = None,
     games: Annotated[
-        int, Option(min=0, help="Games in the match that follows in a large game.")
+        int, Option(min=0, help="The number of games in the test match for a large game.")
     ] = 200,
     seed: Seed = 0,
     json: Json = False,
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Write the rules that a strategy lacks, or a whole strategy from nothing.
+    """Suggest rules that repair a strategy, or write a new strategy from scratch.
 
     Examples:
       expert suggest tictactoe --out s.clp
@@ -130,7 +133,7 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
         warn("time ran out before every position was labelled; raise --seconds")
     if suggestion.too_late:
         warn(f"the facts from {listed(suggestion.too_late)} come too late; raise their salience")
-    if twins := suggestion.twins:
+    if pair := suggestion.twins:
         say(("\nThe vocabulary cannot tell every good move from a bad one.", "yellow"))
-        say(f"{twins} All that is known of either:", *(f"\n  {fact}" for fact in twins.facts))
+        say(f"{pair} All that is known of either:", *(f"\n  {fact}" for fact in pair.facts))
         say("A concept that tells them apart is missing.")

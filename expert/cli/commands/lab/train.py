@@ -21,17 +21,24 @@ if TYPE_CHECKING:
 
 def train(
     game: Game,
-    learner: Annotated[str, typer.Argument(help="A learner, with options: qlearning:form=table.")],
+    learner: Annotated[
+        str, typer.Argument(help="A learner and its options, such as qlearning:form=table.")
+    ],
     out: Annotated[Path, Option(metavar="FILE", help="The model file to write.")],
     games: Annotated[
-        int | None, Option(min=1, help="Games to add.  [default: the learner's own]")
+        int | None,
+        Option(min=1, help="The number of games to train on.  [default: set by the learner]"),
     ] = None,
     against: Annotated[str | None, options.other_agent("The opponent.  [default: itself]")] = None,
     behind: Annotated[
-        str | None, options.other_agent("Learn only what these rules leave open.")
+        str | None, options.other_agent("Learn only the decisions that these rules leave open.")
     ] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from the model in --out.")] = False,
-    sweep: Annotated[bool, Option("--sweep", help="network: compare structures first.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Continue training the model in --out.")
+    ] = False,
+    sweep: Annotated[
+        bool, Option("--sweep", help="For network, compare layer sizes before training.")
+    ] = False,
     samples: Samples = 5000,
     save_split: SaveSplit = None,
     plot: Plot = None,
@@ -94,7 +101,7 @@ def train(
 
 
 def _back_up_model(out: Path, loaded: Path | None) -> None:
-    """Forgetting --resume must not cost the earlier training."""
+    """Back up the output file, so that forgetting --resume does not lose earlier training."""
     from expert.support.files import back_up
 
     resumes = loaded and loaded.resolve() == out.resolve()
@@ -105,7 +112,7 @@ def _back_up_model(out: Path, loaded: Path | None) -> None:
 def _train_by_games(
     trainer: "Trainer", games: int, out: Path, plot: Path | None, json: bool
 ) -> bool:
-    """Returns whether Ctrl-C ended it."""
+    """Train, save and report. Return whether Ctrl-C stopped the training."""
     from expert.lab.train.reinforcement import write_curve
 
     learner, started, interrupted = trainer.learner, perf_counter(), False

@@ -26,11 +26,11 @@ def verify(
     agent: AgentWords = None,
     against: Annotated[
         str | None,
-        options.other_agent("List where the agent differs from this one."),
+        options.other_agent("List the positions in which this agent plays differently."),
     ] = None,
     samples: Samples = 200,
     exhaustive_up_to: Annotated[
-        int, typer.Option(min=0, help="Visit every position of a game that has no more than this.")
+        int, typer.Option(min=0, help="Check every position if the game has at most this many.")
     ] = 20_000,
     save_cases: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the mistakes as a new cases file.")
@@ -43,9 +43,10 @@ def verify(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Hold an agent against the solver: prove that it never loses, or show how it is beaten.
+    """Compare an agent's moves with the solver's.
 
-    A folder as --agent gives one row for each rule file in it.
+    This proves that the agent never loses, or shows how to beat it. If --agent is a folder, each
+    rule file in it gets one row.
 
     Examples:
       expert verify tictactoe --agent classic
@@ -103,7 +104,7 @@ def verify(
         try:
             with progress("verifying") as bar:
                 for grade in grading.grade_all(verifier, words, load_options, bar):
-                    grades.append(grade)  # one by one, so that Ctrl-C keeps them
+                    grades.append(grade)  # Ctrl-C must keep the grades so far.
         finally:
             if csv:
                 grading.write_grades(csv, grades)

@@ -20,7 +20,8 @@ class _RuleBase(Struct):
 
 
 def list_(
-    game: Annotated[str | None, typer.Argument(help="Only this game.")] = None, json: Json = False
+    game: Annotated[str | None, typer.Argument(help="List only this game.")] = None,
+    json: Json = False,
 ) -> None:
     """List the games, their rule bases, and the advisors.
 

@@ -23,19 +23,20 @@ def play(
         str | None, options.other_agent("The second agent, with --humans 0.  [default: the same]")
     ] = None,
     learn: Annotated[
-        bool, typer.Option("--learn", help="The agent's learner learns from each game, and saves.")
+        bool, typer.Option("--learn", help="Train the agent's learner on each game, and save it.")
     ] = False,
     to_move: ToMove = None,
     seed: Annotated[
         int | None,
-        typer.Option(help="Seeds every random choice.  [default: a new one each time]"),
+        typer.Option(help="The seed for every random choice.  [default: a new one each time]"),
     ] = None,
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Play a game in the terminal. At the prompt: a move, why, hint, undo or quit.
+    """Play a game in the terminal.
 
-    Saving a rule file changes the agent from its next move on.
+    At the prompt, type a move, why, hint, undo or quit. Saving a rule file changes the agent
+    from its next move on.
 
     Examples:
       expert play tictactoe --agent classic --first agent

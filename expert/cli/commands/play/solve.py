@@ -25,7 +25,7 @@ def solve(
 ) -> None:
     """Print the exact value of a position, and every move that keeps it.
 
-    Without a position, reads one per line from standard input and answers each in JSON.
+    Without a position, it reads one per line from standard input and answers each in JSON.
 
     Examples:
       expert solve tictactoe x...o...x

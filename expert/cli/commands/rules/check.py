@@ -15,10 +15,10 @@ from expert.support.text import count
 def check(
     files: Annotated[list[Path], typer.Argument(help="Rule files, or folders of them.")],
     game: Annotated[
-        str | None, options.game_option("Know this game's facts, and judge as expert loads.")
+        str | None, options.game_option("Check against this game's templates and verbs.")
     ] = None,
     together: Annotated[
-        bool, typer.Option("--together", help="The files are one program, in this order.")
+        bool, typer.Option("--together", help="Check the files as one program, in the order given.")
     ] = False,
     json: Json = False,
     watch: Watch = False,

@@ -25,9 +25,9 @@ def explain(
     everything: Annotated[
         bool, typer.Option("--all", help="Show library rules, and where each fact came from.")
     ] = False,
-    number: Annotated[int, typer.Option(min=1, help="Which game of a saved file.")] = 1,
+    number: Annotated[int, typer.Option(min=1, help="The number of the game in a saved file.")] = 1,
     only: Annotated[
-        int | None, typer.Option("--move", min=1, help="Which move of a saved game.")
+        int | None, typer.Option("--move", min=1, help="Explain only this move of a saved game.")
     ] = None,
     to_move: ToMove = None,
     seed: Seed = 0,
@@ -38,7 +38,7 @@ def explain(
 ) -> None:
     """Show which rules fired, which did not, and why.
 
-    In place of a position, a file of games saved by the arena is walked through.
+    In place of a position, give a file saved by the arena to explain a game move by move.
 
     Examples:
       expert explain tictactoe x...o...x --agent classic

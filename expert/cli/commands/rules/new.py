@@ -16,7 +16,7 @@ def new(
         str | None, typer.Option("--from", metavar="NAME", help="Copy this shipped rule base.")
     ] = None,
 ) -> None:
-    """Start a rule base, with a cases file beside it. Never overwrites.
+    """Create a rule base and its cases file. Existing files are never overwritten.
 
     Examples:
       expert new quarto mine.clp

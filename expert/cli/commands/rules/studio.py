@@ -9,7 +9,7 @@ from expert.cli import options
 from expert.cli.options import Limit, Trust
 from expert.cli.output import say
 
-# While typing, a runaway rule should be told at once.
+# Tight limits report a runaway rule at once while the user is typing.
 _LIMITS = "seconds=2,firings=50000"
 
 
@@ -18,12 +18,16 @@ def studio(
     game: Annotated[
         str | None, options.game_option("The game.  [default: the one that fits the file]")
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 0,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 picks a free one.")
+    ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Edit rules, play and see why, in the browser. It listens on this machine only.
+    """Edit rules, play games and see explanations in the browser.
+
+    The server listens on this machine only.
 
     Examples:
       expert studio
