@@ -8,10 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from expert.bridge.data import Runner, Setup
 from expert.bridge.encoding import Question, Translation
-from expert.bridge.isolated import open_runner
+from expert.bridge.explain.trace import Trace
 from expert.bridge.results import ExplainedResult, Result
+from expert.bridge.rulebase import RuleBase
+from expert.bridge.turn import Setup
 from expert.facts.classes import derive_template, relation_of
 from expert.language.builtins import builtins
 from expert.language.loading import load
@@ -72,7 +73,7 @@ class Bridge:
         self._follows_files, self._seed = reload, seed
         self._options = LoadOptions(limits, trust, isolated)
         self._memory: list[Fact] = []
-        self._runner: Runner | None = None
+        self._rule_base: RuleBase | None = None
         self._owner: int | None = None
         self._busy = self._closed = False
         self.reload()
@@ -84,7 +85,7 @@ class Bridge:
         self.close()
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_runner": None, "_owner": None, "_busy": False}
+        return vars(self) | {"_rule_base": None, "_owner": None, "_busy": False}
 
     def decide(
         self,
@@ -97,10 +98,10 @@ class Bridge:
     ) -> Result:
         """`fallback` is a move, or a function of the legal moves. It is used where no rule speaks,
         and where `seconds` run out; without one, running out of time is an error."""
-        with self._using() as (runner, warnings):
+        with self._using() as (rule_base, warnings):
             question = self._question(facts, moves, fallback, seconds, seed)
             try:
-                outcome = runner.run(question.turn)
+                outcome = rule_base.run(question.turn)
             except TimeLimitError as error:
                 if fallback is None:
                     raise
@@ -119,11 +120,11 @@ class Bridge:
         seed: int | None = None,
     ) -> ExplainedResult:
         """What `decide` would say now, and why. The memory is left as it is."""
-        with self._using() as (runner, warnings):
+        with self._using() as (rule_base, warnings):
             question, asked = self._question(facts, moves, fallback, seconds, seed), None
             if why_not is not None:
                 question, asked = self._translation.about(question, why_not)
-            trace = runner.trace(question.turn, asked)
+            trace = Trace(rule_base, question.turn)
             return self._translation.explained(question, trace, asked, warnings)
 
     @property
@@ -148,28 +149,30 @@ class Bridge:
             program = load(own, host, self._options)
         wanted = list(dict.fromkeys([*self._results, *self._remembered]))
         for name in wanted:
-            if not program.module_of(name):
+            if name not in program.owners:
                 asserted = {use.relation for each in program.constructs for use in each.asserts}
                 raise UsageError(unknown("relation", name, sorted(asserted)), file=program.name)
         scored = [name for name, each in program.templates.items() if "chosen" in each.slots]
         setup = Setup(program, self._options.limits, scored=scored, results=wanted)
         translation = Translation(program, self._classes, self._results)
-        runner = self._open(setup, translation)
-        if self._runner:
-            self._runner.close()
+        rule_base = self._open(setup, translation)
+        if self._rule_base:
+            self._rule_base.close()
         self._setup, self._translation = setup, translation
-        self._runner, self._closed = runner, False
+        self._rule_base, self._closed = rule_base, False
 
     def close(self) -> None:
         if self._busy:
             raise UsageError("this Bridge is in the middle of a decision")
-        if self._runner:
-            self._runner.close()
-        self._runner, self._closed = None, True
+        if self._rule_base:
+            self._rule_base.close()
+        self._rule_base, self._closed = None, True
 
-    def _open(self, setup: Setup, translation: Translation) -> Runner:
+    def _open(self, setup: Setup, translation: Translation) -> RuleBase:
         functions = {name: translation.function(each) for name, each in self._functions.items()}
-        return open_runner(setup, functions, self._options.isolated)
+        rule_base = RuleBase(setup, functions, self._options.isolated)
+        rule_base.open()
+        return rule_base
 
     def _question(
         self,
@@ -183,7 +186,7 @@ class Bridge:
         return self._translation.question(self._memory, facts, moves, fallback, seconds, seed)
 
     @contextmanager
-    def _using(self) -> Iterator[tuple[Runner, list[str]]]:
+    def _using(self) -> Iterator[tuple[RuleBase, list[str]]]:
         self._owner = self._owner or threading.get_ident()
         if self._owner != threading.get_ident():
             raise UsageError(
@@ -198,10 +201,10 @@ class Bridge:
                 self.reload()
             except ExpertError as error:
                 warnings.append(f"the edited rules failed to load, so the old ones stay: {error}")
-        self._runner = self._runner or self._open(self._setup, self._translation)
+        self._rule_base = self._rule_base or self._open(self._setup, self._translation)
         self._busy = True
         try:
-            yield self._runner, warnings
+            yield self._rule_base, warnings
         finally:
             self._busy = False
 

@@ -1,13 +1,17 @@
-"""Between a caller's own values, and the turns and outcomes of one program."""
+"""Encode a caller's own values as a turn, and decode the outcome."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from expert.bridge.data import Outcome, Trace, Turn
 from expert.bridge.explain import text
+from expert.bridge.explain.trace import Trace
+from expert.bridge.explain.whynot import misses
+from expert.bridge.outcome import Outcome
 from expert.bridge.results import ExplainedResult, Result
+from expert.bridge.turn import Turn
+from expert.bridge.votes import break_tie
 from expert.facts.classes import field_names
 from expert.facts.decode import to_python
 from expert.facts.encode import Converter
@@ -15,7 +19,6 @@ from expert.facts.moves import LegalMoves, Priorities
 from expert.language.program import Program
 from expert.language.values import Fact, Value
 from expert.support.errors import UsageError
-from expert.support.seeds import derive_seed
 
 
 class Question(NamedTuple):
@@ -53,18 +56,19 @@ class Translation:
     ) -> Question:
         if isinstance(moves, str):
             raise UsageError(f"moves come in a list, as in [{moves!r}]")
-        facts = remembered + self._converter.facts(things)
+        facts = self._converter.facts(things)
         legal = None if moves is None else LegalMoves(moves, self._converter)
         if legal:
             facts += self._facts_of(legal)
-        given = {fact.relation: fact.slots for fact in facts}
+        given = {fact.relation: fact.slots for fact in (*remembered, *facts)}
         key_slots = {
             relation: tuple(slot for slot in slots if slot != "chosen")
             for relation, slots in given.items()
             if slots
         }
         labels, names = (list(legal.by_label), legal.names) if legal else (None, {})
-        return Question(Turn(facts, labels, names, key_slots, seed, seconds), legal, fallback)
+        turn = Turn(facts, labels, names, key_slots, seed, None, remembered, seconds)
+        return Question(turn, legal, fallback)
 
     def about(self, question: Question, move: Any) -> tuple[Question, str]:
         """The question with this move known to it, and the move's label."""
@@ -77,7 +81,7 @@ class Translation:
         return question, label
 
     def result(self, question: Question, outcome: Outcome, warnings: Sequence[str]) -> Result:
-        turn, legal, fallback = question
+        _, legal, fallback = question
 
         def move_of(label: str) -> Any:
             if legal:
@@ -88,20 +92,16 @@ class Translation:
         spoke = bool(outcome.keep) and any(vote.move in outcome.chosen for vote in outcome.votes)
         best = tuple(map(move_of, outcome.keep))
         if spoke:
-            move = move_of(self._pick(turn, outcome))
+            move = move_of(self._pick(outcome))
         else:
             move = fallback(list(best)) if callable(fallback) else fallback
-        stray = dict.fromkeys(
-            vote.ignored("not a legal move")
-            for vote in outcome.votes
-            if vote.favours and vote.move not in outcome.chosen
-        )
+        stray = outcome.warnings(lambda vote: vote.ignored("not a legal move"))
         chosen = Priorities((move_of(label), value) for label, value in outcome.chosen.items())
         facts = self.grouped(self._results, outcome.results)
         return Result(move, best, chosen, spoke, facts, outcome.output, (*warnings, *stray), False)
 
     def timed_out(self, question: Question, warnings: Sequence[str]) -> Result:
-        silence = Outcome(tuple(question.turn.moves or ()), {}, [], {}, [], "")
+        silence = Outcome(question.turn, tuple(question.turn.moves or ()), {})
         return structs.replace(self.result(question, silence, warnings), timed_out=True)
 
     def explained(
@@ -111,16 +111,18 @@ class Translation:
         result = self.result(question, outcome, warnings)
         played, summary, dropped = "", "No rule spoke for any move.", ""
         if result.spoke:
-            played = self._pick(question.turn, outcome)
-            summary = f"Plays {played}: {text.because(fired, played).rstrip('.')}."
+            played = self._pick(outcome)
+            reason = text.because(fired, played) or "the rules kept it"
+            summary = text.summary(played, len(outcome.keep), self._program.ties, reason)
         if asked and played and asked not in outcome.keep:
             dropped = text.verdict("The rule base", asked, played, outcome.chosen, fired)
-        why_not = text.why_not(asked, played, dropped, fired, trace.would_choose) if asked else None
+        not_fired, would_choose = misses(trace, asked)
+        why_not = text.why_not(asked, played, dropped, fired, would_choose) if asked else None
         return ExplainedResult(
             **structs.asdict(result),
             summary=summary,
             fired=fired,
-            not_fired=trace.not_fired,
+            not_fired=not_fired,
             why_not=why_not,
         )
 
@@ -142,8 +144,5 @@ class Translation:
             facts += legal.candidates
         return facts
 
-    def _pick(self, turn: Turn, outcome: Outcome) -> str:
-        keep = outcome.keep
-        if self._program.ties == "first" or len(keep) == 1:
-            return keep[0]
-        return keep[derive_seed(turn.seed, keep) % len(keep)]
+    def _pick(self, outcome: Outcome) -> str:
+        return break_tie(outcome.keep, self._program.ties, outcome.turn.random_seed)

@@ -1,81 +1,83 @@
-"""A program loaded in a supervised process, which is replaced if the rules kill it."""
+"""Run a program in a supervised process, which is replaced if the rules kill it."""
 
-from functools import partial
+import pickle
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from expert.bridge.clips.failures import error_at, shared_error
-from expert.bridge.data import Functions, Outcome, Runner, Setup, Trace, Turn
+from expert.bridge.outcome import Observer, Outcome, Recording
+from expert.bridge.probe import TIME_FACTOR, Matches, Probe
+from expert.bridge.turn import Functions, Setup, Turn
 from expert.language.program import Program
-from expert.language.usage import Construct
 from expert.language.values import Value
 from expert.process import child
-from expert.process.worker import WorkerDied, take_worker
+from expert.process.pool import WorkerPool
+from expert.process.worker import WorkerDied
 from expert.support.errors import ExpertError, LimitError, RuleError, TimeLimitError, described
-from expert.support.limits import Limits
+from expert.support.limits import DEFAULT_LIMITS, Limits
 
+if TYPE_CHECKING:
+    from expert.bridge.local import LocalRunner
+
+Result = TypeVar("Result")
 # The engine stops itself where it can, with a better message. This is for where it cannot.
 GRACE_SECONDS = 1.0
-_runner: Runner  # in the supervised process
-
-
-def open_runner(setup: Setup, functions: Functions, isolated: bool) -> Runner:
-    if isolated and not child.status:
-        return IsolatedRunner(setup, functions)
-    from expert.bridge.local import LocalRunner  # so that a supervisor never loads CLIPS
-
-    return LocalRunner(setup, functions, _note_rule if child.status else None)
+_RULES = "rules"
 
 
 class IsolatedRunner:
     def __init__(self, setup: Setup, functions: Functions) -> None:
         self._setup = setup
         self._callbacks = {name: partial(self._relay, each) for name, each in functions.items()}
+        self._shared = {_RULES: pickle.dumps(_Remote(setup, list(functions)))}
+        self._pool = WorkerPool()
         self._cause: Exception | None = None
         self._in_use = Lock()
-        self._start()
-
-    def run(self, turn: Turn) -> Outcome:
-        return self._decide("run", turn)  # type: ignore[no-any-return]
-
-    def trace(self, turn: Turn, why_not: str | None = None) -> Trace:
-        return self._decide("trace", turn, why_not)  # type: ignore[no-any-return]
-
-    def close(self) -> None:
-        self._worker.close()
-
-    def _start(self) -> None:
-        self._worker = take_worker()
         try:
-            self._call(_load, self._setup.limits.seconds, self._setup, list(self._callbacks))
+            self._call(_load, setup.limits.seconds)
         except ExpertError:
             self.close()
             raise
 
-    def _decide(self, method: str, turn: Turn, *more: object) -> Any:
+    def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome:
+        seconds = self._setup.limits.seconds if turn.seconds is None else turn.seconds
+        outcome, recording = self._call(_run, seconds, turn, bool(observers))
+        recording.send_to(observers)
+        return outcome
+
+    def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
+        try:
+            return self._call(_probe, TIME_FACTOR * self._setup.limits.seconds, outcome, probes)
+        except RuleError:
+            return None
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _call(self, function: Callable[..., Result], seconds: float, *arguments: object) -> Result:
         if not self._in_use.acquire(blocking=False):
             raise shared_error()
-        try:
-            if not self._worker.alive:
-                self._start()
-            seconds = self._setup.limits.seconds if turn.seconds is None else turn.seconds
-            return self._call(_use, seconds, method, turn, *more)
-        finally:
-            self._in_use.release()
-
-    def _call(self, function: Any, seconds: float, *arguments: object) -> Any:
         limits, self._cause = self._setup.limits, None
         try:
-            return self._worker.call(
-                function, seconds, *arguments, memory_mb=limits.memory_mb, callbacks=self._callbacks
+            return self._pool.call(
+                function,
+                seconds,
+                *arguments,
+                memory_mb=limits.memory_mb,
+                callbacks=self._callbacks,
+                shared=self._shared,
             )
         except WorkerDied as death:
             raise cause_of_death(death, self._setup.program, limits, seconds) from None
         except RuleError as error:
             raise error from self._cause
+        finally:
+            self._in_use.release()
 
     def _relay(self, function: Any, *values: Value) -> tuple[Value | None, str]:
-        """Python functions run here, so they need not pickle, and nor need what they raise."""
+        """Host functions run here, so neither they nor what they raise need to pickle."""
         try:
             return function(*values), ""
         except Exception as error:
@@ -102,22 +104,43 @@ def cause_of_death(
     return error_at(kind, message, last, last.node) if last else kind(message, file=program.name)
 
 
-def _note_rule(rule: Construct) -> None:
-    assert child.status
-    child.status.rule = rule.name
+# In the supervised process
 
 
-def _load(seconds: float, setup: Setup, functions: list[str]) -> None:
-    global _runner
-    assert child.status
-    child.status.begin("", max(seconds, Limits().seconds) + GRACE_SECONDS)
-    _runner = open_runner(setup, {name: partial(_ask, name) for name in functions}, False)
+class _Remote:
+    def __init__(self, setup: Setup, functions: list[str]) -> None:
+        self._setup = setup
+        self._functions = functions
+
+    @cached_property
+    def runner(self) -> "LocalRunner":
+        from expert.bridge.local import LocalRunner
+
+        assert child.status
+        seconds = max(self._setup.limits.seconds, DEFAULT_LIMITS.seconds)
+        child.status.begin("", seconds + GRACE_SECONDS)
+        functions = {name: partial(_ask, name) for name in self._functions}
+        return LocalRunner(self._setup, functions, child.status)
 
 
-def _use(seconds: float, method: str, *arguments: object) -> object:
+def _runner(seconds: float) -> "LocalRunner":
+    runner: LocalRunner = child.shared(_RULES).runner
     assert child.status
     child.status.begin("", seconds + GRACE_SECONDS)
-    return getattr(_runner, method)(*arguments)
+    return runner
+
+
+def _load(seconds: float) -> None:
+    _runner(seconds)
+
+
+def _run(seconds: float, turn: Turn, observed: bool) -> tuple[Outcome, Recording]:
+    recording = Recording()
+    return _runner(seconds).run(turn, [recording] * observed), recording
+
+
+def _probe(seconds: float, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
+    return _runner(seconds).probe(outcome, probes)
 
 
 def _ask(name: str, *values: Value) -> Value:

@@ -1,64 +1,71 @@
-"""A program loaded in this process."""
+"""Run a program in this process."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from expert.bridge.clips.engine import Engine
-from expert.bridge.clips.recorder import TracingEngine, plain
-from expert.bridge.data import Functions, Outcome, Setup, Trace, Turn
-from expert.bridge.explain.firings import firing_of
-from expert.bridge.explain.whynot import Judge
-from expert.language.usage import Construct
-from expert.language.values import Fact
+from expert.bridge.clips.prober import Prober
+from expert.bridge.outcome import Observer, Outcome, Recording, Step
+from expert.bridge.probe import Matches, Probe
+from expert.bridge.turn import Functions, Setup, Turn
+from expert.language.values import Fact, plain
+from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError
 from expert.support.text import assignments, shortened
 
 
 class LocalRunner:
-    def __init__(
-        self,
-        setup: Setup,
-        functions: Functions,
-        on_firing: Callable[[Construct], None] | None = None,
-    ) -> None:
+    """Observers and probes need their own copies of the rules, which are loaded on first use."""
+
+    def __init__(self, setup: Setup, functions: Functions, status: Status | None = None) -> None:
         self._setup = setup
         self._functions = functions
-        self._on_firing = on_firing
-        self._engine = Engine(setup, functions, on_firing)
-        self._tracer: TracingEngine | None = None
+        self._status = status
+        self._engine = Engine(setup, functions, status)
+        self._observable: Engine | None = None
+        self._prober: Prober | None = None
 
-    def run(self, turn: Turn) -> Outcome:
+    def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome:
+        if observers:
+            return self._observed(turn, observers)
         try:
             return self._engine.run(turn)
         except RuleError as error:
-            # Only a traced run knows the bindings. It would repeat a wait or a side effect.
-            if not isinstance(error, LimitError) and not self._functions:
-                self._traced(turn)
+            if isinstance(error, LimitError):
+                raise
+            self._repeat_for_details(error)
             raise
 
-    def trace(self, turn: Turn, why_not: str | None = None) -> Trace:
-        outcome, tracer = self._traced(turn)
-        record, ballot = tracer.record, tracer.ballot
-        fired = tuple(
-            firing_of(step, n, self._setup, ballot) for n, step in enumerate(record.steps, 1)
-        )
-        judge = Judge(self._setup.program, record, ballot)
-        would_choose = tuple(judge.would_choose(why_not)) if why_not else ()
-        return Trace(outcome, fired, tuple(judge.not_fired()), would_choose)
+    def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
+        self._prober = self._prober or Prober(self._setup, self._functions, self._engine.loading)
+        return self._prober.probe(outcome, probes)
 
     def close(self) -> None:
-        self._engine.close()
-        if self._tracer:
-            self._tracer.close()
+        for each in (self._engine, self._observable, self._prober):
+            if each:
+                each.close()
 
-    def _traced(self, turn: Turn) -> tuple[Outcome, TracingEngine]:
-        tracer = self._tracer or TracingEngine(self._setup, self._functions, self._on_firing)
-        self._tracer = tracer
+    def _observed(self, turn: Turn, observers: Sequence[Observer]) -> Outcome:
+        if not self._observable:
+            loading = self._engine.loading
+            self._observable = Engine(self._setup, self._functions, self._status, True, loading)
         try:
-            return tracer.run(turn), tracer
+            return self._observable.run(turn, observers)
         except RuleError as error:
-            steps = tracer.record.steps
-            if steps and steps[-1].rule.name == error.rule:
-                own = {n: v for n, v in steps[-1].bindings.items() if not isinstance(v, Fact)}
-                if own:
-                    error.message += f"\n  with {shortened(assignments(plain(own)), 300)}"
-            raise error from error.__cause__
+            step = self._observable.last_step
+            if step and not isinstance(error, LimitError):
+                error.message += self._bindings_in(step, error.rule)
+            raise
+
+    def _repeat_for_details(self, error: RuleError) -> None:
+        """Only an observed run knows the bindings. It gets host results from the record."""
+        try:
+            self._observed(self._engine.callbacks.run.recorded_turn(), [Recording()])
+        except RuleError as again:
+            if again.rule == error.rule and not isinstance(again, LimitError):
+                error.message, error.line = again.message, again.line
+
+    def _bindings_in(self, step: Step, rule: str | None) -> str:
+        own = {name: value for name, value in step.bindings.items() if not isinstance(value, Fact)}
+        if not own or self._setup.program.numbered_rules[step.rule].name != rule:
+            return ""
+        return f"\n  with {shortened(assignments(plain(own)), 300)}"

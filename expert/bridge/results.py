@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from expert.bridge.data import Firing, Miss, WhyNot
 from expert.bridge.explain import text
+from expert.bridge.explain.data import Firing, Miss, WhyNot
 
 
 class Result(Struct, frozen=True):

@@ -1,9 +1,24 @@
-"""Counts what the rules said about each move."""
+"""Count what the rules said about each move, and break ties."""
 
 import math
+from collections.abc import Callable, Mapping, Sequence
 
-from expert.bridge.data import Key, Turn, Vote
-from expert.language.values import Fact, Value, fields, written
+from expert.bridge.outcome import Vote
+from expert.bridge.turn import Turn
+from expert.language.values import Fact, Key, Value, fields, written
+
+
+def break_tie(moves: Sequence[str], ties: str, seed: Callable[[], int]) -> str:
+    """The move to play of those that are equally good. The seed is computed only if needed."""
+    return moves[0] if ties == "first" or len(moves) == 1 else moves[seed() % len(moves)]
+
+
+def key_of(fact: Fact, key_slots: Mapping[str, tuple[str, ...]]) -> Key:
+    """The values by which a fact names a move."""
+    if fact.slots is None:
+        return fact.values
+    slots = key_slots.get(fact.relation) or [slot for slot in fact.slots if slot != "chosen"]
+    return tuple([fact.values[fact.slots.index(slot)] for slot in slots])
 
 
 class Ballot:
@@ -16,12 +31,6 @@ class Ballot:
         self._avoided: set[str] = set()
         self.floor: int | None = None  # once a choice stands, no rule below this salience fires
 
-    def key(self, fact: Fact) -> Key:
-        if fact.slots is None:
-            return fact.values
-        slots = self.turn.key_slots.get(fact.relation) or [s for s in fact.slots if s != "chosen"]
-        return tuple([fact.values[fact.slots.index(slot)] for slot in slots])
-
     def name(self, words: tuple[Value, ...]) -> str:
         """The move that the arguments of a verb stand for."""
         if (move := self.turn.names.get(words)) is None:
@@ -29,7 +38,7 @@ class Ballot:
                 return self.name_of(words[0])
             key: Key = ()
             for word in words:
-                key += self.key(word) if type(word) is Fact else fields(word)
+                key += key_of(word, self.turn.key_slots) if type(word) is Fact else fields(word)
             move = self.turn.names.get(key) or written(key)
         if self.turn.moves is None:
             self.words.setdefault(move, words)
@@ -37,7 +46,7 @@ class Ballot:
 
     def name_of(self, fact: Fact) -> str:
         """Facts of two templates may hold the same values, so a name may hold the relation."""
-        names, key = self.turn.names, self.key(fact)
+        names, key = self.turn.names, key_of(fact, self.turn.key_slots)
         move = names.get(key) or names.get((fact.relation, *key))
         if self.turn.moves is None:
             move = move or written((fact.relation, *key))

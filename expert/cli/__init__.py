@@ -8,7 +8,7 @@ _RUN_RULES = ("move", "explain", "play", "test", "verify")
 
 def main() -> None:
     if sys.argv[1:2] and sys.argv[1] in _RUN_RULES:
-        from expert.process.worker import start_spare
+        from expert.process.pool import start_spare
 
         start_spare()
     from expert.support.errors import ExpertError

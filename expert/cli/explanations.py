@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from expert.bridge.data import Firing, Miss, WhyNot
+from expert.bridge.explain.data import Firing, Miss, WhyNot
 from expert.cli.boards import say_board
 from expert.cli.output import say, warn
 from expert.games.game import Game

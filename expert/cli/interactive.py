@@ -8,7 +8,7 @@ from expert.cli.boards import say_board
 from expert.cli.explanations import say_explanation, say_output_and_warnings
 from expert.cli.output import report, say, warn
 from expert.play.agent import Agent
-from expert.play.decision import Decision
+from expert.play.record import Record
 from expert.support.errors import ExpertError, MoveError
 from expert.support.watch import FileWatch
 
@@ -23,12 +23,12 @@ class Seat:
         with FileWatch() as self._watch:
             self.agent = load()
 
-    def decide(self, state: Any) -> Decision:
+    def decide(self, state: Any) -> Record:
         if self._watch.changed():
             try:
                 with FileWatch() as self._watch:
                     edited = self._load()
-                decision = edited.decide_state(state)
+                record = edited.record(state)
             except ExpertError as error:
                 report(error)
                 warn("keeping the last rules that worked")
@@ -36,8 +36,8 @@ class Seat:
                 self.agent.close()
                 self.agent = edited
                 say(("The rules were reloaded.", "dim"))
-                return decision
-        return self.agent.decide_state(state)
+                return record
+        return self.agent.record(state)
 
 
 class Table:
@@ -49,6 +49,7 @@ class Table:
         self.seats = seats if self.game.to_move(state) == 0 else seats[::-1]
         self.state = state
         self.history: list[tuple[Any, str]] = []
+        self._records: list[Record | None] = []  # A person's move has none.
         self.game.open_moves(state)
 
     def play(self) -> bool:
@@ -72,19 +73,21 @@ class Table:
     def _seat(self, state: Any) -> Seat | None:
         return self.seats[self.game.to_move(state)]
 
-    def _make(self, move: str) -> None:
+    def _make(self, move: str, record: Record | None = None) -> None:
         self.history.append((self.state, move))
+        self._records.append(record)
         self.state = self.game.play(self.state, move)
 
     def _agent_moves(self, seat: Seat) -> None:
         if None not in self.seats:
             say()
             say_board(self.game, self.state)
-        decision = seat.decide(self.state)
+        record = seat.decide(self.state)
+        decision = record.decision
         say_output_and_warnings(decision)
         side = self.game.players[self.game.to_move(self.state)]
         say(f"{side} ({seat.agent.name}) plays ", (decision.move, "bold"))
-        self._make(decision.move)
+        self._make(decision.move, record)
 
     def _person_moves(self) -> bool:
         """False if they quit."""
@@ -108,8 +111,7 @@ class Table:
     def _obey(self, entry: str) -> None:
         word = entry.lower()
         if word == "hint":
-            self.adviser.decide(self.state)
-            say("Hint: ", self.adviser.agent.explain_state(self.state).summary)
+            say("Hint: ", self.adviser.decide(self.state).summary)
         elif word == "undo":
             self._undo()
         elif word == "why" or word.startswith("why not "):
@@ -124,19 +126,19 @@ class Table:
         if not own:
             raise MoveError("there is no move of yours to undo")
         self.state = self.history[own[-1]][0]
-        del self.history[own[-1] :]
+        del self.history[own[-1] :], self._records[own[-1] :]
 
     def _why(self, why_not: str | None) -> None:
         """Explain the agent's whole last turn, which in Quarto is two moves."""
-        turn: list[tuple[Seat, Any]] = []
-        for state, _ in reversed(self.history):
-            if seat := self._seat(state):
-                turn.insert(0, (seat, state))
+        turn: list[Record] = []
+        for record in reversed(self._records):
+            if record:
+                turn.insert(0, record)
             elif turn:
                 break
         if not turn:
             raise MoveError("no agent has moved yet; hint says what it would play now")
         if why_not:
-            turn = [each for each in turn if why_not in self.game.moves(each[1])] or turn[-1:]
-        for seat, state in turn:
-            say_explanation(self.game, state, seat.agent.explain_state(state, why_not))
+            turn = [each for each in turn if why_not in self.game.moves(each.state)] or turn[-1:]
+        for record in turn:
+            say_explanation(self.game, record.state, record.explain(why_not))

@@ -31,7 +31,7 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
             try:
                 violation = next(_state_violations(loaded, state, seen), "")
                 if moves := loaded.moves(state):
-                    encoding.turn(state, moves, seed)
+                    encoding.turn(state, moves, seed, loaded.format(state))
             except Exception as error:
                 raise GameError(f"{loaded.name}, {place}: {described(error)}") from error
             if violation:

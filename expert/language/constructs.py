@@ -158,6 +158,10 @@ class Rule:
         self.actions = items[arrow + 1 :]
 
     @cached_property
+    def line(self) -> int:
+        return self.node.line
+
+    @cached_property
     def salience(self) -> int | None:
         """The rule's salience, or None if it is computed."""
         for form in self.declaration.forms("salience") if self.declaration else ():

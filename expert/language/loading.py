@@ -1,6 +1,7 @@
 """From files to a checked program."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from expert.language.includes import Includes, ties_of
 from expert.language.lint import lint
@@ -9,7 +10,7 @@ from expert.language.parser import parse
 from expert.language.program import EXPORT_ALL, Host, Program
 from expert.language.tree import Source
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import CheckError
+from expert.support.errors import CheckError, FileError
 
 
 def check(
@@ -55,3 +56,22 @@ def load(
         raise CheckError.of(faults)
     program.warnings = faults
     return program
+
+
+def is_strategy(path: Path, include_paths: Sequence[Path]) -> bool:
+    """Whether some rule of the file, or of its includes, can speak for a move.
+
+    The other files are libraries. A file that does not parse may be either, and counts as a
+    strategy, so that its user finds it and sees the error.
+    """
+    includes = Includes(include_paths)
+    try:
+        includes.add(DEFAULT_OPTIONS.read(path))
+    except FileError:
+        return True
+    parsed = [parse(source) for source in includes.sources]
+    if includes.faults or any(faults for _, faults in parsed):
+        return True
+    forms = [form for own, _ in parsed for form in own]
+    program = Program(None, includes.sources[-1:], includes.sources, forms)
+    return any(map(program.speaks, program.rules))

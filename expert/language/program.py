@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from expert.language.constructs import Template, bare, name_of, slot_forms
+from expert.language.constructs import Template, name_of, slot_forms
+from expert.language.modules import Modules
 from expert.language.tree import Node, Source
 from expert.language.usage import Construct, analyse
 from expert.support.diagnostics import Diagnostic
@@ -50,9 +51,13 @@ class Program:
         self.warnings: list[Diagnostic] = []
         self.commands = [form for form in forms if form.kind == "command"]
         self.written = [form for form in forms if form.kind != "command"]
+        self.modules = Modules(self.written)
+        left_out = [form for form in self.written if self._is_left_out(form, leave_out)]
+        self.left_out = analyse(left_out, self.modules)
         kept = [form for form in self.written if not self._is_left_out(form, leave_out)]
-        self.left_out = analyse(set(self.written).difference(kept))
-        self.constructs = analyse(self._overridden(_main_first(kept)) if host else kept)
+        if host:
+            kept = self._overridden(self._main_defined_first(kept))
+        self.constructs = analyse(kept, self.modules)
         if leave_out:
             self._drop_unused_functions()
 
@@ -78,6 +83,11 @@ class Program:
         return [rule for rule in named.values() if rule.node.source not in hidden]
 
     @cached_property
+    def numbered_rules(self) -> list[Construct]:
+        """Every rule that is built. A rule's place here identifies it in any process."""
+        return [each for each in self.constructs if each.rule]
+
+    @cached_property
     def templates(self) -> dict[str, Template]:
         return {c.name: Template(c.node) for c in self.constructs if c.kind == "deftemplate"}
 
@@ -88,7 +98,7 @@ class Program:
         return {template.name: template for template in map(Template, forms)}
 
     def takes(self, relation: str) -> bool:
-        """False where the user has given one of the host's names another meaning."""
+        """Whether the host may assert this relation: the user may have given it another meaning."""
         ours, loaded = self.host_templates.get(relation), self.templates.get(relation)
         return ours is None or (loaded is not None and ours.slots.keys() <= loaded.slots.keys())
 
@@ -130,23 +140,29 @@ class Program:
 
     @cached_property
     def sets_chosen(self) -> bool:
-        calls = (call for each in self.constructs for call in each.calls)
-        facts = (use.node for each in self.constructs for use in each.asserts)
-        return any(form.forms("chosen") for form in (*calls, *facts))
+        return any(map(_sets_chosen, self.constructs))
 
-    def module_of(self, relation: str) -> str | None:
-        """Where a relation is declared or first used; None if it is neither."""
+    @cached_property
+    def owners(self) -> dict[str, dict[str, Template | None]]:
+        """For each relation, the modules that define it, with the template if it is not ordered.
+
+        Modules that cannot see each other may each have a relation of the same name.
+        """
+        owners: dict[str, dict[str, Template | None]] = defaultdict(dict)
         for each in self.constructs:
-            if relation in each.relations or (each.kind, each.name) == ("deftemplate", relation):
-                return each.module
-        return None
+            if each.kind == "deftemplate":
+                owners[each.name][each.module] = Template(each.node)
+            for use in each.patterns + each.asserts:
+                visible = self.modules.visible(each.module, "deftemplate", use.relation)
+                if owners[use.relation].keys().isdisjoint(visible):
+                    owners[use.relation][each.module] = None
+        return dict(owners)
 
     def speaks(self, rule: Construct) -> bool:
         """Whether a rule may use a verb, set `chosen` or stop the run."""
         return any(
-            bare(call.head) in (*VERBS, "halt") or (call.head == "modify" and call.forms("chosen"))
+            not each.called.isdisjoint((*VERBS, "halt")) or _sets_chosen(each)
             for each in self.reach(rule)
-            for call in each.calls
         )
 
     def is_library(self, rule: Construct) -> bool:
@@ -170,8 +186,9 @@ class Program:
 
     def _overridden(self, forms: list[Node]) -> list[Node]:
         """Leave out each of our definitions whose name the user has taken."""
-        constructs = analyse(forms)
+        constructs = analyse(forms, self.modules)
         theirs = [each for each in constructs if not self.is_ours(each.node)]
+        clashing = {_key(each) for each in theirs if self._clashes_with_main(each)}
         taken = {_key(each): each.node for each in reversed(theirs) if each.module == "MAIN"}
         ordered = {
             use.relation
@@ -183,7 +200,9 @@ class Program:
         gone: set[str] = set()
         for each in constructs:
             own = taken.get(_key(each)) if self.is_ours(each.node) else each.node
-            if self.is_ours(each.node) and each.kind == "deftemplate":
+            if self.is_ours(each.node) and _key(each) in clashing:
+                gone.add(each.name)
+            elif self.is_ours(each.node) and each.kind == "deftemplate":
                 if (own is None and each.name in ordered) or (own and not _covers(own, each.node)):
                     gone.add(each.name)
                 else:
@@ -195,6 +214,31 @@ class Program:
                 kept[each.node] = None
         return list(kept)
 
+    def _clashes_with_main(self, construct: Construct) -> bool:
+        """CLIPS refuses two constructs of one name where a module would see both."""
+        kind, name, module = construct.kind, construct.name, construct.module
+        if module == "MAIN" or kind not in ("deftemplate", "deffunction", "defglobal"):
+            return False
+        visible = self.modules.visible
+        return "MAIN" in visible(module, kind, name) or module in visible("MAIN", kind, name)
+
+    def _main_defined_first(self, forms: list[Node]) -> list[Node]:
+        """MAIN can be defined once only, so the user's definition takes the place of ours.
+
+        It must come before the host's constructs, and after the modules that it imports from.
+        """
+        mains = [form for form in forms if form.kind == "defmodule" and name_of(form) == "MAIN"]
+        main = next((form for form in mains if form.forms("import")), mains[0])
+        imported = self.modules.imported_by("MAIN")
+        first = [form for form in forms[: forms.index(main)] if self.modules.of[form] in imported]
+        placed = {*first, *mains}
+        return [*first, main, *(form for form in forms if form not in placed)]
+
+
+def _sets_chosen(construct: Construct) -> bool:
+    forms = (*construct.calls, *(use.node for use in construct.asserts))
+    return any(form.forms("chosen") for form in forms)
+
 
 def _key(construct: Construct) -> tuple[str, str]:
     is_function = construct.kind in ("deffunction", "defgeneric", "defmethod")
@@ -203,9 +247,3 @@ def _key(construct: Construct) -> tuple[str, str]:
 
 def _covers(theirs: Node, ours: Node) -> bool:
     return Template(ours).slots.keys() <= Template(theirs).slots.keys()
-
-
-def _main_first(forms: Iterable[Node]) -> list[Node]:
-    """MAIN can be defined once only, and ours exports all. The user's has nothing to add."""
-    first, *others = forms
-    return [first, *(f for f in others if not (f.kind == "defmodule" and name_of(f) == "MAIN"))]

@@ -1,6 +1,6 @@
-"""What each construct calls, asserts and matches, read from the tree in loading order.
+"""Find what each construct calls, asserts and matches.
 
-A form counts as a call unless it stands where CLIPS takes data. The safety check rests on that.
+A form counts as a call unless it stands where CLIPS takes data. The safety check relies on that.
 """
 
 from collections.abc import Iterable
@@ -17,9 +17,10 @@ from expert.language.constructs import (
     parameters_of,
     terms,
 )
+from expert.language.modules import Modules
 from expert.language.tree import Node
 
-_QUERIES = {
+QUERIES = {
     f"{prefix}{subject}{suffix}"
     for subject in ("fact", "instance")
     for prefix, suffix in (
@@ -73,19 +74,18 @@ class Construct:
         return {use.relation for use in self.patterns + self.asserts} | set(self.queried)
 
 
-def analyse(nodes: Iterable[Node]) -> list[Construct]:
-    reader = _Reader()
+def analyse(nodes: Iterable[Node], modules: Modules) -> list[Construct]:
+    reader = _Reader(modules)
     return [reader.read(node) for node in nodes]
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.module = "MAIN"
-        self.ports: dict[str, list[Node]] = {}
+    def __init__(self, modules: Modules) -> None:
+        self.modules = modules
         self.templates: dict[tuple[str, str], Template] = {}
 
     def read(self, node: Node) -> Construct:
-        self._enter_module(node)
+        self.module = self.modules.of[node]
         self.found = found = Construct(node, self.module)
         if found.rule:
             self._rule(found.rule)
@@ -106,27 +106,10 @@ class _Reader:
             self._expressions(body_of(node))
         return found
 
-    def _enter_module(self, node: Node) -> None:
-        name = node.items[1].text if len(node.items) > 1 else ""
-        if node.kind == "defmodule":
-            self.module, self.ports[name] = name, node.forms()
-        elif node.kind == "defglobal":
-            self.module = name if name and node.items[1].kind == "symbol" else self.module
-        elif "::" in name and node.kind != "command":
-            self.module = name.partition("::")[0] or self.module
-
     def _template(self, name: str) -> Template | None:
-        pending, seen = [self.module], {self.module}
-        for module in pending:
+        for module in self.modules.visible(self.module, "deftemplate", bare(name)):
             if template := self.templates.get((module, bare(name))):
                 return template
-            for port in self.ports.get(module, ()):
-                origin = port.items[1].text
-                if port.head == "import" and origin not in seen and _passes(port.items[2:], name):
-                    exports = (p for p in self.ports.get(origin, ()) if p.head == "export")
-                    if any(_passes(export.arguments, name) for export in exports):
-                        seen.add(origin)
-                        pending.append(origin)
         return None
 
     def _rule(self, rule: Rule) -> None:
@@ -177,7 +160,7 @@ class _Reader:
             self._facts(node.forms())
         elif head in _SLOT_OVERRIDES:
             self._overrides(arguments)
-        elif head in _QUERIES and arguments:
+        elif head in QUERIES and arguments:
             for member in arguments[0].items:
                 self.found.queried += [bare(name.text) for name in member.arguments]
             self._slots(arguments[0].items)
@@ -187,9 +170,3 @@ class _Reader:
             self._slots(arguments[1:])
         else:
             self._expressions(node.items)
-
-
-def _passes(port: tuple[Node, ...], template: str) -> bool:
-    words = [item.text for item in port]
-    named = words[:1] == ["deftemplate"] and ("?ALL" in words or template in words[1:])
-    return words == ["?ALL"] or named

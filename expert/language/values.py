@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from expert.language.tree import Node
@@ -29,7 +31,10 @@ class Fact(NamedTuple):
     def __str__(self) -> str:
         if self.slots is None:
             return _form(self.relation, self.values)
-        slots = map(_form, self.slots, self.values)
+        slots = [
+            f"({slot} {value})" if type(value) is int else _form(slot, value)
+            for slot, value in zip(self.slots, self.values)
+        ]
         return f"({' '.join([self.relation, *slots])})"
 
     def get(self, slot: str) -> Value | None:
@@ -51,6 +56,7 @@ def fields(value: Value) -> tuple[Value, ...]:
     return value if type(value) is tuple else (value,)  # type: ignore[return-value]
 
 
+@lru_cache(maxsize=4096)
 def is_symbol(text: str) -> bool:
     """Whether CLIPS would read `text` back as one symbol."""
     return bool(_SYMBOL.fullmatch(text)) and not _NUMBER.fullmatch(text)
@@ -65,9 +71,11 @@ def word(text: str) -> Value:
 
 def written(value: Value) -> str:
     """The value as CLIPS source. Text that is no symbol is quoted, so it stays text."""
+    if type(value) is str and is_symbol(value):
+        return value
     if type(value) is tuple:
         return " ".join(map(written, fields(value)))
-    if isinstance(value, str) and (isinstance(value, Text) or not is_symbol(value)):
+    if isinstance(value, str):
         return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return str(value)
 
@@ -84,6 +92,17 @@ def constant(node: Node) -> Value | None:
         case "float":
             return float(node.text)
     return None
+
+
+def plain(bindings: Mapping[str, Value]) -> dict[str, object]:
+    """The values of some variables, in a form that JSON can hold."""
+    return {name: _plain(value) for name, value in bindings.items()}
+
+
+def _plain(value: Value) -> object:
+    if type(value) is tuple:
+        return list(map(_plain, fields(value)))
+    return value if isinstance(value, int | float) else written(value)
 
 
 def same(one: Value | None, other: Value | None) -> bool:

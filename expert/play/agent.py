@@ -6,12 +6,14 @@ from typing import Any, Self
 
 from msgspec import structs
 
+from expert.bridge.explain.trace import Trace
+from expert.bridge.votes import break_tie
 from expert.games.custom import game_file_error
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
-from expert.play.explaining import explain
+from expert.play.record import Record
 from expert.play.rules import RuleStage
-from expert.play.stage import Advice, Stage, drawn
+from expert.play.stage import Advice, Stage
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import AdvisorError, ExpertError
 from expert.support.seeds import derive_seed
@@ -37,7 +39,6 @@ class Agent:
         self.ties = ties
         self.seed = seed
         self.rule_stages = [stage for _, stage in stages if isinstance(stage, RuleStage)]
-        self._stages_draw_lots = self.has_advisors or not self.repeatable
 
     def __repr__(self) -> str:
         return f"load_agent({self.game.name!r}, {self.name!r}, seed={self.seed})"
@@ -69,18 +70,33 @@ class Agent:
             stage.close()
 
     def decide_state(self, state: Any, seed: int | None = None) -> Decision:
+        return self._decide(state, seed, None)
+
+    def explain_state(
+        self, state: Any, why_not: str | None = None, seed: int | None = None
+    ) -> Explanation:
+        why_not = None if why_not is None else self.game.read_move(state, why_not)
+        return self.record(state, seed).explain(why_not)
+
+    def record(self, state: Any, seed: int | None = None) -> Record:
+        """Decide, and keep the firings and bindings of that very decision."""
+        traces: list[Trace | None] = []
+        return Record(self.game, state, self._decide(state, seed, traces), traces, self.ties)
+
+    def _decide(self, state: Any, seed: int | None, traces: list[Trace | None] | None) -> Decision:
         started = perf_counter()
         moves = self.game.open_moves(state)
         position = self.game.format(state)
         seed = self.seed if seed is None else seed
-        rng = derive_seed(seed, position) if self._stages_draw_lots else 0
         asked: list[tuple[str, Advice]] = []
         by, chosen = "", None
         for name, stage in self.stages:
             if type(stage) is RuleStage:
-                advice = stage.advise(state, moves, rng)
+                advice = stage.advise(state, moves, seed, position, traces)
             else:
-                advice = _consult(name, stage, state, moves, rng)
+                advice = _consult(name, stage, state, moves, derive_seed(seed, position))
+                if traces is not None:
+                    traces.append(None)
             asked.append((name, advice))
             keep = advice.keep
             if len(keep) < len(moves) or (not by and (len(keep) == 1 or advice.spoke)):
@@ -88,19 +104,10 @@ class Agent:
             chosen, moves = chosen or advice.values, keep
             if len(moves) == 1:
                 break
-        is_settled = len(moves) == 1 or self.ties == "first"
-        move = moves[0] if is_settled else drawn(moves, derive_seed(seed, position))
+        move = break_tie(moves, self.ties, lambda: derive_seed(seed, position))
         chosen = chosen or dict.fromkeys(moves, 0)
         seconds = perf_counter() - started
         return Decision(position, move, tuple(moves), chosen, by or "ties", seconds, tuple(asked))
-
-    def explain_state(
-        self, state: Any, why_not: str | None = None, seed: int | None = None
-    ) -> Explanation:
-        why_not = None if why_not is None else self.game.read_move(state, why_not)
-        decision = self.decide_state(state, seed)
-        seed = derive_seed(self.seed if seed is None else seed, decision.position)
-        return explain(self.game, self.stages, self.ties, state, seed, decision, why_not)
 
     def pick(self, state: Any, seed: int) -> str:
         return self.decide_state(state, seed).move

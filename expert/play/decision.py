@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from expert.bridge.data import Firing, Miss, WhyNot
+from expert.bridge.explain.data import Firing, Miss, WhyNot
 from expert.bridge.explain.text import as_text
 from expert.play.stage import Advice
 

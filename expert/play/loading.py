@@ -7,7 +7,7 @@ from typing import Any
 
 from expert.games.game import Game
 from expert.games.loading import load_game
-from expert.language.loading import load
+from expert.language.loading import is_strategy, load
 from expert.language.options import LoadOptions
 from expert.play.agent import Agent
 from expert.play.agentfile import AgentFile, read_agent_file
@@ -19,8 +19,6 @@ from expert.support.errors import UsageError
 from expert.support.files import exists, is_folder, is_rule_file, is_yaml
 from expert.support.limits import DEFAULT_LIMITS, Limits
 from expert.support.text import unknown
-
-_SPEAKS = re.compile(r"\((?:choose|prefer|avoid|chosen)\s|\A[^(]*\Z")  # or only includes
 
 
 def load_agent(
@@ -62,7 +60,7 @@ def rule_bases(game: Game[Any]) -> dict[str, Path]:
         path.stem: path
         for folder in reversed(game.folders)
         for path in sorted(folder.glob("*.clp"))
-        if _SPEAKS.search(path.read_text(encoding="utf-8", errors="replace"))
+        if is_strategy(path, game.folders)
     }
 
 
@@ -90,9 +88,9 @@ class _Builder:
         if is_rule_file(path):
             renamed = path.with_name(path.name + ".txt")  # as Notepad saves it
             return renamed if not exists(path) and exists(renamed) else path
-        for shelf in self.game.folders:
-            if re.fullmatch(r"[\w-]+", name) and exists(shelf / f"{name}.clp"):
-                return shelf / f"{name}.clp"
+        for directory in self.game.folders:
+            if re.fullmatch(r"[\w-]+", name) and exists(directory / f"{name}.clp"):
+                return directory / f"{name}.clp"
         is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
         return path if exists(path) and not is_other else None
 
@@ -127,12 +125,12 @@ class _Builder:
 
     def _add_file(self, path: Path, options: Mapping[str, str]) -> None:
         file = read_agent_file(path, self.load_options.limits)
-        told = file.content
+        settings = file.content
         for option in options.keys() - {"rules"}:
             raise UsageError(f"{path}: {unknown('option', option, ['rules'])}")
-        self.ties = told.ties or self.ties
-        rules = options.get("rules", told.rules)
-        if not rules and (told.mapping or not told.advisors):
+        self.ties = settings.ties or self.ties
+        rules = options.get("rules", settings.rules)
+        if not rules and (settings.mapping or not settings.advisors):
             raise file.error("", f"name the rules here, or as in {path}:rules=mine.clp")
         if rules:
             found = self._rule_file(rules, Path() if options else path.parent)
@@ -141,7 +139,7 @@ class _Builder:
                     ".rules", f"{rules} is no rule file; only arena and verify take a folder"
                 )
             self._add_rules(rules, found, file)
-        for index, words in enumerate(told.advisors):
+        for index, words in enumerate(settings.advisors):
             try:
                 self._add_advisor(*split_options(words, path.parent), path.parent)
             except UsageError as error:

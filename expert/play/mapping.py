@@ -1,15 +1,16 @@
 """Runs a rule base that was written for facts of its own, as an agent file maps them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from expert.bridge.data import Turn, Vote
+from expert.bridge.outcome import Vote
+from expert.bridge.turn import Turn
 from expert.games.game import Game
 from expert.games.kinarow import SQUARE_TYPES, KInARow, Position, require_k_in_a_row
 from expert.language.loading import load
 from expert.language.options import LoadOptions
 from expert.language.parser import parse
-from expert.language.program import Host
+from expert.language.program import Host, Program
 from expert.language.tree import Node, Source
 from expert.language.values import Fact, Value, constant, word
 from expert.play.agentfile import AgentFile, FactMapping
@@ -26,8 +27,15 @@ def foreign_stage(
     except UsageError as error:
         raise file.error(".mapping", error.message) from None
     encoding = _ForeignEncoding(game, file, mapping)
-    host = Host(asserts=encoding.relations, epilogue=[Source(file.name, encoding.listener)])
-    program = load([source], host, options, file.content.leave_out)
+
+    def listening_in(modules: Iterable[str]) -> Program:
+        listeners = Source(file.name, " ".join(map(encoding.listener, modules)))
+        host = Host(asserts=encoding.relations, epilogue=[listeners])
+        return load([source], host, options, file.content.leave_out)
+
+    program = listening_in(["MAIN"])
+    if others := [module for module in program.owners[encoding.move.head] if module != "MAIN"]:
+        program = listening_in(others)
     for each in encoding.samples:
         template = program.templates.get(each.relation)
         if (each.slots is None) != (template is None):
@@ -65,21 +73,23 @@ class _ForeignEncoding:
 
         with_row = not game.gravity or "?row" in mapping.move
         names = ["?row", "?column"] if with_row else ["?column"]
-        move = _shape(file, ".mapping.move", mapping.move, names)
-        # A test runs the moment that the fact is asserted, before any rule can retract it.
-        answer = f"(progn (expert-choose {' '.join(names)}) (halt) FALSE)"
-        self.listener = f"(defrule MAIN::expert-answer {move} (test {answer}) =>)"
+        self.move = _shape(file, ".mapping.move", mapping.move, names)
+        self._answer = f"(progn (expert-choose {' '.join(names)}) (halt) FALSE)"
 
-    def turn(self, state: Position, moves: Sequence[str], seed: int) -> Turn:
+    def listener(self, module: str) -> str:
+        """A test runs the moment that the fact is asserted, before any rule can retract it."""
+        return f"(defrule {module}::expert-answer {self.move} (test {self._answer}) =>)"
+
+    def turn(self, state: Position, moves: Sequence[str], seed: int, position: str) -> Turn:
         kinds = SQUARE_TYPES[state.turn]
         facts = [each[kinds[cell]] for each, cell in zip(self._squares, state.cells)]
         names: dict[tuple[Value, ...], str] = {}
         for move in self.game.moves(state):
             place = self._places[self.game.square_of(state, move)]
             names[place] = names[place[1:]] = move
-        return Turn(facts + self._others, moves, names, seed=seed)
+        return Turn(facts + self._others, moves, names, seed=seed, position=position)
 
-    def complaint(self, state: Position, vote: Vote) -> str:
+    def warning(self, state: Position, vote: Vote) -> str:
         raise MoveError(
             f"the rule {vote.rule} answered {vote.move}, which is not a legal move "
             f"in {self.game.format(state)}",

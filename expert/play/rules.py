@@ -4,9 +4,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from expert.bridge.data import Outcome, Runner, Setup, Trace, Turn, Vote
-from expert.bridge.isolated import open_runner
+from expert.bridge.explain.trace import Trace
+from expert.bridge.outcome import Outcome, Vote
+from expert.bridge.rulebase import RuleBase
+from expert.bridge.turn import Setup, Turn
 from expert.games.game import Game
+from expert.language.effects import CLOCKS, called_name
 from expert.language.options import LoadOptions
 from expert.language.program import PRELUDE, Host, Program
 from expert.language.tree import Source
@@ -39,9 +42,9 @@ class Encoding(Protocol):
     usual: Sequence[Fact]
     scored: Sequence[str]
 
-    def turn(self, state: Any, moves: Sequence[str], seed: int) -> Turn: ...
+    def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn: ...
 
-    def complaint(self, state: Any, vote: Vote) -> str:
+    def warning(self, state: Any, vote: Vote) -> str:
         """What to say of a vote for a move that is not legal."""
 
 
@@ -61,13 +64,13 @@ class GameEncoding:
         self.usual: Sequence[Fact] = [f for f in recurring if f.relation in self._wanted]
         self._encode = game.fact_encoder(program, self._wanted)
 
-    def turn(self, state: Any, moves: Sequence[str], seed: int) -> Turn:
+    def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn:
         game, facts = self.game, self._encode(state)
         if "candidate" in self._wanted:
             facts += map(self._candidate, moves)
-        return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed)
+        return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed, position)
 
-    def complaint(self, state: Any, vote: Vote) -> str:
+    def warning(self, state: Any, vote: Vote) -> str:
         return vote.ignored(self.game.why_illegal(state, vote.move))
 
     def _candidate(self, move: str) -> Fact:
@@ -77,8 +80,6 @@ class GameEncoding:
 
 
 class RuleStage:
-    """CLIPS is started on first use, so a stage can be sent to another process before that."""
-
     def __init__(
         self,
         game: Game[Any],
@@ -92,44 +93,56 @@ class RuleStage:
         self.limits = options.limits
         self.isolated = options.isolated
         self.encoding = encoding = encoding or GameEncoding(game, program)
-        self.repeatable = not program.called & {"random", "time", "local-time", "gm-time"}
-        self._setup = Setup(
+        self.repeatable = not program.called & {"random", *CLOCKS} and not _may_shuffle(program)
+        setup = Setup(
             program, options.limits, encoding.fixed, encoding.usual, encoding.scored, list(results)
         )
-        self._runner: Runner | None = None
+        self.rule_base = RuleBase(setup, {}, options.isolated)
 
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_runner": None}
-
-    def open(self) -> Runner:
-        self._runner = self._runner or open_runner(self._setup, {}, self.isolated)
-        return self._runner
+    def open(self) -> None:
+        self.rule_base.open()
 
     def close(self) -> None:
-        if self._runner:
-            self._runner.close()
-            self._runner = None
+        self.rule_base.close()
 
-    def run(self, state: Any, moves: Sequence[str], seed: int) -> Outcome:
+    def run(
+        self,
+        state: Any,
+        moves: Sequence[str],
+        seed: int,
+        position: str | None = None,
+        traces: list[Trace | None] | None = None,
+    ) -> Outcome:
+        """If `traces` is given, the run is recorded and its trace is appended."""
+        position = position or self.game.format(state)
+        turn = self.encoding.turn(state, moves, seed, position)
         try:
-            return (self._runner or self.open()).run(self.encoding.turn(state, moves, seed))
+            if traces is None:
+                return self.rule_base.run(turn)
+            traces.append(trace := Trace(self.rule_base, turn))
+            return trace.outcome
         except RuleError as error:
-            error.message += f"\n  in the position {self.game.format(state)}"
+            error.message += f"\n  in the position {position}"
             raise
 
-    def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
-        outcome = self.run(state, moves, seed)
-        warnings: Sequence[str] = ()
-        for vote in outcome.votes:
-            if vote.move not in outcome.chosen:
-                warnings = self.warnings(state, outcome.votes)
-                break
-        return Advice(outcome.keep, outcome.chosen, warnings=warnings, output=outcome.output)
+    def advise(
+        self,
+        state: Any,
+        moves: Sequence[str],
+        seed: int,
+        position: str | None = None,
+        traces: list[Trace | None] | None = None,
+    ) -> Advice:
+        outcome = self.run(state, moves, seed, position, traces)
+        warnings = outcome.warnings(lambda vote: self._warning(state, vote))
+        return Advice(outcome.keep, outcome.chosen, "", None, (), warnings or (), outcome.output)
 
-    def trace(self, state: Any, moves: Sequence[str], seed: int, why_not: str | None) -> Trace:
-        return self.open().trace(self.encoding.turn(state, moves, seed), why_not)
+    def _warning(self, state: Any, vote: Vote) -> str:
+        """A legal move that an earlier stage dropped needs no warning."""
+        return "" if vote.move in self.game.moves(state) else self.encoding.warning(state, vote)
 
-    def warnings(self, state: Any, votes: Sequence[Vote]) -> list[str]:
-        legal = set(self.game.moves(state))
-        stray = (vote for vote in votes if vote.move not in legal and vote.favours)
-        return list(dict.fromkeys(self.encoding.complaint(state, vote) for vote in stray))
+
+def _may_shuffle(program: Program) -> bool:
+    calls = (call for each in program.constructs for call in each.calls)
+    arguments = (c.arguments[-1] for c in calls if called_name(c) == "set-strategy" and c.arguments)
+    return any(each.text == "random" or each.kind != "symbol" for each in arguments)

@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from expert.bridge.votes import break_tie
+
 
 class Advice(Struct, frozen=True):
     """`keep` is the best of the moves that the stage was handed; the rest is for `explain`."""
@@ -23,8 +25,8 @@ class Advice(Struct, frozen=True):
 
 
 def drawn(moves: Sequence[str], seed: int) -> str:
-    """The one of these tied moves that a stage's seed will draw, for its main line."""
-    return moves[seed % len(moves)]
+    """The one of these tied moves that the agent will play, given the stage's seed."""
+    return break_tie(moves, "random", lambda: seed)
 
 
 class Stage(Protocol):

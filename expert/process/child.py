@@ -6,11 +6,13 @@ import signal
 import sys
 import threading
 import time
+from functools import lru_cache
 from importlib import import_module
 from typing import IO, Any
 
 from expert.process.status import Status
 
+SHARED = "expert-shared"
 # These are set only in a supervised process.
 status: Status | None = None
 _requests: IO[bytes]
@@ -34,6 +36,12 @@ def ask(name: str, *arguments: object) -> Any:
     if kind == "raise":
         raise payload
     return payload
+
+
+@lru_cache(maxsize=8)
+def shared(key: str) -> Any:
+    """One of the large objects that came with the call. It crosses the pipe only once."""
+    return pickle.loads(ask(SHARED, key))
 
 
 def serve() -> None:

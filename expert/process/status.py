@@ -3,6 +3,7 @@
 Writing to it costs no system call, and it can still be read after the worker has crashed.
 """
 
+import math
 import mmap
 import struct
 from time import monotonic
@@ -14,15 +15,21 @@ _DEADLINE, _PROCESS, _RULE, _STEP = 0, 8, 16, 4096
 class Status:
     def __init__(self, descriptor: int) -> None:
         self._page = mmap.mmap(descriptor, SIZE)
+        self._deadline = math.inf
 
     def close(self) -> None:
         self._page.close()
 
     def begin(self, step: str, seconds: float) -> None:
         """Start a step that must end within `seconds`."""
-        struct.pack_into("d", self._page, _DEADLINE, monotonic() + seconds)
+        self._deadline = monotonic() + seconds
+        struct.pack_into("d", self._page, _DEADLINE, self._deadline)
         self._write(_STEP, SIZE, step)
         self._write(_RULE, _STEP, "")
+
+    def allow_extra(self, seconds: float) -> None:
+        """Let the step end this much later than `begin` said."""
+        struct.pack_into("d", self._page, _DEADLINE, self._deadline + seconds)
 
     @property
     def overdue(self) -> bool:

@@ -134,22 +134,6 @@ class Worker:
                 send(requests, "return", result)
 
 
-_spare: list[Worker] = []
-
-
-def start_spare() -> None:
-    """Start a worker ahead of need, so that it loads CLIPS while this process reads its input."""
-    if not _spare:
-        _spare.append(Worker())
-
-
-def take_worker() -> Worker:
-    try:
-        return _spare.pop()
-    except IndexError:
-        return Worker()
-
-
 def _stop(watch: _Watch, page: str, owner: int) -> None:
     if os.getpid() != owner:  # A forked copy must leave the original's worker alone.
         return

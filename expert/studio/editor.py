@@ -8,7 +8,7 @@ from typing import Any
 
 from nicegui import ui
 
-from expert.bridge.data import Firing, Miss
+from expert.bridge.explain.data import Firing, Miss
 from expert.studio.session import Session
 from expert.studio.widgets import Act, button
 from expert.studio.workspace import ChangedOnDisk

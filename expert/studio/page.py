@@ -7,7 +7,7 @@ from typing import Any
 
 from nicegui import run, ui
 
-from expert.bridge.data import Firing, Miss
+from expert.bridge.explain.data import Firing, Miss
 from expert.play.advisors import advisors
 from expert.play.loading import rule_bases
 from expert.studio.board import Board

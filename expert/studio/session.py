@@ -15,7 +15,7 @@ from expert.play.agent import Agent
 from expert.play.decision import Explanation
 from expert.play.learner import Episode, Learner
 from expert.play.loading import plan_agent, rule_bases
-from expert.process.worker import start_spare
+from expert.process.pool import start_spare
 from expert.studio.workspace import Document, Workspace
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError

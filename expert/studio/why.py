@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nicegui import ui
 
-from expert.bridge.data import Firing, Miss
+from expert.bridge.explain.data import Firing, Miss
 from expert.play.decision import Explanation
 from expert.studio.widgets import entry, heading, icon_button
 from expert.support.text import assignments

@@ -25,12 +25,11 @@ REMEMBERING = [
 
 @pytest.mark.parametrize("text", REMEMBERING, ids=range(len(REMEMBERING)))
 def test_no_decision_depends_on_an_earlier_one(rules, text):
-    used = rules(text)
+    used, fresh = rules(text), rules(text)
     for board in Random(0).sample(open_boards(), 40):
         chosen = used.decide(board).chosen
-        used.rule_stages[0]._runner, kept = None, used.rule_stages[0]._runner
-        assert used.decide(board).chosen == chosen
-        used.rule_stages[0]._runner = kept
+        fresh.close()
+        assert fresh.decide(board).chosen == chosen
 
 
 @pytest.mark.parametrize("name", ["quarto", "connect4"])

@@ -2,18 +2,14 @@ import pytest
 from support import open_boards
 
 import expert
-from expert.bridge.clips.recorder import TracingEngine
 
 
 @pytest.mark.parametrize(("name", "step"), [("classic", 1), ("perfect", 10)])
 def test_a_traced_run_always_equals_the_plain_one(name, step):
     agent = expert.load_agent("tictactoe", name)
-    stage = agent.rule_stages[0]
-    tracer = TracingEngine(stage._setup, {})
     for board in open_boards()[::step]:
         state = agent.game.read(board)
-        turn = stage.encoding.turn(state, agent.game.moves(state), 0)
-        assert tracer.run(turn) == stage.run(state, agent.game.moves(state), 0)
+        assert agent.record(state).decision.stages == agent.decide_state(state).stages
     for board in open_boards()[::50]:
         told, decision = agent.explain(board), agent.decide(board)
         assert (told.move, told.best, told.chosen) == (

@@ -1,31 +1,33 @@
-"""Runs one decision: assert the facts, fire the rules within the limits, count the votes."""
+"""Run one turn: assert the facts, fire the rules within the limits, and count the votes."""
 
-import math
-from collections import Counter
-from collections.abc import Callable
-from functools import partial
-from itertools import islice
-from random import Random
+import re
+from collections import Counter, deque
+from collections.abc import Sequence
 from threading import Lock
 from time import monotonic
 
-from expert.bridge.clips.failures import complaint, error_at, run_error, shared_error
+from expert.bridge.clips.callbacks import Callbacks
+from expert.bridge.clips.failures import error_at, has_stopped, run_error, shared_error
 from expert.bridge.clips.instrument import Instrumented
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.native import Clips
+from expert.bridge.clips.recorder import Recorder, RecordingText
 from expert.bridge.clips.reuse import Between
-from expert.bridge.data import Functions, Outcome, Setup, Turn, Vote
-from expert.bridge.votes import Ballot
-from expert.language.constructs import Rule
-from expert.language.tree import Node
-from expert.language.usage import Construct
-from expert.language.values import Value, fields, written
-from expert.support.errors import LimitError, RuleError, TimeLimitError, described
+from expert.bridge.clips.run import Run
+from expert.bridge.outcome import Observer, Outcome, Step, Vote
+from expert.bridge.turn import Functions, Setup, Turn
+from expert.process.status import Status
+from expert.support.errors import LimitError, RuleError, TimeLimitError
+from expert.support.text import listed
 
-# Firings between looks at the clock. Odd, because CLIPS prints "rule firing limit reached"
-# when a run ends at exactly half of its limit.
+# Firings between looks at the clock. The number is odd, because CLIPS prints "rule firing limit
+# reached" when a run ends at exactly half of its limit.
 _SLICE = 127
 _FACTS_BETWEEN_LOOKS = 500
+_FIRINGS_SAMPLED = 256
+HIGHEST_SALIENCE = 10_000
+# CLIPS prints this when a watched rule halts, even if it is we who paused the run.
+_PAUSE_WARNING = re.compile(r"\[PRCCODE4\] WARNING: Execution halted during .*\n")
 
 
 class Engine:
@@ -33,233 +35,171 @@ class Engine:
         self,
         setup: Setup,
         functions: Functions,
-        on_firing: Callable[[Construct], None] | None = None,
+        status: Status | None = None,
+        observable: bool = False,
+        loading: Turn = Turn(()),  # noqa: B008
     ) -> None:
+        """Only an `observable` engine takes observers; the others spare that cost.
+
+        `loading` answers the host calls that loading makes, if another engine has made them.
+        """
         self.setup = setup
         self.program = setup.program
-        self.rules = [each for each in setup.program.constructs if each.rule]
+        self.loading = loading
+        self.loaded: Loaded | None = None
         self._functions = functions
-        self._on_firing = on_firing
+        self._status = status
+        self._observable = observable
         self._in_use = Lock()
-        self._start(Turn(()))
-        self.loaded: Loaded | None = self._load()
+        self._spent = False
+        self.open()
 
-    def run(self, turn: Turn) -> Outcome:
-        if not self._in_use.acquire(blocking=False):
-            raise shared_error()
-        spent = True  # After an error, its state is unknown.
-        try:
-            self._start(turn)
-            loaded = self.loaded = self.loaded or self._load()
-            outcome = self._decide(loaded, turn)
-            spent = loaded.between is Between.RELOAD
-            return outcome
-        finally:
-            if spent:
-                self.close()
-            self._in_use.release()
+    def open(self) -> Loaded:
+        """The loaded program. It is loaded afresh if the last run could have changed it."""
+        if self._spent:
+            self.close()
+        if not self.loaded:
+            setup, status = self.setup, self._status
+            self.clips = clips = Clips()
+            kind = RecordingText if self._observable else Instrumented
+            self.text = text = kind(self.program, report_all=status is not None)
+            run = Run(self.loading, setup.limits.seconds)
+            self.callbacks = Callbacks(clips, text, setup.limits, self._functions, status, run)
+            self._recorder = (
+                Recorder(clips, text, self.callbacks) if isinstance(text, RecordingText) else None
+            )
+            self.loaded, self._spent = Loaded(clips, setup, text), False
+            self.loading = run.recorded_turn()
+        return self.loaded
+
+    @property
+    def last_step(self) -> Step | None:
+        """In an observable engine, the last firing, even if it ended in an error."""
+        return self._recorder.last_step if self._recorder else None
 
     def close(self) -> None:
         if self.loaded:
             self.loaded = None
             self.clips.close()
 
-    def _start(self, turn: Turn) -> None:
-        self.ballot = Ballot(turn)
-        self.firing: Construct | None = None
-        self.halted = False
-        self.unreal_firings = 0
-        self._paused = False
-        self._random: Random | None = None
-        self._stack_top = 0
-        self._seconds = self.setup.limits.seconds if turn.seconds is None else turn.seconds
-        self._deadline = monotonic() + self._seconds
+    def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome:
+        if not self._in_use.acquire(blocking=False):
+            raise shared_error()
+        try:
+            loaded = self.loaded if self.loaded and not self._spent else self.open()
+            outcome = self._decide(loaded, turn, observers)
+            self._spent = loaded.between is Between.RELOAD
+            return outcome
+        except BaseException:
+            self.close()  # After an error, the state of CLIPS is unknown.
+            raise
+        finally:
+            self._in_use.release()
 
-    def _decide(self, loaded: Loaded, turn: Turn) -> Outcome:
-        ballot, facts = self.ballot, turn.facts
+    def _decide(self, loaded: Loaded, turn: Turn, observers: Sequence[Observer]) -> Outcome:
+        clips, callbacks = self.clips, self.callbacks
+        seconds = self.setup.limits.seconds if turn.seconds is None else turn.seconds
+        if callbacks.calls_out or loaded.has_impure_conditions:
+            # Clearing the last turn away evaluates conditions, which must leave no mark.
+            callbacks.run, callbacks.muted = Run(turn, seconds), True
+            loaded.clear()
+            callbacks.run, callbacks.muted = Run(turn, seconds), False
+        else:
+            callbacks.run = Run(turn, seconds)
+            loaded.clear()
+        run = callbacks.run
+        facts = [*turn.memory, *turn.facts] if turn.memory else turn.facts
         loaded.begin()
-        first = 0
-        while (end := first + _FACTS_BETWEEN_LOOKS) < len(facts):
-            loaded.add(facts[first:end])
-            self._check(loaded)
-            first = end
-        loaded.add(facts[first:])
-        self._fire(loaded)
+        for first in range(0, len(facts), _FACTS_BETWEEN_LOOKS):
+            if first or clips.errors or clips.failure:
+                self._check(run)
+            loaded.add(facts[first : first + _FACTS_BETWEEN_LOOKS])
+        if clips.errors or clips.failure:
+            self._check(run)
+        if self._recorder:
+            with self._recorder.recording(run, observers):
+                fired = self._fire(run)
+        else:
+            fired = self._fire(run)
+
+        ballot = run.ballot
         for fact in loaded.found(loaded.scored) if loaded.scored else ():
-            ballot.cast(Vote("set", ballot.name_of(fact), self._amount(fact.get("chosen"))))
+            ballot.cast(
+                Vote("set", ballot.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
+            )
         keep, chosen = ballot.count()
-        results = loaded.found(loaded.results) if loaded.results else []
-        output = self._take_output() if self.clips.printed else ""
-        return Outcome(keep, chosen, ballot.votes, ballot.words, results, output)
+        return Outcome(
+            run.recorded_turn() if callbacks.calls_out else turn,
+            keep,
+            chosen,
+            ballot.votes,
+            ballot.words,
+            loaded.found(loaded.results) if loaded.results else (),
+            self._output(run) if clips.output else "",
+            run.reports,
+            fired,
+            ballot.floor,
+        )
 
-    def _take_output(self) -> str:
-        printed = self.clips.printed
-        output = b"".join(text for _, text in printed).decode(errors="replace")
-        printed.clear()
-        return output
+    def _output(self, run: Run) -> str:
+        text = self.clips.output.decode(errors="replace")
+        return text if run.halted else _PAUSE_WARNING.sub("", text)
 
-    def _fire(self, loaded: Loaded) -> None:
-        clips, ballot, fired = self.clips, self.ballot, 0
-        if clips.printed or clips.failure:
-            self._check(loaded)
-        while not self.halted:
-            if ballot.floor is None:
-                self._paused = False
-                step = clips.run(_SLICE)
-                finished = step < _SLICE and not self._paused
-            else:
+    def _fire(self, run: Run) -> int:
+        clips, ballot, limit = self.clips, run.ballot, self.setup.limits.firings
+        fired = 0
+        recent: deque[tuple[str, str]] | None = None
+        while not run.halted:
+            if ballot.floor is not None:
                 salience = clips.next_salience()
                 if salience is None or salience < ballot.floor:
-                    return
-                step = clips.run(1)
-                finished = not step
+                    break
+            if run.shuffled:
+                self._shuffle(run)
+            # The last firings before the limit go one by one, so that a loop can be named.
+            singly = ballot.floor is not None or run.shuffled or limit - fired < _FIRINGS_SAMPLED
+            most, run.paused = 1 if singly else _SLICE, singly
+            step = clips.run(most)
             fired += step
-            # Looking here first spares each firing a call.
-            if clips.printed or clips.failure or monotonic() > self._deadline:
-                self._check(loaded)
-            if fired - self.unreal_firings > self.setup.limits.firings:
-                limit = f"firings={self.setup.limits.firings}"
-                raise self._runaway(LimitError, f"the rules fire past the limit, {limit}")
-            if finished:
-                return
+            if fired >= min(_SLICE, limit // 2):
+                recent = recent or deque(maxlen=_FIRINGS_SAMPLED // 2)
+                recent.append(clips.next_rule())
+            if clips.errors or clips.failure or run.excused or monotonic() > run.deadline:
+                self._check(run, recent or ())
+            if fired > limit:
+                message = f"the rules fire past the limit, firings={limit}"
+                raise self._runaway(LimitError, message, recent or ())
+            if not step or (step < most and not run.paused) or not clips.has_focus():
+                break
+        return fired
 
-    def _check(self, loaded: Loaded) -> None:
-        if self.clips.failure:
-            raise self.clips.failure
-        if self.clips.printed and complaint(loaded.stderr()):
-            raise run_error(self.program, loaded.stderr())
-        if monotonic() > self._deadline:
-            raise self._runaway(TimeLimitError, self._too_slow())
+    def _shuffle(self, run: Run) -> None:
+        """The highest salience is left in order: nothing can be put above it, and probes use it."""
+        activations = list(self.clips.top_activations())
+        if len(activations) > 1 and self.clips.next_salience() != HIGHEST_SALIENCE:
+            self.clips.promote(run.rng.choice(activations))
 
-    def _too_slow(self) -> str:
-        return f"the rules run past the limit, seconds={self._seconds:g}"
+    def _check(self, run: Run, recent: Sequence[tuple[str, str]] = ()) -> None:
+        clips = self.clips
+        if clips.failure:
+            raise clips.failure
+        if clips.errors and has_stopped(clips.errors):
+            raise run_error(self.program, clips.take_errors())
+        self.callbacks.note_reports()
+        if self._status:
+            self._status.allow_extra(run.excused)
+        if run.is_late():
+            raise self._runaway(TimeLimitError, self.callbacks.too_slow(), recent)
 
-    def _runaway(self, kind: type[RuleError], message: str) -> RuleError:
-        """Blame the rule that fires most. Past the deadline, the next one has to do."""
-        seen: Counter[str] = Counter()
-        for _ in range(1 if kind is TimeLimitError else 50):
-            seen.update(islice(self.clips.agenda(), 1))
-            if kind is not TimeLimitError:
-                self.clips.run(1)
-        for name, _ in seen.most_common():
-            if rule := next((each for each in self.program.rules if each.name == name), None):
-                return error_at(kind, message, rule, rule.node)
-        return self._error(kind, message)
-
-    def _error(self, kind: type[RuleError], message: str, node: Node | None = None) -> RuleError:
-        node = node or (self.firing.node if self.firing else None)
-        if node is None:
-            return kind(message, file=self.program.name)
-        return error_at(kind, message, self.firing, node)
-
-    # LoadOptions
-
-    def _load(self) -> Loaded:
-        self.clips = Clips()
-        self.text = Instrumented(self.program)
-        for name, function in self._callbacks().items():
-            self.clips.define(name, function)
-        return Loaded(self.clips, self.setup, self._text_of)
-
-    def _callbacks(self) -> dict[str, Callable[..., Value | None]]:
-        verbs = {"prefer": self._prefer, "choose": self._choose, "avoid": self._avoid}
-        return {
-            **{f"expert-{verb}": partial(say, None) for verb, say in verbs.items()},
-            **{
-                f"expert-{verb}-{number}": partial(verbs[verb], each.rule)
-                for each, number in self.text.numbers.items()
-                for verb in each.called & self.text.verbs
-            },
-            **{name: self._guarded(name, function) for name, function in self._functions.items()},
-            "expert-firing": self._begin_firing,
-            "expert-tick": self._tick,
-            "expert-halt": self._halt,
-            "expert-random": self._draw,
-            "expert-seed": self._seed,
-        }
-
-    def _text_of(self, construct: Construct) -> str:
-        followed = self._on_firing and not self.program.is_ours(construct.node)
-        if construct.rule and (followed or self.text.must_report(construct)):
-            conditions = self.text.conditions(construct, construct.rule.written_conditions)
-            report = f"(expert-firing {self.text.numbers[construct]})"
-            return self.text.rule(construct, conditions, report)
-        return self.text.construct(construct)
-
-    # What the rules call
-
-    def _begin_firing(self, number: int) -> None:
-        self.firing = self.rules[number]
-        if self._on_firing:
-            self._on_firing(self.firing)
-
-    def _firing_rule(self) -> Rule | None:
-        return self.firing.rule if self.firing else None
-
-    def _prefer(self, speaker: Rule | None, *words: Value) -> None:
-        rule = speaker or self._firing_rule()
-        if type(words[-1]) is tuple:
-            words = tuple(field for word in words for field in fields(word))
-        move = self.ballot.name(words[:-1])
-        amount = self._amount(words[-1] if words else None, rule)
-        self.ballot.cast(Vote("prefer", move, amount, rule.name if rule else None))
-
-    def _choose(self, speaker: Rule | None, *words: Value) -> None:
-        rule, ballot = speaker or self._firing_rule(), self.ballot
-        # A rule whose salience is computed has no known tier, so it stops nothing.
-        salience = -10_000 if not rule or rule.salience is None else rule.salience
-        ballot.cast(Vote("choose", ballot.name(words), 0, rule.name if rule else None), salience)
-        if not self._paused and ballot.floor is not None:
-            self._paused = True
-            self.clips.call(b"halt")
-
-    def _avoid(self, speaker: Rule | None, *words: Value) -> None:
-        rule = speaker or self._firing_rule()
-        self.ballot.cast(Vote("avoid", self.ballot.name(words), 0, rule.name if rule else None))
-
-    def _amount(self, value: Value | None, rule: Rule | None = None) -> float:
-        if type(value) is int or (type(value) is float and math.isfinite(value)):
-            return value
-        self.firing = next((each for each in self.rules if each.rule is rule), None)
-        raise self._error(RuleError, f"a priority must be a number, not {written(value or ())}")
-
-    def _halt(self) -> None:
-        self.halted = True
-        self.clips.call(b"halt")
-
-    def _draw(self, low: Value = 0, high: Value = 2**31 - 1) -> int:
-        if not (isinstance(low, int) and isinstance(high, int) and low <= high):
-            raise self._error(RuleError, "random takes two integers, the smaller first")
-        self._random = self._random or Random(self.ballot.turn.seed)
-        return self._random.randint(low, high)
-
-    def _seed(self, seed: Value) -> None:
-        self._random = Random(written(seed))
-
-    def _tick(self, site: int) -> None:
-        address, limits = self.clips.stack_address(), self.setup.limits
-        self._stack_top = max(self._stack_top, address)
-        too_deep = self._stack_top - address > limits.stack_kb * 1024
-        if not too_deep and monotonic() <= self._deadline:
-            return
-        within, node = self.text.ticks[site]
-        # In a condition, the code runs on behalf of a rule that is not the one firing.
-        callers = [rule for rule in self.program.rules if within in self.program.reach(rule)]
-        if self.firing not in callers:
-            self.firing = callers[0] if callers else None
-        if too_deep:
-            message = f"{within.name} recurses past the limit, stack_kb={limits.stack_kb}"
-            raise self._error(LimitError, message, node)
-        raise self._error(TimeLimitError, self._too_slow(), node)
-
-    def _guarded(self, name: str, function: Callable[..., Value]) -> Callable[..., Value]:
-        def call(*values: Value) -> Value:
-            try:
-                return function(*values)
-            except Exception as error:
-                callers = [rule for rule in self.program.rules if name in rule.called]
-                if callers and self.firing not in callers:
-                    self.firing = callers[0]
-                raise self._error(RuleError, f"{name} raised {described(error)}") from error
-
-        return call
+    def _runaway(
+        self, kind: type[RuleError], message: str, recent: Sequence[tuple[str, str]]
+    ) -> RuleError:
+        """Blame the rules that kept coming up, or else the one that would have fired next."""
+        seen = Counter(recent)
+        loop = [rule for rule in self.program.rules if seen[rule.module, rule.name] > 2]
+        if loop:
+            message += f"\n  this looks like an endless loop of {listed(r.name for r in loop)}"
+        upcoming = self.clips.next_rule()
+        for rule in loop or (r for r in self.program.rules if (r.module, r.name) == upcoming):
+            return error_at(kind, message, rule, rule.node)
+        return self.callbacks.error(kind, message)

@@ -1,6 +1,7 @@
-"""Turns the text that CLIPS prints into errors with a file, a line and a rule."""
+"""Turn the text that CLIPS prints into errors with a file, a line and a rule."""
 
 import re
+from collections.abc import Iterable
 
 from expert.language.program import Program
 from expert.language.tree import Node
@@ -10,12 +11,25 @@ from expert.support.errors import RuleError, UsageError
 _COMPLAINT = re.compile(r"\[[A-Z]+[0-9]+\] (?!WARNING)(.*?)(?=\n\n|\n\[|\nERROR:|\s*\Z)", re.DOTALL)
 _IN_ACTIONS = re.compile(r"actions of defrule '(\S+)'\.")
 _IN_CONDITIONS = re.compile(r"[Oo]f pattern #([0-9]+) in rule (?!expert-probe)(\S+)")
+# An error in an action, or in a condition on facts, on instances or on both.
+_STOPPED = re.compile(rb"\[PRCCODE4\] (?!WARNING)|\[(?:FACTMCH|OBJRTMCH|DRIVE)1\]")
 
 
-def complaint(stderr: str) -> str:
-    """CLIPS's first error message, on one line; empty if it printed none."""
-    found = _COMPLAINT.search(stderr)
-    return re.sub(r"expert-([a-z]+)(-[0-9]+)?", r"\1", " ".join(found[1].split())) if found else ""
+def has_stopped(errors: Iterable[bytes]) -> bool:
+    """Whether CLIPS gave up. It also reports errors that it survives."""
+    return bool(_STOPPED.search(b"".join(errors)))
+
+
+def complaints(errors: str) -> list[str]:
+    """CLIPS's error messages, each on one line, with our function names changed back."""
+    return [
+        re.sub(r"expert-([a-z-]*[a-z])(-[0-9]+)?", r"\1", " ".join(message.split()))
+        for message in _COMPLAINT.findall(errors)
+    ]
+
+
+def complaint(errors: str) -> str:
+    return next(iter(complaints(errors)), "")
 
 
 def error_at(kind: type[RuleError], message: str, rule: Construct | None, node: Node) -> RuleError:
@@ -28,9 +42,9 @@ def shared_error() -> UsageError:
     return UsageError("two threads are using these rules at once; give each thread its own")
 
 
-def load_error(construct: Construct, stderr: str) -> RuleError:
+def load_error(construct: Construct, errors: str) -> RuleError:
     """CLIPS's own line is often wrong, so look for the word that it quotes."""
-    message = complaint(stderr) or "CLIPS cannot load this"
+    message = complaint(errors) or "CLIPS cannot load this"
     quoted = re.findall(r"'([^' ]+)'|(\?[^\s.]+)", message)
     words = {word for pair in quoted for word in pair if word} - {construct.name}
     inner = (node for item in construct.node.items[2:] for node in item.walk())
@@ -38,9 +52,9 @@ def load_error(construct: Construct, stderr: str) -> RuleError:
     return error_at(RuleError, message, construct, node)
 
 
-def run_error(program: Program, stderr: str) -> RuleError:
-    message = complaint(stderr)
-    in_condition, in_action = _IN_CONDITIONS.search(stderr), _IN_ACTIONS.search(stderr)
+def run_error(program: Program, errors: str) -> RuleError:
+    message = complaint(errors)
+    in_condition, in_action = _IN_CONDITIONS.search(errors), _IN_ACTIONS.search(errors)
     name = in_condition[2] if in_condition else in_action[1] if in_action else None
     rule = next((each for each in program.rules if each.name == name), None)
     if rule is None or rule.rule is None:

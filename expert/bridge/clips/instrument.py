@@ -1,88 +1,139 @@
-"""Writes a program as the text that CLIPS loads, with calls that report back to the engine.
+"""Rewrite a program so that it reports back to the engine.
 
-CLIPS cannot tell a function which rule is firing, and cannot be stopped inside a loop. So a
-verb in rule N becomes `(expert-choose-N ...)`, a rule that reaches one through a function begins
-with `(expert-firing N)`, and loops and recursive routines call `(expert-tick N)`.
+CLIPS cannot tell a function which rule is firing, and cannot be stopped inside a loop. So a verb
+in rule N becomes `(expert-choose-N ...)`, a rule that reaches a verb through a function begins
+with `(expert-firing-N)`, and loops and recursive routines call `(expert-tick N)`.
 """
 
 from collections.abc import Iterable
 
 from expert.language.builtins import BY_NAME
-from expert.language.constructs import Condition, body_of
+from expert.language.constructs import body_of
+from expert.language.effects import CLOCKS
 from expert.language.program import ROUTINES, VERBS, Program
 from expert.language.tree import Node
-from expert.language.usage import Construct
+from expert.language.usage import QUERIES, Construct
 
-# Ours replace these: the engine must hear of a halt, and CLIPS's random numbers are shared by
-# all environments and used up by every activation.
-_REPLACED = ("halt", "random", "seed")
-_LOOPS = ("while", "loop-for-count")
+# The engine must hear of a halt. CLIPS's random numbers, which its random strategy uses too, are
+# shared by all environments. And `run` would fire rules behind the engine's back.
+REPLACED = ("halt", "random", "seed", "set-strategy", "get-strategy", "run")
+# These read or change the world outside CLIPS, so they are recorded as host functions are.
+OUTSIDE = CLOCKS | {
+    *"system read readline read-number get-char unget-char open close flush rewind".split(),
+    *"seek tell remove rename chdir save save-facts bsave-facts save-instances".split(),
+    *"bsave bsave-instances dribble-on dribble-off".split(),
+}
+_LOOPS = {"while", "loop-for-count", "foreach", "progn$", *QUERIES}
 
 
 class Instrumented:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, report_all: bool = False) -> None:
+        """With `report_all`, each of the user's rules reports when it begins to fire."""
         self.program = program
-        self.numbers = {rule: n for n, rule in enumerate(c for c in program.constructs if c.rule)}
+        self.numbers = {rule: number for number, rule in enumerate(program.numbered_rules)}
         self.verbs = {verb for verb in VERBS if program.has_our(verb)}
         self.ticks: list[tuple[Construct, Node]] = []
-
-    def must_report(self, rule: Construct) -> bool:
-        """Whether the engine may need this rule's name or salience in the middle of a firing."""
-        host = self.program.host
-        if host and host.epilogue:  # It listens to what any rule asserts.
-            return True
-        watched = {*_LOOPS, *(host.functions if host else ())}
-        helpers = self.program.reach(rule)[1:]
-        return (
-            any(each.called & watched or self._recurses(each) for each in (rule, *helpers))
-            or any(each.called & self.verbs for each in helpers)
-            or any(call.head in BY_NAME for call in rule.calls)
-        )
+        self._report_all = report_all
 
     def construct(self, construct: Construct) -> str:
         node = construct.node
         parts = self.written(construct, node.items)
-        if construct.kind in ROUTINES and self._recurses(construct):
-            parts.insert(len(parts) - len(body_of(node)), self._tick(construct, node))
-        return f"({' '.join(parts)})"
-
-    def rule(self, construct: Construct, conditions: str, report: str) -> str:
-        """The rule with the given conditions, and `report` as its first action."""
-        rule = construct.rule
-        assert rule
-        heading = [construct.node.items[1], *filter(None, [rule.declaration])]
-        actions = " ".join(self.written(construct, rule.actions))
-        name_and_salience = " ".join(self.written(construct, heading))
-        return f"(defrule {name_and_salience} {conditions} => {report} {actions})"
-
-    def conditions(self, construct: Construct, conditions: Iterable[Condition]) -> str:
-        return " ".join(
-            (f"{each.address} <- " if each.address else "")
-            + self.written(construct, [each.node])[0]
-            for each in conditions
-        )
+        if construct.rule:
+            parts.insert(len(parts) - len(construct.rule.actions), self._report(construct))
+        elif construct.kind in ROUTINES:
+            parts.insert(len(parts) - len(body_of(node)), self._entry_tick(construct))
+        elif (construct.kind, construct.name) == ("defmodule", "MAIN"):
+            parts.append("(export ?ALL)")
+        return _form(parts)
 
     def written(self, within: Construct, nodes: Iterable[Node]) -> list[str]:
         calls = set(within.calls)
 
         def rewrite(form: Node, parts: list[str]) -> str | None:
-            if form not in calls:
-                return None
-            if form.head in _REPLACED:
-                return f"(expert-{' '.join(parts)})"
-            if within.rule and form.head in self.verbs:
-                return f"(expert-{form.head}-{self.numbers[within]} {' '.join(parts[1:])})"
-            if form.head in _LOOPS:
-                return f"({' '.join(parts)} {self._tick(within, form)})"
-            return None
+            return self._call(within, form, parts) if form in calls else self._data(form, parts)
 
         return [node.written(rewrite) for node in nodes]
+
+    def _data(self, form: Node, parts: list[str]) -> str | None:
+        """Other text for a form that is not a call, if it needs any."""
+        return None
+
+    def _report(self, rule: Construct) -> str:
+        followed = self._report_all and not self.program.is_ours(rule.node)
+        return f"(expert-firing-{self.numbers[rule]})" * (followed or self._must_report(rule))
+
+    def _must_report(self, rule: Construct) -> bool:
+        """Whether the engine may need this rule's name or salience in the middle of a firing."""
+        host = self.program.host
+        if host and host.epilogue:  # It listens to what any rule asserts.
+            return True
+        if self.program.is_library(rule) and self.program.is_ours(rule.node):
+            return False
+        watched = {*_LOOPS, *BY_NAME, *(host.functions if host else ())}
+        helpers = [each for each in self.program.reach(rule)[1:] if not self._is_verb(each)]
+        return bool(helpers or rule.called & watched)
+
+    def _is_verb(self, routine: Construct) -> bool:
+        return routine.name in self.verbs
+
+    def _call(self, within: Construct, form: Node, parts: list[str]) -> str:
+        head = form.head
+        if head in BY_NAME and len(parts) > 1:
+            parts[1] = self._function(within, parts[1])
+        elif head == "try":
+            catch = parts.index("catch") if "catch" in parts else len(parts)
+            parts[1:] = (
+                "(expert-try)",
+                *parts[1:catch],
+                "catch (expert-caught)",
+                *parts[catch + 1 :],
+            )
+        elif head in ("while", "loop-for-count"):
+            parts.append(self._sampled_tick(within, form))
+        elif head in QUERIES and len(parts) > 2:
+            parts[2] = f"(progn {self._sampled_tick(within, form)} {parts[2]})"
+        elif head in ("foreach", "progn$"):  # Their value is that of their last action.
+            parts.insert(3 if head == "foreach" else 2, self._sampled_tick(within, form))
+        else:
+            parts[0] = self._function(within, head)
+        if self._may_reenter(within, form):
+            return f"(progn {self._tick(within, form)} {_form(parts)})"
+        return _form(parts)
+
+    def _function(self, within: Construct, name: str) -> str:
+        if name in self.verbs:
+            return f"expert-{name}" + (f"-{self.numbers[within]}" if within.rule else "")
+        is_builtin = name not in self.program.routines
+        return f"expert-{name}" if is_builtin and (name in REPLACED or name in OUTSIDE) else name
+
+    def _may_reenter(self, within: Construct, call: Node) -> bool:
+        """A default, a global or a salience may call code that makes CLIPS evaluate it again."""
+        if within.rule:
+            declaration = within.rule.declaration
+            return declaration is not None and call.end <= declaration.end
+        return within.kind in ("deftemplate", "defclass", "defglobal") and (
+            call.head in self.program.routines
+            or call.head in ("assert", "bind", "send", "duplicate", *BY_NAME)
+            or call.head.endswith("-instance")
+        )
+
+    def _entry_tick(self, routine: Construct) -> str:
+        """Recursion is checked at every call. A tree of calls only needs a look now and then."""
+        reached = self.program.reach(routine)
+        if not body_of(routine.node) or self._is_verb(routine):
+            return ""
+        if routine.kind != "deffunction" or any(routine.name in each.called for each in reached):
+            return self._tick(routine, routine.node)
+        return self._sampled_tick(routine, routine.node) if reached[1:] else ""
 
     def _tick(self, within: Construct, node: Node) -> str:
         self.ticks.append((within, node))
         return f"(expert-tick {len(self.ticks) - 1})"
 
-    def _recurses(self, routine: Construct) -> bool:
-        if routine.kind != "deffunction":
-            return routine.kind in ROUTINES and bool(body_of(routine.node))
-        return any(routine.name in each.called for each in self.program.reach(routine))
+    def _sampled_tick(self, within: Construct, node: Node) -> str:
+        """A call to Python costs more than most loop bodies, so one pass in 16 makes it."""
+        return f"(if (eq (random 0 15) 0) then {self._tick(within, node)})"
+
+
+def _form(parts: Iterable[str]) -> str:
+    return f"({' '.join(parts)})"

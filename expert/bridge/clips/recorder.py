@@ -1,211 +1,208 @@
-"""An engine that records each firing, each change to the facts, and how far each rule got."""
+"""Tell observers about each firing: its bindings, its facts and what it changed."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from time import monotonic
 
-from expert.bridge.clips.engine import Engine
-from expert.bridge.clips.loader import Loaded
-from expert.bridge.clips.native import Pointer
-from expert.bridge.data import Outcome, Turn, Vote
-from expert.language.constructs import Condition, bound_by
+from clips._clips import ffi, lib
+
+from expert.bridge.clips.callbacks import Callbacks
+from expert.bridge.clips.convert import Pointer, address_of
+from expert.bridge.clips.instrument import Instrumented
+from expert.bridge.clips.native import Clips
+from expert.bridge.clips.run import Run
+from expert.bridge.clips.variables import Variables, fact_addresses
+from expert.bridge.outcome import Change, FactRecord, Observer, Step
+from expert.language.builtins import BY_NAME, REFUSED
+from expert.language.constructs import NEGATIONS, bare
+from expert.language.program import Program
+from expert.language.tree import Node
 from expert.language.usage import Construct
-from expert.language.values import Fact, Value, written
-
-Bindings = dict[str, Value]
-ADDRESS = "?expert-fact-"
-_PROBE = "expert-probe"
 
 
-@dataclass
-class Step:
-    rule: Construct
-    bindings: Bindings
-    facts: list[Fact]
-    made_by: list[int | None]
-    votes: list[Vote] = field(default_factory=list)
-    changes: list[tuple[Fact | None, Fact | None]] = field(default_factory=list)
-    output: str = ""
-    halted: bool = False
+class RecordingText(Instrumented):
+    """Each rule reports its facts and bindings, and says which facts it is about to change."""
+
+    def __init__(self, program: Program, report_all: bool = False) -> None:
+        super().__init__(program, report_all)
+        self.variables: dict[Construct, Variables] = {}
+        self.addresses: dict[Construct, list[str]] = {}
+        self._added: dict[Node, str] = {}
+        for each in program.numbered_rules:
+            assert each.rule
+            addresses = fact_addresses(each.rule.conditions)
+            self.variables[each] = Variables(each.rule.conditions)
+            self.addresses[each] = [name for name, _ in addresses]
+            self._added |= {pattern: name for name, patterns in addresses for pattern in patterns}
+
+    def _data(self, form: Node, parts: list[str]) -> str | None:
+        name = self._added.get(form)
+        return f"{name} <- ({' '.join(parts)})" if name else None
+
+    def _report(self, rule: Construct) -> str:
+        values = " ".join([*self.addresses[rule], self.variables[rule].expression()])
+        return f"(expert-step-{self.numbers[rule]} (create$ {values}))"
+
+    def _call(self, within: Construct, form: Node, parts: list[str]) -> str:
+        text = super()._call(within, form, parts)
+        if form.head not in ("retract", "modify"):
+            return text
+        targets = form.arguments if form.head == "retract" else form.arguments[:1]
+        names = " ".join(each.variable or "unknown" for each in targets)
+        return f"(progn (expert-touch (create$ {names})) {text})"
 
 
-@dataclass
-class Record:
-    """`reached[rule, n]` lists the matches of a rule's first n conditions, at any time between
-    firings. `at_end` lists those that still held when the run was over."""
+class Recorder:
+    """CLIPS has no hook for changes to facts. New facts are at the end of its list, and the rules
+    announce which old ones they touch, so a step costs no more than what it changed."""
 
-    steps: list[Step] = field(default_factory=list)
-    reached: dict[tuple[Construct, int], list[Bindings]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    at_end: dict[tuple[Construct, int], list[Bindings]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    made_by: dict[Fact, int | None] = field(default_factory=dict)  # every fact that ever existed
-    ended_by: dict[Fact, int] = field(default_factory=dict)
-
-
-class TracingEngine(Engine):
-    def _start(self, turn: Turn) -> None:
-        super()._start(turn)
-        self.record = Record()
-        self._is_over = False
-        self._facts: dict[Pointer, Fact] = {}  # held, in the order of their indexes
-        self._pointers: dict[Fact, Pointer] = {}
-        self._votes_seen = 0
-        self._printed_seen = 0
-
-    def _decide(self, loaded: Loaded, turn: Turn) -> Outcome:
-        outcome = super()._decide(loaded, turn)
-        self._is_over = True
-        for module in dict.fromkeys(rule.module for rule, _ in self._probes):
-            names = (f"{_PROBE}-{n}" for n, (r, _) in enumerate(self._probes) if r.module == module)
-            self.clips.run_again(module, names)
-        self.clips.enter("MAIN")
-        self.clips.printed.clear()
-        for pointer in self._facts:
-            self.clips.release(pointer)
-        return outcome
-
-    def _fire(self, loaded: Loaded) -> None:
-        super()._fire(loaded)
-        self._finish_step()
-
-    # LoadOptions
-
-    def _load(self) -> Loaded:
-        self._probes: list[tuple[Construct, int]] = []
-        self._variables: dict[tuple[Construct, int], list[str]] = {}
-        loaded = super()._load()
-        for rule in self.program.rules:
-            conditions = _addressed(rule)
-            for length in range(len(conditions) + 1):
-                self._add_probe(rule, conditions[:length])
-        self.clips.enter("MAIN")
-        # Only these can change a fact that the firing rule did not match.
-        queries = any(each.queried for each in self.program.constructs)
-        self._changes_any_fact = queries or any(
-            condition.node.kind in ("logical", "or")
-            for each in self.rules
-            if each.rule
-            for condition in each.rule.all_conditions()
+    def __init__(self, clips: Clips, text: RecordingText, callbacks: Callbacks) -> None:
+        self._clips = clips
+        self._callbacks = callbacks
+        self._run: Run | None = None
+        self.last_step: Step | None = None
+        program = text.program
+        self._hidden_changes = bool(
+            program.called & {"reset", *REFUSED.keys() - set(BY_NAME)}
+        ) or any(
+            call.head in BY_NAME and bare(call.items[1].text) == "retract"
+            for each in program.constructs
+            for call in each.calls
         )
-        return loaded
+        self._logical, self._undermining = _logical_support(program)
+        for rule, number in text.numbers.items():
+            begin = partial(
+                self._begin, rule, number, len(text.addresses[rule]), text.variables[rule]
+            )
+            clips.define(f"expert-step-{number}", begin, raw=True)
+        clips.define("expert-touch", self._touch, raw=True)
 
-    def _callbacks(self) -> dict[str, Callable[..., Value | None]]:
-        return super()._callbacks() | {"expert-traced": self._traced, _PROBE: self._probed}
+    @contextmanager
+    def recording(self, run: Run, observers: Sequence[Observer]) -> Iterator[None]:
+        started = monotonic()
+        self._run, self._observers = run, observers
+        self._step: Step | None = None
+        self.last_step = None
+        self._records: dict[int, FactRecord] = {}  # By address, in the order of CLIPS's list.
+        self._pointers: dict[int, Pointer] = {}  # We hold these, so no address is used again.
+        self._touched: list[int] = []
+        self._supported: list[int] = []  # Facts that go when their logical support does.
+        self._is_logical = False
+        self._votes, self._printed = len(run.ballot.votes), len(self._clips.output)
+        try:
+            self._add_new_facts(None, [])
+            for observer in observers:
+                observer.on_start(list(self._records.values()))
+            run.excused += monotonic() - started
+            yield
+        finally:
+            try:
+                self._end_step(run)
+            finally:
+                self._run = None
+                for pointer in self._pointers.values():
+                    lib.ReleaseFact(pointer)
 
-    def _text_of(self, construct: Construct) -> str:
-        if not construct.rule:
-            return super()._text_of(construct)
-        conditions = _addressed(construct)
-        names = self._variables[construct, -1] = bound_by(conditions)
-        logical = _logical_count(construct.rule.written_conditions)
-        text = self.text.conditions(construct, conditions[logical:])
-        if logical:
-            text = f"(logical {self.text.conditions(construct, conditions[:logical])}) {text}"
-        report = f"(expert-traced {self.text.numbers[construct]} {' '.join(names)})"
-        return self.text.rule(construct, text, report)
+    def _begin(self, rule: Construct, number: int, facts: int, variables: Variables) -> None:
+        started, clips, run = monotonic(), self._clips, self._run
+        assert run
+        count = self._end_step(run)
+        self._callbacks.begin_firing(rule)
+        if clips.errors:
+            self._callbacks.note_reports()
+        addresses, records, reader = clips.argument_addresses(), self._records, clips.reader
+        values = [records[at].fact if at in records else reader[at] for at in addresses[facts:]]
+        matched = [records[address] for address in addresses[:facts]]
+        self._step = Step(count + 1, number, variables.bindings(tuple(values)), matched)
+        self._is_logical = rule in self._logical
+        run.excused += monotonic() - started
 
-    def _add_probe(self, rule: Construct, conditions: list[Condition]) -> None:
-        """A rule that reports each match of these conditions before any real rule goes on."""
-        number, names = len(self._probes), bound_by(conditions)
-        if self.clips.build(
-            f"(defrule {rule.module}::{_PROBE}-{number} (declare (salience 10000))"
-            f" {self.text.conditions(rule, conditions)} => ({_PROBE} {number} {' '.join(names)}))"
-        ):
-            self._probes.append((rule, len(conditions)))
-            self._variables[rule, len(conditions)] = names
-        self.clips.printed.clear()
+    def _touch(self) -> None:
+        if self._run and self._step:
+            started = monotonic()
+            self._note_changes(self._step)
+            addresses = self._clips.argument_addresses()
+            is_known = all(address in self._pointers for address in addresses)
+            self._touched = addresses if is_known else list(self._records)
+            self._run.excused += monotonic() - started
 
-    # Recording
+    def _end_step(self, run: Run) -> int:
+        """Finish the step in progress, and return its number."""
+        if not (step := self._step):
+            return 0
+        self._step, self.last_step = None, step
+        if self._hidden_changes:
+            self._touched = list(self._records)
+        self._note_changes(step)
+        if self._supported and self._may_lose_support(step):
+            self._touched = [at for at in self._supported if not lib.FactExistp(self._pointers[at])]
+            self._note_changes(step)
+            self._supported = [at for at in self._supported if at in self._records]
+        votes, output = run.ballot.votes, self._clips.output
+        if len(votes) > self._votes:
+            step.votes, self._votes = votes[self._votes :], len(votes)
+        if len(output) > self._printed:
+            step.output = output[self._printed :].decode(errors="replace")
+            self._printed = len(output)
+        step.halted = run.halted
+        for observer in self._observers:
+            observer.on_step(step)
+        return step.number
 
-    def _probed(self, number: int, *values: Value) -> None:
-        self.unreal_firings += 1
-        probe = self._probes[number]
-        bindings = dict(zip(self._variables[probe], values, strict=True))
-        self.record.reached[probe].append(bindings)
-        if self._is_over:
-            self.record.at_end[probe].append(bindings)
+    def _may_lose_support(self, step: Step) -> bool:
+        undermining = self._undermining
+        return "object" in undermining or any(
+            before or (after and after.fact.relation in undermining)
+            for before, after in step.changes
+        )
 
-    def _traced(self, number: int, *values: Value) -> None:
-        self._finish_step()
-        self._begin_firing(number)
-        rule = self.rules[number]
-        bindings = dict(zip(self._variables[rule, -1], values, strict=True))
-        facts = [value for value in values if isinstance(value, Fact)]
-        made_by = [self.record.made_by.get(fact) for fact in facts]
-        self.record.steps.append(Step(rule, bindings, facts, made_by))
+    def _note_changes(self, step: Step) -> None:
+        for address in self._touched:
+            self._compare(address, step)
+        self._touched = []
+        records = self._records
+        while records and not lib.FactExistp(self._pointers[last := next(reversed(records))]):
+            self._compare(last, step)
+        self._add_new_facts(step.number, step.changes)
 
-    def _finish_step(self) -> None:
-        record = self.record
-        step, number = (record.steps[-1], len(record.steps)) if record.steps else (None, None)
-        changes = self._changes(step.facts if step else [])
-        for before, after in changes:
-            if after:
-                record.made_by[after] = number
-                record.ended_by.pop(after, None)
-            if before and number:
-                record.ended_by[before] = number
-        if step:
-            step.changes, step.halted = changes, self.halted
-            step.votes = self.ballot.votes[self._votes_seen :]
-            printed = self.clips.printed[self._printed_seen :]
-            step.output = b"".join(text for _, text in printed).decode(errors="replace")
-        self._votes_seen, self._printed_seen = len(self.ballot.votes), len(self.clips.printed)
-
-    def _changes(self, matched: Iterable[Fact]) -> list[tuple[Fact | None, Fact | None]]:
-        """Pairs of before and after. A modified fact keeps its address, so compare contents."""
-        clips, known = self.clips, self._facts
-        changes: list[tuple[Fact | None, Fact | None]] = []
-        suspects = [self._pointers[fact] for fact in matched if fact in self._pointers]
-        for pointer in list(known) if self._changes_any_fact else dict.fromkeys(suspects):
-            before = known[pointer]
-            after = clips.read_fact(pointer) if clips.exists(pointer) else None
-            if after != before:
-                changes.append((before, after))
-                self._note(pointer, after)
-        last = next((pointer for pointer in reversed(known) if clips.exists(pointer)), None)
-        for pointer in clips.facts(last) if last else clips.facts():
-            clips.hold(pointer)
-            changes.append((None, clips.read_fact(pointer)))
-            self._note(pointer, changes[-1][1])
-        return changes
-
-    def _note(self, pointer: Pointer, fact: Fact | None) -> None:
-        if fact:
-            self._facts[pointer], self._pointers[fact] = fact, pointer
+    def _compare(self, address: int, step: Step) -> None:
+        """A modified fact keeps its address, so compare its contents."""
+        if not (before := self._records.get(address)):
+            return
+        pointer, after = self._pointers[address], None
+        if lib.FactExistp(pointer):
+            fact = self._clips.reader.fact(pointer)
+            if fact == before.fact and str(fact) == str(before.fact):  # In Python, 1 == 1.0.
+                return
+            after = self._records[address] = FactRecord(fact, step.number)
+            self._supported += [address] * self._is_logical
         else:
-            self._pointers.pop(self._facts.pop(pointer), None)
-            self.clips.release(pointer)
+            del self._records[address]
+        before.ended_by = step.number
+        step.changes.append((before, after))
+
+    def _add_new_facts(self, maker: int | None, changes: list[Change]) -> None:
+        env, read, records = self._clips.env, self._clips.reader.fact, self._records
+        pointer = self._pointers[next(reversed(records))] if records else ffi.NULL
+        while pointer := lib.GetNextFact(env, pointer):
+            lib.RetainFact(pointer)
+            address = address_of(pointer)
+            self._pointers[address] = pointer
+            records[address] = record = FactRecord(read(pointer), maker)
+            changes.append((None, record))
+            if self._is_logical:
+                self._supported.append(address)
 
 
-def plain(bindings: Mapping[str, Value]) -> dict[str, object]:
-    """The user's own variables, as JSON can hold them."""
-    return {name: _plain(value) for name, value in bindings.items() if not name.startswith(ADDRESS)}
-
-
-def _plain(value: Value) -> object:
-    if type(value) is tuple:
-        return [_plain(field) for field in value]
-    return value if isinstance(value, int | float) else written(value)
-
-
-def _addressed(rule: Construct) -> list[Condition]:
-    """The rule's conditions, with a variable for the fact of every plain pattern."""
-    return [
-        Condition(each.node, each.address or f"{ADDRESS}{index}")
-        if each.node.kind == "pattern"
-        else each
-        for index, each in enumerate(rule.rule.conditions if rule.rule else ())
-    ]
-
-
-def _logical_count(conditions: Iterable[Condition], within: bool = False) -> int:
-    """How many of the flattened conditions are logical. CLIPS has them come first."""
-    return sum(
-        _logical_count(each.inner, within or each.node.kind == "logical")
-        if each.node.kind in ("and", "logical")
-        else within
-        for each in conditions
-    )
+def _logical_support(program: Program) -> tuple[set[Construct], set[str]]:
+    """The rules with `logical`, and the relations of which a new fact may end their support."""
+    rules, relations = set(), set()
+    for each in program.numbered_rules:
+        assert each.rule
+        for logical in (c for c in each.rule.all_conditions() if c.node.kind == "logical"):
+            rules.add(each)
+            negated = (c for c in logical.walk() if c.node.kind in NEGATIONS)
+            relations |= {bare(c.node.head) for negation in negated for c in negation.walk()}
+            relations |= {"object"} & {c.node.head for c in logical.walk()}
+    return rules, relations

@@ -1,31 +1,41 @@
-"""How little may be done between decisions, so that none depends on an earlier one."""
+"""Decide how little may be done between decisions, so that none depends on an earlier one."""
 
 from collections.abc import Collection
 from enum import Enum, auto
 
-from expert.language.builtins import BY_NAME, REFUSED
+from expert.language.builtins import BY_NAME, REFUSED, builtins
 from expert.language.program import Program
 from expert.language.usage import Construct
 
 
 class Between(Enum):
-    RETRACT = auto()  # all but the fixed facts
+    RETRACT = auto()  # Retract all but the fixed facts.
     RESET = auto()
     RELOAD = auto()
 
 
-_OUTLASTS_RESET = ("set-", "undef", "watch", "unwatch", "remove-break", "profile")
-_NEEDS_RESET = {"fact-index", "fact-index-to-fact", "gensym", "gensym*", "setgen", "reset", "focus"}
+_OUTLASTS_RESET = ("undef", "set-break", "remove-break", "profile")
+_NEEDS_RESET = {
+    *"fact-index fact-index-to-fact timetag gensym gensym* setgen reset set-error".split(),
+    *"focus pop-focus clear-focus-stack get-focus get-focus-stack watch refresh".split(),
+}
 _PLAIN = {"defrule", "deftemplate", "deffunction", "defgeneric", "defmethod"}
 
 
-def between_decisions(program: Program, fixed: Collection[str]) -> Between:
+def changed_settings(program: Program) -> list[str]:
+    """The settings that the program may change and that a reset would leave, such as strategy."""
+    names = (name.removeprefix("set-") for name in program.called if name.startswith("set-"))
+    return [name for name in names if f"get-{name}" in builtins() and name != "error"]
+
+
+def between_decisions(program: Program, fixed: Collection[str], impure: bool) -> Between:
+    """`impure` says that a condition has side effects, so each match must be made afresh."""
     called = program.called
     if called & (REFUSED.keys() - BY_NAME) or any(c.startswith(_OUTLASTS_RESET) for c in called):
         return Between.RELOAD
-    if called & _NEEDS_RESET or not all(_keeps(each, fixed) for each in program.constructs):
+    if impure or called & _NEEDS_RESET or changed_settings(program):
         return Between.RESET
-    return Between.RETRACT
+    return Between.RETRACT if all(_keeps(c, fixed) for c in program.constructs) else Between.RESET
 
 
 def _keeps(construct: Construct, fixed: Collection[str]) -> bool:

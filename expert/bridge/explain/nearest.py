@@ -1,25 +1,58 @@
-"""How near a fact comes to matching a pattern. CLIPS says only what matched."""
+"""Find the facts that come nearest to matching a pattern. CLIPS says only what matched."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 
-from expert.language.constructs import constraints, slot_forms
+from expert.bridge.outcome import Bindings, FactRecord
+from expert.language.constructs import constraints, slot_forms, terms
 from expert.language.tree import Node
 from expert.language.values import Fact, Value, constant, fields, same
 
+_MOST_COMPARISONS = 500
+_MOST_SHOWN = 3
 _UNSURE = 1e-6  # for a function call, which only CLIPS can judge
 _constraints, _slot_forms = lru_cache(1000)(constraints), lru_cache(1000)(slot_forms)
 
 
-def distance(pattern: Node, fact: Fact, bindings: Mapping[str, Value]) -> float:
-    """Counts the fields that differ. A slot outweighs all after it: the first say what is meant."""
-    if fact.slots is None:
-        return _sequence(_constraints(pattern), fact.values, bindings)
-    return sum(
-        min(1.0, _sequence(_constraints(slot), fields(value), bindings)) / 2**index
-        for index, slot in enumerate(_slot_forms(pattern))
-        if (value := fact.get(slot.head)) is not None
-    )
+def nearest(
+    pattern: Node, records: Sequence[FactRecord], matches: Sequence[Bindings]
+) -> tuple[Bindings, list[FactRecord]]:
+    """The match that comes closest, and the facts that nearly fit it."""
+    used = _variables(pattern)
+    distinct = {tuple(map(match.get, used)): match for match in matches}.values()
+    best: tuple[float, Bindings, list[float]] | None = None
+    for match in islice(distinct, 1 + _MOST_COMPARISONS // len(records)):
+        distances = _distances(pattern, [record.fact for record in records], match)
+        if not best or min(distances) < best[0]:
+            best = min(distances), match, distances
+    assert best
+    least, match, distances = best
+    return match, [record for record, far in zip(records, distances) if far == least][:_MOST_SHOWN]
+
+
+@lru_cache(1000)
+def _variables(pattern: Node) -> list[str]:
+    return [node.variable for node in terms(pattern) if node.variable]
+
+
+def _distances(pattern: Node, facts: Sequence[Fact], bindings: Bindings) -> list[float]:
+    """Count the fields that differ. A slot outweighs all after it: the first say what is meant."""
+    if not _slot_forms(pattern):
+        groups = _constraints(pattern)
+        return [0.0 if f.slots else _sequence(groups, f.values, bindings) for f in facts]
+    totals = [0.0] * len(facts)
+    for index, slot in enumerate(_slot_forms(pattern)):
+        groups, costs = _constraints(slot), dict[object, float]()
+        for at, fact in enumerate(facts):
+            value = fact.get(slot.head)
+            if (cost := costs.get((value, type(value)))) is None:
+                cost = (
+                    0.0 if value is None else min(1.0, _sequence(groups, fields(value), bindings))
+                )
+                costs[value, type(value)] = cost
+            totals[at] += cost / 2**index
+    return totals
 
 
 def _sequence(

@@ -1,9 +1,15 @@
-"""Sentences about a move, drawn from the firings of a trace."""
+"""Write sentences about a move from the firings of a trace."""
 
 from collections.abc import Mapping, Sequence
 
-from expert.bridge.data import Firing, Miss, WhyNot
-from expert.support.text import listed, printable
+from expert.bridge.explain.data import Firing, Miss, WhyNot
+from expert.support.text import count, listed, printable
+
+
+def summary(move: str, tied: int, ties: str, reason: str) -> str:
+    how = "the first of" if ties == "first" else "picked at random from"
+    tie = f", {how} {count(tied, 'equal move')}" if tied > 1 else ""
+    return f"Plays {move}{tie}: {reason.rstrip('.')}."
 
 
 def because(fired: Sequence[Firing], move: str) -> str:

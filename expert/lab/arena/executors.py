@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from expert.lab.arena.records import GameRecord
-from expert.lab.arena.referee import Batch, Crew
+from expert.lab.arena.referee import Batch, play_batch
+from expert.process.pool import WorkerPool
 from expert.support.errors import UsageError
 from expert.support.extras import require
 from expert.support.progress import cores
@@ -15,28 +16,24 @@ from expert.support.progress import cores
 _CONNECT_SECONDS = 10
 
 
-class Pool(NamedTuple):
+class Executor(NamedTuple):
     submit: Callable[[Batch], "Future[list[GameRecord]]"]
     width: int
 
 
-def open_pool(workers: int | None, scheduler: str | None) -> AbstractContextManager[Pool]:
+def open_executor(workers: int | None, scheduler: str | None) -> AbstractContextManager[Executor]:
     return _cluster(scheduler) if scheduler else _local(workers or cores())
 
 
 @contextmanager
-def _local(workers: int) -> Iterator[Pool]:
+def _local(workers: int) -> Iterator[Executor]:
     """Each thread only waits on a process of its own, which can be killed without the others."""
-    crew = Crew()
-    with ThreadPoolExecutor(workers) as executor:
-        try:
-            yield Pool(lambda batch: executor.submit(crew.play, batch), workers)
-        finally:
-            crew.stop()
+    with ThreadPoolExecutor(workers) as threads, WorkerPool() as pool:
+        yield Executor(lambda batch: threads.submit(play_batch, pool, batch), workers)
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Pool]:
+def _cluster(address: str) -> Iterator[Executor]:
     require("distributed", "cluster")
     from distributed import Client
 
@@ -53,19 +50,19 @@ def _cluster(address: str) -> Iterator[Pool]:
             ) from None
         executor = client.get_executor(pure=False, retries=2)
         try:
-            yield Pool(partial(executor.submit, _play_here), sum(client.nthreads().values()))
+            yield Executor(partial(executor.submit, _play_here), sum(client.nthreads().values()))
         finally:
             executor.shutdown(wait=False)
             with suppress(OSError):
-                client.run(_rest_here, on_error="ignore")
+                client.run(_close_here, on_error="ignore")
 
 
-_crew = Crew()  # in a Dask worker
+_pool = WorkerPool()  # This one is used in a Dask worker.
 
 
 def _play_here(batch: Batch) -> list[GameRecord]:
-    return _crew.play(batch)
+    return play_batch(_pool, batch)
 
 
-def _rest_here() -> None:
-    _crew.rest()
+def _close_here() -> None:
+    _pool.close()

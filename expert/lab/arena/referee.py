@@ -1,9 +1,6 @@
-"""Plays games in supervised processes. An agent that errs, hangs or crashes forfeits one game."""
+"""Play games in supervised processes. An agent that errs, hangs or crashes forfeits one game."""
 
 import pickle
-import threading
-from collections.abc import Callable
-from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -15,7 +12,8 @@ from expert.games.game import Game
 from expert.lab.arena.records import GameRecord
 from expert.play.agent import Agent
 from expert.process import child
-from expert.process.worker import Worker, WorkerDied
+from expert.process.pool import Interrupted, WorkerPool
+from expert.process.worker import WorkerDied
 from expert.support.errors import ExpertError, GameError, described
 from expert.support.seeds import derive_seed
 
@@ -65,66 +63,30 @@ class Batch(Struct, frozen=True):
         )
 
 
-class Crew:
-    """Supervised processes, one for each thread that is playing a batch."""
-
-    def __init__(self) -> None:
-        self._idle: list[Worker] = []
-        self._busy: set[Worker] = set()
-        self._lock = threading.Lock()
-        self._stopped = False
-
-    def play(self, batch: Batch) -> list[GameRecord]:
-        records: list[GameRecord] = []
-        while len(records) < len(batch.numbers):
-            number = batch.numbers[len(records)]
-            broken = [seat for seat, player in enumerate(batch.seats(number)) if player.error]
-            if broken:
-                reason = batch.seats(number)[broken[0]].error
-                records.append(_forfeited(batch.begun(number), broken[0], str(reason)))
-            elif not self._play_on(batch, records):
-                break
-        return records
-
-    def stop(self) -> None:
-        with self._lock:
-            self._stopped = True
-            for worker in self._busy:
-                worker.interrupt()
-        self.rest()
-
-    def rest(self) -> None:
-        with self._lock:
-            while self._idle:
-                self._idle.pop().close()
-
-    def _play_on(self, batch: Batch, records: list[GameRecord]) -> bool:
-        with self._lock:
-            if self._stopped:
-                return False
-            worker = self._idle.pop() if self._idle else Worker()
-            self._busy.add(worker)
-        pickles = {player.digest: player.pickled for player in batch.players}
-        # The pickles are large, so the worker asks for them only if it has not got them.
-        light = tuple(structs.replace(player, pickled=b"") for player in batch.players)
-        rest = structs.replace(batch, players=light, numbers=batch.numbers[len(records) :])
-        callbacks: dict[str, Callable[..., object]] = {
-            "pickled": pickles.get,
-            "game": records.append,
-        }
+def play_batch(pool: WorkerPool, batch: Batch) -> list[GameRecord]:
+    """If a worker dies, its game is forfeited and another worker goes on with the rest."""
+    records: list[GameRecord] = []
+    pickles = {player.digest: player.pickled for player in batch.players}
+    light = tuple(structs.replace(player, pickled=b"") for player in batch.players)
+    while numbers := batch.numbers[len(records) :]:
+        errors = [player.error for player in batch.seats(numbers[0])]
+        if reason := errors[0] or errors[1]:
+            records.append(_forfeited(batch.begun(numbers[0]), errors.index(reason), reason))
+            continue
         try:
-            worker.call(_play_batch, rest, memory_mb=batch.memory_mb, callbacks=callbacks)
+            pool.call(
+                _play_batch,
+                structs.replace(batch, players=light, numbers=numbers),
+                memory_mb=batch.memory_mb,
+                callbacks={"game": records.append},
+                shared=pickles,
+            )
+        except Interrupted:
+            break
         except WorkerDied as death:
-            if not self._stopped and len(records) < len(batch.numbers):
+            if len(records) < len(batch.numbers):
                 records.append(_after_death(batch, batch.numbers[len(records)], death))
-        finally:
-            with self._lock:
-                self._busy.remove(worker)
-                if worker.alive and not self._stopped:
-                    self._idle.append(worker)
-                else:
-                    worker.close()
-        return True
+    return records
 
 
 def _forfeited(record: GameRecord, seat: int, reason: str) -> GameRecord:
@@ -157,11 +119,6 @@ def _play_batch(batch: Batch) -> None:
         child.tell("game", _play_game(batch, number))
 
 
-@lru_cache(maxsize=8)
-def _agent(digest: str) -> Agent:
-    return pickle.loads(child.ask("pickled", digest))  # type: ignore[no-any-return]
-
-
 def _play_game(batch: Batch, number: int) -> GameRecord:
     game, record, status = batch.game, batch.begun(number), child.status
     assert status
@@ -176,7 +133,7 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
     try:
         for seat, player in enumerate(batch.seats(number)):
             allow(seat, _LOADING_SECONDS)
-            agents.append(_agent(player.digest))
+            agents.append(child.shared(player.digest))
             allow(seat, _LOADING_SECONDS if agents[-1].has_advisors else agents[-1].timeout)
             agents[-1].open()
         limits = [batch.move_seconds or agent.timeout for agent in agents]

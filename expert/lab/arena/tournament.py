@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
-from expert.lab.arena.executors import Pool, open_pool
+from expert.lab.arena.executors import Executor, open_executor
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.referee import Batch, Player
 from expert.lab.arena.standings import Results, Tally
@@ -60,8 +60,8 @@ def run_arena(
     arena = _Arena(game, everyone, pairs, settings, progress, on_game)
     started, running, interrupted = perf_counter(), _Running(), False
     try:
-        with open_pool(settings.workers, settings.scheduler) as pool:
-            arena.run(pool, running)
+        with open_executor(settings.workers, settings.scheduler) as executor:
+            arena.run(executor, running)
     except KeyboardInterrupt:
         interrupted = True
         for pairing, batch, future in running:
@@ -91,17 +91,17 @@ class _Arena:
         self._seconds_a_game: dict[int, float] = {}
         self._first_of_pair = self._counted = 0
 
-    def run(self, pool: Pool, running: _Running) -> None:
+    def run(self, executor: Executor, running: _Running) -> None:
         """Results are counted in order, so that where the test stops does not depend on timing."""
-        batches = self._batches(pool.width)
+        batches = self._batches(executor.width)
         while not self._decided():
             unfinished = [future for _, _, future in running if not future.done()]
-            has_room = len(unfinished) < 2 * pool.width and len(running) < 50 * pool.width
+            has_room = len(unfinished) < 2 * executor.width and len(running) < 50 * executor.width
             if running and running[0][2].done():
                 pairing, batch, future = running.popleft()
                 self.count(pairing, batch, future.result())
             elif has_room and (following := next(batches, None)):
-                running.append((*following, pool.submit(following[1])))
+                running.append((*following, executor.submit(following[1])))
             elif running:
                 wait(unfinished, timeout=0.2, return_when="FIRST_COMPLETED")
             else:

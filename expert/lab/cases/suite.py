@@ -52,12 +52,14 @@ class Suite:
         self, path: Path, options: LoadOptions, agent: str | None = None, seed: int = 0
     ) -> None:
         self.file = YamlFile(path, _CasesFile, CASES_FILE_VERSION, options.limits)
-        told = self.file.content
-        self.cases = told.cases
-        self.game = self._game(told.game, path.parent, options.trust)
+        content = self.file.content
+        self.cases = content.cases
+        self.game = self._game(content.game, path.parent, options.trust)
         try:
             folder = Path() if agent else path.parent
-            self.agent = plan_agent(self.game, agent or told.agent or None, options, seed, folder)
+            self.agent = plan_agent(
+                self.game, agent or content.agent or None, options, seed, folder
+            )
         except ExpertError as error:
             raise error if error.file or agent else self.file.error(".agent", str(error)) from None
         programs = [stage.program for stage in self.agent.rule_stages]
@@ -119,15 +121,15 @@ class Suite:
             self.game.read_move(state, move) for move in ([str(words)] if whole else _split(words))
         ]
 
-    def _failures(self, case: Case, state: Any, told: Explanation) -> Iterator[str]:
-        might = told.best[:1] if self.agent.ties == "first" else told.best
+    def _failures(self, case: Case, state: Any, explanation: Explanation) -> Iterator[str]:
+        might = explanation.best[:1] if self.agent.ties == "first" else explanation.best
         wanted, barred = self._moves(state, case.play), self._moves(state, case.never)
         if wrong := [move for move in might if wanted and move not in wanted]:
             yield f"might play {listed(wrong, 'or')}, but must play {listed(wanted, 'or')}"
         if wrong := [move for move in might if move in barred]:
             yield f"might play {listed(wrong, 'or')}, but must not"
-        fired = {firing.rule for firing in told.fired}
-        reasons = {miss.rule: miss.reason_in_words for miss in told.not_fired}
+        fired = {firing.rule for firing in explanation.fired}
+        reasons = {miss.rule: miss.reason_in_words for miss in explanation.not_fired}
         for rule in _split(case.fires):
             if rule not in fired:
                 why = reasons.get(rule) or (

@@ -1,17 +1,20 @@
-"""Many decisions at once. A trip through the pipe costs more than a decision, so for isolated
-rules the whole job goes to a supervised process, and runs while the caller does something else."""
+"""Make many decisions at once.
+
+A trip through the pipe costs more than a decision. So for isolated rules the whole job goes to a
+supervised process, and runs while the caller does something else.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import Any
 
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
 from expert.games.custom import reporting_game_errors
 from expert.play.agent import Agent
 from expert.process import child
-from expert.process.worker import WorkerDied, take_worker
+from expert.process.pool import WorkerPool
+from expert.process.worker import WorkerDied
 from expert.support.progress import Progress
 
 _REPORT_EVERY = 200
@@ -26,7 +29,7 @@ def deciding_all(
     if not stage or not stage.isolated:
         yield lambda: _might_play(agent, states, lambda done: progress(done, len(states)))
         return
-    worker, done = take_worker(), [0]
+    done = [0]
     positions = [agent.game.format(state) for state in states]
 
     def result() -> list[Sequence[str]]:
@@ -39,13 +42,16 @@ def deciding_all(
             error.message += f"\n  in the position {death.step}" if death.step else ""
             raise error from None
 
-    call = partial(worker.call, memory_mb=stage.limits.memory_mb, callbacks={"done": done.append})
-    with closing(worker), ThreadPoolExecutor(1) as thread:
-        future: Future[list[Sequence[str]]] = thread.submit(call, _in_worker, agent, positions)
-        try:
-            yield result
-        finally:
-            worker.interrupt()
+    with ThreadPoolExecutor(1) as thread, WorkerPool() as pool:
+        future = thread.submit(
+            pool.call,
+            _in_worker,
+            agent,
+            positions,
+            memory_mb=stage.limits.memory_mb,
+            callbacks={"done": done.append},
+        )
+        yield result
 
 
 def _might_play(

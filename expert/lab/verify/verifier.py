@@ -1,4 +1,4 @@
-"""Holds an agent against the solver, counting every move that it might play."""
+"""Compare an agent's moves with the solver's, counting every move that it might play."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,8 +14,8 @@ from expert.lab.verify.bulk import deciding_all
 from expert.lab.verify.defeats import lost_games
 from expert.lab.verify.reports import Change, Defeat, Mistake, Report
 from expert.play.agent import Agent
-from expert.play.decision import Decision, Explanation
 from expert.play.oracle import Oracle
+from expert.play.record import Record
 from expert.support.progress import Progress, no_progress
 
 _SECONDS_A_SAMPLE = 5.0
@@ -62,9 +62,9 @@ class Verifier:
             plays[game.format(state)] = moves
             worst = min(moves, key=values.__getitem__)
             if values[worst] < max(values.values()):
-                decision = _decided_again(agent, state) if blame else None
-                mistakes.append(self._mistake(state, worst, values, decision))
-                warnings.update(decision.warnings if decision else ())
+                record = agent.record(state) if blame else None
+                mistakes.append(self._mistake(state, worst, values, record))
+                warnings.update(record.decision.warnings if record else ())
             if against and (before := against.might_play(state)) != moves:
                 gain = values[worst] - min(values[move] for move in before)
                 effect: Any = "better" if gain > 0 else "worse" if gain < 0 else "same"
@@ -113,12 +113,12 @@ class Verifier:
             yield state, agent.might_play(state), values, played
 
     def _mistake(
-        self, state: Any, move: str, values: dict[str, int], decision: Decision | None
+        self, state: Any, move: str, values: dict[str, int], record: Record | None
     ) -> Mistake:
         position, value = self.game.format(state), max(values.values())
         best = tuple(each for each in values if values[each] == value)
-        rules = sorted(decision.rules_for(move)) if isinstance(decision, Explanation) else ()
-        by, key = decision.by if decision else "", self.game.key(state)
+        rules = sorted({each.rule for each in record.fired if each.favours(move)}) if record else ()
+        by, key = record.decision.by if record else "", self.game.key(state)
         return Mistake(position, move, best, tuple(rules), by, value, values[move], key)
 
     def _shortest_defeat(self, plays: dict[str, Sequence[str]], seat: int) -> list[Defeat]:
@@ -147,10 +147,3 @@ class Verifier:
                 end = game.play(end, moves[-1])
         lost = game.value(end, played.seat) < 0
         return [Defeat(game.players[played.seat], tuple(moves), None, False)] if lost else []
-
-
-def _decided_again(agent: Agent, state: Any) -> Decision:
-    """With a trace, where there are rules to blame."""
-    decision = agent.decide_state(state)
-    spoke = agent.rule_stages and any(advice.spoke for _, advice in decision.stages)
-    return agent.explain_state(state) if spoke else decision

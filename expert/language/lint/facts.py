@@ -1,15 +1,19 @@
 """Checks on patterns and asserted facts."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from expert.language.builtins import builtins
-from expert.language.constructs import Slot, Template, bare, constraints, slot_forms
+from expert.language.constructs import Slot, Template, bare, constraints, name_of, slot_forms
 from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
+from expert.language.parser import parse
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct, FactUse
 from expert.language.values import constant, same
+from expert.language.workspace import DISK
 from expert.support.diagnostics import Diagnostic
+from expert.support.errors import FileError
 from expert.support.files import KNOWLEDGE
 from expert.support.text import listed
 
@@ -78,9 +82,17 @@ def _unknown_template(
 def _library_of(program: Program, template: str) -> str:
     for folder in (*(program.host.include_paths if program.host else ()), KNOWLEDGE):
         for path in sorted(folder.glob("*.clp")):
-            if f"(deftemplate {template} " in path.read_text(encoding="utf-8", errors="replace"):
+            if template in _templates_in(path):
                 return f"it comes with a library: add the line  ; include: {path.stem}"
     return "declare it with deftemplate"
+
+
+def _templates_in(path: Path) -> list[str]:
+    try:
+        forms, _ = parse(DISK.read(path))
+    except FileError:
+        return []
+    return [name_of(form) for form in forms if form.kind == "deftemplate"]
 
 
 def _template_use(

@@ -1,0 +1,200 @@
+"""The Python functions that instrumented rules call."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from random import Random
+
+from expert.bridge.clips.failures import complaints, error_at
+from expert.bridge.clips.instrument import OUTSIDE, Instrumented
+from expert.bridge.clips.native import Callback, Clips
+from expert.bridge.clips.run import Run
+from expert.bridge.outcome import Vote
+from expert.bridge.turn import Functions
+from expert.language.constructs import Rule
+from expert.language.tree import Node
+from expert.language.usage import Construct
+from expert.language.values import Value, fields, written
+from expert.process.status import Status
+from expert.support.errors import LimitError, RuleError, TimeLimitError, described
+from expert.support.limits import Limits
+
+_LOWEST_SALIENCE = -10_000
+_LARGEST_RANDOM = 2**31 - 1
+
+
+class Callbacks:
+    def __init__(
+        self,
+        clips: Clips,
+        text: Instrumented,
+        limits: Limits,
+        functions: Functions,
+        status: Status | None,
+        run: Run,
+    ) -> None:
+        self.run = run
+        self.muted = False  # While the last decision is cleared away, the host is not called.
+        self._clips = clips
+        self._text = text
+        self._program = program = text.program
+        self._limits = limits
+        self._status = status
+        outside = {
+            name: partial(self._builtin, name.encode())
+            for name in program.called & OUTSIDE
+            if name not in program.routines
+        }
+        self.calls_out = bool(functions or outside)
+        verbs = {"prefer": self._prefer, "choose": self._choose, "avoid": self._avoid}
+        own: dict[str, Callback] = {
+            **{verb: partial(vote, None) for verb, vote in verbs.items()},
+            **{name: partial(self._call_out, name, each) for name, each in outside.items()},
+            "tick": self._tick,
+            "halt": self._halt,
+            "random": self._random,
+            "seed": self._seed,
+            "set-strategy": self._set_strategy,
+            "get-strategy": self._get_strategy,
+            "run": lambda *limit: None,  # CLIPS also ignores it while rules are firing.
+            "try": self.note_reports,
+        }
+        for rule, number in text.numbers.items():
+            own |= {f"{v}-{number}": partial(verbs[v], rule.rule) for v in rule.called & text.verbs}
+            clips.define(f"expert-firing-{number}", partial(self.begin_firing, rule), raw=True)
+        for name, callback in own.items():
+            clips.define(f"expert-{name}", callback)
+        for name, function in functions.items():
+            clips.define(name, partial(self._call_out, name, function))
+        clips.define("expert-caught", self._caught, raw=True)
+
+    def begin_firing(self, rule: Construct) -> None:
+        self.run.firing = rule
+        if self._status:
+            self._status.rule = rule.name
+
+    def error(self, kind: type[RuleError], message: str, node: Node | None = None) -> RuleError:
+        """An error that blames the rule which is firing, if that is known."""
+        firing = self.run.firing
+        node = node or (firing.node if firing else None)
+        if node is None:
+            return kind(message, file=self._program.name)
+        return error_at(kind, message, firing, node)
+
+    def too_slow(self) -> str:
+        return f"the rules run past the limit, seconds={self.run.seconds:g}"
+
+    def _blame_a_caller(self, callers: list[Construct]) -> None:
+        """In a condition, code runs on behalf of a rule that is not the one firing."""
+        if self.run.firing not in callers:
+            self.run.firing = callers[0] if callers else None
+
+    def _pause(self) -> None:
+        self.run.paused = True
+        self._clips.call(b"halt")
+
+    # The verbs
+
+    def _firing_rule(self) -> Rule | None:
+        return self.run.firing.rule if self.run.firing else None
+
+    def _prefer(self, voter: Rule | None, *words: Value) -> None:
+        rule, ballot = voter or self._firing_rule(), self.run.ballot
+        if words and type(words[-1]) is tuple:
+            words = tuple(field for word in words for field in fields(word))
+        amount = self.amount(words[-1] if words else (), rule)
+        ballot.cast(Vote("prefer", ballot.name(words[:-1]), amount, rule.name if rule else None))
+
+    def _choose(self, voter: Rule | None, *words: Value) -> None:
+        rule, run = voter or self._firing_rule(), self.run
+        ballot = run.ballot
+        # A rule whose salience is computed has no known tier, so it stops nothing.
+        salience = _LOWEST_SALIENCE if not rule or rule.salience is None else rule.salience
+        ballot.cast(Vote("choose", ballot.name(words), 0, rule.name if rule else None), salience)
+        if not run.paused and ballot.floor is not None:
+            self._pause()
+
+    def _avoid(self, voter: Rule | None, *words: Value) -> None:
+        rule, ballot = voter or self._firing_rule(), self.run.ballot
+        ballot.cast(Vote("avoid", ballot.name(words), 0, rule.name if rule else None))
+
+    def amount(self, value: Value, rule: Rule | None = None) -> float:
+        if type(value) is int or (type(value) is float and math.isfinite(value)):
+            return value
+        self.run.firing = next((each for each in self._text.numbers if each.rule is rule), None)
+        raise self.error(RuleError, f"a priority must be a number, not {written(value)}")
+
+    # Replacements for built-in functions
+
+    def _halt(self) -> None:
+        self.run.halted = True
+        self._clips.call(b"halt")
+
+    def _random(self, *bounds: Value) -> int:
+        match bounds:
+            case (int(low), int(high)) if low <= high:
+                return self.run.rng.randint(low, high)
+            case ():
+                pass
+            case _:  # CLIPS prints its own message, and stops only for a wrong type.
+                self._clips.call(b"funcall", ["random", *bounds])
+        return self.run.rng.randint(0, _LARGEST_RANDOM)
+
+    def _seed(self, seed: Value) -> None:
+        self.run.rng = Random(written(seed))
+
+    def _get_strategy(self) -> Value:
+        return "random" if self.run.shuffled else self._clips.evaluate(b"get-strategy")
+
+    def _set_strategy(self, strategy: Value) -> Value:
+        """For the random strategy the engine picks each activation, with the turn's numbers."""
+        before = self._get_strategy()
+        self.run.shuffled = strategy == "random"
+        self._clips.call(b"set-strategy", ["breadth" if self.run.shuffled else strategy])
+        if self.run.shuffled:
+            self._pause()
+        return before
+
+    def _builtin(self, name: bytes, *arguments: Value) -> Value:
+        return self._clips.evaluate(name, arguments)
+
+    # Errors and limits
+
+    def note_reports(self) -> None:
+        """Keep the errors that CLIPS has printed so far. It has survived them."""
+        if self._clips.errors:
+            self.run.report(complaints(self._clips.take_errors()))
+
+    def _caught(self) -> None:
+        """A `try` has caught an error. It may not catch a limit or a Ctrl-C."""
+        clips = self._clips
+        if type(clips.failure) is RuleError:
+            clips.failure = None
+        clips.errors.clear()
+
+    def _tick(self, site: int) -> None:
+        run, address = self.run, self._clips.stack_address()
+        run.stack_top = max(run.stack_top, address)
+        too_deep = run.stack_top - address > self._limits.stack_kb * 1024
+        if not too_deep and not run.is_late():
+            return
+        within, node = self._text.ticks[site]
+        self._blame_a_caller([r for r in self._program.rules if within in self._program.reach(r)])
+        if too_deep:
+            message = f"{within.name} recurses past the limit, stack_kb={self._limits.stack_kb}"
+            raise self.error(LimitError, message, node)
+        raise self.error(TimeLimitError, self.too_slow(), node)
+
+    def _call_out(self, name: str, function: Callable[..., Value], *arguments: Value) -> Value:
+        if self.muted:
+            return "FALSE"
+        if self.run.is_late():
+            raise self.error(TimeLimitError, self.too_slow())
+        try:
+            return self.run.call(name, function, arguments)
+        except Exception as error:
+            program = self._program
+            self._blame_a_caller(
+                [r for r in program.rules if any(name in each.called for each in program.reach(r))]
+            )
+            raise self.error(RuleError, f"{name} raised {described(error)}") from error

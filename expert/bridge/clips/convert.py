@@ -1,0 +1,138 @@
+"""Convert values between Python and one CLIPS environment.
+
+CLIPS keeps one copy of each symbol, string and integer. While we hold that copy its address
+stands for it, so most conversions are a dictionary lookup.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from clips._clips import ffi, lib
+
+from expert.language.values import Fact, Text, Value, fields
+
+Pointer = Any
+FLOAT, INTEGER, SYMBOL, STRING, MULTIFIELD = range(5)
+FACT, INSTANCE, INSTANCE_NAME = range(6, 9)
+_ADDRESS, _ADDRESSES = ffi.typeof("uintptr_t"), ffi.typeof("uintptr_t *")
+_MOST_HELD = 5000
+
+
+def address_of(pointer: Pointer) -> int:
+    return int(ffi.cast(_ADDRESS, pointer))
+
+
+def cell_of(kind: str = "CLIPSValue") -> tuple[Pointer, Pointer]:
+    """A new cell, and a view of it whose element 0 is the address of the value in it."""
+    cell = ffi.new(f"{kind} *")
+    return cell, ffi.cast(_ADDRESSES, ffi.addressof(cell, "value"))
+
+
+def addresses_in(multifield: Pointer, begin: int, count: int) -> list[int]:
+    return ffi.unpack(ffi.cast(_ADDRESSES, multifield.contents) + begin, count)  # type: ignore[no-any-return]
+
+
+def text_of(characters: Pointer) -> str:
+    return ffi.string(characters).decode(errors="replace")  # type: ignore[no-any-return]
+
+
+def _may_hold(value: Value) -> bool:
+    """`gensym*` skips the symbols that exist, so holding one would change later decisions."""
+    return type(value) is int or (isinstance(value, str) and not value.startswith("gen"))
+
+
+class Reader(dict[int, Value]):
+    """The Python value for each address."""
+
+    def __init__(self, keeper: Pointer) -> None:
+        self._keeper = keeper
+        self._cell, self._address = cell_of()
+        self._shapes: dict[Pointer, tuple[str, tuple[str, ...] | None, list[bytes]]] = {}
+        self._in_fact = False
+
+    def __missing__(self, address: int) -> Value:
+        cell, self._address[0] = self._cell, address
+        kind = cell.header.type
+        value: Value
+        if kind == MULTIFIELD:
+            multifield = cell.multifieldValue
+            return tuple(map(self.__getitem__, addresses_in(multifield, 0, multifield.length)))
+        if kind == FACT:  # Facts may point at each other in a ring, so follow one address only.
+            readable = not self._in_fact and lib.FactExistp(cell.factValue)
+            return self.fact(cell.factValue) if readable else "<Fact>"
+        if kind == FLOAT:
+            return cell.floatValue.contents  # type: ignore[no-any-return]
+        if kind == INTEGER:
+            value = cell.integerValue.contents
+        elif kind in (SYMBOL, INSTANCE_NAME):
+            value = text_of(cell.lexemeValue.contents)
+        elif kind == STRING:
+            value = Text(text_of(cell.lexemeValue.contents))
+        else:
+            return "<Instance>" if kind == INSTANCE else "nil"
+        if len(self) < _MOST_HELD and kind != STRING and _may_hold(value):
+            lib.FCBAppend(self._keeper, cell)
+            self[address] = value
+        return value
+
+    def fact(self, pointer: Pointer) -> Fact:
+        template = lib.FactDeftemplate(pointer)
+        relation, slots, names = self._shapes.get(template) or self._shape(template)
+        cell, address, read_slot = self._cell, self._address, lib.GetFactSlot
+        values = []
+        self._in_fact = True
+        for name in names:
+            read_slot(pointer, name, cell)
+            values.append(self[address[0]])
+        self._in_fact = False
+        return tuple.__new__(Fact, (relation, slots, values[0] if slots is None else tuple(values)))
+
+    def _shape(self, template: Pointer) -> tuple[str, tuple[str, ...] | None, list[bytes]]:
+        relation = text_of(lib.DeftemplateName(template))
+        if lib.ImpliedDeftemplate(template):
+            self._shapes[template] = relation, None, [b"implied"]
+        else:
+            lib.DeftemplateSlotNames(template, self._cell)
+            slots = tuple(map(str, fields(self[self._address[0]])))
+            self._shapes[template] = relation, slots, [slot.encode() for slot in slots]
+        return self._shapes[template]
+
+
+class Writer:
+    def __init__(self, env: Pointer, keeper: Pointer, multifield_builder: Pointer) -> None:
+        self._env = env
+        self._keeper = keeper
+        self._multifield = multifield_builder
+        self._cell = ffi.new("CLIPSValue *")
+        self._known: dict[Value, Pointer] = {}  # Integers and symbols.
+
+    def fill(self, append: Callable[..., None], builder: Pointer, values: Iterable[Value]) -> None:
+        known, last, cell = self._known.get, None, None
+        for value in values:
+            if value is not last:
+                kind, last = type(value), value
+                cell = ((kind is int or kind is str) and known(value)) or self.cell(value)
+            append(builder, cell)
+
+    def cell(self, value: Value) -> Pointer:
+        """A cell that holds the value. It is valid until the next conversion."""
+        if type(value) is tuple:
+            self.fill(lib.MBAppend, self._multifield, fields(value))
+            self._cell.multifieldValue = lib.MBCreate(self._multifield)
+            return self._cell
+        is_word = type(value) is int or type(value) is str
+        if is_word and value in self._known:
+            return self._known[value]
+        hold = is_word and len(self._known) < _MOST_HELD and _may_hold(value)
+        cell = ffi.new("CLIPSValue *") if hold else self._cell
+        if type(value) is int:
+            cell.integerValue = lib.CreateInteger(self._env, value)
+        elif isinstance(value, str):
+            create = lib.CreateString if type(value) is Text else lib.CreateSymbol
+            cell.lexemeValue = create(self._env, value.encode())
+        else:
+            cell.floatValue = lib.CreateFloat(self._env, value)
+        if hold:
+            lib.FCBAppend(self._keeper, cell)
+            self._known[value] = cell
+        return cell

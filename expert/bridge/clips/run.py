@@ -1,0 +1,87 @@
+"""The state of one run: its votes, its clock, its random numbers and its calls to the host."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from functools import cached_property
+from random import Random
+from time import monotonic
+
+from msgspec import structs
+
+from expert.bridge.turn import Call, Turn
+from expert.bridge.votes import Ballot
+from expert.language.usage import Construct
+from expert.language.values import Value, written
+from expert.support.errors import ExpertError, described
+
+_MOST_REPORTS = 10
+
+
+class Run:
+    # A run is made for each decision, so what it seldom changes is not set in __init__.
+    firing: Construct | None = None  # The last rule that reported its firing.
+    halted = False  # A rule called `halt`.
+    paused = False  # We halted CLIPS, to fire one rule at a time from here on.
+    shuffled = False  # The conflict strategy is random.
+    stack_top = 0
+    excused = 0.0  # Seconds that observers took, which do not count against the limit.
+    reports: tuple[str, ...] = ()
+
+    def __init__(self, turn: Turn, seconds: float) -> None:
+        self.turn = turn
+        self.ballot = Ballot(turn)
+        self.seconds = seconds
+        self.deadline = monotonic() + seconds
+
+    @cached_property
+    def rng(self) -> Random:
+        return Random(self.turn.random_seed())
+
+    def is_late(self) -> bool:
+        # The excuse has a limit, so that an observed run ends too.
+        return monotonic() > self.deadline + min(self.excused, 10 * self.seconds)
+
+    def report(self, errors: list[str]) -> None:
+        self.reports = tuple(dict.fromkeys([*self.reports, *errors]))[:_MOST_REPORTS]
+
+    def call(
+        self, name: str, function: Callable[..., Value], arguments: tuple[Value, ...]
+    ) -> Value:
+        """Call a host function and record the result, or answer from the turn's record."""
+        if self.turn.calls is not None:
+            return self._recorded(name, arguments)
+        try:
+            result = function(*arguments)
+        except Exception as error:
+            self._calls.append(Call(name, arguments, error=described(error)))
+            raise
+        self._calls.append(Call(name, arguments, result))
+        return result
+
+    def recorded_turn(self) -> Turn:
+        """The turn with the calls that were made, so that running it again makes none."""
+        if self.turn.calls is not None:
+            return self.turn
+        return structs.replace(self.turn, calls=self._calls)
+
+    @cached_property
+    def _calls(self) -> list[Call]:
+        return []
+
+    @cached_property
+    def _answers(self) -> dict[tuple[str, ...], deque[Call]]:
+        answers: dict[tuple[str, ...], deque[Call]] = defaultdict(deque)
+        for call in self.turn.calls or ():
+            answers[call.function, *map(written, call.arguments)].append(call)
+        return answers
+
+    def _recorded(self, name: str, arguments: tuple[Value, ...]) -> Value:
+        answers = self._answers.get((name, *map(written, arguments)))
+        if not answers:
+            raise ExpertError(
+                f"an error: the record has no result for ({name} {written(arguments)})"
+            )
+        call = answers.popleft() if len(answers) > 1 else answers[0]
+        if call.error:
+            raise ExpertError(call.error)
+        return call.result

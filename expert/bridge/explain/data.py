@@ -1,0 +1,64 @@
+"""The parts of an explanation. They are plain data, which the terminal, JSON and the page print."""
+
+from msgspec import Struct, structs
+
+from expert.bridge.outcome import Vote
+from expert.support.text import assignments
+
+
+class Firing(Struct, frozen=True):
+    """`made_by` gives, for each of `facts`, the number of the firing that made it, if one did."""
+
+    number: int
+    rule: str
+    file: str
+    line: int
+    comment: str
+    library: bool
+    bindings: dict[str, object]
+    facts: tuple[str, ...]
+    made_by: tuple[int | None, ...]
+    effects: tuple[str, ...]
+    votes: tuple[Vote, ...]
+
+    @property
+    def effects_in_words(self) -> str:
+        return "; ".join(self.effects) or "no effect"
+
+    def favours(self, move: str) -> bool:
+        return any(vote.move == move and vote.favours for vote in self.votes)
+
+    def after(self, earlier: int) -> "Firing":
+        """The same firing, numbered to follow so many others."""
+        made_by = tuple(number and number + earlier for number in self.made_by)
+        return structs.replace(self, number=self.number + earlier, made_by=made_by)
+
+
+class Miss(Struct, frozen=True):
+    """Why a rule did not fire. `line` is that of the condition that failed."""
+
+    rule: str
+    file: str
+    line: int
+    comment: str
+    library: bool
+    reason: str
+    below_the_deciding_tier: bool = False
+    condition: str = ""
+    bindings: dict[str, object] = {}
+    nearest: tuple[str, ...] = ()
+
+    @property
+    def reason_in_words(self) -> str:
+        """With the values that the variables had by then, without which it can mislead."""
+        if self.condition and self.bindings:
+            return f"{self.reason}, where {assignments(self.bindings)}"
+        return self.reason
+
+
+class WhyNot(Struct, frozen=True):
+    move: str
+    verdict: str
+    spoke_for: tuple[Firing, ...]
+    spoke_against: tuple[Firing, ...]
+    would_choose: tuple[Miss, ...]

@@ -1,0 +1,85 @@
+"""Find the rules that could favour a move, and the matches in which they would."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from expert.bridge.outcome import Bindings
+from expert.bridge.turn import Turn
+from expert.bridge.votes import key_of
+from expert.language.constructs import Rule, bare, constraints, slot_forms
+from expert.language.program import Program
+from expert.language.tree import Node
+from expert.language.usage import Construct
+from expert.language.values import Fact, Key, Value, constant, fields
+
+
+class Target(Struct, frozen=True):
+    """How a rule writes a move, and the keys that would name the move that was asked about.
+
+    Each word is a variable or a constant. A word that is neither may stand for anything.
+    """
+
+    words: list[tuple[str, Value | None]]
+    keys: list[Key]
+    key_slots: Mapping[str, tuple[str, ...]]
+
+    def __call__(self, bindings: Bindings) -> bool:
+        """Whether a match with these bindings may still come to name the move."""
+        values = [bindings.get(variable, value) for variable, value in self.words]
+        return any(self._fits(values, key) for key in self.keys)
+
+    def wanted(self) -> Bindings:
+        """The values that the variables would need."""
+        key = next((key for key in self.keys if len(key) == len(self.words)), ())
+        return {variable: value for (variable, _), value in zip(self.words, key) if variable}
+
+    def _fits(self, values: list[Value | None], key: Key) -> bool:
+        if len(values) == len(key):
+            return all(value in (None, part) for value, part in zip(values, key))
+        whole = values[0] if len(values) == 1 else ()  # One word may be a fact or a multifield.
+        return whole is None or key == (
+            key_of(whole, self.key_slots) if isinstance(whole, Fact) else fields(whole)
+        )
+
+
+def target_of(program: Program, rule: Construct, turn: Turn, move: str) -> Target | None:
+    """None if the rule cannot favour the move."""
+    keys = [key for key, name in turn.names.items() if name == move]
+    for arguments in _favoured(rule):
+        nodes = [n for each in arguments for n in _key_terms(program, rule.rule, each, turn)]
+        words = [(node.variable, constant(node)) if node else ("", None) for node in nodes]
+        if fitting := [key for key in keys if Target(words, [key], turn.key_slots)({})]:
+            return Target(words, fitting, turn.key_slots)
+    return None
+
+
+def _favoured(rule: Construct) -> Iterator[Sequence[Node]]:
+    """The arguments that name a move, in each call that may favour one."""
+    for call in rule.calls:
+        words = call.arguments
+        if call.head == "prefer" and not words[-1].text.startswith("-"):
+            yield words[:-1]
+        elif call.head == "modify" and call.forms("chosen"):
+            yield words[:1]
+        elif call.head == "choose":
+            yield words
+
+
+def _key_terms(program: Program, rule: Rule | None, word: Node, turn: Turn) -> list[Node | None]:
+    """A fact's address stands for the slots that identify its move."""
+    pattern = rule.pattern_of(word.variable or "?") if rule else None
+    template = program.templates.get(bare(pattern.head)) if pattern else None
+    if not pattern or not template:
+        return [word]
+    others = tuple(slot for slot in template.slots if slot != "chosen")
+    written_as = {form.head: constraints(form) for form in slot_forms(pattern)}
+    return [
+        groups[0][0] if len(groups) == 1 and _is_one_value(groups[0]) else None
+        for slot in turn.key_slots.get(template.name, others)
+        for groups in [written_as.get(slot, [])]
+    ]
+
+
+def _is_one_value(group: list[Node]) -> bool:
+    return len(group) == 1 or (bool(group[0].variable) and group[1].text == "&")

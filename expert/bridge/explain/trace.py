@@ -1,0 +1,109 @@
+"""The record of one run, from which every explanation of it is made."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import structs
+
+from expert.bridge.explain.data import Firing
+from expert.bridge.outcome import FactRecord, Outcome, Recording, Step, Vote
+from expert.bridge.rulebase import RuleBase
+from expert.bridge.turn import Turn
+from expert.bridge.votes import Ballot
+from expert.language.usage import Construct
+from expert.language.values import Fact, plain
+
+
+class Trace(Recording):
+    def __init__(self, rules: RuleBase, turn: Turn) -> None:
+        """Run the turn, and record it."""
+        super().__init__()
+        self.rules = rules
+        self.program = rules.program
+        self.outcome = self._with_setters(rules.run(turn, [self]))
+
+    def rule_of(self, step: Step | int) -> Construct:
+        """The rule of a step, or of the step with this number."""
+        step = self.steps[step - 1] if isinstance(step, int) else step
+        return self.program.numbered_rules[step.rule]
+
+    @cached_property
+    def history(self) -> dict[str, list[FactRecord]]:
+        """By relation, every fact that existed at some time."""
+        found = defaultdict(list)
+        made = (after for step in self.steps for _, after in step.changes if after)
+        for record in (*self.given, *made):
+            found[record.fact.relation].append(record)
+        return dict(found)
+
+    @cached_property
+    def fired(self) -> tuple[Firing, ...]:
+        self._texts: dict[int, str] = {}
+        return tuple(map(self._firing, self.steps))
+
+    def _firing(self, step: Step) -> Firing:
+        construct = self.rule_of(step)
+        rule = construct.rule
+        assert rule
+        return Firing(
+            step.number,
+            rule.name,
+            rule.node.source.name,
+            rule.line,
+            rule.comment,
+            self.program.is_library(construct),
+            plain(step.bindings),
+            tuple(map(self._text, step.facts)),
+            tuple([record.made_by for record in step.facts]),
+            tuple(self._effects(step)),
+            tuple(step.votes),
+        )
+
+    def _text(self, record: FactRecord) -> str:
+        if (text := self._texts.get(id(record))) is None:
+            text = self._texts[id(record)] = str(record.fact)
+        return text
+
+    def _effects(self, step: Step) -> Iterator[str]:
+        yield from map(str, step.votes)
+        for before, after in step.changes:
+            if before and after:
+                is_scored = after.fact.relation in self.rules.setup.scored
+                if not is_scored or _changed(before.fact, after.fact) != ["chosen"]:
+                    yield f"modify {self._text(before)} to {self._text(after)}"
+            elif after:
+                yield f"assert {self._text(after)}"
+            elif before:
+                yield f"retract {self._text(before)}"
+        if step.output.strip():
+            yield f"print {step.output.strip()}"
+        if step.halted:
+            yield "halt"
+
+    def _with_setters(self, outcome: Outcome) -> Outcome:
+        """A run reads the `chosen` slots at its end. The steps show which rules set them."""
+        if not self.program.sets_chosen:
+            return outcome
+        ballot, setters = Ballot(outcome.turn), {}
+        for step in self.steps:
+            name = self.rule_of(step).name
+            for before, after in step.changes:
+                if not after or after.fact.relation not in self.rules.setup.scored:
+                    continue
+                priority, old = after.fact.get("chosen"), before.fact.get("chosen") if before else 0
+                if isinstance(priority, int | float) and priority != old:
+                    step.votes = [
+                        *step.votes,
+                        Vote("set", ballot.name_of(after.fact), priority, name),
+                    ]
+                    setters[step.votes[-1].move] = name
+        votes = [
+            structs.replace(vote, rule=setters.get(vote.move)) if vote.verb == "set" else vote
+            for vote in outcome.votes
+        ]
+        return structs.replace(outcome, votes=votes)
+
+
+def _changed(before: Fact, after: Fact) -> list[str]:
+    return [slot for slot in after.slots or () if before.get(slot) != after.get(slot)]

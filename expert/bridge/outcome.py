@@ -1,0 +1,109 @@
+"""The output of a decision, and the steps that an observer of it receives."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, Protocol, TypeAlias
+
+from msgspec import Struct
+
+from expert.bridge.turn import Turn
+from expert.language.values import Fact, Key, Value
+
+Bindings: TypeAlias = dict[str, Value]
+
+
+class Vote(Struct, frozen=True):
+    """One use of a verb. The verb is `set` where a rule wrote to the `chosen` slot."""
+
+    verb: Literal["prefer", "choose", "avoid", "set"]
+    move: str
+    amount: float = 0
+    rule: str | None = None
+
+    @property
+    def favours(self) -> bool:
+        return self.verb == "choose" or self.amount > 0
+
+    def ignored(self, because_it_is: str) -> str:
+        who = f"the rule {self.rule}" if self.rule else "a rule"
+        verb = "preferred" if self.verb == "prefer" else "chose"
+        return f"{who} {verb} {self.move}, which is {because_it_is}; that was ignored"
+
+    def __str__(self) -> str:
+        if self.verb == "set":
+            return f"set chosen of {self.move} to {self.amount}"
+        return f"{self.verb} {self.move}" + (f" by {self.amount}" if self.verb == "prefer" else "")
+
+
+class Outcome(Struct, frozen=True):
+    turn: Turn  # It has the results of host functions, so it can be run again.
+    keep: tuple[str, ...]
+    chosen: dict[str, float]
+    votes: Sequence[Vote] = ()
+    words: dict[str, Key] = {}  # What the rules wrote for each move, if the turn listed no moves.
+    results: Sequence[Fact] = ()
+    output: str = ""
+    reports: Sequence[str] = ()  # Errors that CLIPS printed without stopping.
+    firings: int = 0
+    floor: int | None = None  # The salience at which a `choose` ended the run.
+
+    def warnings(self, describe: Callable[[Vote], str]) -> list[str]:
+        """`describe` gives the warning for a move that was not offered, or "" for no warning."""
+        found = [f"CLIPS reported an error and went on: {report}" for report in self.reports]
+        for vote in self.votes:
+            if vote.move not in self.chosen and vote.favours:
+                found.append(describe(vote))
+        return list(dict.fromkeys(filter(None, found))) if found else found
+
+
+class FactRecord(Struct, gc=False):
+    """One version of a fact. `made_by` and `ended_by` are numbers of steps."""
+
+    fact: Fact
+    made_by: int | None = None
+    ended_by: int | None = None
+
+
+Change: TypeAlias = tuple[FactRecord | None, FactRecord | None]  # The fact before and after.
+
+
+class Step(Struct):
+    """One firing of a rule. `rule` is an index into `Program.numbered_rules`."""
+
+    number: int
+    rule: int
+    bindings: Bindings
+    facts: Sequence[FactRecord]
+    changes: list[Change] = []
+    votes: Sequence[Vote] = ()
+    output: str = ""
+    halted: bool = False
+
+
+class Observer(Protocol):
+    """Listens to a run. It cannot change the outcome."""
+
+    def on_start(self, facts: Sequence[FactRecord]) -> None:
+        """Receive the facts that exist before the first firing."""
+
+    def on_step(self, step: Step) -> None:
+        """Receive a firing that has ended."""
+
+
+class Recording:
+    """An observer that keeps everything."""
+
+    def __init__(self) -> None:
+        self.given: Sequence[FactRecord] = ()
+        self.steps: list[Step] = []
+
+    def on_start(self, facts: Sequence[FactRecord]) -> None:
+        self.given = facts
+
+    def on_step(self, step: Step) -> None:
+        self.steps.append(step)
+
+    def send_to(self, observers: Iterable[Observer]) -> None:
+        for observer in observers:
+            observer.on_start(self.given)
+            for step in self.steps:
+                observer.on_step(step)

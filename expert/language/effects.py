@@ -1,0 +1,63 @@
+"""Tell the calls that only compute a value from those that change something or may vary."""
+
+from expert.language.builtins import BY_NAME, REFUSED
+from expert.language.constructs import bare
+from expert.language.program import VERBS, Program
+from expert.language.tree import Node
+from expert.language.usage import Construct
+
+CLOCKS = {"time", "local-time", "gm-time"}
+_IMPURE = {
+    *VERBS,
+    *CLOCKS,
+    *REFUSED.keys() - set(BY_NAME),
+    *"assert retract modify duplicate random seed gensym gensym* setgen timer".split(),
+    *"halt focus pop-focus clear-focus-stack refresh refresh-agenda reset run".split(),
+    *"print println printout put-char close watch unwatch clear-error".split(),
+    *"put dynamic-put init-slots".split(),
+}
+_IMPURE_PREFIXES = ("set-", "undef", "slot-direct-", "slot-insert", "slot-replace", "slot-delete")
+
+
+class Effects:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._names = _IMPURE | set(program.host.functions if program.host else ())
+        self._routines: dict[str, bool] = {}
+
+    def within(self, construct: Construct, node: Node) -> bool:
+        """Whether evaluating this part of a construct twice could differ from doing so once."""
+        calls = (call for call in construct.calls if node.start <= call.start < node.end)
+        return any(self._is_impure(call) or self._runs_impure_code(call) for call in calls)
+
+    def in_conditions(self, construct: Construct) -> bool:
+        conditions = construct.rule.written_conditions if construct.rule else ()
+        return any(self.within(construct, each.node) for each in conditions)
+
+    def _is_impure(self, call: Node) -> bool:
+        name, arguments = called_name(call), call.arguments
+        if name == "bind":
+            return bool(arguments) and (arguments[0].kind == "global" or ":" in arguments[0].text)
+        if name == "send":
+            return len(arguments) < 2 or not arguments[1].text.startswith("get-")
+        if name == "format":
+            return not arguments or arguments[0].text != "nil"
+        if name in self._program.routines:
+            return name in VERBS and self._program.has_our(name)
+        changes_instance = name.endswith("-instance") and not name.startswith(("find", "do-for"))
+        return name in self._names or name.startswith(_IMPURE_PREFIXES) or changes_instance
+
+    def _runs_impure_code(self, call: Node) -> bool:
+        name, program = called_name(call), self._program
+        if name not in self._routines:
+            reached = (
+                each for own in program.routines.get(name, ()) for each in program.reach(own)
+            )
+            self._routines[name] = any(self._is_impure(c) for each in reached for c in each.calls)
+        return self._routines[name]
+
+
+def called_name(call: Node) -> str:
+    """The function that a call runs. For `funcall` and `sort`, it is the first argument."""
+    by_name = call.head in BY_NAME and call.arguments
+    return bare(call.items[1].text if by_name else call.head)

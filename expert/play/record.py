@@ -1,0 +1,80 @@
+"""A decision together with the traces of the runs that made it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import structs
+
+from expert.bridge.explain import text
+from expert.bridge.explain.data import Firing, Miss
+from expert.bridge.explain.trace import Trace
+from expert.bridge.explain.whynot import misses
+from expert.games.game import Game
+from expert.play.decision import Decision, Explanation
+
+
+class Record:
+    """It can be explained at any later time, and nothing is decided again."""
+
+    def __init__(
+        self,
+        game: Game[Any],
+        state: Any,
+        decision: Decision,
+        traces: Sequence[Trace | None],
+        ties: str,
+    ) -> None:
+        """`traces` has an entry for each stage that was asked. For an advisor it is None."""
+        self.game = game
+        self.state = state
+        self.decision = decision
+        self.traces = traces
+        self._ties = ties
+
+    @cached_property
+    def fired(self) -> tuple[Firing, ...]:
+        """The firings of all stages, numbered in one sequence."""
+        fired: tuple[Firing, ...] = ()
+        for trace in filter(None, self.traces):
+            fired += tuple(each.after(len(fired)) for each in trace.fired) if fired else trace.fired
+        return fired
+
+    @property
+    def summary(self) -> str:
+        decision = self.decision
+        return text.summary(decision.move, len(decision.best), self._ties, self._reason())
+
+    def explain(self, why_not: str | None = None) -> Explanation:
+        """Add the reasons why the other rules did not fire, which takes a run with probes."""
+        why_not = None if why_not is None else self.game.read_move(self.state, why_not)
+        not_fired: tuple[Miss, ...] = ()
+        would_choose: tuple[Miss, ...] = ()
+        for trace in filter(None, self.traces):
+            silent, near = misses(trace, why_not)
+            not_fired, would_choose = not_fired + silent, would_choose + near
+        answer = None
+        if why_not:
+            verdict = self._dropped(why_not)
+            answer = text.why_not(why_not, self.decision.move, verdict, self.fired, would_choose)
+        fields = structs.astuple(self.decision)
+        return Explanation(*fields, self.summary, self.fired, not_fired, answer)  # type: ignore[call-arg]
+
+    def _reason(self) -> str:
+        decision = self.decision
+        for (name, advice), trace in zip(decision.stages, self.traces):
+            if name == decision.by:
+                if because := text.because(trace.fired if trace else (), decision.move):
+                    return because
+                if len(self.game.moves(self.state)) == 1:
+                    return "it is the only legal move"
+                return f"{name}: {advice.note}" if advice.note else f"{name} kept it"
+        return "no rule spoke" if self.traces[0] else "no stage had a preference"
+
+    def _dropped(self, move: str) -> str:
+        """Why a stage dropped the move. It is empty if none did."""
+        for (name, advice), trace in zip(self.decision.stages, self.traces):
+            if move not in advice.keep:
+                fired = trace.fired if trace else ()
+                return text.verdict(name, move, advice.keep[0], advice.values, fired)
+        return ""
