@@ -21,7 +21,7 @@ POSITIONS = sorted(map(GAME.format, all_positions(GAME)))
 PARAMETERS = " ".join(f"?t{n}" for n in range(9))
 
 # With no bridge beneath them, the verbs and the board have to be written in CLIPS.
-BARE_CLASSIC = """
+PLAIN_CLASSIC = """
 (defglobal ?*chosen* = (create$ 0 0 0 0 0 0 0 0 0) ?*names* = (create$ {names}))
 (deffunction prefer (?square ?by)
    (bind ?n (member$ ?square ?*names*))
@@ -35,7 +35,10 @@ BARE_CLASSIC = """
    (run)
    ?*chosen*)
 """
-BARE_SQUARES = """
+OWN_SQUARE = (
+    "(deftemplate square (slot coord_x) (slot coord_y) (slot type) (slot chosen (default 0)))"
+)
+PLAIN_SQUARES = """
 {rules}
 (deffunction decide ({parameters})
    (reset)
@@ -69,14 +72,13 @@ def kinds(position):
 
 
 def square_rules():
-    """Twenty rules in the usual style: each matches `square` facts and modifies `chosen`."""
+    """Fifteen rules in the usual style: each matches `square` facts and modifies `chosen`."""
     rules = []
     for tier, (one, other) in enumerate([(2, 2), (1, 1), (2, 0), (1, 0), (0, 0)]):
         for name, place in [
             ("row", "(coord_x ?line) (coord_y {})"),
             ("column", "(coord_x {}) (coord_y ?line)"),
             ("diagonal", "(coord_x {0}) (coord_y {1})"),
-            ("other", "(coord_x {0}) (coord_y =(- 2 {1}))"),
         ]:
             at = [
                 place.format(*each)
@@ -91,24 +93,24 @@ def square_rules():
     return "\n".join(rules)
 
 
-def compare(title, agent, bare, arguments):
-    """The bare call is handed its arguments ready made; `decide` starts from the text."""
+def compare(title, agent, plain, arguments):
+    """The clipspy call is handed its arguments ready made; `decide` starts from the text."""
     ours = theirs = 0.0
     for first in range(0, len(POSITIONS), 113):  # in short turns, as the machine's speed drifts
         some, calls = POSITIONS[first : first + 113], arguments[first : first + 113]
         times = medians(
             lambda some=some: [agent.decide(position) for position in some],
-            lambda calls=calls: [bare.call("decide", *each) for each in calls],
+            lambda calls=calls: [plain.call("decide", *each) for each in calls],
         )
         ours, theirs = ours + times[0], theirs + times[1]
     each = f"{ours / len(POSITIONS) * 1e6:.0f} / {theirs / len(POSITIONS) * 1e6:.0f} us"
-    show(f"decide / one bare call, {title}", f"{each} = {ours / theirs:.2f}", "at most 1.5")
+    show(f"decide / one clipspy call, {title}", f"{each} = {ours / theirs:.2f}", "at most 1.5")
 
 
 def speed():
     tracks = " ".join(str(each) for each in GAME.fixed_facts() if each.relation == "track")
     rules = read("squares.clp", "k-in-a-row.clp", "lines.clp", "tictactoe/classic.clp")
-    text = BARE_CLASSIC.format(names=" ".join(GAME.squares), rules=rules, tracks=tracks)
+    text = PLAIN_CLASSIC.format(names=" ".join(GAME.squares), rules=rules, tracks=tracks)
     boards = [
         [
             [clips.Symbol(name) for name, k in zip(GAME.squares, kinds(p)) if k == kind]
@@ -121,10 +123,10 @@ def speed():
     asserts = " ".join(
         f"(assert (square (coord_x {n // 3}) (coord_y {n % 3}) (type ?t{n})))" for n in range(9)
     )
-    rules = read("squares.clp") + square_rules()
-    bare = environment(BARE_SQUARES.format(rules=rules, parameters=PARAMETERS, asserts=asserts))
-    agent = expert.load_agent(GAME, saved(square_rules()))
-    compare("20 rules on square facts", agent, bare, [kinds(p) for p in POSITIONS])
+    rules = OWN_SQUARE + square_rules()
+    plain = environment(PLAIN_SQUARES.format(rules=rules, parameters=PARAMETERS, asserts=asserts))
+    agent = expert.load_agent(GAME, saved(rules))
+    compare("15 rules on their own square", agent, plain, [kinds(p) for p in POSITIONS])
 
 
 def memory():

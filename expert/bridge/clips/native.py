@@ -212,8 +212,8 @@ class Clips:
 
     def run_again(self, module: str, rules: Iterable[str]) -> None:
         """Fire these rules, and no others, on all that matches them now."""
+        lib.ClearFocusStack(self.env)  # This changes the current module, so it comes first.
         self.enter(module)
-        lib.ClearFocusStack(self.env)
         lib.DeleteAllActivations(lib.GetCurrentModule(self.env))
         for rule in rules:
             lib.Refresh(lib.FindDefrule(self.env, rule.encode()))
@@ -225,6 +225,8 @@ def _destroy(env: Pointer, builders: list[Pointer], multifield: Pointer) -> None
     for builder in builders:
         lib.FCBDispose(builder)
     lib.MBDispose(multifield)
+    # This collects garbage. CLIPS would leak retracted facts, and print that it did.
+    lib.Eval(env, b"(gensym)", ffi.NULL)
     # Another thread may get this address for a new environment as soon as it is freed.
     lib.DeleteRouter(env, b"expert")
     del receivers[env]

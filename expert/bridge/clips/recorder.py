@@ -87,7 +87,7 @@ class Recorder:
         self._records: dict[int, FactRecord] = {}  # By address, in the order of CLIPS's list.
         self._pointers: dict[int, Pointer] = {}  # We hold these, so no address is used again.
         self._touched: list[int] = []
-        self._supported: list[int] = []  # Facts that go when their logical support does.
+        self._supported: set[int] = set()  # Facts that go when their logical support does.
         self._is_logical = False
         self._votes, self._printed = len(run.ballot.votes), len(self._clips.output)
         try:
@@ -136,9 +136,10 @@ class Recorder:
             self._touched = list(self._records)
         self._note_changes(step)
         if self._supported and self._may_lose_support(step):
-            self._touched = [at for at in self._supported if not lib.FactExistp(self._pointers[at])]
+            gone = (self._pointers[at] for at in self._supported)
+            gone = (pointer for pointer in gone if not lib.FactExistp(pointer))
+            self._touched = list(map(address_of, sorted(gone, key=lib.FactIndex)))
             self._note_changes(step)
-            self._supported = [at for at in self._supported if at in self._records]
         votes, output = run.ballot.votes, self._clips.output
         if len(votes) > self._votes:
             step.votes, self._votes = votes[self._votes :], len(votes)
@@ -176,9 +177,11 @@ class Recorder:
             if fact == before.fact and str(fact) == str(before.fact):  # In Python, 1 == 1.0.
                 return
             after = self._records[address] = FactRecord(fact, step.number)
-            self._supported += [address] * self._is_logical
+            self._supported.update([address] * self._is_logical)
         else:
             del self._records[address]
+            self._supported.discard(address)
+            lib.ReleaseFact(self._pointers.pop(address))  # CLIPS looks over all that we hold.
         before.ended_by = step.number
         step.changes.append((before, after))
 
@@ -192,7 +195,7 @@ class Recorder:
             records[address] = record = FactRecord(read(pointer), maker)
             changes.append((None, record))
             if self._is_logical:
-                self._supported.append(address)
+                self._supported.add(address)
 
 
 def _logical_support(program: Program) -> tuple[set[Construct], set[str]]:

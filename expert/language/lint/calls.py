@@ -47,6 +47,7 @@ def _names_harmless_function(call: Node) -> bool:
 
 def signatures(program: Program) -> Iterator[Diagnostic]:
     known = builtins() | dict.fromkeys(program.host.functions if program.host else (), _ANY)
+    known |= dict.fromkeys(filter(program.has_our, VERBS), _ANY)  # They work in every module.
     guess = SpellingHints()
     modules: dict[str, str] = {}
     for each in program.constructs:

@@ -1,0 +1,3 @@
+; Right result: games run about as fast as with perfect alone.
+; include: perfect
+(defrule s (declare (salience 930)) => (set-strategy depth))
