@@ -74,7 +74,7 @@ def written(value: Value) -> str:
     if type(value) is str and is_symbol(value):
         return value
     if type(value) is tuple:
-        return " ".join(map(written, fields(value)))
+        return " ".join([str(v) if type(v) is int else written(v) for v in fields(value)])
     if isinstance(value, str):
         return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return str(value)
@@ -100,9 +100,10 @@ def plain(bindings: Mapping[str, Value]) -> dict[str, object]:
 
 
 def _plain(value: Value) -> object:
-    if type(value) is tuple:
-        return list(map(_plain, fields(value)))
-    return value if isinstance(value, int | float) else written(value)
+    kind = type(value)
+    if kind is int or kind is float or (kind is str and is_symbol(value)):
+        return value
+    return list(map(_plain, fields(value))) if kind is tuple else written(value)
 
 
 def same(one: Value | None, other: Value | None) -> bool:

@@ -7,11 +7,12 @@ from typing import Any
 from msgspec import structs
 
 from expert.bridge.explain import text
-from expert.bridge.explain.data import Firing, Miss
+from expert.bridge.explain.data import FinalFact, Firing, Miss
 from expert.bridge.explain.trace import Trace
 from expert.bridge.explain.whynot import misses
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
+from expert.play.rules import GameEncoding
 
 
 class Record:
@@ -39,6 +40,23 @@ class Record:
         for trace in filter(None, self.traces):
             fired += tuple(each.after(len(fired)) for each in trace.fired) if fired else trace.fired
         return fired
+
+    def facts(self) -> list[FinalFact]:
+        """The facts at the end of each rule stage, and the game's facts that no rule reads.
+
+        Those are not asserted, to save time, but an author needs to see them to write a pattern.
+        """
+        facts: list[FinalFact] = []
+        earlier = 0
+        for trace in filter(None, self.traces):
+            facts += trace.final_facts(earlier)
+            earlier += len(trace.steps)
+            if trace.program.host_templates:  # A mapping has none, and asserts all its facts.
+                turn, encoding = trace.outcome.turn, GameEncoding(self.game, trace.program, True)
+                given = encoding.turn(self.state, turn.moves or (), 0, "").facts
+                unread = (f for f in (*encoding.fixed, *given) if f.relation not in trace.history)
+                facts += (FinalFact(fact.relation, str(fact)) for fact in unread)
+        return list(dict.fromkeys(facts))
 
     @property
     def summary(self) -> str:

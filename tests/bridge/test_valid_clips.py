@@ -91,6 +91,17 @@ def test_what_clips_survives_is_a_warning(action, capfd):
     assert bridge.explain([]).warnings == result.warnings
 
 
+@pytest.mark.parametrize(
+    "action", ["(div 1 0)", "(assert (n (div 1 0)))", "(modify ?t (s (/ 1 0)))"]
+)
+def test_what_stops_clips_is_an_error(action):
+    text = (
+        f"(deftemplate t (slot s)) (deffacts d (t (s 1))) (defrule r ?t <- (t (s 1)) => {action})"
+    )
+    with pytest.raises(RuleError, match="in rule r: Attempt to divide by zero"):
+        expert.Bridge(text).decide([])
+
+
 def test_an_error_after_a_survived_one_names_its_own_cause():
     text = "(defrule a (declare (salience 1)) => (retract 99)) (defrule b => (div 1 0))"
     with pytest.raises(RuleError, match="in rule b: Attempt to divide by zero"):

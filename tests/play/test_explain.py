@@ -85,3 +85,11 @@ def test_logical_support_and_lots_are_traced_as_they_run(rules):
         "retract (a)",
         "retract (b)",
     )
+
+
+def test_the_final_facts_name_their_makers_and_include_those_that_no_rule_reads(rules):
+    agent = rules("(defrule r ?c <- (candidate (move 0,0)) => (retract ?c) (assert (seen 1)))")
+    facts = {each.fact: each.rule for each in agent.record(agent.game.start()).facts()}
+    assert facts["(seen 1)"] == "r" and facts["(candidate (move 0,1) (chosen 0))"] is None
+    assert any(fact.startswith("(board") for fact in facts)
+    assert not any(fact.startswith("(candidate (move 0,0)") for fact in facts)

@@ -15,6 +15,7 @@ Pointer = Any
 FLOAT, INTEGER, SYMBOL, STRING, MULTIFIELD = range(5)
 FACT, INSTANCE, INSTANCE_NAME = range(6, 9)
 _ADDRESS, _ADDRESSES = ffi.typeof("uintptr_t"), ffi.typeof("uintptr_t *")
+_ADDRESS_SIZE = ffi.sizeof(_ADDRESS)
 _MOST_HELD = 5000
 
 
@@ -28,8 +29,10 @@ def cell_of(kind: str = "CLIPSValue") -> tuple[Pointer, Pointer]:
     return cell, ffi.cast(_ADDRESSES, ffi.addressof(cell, "value"))
 
 
-def addresses_in(multifield: Pointer, begin: int, count: int) -> list[int]:
-    return ffi.unpack(ffi.cast(_ADDRESSES, multifield.contents) + begin, count)  # type: ignore[no-any-return]
+def addresses_in(argument: Pointer) -> list[int]:
+    """The addresses of the fields of a function's multifield argument."""
+    first = ffi.cast(_ADDRESSES, argument.multifieldValue.contents + argument.begin)
+    return ffi.unpack(first, argument.range)  # type: ignore[no-any-return]
 
 
 def text_of(characters: Pointer) -> str:
@@ -48,6 +51,7 @@ class Reader(dict[int, Value]):
         self._keeper = keeper
         self._cell, self._address = cell_of()
         self._shapes: dict[Pointer, tuple[str, tuple[str, ...] | None, list[bytes]]] = {}
+        self._multifields: dict[bytes, tuple[Value, ...]] = {}
         self._in_fact = False
 
     def __missing__(self, address: int) -> Value:
@@ -56,7 +60,7 @@ class Reader(dict[int, Value]):
         value: Value
         if kind == MULTIFIELD:
             multifield = cell.multifieldValue
-            return tuple(map(self.__getitem__, addresses_in(multifield, 0, multifield.length)))
+            return self.multifield(multifield, 0, multifield.length)
         if kind == FACT:  # Facts may point at each other in a ring, so follow one address only.
             readable = not self._in_fact and lib.FactExistp(cell.factValue)
             return self.fact(cell.factValue) if readable else "<Fact>"
@@ -74,6 +78,18 @@ class Reader(dict[int, Value]):
             lib.FCBAppend(self._keeper, cell)
             self[address] = value
         return value
+
+    def multifield(self, multifield: Pointer, begin: int, count: int) -> tuple[Value, ...]:
+        """A board's slots are read again and again, so we remember the values for their bytes."""
+        key = ffi.buffer(multifield.contents + begin, count * _ADDRESS_SIZE)[:]
+        if (values := self._multifields.get(key)) is None:
+            addresses = memoryview(key).cast("P").tolist()
+            values = tuple(map(self.__getitem__, addresses))
+            if all(map(self.__contains__, addresses)):
+                if len(self._multifields) >= _MOST_HELD:
+                    self._multifields.clear()
+                self._multifields[key] = values
+        return values
 
     def fact(self, pointer: Pointer) -> Fact:
         template = lib.FactDeftemplate(pointer)

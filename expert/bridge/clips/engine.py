@@ -117,7 +117,7 @@ class Engine:
         if clips.errors or clips.failure:
             self._check(run)
         if self._recorder:
-            with self._recorder.recording(run, observers):
+            with self._recorder.recording(run, observers, loaded.lasting):
                 fired = self._fire(run)
         else:
             fired = self._fire(run)

@@ -12,12 +12,13 @@ _COMPLAINT = re.compile(r"\[[A-Z]+[0-9]+\] (?!WARNING)(.*?)(?=\n\n|\n\[|\nERROR:
 _IN_ACTIONS = re.compile(r"actions of defrule '(\S+)'\.")
 _IN_CONDITIONS = re.compile(r"[Oo]f pattern #([0-9]+) in rule (?!expert-probe)(\S+)")
 # An error in an action, or in a condition on facts, on instances or on both.
-_STOPPED = re.compile(rb"\[PRCCODE4\] (?!WARNING)|\[(?:FACTMCH|OBJRTMCH|DRIVE)1\]")
+_STOPPED = re.compile(r"\[(?:PRCCODE4|FACTMCH1|OBJRTMCH1|DRIVE1)\]")
 
 
 def has_stopped(errors: Iterable[bytes]) -> bool:
     """Whether CLIPS gave up. It also reports errors that it survives."""
-    return bool(_STOPPED.search(b"".join(errors)))
+    text = b"".join(errors).decode(errors="replace")
+    return bool(_STOPPED.search(text) and _COMPLAINT.search(text))  # A watched halt has only one.
 
 
 def complaints(errors: str) -> list[str]:

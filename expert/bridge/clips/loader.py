@@ -30,6 +30,8 @@ class Loaded:
         self.has_impure_conditions = any(map(Effects(program).in_conditions, program.constructs))
         fixed = {fact.relation for fact in setup.fixed}
         self.between = between_decisions(program, fixed, self.has_impure_conditions)
+        # The number of facts that stay between decisions.
+        self.lasting = len(set(setup.fixed)) if self.between is Between.RETRACT else 0
         self._modular = any(each.module != "MAIN" for each in program.constructs)
         self._setup = setup  # This keeps alive the facts whose ids are noted.
         self._asserters: dict[tuple[tuple[Shape, ...], tuple[int, ...]], list[Function]] = {}
@@ -47,7 +49,7 @@ class Loaded:
         self._reset = self._define("MAIN", "() (reset)")[1]
         self._retract = self._define(
             "MAIN",
-            f"() (foreach ?fact (subseq$ (get-fact-list) {len(set(setup.fixed)) + 1} {2**31})"
+            f"() (foreach ?fact (subseq$ (get-fact-list) {self.lasting + 1} {2**31})"
             " (retract ?fact))",
         )[1]
         scored = setup.scored if program.sets_chosen else ()

@@ -127,12 +127,17 @@ class Clips:
         if self.failure is not None:
             lib.UDFThrowError(context)
 
-    def argument_addresses(self) -> list[int]:
-        """For a raw function whose one argument is a multifield: the addresses of its fields."""
-        argument = self._argument
-        if not lib.UDFNextArgument(self._context, _ANY_TYPE, argument):
-            return []
-        return addresses_in(argument.multifieldValue, argument.begin, argument.range)
+    def next_addresses(self) -> list[int]:
+        """For a raw function: the addresses of the fields of its next argument, a multifield."""
+        found = lib.UDFNextArgument(self._context, _ANY_TYPE, self._argument)
+        return addresses_in(self._argument) if found else []
+
+    def next_value(self) -> Value:
+        """For a raw function: its next argument, which must be a variable."""
+        lib.UDFNextArgument(self._context, _ANY_TYPE, argument := self._argument)
+        if argument.header.type == MULTIFIELD:
+            return self.reader.multifield(argument.multifieldValue, argument.begin, argument.range)
+        return self.reader[self._argument_address[0]]
 
     def stack_address(self) -> int:
         return address_of(self._context)
@@ -146,8 +151,7 @@ class Clips:
                 return None
             value = reader.get(address[0])
             if value is None and argument.header.type == MULTIFIELD:
-                fields = addresses_in(argument.multifieldValue, argument.begin, argument.range)
-                value = tuple(map(reader.__getitem__, fields))
+                value = reader.multifield(argument.multifieldValue, argument.begin, argument.range)
             values.append(reader[address[0]] if value is None else value)
         self._context = context
         return values

@@ -15,7 +15,7 @@ from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.reuse import Between
 from expert.bridge.clips.variables import Variables, fact_addresses
 from expert.bridge.outcome import Bindings, Outcome
-from expert.bridge.probe import TIME_FACTOR, Matches, Probe
+from expert.bridge.probe import ADDRESS, TIME_FACTOR, Matches, Probe
 from expert.bridge.turn import Functions, Setup, Turn
 from expert.language.constructs import Condition, constraints, slot_forms
 from expert.language.effects import Effects
@@ -83,9 +83,7 @@ class Prober:
             if not (is_new or has_room or self._at_end is not None):
                 continue
             if bindings is None:
-                clips = self._engine.clips
-                values = tuple(map(clips.reader.__getitem__, clips.argument_addresses()))
-                bindings = variables.bindings(values)
+                bindings, _ = variables.read(self._engine.clips, {})
                 if self._at_end is not None:
                     self._at_end[rule, length].append(bindings)
             if probe.relevant and not probe.relevant(bindings):
@@ -146,7 +144,11 @@ class Prober:
         rule, conditions, clips = self._rules[number], self._conditions(number), loaded.clips
         self._engine.callbacks.muted = True
         loaded.clear()  # A new rule would be matched against the last turn's facts.
-        added = {nodes[0]: name for name, nodes in fact_addresses(conditions) if len(nodes) == 1}
+        added = {
+            nodes[0]: name
+            for name, nodes in fact_addresses(conditions)
+            if len(nodes) == 1 and name.startswith(ADDRESS)
+        }
         assumed = tuple(
             index for index, each in enumerate(conditions) if self._effects.within(rule, each.node)
         )
@@ -163,13 +165,13 @@ class Prober:
                 for each, text in zip(conditions[:length], texts)
             )
             variables = Variables(
-                conditions[:length], [own[c.node] for c in conditions if c.node in own]
+                conditions[:length], extra=[own[c.node] for c in conditions if c.node in own]
             )
             name = _name(number, length)
             clips.define(name, partial(self._matched, number, length, variables), raw=True)
             if not clips.build(
                 f"(defrule {rule.module}::{name} (declare (salience {HIGHEST_SALIENCE})) {prefix}"
-                f" => ({name} (create$ {variables.expression()})))"
+                f" => ({name} {variables.arguments}))"
             ):
                 break
             longest = length

@@ -1,50 +1,76 @@
-"""Pass the values of a rule's variables to Python, in one multifield."""
+"""Pass the values of a rule's variables to Python."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from expert.bridge.outcome import Bindings
+from expert.bridge.clips.native import Clips
+from expert.bridge.outcome import Bindings, FactRecord
 from expert.bridge.probe import ADDRESS
-from expert.language.constructs import Condition, bound_by, terms
+from expert.language.constructs import Condition, bound_by, constraints, slot_forms, terms
 from expert.language.tree import Node
-from expert.language.values import Value
 
 
 class Variables:
-    """Some of the variables that these conditions bind. A multifield goes after its length."""
+    """The variables that some conditions bind, as the arguments of a raw function.
 
-    def __init__(self, conditions: Sequence[Condition], extra: Iterable[str] = ()) -> None:
-        self.names = [*bound_by(conditions), *extra]
-        self._multifields = {
+    Each argument costs a call, so the facts and single fields go together in the first. A variable
+    that is a whole slot of one of those facts is not passed at all.
+    """
+
+    def __init__(
+        self,
+        conditions: Sequence[Condition],
+        facts: Sequence[tuple[str, list[Node]]] = (),
+        extra: Iterable[str] = (),
+    ) -> None:
+        """`facts` comes from `fact_addresses`, where the caller has a record of each fact."""
+        self._names = dict.fromkeys([*bound_by(conditions), *extra], "")
+        self._count = len(facts)
+        self._facts = [(name, at) for at, (name, _) in enumerate(facts) if name in self._names]
+        self._slots = [
+            (groups[0][0].variable, at, slot.head, groups[0][0].kind == "multivariable")
+            for at, (_, patterns) in enumerate(facts)
+            for slot in (slot_forms(patterns[0]) if len(patterns) == 1 else ())
+            if len(groups := constraints(slot)) == 1
+            and groups[0][0].variable
+            and len(groups[0]) == 1
+        ]
+        known = {name for name, *_ in (*self._facts, *self._slots)}
+        multifields = {
             term.variable
             for condition in conditions
             for each in condition.walk()
             if each.node.kind == "pattern"
             for term in terms(each.node)
             if term.kind == "multivariable"
-        }.intersection(self.names)
+        }
+        self._multifields = [name for name in self._names if name in multifields - known]
+        self._singles = [name for name in self._names if name not in multifields | known]
+        first = " ".join([*(name for name, _ in facts), *self._singles])
+        self.arguments = f"(create$ {first}) {' '.join(self._multifields)}"
 
-    def expression(self) -> str:
-        return " ".join(
-            f"(length$ (create$ {name})) {name}" if name in self._multifields else name
-            for name in self.names
-        )
-
-    def bindings(self, values: tuple[Value, ...]) -> Bindings:
-        if not self._multifields:
-            return dict(zip(self.names, values))
-        bindings: Bindings = {}
-        at = 0
-        for name in self.names:
-            if name in self._multifields:
-                end: int = at + 1 + values[at]  # type: ignore[operator, assignment]
-                bindings[name], at = values[at + 1 : end], end
-            else:
-                bindings[name], at = values[at], at + 1
-        return bindings
+    def read(
+        self, clips: Clips, records: Mapping[int, FactRecord]
+    ) -> tuple[Bindings, list[FactRecord]]:
+        """The bindings, and the record of each of the facts."""
+        addresses, count = clips.next_addresses(), self._count
+        matched = list(map(records.__getitem__, addresses[:count]))
+        bindings: Bindings = self._names.copy()  # type: ignore[assignment]
+        if self._singles:
+            bindings.update(zip(self._singles, map(clips.reader.__getitem__, addresses[count:])))
+        for name in self._multifields:
+            bindings[name] = clips.next_value()
+        for name, at in self._facts:
+            bindings[name] = matched[at].fact
+        for name, at, slot, is_multifield in self._slots:
+            _, slots, values = matched[at].fact
+            value = values[slots.index(slot)]  # type: ignore[union-attr]
+            # A single-field variable may stand for the only field of a multislot.
+            bindings[name] = value[0] if not is_multifield and type(value) is tuple else value
+        return bindings, matched
 
 
 def fact_addresses(conditions: Sequence[Condition]) -> list[tuple[str, list[Node]]]:
-    """A variable for each fact that a match holds, and the patterns to which it must be added.
+    """A variable for each fact that a match holds, with its pattern in each branch.
 
     The branches of an `or` share variables, so they give as many facts as the shortest does.
     """
@@ -55,7 +81,7 @@ def fact_addresses(conditions: Sequence[Condition]) -> list[tuple[str, list[Node
             taken = {each.address for each in patterns if each.address}
             if len(taken) < 2 and (not taken or all(each.address for each in patterns)):
                 name = taken.pop() if taken else f"{ADDRESS}{index}" + f"-{place}" * bool(place)
-                found.append((name, [each.node for each in patterns if not each.address]))
+                found.append((name, [each.node for each in patterns]))
     return found
 
 

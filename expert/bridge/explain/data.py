@@ -62,3 +62,12 @@ class WhyNot(Struct, frozen=True):
     spoke_for: tuple[Firing, ...]
     spoke_against: tuple[Firing, ...]
     would_choose: tuple[Miss, ...]
+
+
+class FinalFact(Struct, frozen=True):
+    """A fact at the end of a decision. `made_by` is the number of the firing that made it."""
+
+    relation: str
+    fact: str
+    made_by: int | None = None
+    rule: str | None = None

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import structs
 
-from expert.bridge.explain.data import Firing
+from expert.bridge.explain.data import FinalFact, Firing
 from expert.bridge.outcome import FactRecord, Outcome, Recording, Step, Vote
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Turn
@@ -41,6 +41,17 @@ class Trace(Recording):
     def fired(self) -> tuple[Firing, ...]:
         self._texts: dict[int, str] = {}
         return tuple(map(self._firing, self.steps))
+
+    def final_facts(self, earlier: int = 0) -> list[FinalFact]:
+        """The facts at the end, by relation. `earlier` firings come before those of this run."""
+        return [
+            FinalFact(relation, str(record.fact), made + earlier, self.rule_of(made).name)
+            if (made := record.made_by)
+            else FinalFact(relation, str(record.fact))
+            for relation, records in self.history.items()
+            for record in records
+            if not record.ended_by
+        ]
 
     def _firing(self, step: Step) -> Firing:
         construct = self.rule_of(step)

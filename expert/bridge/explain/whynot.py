@@ -1,7 +1,9 @@
 """Say why a rule did not fire, or did not favour a move, at the point where it came closest."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
+from typing import NamedTuple
 
 from expert.bridge.explain.data import Miss
 from expert.bridge.explain.nearest import nearest
@@ -10,6 +12,7 @@ from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings, FactRecord
 from expert.bridge.probe import ADDRESS, Matches, Probe
 from expert.language.constructs import NEGATIONS, Condition, bare
+from expert.language.tree import Node
 from expert.language.usage import Construct
 from expert.language.values import Fact, plain
 from expert.support.text import listed
@@ -85,7 +88,7 @@ class _Judge:
             self._trace.program.is_library(self._construct),
             reason,
             self._is_below,
-            str(condition or ""),
+            _describe(condition).text if condition else "",
             bindings or {},
             tuple(dict.fromkeys(str(record.fact) for record in facts)),
         )
@@ -123,9 +126,7 @@ class _Judge:
 
     def _failed(self, condition: Condition, matches: list[Bindings]) -> Miss:
         node = condition.node
-        pattern = next(
-            (each.node for each in condition.walk() if each.node.kind == "pattern"), None
-        )
+        pattern = _describe(condition).first_pattern
         records = self._trace.history.get(bare(pattern.head), []) if pattern else []
         matches = [self._wanted | match for match in matches]
         match, facts = (
@@ -133,20 +134,34 @@ class _Judge:
         )
         # With no such fact at all, the values played no part.
         is_absent = node.kind == "pattern" and not facts
-        used = () if is_absent else {each.variable for each in node.walk()}
+        used = () if is_absent else _describe(condition).variables
         bindings = {name: value for name, value in match.items() if name in used}
         return self._miss(self._reason(condition, facts), condition, _shown(bindings), facts)
 
     def _reason(self, condition: Condition, facts: list[FactRecord]) -> str:
-        node, trace = condition.node, self._trace
+        node, text, trace = condition.node, _describe(condition).without_address, self._trace
         if node.kind == "pattern":
-            return f"nothing matches {node}" + ("" if facts else f": there is no {node.head} fact")
+            return f"nothing matches {text}" + ("" if facts else f": there is no {node.head} fact")
         if node.kind == "not" and facts and condition.inner[0].node.kind == "pattern":
             maker: Construct | None = trace.rule_of(facts[0].made_by) if facts[0].made_by else None
             if maker and not trace.program.is_library(maker) and not facts[0].fact.values:
-                return f"{node} fails: a higher tier had already decided, in {maker.name}"
-            return f"{node} fails" + (f": {maker.name} asserted one" if maker else "")
-        return f"{node} {'fails' if node.kind in (*NEGATIONS, 'or') else 'is false'}"
+                return f"{text} fails: a higher tier had already decided, in {maker.name}"
+            return f"{text} fails" + (f": {maker.name} asserted one" if maker else "")
+        return f"{text} {'fails' if node.kind in (*NEGATIONS, 'or') else 'is false'}"
+
+
+class _Description(NamedTuple):
+    text: str
+    without_address: str
+    variables: set[str]
+    first_pattern: Node | None
+
+
+@lru_cache(1000)
+def _describe(condition: Condition) -> _Description:
+    patterns = (each.node for each in condition.walk() if each.node.kind == "pattern")
+    variables = {node.variable for node in condition.node.walk()}
+    return _Description(str(condition), str(condition.node), variables, next(patterns, None))
 
 
 def _deciding_tier(trace: Trace) -> int | None:
