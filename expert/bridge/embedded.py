@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from expert.bridge.checking import load
 from expert.bridge.encoding import Question, Translation
 from expert.bridge.explain.trace import Trace
 from expert.bridge.results import ExplainedResult, Result
@@ -15,7 +16,6 @@ from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Setup
 from expert.facts.classes import derive_template, relation_of
 from expert.language.builtins import builtins
-from expert.language.loading import load
 from expert.language.options import LoadOptions
 from expert.language.program import PRELUDE, Host
 from expert.language.tree import Source

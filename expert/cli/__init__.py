@@ -3,7 +3,7 @@
 import os
 import sys
 
-_RUN_RULES = ("move", "explain", "play", "test", "verify")
+_RUN_RULES = ("check", "move", "explain", "play", "test", "verify")
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from expert.games.game import FactEncoder, Game, State
+from expert.games.game import FactEncoder, Game, MoveNames, State, move_keys
 from expert.games.view import BoardView
 from expert.language.program import Program
 from expert.language.values import Fact, fact
@@ -71,6 +71,10 @@ class BoardGame(Game[State]):
 
     def recurring_moves(self) -> list[str]:
         return sorted({*self.squares, *self.moves(self.start())})
+
+    def every_move_name(self) -> MoveNames:
+        names = {key: move for move in self.recurring_moves() for key in move_keys(move)}
+        return {**self.move_names(self.start()), **names}
 
     def why_illegal(self, state: State, move: str) -> str:
         cells = self.board_view(state).cells

@@ -99,6 +99,10 @@ class Game(ABC, Generic[State]):
         """Return the moves that are often legal, so that their facts are converted once."""
         return []
 
+    def every_move_name(self) -> MoveNames | None:
+        """Return every way to write a move in any state, or None if there are too many to list."""
+        return None
+
     def why_illegal(self, state: State, move: str) -> str:
         """Return the end of the sentence "a rule chose this move, which is ..."."""
         return "not a legal move"
@@ -109,7 +113,7 @@ class Game(ABC, Generic[State]):
 
     def move_names(self, state: State) -> MoveNames:
         """Map each way in which a rule may write a move, such as `2,3` or `2 3`, to the move."""
-        return {key: move for move in self.moves(state) for key in _keys(move)}
+        return {key: move for move in self.moves(state) for key in move_keys(move)}
 
     def with_mover(self, text: str, player: str) -> State:
         raise UsageError(f"in {self.name} the position says whose move it is")
@@ -224,5 +228,5 @@ def _words(move: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _keys(move: str) -> tuple[tuple[Value, ...], ...]:
+def move_keys(move: str) -> tuple[tuple[Value, ...], ...]:
     return (word(move),), tuple(map(word, _words(move)))

@@ -1,35 +1,102 @@
-"""Check rule files, either one at a time or together as one program."""
+"""Check rule files, and the agent, game and cases files that name them."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from expert.games.loading import load_game
-from expert.language.loading import check
+from expert.bridge.checking import check
+from expert.games.game import Game
+from expert.games.loading import load_game, shipped_games
+from expert.lab.cases.suite import Suite
 from expert.language.options import LoadOptions
+from expert.play.agent import Agent
+from expert.play.agentfile import read_agent_file
+from expert.play.loading import plan_agent
 from expert.play.rules import host_of
+from expert.process.pool import WorkerPool
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import FileError
-from expert.support.files import exists, is_folder, rule_files_in
+from expert.support.errors import CheckError, ExpertError, FileError
+from expert.support.files import exists, is_folder, is_yaml, rule_files_in, shown
+from expert.support.yamlfile import YamlFile
+
+_GAME_KEYS = {"kind", "rows", "columns", "k", "gravity", "libraries"}
 
 
 def check_files(
     targets: Sequence[Path], game: str | None, together: bool, options: LoadOptions
 ) -> tuple[int, list[Diagnostic]]:
     """Return the number of files checked, and their diagnostics."""
-    host = host_of(load_game(game)) if game else None
+    loaded = load_game(game) if game else None
+    host = host_of(loaded) if loaded else None
     paths = [
         path
         for place in targets
         for path in (rule_files_in(place, "**/*") if is_folder(place) else [place])
     ]
     sources, faults = [], []
-    for path in paths:
-        try:
-            sources.append(options.read(path))
-        except FileError as error:
-            if len(paths) == 1 or not exists(path):
-                raise
-            faults.append(Diagnostic(str(path), 1, 1, "unreadable", "error", error.message))
-    for group in [sources] if together and sources else [[source] for source in sources]:
-        faults += check(group, host, options)[1]
+    with WorkerPool() as pool:
+        for path in paths:
+            try:
+                source = options.read(path)
+            except FileError as error:
+                if len(paths) == 1 or not exists(path):
+                    raise
+                faults.append(Diagnostic(str(path), 1, 1, "unreadable", "error", error.message))
+                continue
+            if is_yaml(path.name):
+                faults += _check_yaml(path, loaded, options, pool)
+            else:
+                sources.append(source)
+        for group in [sources] if together and sources else [[source] for source in sources]:
+            faults += check(group, host, options, pool=pool)[1]
     return len(paths), list(dict.fromkeys(faults))
+
+
+def _check_yaml(
+    path: Path, game: Game[Any] | None, options: LoadOptions, pool: WorkerPool
+) -> list[Diagnostic]:
+    """The keys say which kind of file it is."""
+    try:
+        keys = YamlFile(path, dict[str, Any], 1, options.limits).content.keys()
+        if "cases" in keys or ".cases." in path.name:
+            return _check_rules(Suite(path, options).agent, options, pool)
+        if keys & _GAME_KEYS or path.name.startswith("game."):
+            own = load_game(path)
+            return (
+                _check_rules(plan_agent(own, None, options), options, pool)
+                if own.default_agent
+                else []
+            )
+        games = [game] if game else _likely_games(path, options)
+    except ExpertError as error:
+        return _diagnostics(error, path)
+    findings = []
+    for each in games:
+        try:
+            findings.append(_check_rules(plan_agent(each, path, options), options, pool))
+        except ExpertError as error:
+            findings.append(_diagnostics(error, path))
+    return min(findings, key=lambda found: (sum(f.severity == "error" for f in found), len(found)))
+
+
+def _likely_games(path: Path, options: LoadOptions) -> list[Game[Any]]:
+    """An agent file names no game. If none is beside it, try the shipped games."""
+    if exists(path.with_name("game.yaml")):
+        return [load_game(path.with_name("game.yaml"))]
+    mapping = read_agent_file(path, options.limits).content.mapping
+    if mapping:
+        return [load_game("tictactoe" if "?row" in mapping.move else "connect4")]
+    return [load_game(name) for name in reversed(shipped_games())]
+
+
+def _check_rules(agent: Agent, options: LoadOptions, pool: WorkerPool) -> list[Diagnostic]:
+    programs = (stage.program for stage in agent.rule_stages)
+    return [f for p in programs for f in check(p.own, p.host, options, p.leave_out, pool)[1]]
+
+
+def _diagnostics(error: ExpertError, path: Path) -> list[Diagnostic]:
+    if isinstance(error, CheckError):
+        return list(error.diagnostics)
+    message, _, hint = error.message.partition("\n")
+    file = error.file or shown(path)
+    return [Diagnostic(file, error.line or 1, 1, "bad-file", "error", message, hint.strip())]

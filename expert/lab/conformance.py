@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
+from expert.bridge.checking import load
 from expert.games.custom import basic_violations
 from expert.games.game import Game
 from expert.games.loading import load_game
-from expert.language.loading import load
 from expert.language.tree import Source
 from expert.play.rules import GameEncoding, host_of
 from expert.support.errors import GameError, PositionError, described

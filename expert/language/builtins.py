@@ -21,11 +21,12 @@ def _each(names: str, meaning: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), meaning)
 
 
+KEYBOARD = ("read", "readline", "read-number", "get-char")
 REFUSED = {
     **_each("system", "runs a shell command"),
     **_each("exit", "ends the process"),
     **_each("set-locale", "changes the whole process"),
-    **_each("read readline read-number get-char", "reads the keyboard or a file"),
+    **dict.fromkeys(KEYBOARD, "reads the keyboard or a file"),
     **_each(
         "open with-open-file remove rename chdir dribble-on fetch constructs-to-c load load* "
         "batch batch* save bload bsave load-facts save-facts bload-facts bsave-facts "

@@ -1,10 +1,12 @@
 """Tell the calls that only compute a value from those that change something or may vary."""
 
+from functools import cached_property
+
 from expert.language.builtins import BY_NAME, REFUSED
 from expert.language.constructs import bare
 from expert.language.program import VERBS, Program
 from expert.language.tree import Node
-from expert.language.usage import Construct
+from expert.language.usage import QUERIES, Construct
 
 CLOCKS = {"time", "local-time", "gm-time"}
 _IMPURE = {
@@ -34,6 +36,41 @@ class Effects:
         conditions = construct.rule.written_conditions if construct.rule else ()
         return any(self.within(construct, each.node) for each in conditions)
 
+    def changing_inputs(self, construct: Construct, node: Node) -> dict[str, Construct]:
+        """The globals and queried relations that a condition reads, and a rule that changes each.
+
+        CLIPS evaluates a condition when its facts arrive, and not again when these change.
+        """
+        calls = [call for call in construct.calls if node.start <= call.start < node.end]
+        if not calls and not any(each.kind == "global" for each in node.walk()):
+            return {}
+        program = self._program
+        routines = (own for call in calls for own in program.routines.get(called_name(call), ()))
+        nodes = [node, *(each.node for routine in routines for each in program.reach(routine))]
+        read = []
+        for each in (each for root in nodes for each in root.walk()):
+            if each.kind == "global":
+                read.append(each.text.removeprefix("$"))
+            elif each.head in QUERIES and each.arguments:
+                read += [bare(name.text) for pair in each.items[1].items for name in pair.arguments]
+        return {name: self._changers[name] for name in read if name in self._changers}
+
+    @cached_property
+    def _changers(self) -> dict[str, Construct]:
+        """The first rule that changes each global and each relation."""
+        found: dict[str, Construct] = {}
+        for rule in self._program.rules:
+            for each in self._program.reach(rule):
+                changed = [use.relation for use in each.asserts]
+                for call in each.calls:
+                    if call.head == "bind" and call.arguments and call.items[1].kind == "global":
+                        changed.append(call.items[1].text)
+                    elif call.head in ("retract", "modify"):
+                        changed += _targets(each, call)
+                for name in changed:
+                    found.setdefault(name, rule)
+        return found
+
     def _is_impure(self, call: Node) -> bool:
         name, arguments = called_name(call), call.arguments
         if name == "bind":
@@ -55,6 +92,13 @@ class Effects:
             )
             self._routines[name] = any(self._is_impure(c) for each in reached for c in each.calls)
         return self._routines[name]
+
+
+def _targets(construct: Construct, call: Node) -> list[str]:
+    """The relations of the facts that a `retract` or a `modify` may change."""
+    rule = construct.rule
+    patterns = [rule and rule.pattern_of(each.variable or "?") for each in call.arguments]
+    return [bare(pattern.head) for pattern in patterns if pattern] or construct.queried
 
 
 def called_name(call: Node) -> str:

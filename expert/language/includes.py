@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
-from expert.language.parser import comments
+from expert.language.scanner import comments
 from expert.language.tree import Source
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import FileError

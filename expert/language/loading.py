@@ -1,7 +1,10 @@
-"""From files to a checked program."""
+"""Turn source files into a checked program."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
+
+from msgspec import structs
 
 from expert.language.includes import Includes, ties_of
 from expert.language.lint import lint
@@ -9,8 +12,13 @@ from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.parser import parse
 from expert.language.program import EXPORT_ALL, Host, Program
 from expert.language.tree import Source
+from expert.language.unparsed import Unparsed
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
+from expert.support.text import count
+
+_ONCE = {"unknown-template", "unknown-function", "unknown-global", "never-asserted", "not-imported"}
+_ONCE |= {"dropped", "command"}
 
 
 def check(
@@ -19,7 +27,15 @@ def check(
     options: LoadOptions = DEFAULT_OPTIONS,
     leave_out: Collection[str] = (),
 ) -> tuple[Program, list[Diagnostic]]:
-    """Read the sources as one program and find its faults. Nothing in them is run."""
+    """Find the faults that the syntax tree shows. `bridge.checking` also asks CLIPS."""
+    program, faults = read(own, host, options, leave_out)
+    return program, tidy(program, faults)
+
+
+def read(
+    own: Sequence[Source], host: Host | None, options: LoadOptions, leave_out: Collection[str]
+) -> tuple[Program, list[Diagnostic]]:
+    """Read the sources as one program, and lint it. Nothing in them is run."""
     includes = Includes(host.include_paths if host else (), options)
     for source in (EXPORT_ALL, *host.sources, *own, *host.epilogue) if host else own:
         includes.add(source)
@@ -35,26 +51,33 @@ def check(
         faults += unparsed
     program = Program(host, own, includes.sources, forms, leave_out)
     program.ties = ties
-    faults += directive_faults + lint(
-        program,
-        options.trust,
-        whole=not faults and all(each.severity == "warning" for each in includes.faults),
+    has_includes = all(each.severity == "warning" for each in includes.faults)
+    program.unparsed = Unparsed(
+        includes.sources if faults or program.commands else (), program.written, has_includes
     )
-    order = {source.name: index for index, source in enumerate(includes.sources)}
-    return program, sorted(set(faults), key=lambda f: (order[f.file], f.line, f.column, f.code))
+    return program, faults + directive_faults + lint(program, options.trust)
 
 
-def load(
-    own: Sequence[Source],
-    host: Host,
-    options: LoadOptions = DEFAULT_OPTIONS,
-    leave_out: Collection[str] = (),
-) -> Program:
-    """As `check`, but errors are raised, and warnings go with the program."""
-    program, faults = check(own, host, options, leave_out)
+def tidy(program: Program, faults: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """Put the faults in order, and report each missing name once."""
+    order = {source.name: index for index, source in enumerate(program.sources)}
+    groups: dict[object, list[Diagnostic]] = defaultdict(list)
+    for each in sorted(set(faults), key=lambda f: (order[f.file], f.line, f.column, f.code)):
+        is_repeated = each.code in _ONCE or (each.code, each.severity) == ("unsafe-call", "warning")
+        groups[(each.code, each.message) if is_repeated else each].append(each)
+    return [
+        structs.replace(first, message=f"{first.message} (and {count(len(rest), 'more use')})")
+        if rest
+        else first
+        for first, *rest in groups.values()
+    ]
+
+
+def accepted(program: Program, faults: Sequence[Diagnostic]) -> Program:
+    """Raise the errors, or else keep the warnings with the program."""
+    program.warnings = tidy(program, faults)
     if any(fault.severity == "error" for fault in faults):
-        raise CheckError.of(faults)
-    program.warnings = faults
+        raise CheckError.of(program.warnings)
     return program
 
 

@@ -12,7 +12,9 @@ from typing import NamedTuple
 from expert.language.constructs import Template, name_of, slot_forms
 from expert.language.modules import Modules
 from expert.language.tree import Node, Source
+from expert.language.unparsed import Unparsed
 from expert.language.usage import Construct, analyse
+from expert.language.values import Key
 from expert.support.diagnostics import Diagnostic
 from expert.support.files import KNOWLEDGE
 
@@ -30,6 +32,7 @@ class Host(NamedTuple):
     functions: Collection[str] = ()
     include_paths: Sequence[Path] = ()  # folders that an include may come from
     epilogue: Sequence[Source] = ()  # loaded after the rule base
+    moves: Collection[Key] | None = None  # every way to write a move, if the game knows them all
 
 
 class Program:
@@ -47,6 +50,8 @@ class Program:
         self.sources = sources
         self._ours = {each for each in sources if each.shipped and each not in own}
         self._ours |= {EXPORT_ALL, *((*host.sources, *host.epilogue) if host else ())}
+        self.leave_out = leave_out
+        self.unparsed = Unparsed()
         self.ties = "random"
         self.warnings: list[Diagnostic] = []
         self.commands = [form for form in forms if form.kind == "command"]
@@ -157,6 +162,20 @@ class Program:
                 if owners[use.relation].keys().isdisjoint(visible):
                     owners[use.relation][each.module] = None
         return dict(owners)
+
+    def owner(self, module: str, relation: str) -> str:
+        """The module that defines the relation which `module` means by this name."""
+        visible = self.modules.visible(module, "deftemplate", relation)
+        return next((each for each in visible if each in self.owners.get(relation, ())), module)
+
+    @cached_property
+    def readers(self) -> dict[str, list[Construct]]:
+        """The rules that have a pattern of each relation."""
+        found = defaultdict(list)
+        for rule in self.rules:
+            for relation in {use.relation for use in rule.patterns}:
+                found[relation].append(rule)
+        return dict(found)
 
     def speaks(self, rule: Construct) -> bool:
         """Whether a rule may use a verb, set `chosen` or stop the run."""

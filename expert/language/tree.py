@@ -11,6 +11,7 @@ from pathlib import Path
 from expert.support.diagnostics import Diagnostic, Severity
 from expert.support.files import is_shipped
 
+_LONGEST_EXCERPT = 1000
 VARIABLES = ("variable", "multivariable")
 
 
@@ -48,6 +49,8 @@ class Source:
     ) -> Diagnostic:
         line, column = self.locate(start)
         excerpt = self.lines[line - 1]
+        if len(excerpt) > _LONGEST_EXCERPT:  # Many faults on one huge line would each repeat it.
+            excerpt = excerpt[:_LONGEST_EXCERPT] if column < _LONGEST_EXCERPT else ""
         return Diagnostic(
             self.name, line, column, code, severity, message, hint, rule, excerpt, end - start
         )

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from expert.bridge.checking import load
 from expert.games.game import Game
 from expert.games.loading import load_game
-from expert.language.loading import is_strategy, load
+from expert.language.loading import is_strategy
 from expert.language.options import LoadOptions
 from expert.play.agent import Agent
 from expert.play.agentfile import AgentFile, read_agent_file

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from expert.bridge.checking import load
 from expert.bridge.outcome import Vote
 from expert.bridge.turn import Turn
 from expert.games.game import Game
 from expert.games.kinarow import SQUARE_TYPES, KInARow, Position, require_k_in_a_row
-from expert.language.loading import load
 from expert.language.options import LoadOptions
 from expert.language.parser import parse
 from expert.language.program import Host, Program

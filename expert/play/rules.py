@@ -32,7 +32,8 @@ def host_of(game: Game[Any]) -> Host:
 
         text = "\n".join(derive_template(kind, relation_of(kind), False) for kind in classes)
         sources.append(Source(f"<{game.name}>", text))
-    return Host(sources, () if game.declares_every_fact else None, include_paths=game.folders)
+    asserts = () if game.declares_every_fact else None
+    return Host(sources, asserts, include_paths=game.folders, moves=game.every_move_name())
 
 
 class Encoding(Protocol):

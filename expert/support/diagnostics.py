@@ -10,6 +10,14 @@ Severity = Literal["error", "warning"]
 _WIDEST_EXCERPT = 100
 
 
+class Fix(Struct, frozen=True):
+    """Text that mends a fault if it replaces the characters from `start` to `end` of the file."""
+
+    start: int
+    end: int
+    text: str
+
+
 class Diagnostic(Struct, frozen=True):
     file: str
     line: int
@@ -21,6 +29,7 @@ class Diagnostic(Struct, frozen=True):
     rule: str | None = None
     excerpt: str = ""
     width: int = 1
+    fix: Fix | None = None
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}:{self.column}"
@@ -31,6 +40,9 @@ class Diagnostic(Struct, frozen=True):
 
     def as_warning(self) -> "Diagnostic":
         return structs.replace(self, severity="warning")
+
+    def with_fix(self, fix: Fix) -> "Diagnostic":
+        return structs.replace(self, fix=fix)
 
     def _caret(self) -> list[str]:
         if not self.excerpt.strip():

@@ -6,7 +6,7 @@ import pytest
 import expert
 from expert.language.builtins import DROPPED, REFUSED, builtins
 from expert.language.loading import check
-from expert.language.parser import CONSTRUCTS, parse
+from expert.language.scanner import CONSTRUCTS, parse
 from expert.language.tree import Source
 from expert.language.values import constant
 from expert.support.files import KNOWLEDGE

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from expert.language.program import Program
+from expert.language.scanner import tokens
+from expert.language.shapes import SHAPES, shape_hint
 from expert.language.tree import Node
 from expert.language.usage import Construct
+from expert.support.diagnostics import Diagnostic
 from expert.support.errors import RuleError, UsageError
 
 _COMPLAINT = re.compile(r"\[[A-Z]+[0-9]+\] (?!WARNING)(.*?)(?=\n\n|\n\[|\nERROR:|\s*\Z)", re.DOTALL)
@@ -44,13 +48,43 @@ def shared_error() -> UsageError:
 
 
 def load_error(construct: Construct, errors: str) -> RuleError:
-    """CLIPS's own line is often wrong, so look for the word that it quotes."""
     message = complaint(errors) or "CLIPS cannot load this"
+    return error_at(RuleError, message, construct, _quoted(construct, message) or construct.node)
+
+
+def refusal(construct: Construct, printed: str) -> Diagnostic:
+    """The diagnostic for a construct that CLIPS refused as it is written."""
+    message = complaint(printed) or "CLIPS cannot load this"
+    node = (
+        _last_echoed(construct, printed) or _quoted(construct, message) or construct.node.items[0]
+    )
+    enclosing = (form for form in construct.node.walk() if form.start <= node.start < form.end)
+    heads = [form.head for form in enclosing if form.head in SHAPES]
+    hint = shape_hint(heads[-1]) if heads and "Syntax Error" in message else ""
+    rule = construct.name if construct.rule else None
+    return node.source.fault(node.start, node.end, "refused", message, hint, rule=rule)
+
+
+def _last_echoed(construct: Construct, printed: str) -> Node | None:
+    """CLIPS's own line is often wrong, but it prints the construct up to where it gave up."""
+    echo = printed.rpartition("\nERROR:\n")[2] if "\nERROR:\n" in printed else ""
+    words = [token[0] for token in tokens(echo)]
+    if words.count("(") <= words.count(")"):
+        return None
+    opened = words.count("(")
+    form = next(
+        islice((node for node in construct.node.walk() if node.is_form), opened - 1, None), None
+    )
+    later = [node for node in construct.node.walk() if form and node.start >= form.start]
+    last = next((word for word in reversed(words) if word not in "()"), "")
+    return next((node for node in later if node.text and node.text == last), form)
+
+
+def _quoted(construct: Construct, message: str) -> Node | None:
     quoted = re.findall(r"'([^' ]+)'|(\?[^\s.]+)", message)
     words = {word for pair in quoted for word in pair if word} - {construct.name}
     inner = (node for item in construct.node.items[2:] for node in item.walk())
-    node = next((node for node in inner if node.text in words), construct.node)
-    return error_at(RuleError, message, construct, node)
+    return next((node for node in inner if node.text in words), None)
 
 
 def run_error(program: Program, errors: str) -> RuleError:

@@ -26,7 +26,7 @@ from expert.language.values import Value
 
 Callback = Callable[..., Value | None]
 _STREAMS = (b"stdout", b"stderr", b"stdwrn")
-_ANY_TYPE = 0xFFFF
+_ANY_TYPE = _ANY_NUMBER = 0xFFFF
 MOST_OUTPUT = 1_000_000  # bytes
 _MOST_ERROR_PIECES = 5000
 
@@ -98,14 +98,22 @@ class Clips:
 
     # CLIPS calls Python
 
-    def define(self, name: str, function: Callback, raw: bool = False) -> None:
+    def define(
+        self,
+        name: str,
+        function: Callback,
+        raw: bool = False,
+        least: int = 0,
+        most: int | None = None,
+    ) -> None:
         """Let rules call `function`. What it raises stops the run, and is kept in `failure`.
 
         A `raw` function gets no arguments unless it asks, and is called even after a failure.
         """
         label = ffi.new("char[]", name.encode())
         self._functions[label] = function, raw
-        lib.AddUDF(self.env, label, b"*", 0, 0xFFFF, ffi.NULL, lib.python_function, label, label)
+        most = _ANY_NUMBER if most is None else most
+        lib.AddUDF(self.env, label, b"*", least, most, ffi.NULL, lib.python_function, label, label)
 
     def on_call(self, context: Pointer, result: Pointer) -> None:
         try:

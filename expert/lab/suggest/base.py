@@ -6,9 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from expert.bridge.checking import load
 from expert.games.game import Game
 from expert.lab.suggest.writing import FIRST_LINE
-from expert.language.loading import load
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.tree import Source

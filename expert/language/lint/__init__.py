@@ -1,36 +1,61 @@
 """Find the mistakes in a program from its syntax tree. An error stops it from loading."""
 
+from bisect import bisect_right
+
 from expert.language.includes import silenced
-from expert.language.lint import calls, facts, rules, variables
+from expert.language.lint import calls, declarations, facts, relations, rules, variables
+from expert.language.lint.loops import loops
+from expert.language.lint.mistakes import Mistake, mistakes
+from expert.language.lint.stale import stale_tests
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
 
-# These faults may be false if a form failed to parse, since it may define the missing name.
-_NEEDS_WHOLE_PROGRAM = {"unknown-template", "unknown-function", "unknown-global", "never-asserted"}
 
-
-def lint(program: Program, trust: bool, whole: bool) -> list[Diagnostic]:
-    """Run every check. `whole` says that every form parsed and every include was found."""
-    found = [
-        *calls.unsafe(program, trust),
+def lint(program: Program, trust: bool) -> list[Diagnostic]:
+    general = [
         *calls.signatures(program),
         *calls.headless(program),
         *calls.bare_variables(program),
+        *declarations.attributes(program),
+        *declarations.late_templates(program),
+        *declarations.imports(program),
+        *declarations.unfocused(program),
         *facts.slots(program),
-        *facts.relations(program),
+        *relations.unmatched(program),
+        *relations.impossible_moves(program),
         *variables.unbound(program),
         *variables.unknown_globals(program),
         *rules.duplicates(program),
-        *rules.loops(program),
         *rules.tiers(program),
         *rules.too_early(program),
         *rules.stray_text(program),
+        *loops(program),
+        *stale_tests(program),
     ]
+    found = [*calls.unsafe(program, trust), *_with_causes(general, list(mistakes(program)))]
     suppressed = {source.name: silenced(source) for source in program.sources} if found else {}
     return [
         fault
         for fault in found
-        if (whole or fault.code not in _NEEDS_WHOLE_PROGRAM)
         # A file must not be able to switch off the check that guards its reader.
-        and (fault.severity == "error" or (fault.line, fault.code) not in suppressed[fault.file])
+        if fault.severity == "error" or (fault.line, fault.code) not in suppressed[fault.file]
     ]
+
+
+def _with_causes(general: list[Diagnostic], causes: list[Mistake]) -> list[Diagnostic]:
+    """Put each recognised mistake in place of the faults that follow from it."""
+    spans: list[tuple[tuple[str, int, int], tuple[str, int, int]]] = []
+    kept = []
+    for fault, node in sorted(causes, key=lambda cause: (cause[1].source.name, cause[1].start)):
+        start, end = ((node.source.name, *node.source.locate(at)) for at in (node.start, node.end))
+        if not spans or start >= spans[-1][1]:
+            spans.append((start, end))
+            kept.append(fault)
+        elif (start, end) == spans[-1]:
+            kept.append(fault)
+    for fault in general:
+        place = fault.file, fault.line, fault.column
+        index = bisect_right(spans, place, key=lambda span: span[0]) - 1
+        if index < 0 or place >= spans[index][1]:
+            kept.append(fault)
+    return kept

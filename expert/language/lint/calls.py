@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from expert.language.builtins import BY_NAME, DROPPED, REFUSED, Signature, builtins
+from expert.language.builtins import BY_NAME, DROPPED, KEYBOARD, REFUSED, Signature, builtins
 from expert.language.constructs import bare, bound_by, parameters_of
+from expert.language.lint.facts import lacks_template
 from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.program import VERBS, Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
-from expert.support.diagnostics import Diagnostic, Severity
+from expert.support.diagnostics import Diagnostic, Fix, Severity
 from expert.support.text import count, listed
 
 _ANY = Signature(0, None)
@@ -34,7 +35,8 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
         if each.kind in ("defgeneric", "defmethod"):  # These can call the built-in function.
             named.append(each.node.items[1])
         for node in named:
-            if danger := REFUSED.get(bare(node.text)):
+            is_ordinary = not program.host and bare(node.text) in KEYBOARD
+            if not is_ordinary and (danger := REFUSED.get(bare(node.text))):
                 yield fault(each, node, "unsafe-call", f"{node.text} {danger}", hint, severity)
 
 
@@ -49,6 +51,7 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
     known = builtins() | dict.fromkeys(program.host.functions if program.host else (), _ANY)
     known |= dict.fromkeys(filter(program.has_our, VERBS), _ANY)  # They work in every module.
     guess = SpellingHints()
+    functions = {*known, *program.routines}
     modules: dict[str, str] = {}
     for each in program.constructs:
         if each.kind in ("deffunction", "defgeneric", "defmethod"):
@@ -56,14 +59,19 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
             known[each.name] = _signature(each) if one_meaning else _ANY
         if program.is_ours(each.node):
             continue
+        # The slots of a template that is not declared look like calls.
+        undeclared = (use for use in each.asserts if lacks_template(use, functions))
+        slots = {form for use in undeclared for form in use.node.forms()}
         for call in each.calls:
             name = bare(call.head)
+            if call in slots:
+                continue
             if name in known:
                 yield from _arguments(each, call, known[name])
             elif name in DROPPED:
                 message = f"CLIPS 6.4 has no function {name}"
                 yield fault(each, call.items[0], "dropped", message, DROPPED[name])
-            elif not _is_slot(each, call):
+            elif not program.unparsed.may_define(name):
                 if name in VERBS and not program.host:  # Report the missing game only once.
                     known |= dict.fromkeys(VERBS, _ANY)
                 hint = _why_unknown(program, name) or guess(name, known)
@@ -78,9 +86,13 @@ def headless(program: Program) -> Iterator[Diagnostic]:
         for form in (form for form in each.headless if form not in ranges):
             words = [str(item) for item in form.items]
             hint = "these parentheses may be too many"
-            if len(words) == 3 and words[1] in builtins():
-                hint = f"write ({words[1]} {words[0]} {words[2]})"
-            yield fault(each, form, "syntax", "a call begins with the name of its function", hint)
+            text = ""
+            if len(words) == 3 and (words[1] in builtins() or words[1] == "<-"):
+                is_assignment = words[1] in ("=", "<-") and each.rule and form in each.rule.actions
+                text = f"({'bind' if is_assignment else words[1]} {words[0]} {words[2]})"
+            message = "a call begins with the name of its function"
+            found = fault(each, form, "syntax", message, f"write {text}" if text else hint)
+            yield found.with_fix(Fix(form.start, form.end, text)) if text else found
 
 
 def bare_variables(program: Program) -> Iterator[Diagnostic]:
@@ -99,11 +111,6 @@ def _signature(routine: Construct) -> Signature:
         return _ANY
     kinds = [parameter.kind for parameter in parameters_of(routine.node)]
     return Signature(kinds.count("variable"), None if "multivariable" in kinds else len(kinds))
-
-
-def _is_slot(construct: Construct, call: Node) -> bool:
-    """Return whether this is a slot of an undeclared template, which is reported elsewhere."""
-    return any(call in use.node.items for use in construct.asserts if not use.template)
 
 
 def _why_unknown(program: Program, name: str) -> str:

@@ -1,10 +1,11 @@
 """Checks on patterns and asserted facts."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from expert.language.builtins import builtins
 from expert.language.constructs import Slot, Template, bare, constraints, name_of, slot_forms
+from expert.language.lint.relations import call_as_pattern
 from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.parser import parse
 from expert.language.program import Program
@@ -12,14 +13,10 @@ from expert.language.tree import Node
 from expert.language.usage import Construct, FactUse
 from expert.language.values import constant, same
 from expert.language.workspace import DISK
-from expert.support.diagnostics import Diagnostic
+from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.errors import FileError
 from expert.support.files import KNOWLEDGE
 from expert.support.text import listed
-
-_COMPARISONS = {"=", "<>", "!=", "<", ">", "<=", ">=", "eq", "neq"}
-# A program that calls one of these can assert any fact.
-_HIDDEN_ASSERTS = {"assert-string", "str-assert", "load-facts", "bload-facts", "eval", "build"}
 
 
 def slots(program: Program) -> Iterator[Diagnostic]:
@@ -33,15 +30,26 @@ def slots(program: Program) -> Iterator[Diagnostic]:
             if use.template:
                 yield from _template_use(each, use.node, use.template, guess)
             elif is_pattern and forms and use.relation in functions:
-                yield _call_as_pattern(each, use.node)
-            elif any(is_pattern or bare(form.head) not in functions for form in forms):
-                yield _unknown_template(program, each, use, forms, guess)
+                yield call_as_pattern(program, each, use.node)
+            elif program.unparsed.may_define(use.relation):
+                continue
+            elif (is_pattern and forms) or lacks_template(use, functions):
+                yield _unknown_template(program, each, use, guess)
         for call, template in modifications(each):
             yield from _slot_forms(each, call.forms(), template, guess)
         if each.kind == "deftemplate":
             for slot in Template(each.node).slots.values():
                 yield from _default(each, slot)
     yield from _replaced_templates(program)
+
+
+def lacks_template(use: FactUse, functions: Container[str]) -> bool:
+    """Whether an asserted fact is written with slots, although no template is declared for it."""
+    forms = use.node.forms()
+    has_slots = len(forms) == len(use.node.arguments)
+    return (
+        not use.template and has_slots and any(bare(form.head) not in functions for form in forms)
+    )
 
 
 def modifications(construct: Construct) -> Iterator[tuple[Node, Template]]:
@@ -55,13 +63,9 @@ def modifications(construct: Construct) -> Iterator[tuple[Node, Template]]:
 
 
 def _unknown_template(
-    program: Program, construct: Construct, use: FactUse, forms: list[Node], guess: SpellingHints
+    program: Program, construct: Construct, use: FactUse, guess: SpellingHints
 ) -> Diagnostic:
     name = use.relation
-    if use.node.kind != "pattern" and len(forms) < len(use.node.arguments):
-        call = next(form for form in forms if form.head not in builtins())
-        message = f"there is no function {call.head}"
-        return fault(construct, call, "unknown-function", message, guess(call.head, builtins()))
     if name == "declare":
         message, hint = "declare is out of place", "it comes before all conditions"
         return fault(construct, use.node.items[0], "syntax", message, hint)
@@ -132,12 +136,25 @@ def _values(construct: Construct, form: Node, slot: Slot) -> Iterator[Diagnostic
     if not slot.multi and len(groups) != 1:
         message = f"the slot {slot.name} holds one value, not {len(groups)}"
         yield fault(construct, form, "wrong-type", message, "a multislot holds any number")
+    elif not slot.multi and groups[0][0].text.startswith("$") and form.start < _arrow(construct):
+        term = groups[0][0]
+        message = f"{term} matches any number of values, but the slot {slot.name} holds one"
+        found = fault(construct, term, "wrong-type", message, f"write {term.text[1:]}")
+        yield (
+            found.with_fix(Fix(term.start, term.start + 1, ""))
+            if term.kind == "wildcard"
+            else found
+        )
     for group in groups:
         # The field can still match unless every alternative is wrong.
         is_choice = all(term.text == "|" for term in group[1::2])
         errors = [_value_error(term, slot) for term in group[::2]]
         if is_choice and all(errors):
             yield fault(construct, group[0], "wrong-type", errors[0])
+
+
+def _arrow(construct: Construct) -> int:
+    return construct.rule.arrow.start if construct.rule else 0
 
 
 def _default(construct: Construct, slot: Slot) -> Iterator[Diagnostic]:
@@ -170,37 +187,3 @@ def _replaced_templates(program: Program) -> Iterator[Diagnostic]:
                 missing = (name for name in host_template.slots if name not in declared)
                 hint = f"it lacks {listed(missing)}"
                 yield warning(each, each.node.items[1], "replaces-template", message, hint)
-
-
-def relations(program: Program) -> Iterator[Diagnostic]:
-    """Find patterns that can never match."""
-    host, guess = program.host, SpellingHints()
-    asserted = {use.relation for each in program.constructs for use in each.asserts}
-    asserted |= {*program.host_templates, *((host and host.asserts) or ())}
-    asserted |= {use.relation for each in program.left_out for use in each.asserts}
-    open_world = program.called & _HIDDEN_ASSERTS or (host and host.asserts is None)
-    for each in user_constructs(program):
-        for use in each.patterns:
-            name, node = use.relation, use.node
-            if name in asserted or (not use.template and slot_forms(node)):
-                continue
-            if name == "initial-fact":
-                message = "(initial-fact) never matches in CLIPS 6.4"
-                yield warning(each, node, "dropped", message, "remove the pattern")
-            elif not use.template and _looks_like_call(node, program):
-                yield _call_as_pattern(each, node).as_warning()
-            elif not open_world and (host or not use.template):
-                message = f"nothing asserts {name}, so this pattern never matches"
-                hint = f"write (declare {node})" if name == "salience" else guess(name, asserted)
-                yield warning(each, node.items[0], "never-asserted", message, hint)
-
-
-def _looks_like_call(pattern: Node, program: Program) -> bool:
-    name = pattern.head
-    is_predicate = name in builtins() and name.endswith(("p", "$")) and len(name) > 3
-    return name in _COMPARISONS or is_predicate or name in program.routines
-
-
-def _call_as_pattern(construct: Construct, node: Node) -> Diagnostic:
-    message = f"CLIPS takes this for a pattern, not a call of {node.head}"
-    return fault(construct, node, "call-as-pattern", message, f"write (test {node})")

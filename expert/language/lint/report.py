@@ -1,12 +1,13 @@
 """Helpers that the checks use to build diagnostics."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
-from expert.support.diagnostics import Diagnostic, Severity
-from expert.support.text import did_you_mean
+from expert.support.diagnostics import Diagnostic, Fix, Severity
+from expert.support.text import did_you_mean, listed, nearest
 
 _MAX_GUESSES = 100
 
@@ -24,13 +25,24 @@ def fault(
     severity: Severity = "error",
 ) -> Diagnostic:
     rule = construct.name if construct.rule else None
-    return node.source.fault(node.start, node.end, code, message, hint, severity, rule)
+    found = node.source.fault(node.start, node.end, code, message, hint, severity, rule)
+    guess = re.fullmatch(r"did you mean (\S+)\?|it is now (\S+)", hint) if node.text else None
+    return found.with_fix(Fix(node.start, node.end, guess[1] or guess[2])) if guess else found
 
 
 def warning(
     construct: Construct, node: Node, code: str, message: str, hint: str = ""
 ) -> Diagnostic:
     return fault(construct, node, code, message, hint, "warning")
+
+
+def misspelt(
+    construct: Construct, word: Node, code: str, message: str, known: Collection[str]
+) -> Diagnostic:
+    """An error about a word that must be one of a few."""
+    guess = nearest(word.text, known)
+    hint = f"did you mean {guess}?" if guess else f"write {listed(known, 'or')}"
+    return fault(construct, word, code, message, hint)
 
 
 class SpellingHints:

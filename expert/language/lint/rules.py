@@ -1,16 +1,14 @@
 """Checks on whole constructs."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from expert.language.builtins import builtins
-from expert.language.constructs import Rule, body_of, constraints, slot_forms
-from expert.language.lint.facts import modifications
+from expert.language.constructs import body_of
 from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
-from expert.language.parser import CONSTRUCTS, lookalike
 from expert.language.program import Program
-from expert.language.tree import Node
-from expert.language.usage import Construct
-from expert.language.values import constant, same
+from expert.language.scanner import CONSTRUCTS, lookalike
+from expert.language.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
 
 _NAMED_ONCE = ("defrule", "deftemplate", "deffacts", "deffunction", "defclass", "definstances")
@@ -19,55 +17,24 @@ _NAMED_ONCE = ("defrule", "deftemplate", "deffacts", "deffunction", "defclass", 
 def duplicates(program: Program) -> Iterator[Diagnostic]:
     """Find names that are defined twice. Overriding an included construct is allowed."""
     seen: dict[tuple[str, str, str], Node] = {}
+    clears: dict[Source, list[int]] = defaultdict(list)
+    for command in program.commands:
+        clears[command.source] += [command.start] * (command.head == "clear")
     for each in user_constructs(program):
         key = (each.kind, each.module, each.name)
         earlier, seen[key] = seen.get(key), each.node
         if not earlier or each.kind not in _NAMED_ONCE:
             continue
         same_file = earlier.source is each.node.source
+        if same_file and any(
+            earlier.start < start < each.node.start for start in clears[earlier.source]
+        ):
+            continue
         is_forward = each.kind == "deffunction" and not body_of(earlier)
         if (same_file or earlier.source in program.own) and not is_forward:
             place = f"line {earlier.line}" if same_file else f"{earlier.source.name}:{earlier.line}"
             message = f"{each.name} replaces the {each.kind.removeprefix('def')} at {place}"
             yield warning(each, each.node.items[1], "duplicate-name", message, "rename one")
-
-
-def loops(program: Program) -> Iterator[Diagnostic]:
-    for each in user_constructs(program):
-        for call, _ in modifications(each):
-            if each.rule and call in each.rule.actions and _triggers_itself(each, each.rule, call):
-                message = f"this modify re-triggers {each.name}, which then fires without end"
-                hint = "add a condition that the new value fails"
-                if call.forms("chosen"):
-                    hint = f"write (prefer {call.items[1]} 1), which cannot loop"
-                yield warning(each, call, "modify-loop", message, hint)
-
-
-def _triggers_itself(construct: Construct, rule: Rule, call: Node) -> bool:
-    """Return whether the fact changes on every firing and nothing in the rule can stop it."""
-    pattern = rule.pattern_of(call.items[1].variable)
-    changes = [each for each in construct.calls if each.head in ("modify", "retract", "halt")]
-    guarded = any(each.node.kind in ("not", "forall") for each in rule.all_conditions())
-    if pattern is None or changes != [call] or (guarded and construct.asserts):
-        return False
-    matched = {form.head: constraints(form) for form in slot_forms(pattern)}
-    on_left = [node.variable for each in rule.conditions for node in each.node.walk()]
-    old_values = set()
-    for slot in call.forms():
-        for group in matched.get(slot.head, ()):
-            term = group[0]
-            if len(group) == 1 and term.variable and on_left.count(term.variable) == 1:
-                old_values.add(term.variable)
-            elif term.kind != "wildcard" and not _sets_same(group, slot):
-                return False
-    computed = [node for slot in call.forms() for value in slot.forms() for node in value.walk()]
-    settles = any(node.head in ("min", "max", "div", "abs", "if") for node in computed)
-    return not settles and any(node.variable in old_values for node in computed)
-
-
-def _sets_same(group: list[Node], slot: Node) -> bool:
-    value = constant(group[0])
-    return len(group) == 1 and value is not None and same(value, constant(slot.items[-1]))
 
 
 def tiers(program: Program) -> Iterator[Diagnostic]:

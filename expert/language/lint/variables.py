@@ -82,6 +82,11 @@ def unknown_globals(program: Program) -> Iterator[Diagnostic]:
     for each in user_constructs(program):
         for node in each.node.walk():
             name = node.text.removeprefix("$")
-            if node.kind == "global" and name not in defined and "::" not in name:
+            if (
+                node.kind == "global"
+                and name not in defined
+                and "::" not in name
+                and not program.unparsed.may_define(name)
+            ):
                 message = f"there is no global {name}"
                 yield warning(each, node, "unknown-global", message, guess(name, defined))

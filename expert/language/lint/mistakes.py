@@ -1,0 +1,234 @@
+"""Recognise common slips in rules, where the general checks would name the wrong cause."""
+
+from collections.abc import Iterator
+
+from expert.language.builtins import builtins
+from expert.language.constructs import bound_by, is_call_at, slot_forms
+from expert.language.lint.report import fault, user_constructs
+from expert.language.program import Program
+from expert.language.shapes import CONDITIONS, shape_hint
+from expert.language.tree import Node
+from expert.language.usage import QUERIES, Construct, FactUse
+from expert.support.diagnostics import Diagnostic, Fix
+from expert.support.text import nearest
+
+# A diagnostic, and the node within which all other diagnostics are its consequences.
+Mistake = tuple[Diagnostic, Node]
+COMPARISONS = {"=", "<>", "!=", "<", ">", "<=", ">=", "eq", "neq"}
+_ARITHMETIC = {"+", "-", "*", "/", "div", "mod", "**"}
+_KEYWORDS = [*CONDITIONS, "declare"]
+
+
+def mistakes(program: Program) -> Iterator[Mistake]:
+    relations = {*program.templates, *(u.relation for c in program.constructs for u in c.patterns)}
+    relations -= {*builtins(), *program.routines, *(program.host.functions if program.host else ())}
+    for each in user_constructs(program):
+        for use in each.patterns:
+            yield from _in_pattern(program, each, use)
+        yield from _arrows_in_actions(each)
+        slots = {form for use in each.asserts if not use.template for form in use.node.forms()}
+        for call in each.calls:
+            if call.head in relations and call not in slots:
+                yield _fact_as_call(program, each, call)
+            yield from _special_syntax(each, call)
+        yield from _slot_of_variable(each)
+
+
+def _rewrite(
+    within: Construct, node: Node, message: str, text: str, start: int | None = None
+) -> Diagnostic:
+    """An error whose remedy is to write `text` in place of the node, or from `start` to its end."""
+    fix = Fix(node.start if start is None else start, node.end, text)
+    return fault(within, node, "syntax", message, f"write {text}").with_fix(fix)
+
+
+def _is_function(program: Program, name: str) -> bool:
+    host = program.host.functions if program.host else ()
+    return name in builtins() or name in program.routines or name in host
+
+
+def _in_pattern(program: Program, rule: Construct, use: FactUse) -> Iterator[Mistake]:
+    node, words = use.node, [str(item) for item in use.node.items]
+    if words[1:2] == ["<-"]:
+        message = f"{words[0]} <- (...) takes no parentheses around it"
+        yield _rewrite(rule, node, message, " ".join(words)), rule.node
+    elif node.head.startswith("?") and len(words) == 3 and words[1] in COMPARISONS:
+        message = "a comparison is a call in a test, and begins with its operator"
+        yield _rewrite(rule, node, message, f"(test ({words[1]} {words[0]} {words[2]}))"), node
+    elif node.head.startswith("?"):
+        message = "a pattern begins with the name of its relation, not with a variable"
+        yield fault(rule, node.items[0], "syntax", message), node
+    elif use.template:
+        for slot in node.forms():
+            declared = use.template.slots.get(slot.head)
+            if declared:
+                yield from _in_fields(program, rule, slot, is_single=not declared.multi)
+    elif node.head in ("bind", "if") and any(item.variable for item in node.walk()):
+        message = f"{node.head} is an action, so it belongs after =>"
+        hint = "a condition binds a variable by matching it, and compares with (test ...)"
+        found = fault(rule, node.items[0], "call-as-pattern", message, hint)
+        yield found if slot_forms(node) else found.as_warning(), node
+    elif keyword := _misspelt_keyword(program, node):
+        name = node.items[0]
+        message = f"{name} is no kind of condition"
+        yield fault(rule, name, "syntax", message, f"did you mean {keyword}?"), rule.node
+    elif not _is_function(program, node.head) and not _has_slots(program, node):
+        yield from _in_fields(program, rule, node, is_single=False)
+
+
+def _has_slots(program: Program, pattern: Node) -> bool:
+    """Whether a pattern without a template was meant to have one."""
+    forms = slot_forms(pattern)
+    is_all_slots = len(forms) == len(pattern.arguments)
+    return is_all_slots and not all(form.head in COMPARISONS | _ARITHMETIC for form in forms)
+
+
+def _misspelt_keyword(program: Program, node: Node) -> str | None:
+    """`(forrall (box ...) ...)` has the form of a template's pattern, but its slots are not."""
+    inner = node.forms()
+    if not inner or len(inner) < len(node.arguments) or node.head in program.templates:
+        return None
+    keyword = nearest(node.head, _KEYWORDS)
+    if keyword == "test":
+        return keyword if len(inner) == 1 and _is_function(program, inner[0].head) else None
+    if keyword == "declare":
+        return keyword if node.head != keyword and inner[0].head == "salience" else None
+    is_condition = (each.head in program.owners or each.head in CONDITIONS for each in inner)
+    return keyword if any(is_condition) else None
+
+
+def _in_fields(program: Program, rule: Construct, form: Node, is_single: bool) -> Iterator[Mistake]:
+    """Find a comparison in an ordered pattern or a slot that is not written as `?x&:(...)`."""
+    items = form.items
+    for index, item in enumerate(items[1:], 1):
+        before = items[index - 1]
+        if item.is_form and not is_call_at(items, index):
+            if item.head == "test":
+                message, hint = (
+                    "a test cannot stand inside a pattern",
+                    "close the pattern before it",
+                )
+                yield fault(rule, item, "syntax", message, hint), form
+            elif _is_function(program, item.head):
+                yield _bare_call(rule, items[1:index], item), form
+            return
+        if item.text == ":" and before.variable and before.text[0] != "$":
+            call = items[index + 1] if index + 1 < len(items) else item
+            if before.variable in (node.variable for node in call.walk()):
+                message = f"without &, :(...) matches another field after {before}"
+                found = _rewrite(rule, call, message, f"{before}&:{call}", before.start)
+                yield found if is_single else found.as_warning(), form
+                return
+        if is_single and item.text in COMPARISONS - {"="} and index == len(items) - 2:
+            variable = before.text if before.variable else f"?{form.head}"
+            text = f"({form.head} {variable}&:({item} {variable} {items[-1]}))"
+            yield _rewrite(rule, form, "a comparison in a pattern is written ?x&:(...)", text), form
+            return
+
+
+def _bare_call(rule: Construct, earlier: tuple[Node, ...], call: Node) -> Diagnostic:
+    joined = earlier[:-1] if earlier and earlier[-1].text == "&" else earlier
+    variable = joined[-1].text.removesuffix(":") if joined and joined[-1].variable else ""
+    used = [node.variable for node in call.walk()]
+    if variable and variable in used and call.head not in _ARITHMETIC:
+        message = f"a condition on {variable} is joined to it with &:"
+        return _rewrite(rule, call, message, f"{variable}&:{call}", joined[-1].start)
+    if call.head in COMPARISONS and len(call.arguments) == 1:
+        text = f"?value&:({call.head} ?value {call.items[1]})"
+        return _rewrite(rule, call, "a comparison in a pattern needs a variable", text)
+    if call.head in COMPARISONS or call.head.endswith("p"):
+        hint = f"write (test {call}) after the pattern"
+        return fault(rule, call, "syntax", "a call cannot stand by itself in a pattern", hint)
+    return _rewrite(rule, call, "a computed value in a pattern needs = before it", f"={call}")
+
+
+def _arrows_in_actions(construct: Construct) -> Iterator[Mistake]:
+    """Find `?f <- (assert ...)` and `?x = 1` among actions."""
+    actions = construct.rule.actions if construct.rule else construct.node.items
+    bodies = [call.items for call in construct.calls if call.head in ("if", "while", "progn")]
+    for items in (actions, *bodies) if construct.kind != "defglobal" else ():
+        for variable, arrow, value in zip(items, items[1:], items[2:]):
+            if variable.variable and arrow.text in ("<-", "=", ":="):
+                message = (
+                    "<- belongs before =>" if arrow.text == "<-" else "CLIPS assigns with bind"
+                )
+                found = fault(
+                    construct, arrow, "syntax", message, f"write (bind {variable} {value})"
+                )
+                fix = Fix(variable.start, value.end, f"(bind {variable} {value})")
+                yield found.with_fix(fix), construct.node
+
+
+def _fact_as_call(program: Program, construct: Construct, call: Node) -> Mistake:
+    rule, name = construct.rule, call.head
+    kind = "a template" if name in program.templates else "a relation"
+    if rule and call in rule.actions:
+        message = f"{name} is {kind}, and an action must be a call"
+        return _rewrite(construct, call, message, f"(assert {call})"), call
+    message = f"{name} is {kind}, and a pattern cannot stand inside a call"
+    hint = f"match it as a condition, ?{name} <- {call}, and use ?{name} here"
+    if not rule:
+        hint = f"look for it with a query, such as (find-fact ((?f {name})) ...)"
+    return fault(construct, call.items[0], "syntax", message, hint), call
+
+
+def _special_syntax(construct: Construct, call: Node) -> Iterator[Mistake]:
+    head, items = call.head, call.arguments
+    if head in ("loop-for-count", "progn$") and len(items) > 1 and items[0].variable:
+        bounds = [items[1], *(item for item in items[2:3] if item.kind == "integer")]
+        if head == "progn$":
+            bounds = bounds[:1]
+        if _is_unbound(construct, call, items[0].variable):
+            text = f"({' '.join(map(str, [items[0], *bounds]))})"
+            message = f"{head} takes its variable and range in parentheses"
+            yield _rewrite(construct, bounds[-1], message, text, items[0].start), call
+    elif head == "foreach" and items and len(items[0].items) == 2 and items[0].items[0].variable:
+        text = " ".join(map(str, items[0].items))
+        yield _rewrite(construct, items[0], "foreach takes no parentheses here", text), call
+    elif head in QUERIES and items and items[0].items and items[0].items[0].variable:
+        message = f"{head} takes a list of (?variable NAME) pairs"
+        yield _rewrite(construct, items[0], message, f"({items[0]})"), call
+    elif head == "if" and (len(items) < 2 or items[1].text != "then"):
+        yield (
+            fault(
+                construct,
+                call.items[0],
+                "syntax",
+                "then must follow the condition",
+                shape_hint(head),
+            ),
+            call,
+        )
+    elif head == "if" and (branch := next(iter(call.forms("else")), None)):
+        text = " ".join(map(str, branch.items))
+        yield _rewrite(construct, branch, "else takes no parentheses", text), branch
+
+
+def _is_unbound(construct: Construct, call: Node, variable: str) -> bool:
+    """`(loop-for-count ?n ...)` is right where ?n has a value already."""
+    return not any(n.variable == variable and n.start < call.start for n in construct.node.walk())
+
+
+def _slot_of_variable(construct: Construct) -> Iterator[Mistake]:
+    """Find `?job.state` and `?job:state`, where ?job is the address of a pattern's fact."""
+    if not (rule := construct.rule):
+        return
+    addresses = {each.address: each.node for each in rule.all_conditions() if each.address}
+    if not addresses:
+        return
+    own = {*bound_by(rule.conditions)}
+    own |= {c.items[1].variable for c in construct.calls if c.head == "bind" and c.arguments}
+    queries = (call.items[1] for call in construct.calls if call.head in QUERIES and call.arguments)
+    queried = {node.variable for members in queries for node in members.walk()}
+    for node in construct.node.walk():
+        variable, _, slot = node.variable.replace(":", ".").partition(".")
+        if slot and variable in addresses and node.variable not in own and variable not in queried:
+            is_object = addresses[variable].head == "object"
+            text = (
+                f"(send {variable} get-{slot})"
+                if is_object
+                else f"(fact-slot-value {variable} {slot})"
+            )
+            hint = f"match ({slot} ?{slot}) in the pattern of {variable}, or write {text}"
+            found = fault(construct, node, "syntax", f"CLIPS has no {node}", hint)
+            yield found.with_fix(Fix(node.start, node.end, text)), node

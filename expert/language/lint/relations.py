@@ -1,0 +1,174 @@
+"""Find patterns that can never match, because of what the program asserts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from expert.language.builtins import builtins
+from expert.language.constructs import NEGATIONS, constraints, slot_forms, terms
+from expert.language.lint.mistakes import COMPARISONS
+from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
+from expert.language.program import Program
+from expert.language.tree import Node
+from expert.language.usage import Construct, FactUse
+from expert.language.values import constant
+from expert.support.diagnostics import Diagnostic, Fix
+from expert.support.text import count, listed
+
+# A program that calls one of these can assert any fact.
+_HIDDEN_ASSERTS = {"assert-string", "str-assert", "load-facts", "bload-facts", "eval", "build"}
+_ONE_VALUE = {"+", "-", "*", "/", "div", "mod", "abs", "min", "max", "str-cat", "sym-cat", "read"}
+
+
+def unmatched(program: Program) -> Iterator[Diagnostic]:
+    host, guess = program.host, SpellingHints()
+    asserts: dict[str, list[tuple[Construct, FactUse]]] = defaultdict(list)
+    for each in (*program.constructs, *program.left_out):
+        for use in each.asserts:
+            asserts[use.relation].append((each, use))
+    given = {*program.host_templates, *((host and host.asserts) or ())}
+    given |= {fact.head for command in program.commands for fact in command.forms()}
+    is_open = bool(program.called & _HIDDEN_ASSERTS or (host and host.asserts is None))
+    known = {name: _Asserted(program, uses) for name, uses in asserts.items()}
+    for each in user_constructs(program):
+        for use in each.patterns:
+            name, node = use.relation, use.node
+            if (
+                name in given
+                or program.unparsed.may_use(name)
+                or (not use.template and slot_forms(node))
+            ):
+                continue
+            if name in known:
+                yield from () if is_open else known[name].mismatches(each, use)
+            elif name == "initial-fact":
+                message = "(initial-fact) never matches in CLIPS 6.4"
+                found = warning(each, node, "dropped", message, "remove the pattern")
+                yield found.with_fix(Fix(node.start, node.end, ""))
+            elif not use.template and _looks_like_call(node, program):
+                yield call_as_pattern(program, each, node).as_warning()
+            elif not is_open and (host or not use.template):
+                message = f"nothing asserts {name}, so {_consequence(each, node)}"
+                hint = (
+                    f"write (declare {node})"
+                    if name == "salience"
+                    else guess(name, [*known, *given])
+                )
+                yield warning(each, node.items[0], "never-asserted", message, hint)
+
+
+class _Asserted:
+    """The modules in which a relation is asserted, and with how many fields."""
+
+    def __init__(self, program: Program, uses: list[tuple[Construct, FactUse]]) -> None:
+        self._program = program
+        self._owners = {program.owner(each.module, use.relation) for each, use in uses}
+        self._sizes = {_size_of_fact(each, use.node) for each, use in uses}
+
+    def mismatches(self, rule: Construct, use: FactUse) -> Iterator[Diagnostic]:
+        name, node = use.relation, use.node
+        if self._program.owner(rule.module, name) not in self._owners:
+            other = min(self._owners)
+            message = f"{rule.module} does not import {name}, so it cannot see those of {other}"
+            hint = f"export it from {other}, and add (import {other} ?ALL) to {rule.module}"
+            if rule.module == "MAIN":
+                hint = f"use {name} in MAIN above the defmodule {other}, which must import it"
+            yield warning(rule, node.items[0], "not-imported", message, hint)
+        elif not use.template:
+            groups = constraints(node)
+            wanted = sum(not group[0].text.startswith("$") for group in groups)
+            takes_more = wanted < len(groups)
+            if not any(
+                size == wanted or (takes_more if size > wanted else may_have_more)
+                for size, may_have_more in self._sizes
+            ):
+                sizes = [
+                    f"{size} or more" if more else str(size) for size, more in sorted(self._sizes)
+                ]
+                fields = listed(sizes, "or") + " field" + "s" * (sizes != ["1"])
+                message = f"{name} is only asserted with {fields}, so {_consequence(rule, node)}"
+                hint = f"the pattern has {count(wanted, 'field')}; ? matches one, and $? any number"
+                yield warning(rule, node, "field-count", message, hint)
+
+
+def _size_of_fact(construct: Construct, fact: Node) -> tuple[int, bool]:
+    """The number of fields that are surely single, and whether there may be more."""
+    rule = construct.rule
+    patterns = (
+        [each.node for each in rule.all_conditions() if each.node.kind == "pattern"] if rule else []
+    )
+    variables = [term for pattern in patterns for term in terms(pattern) if term.variable]
+    singles = {term.variable for term in variables}
+    singles -= {term.variable for term in variables if term.kind == "multivariable"}
+    singles -= {
+        call.items[1].variable for call in construct.calls if call.head == "bind" and call.arguments
+    }
+    values = [item for item in fact.arguments if item.text != "="]
+    size = sum(
+        constant(v) is not None or v.variable in singles or v.head in _ONE_VALUE for v in values
+    )
+    return size, size < len(values)
+
+
+def _consequence(construct: Construct, pattern: Node) -> str:
+    assert construct.rule
+    for each in construct.rule.all_conditions():
+        if (
+            each.node.kind in NEGATIONS
+            and each.node.kind != "exists"
+            and each.inner[0].node is pattern
+        ):
+            return f"this {each.node.kind} is always true"
+    return "this pattern never matches"
+
+
+def _looks_like_call(pattern: Node, program: Program) -> bool:
+    name = pattern.head
+    is_predicate = name in builtins() and name.endswith(("p", "$")) and len(name) > 3
+    return name in COMPARISONS or is_predicate or name in program.routines
+
+
+def call_as_pattern(program: Program, construct: Construct, node: Node) -> Diagnostic:
+    """A word that names a slot stands for its value, which must be matched first."""
+    message = f"CLIPS takes this for a pattern, not a call of {node.head}"
+    patterns, parts = [], [node.head]
+    for word in node.arguments:
+        owners = (
+            name for name, template in program.templates.items() if word.text in template.slots
+        )
+        if owner := next(owners, None):
+            patterns.append(f"({owner} ({word} ?{word}))")
+        elif word.kind == "symbol" and node.head in COMPARISONS - {"eq", "neq"}:
+            if word.text not in program.owners:
+                hint = f"match the value of {word} with a variable, and compare that in a test"
+                return fault(construct, node, "call-as-pattern", message, hint)
+            patterns.append(f"({word} ?{word})")
+        else:
+            parts.append(str(word))
+            continue
+        parts.append(f"?{word}")
+    test = f"(test ({' '.join(parts)}))"
+    hint = f"match {' '.join(patterns)}, then write {test}" if patterns else f"write {test}"
+    fix = Fix(node.start, node.end, " ".join([*patterns, test]))
+    return fault(construct, node, "call-as-pattern", message, hint).with_fix(fix)
+
+
+def impossible_moves(program: Program) -> Iterator[Diagnostic]:
+    moves = program.host.moves if program.host else None
+    for each in user_constructs(program) if moves else ():
+        named = [
+            call.arguments[:-1] if call.head == "prefer" else call.arguments
+            for call in each.calls
+            if call.head in ("prefer", "choose", "avoid") and program.has_our(call.head)
+        ]
+        candidates = (
+            u.node
+            for u in each.patterns
+            if u.relation == "candidate" and program.takes("candidate")
+        )
+        named += [slot.arguments for pattern in candidates for slot in pattern.forms("move")]
+        for words in named:
+            key = tuple(map(constant, words))
+            if moves and words and None not in key and key not in moves:
+                message = f"{' '.join(map(str, words))} is not a move of this game"
+                hint = f"a move is written like {next(iter(moves))[0]}"
+                yield warning(each, words[0], "no-such-move", message, hint)
