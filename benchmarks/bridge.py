@@ -3,15 +3,18 @@
 import compileall
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from random import Random
 
 import clips
 import psutil
 from measure import command, medians, scratch_file, show
 
 import expert
+from expert.bridge.checking import check
 from expert.lab.positions import all_positions
-from expert.language.loading import check
+from expert.language.loading import check as lint
 from expert.language.tree import Source
 from expert.play.rules import host_of
 from expert.support.files import KNOWLEDGE
@@ -151,12 +154,30 @@ def cold_start():
     show("cold expert explain / importing clips, lark and yaml", figure, "at most 4")
 
 
+def worst_growth():
+    """Each text repeats a few random pieces, which is how quadratic scanning shows."""
+    pieces = ["(", ")", '"', "\\", '\\"', ";", "\n", " ", "?x", "a", "\n(defrule r ", "=>", "(a)"]
+    rng, worst = Random(0), 0
+    for _ in range(300):
+        start, unit, end = ("".join(rng.choices(pieces, k=rng.randint(1, 4))) for _ in range(3))
+        short, long = medians(
+            *(partial(lint, [Source("r", start + unit * n + end)]) for n in (500, 4000)), rounds=3
+        )
+        worst = max(worst, long / max(short, 0.001))
+    return worst
+
+
 def checking():
     rule = "(defrule r{0} (square (coord_x ?x) (type 0)) (seen {0}) => (assert (seen ?x)))\n"
     small, large = (Source("r", "".join(map(rule.format, range(n)))) for n in (300, 3000))
     host = host_of(GAME)
     short, long = medians(lambda: check([small], host), lambda: check([large], host), rounds=3)
     show("check: 3,000 rules / 300 rules", f"{long / short:.1f}", "about 10")
+    show(
+        "check: the worst of 300 seeded hostile texts, 8 times the size",
+        f"{worst_growth():.1f}",
+        "about 8",
+    )
     (taken,) = medians(lambda: command("verify", "tictactoe"), rounds=3)
     show("expert verify tictactoe", f"{taken:.1f} s", "at most 3 s")
 

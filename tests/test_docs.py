@@ -43,8 +43,11 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path):
 
 
 def test_every_check_code_is_documented():
-    sources = "".join(path.read_text() for path in (ROOT / "expert" / "language").rglob("*.py"))
-    codes = set(re.findall(r'(?:fault|warning)\((?:[^"()]|\([^()]*\))*"([a-z-]+)"', sources))
+    paths = [*(ROOT / "expert" / "language").rglob("*.py"), *(ROOT / "expert").rglob("checking.py")]
+    sources = "".join(path.read_text() for path in paths)
+    codes = set(
+        re.findall(r'(?:fault|warning|Diagnostic)\((?:[^"()]|\([^()]*\))*"([a-z-]+)"', sources)
+    )
     codes -= {"warning"}
     assert len(codes) > 15
     assert codes == set(

@@ -1,6 +1,5 @@
 """Check a program with our lint, and give CLIPS the last word on whether it loads."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -21,6 +20,7 @@ from expert.support.diagnostics import Diagnostic
 _OUR_OWN = {"unsafe-call", "bad-include", "bad-directive"}
 # Where CLIPS takes the construct, these are still likely to fail when it runs.
 _STILL_SUSPECT = {"wrong-type", "argument-count", "unknown-slot", "duplicate-slot", "syntax"}
+_STILL_SUSPECT |= {"unknown-global"}
 _SKIPPED = ""  # What `refusals` gives for a construct on which CLIPS has no verdict.
 
 
@@ -148,25 +148,21 @@ def _harmless(program: Program, construct: Construct) -> str:
     Loading runs code, and whether a word is a call depends on what has loaded. So all are renamed
     alike, and slots and relations of such a name still agree with each other.
     """
-    verbs = {
-        call.items[0]
-        for call in construct.calls
-        if call.head in VERBS and program.has_our(call.head)
-    }
-
-    def text(node: Node) -> str:
-        if node.head == "with-open-file" and node.arguments:  # Its first argument is no call.
-            return f"(progn {' '.join(map(text, (*node.items[1].items, *node.items[2:])))})"
-        if node.is_form:
-            return f"({' '.join(map(text, node.items))})"
-        prefix, name = re.split(r"(?=[^:]*$)", node.text, maxsplit=1)
-        is_word = node.kind == "symbol" or (prefix and node.variable)
-        return (
-            f"{prefix}expert-{name}"
-            if node in verbs or (is_word and name in REFUSED)
-            else node.text
-        )
-
+    verbs = {c.items[0] for c in construct.calls if c.head in VERBS and program.has_our(c.head)}
+    node, edits, kept = construct.node, list[tuple[int, int, str]](), set[Node]()
+    for each in node.walk():
+        name = each.text.rpartition(":")[2] if each.kind == "symbol" or each.variable else ""
+        if each.head == "create-accessor":  # Here `read` is a keyword.
+            kept.update(each.arguments)
+        elif each.head == "with-open-file" and each.arguments and each.items[1].is_form:
+            kept.add(each.items[0])  # Its first argument is a list, and no call.
+            edits.append((each.items[0].start, each.items[1].start + 1, "progn (progn "))
+        elif each in verbs or (name in REFUSED and each not in kept):
+            edits.append((each.end - len(name), each.end, f"expert-{name}"))
     if program.host and (construct.kind, construct.name) == ("defmodule", "MAIN"):
-        return f"{text(construct.node)[:-1]} (export ?ALL))"
-    return text(construct.node)
+        edits.append((node.end - 1, node.end, " (export ?ALL))"))
+    parts, position = list[str](), node.start
+    for start, end, text in sorted(edits):
+        parts += node.source.text[position:start], text
+        position = end
+    return "".join([*parts, node.source.text[position : node.end]])

@@ -61,6 +61,7 @@ class FactRecord(Struct, gc=False):
     fact: Fact
     made_by: int | None = None
     ended_by: int | None = None
+    module: str = ""  # It is set only where several modules have a relation of this name.
 
 
 Change: TypeAlias = tuple[FactRecord | None, FactRecord | None]  # The fact before and after.
@@ -77,6 +78,8 @@ class Step(Struct):
     votes: Sequence[Vote] = ()
     output: str = ""
     halted: bool = False
+    globals_set: Sequence[tuple[str, Value]] = ()
+    commands: Sequence[str] = ()  # Other calls that change something, such as `focus`.
 
 
 class Observer(Protocol):

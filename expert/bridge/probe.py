@@ -28,4 +28,5 @@ class Matches(Struct):
     had_focus: bool = True
     lost: int | None = None  # If all conditions held: the first that had failed by the end.
     assumed: tuple[int, ...] = ()
+    stale: bool = False  # The next condition would hold by the end, if CLIPS evaluated it again.
     complete: bool = True  # False if CLIPS refused the probe for the next condition.

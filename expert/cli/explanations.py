@@ -1,5 +1,6 @@
 """Print decisions and explanations."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -7,21 +8,31 @@ from typing import Any
 
 from msgspec import structs
 
-from expert.bridge.explain.data import Firing, Miss, WhyNot
+from expert.bridge.explain.data import FinalFact, Firing, Miss, WhyNot
 from expert.cli.boards import say_board
-from expert.cli.output import say, warn
+from expert.cli.output import say, say_json, warn
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
+from expert.play.record import Record
 from expert.support.files import is_shipped
-from expert.support.text import assignments, count
+from expert.support.text import assignments, count, shortened
 
-_MAX_FIRINGS_SHOWN = 6  # Without --all, this limits consecutive firings of one rule.
-_MAX_MISSES_SHOWN = 8
+# Without --all, these keep an explanation to about a screen.
+_MAX_FIRINGS = 6
+_MAX_MISSES = 4
+_MAX_NAMES = 8
+_WIDEST_VALUES = 100
 
 
 def as_json(decision: Decision) -> dict[str, object]:
     stages = [{"stage": name, **structs.asdict(advice)} for name, advice in decision.stages]
-    more = {"stages": stages, "warnings": decision.warnings, "output": decision.output}
+    more: dict[str, object] = {
+        "stages": stages,
+        "warnings": decision.warnings,
+        "output": decision.output,
+    }
+    if isinstance(decision, Explanation):
+        more["chain"] = [firing.number for firing in decision.chain]
     return structs.asdict(decision) | more
 
 
@@ -33,6 +44,21 @@ def say_output_and_warnings(decision: Decision) -> None:
         warn(warning)
 
 
+def record_as_json(record: Record, why_not: str | None, facts: bool) -> dict[str, object]:
+    return as_json(record.explain(why_not)) | ({"facts": record.facts()} if facts else {})
+
+
+def say_record(
+    record: Record, why_not: str | None, everything: bool, facts: bool, json: bool
+) -> None:
+    if json:
+        say_json(record_as_json(record, why_not, facts))
+        return
+    say_explanation(record.game, record.state, record.explain(why_not), everything)
+    if facts:
+        say_facts(record.facts())
+
+
 def say_explanation(
     game: Game[Any], state: Any, explanation: Explanation, everything: bool = False
 ) -> None:
@@ -41,9 +67,9 @@ def say_explanation(
     for warning in explanation.warnings:
         warn(warning)
     if explanation.why_not:
-        _say_why_not(explanation.why_not)
+        _say_why_not(explanation.why_not, everything)
     if everything or not explanation.why_not:
-        _say_fired(explanation.fired, everything)
+        _say_fired(explanation, everything)
         _say_advisors(explanation)
         misses = [miss for miss in explanation.not_fired if everything or not miss.library]
         _say_not_fired(misses, everything)
@@ -59,13 +85,42 @@ def _location(rule: Firing | Miss) -> str:
     return f"{path.name if is_shipped(path) else rule.file}:{rule.line}"
 
 
-def _say_fired(fired: Sequence[Firing], everything: bool) -> None:
-    shown = [firing for firing in fired if everything or not firing.library]
+def say_facts(facts: Sequence[FinalFact]) -> None:
+    _heading("Facts")
+    for each in sorted(facts, key=lambda each: each.relation):
+        origin = f"from {each.rule}, firing {each.made_by}" if each.rule else "given"
+        say(f"  {each.fact}  ", (origin, "dim"))
+
+
+def _say_fired(explanation: Explanation, everything: bool) -> None:
+    fired = explanation.fired
+    if everything:
+        _section("Fired", fired, True)
+        return
+    chain = explanation.chain[:_MAX_FIRINGS]
+    numbers = {firing.number for firing in chain}
+    others = [firing for firing in fired if firing.number not in numbers and not firing.library]
+    room = _MAX_FIRINGS - len(chain)
+    shown = others if len(others) <= room else [] if chain else others[:room]
+    _section("Why", chain, False)
+    _section("Also fired" if chain else "Fired", shown, False)
+    if hidden := len(fired) - len(chain) - len(shown):
+        rules = Counter(firing.rule for firing in others[len(shown) :])
+        names = _names([f"{rule} ({n})" if n > 1 else rule for rule, n in rules.items()])
+        whose = f": {names}" if names else " of library rules"
+        more = count(hidden, "more firing" if chain or shown else "firing")
+        say((f"  {more}{whose}; --all shows them", "dim"))
+
+
+def _section(heading: str, fired: Sequence[Firing], everything: bool) -> None:
     if fired:
-        _heading("Fired")
-    if hidden := len(fired) - len(shown):
-        say((f"  {count(hidden, 'firing')} of library rules; --all shows them", "dim"))
-    _say_firings(shown, everything)
+        _heading(heading)
+    _say_firings(fired, everything)
+
+
+def _names(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
+    return ", ".join(names[:_MAX_NAMES]) + more
 
 
 def _say_firings(fired: Sequence[Firing], everything: bool) -> None:
@@ -73,16 +128,19 @@ def _say_firings(fired: Sequence[Firing], everything: bool) -> None:
         firings = list(run)
         first = firings[0]
         say("  ", (first.rule, "bold cyan"), (f"  {_location(first)}  ", "dim"), first.comment)
-        limit = len(firings) if everything or len(firings) < 10 else _MAX_FIRINGS_SHOWN
-        for firing in firings[:limit]:
-            effects = firing.effects_in_words
-            bindings = f"{assignments(firing.bindings)}  " if firing.bindings else ""
-            say((f"  {firing.number:>4}  ", "dim"), bindings, ("=> " + effects, "green"))
+        for firing in firings:
+            effects, bindings = firing.effects_in_words, assignments(firing.bindings)
+            if not everything:
+                effects = shortened(" ".join(effects.split()), 2 * _WIDEST_VALUES)
+                bindings = "" if firing.library else shortened(bindings, _WIDEST_VALUES)
+            say(
+                (f"  {firing.number:>4}  ", "dim"),
+                bindings and f"{bindings}  ",
+                (f"=> {effects}", "green"),
+            )
             for fact, source in zip(firing.facts if everything else (), firing.made_by):
                 origin = f"from firing {source}" if source else "given"
                 say((f"          {fact}  {origin}", "dim"))
-        if len(firings) > limit:
-            say((f"        and {len(firings) - limit} more; --all shows them", "dim"))
 
 
 def _say_advisors(explanation: Explanation) -> None:
@@ -100,29 +158,35 @@ def _say_advisors(explanation: Explanation) -> None:
 
 def _say_not_fired(misses: Sequence[Miss], everything: bool) -> None:
     """Print the rules that did not fire. A long list details only those that could matter."""
-    is_long = len(misses) > _MAX_MISSES_SHOWN and not everything
-    lower = [miss for miss in misses if is_long and miss.below_the_deciding_tier]
+    is_long = len(misses) > _MAX_MISSES and not everything
+    lower = [miss.rule for miss in misses if is_long and miss.below_the_deciding_tier]
     if misses:
         _heading("Did not fire")
-    _say_misses([miss for miss in misses if miss not in lower], everything)
+    _say_misses([m for m in misses if not (is_long and m.below_the_deciding_tier)], everything)
     if lower:
-        say("  A higher tier had already decided: ", (", ".join(m.rule for m in lower), "cyan"))
+        say("  A higher tier had already decided: ", (_names(lower), "cyan"))
 
 
-def _say_misses(misses: Sequence[Miss], everything: bool) -> None:
-    for miss in misses:
+def _say_misses(misses: Sequence[Miss], everything: bool, most: int = _MAX_MISSES) -> None:
+    shown = misses if everything or len(misses) <= most + 1 else misses[:most]
+    for miss in shown:
         say("  ", (miss.rule, "cyan"), (f"  {_location(miss)}  ", "dim"), miss.reason_in_words)
-        for fact in miss.nearest[: None if everything else 1]:
+        for fact in miss.nearest if everything else miss.unnamed_nearest[:1]:
             say((f"        nearest: {fact}", "dim"))
+    if rest := [miss.rule for miss in misses[len(shown) :]]:
+        say((f"  Also {_names(rest)}; --all says why", "dim"))
 
 
-def _say_why_not(why_not: WhyNot) -> None:
+def _say_why_not(why_not: WhyNot, everything: bool) -> None:
     say((f"Why not {why_not.move}? ", "bold"), why_not.verdict)
     for heading, firings in (("For", why_not.spoke_for), ("Against", why_not.spoke_against)):
         _heading(f"{heading} {why_not.move}")
-        _say_firings(firings, False)
+        shown = firings if everything else firings[:_MAX_FIRINGS]
+        _say_firings(shown, False)
         if not firings:
             say(("  no rule", "dim"))
+        elif len(shown) < len(firings):
+            say((f"  {count(len(firings) - len(shown), 'more firing')}; --all shows them", "dim"))
     if why_not.would_choose:
         _heading(f"Would have chosen {why_not.move}")
-    _say_misses(why_not.would_choose, False)
+    _say_misses(why_not.would_choose, everything, 3 * _MAX_MISSES)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from expert.cli.explanations import as_json, say_explanation
+from expert.cli.explanations import record_as_json, say_record
 from expert.cli.output import say, say_json
 from expert.games.game import Game
 from expert.lab.arena.records import read_record
@@ -21,6 +21,7 @@ def explain_saved(
     open_agent: Callable[[str], Agent],
     why_not: str | None,
     everything: bool,
+    facts: bool,
     json: bool,
 ) -> None:
     """Print one line for each move of a saved game, or fully explain move number `only`."""
@@ -36,15 +37,15 @@ def explain_saved(
         entry: dict[str, object] = {"number": index, "player": player, "played": move}
         summary = "A random opening move."
         if index > record.opening or only:
-            explanation = agent_for(player).explain_state(state, why_not, record.seed)
-            entry |= as_json(explanation)
-            differs = explanation.move != move
-            summary = ("Now it differs. " if differs else "") + explanation.summary
+            decided = agent_for(player).record(state, record.seed)
+            entry |= record_as_json(decided, why_not, facts) if json else {}
+            differs = decided.decision.move != move
+            summary = ("Now it differs. " if differs else "") + decided.summary
         entries.append(entry)
         if not json:
             say((f"{index:>3}  {player} played {move}.  ", "bold"), "" if only else summary)
-            if only or (everything and index > record.opening):
-                say_explanation(game, state, explanation, everything)
+            if only or ((everything or facts) and index > record.opening):
+                say_record(decided, why_not, everything, facts, json)
     if json:
         say_json(entries[0] if only else {"moves": entries, "winner": record.winner})
     elif not only:

@@ -174,7 +174,19 @@ class Rule:
             yield from condition.walk()
 
     def pattern_of(self, address: str) -> Node | None:
-        return next((each.node for each in self.all_conditions() if each.address == address), None)
+        return self._patterns.get(address)
+
+    def is_action(self, call: Node) -> bool:
+        """Whether the call stands directly among the actions, and not inside another."""
+        return call in self._actions
+
+    @cached_property
+    def _actions(self) -> set[Node]:
+        return set(self.actions)
+
+    @cached_property
+    def _patterns(self) -> dict[str, Node]:
+        return {each.address: each.node for each in reversed(list(self.all_conditions()))}
 
 
 def _flat(elements: Iterable[Condition]) -> Iterator[Condition]:

@@ -29,7 +29,7 @@ class Effects:
 
     def within(self, construct: Construct, node: Node) -> bool:
         """Whether evaluating this part of a construct twice could differ from doing so once."""
-        calls = (call for call in construct.calls if node.start <= call.start < node.end)
+        calls = construct.calls_in(node)
         return any(self._is_impure(call) or self._runs_impure_code(call) for call in calls)
 
     def in_conditions(self, construct: Construct) -> bool:
@@ -41,7 +41,7 @@ class Effects:
 
         CLIPS evaluates a condition when its facts arrive, and not again when these change.
         """
-        calls = [call for call in construct.calls if node.start <= call.start < node.end]
+        calls = construct.calls_in(node)
         if not calls and not any(each.kind == "global" for each in node.walk()):
             return {}
         program = self._program

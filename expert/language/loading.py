@@ -51,7 +51,7 @@ def read(
         faults += unparsed
     program = Program(host, own, includes.sources, forms, leave_out)
     program.ties = ties
-    has_includes = all(each.severity == "warning" for each in includes.faults)
+    has_includes = not host or all(each.severity == "warning" for each in includes.faults)
     program.unparsed = Unparsed(
         includes.sources if faults or program.commands else (), program.written, has_includes
     )

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from expert.language.builtins import builtins
 from expert.language.constructs import Template, name_of, slot_forms
 from expert.language.modules import Modules
 from expert.language.tree import Node, Source
@@ -74,6 +75,10 @@ class Program:
         """Whether the host or the shipped knowledge wrote it, and not the user."""
         return node.source in self._ours
 
+    def is_function(self, name: str) -> bool:
+        given = self.host.functions if self.host else ()
+        return name in builtins() or name in self.routines or name in given
+
     def has_our(self, function: str) -> bool:
         """Whether the name means the host's function, and not one of the user's."""
         return all(self.is_ours(each.node) for each in self.routines.get(function, ())) and (
@@ -91,6 +96,12 @@ class Program:
     def numbered_rules(self) -> list[Construct]:
         """Every rule that is built. A rule's place here identifies it in any process."""
         return [each for each in self.constructs if each.rule]
+
+    @cached_property
+    def listeners(self) -> list[Construct]:
+        """The host's rules, which follow the user's."""
+        epilogue = self.host.epilogue if self.host else ()
+        return [rule for rule in self.numbered_rules if rule.node.source in epilogue]
 
     @cached_property
     def templates(self) -> dict[str, Template]:

@@ -16,6 +16,7 @@ CONSTRUCTS = tuple(
 _NOT_A_STRING = re.compile(r';[^\n]*|[()"]|[^ \t\f\r\n()";]+')
 _TOKEN = re.compile(rf'"[^"\\]*+(?:\\.[^"\\]*+)*+"|{_NOT_A_STRING.pattern}', re.DOTALL)
 _OPENING = re.compile(rf"^[ \t]*+(?=\((?:{'|'.join(CONSTRUCTS)})\s)", re.MULTILINE)
+_STRAY = re.compile(r"\((?:\s|;[^\n]*+)*+(?:\(\s*+def|\Z)")
 _LOOKALIKES = {
     **dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", ("typographic quote", 'a plain " quote')),
     **dict.fromkeys("\u2018\u2019", ("typographic quote", 'a plain " quote')),
@@ -67,7 +68,7 @@ def top_level_spans(source: Source, limits: Limits) -> Iterator[tuple[int, int] 
     while position < len(text):
         end = next_construct(position) if has_lone_quote else len(text)
         for found in _spans_until_error(source, position, end, limits):
-            if isinstance(found, tuple):
+            if not isinstance(found, _Error):
                 yield found
                 continue
             yield found.fault
@@ -85,7 +86,7 @@ class _Error:
 
 def _spans_until_error(
     source: Source, position: int, end: int, limits: Limits
-) -> Iterator[tuple[int, int] | _Error]:
+) -> Iterator[tuple[int, int] | Diagnostic | _Error]:
     text = source.text
     start = depth = 0
     long_string: int | None = None
@@ -95,6 +96,10 @@ def _spans_until_error(
             if depth and _begins_construct(text, at):
                 yield _Error(_never_closed(source, start, depth), at - 1)
                 return
+            if depth == 0 and _STRAY.match(text, at):
+                message, hint = "this ( opens nothing, and CLIPS skips it", "remove it"
+                yield source.fault(at, at + 1, "syntax", message, hint, "warning")
+                continue
             if depth == 0:
                 start, long_string = at, None
             depth += 1

@@ -3,6 +3,7 @@
 A form counts as a call unless it stands where CLIPS takes data. The safety check relies on that.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -68,6 +69,22 @@ class Construct:
         """Directly, or by a literal name."""
         named = (call.items[1] for call in self.calls if call.head in BY_NAME and call.arguments)
         return {bare(call.head) for call in self.calls} | {bare(name.text) for name in named}
+
+    def calls_in(self, node: Node) -> list[Node]:
+        calls = self._calls_in_order
+        first, end = (
+            bisect_left(calls, at, key=lambda c: c.start) for at in (node.start, node.end)
+        )
+        return calls[first:end]
+
+    @cached_property
+    def _calls_in_order(self) -> list[Node]:
+        return sorted(self.calls, key=lambda call: call.start)
+
+    @cached_property
+    def rebound(self) -> set[str]:
+        """The variables that some `bind` sets."""
+        return {c.items[1].variable for c in self.calls if c.head == "bind" and c.arguments}
 
     @property
     def relations(self) -> set[str]:
@@ -164,6 +181,9 @@ class _Reader:
             for member in arguments[0].items:
                 self.found.queried += [bare(name.text) for name in member.arguments]
             self._slots(arguments[0].items)
+            self._expressions(arguments[1:])
+        elif head == "with-open-file" and arguments:
+            self._slots(arguments[:1])
             self._expressions(arguments[1:])
         elif head == "switch":
             self._expressions(arguments[:1])

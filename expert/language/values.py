@@ -41,6 +41,20 @@ class Fact(NamedTuple):
         return self.values[self.slots.index(slot)] if self.slots and slot in self.slots else None
 
 
+class Instance(Fact):
+    """An object as a fact of the relation `object`, so that it compares with an object pattern.
+
+    Its first slots are `name`, and `is-a` with its class and then its superclasses.
+    """
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        name, classes, *values = self.values
+        slots = map(_form, (self.slots or ())[2:], values)
+        return " ".join([f"[{name}] of {fields(classes)[0]}", *slots])
+
+
 # A tuple is a multifield, and a Fact stands for its own address.
 Value: TypeAlias = str | int | float | tuple["Value", ...] | Fact
 # How a rule names a move: the arguments of a verb, or the identifying slots of a fact.
@@ -104,6 +118,17 @@ def _plain(value: Value) -> object:
     if kind is int or kind is float or (kind is str and is_symbol(value)):
         return value
     return list(map(_plain, fields(value))) if kind is tuple else written(value)
+
+
+def looks_like(one: Value, other: Value) -> bool:
+    """Whether two values differ only in type, as `red` and `"red"` do, or `2` and `2.0`."""
+    is_atom = not isinstance(one, tuple) and not isinstance(other, tuple)
+    return is_atom and type(one) is not type(other) and (one == other or str(one) == str(other))
+
+
+def with_type(value: Value) -> str:
+    kinds = {Text: "a string", int: "an integer", float: "a float"}
+    return f"{written(value)} is {kinds.get(type(value), 'a symbol')}"
 
 
 def same(one: Value | None, other: Value | None) -> bool:

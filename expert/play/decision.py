@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from expert.bridge.explain.data import Firing, Miss, WhyNot
-from expert.bridge.explain.text import as_text
+from expert.bridge.explain.text import as_text, chain
 from expert.play.stage import Advice
 
 
@@ -38,6 +38,11 @@ class Explanation(Decision, frozen=True):
     @property
     def decision(self) -> Decision:
         return Decision(*(getattr(self, name) for name in Decision.__struct_fields__))
+
+    @property
+    def chain(self) -> list[Firing]:
+        """The firings that led to the move, from the deciding one back."""
+        return chain(self.fired, self.move)
 
     def rules_for(self, move: str) -> list[str]:
         """The rules that favoured a move."""

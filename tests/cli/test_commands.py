@@ -74,12 +74,12 @@ def test_the_json_has_the_promised_fields():
     assert "tactics" in str(run_json("list")["games"])
 
 
-def test_explain_folds_the_library_away_until_all():
+def test_explain_shows_only_the_chain_until_all():
     short, long = (
         run("explain", "tictactoe", "xx..o....", *more).stdout for more in ([], ["--all"])
     )
-    assert "perfect.clp:10" in short and "count-line" not in short and short.count("\n") < 30
-    assert "count-line" in long and "from firing" in long
+    assert "perfect.clp:10" in short and short.count("assert (line") == 1 and short.count("\n") < 30
+    assert long.count("assert (line") == 8 and "from firing" in long
 
 
 def test_a_rules_text_stays_text(write):

@@ -31,7 +31,7 @@ OBJECTS = """(defmodule PARTS (export defclass ?ALL) (export deffunction size))
 (defrule weigh (declare (salience ?*most*)) ?p <- (object (is-a PART) (weight ?w&:(< ?w 3)|7))
    => (switch ?w (case 1 then (send ?p heavier 1)) (default (loop-for-count (?i 2) (size ?i)))))"""
 WORD = re.compile(r'"[^"]*"|[()&|~]|[^\s()&|~"]+')
-EXTRA = "( ) & | ~ : = <- => ? $? ?x $?x ?*g* 1 1.5 a \"s\" [i] not test slot then of ?ALL".split()
+EXTRA = '( ) & | ~ : = <- => ? $? ?x $?x ?*g* 1 1.5 a "s" [i] not test slot then of ?ALL'.split()
 
 
 def mutated(text, rng):

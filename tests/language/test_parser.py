@@ -6,7 +6,8 @@ import pytest
 import expert
 from expert.language.builtins import DROPPED, REFUSED, builtins
 from expert.language.loading import check
-from expert.language.scanner import CONSTRUCTS, parse
+from expert.language.parser import parse
+from expert.language.scanner import CONSTRUCTS
 from expert.language.tree import Source
 from expert.language.values import constant
 from expert.support.files import KNOWLEDGE
@@ -110,3 +111,18 @@ def test_the_table_of_builtins_is_that_of_the_installed_clips():
         )
         assert (int(least), tuple(types)) == (signature.least, signature.types)
     assert REFUSED.keys() <= names and not DROPPED.keys() & names
+
+
+PIECES = ["(", ")", '"', "\\", '\\"', ";", "\n", " ", "?x", "$?", "&", "=>", "<-", "a", "1", ":"]
+PIECES += ["\n(defrule r ", "\n(deftemplate t ", "(slot s)", "(not ", "(test ", "(if ", "(assert "]
+
+
+def test_any_text_gets_diagnostics_and_no_exception():
+    rng, codes = Random(0), set()
+    for _ in range(3000):
+        text = "".join(rng.choices(PIECES, k=rng.randint(1, 14)))
+        text += ")" * max(0, text.count("(") - text.count(")")) * rng.randint(0, 1)
+        for fault in check([Source("r.clp", text)])[1]:
+            assert 1 <= fault.line <= text.count("\n") + 1
+            codes.add(fault.code)
+    assert codes >= {"syntax", "never-closed"}

@@ -9,7 +9,7 @@ from typing import Any
 
 from clips._clips import ffi, lib
 
-from expert.language.values import Fact, Text, Value, fields
+from expert.language.values import Fact, Instance, Text, Value, fields
 
 Pointer = Any
 FLOAT, INTEGER, SYMBOL, STRING, MULTIFIELD = range(5)
@@ -51,6 +51,7 @@ class Reader(dict[int, Value]):
         self._keeper = keeper
         self._cell, self._address = cell_of()
         self._shapes: dict[Pointer, tuple[str, tuple[str, ...] | None, list[bytes]]] = {}
+        self._classes: dict[Pointer, tuple[tuple[Value, ...], tuple[str, ...]]] = {}
         self._multifields: dict[bytes, tuple[Value, ...]] = {}
         self._in_fact = False
 
@@ -72,8 +73,11 @@ class Reader(dict[int, Value]):
             value = text_of(cell.lexemeValue.contents)
         elif kind == STRING:
             value = Text(text_of(cell.lexemeValue.contents))
+        elif kind == INSTANCE:
+            name = lib.InstanceName(cell.instanceValue)  # A deleted instance has none.
+            return f"<Instance-{text_of(name)}>" if name else "<Instance>"
         else:
-            return "<Instance>" if kind == INSTANCE else "nil"
+            return "nil"
         if len(self) < _MOST_HELD and kind != STRING and _may_hold(value):
             lib.FCBAppend(self._keeper, cell)
             self[address] = value
@@ -102,6 +106,20 @@ class Reader(dict[int, Value]):
             values.append(self[address[0]])
         self._in_fact = False
         return tuple.__new__(Fact, (relation, slots, values[0] if slots is None else tuple(values)))
+
+    def instance(self, pointer: Pointer) -> Instance:
+        kind, cell, address = lib.InstanceClass(pointer), self._cell, self._address
+        if kind not in self._classes:
+            lib.ClassSuperclasses(kind, cell, True)
+            classes = (text_of(lib.DefclassName(kind)), *fields(self[address[0]]))
+            lib.ClassSlots(kind, cell, True)
+            self._classes[kind] = classes, tuple(map(str, fields(self[address[0]])))
+        classes, slots = self._classes[kind]
+        values: list[Value] = [text_of(lib.InstanceName(pointer)), classes]
+        for slot in slots:
+            lib.DirectGetSlot(pointer, slot.encode(), cell)
+            values.append(self[address[0]])
+        return Instance("object", ("name", "is-a", *slots), tuple(values))
 
     def _shape(self, template: Pointer) -> tuple[str, tuple[str, ...] | None, list[bytes]]:
         relation = text_of(lib.DeftemplateName(template))

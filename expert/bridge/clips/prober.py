@@ -24,6 +24,7 @@ from expert.language.usage import Construct
 from expert.support.errors import RuleError
 
 _MOST_MATCHES = 30
+_FRESH = "expert-probe-fresh"
 
 
 class Prober:
@@ -34,6 +35,7 @@ class Prober:
         self._rules = setup.program.numbered_rules
         self._effects = Effects(setup.program)
         self._loaded: Loaded | None = None
+        self._fresh: dict[tuple[int, int], bool] = {}  # Whether a condition can go stale.
         self._built: dict[int, tuple[int, tuple[int, ...]]] = {}  # The length, and the assumed.
 
     def close(self) -> None:
@@ -53,12 +55,17 @@ class Prober:
         if (again.votes, again.keep, again.results, again.firings - self._fired) != before:
             return None
         self._look_at_the_end()
+        if failure := self._engine.clips.failure:
+            self._engine.close()
+            if not isinstance(failure, RuleError):
+                raise failure
         return answers
 
     def _ask(self, probe: Probe) -> Matches:
         if (loaded := self._engine.open()) is not self._loaded:
             self._loaded, self._built = loaded, {}
             loaded.clips.swallows_files = True
+            loaded.clips.define(_FRESH, self._matched_afresh, raw=True)
             if loaded.between is Between.RETRACT:  # A probe of fixed facts would fire only once.
                 loaded.between = Between.RESET
         if probe.rule not in self._built:
@@ -104,6 +111,8 @@ class Prober:
             longest, count = self._built[rule][0], len(self._conditions(rule))
             for probe, matches in asked:
                 matches.complete = matches.held < longest or longest == count
+                if matches.held < count and matches.had_focus and not matches.assumed:
+                    matches.stale = self._holds_now(probe, matches.held)
                 if not count or matches.held < count:
                     continue
                 self._report_again([(rule, count)] * ((rule, count) not in at_end))
@@ -113,6 +122,41 @@ class Prober:
                     matches.bindings = standing[:1]
                 else:
                     matches.lost = self._first_lost(rule, count, matches.bindings[-1])
+
+    def _holds_now(self, probe: Probe, index: int) -> bool:
+        """Evaluate a condition afresh, if it reads a global or a query that rules may change."""
+        rule, conditions = self._rules[probe.rule], self._conditions(probe.rule)[: index + 1]
+        key = probe.rule, index
+        if key not in self._fresh:
+            self._fresh[key] = bool(self._effects.changing_inputs(rule, conditions[-1].node))
+        if not self._fresh[key]:
+            return False
+        clips, variables = self._engine.clips, Variables(conditions)
+        # A new rule shares the old results of any test that is written like one it has seen.
+        texts = [self._text(rule, each, False, False) for each in conditions[:-1]]
+        calls = set(rule.calls)
+        texts.append(
+            conditions[-1].node.written(
+                lambda form, _: (
+                    f"(progn {self._engine.text.written(rule, [form])[0]})"
+                    if form in calls
+                    else None
+                )
+            )
+        )
+        if conditions[-1].address:
+            texts[-1] = f"{conditions[-1].address} <- {texts[-1]}"
+        self._fresh_matches: list[Bindings] = []
+        self._fresh_variables = variables
+        name, report = f"{rule.module}::{_FRESH}", f"({_FRESH} {variables.arguments})"
+        if clips.build(f"(defrule {name} {' '.join(texts)} => {report})"):
+            clips.run_again(rule.module, [_FRESH])
+            clips.enter(rule.module)
+            clips.call(b"undefrule", [_FRESH])
+        return any(not probe.relevant or probe.relevant(each) for each in self._fresh_matches)
+
+    def _matched_afresh(self) -> None:
+        self._fresh_matches.append(self._fresh_variables.read(self._engine.clips, {})[0])
 
     def _first_lost(self, rule: int, count: int, match: Bindings) -> int:
         assert self._at_end is not None

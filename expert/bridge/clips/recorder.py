@@ -6,7 +6,7 @@ from functools import partial
 from time import monotonic
 
 from expert.bridge.clips.callbacks import Callbacks
-from expert.bridge.clips.instrument import Instrumented
+from expert.bridge.clips.instrument import OUTSIDE, Instrumented
 from expert.bridge.clips.native import Clips
 from expert.bridge.clips.run import Run
 from expert.bridge.clips.tracker import FactTracker
@@ -16,6 +16,9 @@ from expert.bridge.probe import ADDRESS
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
+from expert.language.values import Text, Value, written
+
+_COMMANDS = {"focus", "pop-focus", "clear-focus-stack", "set-strategy", "refresh"}
 
 
 class RecordingText(Instrumented):
@@ -40,11 +43,22 @@ class RecordingText(Instrumented):
         name = self._added.get(form)
         return f"{name} <- ({' '.join(parts)})" if name else None
 
+    def _is_outside_action(self, within: Construct, call: Node) -> bool:
+        given = self.program.host.functions if self.program.host else ()
+        is_outside = call.head in given or call.head in OUTSIDE
+        return is_outside and within.rule is not None and within.rule.is_action(call)
+
     def _report(self, rule: Construct) -> str:
         return f"(expert-step-{self.numbers[rule]} {self.variables[rule].arguments})"
 
     def _call(self, within: Construct, form: Node, parts: list[str]) -> str:
         text = super()._call(within, form, parts)
+        if form.head == "bind" and form.arguments and form.items[1].kind == "global":
+            name = form.items[1].text
+            return f"(progn {text} (expert-set {written(Text(name))} {name}) {name})"
+        if form.head in _COMMANDS or self._is_outside_action(within, form):
+            command = " ".join(map(str, form.items)) if form.head in _COMMANDS else f"call {form}"
+            return f"(progn (expert-command {written(Text(command))}) {text})"
         if form.head not in ("retract", "modify"):
             return text
         targets = form.arguments if form.head == "retract" else form.arguments[:1]
@@ -63,6 +77,8 @@ class Recorder:
             begin = partial(self._begin, rule, number, text.variables[rule])
             clips.define(f"expert-step-{number}", begin, raw=True)
         clips.define("expert-touch", self._touch, raw=True)
+        clips.define("expert-set", self._set)
+        clips.define("expert-command", self._command)
 
     @contextmanager
     def recording(self, run: Run, observers: Sequence[Observer], lasting: int) -> Iterator[None]:
@@ -99,6 +115,14 @@ class Recorder:
             started = monotonic()
             self._facts.touch(self._step, self._clips.next_addresses())
             self._run.excused += monotonic() - started
+
+    def _set(self, name: Value, value: Value) -> None:
+        if step := self._step:  # A loop may set one global many times, so keep its last value.
+            step.globals_set = list((dict(step.globals_set) | {str(name): value}).items())
+
+    def _command(self, text: Value) -> None:
+        if (step := self._step) and text not in step.commands:
+            step.commands = [*step.commands, str(text)]
 
     def _end(self, step: Step) -> None:
         self._step, self.last_step = None, step

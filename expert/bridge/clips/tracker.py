@@ -8,13 +8,14 @@ from itertools import islice
 
 from clips._clips import ffi, lib
 
-from expert.bridge.clips.convert import Pointer, address_of
+from expert.bridge.clips.convert import Pointer, address_of, text_of
 from expert.bridge.clips.native import Clips
 from expert.bridge.outcome import Change, FactRecord, Step
 from expert.language.builtins import BY_NAME, REFUSED
 from expert.language.constructs import NEGATIONS, bare
 from expert.language.effects import called_name
 from expert.language.program import Program
+from expert.language.values import Value
 
 
 class FactTracker:
@@ -25,6 +26,9 @@ class FactTracker:
         self._lasting = 0
         self._touched: list[int] = []
         self._supported: set[int] = set()  # The facts that go when their logical support does.
+        self._instances: dict[Value, FactRecord] = {}  # By name.
+        self._has_objects = any(each.kind == "defclass" for each in program.constructs)
+        self._ambiguous = {name for name, owners in program.owners.items() if len(owners) > 1}
         self._unannounced = _changes_facts_unannounced(program)
         self._logical, self._undermining = _logical_support(program)
 
@@ -35,7 +39,10 @@ class FactTracker:
             self.release()
         self._lasting = lasting
         self._add_new_facts(None, [])
-        return list(self.records.values())
+        if self._has_objects:
+            self._instances = {}
+            self._compare_instances(None, [])
+        return [*self.records.values(), *self._instances.values()]
 
     def release(self) -> None:
         for address in list(islice(self._pointers, self._lasting, None)):
@@ -53,11 +60,31 @@ class FactTracker:
         if self._unannounced:
             self._touched = list(self.records)
         self._catch_up(step)
+        if self._has_objects and lib.GetInstancesChanged(self._clips.env):
+            self._compare_instances(step.number, step.changes)
         if self._supported and self._may_lose_support(step):
             supported = (self._pointers[address] for address in self._supported)
             gone = [pointer for pointer in supported if not lib.FactExistp(pointer)]
             for pointer in sorted(gone, key=lib.FactIndex):
                 self._compare(address_of(pointer), step)
+
+    def _compare_instances(self, number: int | None, changes: list[Change]) -> None:
+        """CLIPS says only that some instance has changed, so this reads them all."""
+        clips, pointer, old = self._clips, ffi.NULL, self._instances
+        lib.SetInstancesChanged(clips.env, False)
+        self._instances = {}
+        while pointer := lib.GetNextInstance(clips.env, pointer):
+            instance = clips.reader.instance(pointer)
+            record = before = old.pop(instance.values[0], None)
+            if not record or record.fact != instance:
+                record = FactRecord(instance, number)
+                changes.append((before, record))
+                if before:
+                    before.ended_by = number
+            self._instances[instance.values[0]] = record
+        for before in old.values():
+            before.ended_by = number
+            changes.append((before, None))
 
     def _may_lose_support(self, step: Step) -> bool:
         undermining = self._undermining
@@ -87,7 +114,7 @@ class FactTracker:
             fact = self._clips.reader.fact(pointer)
             if fact == before.fact and str(fact) == str(before.fact):  # In Python, 1 == 1.0.
                 return
-            after = self.records[address] = FactRecord(fact, step.number)
+            after = self.records[address] = FactRecord(fact, step.number, None, before.module)
             if step.rule in self._logical:
                 self._supported.add(address)
         else:
@@ -105,6 +132,8 @@ class FactTracker:
             pointers[address := address_of(pointer)] = pointer
             record = FactRecord(clips.reader.fact(pointer), step.number if step else None)
             self.records[address] = record
+            if self._ambiguous and record.fact.relation in self._ambiguous:
+                record.module = text_of(lib.DeftemplateModule(lib.FactDeftemplate(pointer)))
             changes.append((None, record))
             if step and step.rule in self._logical:
                 self._supported.add(address)

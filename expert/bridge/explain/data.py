@@ -49,6 +49,15 @@ class Miss(Struct, frozen=True):
     nearest: tuple[str, ...] = ()
 
     @property
+    def unnamed_nearest(self) -> tuple[str, ...]:
+        """The nearest facts, unless the reason names the first already."""
+        return (
+            ()
+            if self.nearest and self.nearest[0] in self.reason.replace(self.condition, "", 1)
+            else self.nearest
+        )
+
+    @property
     def reason_in_words(self) -> str:
         """With the values that the variables had by then, without which it can mislead."""
         if self.condition and self.bindings:

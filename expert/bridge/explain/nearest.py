@@ -8,11 +8,11 @@ from typing import NamedTuple
 from expert.bridge.outcome import Bindings, FactRecord
 from expert.language.constructs import constraints, slot_forms, terms
 from expert.language.tree import Node
-from expert.language.values import Value, constant, fields, same
+from expert.language.values import Fact, Value, constant, fields, looks_like, same
 
 _MOST_COMPARISONS = 500
-_MOST_SHOWN = 3
-_Cost = Callable[[Value, Bindings], int]
+_OTHER_TYPE = 0.001
+_Cost = Callable[[Value, Bindings], float]
 
 
 class _Part(NamedTuple):
@@ -23,9 +23,13 @@ class _Part(NamedTuple):
     cost: _Cost
 
 
-def nearest(
-    pattern: Node, records: Sequence[FactRecord], matches: Sequence[Bindings]
-) -> tuple[Bindings, list[FactRecord]]:
+class Nearest(NamedTuple):
+    match: Bindings
+    records: list[FactRecord]
+    distance: float  # It is 0 if the facts fit, and below 1 if they differ only in types.
+
+
+def nearest(pattern: Node, records: Sequence[FactRecord], matches: Sequence[Bindings]) -> Nearest:
     """The match that comes closest, and the facts that nearly fit it.
 
     Each slot in turn keeps the facts in which fewest fields differ, because the first slots of a
@@ -36,18 +40,30 @@ def nearest(
     distinct = {tuple(map(match.get, used)): match for match in matches}.values()
     tried = islice(distinct, 1 + _MOST_COMPARISONS // len(records))
     pairs = [(match, record) for match in tried for record in records]
+    distance = 0.0
     for name, _, cost in parts:
-        if len(pairs) == 1:
+        if len(pairs) == 1 and distance >= 1:
             break
         costs = [
             0 if value is None else cost(value, match)
             for match, record in pairs
             for value in [record.fact.get(name) if name else record.fact.values]
         ]
-        least = min(costs)
+        distance += (least := min(costs))
         pairs = [pair for pair, each in zip(pairs, costs) if each == least]
     best = pairs[0][0]
-    return best, [record for match, record in pairs if match is best][:_MOST_SHOWN]
+    return Nearest(best, [record for match, record in pairs if match is best], distance)
+
+
+def type_clashes(pattern: Node, fact: Fact, bindings: Bindings) -> list[tuple[Value, Value]]:
+    """Pairs of a value in the fact and one that the pattern wants, which differ only in type."""
+    clashes = []
+    for form in slot_forms(pattern) or [pattern]:
+        values = fields(fact.values if form is pattern else fact.get(form.head) or ())
+        for wanted in (bindings.get(term.variable, constant(term)) for term in terms(form)):
+            if wanted is not None and not any(same(wanted, value) for value in values):
+                clashes += [(value, wanted) for value in values if looks_like(value, wanted)]
+    return clashes
 
 
 @lru_cache(1000)
@@ -71,14 +87,16 @@ def _sequence(form: Node, is_slot: bool) -> _Cost:
 
     fixed = len(groups) - groups.count(None)
 
-    def cost(value: Value, bindings: Bindings) -> int:
+    def cost(value: Value, bindings: Bindings) -> float:
         values = fields(value)
+        if form.head == "is-a" and groups and groups[0]:  # An object is of all its classes.
+            return min(groups[0](each, bindings) for each in values)
         if is_slot and (len(values) < fixed or len(values) > fixed == len(groups)):
             return 1  # A slot costs no more than this.
         if len(groups) == len(values) == 1:
             return groups[0](values[0], bindings) if groups[0] else 0
         # costs[n] is the least cost of matching the groups so far with the first n values.
-        costs = list(range(len(values) + 1))
+        costs = list(map(float, range(len(values) + 1)))
         for group in groups:
             if group is None:
                 costs = list(accumulate(costs, min))
@@ -103,20 +121,25 @@ def _field(group: list[Node]) -> _Cost:
         if term.text == "|":
             alternatives.append(list(first))
         elif not (term.is_form or term.kind == "connective" or (following and following.is_form)):
-            alternatives[-1].append((term.variable, constant(term), negated))
+            alternatives[-1].append((term.variable, _literal(term), negated))
         negated = term.text == "~"
 
-    def cost(value: Value, bindings: Bindings) -> int:
+    def cost(value: Value, bindings: Bindings) -> float:
+        least = 1.0
         for tests in alternatives:
+            total = 0.0
             for variable, literal, is_negated in tests:
                 wanted = bindings.get(variable, literal)
                 if wanted is not None and same(wanted, value) == is_negated:
-                    break
-            else:
-                return 0
-        return 1
+                    total += _OTHER_TYPE if looks_like(wanted, value) else 1
+            least = min(least, total)
+        return least
 
     return cost
+
+
+def _literal(term: Node) -> Value | None:
+    return term.text[1:-1] if term.kind == "instance" else constant(term)
 
 
 def _binds_first(group: list[Node]) -> bool:

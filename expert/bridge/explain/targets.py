@@ -7,8 +7,8 @@ from msgspec import Struct
 from expert.bridge.outcome import Bindings
 from expert.bridge.turn import Turn
 from expert.bridge.votes import key_of
-from expert.language.constructs import Rule, bare, constraints, slot_forms
-from expert.language.program import Program
+from expert.language.constructs import Rule, bare, constraints, parameters_of, slot_forms
+from expert.language.program import VERBS, Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
 from expert.language.values import Fact, Key, Value, constant, fields
@@ -46,7 +46,7 @@ class Target(Struct, frozen=True):
 def target_of(program: Program, rule: Construct, turn: Turn, move: str) -> Target | None:
     """None if the rule cannot favour the move."""
     keys = [key for key, name in turn.names.items() if name == move]
-    for arguments in _favoured(rule):
+    for arguments in _favoured(program, rule, None, {rule}):
         nodes = [n for each in arguments for n in _key_terms(program, rule.rule, each, turn)]
         words = [(node.variable, constant(node)) if node else ("", None) for node in nodes]
         if fitting := [key for key in keys if Target(words, [key], turn.key_slots)({})]:
@@ -54,21 +54,75 @@ def target_of(program: Program, rule: Construct, turn: Turn, move: str) -> Targe
     return None
 
 
-def _favoured(rule: Construct) -> Iterator[Sequence[Node]]:
-    """The arguments that name a move, in each call that may favour one."""
-    for call in rule.calls:
+def _favoured(
+    program: Program,
+    within: Construct,
+    given: Mapping[str, Node | None] | None,
+    seen: set[Construct],
+) -> Iterator[list[Node | None]]:
+    """The words that name a move, in each call that may favour one. None stands for anything.
+
+    In a function, `given` has the rule's own word for each parameter.
+    """
+
+    def in_rule(words: Sequence[Node]) -> list[Node | None]:
+        return [
+            None
+            if word.variable in within.rebound
+            else given.get(word.variable)
+            if given is not None and word.variable
+            else word
+            for word in words
+        ]
+
+    for use in within.asserts:
+        yield from map(in_rule, _answered(program, use.node))
+    for call in within.calls:
         words = call.arguments
-        if call.head == "prefer" and not words[-1].text.startswith("-"):
-            yield words[:-1]
-        elif call.head == "modify" and call.forms("chosen"):
-            yield words[:1]
-        elif call.head == "choose":
-            yield words
+        if call.head == "modify" and call.forms("chosen"):
+            yield in_rule(words[:1])
+        elif call.head in VERBS and program.has_our(call.head):
+            if call.head == "choose" or (
+                call.head == "prefer" and not words[-1].text.startswith("-")
+            ):
+                yield in_rule(words[:-1] if call.head == "prefer" else words)
+        else:
+            for routine in program.routines.get(bare(call.head), ()):
+                if routine not in seen and program.speaks(routine):
+                    parameters = [p.items[0] if p.items else p for p in parameters_of(routine.node)]
+                    names = [p.variable for p in parameters if p.kind == "variable"]
+                    own = dict(zip(names, in_rule(words))) if call.head != "send" else {}
+                    yield from _favoured(program, routine, own, seen | {routine})
 
 
-def _key_terms(program: Program, rule: Rule | None, word: Node, turn: Turn) -> list[Node | None]:
+def _answered(program: Program, fact: Node) -> Iterator[list[Node]]:
+    """Under a mapping, a rule answers by asserting a fact. These are its words for the move."""
+    for listener in program.listeners:
+        pattern = listener.patterns[0].node
+        own, theirs = (
+            sorted(each.forms(), key=str) if slot_forms(pattern) else [each]
+            for each in (pattern, fact)
+        )
+        pairs = [
+            pair
+            for a in own
+            for b in theirs
+            if a.head == b.head
+            for pair in zip(a.arguments, b.arguments)
+        ]
+        clash = any(
+            constant(a) is not None and constant(b) not in (None, constant(a)) for a, b in pairs
+        )
+        words = {a.variable: b for a, b in pairs}
+        if pattern.head == fact.head and not clash and "?column" in words:
+            yield [words[name] for name in ("?row", "?column") if name in words]
+
+
+def _key_terms(
+    program: Program, rule: Rule | None, word: Node | None, turn: Turn
+) -> list[Node | None]:
     """A fact's address stands for the slots that identify its move."""
-    pattern = rule.pattern_of(word.variable or "?") if rule else None
+    pattern = rule.pattern_of(word.variable or "?") if rule and word else None
     template = program.templates.get(bare(pattern.head)) if pattern else None
     if not pattern or not template:
         return [word]

@@ -27,6 +27,20 @@ def because(fired: Sequence[Firing], move: str) -> str:
     return ""
 
 
+def chain(fired: Sequence[Firing], move: str) -> list[Firing]:
+    """The firings that led to a move: those that decided, then those that made their facts."""
+    chose = [f for f in fired if any(v.verb == "choose" and v.move == move for v in f.votes)]
+    against = [f for f in fired if any(not vote.favours for vote in f.votes)]
+    found = chose[:1] or [firing for firing in fired if firing.favours(move)] or against
+    seen = {firing.number for firing in found}
+    for firing in found:
+        for number in filter(None, firing.made_by):
+            if number not in seen:
+                seen.add(number)
+                found.append(fired[number - 1])
+    return found
+
+
 def why_not(
     move: str, played: str, dropped: str, fired: Sequence[Firing], would_choose: Sequence[Miss]
 ) -> WhyNot:
@@ -53,11 +67,10 @@ def as_text(
     )
     if asked:
         lines.append(f"Why not {asked.move}? {asked.verdict}")
-    lines += (
-        f"  not {each.rule} ({each.file}:{each.line}): {each.reason_in_words}"
-        for each in (asked.would_choose if asked else not_fired)
-        if not each.library
-    )
+    for miss in asked.would_choose if asked else not_fired:
+        if not miss.library:
+            lines.append(f"  not {miss.rule} ({miss.file}:{miss.line}): {miss.reason_in_words}")
+            lines += (f"    nearest: {fact}" for fact in miss.unnamed_nearest[:1])
     return printable("\n".join(lines))
 
 

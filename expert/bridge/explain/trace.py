@@ -12,7 +12,7 @@ from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Turn
 from expert.bridge.votes import Ballot
 from expert.language.usage import Construct
-from expert.language.values import Fact, plain
+from expert.language.values import Fact, Instance, plain, written
 
 
 class Trace(Recording):
@@ -36,6 +36,12 @@ class Trace(Recording):
         for record in (*self.given, *made):
             found[record.fact.relation].append(record)
         return dict(found)
+
+    @cached_property
+    def age(self) -> dict[int, int]:
+        """The place of each record in the order in which facts arrived, by the record's id."""
+        made = (after for step in self.steps for _, after in step.changes if after)
+        return {id(record): index for index, record in enumerate((*self.given, *made))}
 
     @cached_property
     def fired(self) -> tuple[Firing, ...]:
@@ -83,10 +89,15 @@ class Trace(Recording):
                 is_scored = after.fact.relation in self.rules.setup.scored
                 if not is_scored or _changed(before.fact, after.fact) != ["chosen"]:
                     yield f"modify {self._text(before)} to {self._text(after)}"
-            elif after:
-                yield f"assert {self._text(after)}"
-            elif before:
-                yield f"retract {self._text(before)}"
+            elif record := after or before:
+                verbs = (
+                    ("make", "delete") if type(record.fact) is Instance else ("assert", "retract")
+                )
+                yield f"{verbs[not after]} {self._text(record)}"
+        for name, value in step.globals_set:
+            text = f"({written(value)})" if type(value) is tuple else written(value)
+            yield f"set {name} to {text}"
+        yield from step.commands
         if step.output.strip():
             yield f"print {step.output.strip()}"
         if step.halted:

@@ -1,22 +1,20 @@
 """Say why a rule did not fire, or did not favour a move, at the point where it came closest."""
 
+import math
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import zip_longest
-from typing import NamedTuple
 
+from expert.bridge.explain.causes import Cause, cause_of, describe, ended, stale_cause
 from expert.bridge.explain.data import Miss
-from expert.bridge.explain.nearest import nearest
 from expert.bridge.explain.targets import Target, target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings, FactRecord
 from expert.bridge.probe import ADDRESS, Matches, Probe
-from expert.language.constructs import NEGATIONS, Condition, bare
-from expert.language.tree import Node
-from expert.language.usage import Construct
+from expert.language.constructs import Condition
 from expert.language.values import Fact, plain
 from expert.support.text import listed
 
+_MOST_NEAREST = 3
 _NOT_REPEATABLE = "the reason is unknown, because the run could not be repeated to look for it"
 
 
@@ -53,24 +51,34 @@ class _Judge:
         self._is_below = salience is not None and tier is not None and salience < tier
 
     def miss(self, matches: Matches | None) -> Miss:
-        conditions = self._rule.conditions
+        conditions, trace, construct = self._rule.conditions, self._trace, self._construct
         if matches and not matches.had_focus:
             return self._miss(f"its module {self._construct.module} never had the focus")
         if not matches or not matches.complete:
             return self._miss(_NOT_REPEATABLE)
         if matches.held < len(conditions):
-            return self._failed(conditions[matches.held], matches.bindings)
+            tried = [self._wanted | match for match in matches.bindings]
+            if matches.stale:
+                return self._failed(
+                    matches.held, stale_cause(trace, construct, matches.held, tried[-1])
+                )
+            return self._failed(matches.held, cause_of(trace, construct, matches.held, tried))
         match = matches.bindings[-1] if conditions else self._wanted
         if matches.assumed and (matches.lost is None or matches.lost in matches.assumed):
             return self._by_elimination([conditions[index] for index in matches.assumed], match)
         if matches.lost is None:
-            decider = self._decider()
-            reason = decider or "its actions did not name this move, or its turn never came"
+            reason = (
+                self._decider(match) or "its actions did not name this move, or its turn never came"
+            )
             return self._miss(f"it matched, but {reason}", bindings=_shown(match))
-        condition = conditions[matches.lost]
-        if not matches.assumed and (taken := self._taken_away(condition, matches.lost, match)):
-            return self._miss(taken, condition, _shown(match))
-        return self._failed(condition, [match])
+        record = self._record(matches.lost, match)
+        if record and record.ended_by:
+            order = self._order(record.ended_by, match)
+            reason = f"it matched, but {ended(trace, record)} first{order}"
+            return self._miss(reason, conditions[matches.lost], _shown(match))
+        cause = cause_of(trace, construct, matches.lost, [self._wanted | match])
+        order = self._order(cause.step, match) if cause.step else ""
+        return self._failed(matches.lost, cause._replace(reason=cause.reason + order))
 
     def _miss(
         self,
@@ -88,16 +96,19 @@ class _Judge:
             self._trace.program.is_library(self._construct),
             reason,
             self._is_below,
-            _describe(condition).text if condition else "",
+            describe(condition).text if condition else "",
             bindings or {},
             tuple(dict.fromkeys(str(record.fact) for record in facts)),
         )
 
-    def _decider(self) -> str:
+    def _decider(self, match: Bindings) -> str:
         """The rule that ended the run before this one had its turn, in words."""
         trace, steps = self._trace, self._trace.steps
         if steps and steps[-1].halted:
-            return f"a higher tier had already decided: {trace.rule_of(steps[-1]).name} halted"
+            name = trace.rule_of(steps[-1]).name
+            if self._is_below:
+                return f"a higher tier had already decided: {name} halted"
+            return f"{name} halted the run first{self._order(steps[-1].number, match)}"
         for step in steps if self._is_below else ():
             rule = trace.rule_of(step).rule
             chose = any(vote.verb == "choose" for vote in step.votes)
@@ -105,9 +116,34 @@ class _Judge:
                 return f"a higher tier had already decided: {rule.name}"
         return ""
 
+    def _order(self, number: int, match: Bindings) -> str:
+        """If a rule of the same salience went first, say what put it first."""
+        trace, own = self._trace, self._rule
+        step, other = trace.steps[number - 1], trace.rule_of(number)
+        is_peer = other.rule and own.salience is not None and other.rule.salience == own.salience
+        if not is_peer or other is self._construct or other.module != self._construct.module:
+            return ""
+        records = filter(None, (self._record(n, match, number) for n in range(len(own.conditions))))
+        mine = max((trace.age[id(record)] for record in records), default=-1)
+        newest = max(step.facts, key=lambda record: trace.age[id(record)], default=None)
+        both = f"; both have salience {own.salience}, so"
+        if newest and trace.age[id(newest)] > mine and "set-strategy" not in trace.program.called:
+            return (
+                f"{both} the newer fact {newest.fact}, not the file's order, put {other.name} first"
+            )
+        return f"{both} CLIPS's conflict strategy, and no priority, put {other.name} first"
+
+    def _record(self, index: int, match: Bindings, before: float = math.inf) -> FactRecord | None:
+        """The last record of the fact that a match had for one condition."""
+        fact = match.get(self._rule.conditions[index].address or f"{ADDRESS}{index}")
+        records = self._trace.history.get(fact.relation, ()) if isinstance(fact, Fact) else ()
+        return next(
+            (r for r in reversed(records) if r.fact == fact and (r.made_by or 0) < before), None
+        )
+
     def _by_elimination(self, assumed: list[Condition], match: Bindings) -> Miss:
         """All the other conditions held, so the cause lies in one that a probe cannot evaluate."""
-        if decider := self._decider():
+        if decider := self._decider(match):
             return self._miss(decider)
         which = listed((str(each.node) for each in assumed), "or")
         verb = "is false" if all(each.node.kind == "test" for each in assumed) else "fails"
@@ -115,53 +151,11 @@ class _Judge:
         bindings = {name: value for name, value in match.items() if name in used}
         return self._miss(f"{which} {verb}", assumed[0], _shown(bindings))
 
-    def _taken_away(self, condition: Condition, index: int, match: Bindings) -> str:
-        fact = match.get(condition.address or f"{ADDRESS}{index}")
-        if isinstance(fact, Fact):
-            for record in reversed(self._trace.history.get(fact.relation, ())):
-                if record.ended_by and record.fact == fact:
-                    name = self._trace.rule_of(record.ended_by).name
-                    return f"it matched {fact}, but {name} changed or retracted that first"
-        return ""
-
-    def _failed(self, condition: Condition, matches: list[Bindings]) -> Miss:
-        node = condition.node
-        pattern = _describe(condition).first_pattern
-        records = self._trace.history.get(bare(pattern.head), []) if pattern else []
-        matches = [self._wanted | match for match in matches]
-        match, facts = (
-            nearest(pattern, records, matches) if pattern and records else (matches[-1], [])
-        )
-        # With no such fact at all, the values played no part.
-        is_absent = node.kind == "pattern" and not facts
-        used = () if is_absent else _describe(condition).variables
-        bindings = {name: value for name, value in match.items() if name in used}
-        return self._miss(self._reason(condition, facts), condition, _shown(bindings), facts)
-
-    def _reason(self, condition: Condition, facts: list[FactRecord]) -> str:
-        node, text, trace = condition.node, _describe(condition).without_address, self._trace
-        if node.kind == "pattern":
-            return f"nothing matches {text}" + ("" if facts else f": there is no {node.head} fact")
-        if node.kind == "not" and facts and condition.inner[0].node.kind == "pattern":
-            maker: Construct | None = trace.rule_of(facts[0].made_by) if facts[0].made_by else None
-            if maker and not trace.program.is_library(maker) and not facts[0].fact.values:
-                return f"{text} fails: a higher tier had already decided, in {maker.name}"
-            return f"{text} fails" + (f": {maker.name} asserted one" if maker else "")
-        return f"{text} {'fails' if node.kind in (*NEGATIONS, 'or') else 'is false'}"
-
-
-class _Description(NamedTuple):
-    text: str
-    without_address: str
-    variables: set[str]
-    first_pattern: Node | None
-
-
-@lru_cache(1000)
-def _describe(condition: Condition) -> _Description:
-    patterns = (each.node for each in condition.walk() if each.node.kind == "pattern")
-    variables = {node.variable for node in condition.node.walk()}
-    return _Description(str(condition), str(condition.node), variables, next(patterns, None))
+    def _failed(self, index: int, cause: Cause) -> Miss:
+        condition = self._rule.conditions[index]
+        used = describe(condition).variables
+        bindings = {name: value for name, value in cause.match.items() if name in used}
+        return self._miss(cause.reason, condition, _shown(bindings), cause.facts[:_MOST_NEAREST])
 
 
 def _deciding_tier(trace: Trace) -> int | None:

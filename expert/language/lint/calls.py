@@ -4,8 +4,13 @@ from collections.abc import Iterator
 
 from expert.language.builtins import BY_NAME, DROPPED, KEYBOARD, REFUSED, Signature, builtins
 from expert.language.constructs import bare, bound_by, parameters_of
-from expert.language.lint.facts import lacks_template
-from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
+from expert.language.lint.report import (
+    SpellingHints,
+    fault,
+    undeclared_slots,
+    user_constructs,
+    warning,
+)
 from expert.language.program import VERBS, Program
 from expert.language.tree import Node
 from expert.language.usage import Construct
@@ -51,7 +56,6 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
     known = builtins() | dict.fromkeys(program.host.functions if program.host else (), _ANY)
     known |= dict.fromkeys(filter(program.has_our, VERBS), _ANY)  # They work in every module.
     guess = SpellingHints()
-    functions = {*known, *program.routines}
     modules: dict[str, str] = {}
     for each in program.constructs:
         if each.kind in ("deffunction", "defgeneric", "defmethod"):
@@ -59,9 +63,7 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
             known[each.name] = _signature(each) if one_meaning else _ANY
         if program.is_ours(each.node):
             continue
-        # The slots of a template that is not declared look like calls.
-        undeclared = (use for use in each.asserts if lacks_template(use, functions))
-        slots = {form for use in undeclared for form in use.node.forms()}
+        slots = undeclared_slots(program, each)
         for call in each.calls:
             name = bare(call.head)
             if call in slots:
@@ -88,7 +90,7 @@ def headless(program: Program) -> Iterator[Diagnostic]:
             hint = "these parentheses may be too many"
             text = ""
             if len(words) == 3 and (words[1] in builtins() or words[1] == "<-"):
-                is_assignment = words[1] in ("=", "<-") and each.rule and form in each.rule.actions
+                is_assignment = words[1] in ("=", "<-") and each.rule and each.rule.is_action(form)
                 text = f"({'bind' if is_assignment else words[1]} {words[0]} {words[2]})"
             message = "a call begins with the name of its function"
             found = fault(each, form, "syntax", message, f"write {text}" if text else hint)

@@ -1,12 +1,17 @@
 """Checks on patterns and asserted facts."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from expert.language.builtins import builtins
-from expert.language.constructs import Slot, Template, bare, constraints, name_of, slot_forms
+from expert.language.constructs import Slot, Template, constraints, name_of, slot_forms
 from expert.language.lint.relations import call_as_pattern
-from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
+from expert.language.lint.report import (
+    SpellingHints,
+    fault,
+    lacks_template,
+    user_constructs,
+    warning,
+)
 from expert.language.parser import parse
 from expert.language.program import Program
 from expert.language.tree import Node
@@ -21,19 +26,17 @@ from expert.support.text import listed
 
 def slots(program: Program) -> Iterator[Diagnostic]:
     guess = SpellingHints()
-    functions = builtins().keys() | program.routines.keys()
-    functions |= set(program.host.functions if program.host else ())
     for each in user_constructs(program):
         for use in each.patterns + each.asserts:
             is_pattern = use.node.kind == "pattern"
             forms = slot_forms(use.node) if is_pattern else use.node.forms()
             if use.template:
                 yield from _template_use(each, use.node, use.template, guess)
-            elif is_pattern and forms and use.relation in functions:
+            elif is_pattern and forms and program.is_function(use.relation):
                 yield call_as_pattern(program, each, use.node)
             elif program.unparsed.may_define(use.relation):
                 continue
-            elif (is_pattern and forms) or lacks_template(use, functions):
+            elif (is_pattern and forms) or lacks_template(program, use):
                 yield _unknown_template(program, each, use, guess)
         for call, template in modifications(each):
             yield from _slot_forms(each, call.forms(), template, guess)
@@ -41,15 +44,6 @@ def slots(program: Program) -> Iterator[Diagnostic]:
             for slot in Template(each.node).slots.values():
                 yield from _default(each, slot)
     yield from _replaced_templates(program)
-
-
-def lacks_template(use: FactUse, functions: Container[str]) -> bool:
-    """Whether an asserted fact is written with slots, although no template is declared for it."""
-    forms = use.node.forms()
-    has_slots = len(forms) == len(use.node.arguments)
-    return (
-        not use.template and has_slots and any(bare(form.head) not in functions for form in forms)
-    )
 
 
 def modifications(construct: Construct) -> Iterator[tuple[Node, Template]]:

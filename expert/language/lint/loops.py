@@ -1,6 +1,7 @@
 """Find a `modify` that surely makes its own rule fire without end."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from expert.language.constructs import Rule, Template, constraints, slot_forms
 from expert.language.effects import Effects
@@ -19,12 +20,12 @@ _MAY_STOP |= {"reset", "exit", "undefrule"}
 def loops(program: Program) -> Iterator[Diagnostic]:
     effects = Effects(program)
     for each in user_constructs(program):
-        for call, template in modifications(each):
+        for call, template in islice(modifications(each), 1):  # A second one may end the loop.
             rule = each.rule
             if (
                 rule
                 and call.head == "modify"
-                and call in rule.actions
+                and rule.is_action(call)
                 and _matches_again(each, rule, call, template)
                 and not effects.in_conditions(each)
                 and not _may_be_stopped(program, each, call, template.name)
@@ -51,9 +52,6 @@ def _matches_again(construct: Construct, rule: Rule, call: Node, template: Templ
     assert pattern
     matched = {form.head: constraints(form) for form in slot_forms(pattern)}
     on_left = [node.variable for node in nodes]
-    rebound = {
-        each.items[1].variable for each in construct.calls if each.head == "bind" and each.arguments
-    }
     changes = False
     for slot in call.forms():
         groups, old = matched.get(slot.head), ""
@@ -70,7 +68,7 @@ def _matches_again(construct: Construct, rule: Rule, call: Node, template: Templ
             )
             if not (takes_any or keeps_constant):
                 return False
-            old = "" if term.variable in rebound else term.variable
+            old = "" if term.variable in construct.rebound else term.variable
         changes = changes or _always_differs(slot.arguments, old)
     return changes
 

@@ -1,10 +1,10 @@
 """Recognise common slips in rules, where the general checks would name the wrong cause."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
-from expert.language.builtins import builtins
 from expert.language.constructs import bound_by, is_call_at, slot_forms
-from expert.language.lint.report import fault, user_constructs
+from expert.language.lint.report import fault, undeclared_slots, user_constructs
 from expert.language.program import Program
 from expert.language.shapes import CONDITIONS, shape_hint
 from expert.language.tree import Node
@@ -20,15 +20,14 @@ _KEYWORDS = [*CONDITIONS, "declare"]
 
 
 def mistakes(program: Program) -> Iterator[Mistake]:
-    relations = {*program.templates, *(u.relation for c in program.constructs for u in c.patterns)}
-    relations -= {*builtins(), *program.routines, *(program.host.functions if program.host else ())}
+    relations = {name for name in program.owners if not program.is_function(name)}
     for each in user_constructs(program):
         for use in each.patterns:
             yield from _in_pattern(program, each, use)
         yield from _arrows_in_actions(each)
-        slots = {form for use in each.asserts if not use.template for form in use.node.forms()}
-        for call in each.calls:
-            if call.head in relations and call not in slots:
+        slots = undeclared_slots(program, each)
+        for call in (call for call in each.calls if call not in slots):
+            if call.head in relations:
                 yield _fact_as_call(program, each, call)
             yield from _special_syntax(each, call)
         yield from _slot_of_variable(each)
@@ -40,11 +39,6 @@ def _rewrite(
     """An error whose remedy is to write `text` in place of the node, or from `start` to its end."""
     fix = Fix(node.start if start is None else start, node.end, text)
     return fault(within, node, "syntax", message, f"write {text}").with_fix(fix)
-
-
-def _is_function(program: Program, name: str) -> bool:
-    host = program.host.functions if program.host else ()
-    return name in builtins() or name in program.routines or name in host
 
 
 def _in_pattern(program: Program, rule: Construct, use: FactUse) -> Iterator[Mistake]:
@@ -72,7 +66,7 @@ def _in_pattern(program: Program, rule: Construct, use: FactUse) -> Iterator[Mis
         name = node.items[0]
         message = f"{name} is no kind of condition"
         yield fault(rule, name, "syntax", message, f"did you mean {keyword}?"), rule.node
-    elif not _is_function(program, node.head) and not _has_slots(program, node):
+    elif not program.is_function(node.head) and not _has_slots(program, node):
         yield from _in_fields(program, rule, node, is_single=False)
 
 
@@ -90,7 +84,7 @@ def _misspelt_keyword(program: Program, node: Node) -> str | None:
         return None
     keyword = nearest(node.head, _KEYWORDS)
     if keyword == "test":
-        return keyword if len(inner) == 1 and _is_function(program, inner[0].head) else None
+        return keyword if len(inner) == 1 and program.is_function(inner[0].head) else None
     if keyword == "declare":
         return keyword if node.head != keyword and inner[0].head == "salience" else None
     is_condition = (each.head in program.owners or each.head in CONDITIONS for each in inner)
@@ -109,7 +103,7 @@ def _in_fields(program: Program, rule: Construct, form: Node, is_single: bool) -
                     "close the pattern before it",
                 )
                 yield fault(rule, item, "syntax", message, hint), form
-            elif _is_function(program, item.head):
+            elif program.is_function(item.head):
                 yield _bare_call(rule, items[1:index], item), form
             return
         if item.text == ":" and before.variable and before.text[0] != "$":
@@ -162,7 +156,7 @@ def _arrows_in_actions(construct: Construct) -> Iterator[Mistake]:
 def _fact_as_call(program: Program, construct: Construct, call: Node) -> Mistake:
     rule, name = construct.rule, call.head
     kind = "a template" if name in program.templates else "a relation"
-    if rule and call in rule.actions:
+    if rule and rule.is_action(call):
         message = f"{name} is {kind}, and an action must be a call"
         return _rewrite(construct, call, message, f"(assert {call})"), call
     message = f"{name} is {kind}, and a pattern cannot stand inside a call"
@@ -178,7 +172,7 @@ def _special_syntax(construct: Construct, call: Node) -> Iterator[Mistake]:
         bounds = [items[1], *(item for item in items[2:3] if item.kind == "integer")]
         if head == "progn$":
             bounds = bounds[:1]
-        if _is_unbound(construct, call, items[0].variable):
+        if _first_uses(construct)[items[0].variable] is items[0]:  # Else it is a bound count.
             text = f"({' '.join(map(str, [items[0], *bounds]))})"
             message = f"{head} takes its variable and range in parentheses"
             yield _rewrite(construct, bounds[-1], message, text, items[0].start), call
@@ -204,9 +198,9 @@ def _special_syntax(construct: Construct, call: Node) -> Iterator[Mistake]:
         yield _rewrite(construct, branch, "else takes no parentheses", text), branch
 
 
-def _is_unbound(construct: Construct, call: Node, variable: str) -> bool:
-    """`(loop-for-count ?n ...)` is right where ?n has a value already."""
-    return not any(n.variable == variable and n.start < call.start for n in construct.node.walk())
+@lru_cache(1)
+def _first_uses(construct: Construct) -> dict[str, Node]:
+    return {node.variable: node for node in reversed(list(construct.node.walk()))}
 
 
 def _slot_of_variable(construct: Construct) -> Iterator[Mistake]:
@@ -216,8 +210,7 @@ def _slot_of_variable(construct: Construct) -> Iterator[Mistake]:
     addresses = {each.address: each.node for each in rule.all_conditions() if each.address}
     if not addresses:
         return
-    own = {*bound_by(rule.conditions)}
-    own |= {c.items[1].variable for c in construct.calls if c.head == "bind" and c.arguments}
+    own = {*bound_by(rule.conditions), *construct.rebound}
     queries = (call.items[1] for call in construct.calls if call.head in QUERIES and call.arguments)
     queried = {node.variable for members in queries for node in members.walk()}
     for node in construct.node.walk():

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from expert.language.builtins import builtins
-from expert.language.constructs import NEGATIONS, constraints, slot_forms, terms
+from expert.language.constructs import constraints, slot_forms, terms
 from expert.language.lint.mistakes import COMPARISONS
 from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.program import Program
@@ -32,21 +33,18 @@ def unmatched(program: Program) -> Iterator[Diagnostic]:
     for each in user_constructs(program):
         for use in each.patterns:
             name, node = use.relation, use.node
-            if (
-                name in given
-                or program.unparsed.may_use(name)
-                or (not use.template and slot_forms(node))
-            ):
+            if name in given or (not use.template and slot_forms(node)):
                 continue
+            is_unknown = is_open or program.unparsed.may_use(name)
             if name in known:
-                yield from () if is_open else known[name].mismatches(each, use)
+                yield from () if is_unknown else known[name].mismatches(each, use)
             elif name == "initial-fact":
                 message = "(initial-fact) never matches in CLIPS 6.4"
                 found = warning(each, node, "dropped", message, "remove the pattern")
                 yield found.with_fix(Fix(node.start, node.end, ""))
             elif not use.template and _looks_like_call(node, program):
                 yield call_as_pattern(program, each, node).as_warning()
-            elif not is_open and (host or not use.template):
+            elif not is_unknown and (host or not use.template):
                 message = f"nothing asserts {name}, so {_consequence(each, node)}"
                 hint = (
                     f"write (declare {node})"
@@ -92,16 +90,7 @@ class _Asserted:
 
 def _size_of_fact(construct: Construct, fact: Node) -> tuple[int, bool]:
     """The number of fields that are surely single, and whether there may be more."""
-    rule = construct.rule
-    patterns = (
-        [each.node for each in rule.all_conditions() if each.node.kind == "pattern"] if rule else []
-    )
-    variables = [term for pattern in patterns for term in terms(pattern) if term.variable]
-    singles = {term.variable for term in variables}
-    singles -= {term.variable for term in variables if term.kind == "multivariable"}
-    singles -= {
-        call.items[1].variable for call in construct.calls if call.head == "bind" and call.arguments
-    }
+    singles = _single_field_variables(construct)
     values = [item for item in fact.arguments if item.text != "="]
     size = sum(
         constant(v) is not None or v.variable in singles or v.head in _ONE_VALUE for v in values
@@ -109,16 +98,23 @@ def _size_of_fact(construct: Construct, fact: Node) -> tuple[int, bool]:
     return size, size < len(values)
 
 
+@lru_cache(100)
+def _single_field_variables(construct: Construct) -> set[str]:
+    variables = [term for use in construct.patterns for term in terms(use.node) if term.variable]
+    multifields = {term.variable for term in variables if term.kind == "multivariable"}
+    return {term.variable for term in variables} - multifields - construct.rebound
+
+
 def _consequence(construct: Construct, pattern: Node) -> str:
-    assert construct.rule
-    for each in construct.rule.all_conditions():
-        if (
-            each.node.kind in NEGATIONS
-            and each.node.kind != "exists"
-            and each.inner[0].node is pattern
-        ):
-            return f"this {each.node.kind} is always true"
-    return "this pattern never matches"
+    negation = _negations(construct).get(pattern)
+    return f"the ({negation} ...) is always true" if negation else "this pattern never matches"
+
+
+@lru_cache(1)
+def _negations(construct: Construct) -> dict[Node, str]:
+    """The patterns without which a `not` or a `forall` holds."""
+    conditions = construct.rule.all_conditions() if construct.rule else ()
+    return {c.inner[0].node: c.node.kind for c in conditions if c.node.kind in ("not", "forall")}
 
 
 def _looks_like_call(pattern: Node, program: Program) -> bool:
@@ -168,7 +164,8 @@ def impossible_moves(program: Program) -> Iterator[Diagnostic]:
         named += [slot.arguments for pattern in candidates for slot in pattern.forms("move")]
         for words in named:
             key = tuple(map(constant, words))
-            if moves and words and None not in key and key not in moves:
+            is_bare_variable = any(f"?{word}" in _single_field_variables(each) for word in words)
+            if moves and words and None not in key and key not in moves and not is_bare_variable:
                 message = f"{' '.join(map(str, words))} is not a move of this game"
                 hint = f"a move is written like {next(iter(moves))[0]}"
                 yield warning(each, words[0], "no-such-move", message, hint)

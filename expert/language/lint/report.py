@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from expert.language.constructs import bare
 from expert.language.program import Program
 from expert.language.tree import Node
-from expert.language.usage import Construct
+from expert.language.usage import Construct, FactUse
 from expert.support.diagnostics import Diagnostic, Fix, Severity
 from expert.support.text import did_you_mean, listed, nearest
 
@@ -14,6 +15,19 @@ _MAX_GUESSES = 100
 
 def user_constructs(program: Program) -> Iterator[Construct]:
     return (each for each in program.constructs if not program.is_ours(each.node))
+
+
+def lacks_template(program: Program, use: FactUse) -> bool:
+    """Whether an asserted fact is written with slots, although no template is declared for it."""
+    forms = use.node.forms()
+    has_slots = not use.template and len(forms) == len(use.node.arguments)
+    return has_slots and not all(program.is_function(bare(form.head)) for form in forms)
+
+
+def undeclared_slots(program: Program, construct: Construct) -> set[Node]:
+    """The slots of a template that is not declared look like calls, but are not meant as such."""
+    facts = (use.node for use in construct.asserts if lacks_template(program, use))
+    return {form for fact in facts for form in fact.forms()}
 
 
 def fault(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from expert.language.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
-from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
+from expert.language.lint.report import SpellingHints, fault, user_constructs
 from expert.language.program import ROUTINES, Program
 from expert.language.tree import Node
 from expert.support.diagnostics import Diagnostic
@@ -89,4 +89,4 @@ def unknown_globals(program: Program) -> Iterator[Diagnostic]:
                 and not program.unparsed.may_define(name)
             ):
                 message = f"there is no global {name}"
-                yield warning(each, node, "unknown-global", message, guess(name, defined))
+                yield fault(each, node, "unknown-global", message, guess(name, defined))

@@ -13,7 +13,9 @@ from expert.support.text import count
 
 
 def check(
-    files: Annotated[list[Path], typer.Argument(help="Rule files, or folders of them.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="Rule files, folders of them, or YAML files.")
+    ],
     game: Annotated[
         str | None, options.game_option("Check against this game's templates and verbs.")
     ] = None,
@@ -25,7 +27,7 @@ def check(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Find the mistakes in CLIPS files, without running anything in them.
+    """Find the mistakes in CLIPS files, and in agent, game and cases files.
 
     A comment such as `; noqa: never-asserted` silences a warning on its line.
 

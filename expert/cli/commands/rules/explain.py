@@ -7,7 +7,6 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust, Watch
-from expert.cli.output import say_json
 from expert.cli.watch import run_or_watch
 from expert.support.errors import UsageError
 
@@ -23,7 +22,10 @@ def explain(
         str | None, typer.Option(metavar="MOVE", help="Say why this move was not played.")
     ] = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="Show library rules, and where each fact came from.")
+        bool, typer.Option("--all", help="Show every firing, and every rule that did not fire.")
+    ] = False,
+    facts: Annotated[
+        bool, typer.Option("--facts", help="List the facts at the end, and who made each.")
     ] = False,
     number: Annotated[int, typer.Option(min=1, help="The number of the game in a saved file.")] = 1,
     only: Annotated[
@@ -45,7 +47,7 @@ def explain(
       expert explain tictactoe x...o...x --agent mine.clp --why-not 0,1 --watch
       expert explain quarto games.jsonl --number 3 --move 12
     """
-    from expert.cli.explanations import as_json, say_explanation
+    from expert.cli.explanations import say_record
     from expert.support.files import exists
 
     if position is None:
@@ -62,17 +64,13 @@ def explain(
         def open_agent(words: str) -> "Agent":
             return options.open_agent(loaded_game, agent or words, load_options)
 
-        explain_saved(loaded_game, path, number, only, open_agent, why_not, everything, json)
+        explain_saved(loaded_game, path, number, only, open_agent, why_not, everything, facts, json)
         return True
 
     def single() -> bool:
         with options.open_agent(game, agent, load_options, seed) as player:
             state = player.game.read(position, to_move)
-            explanation = player.explain_state(state, why_not)
-        if json:
-            say_json(as_json(explanation))
-        else:
-            say_explanation(player.game, state, explanation, everything)
+            say_record(player.record(state), why_not, everything, facts, json)
         return True
 
     is_saved = position.lower().endswith((".jsonl", ".json")) or bool(only and exists(position))
