@@ -28,7 +28,7 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path):
     for language, name, body in BLOCK.findall(text):
         if name:
             with (tmp_path / name).open("a", encoding="utf-8") as file:
-                file.write("\n" + body)
+                file.write(body)
         elif language == "python":
             program += body
         elif language == "console":
