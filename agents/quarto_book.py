@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from expert.games.quarto import Position, Quarto
-from expert.support.files import write_atomically
 from expert.support.progress import cores
+from expert.support.writing import write_result
 
 from .search import search_for
 from .search.opening import BOOK, BOOK_HEADER, Opening
@@ -43,7 +43,7 @@ def find_turns(opening: Opening) -> None:
 
 def write_book(opening: Opening, path: Path) -> None:
     rows = [f"{key}\t{low}\t{high}" for key, (low, high) in sorted(opening.bounds.items())]
-    write_atomically(path, "\n".join([BOOK_HEADER, *rows, ""]))
+    write_result(path, "\n".join([BOOK_HEADER, *rows, ""]))
     print(f"\nWrote {len(rows)} classes to {path}.", file=sys.stderr)
 
 

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from expert import Game
 from expert.play.learner import CurvePoint
 from expert.support.errors import FileError, UsageError
-from expert.support.files import failing_as, write_atomically
+from expert.support.files import failing_as
 from expert.support.text import other_version
+from expert.support.writing import write_result
 
 MODEL_FILE_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "models"
@@ -74,7 +75,7 @@ class Trained(ABC, Generic[Settings]):
         arrays.update(self._to_arrays())
         packed = io.BytesIO()
         np.savez_compressed(packed, **arrays)
-        write_atomically(path, packed.getvalue())
+        write_result(path, packed.getvalue())
 
     @abstractmethod
     def _to_arrays(self) -> Arrays: ...

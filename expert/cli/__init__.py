@@ -1,30 +1,41 @@
 """The `expert` command: printers and input, no logic."""
 
-import os
 import sys
+
+from expert.cli.streams import guarding_streams
+from expert.support.errors import ExpertError, FileError
 
 _RUN_RULES = ("check", "move", "explain", "play", "test", "verify")
 
 
 def main() -> None:
+    with guarding_streams():
+        try:
+            _run()
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except ExpertError as error:
+            _fail(error)
+        except OSError as error:  # from a library's own files, such as a cache on a full disk
+            _fail(FileError(error.strerror or str(error), file=error.filename))
+
+
+def _run() -> None:
     if sys.argv[1:2] and sys.argv[1] in _RUN_RULES:
         from expert.process.pool import start_spare
 
         start_spare()
-    from expert.support.errors import ExpertError
+    from expert.cli.app import app
+    from expert.games.custom import reporting_game_errors
+    from expert.support.watch import FileWatch
 
-    try:
-        from expert.cli.app import app
-        from expert.games.custom import reporting_game_errors
+    # The watch notes the command's inputs, so that no result is written over one.
+    with FileWatch(), reporting_game_errors():
+        app(prog_name="expert")
 
-        with reporting_game_errors():
-            app(prog_name="expert")
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:  # as when piped into `head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    except ExpertError as error:
-        from expert.cli.output import report
 
-        report(error)
-        sys.exit(2)
+def _fail(error: ExpertError) -> None:
+    from expert.cli.output import report
+
+    report(error)
+    sys.exit(2)

@@ -1,7 +1,6 @@
 """One game at the terminal, between any mix of people and agents."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from expert.cli.boards import say_board
@@ -43,8 +42,11 @@ class Seat:
 class Table:
     """`seats` holds whoever moves first, then the other. None is a person."""
 
-    def __init__(self, adviser: Seat, seats: Sequence[Seat | None], state: Any) -> None:
+    def __init__(
+        self, adviser: Seat, seats: Sequence[Seat | None], state: Any, entries: Iterator[str]
+    ) -> None:
         self.adviser = adviser
+        self._entries = entries
         self.game = adviser.agent.game
         self.seats = seats if self.game.to_move(state) == 0 else seats[::-1]
         self.state = state
@@ -97,13 +99,13 @@ class Table:
         while self.state is state:
             side, example = self.game.players[self.game.to_move(state)], self.game.moves(state)[0]
             say((f"{side} to move", "bold"), f" (such as {example})> ", end="")
-            line = sys.stdin.buffer.readline().decode(errors="replace")
-            if not line:
+            line = next(self._entries, None)
+            if line is None:
                 raise EOFError
-            if line.strip().lower() in ("quit", "q", "exit"):
+            if line.lower() in ("quit", "q", "exit"):
                 return False
             try:
-                self._obey(line.strip())
+                self._obey(line)
             except MoveError as error:
                 say((str(error), "yellow"))
         return True

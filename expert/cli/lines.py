@@ -1,24 +1,31 @@
 """The line protocol, which lets a program in any language drive `move` and `solve`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import typer
 
 from expert.cli.output import say, say_json
 from expert.support.errors import ExpertError
+from expert.support.shell import end_of_input
+
+
+def input_lines() -> Iterator[str]:
+    from expert.support.files import decode_lines
+
+    stream: Any = sys.stdin
+    return (line.strip() for line in (decode_lines(stream.buffer) if stream else ()))
 
 
 def answer_lines(answer: Callable[[str], object]) -> None:
-    """Print one JSON object for each line of standard input, even if the line is invalid."""
-    from expert.support.files import decode
-
-    if sys.stdin.isatty():
-        say(("Reading positions, one a line. Ctrl-D ends.", "dim"), stderr=True)
+    """Print one JSON object for each line of standard input that is not blank, even a bad one."""
+    if sys.stdin and sys.stdin.isatty():
+        say((f"Reading positions, one a line. {end_of_input()} ends.", "dim"), stderr=True)
     failed = False
-    for line in sys.stdin.buffer:
+    for line in filter(None, input_lines()):
         try:
-            say_json(answer(decode(line).strip()))
+            say_json(answer(line))
         except ExpertError as error:
             say_json({"error": str(error)})
             failed = True

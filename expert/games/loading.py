@@ -13,7 +13,7 @@ from expert.language.includes import Includes
 from expert.language.tree import Source
 from expert.support.errors import UsageError
 from expert.support.files import KNOWLEDGE, exists, is_yaml, read_text
-from expert.support.text import listed, unknown
+from expert.support.text import listed, printable, unknown
 from expert.support.yamlfile import YamlFile
 
 GAME_FILE_VERSION = 1
@@ -83,7 +83,7 @@ def _from_yaml(path: Path) -> Game[Any]:
         game = KInARow(config.rows, config.columns, config.k, config.gravity)
         similar = _shipped_k_in_a_row(config.gravity)
     stem = path.name.partition(".")[0]
-    game.name = config.name or (folder.name if stem == "game" else stem)
+    game.name = config.name or printable(folder.name if stem == "game" else stem)
     game.folders, game.default_agent, game.libraries = [folder], config.agent, config.libraries
     if folder.parent != KNOWLEDGE:
         _inherit(game, similar)

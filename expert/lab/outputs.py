@@ -11,18 +11,18 @@ import msgspec
 
 from expert.support.errors import FileError
 from expert.support.extras import require
-from expert.support.files import check_outputs, write_atomically
 from expert.support.text import printable
+from expert.support.writing import write_result
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def write_json(path: Path, content: object) -> None:
-    write_atomically(path, msgspec.json.encode(content))
+    write_result(path, msgspec.json.encode(content))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    write_atomically(path, as_csv(header, rows))
+    write_result(path, as_csv(header, rows))
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -41,11 +41,10 @@ def _cell(value: object) -> object:
 
 
 def check_plot(path: Path | None) -> None:
-    """Check that the plot can be written, so that a long job does not fail at the end."""
+    """Check that the plot can be drawn, so that a long job does not fail at the end."""
     if not path:
         return
     require("matplotlib", "learn")
-    check_outputs(path)
     if path.suffix.lower() not in _PLOT_SUFFIXES:
         raise FileError(f"a plot is one of {', '.join(_PLOT_SUFFIXES)}", file=str(path))
 
@@ -61,4 +60,4 @@ def plot(path: Path, columns: int = 1, height: float = 4.0) -> Iterator[list[Any
         yield list(figure.subplots(1, columns, squeeze=False)[0])
         image = io.BytesIO()
         figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
-    write_atomically(path, image.getvalue())
+    write_result(path, image.getvalue())

@@ -51,10 +51,9 @@ def serve() -> None:
     _requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    page, supervisor = sys.argv[1], int(sys.argv[2])
+    handle, supervisor = sys.argv[1], int(sys.argv[2])
     try:
-        with open(page, "r+b") as file:
-            status = Status(file.fileno())
+        status = Status(handle)
         status.process = os.getpid()
         threading.Thread(target=_end_with, args=(supervisor,), daemon=True).start()
         import_module("expert.bridge.local")  # while the supervisor is still reading the rules

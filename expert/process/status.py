@@ -5,16 +5,48 @@ Writing to it costs no system call, and it can still be read after the worker ha
 
 import math
 import mmap
+import os
 import struct
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from time import monotonic
 
-SIZE = 1 << 16
+from expert.support.errors import FileError
+
+_SIZE = 1 << 16
 _DEADLINE, _PROCESS, _RULE, _STEP = 0, 8, 16, 4096
 
 
+@contextmanager
+def new_page() -> Iterator[tuple[str, list[int]]]:
+    """Yield a handle for `Status`, and the descriptors that a worker must inherit to use it.
+
+    The page is in no folder, so nothing is left behind however the processes end.
+    """
+    if sys.platform == "win32":
+        yield f"expert-{os.urandom(16).hex()}", []
+    else:
+        with ExitStack() as stack:
+            try:
+                file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+                # Touching a page that a full disk has no room for would be a crash.
+                while missing := _SIZE - file.tell():
+                    file.write(bytes(missing))
+            except OSError as error:
+                message = f"a worker's temporary file cannot be written: {error.strerror}"
+                raise FileError(f"{message}; free some space, or set TMPDIR") from None
+            yield str(file.fileno()), [file.fileno()]
+
+
 class Status:
-    def __init__(self, descriptor: int) -> None:
-        self._page = mmap.mmap(descriptor, SIZE)
+    def __init__(self, handle: str) -> None:
+        """Map the page that `new_page` made, in either process."""
+        if sys.platform == "win32":
+            self._page = mmap.mmap(-1, _SIZE, tagname=handle)
+        else:
+            self._page = mmap.mmap(int(handle), _SIZE)
         self._deadline = math.inf
 
     def close(self) -> None:
@@ -24,7 +56,7 @@ class Status:
         """Start a step that must end within `seconds`."""
         self._deadline = monotonic() + seconds
         struct.pack_into("d", self._page, _DEADLINE, self._deadline)
-        self._write(_STEP, SIZE, step)
+        self._write(_STEP, _SIZE, step)
         self._write(_RULE, _STEP, "")
 
     def allow_extra(self, seconds: float) -> None:
@@ -59,7 +91,7 @@ class Status:
         struct.pack_into("q", self._page, _PROCESS, number)
 
     def _write(self, start: int, end: int, text: str) -> None:
-        data = text.encode()[: end - start - 1] + b"\0"
+        data = text.encode(errors="replace")[: end - start - 1] + b"\0"
         self._page[start : start + len(data)] = data
 
     def _read(self, start: int) -> str:

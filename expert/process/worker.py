@@ -8,7 +8,6 @@ import os
 import pickle
 import subprocess
 import sys
-import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Mapping
@@ -16,7 +15,7 @@ from time import monotonic
 from typing import Any, Literal, TypeVar
 
 from expert.process.child import send
-from expert.process.status import SIZE, Status
+from expert.process.status import Status, new_page
 
 Result = TypeVar("Result")
 Cause = Literal["time", "memory", "crash"]
@@ -67,21 +66,20 @@ class _Watch:
 
 class Worker:
     def __init__(self) -> None:
-        descriptor, page = tempfile.mkstemp(prefix="expert-")
-        os.write(descriptor, bytes(SIZE))
-        self._status = Status(descriptor)
-        os.close(descriptor)
         # -P keeps the working folder, which may hold strangers' files, off the import path.
         command = [sys.executable, "-P", "-c", "import expert.process.child as c; c.serve()"]
-        self._process = subprocess.Popen(
-            [*command, page, str(os.getpid())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,
-        )
+        with new_page() as (handle, descriptors):
+            self._status = Status(handle)
+            self._process = subprocess.Popen(
+                [*command, handle, str(os.getpid())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                start_new_session=True,
+                pass_fds=descriptors,
+            )
         self._watch = _Watch(self._process, self._status)
-        self._finalizer = weakref.finalize(self, _stop, self._watch, page, os.getpid())
+        self._finalizer = weakref.finalize(self, _stop, self._watch, os.getpid())
 
     @property
     def alive(self) -> bool:
@@ -134,7 +132,7 @@ class Worker:
                 send(requests, "return", result)
 
 
-def _stop(watch: _Watch, page: str, owner: int) -> None:
+def _stop(watch: _Watch, owner: int) -> None:
     if os.getpid() != owner:  # A forked copy must leave the original's worker alone.
         return
     watch.over.set()
@@ -143,5 +141,3 @@ def _stop(watch: _Watch, page: str, owner: int) -> None:
         with contextlib.suppress(OSError):
             pipe.close()
     watch.process.wait()
-    with contextlib.suppress(OSError):
-        os.unlink(page)

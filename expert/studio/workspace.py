@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from expert.support.errors import FileError
-from expert.support.files import is_rule_file, is_shipped, read_text, write_atomically, write_new
+from expert.support.files import is_rule_file, is_shipped, read_text
 from expert.support.limits import Limits
+from expert.support.writing import rewrite, write_new
 
 
 class ChangedOnDisk(FileError):
@@ -62,7 +63,7 @@ class Workspace:
             and read_text(path, self.limits) not in (document.saved, text)
         ):
             raise ChangedOnDisk("it has changed on disk since it was opened", file=path.name)
-        write_atomically(path, text)
+        rewrite(path, text)
         document.saved = text
         return document
 

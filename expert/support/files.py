@@ -1,12 +1,14 @@
-"""Read text files, and write them atomically."""
+"""Find and read text files."""
 
 import codecs
-import itertools
 import math
 import os
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -29,6 +31,31 @@ _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 def decode(data: bytes) -> str:
     """Decode a file, and give it plain line ends."""
+    # Joining files leaves byte order marks in the middle, and DOS editors end a file with Ctrl-Z.
+    text = str(_best_match(data)).replace("\ufeff", "").rstrip("\x1a\0")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_lines(stream: BufferedIOBase) -> Iterator[str]:
+    """Decode a stream as a file, and yield each line as soon as it has ended."""
+    chunks = iter(stream.read1, b"")
+    first = next(chunks, b"")
+    # Finding the line ends needs only the width of a character. Latin-1 keeps each byte as it is.
+    encoding = _best_match(first).encoding
+    encoding, inner = (encoding, "utf_8") if encoding in _WIDE_ENCODINGS else ("latin_1", "latin_1")
+    line, after_return = "", False
+    for text in codecs.iterdecode(chain([first], chunks), encoding, "replace"):
+        ended = text.removeprefix("\n" * after_return).replace("\r\n", "\n").replace("\r", "\n")
+        *ends, rest = ended.split("\n")
+        for end in ends:
+            yield decode((line + end).encode(inner))
+            line = ""
+        line, after_return = line + rest, text.endswith("\r")
+    if line:
+        yield decode(line.encode(inner))
+
+
+def _best_match(data: bytes) -> "CharsetMatch":
     from charset_normalizer import from_bytes
 
     # Any two bytes are a character in UTF-16, but source code in UTF-16 has a mark or zero bytes.
@@ -39,9 +66,7 @@ def decode(data: bytes) -> str:
         threshold=math.inf,  # Source code does not look like prose.
         preemptive_behaviour=False,
     )
-    # Joining files leaves byte order marks in the middle, and DOS editors end a file with Ctrl-Z.
-    text = str(min(matches, key=_preference)).replace("\ufeff", "").rstrip("\x1a\0")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return min(matches, key=_preference)
 
 
 def _preference(match: "CharsetMatch") -> tuple[bool, bool, int]:
@@ -78,67 +103,6 @@ def lines_of(path: Path) -> list[str]:
         return decode(path.read_bytes()).split("\n")
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """Replace the file in one step, so that no reader and no crash sees half of it."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    with failing_as(path, "written"):
-        try:
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-def back_up(path: Path) -> Path | None:
-    """Copy the file, if it has any content, to the first of NAME.1.bak and so on that is free."""
-    with failing_as(path, "read"):
-        content = path.read_bytes() if path.is_file() else b""
-    if not content:
-        return None
-    copies = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
-    copy = next(each for each in copies if not exists(each))
-    write_atomically(copy, content)
-    return copy
-
-
-def write_new(files: Mapping[Path, str]) -> None:
-    """Write all of the files, or none if one is already there."""
-    for path in files:
-        check_new(path)
-    for path, text in files.items():
-        with failing_as(path, "written"), path.open("x", encoding="utf-8") as file:
-            file.write(text)
-
-
-def check_new(path: Path) -> None:
-    check_writable(path)
-    if os.path.lexists(path):
-        raise FileError("already exists, and is left as it is; choose another name", file=str(path))
-
-
-def check_writable(path: Path) -> None:
-    if is_folder(path):
-        raise FileError("this is a folder, not a file", file=str(path))
-    if not (is_folder(path.parent) and os.access(path.parent, os.W_OK)):
-        raise FileError(f"cannot be written: no writable folder {path.parent}", file=str(path))
-
-
-def check_outputs(*paths: Path | None) -> None:
-    """Check before long work that its results would replace only earlier results.
-
-    In `--csv a.clp b.clp`, where the table's name was forgotten, a.clp would be lost.
-    """
-    given = [path for path in paths if path]
-    for path in given:
-        if given.count(path) > 1:
-            raise FileError("two results cannot go to one file", file=str(path))
-        is_source = is_rule_file(path) or is_yaml(path.name) or path.suffix == ".py"
-        (check_new if is_source else check_writable)(path)
-
-
 def is_rule_file(path: Path) -> bool:
     return path.name.lower().endswith(RULE_SUFFIXES)
 
@@ -164,6 +128,15 @@ def is_folder(path: str | Path) -> bool:
 def exists(path: str | Path) -> bool:
     """Unlike `Path.exists`, this does not raise for text that is too long to be a path."""
     return bool(str(path)) and os.path.exists(path)
+
+
+def same_file(a: Path, b: Path) -> bool:
+    """Return whether two paths lead to one file, which need not exist yet."""
+    if exists(a) and exists(b):
+        return os.path.samefile(a, b)
+    first, second = (os.path.normcase(os.path.realpath(path)) for path in (a, b))
+    # A Mac's disk ignores case, though `normcase` does not know that.
+    return first.lower() == second.lower() if sys.platform == "darwin" else first == second
 
 
 def is_shipped(path: Path) -> bool:

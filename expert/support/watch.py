@@ -29,6 +29,11 @@ def note_read(path: Path) -> None:
         watch._stamps.setdefault(path.absolute(), _stamp(path))
 
 
+def files_read() -> list[Path]:
+    """Return the files that have been read inside the watches that are open."""
+    return [path for watch in _open.get() for path in watch._stamps]
+
+
 def _stamp(path: Path) -> object:
     try:
         status = path.stat()

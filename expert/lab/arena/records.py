@@ -1,17 +1,19 @@
 """Records of played games, and the JSON Lines files that store them."""
 
+import json
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from expert.games.game import Game
 from expert.support.errors import ExpertError, FileError, MoveError
-from expert.support.files import failing_as, lines_of
+from expert.support.files import lines_of
 from expert.support.text import count, other_version
+from expert.support.writing import writing_records
 
 SAVED_GAME_VERSION = 1
 
@@ -25,7 +27,7 @@ class GameRecord(Struct, frozen=True, kw_only=True):
     seed: int
     opening: int = 0  # This many of the first moves were picked at random.
     moves: tuple[str, ...]
-    winner: int | None
+    winner: Annotated[int, Meta(ge=0, le=1)] | None
     forfeit: str | None = None  # If the loser forfeited, this is the reason.
     seconds: tuple[float, float] = (0, 0)
     decisions: tuple[int, int] = (0, 0)
@@ -42,18 +44,15 @@ class GameRecord(Struct, frozen=True, kw_only=True):
 
 @contextmanager
 def saving_to(path: Path | None) -> Iterator[Callable[[GameRecord], None]]:
-    """Yield a function that saves a game. An existing file is kept until the first save."""
-    with ExitStack() as stack:
-        file: IO[bytes] | None = None
-
-        def save(record: GameRecord) -> None:
-            nonlocal file
-            if path:
-                with failing_as(path, "written"):
-                    file = file or stack.enter_context(path.open("wb", buffering=0))
-                    file.write(msgspec.json.encode(record) + b"\n")
-
-        yield save
+    """Yield a function that saves a game. An earlier file stays until the block has ended well."""
+    if not path:
+        yield lambda record: None
+        return
+    with writing_records(path) as write:
+        # Unlike msgspec, json can write and read a file name that is not UTF-8.
+        yield lambda record: write(
+            json.dumps(msgspec.to_builtins(record), separators=(",", ":")) + "\n"
+        )
 
 
 class _Versioned(Struct):
@@ -68,7 +67,7 @@ def read_record(path: Path, number: int, game: Game[Any]) -> GameRecord:
         if seen == number:
             try:
                 return _decoded(text, game)
-            except msgspec.MsgspecError as error:
+            except (ValueError, RecursionError, msgspec.MsgspecError) as error:
                 raise FileError(f"not a saved game: {error}", file=str(path), line=line) from None
             except ExpertError as error:
                 raise FileError(str(error), file=str(path), line=line) from None
@@ -76,9 +75,10 @@ def read_record(path: Path, number: int, game: Game[Any]) -> GameRecord:
 
 
 def _decoded(text: str, game: Game[Any]) -> GameRecord:
-    if (version := msgspec.json.decode(text, type=_Versioned).version) != SAVED_GAME_VERSION:
+    data = json.loads(text)
+    if (version := msgspec.convert(data, _Versioned).version) != SAVED_GAME_VERSION:
         raise FileError(other_version(version, SAVED_GAME_VERSION))
-    record = msgspec.json.decode(text, type=GameRecord)
+    record = msgspec.convert(data, GameRecord)
     if record.game != game.name:
         raise FileError(f"this is a game of {record.game}, not of {game.name}")
     list(record.replay(game))

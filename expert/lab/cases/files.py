@@ -8,7 +8,8 @@ from pathlib import Path
 from expert.games.loading import load_game, shipped_games
 from expert.lab.verify.reports import Report
 from expert.support.errors import FileError
-from expert.support.files import exists, is_folder, is_rule_file, write_new
+from expert.support.files import exists, is_folder, is_rule_file
+from expert.support.writing import write_new
 
 CASES_FILE_VERSION = 1
 SUFFIX = ".cases.yaml"
@@ -62,7 +63,9 @@ def write_mistakes(path: Path, game: str, report: Report) -> int:
 
 def quoted(text: str) -> str:
     """Quote text for YAML, which accepts any JSON string."""
-    return json.dumps(text, ensure_ascii=not text.isprintable())
+    # YAML has no escape for the bytes of a name that is not UTF-8, so the write must refuse them.
+    is_unicode = not any("\ud800" <= character <= "\udfff" for character in text)
+    return json.dumps(text, ensure_ascii=is_unicode and not text.isprintable())
 
 
 def relative_spec(cases: Path, spec: str) -> str:
@@ -72,4 +75,8 @@ def relative_spec(cases: Path, spec: str) -> str:
     file, colon, class_name = spec.rpartition(":") if ".py:" in spec else (spec, "", "")
     if not exists(file) or spec in shipped_games():
         return spec
-    return Path(os.path.relpath(file, cases.parent)).as_posix() + colon + class_name
+    try:
+        path = os.path.relpath(file, cases.parent)
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        path = os.path.abspath(file)
+    return Path(path).as_posix() + colon + class_name

@@ -1,7 +1,7 @@
 """Label positions, search for rules, and measure the resulting rule file by running it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -29,6 +29,7 @@ _MAX_RULES, _MAX_REPAIRS = 8, 4
 _MAX_FEATURES = 150
 # The shares of the time limit by which labelling, and then the search, must end.
 _LABEL_UNTIL, _SEARCH_UNTIL = 0.4, 0.8
+_SHORTEST_SEARCH = 2.0  # seconds, so that a stop during labelling still gives rules
 
 
 class Settings(Struct, frozen=True):
@@ -48,13 +49,16 @@ class Suggester:
         options: LoadOptions,
         settings: Settings,
         progress: Progress = no_progress,
+        stopped: Callable[[], bool] = lambda: False,
     ) -> None:
+        """Once `stopped` returns true, the work is cut short, and uses what it has so far."""
         self.game = game
         self.teacher = teacher
         self.agent = agent
         self.settings = settings
         self.base = Base(game, agent, out, options)
         self._progress = progress
+        self._stopped = stopped
         self._started = monotonic()
 
     def suggest(self) -> Suggestion:
@@ -79,7 +83,7 @@ class Suggester:
             vocabulary.reading_cost(f) + bool(role_of(f, base.program.templates)) for f in features
         ]
         problem = self._problem(cases, described, features, costs, exact=states is not None)
-        found, interrupted = self._search(problem, most)
+        found = self._search(problem, most)
 
         conditions = [[(features[c // 2], c % 2 == 0) for c in rule] for rule in found]
         taken = [rule.name for rule in base.program.rules]
@@ -104,7 +108,7 @@ class Suggester:
             if imperfect
             else None,
             too_late=base.too_late(saliences[0]),
-            interrupted=interrupted,
+            interrupted=self._stopped(),
         )
 
     def _report_progress(self) -> None:
@@ -117,7 +121,7 @@ class Suggester:
             labelled.append(each)
             self._report_progress()
             enough = states is None and len(labelled) >= self.settings.samples
-            if enough or (monotonic() > deadline and len(labelled) >= 50):
+            if enough or self._stopped() or (monotonic() > deadline and len(labelled) >= 50):
                 break
         if not labelled:
             raise UsageError(
@@ -179,18 +183,16 @@ class Suggester:
             )
         return Problem(positions, costs, exact, protect=exact and self.base.has_choices)
 
-    def _search(self, problem: Problem, most: int) -> tuple[list[Conjunction], bool]:
-        """Return the best rules found in time, and whether Ctrl-C stopped the search."""
+    def _search(self, problem: Problem, most: int) -> list[Conjunction]:
+        """Return the best rules found in time."""
         deadline, best = self._started + _SEARCH_UNTIL * self.settings.seconds, []
-        try:
-            for found in search(problem, most, self.settings.seed):
-                best = found
-                self._report_progress()
-                if monotonic() > deadline:
-                    break
-        except KeyboardInterrupt:
-            return best, True
-        return best, False
+        at_least_until = monotonic() + _SHORTEST_SEARCH
+        for found in search(problem, most, self.settings.seed):
+            best = found
+            self._report_progress()
+            if monotonic() > (min(deadline, at_least_until) if self._stopped() else deadline):
+                break
+        return best
 
     def _run(
         self, text: str, positions: Sequence[LabelledPosition]

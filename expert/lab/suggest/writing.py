@@ -9,7 +9,8 @@ from expert.lab.suggest.vocabulary import Feature
 from expert.language.constructs import Template
 from expert.language.values import Text, constant, written
 from expert.support.errors import UsageError
-from expert.support.files import check_new, check_writable, exists, is_rule_file, read_text
+from expert.support.files import exists, is_rule_file, read_text
+from expert.support.overwriting import check_new, check_writable
 from expert.support.text import count
 
 FIRST_LINE = "; Written by expert suggest, which will replace any file that begins with this line."

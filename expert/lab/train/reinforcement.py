@@ -10,7 +10,7 @@ from expert.lab.outputs import plot
 from expert.play.agent import Agent
 from expert.play.learner import CurvePoint, Episode, Learner, Step
 from expert.support.errors import UsageError
-from expert.support.files import check_writable
+from expert.support.overwriting import check_outputs
 from expert.support.seeds import derive_seed
 
 _TEST_GAMES = 100
@@ -102,7 +102,7 @@ class OnlineTrainer:
         self.path = self.learner.model or Path(f"{name}.npz")
         if not self.learner.model and self.path.exists():
             raise UsageError(f"{self.path} exists; to go on from it, play {name}:model={self.path}")
-        check_writable(self.path)
+        check_outputs(self.path)
 
     def learn(self, history: Sequence[tuple[Any, str]], end: Any) -> None:
         self.learner.learn(Episode.of(self.game, history, end))

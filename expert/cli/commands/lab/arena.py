@@ -69,10 +69,9 @@ def arena(
     from expert.lab.arena.records import saving_to
     from expert.lab.arena.tournament import Settings, run_arena
     from expert.lab.outputs import check_plot
-    from expert.support.files import check_outputs
+    from expert.support.overwriting import check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
-    check_outputs(csv, save)
     check_plot(plot)
     entrants = load_entrants(
         loaded_game, agents, load_options, keep_broken=len(agents) > (1 if against else 2)
@@ -81,6 +80,7 @@ def arena(
     for entrant in entrants + opponents:
         if entrant.agent and entrant.words in agents:  # A folder's warnings would bury the table.
             say_faults(entrant.agent.warnings)
+    check_outputs(csv, save, plot)
     settings = Settings(
         games or (20_000 if sprt else 100),
         seed,
@@ -93,16 +93,18 @@ def arena(
     )
     with saving_to(save) as on_game, progress("playing") as bar:
         results = run_arena(loaded_game, entrants, opponents, settings, bar, on_game)
-    if json:
-        say_json(results)
-    else:
-        _say_results(results)
-    for warning in results.warnings:
-        warn(warning)
-    if csv:
-        results.write_csv(csv)
-    if plot:
-        results.write_plot(plot)
+    try:
+        if json:
+            say_json(results)
+        else:
+            _say_results(results)
+        for warning in results.warnings:
+            warn(warning)
+    finally:  # A closed pipe must not cost the files.
+        if csv:
+            results.write_csv(csv)
+        if plot:
+            results.write_plot(plot)
     if results.interrupted:
         raise typer.Exit(130)
 

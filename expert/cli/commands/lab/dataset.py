@@ -37,7 +37,7 @@ def dataset(
     from expert.lab.train.dataset import as_document, as_table, write_split
     from expert.lab.train.examples import examples, split
     from expert.play.advisors import load_oracle
-    from expert.support.files import check_outputs
+    from expert.support.overwriting import check_outputs
 
     loaded_game = load_game(game)
     check_outputs(out, save_split)

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from expert.cli import options
+from expert.cli.interrupts import deferring_interrupt
 from expert.cli.options import Game, Json, Limit, Seed, Trust
 from expert.cli.output import progress, say, say_json, warn
 from expert.support.text import count, listed
@@ -62,7 +63,7 @@ def suggest(
     from expert.lab.suggest.suggester import Settings, Suggester
     from expert.lab.suggest.writing import check_replaceable
     from expert.play.advisors import load_oracle
-    from expert.support.files import write_atomically
+    from expert.support.writing import back_up, rewrite
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
     check_replaceable(out)
@@ -73,12 +74,15 @@ def suggest(
         else load_oracle(loaded_game)
     )
     opponents = load_entrants(loaded_game, [against] if against else [], load_options, False)
-    with progress("seconds") as bar:
+    with deferring_interrupt() as stopped, progress("seconds") as bar:
         settings = Settings(seed, seconds, samples, max_rules)
         suggestion = Suggester(
-            loaded_game, labeller, base, out, load_options, settings, bar
+            loaded_game, labeller, base, out, load_options, settings, bar, stopped
         ).suggest()
-    write_atomically(out, suggestion.text)
+        check_replaceable(out)  # It may have been edited in the meantime.
+        if suggestion.interrupted and (copy := back_up(out)):
+            warn(f"the work was cut short, so the earlier {out} is kept as {copy}")
+        rewrite(out, suggestion.text)
 
     match, interrupted = None, suggestion.interrupted
     if games and (suggestion.sampled or against) and not interrupted:
@@ -130,7 +134,11 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
     if suggestion.worse is not None:
         say(f"It is worse in {count(suggestion.worse, 'position')}.")
     if not suggestion.exhaustive and not suggestion.sampled:
-        warn("time ran out before every position was labelled; raise --seconds")
+        warn(
+            "it was stopped before every position was labelled"
+            if suggestion.interrupted
+            else "time ran out before every position was labelled; raise --seconds"
+        )
     if suggestion.too_late:
         warn(f"the facts from {listed(suggestion.too_late)} come too late; raise their salience")
     if pair := suggestion.twins:

@@ -62,10 +62,10 @@ def train(
     from expert.lab.train.supervised import SupervisedLearner, TrainingTask
     from expert.play.advisors import load_learner, load_oracle
     from expert.play.learner import Learner
-    from expert.support.files import check_outputs
+    from expert.support.overwriting import check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
-    check_outputs(out, save_split)
+    check_outputs(out, save_split, plot)
     check_plot(plot)
     advisor = load_learner(loaded_game, learner, out if resume else None)
     rules = options.open_agent(loaded_game, behind, load_options, seed) if behind else None
@@ -102,7 +102,7 @@ def train(
 
 def _back_up_model(out: Path, loaded: Path | None) -> None:
     """Back up the output file, so that forgetting --resume does not lose earlier training."""
-    from expert.support.files import back_up
+    from expert.support.writing import back_up
 
     resumes = loaded and loaded.resolve() == out.resolve()
     if not resumes and (copy := back_up(out)):

@@ -11,6 +11,7 @@ from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Samples, Seed
 from expert.cli.output import progress, say, say_json, say_table, warn
 from expert.cli.watch import run_or_watch
 from expert.support.errors import UsageError
+from expert.support.shell import command_line
 from expert.support.text import count
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def verify(
     from expert.lab.verify import grading
     from expert.lab.verify.verifier import Verifier
     from expert.play.advisors import load_oracle
-    from expert.support.files import check_new, check_outputs
+    from expert.support.overwriting import check_new, check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
     words = agent or loaded_game.default_agent
@@ -84,10 +85,16 @@ def verify(
             report = verifier.verify(player, other, bar)
         for warning in report.warnings:
             warn(warning)
-        if json:
-            say_json(report)
-        else:
-            _say_report(report, ["expert", "explain", game], seed, everything)
+        try:
+            if json:
+                say_json(report)
+            else:
+                _say_report(report, ["expert", "explain", game], seed, everything)
+        finally:  # A closed pipe must not cost the files.
+            save(report)
+        return report.faultless
+
+    def save(report: "Report") -> None:
         if csv:
             grading.write_grades(csv, [grading.Grade.of(words, report)])
         if save_cases and report.mistakes:
@@ -97,7 +104,6 @@ def verify(
                 warn(f"in a folder, expert test finds only the files named *{SUFFIX}")
         elif save_cases:
             warn(f"there is no mistake to write to {save_cases}")
-        return report.faultless
 
     def verify_folder() -> bool:
         grades: list[Grade] = []
@@ -106,20 +112,20 @@ def verify(
                 for grade in grading.grade_all(verifier, words, load_options, bar):
                     grades.append(grade)  # Ctrl-C must keep the grades so far.
         finally:
-            if csv:
-                grading.write_grades(csv, grades)
-            if json:
-                say_json({"agents": grades})
-            else:
-                _say_grades(grades)
+            try:
+                if json:
+                    say_json({"agents": grades})
+                else:
+                    _say_grades(grades)
+            finally:
+                if csv and grades:  # An empty table must not replace an earlier one.
+                    grading.write_grades(csv, grades)
         return not any(grade.error or grade.mistakes for grade in grades)
 
     run_or_watch(verify_folder if is_folder else verify_agent, watch)
 
 
 def _say_report(report: "Report", explain: list[str], seed: int, everything: bool) -> None:
-    from shlex import join
-
     for number, sentence in enumerate(report.sentences(report.agent)):
         say((sentence, "bold green" if sentence.startswith("Proved") else "" if number else "bold"))
     for defeat in report.defeats:
@@ -131,7 +137,7 @@ def _say_report(report: "Report", explain: list[str], seed: int, everything: boo
             say(f"  {mistake}")
         words = [*explain, distinct[0].position, "--agent", report.agent]
         words += ["--why-not", distinct[0].best[0], *(["--seed", str(seed)] if seed else [])]
-        say(("  " + join(words), "dim"))
+        say(("  " + command_line(words), "dim"))
     if report.changes is not None:
         _say_changes(report, everything)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from expert.cli import options
+from expert.cli.lines import input_lines
 from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
 from expert.cli.output import say
 from expert.support.errors import UsageError
@@ -64,8 +65,9 @@ def play(
         [None, main] if first == "human" else [main, None],
         [None, None],
     ]
+    entries = input_lines()
     while True:
-        table = Table(main, by_humans[humans], main.agent.game.read(position, to_move))
+        table = Table(main, by_humans[humans], main.agent.game.read(position, to_move), entries)
         if not table.play() or not trainer:
             return
         trainer.learn(table.history, table.state)

@@ -7,6 +7,7 @@ import typer
 
 from expert.cli.options import Game
 from expert.cli.output import say
+from expert.support.shell import command_line
 
 
 def new(
@@ -22,11 +23,11 @@ def new(
       expert new quarto mine.clp
       expert new tictactoe mine.clp --from classic
     """
-    from shlex import join
-
     from expert.lab.cases.starter import start_rule_base
 
     rules, cases = start_rule_base(game, file, copy_from)
     say(f"Wrote {rules} and {cases}. Next:")
-    say("  ", join(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
-    say("  ", join(["expert", "test", str(cases), *(["--trust"] if ".py:" in game else [])]))
+    say("  ", command_line(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
+    say(
+        "  ", command_line(["expert", "test", str(cases), *(["--trust"] if ".py:" in game else [])])
+    )
