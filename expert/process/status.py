@@ -28,6 +28,8 @@ def new_page() -> Iterator[tuple[str, list[int]]]:
     if sys.platform == "win32":
         yield f"expert-{os.urandom(16).hex()}", []
     else:
+        import fcntl
+
         with ExitStack() as stack:
             try:
                 file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
@@ -37,7 +39,10 @@ def new_page() -> Iterator[tuple[str, list[int]]]:
             except OSError as error:
                 message = f"a worker's temporary file cannot be written: {error.strerror}"
                 raise FileError(f"{message}; free some space, or set TMPDIR") from None
-            yield str(file.fileno()), [file.fileno()]
+            # If standard input is closed, the file has its number, which the worker's pipe needs.
+            descriptor = fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, 3)
+            stack.callback(os.close, descriptor)
+            yield str(descriptor), [descriptor]
 
 
 class Status:

@@ -56,8 +56,10 @@ def check_writable(path: Path) -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """Return whether this is a pipe or a device such as /dev/null, which has no content to lose."""
-    return exists(path) and (path.is_fifo() or path.is_char_device())
+    """Return whether this is a pipe or a device, which is written to and never replaced."""
+    # These may lead to a file that the shell has open, as after `>> log`.
+    is_descriptor = path.as_posix().startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
+    return exists(path) and (is_descriptor or path.is_fifo() or path.is_char_device())
 
 
 def _is_source(path: Path) -> bool:

@@ -63,7 +63,8 @@ def writing_records(path: Path) -> Iterator[Write]:
     if the block ends without an error, having written something.
     """
     check_outputs(path)
-    if os.path.isfile(path):
+    is_new = not exists(path)
+    if not is_new and not is_stream(path):
         with _draft(path, keep_empty=False) as file:
             yield partial(_write_whole, path, file)
         return
@@ -71,7 +72,7 @@ def writing_records(path: Path) -> Iterator[Write]:
         with appending(path) as write:
             yield write
     finally:
-        if os.path.isfile(path) and not os.path.getsize(path):
+        if is_new and exists(path) and not os.path.getsize(path):
             _remove(Path(os.path.realpath(path)))
 
 

@@ -28,6 +28,5 @@ def new(
     rules, cases = start_rule_base(game, file, copy_from)
     say(f"Wrote {rules} and {cases}. Next:")
     say("  ", command_line(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
-    say(
-        "  ", command_line(["expert", "test", str(cases), *(["--trust"] if ".py:" in game else [])])
-    )
+    trust = ["--trust"] if ".py:" in game else []
+    say("  ", command_line(["expert", "test", str(cases), *trust]))
