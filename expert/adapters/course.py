@@ -4,6 +4,7 @@ from typing import Any
 
 from expert.play.agent import Agent
 from expert.play.loading import load_agent
+from expert.support.errors import wrong_type
 
 
 class QuartoPlayer:
@@ -24,5 +25,7 @@ class QuartoPlayer:
         return int(column), int(row)
 
     def _board(self) -> str:
+        if not hasattr(self._quarto, "get_board_status"):
+            raise wrong_type("quarto", "the course's Quarto game", self._quarto)
         rows = self._quarto.get_board_status()
         return "".join("." if piece < 0 else f"{int(piece):x}" for row in rows for piece in row)

@@ -3,11 +3,17 @@
 from functools import cache
 from typing import Any
 
-from expert.adapters.openspiel_game import OpenSpielGame, import_pyspiel, moves_by_action
+from expert.adapters.openspiel_game import (
+    OpenSpielGame,
+    from_openspiel_state,
+    import_pyspiel,
+    moves_by_action,
+)
 from expert.games.game import Game
 from expert.games.loading import k_in_a_row, load_game
 from expert.play.agent import Agent
 from expert.play.loading import load_agent
+from expert.support.errors import wrong_type
 
 
 def bot(game: Any, agent: str | Agent | None = None, seed: int = 0) -> Any:
@@ -15,6 +21,8 @@ def bot(game: Any, agent: str | Agent | None = None, seed: int = 0) -> Any:
 
     In `tic_tac_toe`, `connect_four` and `mnk`, the agent sees expert's game with the same rules.
     """
+    if not isinstance(agent, Agent) and not isinstance(game, import_pyspiel().Game):
+        raise wrong_type("game", "what pyspiel.load_game returns", game)
     loaded = agent if isinstance(agent, Agent) else load_agent(_equivalent_game(game), agent, seed)
     return _bot_class()(loaded)
 
@@ -46,10 +54,7 @@ def _bot_class() -> Any:
             self._names = moves_by_action(agent.game)
 
         def step(self, state: Any) -> int:
-            game = self.agent.game
-            our_state = game.start()
-            for action in state.history():  # Unlike observations, this works for every game.
-                our_state = game.play(our_state, self._names[action])
+            our_state = from_openspiel_state(self.agent.game, state)
             return self._names.index(self.agent.decide_state(our_state).move)
 
         def restart_at(self, state: Any) -> None:

@@ -1,10 +1,12 @@
 """Wrap OpenSpiel's games as expert games, and convert moves and states for OpenSpiel."""
 
+import json
 import re
 from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any
 
+from expert.adapters.gravity import order_of_play
 from expert.games.game import Game
 from expert.games.kinarow import MARKS, require_k_in_a_row
 from expert.support.errors import UsageError
@@ -22,7 +24,10 @@ def import_pyspiel() -> Any:
 
 
 class OpenSpielGame(Game[Any]):
-    """A position is the actions so far, as in `4,0,8`, and a move is an action's number."""
+    """A position is the actions so far, as in `4,0,8`, and a move is an action's number.
+
+    If the game began from a board of its own, OpenSpiel's JSON for that comes before the actions.
+    """
 
     def __init__(self, spec: str = "") -> None:
         pyspiel = import_pyspiel()
@@ -65,15 +70,19 @@ class OpenSpielGame(Game[Any]):
         return None if not state.is_terminal() or first == second else int(second > first)
 
     def parse(self, text: str) -> Any:
-        state = self.start()
-        for move in re.findall(r"[^\s,]+", text):
+        start, brace, actions = text.rpartition("}")
+        try:
+            state = self.spiel.new_initial_state(start + brace) if brace else self.start()
+        except RuntimeError as error:
+            raise ValueError(str(error)) from None
+        for move in re.findall(r"[^\s,]+", actions):
             if move not in self.moves(state):
                 raise ValueError(f"{move!r} is not a legal action after {self.format(state)}")
             state = self.play(state, move)
         return state
 
     def format(self, state: Any) -> str:
-        return ",".join(map(str, state.history())) or "start"
+        return state.starting_state_str() + ",".join(map(str, state.history())) or "start"
 
     def draw(self, state: Any) -> str:
         names = [f"{a}={state.action_to_string(a)}" for a in state.legal_actions()]
@@ -127,3 +136,23 @@ def to_openspiel_state(game: Game[Any], state: Any) -> Any:
 @to_openspiel_state.register
 def _same_state(game: OpenSpielGame, state: Any) -> Any:
     return state
+
+
+@singledispatch
+def from_openspiel_state(game: Game[Any], state: Any) -> Any:
+    """Return our state that matches one of OpenSpiel's."""
+    game = require_k_in_a_row(game, _ADAPTER)
+    ours = game.start()
+    # A state that was made from a dict has marks that are not in its history.
+    if start := state.starting_state_str():
+        board = json.loads(start)["board"]  # With gravity, this lists rows from the bottom up.
+        ours = game.read(order_of_play(board[::-1]) if game.gravity else "".join(board))
+    names = moves_by_action(game)
+    for action in state.history():
+        ours = game.play(ours, names[action])
+    return ours
+
+
+@from_openspiel_state.register
+def _own_state(game: OpenSpielGame, state: Any) -> Any:
+    return state.clone()

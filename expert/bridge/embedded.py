@@ -21,6 +21,7 @@ from expert.language.program import PRELUDE, Host
 from expert.language.tree import Source
 from expert.language.values import Fact, is_symbol
 from expert.language.workspace import DISK
+from expert.support.arguments import check_arguments
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError, TimeLimitError, UsageError
 from expert.support.files import decode, exists
@@ -56,7 +57,10 @@ class Bridge:
     ) -> None:
         results, memory = _listed(results), _listed(memory)
         named = templates if isinstance(templates, Mapping) else {}
-        others = [*(() if named else _listed(templates)), *results, *memory]
+        templates = list(named.values()) if named else _listed(templates)
+        check_arguments(templates=templates, results=results, memory=memory, functions=functions)
+        check_arguments(reload=reload, seed=seed, isolated=isolated, trust=trust, limits=limits)
+        others = [*templates, *results, *memory]
         self._classes = dict(named) | {
             relation_of(kind): kind
             for kind in others
@@ -68,7 +72,9 @@ class Bridge:
         for name in (*self._classes, *functions):
             if not is_symbol(name) or (name in functions and name in builtins()):
                 raise UsageError(f"{name!r} cannot be the name of a template or a function")
-        self._rules = _listed(rules)
+        if not (rules := _listed(rules)):
+            raise UsageError("rules takes at least one path, CLIPS text or package resource")
+        self._rules = rules
         self._functions = dict(functions)
         self._follows_files, self._seed = reload, seed
         self._options = LoadOptions(limits, trust, isolated)
@@ -182,6 +188,7 @@ class Bridge:
         seconds: float | None,
         seed: int | None,
     ) -> Question:
+        check_arguments(moves=moves, seconds=seconds, seed=seed)
         seed = self._seed if seed is None else seed
         return self._translation.question(self._memory, facts, moves, fallback, seconds, seed)
 

@@ -14,7 +14,6 @@ from expert.language.values import Fact, fact
 
 _DIRECTIONS = {"row": (0, 1), "column": (1, 0), "diagonal": (1, 1), "other-diagonal": (1, -1)}
 _MAX_TABLE_SQUARES = 12
-_NORMALISE = str.maketrans("-_", "..", "/| \t\r\n")
 
 
 class Line(NamedTuple):
@@ -91,7 +90,3 @@ class BoardGame(Game[State]):
                 places = [(row + down * n, column + across * n) for n in range(self.k)]
                 if places[-1][0] < self.rows and 0 <= places[-1][1] < self.columns:
                     yield Line(kind, tuple(r * self.columns + c for r, c in places))
-
-
-def normalise_notation(text: str) -> str:
-    return text.lower().translate(_NORMALISE)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from expert.games.view import BoardView
 from expert.language.program import Program
 from expert.language.values import Fact, Value, word
+from expert.support.arguments import check_arguments
 from expert.support.errors import MoveError, PositionError, UsageError
 from expert.support.text import shortened
 
@@ -170,6 +171,8 @@ class Game(ABC, Generic[State]):
         """Parse a position that a user typed, which may be `start`."""
         if not isinstance(text, str):
             raise PositionError(f"a position is text, such as 'start', not {text!r}")
+        if to_move:
+            check_arguments(to_move=to_move)
         if text.strip().lower() == "start":
             if not to_move:
                 return self.start()
@@ -190,9 +193,11 @@ class Game(ABC, Generic[State]):
         )
 
     def read_move(self, state: State, text: str) -> str:
-        moves = self.open_moves(state)
+        if not isinstance(text, str):
+            raise MoveError(f"a move is text, not {shortened(repr(text))}")
+        moves, words = self.open_moves(state), _words(text.lower())
         for move in moves:
-            if text == move or _words(text.lower()) == _words(move.lower()):
+            if text == move or words == _words(move.lower()):
                 return move
         legal = shortened(" ".join(moves), 200)
         message = f"{shortened(text)!r} is not a legal move in {self.format(state)!r}"

@@ -7,8 +7,9 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from expert.games.board import BoardGame, normalise_notation
+from expert.games.board import BoardGame
 from expert.games.game import Game, MoveNames, outcome_features
+from expert.games.grids import read_cells
 from expert.games.numbering import board_number, transformed
 from expert.games.view import BoardView, Cell
 from expert.language.values import Fact
@@ -175,14 +176,20 @@ class KInARow(BoardGame[Position]):
     def parse(self, text: str) -> Position:
         if self.gravity:
             return self._replay(text)
-        return self._board(normalise_notation(text) if text.strip("xo.") else text, None)
+        return self._board(self._typed_cells(text) if text.strip("xo.") else text, None)
 
     def with_mover(self, text: str, player: str) -> Position:
         if self.gravity:
             return super().with_mover(text, player)
         if player.lower() not in self.players:
             raise UsageError(f"the side to move is x or o, not {player!r}")
-        return self._board(normalise_notation(text), self.players.index(player.lower()))
+        return self._board(self._typed_cells(text), self.players.index(player.lower()))
+
+    def _typed_cells(self, text: str) -> str:
+        cells = read_cells(text, self.rows, self.columns)
+        if "0" in cells and "o" in cells:
+            raise ValueError("it has both o and 0, so 0 is unclear. Write . for an empty square")
+        return cells.replace("0", "o")
 
     def _board(self, cells: str, turn: int | None) -> Position:
         xs, os, size = cells.count("x"), cells.count("o"), len(self.squares)

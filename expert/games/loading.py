@@ -1,5 +1,6 @@
 """Load a game by its name, its `game.yaml`, its Python file or its entry point."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,7 @@ from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
 from expert.language.includes import Includes
 from expert.language.tree import Source
-from expert.support.errors import UsageError
+from expert.support.errors import UsageError, wrong_type
 from expert.support.files import KNOWLEDGE, exists, is_yaml, read_text
 from expert.support.text import listed, printable, unknown
 from expert.support.yamlfile import YamlFile
@@ -44,6 +45,8 @@ def game_plugins() -> dict[str, Any]:
 def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
     if isinstance(game, Game):
         return game
+    if not isinstance(game, str | PathLike):
+        raise wrong_type("game", "a name, a path or an instance of expert.Game", game)
     spec = str(game)
     if spec.lower() in shipped_games():
         return _from_yaml(KNOWLEDGE / spec.lower() / "game.yaml")

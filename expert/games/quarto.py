@@ -5,8 +5,9 @@ from functools import cache, cached_property
 from itertools import permutations
 from typing import NamedTuple
 
-from expert.games.board import BoardGame, normalise_notation
+from expert.games.board import BoardGame
 from expert.games.game import MoveNames
+from expert.games.grids import read_cells
 from expert.games.view import BoardView, Cell
 from expert.language.values import Fact, Value, fact
 from expert.support.files import KNOWLEDGE
@@ -179,7 +180,8 @@ class Quarto(BoardGame[Position]):
         return f"{state.cells}:{state.hand}" if state.hand else state.cells
 
     def parse(self, text: str) -> Position:
-        cells, colon, hand = normalise_notation(text).partition(":")
+        board, colon, hand = text.partition(":")
+        cells, hand = read_cells(board, 4, 4), hand.lower().strip("/| \t\r\n")
         if stray := next((each for each in cells if each not in TRAIT_BITS), None):
             raise ValueError(f"{stray!r} is not a piece. Write 0 to f, or . for an empty square")
         if len(cells) != 16:

@@ -11,6 +11,7 @@ from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.language.tree import Source
 from expert.play.rules import GameEncoding, host_of
+from expert.support.arguments import check_arguments
 from expert.support.errors import GameError, PositionError, described
 
 _MAX_GAME_LENGTH = 10_000
@@ -18,6 +19,7 @@ _MAX_GAME_LENGTH = 10_000
 
 def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
     """Play random games, and raise an ExpertError at the first violation of the protocol."""
+    check_arguments(games=games, seed=seed)
     loaded, rng = load_game(game), Random(seed)
     program = load([Source("<nothing>", "")], host_of(loaded))
     encoding = GameEncoding(loaded, program, every_fact=True)

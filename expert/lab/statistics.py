@@ -21,34 +21,56 @@ def wilson(hits: int, trials: int) -> tuple[float, float]:
     )
 
 
+class PairScores:
+    """One player's results against another, by pair of games. A pair shares its opening."""
+
+    def __init__(self) -> None:
+        self.games = bytearray()  # A pair that was cut short has fewer than two.
+        self.half_points = bytearray()
+
+    def add(self, number: int, half_points: int) -> None:
+        """Add the game with this number, from 0. Games 0 and 1 are the first pair."""
+        for each, amount in ((self.games, 1), (self.half_points, half_points)):
+            each.extend(bytes(max(0, number // 2 + 1 - len(each))))
+            each[number // 2] += amount
+
+
 def ratings(
-    players: int, results: Sequence[tuple[int, int, int, int, int]]
+    players: int, results: Sequence[tuple[int, int, PairScores]]
 ) -> list[tuple[float, float]]:
     """Return each player's Elo, centred on 0, and the half-width of its 95% interval.
 
-    Each result is (a, b, wins, draws, losses). This is a Bradley-Terry fit in which a draw is half
-    a win. Each pairing gets an extra half win and half loss, so that a clean sweep stays finite.
-    The variance is the observed one, since draws make it smaller than the model's.
+    Each result is (a, b, a's scores). This is a Bradley-Terry fit in which a draw is half a win.
+    Each pairing gets an extra half win and half loss, so that a clean sweep stays finite. The
+    variance is the one observed over pairs, since an opening that decides both games cancels out.
     """
     import numpy as np
 
     if not results:
         return [(0.0, math.inf)] * players
     design = np.zeros((len(results), players))
-    for row, (a, b, *_) in enumerate(results):
+    played = np.zeros((len(results), max(len(scores.games) for _, _, scores in results)))
+    scored = np.zeros_like(played)
+    for row, (a, b, scores) in enumerate(results):
         design[row, a], design[row, b] = 1, -1
-    counts = np.array([result[2:] for result in results]) + np.array([0.5, 0, 0.5])
-    points, games = np.array([1, 0.5, 0]), counts.sum(axis=1)
+        played[row, : len(scores.games)] = np.frombuffer(scores.games, np.uint8)
+        scored[row, : len(scores.games)] = np.frombuffer(scores.half_points, np.uint8) / 2
+    points, games = scored.sum(axis=1) + 0.5, played.sum(axis=1) + 1
     strength = np.zeros(players)
     for _ in range(200):
         expected = 1 / (1 + np.exp(-design @ strength))
         inverse = np.linalg.pinv(design.T * (games * expected * (1 - expected)) @ design, 1e-10)
-        step = inverse @ design.T @ (counts @ points - games * expected)
+        step = inverse @ design.T @ (points - games * expected)
         strength += step / max(1.0, np.abs(step).max())
         if np.abs(step).max() < 1e-9:
             break
-    squared_error = (counts * (points - expected[:, None]) ** 2).sum(axis=1)
-    variance = np.diag(inverse @ (design.T * squared_error @ design) @ inverse)
+    influence, errors = inverse @ design.T, scored - played * expected[:, None]
+    # Pairings share their openings too, so their errors may add up. A few openings cannot show
+    # whether they do, so the variance is at least that of independent pairings.
+    observed = np.maximum(
+        ((influence @ errors) ** 2).sum(axis=1), influence**2 @ (errors**2).sum(axis=1)
+    )
+    variance = observed + influence**2 @ (((1 - expected) ** 2 + expected**2) / 2)
     return [
         (float(value * _ELO_PER_UNIT), Z_95 * math.sqrt(max(0, variance_of_rating)) * _ELO_PER_UNIT)
         for value, variance_of_rating in zip(strength, variance)

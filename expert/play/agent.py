@@ -14,8 +14,9 @@ from expert.play.decision import Decision, Explanation
 from expert.play.record import Record
 from expert.play.rules import RuleStage
 from expert.play.stage import Advice, Stage
+from expert.support.arguments import check_arguments
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import AdvisorError, ExpertError
+from expert.support.errors import AdvisorError, ExpertError, wrong_type
 from expert.support.seeds import derive_seed
 from expert.support.text import shortened
 
@@ -75,6 +76,7 @@ class Agent:
     def explain_state(
         self, state: Any, why_not: str | None = None, seed: int | None = None
     ) -> Explanation:
+        check_arguments(why_not=why_not)
         why_not = None if why_not is None else self.game.read_move(state, why_not)
         return self.record(state, seed).explain(why_not)
 
@@ -85,7 +87,13 @@ class Agent:
 
     def _decide(self, state: Any, seed: int | None, traces: list[Trace | None] | None) -> Decision:
         started = perf_counter()
-        moves = self.game.open_moves(state)
+        try:
+            moves = self.game.open_moves(state)
+        except (AttributeError, TypeError) as error:
+            if type(state) is type(self.game.start()):
+                raise
+            wanted = "a state, such as game.read(position) returns"
+            raise wrong_type("state", wanted, state) from error
         position = self.game.format(state)
         seed = self.seed if seed is None else seed
         asked: list[tuple[str, Advice]] = []

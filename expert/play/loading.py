@@ -16,6 +16,7 @@ from expert.play.mapping import foreign_stage
 from expert.play.rules import RuleStage, host_of
 from expert.play.spec import split_options, split_stages
 from expert.play.stage import Stage
+from expert.support.arguments import check_arguments
 from expert.support.errors import UsageError
 from expert.support.files import exists, is_folder, is_rule_file, is_yaml
 from expert.support.limits import DEFAULT_LIMITS, Limits
@@ -35,6 +36,7 @@ def load_agent(
 
     `isolated` runs its rules in a supervised process. `trust` lets them reach files and the shell.
     """
+    check_arguments(agent=agent, seed=seed, isolated=isolated, trust=trust, limits=limits)
     return plan_agent(load_game(game), agent, LoadOptions(limits, trust, isolated), seed).open()
 
 

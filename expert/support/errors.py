@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -88,6 +89,10 @@ class CheckError(RuleError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+
+def wrong_type(argument: str, wanted: str, value: object) -> UsageError:
+    return UsageError(f"{argument} takes {wanted}, not {reprlib.repr(value)}")
 
 
 def described(error: Exception) -> str:

@@ -1,8 +1,11 @@
 """The limits on the size, time and memory of a rule base."""
 
+from numbers import Real
 from typing import Annotated
 
 from msgspec import Meta, Struct
+
+from expert.support.errors import wrong_type
 
 _Positive = Annotated[int, Meta(gt=0)]
 
@@ -16,6 +19,11 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     seconds: Annotated[float, Meta(gt=0)] = 5.0
     stack_kb: _Positive = 1024
     memory_mb: _Positive = 1024
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            if not isinstance(value := getattr(self, name), Real):
+                raise wrong_type(name, "a number", value)
 
 
 DEFAULT_LIMITS = Limits()

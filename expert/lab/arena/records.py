@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from expert.games.game import Game
 from expert.support.errors import ExpertError, FileError, MoveError
@@ -31,6 +31,8 @@ class GameRecord(Struct, frozen=True, kw_only=True):
     forfeit: str | None = None  # If the loser forfeited, this is the reason.
     seconds: tuple[float, float] = (0, 0)
     decisions: tuple[int, int] = (0, 0)
+    # For each seat, the first warning about each rule that chose an illegal move.
+    illegal_choices: tuple[dict[str, str], dict[str, str]] = field(default_factory=lambda: ({}, {}))
 
     def replay(self, game: Game[Any]) -> Iterator[tuple[Any, str]]:
         """Yield each move with the state in which it was made."""

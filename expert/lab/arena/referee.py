@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
 from expert.games.custom import game_file_error, reporting_game_errors
 from expert.games.game import Game
+from expert.lab.arena.illegal import IllegalChoices
 from expert.lab.arena.records import GameRecord
 from expert.play.agent import Agent
 from expert.process import child
@@ -126,6 +127,7 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
     for move in moves:
         state = game.play(state, move)
     seconds, decisions, agents, seat, reason = [0.0, 0.0], [0, 0], [], 0, None
+    illegal = IllegalChoices(), IllegalChoices()
 
     def allow(seat: int, limit: float) -> None:
         status.begin("\n".join([str(seat), f"{limit:g}", *moves]), limit + GRACE_SECONDS)
@@ -141,6 +143,9 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
             seat = game.to_move(state)
             allow(seat, limits[seat])
             decision = agents[seat].decide_state(state, record.seed)
+            if decision.warnings:
+                allow(seat, limits[seat] + agents[seat].timeout)
+                illegal[seat].note(agents[seat], state, record.seed, decision)
             seconds[seat] += decision.seconds
             decisions[seat] += 1
             moves.append(decision.move)
@@ -150,7 +155,11 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
             raise  # No player is to blame.
         reason = described(error)
     played = structs.replace(
-        record, moves=tuple(moves), seconds=tuple(seconds), decisions=tuple(decisions)
+        record,
+        moves=tuple(moves),
+        seconds=tuple(seconds),
+        decisions=tuple(decisions),
+        illegal_choices=tuple(each.by_rule for each in illegal),
     )
     if reason:
         return _forfeited(played, seat, reason)

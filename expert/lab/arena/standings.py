@@ -1,4 +1,4 @@
-"""The arena's results, which are tallied game by game so that memory use stays constant."""
+"""The arena's results, which are tallied game by game, so that no game has to be kept."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.records import GameRecord
 from expert.lab.outputs import plot, write_csv
-from expert.lab.statistics import Sprt, ratings
+from expert.lab.statistics import PairScores, Sprt, ratings
 from expert.support.text import count, on_one_line, printable
 
 _MIN_GAMES_TO_VARY = 6
@@ -88,14 +88,16 @@ class Tally:
         self._game = game
         self._agents = [Standing(each.name, error=each.error) for each in entrants]
         self._pairings = [Pairing(entrants[a].name, entrants[b].name, (a, b)) for a, b in pairs]
+        self._scores = [PairScores() for _ in pairs]
+        self._illegal: dict[tuple[int, str], str] = {}  # by agent and rule
         self._seconds = [0.0] * len(entrants)
         self._decisions = [0] * len(entrants)
         self._seen: list[set[tuple[str, ...]]] = [set() for _ in pairs]  # Each holds up to 3 games.
         self._random_moves = self._moves = 0
 
-    def add(self, index: int, seat_of_a: int, record: GameRecord) -> int:
-        """Count one game, and return the half points that `a` won."""
-        pairing = self._pairings[index]
+    def add(self, index: int, number: int, record: GameRecord) -> int:
+        """Count a pairing's game with this number, and return the half points that `a` won."""
+        pairing, seat_of_a = self._pairings[index], number % 2
         if not record.forfeit:
             self._random_moves += record.opening
             self._moves += len(record.moves)
@@ -109,11 +111,15 @@ class Tally:
             if _count(agent, record.winner, seat) == 0 and record.forfeit:
                 agent.forfeits += 1
                 agent.error = agent.error or on_one_line(record.forfeit)
-        return _count(pairing, record.winner, seat_of_a)
+            for rule, warning in record.illegal_choices[seat].items():
+                self._illegal.setdefault((row, rule), f"{agent.name}: {warning}")
+        half_points = _count(pairing, record.winner, seat_of_a)
+        self._scores[index].add(number, half_points)
+        return half_points
 
     def results(self, seconds: float, interrupted: bool, sprt: Sprt | None) -> Results:
-        played = [(*p.rows, p.wins, p.draws, p.losses) for p in self._pairings]
-        elos = ratings(len(self._agents), [each for each in played if sum(each[2:])])
+        played = [(*p.rows, each) for p, each in zip(self._pairings, self._scores) if each.games]
+        elos = ratings(len(self._agents), played)
         for row, (agent, (elo, margin)) in enumerate(zip(self._agents, elos)):
             if agent.games:
                 agent.score = round((agent.wins + agent.draws / 2) / agent.games, 4)
@@ -129,6 +135,7 @@ class Tally:
         )
 
     def _warnings(self) -> Iterator[str]:
+        yield from self._illegal.values()
         repeating = [
             f"{each.a} and {each.b}"
             for each, seen in zip(self._pairings, self._seen)

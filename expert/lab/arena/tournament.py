@@ -111,7 +111,7 @@ class _Arena:
         for number, record in zip(batch.numbers, records):
             if self._decided():
                 return
-            half_points = self.tally.add(pairing, number % 2, record)
+            half_points = self.tally.add(pairing, number, record)
             if self.sprt and number % 2:
                 self.sprt.add(self._first_of_pair + half_points)
             self._first_of_pair = half_points

@@ -1,0 +1,64 @@
+"""Check the types of the public functions' arguments. A name means the same in all of them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
+from os import PathLike
+
+from expert.support.errors import wrong_type
+from expert.support.limits import Limits
+
+_Kind = tuple[str, Callable[[object], bool]]
+
+
+def _of(*kinds: type) -> Callable[[object], bool]:
+    return lambda value: isinstance(value, kinds)
+
+
+def _is_flag(value: object) -> bool:
+    if isinstance(value, str):  # Any text is true, so trust="no" would mean yes.
+        return value.lower() in ("", "1", "true", "yes", "on")
+    return value is None or hasattr(value, "__float__")
+
+
+def _is_iterable(value: object) -> bool:
+    return hasattr(value, "__iter__") or hasattr(value, "__getitem__")
+
+
+def _are_functions(value: object) -> bool:
+    return isinstance(value, Mapping) and all(
+        isinstance(name, str) and callable(each) for name, each in value.items()
+    )
+
+
+def _all_of(*kinds: type) -> Callable[[object], bool]:
+    return lambda values: isinstance(values, Iterable) and all(map(_of(*kinds), values))
+
+
+_NONE = type(None)
+_FLAG: _Kind = "True or False", _is_flag
+_RELATIONS: _Kind = "a list of relations' names or classes", _all_of(str, type)
+_KINDS: dict[str, _Kind] = {
+    "agent": ("an agent's name or path", _of(str, PathLike, _NONE)),
+    "functions": ("a dict of names and functions", _are_functions),
+    "games": ("a whole number", _of(Integral)),
+    "isolated": _FLAG,
+    "limits": ("an expert.Limits, such as Limits(seconds=20)", _of(Limits)),
+    "memory": _RELATIONS,
+    "moves": ("a list of moves", lambda value: value is None or _is_iterable(value)),
+    "reload": _FLAG,
+    "results": _RELATIONS,
+    "seconds": ("a number", _of(float, int, Real, _NONE)),
+    # A seed is used as it prints, so text will do too.
+    "seed": ("a whole number", _of(int, _NONE, Real, str, bytes, tuple)),
+    "templates": ("a list of classes, or a dict of names and classes", _all_of(type, _NONE)),
+    "to_move": ("a side, such as 'x'", _of(str, _NONE)),
+    "trust": _FLAG,
+    "why_not": ("a move as text", _of(str, _NONE)),
+}
+
+
+def check_arguments(**arguments: object) -> None:
+    for name, value in arguments.items():
+        wanted, fits = _KINDS[name]
+        if not fits(value):
+            raise wrong_type(name, wanted, value)
