@@ -109,7 +109,7 @@ class QLearning(Trained[Settings]):
         return {"texts": pack_texts(list(self._weights)), "weights": weights}
 
     def _from_arrays(self, arrays: Arrays) -> None:
-        if not np.isfinite(arrays["weights"]).all():
+        if arrays["weights"].ndim != 1 or not np.isfinite(arrays["weights"]).all():
             raise ValueError("a weight is not a number")
         self._weights.update(
             zip(unpack_texts(arrays["texts"]), arrays["weights"].tolist(), strict=True)

@@ -124,7 +124,7 @@ _CORRUPT_FILE_ERRORS = (
     TypeError,
     EOFError,
     MemoryError,
-    NotImplementedError,
+    RuntimeError,  # zipfile raises it for an encrypted member, or an unknown compression.
     zipfile.BadZipFile,
     zlib.error,
     msgspec.MsgspecError,

@@ -11,7 +11,7 @@ from expert.games.game import Game
 from expert.games.kinarow import MARKS, require_k_in_a_row
 from expert.support.errors import UsageError
 from expert.support.extras import require
-from expert.support.text import did_you_mean
+from expert.support.text import did_you_mean, shortened
 
 _ADAPTER = "apart from its own games, OpenSpiel"
 
@@ -73,8 +73,10 @@ class OpenSpielGame(Game[Any]):
         start, brace, actions = text.rpartition("}")
         try:
             state = self.spiel.new_initial_state(start + brace) if brace else self.start()
-        except RuntimeError as error:
-            raise ValueError(str(error)) from None
+        except (RuntimeError, TypeError) as error:
+            raise ValueError(
+                f"OpenSpiel cannot read its board: {shortened(str(error), 100)}"
+            ) from None
         for move in re.findall(r"[^\s,]+", actions):
             if move not in self.moves(state):
                 raise ValueError(f"{move!r} is not a legal action after {self.format(state)}")

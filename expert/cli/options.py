@@ -118,7 +118,7 @@ def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
             raise UsageError(unknown("limit", name, Limits.__struct_fields__))
         try:
             values[name] = getattr(msgspec.convert({name: value}, Limits, strict=False), name)
-        except msgspec.ValidationError:
+        except (msgspec.ValidationError, UnicodeError):
             raise UsageError(f"the limit {name} is a positive number, not {value!r}") from None
     return LoadOptions(Limits(**values), trust, isolated=True)
 

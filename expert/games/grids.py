@@ -19,7 +19,7 @@ def read_cells(text: str, rows: int, columns: int) -> str:
     cells, size = "".join(packed), rows * columns
     if len(lines) == 1:
         cells = _split_cells(lines[0], size) or _without_gaps(text, cells)
-    elif len(cells) != size or not _are_whole_rows(packed, columns):
+    elif len(cells) != size or {"+", "="} & set(cells) or not _are_whole_rows(packed, columns):
         cells = _read_grid(lines, rows, columns)
     return cells.translate(_EMPTY)
 
@@ -48,12 +48,17 @@ def _read_grid(lines: list[str], rows: int, columns: int) -> str:
         raise ValueError(
             f"it has {count(len(lines), 'row')}, not {rows}. Write . for each empty square"
         )
-    spaces_are_squares = all(
-        len(line) == columns and not set(line) & set(".-_|,") for line in lines
-    )
-    if spaces_are_squares:
+    if _spaces_are_squares(lines, columns):
         return "".join(lines).replace(" ", ".")
     return "".join(_read_row(number, line, columns) for number, line in enumerate(lines, 1))
+
+
+def _spaces_are_squares(lines: list[str], columns: int) -> bool:
+    if any(len(line) != columns or set(line) & set(".-_|,") for line in lines):
+        return False
+    # If every second column is blank, `x o` may be two squares with a space between them.
+    used = {column for line in lines for column, cell in enumerate(line) if cell != " "}
+    return used <= {0} or any(column % 2 for column in used)
 
 
 def _read_row(number: int, line: str, columns: int) -> str:

@@ -90,13 +90,12 @@ def _from_yaml(path: Path) -> Game[Any]:
     game.folders, game.default_agent, game.libraries = [folder], config.agent, config.libraries
     if folder.parent != KNOWLEDGE:
         _inherit(game, similar)
-        includes = Includes(game.folders)
-        includes.add(
-            Source(file.name, "".join(f"; include: {name}\n" for name in config.libraries))
-        )
-        for fault in includes.faults:
-            if fault.file == file.name:
-                raise file.error(".libraries", fault.message)
+        for name in dict.fromkeys(config.libraries):  # One at a time, to stop at the first fault.
+            includes = Includes(game.folders)
+            includes.add(Source(file.name, f"; include: {name}\n"))
+            for fault in includes.faults:
+                if fault.file == file.name:
+                    raise file.error(".libraries", fault.message)
     return game
 
 

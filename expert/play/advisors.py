@@ -54,7 +54,7 @@ def make_advisor(
             converted[option] = (
                 folder / text if is_path else msgspec.convert(text, hint, strict=False)
             )
-        except msgspec.ValidationError as error:
+        except (msgspec.ValidationError, UnicodeError) as error:
             wanted = str(error).partition(", got")[0].replace(" | null", "").replace("`", "")
             raise UsageError(f"{name}: {option} cannot be {text!r}: {wanted.lower()}") from None
     return factory(game, **converted)  # type: ignore[no-any-return]

@@ -6,12 +6,20 @@ from pathlib import Path
 
 from expert.support.errors import UsageError
 from expert.support.files import exists
+from expert.support.text import shortened
 
 _OPTIONS = re.compile(r"(.+?):(\w+=.*)", re.DOTALL)
+_MOST_PIECES, _MOST_CHARACTERS = 64, 8000
 
 
 def split_stages(words: str, folder: Path = Path()) -> Iterator[str]:
     pieces = words.split("+")
+    # Every run of pieces is tried as a path, which takes cubic time.
+    if len(pieces) > _MOST_PIECES or len(words) > _MOST_CHARACTERS:
+        raise UsageError(
+            f"the agent {shortened(words)!r} is too long: the most is {_MOST_PIECES} stages "
+            f"and {_MOST_CHARACTERS:,} characters"
+        )
     while pieces:
         length = next(
             (n for n in range(len(pieces), 1, -1) if _is_whole("+".join(pieces[:n]), folder)), 1

@@ -77,6 +77,8 @@ def _preference(match: "CharsetMatch") -> tuple[bool, bool, int]:
 
 @contextmanager
 def failing_as(name: str | Path, verb: Literal["read", "written"]) -> Iterator[None]:
+    if "\0" in str(name):
+        raise FileError(f"cannot be {verb}: its name holds a zero byte", file=str(name))
     try:
         yield
     except OSError as error:

@@ -37,6 +37,6 @@ def files_read() -> list[Path]:
 def _stamp(path: Path) -> object:
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return status.st_mtime_ns, status.st_size, status.st_ino
