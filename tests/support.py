@@ -36,9 +36,10 @@ def run(*words, stdin="", status=0):
 
     The docs' examples, and the tests that send a signal or talk through a pipe, start real ones.
     """
+    given = stdin.encode() if isinstance(stdin, str) else stdin
     streams = {
-        name: io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", write_through=True)
-        for name, text in (("stdin", stdin), ("stdout", ""), ("stderr", ""))
+        name: io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", write_through=True)
+        for name, data in (("stdin", given), ("stdout", b""), ("stderr", b""))
     }
     with (
         patch.multiple(sys, argv=["expert", *map(str, words)], **streams),

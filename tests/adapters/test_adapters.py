@@ -11,6 +11,7 @@ from support import ENVIRONMENT, EXAMPLES, run_json
 import expert
 from expert.adapters.course import QuartoPlayer
 from expert.adapters.openspiel import bot
+from expert.adapters.openspiel_game import from_openspiel_state, moves_by_action
 from expert.adapters.pettingzoo import Policy
 
 
@@ -31,6 +32,41 @@ def test_our_agents_beat_openspiels_random_bot(name, agent, least):
             game.new_initial_state(), players[:: -1 if seed % 2 else 1], seed
         )[seed % 2]
     assert total >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "agent"),
+    [
+        ("tic_tac_toe", "perfect"),
+        ("connect_four", "tactics"),
+        ("connect_four(rows=4,columns=11)", "tactics"),
+    ],
+)
+def test_the_bot_sees_the_marks_of_a_state_that_has_no_history(name, agent):
+    game, rng = pyspiel.load_game(name), Random(0)
+    player = bot(game, agent)
+    for _ in range(20):
+        played = game.new_initial_state()
+        for _ in range(3):
+            played.apply_action(rng.choice(played.legal_actions()))
+        made, action = game.new_initial_state(played.to_dict()), played.legal_actions()[-1]
+        for state, twin in ((made, played), (made.child(action), played.child(action))):
+            ours = player.agent.game
+            position = from_openspiel_state(ours, twin)
+            assert from_openspiel_state(ours, state)[:3] == position[:3]
+            move = moves_by_action(ours)[player.step(state)]
+            assert move in player.agent.decide_state(position).best
+
+
+@pytest.mark.parametrize("ours", ["tictactoe", "openspiel:tic_tac_toe"])
+def test_the_bot_blocks_on_a_board_from_a_dict(ours):
+    game = pyspiel.load_game("tic_tac_toe")
+    player = bot(game, expert.load_agent(ours, "solver"))
+    for board, block in (("xx..o....", 2), ("x..xo....", 6)):
+        state = game.new_initial_state({"board": list(board), "current_player": "o"})
+        assert player.step(state) == block
+        wrapped = expert.load_game("openspiel:tic_tac_toe")
+        assert str(wrapped.read(wrapped.format(state.child(8)))) == str(state.child(8))
 
 
 def test_our_connect_four_has_openspiels_rules():

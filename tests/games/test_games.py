@@ -52,7 +52,7 @@ def test_input_is_forgiving(game, given, written):
     ("game", "position", "said"),
     [
         ("tictactoe", "x...o", "5 squares, not 9"),
-        ("tictactoe", "x...0....", "'0' is not a mark"),
+        ("tictactoe", "x...1....", "'1' is not a mark"),
         ("tictactoe", "xx.......", "take turns"),
         ("tictactoe", "o........", "--to-move x"),
         ("tictactoe", "xxxoo....", "x has won"),

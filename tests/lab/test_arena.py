@@ -1,9 +1,11 @@
 import csv
 import json
 import math
+import re
 import signal
 import subprocess
 import time
+from itertools import combinations
 from pathlib import Path
 from random import Random
 
@@ -11,7 +13,7 @@ import psutil
 import pytest
 from support import COMMAND, EXPLODING, NIM, run, run_json
 
-from expert.lab.statistics import Sprt, ratings, wilson
+from expert.lab.statistics import PairScores, Sprt, ratings, wilson
 
 
 def saved(name):
@@ -116,18 +118,56 @@ def test_a_cluster_gives_the_same_games_though_a_worker_dies(write):
     assert saved("dask.jsonl") == saved("local.jsonl")
 
 
-def test_elo_intervals_cover_the_truth_95_times_in_100():
-    rng, truth, covered = Random(0), [100, 0, -100], 0
-    for _ in range(300):
-        results = []
-        for a, b in [(0, 1), (0, 2), (1, 2)]:
-            score = 1 / (1 + 10 ** ((truth[b] - truth[a]) / 400))
-            games = rng.choices("wdl", [score - 0.15, 0.3, 0.85 - score], k=200)
-            results.append((a, b, *map(games.count, "wdl")))
-        elo, reach = ratings(3, results)[0]
-        covered += abs(elo - 100) <= reach
-    assert 270 <= covered <= 296
+def simulated(rng, difference, openings):
+    """Each opening is won by its first player, or is left to the players, who then often draw."""
+    scores, open_share = PairScores(), 0.4
+    score = 0.5 + (1 / (1 + 10 ** (-difference / 400)) - 0.5) / open_share
+    for pair, opening in enumerate(openings):
+        halves = rng.choices([2, 1, 0], [score - 0.1, 0.2, 0.9 - score], k=2)
+        for seat, half_points in enumerate(halves if opening < open_share else (2, 0)):
+            scores.add(2 * pair + seat, half_points)
+    return scores
+
+
+@pytest.mark.parametrize("pairs", [20, 100])
+@pytest.mark.parametrize("truth", [[20, -20], [30, 0, -30]], ids=["match", "round robin"])
+def test_elo_intervals_cover_the_truth_95_times_in_100(truth, pairs):
+    rng, covered = Random(0), 0
+    for _ in range(400):
+        openings = [rng.random() for _ in range(pairs)]
+        results = [
+            (a, b, simulated(rng, truth[a] - truth[b], openings))
+            for a, b in combinations(range(len(truth)), 2)
+        ]
+        elo, reach = ratings(len(truth), results)[0]
+        covered += abs(elo - truth[0]) <= reach
+    assert 0.92 <= covered / 400 <= 0.98
     assert wilson(50, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
+
+
+def test_the_same_games_against_a_second_opponent_add_no_certainty():
+    rng = Random(0)
+    scores = simulated(rng, 0, [rng.random() for _ in range(200)])
+    _, once = ratings(2, [(0, 1, scores)])[0]
+    _, twice = ratings(3, [(0, 1, scores), (0, 2, scores)])[0]
+    # The mean is 0, so the first player has half of the difference, and then two thirds.
+    assert twice * 3 / 2 == pytest.approx(once * 2, rel=0.01)
+
+
+def test_openings_that_decide_both_games_do_not_widen_the_interval():
+    results = run_json("arena", "tictactoe", "perfect", "classic", "--games", 400, "--opening", 4)
+    assert results["pairings"][0]["wins"] > 150
+    assert 1 < results["agents"][0]["elo_high"] - results["agents"][0]["elo"] < 3
+
+
+def test_each_rule_that_chooses_an_illegal_move_is_reported_once(write):
+    text = """(defrule taken (square (coord_x ?x) (coord_y ?y) (type 1)) => (choose ?x ?y))
+              (defrule outside => (prefer 7,7 1))
+              (defrule sets ?s <- (square (type 2) (chosen 0)) => (modify ?s (chosen 5)))"""
+    done = run("arena", "tictactoe", write("r.clp", text), "random", "--games", 20, "--json")
+    warnings = json.loads(done.stdout)["warnings"]
+    named = sorted(re.match(r"r.clp: in \S+, the rule (\S+)", each)[1] for each in warnings)
+    assert named == ["outside", "sets", "taken"] and done.stderr.count("that was ignored") == 3
 
 
 @pytest.mark.parametrize(("elo", "right"), [(0, "not stronger"), (50, "stronger")])
