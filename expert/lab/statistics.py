@@ -71,10 +71,11 @@ def ratings(
         ((influence @ errors) ** 2).sum(axis=1), influence**2 @ (errors**2).sum(axis=1)
     )
     variance = observed + influence**2 @ (((1 - expected) ** 2 + expected**2) / 2)
-    return [
-        (float(value * _ELO_PER_UNIT), Z_95 * math.sqrt(max(0, variance_of_rating)) * _ELO_PER_UNIT)
-        for value, variance_of_rating in zip(strength, variance)
-    ]
+    # A variance from few pairs is itself uncertain, so this approximates Student's t.
+    freedom = np.maximum(1, np.abs(design).T @ (played > 0).sum(axis=1) - 1)
+    quantile = Z_95 + (Z_95**3 + Z_95) / (4 * freedom)
+    margin = quantile * np.sqrt(variance * (freedom + 1) / freedom)
+    return list(zip((strength * _ELO_PER_UNIT).tolist(), (margin * _ELO_PER_UNIT).tolist()))
 
 
 class Sprt:
