@@ -270,7 +270,13 @@ class KInARow(BoardGame[Position]):
     def board_view(self, state: Position) -> BoardView:
         moves = {square: move for move, square in self._landings(state)}
         cells = [Cell(name, state.cells[n], moves.get(n)) for n, name in enumerate(self.squares)]
-        return BoardView(self.columns, cells, self.gravity)
+        won = (
+            line
+            for line, marks in zip(self.lines, self._read_lines(state.cells))
+            if marks in self._wins
+        )
+        winning = [self.squares[n] for line in won for n in line.squares]
+        return BoardView(self.columns, cells, self.gravity, winning=winning)
 
 
 def require_k_in_a_row(game: Game[Any], who: str) -> KInARow:

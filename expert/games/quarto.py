@@ -237,11 +237,14 @@ class Quarto(BoardGame[Position]):
             move = name if name in moves else None
             return Cell(name, piece, move, () if piece == "." else traits(piece))
 
+        lines = zip(self._all_lines, self.shared_traits(state.cells))
+        won = (line for line, (free, shared) in lines if shared and not free)
         return BoardView(
             self.columns,
             [cell(name, piece) for name, piece in zip(self.squares, state.cells, strict=True)],
             hand=cell(state.hand, state.hand) if state.hand else None,
             spare=[cell(piece, piece) for piece in self.spare(state)],
+            winning=[self.squares[n] for line in won for n in line],
         )
 
 

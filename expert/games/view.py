@@ -21,3 +21,4 @@ class BoardView(NamedTuple):
     gravity: bool = False  # Moves name columns, counted from 1, rather than squares.
     hand: Cell | None = None  # The piece that must be placed now.
     spare: Sequence[Cell] | None = None  # The unused pieces, or None in a game played with marks.
+    winning: Sequence[str] = ()  # The names of the cells in the lines that won the game.
