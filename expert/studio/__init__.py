@@ -1,1 +1,1 @@
-"""A local page for editing rules. It draws what the command line prints, and holds no logic."""
+"""A local page for editing rules, playing against them and seeing why they move."""

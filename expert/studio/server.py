@@ -9,15 +9,12 @@ from pathlib import Path
 
 from nicegui import app, ui
 
-from expert.games.loading import shipped_games
-from expert.lab.checking import check_files
 from expert.language.options import LoadOptions
 from expert.studio.guard import Guard
-from expert.studio.page import Page
-from expert.studio.session import Session
-from expert.studio.workspace import Workspace
-from expert.support.errors import FileError, UsageError
-from expert.support.files import exists, shown
+from expert.studio.model.project import open_project
+from expert.studio.model.session import Session
+from expert.studio.page.page import STYLE, Page
+from expert.support.errors import UsageError
 
 _HOST = "127.0.0.1"
 
@@ -25,11 +22,8 @@ _HOST = "127.0.0.1"
 def serve(
     place: Path, game: str | None, port: int, options: LoadOptions, on_ready: Callable[[str], None]
 ) -> None:
-    if not exists(place):
-        raise FileError("there is no such file or folder; expert new starts one", file=str(place))
-    workspace = Workspace(place if place.is_dir() else place.parent, options.limits)
-    file = next(iter(workspace.rule_files()), None) if place.is_dir() else place.resolve()
-    session = Session(workspace, options, game or _likeliest_game(workspace, file, options), file)
+    project, first_game, first_file = open_project(place, game, options)
+    sessions: dict[str | None, Session] = {}
     token, port = secrets.token_urlsafe(24), _free_port(port)
     app.add_middleware(Guard, token=token, port=port)
 
@@ -42,8 +36,16 @@ def serve(
 
     app.on_startup(announce)
 
-    def root() -> None:
-        Page(session)
+    async def root() -> None:
+        """Each browser tab has a session of its own, which it finds again after a reload."""
+        ui.add_css(STYLE)
+        client = ui.context.client
+        await client.connected()
+        if not client.has_socket_connection:
+            return
+        if client.tab_id not in sessions:
+            sessions[client.tab_id] = Session(project, first_game, first_file)
+        Page(sessions[client.tab_id])
 
     with suppress(KeyboardInterrupt):
         ui.run(
@@ -51,20 +53,13 @@ def serve(
             host=_HOST,
             port=port,
             title="expert studio",
+            dark=None,
+            reconnect_timeout=30,
+            tailwind=False,
             reload=False,
             show=False,
             show_welcome_message=False,
         )
-
-
-def _likeliest_game(workspace: Workspace, file: Path | None, options: LoadOptions) -> str:
-    """The first in which the file has fewest faults."""
-    games = [*map(shown, workspace.game_files()), *reversed(shipped_games())]
-    return (
-        min(games, key=lambda game: len(check_files([file], game, False, options)[1]))
-        if file
-        else games[0]
-    )
 
 
 def _free_port(wanted: int) -> int:

@@ -13,7 +13,6 @@ from expert.support.errors import UsageError
 from expert.support.overwriting import check_outputs
 from expert.support.seeds import derive_seed
 
-_TEST_GAMES = 100
 _MAX_CACHED = 100_000
 _Chooser = Callable[[Any, Sequence[str], Random], str]
 
@@ -26,12 +25,14 @@ class Trainer:
         seed: int = 0,
         against: Agent | None = None,
         behind: Agent | None = None,
+        test_games: int = 100,
     ) -> None:
         self.game = game
         self.learner = learner
         self.seed = seed
         self.against = against
         self.behind = behind
+        self.test_games = test_games
         self._left_open: dict[str, Sequence[str]] = {}
 
     def train(self, games: int, points: int = 20) -> Iterator[bool]:
@@ -52,11 +53,11 @@ class Trainer:
     def measure(self) -> None:
         """Add a point to the learning curve, from games against the opponent or random moves."""
         rng, values = Random(self.seed), []
-        for number in range(_TEST_GAMES):
+        for number in range(self.test_games):
             seats: list[_Chooser | None] = [None, None]
             seats[number % 2] = self._best_move
             values.append(self.game.value(self._play(seats, rng).end, number % 2))
-        rates = (values.count(value) / _TEST_GAMES for value in (1, -1))
+        rates = (values.count(value) / self.test_games for value in (1, -1))
         self.learner.curve.append(CurvePoint(self.learner.games, *rates))
 
     def _best_move(self, state: Any, moves: Sequence[str], rng: Random) -> str:

@@ -9,12 +9,11 @@ from expert.cli import options
 from expert.cli.options import Limit, Trust
 from expert.cli.output import say
 
-# Tight limits report a runaway rule at once while the user is typing.
-_LIMITS = "seconds=2,firings=50000"
-
 
 def studio(
-    place: Annotated[Path, typer.Argument(help="A rule file, or a folder of them.")] = Path(),
+    place: Annotated[
+        Path, typer.Argument(help="A rule file, a game.yaml, or a folder of them.")
+    ] = Path(),
     game: Annotated[
         str | None, options.game_option("The game.  [default: the one that fits the file]")
     ] = None,
@@ -32,6 +31,7 @@ def studio(
     Examples:
       expert studio
       expert studio mine.clp --game quarto
+      expert studio gomoku/game.yaml
     """
     from expert.support.extras import require
 
@@ -47,4 +47,4 @@ def studio(
         if browser:
             Timer(0.3, webbrowser.open, [address]).start()
 
-    serve(place, game, port, options.loading([_LIMITS, *(limit or ())], trust), ready)
+    serve(place, game, port, options.loading(limit, trust), ready)

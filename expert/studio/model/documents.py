@@ -1,0 +1,107 @@
+"""The files that one tab has open. The browser owns their text, and these are copies."""
+
+from pathlib import Path
+from secrets import token_hex
+
+from expert.language.options import LoadOptions
+from expert.studio.model.drafts import Draft
+from expert.studio.model.project import Project
+from expert.support.editing import save_edit
+from expert.support.errors import FileError
+from expert.support.files import read_text, shown
+
+
+class ChangedOnDisk(FileError):
+    pass
+
+
+class Document:
+    def __init__(self, project: Project, path: Path, draft: Draft | None = None) -> None:
+        self.project = project
+        self.id = token_hex(8)
+        self.path = path
+        self.restored = draft is not None
+        self.text = draft.text if draft else read_text(path, project.options.limits)
+        self.base = draft.base if draft else self.text  # The file's text when the edit began.
+        self.disk: str | None = None  # The file's text now, if it can be read.
+        self.read_disk()
+
+    @property
+    def edited(self) -> bool:
+        return self.text != self.base
+
+    @property
+    def changed_on_disk(self) -> bool:
+        return self.disk not in (None, self.base)
+
+    def edit(self, text: str) -> None:
+        """Take a copy of the browser's text, and keep a draft while it is unsaved."""
+        self.text = text
+        if text == self.disk:
+            self.base, self.restored = text, False
+        if self.edited:
+            self.project.drafts.keep(self.id, self.path, self.base, text)
+        else:
+            self.project.drafts.drop(self.id)
+
+    def read_disk(self) -> None:
+        try:
+            self.disk = read_text(self.path, self.project.options.limits)
+        except FileError:
+            self.disk = None
+        if self.text == self.disk != self.base:
+            self.edit(self.text)
+
+    def save(self, overwrite: bool = False, as_copy: bool = False, as_utf8: bool = False) -> None:
+        """A file that may not be written is saved as a copy, and the document follows it."""
+        self.read_disk()
+        path = self.path
+        if as_copy or not self.project.owns(path):
+            path = self.project.unused_name(path)
+        elif self.changed_on_disk and not overwrite:
+            raise ChangedOnDisk("it has changed on disk since you began to edit", file=path.name)
+        save_edit(path, self.text, as_utf8)
+        self.path, self.disk = path, self.text
+        self.edit(self.text)
+
+
+class Documents:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.by_id: dict[str, Document] = {}
+
+    def open(self, path: Path) -> Document:
+        """Return the file as this tab has it, or else its newest draft, or else as it is saved."""
+        for document in self.by_id.values():
+            if document.path == path:
+                return document
+        for draft in self.drafts():
+            if draft.path == path:
+                return self.restore(draft)
+        return self._add(Document(self.project, path))
+
+    def drafts(self) -> list[Draft]:
+        return [draft for draft in self.project.drafts.left_behind() if draft.id not in self.by_id]
+
+    def restore(self, draft: Draft) -> Document:
+        """The draft gets a new id, since the tab that wrote it may still come back."""
+        document = self._add(Document(self.project, draft.path, draft))
+        document.edit(draft.text)
+        self.project.drafts.drop(draft.id)
+        return document
+
+    def options(self, current: Document) -> LoadOptions:
+        """Load options that read this tab's unsaved text in place of the files."""
+        unsaved = {each.path: each.text for each in self.by_id.values() if each.edited}
+        return self.project.options.with_buffers(unsaved | {current.path: current.text})
+
+    def describe(self, file: str) -> str:
+        """Say which version of a file, named as in a diagnostic, the loader was given."""
+        edited = any(each.edited and shown(each.path) == file for each in self.by_id.values())
+        name = Path(file).name
+        return f"Your unsaved edit of {name}" if edited else f"The saved version of {name}"
+
+    def _add(self, document: Document) -> Document:
+        self.by_id[document.id] = document
+        self.project.drafts.in_use.add(document.id)
+        return document

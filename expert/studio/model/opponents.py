@@ -1,0 +1,43 @@
+"""An opponent that is named as on the command line."""
+
+from collections.abc import Callable
+from typing import Any
+
+from expert.games.game import Game
+from expert.play.loading import plan_agent
+from expert.studio.background import in_thread
+from expert.studio.model.players import Player
+from expert.studio.model.project import Project
+from expert.support.errors import ExpertError
+
+
+class NamedOpponent:
+    """It plays its files as they are saved, and is loaded again when they change."""
+
+    def __init__(self, project: Project, game: Game[Any], name: str) -> None:
+        self._project = project
+        self._game = game
+        self._name = name
+        self._player: Player | None = None
+
+    async def load(self, report: Callable[[str], None]) -> Player:
+        """`report` is called with a word for the step that is under way."""
+        name, options = self._name, self._project.options
+        try:
+            if not (self._player and self._player.matches(options)):
+                report("loading")
+                folder = self._project.folder
+                agent = await in_thread(plan_agent, self._game, name, options, 0, folder)
+                self.close()
+                self._player = Player(name, agent)
+            if not self._player.is_open:
+                report("compiling" if self._player.agent.has_advisors else "loading")
+                await in_thread(self._player.open)
+        except ExpertError as error:
+            version = ", as it is saved," if error.file else ""
+            raise ExpertError(f"{name}{version} cannot be loaded:\n{error}") from error
+        return self._player
+
+    def close(self) -> None:
+        if self._player:
+            self._player.close()

@@ -1,0 +1,128 @@
+"""The opened folder: its rule files, games, drafts and learners. All tabs share it."""
+
+import os
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from expert.games.game import Game
+from expert.games.loading import load_game, shipped_games
+from expert.lab.cases.starter import starter_for
+from expert.lab.checking import check_files
+from expert.language.options import LoadOptions
+from expert.play.loading import rule_bases
+from expert.studio.model.drafts import Drafts
+from expert.studio.model.learning import Training
+from expert.support.errors import ExpertError, FileError
+from expert.support.files import exists, is_rule_file, is_shipped, is_yaml, shown
+
+# For each rule file and YAML file, when it was written and its size.
+Listing = dict[Path, tuple[int, int]]
+
+
+class LoadedGame(NamedTuple):
+    spec: str  # The words that `load_game` takes.
+    game: Game[Any]
+
+
+class Project:
+    def __init__(self, folder: Path, options: LoadOptions) -> None:
+        self.folder = folder.resolve()
+        self.options = options
+        self.drafts = Drafts(self.folder)
+        self.listing: Listing = {}
+        self.games: dict[str, str] = {}  # The name of each game, by its spec.
+        self._trainings: dict[tuple[str, str], Training] = {}
+        self.scan()
+
+    def scan(self) -> None:
+        """Look at the folder and its subfolders again."""
+        listing: Listing = {}
+        for path in sorted([*self.folder.glob("*"), *self.folder.glob("[!.]*/*")]):
+            with suppress(OSError):
+                if (
+                    (is_rule_file(path) or is_yaml(path.name))
+                    and path.is_file()
+                    and self.owns(path)
+                ):
+                    listing[path] = path.stat().st_mtime_ns, path.stat().st_size
+        if listing != self.listing or not self.games:
+            self.games, self.listing = self._find_games(listing), listing
+
+    def rule_files(self) -> list[Path]:
+        return [path for path in self.listing if is_rule_file(path)]
+
+    def owns(self, path: Path) -> bool:
+        """Whether it may be written. A link that leads out of the folder may not."""
+        return path.resolve().is_relative_to(self.folder) and not is_shipped(path)
+
+    def name_of(self, path: Path) -> str:
+        if path.is_relative_to(self.folder) and not is_shipped(path):
+            return path.relative_to(self.folder).as_posix()
+        return f"{path.stem} (shipped)" if is_shipped(path) else path.name
+
+    def unused_name(self, original: Path) -> Path:
+        """Return a path for a copy. It lies beside the original if it can, with its includes."""
+        folder = original.parent if self.owns(original) else self.folder
+        stem = original.stem.removeprefix("my-")
+        paths = (folder / f"my-{stem}{f'-{n}' * (n > 1)}.clp" for n in count(1))
+        return next(path for path in paths if not os.path.lexists(path))
+
+    def training(self, game: Game[Any]) -> Training:
+        """Return the game's learner, which lasts as long as the command."""
+        key = game.name, game.model_identity()
+        if key not in self._trainings:
+            self._trainings.setdefault(key, Training(game, self.folder))
+        return self._trainings[key]
+
+    def _find_games(self, listing: Listing) -> dict[str, str]:
+        games = {name: name for name in shipped_games()}
+        for path in (each for each in listing if is_yaml(each.name) and ".cases." not in each.name):
+            try:
+                name = load_game(path).name
+            except ExpertError:
+                if path.name.endswith("game.yaml"):  # Other YAML files are not meant as games.
+                    games[shown(path)] = f"{self.name_of(path)} (has an error)"
+            else:
+                is_taken = name in games.values()
+                games[shown(path)] = f"{name} ({self.name_of(path)})" if is_taken else name
+        return games
+
+
+def open_project(
+    place: Path, spec: str | None, options: LoadOptions
+) -> tuple[Project, LoadedGame, Path]:
+    """Return the project at a folder, rule file or game file, with the game and file to show."""
+    if not exists(place):
+        raise FileError("there is no such file or folder; expert new starts one", file=str(place))
+    project = Project(place if place.is_dir() else place.parent, options)
+    file: Path | None = project.folder / place.name
+    if place.is_dir():
+        file = next(iter(project.rule_files()), None)
+    elif is_yaml(place.name):
+        spec, file = spec or shown(project.folder / place.name), None
+    else:
+        options.read(place)  # An unreadable file is reported now, and not in the page.
+    if spec and is_yaml(spec):
+        spec = shown(Path(spec).resolve())
+    spec = spec or _likeliest_game(project, file)
+    game = load_game(spec)
+    return project, LoadedGame(spec, game), file or default_rules(game)
+
+
+def default_rules(game: Game[Any]) -> Path:
+    return rule_bases(game).get(game.default_agent.removesuffix(".clp")) or starter_for(game)
+
+
+def _likeliest_game(project: Project, file: Path | None) -> str:
+    """Return the game in which the file has fewest faults. The user's own games come first."""
+    shipped = shipped_games()
+    faults: dict[str, int] = {}
+    own = [spec for spec in project.games if spec not in shipped]
+    # A game in another subfolder is the least likely.
+    near = [spec for spec in own if not file or file.is_relative_to(Path(spec).resolve().parent)]
+    for spec in dict.fromkeys([*near, *reversed(shipped), *own]):
+        with suppress(ExpertError):
+            faults[spec] = len(check_files([file] if file else [], spec, False, project.options)[1])
+    return min(faults, key=faults.__getitem__, default=shipped[-1])

@@ -1,0 +1,183 @@
+"""The editor's pane. The text belongs to static/editor.js, and this side only gets copies."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from nicegui import ui
+from nicegui.elements import codemirror  # noqa: F401  (It registers the bundled CodeMirror.)
+from nicegui.events import GenericEventArguments
+
+from expert.bridge.explain.data import Firing, Miss
+from expert.studio.messages import error_text
+from expert.studio.model.documents import ChangedOnDisk, Document
+from expert.studio.model.players import Analysis
+from expert.studio.model.session import Session
+from expert.studio.page.widgets import Region, ask, code, error_box, report, reveal
+from expert.support.diagnostics import Diagnostic
+from expert.support.editing import EncodingError
+from expert.support.errors import ExpertError
+from expert.support.files import shown
+
+_MOST_FAULTS = 20
+# The ways past each obstacle to saving, each with its argument of `Document.save`.
+_WAYS: dict[type[ExpertError], dict[str, str]] = {
+    ChangedOnDisk: {"Save mine as a copy": "as_copy", "Overwrite it with mine": "overwrite"},
+    EncodingError: {"Save as UTF-8": "as_utf8"},
+}
+
+
+class PickedRule(NamedTuple):
+    analysis: Analysis
+    rule: Firing | Miss
+
+
+class _Code(ui.element, component="../static/editor.js", dependencies=["../static/clips.js"]):
+    pass
+
+
+class EditorPane:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._is_ready = False
+        self._sent: dict[str, tuple[object, ...]] = {}  # The last arguments of each method.
+        self._open: Document | None = None
+        self._draft_error = ""
+        self._code = (
+            _Code().on("ready", self._ready).on("edit", self._edited).on("save", self._save)
+        )
+        self._excerpt = Region("included")
+        self._faults = Region("faults").props("role=alert")
+
+    def draw(self, picked: PickedRule | None) -> None:
+        if not self._is_ready:
+            return
+        document, checker = self._session.document, self._session.table.checker
+        if self._open is not document:
+            self._open, self._sent = document, {}
+            self._code.run_method("open", self._description(document), document.text)
+        self._send("describe", self._description(document))
+        if document.changed_on_disk and not document.edited:
+            self._send("propose", document.id, document.text, document.disk, False)
+        else:
+            self._sent.pop("propose", None)
+        in_editor = picked is not None and self._is_in_editor(picked)
+        elsewhere = None if in_editor else picked
+        self._excerpt.show(elsewhere, lambda: _excerpt(elsewhere) if elsewhere else None)
+        if not checker.task.running:  # Until then, the old marks move with the text.
+            marks = [_mark(fault) for fault in checker.faults if fault.file == shown(document.path)]
+            if picked and in_editor:
+                marks.append({"line": picked.rule.line, "style": "lit-line"})
+            self._send("mark", document.id, document.text, marks)
+        if not (checker.task.running and checker.checked):
+            versions = [self._session.documents.describe(fault.file) for fault in checker.faults]
+            self._faults.show((checker.faults, checker.player, versions), self._build_faults)
+
+    def reveal(self, picked: PickedRule) -> None:
+        if self._is_in_editor(picked):
+            reveal(self._code)
+            self._code.run_method("reveal", picked.rule.line)
+        else:
+            reveal(self._excerpt)
+
+    async def propose(self, expected: str, text: str) -> bool:
+        """Change the text, unless the user has typed since it was `expected`."""
+        id = self._session.document.id
+        done = await self._code.run_method("propose", id, expected, text, True, timeout=30)
+        reveal(self._code)
+        return bool(done)
+
+    def _send(self, method: str, *arguments: object) -> None:
+        if self._sent.get(method) != arguments:
+            self._sent[method] = arguments
+            self._code.run_method(method, *arguments)
+
+    def _ready(self) -> None:
+        self._is_ready = True
+        self.draw(None)
+
+    def _is_in_editor(self, picked: PickedRule) -> bool:
+        """Line numbers hold only for the very text that made the decision."""
+        source, document = picked.analysis.player.sources.get(picked.rule.file), self._open
+        if not (source and source.path and document):
+            return False
+        return source.path.resolve() == document.path.resolve() and source.text == document.text
+
+    def _description(self, document: Document) -> dict[str, object]:
+        name, notice = document.path.name, ""
+        if self._draft_error:
+            notice = f"No draft can be kept, so save often. {self._draft_error}"
+        elif document.disk is None:
+            notice = f"{name} has been renamed or deleted, or cannot be read. Save writes it again."
+        elif document.edited and document.changed_on_disk:
+            notice = (
+                f"{name} has changed on disk since you began to edit. Revert loads that version."
+            )
+        elif document.edited and document.restored:
+            notice = "These unsaved edits were restored from a draft."
+        return {
+            "id": document.id,
+            "path": str(document.path),
+            "name": name,
+            "disk": document.disk,
+            "read_only": not self._session.project.owns(document.path),
+            "notice": notice,
+        }
+
+    def _build_faults(self) -> None:
+        session, checker = self._session, self._session.table.checker
+        for file, group in groupby(checker.faults[:_MOST_FAULTS], lambda fault: fault.file):
+            faults = list(group)
+            is_broken = any(fault.severity == "error" for fault in faults)
+            verdict = "does not work" if is_broken else "has warnings"
+            ui.label(f"{session.documents.describe(file)} {verdict}.").classes("fault-title")
+            for fault in faults:
+                error_box(fault)
+        if checker.failed and checker.player:
+            ui.label("The last version that worked is still in use.").classes("faint")
+
+    def _edited(self, event: GenericEventArguments) -> None:
+        """A copy names its document, which may no longer be the one on show."""
+        if document := self._session.documents.by_id.get(event.args["id"]):
+            try:
+                self._session.edit(document, event.args["text"])
+            except ExpertError as error:
+                self._draft_error = str(error)
+            else:
+                self._draft_error = ""
+                self._code.run_method("received", event.args["path"], event.args["serial"])
+
+    async def _save(self, event: GenericEventArguments) -> None:
+        document = self._session.documents.by_id[event.args["id"]]
+        choices: dict[str, bool] = {}
+        while True:
+            try:
+                document.save(**choices)
+                return self._session.saved()
+            except (ChangedOnDisk, EncodingError) as error:
+                answer = await ask(f"{error}. Nothing has been saved yet.", *_WAYS[type(error)])
+                if not answer:
+                    return None
+                choices[_WAYS[type(error)][answer]] = True
+            except ExpertError as error:
+                return report(error)
+
+
+def _mark(fault: Diagnostic) -> dict[str, object]:
+    return {
+        "line": fault.line,
+        "column": fault.column,
+        "width": fault.width,
+        "style": f"line-{fault.severity}",
+        "title": error_text(f"{fault.message}. {fault.hint}".strip()),
+    }
+
+
+def _excerpt(picked: PickedRule) -> None:
+    """A rule of another file or version is shown below the editor, which keeps its place."""
+    analysis, rule = picked
+    ui.label(f"From {Path(rule.file).name}, as it was for this decision").classes("faint")
+    for number, line in analysis.excerpt(rule.file, rule.rule):
+        with ui.element("div").classes("line lit-line" if number == rule.line else "line"):
+            code(str(number)).classes("line-number")
+            code(line)

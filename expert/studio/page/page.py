@@ -1,0 +1,157 @@
+"""The page: the board, the explanation and tools beside it, and the editor."""
+
+from importlib.resources import files
+
+from nicegui import ui
+from nicegui.events import GenericEventArguments
+
+from expert.bridge.explain.data import Firing, Miss
+from expert.studio.model.session import Session
+from expert.studio.page import narration
+from expert.studio.page.editor import EditorPane, PickedRule
+from expert.studio.page.facts import FactsTab
+from expert.studio.page.learning import LearnTab
+from expert.studio.page.play import PlayPane
+from expert.studio.page.tools import MatchTab, SuggestTab, VerifyTab
+from expert.studio.page.why import draw_why
+from expert.studio.page.widgets import Picker, Region, icon_button, pane, report, reveal, switch
+from expert.support.errors import ExpertError
+
+STYLE = (files("expert.studio") / "static" / "style.css").read_text(encoding="utf-8")
+_DISK_SECONDS = 1.0
+
+
+class Page:
+    """Any change of the session calls `draw`, and each part sends only what differs."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._picked: PickedRule | None = None
+        self._reveals_answer = False
+        ui.colors(primary="#2563a8")
+        self._dark = ui.dark_mode(session.dark)
+        self._header()
+        with ui.element("main").classes("layout"):
+            with pane("Board"):
+                self._play = PlayPane(session, self._ask)
+            tools_pane = pane("Explanation and tools")
+            with pane("Editor"):
+                self._editor = EditorPane(session)
+            with tools_pane:
+                self._tools_pane()
+        client = ui.context.client
+        client.on_connect(lambda: session.connect(self.draw))
+        client.on_disconnect(lambda: session.disconnect(self.draw))
+        client.on_delete(lambda: session.close())
+        ui.timer(_DISK_SECONDS, session.look_at_disk)
+        session.connect(self.draw)
+
+    def _header(self) -> None:
+        with ui.element("header").classes("top"):
+            ui.label("expert studio").classes("brand").props("role=heading aria-level=1")
+            self._game = Picker("Game", self._choose_game)
+            self._file = Picker("File", self._choose_file)
+            icon_button("contrast", "Light or dark", None).classes("theme").on(
+                "click", self._set_dark, js_handler="() => emit(!Quasar.Dark.isActive)"
+            )
+
+    def _tools_pane(self) -> None:
+        session, show_board = self._session, self._play.reveal
+        with ui.tabs().props("dense no-caps narrow-indicator align=left") as tabs:
+            for name in ("Why", "Facts", "Verify", "Suggest", "Match", "Learn"):
+                ui.tab(name)
+        with ui.tab_panels(tabs, value=session.tool, animated=False) as self._panels:
+            with ui.tab_panel("Why"):
+                self._why_subject = ui.label().classes("subject")
+                self._why = Region("result why")
+                library = switch("Show library rules", self._show_library_rules)
+                library.value = session.library_rules
+            with ui.tab_panel("Facts"):
+                self._facts_subject = ui.label().classes("subject")
+                self._facts = FactsTab(self._pick)
+            self._tools: dict[str, VerifyTab | SuggestTab | MatchTab | LearnTab] = {}
+            for name, tab in ("Verify", VerifyTab), ("Suggest", SuggestTab), ("Match", MatchTab):
+                with ui.tab_panel(name):
+                    self._tools[name] = tab(session, self._editor, show_board)
+            with ui.tab_panel("Learn"):
+                self._tools["Learn"] = LearnTab(session, show_board)
+        self._panels.classes("panels").on_value_change(self._choose_tool)
+
+    def draw(self) -> None:
+        session, table = self._session, self._session.table
+        shown = table.shown
+        if self._picked and self._picked.analysis is not shown:
+            self._picked = None
+        self._game.show(session.games, table.spec)
+        self._file.show(session.files, session.document.id)
+        self._play.draw(self._lit_squares())
+        self._editor.draw(self._picked)
+        subject = narration.subject(table, session.rules.options)
+        nothing = "Play a move, or turn Advice on, to see a decision here."
+        self._why_subject.text = self._facts_subject.text = subject or nothing
+        if session.tool == "Why":
+            is_explained = shown is not None and table.why_not in shown.explanations
+            key = shown, table.why_not, is_explained, session.library_rules
+            self._why.show(key, self._build_why)
+        elif session.tool == "Facts":
+            self._facts.draw(shown.record if shown else None)
+        else:
+            self._tools[session.tool].draw()
+
+    def _build_why(self) -> None:
+        session, table = self._session, self._session.table
+        if table.shown:
+            answer = draw_why(
+                table.shown,
+                table.why_not,
+                session.library_rules,
+                self._pick,
+                lambda: table.ask(None),
+            )
+            if answer and self._reveals_answer:
+                self._reveals_answer = False
+                reveal(answer)
+
+    def _lit_squares(self) -> set[str]:
+        if not self._picked:
+            return set()
+        rule = self._picked.rule
+        facts = rule.facts if isinstance(rule, Firing) else rule.nearest[:1]
+        return self._session.table.game.squares_named_in(facts)
+
+    def _ask(self, move: str) -> None:
+        self._reveals_answer = True
+        self._why.show(None, lambda: None)  # The same question is answered, and shown, again.
+        self._session.table.ask(move)
+        self._panels.value = "Why"
+
+    def _pick(self, rule: Firing | Miss) -> None:
+        if shown := self._session.table.shown:
+            self._picked = PickedRule(shown, rule)
+            self.draw()
+            self._editor.reveal(self._picked)
+
+    async def _choose_game(self, spec: str) -> None:
+        try:
+            await self._session.choose_game(spec)
+        except ExpertError as error:
+            self._game.undo_choice()
+            report(error)
+
+    def _choose_file(self, choice: str) -> None:
+        try:
+            self._session.choose_file(choice)
+        except ExpertError as error:
+            self._file.undo_choice()
+            report(error)
+
+    def _choose_tool(self) -> None:
+        self._session.tool = str(self._panels.value)
+        self.draw()
+
+    def _show_library_rules(self, on: bool) -> None:
+        self._session.library_rules = on
+        self.draw()
+
+    def _set_dark(self, event: GenericEventArguments) -> None:
+        self._session.dark = self._dark.value = bool(event.args)

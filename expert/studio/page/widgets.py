@@ -1,0 +1,130 @@
+"""The page's small parts, which look the same everywhere."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+from nicegui import ui
+
+from expert.studio.messages import error_text
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import ExpertError
+
+
+class Region(ui.element):
+    """A part of the page that is built again only when what it shows has changed."""
+
+    def __init__(self, classes: str = "") -> None:
+        super().__init__("div")
+        self.classes(classes)
+        self._key: object = object()
+
+    def show(self, key: object, build: Callable[[], object]) -> None:
+        if key != self._key:
+            self._key = key
+            with self.clear():
+                build()
+
+
+class Picker(ui.select):
+    """A select that reports the user's choices, and not the values that the page gives it."""
+
+    def __init__(self, label: str, on_choose: Callable[[str], Any], typed: bool = False) -> None:
+        super().__init__(
+            [],
+            label=label,
+            on_change=lambda event: on_choose(event.value) if self._is_new(event.value) else None,
+            new_value_mode="add-unique" if typed else None,
+        )
+        self.props("dense outlined options-dense").classes("choice")
+        self._shown: tuple[object, str | None] = None, None
+
+    def show(self, options: Mapping[str, str] | Sequence[str], value: str) -> None:
+        if (options, value) != self._shown:
+            self._shown = options, value
+            copy = dict(options) if isinstance(options, Mapping) else list(options)
+            self.set_options(copy, value=value)
+
+    def undo_choice(self) -> None:
+        self.value = self._shown[1]
+
+    def _is_new(self, value: str | None) -> bool:
+        return bool(value) and value != self._shown[1]
+
+
+def button(
+    label: str,
+    on_click: Callable[[], Any],
+    look: Literal["unelevated", "outline", "flat"] = "unelevated",
+) -> ui.button:
+    return ui.button(label, on_click=lambda: on_click()).props(f"{look} no-caps")
+
+
+def icon_button(icon: str, label: str, on_click: Callable[[], Any] | None) -> ui.button:
+    made = ui.button(icon=icon, on_click=on_click).props("flat round dense")
+    made.props["aria-label"] = made.props["title"] = label
+    return made
+
+
+def switch(label: str, on_change: Callable[[bool], Any]) -> ui.switch:
+    """Only the user's own changes are reported."""
+    made = ui.switch(label).props("dense")
+    return made.on("update:model-value", lambda event: on_change(event.args), [None])
+
+
+def entry(on_click: Callable[[], Any]) -> ui.element:
+    """One item of a list."""
+    return ui.element("button").classes("entry").on("click", lambda: on_click())
+
+
+def folded(title: str, build: Callable[[], object], is_open: bool = False) -> ui.expansion:
+    """A group whose content is built when it is first opened."""
+    group = ui.expansion(title, value=is_open).props("dense duration=0").classes("folded")
+    with group:
+        content = Region()
+    group.on_value_change(lambda: content.show(True, build))
+    if is_open:
+        content.show(True, build)
+    return group
+
+
+def heading(text: str) -> None:
+    ui.label(text).classes("heading").props("role=heading aria-level=2")
+
+
+def code(text: str) -> ui.label:
+    return ui.label(text).classes("code")
+
+
+def error_box(error: ExpertError | Diagnostic | str) -> None:
+    if error:
+        ui.label(error_text(error)).classes("error")
+
+
+def pane(name: str) -> ui.element:
+    return ui.element("section").classes("pane").props(f'aria-label="{name}"')
+
+
+def reveal(element: ui.element) -> None:
+    """Scroll an answer into view. On a phone it is often far from the click."""
+    script = f"getHtmlElement({element.id})?.scrollIntoView({{block: 'nearest'}})"
+    element.client.run_javascript(script)
+
+
+async def ask(question: str, *answers: str) -> str | None:
+    """Return the answer that the user picks, or None for Cancel."""
+    with ui.context.client.content, ui.dialog() as dialog, ui.card():
+        ui.label(question)
+        with ui.row():
+            button("Cancel", dialog.close, "flat").props("autofocus")
+            for answer in answers:
+                button(answer, lambda answer=answer: dialog.submit(answer), "outline")  # type: ignore[misc]
+    picked: str | None = await dialog
+    dialog.delete()
+    return picked
+
+
+def report(error: ExpertError) -> None:
+    """Show an error that belongs to no part of the page, until it is closed."""
+    ui.notify(
+        error_text(error), classes="error-toast", multi_line=True, close_button=True, timeout=0
+    )

@@ -1,0 +1,170 @@
+// The editor owns the text. The server gets a copy after each change, and may only propose one.
+import * as CM from "nicegui-codemirror";
+import { clips } from "clips";
+
+const theme = new CM.Compartment();
+const setMarks = CM.StateEffect.define();
+const marks = CM.StateField.define({
+  create: () => CM.Decoration.none,
+  update: (old, change) =>
+    change.effects.find((effect) => effect.is(setMarks))?.value ?? old.map(change.changes),
+  provide: (field) => CM.EditorView.decorations.from(field),
+});
+
+// The server counts columns in code points, and JavaScript in UTF-16 units.
+function decorations(doc, { line, style, title, column, width }) {
+  const { from, text } = doc.line(Math.min(line, doc.lines));
+  const offset = (points) => from + Array.from(text).slice(0, points).join("").length;
+  const whole = CM.Decoration.line({ class: style, attributes: title ? { title } : {} });
+  const [start, end] = width ? [offset(column - 1), offset(column - 1 + width)] : [];
+  const part = start < end ? [CM.Decoration.mark({ class: "fault-mark" }).range(start, end)] : [];
+  return [whole.range(from), ...part];
+}
+
+// Changing only the part that differs keeps the cursor and the scroll position.
+function difference(old, text) {
+  const most = Math.min(old.length, text.length);
+  let from = 0;
+  while (from < most && old[from] === text[from]) from++;
+  let tail = 0;
+  while (tail < most - from && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  return { from, to: old.length - tail, insert: text.slice(from, text.length - tail) };
+}
+
+export default {
+  template: `
+    <div class="editor-frame">
+      <div class="bar">
+        <span class="faint grow file-status" role="status">{{ file.name }} · {{ status }}</span>
+        <q-btn v-if="isEdited" flat no-caps color="primary" label="Revert" @click="revert" />
+        <q-btn unelevated no-caps color="primary" label="Save" :disable="gone" @click="save" />
+      </div>
+      <div v-if="file.notice" class="notice" role="status">{{ file.notice }}</div>
+      <div ref="host" class="editor"></div>
+      <Teleport to="body">
+        <div v-if="gone" class="gone" role="alert">
+          The studio's server is gone, so nothing can be saved or checked. Your earlier edits are
+          kept as drafts. What you type now is only in this page.
+          <q-btn outline no-caps label="Download this text" @click="download" />
+        </div>
+      </Teleport>
+    </div>`,
+  emits: ["ready", "edit", "save"],
+  data: () => ({ file: { name: "", disk: null }, text: "", gone: false }),
+  computed: {
+    isEdited() {
+      return this.file.disk !== null && this.text !== this.file.disk;
+    },
+    status() {
+      if (this.file.disk === null) return "not on disk";
+      if (this.isEdited) return "edited";
+      return this.file.read_only ? "read-only: Save makes a copy" : "saved";
+    },
+    colours() {
+      return this.$q.dark.isActive ? CM.themes.githubDark : CM.themes.githubLight;
+    },
+  },
+  watch: {
+    colours() {
+      this.view.dispatch({ effects: theme.reconfigure(this.colours) });
+    },
+  },
+  mounted() {
+    this.view = new CM.EditorView({ parent: this.$refs.host });
+    this.others = new Map(); // Each file that is not on show keeps its text, undo history and place.
+    this.serial = 0;
+    this.unsent = new Map();
+    window.socket.on("disconnect", () => (this.gone = true));
+    window.socket.on("connect", () => {
+      this.gone = false;
+      this.send();
+    });
+    window.addEventListener("keydown", (event) => {
+      if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s") {
+        event.preventDefault();
+        this.save();
+      }
+    });
+    window.addEventListener("beforeunload", (event) => {
+      if (this.gone && this.unsent.size) event.preventDefault();
+    });
+    this.$emit("ready");
+  },
+  methods: {
+    newState(doc) {
+      const extensions = [
+        CM.basicSetup,
+        clips,
+        marks,
+        theme.of(this.colours),
+        CM.keymap.of([CM.indentWithTab]),
+        CM.indentUnit.of("   "),
+        CM.EditorView.lineWrapping,
+        CM.EditorView.contentAttributes.of({ "aria-label": "Rules" }),
+        CM.EditorView.updateListener.of((update) => update.docChanged && this.send()),
+      ];
+      return CM.EditorState.create({ doc, extensions });
+    },
+    // Until the server has a draft of it, the text is also kept where a reload will find it.
+    send() {
+      const { id, path } = this.file;
+      this.text = this.view.state.doc.toString();
+      this.unsent.set(path, ++this.serial);
+      this.$emit("edit", { id, path, text: this.text, serial: this.serial });
+      sessionStorage.setItem(`unsent ${path}`, this.text);
+    },
+    save() {
+      if (!this.gone) this.$emit("save", { id: this.file.id });
+    },
+    revert() {
+      this.propose(this.file.id, this.text, this.file.disk, false);
+    },
+    download() {
+      const href = URL.createObjectURL(new Blob([this.text]));
+      Object.assign(document.createElement("a"), { href, download: this.file.name }).click();
+    },
+
+    // The server calls the methods below.
+
+    // The text is used only for a file that this page has not shown before.
+    open(file, text) {
+      const { view, others } = this;
+      others.set(this.file.id, { state: view.state, place: view.scrollSnapshot() });
+      const known = others.get(file.id);
+      view.setState(known?.state ?? this.newState(text));
+      const place = known?.place ?? CM.EditorView.scrollIntoView(0);
+      view.dispatch({ effects: [theme.reconfigure(this.colours), place] });
+      this.file = file;
+      this.text = view.state.doc.toString();
+      const unsent = sessionStorage.getItem(`unsent ${file.path}`);
+      if (!known && unsent !== null) this.propose(file.id, this.text, unsent, false);
+    },
+    describe(file) {
+      if (file.id === this.file.id) this.file = file;
+    },
+    received(path, serial) {
+      if (this.unsent.get(path) !== serial) return;
+      this.unsent.delete(path);
+      sessionStorage.removeItem(`unsent ${path}`);
+    },
+    // It is refused if the user has typed since the server saw the text, and it can be undone.
+    propose(id, expected, text, reveal) {
+      if (id !== this.file.id || expected !== this.text) return false;
+      const changes = difference(this.text, text);
+      const effects = reveal ? CM.EditorView.scrollIntoView(changes.from, { y: "start" }) : [];
+      this.view.dispatch({ changes, effects, annotations: CM.isolateHistory.of("full") });
+      if (changes.from === changes.to && !changes.insert) this.send();
+      return true;
+    },
+    mark(id, expected, list) {
+      if (id !== this.file.id || expected !== this.text) return;
+      const ranges = list.flatMap((each) => decorations(this.view.state.doc, each));
+      this.view.dispatch({ effects: setMarks.of(CM.Decoration.set(ranges, true)) });
+    },
+    reveal(line) {
+      const { doc } = this.view.state;
+      const start = doc.line(Math.min(line, doc.lines)).from;
+      this.view.dispatch({ effects: CM.EditorView.scrollIntoView(start, { y: "center" }) });
+    },
+  },
+};

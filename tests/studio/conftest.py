@@ -1,0 +1,152 @@
+"""A real studio in a real browser. A test fails on any error in the page or in the server."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from urllib.parse import urlsplit
+
+import pytest
+from support import COMMAND
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+LAPTOP = {"width": 1366, "height": 800}
+
+
+class Server:
+    def __init__(self, arguments, state_folder):
+        # NiceGUI changes its ways when it finds itself under pytest.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST")}
+        self.errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [*COMMAND, "studio", *arguments, "--no-browser"],
+            stdout=subprocess.PIPE,
+            stderr=self.errors,
+            text=True,
+            env=environment | {"XDG_STATE_HOME": str(state_folder)},
+        )
+        self.address = self.process.stdout.readline().rpartition(" ")[2].strip()
+
+    def stop(self):
+        if self.process.returncode is None:
+            self.process.send_signal(signal.SIGINT)
+            self.process.communicate(timeout=30)
+            with self.errors:
+                self.errors.seek(0)
+                assert self.errors.read().strip() == "Ctrl-C stops it."
+            assert self.process.returncode == 0
+
+
+class Tab:
+    """What a user can do and see in one tab of the browser."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def expect(self, where):
+        from playwright.sync_api import expect
+
+        return expect(self.page.locator(where))
+
+    def sees(self, words, where="body"):
+        self.expect(where).to_contain_text(words)
+
+    def lacks(self, words, where="body"):
+        self.expect(where).not_to_contain_text(words)
+
+    def click(self, name, role="button"):
+        self.page.get_by_role(role, name=name, exact=True).click()
+
+    def choose(self, picker, option):
+        self.page.locator(".q-select", has=self.page.get_by_text(picker, exact=True)).click()
+        self.page.get_by_role("option", name=option).first.click()
+        self.expect(".q-menu").to_have_count(0)
+
+    def square(self, name):
+        return self.page.locator(f'[aria-label="Board"] [data-name="{name}"]')
+
+    def type(self, text, pause=0, at="ControlOrMeta+End"):
+        self.page.locator(".cm-content").press(at)
+        self.page.keyboard.type(text, delay=pause)
+
+    def replace_text(self, text):
+        self.page.locator(".cm-content").press("ControlOrMeta+a")
+        self.page.keyboard.insert_text(text)
+
+    def press(self, keys):
+        self.page.locator(".cm-content").press(f"ControlOrMeta+{keys}")
+
+    def save(self):
+        self.press("s")
+        self.sees("· saved", ".file-status")
+
+    def has_text(self, text):
+        self.expect(".cm-line").to_have_text(text.split("\n"))
+
+    def moves(self):
+        """The move list, as pairs of player and move."""
+        items = self.page.locator(".move-list button").all_inner_texts()
+        return [tuple(item.partition(" ")[2].rsplit(" ", 1)) for item in items]
+
+    def play(self, square, moves_after):
+        self.square(square).click()
+        self.expect(".move-list button").to_have_count(moves_after)
+        self.lacks("…", ".turn")
+
+    def play_to_the_end(self):
+        """Take the first free square each time."""
+        while "Game over" not in self.page.locator(".turn").inner_text():
+            moves = len(self.moves())
+            self.page.locator('[aria-label="Board"] .square[aria-disabled=false]').first.click()
+            self.expect(".move-list button").not_to_have_count(moves)
+            self.lacks("…", ".turn")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM and not os.environ.get("EXPERT_REQUIRE_BROWSER"):
+        pytest.skip("no Chromium is installed")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        arguments = ["--disable-background-networking"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
+
+
+@pytest.fixture
+def start(write, tmp_path_factory):
+    """Starts `expert studio` in the folder that `write` fills."""
+    servers, state_folder = [], tmp_path_factory.mktemp("state")
+
+    def start(*arguments):
+        servers.append(Server(arguments, state_folder))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def open_tab(browser, start):
+    """Opens a tab on a server. The tabs of a test share one browser profile."""
+    context, errors, hosts = browser.new_context(viewport=LAPTOP), [], set()
+    context.set_default_timeout(60_000)
+    context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+    context.on("weberror", lambda error: errors.append(error.error.stack))
+
+    def open_tab(server):
+        page = context.new_page()
+        page.goto(server.address)
+        tab = Tab(page)
+        tab.sees(".clp", ".file-status")
+        return tab
+
+    yield open_tab
+    cookies = context.cookies()
+    context.close()
+    assert (errors, hosts - {None}, cookies) == ([], {"127.0.0.1"}, [])

@@ -1,0 +1,150 @@
+from pathlib import Path
+
+from support import EXPLODING
+
+A = '(defrule a "<img src=x onerror=alert(1)>" => (choose 0,0))\n'
+B = "(defrule b => (choose 2,2))\n"
+SENTENCE = "; take the centre first, then look for a fork"
+
+
+def test_typing_saving_and_undoing_lose_nothing(write, start, open_tab):
+    write("a.clp", A)
+    windows = b"; caf\xe9\r\n" + b"; filler\r\n" * 80 + B.encode()
+    write("b.clp", windows)
+    tab = open_tab(start("a.clp"))
+    tab.sees("a chose it. <img src=x", ".advice")
+
+    for number, key in enumerate(SENTENCE):  # Some pauses are long enough for a check to begin.
+        tab.type(key, pause=350 if number % 8 == 0 else 60)
+    tab.type("\n; include: lines", pause=30)
+    tab.page.wait_for_timeout(300)  # A list of completions would be open by now.
+    tab.page.keyboard.press("Enter")
+    tab.press("s")
+    tab.type("; after", pause=30)
+    saved = f"{A}{SENTENCE}\n; include: lines\n"
+    tab.sees("a.clp · edited", ".file-status")
+    tab.has_text(saved + "; after")
+    assert Path("a.clp").read_text() == saved
+
+    tab.choose("File", "b.clp")
+    tab.sees("b.clp · saved", ".file-status")
+    tab.press("z")
+    tab.save()
+    assert Path("b.clp").read_bytes() == windows
+    tab.type("; thé")
+    scroller = tab.page.locator(".cm-scroller")
+    tab.save()
+    assert Path("b.clp").read_bytes() == windows + b"; th\xe9"
+    assert scroller.evaluate("element => element.scrollTop") > 500
+
+    tab.type("→")
+    tab.press("s")
+    tab.sees("b.clp:83: the file is in Windows-1252, which has no '→'")
+    tab.click("Save as UTF-8")
+    tab.sees("b.clp · saved", ".file-status")
+    assert Path("b.clp").read_bytes() == (windows.decode("cp1252") + "; thé→").encode()
+
+    tab.choose("File", "a.clp (edited)")
+    tab.has_text(saved + "; after")
+    tab.press("z")
+    tab.lacks("; after", ".cm-content")
+    tab.sees(SENTENCE, ".cm-content")
+
+
+def test_two_tabs_keep_their_own_files_and_edits(write, start, open_tab):
+    write("a.clp", A)
+    write("b.clp", B)
+    server = start()
+    one, two = open_tab(server), open_tab(server)
+    two.choose("File", "b.clp")
+    two.sees("b.clp", ".file-status")
+    for first, second in zip("; one", "; two"):
+        one.type(first, pause=40)
+        two.type(second, pause=40)
+    one.save()
+    two.save()
+    assert (Path("a.clp").read_text(), Path("b.clp").read_text()) == (A + "; one", B + "; two")
+
+    one.choose("File", "b.clp")
+    one.has_text(B + "; two")
+    one.type(" first")
+    two.type(" second")
+    one.save()
+    two.sees("b.clp has changed on disk")
+    two.press("s")
+    two.click("Save mine as a copy")
+    two.sees("my-b.clp · saved", ".file-status")
+    assert Path("b.clp").read_text() == B + "; two first"
+    assert Path("my-b.clp").read_text() == B + "; two second"
+
+    write("b.clp", A)
+    one.has_text(A)
+    one.sees("a chose it", ".advice")
+    one.type("; mine")
+    write("b.clp", B)
+    one.press("s")
+    one.click("Overwrite it with mine")
+    one.sees("b.clp · saved", ".file-status")
+    assert Path("b.clp").read_text() == A + "; mine"
+
+
+def test_edits_outlive_a_reload_a_rename_and_the_command(write, start, open_tab):
+    write("a.clp", A)
+    server = start()
+    tab = open_tab(server)
+    tab.click("Click plays")
+    tab.click("Light or dark")
+    tab.expect("body.body--dark").to_have_count(1)
+    tab.type("; draft")
+    tab.page.reload()
+    tab.has_text(A + "; draft")
+    tab.expect("body.body--dark").to_have_count(1)
+    tab.sees("Click plays", "[aria-pressed=true]")
+
+    Path("a.clp").rename("c.clp")
+    tab.sees("a.clp · not on disk", ".file-status")
+    tab.choose("File", "c.clp")
+    tab.has_text(A)
+    tab.type("; other")
+    tab.choose("File", "a.clp (edited)")
+    tab.has_text(A + "; draft")
+
+    server.stop()
+    tab.sees("server is gone", ".gone")
+    tab.type(" late")
+    with tab.page.expect_download() as download:
+        tab.click("Download this text")
+    assert download.value.path().read_text() == A + "; draft late"
+
+    tab = open_tab(start())
+    tab.sees("restored from a draft")
+    tab.has_text(A + "; other")
+    tab.click("Revert")
+    tab.has_text(A)
+    tab.choose("File", "a.clp (draft")
+    tab.has_text(A + "; draft")
+    tab.save()
+    assert (Path("a.clp").read_text(), Path("c.clp").read_text()) == (A + "; draft", A)
+
+
+def test_a_broken_edit_is_reported_and_the_last_rules_stay(write, start, open_tab):
+    write("b.clp", B)
+    tab = open_tab(start("b.clp", "--limit", "memory_mb=200,seconds=1"))
+    tab.sees("would play 2,2", ".advice")
+    for text, error in [
+        ("(defrule r (square (tpye 0)) =>)", "did you mean type"),
+        ("(defrule r => (while TRUE))", "seconds=1"),
+        (EXPLODING, "in rule wide"),
+        ('(defrule r => (system "true"))', "refuses to load"),
+    ]:
+        tab.replace_text(text)
+        tab.sees(error, ".faults")
+        tab.sees("Your unsaved edit of b.clp does not work", ".faults")
+        tab.sees("another version of b.clp would play 2,2", ".advice")
+    tab.lacks("--", ".faults")
+    tab.sees("system", ".fault-mark")
+    font = tab.page.locator(".error").evaluate("element => getComputedStyle(element).fontFamily")
+    assert "monospace" in font
+    tab.replace_text(A)
+    tab.sees("would play 0,0", ".advice")
+    tab.expect(".error").to_have_count(0)

@@ -1,0 +1,166 @@
+import re
+from pathlib import Path
+
+import expert
+from expert.support.files import KNOWLEDGE
+
+GOMOKU = "name: gomoku\nrows: 9\ncolumns: 9\nk: 5\nagent: tactics\nlibraries: [stacks]\n"
+ANY = "(defrule anything (candidate (move ?move)) => (choose ?move))\n"
+# The contrast of each square's name, as WCAG defines it. A canvas turns any CSS colour to bytes.
+CONTRASTS = """names => names.map((name) => {
+  const canvas = document.createElement("canvas").getContext("2d");
+  const light = [getComputedStyle(name).color, getComputedStyle(name.parentNode).backgroundColor]
+    .map((colour) => {
+      canvas.fillStyle = colour;
+      canvas.fillRect(0, 0, 1, 1);
+      const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((n) => n / 255)
+        .map((c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4));
+      return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+    });
+  return Math.max(...light) / Math.min(...light);
+})"""
+
+
+def step_back_through(tab, opponent):
+    """Check each of the opponent's moves against the board, and return the reasons given."""
+    game, reasons = expert.load_game("tictactoe"), {}
+    moves, states = tab.moves(), [game.start()]
+    for _, move in moves:
+        states.append(game.play(states[-1], move))
+    for number, (player, move) in reversed(list(enumerate(moves, 1))):
+        tab.expect('input[aria-label="Position"]').to_have_value(game.format(states[number]))
+        assert player == ("you" if number % 2 else opponent)
+        if player == opponent:
+            tab.sees(f"{opponent} (o) played {move}", ".last-move")
+            tab.sees(f"Move {number}: why {opponent} played {move}", ".subject")
+            tab.expect('.square:has-text("★")').to_have_attribute("data-name", move)
+            rule = tab.page.locator(".entry.fired .title").first.inner_text().split()
+            reasons[game.format(states[number - 1])] = move, *rule
+        else:
+            tab.sees(f"You (x) played {move}", ".last-move")
+        tab.click("Step back")
+    return reasons
+
+
+def test_each_step_back_names_the_move_that_was_played(write, start, open_tab):
+    write("any.clp", ANY)
+    tab = open_tab(start("any.clp", "--game", "tictactoe"))
+    tab.click("Click plays")
+    for _ in range(2):  # Every move ties, so deciding again would put the star elsewhere.
+        tab.play_to_the_end()
+        assert step_back_through(tab, "any.clp")
+        tab.click("New game")
+        tab.expect(".move-list button").to_have_count(0)
+
+    tab.choose("Opponent", "classic")
+    tab.play("0,0", 2)
+    tab.sees("x (you) to move", ".turn")
+    tab.expect(".advice").to_be_empty()
+    tab.click("Advice", "switch")
+    tab.sees("any.clp would play", ".advice")
+    tab.click("Advice", "switch")
+    tab.play_to_the_end()
+    tab.sees("o has won. You lose.", ".turn")
+    tab.expect(".square.winning .mark.o").to_have_count(3)
+    tab.page.locator(".entry.fired").first.click()
+    line = tab.page.locator(".included .lit-line .code").all_inner_texts
+    tab.sees("From classic.clp", ".included")
+    number, text = line()
+    source = (KNOWLEDGE / "tictactoe" / "classic.clp").read_text().split("\n")
+    assert source[int(number) - 1] == text
+
+    classic = expert.load_agent("tictactoe", "classic")
+    for position, (move, rule, place) in step_back_through(tab, "classic").items():
+        explanation = classic.explain(position)
+        assert (move, place[:12]) == (explanation.move, "classic.clp:")
+        assert rule == next(each.rule for each in explanation.fired if not each.library)
+
+
+def test_why_not_facts_and_contrast_on_a_phone(start, open_tab):
+    tab = open_tab(start())
+    tab.page.set_viewport_size({"width": 375, "height": 667})
+    tab.page.get_by_label("Position").fill("oo.x.....x")
+    tab.page.keyboard.press("Enter")
+    tab.sees("it has 10 squares", ".error")
+    tab.page.get_by_label("Position").fill("xx..o....")
+    tab.page.keyboard.press("Enter")
+    tab.sees("perfect.clp would play 0,2: block chose it", ".advice")
+    tab.square("2,2").press("Enter")
+    tab.sees("Why not 2,2? block chose 0,2", ".answer")
+    tab.expect(".answer").to_be_in_viewport()
+    tab.page.locator(".entry.fired", has_text="block").click()
+    tab.sees("(defrule block", ".lit-line")
+    tab.expect(".lit-line").to_be_in_viewport()
+    tab.expect(".square.lit").to_have_attribute("data-name", "0,2")
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == 375
+
+    for theme in ("light", "dark"):
+        tab.expect(f"body.body--{theme}").to_have_count(1)
+        assert min(tab.page.locator(".square .name").evaluate_all(CONTRASTS)) >= 4.5
+        tab.click("Light or dark")
+
+    tab.click("Facts", "tab")
+    tab.page.get_by_text("win (1)").click()
+    tab.sees("(win (side them) (square 0,2))made by find-win", ".facts")
+    tab.page.get_by_label("Only facts with").fill("(coord_x 1) (coord_y 1)")
+    tab.expect(".facts .entry").to_have_text([re.compile(r"\(square .*\(type 2\).*given")])
+
+
+def test_other_games(write, start, open_tab):
+    write("game.yaml", GOMOKU)
+    write("any.clp", ANY)
+    write("broken/game.yaml", "rows: many")
+    tab = open_tab(start("game.yaml"))
+    tab.sees("tactics.clp would play 4,4", ".advice")
+    tab.choose("File", "any.clp")
+    tab.sees("and 80 more like it", ".why")
+    tab.expect(".why .entry.fired").to_have_count(1)
+    tab.expect(".priority").to_have_text(["★"])
+    tab.click("Numbers", "switch")
+    tab.expect(".priority").to_have_count(81)
+    tab.choose("Opponent", "tactics")
+    tab.click("Click plays")
+    tab.play("4,4", 2)
+
+    tab.choose("Game", "broken/game.yaml (has an error)")
+    tab.sees("rows", ".error-toast")
+    tab.click("Close")
+    tab.choose("Game", "quarto")
+    tab.sees("first (you) to give a piece", ".turn")
+    tab.click("Click plays")
+    tab.play("a", 3)
+    tab.sees("first (you) to place the piece in hand", ".turn")
+    tab.sees("master.clp (second) gave piece", ".last-move")
+    tab.save()
+    assert Path("my-master.clp").read_text() == (KNOWLEDGE / "quarto" / "master.clp").read_text()
+
+    write("small/game.yaml", "name: tiny\nrows: 2\ncolumns: 2\nk: 2\n")
+    tab.choose("Game", "tiny")
+    tab.expect(".square").to_have_count(4)
+    tab.choose("Game", "gomoku")
+    tab.sees("any.clp", ".file-status")
+    tab.expect(".move-list button").to_have_count(2)
+
+
+def test_a_slow_opponent_holds_up_nothing_and_queues_no_click(write, start, open_tab):
+    wait = "(while (not (open gate gate r)) (loop-for-count 20000)) (close gate)"
+    write("slow.clp", f"(defrule wait => {wait} (choose 1))")
+    tab = open_tab(start("--game", "connect4", "--trust", "--limit", "seconds=100"))
+    tab.choose("File", "tactics (shipped)")
+    tab.choose("Opponent", "slow.clp")
+    tab.click("Click plays")
+    tab.expect('[data-name="0,3"]').to_have_attribute("aria-disabled", "false")
+    tab.square("0,3").click()
+    tab.sees("slow.clp is thinking", ".turn")
+    tab.expect('[data-name="5,3"] .mark.x').to_be_visible()
+    tab.square("0,5").click(force=True)
+    write("gate", "")
+    tab.sees("x (you) to move", ".turn")
+    tab.play("2,6", 4)
+    assert [move for _, move in tab.moves()] == ["4", "1", "7", "1"]
+
+    tab.click("Learn", "tab")
+    tab.sees("qlearning is blank")
+    tab.click("Play against it")
+    tab.play("0,2", 6)
+    assert tab.moves()[-1][0] == "qlearning"

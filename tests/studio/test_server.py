@@ -1,0 +1,87 @@
+import asyncio
+import http.client
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from support import NIM
+
+from expert.language.options import LoadOptions
+from expert.studio.messages import error_text
+from expert.studio.model.learning import Training
+from expert.studio.model.project import open_project
+from expert.studio.model.session import Session
+from expert.support.progress import no_progress
+
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "MDEyMzQ1Njc4OWFiY2RlZg==",
+}
+
+
+def test_only_its_own_page_gets_in(start):
+    address = urlsplit(start().address)
+
+    def status(path, headers=None):
+        connection = http.client.HTTPConnection(address.netloc)
+        connection.request("GET", path, headers=headers or {})
+        response = connection.getresponse()
+        connection.close()
+        assert not response.getheader("set-cookie")
+        return response.status
+
+    page = f"/{address.query.removeprefix('token=')}/"
+    socket = "_nicegui_ws/socket.io/?EIO=4&transport=websocket"
+    assert status(f"/?{address.query}") == 307
+    assert (status(page), status(page + socket, UPGRADE)) == (200, 101)
+    assert status("/") == status("/?token=no") == status("/no/") == 403
+    assert status(f"/{socket}", UPGRADE) == 403
+    for foreign in ({"Host": "example.test"}, {"Origin": "http://example.test"}):
+        assert status(page, foreign) == status(page + socket, UPGRADE | foreign) == 403
+
+
+@pytest.mark.parametrize("game", ["openspiel:nim", NIM])
+def test_a_game_without_a_board_can_be_played(tmp_path, game):
+    async def first_moves():
+        table = Session(*open_project(tmp_path, game, LoadOptions())).table
+        table.play(table.game.moves(table.history.state)[0])
+        while table.is_waiting:
+            await asyncio.sleep(0.01)
+        return table.history.plies
+
+    mine, answer = asyncio.run(first_moves())
+    assert (mine.by, answer.analysis.record.decision.move) == ("you", answer.move)
+
+
+def test_a_broken_game_file_does_not_stop_the_start(write):
+    write("game.yaml", "rows: many")
+    write("mine.clp", "(defrule r (hand (piece ?p)) => (choose 0,0))")
+    project, game, file = open_project(Path(), None, LoadOptions())
+    assert (game.spec, file.name) == ("quarto", "mine.clp")
+    assert project.games["game.yaml"] == "game.yaml (has an error)"
+
+
+def test_a_learner_continues_from_its_file_and_never_loses_another(tmp_path):
+    game = open_project(tmp_path, "tictactoe", LoadOptions())[1].game
+    first = Training(game, tmp_path)
+    first.practise(no_progress)
+    assert first.save() is None
+    model = first.path.read_bytes()
+    second = Training(game, tmp_path)
+    assert (second.learner.games, second.unsaved_games) == (200, 0)
+    second.start_again()
+    assert second.save().read_bytes() == model
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("it is refused; pass --trust if you know the file", "it is refused"),
+        ("o has more marks. If o began, pass --to-move x", "o has more marks"),
+        ("    3 | (a) ; the user's --words", "    3 | (a) ; the user's --words"),
+    ],
+)
+def test_errors_name_no_flag(message, shown):
+    assert error_text(message) == shown
