@@ -34,7 +34,12 @@ def serve(
                 return on_ready(f"http://{_HOST}:{port}/?token={token}")
             await asyncio.sleep(0.05)
 
+    def stop_jobs() -> None:
+        for session in sessions.values():
+            session.close()
+
     app.on_startup(announce)
+    app.on_shutdown(stop_jobs)
 
     async def root() -> None:
         """Each browser tab has a session of its own, which it finds again after a reload."""
@@ -56,6 +61,7 @@ def serve(
             dark=None,
             reconnect_timeout=30,
             tailwind=False,
+            gzip_middleware_factory=None,  # On loopback it only costs time.
             reload=False,
             show=False,
             show_welcome_message=False,

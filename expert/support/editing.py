@@ -20,7 +20,7 @@ _ENCODINGS = {
     "utf_32_le": "UTF-32",
     "utf_32_be": "UTF-32",
 }
-_LINE_END = re.compile(r"(\r\r\n|\r\n|\r|\n)")
+_LINE_END = re.compile(r"(\r{0,3}\n|\r)")  # `decode` takes extra CRs as part of the line end.
 _MARK = "\ufeff"
 
 

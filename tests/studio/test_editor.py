@@ -14,8 +14,9 @@ def test_typing_saving_and_undoing_lose_nothing(write, start, open_tab):
     tab = open_tab(start("a.clp"))
     tab.sees("a chose it. <img src=x", ".advice")
 
+    tab.type("")
     for number, key in enumerate(SENTENCE):  # Some pauses are long enough for a check to begin.
-        tab.type(key, pause=350 if number % 8 == 0 else 60)
+        tab.page.keyboard.type(key, delay=350 if number % 10 == 0 else 60)
     tab.type("\n; include: lines", pause=30)
     tab.page.wait_for_timeout(300)  # A list of completions would be open by now.
     tab.page.keyboard.press("Enter")

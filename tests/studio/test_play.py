@@ -46,11 +46,11 @@ def test_each_step_back_names_the_move_that_was_played(write, start, open_tab):
     write("any.clp", ANY)
     tab = open_tab(start("any.clp", "--game", "tictactoe"))
     tab.click("Click plays")
-    for _ in range(2):  # Every move ties, so deciding again would put the star elsewhere.
-        tab.play_to_the_end()
-        assert step_back_through(tab, "any.clp")
-        tab.click("New game")
-        tab.expect(".move-list button").to_have_count(0)
+    tab.click("New game")  # Every move ties, and this game's seed is not the default.
+    tab.play_to_the_end()
+    assert step_back_through(tab, "any.clp")
+    tab.click("New game")
+    tab.expect(".move-list button").to_have_count(0)
 
     tab.choose("Opponent", "classic")
     tab.play("0,0", 2)
@@ -63,9 +63,8 @@ def test_each_step_back_names_the_move_that_was_played(write, start, open_tab):
     tab.sees("o has won. You lose.", ".turn")
     tab.expect(".square.winning .mark.o").to_have_count(3)
     tab.page.locator(".entry.fired").first.click()
-    line = tab.page.locator(".included .lit-line .code").all_inner_texts
     tab.sees("From classic.clp", ".included")
-    number, text = line()
+    number, text = tab.page.locator(".included .lit-line .code").all_inner_texts()
     source = (KNOWLEDGE / "tictactoe" / "classic.clp").read_text().split("\n")
     assert source[int(number) - 1] == text
 
@@ -79,9 +78,10 @@ def test_each_step_back_names_the_move_that_was_played(write, start, open_tab):
 def test_why_not_facts_and_contrast_on_a_phone(start, open_tab):
     tab = open_tab(start())
     tab.page.set_viewport_size({"width": 375, "height": 667})
-    tab.page.get_by_label("Position").fill("oo.x.....x")
+    tab.page.get_by_label("Position").fill("oo.x.....")
     tab.page.keyboard.press("Enter")
-    tab.sees("it has 10 squares", ".error")
+    tab.sees("o has more marks", ".error")
+    tab.lacks("--", ".error")
     tab.page.get_by_label("Position").fill("xx..o....")
     tab.page.keyboard.press("Enter")
     tab.sees("perfect.clp would play 0,2: block chose it", ".advice")
@@ -92,7 +92,8 @@ def test_why_not_facts_and_contrast_on_a_phone(start, open_tab):
     tab.sees("(defrule block", ".lit-line")
     tab.expect(".lit-line").to_be_in_viewport()
     tab.expect(".square.lit").to_have_attribute("data-name", "0,2")
-    assert tab.page.evaluate("document.documentElement.scrollWidth") == 375
+    for part in tab.page.locator("html, .pane, .q-tabs__content").all():
+        assert part.evaluate("element => element.scrollWidth <= element.clientWidth")
 
     for theme in ("light", "dark"):
         tab.expect(f"body.body--{theme}").to_have_count(1)
@@ -143,10 +144,10 @@ def test_other_games(write, start, open_tab):
 
 
 def test_a_slow_opponent_holds_up_nothing_and_queues_no_click(write, start, open_tab):
-    wait = "(while (not (open gate gate r)) (loop-for-count 20000)) (close gate)"
+    wait = '(while (not (open gate gate "r")) (loop-for-count 20000)) (close gate)'
+    write("first.clp", ANY)
     write("slow.clp", f"(defrule wait => {wait} (choose 1))")
-    tab = open_tab(start("--game", "connect4", "--trust", "--limit", "seconds=100"))
-    tab.choose("File", "tactics (shipped)")
+    tab = open_tab(start("first.clp", "--game", "connect4", "--trust", "--limit", "seconds=100"))
     tab.choose("Opponent", "slow.clp")
     tab.click("Click plays")
     tab.expect('[data-name="0,3"]').to_have_attribute("aria-disabled", "false")

@@ -30,6 +30,11 @@ class Checker:
             self.checked, self.faults = None, ()
         self.task.start(self._check(rules, state, pause))
 
+    def try_again(self, state: Any) -> None:
+        """Rules that failed as they ran may work in another position."""
+        if self.checked and not self.task.running and any(f.code == "run" for f in self.faults):
+            self.check(self.checked, state)
+
     async def _check(self, rules: Rules, state: Any, pause: float) -> None:
         await asyncio.sleep(pause)
         try:

@@ -92,7 +92,8 @@ class Documents:
 
     def options(self, current: Document) -> LoadOptions:
         """Load options that read this tab's unsaved text in place of the files."""
-        unsaved = {each.path: each.text for each in self.by_id.values() if each.edited}
+        edited = (each for each in self.by_id.values() if each.edited)
+        unsaved = {each.path: each.text for each in edited if self.project.owns(each.path)}
         return self.project.options.with_buffers(unsaved | {current.path: current.text})
 
     def describe(self, file: str) -> str:

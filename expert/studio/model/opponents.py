@@ -28,7 +28,7 @@ class NamedOpponent:
                 report("loading")
                 folder = self._project.folder
                 agent = await in_thread(plan_agent, self._game, name, options, 0, folder)
-                self.close()
+                self.retire()
                 self._player = Player(name, agent)
             if not self._player.is_open:
                 report("compiling" if self._player.agent.has_advisors else "loading")
@@ -37,6 +37,10 @@ class NamedOpponent:
             version = ", as it is saved," if error.file else ""
             raise ExpertError(f"{name}{version} cannot be loaded:\n{error}") from error
         return self._player
+
+    def retire(self) -> None:
+        if self._player:
+            self._player.retire()
 
     def close(self) -> None:
         if self._player:

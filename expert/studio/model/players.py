@@ -46,7 +46,9 @@ class Player:
 
     def matches(self, options: LoadOptions) -> bool:
         """Whether loading its files with these options would give the same rules."""
-        sources = reversed(self.sources.values())  # The file that is being edited comes last.
+        programs = [stage.program for stage in self.agent.rule_stages]
+        # Shipped libraries never change, and are most of the files.
+        sources = (s for p in programs for s in p.sources if s in p.own or not s.shipped)
         try:
             return all(options.read(each.path).text == each.text for each in sources if each.path)
         except FileError:

@@ -10,7 +10,7 @@ from expert.play.loading import rule_bases
 from expert.studio.background import in_thread
 from expert.studio.model.documents import Document, Documents
 from expert.studio.model.players import Rules
-from expert.studio.model.project import Listing, LoadedGame, Project, default_rules
+from expert.studio.model.project import LoadedGame, Project, default_rules
 from expert.studio.model.table import LEARNER, NOBODY, THESE_RULES, Table
 from expert.support.errors import FileError
 from expert.support.files import is_shipped
@@ -32,7 +32,7 @@ class Session:
         self.files: dict[str, str] = {}  # The choices of rule file, each with its label.
         self.table = Table(project, game, self.changed)
         self._tables = {game.spec: self.table}
-        self._listing: Listing = {}
+        self._listing = project.listing
         self._rule_bases = rule_bases(game.game)
         try:
             document = self.documents.open(file)
@@ -74,10 +74,9 @@ class Session:
             self.project.drafts.in_use -= self.documents.by_id.keys()
 
     def close(self) -> None:
-        """Stop the jobs and workers, if no page has come back."""
-        if not self.on_change:
-            for table in self._tables.values():
-                table.close()
+        """Stop the jobs and the workers. A page can still connect later."""
+        for table in self._tables.values():
+            table.close()
 
     async def choose_game(self, spec: str) -> None:
         game = await in_thread(load_game, spec)

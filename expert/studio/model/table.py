@@ -138,7 +138,7 @@ class Table:
 
     def choose_opponent(self, name: str) -> None:
         if self._other:
-            self._other.close()
+            self._other.retire()
         is_named = name not in (THESE_RULES, NOBODY, LEARNER)
         self.opponent = name
         self._other = NamedOpponent(self.project, self.game, name) if is_named else None
@@ -154,6 +154,7 @@ class Table:
 
     def new_game(self) -> None:
         self.history = History(self.game, self.game.start(), self.history.seed + 1)
+        self.checker.try_again(self.history.state)
         self._moved(reply=self.playing)
 
     def set_position(self, position: str, why_not: str | None = None) -> None:
@@ -164,6 +165,7 @@ class Table:
             self.error = str(error)
             return self._on_change()
         self.history, self.user_side = History(self.game, state), self.game.to_move(state)
+        self.checker.try_again(state)
         if why_not:
             self.playing = False
             self.opponent = THESE_RULES if self.opponent == LEARNER else self.opponent

@@ -4,6 +4,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
 from nicegui import ui
 from nicegui.elements import codemirror  # noqa: F401  (It registers the bundled CodeMirror.)
 from nicegui.events import GenericEventArguments
@@ -132,7 +133,7 @@ class EditorPane:
             verdict = "does not work" if is_broken else "has warnings"
             ui.label(f"{session.documents.describe(file)} {verdict}.").classes("fault-title")
             for fault in faults:
-                error_box(fault)
+                error_box(structs.replace(fault, file=Path(file).name))
         if checker.failed and checker.player:
             ui.label("The last version that worked is still in use.").classes("faint")
 

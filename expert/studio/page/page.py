@@ -42,7 +42,7 @@ class Page:
         client = ui.context.client
         client.on_connect(lambda: session.connect(self.draw))
         client.on_disconnect(lambda: session.disconnect(self.draw))
-        client.on_delete(lambda: session.close())
+        client.on_delete(lambda: None if session.on_change else session.close())
         ui.timer(_DISK_SECONDS, session.look_at_disk)
         session.connect(self.draw)
 

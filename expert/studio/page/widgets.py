@@ -35,7 +35,7 @@ class Picker(ui.select):
             on_change=lambda event: on_choose(event.value) if self._is_new(event.value) else None,
             new_value_mode="add-unique" if typed else None,
         )
-        self.props("dense outlined options-dense").classes("choice")
+        self.props("dense outlined options-dense transition-duration=0").classes("choice")
         self._shown: tuple[object, str | None] = None, None
 
     def show(self, options: Mapping[str, str] | Sequence[str], value: str) -> None:
@@ -112,7 +112,7 @@ def reveal(element: ui.element) -> None:
 
 async def ask(question: str, *answers: str) -> str | None:
     """Return the answer that the user picks, or None for Cancel."""
-    with ui.context.client.content, ui.dialog() as dialog, ui.card():
+    with ui.context.client.content, ui.dialog().props("transition-duration=0") as dialog, ui.card():
         ui.label(question)
         with ui.row():
             button("Cancel", dialog.close, "flat").props("autofocus")

@@ -74,6 +74,10 @@ export default {
     this.others = new Map(); // Each file that is not on show keeps its text, undo history and place.
     this.serial = 0;
     this.unsent = new Map();
+    // A list of errors takes room from the editor, and must not cover the line being typed.
+    new ResizeObserver(() => {
+      if (this.view.hasFocus) this.view.dispatch({ scrollIntoView: true });
+    }).observe(this.$refs.host);
     window.socket.on("disconnect", () => (this.gone = true));
     window.socket.on("connect", () => {
       this.gone = false;
