@@ -101,8 +101,8 @@ def _merge(old: Sequence[_Line], new: Sequence[str]) -> str:
     merged = [""]
     for content, end in lines[:-1]:
         line = content + (end or usual)
-        # After a lone CR, a line that begins with LF would be read as part of one line end.
-        is_swallowed = merged[-1].endswith("\r") and not content and line.endswith("\n")
+        # After a lone CR, an empty line could be read as part of the same line end.
+        is_swallowed = merged[-1].endswith("\r") and _LINE_END.fullmatch("\r" + line)
         merged.append("\r" if is_swallowed else line)
     return "".join(merged) + lines[-1].content
 
