@@ -38,6 +38,7 @@ def serve(
         for session in sessions.values():
             session.close()
 
+    app.config.quasar_config["ripple"] = False
     app.on_startup(announce)
     app.on_shutdown(stop_jobs)
 

@@ -113,7 +113,11 @@ def browser():
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        arguments = ["--disable-background-networking"]
+        arguments = [
+            "--disable-background-networking",
+            "--disable-gpu",
+            "--disable-software-rasterizer",
+        ]
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
 
 

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
 from expert.lab.cases.starter import starter_for
-from expert.lab.checking import check_files
+from expert.language.loading import check
 from expert.language.options import LoadOptions
 from expert.play.loading import rule_bases
+from expert.play.rules import host_of
 from expert.studio.model.drafts import Drafts
 from expert.studio.model.learning import Training
 from expert.support.errors import ExpertError, FileError
@@ -117,12 +118,13 @@ def default_rules(game: Game[Any]) -> Path:
 
 def _likeliest_game(project: Project, file: Path | None) -> str:
     """Return the game in which the file has fewest faults. The user's own games come first."""
-    shipped = shipped_games()
+    shipped, options = shipped_games(), project.options
     faults: dict[str, int] = {}
     own = [spec for spec in project.games if spec not in shipped]
     # A game in another subfolder is the least likely.
     near = [spec for spec in own if not file or file.is_relative_to(Path(spec).resolve().parent)]
     for spec in dict.fromkeys([*near, *reversed(shipped), *own]):
         with suppress(ExpertError):
-            faults[spec] = len(check_files([file] if file else [], spec, False, project.options)[1])
+            host = host_of(load_game(spec))
+            faults[spec] = len(check([options.read(file)], host, options)[1]) if file else 0
     return min(faults, key=faults.__getitem__, default=shipped[-1])
