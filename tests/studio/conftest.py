@@ -36,7 +36,8 @@ class Server:
             self.process.communicate(timeout=30)
             with self.errors:
                 self.errors.seek(0)
-                assert self.errors.read().strip() == "Ctrl-C stops it."
+                printed = self.errors.read()
+            assert printed.strip() == "Ctrl-C stops it.", printed
             assert self.process.returncode == 0
 
 

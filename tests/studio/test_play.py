@@ -128,7 +128,6 @@ def test_other_games(write, start, open_tab):
     tab.click("Close")
     tab.choose("Game", "quarto")
     tab.sees("first (you) to give a piece", ".turn")
-    tab.click("Click plays")
     tab.play("a", 3)
     tab.sees("first (you) to place the piece in hand", ".turn")
     tab.sees("master.clp (second) gave piece", ".last-move")

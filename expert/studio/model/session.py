@@ -80,12 +80,13 @@ class Session:
 
     async def choose_game(self, spec: str) -> None:
         game = await in_thread(load_game, spec)
-        self._rule_bases = await in_thread(rule_bases, game)
+        bases = await in_thread(rule_bases, game)
         table = self._tables.get(spec)
         if not table or table.game.model_identity() != game.model_identity():
             self._open[spec] = self._open.get(spec) or self.documents.open(default_rules(game))
             table = self._tables[spec] = Table(self.project, LoadedGame(spec, game), self.changed)
-        self.table = table
+        table.set_mode(self.table.playing, self.table.wants_advice)
+        self.table, self._rule_bases = table, bases
         self._show(self.document)
 
     def choose_file(self, choice: str) -> None:
