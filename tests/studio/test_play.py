@@ -72,7 +72,7 @@ def test_each_step_back_names_the_move_that_was_played(write, start, open_tab):
     for position, (move, rule, place) in step_back_through(tab, "classic").items():
         explanation = classic.explain(position)
         assert (move, place[:12]) == (explanation.move, "classic.clp:")
-        assert rule == next(each.rule for each in explanation.fired if not each.library)
+        assert rule == explanation.chain[0].rule
 
 
 def test_why_not_facts_and_contrast_on_a_phone(start, open_tab):
@@ -88,7 +88,7 @@ def test_why_not_facts_and_contrast_on_a_phone(start, open_tab):
     tab.square("2,2").press("Enter")
     tab.sees("Why not 2,2? block chose 0,2", ".answer")
     tab.expect(".answer").to_be_in_viewport()
-    tab.page.locator(".entry.fired", has_text="block").click()
+    tab.page.locator(".entry.fired", has_text="block").first.click()
     tab.sees("(defrule block", ".lit-line")
     tab.expect(".lit-line").to_be_in_viewport()
     tab.expect(".square.lit").to_have_attribute("data-name", "0,2")
@@ -114,8 +114,8 @@ def test_other_games(write, start, open_tab):
     tab = open_tab(start("game.yaml"))
     tab.sees("tactics.clp would play 4,4", ".advice")
     tab.choose("File", "any.clp")
-    tab.sees("and 80 more like it", ".why")
-    tab.expect(".why .entry.fired").to_have_count(1)
+    tab.sees("and 79 more like it", ".why")
+    tab.expect(".why .entry.fired").to_have_count(2)
     tab.expect(".priority").to_have_text(["★"])
     tab.click("Numbers", "switch")
     tab.expect(".priority").to_have_count(81)

@@ -21,10 +21,6 @@ from expert.studio.page.widgets import (
 )
 
 _ASK, _PLAY = "Click asks why not", "Click plays"
-_HINTS = {
-    False: "Click a move to ask why it would not be played, or choose “Click plays” to play.",
-    True: "Click a move to play it, or choose “Let it move” to take the other side.",
-}
 _MOST_NUMBERS = 49
 
 
@@ -35,11 +31,9 @@ class PlayPane:
         with ui.element("div").classes("summary").props("role=status") as self._summary:
             self._last = ui.label().classes("last-move")
             self._turn = ui.label().classes("turn")
-            self._hint = ui.label().classes("faint")
         self._error = Region().props("role=alert")
         self._board = Board().on("pick", self._picked)
         self._caption = ui.label().classes("faint caption")
-        self._advice = ui.label().classes("advice").props("role=status")
         with ui.row().classes("bar"):
             self._mode = ui.toggle([_ASK, _PLAY], value=_PLAY if self._table.playing else _ASK)
             self._mode.props("unelevated no-caps dense padding='4px 10px'")
@@ -47,7 +41,6 @@ class PlayPane:
             ui.space()
             self._back = icon_button("chevron_left", "Step back", lambda: self._step(-1))
             self._forward = icon_button("chevron_right", "Step forward", lambda: self._step(1))
-        self._moves = Region("move-list").props("role=group aria-label=Moves")
         with ui.row().classes("bar wrap"):
             self._advise = switch(
                 "Advice", lambda on: self._table.set_mode(self._table.playing, on)
@@ -56,6 +49,9 @@ class PlayPane:
             with ui.row().classes("together"):
                 button("Let it move", lambda: self._table.let_it_move(), "outline").props("dense")
                 button("New game", lambda: self._table.new_game(), "outline").props("dense")
+        self._moves = Region("move-list").props("role=group aria-label=Moves")
+        self._below_moves = ui.element("div").props("role=status")
+        self._advice = ui.label().classes("advice")
         with ui.row().classes("bar"):
             self._opponent = Picker(
                 "Opponent", lambda n: self._table.choose_opponent(n), typed=True
@@ -80,7 +76,10 @@ class PlayPane:
         game, history, options = table.game, table.history, session.rules.options
         self._last.text = narration.last_move(table)
         self._turn.text = narration.turn(table)
-        self._hint.text = "" if history.plies else _HINTS[table.playing]
+        # In a game the last move comes first, and advice must not push the controls about.
+        place = self._below_moves if history.last else self._summary
+        if self._advice not in place.default_slot.children:
+            self._advice.move(place)
         self._advice.text = narration.advice(table, options)
         self._caption.text = narration.subject(table, options)
         self._error.show(table.error, lambda: error_box(table.error))

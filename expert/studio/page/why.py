@@ -8,6 +8,7 @@ from pathlib import Path
 from nicegui import ui
 
 from expert.bridge.explain.data import Firing, Miss
+from expert.bridge.explain.text import chain
 from expert.studio.model.players import Analysis
 from expert.studio.page.widgets import code, entry, folded, heading, icon_button
 from expert.support.text import assignments, count
@@ -35,7 +36,13 @@ def draw_why(
         _firings(f"For {asked.move}", asked.spoke_for, on_pick)
         _firings(f"Against {asked.move}", asked.spoke_against, on_pick)
         _misses(f"Would have chosen {asked.move}", asked.would_choose, on_pick)
-    _firings("Fired", [each for each in record.fired if library_rules or not each.library], on_pick)
+    led_to_move = chain(record.fired, record.decision.move)
+    numbers = {each.number for each in led_to_move}
+    others = [
+        f for f in record.fired if f.number not in numbers and (library_rules or not f.library)
+    ]
+    _firings(f"Led to {record.decision.move}", led_to_move, on_pick)
+    _firings("Also fired" if led_to_move else "Fired", others, on_pick)
     for (name, advice), trace in zip(record.decision.stages, record.traces):
         if not trace:
             heading(name)
@@ -49,7 +56,7 @@ def draw_why(
 
 
 def _firings(title: str, firings: Sequence[Firing], on_pick: Pick) -> None:
-    """Each rule is listed once, in the order of first firing."""
+    """The firings of one rule are listed together, and folded if they are many."""
     by_rule = defaultdict(list)
     for firing in firings:
         by_rule[firing.file, firing.rule].append(firing)
@@ -83,7 +90,7 @@ def _misses(title: str, misses: Sequence[Miss], on_pick: Pick) -> None:
         with entry(partial(on_pick, miss)).classes("missed"):
             _title(miss)
             _code(miss.reason_in_words)
-            for fact in miss.nearest[:1]:
+            for fact in miss.unnamed_nearest[:1]:
                 _code(f"nearest: {fact}").classes("faint")
     _rest(len(misses))
 
