@@ -51,7 +51,7 @@ def test_results_belong_to_a_version_of_the_rules(write, start, open_tab):
     tab.click("Match", "tab")
     tab.click("Play 200 games")
     tab.sees("It is weaker")
-    tab.type("(")
+    tab.type("(defrule r => (oops))")
     tab.sees("Out of date")
     tab.click("Play 200 games")
     tab.sees("your unsaved edit of perfect.clp", ".panels .error")
