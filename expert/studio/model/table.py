@@ -6,10 +6,10 @@ from typing import Any
 from expert.lab.verify.reports import Defeat
 from expert.play.learner import Episode
 from expert.studio.background import Latest, in_thread
+from expert.studio.jobs import Job
 from expert.studio.model import tools
 from expert.studio.model.checker import Checker
 from expert.studio.model.history import History
-from expert.studio.model.jobs import Job
 from expert.studio.model.learning import Training
 from expert.studio.model.opponents import NamedOpponent
 from expert.studio.model.players import Analysis, Player

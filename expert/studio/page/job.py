@@ -5,7 +5,7 @@ from typing import Any
 
 from nicegui import ui
 
-from expert.studio.model.jobs import Job
+from expert.studio.jobs import Job
 from expert.studio.page.widgets import Region, button, error_box
 
 

@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 from nicegui import ui
 
 from expert.lab.verify.reports import Defeat
+from expert.studio.jobs import Job
 from expert.studio.model import tools
-from expert.studio.model.jobs import Job
 from expert.studio.model.players import Rules
 from expert.studio.model.session import Session
 from expert.studio.model.tools import Matched, Suggested, Verified
