@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expert.support.errors import FileError
-from expert.support.files import decode, exists, failing_as, shown, write_atomically
+from expert.support.files import decode, exists, failing_as, shown
+from expert.support.writing import rewrite
 
 _ENCODINGS = {
     "utf_8": "UTF-8",
@@ -50,7 +51,7 @@ def save_edit(path: Path, text: str, as_utf8: bool = False) -> None:
     with failing_as(shown(path), "read"):
         original = path.read_bytes() if exists(path) else b""
     try:
-        write_atomically(path, encode_edit(original, text, as_utf8))
+        rewrite(path, encode_edit(original, text, as_utf8))
     except EncodingError as error:
         error.file = shown(path)
         raise

@@ -48,7 +48,7 @@ def test_we_decide_as_plain_clipspy_does(seeds, tmp_path):
             assert (result.output, dict(result.chosen)) == (output, chosen), seed
             turn = bridge._question(facts, MOVES, None, None, None).turn
             trace = Trace(bridge._rule_base, Turn.from_json(turn.to_json()))
-            records = [record for own in trace.history.values() for record in own]
+            records = [r for name, own in trace.history.items() if name != "object" for r in own]
             standing = [str(record.fact) for record in records if not record.ended_by]
             assert sorted(standing) == sorted(final_facts), seed
             compared += bool(output)

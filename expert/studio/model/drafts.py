@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
-from expert.support.files import failing_as, write_atomically
+from expert.support.files import failing_as
+from expert.support.writing import rewrite
 
 
 class Draft(NamedTuple):
@@ -34,7 +35,7 @@ class Drafts:
         with failing_as(self.folder, "written"):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         content = {"path": str(path), "base": base, "text": text, "time": time()}
-        write_atomically(self.folder / f"{id}.json", json.dumps(content))
+        rewrite(self.folder / f"{id}.json", json.dumps(content))
 
     def drop(self, id: str) -> None:
         with suppress(OSError):
