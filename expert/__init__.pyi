@@ -1,7 +1,8 @@
 from . import errors as errors
-from .bridge.embedded import Bridge as Bridge
-from .bridge.results import ExplainedResult as ExplainedResult
-from .bridge.results import Result as Result
+from .bridge.embedding.bridge import Bridge as Bridge
+from .bridge.embedding.results import ExplainedResult as ExplainedResult
+from .bridge.embedding.results import Result as Result
+from .facts.template import Template as Template
 from .games.game import Game as Game
 from .games.loading import load_game as load_game
 from .lab.conformance import check_game as check_game

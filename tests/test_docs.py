@@ -25,21 +25,22 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path):
         assert (page.parent / link).exists()
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     options = {"cwd": tmp_path, "env": ENVIRONMENT, "capture_output": True, "encoding": "utf-8"}
-    for language, name, body in BLOCK.findall(text):
+    has_run = True
+    for language, name, body in [*BLOCK.findall(text), ("console", "", "")]:
         if name:
             with (tmp_path / name).open("a", encoding="utf-8") as file:
                 file.write(body)
         elif language == "python":
-            program += body
+            program, has_run = program + body, False
         elif language == "console":
+            if not has_run:  # A command may read what the Python above it wrote.
+                done, has_run = subprocess.run([sys.executable, "-c", program], **options), True
+                assert done.returncode == 0, done.stderr
             for part in f"\n{body}".split("\n$ ")[1:]:
                 command, _, shown = part.partition("\n")
                 done = subprocess.run(command, shell=True, **options)
                 assert done.returncode in (0, 1), done.stderr
                 assert OutputChecker().check_output(shown, done.stdout, LOOSELY), done.stdout
-    if program:
-        done = subprocess.run([sys.executable, "-c", program], **options)
-        assert done.returncode == 0, done.stderr
 
 
 def test_every_check_code_is_documented():

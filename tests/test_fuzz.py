@@ -17,7 +17,7 @@ from support import DATA, EXAMPLES
 import expert
 from expert.lab.arena.entrants import load_entrants
 from expert.lab.arena.records import read_record
-from expert.lab.cases.suite import Suite
+from expert.lab.cases.loading import load_suite
 from expert.language.options import DEFAULT_OPTIONS
 from expert.support.files import decode_lines
 
@@ -132,7 +132,7 @@ def test_game_words(write, words):
         (SAMPLES / "game.yaml", expert.load_game),
         (SAMPLES / "agent.yaml", lambda path: expert.load_agent("connect4", path)),
         (EXAMPLES / "course" / "course.yaml", lambda path: expert.load_agent("connect4", path)),
-        (SAMPLES / "rules.cases.yaml", lambda path: Suite(path, DEFAULT_OPTIONS)),
+        (SAMPLES / "rules.cases.yaml", lambda path: load_suite(path, DEFAULT_OPTIONS)),
         (SAMPLES / "games.jsonl", lambda path: read_record(path, 1, GAME)),
     ],
     ids=["game", "agent", "mapping", "cases", "saved games"],

@@ -6,16 +6,18 @@ from functools import cached_property, partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec import structs
+
 from expert.bridge.clips.failures import error_at, shared_error
 from expert.bridge.outcome import Observer, Outcome, Recording
 from expert.bridge.probe import TIME_FACTOR, Matches, Probe
-from expert.bridge.turn import Functions, Setup, Turn
+from expert.bridge.turn import Call, CallFailed, Functions, Setup, Turn
 from expert.language.program import Program
 from expert.language.values import Value
 from expert.process import child
 from expert.process.pool import WorkerPool
 from expert.process.worker import WorkerDied
-from expert.support.errors import ExpertError, LimitError, RuleError, TimeLimitError, described
+from expert.support.errors import ExpertError, LimitError, RuleError, TimeLimitError
 from expert.support.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class IsolatedRunner:
         self._cause: Exception | None = None
         self._in_use = Lock()
         try:
-            self._call(_load, setup.limits.seconds)
+            self.setup = structs.replace(setup, calls=self._call(_load, setup.limits.seconds))
         except ExpertError:
             self.close()
             raise
@@ -44,6 +46,7 @@ class IsolatedRunner:
     def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome:
         seconds = self._setup.limits.seconds if turn.seconds is None else turn.seconds
         outcome, recording = self._call(_run, seconds, turn, bool(observers))
+        outcome = structs.replace(outcome, turn=structs.replace(turn, calls=outcome.turn.calls))
         recording.send_to(observers)
         return outcome
 
@@ -82,7 +85,7 @@ class IsolatedRunner:
             return function(*values), ""
         except Exception as error:
             self._cause = error
-            return None, described(error)
+            return None, CallFailed.of(error).message
 
 
 def cause_of_death(
@@ -130,13 +133,15 @@ def _runner(seconds: float) -> "LocalRunner":
     return runner
 
 
-def _load(seconds: float) -> None:
-    _runner(seconds)
+def _load(seconds: float) -> Sequence[Call] | None:
+    return _runner(seconds).setup.calls
 
 
 def _run(seconds: float, turn: Turn, observed: bool) -> tuple[Outcome, Recording]:
     recording = Recording()
-    return _runner(seconds).run(turn, [recording] * observed), recording
+    outcome = _runner(seconds).run(turn, [recording] * observed)
+    # The caller has the rest of the turn already.
+    return structs.replace(outcome, turn=Turn((), calls=outcome.turn.calls)), recording
 
 
 def _probe(seconds: float, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
@@ -146,5 +151,5 @@ def _probe(seconds: float, outcome: Outcome, probes: Sequence[Probe]) -> list[Ma
 def _ask(name: str, *values: Value) -> Value:
     result, raised = child.ask(name, *values)
     if raised:
-        raise ExpertError(raised)
+        raise CallFailed(raised)
     return result  # type: ignore[no-any-return]

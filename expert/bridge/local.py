@@ -17,10 +17,10 @@ class LocalRunner:
     """Observers and probes need their own copies of the rules, which are loaded on first use."""
 
     def __init__(self, setup: Setup, functions: Functions, status: Status | None = None) -> None:
-        self._setup = setup
         self._functions = functions
         self._status = status
         self._engine = Engine(setup, functions, status)
+        self.setup = self._engine.setup
         self._observable: Engine | None = None
         self._prober: Prober | None = None
 
@@ -36,7 +36,7 @@ class LocalRunner:
             raise
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
-        self._prober = self._prober or Prober(self._setup, self._functions, self._engine.loading)
+        self._prober = self._prober or Prober(self.setup, self._functions)
         return self._prober.probe(outcome, probes)
 
     def close(self) -> None:
@@ -46,8 +46,7 @@ class LocalRunner:
 
     def _observed(self, turn: Turn, observers: Sequence[Observer]) -> Outcome:
         if not self._observable:
-            loading = self._engine.loading
-            self._observable = Engine(self._setup, self._functions, self._status, True, loading)
+            self._observable = Engine(self.setup, self._functions, self._status, "observable")
         try:
             return self._observable.run(turn, observers)
         except RuleError as error:
@@ -59,13 +58,13 @@ class LocalRunner:
     def _repeat_for_details(self, error: RuleError) -> None:
         """Only an observed run knows the bindings. It gets host results from the record."""
         try:
-            self._observed(self._engine.callbacks.run.recorded_turn(), [Recording()])
+            self._observed(error.turn, [Recording()])
         except RuleError as again:
             if again.rule == error.rule and not isinstance(again, LimitError):
                 error.message, error.line = again.message, again.line
 
     def _bindings_in(self, step: Step, rule: str | None) -> str:
         own = {name: value for name, value in step.bindings.items() if not isinstance(value, Fact)}
-        if not own or self._setup.program.numbered_rules[step.rule].name != rule:
+        if not own or self.setup.program.numbered_rules[step.rule].name != rule:
             return ""
         return f"\n  with {shortened(assignments(plain(own)), 300)}"

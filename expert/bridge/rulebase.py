@@ -11,6 +11,8 @@ from expert.process import child
 
 
 class _Runner(Protocol):
+    setup: Setup
+
     def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome: ...
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None: ...
@@ -49,7 +51,12 @@ class RuleBase:
             from expert.bridge.local import LocalRunner  # A supervisor never loads CLIPS.
 
             self._runner = LocalRunner(self.setup, self._functions, child.status)
+        self.setup = self._runner.setup
         return self._runner
+
+    @property
+    def is_open(self) -> bool:
+        return self._runner is not None
 
     def close(self) -> None:
         """Free CLIPS and any supervised process. A later run starts them again."""

@@ -1,17 +1,35 @@
 """The input of a decision: everything that a rule base can see, as one value."""
 
-import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TypeAlias
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from expert.language.program import Program
-from expert.language.values import Fact, Key, Text, Value
+from expert.language.values import Fact, Key, Value
+from expert.support.errors import ExpertError, described
 from expert.support.limits import Limits
 from expert.support.seeds import derive_seed
 
 Functions: TypeAlias = Mapping[str, Callable[..., Value]]
+INPUT = "expert-input"  # Among the functions, this one answers `read` and `readline`.
+
+
+class Call(Struct, frozen=True):
+    """A call of a host function, the clock or a file, and what it returned or raised."""
+
+    function: str
+    arguments: tuple[Value, ...]
+    result: Value = "FALSE"
+    error: str = ""
+
+
+class CallFailed(ExpertError):
+    """A call gave no result. The message follows the function's name in a sentence."""
+
+    @classmethod
+    def of(cls, error: Exception) -> "CallFailed":
+        return error if isinstance(error, CallFailed) else cls(f"raised {described(error)}")
 
 
 class Setup(Struct, frozen=True):
@@ -23,15 +41,26 @@ class Setup(Struct, frozen=True):
     usual: Sequence[Fact] = ()  # Objects that turns hold again and again. They are converted once.
     scored: Sequence[str] = ()  # Templates whose `chosen` slot is read back.
     results: Sequence[str] = ()  # Relations whose facts are read back.
+    calls: Sequence[Call] | None = None  # The calls that loading makes, once they are known.
 
 
-class Call(Struct, frozen=True):
-    """A call of a host function, the clock or a file, and what it returned or raised."""
+class Kept(Struct, frozen=True):
+    """Facts that stay from turn to turn, each under its relation and key."""
 
-    function: str
-    arguments: tuple[Value, ...]
-    result: Value = "FALSE"
-    error: str = ""
+    facts: Mapping[Hashable, Fact]
+    relations: frozenset[str]
+    hashes: dict[Hashable, tuple[Fact, int]] = {}  # A cache, which successive turns share.
+    # The id of this snapshot, that of the one before, and the keys that differ between the two.
+    id: bytes = b""
+    previous: bytes = b""
+    changed: Sequence[Hashable] = ()
+
+    def checksum(self) -> int:
+        hashes = self.hashes
+        for key, fact in self.facts.items():
+            if key not in hashes or hashes[key][0] is not fact:
+                hashes[key] = fact, derive_seed(0, fact)
+        return sum([hashes[key][1] for key in self.facts])
 
 
 class Turn(Struct, frozen=True):
@@ -49,44 +78,23 @@ class Turn(Struct, frozen=True):
     memory: Sequence[Fact] = ()
     seconds: float | None = None
     calls: Sequence[Call] | None = None
+    kept: Kept | None = None
+    offered: Sequence[Value] | None = None  # A host's moves, from which `moves` and `names` come.
+    move_facts: Sequence[Fact] = ()
+    units: Mapping[str, str] | None = None  # If each unit gets a move: the unit of each move.
+    spent: float = 0  # The part of `seconds` that went on making this turn.
+
+    def all_facts(self) -> Sequence[Fact]:
+        if not (self.memory or self.kept or self.move_facts):
+            return self.facts
+        kept = self.kept.facts.values() if self.kept else ()
+        return [*self.memory, *kept, *self.facts, *self.move_facts]
 
     def random_seed(self) -> int:
         """The seed of `(random)` and of tie-breaking. It differs from one turn to another."""
         if self.position is not None:
             return derive_seed(self.seed, self.position)
-        facts = sorted(map(str, (*self.memory, *self.facts)))  # A set's order must not matter.
-        return derive_seed(self.seed, (facts, sorted(self.moves or ())))
-
-    def to_json(self) -> str:
-        calls = None if self.calls is None else list(map(structs.astuple, self.calls))
-        fields = structs.asdict(self) | {"names": list(self.names.items()), "calls": calls}
-        return json.dumps({name: _encoded(value) for name, value in fields.items()})
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        fields = {name: _decoded(value) for name, value in json.loads(text).items()}
-        fields["calls"] = fields["calls"] and tuple(Call(*each) for each in fields["calls"])
-        fields["names"] = dict(fields["names"])
-        return cls(**fields)
-
-
-def _encoded(value: Any) -> Any:
-    """JSON has one kind of text, so a CLIPS string and a fact become tagged objects."""
-    if isinstance(value, Text):
-        return {"$string": value}
-    if isinstance(value, Fact):
-        return {"$fact": _encoded(tuple(value))}
-    return list(map(_encoded, value)) if isinstance(value, tuple | list) else value
-
-
-def _decoded(value: Any) -> Any:
-    match value:
-        case {"$string": str(text)}:
-            return Text(text)
-        case {"$fact": list(parts)}:
-            return Fact(*_decoded(parts))
-        case dict():
-            return {name: _decoded(each) for name, each in value.items()}
-        case list():
-            return tuple(map(_decoded, value))
-    return value
+        # A sum is the same in any order, and whether a fact is kept or given.
+        checksum = sum([derive_seed(0, fact) for fact in (*self.memory, *self.facts)])
+        checksum += self.kept.checksum() if self.kept else 0
+        return derive_seed(self.seed, (checksum, sorted(self.moves or ())))

@@ -1,6 +1,7 @@
 """Count what the rules said about each move, and break ties."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from expert.bridge.outcome import Vote
@@ -22,11 +23,13 @@ def key_of(fact: Fact, key_slots: Mapping[str, tuple[str, ...]]) -> Key:
 
 
 class Ballot:
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: Turn, moves: Sequence[str] | None = None) -> None:
         self.turn = turn
         self.votes: list[Vote] = []
         self.words: dict[str, Key] = {}
-        self._priority: dict[str, float] = dict.fromkeys(turn.moves or (), 0)
+        self._priority: dict[str, float] = dict.fromkeys(
+            turn.moves or () if moves is None else moves, 0
+        )
         self._tier: dict[str, int] = {}  # the highest salience that chose each move
         self._avoided: set[str] = set()
         self.floor: int | None = None  # once a choice stands, no rule below this salience fires
@@ -36,6 +39,9 @@ class Ballot:
         if (move := self.turn.names.get(words)) is None:
             if len(words) == 1 and type(words[0]) is Fact:
                 return self.name_of(words[0])
+            if len(words) == 1 and type(words[0]) is str and self.turn.moves is None:
+                self.words.setdefault(move := written(words[0]), words)
+                return move
             key: Key = ()
             for word in words:
                 key += key_of(word, self.turn.key_slots) if type(word) is Fact else fields(word)
@@ -72,11 +78,22 @@ class Ballot:
         else:
             self._priority[move] += vote.amount
 
+    def _sum_exactly(self) -> None:
+        """Rounding must not depend on the order of the votes."""
+        amounts: dict[str, list[float]] = {
+            m: [] for m, p in self._priority.items() if type(p) is float
+        }
+        for vote in self.votes if amounts else ():
+            amounts.get(vote.move, []).append(vote.amount)
+        self._priority.update((move, math.fsum(own)) for move, own in amounts.items())
+
     def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
         """The moves to keep, and priorities in which those are the highest."""
         priority = self._priority
         if not priority:
             return (), priority
+        if self.turn.position is None:
+            self._sum_exactly()
         if self._tier or self._avoided:
             priority = dict(priority)
             spread = max(priority.values()) - min(priority.values())
@@ -92,3 +109,40 @@ class Ballot:
                 return (), priority
         top = max(priority.values())
         return tuple([move for move, value in priority.items() if value == top]), priority
+
+
+class UnitBallot(Ballot):
+    """A ballot for each unit. A choice ends the voting for its unit, and the run goes on."""
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn, ())
+        moves: dict[str, list[str]] = defaultdict(list)
+        for move, unit in (turn.units or {}).items():
+            moves[unit].append(move)
+        self._ballots = {unit: Ballot(turn, own) for unit, own in moves.items()}
+
+    def cast(self, vote: Vote, salience: int = 0) -> None:
+        self.votes.append(vote)
+        unit = unit_of(vote.move, self.turn, self.words)
+        if unit not in self._ballots and self.turn.moves is None:
+            self._ballots[unit] = Ballot(self.turn)
+        ballot = self._ballots.get(unit)
+        if ballot and (vote.verb == "set" or ballot.floor is None or salience >= ballot.floor):
+            ballot.cast(vote, salience)
+        elif ballot and self.turn.moves is None:
+            ballot._priority.setdefault(vote.move, 0)  # It is a move, though it comes too late.
+
+    def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
+        counts = [ballot.count() for ballot in self._ballots.values()]
+        keep = tuple([move for own, _ in counts for move in own])
+        return keep, {move: value for _, own in counts for move, value in own.items()}
+
+
+def unit_of(move: str, turn: Turn, words: Mapping[str, Key]) -> str:
+    """A move's unit is its first part."""
+    if turn.moves is not None:
+        return (turn.units or {}).get(move, "")
+    first = words[move][0] if words[move] else ()
+    return written(
+        (key_of(first, turn.key_slots) if isinstance(first, Fact) else fields(first))[:1]
+    )

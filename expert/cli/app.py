@@ -15,6 +15,7 @@ from expert.cli.commands.play.list_ import list_
 from expert.cli.commands.play.move import move
 from expert.cli.commands.play.play import play
 from expert.cli.commands.play.solve import solve
+from expert.cli.commands.rules.case import case
 from expert.cli.commands.rules.check import check
 from expert.cli.commands.rules.explain import explain
 from expert.cli.commands.rules.new import new
@@ -63,6 +64,7 @@ for _command in (
     explain,
     play,
     test,
+    case,
     verify,
     suggest,
     arena,

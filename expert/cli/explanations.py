@@ -13,7 +13,7 @@ from expert.cli.boards import say_board
 from expert.cli.output import say, say_json, warn
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
-from expert.play.record import Record
+from expert.play.record import Recorded
 from expert.support.files import is_shipped
 from expert.support.text import assignments, count, shortened
 
@@ -44,12 +44,12 @@ def say_output_and_warnings(decision: Decision) -> None:
         warn(warning)
 
 
-def record_as_json(record: Record, why_not: str | None, facts: bool) -> dict[str, object]:
+def record_as_json(record: Recorded, why_not: str | None, facts: bool) -> dict[str, object]:
     return as_json(record.explain(why_not)) | ({"facts": record.facts()} if facts else {})
 
 
 def say_record(
-    record: Record, why_not: str | None, everything: bool, facts: bool, json: bool
+    record: Recorded, why_not: str | None, everything: bool, facts: bool, json: bool
 ) -> None:
     if json:
         say_json(record_as_json(record, why_not, facts))
@@ -60,10 +60,12 @@ def say_record(
 
 
 def say_explanation(
-    game: Game[Any], state: Any, explanation: Explanation, everything: bool = False
+    game: Game[Any] | None, state: Any, explanation: Explanation, everything: bool = False
 ) -> None:
-    say_board(game, state, explanation.chosen, explanation.best)
-    say("\n", (explanation.summary, "bold"))
+    if game:
+        say_board(game, state, explanation.chosen, explanation.best)
+        say()
+    say((explanation.summary, "bold"))
     for warning in explanation.warnings:
         warn(warning)
     if explanation.why_not:

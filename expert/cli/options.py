@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -62,12 +63,11 @@ def game_option(help: str) -> Any:
     return Option("--game", metavar="GAME", help=help, autocompletion=_complete_game)
 
 
-Game = Annotated[
-    str,
-    Argument(
-        help="A game's name, a game.yaml, or mygame.py:MyGame.", autocompletion=_complete_game
-    ),
-]
+def game_argument(help: str) -> Any:
+    return Argument(help=help, autocompletion=_complete_game)
+
+
+Game = Annotated[str, game_argument("A game's name, a game.yaml, or mygame.py:MyGame.")]
 Position = Annotated[str | None, position_argument("A position, or start.")]
 AgentWords = Annotated[
     str | None,
@@ -103,6 +103,13 @@ Limit = Annotated[
         help="Change a limit: seconds, firings, memory_mb, stack_kb, file_kb or nesting.",
     ),
 ]
+
+
+def names_a_log(word: str) -> bool:
+    """Whether a command's first argument is a JSON Lines file, and not a game."""
+    path = Path(word)
+    is_game = word.lower().endswith((".yaml", ".yml", ".yaml.txt", ".py"))
+    return word.lower().endswith((".jsonl", ".log")) or (os.path.isfile(path) and not is_game)
 
 
 def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":

@@ -1,15 +1,13 @@
-"""Derive templates from the names, fields and type annotations of Python classes."""
+"""Find the name, the fields and the type annotations of a Python class."""
 
 import dataclasses
+import inspect
 import re
 import typing
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from operator import attrgetter
-from types import NoneType, UnionType
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from types import UnionType
 from typing import Any, TypeVar
-
-from expert.support.errors import ConversionError
 
 _COLLECTIONS = (list, tuple, set, frozenset, range, Sequence)
 _Result = TypeVar("_Result")
@@ -24,27 +22,74 @@ def relation_of(kind: type) -> str:
 
 
 @_cached
-def field_names(kind: type) -> tuple[str, ...] | None:
-    """Return the fields of a dataclass or a named tuple, or None for any other class."""
+def declared_fields(kind: type) -> tuple[str, ...] | None:
+    """Return the fields of a dataclass, a named tuple, or an attrs, pydantic or msgspec class."""
     if dataclasses.is_dataclass(kind):
         return tuple(field.name for field in dataclasses.fields(kind))
-    return getattr(kind, "_fields", None)
+    if hasattr(kind, "__attrs_attrs__"):
+        return tuple(field.name for field in kind.__attrs_attrs__)
+    for name in ("_fields", "model_fields", "__struct_fields__"):
+        if isinstance(found := getattr(kind, name, None), tuple | dict):
+            return tuple(found)
+    return None
 
 
 @_cached
-def field_reader(kind: type) -> Callable[[Any], Sequence[Any]]:
-    names = field_names(kind) or ()
-    if len(names) > 1:
-        return attrgetter(*names)
-    return lambda obj: [getattr(obj, name) for name in names]
+def field_names(kind: type) -> tuple[str, ...]:
+    """Return a class's fields. For a plain class, these are the attributes that it announces."""
+    if (declared := declared_fields(kind)) is not None:
+        return declared
+    names = [
+        name for name, hint in annotations(kind).items() if origin(hint) is not typing.ClassVar
+    ]
+    for base in reversed(kind.__mro__):
+        slots = vars(base).get("__slots__", ())
+        names += [slots] if isinstance(slots, str) else slots
+    return tuple(name for name in dict.fromkeys(names) if not name.startswith("_"))
+
+
+@_cached
+def properties(kind: type) -> tuple[str, ...]:
+    members = inspect.getmembers_static(kind)
+    found = (name for name, member in members if isinstance(member, property | cached_property))
+    return tuple(name for name in found if not name.startswith("_"))
 
 
 @_cached
 def annotations(kind: type) -> dict[str, Any]:
+    """Return the type of each field that has one. A plain class may give them in `__init__`."""
+    hints = _hints(kind)
+    initialiser = inspect.getattr_static(kind, "__init__")
+    if declared_fields(kind) is None and inspect.isfunction(initialiser):
+        given, parameters = _hints(initialiser), inspect.signature(initialiser).parameters
+        named = (
+            p.name for p in parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+        )
+        hints = {name: given.get(name) for name in list(named)[1:]} | hints
+    return hints
+
+
+def _hints(owner: Any) -> dict[str, Any]:
     try:
-        return typing.get_type_hints(kind)
+        return typing.get_type_hints(owner)
     except NameError:  # A quoted annotation may name a class that is local to a function.
-        return {}
+        return dict.fromkeys(getattr(owner, "__annotations__", ()))
+
+
+def hint_at(kind: type, path: str) -> Any:
+    """Return the type of a field, a property or a dotted path. It is None if it is unknown."""
+    hint: Any = kind
+    for name in path.split("."):
+        if not isinstance(hint, type):
+            return None
+        member = inspect.getattr_static(hint, name, None)
+        if isinstance(member, property | cached_property):
+            hint = _hints(member.fget if isinstance(member, property) else member.func).get(
+                "return"
+            )
+        else:
+            hint = annotations(hint).get(name)
+    return hint
 
 
 def origin(hint: Any) -> Any:
@@ -60,33 +105,6 @@ def collection_in(hint: Any) -> Any:
     return next((each for each in alternatives(hint) if origin(each) in _COLLECTIONS), None)
 
 
-def derive_template(kind: type, relation: str, with_chosen: bool) -> str:
-    hints = annotations(kind)
-    names = field_names(kind) or (tuple(hints) if typing.is_typeddict(kind) else None)
-    if names is None:
-        raise ConversionError(f"{kind!r} is not a dataclass, a named tuple or a TypedDict")
-    slots = [_derive_slot(name, hints.get(name), kind) for name in names]
-    if with_chosen and "chosen" not in names:
-        slots.append("(slot chosen (type NUMBER) (default 0))")
-    return f"(deftemplate {relation} {' '.join(slots)})"
-
-
-def _derive_slot(name: str, hint: Any, owner: type) -> str:
-    if collection_in(hint):
-        return f"(multislot {name})"
-    kinds = [_clips_type(each, f"{owner.__name__}.{name}") for each in alternatives(hint)]
-    if not all(kinds):
-        return f"(slot {name})"
-    return f"(slot {name} (type {' '.join(dict.fromkeys(kinds))}))"
-
-
-def _clips_type(hint: Any, field: str) -> str:
-    if not isinstance(hint, type) or hint is Any:
-        return ""
-    if field_names(hint) or issubclass(hint, Mapping):
-        raise ConversionError(f"{field}: a slot cannot hold a {hint.__name__}; hold its id")
-    if hint in (bool, NoneType):
-        return "SYMBOL"
-    if issubclass(hint, int):
-        return "INTEGER"
-    return "NUMBER" if issubclass(hint, float) else ""
+def has_fixed_length(collection: Any) -> bool:
+    arguments = typing.get_args(collection)
+    return origin(collection) is tuple and bool(arguments) and arguments[-1] is not Ellipsis

@@ -2,55 +2,92 @@
 
 import typing
 from collections.abc import Mapping
-from enum import EnumType
+from contextlib import suppress
+from enum import EnumType, Flag
+from types import NoneType
 from typing import Any
+from uuid import UUID
 
-from expert.facts.classes import alternatives, annotations, collection_in, field_names, origin
-from expert.language.values import Fact, Text, Value
+from expert.facts.classes import alternatives, collection_in, field_names, has_fixed_length, origin
+from expert.facts.template import Template
+from expert.language.values import Fact, Text, Value, fields
 from expert.support.errors import ConversionError
 
-_CONSTANTS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
+_WORDS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
 
 
-def to_python(value: Value, classes: Mapping[str, type], hint: Any = None) -> Any:
-    """Convert a CLIPS value to Python.
+def to_python(value: Value, templates: Mapping[str, Template], hint: Any = None) -> Any:
+    """TRUE, FALSE and nil are True, False and None, and a multifield is a tuple.
 
-    TRUE, FALSE and nil become True, False and None, and a multifield becomes a tuple. A fact
-    becomes an object of its relation's class if there is one, and otherwise a dict or a tuple.
+    A fact is an object of its relation's class if it has all its fields, else a dict or a tuple.
     """
     if isinstance(value, Fact):
-        return _object(value, classes)
+        return _object(value, templates)
     if isinstance(value, tuple):
-        collection = collection_in(hint)
-        collect = origin(collection) if origin(collection) in (list, set, frozenset) else tuple
-        item_hint = next(iter(typing.get_args(collection)), None)
-        return collect(to_python(item, classes, item_hint) for item in value)
+        return _collection(fields(value), templates, hint)
+    if hint is None:
+        return str(value) if type(value) is Text else _WORDS.get(value, value)
     kinds = alternatives(hint)
     for kind in kinds:
-        if isinstance(kind, EnumType):
-            members: Any = kind.__members__
-            found = (each for each in members.values() if value in (each.name, each.value))
-            return next(found, _CONSTANTS.get(value, value))
+        if isinstance(kind, EnumType) and (member := _member(kind, value)) is not None:
+            return member
+    if UUID in kinds:
+        with suppress(ValueError):
+            return UUID(str(value))
     if isinstance(value, Text) or kinds == (str,):
         return str(value)
     if type(value) is int and float in kinds and int not in kinds:
         return float(value)
-    return _CONSTANTS.get(value, value)
+    return _WORDS.get(value, value)
 
 
-def _object(fact: Fact, classes: Mapping[str, type]) -> Any:
+def _collection(values: tuple[Value, ...], templates: Mapping[str, Template], hint: Any) -> Any:
+    if hint is None:
+        return tuple([to_python(item, templates) for item in values])
+    many = collection_in(hint)
+    if (
+        many
+        and NoneType in alternatives(hint)
+        and values == (() if has_fixed_length(many) else ("nil",))
+    ):
+        return None
+    collect = origin(many) if origin(many) in (list, set, frozenset) else tuple
+    hints = list(typing.get_args(many))
+    if not has_fixed_length(many) or len(hints) != len(values):
+        hints = (hints[:1] or [None]) * len(values)
+    return collect(to_python(item, templates, each) for item, each in zip(values, hints))
+
+
+def _member(kind: Any, value: Value) -> Any:
+    """A combination of flags is written as their names with | between them."""
+    members = kind.__members__
+    if issubclass(kind, Flag):
+        with suppress(KeyError, ValueError):
+            is_number = type(value) is int
+            return kind(
+                value if is_number else sum(members[n].value for n in str(value).split("|"))
+            )
+    return next((each for each in members.values() if value in (each.name, each.value)), None)
+
+
+def _object(fact: Fact, templates: Mapping[str, Template]) -> Any:
     if fact.slots is None:
-        return to_python(fact.values, classes)
-    kind = classes.get(fact.relation)
-    hints, names = (annotations(kind), field_names(kind)) if kind else ({}, None)
+        return to_python(fact.values, templates)
+    if not (template := templates.get(fact.relation)):
+        pairs = zip(fact.slots, fact.values)
+        return {slot: to_python(value, templates) for slot, value in pairs if slot != "chosen"}
     slots = {
-        slot: to_python(value, classes, hints.get(slot))
+        slot: to_python(value, templates, template.hint(slot))
         for slot, value in zip(fact.slots, fact.values)
-        if slot != "chosen" or slot in (names or hints)
+        if slot != "chosen" or slot in template.sources
     }
-    if not kind or names is None or not slots.keys() >= set(names):
+    by_field = {template.source(slot): value for slot, value in slots.items()}
+    names = field_names(template.cls)
+    if template.converters or not by_field.keys() >= set(names):
         return slots
     try:
-        return kind(**{name: slots[name] for name in names})
+        return template.cls(**{name: by_field[name] for name in names})
     except Exception as error:
-        raise ConversionError(f"{fact} does not make a {kind.__name__}: {error!r}") from error
+        raise ConversionError(
+            f"{fact} does not make a {template.cls.__name__}: {error!r}"
+        ) from error

@@ -1,248 +1,258 @@
-"""Convert Python objects to CLIPS values and facts."""
+"""Convert Python objects to facts."""
 
-import math
-import numbers
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from enum import Enum
 from functools import lru_cache
-from operator import call
+from operator import attrgetter, call
+from types import NoneType
 from typing import Any
 
-from expert.facts.classes import field_names, field_reader, relation_of
-from expert.language.constructs import Slot
+from expert.facts.classes import (
+    alternatives,
+    collection_in,
+    declared_fields,
+    has_fixed_length,
+    relation_of,
+)
+from expert.facts.fields import Fields, as_lists, in_order, is_collection, quoted
+from expert.facts.template import Source, Template
+from expert.language import constructs
 from expert.language.program import Program
-from expert.language.values import Fact, Text, Value, constant, fields, is_symbol
+from expert.language.values import Fact, Value, fields, is_symbol
 from expert.support.errors import ConversionError
-from expert.support.text import shortened, unknown
+from expert.support.text import unknown
 
-_Plan = Callable[[Sequence[Any]], Fact]
-_MAX_CACHED = 10_000
+_Plan = Callable[[Any], Fact]
 _new_tuple = tuple.__new__  # This skips the Python call in a named tuple's constructor.
+_PLAIN = (str, int, float, bool, NoneType, tuple, list, dict)
 
 
 class Converter:
-    """Converts values to the types that a program's rules will match.
-
-    CLIPS never matches "red" with red, nor 1.0 with 1. A slot's declared type comes first, and then
-    the way in which the rules write the value. By default, text becomes a symbol and a whole number
-    becomes an integer.
-    """
-
-    def __init__(self, program: Program, classes: Mapping[str, type] = {}) -> None:
-        self._templates = program.templates
-        self._relations = {kind: name for name, kind in classes.items()}
-        self._literals = _literal_types(program)
-        self._texts: dict[str, Value] = {}
-        self._by_class: dict[type, tuple[_Plan, Callable[[Any], Sequence[Any]]]] = {}
-        self._plans: dict[tuple[str, tuple[str, ...]], _Plan] = {}
+    def __init__(self, program: Program, templates: Iterable[Template] = ()) -> None:
+        self._program = program
+        self._declared = program.templates
+        self._listed = {template.cls: template for template in templates}
+        self._fields = Fields(program)
+        self.value = self._fields.value
+        self._by_class: dict[type, _Plan] = {}
+        self._by_relation: dict[tuple[type, str], _Plan] = {}
+        self._by_slots: dict[tuple[str, tuple[str, ...]], _Plan] = {}
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_plans": {}, "_by_class": {}}
+        return vars(self) | {"_by_class": {}, "_by_relation": {}, "_by_slots": {}}
 
-    def relation(self, kind: type) -> str:
-        return self._relations.get(kind) or relation_of(kind)
+    def template_of(self, kind: type) -> Template | None:
+        """None for a class whose objects are values, and not facts."""
+        if kind in _PLAIN or kind is Fact:
+            return None
+        listed = next((self._listed[base] for base in kind.__mro__ if base in self._listed), None)
+        # A subclass with a deftemplate of its own is a relation of its own.
+        if listed and (listed.cls is kind or relation_of(kind) not in self._declared):
+            return listed
+        is_record = declared_fields(kind) is not None or relation_of(kind) in self._declared
+        return Template(kind) if is_record and not issubclass(kind, str | int | float) else None
 
-    def facts(self, objects: Any) -> list[Fact]:
-        """Convert a mapping from relation to content, or a collection of objects and tuples."""
+    def is_object(self, obj: object) -> bool:
+        kind = type(obj)
+        return kind in self._by_class or (kind not in _PLAIN and self.template_of(kind) is not None)
+
+    def facts(self, objects: Any, rows: Iterable[str] = ()) -> Iterator[Fact]:
+        """Convert a mapping from relation to content, or a collection of objects and tuples.
+
+        For the relations in `rows`, a list of lists is a list of facts, and not a grid.
+        """
         if isinstance(objects, Mapping):
-            return [
-                fact
-                for name, content in objects.items()
-                for fact in self._facts_named(name, content)
-            ]
-        if field_names(type(objects)):
-            return [self.fact(objects)]
+            named = (self._facts_named(name, each, name in rows) for name, each in objects.items())
+            return (fact for facts in named for fact in facts)
+        if self.is_object(objects):
+            return iter([self.fact(objects)])
         if isinstance(objects, str) or not isinstance(objects, Iterable):
-            raise ConversionError(f"facts come in a list or a dict, not as {_quoted(objects)}")
-        return [self.fact(obj) for obj in objects]
+            raise ConversionError(f"facts come in a list or a dict, not as {quoted(objects)}")
+        return map(self.fact, objects)
 
     def fact(self, obj: Any, relation: str | None = None) -> Fact:
         kind = type(obj)
-        if not relation and (known := self._by_class.get(kind)):
-            plan, read = known
-            return plan(read(obj))
+        if plan := (
+            self._by_relation.get((kind, relation)) if relation else self._by_class.get(kind)
+        ):
+            return plan(obj)
         if kind is Fact:
             return obj  # type: ignore[no-any-return]
-        if (names := field_names(kind)) is not None:
-            plan, read = self._plan(relation or self.relation(kind), names), field_reader(kind)
-            if not relation:
-                self._by_class[kind] = plan, read
-            return plan(read(obj))
+        if template := self.template_of(kind):
+            plan = self._object_plan(template, relation or template.name, obj)
+            if relation:
+                self._by_relation[kind, relation] = plan
+            else:
+                self._by_class[kind] = plan
+            return plan(obj)
         if relation and isinstance(obj, Mapping):
-            return self._plan(relation, tuple(obj))(tuple(obj.values()))
+            return self._slots_plan(relation, tuple(obj))(obj.values())
         if isinstance(obj, tuple | list) and obj and isinstance(obj[0], str):
             if len(obj) == 2 and isinstance(obj[1], Mapping):
                 return self.fact(obj[1], obj[0])
             return self._ordered(obj[0], obj[1:])
         raise ConversionError(
-            f"{_quoted(obj)} does not say what fact it is. Use a dataclass, a named tuple, "
+            f"{quoted(obj)} does not say what fact it is. List its class in templates, or use "
             'a tuple such as ("turn", 3), or a dict such as {"turn": 3} around it'
         )
 
-    def value(self, obj: Any, field: str) -> Value:
-        """Convert any value to a single field or a multifield."""
-        return _convert_field(
-            field, self._multifield if _is_collection(obj) else self._single_field, obj, frozenset()
-        )
-
-    def _facts_named(self, relation: Any, content: Any) -> Iterator[Fact]:
-        if hasattr(content, "tolist"):  # This detects numpy without importing it.
-            names = content.dtype.names if hasattr(content, "dtype") else None
-            content = (
-                [dict(zip(names, row)) for row in content.tolist()] if names else content.tolist()
+    def move(self, move: Any) -> Value:
+        """An object becomes a fact, a dict a fact without a relation, and a tuple its parts."""
+        kind = type(move)
+        if kind in self._by_class:
+            return self.fact(move)
+        if isinstance(move, Mapping):
+            return self._untyped("", move)
+        if template := None if kind in _PLAIN else self.template_of(kind):
+            if template.name in self._declared:
+                return self.fact(move)
+            return self._untyped(
+                template.name, {s: _reader(p)(move) for s, p in template.sources.items()}
             )
-        if _is_record(content):
+        if isinstance(move, tuple | list):
+            return tuple(map(self.move, move))
+        return self.value(move, "a move")
+
+    def _untyped(self, relation: str, slots: Mapping[Any, Any]) -> Fact:
+        values = (self.value(value, f"the move's {name}") for name, value in slots.items())
+        return Fact(relation, tuple(map(str, slots)), tuple(values))
+
+    def _facts_named(self, relation: Any, content: Any, as_rows: bool) -> Iterator[Fact]:
+        if names := getattr(getattr(content, "dtype", None), "names", None):  # A structured array.
+            content = [dict(zip(names, row)) for row in content.tolist()]
+        content = as_lists(content)
+        if isinstance(content, Mapping) or self.is_object(content):
             yield self.fact(content, relation)
-        elif not _is_collection(content):
+        elif not is_collection(content):
             yield self._ordered(relation, [content])
-        elif (items := _in_order(content)) and _is_record(items[0]):
+        elif (items := in_order(content)) and (
+            isinstance(items[0], Mapping) or self.is_object(items[0])
+        ):
             yield from (self.fact(item, relation) for item in items)
-        elif items and all(type(item) is tuple for item in items):
+        elif items and all(
+            type(item) is tuple or (as_rows and type(item) is list) for item in items
+        ):
             yield from (self._ordered(relation, item) for item in items)
-        elif items and _is_collection(items[0]):
+        elif items and is_collection(items[0]):
             yield from (self._ordered(relation, cell) for cell in _cells(items, ()))
         elif items:
             yield self._ordered(relation, items)
 
     def _ordered(self, relation: str, values: Sequence[Any]) -> Fact:
         """Make an ordered fact. If the relation has a template, fill its slots in order."""
-        if template := self._templates.get(relation):
-            if len(values) > len(template.slots):
+        if declared := self._declared.get(relation):
+            if len(values) > len(declared.slots):
                 raise ConversionError(
-                    f"{relation} has {len(template.slots)} slots, not {len(values)}"
+                    f"{relation} has {len(declared.slots)} slots, not {len(values)}"
                 )
-            return self._plan(relation, tuple(template.slots)[: len(values)])(values)
+            return self._slots_plan(relation, tuple(declared.slots)[: len(values)])(values)
         if not _can_name_a_fact(relation):
-            raise ConversionError(f"{_quoted(relation)} cannot name a fact")
+            raise ConversionError(f"{quoted(relation)} cannot name a fact")
         converted: list[Value] = []
         for index, value in enumerate(values):
-            if type(value) is int and abs(value) < 2**63 and value not in self._literals:
+            if type(value) is int and abs(value) < 2**63 and value not in self._fields.literals:
                 converted.append(value)
             else:
                 converted += fields(self.value(value, f"{relation}[{index}]"))
         return Fact(relation, None, tuple(converted))
 
-    def _plan(self, relation: str, names: tuple[str, ...]) -> _Plan:
-        """Return a function that makes the fact from the values of these slots."""
-        if plan := self._plans.get((relation, names)):
-            return plan
-        if not (template := self._templates.get(relation)):
-            message = unknown("template", relation, self._templates)
+    def _declaration(self, relation: str) -> constructs.Template:
+        if not (declared := self._declared.get(relation)):
+            message = unknown("template", relation, self._declared)
             raise ConversionError(
                 f"{message} Declare it in the rules, or list its class in templates."
             )
-        for name in names:
-            if name not in template.slots:
-                raise ConversionError(f"{relation}: {unknown('slot', str(name), template.slots)}")
-        converters = [
-            self._slot_converter(template.slots[name], f"{relation}.{name}") for name in names
-        ]
+        return declared
 
-        def make(values: Sequence[Any]) -> Fact:
+    def _slots_plan(self, relation: str, keys: tuple[str, ...]) -> _Plan:
+        """Return a function that makes the fact from the values of these slots."""
+        if plan := self._by_slots.get((relation, keys)):
+            return plan
+        slots = self._declaration(relation).slots
+        names = tuple(key if key in slots else str(key).replace("_", "-") for key in keys)
+        for key, name in zip(keys, names):
+            if name not in slots:
+                raise ConversionError(f"{relation}: {unknown('slot', str(key), slots)}")
+        converters = [self._fields.for_slot(slots[name], f"{relation}.{name}") for name in names]
+
+        def make(values: Iterable[Any]) -> Fact:
             return _new_tuple(Fact, (relation, names, tuple(map(call, converters, values))))
 
-        self._plans[relation, names] = make
+        self._by_slots[relation, keys] = make
         return make
 
-    def _slot_converter(self, slot: Slot, field: str) -> Callable[[Any], Value]:
-        types, texts = slot.types, self._texts
-        if slot.multi:
-            return lambda value: _convert_field(field, self._multifield, value, types)
-        takes_integers = not types or "INTEGER" in types
-        takes_any_text = not types or {"SYMBOL", "STRING"} <= types
-        floats = self._literals
-
-        def convert(value: Any) -> Value:
-            kind = type(value)
-            if kind is int and takes_integers and value.bit_length() < 64 and value not in floats:
-                return value  # type: ignore[no-any-return]
-            if kind is str and takes_any_text and value in texts:
-                return texts[value]
-            return _convert_field(field, self._single_field, value, types)
-
-        return convert
-
-    def _multifield(self, objects: Any, types: frozenset[str]) -> Value:
-        objects = objects.tolist() if hasattr(objects, "tolist") else objects
-        items = (
-            _in_order(objects) if _is_collection(objects) else [] if objects is None else [objects]
+    def _object_plan(self, template: Template, relation: str, sample: object) -> _Plan:
+        """Return a function that fills each slot for which the object has a field."""
+        slots = self._declaration(relation).slots
+        rank = {name.replace("_", "-"): index for index, name in enumerate(template.sources)}
+        sources = {
+            slot: source
+            for slot in sorted(slots, key=lambda slot: rank.get(slot.replace("_", "-"), len(rank)))
+            if (source := _source_of(template, slot, sample))
+        }
+        if not sources and slots.keys() - {"chosen"}:
+            raise ConversionError(f"{template.cls.__name__} has none of the slots of {relation}")
+        names, paths = tuple(sources), [each for each in sources.values() if isinstance(each, str)]
+        converters = [self._slot_converter(template, slots[name], relation) for name in names]
+        readers = list(map(_reader, sources.values()))
+        read = (
+            attrgetter(*paths)
+            if len(paths) == len(names) > 1
+            else lambda obj: [r(obj) for r in readers]
         )
-        return tuple([self._single_field(item, types) for item in items])
 
-    def _single_field(self, obj: Any, types: frozenset[str]) -> Value:
-        if isinstance(obj, Enum):
-            by_name = not isinstance(obj, int | str) or (
-                types == {"SYMBOL"} and isinstance(obj, int)
-            )
-            obj = obj.name if by_name else obj.value
-        if getattr(obj, "ndim", None) == 0:
-            obj = obj.item()
-        value: Value
-        if obj is None or isinstance(obj, bool):
-            value = "nil" if obj is None else "TRUE" if obj else "FALSE"
-        elif isinstance(obj, str):
-            value = self._text(obj)
-            if types and ("STRING" in types) != ("SYMBOL" in types):
-                value = Text(obj) if "STRING" in types else "".join(obj)
-        elif isinstance(obj, numbers.Real):
-            value = self._number(obj, types)
-        else:
-            raise ConversionError(f"cannot put {_quoted(obj)}, a {type(obj).__name__}, in a field")
-        kind = {int: "INTEGER", float: "FLOAT", Text: "STRING"}.get(type(value), "SYMBOL")
-        if types and kind not in types:
-            raise ConversionError(
-                f"the slot holds {' or '.join(sorted(types))}, not {_quoted(obj)}"
-            )
-        return value
+        def make(obj: object) -> Fact:
+            try:
+                return _new_tuple(Fact, (relation, names, tuple(map(call, converters, read(obj)))))
+            except AttributeError as error:
+                raise ConversionError(f"{relation}: {error}") from error
 
-    def _text(self, text: str) -> Value:
-        if (value := self._texts.get(text)) is None:
-            if re.search("[\0\ud800-\udfff]", text):
-                raise ConversionError(f"CLIPS cannot hold the text {_quoted(text)}")
-            plain = "".join(text)
-            value = self._literals.get(plain, plain if is_symbol(plain) else Text(plain))
-            if len(self._texts) < _MAX_CACHED:
-                self._texts[plain] = value
-        return value
+        return make
 
-    def _number(self, number: Any, types: frozenset[str]) -> Value:
-        whole = isinstance(number, numbers.Integral)
-        if whole and not -(2**63) <= number < 2**63:
-            raise ConversionError(f"{shortened(hex(number), 24)} does not fit in 64 bits")
-        if math.isnan(number):
-            raise ConversionError("NaN equals nothing, so no rule could match it")
-        if not whole and not (float(number).is_integer() and abs(number) < 2**53):
-            return float(number)
-        if types and ("FLOAT" in types) != ("INTEGER" in types):
-            return float(number) if "FLOAT" in types else int(number)
-        return self._literals.get(int(number), int(number))
+    def _slot_converter(
+        self, template: Template, slot: constructs.Slot, relation: str
+    ) -> Callable[[Any], Value]:
+        convert = self._fields.for_slot(slot, f"{relation}.{slot.name}")
+        if own := template.converters.get(slot.name) or template.converters.get(
+            slot.name.replace("-", "_")
+        ):
+            return lambda value: convert(own(value))
+        hint = template.hint(slot.name)
+        many = collection_in(hint)
+        if many and NoneType in alternatives(hint) and not has_fixed_length(many):
+            return lambda value: (
+                ("nil",) if value is None else convert(value)
+            )  # () is an empty one.
+        if slot.types or template.is_explicit or slot.name in self._program.words:
+            return convert
+
+        def convert_if_possible(value: Any) -> Value:
+            """No rule names this slot, so a sprite or a vector in it must not stop the decision."""
+            try:
+                return convert(value)
+            except ConversionError:
+                return () if slot.multi else "nil"
+
+        return convert_if_possible
 
 
-def _convert_field(
-    field: str, convert: Callable[[Any, frozenset[str]], Value], obj: Any, types: frozenset[str]
-) -> Value:
-    try:
-        return convert(obj, types)
-    except ConversionError as error:
-        raise ConversionError(f"{field}: {error}") from None
+def _source_of(template: Template, slot: str, sample: object) -> Source | None:
+    """A plain class may have attributes that it does not announce, and lack some that it does."""
+    source = template.source(slot)
+    if template.is_explicit or (source and declared_fields(template.cls) is not None):
+        return source
+    if slot == "chosen":
+        return source if source and hasattr(sample, slot) else None
+    for path in filter(None, (source, slot.replace("-", "_"), slot.replace("-", "."))):
+        try:
+            if not callable(_reader(path)(sample)):
+                return path
+        except AttributeError:
+            continue
+    return None
 
 
-def _literal_types(program: Program) -> dict[Value, Value]:
-    """Return the values that the rules write only as a string or only as a float."""
-    literals = [
-        value
-        for construct in program.constructs
-        for form in (
-            *(use.node for use in construct.patterns + construct.asserts),
-            *(each for each in construct.calls if each.head in ("eq", "neq", "member$", "switch")),
-        )
-        for part in (form, *(each for each in form.forms() if each not in construct.calls))
-        for item in part.arguments
-        if (value := constant(item)) is not None
-    ]
-    usual = {value for value in literals if type(value) in (str, int)}
-    return {value: value for value in literals if value not in usual}
+def _reader(source: Source) -> Callable[[Any], Any]:
+    return attrgetter(source) if isinstance(source, str) else source
 
 
 @lru_cache(maxsize=1000)
@@ -250,28 +260,9 @@ def _can_name_a_fact(relation: object) -> bool:
     return isinstance(relation, str) and relation.isprintable() and is_symbol(relation)
 
 
-def _is_record(obj: object) -> bool:
-    return isinstance(obj, Mapping) or field_names(type(obj)) is not None
-
-
-def _is_collection(obj: object) -> bool:
-    if isinstance(obj, str | bytes | bytearray | Enum) or _is_record(obj):
-        return False
-    return isinstance(obj, Iterable) and getattr(obj, "ndim", 1) > 0
-
-
-def _in_order(objects: Any) -> list[Any]:
-    """List a collection. A set is sorted, because its order changes from run to run."""
-    return sorted(objects, key=repr) if isinstance(objects, set | frozenset) else list(objects)
-
-
 def _cells(grid: Iterable[Any], index: tuple[int, ...]) -> Iterator[tuple[Any, ...]]:
     for number, item in enumerate(grid):
-        if _is_collection(item):
+        if is_collection(item):
             yield from _cells(item, (*index, number))
         else:
             yield (*index, number, item)
-
-
-def _quoted(obj: object) -> str:
-    return shortened(repr(obj))

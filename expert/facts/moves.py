@@ -1,12 +1,10 @@
-"""Convert the caller's moves to candidate facts, and resolve the names that rules give them."""
+"""The caller's own moves, and the ways in which a rule may name each."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from expert.facts.classes import field_names
-from expert.facts.encode import Converter
-from expert.language.values import Fact, Key, fields, written
+from expert.language.values import Fact, Key, Value, fields, word, written
 
 
 class Priorities(Mapping[Any, float]):
@@ -37,43 +35,44 @@ class Priorities(Mapping[Any, float]):
         return "{" + ", ".join(f"{move!r}: {priority}" for move, priority in self._pairs) + "}"
 
 
-class LegalMoves:
-    """The legal moves, each with the label that explanations show for it.
+class MoveNames:
+    """Each move gets a label, which is how it reads in an explanation.
 
-    A rule may name an object by its fact, by its fields, or by its first field alone. It names a
-    tuple by its parts in order. A name that would fit two moves fits neither.
+    An object may be named by its fact, by its fields, or by its first field alone. A tuple is
+    named by its parts in turn. A name that would fit two moves fits neither.
     """
 
-    def __init__(self, moves: Iterable[Any], converter: Converter) -> None:
-        self._converter = converter
-        self.by_label: dict[str, Any] = {}
-        self.candidates: list[Fact] = []
+    def __init__(self, moves: Sequence[Value]) -> None:
+        """The moves are as `Converter.move` gives them."""
+        self.labels: list[str] = []  # One for each move, so some may be the same.
+        self.wholes: dict[str, Key] = {}
         full: dict[Key, str] = {}
         short: list[tuple[Key, str]] = []
         for move in moves:
-            whole, *others = self._keys(move)
-            if (label := written(whole)) not in self.by_label:
-                self.by_label[label] = move
-                self.candidates.append(Fact("candidate", ("move",), (whole,)))
+            whole, *others = _keys(move)
+            self.labels.append(label := written(whole))
+            if label not in self.wholes:
+                self.wholes[label] = whole
                 full[whole] = full[(whole,)] = label
-                short += ((key, label) for key in dict.fromkeys(others))
+                short += ((key, label) for key in dict.fromkeys(others) if key != whole)
+                if len(whole) != 1:
+                    short.append(((word(label),), label))
         uses = Counter(key for key, _ in short)
         self.names = {key: label for key, label in short if uses[key] == 1} | full
 
-    def _keys(self, move: Any) -> Sequence[Key]:
-        """Return a move's names: the full one, its slot values, its first field, and others."""
-        names = field_names(type(move))
-        if names is not None or isinstance(move, Mapping):
-            slots = move if names is None else {name: getattr(move, name) for name in names}
-            kind = () if names is None else (self._converter.relation(type(move)),)
-            values = tuple(
-                self._converter.value(value, f"the move's {name}")
-                for name, value in slots.items()
-                if name != "chosen"
-            )
-            flat = tuple(field for value in values for field in fields(value))
-            return (*kind, *flat), values, flat[:1], flat, (*kind, *values)
-        if isinstance(move, tuple | list):
-            parts = [self._keys(part) for part in move]
-            return [tuple(field for keys in parts for field in keys[way]) for way in range(3)]
-        return [fields(self._converter.value(move, "a move"))] * 3
+
+def label_of(move: Value) -> str:
+    return written(_keys(move)[0])
+
+
+def _keys(move: Value) -> Sequence[Key]:
+    """The full name, then the name that its facts would give, then its first fields."""
+    if isinstance(move, Fact):
+        kind = (move.relation,) if move.relation else ()
+        values = tuple([v for slot, v in zip(move.slots or (), move.values) if slot != "chosen"])
+        flat = tuple([field for value in values for field in fields(value)])
+        return (*kind, *flat), values, flat[:1], flat, (*kind, *values)
+    if isinstance(move, tuple):
+        parts = list(map(_keys, fields(move)))
+        return [tuple([field for keys in parts for field in keys[way]]) for way in range(3)]
+    return [(move,)] * 3

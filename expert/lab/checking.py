@@ -7,10 +7,14 @@ from typing import Any
 from expert.bridge.checking import check
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
-from expert.lab.cases.suite import Suite
+from expert.lab.cases.files import CASES_FILE_VERSION
+from expert.lab.cases.loading import load_suite
+from expert.lab.hosts import HostSide
 from expert.language.options import LoadOptions
+from expert.language.program import Program
 from expert.play.agent import Agent
 from expert.play.agentfile import read_agent_file
+from expert.play.hosted import with_edit
 from expert.play.loading import plan_agent
 from expert.play.rules import host_of
 from expert.process.pool import WorkerPool
@@ -23,11 +27,15 @@ _GAME_KEYS = {"kind", "rows", "columns", "k", "gravity", "libraries"}
 
 
 def check_files(
-    targets: Sequence[Path], game: str | None, together: bool, options: LoadOptions
+    targets: Sequence[Path],
+    game: str | None,
+    together: bool,
+    options: LoadOptions,
+    bridge: HostSide | None = None,
 ) -> tuple[int, list[Diagnostic]]:
     """Return the number of files checked, and their diagnostics."""
     loaded = load_game(game) if game else None
-    host = host_of(loaded) if loaded else None
+    host = bridge.interface.host() if bridge else host_of(loaded) if loaded else None
     paths = [
         path
         for place in targets
@@ -48,7 +56,10 @@ def check_files(
             else:
                 sources.append(source)
         for group in [sources] if together and sources else [[source] for source in sources]:
-            faults += check(group, host, options, pool=pool)[1]
+            own = with_edit(bridge.own, group[0]) if bridge and len(group) == 1 else group
+            faults += check(own, host, options, bridge.interface.leave_out if bridge else (), pool)[
+                1
+            ]
     return len(paths), list(dict.fromkeys(faults))
 
 
@@ -57,9 +68,9 @@ def _check_yaml(
 ) -> list[Diagnostic]:
     """The keys say which kind of file it is."""
     try:
-        keys = YamlFile(path, dict[str, Any], 1, options.limits).content.keys()
+        keys = YamlFile(path, dict[str, Any], CASES_FILE_VERSION, options.limits).content.keys()
         if "cases" in keys or ".cases." in path.name:
-            return _check_rules(Suite(path, options).agent, options, pool)
+            return _check_programs(load_suite(path, options).programs, options, pool)
         if keys & _GAME_KEYS or path.name.startswith("game."):
             own = load_game(path)
             return (
@@ -90,7 +101,12 @@ def _likely_games(path: Path, options: LoadOptions) -> list[Game[Any]]:
 
 
 def _check_rules(agent: Agent, options: LoadOptions, pool: WorkerPool) -> list[Diagnostic]:
-    programs = (stage.program for stage in agent.rule_stages)
+    return _check_programs([stage.program for stage in agent.rule_stages], options, pool)
+
+
+def _check_programs(
+    programs: Sequence[Program], options: LoadOptions, pool: WorkerPool
+) -> list[Diagnostic]:
     return [f for p in programs for f in check(p.own, p.host, options, p.leave_out, pool)[1]]
 
 

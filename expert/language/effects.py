@@ -30,7 +30,7 @@ class Effects:
     def within(self, construct: Construct, node: Node) -> bool:
         """Whether evaluating this part of a construct twice could differ from doing so once."""
         calls = construct.calls_in(node)
-        return any(self._is_impure(call) or self._runs_impure_code(call) for call in calls)
+        return any(self.is_impure(call) or self._runs_impure_code(call) for call in calls)
 
     def in_conditions(self, construct: Construct) -> bool:
         conditions = construct.rule.written_conditions if construct.rule else ()
@@ -71,7 +71,7 @@ class Effects:
                     found.setdefault(name, rule)
         return found
 
-    def _is_impure(self, call: Node) -> bool:
+    def is_impure(self, call: Node) -> bool:
         name, arguments = called_name(call), call.arguments
         if name == "bind":
             return bool(arguments) and (arguments[0].kind == "global" or ":" in arguments[0].text)
@@ -90,7 +90,7 @@ class Effects:
             reached = (
                 each for own in program.routines.get(name, ()) for each in program.reach(own)
             )
-            self._routines[name] = any(self._is_impure(c) for each in reached for c in each.calls)
+            self._routines[name] = any(self.is_impure(c) for each in reached for c in each.calls)
         return self._routines[name]
 
 

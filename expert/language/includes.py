@@ -67,6 +67,9 @@ class Includes:
         self._done: set[Path] = set()
 
     def add(self, source: Source, root: Path | None = None, chain: tuple[Path, ...] = ()) -> None:
+        if source.includes is not None:
+            self.sources += [*source.includes, source]
+            return
         if source.path:
             if source.path.resolve() in self._done:
                 return

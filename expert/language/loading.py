@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import structs
@@ -11,7 +12,7 @@ from expert.language.lint import lint
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.parser import parse
 from expert.language.program import EXPORT_ALL, Host, Program
-from expert.language.tree import Source
+from expert.language.tree import Node, Source
 from expert.language.unparsed import Unparsed
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
@@ -44,11 +45,15 @@ def read(
     if not host:  # To CLIPS these are comments.
         directive_faults = [fault.as_warning() for fault in directive_faults]
 
-    forms, faults = [], []
+    forms, faults = list[Node](), list[Diagnostic]()
     for source in includes.sources:
         parsed, unparsed = parse(source, options.limits)
         forms += parsed
-        faults += unparsed
+        faults += (
+            f
+            for f in unparsed
+            if not any(fnmatchcase(f.rule or "", p) for p in leave_out if f.rule)
+        )
     program = Program(host, own, includes.sources, forms, leave_out)
     program.ties = ties
     has_includes = not host or all(each.severity == "warning" for each in includes.faults)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +34,9 @@ class Host(NamedTuple):
     include_paths: Sequence[Path] = ()  # folders that an include may come from
     epilogue: Sequence[Source] = ()  # loaded after the rule base
     moves: Collection[Key] | None = None  # every way to write a move, if the game knows them all
+    has_input: bool = False  # whether it answers `read`
+    symbols: Mapping[str, Mapping[str, Sequence[str]]] = {}  # all that some slots can hold
+    fits_any_template: bool = False  # whether it fills the user's own version of a template
 
 
 class Program:
@@ -64,7 +67,7 @@ class Program:
         if host:
             kept = self._overridden(self._main_defined_first(kept))
         self.constructs = analyse(kept, self.modules)
-        if leave_out:
+        if leave_out or left_out:
             self._drop_unused_functions()
 
     @property
@@ -74,6 +77,12 @@ class Program:
     def is_ours(self, node: Node) -> bool:
         """Whether the host or the shipped knowledge wrote it, and not the user."""
         return node.source in self._ours
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Every word of the user's constructs. `?fact:slot` counts as its slot."""
+        theirs = (each.node for each in self.constructs if not self.is_ours(each.node))
+        return {node.text.rpartition(":")[2] for form in theirs for node in form.walk()}
 
     def is_function(self, name: str) -> bool:
         given = self.host.functions if self.host else ()
@@ -205,6 +214,8 @@ class Program:
         return {each for each in included if each.rule and not self.speaks(each)}
 
     def _is_left_out(self, form: Node, patterns: Collection[str]) -> bool:
+        if form.kind == "deffunction" and self.host and name_of(form) in self.host.functions:
+            return True  # The host's function stands in for it.
         named = any(fnmatchcase(name_of(form), pattern) for pattern in patterns)
         return named and form.kind != "deftemplate" and not self.is_ours(form)
 

@@ -22,6 +22,7 @@ class Source:
         self.name = name
         self.text = text
         self.path = path
+        self.includes: list[Source] | None = None  # They are set where the disk has no say.
         self.shipped = path is not None and is_shipped(path)
 
     @cached_property

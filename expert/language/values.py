@@ -16,6 +16,12 @@ class Text(str):
     __slots__ = ()
 
 
+class Infinity(float):
+    """An infinite float. JSON has none, so its encoder must be able to tell it by its type."""
+
+    __slots__ = ()
+
+
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SYMBOL = re.compile(r'(?!\$?\?|\[.+\]$)[^\x00-\x20\x7f"()&|~;][^\x00-\x20\x7f"()&|<~;]*')

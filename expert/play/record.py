@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec import structs
 
@@ -13,6 +13,32 @@ from expert.bridge.explain.whynot import misses
 from expert.games.game import Game
 from expert.play.decision import Decision, Explanation
 from expert.play.rules import GameEncoding
+
+
+class Recorded(Protocol):
+    """A recorded decision of an agent, or of a host's rules, which has no game."""
+
+    @property
+    def game(self) -> Game[Any] | None: ...
+
+    @property
+    def state(self) -> Any: ...
+
+    @property
+    def decision(self) -> Decision: ...
+
+    @property
+    def traces(self) -> Sequence[Trace | None]: ...
+
+    @property
+    def fired(self) -> tuple[Firing, ...]: ...
+
+    @property
+    def summary(self) -> str: ...
+
+    def facts(self) -> list[FinalFact]: ...
+
+    def explain(self, why_not: str | None = None) -> Explanation: ...
 
 
 class Record:

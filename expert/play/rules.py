@@ -28,9 +28,9 @@ def host_of(game: Game[Any]) -> Host:
     files += [each for each in game.templates if isinstance(each, Path)]
     sources = [DISK.read(path) for path in files]
     if classes := [each for each in game.templates if isinstance(each, type)]:
-        from expert.facts.classes import derive_template, relation_of
+        from expert.facts.template import Template
 
-        text = "\n".join(derive_template(kind, relation_of(kind), False) for kind in classes)
+        text = "\n".join(Template(kind).declaration((), False) for kind in classes)
         sources.append(Source(f"<{game.name}>", text))
     asserts = () if game.declares_every_fact else None
     return Host(sources, asserts, include_paths=game.folders, moves=game.every_move_name())

@@ -41,7 +41,10 @@ _KINDS: dict[str, _Kind] = {
     "agent": ("an agent's name or path", _of(str, PathLike, _NONE)),
     "functions": ("a dict of names and functions", _are_functions),
     "games": ("a whole number", _of(Integral)),
+    "input": ("a function that returns a line", lambda value: value is None or callable(value)),
     "isolated": _FLAG,
+    "leave_out": ("a list of names", _all_of(str)),
+    "log": ("a path", _of(str, PathLike, _NONE)),
     "limits": ("an expert.Limits, such as Limits(seconds=20)", _of(Limits)),
     "memory": _RELATIONS,
     "moves": ("a list of moves", lambda value: value is None or _is_iterable(value)),
@@ -50,7 +53,6 @@ _KINDS: dict[str, _Kind] = {
     "seconds": ("a number", _of(float, int, Real, _NONE)),
     # A seed is used as it prints, so text will do too.
     "seed": ("a whole number", _of(int, _NONE, Real, str, bytes, tuple)),
-    "templates": ("a list of classes, or a dict of names and classes", _all_of(type, _NONE)),
     "to_move": ("a side, such as 'x'", _of(str, _NONE)),
     "trust": _FLAG,
     "why_not": ("a move as text", _of(str, _NONE)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from expert.support.diagnostics import Diagnostic
@@ -65,6 +65,8 @@ class ConversionError(ExpertError):
 
 class RuleError(ExpertError):
     """A rule base failed to load or to run."""
+
+    turn: Any = None  # The turn that failed, with the results of host functions so far.
 
 
 class LimitError(RuleError):

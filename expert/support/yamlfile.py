@@ -35,7 +35,7 @@ class YamlFile(Generic[Shape]):
         data = self._read(read_text(path, limits))
         if not isinstance(data, dict):
             raise self.error("", "expected lines of the form  key: value")
-        if (found := data.pop("version", str(version))) != str(version):
+        if (found := data.pop("version", "1")) not in map(str, range(1, version + 1)):
             raise self.error(".version", other_version(found, version))
         try:
             self.content = msgspec.convert(data, shape, strict=False)

@@ -1,6 +1,5 @@
 """A decision depends on its turn alone, and an explanation is the record of that decision."""
 
-import time
 from collections import Counter
 from random import Random
 
@@ -8,9 +7,6 @@ import pytest
 from support import DATA, open_boards, run_json
 
 import expert
-from expert.bridge.explain.trace import Trace
-from expert.bridge.turn import Call, Turn
-from expert.language.values import Fact, Text
 
 SAMPLES = DATA / "decisions"
 
@@ -114,21 +110,3 @@ def test_an_advisor_is_asked_once(monkeypatch):
     monkeypatch.setattr(advisor, "advise", lambda *given: asked.append(1) or advise(*given))
     agent.explain("start")
     assert asked == [1]
-
-
-def test_a_turn_survives_json_with_the_types_of_its_values():
-    values = ("a", Text("a"), 1, 1.0, float("inf"), (), (Text("b"), 2))
-    fact = Fact("f", tuple("abcdefg"), values)
-    calls = (Call("g", (fact, 1.0), Text("x")), Call("g", (), error="no"))
-    turn = Turn((fact,), ("m",), {("m", (1,)): "m"}, {"f": ("a",)}, 3, None, (fact,), 0.5, calls)
-    again = Turn.from_json(turn.to_json())
-    assert again == turn and str(again.facts[0]) == str(fact)
-    assert type(again.calls[0].result) is Text
-
-
-def test_a_stored_turn_runs_again_without_its_host():
-    functions = {"now": time.perf_counter_ns}
-    bridge = expert.Bridge("(defrule r => (prefer a (+ (now) (random))))", functions=functions)
-    first = Trace(bridge._rule_base, Turn((), ["a"], {("a",): "a"}))
-    again = Trace(bridge._rule_base, Turn.from_json(first.outcome.turn.to_json()))
-    assert again.fired == first.fired and first.outcome.chosen["a"] > 0

@@ -6,17 +6,17 @@ import pytest
 from generated import MOVES, Generator, plain_clips, random_facts
 
 import expert
-from expert.bridge.explain.trace import Trace
-from expert.bridge.turn import Turn
 from expert.errors import LimitError
+from expert.language.options import DEFAULT_OPTIONS
+from expert.play.logs import DecisionLog
 
 MOST_FIRINGS = 301
 SEEDS = [range(first, first + 25) for first in range(0, 100, 25)]
 
 
-def bridge_for(text):
+def bridge_for(text, **options):
     limits = expert.Limits(firings=MOST_FIRINGS - 1)
-    return expert.Bridge(text, results=["a", "b", "c", "t"], limits=limits)
+    return expert.Bridge(text, results=["a", "b", "c", "t"], limits=limits, **options)
 
 
 def attempt(method, *arguments, **options):
@@ -37,7 +37,7 @@ def test_we_decide_as_plain_clipspy_does(seeds, tmp_path):
     compared = 0
     for seed in seeds:
         text, rng = Generator(seed, like_plain_clips=True).text(), Random(seed)
-        bridge = bridge_for(text)
+        bridge = bridge_for(text, log=tmp_path / f"{seed}.jsonl")
         for facts, written in (random_facts(rng) for _ in range(4)):
             expected = plain_clips(text, written, tmp_path / "plain.clp", MOST_FIRINGS)
             if expected is None:
@@ -46,8 +46,9 @@ def test_we_decide_as_plain_clipspy_does(seeds, tmp_path):
             output, chosen, final_facts = expected
             result = bridge.decide(facts, MOVES)
             assert (result.output, dict(result.chosen)) == (output, chosen), seed
-            turn = bridge._question(facts, MOVES, None, None, None).turn
-            trace = Trace(bridge._rule_base, Turn.from_json(turn.to_json()))
+            with DecisionLog(tmp_path / f"{seed}.jsonl", DEFAULT_OPTIONS) as log:
+                logged = log.decision(len(log))
+                (trace,) = log.rules(logged.entry.rules).record(log.turn(logged), "").traces
             records = [r for name, own in trace.history.items() if name != "object" for r in own]
             standing = [str(record.fact) for record in records if not record.ended_by]
             assert sorted(standing) == sorted(final_facts), seed

@@ -4,19 +4,22 @@ import math
 from collections.abc import Callable
 from functools import partial
 from random import Random
+from time import monotonic
 
+from expert.bridge.clips.convert import FactPointer, Pointer
 from expert.bridge.clips.failures import complaints, error_at
 from expert.bridge.clips.instrument import OUTSIDE, Instrumented
 from expert.bridge.clips.native import Callback, Clips
 from expert.bridge.clips.run import Run
 from expert.bridge.outcome import Vote
-from expert.bridge.turn import Functions
+from expert.bridge.turn import INPUT, CallFailed, Functions
+from expert.language.builtins import KEYBOARD
 from expert.language.constructs import Rule
 from expert.language.tree import Node
 from expert.language.usage import Construct
-from expert.language.values import Value, fields, written
+from expert.language.values import Fact, Text, Value, fields, written
 from expert.process.status import Status
-from expert.support.errors import LimitError, RuleError, TimeLimitError, described
+from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.limits import Limits
 
 _LOWEST_SALIENCE = -10_000
@@ -35,6 +38,7 @@ class Callbacks:
     ) -> None:
         self.run = run
         self.muted = False  # While the last decision is cleared away, the host is not called.
+        self.add_fact: Callable[[Fact], Pointer] | None = None  # Set once the program is loaded.
         self._clips = clips
         self._text = text
         self._program = program = text.program
@@ -59,13 +63,16 @@ class Callbacks:
             "run": lambda *limit: None,  # CLIPS also ignores it while rules are firing.
             "try": self.note_reports,
         }
+        if INPUT in functions:
+            own |= {name: partial(self._read, name, functions[INPUT]) for name in KEYBOARD}
         for rule, number in text.numbers.items():
             own |= {f"{v}-{number}": partial(verbs[v], rule.rule) for v in rule.called & text.verbs}
             clips.define(f"expert-firing-{number}", partial(self.begin_firing, rule), raw=True)
         for name, callback in own.items():
             clips.define(f"expert-{name}", callback)
         for name, function in functions.items():
-            clips.define(name, partial(self._call_out, name, function))
+            if name != INPUT:
+                clips.define(name, partial(self._call_host, name, function))
         clips.define("expert-caught", self._caught, raw=True)
 
     def begin_firing(self, rule: Construct) -> None:
@@ -103,7 +110,8 @@ class Callbacks:
         if words and type(words[-1]) is tuple:
             words = tuple(field for word in words for field in fields(word))
         amount = self.amount(words[-1] if words else (), rule)
-        ballot.cast(Vote("prefer", ballot.name(words[:-1]), amount, rule.name if rule else None))
+        vote = Vote("prefer", ballot.name(words[:-1]), amount, rule.name if rule else None)
+        ballot.cast(vote, (rule and rule.salience) or 0)
 
     def _choose(self, voter: Rule | None, *words: Value) -> None:
         rule, run = voter or self._firing_rule(), self.run
@@ -116,7 +124,8 @@ class Callbacks:
 
     def _avoid(self, voter: Rule | None, *words: Value) -> None:
         rule, ballot = voter or self._firing_rule(), self.run.ballot
-        ballot.cast(Vote("avoid", ballot.name(words), 0, rule.name if rule else None))
+        vote = Vote("avoid", ballot.name(words), 0, rule.name if rule else None)
+        ballot.cast(vote, (rule and rule.salience) or 0)
 
     def amount(self, value: Value, rule: Rule | None = None) -> float:
         if type(value) is int or (type(value) is float and math.isfinite(value)):
@@ -185,6 +194,38 @@ class Callbacks:
             raise self.error(LimitError, message, node)
         raise self.error(TimeLimitError, self.too_slow(), node)
 
+    def _call_host(self, name: str, function: Callable[..., Value], *arguments: Value) -> object:
+        """Facts that a host function returns are asserted, and the rule gets their addresses."""
+        result = self._call_out(name, function, *arguments)
+        facts = [each for each in fields(result) if isinstance(each, Fact)]
+        if not facts:
+            return result
+        pointers = [self.add_fact(fact) if self.add_fact else None for fact in facts]
+        if not all(pointers):
+            raise self.error(RuleError, f"{name} returned facts, which only an action can assert")
+        addresses = tuple(map(FactPointer, pointers))
+        return addresses if type(result) is tuple else addresses[0]
+
+    def _read(self, name: str, answer: Callable[..., Value], *stream: Value) -> Value:
+        """The host's `input` gets what was printed since the last question, and gives a line."""
+        if stream and stream[0] not in ("t", "stdin"):
+            return self._call_out(name, partial(self._builtin, name.encode()), *stream)
+        run, output, started = self.run, self._clips.output, monotonic()
+        prompt, run.prompted = Text(output[run.prompted :].decode(errors="replace")), len(output)
+        if self._status:
+            self._status.allow_extra(math.inf)
+        line = self._call_out("input", lambda: answer(prompt))
+        run.waited += (waited := monotonic() - started)
+        run.deadline += waited
+        if self._status:
+            self._status.allow_extra(run.excused + run.waited)
+        if name == "get-char":
+            return ord(f"{line}\n"[0]) if isinstance(line, Text) else -1
+        if name == "readline" or not isinstance(line, Text):
+            return line
+        value = self._clips.evaluate(b"string-to-field", [line])
+        return value if name == "read" or isinstance(value, int | float) else "FALSE"
+
     def _call_out(self, name: str, function: Callable[..., Value], *arguments: Value) -> Value:
         if self.muted:
             return "FALSE"
@@ -197,4 +238,4 @@ class Callbacks:
             self._blame_a_caller(
                 [r for r in program.rules if any(name in each.called for each in program.reach(r))]
             )
-            raise self.error(RuleError, f"{name} raised {described(error)}") from error
+            raise self.error(RuleError, f"{name} {CallFailed.of(error).message}") from error

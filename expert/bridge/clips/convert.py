@@ -4,12 +4,14 @@ CLIPS keeps one copy of each symbol, string and integer. While we hold that copy
 stands for it, so most conversions are a dictionary lookup.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from clips._clips import ffi, lib
+from msgspec import Struct
 
-from expert.language.values import Fact, Instance, Text, Value, fields
+from expert.language.values import Fact, Infinity, Instance, Text, Value, fields
 
 Pointer = Any
 FLOAT, INTEGER, SYMBOL, STRING, MULTIFIELD = range(5)
@@ -44,6 +46,12 @@ def _may_hold(value: Value) -> bool:
     return type(value) is int or (isinstance(value, str) and not value.startswith("gen"))
 
 
+class FactPointer(Struct):
+    """A fact in CLIPS, as the result of a function."""
+
+    pointer: Pointer
+
+
 class Reader(dict[int, Value]):
     """The Python value for each address."""
 
@@ -66,7 +74,8 @@ class Reader(dict[int, Value]):
             readable = not self._in_fact and lib.FactExistp(cell.factValue)
             return self.fact(cell.factValue) if readable else "<Fact>"
         if kind == FLOAT:
-            return cell.floatValue.contents  # type: ignore[no-any-return]
+            number: float = cell.floatValue.contents
+            return number if math.isfinite(number) else Infinity(number)
         if kind == INTEGER:
             value = cell.integerValue.contents
         elif kind in (SYMBOL, INSTANCE_NAME):
@@ -148,7 +157,7 @@ class Writer:
                 cell = ((kind is int or kind is str) and known(value)) or self.cell(value)
             append(builder, cell)
 
-    def cell(self, value: Value) -> Pointer:
+    def cell(self, value: Any) -> Pointer:
         """A cell that holds the value. It is valid until the next conversion."""
         if type(value) is tuple:
             self.fill(lib.MBAppend, self._multifield, fields(value))
@@ -164,6 +173,8 @@ class Writer:
         elif isinstance(value, str):
             create = lib.CreateString if type(value) is Text else lib.CreateSymbol
             cell.lexemeValue = create(self._env, value.encode())
+        elif isinstance(value, FactPointer):
+            cell.factValue = value.pointer
         else:
             cell.floatValue = lib.CreateFloat(self._env, value)
         if hold:

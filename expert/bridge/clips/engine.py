@@ -5,10 +5,14 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from threading import Lock
 from time import monotonic
+from typing import Literal
+
+from msgspec import structs
 
 from expert.bridge.clips.callbacks import Callbacks
 from expert.bridge.clips.failures import error_at, has_stopped, run_error, shared_error
 from expert.bridge.clips.instrument import Instrumented
+from expert.bridge.clips.kept import KeptFacts
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.native import Clips
 from expert.bridge.clips.recorder import Recorder, RecordingText
@@ -16,40 +20,36 @@ from expert.bridge.clips.reuse import Between
 from expert.bridge.clips.run import Run
 from expert.bridge.outcome import Observer, Outcome, Step, Vote
 from expert.bridge.turn import Functions, Setup, Turn
+from expert.language.values import Fact
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.text import listed
 
 # Firings between looks at the clock. The number is odd, because CLIPS prints "rule firing limit
 # reached" when a run ends at exactly half of its limit.
-_SLICE = 127
+_SLICE, _SLICE_NEAR_A_DEADLINE = 127, 13
 _FACTS_BETWEEN_LOOKS = 500
+_FACTS_NEAR_A_DEADLINE = 8
 _FIRINGS_SAMPLED = 256
 HIGHEST_SALIENCE = 10_000
 # CLIPS prints this when a watched rule halts, even if it is we who paused the run.
 _PAUSE_WARNING = re.compile(r"\[PRCCODE4\] WARNING: Execution halted during .*\n")
 
 
+Mode = Literal["plain", "observable", "probing"]
+
+
 class Engine:
     def __init__(
-        self,
-        setup: Setup,
-        functions: Functions,
-        status: Status | None = None,
-        observable: bool = False,
-        loading: Turn = Turn(()),  # noqa: B008
+        self, setup: Setup, functions: Functions, status: Status | None = None, mode: Mode = "plain"
     ) -> None:
-        """Only an `observable` engine takes observers; the others spare that cost.
-
-        `loading` answers the host calls that loading makes, if another engine has made them.
-        """
+        """Only an observable engine takes observers, and only a plain one keeps facts."""
         self.setup = setup
         self.program = setup.program
-        self.loading = loading
         self.loaded: Loaded | None = None
         self._functions = functions
         self._status = status
-        self._observable = observable
+        self._mode = mode
         self._in_use = Lock()
         self._spent = False
         self.open()
@@ -61,15 +61,17 @@ class Engine:
         if not self.loaded:
             setup, status = self.setup, self._status
             self.clips = clips = Clips()
-            kind = RecordingText if self._observable else Instrumented
+            kind = RecordingText if self._mode == "observable" else Instrumented
             self.text = text = kind(self.program, report_all=status is not None)
-            run = Run(self.loading, setup.limits.seconds)
+            run = Run(Turn((), calls=setup.calls), setup.limits.seconds)
             self.callbacks = Callbacks(clips, text, setup.limits, self._functions, status, run)
             self._recorder = (
                 Recorder(clips, text, self.callbacks) if isinstance(text, RecordingText) else None
             )
             self.loaded, self._spent = Loaded(clips, setup, text), False
-            self.loading = run.recorded_turn()
+            self.callbacks.add_fact = self.loaded.add_one
+            self._kept: KeptFacts | None = None
+            self.setup = structs.replace(setup, calls=run.recorded_turn().calls)
         return self.loaded
 
     @property
@@ -90,30 +92,53 @@ class Engine:
             outcome = self._decide(loaded, turn, observers)
             self._spent = loaded.between is Between.RELOAD
             return outcome
-        except BaseException:
-            self.close()  # After an error, the state of CLIPS is unknown.
+        except BaseException as error:
+            if isinstance(error, RuleError):
+                error.turn = self.callbacks.run.recorded_turn()
+            # After an error the state of CLIPS is unknown, unless a deadline fell between calls.
+            is_sound = isinstance(error, TimeLimitError) and not self.clips.failure
+            self._spent = not (is_sound and turn.seconds is not None and self.loaded) or (
+                self.loaded.between is Between.RELOAD
+            )
+            if self._spent:
+                self.close()
             raise
         finally:
             self._in_use.release()
 
-    def _decide(self, loaded: Loaded, turn: Turn, observers: Sequence[Observer]) -> Outcome:
-        clips, callbacks = self.clips, self.callbacks
+    def _begin(self, loaded: Loaded, turn: Turn) -> tuple[Run, Sequence[Fact]]:
+        """Clear the last turn away, and return the new run and the facts that it still needs."""
+        callbacks = self.callbacks
         seconds = self.setup.limits.seconds if turn.seconds is None else turn.seconds
+        callbacks.run = run = Run(turn, seconds)
+        if turn.kept:
+            self._kept = self._kept or KeptFacts(loaded)
+            if self._mode == "plain" and self._kept.serves(turn):
+                self._kept.update(turn, run.is_late)
+                if not self.clips.errors and not self.clips.failure:
+                    if run.is_late():
+                        self._check(run)
+                    return run, [*turn.memory, *turn.facts, *turn.move_facts]
+        if self._kept:
+            self._kept.forget()
         if callbacks.calls_out or loaded.has_impure_conditions:
-            # Clearing the last turn away evaluates conditions, which must leave no mark.
+            # Clearing evaluates conditions, which must leave no mark on the new run.
             callbacks.run, callbacks.muted = Run(turn, seconds), True
             loaded.clear()
-            callbacks.run, callbacks.muted = Run(turn, seconds), False
+            callbacks.run, callbacks.muted = run, False
         else:
-            callbacks.run = Run(turn, seconds)
             loaded.clear()
-        run = callbacks.run
-        facts = [*turn.memory, *turn.facts] if turn.memory else turn.facts
         loaded.begin()
-        for first in range(0, len(facts), _FACTS_BETWEEN_LOOKS):
+        return run, turn.all_facts()
+
+    def _decide(self, loaded: Loaded, turn: Turn, observers: Sequence[Observer]) -> Outcome:
+        clips, callbacks = self.clips, self.callbacks
+        run, facts = self._begin(loaded, turn)
+        size = _FACTS_BETWEEN_LOOKS if turn.seconds is None else _FACTS_NEAR_A_DEADLINE
+        for first in range(0, len(facts), size):
             if first or clips.errors or clips.failure:
                 self._check(run)
-            loaded.add(facts[first : first + _FACTS_BETWEEN_LOOKS])
+            loaded.add(facts[first : first + size])
         if clips.errors or clips.failure:
             self._check(run)
         if self._recorder:
@@ -128,13 +153,18 @@ class Engine:
                 Vote("set", ballot.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
             )
         keep, chosen = ballot.count()
+        results = loaded.found(loaded.results) if loaded.results else []
+        if turn.kept and self._kept and self._kept.serves(turn):  # The order of firing may vary.
+            results.sort(key=str)
+            if turn.moves is None:
+                keep, chosen = tuple(sorted(keep)), dict(sorted(chosen.items()))
         return Outcome(
             run.recorded_turn() if callbacks.calls_out else turn,
             keep,
             chosen,
             ballot.votes,
             ballot.words,
-            loaded.found(loaded.results) if loaded.results else (),
+            results,
             self._output(run) if clips.output else "",
             run.reports,
             fired,
@@ -147,7 +177,7 @@ class Engine:
 
     def _fire(self, run: Run) -> int:
         clips, ballot, limit = self.clips, run.ballot, self.setup.limits.firings
-        fired = 0
+        fired, slice_ = 0, _SLICE if run.turn.seconds is None else _SLICE_NEAR_A_DEADLINE
         recent: deque[tuple[str, str]] | None = None
         while not run.halted:
             if ballot.floor is not None:
@@ -158,7 +188,7 @@ class Engine:
                 self._shuffle(run)
             # The last firings before the limit go one by one, so that a loop can be named.
             singly = ballot.floor is not None or run.shuffled or limit - fired < _FIRINGS_SAMPLED
-            most, run.paused = 1 if singly else _SLICE, singly
+            most, run.paused = 1 if singly else slice_, singly
             step = clips.run(most)
             fired += step
             if fired >= min(_SLICE, limit // 2):
@@ -187,7 +217,7 @@ class Engine:
             raise run_error(self.program, clips.take_errors())
         self.callbacks.note_reports()
         if self._status:
-            self._status.allow_extra(run.excused)
+            self._status.allow_extra(run.excused + run.waited)
         if run.is_late():
             raise self._runaway(TimeLimitError, self.callbacks.too_slow(), recent)
 

@@ -11,8 +11,9 @@ from expert.bridge.clips.native import Clips
 from expert.bridge.clips.reuse import Between, between_decisions, changed_settings
 from expert.bridge.turn import Setup
 from expert.language.effects import Effects
-from expert.language.values import Fact, Value, fields
+from expert.language.values import Fact, Value, fields, is_symbol
 from expert.support.errors import RuleError
+from expert.support.text import shortened
 
 Shape = tuple[str, tuple[str, ...] | None]  # A relation and its slots.
 Function = tuple[str, bytes]  # A module and the name of a function in it.
@@ -49,9 +50,9 @@ class Loaded:
         self._reset = self._define("MAIN", "() (reset)")[1]
         self._retract = self._define(
             "MAIN",
-            f"() (foreach ?fact (subseq$ (get-fact-list) {self.lasting + 1} {2**31})"
-            " (retract ?fact))",
+            f"(?n) (foreach ?fact (subseq$ (get-fact-list) (+ ?n 1) {2**31}) (retract ?fact))",
         )[1]
+        self._lasting = clips.prepare([self.lasting])
         scored = setup.scored if program.sets_chosen else ()
         self.scored = self._queries(scored, "(neq ?fact:chosen 0)")
         self.results = self._queries(setup.results, "TRUE")
@@ -76,7 +77,7 @@ class Loaded:
         if clips.output:
             clips.discard_messages()
         if self._has_fixed_facts and self.between is Between.RETRACT:
-            clips.call(self._retract)
+            clips.call_prepared(self._lasting, self._retract, ffi.NULL)
             if not clips.output:
                 return
         self._has_fixed_facts = False
@@ -85,6 +86,11 @@ class Loaded:
             clips.call(function, arguments)
         if clips.output:
             clips.discard_messages()
+
+    def retract_after(self, count: int) -> None:
+        """Retract all but the oldest `count` facts."""
+        self.clips.discard_messages()
+        self.clips.call(self._retract, [count])
 
     def begin(self) -> None:
         """Bring a cleared environment to the state in which every decision starts."""
@@ -108,6 +114,14 @@ class Loaded:
                 self._add_group(facts[first : first + size], key)
             if errors and has_stopped(errors):
                 return
+
+    def add_one(self, fact: Fact) -> Pointer:
+        relation, slots, values = fact
+        if not self._modular and (known := self._asserters.get((((relation, slots),), ()))):
+            self.clips.call(known[0][1], (values,) if slots is None else values)
+        else:
+            self._add_group([fact], (0,))
+        return self.clips.last_fact()
 
     def _group_size(self) -> int:
         """Each mix of relations needs a function, and each mix of usual facts a prepared call."""
@@ -158,6 +172,8 @@ class Loaded:
 
         `widths` says how many arguments fill each slot. Without it, one does.
         """
+        for shape in shapes:
+            self._check_shape(*shape)
         parameters: list[str] = []
         width = iter(widths)
 
@@ -174,6 +190,16 @@ class Loaded:
         functions = [self._define(module, body) for module in self._modules_for(*shapes[0])]
         self._asserters[shapes, widths] = functions
         return functions
+
+    def _check_shape(self, relation: str, slots: tuple[str, ...] | None) -> None:
+        """The names go into source text, and those in a log or a case may be anything."""
+        templates = self.program.owners.get(relation, {}).values()
+        if not is_symbol(relation) or (
+            slots and not any(t and t.slots.keys() >= set(slots) for t in templates)
+        ):
+            shape = shortened(" ".join([relation, *(slots or ())]))
+            message = f"no template of the rules fits the fact ({shape})"
+            raise RuleError(message, file=self.program.name)
 
     def _modules_for(self, relation: str, slots: tuple[str, ...] | None) -> list[str]:
         """A fact goes into every module that has a relation of its name and shape."""

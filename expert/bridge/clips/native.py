@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from clips._clips import ffi, lib
 
 from expert.bridge.clips.convert import (
+    FACT,
     MULTIFIELD,
     Pointer,
     Reader,
@@ -24,7 +25,7 @@ from expert.bridge.clips.convert import (
 from expert.bridge.clips.entry_points import receivers
 from expert.language.values import Value
 
-Callback = Callable[..., Value | None]
+Callback = Callable[..., object]
 _STREAMS = (b"stdout", b"stderr", b"stdwrn")
 _ANY_TYPE = _ANY_NUMBER = 0xFFFF
 MOST_OUTPUT = 1_000_000  # bytes
@@ -91,6 +92,10 @@ class Clips:
         self._result.lexemeValue = self._false
         self.call(function, values)
         return self.reader[self._result_address[0]]
+
+    def last_fact(self) -> Pointer:
+        """The fact that the last call returned, or None if it returned something else."""
+        return self._result.factValue if self._result.header.type == FACT else None
 
     def _builder(self) -> Pointer:
         self._builders.append(lib.CreateFunctionCallBuilder(self.env, 4))

@@ -16,7 +16,7 @@ from expert.bridge.clips.reuse import Between
 from expert.bridge.clips.variables import Variables, fact_addresses
 from expert.bridge.outcome import Bindings, Outcome
 from expert.bridge.probe import ADDRESS, TIME_FACTOR, Matches, Probe
-from expert.bridge.turn import Functions, Setup, Turn
+from expert.bridge.turn import Functions, Setup
 from expert.language.constructs import Condition, constraints, slot_forms
 from expert.language.effects import Effects
 from expert.language.tree import Node
@@ -28,10 +28,10 @@ _FRESH = "expert-probe-fresh"
 
 
 class Prober:
-    def __init__(self, setup: Setup, functions: Functions, loading: Turn) -> None:
+    def __init__(self, setup: Setup, functions: Functions) -> None:
         limits = setup.limits
         limits = structs.replace(limits, firings=2**62, seconds=TIME_FACTOR * limits.seconds)
-        self._engine = Engine(structs.replace(setup, limits=limits), functions, loading=loading)
+        self._engine = Engine(structs.replace(setup, limits=limits), functions, mode="probing")
         self._rules = setup.program.numbered_rules
         self._effects = Effects(setup.program)
         self._loaded: Loaded | None = None
@@ -48,7 +48,7 @@ class Prober:
         self._fired = 0
         answers = [self._ask(probe) for probe in probes]
         try:
-            again = self._engine.run(structs.replace(outcome.turn, seconds=None))
+            again = self._engine.run(structs.replace(outcome.turn, seconds=None, spent=0))
         except RuleError:
             return None
         before = (outcome.votes, outcome.keep, outcome.results, outcome.firings)

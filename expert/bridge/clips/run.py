@@ -8,11 +8,10 @@ from time import monotonic
 
 from msgspec import structs
 
-from expert.bridge.turn import Call, Turn
-from expert.bridge.votes import Ballot
+from expert.bridge.turn import Call, CallFailed, Turn
+from expert.bridge.votes import Ballot, UnitBallot
 from expert.language.usage import Construct
 from expert.language.values import Value, written
-from expert.support.errors import ExpertError, described
 
 _MOST_REPORTS = 10
 
@@ -24,14 +23,16 @@ class Run:
     paused = False  # We halted CLIPS, to fire one rule at a time from here on.
     shuffled = False  # The conflict strategy is random.
     stack_top = 0
+    waited = 0.0  # Seconds spent waiting for input, which the deadline has moved by.
+    prompted = 0  # How much of the output has been given to the input function.
     excused = 0.0  # Seconds that observers took, which do not count against the limit.
     reports: tuple[str, ...] = ()
 
     def __init__(self, turn: Turn, seconds: float) -> None:
         self.turn = turn
-        self.ballot = Ballot(turn)
+        self.ballot = Ballot(turn) if turn.units is None else UnitBallot(turn)
         self.seconds = seconds
-        self.deadline = monotonic() + seconds
+        self.deadline = monotonic() + seconds - turn.spent
 
     @cached_property
     def rng(self) -> Random:
@@ -53,7 +54,7 @@ class Run:
         try:
             result = function(*arguments)
         except Exception as error:
-            self._calls.append(Call(name, arguments, error=described(error)))
+            self._calls.append(Call(name, arguments, error=CallFailed.of(error).message))
             raise
         self._calls.append(Call(name, arguments, result))
         return result
@@ -78,10 +79,8 @@ class Run:
     def _recorded(self, name: str, arguments: tuple[Value, ...]) -> Value:
         answers = self._answers.get((name, *map(written, arguments)))
         if not answers:
-            raise ExpertError(
-                f"an error: the record has no result for ({name} {written(arguments)})"
-            )
+            raise CallFailed(f"has no recorded result for ({name} {written(arguments)})")
         call = answers.popleft() if len(answers) > 1 else answers[0]
         if call.error:
-            raise ExpertError(call.error)
+            raise CallFailed(call.error)
         return call.result

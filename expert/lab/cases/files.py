@@ -11,7 +11,7 @@ from expert.support.errors import FileError
 from expert.support.files import exists, is_folder, is_rule_file
 from expert.support.writing import write_new
 
-CASES_FILE_VERSION = 1
+CASES_FILE_VERSION = 2  # Version 2 adds cases that give facts in place of a position.
 SUFFIX = ".cases.yaml"
 
 
@@ -44,7 +44,7 @@ def _search(folder: Path) -> Iterator[Path]:
 
 
 def header(game: str, agent: str) -> str:
-    return f"version: {CASES_FILE_VERSION}\ngame: {quoted(game)}\nagent: {quoted(agent)}\ncases:\n"
+    return f"version: 1\ngame: {quoted(game)}\nagent: {quoted(agent)}\ncases:\n"
 
 
 def write_mistakes(path: Path, game: str, report: Report) -> int:

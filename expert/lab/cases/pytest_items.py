@@ -29,21 +29,20 @@ def _is_ours(path: Path) -> bool:
     except ExpertError:
         return False
     keys = set(re.findall(r"(?<![\w-])([\w-]+)[\"']? *:", text))
-    return keys >= {"game", "cases", "position"} and bool(
-        keys & {"play", "never", "fires", "silent"}
-    )
+    has_cases = keys >= {"game", "cases", "position"} or keys >= {"rules", "cases", "facts"}
+    return has_cases and bool(keys & {"play", "never", "fires", "silent"})
 
 
 class CasesFile(pytest.File):
     suite: "Suite | None" = None
 
     def collect(self) -> Iterator[pytest.Item]:
-        from expert.lab.cases.suite import Suite
+        from expert.lab.cases.loading import load_suite
         from expert.language.options import LoadOptions
 
         try:
             options = LoadOptions(trust=self.config.getoption("--expert-trust"), isolated=True)
-            self.suite = Suite(self.path, options)
+            self.suite = load_suite(self.path, options)
         except ExpertError as error:
             # An error in collection would stop the project's other tests from running.
             yield LoadFailure.from_parent(self, name="load", message=printable(str(error)))
@@ -54,7 +53,7 @@ class CasesFile(pytest.File):
 
     def teardown(self) -> None:
         if self.suite:
-            self.suite.agent.close()
+            self.suite.close()
 
 
 class LoadFailure(pytest.Item):

@@ -40,7 +40,9 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
         if each.kind in ("defgeneric", "defmethod"):  # These can call the built-in function.
             named.append(each.node.items[1])
         for node in named:
-            is_ordinary = not program.host and bare(node.text) in KEYBOARD
+            is_ordinary = (not program.host or program.host.has_input) and bare(
+                node.text
+            ) in KEYBOARD
             if not is_ordinary and (danger := REFUSED.get(bare(node.text))):
                 yield fault(each, node, "unsafe-call", f"{node.text} {danger}", hint, severity)
 

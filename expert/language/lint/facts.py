@@ -21,7 +21,7 @@ from expert.language.workspace import DISK
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.errors import FileError
 from expert.support.files import KNOWLEDGE
-from expert.support.text import listed
+from expert.support.text import did_you_mean, listed
 
 
 def slots(program: Program) -> Iterator[Diagnostic]:
@@ -44,6 +44,7 @@ def slots(program: Program) -> Iterator[Diagnostic]:
             for slot in Template(each.node).slots.values():
                 yield from _default(each, slot)
     yield from _replaced_templates(program)
+    yield from _impossible_values(program)
 
 
 def modifications(construct: Construct) -> Iterator[tuple[Node, Template]]:
@@ -71,7 +72,7 @@ def _unknown_template(
         hint = guess(name, program.templates) or _library_of(program, name)
     else:
         hint = guess(name, program.templates) or (
-            "if a game or another file declares it, pass --game or --together"
+            "if it is declared elsewhere, pass --game, --together, --log or --bridge"
         )
     message = f"there is no template {name}"
     return fault(construct, use.node.items[0], "unknown-template", message, hint)
@@ -171,7 +172,24 @@ def _value_error(term: Node, slot: Slot) -> str:
     return ""
 
 
+def _impossible_values(program: Program) -> Iterator[Diagnostic]:
+    """Find words that a slot of an enum or a bool never holds."""
+    symbols = program.host.symbols if program.host else {}
+    for each in user_constructs(program) if symbols else ():
+        for use in each.patterns + each.asserts:
+            for form in slot_forms(use.node):
+                known = symbols.get(use.relation, {}).get(form.head.replace("-", "_"))
+                for term in form.arguments if known else ():
+                    is_word = term.kind == "symbol" and term.text not in (":", "=")
+                    if known and is_word and term.text not in known:
+                        message = f"the slot {form.head} holds {listed(known, 'or')}, never {term}"
+                        hint = did_you_mean(term.text, known)
+                        yield warning(each, term, "impossible-value", message, hint)
+
+
 def _replaced_templates(program: Program) -> Iterator[Diagnostic]:
+    if program.host and program.host.fits_any_template:
+        return
     for each in user_constructs(program):
         host_template = program.host_templates.get(each.name)
         if host_template and each.kind == "deftemplate" and not program.takes(each.name):

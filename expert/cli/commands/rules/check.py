@@ -9,6 +9,7 @@ from expert.cli import options
 from expert.cli.options import Json, Limit, Trust, Watch
 from expert.cli.output import say, say_faults, say_json
 from expert.cli.watch import run_or_watch
+from expert.support.errors import CheckError, UsageError
 from expert.support.text import count
 
 
@@ -18,6 +19,13 @@ def check(
     ],
     game: Annotated[
         str | None, options.game_option("Check against this game's templates and verbs.")
+    ] = None,
+    log: Annotated[
+        Path | None, typer.Option(help="Check against the templates and functions in this log.")
+    ] = None,
+    bridge: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.py:NAME", help="Run this file, and check against its Bridge."),
     ] = None,
     together: Annotated[
         bool, typer.Option("--together", help="Check the files as one program, in the order given.")
@@ -34,11 +42,22 @@ def check(
     Examples:
       expert check mine.clp --game tictactoe
       expert check templates.clp rules.clp --together
+      expert check bot.clp --log bot.jsonl
     """
+    from expert.lab import hosts
     from expert.lab.checking import check_files
 
+    if sum(map(bool, (game, log, bridge))) > 1:
+        raise UsageError("give only one of --game, --log and --bridge")
+
     def job() -> bool:
-        checked, faults = check_files(files, game, together, options.loading(limit, trust))
+        load_options = options.loading(limit, trust)
+        try:
+            side = hosts.from_python(bridge) if bridge else None
+            side = hosts.from_log(log, load_options) if log else side
+            checked, faults = check_files(files, game, together, load_options, side)
+        except CheckError as error:  # The bridge has loaded the faulty rules itself.
+            checked, faults = len(files), list(error.diagnostics)
         if json:
             say_json({"diagnostics": faults})
             return not faults

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from expert.cli import options
-from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust, Watch
+from expert.cli.options import AgentWords, Json, Limit, Position, Seed, ToMove, Trust, Watch
+from expert.cli.output import warn
 from expert.cli.watch import run_or_watch
 from expert.support.errors import UsageError
 
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
 
 def explain(
-    game: Game,
+    context: typer.Context,
+    game: Annotated[str, options.game_argument("A game, or the log of a Bridge.")],
     position: Position = None,
     agent: AgentWords = None,
     why_not: Annotated[
@@ -27,7 +29,9 @@ def explain(
     facts: Annotated[
         bool, typer.Option("--facts", help="List the facts at the end, and who made each.")
     ] = False,
-    number: Annotated[int, typer.Option(min=1, help="The number of the game in a saved file.")] = 1,
+    number: Annotated[
+        int, typer.Option(min=1, help="The number of the saved game, or of the logged decision.")
+    ] = 1,
     only: Annotated[
         int | None, typer.Option("--move", min=1, help="Explain only this move of a saved game.")
     ] = None,
@@ -40,20 +44,41 @@ def explain(
 ) -> None:
     """Show which rules fired, which did not, and why.
 
-    In place of a position, give a file saved by the arena to explain a game move by move.
+    In place of a position, give a file saved by the arena to explain a game move by move. In place
+    of the game, give the log of a Bridge. With --agent and no --number, that lists the decisions
+    which the edited rules change.
 
     Examples:
       expert explain tictactoe x...o...x --agent classic
       expert explain tictactoe x...o...x --agent mine.clp --why-not 0,1 --watch
       expert explain quarto games.jsonl --number 3 --move 12
+      expert explain bot.jsonl --number 137 --why-not flee
+      expert explain bot.jsonl --agent bot.clp
     """
     from expert.cli.explanations import say_record
     from expert.support.files import exists
 
-    if position is None:
-        raise UsageError("give a position to explain, such as start")
-
     load_options = options.loading(limit, trust)
+
+    def logged() -> bool:
+        from expert.cli.logs import explain_logged, say_changes
+        from expert.play.logs import DecisionLog
+
+        edited, source = Path(agent) if agent else None, context.get_parameter_source("number")
+        with DecisionLog(Path(game), load_options) as log:
+            for warning in log.warnings:
+                warn(warning)
+            if edited and source and source.name == "DEFAULT":
+                say_changes(log, edited, everything, json)
+            else:
+                explain_logged(log, number, edited, why_not, everything, facts, json)
+        return True
+
+    if position is None:
+        if not options.names_a_log(game):
+            raise UsageError("give a position to explain, such as start")
+        run_or_watch(logged, watch)
+        return
 
     def saved() -> bool:
         from expert.cli.replay import explain_saved

@@ -1,5 +1,6 @@
 """`expert test`."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -36,24 +37,24 @@ def test(
     """
     from expert.cli.explanations import say_explanation
     from expert.lab.cases.files import find_cases
-    from expert.lab.cases.suite import Suite
+    from expert.lab.cases.loading import load_suite
 
     def job() -> bool:
         results, never_fired, explained = [], {}, False
         for path in find_cases(places or ["."]):
-            suite = Suite(path, options.loading(limit, trust), agent, seed)
-            say_faults(suite.agent.warnings)
-            with suite.agent.open():
+            suite = load_suite(path, options.loading(limit, trust), agent, seed)
+            say_faults(suite.warnings)
+            with closing(suite):
                 ran = [suite.run(index) for index in range(len(suite.cases))]
             results += ran
             never_fired[suite.file.name] = suite.never_fired
-            for result, state in zip(() if json else ran, suite.states):
+            for index, result in enumerate(() if json else ran):
                 if result.explanation:
                     say((f"FAILED {result.file}:{result.line}  {result.name}", "bold red"))
                     say("\n".join(f"  {failure}" for failure in result.failures))
                     if everything or not explained:
                         say()
-                        say_explanation(suite.game, state, result.explanation)
+                        say_explanation(*suite.board_of(index), result.explanation)
                         say()
                     explained = True
         failed = sum(bool(result.failures) for result in results)

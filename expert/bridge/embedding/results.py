@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from expert.bridge.explain import text
 from expert.bridge.explain.data import Firing, Miss, WhyNot
+from expert.support.errors import UsageError
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, dict=True):
     """Where no rule `spoke`, `move` is the fallback, and `best` is every legal move."""
 
     move: Any
@@ -20,6 +21,13 @@ class Result(Struct, frozen=True):
     output: str
     warnings: tuple[str, ...]
     timed_out: bool
+
+    def explain(self, why_not: Any = None) -> "ExplainedResult":
+        """Explain this very decision, with the facts, the memory and the rules that it had."""
+        if not (explain := vars(self).get("_explain")):
+            cause = "ran out of time" if self.timed_out else "was copied or pickled"
+            raise UsageError(f"this result {cause}, so it cannot be explained; a log can be")
+        return explain(self, why_not)  # type: ignore[no-any-return]
 
 
 class ExplainedResult(Result, frozen=True):

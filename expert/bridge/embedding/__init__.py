@@ -1,0 +1,1 @@
+"""`expert.Bridge`, for games that know nothing of `Game`, and its decision logs."""

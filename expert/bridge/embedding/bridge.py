@@ -1,0 +1,350 @@
+"""`expert.Bridge`: rules for a game that knows nothing of `Game`."""
+
+import inspect
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from functools import partial
+from importlib.resources.abc import Traversable
+from os import PathLike
+from pathlib import Path
+from time import monotonic
+from typing import Any, Self
+
+import msgspec
+
+from expert.bridge.checking import load
+from expert.bridge.codec import read_facts, to_json
+from expert.bridge.embedding.interface import Interface
+from expert.bridge.embedding.kept import KeptObjects
+from expert.bridge.embedding.log import LogWriter
+from expert.bridge.embedding.results import ExplainedResult, Result
+from expert.bridge.embedding.sources import declared_for, source_of
+from expert.bridge.embedding.translation import Question, Translation
+from expert.bridge.embedding.turns import played
+from expert.bridge.turn import INPUT, Setup, Turn
+from expert.facts.template import Template
+from expert.language.options import LoadOptions
+from expert.language.program import Program
+from expert.language.values import Fact, is_symbol
+from expert.support.arguments import check_arguments
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import ExpertError, RuleError, TimeLimitError, UsageError, wrong_type
+from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.text import other_version, unknown
+from expert.support.watch import FileWatch
+
+Rules = str | PathLike[str] | Traversable
+MEMORY_VERSION = 1
+
+
+class Bridge:
+    """Python objects go in as facts. Moves, priorities and result facts come out.
+
+    `rules` is a path, CLIPS text, a package resource, or a list of those. `templates` lists
+    classes and `Template`s, or maps names to classes. `results` names the relations, or classes,
+    to read back. Facts of the relations in `memory` last from one decision to the next.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | Sequence[Rules],
+        *,
+        templates: Iterable[type | Template] | Mapping[str, type] = (),
+        results: Iterable[str | type] = (),
+        memory: Iterable[str | type] = (),
+        functions: Mapping[str, Callable[..., Any]] = {},
+        reload: bool = False,
+        seed: int = 0,
+        isolated: bool = False,
+        trust: bool = False,
+        limits: Limits = DEFAULT_LIMITS,
+        log: str | PathLike[str] | None = None,
+        leave_out: Iterable[str] = (),
+        input: Callable[..., Any] | None = None,
+    ) -> None:
+        results, memory, leave_out = _listed(results), _listed(memory), _listed(leave_out)
+        check_arguments(results=results, memory=memory, functions=functions, leave_out=leave_out)
+        check_arguments(reload=reload, seed=seed, isolated=isolated, trust=trust, limits=limits)
+        check_arguments(log=log, input=input)
+        self._templates = _templates(templates, [*results, *memory])
+        names = {each.cls: each.name for each in self._templates}
+        self._results = [names.get(each, each) for each in results]
+        self._remembered = [names.get(each, each) for each in memory]
+        if not (rules := _listed(rules)):
+            raise UsageError("rules takes at least one path, CLIPS text or package resource")
+        self._rules = rules
+        self._functions = dict(functions) | ({INPUT: _with_prompt(input)} if input else {})
+        self._leave_out = leave_out
+        self._follows_files, self._seed = reload, seed
+        self._options = LoadOptions(limits, trust, isolated)
+        self._memory: list[Fact] = []
+        self._kept = KeptObjects()
+        self._log_path = Path(log).absolute() if log else None
+        self._log: LogWriter | None = None
+        self._translation: Translation | None = None
+        self._owner: int | None = None
+        self._busy = self._closed = False
+        self.reload()
+        self._log = LogWriter(self._log_path) if self._log_path else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, object]:
+        unshared = {"_translation": None, "_log": None, "_owner": None, "_busy": False}
+        return vars(self) | unshared | {"_kept": copy(self._kept)}
+
+    def decide(
+        self,
+        facts: Any,
+        moves: Iterable[Any] | None = None,
+        *,
+        fallback: Any = None,
+        seconds: float | None = None,
+        seed: int | None = None,
+        each: bool = False,
+    ) -> Result:
+        """`fallback` is a move, or a function of the legal moves.
+
+        It is used where no rule speaks, and where `seconds` run out. Without one, running out of
+        time is an error. With `each`, a move's first part names a unit, and every unit gets a move.
+        """
+        translation, warnings = self._enter()
+        try:
+            question = self._question(translation, facts, moves, fallback, seconds, seed, each)
+            question.warnings[:0] = warnings
+            try:
+                outcome = translation.rules.run(question.turn)
+            except RuleError as error:
+                if self._log_path:
+                    self._add_to_log(error.turn or question.turn, {"error": str(error)})
+                if fallback is None or not isinstance(error, TimeLimitError):
+                    raise
+                return translation.timed_out(question, str(error))
+            labels = played(outcome, translation.program.ties)
+            if self._log_path:
+                self._add_to_log(outcome.turn, {"played": labels, "best": outcome.keep})
+            if self._remembered:
+                self._memory = [f for f in outcome.results if f.relation in self._remembered]
+            return translation.result(question, outcome, labels)
+        finally:
+            self._busy = False
+
+    def explain(
+        self,
+        facts: Any,
+        moves: Iterable[Any] | None = None,
+        *,
+        why_not: Any = None,
+        fallback: Any = None,
+        seconds: float | None = None,
+        seed: int | None = None,
+        each: bool = False,
+    ) -> ExplainedResult:
+        """What `decide` would say now, and why. The memory and the log are left as they are.
+
+        Given an earlier `Result` in place of the facts, this explains that decision.
+        """
+        if isinstance(facts, Result):
+            return facts.explain(why_not)
+        translation, warnings = self._enter()
+        try:
+            question = self._question(translation, facts, moves, fallback, seconds, seed, each)
+            question.warnings[:0] = warnings
+            return translation.explain(question, why_not)
+        finally:
+            self._busy = False
+
+    def update(self, *objects: Any) -> None:
+        """Keep these objects as facts for all later decisions, in place of those of their keys."""
+        self._kept.update(self._current().converter, objects)
+
+    def remove(self, *objects: Any) -> None:
+        """Drop the kept facts that have the keys of these objects."""
+        self._kept.remove(self._current().converter, objects)
+
+    @property
+    def memory(self) -> dict[str, list[Any]]:
+        return self._current().grouped(self._remembered, self._memory)
+
+    @memory.setter
+    def memory(self, facts: Any) -> None:
+        self._remember(self._current().facts(facts, self._remembered, None))
+
+    def save_memory(self) -> str:
+        """The memory as JSON, with the exact type of each value."""
+        return to_json({"version": MEMORY_VERSION, "facts": self._memory}).decode()
+
+    def load_memory(self, text: str | bytes) -> None:
+        try:
+            saved = msgspec.json.decode(text)
+            if saved["version"] != MEMORY_VERSION:
+                raise UsageError(other_version(saved["version"], MEMORY_VERSION))
+            self._remember(read_facts(saved["facts"]))
+        except (ValueError, KeyError, TypeError, RecursionError, msgspec.DecodeError) as error:
+            raise UsageError(f"this is not what save_memory gives: {error!r}") from None
+
+    def forget(self) -> None:
+        self._memory = []
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """What `expert check` would say of the rules."""
+        return self._setup.program.warnings
+
+    def reload(self) -> None:
+        """Read the rules again. If they fail to load, this raises and the old ones stay."""
+        with FileWatch() as self._watch:
+            own = [source_of(each, self._options.limits) for each in self._rules]
+            declarations, symbols = declared_for(self._templates, own, self._options)
+            interface = Interface(
+                declarations,
+                [name for name in self._functions if name != INPUT],
+                INPUT in self._functions,
+                self._leave_out,
+                list(dict.fromkeys([*self._results, *self._remembered])),
+                symbols,
+            )
+            program = load(own, interface.host(), self._options, self._leave_out)
+        interface.require_results(program)
+        translation = self._translation_for(interface.setup(program, self._options.limits))
+        self._kept = self._kept.converted_by(translation.converter)
+        translation.rules.open()
+        if self._translation:
+            self._translation.rules.close()
+        self._interface, self._setup = interface, translation.rules.setup
+        self._translation, self._closed = translation, False
+
+    def close(self) -> None:
+        if self._busy:
+            raise UsageError("this Bridge is in the middle of a decision")
+        if self._translation:
+            self._translation.rules.close()
+        if self._log:
+            self._log.close()
+        self._log, self._closed = None, True
+
+    def _translation_for(self, setup: Setup) -> Translation:
+        isolated = self._options.isolated
+        return Translation(setup, self._templates, self._results, self._functions, isolated)
+
+    def _current(self) -> Translation:
+        self._translation = self._translation or self._translation_for(self._setup)
+        return self._translation
+
+    def _enter(self) -> tuple[Translation, list[str]]:
+        """Begin a decision. The caller ends it by clearing `_busy`."""
+        if self._owner != (thread := threading.get_ident()):
+            if self._owner:
+                raise UsageError(
+                    "this Bridge belongs to the thread that first used it; "
+                    "give each thread its own, as with copy.copy(bridge)"
+                )
+            self._owner = thread
+        if self._closed or self._busy:
+            raise UsageError(f"this Bridge is {'closed' if self._closed else 'already deciding'}")
+        warnings = []
+        if self._follows_files and self._watch.changed():
+            try:
+                self.reload()
+            except ExpertError as error:
+                warnings.append(f"the edited rules failed to load, so the old ones stay: {error}")
+        self._busy = True
+        return self._translation or self._current(), warnings
+
+    def _question(
+        self,
+        translation: Translation,
+        things: Any,
+        moves: Iterable[Any] | None,
+        fallback: Any,
+        seconds: float | None,
+        seed: int | None,
+        each: bool,
+    ) -> Question:
+        check_arguments(moves=moves, seconds=seconds, seed=seed)
+        started = monotonic()
+        deadline = None if seconds is None else started + seconds
+        turn = Turn(
+            translation.facts(things, self._remembered, deadline),
+            key_slots=self._kept.key_slots,
+            seed=self._seed if seed is None else seed,
+            memory=self._memory,
+            seconds=seconds,
+            kept=self._kept.snapshot(),
+            units={} if each else None,
+        )
+        question = translation.question(turn, moves, fallback)
+        if seconds is None:
+            return question
+        return question._replace(
+            turn=msgspec.structs.replace(question.turn, spent=monotonic() - started)
+        )
+
+    def _remember(self, facts: list[Fact]) -> None:
+        for fact in facts:
+            if fact.relation not in self._remembered:
+                raise UsageError(f"memory: {unknown('relation', fact.relation, self._remembered)}")
+        self._memory = facts
+
+    def _add_to_log(self, turn: Turn, outcome: dict[str, object]) -> None:
+        assert self._log_path
+        if not self._log or self._log.process != os.getpid():
+            self._log = LogWriter(self._log_path)
+        self._log.add(self._setup, self._interface, turn, self._kept, outcome)
+
+
+def program_of(bridge: Bridge) -> tuple[Interface, Program]:
+    """For our own tools."""
+    return bridge._interface, bridge._setup.program
+
+
+def _templates(given: Any, others: list[Any]) -> list[Template]:
+    entries = given.items() if isinstance(given, Mapping) else ((None, e) for e in _listed(given))
+    templates = []
+    for name, entry in entries:
+        if isinstance(entry, type):
+            templates.append(Template(entry, name=name))
+        elif isinstance(entry, Template):
+            templates.append(copy(entry))
+            templates[-1].name = name or entry.name
+        elif entry is not None:
+            raise wrong_type(
+                "templates", "a list of classes, or a dict of names and classes", given
+            )
+    listed = {each.cls for each in templates}
+    templates += (
+        Template(kind)
+        for kind in dict.fromkeys(others)
+        if isinstance(kind, type) and kind not in listed
+    )
+    for each in templates:
+        if not isinstance(each.name, str) or not is_symbol(each.name):
+            raise UsageError(f"{each.name!r} cannot be the name of a template")
+    return templates
+
+
+def _with_prompt(function: Callable[..., Any]) -> Callable[[str], Any]:
+    """The function may take the prompt, as the built-in `input` does, or nothing."""
+    try:
+        inspect.signature(function).bind("")
+    except TypeError:
+        return partial(_without_prompt, function)
+    except ValueError:  # Some built-in functions have no signature.
+        return function if function is input else partial(_without_prompt, function)
+    return function
+
+
+def _without_prompt(function: Callable[[], Any], prompt: str) -> Any:
+    return function()
+
+
+def _listed(given: Any) -> list[Any]:
+    """One thing may stand for a list of one."""
+    is_one = isinstance(given, str | type) or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)

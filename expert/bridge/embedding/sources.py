@@ -1,0 +1,50 @@
+"""Read a bridge's rules, and declare the templates that they need."""
+
+from collections.abc import Sequence
+from importlib.resources.abc import Traversable
+from os import PathLike
+from pathlib import Path
+
+from expert.facts.template import Template
+from expert.language.includes import Includes
+from expert.language.options import LoadOptions
+from expert.language.scanner import tokens
+from expert.language.tree import Source
+from expert.language.workspace import DISK
+from expert.support.errors import UsageError
+from expert.support.files import decode, exists
+from expert.support.limits import Limits
+
+
+def source_of(rules: object, limits: Limits) -> Source:
+    if isinstance(rules, str) and is_text(rules):
+        return Source("<rules>", decode(rules.encode(errors="replace")))
+    if isinstance(rules, str | PathLike):
+        return DISK.read(Path(rules), limits)
+    if not isinstance(rules, Traversable):
+        raise UsageError(f"rules are a path, CLIPS text or a package resource, not {rules!r}")
+    return Source(str(rules), decode(rules.read_bytes()))
+
+
+def is_text(rules: str) -> bool:
+    return not exists(rules) and (not rules.strip() or "(" in rules or "\n" in rules)
+
+
+def declared_for(
+    templates: Sequence[Template], own: Sequence[Source], options: LoadOptions
+) -> tuple[str, dict[str, dict[str, list[str]]]]:
+    """Return the deftemplates, and the words that each slot of an enum or a bool can hold."""
+    includes = Includes((), options)
+    for source in own if templates else ():
+        includes.add(source)
+    words = {
+        token[0].rpartition(":")[2] for source in includes.sources for token in tokens(source.text)
+    }
+    symbols = {
+        each.name: {
+            slot.replace("-", "_"): known for slot in each.sources if (known := each.symbols(slot))
+        }
+        for each in templates
+    }
+    text = "\n".join(each.declaration(words, True) for each in templates)
+    return text, {name: slots for name, slots in symbols.items() if slots}

@@ -1,0 +1,47 @@
+"""`expert case`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import Limit, Trust
+from expert.cli.output import say, warn
+
+
+def case(
+    log: Annotated[Path, typer.Argument(help="The log of a Bridge.")],
+    number: Annotated[int, typer.Option(min=1, help="The number of the decision.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The cases file to make or add to.  [default: beside the log]"),
+    ] = None,
+    play: Annotated[
+        list[str] | None, typer.Option(metavar="MOVE", help="A move that would be right.")
+    ] = None,
+    never: Annotated[
+        list[str] | None, typer.Option(metavar="MOVE", help="A move that must not be played.")
+    ] = None,
+    name: Annotated[str, typer.Option(help="What to call the case.")] = "",
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Turn a logged decision into a case for `expert test`.
+
+    Without --play or --never, the case expects what the rules did.
+
+    Examples:
+      expert case bot.jsonl --number 137 --never "card 12 spades"
+      expert case bot.jsonl --number 137 --play flee --out bot.cases.yaml
+    """
+    from expert.lab.cases.files import SUFFIX
+    from expert.lab.cases.from_log import add_case
+    from expert.play.logs import DecisionLog
+
+    out = out or log.with_name(log.stem + SUFFIX)
+    with DecisionLog(log, options.loading(limit, trust)) as decisions:
+        for warning in decisions.warnings:
+            warn(warning)
+        added = add_case(decisions, number, out, name, play or (), never or ())
+    say(f"Added the case {added.name!r} to {out}.")

@@ -1,0 +1,52 @@
+"""`expert explain` for the log of a Bridge."""
+
+from pathlib import Path
+
+from expert.cli.explanations import say_record
+from expert.cli.output import progress, say, say_faults, say_json, warn
+from expert.lab.changes import changed_decisions
+from expert.play.logs import DecisionLog
+from expert.support.text import count, listed, on_one_line
+
+_MAX_CHANGES = 30
+
+
+def explain_logged(
+    log: DecisionLog,
+    number: int,
+    edited: Path | None,
+    why_not: str | None,
+    everything: bool,
+    facts: bool,
+    json: bool,
+) -> None:
+    decision = log.decision(number)
+    entry, rules = decision.entry, log.rules(decision.entry.rules, edited)
+    say_faults(rules.program.warnings if edited else ())
+    if entry.error:
+        warn(f"this decision failed: {entry.error}")
+    record = rules.record(log.turn(decision), f"decision {number}")
+    before = listed(entry.played) if entry.played else "no move"
+    if not json:
+        say((f"Decision {number} of {len(log)}.", "dim"))
+    if set(record.played) != set(entry.played) and not entry.error:
+        warn(f"now it differs; the log has {before}")
+    say_record(record, why_not, everything, facts, json)
+
+
+def say_changes(log: DecisionLog, edited: Path, everything: bool, json: bool) -> None:
+    with progress("Replaying") as advance:
+        changes = changed_decisions(log, edited, advance)
+    if json:
+        say_json({"decisions": len(log), "changes": changes})
+        return
+    shown = changes if everything else changes[:_MAX_CHANGES]
+    for each in shown:
+        before, after = ("; ".join(moves) or "no move" for moves in (each.before, each.after))
+        outcome = f"an error: {on_one_line(each.error)}" if each.error else after
+        say((f"{each.number:>6}  ", "bold"), f"{before}, and now {outcome}")
+    if len(shown) < len(changes):
+        say((f"  and {len(changes) - len(shown):,} more; --all lists them", "dim"))
+    say(f"{edited} changes {len(changes):,} of {count(len(log), 'decision')}.")
+    if changes:
+        say(("Add --number N to explain one.", "dim"))

@@ -1,0 +1,146 @@
+"""`expert.Template`: how the objects of one class become facts."""
+
+import typing
+from collections.abc import Callable, Container, Iterable, Mapping
+from enum import Enum, Flag
+from types import NoneType
+from typing import Any, Literal
+
+from expert.facts.classes import (
+    alternatives,
+    collection_in,
+    declared_fields,
+    field_names,
+    hint_at,
+    origin,
+    properties,
+    relation_of,
+)
+from expert.language.values import is_symbol
+from expert.support.errors import UsageError
+from expert.support.text import unknown
+
+Source = str | Callable[[Any], Any]  # An attribute, a dotted path, or a function of the object.
+
+
+class Template:
+    """An entry of a bridge's `templates` that says which of a class's fields become slots.
+
+    `fields` lists attributes or dotted paths; `pos.x` becomes the slot `pos-x`. As a dict, it maps
+    each slot's name to a path or to a function of the object. `converters` maps a slot to a
+    function of its value. `key` names the slot that identifies an object.
+    """
+
+    def __init__(
+        self,
+        cls: type,
+        fields: Iterable[str] | Mapping[str, Source] | None = None,
+        key: str | None = None,
+        *,
+        name: str | None = None,
+        converters: Mapping[str, Callable[[Any], Any]] | None = None,
+    ) -> None:
+        if not isinstance(cls, type):
+            raise UsageError(f"Template takes a class first, not {cls!r}")
+        self.cls = cls
+        self.name = name or relation_of(cls)
+        self.is_explicit = fields is not None
+        paths = (
+            field_names(cls) if fields is None else [fields] if isinstance(fields, str) else fields
+        )
+        self.sources: dict[str, Source] = (
+            dict(paths) if isinstance(paths, Mapping) else {_slot(path): path for path in paths}
+        )
+        self.key = _slot(key) if key else "id" if "id" in self.sources else None
+        if key:  # A verb can name an object by its first slot.
+            self.sources = {_slot(key): key} | self.sources
+        self.converters = {_slot(slot): each for slot, each in (converters or {}).items()}
+        for slot in self.converters.keys() - self.sources.keys():
+            raise UsageError(f"converters: {unknown('field', slot, self.sources)}")
+        for slot, source in self.sources.items():
+            if not is_symbol(slot) or not (isinstance(source, str) or callable(source)):
+                raise UsageError(f"fields: {slot!r}: {source!r} is no attribute, path or function")
+
+    def __repr__(self) -> str:
+        return f"Template({self.cls.__name__}, {list(self.sources)}, key={self.key!r})"
+
+    def hint(self, slot: str) -> Any:
+        """The type of a slot's values in Python, or None if it is unknown."""
+        source = self.source(slot)
+        is_plain = isinstance(source, str) and slot not in self.converters
+        return hint_at(self.cls, str(source)) if is_plain else None
+
+    def source(self, slot: str) -> Source | None:
+        """A deftemplate may write `total-mines` for `total_mines`, and may name a property."""
+        attribute = slot.replace("-", "_")
+        found = self.sources.get(slot) or self.sources.get(attribute)
+        return found or (attribute if attribute in properties(self.cls) else None)
+
+    def declaration(self, words: Container[str], with_chosen: bool) -> str:
+        """The deftemplate. A property gets a slot only if it is among the rules' `words`."""
+        names = [s for s in self.sources if s in words or not is_composite(self.hint(s))]
+        if not self.is_explicit:
+            spellings = (s for name in properties(self.cls) for s in (name, name.replace("_", "-")))
+            names += [
+                slot for slot in dict.fromkeys(spellings) if slot in words and slot not in names
+            ]
+        slots = [_declared(slot, self.hint(slot)) for slot in names]
+        if with_chosen and "chosen" not in names:
+            slots.append("(slot chosen (type NUMBER) (default 0))")
+        return f"(deftemplate {self.name} {' '.join(slots)})"
+
+    def symbols(self, slot: str) -> list[str] | None:
+        """All that a slot of an enum or a bool can hold. It is None for any other type."""
+        found = []
+        for hint in alternatives(self.hint(slot)):
+            if hint in (bool, NoneType):
+                found += ["TRUE", "FALSE"] if hint is bool else ["nil"]
+            elif origin(hint) is Literal and all(type(v) is str for v in typing.get_args(hint)):
+                found += typing.get_args(hint)
+            elif (
+                isinstance(hint, type)
+                and issubclass(hint, Enum)
+                and not issubclass(hint, Flag | int)
+            ):
+                found += [each.value if isinstance(each, str) else each.name for each in hint]
+            else:
+                return None
+        return found
+
+
+def is_composite(hint: Any) -> bool:
+    """Whether no slot can hold values of this type, as with a dict or a vector."""
+    many = collection_in(hint)
+    kinds = map(origin, typing.get_args(many) if many else alternatives(hint))
+    return any(
+        isinstance(kind, type)
+        and (
+            bool(declared_fields(kind))
+            or issubclass(kind, Mapping)
+            or (many and collection_in(kind))
+        )
+        for kind in kinds
+    )
+
+
+def _slot(path: str) -> str:
+    return str(path).replace(".", "-")
+
+
+def _declared(name: str, hint: Any) -> str:
+    if collection_in(hint):
+        return f"(multislot {name})"
+    kinds = list(map(_clips_type, alternatives(hint)))
+    return (
+        f"(slot {name} (type {' '.join(dict.fromkeys(kinds))}))" if all(kinds) else f"(slot {name})"
+    )
+
+
+def _clips_type(hint: Any) -> str:
+    if not isinstance(hint, type):
+        return ""
+    if hint in (bool, NoneType):
+        return "SYMBOL"
+    if issubclass(hint, int):
+        return "INTEGER"
+    return "NUMBER" if issubclass(hint, float) else ""

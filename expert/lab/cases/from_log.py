@@ -1,0 +1,114 @@
+"""Turn a logged decision into a case."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from expert.bridge.turn import Call
+from expert.facts.text import as_text
+from expert.lab.cases.files import CASES_FILE_VERSION
+from expert.lab.cases.turns import CaseCall, TurnCase, TurnsFile
+from expert.language.values import Value, fields
+from expert.play.hosted import read_move
+from expert.play.logs import DecisionLog, LoggedFile
+from expert.support.editing import save_edit
+from expert.support.errors import FileError, UsageError
+from expert.support.files import exists, read_text
+from expert.support.writing import write_new
+from expert.support.yamlfile import YamlFile
+
+
+def add_case(
+    log: DecisionLog, number: int, out: Path, name: str, play: Sequence[str], never: Sequence[str]
+) -> TurnCase:
+    """Without `play` and `never`, the case holds the rules to what they did."""
+    decision = log.decision(number)
+    turn, rules = log.turn(decision), log.rules(decision.entry.rules)
+    completed = rules.complete(turn)
+    play, never = ([read_move(completed, move) for move in moves] for moves in (play, never))
+    if not (play or never or decision.entry.best):
+        raise UsageError("this decision has no move; give --play or --never")
+    case = TurnCase(
+        name=name or f"decision {number} of {Path(log.name).name}",
+        facts=list(map(as_text, turn.all_facts())),
+        moves=None if turn.offered is None else list(map(as_text, turn.offered)),
+        seed=str(turn.seed),
+        each=turn.units is not None,
+        calls=list(map(_call, turn.calls or ())),
+        play=play or ("" if never else decision.entry.best),
+        never=never or "",
+    )
+    interface = log.interface(decision.entry.rules)
+    content = TurnsFile(
+        rules=[_rules_entry(file, out) for file in log.files(decision.entry.rules) if file.own],
+        templates=interface.templates,
+        functions=interface.functions,
+        input=interface.has_input,
+        leave_out=interface.leave_out,
+        loading_calls=list(map(_call, rules.rule_base.setup.calls or ())),
+        cases=[case],
+    )
+    if exists(out):
+        _append(out, content)
+    else:
+        write_new({out: _yaml({"version": CASES_FILE_VERSION, **msgspec.to_builtins(content)})})
+    return case
+
+
+def _append(out: Path, new: TurnsFile) -> None:
+    """Add text at the end, so that the user's comments stay."""
+    file, text = YamlFile(out, TurnsFile, CASES_FILE_VERSION), read_text(out)
+    old = file.content
+    if (old.templates, old.functions) != (new.templates, new.functions):
+        raise FileError(
+            "has other templates or functions than this decision; choose a new --out", file=str(out)
+        )
+    first = text.split("\n")[file.line(".cases[0]") - 1]
+    indent = first[: len(first) - len(first.lstrip())]
+    added = "".join(
+        indent + line for line in _yaml(msgspec.to_builtins(new.cases)).splitlines(True)
+    )
+    edited = f"{text.rstrip()}\n{added}"
+    try:
+        is_sound = len(yaml.safe_load(edited)["cases"]) == len(old.cases) + 1
+    except yaml.YAMLError:
+        is_sound = False
+    if not is_sound:
+        raise FileError(
+            "must end with its list of cases, one below another, to get one more", file=str(out)
+        )
+    save_edit(out, edited)
+
+
+def _rules_entry(file: LoggedFile, out: Path) -> str:
+    """The rule file's path from the cases file, or else its text."""
+    for place in filter(None, (file.path, file.name, Path(file.name).name)):
+        if exists(place):
+            try:
+                return Path(os.path.relpath(place, out.parent)).as_posix()
+            except ValueError:  # On Windows, it is on another drive.
+                return Path(place).absolute().as_posix()
+    return file.text
+
+
+def _call(call: Call) -> CaseCall:
+    return CaseCall(call.function, list(map(_text, call.arguments)), _text(call.result), call.error)
+
+
+def _text(value: Value) -> str | list[str]:
+    return list(map(as_text, fields(value))) if type(value) is tuple else as_text(value)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.Node:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _yaml(data: object) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)

@@ -1,0 +1,131 @@
+"""Cases that give facts and moves, for the rules of a `Bridge`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from expert.bridge.embedding.interface import Interface
+from expert.bridge.embedding.sources import is_text
+from expert.bridge.turn import Call, Turn
+from expert.bridge.votes import unit_of
+from expert.facts.text import move_from_text, values_from_text
+from expert.lab.cases.files import CASES_FILE_VERSION
+from expert.lab.cases.suite import Expectation, Suite, Words, split
+from expert.language.options import LoadOptions
+from expert.language.tree import Source
+from expert.language.values import Fact, Value, word
+from expert.play.hosted import HostedRules, TurnRecord, read_move, with_edit
+from expert.play.record import Recorded
+from expert.support.errors import UsageError
+from expert.support.files import exists
+from expert.support.yamlfile import YamlFile
+
+_Text = str | list[str]  # One value as in CLIPS, or a list of them for a multifield.
+
+
+class CaseCall(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    function: str
+    arguments: list[_Text] = []
+    result: _Text = "FALSE"
+    error: str = ""
+
+
+class TurnCase(Expectation, kw_only=True, omit_defaults=True):
+    facts: _Text = ""
+    moves: list[str] | None = None
+    seed: str = "0"
+    each: bool = False
+    calls: list[CaseCall] = field(default_factory=list)
+
+
+class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+    rules: _Text
+    templates: str = ""
+    functions: list[str] = []
+    input: bool = False
+    leave_out: list[str] = []
+    loading_calls: list[CaseCall] = []
+    cases: list[TurnCase]
+
+
+class TurnSuite(Suite):
+    def __init__(self, path: Path, options: LoadOptions, agent: str | None) -> None:
+        self.file = file = YamlFile(path, TurnsFile, CASES_FILE_VERSION, options.limits)
+        content = file.content
+        named = [content.rules] if isinstance(content.rules, str) else content.rules
+        own = [
+            Source("<rules>", each)
+            if not exists(path.parent / each) and is_text(each)
+            else options.read(path.parent / each)
+            for each in named
+        ]
+        interface = Interface(
+            content.templates, content.functions, content.input, content.leave_out
+        )
+        try:
+            calls = list(map(_call, content.loading_calls))
+            own = with_edit(own, options.read(Path(agent))) if agent else own
+            if not own:
+                raise ValueError("name the rules")
+            self._hosted = HostedRules(interface, own, options, calls)
+        except (ValueError, UsageError) as error:
+            raise file.error("", str(error)) from None
+        self._turns = [self._turn(index, case) for index, case in enumerate(content.cases)]
+        super().__init__(file, content.cases, [self._hosted.program])
+
+    def position_of(self, index: int) -> str:
+        return f"case {index + 1}"
+
+    def record(self, index: int) -> TurnRecord:
+        return self._hosted.record(self._turns[index], self.position_of(index))
+
+    def read_moves(self, index: int, words: Words) -> list[str]:
+        """A text is one move, unless it is no move and each of its words is."""
+        turn = self._hosted.complete(self._turns[index])
+        if isinstance(words, str) and words and not set(words.split()) <= set(turn.moves or ()):
+            words = [words]
+        return [read_move(turn, move) for move in split(words)]
+
+    def might_play(self, record: Recorded, named: Sequence[str]) -> Sequence[str]:
+        """Where each unit gets a move, only the units of the named moves count."""
+        assert isinstance(record, TurnRecord)
+        outcome = record.traces[0].outcome
+        might = record.played if self._hosted.program.ties == "first" else outcome.keep
+        if outcome.turn.units is None:
+            return might or outcome.keep
+        words = {move: tuple(map(word, move.split())) for move in named} | outcome.words
+        units = {unit_of(move, outcome.turn, words) for move in named}
+        return [move for move in might if unit_of(move, outcome.turn, words) in units]
+
+    def close(self) -> None:
+        self._hosted.close()
+
+    def _turn(self, index: int, case: TurnCase) -> Turn:
+        place = "facts"
+        try:
+            values = values_from_text(
+                case.facts if isinstance(case.facts, str) else "\n".join(case.facts)
+            )
+            facts = [each for each in values if isinstance(each, Fact)]
+            if len(facts) < len(values):
+                raise ValueError("each fact stands in parentheses, as in (turn 3)")
+            place = "moves"
+            offered = None if case.moves is None else list(map(move_from_text, case.moves))
+            place = "calls"
+            calls = list(map(_call, case.calls))
+        except ValueError as error:
+            raise self.file.error(f".cases[{index}].{place}", str(error)) from None
+        units: dict[str, str] | None = {} if case.each else None
+        return Turn(facts, seed=case.seed, calls=calls, offered=offered, units=units)  # type: ignore[arg-type]
+
+
+def _call(call: CaseCall) -> Call:
+    return Call(call.function, tuple(map(_value, call.arguments)), _value(call.result), call.error)
+
+
+def _value(text: _Text) -> Value:
+    if isinstance(text, list):
+        return values_from_text("\n".join(text))
+    values = values_from_text(text)
+    return values[0] if len(values) == 1 else values
