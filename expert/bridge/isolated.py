@@ -56,6 +56,9 @@ class IsolatedRunner:
         except RuleError:
             return None
 
+    def matching_costs(self) -> dict[int, int]:
+        return self._call(_matching_costs, self._setup.limits.seconds)
+
     def close(self) -> None:
         self._pool.close()
 
@@ -146,6 +149,10 @@ def _run(seconds: float, turn: Turn, observed: bool) -> tuple[Outcome, Recording
 
 def _probe(seconds: float, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
     return _runner(seconds).probe(outcome, probes)
+
+
+def _matching_costs(seconds: float) -> dict[int, int]:
+    return _runner(seconds).matching_costs()
 
 
 def _ask(name: str, *values: Value) -> Value:

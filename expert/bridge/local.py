@@ -39,6 +39,9 @@ class LocalRunner:
         self._prober = self._prober or Prober(self.setup, self._functions)
         return self._prober.probe(outcome, probes)
 
+    def matching_costs(self) -> dict[int, int]:
+        return self._observable.matching_costs() if self._observable else {}
+
     def close(self) -> None:
         for each in (self._engine, self._observable, self._prober):
             if each:

@@ -78,6 +78,7 @@ class Step(Struct):
     votes: Sequence[Vote] = ()
     output: str = ""
     halted: bool = False
+    resumes: bool = False  # Up to here, the run has only replayed earlier moves of the game.
     globals_set: Sequence[tuple[str, Value]] = ()
     commands: Sequence[str] = ()  # Other calls that change something, such as `focus`.
 

@@ -17,6 +17,8 @@ class _Runner(Protocol):
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None: ...
 
+    def matching_costs(self) -> dict[int, int]: ...
+
     def close(self) -> None: ...
 
 
@@ -43,6 +45,13 @@ class RuleBase:
         No host function is called. The result is None if the run cannot be repeated.
         """
         return self.open().probe(outcome, probes) if probes else []
+
+    def matching_costs(self) -> dict[int, int]:
+        """By rule number, the work of matching in the observed runs since the last call.
+
+        It is CLIPS's count of comparisons, and of partial matches that were added or removed.
+        """
+        return self.open().matching_costs()
 
     def open(self) -> _Runner:
         if not self._runner and self._isolated and not child.status:

@@ -32,6 +32,11 @@ class CallFailed(ExpertError):
         return error if isinstance(error, CallFailed) else cls(f"raised {described(error)}")
 
 
+def never_called(*arguments: Value) -> Value:
+    """Stands for a host function where every turn brings the record of its calls."""
+    raise CallFailed("is not available while the rules load")
+
+
 class Setup(Struct, frozen=True):
     """What stays the same from one turn to the next."""
 
@@ -82,6 +87,7 @@ class Turn(Struct, frozen=True):
     offered: Sequence[Value] | None = None  # A host's moves, from which `moves` and `names` come.
     move_facts: Sequence[Fact] = ()
     units: Mapping[str, str] | None = None  # If each unit gets a move: the unit of each move.
+    resumes_after: int = 0  # This many lines of input only replay earlier moves of the game.
     spent: float = 0  # The part of `seconds` that went on making this turn.
 
     def all_facts(self) -> Sequence[Fact]:

@@ -8,6 +8,7 @@ import typer
 
 from expert.cli.commands.lab.arena import arena
 from expert.cli.commands.lab.dataset import dataset
+from expert.cli.commands.lab.review import review
 from expert.cli.commands.lab.suggest import suggest
 from expert.cli.commands.lab.train import train
 from expert.cli.commands.lab.verify import verify
@@ -66,6 +67,7 @@ for _command in (
     test,
     case,
     verify,
+    review,
     suggest,
     arena,
     solve,

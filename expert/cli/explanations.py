@@ -99,6 +99,7 @@ def _say_fired(explanation: Explanation, everything: bool) -> None:
     if everything:
         _section("Fired", fired, True)
         return
+    fired = tuple(firing for firing in fired if not firing.earlier)
     chain = explanation.chain[:_MAX_FIRINGS]
     numbers = {firing.number for firing in chain}
     others = [firing for firing in fired if firing.number not in numbers and not firing.library]

@@ -78,6 +78,10 @@ AgentWords = Annotated[
 ToMove = Annotated[
     str | None, Option(help="The side to move, x or o, if the position does not say.")
 ]
+Workers = Annotated[
+    int | None, Option(min=1, help="The number of local worker processes.  [default: cores]")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
 Seed = Annotated[int, Option(help="The seed for every random choice.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Trust = Annotated[

@@ -14,6 +14,7 @@ class LoadOptions(NamedTuple):
     trust: bool = False  # Rules may reach files and the shell.
     isolated: bool = False  # Rules run in a supervised process.
     workspace: Workspace = DISK
+    leave_out: tuple[str, ...] = ()  # Rules to drop, in addition to those of an agent file.
 
     def read(self, path: Path) -> Source:
         return self.workspace.read(path, self.limits)

@@ -198,24 +198,40 @@ class Program:
         return dict(found)
 
     def speaks(self, rule: Construct) -> bool:
-        """Whether a rule may use a verb, set `chosen` or stop the run."""
+        """Whether a rule may use a verb, set `chosen`, stop the run or answer a mapping."""
+        answers = {each.patterns[0].relation for each in self.listeners}
         return any(
-            not each.called.isdisjoint((*VERBS, "halt")) or _sets_chosen(each)
+            not each.called.isdisjoint((*VERBS, "halt"))
+            or _sets_chosen(each)
+            or any(use.relation in answers for use in each.asserts)
             for each in self.reach(rule)
         )
 
     def is_library(self, rule: Construct) -> bool:
-        """An included rule that only derives facts."""
+        """Whether a rule only derives facts, in an included file that holds no strategy."""
         return rule in self._library
 
     @cached_property
     def _library(self) -> set[Construct]:
         included = (each for each in self.constructs if each.node.source not in self.own)
-        return {each for each in included if each.rule and not self.speaks(each)}
+        rules = {each: self.speaks(each) for each in included if each.rule}
+        # A user's file in which some rule speaks holds strategy, also in its other rules.
+        strategies = {
+            each.node.source
+            for each, speaks in rules.items()
+            if speaks and not self.is_ours(each.node)
+        }
+        return {
+            each
+            for each, speaks in rules.items()
+            if not speaks and each.node.source not in strategies
+        }
 
     def _is_left_out(self, form: Node, patterns: Collection[str]) -> bool:
         if form.kind == "deffunction" and self.host and name_of(form) in self.host.functions:
             return True  # The host's function stands in for it.
+        if form.kind == "defrule" and name_of(form) in patterns:
+            return True  # By its exact name, even a rule of ours.
         named = any(fnmatchcase(name_of(form), pattern) for pattern in patterns)
         return named and form.kind != "deftemplate" and not self.is_ours(form)
 

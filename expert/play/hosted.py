@@ -13,12 +13,12 @@ from expert.bridge.explain.data import FinalFact, Firing
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
-from expert.bridge.turn import INPUT, Call, Turn
+from expert.bridge.turn import INPUT, Call, Turn, never_called
 from expert.facts.moves import MoveNames, label_of
 from expert.facts.text import move_from_text
 from expert.language.options import LoadOptions
 from expert.language.tree import Source
-from expert.language.values import Value, fields
+from expert.language.values import fields
 from expert.play.decision import Decision, Explanation
 from expert.play.stage import Advice
 from expert.support.errors import MoveError
@@ -37,7 +37,7 @@ class HostedRules:
         self.program = program = load(own, interface.host(), options, interface.leave_out)
         setup = structs.replace(interface.setup(program, options.limits), calls=calls)
         names = [*interface.functions, *[INPUT] * interface.has_input]
-        self.rule_base = RuleBase(setup, dict.fromkeys(names, _never_called), options.isolated)
+        self.rule_base = RuleBase(setup, dict.fromkeys(names, never_called), options.isolated)
         self._moves = MoveEncoding(program)
 
     def complete(self, turn: Turn) -> Turn:
@@ -110,7 +110,3 @@ def read_move(turn: Turn, text: str) -> str:
     if turn.moves is not None and label not in turn.moves:
         raise MoveError(f"{text} is not among the moves: {shortened('; '.join(turn.moves), 300)}")
     return label
-
-
-def _never_called(*arguments: Value) -> Value:
-    raise AssertionError("A turn with a record of its calls makes none.")

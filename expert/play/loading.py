@@ -12,7 +12,7 @@ from expert.language.loading import is_strategy
 from expert.language.options import LoadOptions
 from expert.play.agent import Agent
 from expert.play.agentfile import AgentFile, read_agent_file
-from expert.play.mapping import foreign_stage
+from expert.play.mapping.stage import mapped_stage
 from expert.play.rules import RuleStage, host_of
 from expert.play.spec import split_options, split_stages
 from expert.play.stage import Stage
@@ -82,7 +82,7 @@ class _Builder:
             elif path := self._rule_file(name, folder):
                 if options:
                     raise UsageError(f"{name} is a rule base, and takes no options")
-                self._add_rules(name, path)
+                self._add_rules(name, [path])
             else:
                 self._add_advisor(name, options, folder)
 
@@ -97,13 +97,15 @@ class _Builder:
         is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
         return path if exists(path) and not is_other else None
 
-    def _add_rules(self, name: str, path: Path, file: AgentFile | None = None) -> None:
-        source = self.load_options.read(path)
-        leave_out = file.content.leave_out if file else ()
+    def _add_rules(self, name: str, paths: list[Path], file: AgentFile | None = None) -> None:
+        sources = list(map(self.load_options.read, paths))
+        leave_out = [*(file.content.leave_out if file else ()), *self.load_options.leave_out]
         if file and file.content.mapping:
-            stage = foreign_stage(self.game, source, file, file.content.mapping, self.load_options)
+            stage = mapped_stage(
+                self.game, sources, file, file.content.mapping, self.load_options, leave_out
+            )
         else:
-            program = load([source], host_of(self.game), self.load_options, leave_out)
+            program = load(sources, host_of(self.game), self.load_options, leave_out)
             stage = RuleStage(self.game, program, self.load_options)
         self.stages.append((name, stage))
         if stage.program.ties == "first":
@@ -114,7 +116,7 @@ class _Builder:
 
         if name not in advisors():
             if is_folder(folder / name):
-                raise UsageError(f"{name} is a folder; only arena and verify take one")
+                raise UsageError(f"{name} is a folder; only arena, review and verify take one")
             if ".py:" in name or name.endswith(".py"):
                 raise UsageError(f"{name}: an advisor is found by its entry point, not by its file")
             if name.endswith(".npz"):
@@ -132,16 +134,19 @@ class _Builder:
         for option in options.keys() - {"rules"}:
             raise UsageError(f"{path}: {unknown('option', option, ['rules'])}")
         self.ties = settings.ties or self.ties
-        rules = options.get("rules", settings.rules)
-        if not rules and (settings.mapping or not settings.advisors):
+        named = [(name, path.parent) for name in settings.rule_files]
+        if "rules" in options:
+            named[-1:] = [(options["rules"], Path())] * bool(options["rules"])
+        if not named and (settings.mapping or not settings.advisors):
             raise file.error("", f"name the rules here, or as in {path}:rules=mine.clp")
-        if rules:
-            found = self._rule_file(rules, Path() if options else path.parent)
-            if not found:
-                raise file.error(
-                    ".rules", f"{rules} is no rule file; only arena and verify take a folder"
-                )
-            self._add_rules(rules, found, file)
+        paths = []
+        for name, folder in named:
+            if not (found := self._rule_file(name, folder)):
+                message = f"{name} is no rule file; only arena, review and verify take a folder"
+                raise file.error(".rules", message)
+            paths.append(found)
+        if paths:
+            self._add_rules(named[-1][0], paths, file)
         for index, words in enumerate(settings.advisors):
             try:
                 self._add_advisor(*split_options(words, path.parent), path.parent)

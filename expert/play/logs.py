@@ -57,6 +57,12 @@ class LoggedDecision(NamedTuple):
     kept: dict[Hashable, Fact]  # The log's own, and valid until the next decision is read.
 
 
+def is_log(path: Path) -> bool:
+    """Saved games are JSON Lines too, but their first line has players and no rules."""
+    first = next((line for line in lines_of(path) if line.strip()), "")
+    return '"rules"' in first[:100]
+
+
 class DecisionLog:
     def __init__(self, path: Path, options: LoadOptions) -> None:
         self.name = shown(path)

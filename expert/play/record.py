@@ -1,16 +1,18 @@
 """A decision together with the traces of the runs that made it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
 from msgspec import structs
 
 from expert.bridge.explain import text
+from expert.bridge.explain.blame import blamed_rules
 from expert.bridge.explain.data import FinalFact, Firing, Miss
 from expert.bridge.explain.trace import Trace
 from expert.bridge.explain.whynot import misses
 from expert.games.game import Game
+from expert.language.usage import Construct
 from expert.play.decision import Decision, Explanation
 from expert.play.rules import GameEncoding
 
@@ -88,6 +90,14 @@ class Record:
     def summary(self) -> str:
         decision = self.decision
         return text.summary(decision.move, len(decision.best), self._ties, self._reason())
+
+    def blamed(self, move: str, better: Collection[str]) -> list[Construct]:
+        """The rules that are responsible for playing this move in place of a better one."""
+        return [
+            trace.program.numbered_rules[number]
+            for trace in filter(None, self.traces)
+            for number in sorted(blamed_rules(trace, move, better))
+        ]
 
     def explain(self, why_not: str | None = None) -> Explanation:
         """Add the reasons why the other rules did not fire, which takes a run with probes."""

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.rulebase import RuleBase
-from expert.bridge.turn import Setup, Turn
+from expert.bridge.turn import Functions, Setup, Turn
 from expert.games.game import Game
 from expert.language.effects import CLOCKS, called_name
 from expert.language.options import LoadOptions
@@ -88,6 +88,7 @@ class RuleStage:
         options: LoadOptions,
         encoding: Encoding | None = None,
         results: Collection[str] = (),
+        functions: Functions | None = None,
     ) -> None:
         self.game = game
         self.program = program
@@ -98,7 +99,7 @@ class RuleStage:
         setup = Setup(
             program, options.limits, encoding.fixed, encoding.usual, encoding.scored, list(results)
         )
-        self.rule_base = RuleBase(setup, {}, options.isolated)
+        self.rule_base = RuleBase(setup, functions or {}, options.isolated)
 
     def open(self) -> None:
         self.rule_base.open()
@@ -136,7 +137,9 @@ class RuleStage:
     ) -> Advice:
         outcome = self.run(state, moves, seed, position, traces)
         warnings = outcome.warnings(lambda vote: self._warning(state, vote))
-        return Advice(outcome.keep, outcome.chosen, "", None, (), warnings or (), outcome.output)
+        keep, votes = outcome.keep, outcome.votes
+        rule = votes[-1].rule if votes and self.program.listeners else None
+        return Advice(keep, outcome.chosen, "", None, (), warnings or (), outcome.output, rule)
 
     def _warning(self, state: Any, vote: Vote) -> str:
         """A legal move that an earlier stage dropped needs no warning."""

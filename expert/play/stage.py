@@ -18,6 +18,7 @@ class Advice(Struct, frozen=True):
     line: Sequence[str] = ()
     warnings: Sequence[str] = ()
     output: str = ""
+    rule: str | None = None  # Under a mapping, the rule that answered.
 
     @property
     def spoke(self) -> bool:

@@ -39,6 +39,7 @@ class Callbacks:
         self.run = run
         self.muted = False  # While the last decision is cleared away, the host is not called.
         self.add_fact: Callable[[Fact], Pointer] | None = None  # Set once the program is loaded.
+        self.on_resume: Callable[[], object] = lambda: None  # The earlier moves are replayed.
         self._clips = clips
         self._text = text
         self._program = program = text.program
@@ -215,6 +216,10 @@ class Callbacks:
         if self._status:
             self._status.allow_extra(math.inf)
         line = self._call_out("input", lambda: answer(prompt))
+        run.lines_read += 1
+        if run.lines_read == run.turn.resumes_after:
+            run.resumed_at = len(output)
+            self.on_resume()
         run.waited += (waited := monotonic() - started)
         run.deadline += waited
         if self._status:

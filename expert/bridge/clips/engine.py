@@ -20,7 +20,7 @@ from expert.bridge.clips.reuse import Between
 from expert.bridge.clips.run import Run
 from expert.bridge.outcome import Observer, Outcome, Step, Vote
 from expert.bridge.turn import Functions, Setup, Turn
-from expert.language.values import Fact
+from expert.language.values import Fact, fields
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.text import listed
@@ -78,6 +78,18 @@ class Engine:
     def last_step(self) -> Step | None:
         """In an observable engine, the last firing, even if it ended in an error."""
         return self._recorder.last_step if self._recorder else None
+
+    def matching_costs(self) -> dict[int, int]:
+        """By rule, the comparisons and memory changes of its joins since the last call."""
+        costs = {}
+        for number, rule in enumerate(self.program.numbered_rules if self.loaded else ()):
+            self.clips.enter(rule.module)
+            counts = self.clips.evaluate(b"join-activity", [rule.name, "terse"])
+            costs[number] = sum(each for each in fields(counts) if isinstance(each, int))
+        if self.loaded:
+            self.clips.enter("MAIN")
+            self.clips.call(b"join-activity-reset")
+        return costs
 
     def close(self) -> None:
         if self.loaded:
@@ -172,7 +184,7 @@ class Engine:
         )
 
     def _output(self, run: Run) -> str:
-        text = self.clips.output.decode(errors="replace")
+        text = self.clips.output[run.resumed_at :].decode(errors="replace")
         return text if run.halted else _PAUSE_WARNING.sub("", text)
 
     def _fire(self, run: Run) -> int:

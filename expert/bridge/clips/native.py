@@ -227,6 +227,11 @@ class Clips:
         if found := lib.FindDefmodule(self.env, module.encode()):
             lib.SetCurrentModule(self.env, found)
 
+    def refresh(self, rule: str) -> None:
+        """Put a rule's matches on the agenda again. The name includes its module."""
+        if found := lib.FindDefrule(self.env, rule.encode()):
+            lib.Refresh(found)
+
     def run_again(self, module: str, rules: Iterable[str]) -> None:
         """Fire these rules, and no others, on all that matches them now."""
         lib.ClearFocusStack(self.env)  # This changes the current module, so it comes first.

@@ -65,6 +65,7 @@ class Prober:
         if (loaded := self._engine.open()) is not self._loaded:
             self._loaded, self._built = loaded, {}
             loaded.clips.swallows_files = True
+            self._engine.callbacks.on_resume = self._start_again
             loaded.clips.define(_FRESH, self._matched_afresh, raw=True)
             if loaded.between is Between.RETRACT:  # A probe of fixed facts would fire only once.
                 loaded.between = Between.RESET
@@ -99,6 +100,14 @@ class Prober:
                 matches.held, matches.bindings = length, [bindings]
             elif has_room and self._at_end is None:
                 matches.bindings.append(bindings)
+
+    def _start_again(self) -> None:
+        """Matches from earlier moves of the game count only if they still hold."""
+        for rule, asked in self._asked.items():
+            for _, matches in asked:
+                matches.held, matches.bindings = 0, [{}]
+            for length in range(1, self._built[rule][0] + 1):
+                self._engine.clips.refresh(f"{self._rules[rule].module}::{_name(rule, length)}")
 
     def _look_at_the_end(self) -> None:
         """Catch the matches that had no turn to report, and see which whole matches still hold."""

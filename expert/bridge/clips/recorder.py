@@ -53,7 +53,8 @@ class RecordingText(Instrumented):
 
     def _call(self, within: Construct, form: Node, parts: list[str]) -> str:
         text = super()._call(within, form, parts)
-        if form.head == "bind" and form.arguments and form.items[1].kind == "global":
+        is_global = form.head == "bind" and form.arguments and form.items[1].kind == "global"
+        if is_global and not self.program.is_ours(form):
             name = form.items[1].text
             return f"(progn {text} (expert-set {written(Text(name))} {name}) {name})"
         if form.head in _COMMANDS or self._is_outside_action(within, form):
@@ -77,6 +78,7 @@ class Recorder:
             begin = partial(self._begin, rule, number, text.variables[rule])
             clips.define(f"expert-step-{number}", begin, raw=True)
         clips.define("expert-touch", self._touch, raw=True)
+        callbacks.on_resume = self._resume
         clips.define("expert-set", self._set)
         clips.define("expert-command", self._command)
 
@@ -115,6 +117,10 @@ class Recorder:
             started = monotonic()
             self._facts.touch(self._step, self._clips.next_addresses())
             self._run.excused += monotonic() - started
+
+    def _resume(self) -> None:
+        if self._step:
+            self._step.resumes = True
 
     def _set(self, name: Value, value: Value) -> None:
         if step := self._step:  # A loop may set one global many times, so keep its last value.

@@ -44,6 +44,8 @@ def describe(condition: Condition) -> Description:
 def records_for(trace: Trace, rule: Construct, pattern: Node) -> list[FactRecord]:
     """The facts of a pattern's relation that the rule's module could see at some time."""
     records = trace.history.get(bare(pattern.head), [])
+    if trace.earlier:
+        records = [each for each in records if not each.ended_by or each.ended_by > trace.earlier]
     if not records or not records[0].module:
         return records
     owner = trace.program.owner(rule.module, bare(pattern.head))
@@ -105,7 +107,7 @@ def _changes(trace: Trace, step: Step) -> list[tuple[str, str]]:
 
 def _absence(trace: Trace, rule: Construct, pattern: Node) -> str:
     name = bare(pattern.head)
-    if hidden := trace.history.get(name):
+    if hidden := [each for each in trace.history.get(name, ()) if each.module]:
         return (
             f"{hidden[0].fact} is in the module {hidden[0].module}, "
             f"and {rule.module} does not import {name} from it"

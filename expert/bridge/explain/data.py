@@ -20,6 +20,7 @@ class Firing(Struct, frozen=True):
     made_by: tuple[int | None, ...]
     effects: tuple[str, ...]
     votes: tuple[Vote, ...]
+    earlier: bool = False  # It belongs to an earlier move of a program that plays whole games.
 
     @property
     def effects_in_words(self) -> str:

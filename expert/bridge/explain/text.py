@@ -35,7 +35,7 @@ def chain(fired: Sequence[Firing], move: str) -> list[Firing]:
     seen = {firing.number for firing in found}
     for firing in found:
         for number in filter(None, firing.made_by):
-            if number not in seen:
+            if number not in seen and not fired[number - 1].earlier:
                 seen.add(number)
                 found.append(fired[number - 1])
     return found
@@ -63,7 +63,7 @@ def as_text(
     lines += (
         f"  fired {each.rule} ({each.file}:{each.line}): {each.effects_in_words}"
         for each in fired
-        if not each.library
+        if not (each.library or each.earlier)
     )
     if asked:
         lines.append(f"Why not {asked.move}? {asked.verdict}")

@@ -23,10 +23,21 @@ class Trace(Recording):
         self.program = rules.program
         self.outcome = self._with_setters(rules.run(turn, [self]))
 
+    @cached_property
+    def earlier(self) -> int:
+        """The number of steps that only replayed earlier moves of the game."""
+        if not self.outcome.turn.resumes_after:
+            return 0
+        return next((step.number for step in self.steps if step.resumes), 0)
+
     def rule_of(self, step: Step | int) -> Construct:
         """The rule of a step, or of the step with this number."""
         step = self.steps[step - 1] if isinstance(step, int) else step
         return self.program.numbered_rules[step.rule]
+
+    def is_answer(self, step: Step) -> bool:
+        """Whether a step gave a mapping its move, which ends the run."""
+        return bool(self.program.listeners and step.votes)
 
     @cached_property
     def history(self) -> dict[str, list[FactRecord]]:
@@ -75,6 +86,7 @@ class Trace(Recording):
             tuple([record.made_by for record in step.facts]),
             tuple(self._effects(step)),
             tuple(step.votes),
+            step.number <= self.earlier,
         )
 
     def _text(self, record: FactRecord) -> str:
@@ -100,7 +112,7 @@ class Trace(Recording):
         yield from step.commands
         if step.output.strip():
             yield f"print {step.output.strip()}"
-        if step.halted:
+        if step.halted and not self.is_answer(step):
             yield "halt"
 
     def _with_setters(self, outcome: Outcome) -> Outcome:

@@ -20,7 +20,7 @@ _NOT_REPEATABLE = "the reason is unknown, because the run could not be repeated 
 
 def misses(trace: Trace, move: str | None = None) -> tuple[tuple[Miss, ...], tuple[Miss, ...]]:
     """The rules that did not fire, and those that could have favoured `move` but did not."""
-    program, steps = trace.program, trace.steps
+    program, steps = trace.program, trace.steps[trace.earlier :]
     loaded = set(program.rules)
     rules = [(n, rule) for n, rule in enumerate(program.numbered_rules) if rule in loaded]
     fired = {step.rule for step in steps}
@@ -67,6 +67,8 @@ class _Judge:
         if matches.assumed and (matches.lost is None or matches.lost in matches.assumed):
             return self._by_elimination([conditions[index] for index in matches.assumed], match)
         if matches.lost is None:
+            if any(trace.rule_of(step) is construct for step in trace.steps[: trace.earlier]):
+                return self._miss("it fired for this match at an earlier move of the game")
             reason = (
                 self._decider(match) or "its actions did not name this move, or its turn never came"
             )
@@ -106,9 +108,10 @@ class _Judge:
         trace, steps = self._trace, self._trace.steps
         if steps and steps[-1].halted:
             name = trace.rule_of(steps[-1]).name
+            did = "answered" if trace.is_answer(steps[-1]) else "halted the run"
             if self._is_below:
-                return f"a higher tier had already decided: {name} halted"
-            return f"{name} halted the run first{self._order(steps[-1].number, match)}"
+                return f"a higher tier had already decided: {name} {did.split()[0]}"
+            return f"{name} {did} first{self._order(steps[-1].number, match)}"
         for step in steps if self._is_below else ():
             rule = trace.rule_of(step).rule
             chose = any(vote.verb == "choose" for vote in step.votes)

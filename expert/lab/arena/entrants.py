@@ -54,7 +54,7 @@ def expand_folder(spec: str) -> dict[str, str]:
     name, options = split_options(first)
     folder, prefix = Path(name), ""
     if is_yaml(name):
-        own = read_agent_file(Path(name)).content.rules
+        own = "".join(read_agent_file(Path(name)).content.rule_files[-1:])
         folder = Path(options.get("rules") or (Path(name).parent / own if own else name))
         prefix = f"{name}:rules="
     if not is_folder(folder):

@@ -1,4 +1,4 @@
-"""Where the arena's batches run: in local processes, or on a Dask cluster."""
+"""Run batches of work: in local processes, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -6,8 +6,6 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from expert.lab.arena.records import GameRecord
-from expert.lab.arena.referee import Batch, play_batch
 from expert.process.pool import WorkerPool
 from expert.support.errors import UsageError
 from expert.support.extras import require
@@ -17,7 +15,9 @@ _CONNECT_SECONDS = 10
 
 
 class Executor(NamedTuple):
-    submit: Callable[[Batch], "Future[list[GameRecord]]"]
+    """`submit(function, job)` calls `function(pool, job)` where there is a pool of workers."""
+
+    submit: Callable[[Callable[[WorkerPool, Any], Any], Any], "Future[Any]"]
     width: int
 
 
@@ -29,7 +29,7 @@ def open_executor(workers: int | None, scheduler: str | None) -> AbstractContext
 def _local(workers: int) -> Iterator[Executor]:
     """Each thread only waits on a process of its own, which can be killed without the others."""
     with ThreadPoolExecutor(workers) as threads, WorkerPool() as pool:
-        yield Executor(lambda batch: threads.submit(play_batch, pool, batch), workers)
+        yield Executor(lambda function, job: threads.submit(function, pool, job), workers)
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def _cluster(address: str) -> Iterator[Executor]:
             ) from None
         executor = client.get_executor(pure=False, retries=2)
         try:
-            yield Executor(partial(executor.submit, _play_here), sum(client.nthreads().values()))
+            yield Executor(partial(executor.submit, _run_here), sum(client.nthreads().values()))
         finally:
             executor.shutdown(wait=False)
             with suppress(OSError):
@@ -60,8 +60,8 @@ def _cluster(address: str) -> Iterator[Executor]:
 _pool = WorkerPool()  # This one is used in a Dask worker.
 
 
-def _play_here(batch: Batch) -> list[GameRecord]:
-    return play_batch(_pool, batch)
+def _run_here(function: Callable[[WorkerPool, Any], Any], job: Any) -> Any:
+    return function(_pool, job)
 
 
 def _close_here() -> None:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from expert.games.game import Game
+from expert.games.loading import load_game, shipped_games
 from expert.support.errors import ExpertError, FileError, MoveError
 from expert.support.files import lines_of
 from expert.support.text import count, other_version
@@ -33,6 +34,9 @@ class GameRecord(Struct, frozen=True, kw_only=True):
     decisions: tuple[int, int] = (0, 0)
     # For each seat, the first warning about each rule that chose an illegal move.
     illegal_choices: tuple[dict[str, str], dict[str, str]] = field(default_factory=lambda: ({}, {}))
+
+    # For each seat under a mapping, the number of moves that each rule made.
+    answers: tuple[dict[str, int], dict[str, int]] = field(default_factory=lambda: ({}, {}))
 
     def replay(self, game: Game[Any]) -> Iterator[tuple[Any, str]]:
         """Yield each move with the state in which it was made."""
@@ -74,6 +78,30 @@ def read_record(path: Path, number: int, game: Game[Any]) -> GameRecord:
             except ExpertError as error:
                 raise FileError(str(error), file=str(path), line=line) from None
     raise FileError(f"there is no game {number}: it holds {count(seen, 'game')}", file=str(path))
+
+
+def read_records(path: Path, game: Game[Any] | None) -> tuple[Game[Any], list[GameRecord]]:
+    """Read all the games. Without a game, it is the one that the first line names."""
+    records = []
+    for line, text in enumerate(lines_of(path), 1):
+        try:
+            if text.strip():
+                game = game or _named_game(json.loads(text)["game"])
+                records.append(_decoded(text, game))
+        except (ValueError, KeyError, TypeError, RecursionError, msgspec.MsgspecError) as error:
+            raise FileError(f"not a saved game: {error}", file=str(path), line=line) from None
+        except ExpertError as error:
+            raise FileError(str(error), file=str(path), line=line) from None
+    if not game or not records:
+        raise FileError("it holds no games", file=str(path))
+    return game, records
+
+
+def _named_game(name: str) -> Game[Any]:
+    """A file must not be able to make us run the Python of a game."""
+    if name not in shipped_games() and not name.startswith("openspiel:"):
+        raise FileError(f"these are games of {name}; give that game before the file")
+    return load_game(name)
 
 
 def _decoded(text: str, game: Game[Any]) -> GameRecord:

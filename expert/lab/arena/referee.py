@@ -1,6 +1,7 @@
 """Play games in supervised processes. An agent that errs, hangs or crashes forfeits one game."""
 
 import pickle
+from collections import Counter
 from random import Random
 from typing import Any
 
@@ -127,7 +128,7 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
     for move in moves:
         state = game.play(state, move)
     seconds, decisions, agents, seat, reason = [0.0, 0.0], [0, 0], [], 0, None
-    illegal = IllegalChoices(), IllegalChoices()
+    illegal, answers = (IllegalChoices(), IllegalChoices()), (Counter[str](), Counter[str]())
 
     def allow(seat: int, limit: float) -> None:
         status.begin("\n".join([str(seat), f"{limit:g}", *moves]), limit + GRACE_SECONDS)
@@ -146,6 +147,8 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
             if decision.warnings:
                 allow(seat, limits[seat] + agents[seat].timeout)
                 illegal[seat].note(agents[seat], state, record.seed, decision)
+            if rule := decision.stages[0][1].rule:
+                answers[seat][rule] += 1
             seconds[seat] += decision.seconds
             decisions[seat] += 1
             moves.append(decision.move)
@@ -159,6 +162,7 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
         moves=tuple(moves),
         seconds=tuple(seconds),
         decisions=tuple(decisions),
+        answers=tuple(map(dict, answers)),
         illegal_choices=tuple(each.by_rule for each in illegal),
     )
     if reason:

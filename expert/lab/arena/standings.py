@@ -1,5 +1,6 @@
 """The arena's results, which are tallied game by game, so that no game has to be kept."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from msgspec import Struct, structs
 
 from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.records import GameRecord
+from expert.lab.fallback import fallback_warning
 from expert.lab.outputs import plot, write_csv
 from expert.lab.statistics import PairScores, Sprt, ratings
 from expert.support.text import count, on_one_line, printable
@@ -90,6 +92,8 @@ class Tally:
         self._pairings = [Pairing(entrants[a].name, entrants[b].name, (a, b)) for a, b in pairs]
         self._scores = [PairScores() for _ in pairs]
         self._illegal: dict[tuple[int, str], str] = {}  # by agent and rule
+        self._entrants = entrants
+        self._answers = [Counter[str]() for _ in entrants]
         self._seconds = [0.0] * len(entrants)
         self._decisions = [0] * len(entrants)
         self._seen: list[set[tuple[str, ...]]] = [set() for _ in pairs]  # Each holds up to 3 games.
@@ -107,6 +111,7 @@ class Tally:
             agent = self._agents[row]
             agent.games += 1
             self._seconds[row] += record.seconds[seat]
+            self._answers[row].update(record.answers[seat])
             self._decisions[row] += record.decisions[seat]
             if _count(agent, record.winner, seat) == 0 and record.forfeit:
                 agent.forfeits += 1
@@ -136,6 +141,10 @@ class Tally:
 
     def _warnings(self) -> Iterator[str]:
         yield from self._illegal.values()
+        for entrant, answers, moves in zip(self._entrants, self._answers, self._decisions):
+            for stage in entrant.agent.rule_stages[:1] if entrant.agent and answers else ():
+                if warning := fallback_warning(stage.program, answers, moves):
+                    yield f"{entrant.name}: {warning}"
         repeating = [
             f"{each.a} and {each.b}"
             for each, seen in zip(self._pairings, self._seen)

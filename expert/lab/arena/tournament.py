@@ -15,7 +15,7 @@ from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.executors import Executor, open_executor
 from expert.lab.arena.records import GameRecord
-from expert.lab.arena.referee import Batch, Player
+from expert.lab.arena.referee import Batch, Player, play_batch
 from expert.lab.arena.standings import Results, Tally
 from expert.lab.statistics import Sprt
 from expert.support.errors import UsageError
@@ -85,7 +85,7 @@ class _Arena:
         self.settings = settings
         self.progress = progress
         self.on_game = on_game
-        self.players = [_player(entrant) for entrant in entrants]
+        self.players = [pickled_player(entrant) for entrant in entrants]
         self.tally = Tally(game.name, entrants, pairs)
         self.sprt = Sprt(settings.sprt_elo) if settings.sprt_elo else None
         self._seconds_a_game: dict[int, float] = {}
@@ -101,7 +101,7 @@ class _Arena:
                 pairing, batch, future = running.popleft()
                 self.count(pairing, batch, future.result())
             elif has_room and (following := next(batches, None)):
-                running.append((*following, executor.submit(following[1])))
+                running.append((*following, executor.submit(play_batch, following[1])))
             elif running:
                 wait(unfinished, timeout=0.2, return_when="FIRST_COMPLETED")
             else:
@@ -144,7 +144,7 @@ class _Arena:
                 first += size
 
 
-def _player(entrant: Entrant) -> Player:
+def pickled_player(entrant: Entrant) -> Player:
     if not entrant.agent:
         return Player(entrant.words, error=entrant.error)
     try:

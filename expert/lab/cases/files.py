@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from expert.games.loading import load_game, shipped_games
+from expert.lab.review.report import TurningPoint
 from expert.lab.verify.reports import Report
 from expert.support.errors import FileError
 from expert.support.files import exists, is_folder, is_rule_file
@@ -58,6 +59,21 @@ def write_mistakes(path: Path, game: str, report: Report) -> int:
     ]
     top = header(relative_spec(path, game), relative_spec(path, report.agent))
     write_new({path: top + "".join(cases)})
+    return len(cases)
+
+
+def write_turning_points(path: Path, game: str, agent: str, points: Iterable[TurningPoint]) -> int:
+    """Write one case for each position, and return their number. An estimate bars only its move."""
+    cases = {}
+    for point in points:
+        expected = f"play: [{', '.join(map(quoted, point.best))}]"
+        cases[point.position] = (
+            f"  - name: {quoted(f'game {point.game}: {point.move} by {point.blame}')}\n"
+            f"    position: {quoted(point.position or 'start')}\n"
+            f"    {expected if point.proved else f'never: [{quoted(point.move)}]'}\n"
+        )
+    top = header(relative_spec(path, game), relative_spec(path, agent))
+    write_new({path: top + ("".join(cases.values()) or "  []\n")})
     return len(cases)
 
 

@@ -117,8 +117,10 @@ class Verifier:
     ) -> Mistake:
         position, value = self.game.format(state), max(values.values())
         best = tuple(each for each in values if values[each] == value)
-        rules = sorted({each.rule for each in record.fired if each.favours(move)}) if record else ()
+        rules = sorted({rule.name for rule in record.blamed(move, best)}) if record else ()
         by, key = record.decision.by if record else "", self.game.key(state)
+        if record and not rules and not set(best).isdisjoint(record.decision.best):
+            by = "ties"  # A stage may have dropped other moves, but it kept a good one.
         return Mistake(position, move, best, tuple(rules), by, value, values[move], key)
 
     def _shortest_defeat(self, plays: dict[str, Sequence[str]], seat: int) -> list[Defeat]:

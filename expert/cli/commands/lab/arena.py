@@ -42,12 +42,8 @@ def arena(
     ] = None,
     csv: Csv = None,
     plot: Plot = None,
-    workers: Annotated[
-        int | None, Option(min=1, help="The number of local worker processes.  [default: cores]")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")
-    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     move_seconds: Annotated[
         float | None,
         Option(min=0.01, help="An agent forfeits the game if a move takes longer than this."),

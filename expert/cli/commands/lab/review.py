@@ -1,0 +1,67 @@
+"""`expert review`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from expert.cli import options
+from expert.cli.options import Json, Limit, Seed, Trust
+
+
+def review(
+    game: Annotated[
+        str, options.game_argument("A game, a file of saved games, or a Bridge's log.")
+    ],
+    saved: Annotated[Path | None, Argument(help="Saved games of that game.")] = None,
+    agent: Annotated[
+        str | None, options.agent_option("The agent to review, or a folder of submissions.")
+    ] = None,
+    against: Annotated[
+        list[str] | None, options.other_agent("The opponent.  [default: alphabeta:depth=2]")
+    ] = None,
+    games: Annotated[int, Option(min=1, help="The number of games against each opponent.")] = 100,
+    opening: Annotated[
+        int, Option(min=0, help="Begin each pair of games with this many random moves.")
+    ] = 2,
+    worth: Annotated[
+        bool, Option("--worth", help="Play the match again without each rule, and compare.")
+    ] = False,
+    save_cases: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep the turning points as cases.")
+    ] = None,
+    html: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Write a page. For submissions, a folder.  [default: review]"),
+    ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Show every turning point and every rule.")
+    ] = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    seed: Seed = 0,
+    json: Json = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Find the moves that lost the games, and the rules that made them.
+
+    Examples:
+      expert review connect4 --agent mine.clp --against alphabeta:depth=4
+      expert review games.jsonl --agent mine.clp --html review.html
+      expert review connect4 --agent course.yaml:rules=submissions --against tactics
+      expert review bot.jsonl
+    """
+    from expert.cli.reviewing import Request, run_review
+    from expert.lab.arena.tournament import Settings
+
+    load_options = options.loading(limit, trust)
+    memory_mb = load_options.limits.memory_mb
+    settings = Settings(games, seed, opening, None, None, memory_mb, workers, scheduler)
+    flags = [*["--trust"] * trust, *(word for each in limit or () for word in ("--limit", each))]
+    request = Request(
+        agent, against, settings, load_options, flags, worth, save_cases, html, everything, json
+    )
+    if not run_review(game, saved, request):
+        raise typer.Exit(130)

@@ -1,0 +1,145 @@
+"""Run `expert review` on a match, saved games, a log or a folder of submissions."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from expert.cli.options import names_a_log
+from expert.cli.output import progress, say, say_faults, say_json
+from expert.cli.reviews import review_as_json, say_ranking, say_review
+from expert.games.game import Game
+from expert.games.loading import load_game
+from expert.lab.arena.entrants import Entrant, expand_folder, load_entrants
+from expert.lab.arena.records import read_records
+from expert.lab.arena.tournament import Settings
+from expert.lab.cases.files import write_turning_points
+from expert.lab.review import reviewer
+from expert.lab.review.classroom import INDEX, Submission, ranked, review_class
+from expert.lab.review.games import Seated
+from expert.lab.review.page import review_page
+from expert.lab.review.report import Review
+from expert.language.options import LoadOptions
+from expert.language.program import Program
+from expert.play.logs import DecisionLog, is_log
+from expert.support.errors import UsageError
+from expert.support.overwriting import check_new, check_outputs
+from expert.support.text import count
+from expert.support.writing import write_result
+
+_OPPONENT = "alphabeta:depth=2"
+
+
+class Request(NamedTuple):
+    agent: str | None
+    against: Sequence[str] | None
+    settings: Settings
+    options: LoadOptions
+    flags: Sequence[str]  # Those that a command to explain a move needs too.
+    worth: bool
+    save_cases: Path | None
+    html: Path | None
+    everything: bool
+    json: bool
+
+
+def run_review(first: str, saved: Path | None, request: Request) -> bool:
+    """Return False if Ctrl-C cut it short."""
+    if request.save_cases:
+        check_new(request.save_cases)
+    if not saved and not names_a_log(first):
+        return _match(first, load_game(first), request)
+    if request.worth or request.against:
+        raise UsageError("--worth and --against are for a match; give a game in place of the file")
+    check_outputs(request.html)
+    if not saved and is_log(Path(first)):
+        return _log(Path(first), request)
+    game, records = read_records(saved or Path(first), load_game(first) if saved else None)
+    players = dict.fromkeys(name for record in records for name in record.players)
+    player = request.agent if request.agent in players else records[0].players[0]
+    (entrant,) = load_entrants(game, [request.agent or str(player)], request.options, False)
+    games = reviewer.seated_as(records, str(player))
+    return _games(first if saved else game.name, entrant, games, (), request)
+
+
+def _match(spec: str, game: Game[Any], request: Request) -> bool:
+    words, options = request.agent or game.default_agent, request.options
+    entrants = load_entrants(game, [words], options, keep_broken=False)
+    opponents = load_entrants(game, request.against or [_OPPONENT], options, keep_broken=False)
+    if list(expand_folder(words)) != [words]:
+        return _class(spec, game, entrants, opponents, request)
+    check_outputs(request.html)
+    with progress("playing") as bar:
+        games = reviewer.play_match(game, entrants[0], opponents, request.settings, bar)
+    return _games(spec, entrants[0], games, opponents, request)
+
+
+def _games(
+    spec: str,
+    entrant: Entrant,
+    games: Sequence[Seated],
+    opponents: Sequence[Entrant],
+    request: Request,
+) -> bool:
+    assert entrant.agent
+    say_faults(entrant.agent.warnings)
+    with progress("reviewing") as bar:
+        found = reviewer.review(entrant, games, request.settings, bar)
+    if request.worth and not found.interrupted:
+        with progress("leaving rules out") as bar:
+            reviewer.measure_worth(
+                found, entrant, games, opponents, request.settings, request.options, bar
+            )
+    reviewer.add_commands(found, spec, entrant.words, request.flags)
+    if path := request.save_cases:
+        number = write_turning_points(path, spec, entrant.words, found.turning_points)
+        say(f"Saved {count(number, 'case')} to {path}.", stderr=True)
+    return _show(found, entrant.agent.game, [s.program for s in entrant.agent.rule_stages], request)
+
+
+def _log(path: Path, request: Request) -> bool:
+    if request.save_cases:
+        raise UsageError("a log has no turning points; expert case keeps one of its decisions")
+    with DecisionLog(path, request.options) as log, progress("replaying") as bar:
+        found, programs = reviewer.review_log(
+            log, Path(request.agent) if request.agent else None, bar
+        )
+    return _show(found, None, programs, request)
+
+
+def _show(
+    found: Review, game: Game[Any] | None, programs: Sequence[Program], request: Request
+) -> bool:
+    if request.html:
+        write_result(request.html, review_page(found, game, programs))
+    if request.json:
+        say_json(review_as_json(found))
+    else:
+        say_review(found, request.everything)
+    return not found.interrupted
+
+
+def _class(
+    spec: str,
+    game: Game[Any],
+    entrants: Sequence[Entrant],
+    opponents: Sequence[Entrant],
+    request: Request,
+) -> bool:
+    if request.worth or request.save_cases:
+        raise UsageError("--worth and --save-cases are for one agent, not for a folder")
+    folder, done = request.html or Path("review"), list[Submission]()
+    pages = review_class(
+        game, spec, entrants, opponents, request.settings, request.options, folder, request.flags
+    )
+    with suppress(KeyboardInterrupt), progress("reviewing") as bar:
+        bar(0, len(entrants))
+        for submission in pages:
+            done.append(submission)
+            bar(len(done), len(entrants))
+    if request.json:
+        say_json({"submissions": ranked(done), "index": str(folder / INDEX)})
+    else:
+        say_ranking(done)
+        say(f"The pages begin at {folder / INDEX}.")
+    return len(done) == len(entrants)

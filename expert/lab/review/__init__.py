@@ -1,0 +1,1 @@
+"""`expert review`: find the rules that lose the games."""

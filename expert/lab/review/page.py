@@ -1,0 +1,143 @@
+"""Write reviews as self-contained HTML pages."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+from expert.games.game import Game
+from expert.lab.review.report import Review, RuleReport, TurningPoint
+from expert.language.program import Program
+from expert.support.diagnostics import Diagnostic
+from expert.support.text import count, printable
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_MOST_BOARDS = 30  # For each cause.
+
+
+class Markup(str):
+    """Text that is HTML already. Any other text is escaped."""
+
+
+def tag(name: str, *content: object, **attributes: object) -> Markup:
+    written = "".join(
+        f' {key.rstrip("_")}="{escape(str(value))}"' for key, value in attributes.items()
+    )
+    inner = "".join(
+        each if isinstance(each, Markup) else escape(printable(str(each))) for each in content
+    )
+    return Markup(f"<{name}{written}>{inner}</{name}>")
+
+
+def document(title: str, *body: Markup) -> str:
+    style = (files("expert.lab.review") / "page.css").read_text(encoding="utf-8")
+    return (
+        '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f"{tag('title', title)}<style>{style}</style>"
+        f"{tag('main', tag('h1', title), *body)}</html>\n"
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
+    body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
+    whole = tag("table", tag("tr", *(tag("th", cell) for cell in header)), *body)
+    return tag("div", whole, class_="wide")
+
+
+def findings(diagnostics: Sequence[Diagnostic]) -> list[Markup]:
+    shown = [tag("pre", each) for each in diagnostics] or [tag("p", "It found no faults.")]
+    return [tag("h2", "What check found"), *shown]
+
+
+def review_page(
+    review: Review, game: Game[Any] | None, programs: Sequence[Program], *more: Markup
+) -> str:
+    texts = {source.name: source.text for program in programs for source in program.sources}
+    names = list(dict.fromkeys(each.file for each in review.rules))
+    anchors = {name: f"file{number}" for number, name in enumerate(names)}
+    links = {
+        r.rule: tag("a", r.rule, href=f"#{anchors[r.file]}-{r.line}")
+        for r in reversed(review.rules)
+    }
+    parts = [tag("p", sentence) for sentence in review.sentences()]
+    parts += (tag("p", f"Warning: {each}", class_="warning") for each in review.warnings)
+    parts += (tag("p", f"Forfeited {each}", class_="warning") for each in review.forfeits[:3])
+    parts += [*more, tag("h2", "Rules"), _rules(review.rules, anchors)]
+    if review.never_fired:
+        parts.append(
+            tag("p", "Never fired: ", *_joined(links[name] for name in review.never_fired))
+        )
+    if game and review.turning_points:
+        parts.append(tag("h2", "Turning points"))
+        for blame, points in review.groups():
+            cause = (
+                [blame]
+                if points[0].tied or not points[0].rules
+                else _joined(links[name] for name in points[0].rules)
+            )
+            parts.append(tag("h3", *cause, f": {count(len(points), 'game')}"))
+            parts.append(
+                tag("div", *(_point(game, each) for each in points[:_MOST_BOARDS]), class_="points")
+            )
+    for name in names:
+        lines = enumerate(texts[name].split("\n"), 1)
+        listing = (tag("li", line, id=f"{anchors[name]}-{number}") for number, line in lines)
+        parts += tag("h2", name), tag("ol", *listing, class_="source")
+    return document(f"Review of {review.agent}", *parts)
+
+
+def _joined(links: Iterable[Markup]) -> list[str]:
+    return [part for link in links for part in (", ", link)][1:]
+
+
+def _rules(rules: Sequence[RuleReport], anchors: dict[str, str]) -> Markup:
+    has_worth = any(each.worth for each in rules)
+    header = [
+        "Rule",
+        "Blamed",
+        "Decided",
+        "Fired",
+        "Matching cost a move",
+        "Worth, in points of score",
+    ]
+    rows = (
+        [
+            tag(
+                "a",
+                each.rule + " (library)" * each.library,
+                href=f"#{anchors[each.file]}-{each.line}",
+            ),
+            *(f"{number:,.0f}" for number in (each.blamed, each.decided, each.fired, each.cost)),
+            each.worth or "",
+        ][: 5 + has_worth]
+        for each in rules
+    )
+    return table(header[: 5 + has_worth], rows)
+
+
+def _point(game: Game[Any], point: TurningPoint) -> Markup:
+    caption = tag("p", f"Game {point.game}, move {point.move_number}: {point.harm}.")
+    return tag(
+        "figure", _board(game, point), tag("figcaption", caption, tag("code", point.command))
+    )
+
+
+def _board(game: Game[Any], point: TurningPoint) -> Markup:
+    state = game.read(point.position or "start")
+    if not (view := game.board_view(state)):
+        return tag("pre", game.draw(state))
+
+    def cell(each: Any) -> Markup:
+        kind = "played" if each.move == point.move else "best" if each.move in point.best else ""
+        sign = {"played": "\u2717", "best": "\u2713"}.get(kind, "")
+        text = each.content.replace(".", "") + sign
+        return tag("span", text, class_=f"cell {kind} mark-{each.content}", title=each.name)
+
+    columns = f"grid-template-columns: repeat({view.columns}, 1.8em)"
+    parts = [tag("div", *map(cell, view.cells), class_="board", style=columns)]
+    if view.hand or view.spare:
+        pieces = [view.hand] if view.hand else view.spare or ()
+        parts.append(tag("p", "In hand: " if view.hand else "To give: ", *map(cell, pieces)))
+    return tag("div", *parts)

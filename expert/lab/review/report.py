@@ -1,0 +1,126 @@
+"""The results of a review, as plain data."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from expert.support.text import VALUE_NAMES, count, listed
+
+
+class Worth(Struct, frozen=True):
+    """How much the score falls without a rule, as a share of the games, with a 95% interval."""
+
+    gain: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{100 * self.gain:+.1f} \u00b1{100 * (self.high - self.gain):.1f}"
+
+
+class RuleReport(Struct):
+    """`fired` counts firings, `decided` moves and `blamed` games. `cost` is for one move."""
+
+    rule: str
+    file: str
+    line: int
+    library: bool
+    fired: int = 0
+    decided: int = 0
+    blamed: int = 0
+    cost: float = 0
+    worth: Worth | None = None
+
+
+class TurningPoint(Struct, frozen=True):
+    """The move that gave up a win or a draw. Without a proof, the values are None."""
+
+    game: int  # Its number, from 1.
+    move_number: int
+    position: str
+    move: str
+    best: tuple[str, ...]
+    rules: tuple[str, ...]
+    proved: bool
+    value: int | None
+    value_after: int | None
+    tied: int  # If chance could have picked a better move, this many were tied.
+    by: str
+    seed: int
+    command: str = ""
+
+    @property
+    def blame(self) -> str:
+        if self.tied:
+            return f"no rule: picked at random from {count(self.tied, 'equal move')}"
+        return " + ".join(self.rules) or ("no rule" if self.by == "ties" else self.by)
+
+    @property
+    def harm(self) -> str:
+        better = listed(self.best, "or")
+        if self.value is None or self.value_after is None:
+            return f"{self.move} looks worse than {better} (an estimate)"
+        change = f"{VALUE_NAMES[self.value]} into {VALUE_NAMES[self.value_after]}"
+        return f"{self.move} turns {change}; best: {better}"
+
+
+class Review(Struct, kw_only=True):
+    """For the log of a bridge, there are no games and no turning points."""
+
+    agent: str
+    against: str = ""
+    games: int = 0
+    wins: int = 0
+    draws: int = 0
+    losses: int = 0
+    moves: int = 0
+    undecided: int = 0  # Moves for which no rule spoke.
+    at_random: int = 0  # Moves that were picked at random from several.
+    rules: list[RuleReport] = []
+    turning_points: list[TurningPoint] = []
+    lost_in_the_opening: int = 0
+    forfeits: list[str] = []
+    warnings: list[str] = []
+    interrupted: bool = False
+
+    @property
+    def score(self) -> float:
+        return (self.wins + self.draws / 2) / self.games if self.games else 0.0
+
+    @property
+    def never_fired(self) -> list[str]:
+        return [each.rule for each in self.rules if not each.fired and not each.library]
+
+    def sentences(self) -> Iterator[str]:
+        if self.games:
+            results = f"won {self.wins:,}, drew {self.draws:,} and lost {self.losses:,}"
+            yield f"{self.agent} {results} against {self.against}."
+        points = self.turning_points
+        if points:
+            proved = sum(each.proved for each in points)
+            yield (
+                f"{count(len(points), 'game')} had a turning point: "
+                f"{proved:,} proved, and {len(points) - proved:,} estimated by search."
+            )
+        if by_chance := sum(bool(each.tied) for each in points):
+            yield (
+                f"In {by_chance:,} of them no rule told the bad move from a good one, "
+                "and it was picked at random."
+            )
+        if self.lost_in_the_opening:
+            lost = count(self.lost_in_the_opening, "lost game")
+            yield f"In {lost}, it never had a position that perfect play could save."
+        if self.moves:
+            yield (
+                f"Of its {count(self.moves, 'move')}, no rule spoke for {self.undecided:,}, "
+                f"and {self.at_random:,} were picked at random from several."
+            )
+
+    def groups(self) -> list[tuple[str, list[TurningPoint]]]:
+        """The turning points by cause, the largest group first, and proofs first within each."""
+        grouped: dict[str, list[TurningPoint]] = {}
+        for each in sorted(self.turning_points, key=lambda point: not point.proved):
+            grouped.setdefault(
+                "no rule (picked at random)" if each.tied else each.blame, []
+            ).append(each)
+        return sorted(grouped.items(), key=lambda pair: -len(pair[1]))

@@ -1,0 +1,96 @@
+"""How a mapped rule base writes squares, marks, facts and moves."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from expert.games.kinarow import KInARow, Position
+from expert.language.parser import parse
+from expert.language.tree import Node, Source
+from expert.language.values import Fact, Key, Value, constant, fields, word
+from expert.play.agentfile import AgentFile, FactMapping
+from expert.support.errors import MoveError
+from expert.support.text import listed
+
+_PLACES = (["?row", "?column"], ["?square"])
+
+
+class Notation:
+    def __init__(self, game: KInARow, file: AgentFile, mapping: FactMapping) -> None:
+        self.game = game
+        self._file = file
+        rows = self._names(".mapping.first_row", mapping.first_row, game.rows)
+        columns = self._names(".mapping.first_column", mapping.first_column, game.columns)
+        rows_in_order = [
+            r if mapping.rows_from == "top" else game.rows - 1 - r for r, _ in game.places
+        ]
+        # For each square, the value of each variable that names it.
+        self.places: list[dict[str, Value]] = [
+            {
+                "?row": rows[row],
+                "?column": columns[column],
+                "?square": mapping.first_square + row * game.columns + column,
+            }
+            for row, (_, column) in zip(rows_in_order, game.places)
+        ]
+        marks = mapping.marks
+        self.marks = [_mark(each) for each in (marks.empty, marks.theirs, marks.mine)]
+        ways = [*_PLACES, *[["?column"]] * game.gravity]
+        self.move, self.move_variables = self.shape(".mapping.move", mapping.move, ways)
+
+    def shape(self, place: str, text: str, ways: Sequence[list[str]]) -> tuple[Node, list[str]]:
+        """One fact, made of constants and of one of these sets of variables."""
+        forms, faults = parse(Source(self._file.name, f"(fact {text})"))
+        facts = forms[0].arguments if len(forms) == 1 and not faults else ()
+        if len(facts) != 1 or not facts[0].head:
+            raise self._file.error(place, f"{text} is not one fact, such as (turn me)")
+        parts = facts[0].arguments
+        slots = [part for part in parts if part.head]
+        words = [each for slot in slots for each in slot.arguments] if slots else parts
+        found = sorted(str(each) for each in words if constant(each) is None and each.text != "?")
+        way = next((way for way in ways if sorted(way) == found), None)
+        if way is None or len(slots) not in (0, len(parts)):
+            options = ", or ".join(listed(way) for way in ways if way)
+            allowed = f"constants, and {options} once" if options else "constants only"
+            raise self._file.error(place, f"{text} must hold {allowed}")
+        return facts[0], way
+
+    def square_shape(self, place: str, text: str, more: Collection[str] = ()) -> Node:
+        return self.shape(place, text, [[*way, *more] for way in _PLACES])[0]
+
+    def key(self, state: Position, move: str) -> Key:
+        place = self.places[self.game.square_of(state, move)]
+        return tuple([place[name] for name in self.move_variables])
+
+    def move_names(self, state: Position) -> dict[Key, str]:
+        return {self.key(state, move): move for move in self.game.moves(state)}
+
+    def _names(self, place: str, text: str, count: int) -> list[Value]:
+        """Rows and columns are numbered or lettered."""
+        if isinstance(first := word(text), int):
+            return list(range(first, first + count))
+        if len(text) != 1 or not (text + chr(ord(text) + count - 1)).isalpha():
+            raise self._file.error(
+                place, f"{text} is neither a number nor the first of {count} letters"
+            )
+        return [chr(ord(text) + index) for index in range(count)]
+
+
+def filled(shape: Node, values: Mapping[str, Value]) -> Fact:
+    def fill(words: Sequence[Node]) -> tuple[Value, ...]:
+        found = (values.get(each.text, constant(each)) for each in words)
+        return tuple(field for value in found if value is not None for field in fields(value))
+
+    if not (slots := shape.forms()):
+        return Fact(shape.head, None, fill(shape.arguments))
+    own = tuple(each[0] if len(each) == 1 else each for each in (fill(s.arguments) for s in slots))
+    return Fact(shape.head, tuple(slot.head for slot in slots), own)
+
+
+def illegal_answer(position: str, rule: str | None, move: str) -> MoveError:
+    message = f"the rule {rule} answered {move}, which is not a legal move in {position}"
+    return MoveError(message, rule=rule)
+
+
+def _mark(text: str) -> Value:
+    forms, _ = parse(Source("", f"(mark {text})"))
+    value = constant(forms[0].items[1]) if forms and len(forms[0].items) == 2 else None
+    return word(text) if value is None else value

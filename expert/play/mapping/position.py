@@ -1,0 +1,65 @@
+"""Give a mapped rule base one position at a time."""
+
+from collections.abc import Sequence
+
+from expert.bridge.outcome import Vote
+from expert.bridge.turn import Turn
+from expert.games.kinarow import SQUARE_TYPES, Position
+from expert.language.values import Fact
+from expert.play.agentfile import AgentFile, FactMapping
+from expert.play.mapping.notation import Notation, filled, illegal_answer
+
+
+class PositionEncoding:
+    fixed: Sequence[Fact] = ()
+    scored: Sequence[str] = ()
+
+    def __init__(self, notation: Notation, file: AgentFile, mapping: FactMapping) -> None:
+        if not (mapping.square or mapping.board):
+            raise file.error(".mapping", "a mapping needs square, board or whole_game")
+        self._notation = notation
+        self._squares: list[list[Fact]] = []
+        self._playable: list[Fact] = []
+        self._board = None
+        if mapping.square:
+            shape = notation.square_shape(".mapping.square", mapping.square, ["?mark"])
+            self._squares = [
+                [filled(shape, place | {"?mark": mark}) for mark in notation.marks]
+                for place in notation.places
+            ]
+        if mapping.playable:
+            ways = [["?row", "?column"], ["?square"], *[["?column"]] * notation.game.gravity]
+            shape, _ = notation.shape(".mapping.playable", mapping.playable, ways)
+            self._playable = [filled(shape, place) for place in notation.places]
+        if mapping.board:
+            self._board, _ = notation.shape(".mapping.board", mapping.board, [["$?marks"]])
+        numbers = [place["?square"] for place in notation.places]
+        self._board_order = sorted(range(len(numbers)), key=numbers.__getitem__)
+        self._others = [
+            filled(notation.shape(f".mapping.facts[{index}]", text, [[]])[0], {})
+            for index, text in enumerate(mapping.facts)
+        ]
+        squares = (fact for facts in self._squares for fact in facts)
+        self.usual: Sequence[Fact] = [*squares, *self._playable, *self._others]
+        start = notation.game.start()
+        self.samples = list({f.relation: f for f in self.turn(start, (), 0, "").facts}.values())
+
+    def listener(self, module: str) -> str:
+        """A test runs the moment that the fact is asserted, before any rule can retract it."""
+        move, names = self._notation.move, " ".join(self._notation.move_variables)
+        answer = f"(progn (expert-choose {names}) (halt) FALSE)"
+        return f"(defrule {module}::expert-answer {move} (test {answer}) =>)"
+
+    def turn(self, state: Position, moves: Sequence[str], seed: int, position: str) -> Turn:
+        game, kinds = self._notation.game, SQUARE_TYPES[state.turn]
+        facts = [each[kinds[cell]] for each, cell in zip(self._squares, state.cells)]
+        if self._board:
+            marks = tuple(self._notation.marks[kinds[state.cells[n]]] for n in self._board_order)
+            facts.append(filled(self._board, {"$?marks": marks}))
+        if self._playable:
+            facts += (self._playable[game.square_of(state, move)] for move in game.moves(state))
+        names = self._notation.move_names(state)
+        return Turn(facts + self._others, moves, names, seed=seed, position=position)
+
+    def warning(self, state: Position, vote: Vote) -> str:
+        raise illegal_answer(self._notation.game.format(state), vote.rule, vote.move)
