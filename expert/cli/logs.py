@@ -6,9 +6,9 @@ from expert.cli.explanations import say_record
 from expert.cli.output import progress, say, say_faults, say_json, warn
 from expert.lab.changes import changed_decisions
 from expert.play.logs import DecisionLog
-from expert.support.text import count, listed, on_one_line
+from expert.support.text import count, listed, on_one_line, shortened
 
-_MAX_CHANGES = 30
+_MAX_LISTED = 30
 
 
 def explain_logged(
@@ -34,13 +34,29 @@ def explain_logged(
     say_record(record, why_not, everything, facts, json)
 
 
+def say_found(log: DecisionLog, text: str, everything: bool, json: bool) -> None:
+    numbers = log.find(text)
+    if json:
+        found = [{"number": number, "outcome": log.outcome(number)} for number in numbers]
+        say_json({"decisions": len(log), "found": found})
+        return
+    shown = numbers if everything else numbers[:_MAX_LISTED]
+    for number in shown:
+        say((f"{number:>6}  ", "bold"), shortened(on_one_line(log.outcome(number)), 200))
+    if len(shown) < len(numbers):
+        say((f"  and {len(numbers) - len(shown):,} more; --all lists them", "dim"))
+    say(f"Found {len(numbers):,} of {count(len(log), 'decision')}.")
+    if numbers:
+        say(("Give --number N to explain one.", "dim"))
+
+
 def say_changes(log: DecisionLog, edited: Path, everything: bool, json: bool) -> None:
     with progress("Replaying") as advance:
         changes = changed_decisions(log, edited, advance)
     if json:
         say_json({"decisions": len(log), "changes": changes})
         return
-    shown = changes if everything else changes[:_MAX_CHANGES]
+    shown = changes if everything else changes[:_MAX_LISTED]
     for each in shown:
         before, after = ("; ".join(moves) or "no move" for moves in (each.before, each.after))
         outcome = f"an error: {on_one_line(each.error)}" if each.error else after

@@ -32,9 +32,10 @@ def changed_decisions(
         except RuleError as error:
             if isinstance(error, CheckError):
                 raise
-            changes.append(ChangedDecision(decision.number, before, [], str(error)))
+            if not decision.entry.error:
+                changes.append(ChangedDecision(decision.number, before, [], str(error)))
             continue
-        if set(after) != set(before):
+        if set(after) != set(before) or decision.entry.error:
             same = set(after) & set(before)
             before, after = ([m for m in moves if m not in same] for moves in (before, after))
             changes.append(ChangedDecision(decision.number, before, after))

@@ -117,6 +117,18 @@ class DecisionLog:
             raise UsageError(f"{self.name} holds {count(len(self), 'decision')}, not {number}")
         return next(each for each in self if each.number == number)
 
+    def outcome(self, number: int) -> str:
+        """What was played, in a few words."""
+        entry = self._decisions[number - 1][1]
+        return f"an error: {entry.error}" if entry.error else "; ".join(entry.played) or "no move"
+
+    def find(self, text: str) -> list[int]:
+        """The decisions with this text in their outcome, or in a given fact if it starts with `(`."""
+        text, numbers = " ".join(text.split()), range(1, len(self) + 1)
+        if not text.startswith("("):
+            return [number for number in numbers if text in self.outcome(number)]
+        return [each.number for each in self if any(text in str(f) for f in self.turn(each).facts)]
+
     def turn(self, decision: LoggedDecision) -> Turn:
         entry, kept = decision.entry, dict(decision.kept)
         try:

@@ -174,3 +174,58 @@ def test_the_village_runs_logs_and_passes_its_cases(write):
     assert run_json("explain", "v.jsonl", "--agent", "village/villagers.clp")["changes"] == []
     found = run_json("test", "village")
     assert not found["failed"] and not any(found["never_fired"].values())
+
+
+def test_a_decision_is_found_by_its_move_or_by_a_fact_that_no_rule_reads(write):
+    with Bridge("(defrule run (hurt TRUE) => (choose flee))", log="bot.jsonl") as bot:
+        for game in range(40):
+            bot.decide({"game": game, "hurt": game == 13}, ["fight", "flee"])
+
+    def found(text):
+        return run_json("explain", "bot.jsonl", "--find", text)["found"]
+
+    assert found("flee") == found("(game  13)") == [{"number": 14, "outcome": "flee"}]
+    assert found("game") == []
+    printed = run("explain", "bot.jsonl", "--find", "no move").stdout
+    assert "and 9 more" in printed and "Found 39 of 40 decisions." in printed
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("bot.jsonl", "--agent", "bot.clp", "--why-not", "3"), "give its --number"),
+        (("bot.jsonl", "--find", "card", "--number", "2"), "only lists"),
+        (("tictactoe", "start", "--find", "0,0"), "searches the log"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(results, words, message):
+    assert message in run("explain", *words, status=2).stderr
+
+
+def test_a_case_is_not_added_twice(results):
+    run("case", "bot.jsonl", "--number", 1)
+    assert "give another --name" in run("case", "bot.jsonl", "--number", 1, status=2).stderr
+    assert run_json("test")["passed"] == 1
+
+
+def test_a_case_that_any_move_would_pass_is_refused(write):
+    with Bridge("(defrule run (hurt) => (choose flee))", log="bot.jsonl") as bot:
+        bot.decide([], ["fight", "flee"])
+    assert "give --play or --never" in run("case", "bot.jsonl", "--number", 1, status=2).stderr
+
+
+def test_a_decision_that_failed_changes_only_if_it_no_longer_fails(write):
+    write("bot.clp", "(defrule share (n ?n) => (prefer go (div 6 ?n)))")
+    with Bridge("bot.clp", log="bot.jsonl") as bot, pytest.raises(ExpertError):
+        bot.decide({"n": 0}, ["go"])
+    assert run_json("explain", "bot.jsonl", "--agent", "bot.clp")["changes"] == []
+    write("bot.clp", "(defrule share (n ?n&~0) => (prefer go (div 6 ?n)))")
+    assert len(run_json("explain", "bot.jsonl", "--agent", "bot.clp")["changes"]) == 1
+
+
+def test_update_and_remove_say_that_they_take_objects():
+    with Bridge("(defrule idle =>)", templates=[Card]) as bot:
+        with pytest.raises(ExpertError, match=r"not a list; write \*objects"):
+            bot.update(HAND)
+        with pytest.raises(ExpertError, match="take your objects, not a str"):
+            bot.remove("scout")

@@ -74,6 +74,9 @@ class KeptObjects:
             fact = converter.fact(obj)
             return (fact.relation, fact.values[place]), fact
         template, name = converter.template_of(type(obj)), type(obj).__name__
+        if not template and type(obj).__module__ == "builtins":
+            hint = "; write *objects" if isinstance(obj, list | tuple | set) else ""
+            raise UsageError(f"update and remove take your objects, not a {name}{hint}")
         if not template or not template.key:
             raise UsageError(f"a {name} has no key; list it as expert.Template({name}, key=...)")
         fact = converter.fact(obj)

@@ -29,8 +29,8 @@ def add_case(
     turn, rules = log.turn(decision), log.rules(decision.entry.rules)
     completed = rules.complete(turn)
     play, never = ([read_move(completed, move) for move in moves] for moves in (play, never))
-    if not (play or never or decision.entry.best):
-        raise UsageError("this decision has no move; give --play or --never")
+    if not (play or never or decision.entry.played):  # Every legal move would pass the case.
+        raise UsageError("the rules gave this decision no move; give --play or --never")
     case = TurnCase(
         name=name or f"decision {number} of {Path(log.name).name}",
         facts=list(map(as_text, turn.all_facts())),
@@ -65,6 +65,10 @@ def _append(out: Path, new: TurnsFile) -> None:
     if (old.templates, old.functions) != (new.templates, new.functions):
         raise FileError(
             "has other templates or functions than this decision; choose a new --out", file=str(out)
+        )
+    if any(case.name == new.cases[0].name for case in old.cases):
+        raise FileError(
+            f"already has the case {new.cases[0].name!r}; give another --name", file=str(out)
         )
     first = text.split("\n")[file.line(".cases[0]") - 1]
     indent = first[: len(first) - len(first.lstrip())]

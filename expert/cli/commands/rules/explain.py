@@ -32,6 +32,10 @@ def explain(
     number: Annotated[
         int, typer.Option(min=1, help="The number of the saved game, or of the logged decision.")
     ] = 1,
+    find: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="List the logged decisions with this move or (fact)."),
+    ] = None,
     only: Annotated[
         int | None, typer.Option("--move", min=1, help="Explain only this move of a saved game.")
     ] = None,
@@ -52,6 +56,7 @@ def explain(
       expert explain tictactoe x...o...x --agent classic
       expert explain tictactoe x...o...x --agent mine.clp --why-not 0,1 --watch
       expert explain quarto games.jsonl --number 3 --move 12
+      expert explain bot.jsonl --find "(game 12)"
       expert explain bot.jsonl --number 137 --why-not flee
       expert explain bot.jsonl --agent bot.clp
     """
@@ -61,14 +66,21 @@ def explain(
     load_options = options.loading(limit, trust)
 
     def logged() -> bool:
-        from expert.cli.logs import explain_logged, say_changes
+        from expert.cli.logs import explain_logged, say_changes, say_found
         from expert.play.logs import DecisionLog
 
         edited, source = Path(agent) if agent else None, context.get_parameter_source("number")
+        has_number = not source or source.name != "DEFAULT"
+        if find is not None and (has_number or edited or why_not):
+            raise UsageError("--find only lists decisions; give it without the other questions")
+        if edited and why_not and not has_number:
+            raise UsageError("--why-not asks about one decision; give its --number")
         with DecisionLog(Path(game), load_options) as log:
             for warning in log.warnings:
                 warn(warning)
-            if edited and source and source.name == "DEFAULT":
+            if find is not None:
+                say_found(log, find, everything, json)
+            elif edited and not has_number:
                 say_changes(log, edited, everything, json)
             else:
                 explain_logged(log, number, edited, why_not, everything, facts, json)
@@ -79,6 +91,9 @@ def explain(
             raise UsageError("give a position to explain, such as start")
         run_or_watch(logged, watch)
         return
+
+    if find is not None:
+        raise UsageError("--find searches the log of a Bridge, and takes no game or position")
 
     def saved() -> bool:
         from expert.cli.replay import explain_saved
