@@ -1,11 +1,9 @@
 """Find the logged decisions that edited rules would change."""
 
-from pathlib import Path
-
 from msgspec import Struct
 
 from expert.bridge.embedding.turns import played
-from expert.play.logs import DecisionLog
+from expert.play.logs import DecisionLog, Edit
 from expert.support.errors import CheckError, RuleError
 from expert.support.progress import Progress, no_progress
 
@@ -20,7 +18,7 @@ class ChangedDecision(Struct, frozen=True):
 
 
 def changed_decisions(
-    log: DecisionLog, edited: Path, progress: Progress = no_progress
+    log: DecisionLog, edited: Edit, progress: Progress = no_progress
 ) -> list[ChangedDecision]:
     """Each decision has the memory that it had, whatever the edit would have made of that."""
     changes = []

@@ -20,8 +20,8 @@ class LoadOptions(NamedTuple):
         return self.workspace.read(path, self.limits)
 
     def with_buffers(self, buffers: Mapping[Path, str]) -> "LoadOptions":
-        """The same options, with these texts in place of the files on disk."""
-        return self._replace(workspace=Workspace(buffers))
+        """The same options, with these texts in place of the files or their earlier buffers."""
+        return self._replace(workspace=self.workspace.with_buffers(buffers))
 
 
 DEFAULT_OPTIONS = LoadOptions()

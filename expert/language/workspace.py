@@ -12,6 +12,9 @@ class Workspace:
     def __init__(self, buffers: Mapping[Path, str] = {}) -> None:
         self._buffers = {path.resolve(): text for path, text in buffers.items()}
 
+    def with_buffers(self, buffers: Mapping[Path, str]) -> "Workspace":
+        return Workspace({**self._buffers, **{p.resolve(): text for p, text in buffers.items()}})
+
     def has(self, path: Path) -> bool:
         return (exists(path) and path.is_file()) or self._buffer(path) is not None
 

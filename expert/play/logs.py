@@ -1,6 +1,7 @@
 """Read a bridge's log. A log is untrusted, as a rule file is."""
 
 from collections.abc import Hashable, Iterator
+from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,9 +18,13 @@ from expert.language.values import Fact
 from expert.play.hosted import HostedRules, with_edit
 from expert.support.errors import ExpertError, FileError, UsageError
 from expert.support.files import KNOWLEDGE, lines_of, shown
+from expert.support.progress import Progress, no_progress
 from expert.support.text import count, other_version
 
 _MOST_OPEN = 4  # Versions of the rules, each of which has a worker.
+
+# One file takes the place of the logged one with its name. A tuple is the whole program.
+Edit = Path | tuple[Path, ...]
 
 
 class LoggedFile(Struct):
@@ -70,7 +75,7 @@ class DecisionLog:
         self._options = options
         self._versions: dict[str, tuple[int, _Line]] = {}
         self._decisions: list[tuple[int, _Line]] = []
-        self._opened: dict[tuple[str, Path | None], HostedRules] = {}
+        self._opened: dict[tuple[str, Edit | None], HostedRules] = {}
         decoder = msgspec.json.Decoder(_Line)
         for number, text in enumerate(lines_of(path), 1):
             try:
@@ -112,6 +117,20 @@ class DecisionLog:
                 raise self._error(line, str(error)) from None
             yield LoggedDecision(number, line, entry, kept)
 
+    def with_options(self, options: LoadOptions) -> "DecisionLog":
+        """The same decisions with workers of their own, as another thread needs."""
+        other = copy(self)
+        other._options, other._opened = options, {}
+        return other
+
+    @property
+    def versions(self) -> list[str]:
+        return list(self._versions)
+
+    @property
+    def last_version(self) -> str:
+        return self._decisions[-1][1].rules if self._decisions else next(iter(self._versions))
+
     def decision(self, number: int) -> LoggedDecision:
         if not 1 <= number <= len(self):
             raise UsageError(f"{self.name} holds {count(len(self), 'decision')}, not {number}")
@@ -122,12 +141,17 @@ class DecisionLog:
         entry = self._decisions[number - 1][1]
         return f"an error: {entry.error}" if entry.error else "; ".join(entry.played) or "no move"
 
-    def find(self, text: str) -> list[int]:
-        """The decisions with this text in their outcome, or in a given fact if it starts with `(`."""
+    def find(self, text: str, progress: Progress = no_progress) -> list[int]:
+        """The decisions with this text in the outcome, or in a given fact if it starts with (."""
         text, numbers = " ".join(text.split()), range(1, len(self) + 1)
         if not text.startswith("("):
             return [number for number in numbers if text in self.outcome(number)]
-        return [each.number for each in self if any(text in str(f) for f in self.turn(each).facts)]
+        found = []
+        for each in self:
+            progress(each.number, len(self))
+            if any(text in str(fact) for fact in self.turn(each).facts):
+                found.append(each.number)
+        return found
 
     def turn(self, decision: LoggedDecision) -> Turn:
         entry, kept = decision.entry, dict(decision.kept)
@@ -163,12 +187,15 @@ class DecisionLog:
     def files(self, version: str | None = None) -> list[LoggedFile]:
         return self._version(version).files
 
-    def rules(self, version: str, edited: Path | None = None) -> HostedRules:
+    def rules(self, version: str, edited: Edit | None = None) -> HostedRules:
         if (version, edited) not in self._opened:
             while len(self._opened) >= _MOST_OPEN:
                 self._opened.pop(next(iter(self._opened))).close()
             line, entry = self._versions[version]
-            own = self.sources(version, self._options.read(edited) if edited else None)
+            if isinstance(edited, tuple):
+                own = list(map(self._options.read, edited))
+            else:
+                own = self.sources(version, self._options.read(edited) if edited else None)
             try:
                 calls = read_calls(entry.calls or ())
                 self._opened[version, edited] = HostedRules(
@@ -195,10 +222,7 @@ class DecisionLog:
         return with_edit(own, edited) if edited else own
 
     def _version(self, version: str | None) -> _Line:
-        version = version or (
-            self._decisions[-1][1].rules if self._decisions else next(iter(self._versions))
-        )
-        return self._versions[version][1]
+        return self._versions[version or self.last_version][1]
 
     def _add(self, number: int, entry: _Line) -> None:
         if entry.version != LOG_VERSION:

@@ -33,6 +33,9 @@ class Recorded(Protocol):
     def traces(self) -> Sequence[Trace | None]: ...
 
     @property
+    def played(self) -> Sequence[str]: ...
+
+    @property
     def fired(self) -> tuple[Firing, ...]: ...
 
     @property
@@ -58,6 +61,7 @@ class Record:
         self.game = game
         self.state = state
         self.decision = decision
+        self.played = [decision.move]
         self.traces = traces
         self._ties = ties
 

@@ -10,10 +10,15 @@ from pathlib import Path
 from nicegui import app, ui
 
 from expert.language.options import LoadOptions
+from expert.play.logs import DecisionLog
 from expert.studio.guard import Guard
+from expert.studio.model.log.files import open_log_project
+from expert.studio.model.log.session import LogSession
 from expert.studio.model.project import open_project
 from expert.studio.model.session import Session
-from expert.studio.page.page import STYLE, Page
+from expert.studio.page.game_page import GamePage
+from expert.studio.page.log_page import LogPage
+from expert.studio.page.page import STYLE, Shown
 from expert.support.errors import UsageError
 
 _HOST = "127.0.0.1"
@@ -23,7 +28,25 @@ def serve(
     place: Path, game: str | None, port: int, options: LoadOptions, on_ready: Callable[[str], None]
 ) -> None:
     project, first_game, first_file = open_project(place, game, options)
-    sessions: dict[str | None, Session] = {}
+    _serve(lambda: Session(project, first_game, first_file), GamePage, port, on_ready)
+
+
+def serve_log(
+    place: Path, port: int, options: LoadOptions, on_ready: Callable[[str], None]
+) -> None:
+    log = DecisionLog(place, options)
+    log.decision(1)  # A log without decisions is reported now, and not in the page.
+    project, paths = open_log_project(log, place, options)
+    _serve(lambda: LogSession(project, log, paths), LogPage, port, on_ready)
+
+
+def _serve(
+    new_session: Callable[[], Shown],
+    new_page: Callable[[Shown], object],
+    port: int,
+    on_ready: Callable[[str], None],
+) -> None:
+    sessions: dict[str | None, Shown] = {}
     token, port = secrets.token_urlsafe(24), _free_port(port)
     app.add_middleware(Guard, token=token, port=port)
 
@@ -50,8 +73,8 @@ def serve(
         if not client.has_socket_connection:
             return
         if client.tab_id not in sessions:
-            sessions[client.tab_id] = Session(project, first_game, first_file)
-        Page(sessions[client.tab_id])
+            sessions[client.tab_id] = new_session()
+        new_page(sessions[client.tab_id])
 
     with suppress(KeyboardInterrupt):
         ui.run(

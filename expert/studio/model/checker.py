@@ -2,20 +2,43 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
 
+from expert.language.options import LoadOptions
 from expert.process.pool import start_spare
 from expert.studio.background import Latest, in_thread
-from expert.studio.model.players import Player, Rules
+from expert.studio.model.versions import Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError
 from expert.support.files import shown
 
+Loaded = TypeVar("Loaded", bound=Version)
 
-class Checker:
+
+class Checkable(Protocol[Loaded]):
+    """The rules as they stand in the editor, for a game or for a log."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def options(self) -> LoadOptions: ...
+
+    def load(self) -> Loaded: ...
+
+    def is_loaded_in(self, player: Loaded) -> bool: ...
+
+    def try_out(self, player: Loaded, state: Any) -> None: ...
+
+    def faults(self) -> list[Diagnostic]:
+        """What `expert check` would say."""
+
+
+class Checker(Generic[Loaded]):
     def __init__(self, on_checked: Callable[[], object]) -> None:
-        self.player: Player | None = None
-        self.checked: Rules | None = None  # The version that `faults` are about.
+        self.player: Loaded | None = None
+        self.checked: Checkable[Loaded] | None = None  # The version that `faults` are about.
         self.faults: Sequence[Diagnostic] = ()
         self.task = Latest(on_checked)
 
@@ -23,7 +46,7 @@ class Checker:
     def failed(self) -> bool:
         return any(fault.severity == "error" for fault in self.faults)
 
-    def check(self, rules: Rules, state: Any, pause: float = 0) -> None:
+    def check(self, rules: Checkable[Loaded], state: Any, pause: float = 0) -> None:
         """A later check overtakes this one, so a runaway rule holds nothing up."""
         if self.checked and self.checked.path != rules.path:
             self._use(None)
@@ -35,12 +58,12 @@ class Checker:
         if self.checked and not self.task.running and any(f.code == "run" for f in self.faults):
             self.check(self.checked, state)
 
-    async def _check(self, rules: Rules, state: Any, pause: float) -> None:
+    async def _check(self, rules: Checkable[Loaded], state: Any, pause: float) -> None:
         await asyncio.sleep(pause)
         try:
-            if not (self.player and self.player.is_version(rules)):
+            if not (self.player and rules.is_loaded_in(self.player)):
                 self._use(await self._trial(rules, state))
-            self.faults = self.player.agent.warnings if self.player else ()
+            self.faults = self.player.warnings if self.player else ()
         except CheckError as error:
             self.faults = error.diagnostics
         except ExpertError as error:
@@ -48,12 +71,11 @@ class Checker:
             self.faults = [Diagnostic(file, error.line or 1, 1, "run", "error", error.message)]
         self.checked = rules
 
-    async def _trial(self, rules: Rules, state: Any) -> Player:
+    async def _trial(self, rules: Checkable[Loaded], state: Any) -> Loaded:
         player = await in_thread(rules.load)
         try:
-            await in_thread(player.open)
-            if rules.game.moves(state):
-                await in_thread(player.decide, state, 0)
+            await in_thread(_open, rules, player)
+            await in_thread(rules.try_out, player, state)
         except BaseException:
             player.retire()
             raise
@@ -62,7 +84,18 @@ class Checker:
                 start_spare()  # The next edit will need a worker.
         return player
 
-    def _use(self, player: Player | None) -> None:
+    def _use(self, player: Loaded | None) -> None:
         if self.player:
             self.player.retire()
         self.player = player
+
+
+def _open(rules: Checkable[Loaded], player: Loaded) -> None:
+    """CLIPS stops at the first construct that it refuses, and a check finds them all."""
+    try:
+        player.open()
+    except CheckError:
+        faults = rules.faults()
+        if any(fault.severity == "error" for fault in faults):
+            raise CheckError(faults) from None
+        raise

@@ -8,7 +8,7 @@ from expert.studio.model.drafts import Draft
 from expert.studio.model.project import Project
 from expert.support.editing import save_edit
 from expert.support.errors import FileError
-from expert.support.files import read_text, shown
+from expert.support.files import exists, read_text, shown
 
 
 class ChangedOnDisk(FileError):
@@ -21,7 +21,7 @@ class Document:
         self.id = token_hex(8)
         self.path = path
         self.restored = draft is not None
-        self.text = draft.text if draft else read_text(path, project.options.limits)
+        self.text = draft.text if draft else self._first_text()
         self.base = draft.base if draft else self.text  # The file's text when the edit began.
         self.disk: str | None = None  # The file's text now, if it can be read.
         self.read_disk()
@@ -29,6 +29,10 @@ class Document:
     @property
     def edited(self) -> bool:
         return self.text != self.base
+
+    @property
+    def is_from_log(self) -> bool:
+        return self.disk is None and self.base == self.project.logged.get(self.path)
 
     @property
     def changed_on_disk(self) -> bool:
@@ -64,6 +68,11 @@ class Document:
         self.path, self.disk = path, self.text
         self.edit(self.text)
 
+    def _first_text(self) -> str:
+        if self.path in self.project.logged and not exists(self.path):
+            return self.project.logged[self.path]
+        return read_text(self.path, self.project.options.limits)
+
 
 class Documents:
     def __init__(self, project: Project) -> None:
@@ -94,13 +103,17 @@ class Documents:
         """Load options that read this tab's unsaved text in place of the files."""
         edited = (each for each in self.by_id.values() if each.edited)
         unsaved = {each.path: each.text for each in edited if self.project.owns(each.path)}
-        return self.project.options.with_buffers(unsaved | {current.path: current.text})
+        logged = {path: text for path, text in self.project.logged.items() if not exists(path)}
+        return self.project.options.with_buffers(logged | unsaved | {current.path: current.text})
 
     def describe(self, file: str) -> str:
         """Say which version of a file, named as in a diagnostic, the loader was given."""
         edited = any(each.edited and shown(each.path) == file for each in self.by_id.values())
         name = Path(file).name
-        return f"Your unsaved edit of {name}" if edited else f"The saved version of {name}"
+        if edited:
+            return f"Your unsaved edit of {name}"
+        is_logged = any(shown(path) == file and not exists(path) for path in self.project.logged)
+        return f"The {'logged' if is_logged else 'saved'} version of {name}"
 
     def _add(self, document: Document) -> Document:
         self.by_id[document.id] = document

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from expert.games.game import Game
-from expert.studio.model.players import Analysis
+from expert.studio.model.versions import Analysis
 
 
 class Ply(NamedTuple):

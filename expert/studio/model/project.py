@@ -33,6 +33,7 @@ class Project:
         self.options = options
         self.drafts = Drafts(self.folder)
         self.listing: Listing = {}
+        self.logged: dict[Path, str] = {}  # A log's text, for files that are not on disk.
         self.games: dict[str, str] = {}  # The name of each game, by its spec.
         self._trainings: dict[tuple[str, str], Training] = {}
         self.scan()
@@ -68,7 +69,7 @@ class Project:
         folder = original.parent if self.owns(original) else self.folder
         stem = original.stem.removeprefix("my-")
         paths = (folder / f"my-{stem}{f'-{n}' * (n > 1)}.clp" for n in count(1))
-        return next(path for path in paths if not os.path.lexists(path))
+        return next(path for path in paths if not os.path.lexists(path) and path not in self.logged)
 
     def training(self, game: Game[Any]) -> Training:
         """Return the game's learner, which lasts as long as the command."""

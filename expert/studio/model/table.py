@@ -12,8 +12,9 @@ from expert.studio.model.checker import Checker
 from expert.studio.model.history import History
 from expert.studio.model.learning import Training
 from expert.studio.model.opponents import NamedOpponent
-from expert.studio.model.players import Analysis, Player
+from expert.studio.model.players import Player
 from expert.studio.model.project import LoadedGame, Project
+from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, UsageError
 
 THESE_RULES, NOBODY, LEARNER = "these rules", "nobody", "the learner"
@@ -25,7 +26,7 @@ class Table:
         self.project = project
         self.spec, self.game = loaded
         self.history = History(self.game, self.game.start())
-        self.checker = Checker(self.analyse)
+        self.checker = Checker[Player](self.analyse)
         self.opponent = THESE_RULES
         self.user_side = self.game.to_move(self.history.state)
         self.playing = False  # A click plays a move. Otherwise it asks why not.

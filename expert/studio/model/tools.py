@@ -14,7 +14,8 @@ from expert.lab.verify.verifier import Verifier
 from expert.language.workspace import DISK
 from expert.play.advisors import load_oracle
 from expert.studio.model.history import History
-from expert.studio.model.players import Analysis, Player, Rules
+from expert.studio.model.players import Player, Rules
+from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, UsageError
 from expert.support.progress import Progress
 

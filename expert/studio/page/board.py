@@ -8,14 +8,14 @@ from nicegui import ui
 from expert.games.game import Game
 from expert.games.view import Cell
 from expert.play.decision import Decision
-from expert.play.record import Record
+from expert.play.record import Recorded
 
 
 class Scene(NamedTuple):
     """What to draw. `record` may be about the position before the last move."""
 
     state: Any
-    record: Record | None
+    record: Recorded | None
     numbers: bool = True
     click_state: Any = None  # A click picks a move of this state. With None it does nothing.
     before_last: Any = None  # The state before the last move, to mark what that changed.

@@ -12,8 +12,8 @@ from nicegui.events import GenericEventArguments
 from expert.bridge.explain.data import Firing, Miss
 from expert.studio.messages import error_text
 from expert.studio.model.documents import ChangedOnDisk, Document
-from expert.studio.model.players import Analysis
-from expert.studio.model.session import Session
+from expert.studio.model.editing import EditingSession
+from expert.studio.model.versions import Analysis
 from expert.studio.page.widgets import Region, ask, code, error_box, report, reveal
 from expert.support.diagnostics import Diagnostic
 from expert.support.editing import EncodingError
@@ -38,7 +38,7 @@ class _Code(ui.element, component="../static/editor.js", dependencies=["../stati
 
 
 class EditorPane:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: EditingSession) -> None:
         self._session = session
         self._is_ready = False
         self._sent: dict[str, tuple[object, ...]] = {}  # The last arguments of each method.
@@ -53,7 +53,7 @@ class EditorPane:
     def draw(self, picked: PickedRule | None) -> None:
         if not self._is_ready:
             return
-        document, checker = self._session.document, self._session.table.checker
+        document, checker = self._session.document, self._session.checker
         if self._open is not document:
             self._open, self._sent = document, {}
             self._code.run_method("open", self._description(document), document.text)
@@ -100,14 +100,16 @@ class EditorPane:
     def _is_in_editor(self, picked: PickedRule) -> bool:
         """Line numbers hold only for the very text that made the decision."""
         source, document = picked.analysis.player.sources.get(picked.rule.file), self._open
-        if not (source and source.path and document):
+        if not (source and document) or source.text != document.text:
             return False
-        return source.path.resolve() == document.path.resolve() and source.text == document.text
+        return not source.path or source.path.resolve() == document.path.resolve()
 
     def _description(self, document: Document) -> dict[str, object]:
         name, notice = document.path.name, ""
         if self._draft_error:
             notice = f"No draft can be kept, so save often. {self._draft_error}"
+        elif document.is_from_log:
+            notice = f"These rules come from the log, and are not on disk. Save writes {name}."
         elif document.disk is None:
             notice = f"{name} has been renamed or deleted, or cannot be read. Save writes it again."
         elif document.edited and document.changed_on_disk:
@@ -126,7 +128,7 @@ class EditorPane:
         }
 
     def _build_faults(self) -> None:
-        session, checker = self._session, self._session.table.checker
+        session, checker = self._session, self._session.checker
         for file, group in groupby(checker.faults[:_MOST_FAULTS], lambda fault: fault.file):
             faults = list(group)
             is_broken = any(fault.severity == "error" for fault in faults)

@@ -5,8 +5,8 @@ from typing import Any
 from expert.games.game import Game
 from expert.language.options import LoadOptions
 from expert.studio.model.history import Ply
-from expert.studio.model.players import Analysis
 from expert.studio.model.table import LEARNER, NOBODY, THESE_RULES, USER, Table
+from expert.studio.model.versions import Analysis
 
 
 def last_move(table: Table) -> str:

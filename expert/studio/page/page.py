@@ -1,18 +1,16 @@
-"""The page: the board, the explanation and tools beside it, and the editor."""
+"""What every page has: a pane to pick a decision, its explanation, and the editor."""
 
+from abc import ABC, abstractmethod
 from importlib.resources import files
+from typing import Generic, TypeVar
 
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from expert.bridge.explain.data import Firing, Miss
-from expert.studio.model.session import Session
-from expert.studio.page import narration
+from expert.studio.model.editing import EditingSession
 from expert.studio.page.editor import EditorPane, PickedRule
 from expert.studio.page.facts import FactsTab
-from expert.studio.page.learning import LearnTab
-from expert.studio.page.play import PlayPane
-from expert.studio.page.tools import MatchTab, SuggestTab, VerifyTab
 from expert.studio.page.why import draw_why
 from expert.studio.page.widgets import Picker, Region, icon_button, pane, report, reveal, switch
 from expert.support.errors import ExpertError
@@ -20,11 +18,15 @@ from expert.support.errors import ExpertError
 STYLE = (files("expert.studio") / "static" / "style.css").read_text(encoding="utf-8")
 _DISK_SECONDS = 1.0
 
+Shown = TypeVar("Shown", bound=EditingSession)
 
-class Page:
+
+class Page(ABC, Generic[Shown]):
     """Any change of the session calls `draw`, and each part sends only what differs."""
 
-    def __init__(self, session: Session) -> None:
+    more_tabs: tuple[str, ...] = ()
+
+    def __init__(self, session: Shown) -> None:
         self._session = session
         self._picked: PickedRule | None = None
         self._reveals_answer = False
@@ -32,8 +34,7 @@ class Page:
         self._dark = ui.dark_mode(session.dark)
         self._header()
         with ui.element("main").classes("layout"):
-            with pane("Board"):
-                self._play = PlayPane(session, self._ask)
+            self._first_pane()
             tools_pane = pane("Explanation and tools")
             with pane("Editor"):
                 self._editor = EditorPane(session)
@@ -46,19 +47,33 @@ class Page:
         ui.timer(_DISK_SECONDS, session.look_at_disk)
         session.connect(self.draw)
 
+    @abstractmethod
+    def _source_of_decisions(self) -> None:
+        """Build the header's part that names the game or the log."""
+
+    @abstractmethod
+    def _first_pane(self) -> None: ...
+
+    @abstractmethod
+    def _draw_own_parts(self) -> None: ...
+
+    @abstractmethod
+    def _subject(self) -> str:
+        """Name the decision that is on show."""
+
     def _header(self) -> None:
         with ui.element("header").classes("top"):
             ui.label("expert studio").classes("brand").props("role=heading aria-level=1")
-            self._game = Picker("Game", self._choose_game)
+            self._source_of_decisions()
             self._file = Picker("File", self._choose_file)
             icon_button("contrast", "Light or dark", None).classes("theme").on(
                 "click", self._set_dark, js_handler="() => emit(!Quasar.Dark.isActive)"
             )
 
     def _tools_pane(self) -> None:
-        session, show_board = self._session, self._play.reveal
+        session = self._session
         with ui.tabs().props("dense no-caps narrow-indicator align=left") as tabs:
-            for name in ("Why", "Facts", "Verify", "Suggest", "Match", "Learn"):
+            for name in ("Why", "Facts", *self.more_tabs):
                 ui.tab(name)
         with ui.tab_panels(tabs, value=session.tool, animated=False) as self._panels:
             with ui.tab_panel("Why"):
@@ -69,74 +84,48 @@ class Page:
             with ui.tab_panel("Facts"):
                 self._facts_subject = ui.label().classes("subject")
                 self._facts = FactsTab(self._pick)
-            self._tools: dict[str, VerifyTab | SuggestTab | MatchTab | LearnTab] = {}
-            for name, tab in ("Verify", VerifyTab), ("Suggest", SuggestTab), ("Match", MatchTab):
-                with ui.tab_panel(name):
-                    self._tools[name] = tab(session, self._editor, show_board)
-            with ui.tab_panel("Learn"):
-                self._tools["Learn"] = LearnTab(session, show_board)
         self._panels.classes("panels").on_value_change(self._choose_tool)
 
     def draw(self) -> None:
-        session, table = self._session, self._session.table
-        shown = table.shown
+        session, shown = self._session, self._session.shown
         if self._picked and self._picked.analysis is not shown:
             self._picked = None
-        self._game.show(session.games, table.spec)
         self._file.show(session.files, session.document.id)
-        self._play.draw(self._lit_squares())
+        self._draw_own_parts()
         self._editor.draw(self._picked)
-        subject = narration.subject(table, session.rules.options)
-        nothing = "Play a move, or turn Advice on, to see a decision here."
-        self._why_subject.text = self._facts_subject.text = subject or nothing
+        self._why_subject.text = self._facts_subject.text = self._subject()
         if session.tool == "Why":
-            is_explained = shown is not None and table.why_not in shown.explanations
-            key = shown, table.why_not, is_explained, session.library_rules
+            is_explained = shown is not None and session.why_not in shown.explanations
+            key = shown, session.why_not, is_explained, session.library_rules
             self._why.show(key, self._build_why)
         elif session.tool == "Facts":
             self._facts.draw(shown.record if shown else None)
-        else:
-            self._tools[session.tool].draw()
 
     def _build_why(self) -> None:
-        session, table = self._session, self._session.table
-        if table.shown:
+        session = self._session
+        if session.shown:
             answer = draw_why(
-                table.shown,
-                table.why_not,
+                session.shown,
+                session.why_not,
                 session.library_rules,
                 self._pick,
-                lambda: table.ask(None),
+                lambda: session.ask(None),
             )
             if answer and self._reveals_answer:
                 self._reveals_answer = False
                 reveal(answer)
 
-    def _lit_squares(self) -> set[str]:
-        if not self._picked:
-            return set()
-        rule = self._picked.rule
-        facts = rule.facts if isinstance(rule, Firing) else rule.nearest[:1]
-        return self._session.table.game.squares_named_in(facts)
-
     def _ask(self, move: str) -> None:
         self._reveals_answer = True
         self._why.show(None, lambda: None)  # The same question is answered, and shown, again.
-        self._session.table.ask(move)
+        self._session.ask(move)
         self._panels.value = "Why"
 
     def _pick(self, rule: Firing | Miss) -> None:
-        if shown := self._session.table.shown:
+        if shown := self._session.shown:
             self._picked = PickedRule(shown, rule)
             self.draw()
             self._editor.reveal(self._picked)
-
-    async def _choose_game(self, spec: str) -> None:
-        try:
-            await self._session.choose_game(spec)
-        except ExpertError as error:
-            self._game.undo_choice()
-            report(error)
 
     def _choose_file(self, choice: str) -> None:
         try:

@@ -9,7 +9,7 @@ from nicegui import ui
 
 from expert.bridge.explain.data import Firing, Miss
 from expert.bridge.explain.text import chain
-from expert.studio.model.players import Analysis
+from expert.studio.model.versions import Analysis
 from expert.studio.page.widgets import code, entry, folded, heading, icon_button
 from expert.support.text import assignments, count
 
@@ -36,12 +36,13 @@ def draw_why(
         _firings(f"For {asked.move}", asked.spoke_for, on_pick)
         _firings(f"Against {asked.move}", asked.spoke_against, on_pick)
         _misses(f"Would have chosen {asked.move}", asked.would_choose, on_pick)
-    led_to_move = chain(record.fired, record.decision.move)
-    numbers = {each.number for each in led_to_move}
+    numbers = {f.number: f for move in record.played for f in chain(record.fired, move)}
+    led_to_move = list(numbers.values())
     others = [
         f for f in record.fired if f.number not in numbers and (library_rules or not f.library)
     ]
-    _firings(f"Led to {record.decision.move}", led_to_move, on_pick)
+    moves = record.decision.move if len(record.played) == 1 else count(len(record.played), "move")
+    _firings(f"Led to {moves}", led_to_move, on_pick)
     _firings("Also fired" if led_to_move else "Fired", others, on_pick)
     for (name, advice), trace in zip(record.decision.stages, record.traces):
         if not trace:

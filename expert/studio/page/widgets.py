@@ -38,7 +38,7 @@ class Picker(ui.select):
         self.props("dense outlined options-dense transition-duration=0").classes("choice")
         self._shown: tuple[object, str | None] = None, None
 
-    def show(self, options: Mapping[str, str] | Sequence[str], value: str) -> None:
+    def show(self, options: Mapping[str, str] | Sequence[str], value: str | None) -> None:
         if (options, value) != self._shown:
             self._shown = options, value
             copy = dict(options) if isinstance(options, Mapping) else list(options)

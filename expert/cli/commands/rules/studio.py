@@ -8,11 +8,12 @@ import typer
 from expert.cli import options
 from expert.cli.options import Limit, Trust
 from expert.cli.output import say
+from expert.support.errors import UsageError
 
 
 def studio(
     place: Annotated[
-        Path, typer.Argument(help="A rule file, a game.yaml, or a folder of them.")
+        Path, typer.Argument(help="A rule file, a game.yaml, a folder of them, or a Bridge's log.")
     ] = Path(),
     game: Annotated[
         str | None, options.game_option("The game.  [default: the one that fits the file]")
@@ -32,6 +33,7 @@ def studio(
       expert studio
       expert studio mine.clp --game quarto
       expert studio gomoku/game.yaml
+      expert studio bot.jsonl
     """
     from expert.support.extras import require
 
@@ -39,7 +41,7 @@ def studio(
     import webbrowser
     from threading import Timer
 
-    from expert.studio.server import serve
+    from expert.studio.server import serve, serve_log
 
     def ready(address: str) -> None:
         say(f"The studio is at {address}")
@@ -47,4 +49,10 @@ def studio(
         if browser:
             Timer(0.3, webbrowser.open, [address]).start()
 
-    serve(place, game, port, options.loading(limit, trust), ready)
+    load_options = options.loading(limit, trust)
+    if place.suffix.lower() not in (".jsonl", ".log") or place.is_dir():
+        serve(place, game, port, load_options, ready)
+    elif game:
+        raise UsageError("a log brings its own templates, so it takes no --game")
+    else:
+        serve_log(place, port, load_options, ready)

@@ -1,0 +1,1 @@
+"""The state of a tab that shows the log of a Bridge."""

@@ -1,0 +1,110 @@
+"""One logged decision, as it was decided and as the rules in the editor would decide it."""
+
+from collections.abc import Callable
+
+from expert.bridge.turn import Turn
+from expert.language.options import LoadOptions
+from expert.play.logs import DecisionLog
+from expert.studio.background import Latest, in_thread
+from expert.studio.model.log.rules import EditedVersion, HostedVersion
+from expert.studio.model.versions import Analysis
+from expert.support.errors import ExpertError
+
+
+class Replay:
+    def __init__(
+        self, log: DecisionLog, options: LoadOptions, on_change: Callable[[], None]
+    ) -> None:
+        self.log = log
+        self.number = 1
+        self.played: list[str] = []  # What the log says.
+        self.logged: Analysis | None = None
+        self.edited: Analysis | None = None  # There is none if the editor has the logged text.
+        self.error = self.edit_error = self.question_error = ""
+        self.wants_edited = False
+        self.why_not: str | None = None
+        self._options = options
+        self._on_change = on_change
+        self._edit: EditedVersion | None = None
+        self._turn: tuple[str, Turn] | None = None  # With the version of the rules that had it.
+        self._loaded: tuple[str, HostedVersion] | None = None
+        self._task = Latest(on_change)
+
+    @property
+    def shows_edited(self) -> bool:
+        return self.wants_edited and bool(self.edited or self.edit_error)
+
+    @property
+    def shown(self) -> Analysis | None:
+        return self.edited if self.shows_edited else self.logged
+
+    def pick(self, number: int) -> None:
+        self.number, self._turn, self.logged, self.error = number, None, None, ""
+        self.edited, self.edit_error = None, ""
+        self.ask(None)
+
+    def use_edit(self, edit: EditedVersion) -> None:
+        self._edit, self.edited, self.edit_error = edit, None, ""
+        self.ask(self.why_not)
+
+    def show_edited(self, on: bool) -> None:
+        self.wants_edited = on
+        self.ask(self.why_not)
+
+    def ask(self, move: str | None) -> None:
+        self.why_not, self.question_error = move, ""
+        self._task.start(self._work_out())
+        self._on_change()
+
+    def close(self) -> None:
+        if self._loaded:
+            self._loaded[1].close()
+
+    async def _work_out(self) -> None:
+        """Each step is taken only if its answer is missing."""
+        if not (self.logged or self.error):
+            try:
+                self.logged = await self._as_logged()
+            except ExpertError as error:
+                self.error = str(error)
+            self._on_change()
+        if not self.wants_edited:
+            await self._explain()
+        if not (self.edited or self.edit_error):
+            try:
+                self.edited = await self._as_edited()
+            except ExpertError as error:
+                self.edit_error = str(error)
+            self._on_change()
+        await self._explain()
+
+    async def _as_logged(self) -> Analysis:
+        decision = await in_thread(self.log.decision, self.number)
+        version, self.played = decision.entry.rules, decision.entry.played
+        self._turn = version, await in_thread(self.log.turn, decision)
+        if not self._loaded or self._loaded[0] != version:
+            rules = await in_thread(self.log.with_options(self._options).rules, version)
+            if self._loaded:
+                self._loaded[1].retire()
+            self._loaded = version, HostedVersion(rules)
+        return await in_thread(self._loaded[1].decide, self._turn[1], self.number)
+
+    async def _as_edited(self) -> Analysis | None:
+        if not (self._edit and self._turn):
+            return None
+        edit, (version, turn) = self._edit, self._turn
+        if self.log.interface(version) != self.log.interface():
+            edit = await in_thread(EditedVersion, edit.edit, version)
+            edit.retire()
+        if self._loaded and (self._loaded[0], self._loaded[1].texts) == (version, edit.texts):
+            return None
+        return await in_thread(edit.decide, turn, self.number)
+
+    async def _explain(self) -> None:
+        shown, why_not = self.shown, self.why_not
+        if shown and why_not not in shown.explanations and not self.question_error:
+            try:
+                shown.explanations[why_not] = await in_thread(shown.explain, why_not)
+            except ExpertError as error:
+                self.question_error = str(error)
+            self._on_change()

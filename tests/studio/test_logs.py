@@ -1,0 +1,130 @@
+"""The studio on the log of a Bridge."""
+
+from pathlib import Path
+
+import pytest
+from support import run
+
+from expert import Bridge, ExpertError
+from expert.language.options import DEFAULT_OPTIONS
+from expert.play.logs import DecisionLog
+from expert.studio.model.log.files import open_log_project
+
+RULES = """; include: helpers
+(defrule run-away "<b>Hurt</b>: get out." (hurt) => (choose flee))
+(defrule attack (health ?h) => (prefer fight (might ?h)))"""
+HELPERS = "(defrule wounded (health ?h&:(< ?h 20)) => (assert (hurt)))"
+ROWS = ".decisions .entry"
+
+
+def log_games(write, folder="."):
+    """Decision N has N points of health."""
+    write(f"{folder}/helpers.clp", HELPERS)
+    write(f"{folder}/bot.clp", RULES)
+    with Bridge(f"{folder}/bot.clp", functions={"might": lambda h: h}, log="bot.jsonl") as bot:
+        for health in range(1, 141):
+            bot.decide({"health": health, "game": health // 10}, ["fight", "flee"])
+
+
+def enter(tab, label, text):
+    field = tab.page.get_by_label(label, exact=True)
+    field.fill(text)
+    field.press("Enter")
+
+
+def test_a_decision_is_found_explained_and_tried_with_an_edit(write, start, open_tab):
+    log_games(write, "rules")
+    tab = open_tab(start("bot.jsonl"))
+    tab.sees("bot.clp · saved", ".file-status")
+    tab.sees("<b>Hurt</b>: get out.", ".why")
+    tab.sees("change 0 of 140 decisions", ".changes")
+    tab.expect(ROWS).to_have_count(50)
+    tab.expect(".with-edit").to_have_count(0)
+
+    enter(tab, "Number", "141")
+    tab.sees("1 to 140", '[aria-label="Decisions"]')
+    enter(tab, "Number", "137")
+    tab.sees("137", ".decisions [aria-current]")
+    tab.sees("Led to fight", ".why")
+    tab.choose("Why not", "flee")
+    tab.sees("Would have chosen flee", ".why")
+    tab.page.locator(".why .entry", has_text="run-away").click()
+    tab.sees("defrule run-away", ".cm-line.lit-line")
+
+    enter(tab, "Move, or (fact)", "flee")
+    tab.expect(ROWS).to_have_count(19)
+    enter(tab, "Move, or (fact)", "(game 13)")
+    tab.expect(ROWS).to_have_count(10)
+
+    tab.type("\n")
+    tab.page.keyboard.insert_text("(defrule rest (health 137) => (choose flee))")
+    tab.sees("The editor's rules differ. Plays flee", ".with-edit")
+    tab.sees("change 1 of 140 decisions", ".changes")
+    tab.sees("Decision 137, as it was decided")
+    tab.lacks("rest", ".why")
+    tab.click("Only changed", "switch")
+    tab.expect(ROWS).to_have_text(["137fightedited: flee"])
+    tab.click("Explain the edit", "switch")
+    tab.sees("This is not what happened")
+    tab.sees("Led to flee", ".why")
+    tab.click("Facts", "tab")
+    tab.sees("health (1)", ".facts")
+    tab.save()
+    assert "defrule rest" in Path("rules/bot.clp").read_text()
+
+    tab.page.keyboard.insert_text("(defrule typo (health ?h) => (prefer flee (mihgt ?h)))")
+    tab.sees("did you mean might?", '[aria-label="Editor"] .faults')
+    tab.sees("The last rules that worked differ", ".with-edit")
+    tab.replace_text(RULES.replace("(might ?h)", "(might 0)"))
+    tab.sees("no recorded result", ".outcomes")
+
+
+def test_a_log_is_opened_without_its_files(write, start, open_tab):
+    log_games(write)
+    for name in ("bot.clp", "helpers.clp"):
+        Path(name).unlink()
+    tab = open_tab(start("bot.jsonl"))
+    tab.sees("These rules come from the log")
+    tab.has_text(RULES)
+    tab.sees("change 0 of 140 decisions", ".changes")
+    tab.save()
+    assert Path("bot.clp").read_text() == RULES
+    tab.choose("File", "helpers.clp")
+    tab.has_text(HELPERS)
+    tab.replace_text(HELPERS.replace("20", "25"))
+    tab.sees("change 5 of 140 decisions", ".changes")
+
+
+def test_older_rules_and_failures_are_shown_as_they_were(write, start, open_tab):
+    with Bridge("(defrule old (unit ?u) => (choose ?u wait))", log="bot.jsonl") as bot:
+        bot.decide([("unit", 1), ("unit", 2)], each=True)
+    rules = "(defrule new (unit ?u) => (choose ?u (div 6 ?u)))"
+    with (
+        Bridge(rules, functions={"spare": int}, log="bot.jsonl") as bot,
+        pytest.raises(ExpertError),
+    ):
+        bot.decide([("unit", 0)], each=True)
+    tab = open_tab(start("bot.jsonl"))
+    tab.has_text(rules)
+    tab.sees("Led to 2 moves", ".why")
+    tab.sees("The editor's rules differ", ".with-edit")
+    tab.page.locator(".why .entry", has_text="old").click()
+    tab.sees("(defrule old", ".included")
+    tab.page.locator(ROWS, has_text="an error").click()
+    tab.sees("in rule new", ".outcomes .error")
+    tab.sees("change 1 of 2 decisions", ".changes")
+
+
+def test_a_log_names_no_file_to_open_but_a_rule_file(write):
+    write("notes.txt", "(defrule idle =>)")
+    with Bridge("notes.txt", log="bot.jsonl") as bot:
+        bot.decide([])
+    log = DecisionLog(Path("bot.jsonl"), DEFAULT_OPTIONS)
+    project, paths = open_log_project(log, Path("bot.jsonl"), DEFAULT_OPTIONS)
+    assert paths == [project.folder / "my-bot.clp"]
+
+
+def test_a_file_that_is_no_log_is_refused_before_the_page_opens(write):
+    write("bot.jsonl", "[1]\n")
+    assert "no line of a decision log" in run("studio", "bot.jsonl", status=2).stderr
+    assert "takes no --game" in run("studio", "bot.jsonl", "--game", "quarto", status=2).stderr
