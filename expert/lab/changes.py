@@ -25,6 +25,7 @@ def changed_decisions(
     for decision in log:
         progress(decision.number, len(log))
         rules, before = log.rules(decision.entry.rules, edited), decision.entry.played
+        rules.rule_base.open()  # Rules that CLIPS refuses are one error, not one for each decision.
         try:
             after = played(rules.run(log.turn(decision)), rules.program.ties)
         except RuleError as error:

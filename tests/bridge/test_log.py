@@ -229,3 +229,9 @@ def test_update_and_remove_say_that_they_take_objects():
             bot.update(HAND)
         with pytest.raises(ExpertError, match="take your objects, not a str"):
             bot.remove("scout")
+
+
+def test_an_edit_that_clips_refuses_is_an_error_and_no_list_of_changes(results, write):
+    write("bot.clp", "(defclass A (is-a NOPE))")
+    done = run("explain", "bot.jsonl", "--agent", "bot.clp", status=2)
+    assert "bot.clp:1: A class must be defined" in done.stderr and not done.stdout

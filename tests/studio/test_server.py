@@ -6,9 +6,12 @@ from urllib.parse import urlsplit
 import pytest
 from support import NIM
 
+from expert.games.loading import load_game
 from expert.language.options import LoadOptions
 from expert.studio.messages import error_text
+from expert.studio.model.checker import Checker
 from expert.studio.model.learning import Training
+from expert.studio.model.players import Rules
 from expert.studio.model.project import open_project
 from expert.studio.model.session import Session
 from expert.support.progress import no_progress
@@ -85,3 +88,24 @@ def test_a_learner_continues_from_its_file_and_never_loses_another(tmp_path):
 )
 def test_errors_name_no_flag(message, shown):
     assert error_text(message) == shown
+
+
+def test_the_editor_shows_every_construct_that_clips_refuses():
+    game, path = load_game("tictactoe"), Path("mine.clp")
+    text = "(defclass A (is-a NOPE))\n(defclass B (is-a NEITHER))"
+    checker = Checker(lambda: None)
+
+    async def check():
+        checker.check(Rules(game, path, LoadOptions().with_buffers({path: text})), game.start())
+        await checker.task.wait()
+
+    asyncio.run(check())
+    assert [(f.line, f.code) for f in checker.faults] == [(1, "refused"), (2, "refused")]
+
+
+def test_buffers_are_added_to_the_earlier_ones():
+    a, b = Path("a.clp"), Path("b.clp")
+    first = LoadOptions().with_buffers({a: "; a", b: "; old"})
+    second = first.with_buffers({b: "; new"})
+    assert [second.read(a).text, second.read(b).text] == ["; a", "; new"]
+    assert first.read(b).text == "; old"

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+from expert.language.loading import accepted
 from expert.language.options import LoadOptions
+from expert.language.program import Program
 from expert.process.pool import start_spare
 from expert.studio.background import Latest, in_thread
 from expert.studio.model.versions import Version
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import CheckError, ExpertError
+from expert.support.errors import CheckError, ExpertError, RuleError, TimeLimitError
 from expert.support.files import shown
 
 Loaded = TypeVar("Loaded", bound=Version)
@@ -31,7 +33,7 @@ class Checkable(Protocol[Loaded]):
 
     def try_out(self, player: Loaded, state: Any) -> None: ...
 
-    def faults(self) -> list[Diagnostic]:
+    def check(self) -> tuple[Program, list[Diagnostic]]:
         """What `expert check` would say."""
 
 
@@ -94,8 +96,8 @@ def _open(rules: Checkable[Loaded], player: Loaded) -> None:
     """CLIPS stops at the first construct that it refuses, and a check finds them all."""
     try:
         player.open()
-    except CheckError:
-        faults = rules.faults()
-        if any(fault.severity == "error" for fault in faults):
-            raise CheckError(faults) from None
+    except TimeLimitError:
+        raise  # A check would only wait as long again.
+    except RuleError:
+        accepted(*rules.check())
         raise

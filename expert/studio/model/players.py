@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from expert.bridge.checking import check
 from expert.games.game import Game
 from expert.language.options import LoadOptions
+from expert.language.program import Program
 from expert.play.agent import Agent
 from expert.play.loading import plan_agent
 from expert.play.rules import host_of
@@ -31,8 +32,8 @@ class Rules(NamedTuple):
         if self.game.moves(state):
             player.decide(state, 0)
 
-    def faults(self) -> list[Diagnostic]:
-        return check([self.options.read(self.path)], host_of(self.game), self.options)[1]
+    def check(self) -> tuple[Program, list[Diagnostic]]:
+        return check([self.options.read(self.path)], host_of(self.game), self.options)
 
 
 class Player(Version):

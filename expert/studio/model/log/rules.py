@@ -6,6 +6,7 @@ from typing import NamedTuple
 from expert.bridge.checking import check
 from expert.bridge.turn import Turn
 from expert.language.options import LoadOptions
+from expert.language.program import Program
 from expert.play.hosted import HostedRules
 from expert.play.logs import DecisionLog
 from expert.studio.model.versions import Analysis, Version
@@ -53,9 +54,9 @@ class EditedRules(NamedTuple):
     def try_out(self, player: "EditedVersion", state: None) -> None:
         """An error in one decision is shown with that decision, and does not reject the edit."""
 
-    def faults(self) -> list[Diagnostic]:
+    def check(self) -> tuple[Program, list[Diagnostic]]:
         interface, own = self.log.interface(), list(map(self.options.read, self.paths))
-        return check(own, interface.host(), self.options, interface.leave_out)[1]
+        return check(own, interface.host(), self.options, interface.leave_out)
 
 
 class EditedVersion(HostedVersion):
