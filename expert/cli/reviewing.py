@@ -27,8 +27,6 @@ from expert.support.overwriting import check_new, check_outputs
 from expert.support.text import count
 from expert.support.writing import write_result
 
-_OPPONENT = "alphabeta:depth=2"
-
 
 class Request(NamedTuple):
     agent: str | None
@@ -65,7 +63,9 @@ def run_review(first: str, saved: Path | None, request: Request) -> bool:
 def _match(spec: str, game: Game[Any], request: Request) -> bool:
     words, options = request.agent or game.default_agent, request.options
     entrants = load_entrants(game, [words], options, keep_broken=False)
-    opponents = load_entrants(game, request.against or [_OPPONENT], options, keep_broken=False)
+    opponents = load_entrants(
+        game, request.against or [reviewer.usual_opponent(game)], options, keep_broken=False
+    )
     if list(expand_folder(words)) != [words]:
         return _class(spec, game, entrants, opponents, request)
     check_outputs(request.html)

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from expert.cli.output import say, say_table, warn
 from expert.lab.review.classroom import Submission, note_on, ranked
-from expert.lab.review.report import Review
+from expert.lab.review.report import Review, rule_table
 from expert.support.text import count, shortened
 
 _MAX_CAUSES = 4
@@ -48,15 +48,7 @@ def _say_rules(review: Review, everything: bool) -> None:
     shown = rules[: None if everything or has_worth else _MAX_RULES]
     slowest = max(review.rules, key=lambda each: each.cost, default=None)
     shown += [slowest] if slowest and slowest.cost and slowest not in shown else []
-    header = ["rule", "blamed", "decided", "fired", "cost a move", "worth"][: 5 + has_worth]
-    rows = [
-        [
-            each.rule + " (library)" * each.library,
-            *(f"{number:,.0f}" for number in (each.blamed, each.decided, each.fired, each.cost)),
-            str(each.worth or ""),
-        ][: len(header)]
-        for each in shown
-    ]
+    header, rows = rule_table(shown)
     if rows:
         say()
         say_table(header, rows)

@@ -20,15 +20,29 @@ MARKS = "xo"
 # The `type` of a square with each mark, as x sees it and as o does.
 SQUARE_TYPES = ({".": 0, "o": 1, "x": 2}, {".": 0, "x": 1, "o": 2})
 _BOARD_SLOTS = ("mine", "theirs", "free", "playable")
+_SQUARE_LIST = re.compile(r"\s*\d+,\d+(\s+\d+,\d+)*\s*")
 # In this order of letters, the largest text is the largest array of 1, 0 and -1.
 _BY_NUMBER, _BY_MARK = str.maketrans("x.o", "cba"), str.maketrans("cba", "x.o")
+
+
+class _Order(tuple[str, ...]):
+    """The moves of a game without gravity. Positions are equal whatever their order was."""
+
+    def __eq__(self, other: object) -> bool:
+        return True
+
+    def __ne__(self, other: object) -> bool:
+        return False
+
+    def __hash__(self) -> int:
+        return hash(())
 
 
 class Position(NamedTuple):
     cells: str
     turn: int
     winner: int | None = None
-    played: tuple[str, ...] = ()  # With gravity, the moves so far are the position's notation.
+    played: tuple[str, ...] = ()  # The moves that are known. With gravity, they are the notation.
 
 
 class KInARow(BoardGame[Position]):
@@ -83,9 +97,8 @@ class KInARow(BoardGame[Position]):
                     break
             else:
                 winner = state.turn
-        return Position(
-            cells, 1 - state.turn, winner, (*state.played, move) if self.gravity else ()
-        )
+        played = (*state.played, move)
+        return Position(cells, 1 - state.turn, winner, played if self.gravity else _Order(played))
 
     def heuristic(self, state: Position) -> float:
         """Score each line that only one side can still fill, by the square of its mark count."""
@@ -176,6 +189,8 @@ class KInARow(BoardGame[Position]):
     def parse(self, text: str) -> Position:
         if self.gravity:
             return self._replay(text)
+        if _SQUARE_LIST.fullmatch(text):
+            return self._replay_squares(text.split())
         return self._board(self._typed_cells(text) if text.strip("xo.") else text, None)
 
     def with_mover(self, text: str, player: str) -> Position:
@@ -223,6 +238,14 @@ class KInARow(BoardGame[Position]):
                 raise ValueError(f"{self.result(state)} before move {number}")
             if state.cells[int(move) - 1] != ".":
                 raise ValueError(f"column {move} is full at move {number}")
+            state = self.play(state, move)
+        return state
+
+    def _replay_squares(self, moves: Sequence[str]) -> Position:
+        state = self.start()
+        for number, move in enumerate(moves, 1):
+            if move not in self.moves(state):
+                raise ValueError(f"move {number}, {move}, is not legal")
             state = self.play(state, move)
         return state
 

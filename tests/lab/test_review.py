@@ -129,10 +129,10 @@ def test_the_page_stands_alone_and_keeps_text_as_text(write):
 
 
 def test_estimates_are_marked_where_the_solver_does_not_reach(write):
-    write("game.yaml", "name: wide\nrows: 7\ncolumns: 7\nk: 4")
-    report = run_json("review", "game.yaml", "--agent", "random", "--games", 2)
-    assert report["losses"] == 2 == len(report["turning_points"])
-    assert not all(each["proved"] for each in report["turning_points"])
+    write("game.yaml", "name: wide\nrows: 8\ncolumns: 8\nk: 5")
+    report = run_json("review", "game.yaml", "--agent", "random", "--games", 1)
+    (point,) = report["turning_points"]
+    assert not point["proved"] and point["value"] is None and point["move"] not in point["best"]
 
 
 def test_a_log_gets_everything_that_needs_no_judge(write):

@@ -72,9 +72,11 @@ def test_without_gravity_the_order_of_the_game_is_kept_too():
     for seed in range(30):
         first = ("no", "yes")[seed % 2]
         for state, move in real_game(agent.game, "lettered-loop.clp", first, written, read, seed):
-            assert agent.decide_state(state).move == move
+            assert agent.decide(" ".join(state.played) or "start").move == move
+            assert state == agent.game.read(state.cells)
             compared += 1
     assert compared > 80
+    assert agent.decide("....x....").move == agent.decide("1,1").move
 
 
 def test_a_move_of_a_whole_game_is_explained_without_the_earlier_ones():

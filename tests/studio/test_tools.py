@@ -57,6 +57,19 @@ def test_results_belong_to_a_version_of_the_rules(write, start, open_tab):
     tab.sees("your unsaved edit of perfect.clp", ".panels .error")
 
 
+def test_a_click_on_a_turning_point_shows_the_move_that_lost(write, start, open_tab):
+    write("mine.clp", CLASSIC)
+    tab = open_tab(start("mine.clp"))
+    tab.click("Review", "tab")
+    tab.click("Review 40 games")
+    tab.sees("had a turning point")
+    tab.sees("column_threaten_win", ".q-table")
+    point = tab.page.locator(".entry", has_text="turns a").first
+    move = point.inner_text().split()[1]
+    point.click()
+    tab.sees(f"mine.clp would play {move}", ".advice")
+
+
 def test_the_learner_shows_its_own_values_and_keeps_what_it_learned(start, open_tab):
     tab = open_tab(start())
     tab.click("Learn", "tab")

@@ -239,8 +239,8 @@ class Callbacks:
         try:
             return self.run.call(name, function, arguments)
         except Exception as error:
-            program = self._program
+            program, names = self._program, {name, *(KEYBOARD if name == "input" else ())}
             self._blame_a_caller(
-                [r for r in program.rules if any(name in each.called for each in program.reach(r))]
+                [r for r in program.rules if any(names & each.called for each in program.reach(r))]
             )
             raise self.error(RuleError, f"{name} {CallFailed.of(error).message}") from error

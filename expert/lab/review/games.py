@@ -19,6 +19,7 @@ from expert.lab.review.judge import Judge
 from expert.lab.review.report import Review, TurningPoint
 from expert.lab.review.tally import Tally, rule_id
 from expert.play.agent import Agent
+from expert.play.mapping.whole_game import WholeGameEncoding
 from expert.process import child
 from expert.process.pool import Interrupted, WorkerPool
 from expert.process.worker import WorkerDied
@@ -47,7 +48,7 @@ class _Job(Struct, frozen=True):
 class _Findings(Struct):
     tally: Tally = field(default_factory=Tally)
     turning_point: TurningPoint | None = None
-    lost_in_the_opening: bool = False
+    is_unexplained: bool = False
     differs: int = 0  # Moves that the rules would not play now.
     error: str = ""
 
@@ -72,7 +73,7 @@ def review_games(
             tally.add(found.tally)
             differs += found.differs
             review.turning_points += filter(None, [found.turning_point])
-            review.lost_in_the_opening += found.lost_in_the_opening
+            review.unexplained_losses += found.is_unexplained
             review.warnings += [
                 f"game {seated.number} could not be reviewed: {found.error}"
             ] * bool(found.error)
@@ -171,7 +172,7 @@ def _add_turning_point(
     result = 0 if played.winner is None else -1
     verdict = judge.turning_point([(state, move) for _, state, move in own], result)
     if not verdict:
-        found.lost_in_the_opening = result < 0
+        found.is_unexplained = result < 0
         return
     number, state, move = own[verdict.ply]
     record = agent.record(state, played.seed)
@@ -183,10 +184,11 @@ def _add_turning_point(
     )
     blamed = record.blamed(move, best) if decision.move == move and not is_chance else []
     found.tally.blamed.update(map(rule_id, blamed))
+    needs_order = any(isinstance(each.encoding, WholeGameEncoding) for each in agent.rule_stages)
     found.turning_point = TurningPoint(
         seated.number,
         number,
-        decision.position,
+        " ".join(played.moves[: number - 1]) if needs_order else decision.position,
         move,
         tuple(best),
         tuple(sorted({rule.name for rule in blamed})),

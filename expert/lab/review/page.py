@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from expert.games.game import Game
-from expert.lab.review.report import Review, RuleReport, TurningPoint
+from expert.lab.review.report import Review, RuleReport, TurningPoint, rule_table
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
 from expert.support.text import count, printable
@@ -93,28 +93,12 @@ def _joined(links: Iterable[Markup]) -> list[str]:
 
 
 def _rules(rules: Sequence[RuleReport], anchors: dict[str, str]) -> Markup:
-    has_worth = any(each.worth for each in rules)
-    header = [
-        "Rule",
-        "Blamed",
-        "Decided",
-        "Fired",
-        "Matching cost a move",
-        "Worth, in points of score",
-    ]
-    rows = (
-        [
-            tag(
-                "a",
-                each.rule + " (library)" * each.library,
-                href=f"#{anchors[each.file]}-{each.line}",
-            ),
-            *(f"{number:,.0f}" for number in (each.blamed, each.decided, each.fired, each.cost)),
-            each.worth or "",
-        ][: 5 + has_worth]
-        for each in rules
+    header, rows = rule_table(rules)
+    linked = (
+        [tag("a", name, href=f"#{anchors[rule.file]}-{rule.line}"), *numbers]
+        for rule, (name, *numbers) in zip(rules, rows)
     )
-    return table(header[: 5 + has_worth], rows)
+    return table([each.capitalize() for each in header], linked)
 
 
 def _point(game: Game[Any], point: TurningPoint) -> Markup:

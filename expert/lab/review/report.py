@@ -1,6 +1,6 @@
 """The results of a review, as plain data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -30,6 +30,21 @@ class RuleReport(Struct):
     blamed: int = 0
     cost: float = 0
     worth: Worth | None = None
+
+
+def rule_table(rules: Sequence[RuleReport]) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows, as the terminal, the page and the studio show them."""
+    width = 5 + any(each.worth for each in rules)
+    rows = [
+        [
+            each.rule + " (library)" * each.library,
+            *(f"{number:,}" for number in (each.blamed, each.decided, each.fired)),
+            f"{each.cost:,.1f}",
+            str(each.worth or ""),
+        ][:width]
+        for each in rules
+    ]
+    return ["rule", "blamed", "decided", "fired", "cost a move", "worth"][:width], rows
 
 
 class TurningPoint(Struct, frozen=True):
@@ -78,7 +93,7 @@ class Review(Struct, kw_only=True):
     at_random: int = 0  # Moves that were picked at random from several.
     rules: list[RuleReport] = []
     turning_points: list[TurningPoint] = []
-    lost_in_the_opening: int = 0
+    unexplained_losses: int = 0
     forfeits: list[str] = []
     warnings: list[str] = []
     interrupted: bool = False
@@ -107,9 +122,9 @@ class Review(Struct, kw_only=True):
                 f"In {by_chance:,} of them no rule told the bad move from a good one, "
                 "and it was picked at random."
             )
-        if self.lost_in_the_opening:
-            lost = count(self.lost_in_the_opening, "lost game")
-            yield f"In {lost}, it never had a position that perfect play could save."
+        if self.unexplained_losses:
+            lost = count(self.unexplained_losses, "lost game")
+            yield f"In {lost} no better move was found, so the opening may be to blame."
         if self.moves:
             yield (
                 f"Of its {count(self.moves, 'move')}, no rule spoke for {self.undecided:,}, "

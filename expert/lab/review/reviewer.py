@@ -25,6 +25,10 @@ from expert.support.progress import Progress, no_progress
 from expert.support.shell import command_line
 
 
+def usual_opponent(game: Game[Any]) -> str:
+    return "alphabeta:depth=2"
+
+
 def play_match(
     game: Game[Any],
     entrant: Entrant,

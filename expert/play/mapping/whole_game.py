@@ -97,12 +97,12 @@ class WholeGameEncoding:
         )
 
     def _history(self, state: Position, seed: int) -> Sequence[str]:
-        """Without gravity, a position does not say in which order it was played.
+        """A typed board does not say in which order it was played.
 
         Look for an order in which the program would have made its own moves. Else any order serves.
         """
         game = self._notation.game
-        if game.gravity:
+        if len(state.played) + state.cells.count(".") == len(state.cells):
             return state.played
         kinds = [SQUARE_TYPES[state.turn][cell] for cell in state.cells]
         theirs, mine = ([s for s, kind in zip(game.squares, kinds) if kind == k] for k in (1, 2))

@@ -36,6 +36,7 @@ class Table:
         self.error = ""
         self.training: Training | None = None
         self.verify = Job[tools.Verified](on_change)
+        self.review = Job[tools.Reviewed](on_change)
         self.suggest = Job[tools.Suggested](on_change)
         self.match = Job[tools.Matched](on_change)
         self.practice = Job[None](self._practised)
@@ -158,14 +159,14 @@ class Table:
         self.checker.try_again(self.history.state)
         self._moved(reply=self.playing)
 
-    def set_position(self, position: str, why_not: str | None = None) -> None:
+    def set_position(self, position: str, why_not: str | None = None, seed: int = 0) -> None:
         """Show the advice for a position, and why it is not some other move."""
         try:
             state = self.game.read(position)
         except ExpertError as error:
             self.error = str(error)
             return self._on_change()
-        self.history, self.user_side = History(self.game, state), self.game.to_move(state)
+        self.history, self.user_side = History(self.game, state, seed), self.game.to_move(state)
         self.checker.try_again(state)
         if why_not:
             self.playing = False
@@ -186,7 +187,7 @@ class Table:
 
     def close(self) -> None:
         """Stop the jobs and the workers. The table can still be used."""
-        for job in (self.verify, self.suggest, self.match, self.practice):
+        for job in (self.verify, self.review, self.suggest, self.match, self.practice):
             job.cancel()
         for player in (self.checker.player, self._other):
             if player:

@@ -1,12 +1,14 @@
-"""Verify, Suggest and Match. Each result holds the version of the rules that it is about."""
+"""Verify, Review, Suggest and Match. Each result knows the version of the rules behind it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from expert.lab.arena import tournament
-from expert.lab.arena.entrants import Entrant
+from expert.lab.arena.entrants import Entrant, load_entrants
 from expert.lab.arena.standings import Results
+from expert.lab.review import reviewer
+from expert.lab.review.report import Review
 from expert.lab.suggest.suggester import Settings, Suggester
 from expert.lab.suggest.suggestion import Suggestion
 from expert.lab.verify.reports import Defeat, Report
@@ -20,6 +22,7 @@ from expert.support.errors import ExpertError, UsageError
 from expert.support.progress import Progress
 
 MATCH = tournament.Settings(games=200, opening=2)
+REVIEW = tournament.Settings(games=40, opening=2)
 EDIT, SAVED = "the edit", "the saved version"
 _SUGGEST = Settings(seconds=60)
 _SEEDS_PER_TIE = 20
@@ -28,6 +31,14 @@ _SEEDS_PER_TIE = 20
 class Verified(NamedTuple):
     player: Player
     report: Report
+
+    def is_about(self, rules: Rules) -> bool:
+        return self.player.is_version(rules)
+
+
+class Reviewed(NamedTuple):
+    player: Player
+    review: Review
 
     def is_about(self, rules: Rules) -> bool:
         return self.player.is_version(rules)
@@ -59,6 +70,15 @@ def verify(rules: Rules, progress: Progress) -> Verified:
         with player.agent as agent:
             verifier = Verifier(rules.game, load_oracle(rules.game))
             return Verified(player, verifier.verify(agent, None, progress))
+
+
+def review(rules: Rules, progress: Progress) -> Reviewed:
+    with _naming_version(rules):
+        player = rules.load()
+    game, entrant = rules.game, Entrant(player.name, player.name, player.agent)
+    opponents = load_entrants(game, [reviewer.usual_opponent(game)], rules.options, False)
+    games = reviewer.play_match(game, entrant, opponents, REVIEW, progress)
+    return Reviewed(player, reviewer.review(entrant, games, REVIEW, progress))
 
 
 def suggest(rules: Rules, progress: Progress) -> Suggested:

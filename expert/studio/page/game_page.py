@@ -1,5 +1,7 @@
 """The page for our games, with the board and the tools."""
 
+from typing import Any
+
 from nicegui import ui
 
 from expert.bridge.explain.data import Firing
@@ -8,13 +10,13 @@ from expert.studio.page import narration
 from expert.studio.page.learning import LearnTab
 from expert.studio.page.page import Page
 from expert.studio.page.play import PlayPane
-from expert.studio.page.tools import MatchTab, SuggestTab, VerifyTab
+from expert.studio.page.tools import MatchTab, ReviewTab, SuggestTab, ToolTab, VerifyTab
 from expert.studio.page.widgets import Picker, pane, report
 from expert.support.errors import ExpertError
 
 
 class GamePage(Page[Session]):
-    more_tabs = "Verify", "Suggest", "Match", "Learn"
+    more_tabs = "Verify", "Review", "Suggest", "Match", "Learn"
 
     def _source_of_decisions(self) -> None:
         self._game = Picker("Game", self._choose_game)
@@ -26,9 +28,10 @@ class GamePage(Page[Session]):
     def _tools_pane(self) -> None:
         super()._tools_pane()
         session, show_board = self._session, self._play.reveal
-        self._tools: dict[str, VerifyTab | SuggestTab | MatchTab | LearnTab] = {}
+        self._tools: dict[str, ToolTab[Any] | LearnTab] = {}
         with self._panels:
-            for name, tab in ("Verify", VerifyTab), ("Suggest", SuggestTab), ("Match", MatchTab):
+            tabs: list[type[ToolTab[Any]]] = [VerifyTab, ReviewTab, SuggestTab, MatchTab]
+            for name, tab in zip(self.more_tabs, tabs):
                 with ui.tab_panel(name):
                     self._tools[name] = tab(session, self._editor, show_board)
             with ui.tab_panel("Learn"):

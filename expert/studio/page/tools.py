@@ -1,4 +1,4 @@
-"""The tabs that judge the rules in the editor: Verify, Suggest and Match."""
+"""The tabs that judge the rules in the editor: Verify, Review, Suggest and Match."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -7,12 +7,13 @@ from typing import Generic, TypeVar
 
 from nicegui import ui
 
+from expert.lab.review.report import rule_table
 from expert.lab.verify.reports import Defeat
 from expert.studio.jobs import Job
 from expert.studio.model import tools
 from expert.studio.model.players import Rules
 from expert.studio.model.session import Session
-from expert.studio.model.tools import Matched, Suggested, Verified
+from expert.studio.model.tools import Matched, Reviewed, Suggested, Verified
 from expert.studio.page.editor import EditorPane
 from expert.studio.page.job import JobControls
 from expert.studio.page.widgets import Region, button, code, entry, error_box, heading, report
@@ -20,8 +21,9 @@ from expert.support.errors import ExpertError, UsageError
 from expert.support.progress import Progress
 from expert.support.text import count
 
-Result = TypeVar("Result", Verified, Suggested, Matched)
+Result = TypeVar("Result", Verified, Reviewed, Suggested, Matched)
 _MOST_LISTED = 40
+_MOST_TURNING_POINTS = 5  # For each cause.
 
 
 class ToolTab(ABC, Generic[Result]):
@@ -55,8 +57,8 @@ class ToolTab(ABC, Generic[Result]):
         is_current = result is not None and result.is_about(self.session.rules)
         self._result.show((result, is_current), partial(self._build, result, is_current))
 
-    def load(self, position: str, better: str) -> None:
-        self.session.table.set_position(position, better)
+    def load(self, position: str, better: str, seed: int = 0) -> None:
+        self.session.table.set_position(position, better, seed)
         self.show_board()
 
     def _start(self) -> None:
@@ -104,6 +106,40 @@ class VerifyTab(ToolTab[Verified]):
         except ExpertError as error:
             report(error)
         self.show_board()
+
+
+class ReviewTab(ToolTab[Reviewed]):
+    about = "Plays a search, and finds the moves that lost. A click loads a turning point."
+    label = f"Review {tools.REVIEW.games} games"
+
+    def job(self) -> Job[Reviewed]:
+        return self.session.table.review
+
+    def work(self, rules: Rules, progress: Progress) -> Reviewed:
+        return tools.review(rules, progress)
+
+    def build(self, result: Reviewed, is_current: bool) -> None:
+        review = result.review
+        first, *others = review.sentences()
+        ui.label(first).classes("verdict")
+        for sentence in others:
+            ui.label(sentence)
+        for warning in (*review.warnings, *review.forfeits[:1]):
+            ui.label(f"Warning: {warning}").classes("notice")
+        for blame, points in review.groups():
+            heading(f"{blame}: {count(len(points), 'game')}")
+            for point in points[:_MOST_TURNING_POINTS]:
+                position = point.position or "start"
+                with entry(partial(self.load, position, point.best[0], point.seed)):
+                    code(position)
+                    ui.label(point.harm)
+        heading("Rules")
+        header, rows = rule_table(review.rules)
+        columns = [{"name": n, "field": str(n), "label": label} for n, label in enumerate(header)]
+        cells = [{str(n): cell for n, cell in enumerate(row)} for row in rows]
+        ui.table(rows=cells, columns=columns, row_key="0").props("dense flat")
+        if review.never_fired:
+            ui.label(f"Never fired: {', '.join(review.never_fired)}")
 
 
 class SuggestTab(ToolTab[Suggested]):
