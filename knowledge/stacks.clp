@@ -1,5 +1,6 @@
 ; What gravity adds to threats: a square can be played only once those below it are taken.
 ; include: threats
+; include: turns
 
 (deftemplate playable "It can be played now."
    (slot square))
@@ -65,6 +66,7 @@
    (place (square ?reply) (height ?height))
    (board (mine $?mine) (theirs $?theirs))
    =>
-   (bind ?began (eq (eq ?side me) (= (length$ ?mine) (length$ ?theirs))))
+   (bind ?mover (if (any-factp ((?turn side-to-move)) (eq ?turn:side them)) then them else me))
+   (bind ?began (eq (eq ?side ?mover) (= (length$ ?mine) (length$ ?theirs))))
    (assert (lasting-threat (side ?side) (square ?square) (reply ?reply)
                            (row (if (eq ?began (oddp ?height)) then good else bad)))))

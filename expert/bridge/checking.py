@@ -17,7 +17,7 @@ from expert.process.worker import WorkerDied
 from expert.support.diagnostics import Diagnostic
 
 # CLIPS knows nothing of these, or only through us.
-_OUR_OWN = {"unsafe-call", "bad-include", "bad-directive"}
+_OUR_OWN = {"unsafe-call", "bad-include", "bad-directive", "look-ahead"}
 # Where CLIPS takes the construct, these are still likely to fail when it runs.
 _STILL_SUSPECT = {"wrong-type", "argument-count", "unknown-slot", "duplicate-slot", "syntax"}
 _STILL_SUSPECT |= {"unknown-global"}

@@ -70,8 +70,9 @@ def read_calls(data: Sequence[Any]) -> list[Call]:
                 read_values(each["arguments"]),
                 read_value(each["result"]),
                 str(each["error"]),
+                str(each.get("after", "")),
             )
             for each in data
         ]
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, AttributeError):
         raise ValueError("a call has a function, arguments, a result and an error") from None

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from msgspec import structs
+
 from expert.bridge.isolated import IsolatedRunner
+from expert.bridge.lookahead import RunLater, looked_ahead, setup_ahead
 from expert.bridge.outcome import Observer, Outcome
 from expert.bridge.probe import Matches, Probe
-from expert.bridge.turn import Functions, Setup, Turn
+from expert.bridge.turn import Call, Functions, Setup, Turn
 from expert.process import child
+from expert.support.errors import RuleError
 
 
 class _Runner(Protocol):
@@ -31,13 +35,32 @@ class RuleBase:
         self._functions = functions
         self._isolated = isolated
         self._runner: _Runner | None = None
+        self.ahead: RuleBase | None = None  # It runs the positions after each move.
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_runner": None}
+        return vars(self) | {"_runner": None, "ahead": None}
 
-    def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome:
-        """Every decision goes through here."""
-        return (self._runner or self.open()).run(turn, observers)
+    def run(
+        self, turn: Turn, observers: Sequence[Observer] = (), run_later: RunLater | None = None
+    ) -> Outcome:
+        """Every decision goes through here. A trace gives `run_later`, to record those runs too."""
+        runner = self._runner or self.open()
+        if not self.program.look_ahead:
+            return runner.run(turn, observers)
+        calls: list[Call] = []
+        try:
+            run = run_later or self._run_later
+            outcome = runner.run(
+                looked_ahead(turn, self.setup, run, calls, not run_later), observers
+            )
+        except RuleError as error:
+            error.turn = _with_calls(error.turn or turn, calls)
+            raise
+        return structs.replace(outcome, turn=_with_calls(outcome.turn, calls))
+
+    def _run_later(self, move: str, turn: Turn) -> Outcome:
+        assert self.ahead
+        return self.ahead.run(turn)
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
         """Find how far some rules matched in the run that had this outcome.
@@ -61,6 +84,9 @@ class RuleBase:
 
             self._runner = LocalRunner(self.setup, self._functions, child.status)
         self.setup = self._runner.setup
+        if not self.ahead and (setup := setup_ahead(self.setup)):
+            self.ahead = RuleBase(setup, self._functions, self._isolated)
+            self.ahead.open()
         return self._runner
 
     @property
@@ -69,6 +95,10 @@ class RuleBase:
 
     def close(self) -> None:
         """Free CLIPS and any supervised process. A later run starts them again."""
-        if self._runner:
-            self._runner.close()
-            self._runner = None
+        for each in filter(None, (self._runner, self.ahead)):
+            each.close()
+        self._runner = self.ahead = None
+
+
+def _with_calls(turn: Turn, calls: Sequence[Call]) -> Turn:
+    return structs.replace(turn, calls=[*calls, *(turn.calls or ())]) if calls else turn

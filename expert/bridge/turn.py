@@ -1,6 +1,6 @@
 """The input of a decision: everything that a rule base can see, as one value."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -22,6 +22,7 @@ class Call(Struct, frozen=True):
     arguments: tuple[Value, ...]
     result: Value = "FALSE"
     error: str = ""
+    after: str = ""  # If it was made while looking ahead, the move that was looked at.
 
 
 class CallFailed(ExpertError):
@@ -68,6 +69,15 @@ class Kept(Struct, frozen=True):
         return sum([hashes[key][1] for key in self.facts])
 
 
+class Later(Struct, frozen=True):
+    """The facts after one move, as the side that moves now sees them."""
+
+    move: str
+    facts: Sequence[Fact]
+    value: Value = ()  # How an `after-` fact names the move.
+    replaces: Collection[Hashable] = ()  # The keys of the kept facts that these replace.
+
+
 class Turn(Struct, frozen=True):
     """The same turn always gives the same outcome.
 
@@ -89,12 +99,14 @@ class Turn(Struct, frozen=True):
     units: Mapping[str, str] | None = None  # If each unit gets a move: the unit of each move.
     resumes_after: int = 0  # This many lines of input only replay earlier moves of the game.
     spent: float = 0  # The part of `seconds` that went on making this turn.
+    later: Sequence[Later] | None = None  # It is given only to rules that look ahead.
+    after_facts: Sequence[Fact] = ()  # The rule base derives these from `later`.
 
     def all_facts(self) -> Sequence[Fact]:
-        if not (self.memory or self.kept or self.move_facts):
+        if not (self.memory or self.kept or self.move_facts or self.after_facts):
             return self.facts
         kept = self.kept.facts.values() if self.kept else ()
-        return [*self.memory, *kept, *self.facts, *self.move_facts]
+        return [*self.memory, *kept, *self.facts, *self.move_facts, *self.after_facts]
 
     def random_seed(self) -> int:
         """The seed of `(random)` and of tie-breaking. It differs from one turn to another."""

@@ -144,6 +144,15 @@ def _say_firings(fired: Sequence[Firing], everything: bool) -> None:
             for fact, source in zip(firing.facts if everything else (), firing.made_by):
                 origin = f"from firing {source}" if source else "given"
                 say((f"          {fact}  {origin}", "dim"))
+            for derivation in firing.derivations:
+                say((f"          {derivation}", "dim"))
+                for each in derivation.fired if everything else ():
+                    say(
+                        (
+                            f"            {each.rule}  {_location(each)}  {each.effects_in_words}",
+                            "dim",
+                        )
+                    )
 
 
 def _say_advisors(explanation: Explanation) -> None:
@@ -176,6 +185,8 @@ def _say_misses(misses: Sequence[Miss], everything: bool, most: int = _MAX_MISSE
         say("  ", (miss.rule, "cyan"), (f"  {_location(miss)}  ", "dim"), miss.reason_in_words)
         for fact in miss.nearest if everything else miss.unnamed_nearest[:1]:
             say((f"        nearest: {fact}", "dim"))
+        for line in miss.lines_about_later:
+            say((f"        {line}", "dim"))
     if rest := [miss.rule for miss in misses[len(shown) :]]:
         say((f"  Also {_names(rest)}; --all says why", "dim"))
 

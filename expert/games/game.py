@@ -64,6 +64,13 @@ class Game(ABC, Generic[State]):
         """Return what the rules see of the state, in any form that `Bridge.decide` takes."""
         return ()
 
+    def seen_by(self, state: State, player: int) -> State | None:
+        """Return a state whose `facts` call this player "me", though another is to move.
+
+        Look-ahead needs it. With None, the words me and them, and mine and theirs, are swapped.
+        """
+        return None
+
     def key(self, state: State) -> str:
         """Return text that is the same for all symmetric states."""
         return self.format(state)

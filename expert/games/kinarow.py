@@ -254,6 +254,9 @@ class KInARow(BoardGame[Position]):
     def _landings(self, state: Position) -> Iterator[tuple[str, int]]:
         return ((move, self.square_of(state, move)) for move in self.moves(state))
 
+    def seen_by(self, state: Position, player: int) -> Position:
+        return state._replace(turn=player)
+
     def facts_for(self, relations: frozenset[str], state: Position) -> list[Fact]:
         kinds = SQUARE_TYPES[state.turn]
         facts = []

@@ -197,6 +197,9 @@ class Quarto(BoardGame[Position]):
 
     # Facts and display
 
+    def seen_by(self, state: Position, player: int) -> Position:
+        return state  # Nothing on the board belongs to a side.
+
     def facts_for(self, relations: frozenset[str], state: Position) -> list[Fact]:
         facts = []
         if "square" in relations:

@@ -21,6 +21,8 @@ def _each(names: str, meaning: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), meaning)
 
 
+# A program that calls one of these can assert any fact.
+HIDDEN_ASSERTS = {"assert-string", "str-assert", "load-facts", "bload-facts", "eval", "build"}
 KEYBOARD = ("read", "readline", "read-number", "get-char")
 REFUSED = {
     **_each("system", "runs a shell command"),

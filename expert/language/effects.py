@@ -66,7 +66,7 @@ class Effects:
                     if call.head == "bind" and call.arguments and call.items[1].kind == "global":
                         changed.append(call.items[1].text)
                     elif call.head in ("retract", "modify"):
-                        changed += _targets(each, call)
+                        changed += changed_relations(each, call)
                 for name in changed:
                     found.setdefault(name, rule)
         return found
@@ -94,7 +94,7 @@ class Effects:
         return self._routines[name]
 
 
-def _targets(construct: Construct, call: Node) -> list[str]:
+def changed_relations(construct: Construct, call: Node) -> list[str]:
     """The relations of the facts that a `retract` or a `modify` may change."""
     rule = construct.rule
     patterns = [rule and rule.pattern_of(each.variable or "?") for each in call.arguments]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from expert.language import lookahead
 from expert.language.includes import Includes, ties_of
 from expert.language.lint import lint
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
@@ -37,6 +38,8 @@ def read(
     own: Sequence[Source], host: Host | None, options: LoadOptions, leave_out: Collection[str]
 ) -> tuple[Program, list[Diagnostic]]:
     """Read the sources as one program, and lint it. Nothing in them is run."""
+    if host:  # It may be that of a program which was read before.
+        host = host._replace(sources=[s for s in host.sources if s.name != lookahead.SOURCE_NAME])
     includes = Includes(host.include_paths if host else (), options)
     for source in (EXPORT_ALL, *host.sources, *own, *host.epilogue) if host else own:
         includes.add(source)
@@ -54,13 +57,31 @@ def read(
             for f in unparsed
             if not any(fnmatchcase(f.rule or "", p) for p in leave_out if f.rule)
         )
-    program = Program(host, own, includes.sources, forms, leave_out)
+    program = _looking_ahead(Program(host, own, includes.sources, forms, leave_out), forms)
     program.ties = ties
     has_includes = not host or all(each.severity == "warning" for each in includes.faults)
     program.unparsed = Unparsed(
         includes.sources if faults or program.commands else (), program.written, has_includes
     )
     return program, faults + directive_faults + lint(program, options.trust)
+
+
+def _looking_ahead(program: Program, forms: list[Node]) -> Program:
+    """The same program, with a template for each `after-NAME` that it reads."""
+    if not (relations := lookahead.relations_ahead(program)):
+        return program
+    assert program.host
+    source, given = lookahead.templates_ahead(program, relations), program.host.sources
+    at = sum(form.source is EXPORT_ALL or form.source in given for form in forms)
+    program = Program(
+        program.host._replace(sources=[*given, source]),
+        program.own,
+        [*program.sources, source],
+        [*forms[:at], *parse(source)[0], *forms[at:]],
+        program.leave_out,
+    )
+    program.look_ahead = lookahead.plan(program, relations)
+    return program
 
 
 def tidy(program: Program, faults: Sequence[Diagnostic]) -> list[Diagnostic]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,7 @@ from expert.support.files import KNOWLEDGE
 VERBS = ("prefer", "choose", "avoid")
 ROUTINES = ("deffunction", "defmethod", "defmessage-handler")
 PRELUDE = KNOWLEDGE / "prelude.clp"
+TURNS = KNOWLEDGE / "turns.clp"
 EXPORT_ALL = Source("<expert>", "(defmodule MAIN (export ?ALL))")
 
 
@@ -37,6 +39,14 @@ class Host(NamedTuple):
     has_input: bool = False  # whether it answers `read`
     symbols: Mapping[str, Mapping[str, Sequence[str]]] = {}  # all that some slots can hold
     fits_any_template: bool = False  # whether it fills the user's own version of a template
+    looks_ahead: bool = False  # whether it can give the facts after each move
+
+
+class LookAhead(NamedTuple):
+    relations: Mapping[str, str]  # For each `after-NAME` that is read, its NAME.
+    derived: Sequence[str]  # Those of the names that the host does not simply give.
+    program: Program | None  # The rules that derive them.
+    read: frozenset[str]  # The relations that the host must give for a later position.
 
 
 class Program:
@@ -57,6 +67,7 @@ class Program:
         self.leave_out = leave_out
         self.unparsed = Unparsed()
         self.ties = "random"
+        self.look_ahead: LookAhead | None = None
         self.warnings: list[Diagnostic] = []
         self.commands = [form for form in forms if form.kind == "command"]
         self.written = [form for form in forms if form.kind != "command"]
@@ -73,6 +84,17 @@ class Program:
     @property
     def name(self) -> str:
         return self.own[-1].name
+
+    def with_rules(self, rules: Collection[Construct]) -> Program:
+        """A copy that has only these of the rules, and does not look ahead."""
+        other = copy(self)
+        other.constructs = [each for each in self.constructs if not each.rule or each in rules]
+        other.look_ahead = None
+        other._drop_unused_functions()
+        for name in list(vars(other)):
+            if isinstance(getattr(Program, name, None), cached_property):
+                delattr(other, name)
+        return other
 
     def is_ours(self, node: Node) -> bool:
         """Whether the host or the shipped knowledge wrote it, and not the user."""
@@ -121,6 +143,11 @@ class Program:
         given = self.host.sources if self.host else ()
         forms = (f for f in self.written if f.kind == "deftemplate" and f.source in given)
         return {template.name: template for template in map(Template, forms)}
+
+    @cached_property
+    def turn_facts(self) -> set[str]:
+        """The relations that a game asserts because the library `turns` is included."""
+        return {name for name, each in self.templates.items() if each.node.source.path == TURNS}
 
     def takes(self, relation: str) -> bool:
         """Whether the host may assert this relation: the user may have given it another meaning."""

@@ -11,7 +11,7 @@ from msgspec import Struct
 from expert.bridge.codec import read_calls, read_facts, read_value, read_values
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.log import LOG_VERSION
-from expert.bridge.turn import Kept, Turn
+from expert.bridge.turn import Kept, Later, Turn
 from expert.language.options import LoadOptions
 from expert.language.tree import Source
 from expert.language.values import Fact
@@ -48,6 +48,7 @@ class _Line(Struct):
     error: str = ""
     facts: msgspec.Raw = msgspec.Raw(b"[]")  # Read only for the decisions that are replayed.
     memory: msgspec.Raw = msgspec.Raw(b"[]")
+    after: msgspec.Raw = msgspec.Raw(b"null")
     moves: list[Any] | None = None
     seed: int | str = 0
     each: bool = False
@@ -162,6 +163,7 @@ class DecisionLog:
             )
             offered = None if entry.moves is None else read_values(entry.moves)
             calls = read_calls(entry.calls or ())
+            later = _later(entry.after)
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
             raise self._error(decision.line, str(error)) from None
         key_slots = {
@@ -176,6 +178,7 @@ class DecisionLog:
             kept=Kept(kept, frozenset(key_slots)) if kept else None,
             offered=offered,
             units={} if entry.each else None,
+            later=later,
         )
 
     def interface(self, version: str | None = None) -> Interface:
@@ -236,6 +239,13 @@ class DecisionLog:
 
     def _error(self, line: int, message: str) -> ExpertError:
         return FileError(message, file=self.name, line=line)
+
+
+def _later(raw: msgspec.Raw) -> list[Later] | None:
+    rows = msgspec.json.decode(raw, type=list[tuple[str, list[Any], list[Any]]] | None)
+    if rows is None:
+        return None
+    return [Later(move, read_facts(facts), (), read_values(keys)) for move, facts, keys in rows]
 
 
 def _included(file: LoggedFile) -> Source:

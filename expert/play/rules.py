@@ -15,6 +15,7 @@ from expert.language.program import PRELUDE, Host, Program
 from expert.language.tree import Source
 from expert.language.values import Fact
 from expert.language.workspace import DISK
+from expert.play.lookahead import later_positions, side_to_move
 from expert.play.stage import Advice
 from expert.support.errors import RuleError
 from expert.support.files import KNOWLEDGE
@@ -33,7 +34,9 @@ def host_of(game: Game[Any]) -> Host:
         text = "\n".join(Template(kind).declaration((), False) for kind in classes)
         sources.append(Source(f"<{game.name}>", text))
     asserts = () if game.declares_every_fact else None
-    return Host(sources, asserts, include_paths=game.folders, moves=game.every_move_name())
+    return Host(
+        sources, asserts, include_paths=game.folders, moves=game.every_move_name(), looks_ahead=True
+    )
 
 
 class Encoding(Protocol):
@@ -60,16 +63,30 @@ class GameEncoding:
         self.scored: Sequence[str] = [
             name for name in _KEY_SLOTS if name in self._wanted & {*program.host_templates}
         ]
-        self.fixed: Sequence[Fact] = [f for f in game.fixed_facts() if f.relation in self._wanted]
+        ahead = frozenset(
+            filter(program.takes, program.look_ahead.read if program.look_ahead else ())
+        )
+        needed = self._wanted | ahead
+        self.fixed: Sequence[Fact] = [f for f in game.fixed_facts() if f.relation in needed]
         recurring = [*game.recurring_facts(), *map(self._candidate, game.recurring_moves())]
-        self.usual: Sequence[Fact] = [f for f in recurring if f.relation in self._wanted]
+        self.usual: Sequence[Fact] = [f for f in recurring if f.relation in needed]
         self._encode = game.fact_encoder(program, self._wanted)
+        self._says_whose_turn = "side-to-move" in program.turn_facts & self._wanted
+        self._ahead = ahead & {*program.turn_facts, "candidate"}
+        self._encode_later = game.fact_encoder(program, ahead) if program.look_ahead else None
 
     def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn:
         game, facts = self.game, self._encode(state)
         if "candidate" in self._wanted:
             facts += map(self._candidate, moves)
-        return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed, position)
+        if self._says_whose_turn:
+            facts.append(side_to_move("me"))
+        later = None
+        if self._encode_later:
+            later = later_positions(
+                game, state, moves, self._encode_later, self._candidate, self._ahead
+            )
+        return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed, position, later=later)
 
     def warning(self, state: Any, vote: Vote) -> str:
         return vote.ignored(self.game.why_illegal(state, vote.move))

@@ -38,6 +38,7 @@ _NONE = type(None)
 _FLAG: _Kind = "True or False", _is_flag
 _RELATIONS: _Kind = "a list of relations' names or classes", _all_of(str, type)
 _KINDS: dict[str, _Kind] = {
+    "after": ("a function of a move", lambda value: value is None or callable(value)),
     "agent": ("an agent's name or path", _of(str, PathLike, _NONE)),
     "functions": ("a dict of names and functions", _are_functions),
     "games": ("a whole number", _of(Integral)),

@@ -130,7 +130,7 @@ class Engine:
                 if not self.clips.errors and not self.clips.failure:
                     if run.is_late():
                         self._check(run)
-                    return run, [*turn.memory, *turn.facts, *turn.move_facts]
+                    return run, [*turn.memory, *turn.facts, *turn.move_facts, *turn.after_facts]
         if self._kept:
             self._kept.forget()
         if callbacks.calls_out or loaded.has_impure_conditions:

@@ -75,7 +75,8 @@ class Run:
     def _answers(self) -> dict[tuple[str, ...], deque[Call]]:
         answers: dict[tuple[str, ...], deque[Call]] = defaultdict(deque)
         for call in self.turn.calls or ():
-            answers[call.function, *map(written, call.arguments)].append(call)
+            if not call.after:
+                answers[call.function, *map(written, call.arguments)].append(call)
         return answers
 
     def _recorded(self, name: str, arguments: tuple[Value, ...]) -> Value:

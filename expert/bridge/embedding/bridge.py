@@ -45,6 +45,7 @@ class Bridge:
     `rules` is a path, CLIPS text, a package resource, or a list of those. `templates` lists
     classes and `Template`s, or maps names to classes. `results` names the relations, or classes,
     to read back. Facts of the relations in `memory` last from one decision to the next.
+    `after(move)` returns the facts that hold after a move, for rules that look ahead.
     """
 
     def __init__(
@@ -63,11 +64,12 @@ class Bridge:
         log: str | PathLike[str] | None = None,
         leave_out: Iterable[str] = (),
         input: Callable[..., Any] | None = None,
+        after: Callable[[Any], Any] | None = None,
     ) -> None:
         results, memory, leave_out = _listed(results), _listed(memory), _listed(leave_out)
         check_arguments(results=results, memory=memory, functions=functions, leave_out=leave_out)
         check_arguments(reload=reload, seed=seed, isolated=isolated, trust=trust, limits=limits)
-        check_arguments(log=log, input=input)
+        check_arguments(log=log, input=input, after=after)
         self._templates = _templates(templates, [*results, *memory])
         names = {each.cls: each.name for each in self._templates}
         self._results = [names.get(each, each) for each in results]
@@ -76,7 +78,7 @@ class Bridge:
             raise UsageError("rules takes at least one path, CLIPS text or package resource")
         self._rules = rules
         self._functions = dict(functions) | ({INPUT: _with_prompt(input)} if input else {})
-        self._leave_out = leave_out
+        self._leave_out, self._after = leave_out, after
         self._follows_files, self._seed = reload, seed
         self._options = LoadOptions(limits, trust, isolated)
         self._memory: list[Fact] = []
@@ -209,6 +211,7 @@ class Bridge:
                 self._leave_out,
                 list(dict.fromkeys([*self._results, *self._remembered])),
                 symbols,
+                self._after is not None,
             )
             program = load(own, interface.host(), self._options, self._leave_out)
         interface.require_results(program)
@@ -280,6 +283,8 @@ class Bridge:
             units={} if each else None,
         )
         question = translation.question(turn, moves, fallback)
+        if self._after and translation.program.look_ahead:
+            question = translation.with_later(question, self._after, self._kept, deadline)
         if seconds is None:
             return question
         return question._replace(

@@ -25,6 +25,7 @@ class Interface(Struct, frozen=True, omit_defaults=True):
     leave_out: list[str] = []
     results: list[str] = []
     symbols: dict[str, dict[str, list[str]]] = {}
+    has_after: bool = False
 
     def host(self) -> Host:
         """The host's own text skips the safety check, so make sure that it can run nothing."""
@@ -45,6 +46,7 @@ class Interface(Struct, frozen=True, omit_defaults=True):
             has_input=self.has_input,
             symbols=self.symbols,
             fits_any_template=True,
+            looks_ahead=self.has_after,
         )
 
     def setup(self, program: Program, limits: Limits) -> Setup:

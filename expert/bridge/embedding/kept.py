@@ -21,6 +21,7 @@ class KeptObjects:
         )
         self.key_slots: dict[str, tuple[str, ...]] = {}
         self._objects: dict[Hashable, Any] = {}
+        self._key_places: dict[str, int] = {}  # By relation.
         self._facts: dict[Hashable, Fact] = {}
         self._relations = frozenset[str]()
         self._places: dict[type, int] = {}  # Where the key is among a class's slots.
@@ -63,6 +64,12 @@ class KeptObjects:
                 if self.changes is not None:
                     self.changes.append((key, None))
 
+    def keys_of(self, facts: Iterable[Fact]) -> list[Hashable]:
+        """The keys of the kept facts that these would replace."""
+        places = self._key_places
+        keys = ((f.relation, f.values[places[f.relation]]) for f in facts if f.relation in places)
+        return [key for key in keys if key in self._facts]
+
     def converted_by(self, converter: Converter) -> "KeptObjects":
         """New rules may have other templates, so the objects are read again."""
         fresh = KeptObjects()
@@ -86,6 +93,7 @@ class KeptObjects:
                 f"the deftemplate {fact.relation} lacks the slot of its key, {template.key}"
             )
         self._places[type(obj)] = slots.index(key)
+        self._key_places = {**self._key_places, fact.relation: slots.index(key)}
         self._relations |= {fact.relation}
         self.key_slots[fact.relation] = tuple(s for s in fact.slots or () if s != "chosen")
         return self._keyed(converter, obj)

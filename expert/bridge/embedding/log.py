@@ -54,6 +54,8 @@ class LogWriter:
             line["seed"] = str(turn.seed)  # A seed is used as it prints.
         if turn.offered is not None:
             line["moves"] = turn.offered
+        if turn.later is not None:
+            line["after"] = [(each.move, each.facts, each.replaces) for each in turn.later]
         if turn.units is not None:
             line["each"] = True
         changes = kept.changes

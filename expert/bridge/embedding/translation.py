@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from expert.bridge.embedding.kept import KeptObjects
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.turns import MoveEncoding, account_of, best_by_unit, played
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
-from expert.bridge.turn import INPUT, CallFailed, Setup, Turn
+from expert.bridge.turn import INPUT, CallFailed, Later, Setup, Turn
 from expert.bridge.votes import unit_of
 from expert.facts.decode import to_python
 from expert.facts.encode import Converter
@@ -101,6 +102,25 @@ class Translation:
                 "patterns take such moves apart; write $?m"
             )
         return Question(turn, dict(zip(reversed(labels), reversed(moves))), fallback, warnings)
+
+    def with_later(
+        self,
+        question: Question,
+        after: Callable[[Any], Any],
+        kept: KeptObjects,
+        deadline: float | None,
+    ) -> Question:
+        if question.legal is None:
+            raise UsageError("these rules look ahead, so give the legal moves")
+        later = []
+        for label in question.turn.moves or ():
+            if deadline is not None and monotonic() > deadline:
+                break  # The turn cannot run any more.
+            facts = self.facts(after(question.legal[label]), (), deadline)
+            later.append(Later(label, facts, replaces=kept.keys_of(facts)))
+        return question._replace(
+            turn=self._moves.complete(structs.replace(question.turn, later=later))[0]
+        )
 
     def result(self, question: Question, outcome: Outcome, labels: Sequence[str]) -> Result:
         _, legal, fallback, warnings = question

@@ -28,11 +28,16 @@ class MoveEncoding:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._wants_candidates = "candidate" in program.read and program.takes("candidate")
+        ahead = program.look_ahead.relations if program.look_ahead else {}
         patterns = (
-            u.node for c in program.constructs for u in c.patterns if u.relation == "candidate"
+            use.node
+            for each in program.constructs
+            for use in each.patterns
+            if use.relation == "candidate" or use.relation in ahead
         )
         shapes = [constraints(slot) for pattern in patterns for slot in pattern.forms("move")]
         single = [len(each) == 1 and not each[0][0].text.startswith("$") for each in shapes]
+        single += (True for name in ahead if name not in program.templates)
         # `(candidate (move ?m))` matches one field, so then a longer move is given as its label.
         self._as_one_field = any(single) and all(single)
         self.is_mixed = any(single) and not all(single)
@@ -41,7 +46,7 @@ class MoveEncoding:
         """Also return the label of each offered move."""
         labels: list[str] = []
         move_facts: list[Fact] = []
-        moves, names, units = None, turn.names, turn.units
+        moves, names, units, later = None, turn.names, turn.units, turn.later
         if turn.offered is not None:
             known = MoveNames(turn.offered)
             labels, moves, names = known.labels, list(known.wholes), known.names
@@ -49,6 +54,11 @@ class MoveEncoding:
             move_facts = [m for m in turn.offered if type(m) is Fact and m.relation in read]
             if self._wants_candidates:
                 move_facts += map(self._candidate, known.wholes.items())
+            later = later and [
+                structs.replace(each, value=self._candidate((each.move, whole)).values[0])
+                for each in later
+                if (whole := known.wholes.get(each.move)) is not None
+            ]
             if units is not None:
                 units = dict(zip(labels, map(_unit, turn.offered)))
         given = {f.relation: f.slots for f in (*turn.memory, *turn.facts, *move_facts)}
@@ -57,7 +67,7 @@ class MoveEncoding:
             if slots:
                 key_slots[relation] = tuple([slot for slot in slots if slot != "chosen"])
         changes = {"moves": moves, "names": names, "units": units, "move_facts": move_facts}
-        return structs.replace(turn, key_slots=key_slots, **changes), labels
+        return structs.replace(turn, key_slots=key_slots, later=later, **changes), labels
 
     def _candidate(self, move: tuple[str, Key]) -> Fact:
         label, whole = move

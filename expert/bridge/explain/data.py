@@ -1,9 +1,26 @@
 """The parts of an explanation. They are plain data, which the terminal, JSON and the page print."""
 
+from __future__ import annotations
+
 from msgspec import Struct, structs
 
 from expert.bridge.outcome import Vote
-from expert.support.text import assignments
+from expert.support.text import assignments, listed, shortened
+
+
+class Derivation(Struct, frozen=True):
+    """How a fact came to hold after a move. The firing that made it comes first."""
+
+    move: str
+    fact: str
+    fired: tuple[Firing, ...]  # They are numbered within the later position.
+
+    def __str__(self) -> str:
+        first, *others = dict.fromkeys(each.rule for each in self.fired) or [""]
+        origin = f"from {first}" if first else "is given"
+        if others:
+            origin += f", which built on {shortened(listed(others), 100)}"
+        return f"after {self.move}: {self.fact} {origin}"
 
 
 class Firing(Struct, frozen=True):
@@ -21,6 +38,7 @@ class Firing(Struct, frozen=True):
     effects: tuple[str, ...]
     votes: tuple[Vote, ...]
     earlier: bool = False  # It belongs to an earlier move of a program that plays whole games.
+    derivations: tuple[Derivation, ...] = ()  # Of the `after-` facts among `facts`.
 
     @property
     def effects_in_words(self) -> str:
@@ -29,7 +47,7 @@ class Firing(Struct, frozen=True):
     def favours(self, move: str) -> bool:
         return any(vote.move == move and vote.favours for vote in self.votes)
 
-    def after(self, earlier: int) -> "Firing":
+    def after(self, earlier: int) -> Firing:
         """The same firing, numbered to follow so many others."""
         made_by = tuple(number and number + earlier for number in self.made_by)
         return structs.replace(self, number=self.number + earlier, made_by=made_by)
@@ -48,6 +66,14 @@ class Miss(Struct, frozen=True):
     condition: str = ""
     bindings: dict[str, object] = {}
     nearest: tuple[str, ...] = ()
+    derivations: tuple[Derivation, ...] = ()  # Of the `after-` facts among `nearest`.
+    after: str = ""  # If an `after-` fact was missing: the move, and
+    missing_after: tuple[Miss, ...] = ()  # why the rules did not derive the fact there.
+
+    @property
+    def lines_about_later(self) -> list[str]:
+        misses = (f"after {self.after}: {m.rule}: {m.reason_in_words}" for m in self.missing_after)
+        return [*misses, *map(str, self.derivations[: not self.missing_after])]
 
     @property
     def unnamed_nearest(self) -> tuple[str, ...]:

@@ -60,17 +60,17 @@ def as_text(
 ) -> str:
     """A plain explanation, for a log or a failed test."""
     lines = [summary]
-    lines += (
-        f"  fired {each.rule} ({each.file}:{each.line}): {each.effects_in_words}"
-        for each in fired
-        if not (each.library or each.earlier)
-    )
+    for each in fired:
+        if not (each.library or each.earlier):
+            lines.append(f"  fired {each.rule} ({each.file}:{each.line}): {each.effects_in_words}")
+            lines += (f"    {derivation}" for derivation in each.derivations)
     if asked:
         lines.append(f"Why not {asked.move}? {asked.verdict}")
     for miss in asked.would_choose if asked else not_fired:
         if not miss.library:
             lines.append(f"  not {miss.rule} ({miss.file}:{miss.line}): {miss.reason_in_words}")
             lines += (f"    nearest: {fact}" for fact in miss.unnamed_nearest[:1])
+            lines += (f"    {line}" for line in miss.lines_about_later)
     return printable("\n".join(lines))
 
 

@@ -1,18 +1,18 @@
 """The record of one run, from which every explanation of it is made."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from msgspec import structs
 
-from expert.bridge.explain.data import FinalFact, Firing
+from expert.bridge.explain.data import Derivation, FinalFact, Firing
 from expert.bridge.outcome import FactRecord, Outcome, Recording, Step, Vote
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Turn
 from expert.bridge.votes import Ballot
 from expert.language.usage import Construct
-from expert.language.values import Fact, Instance, plain, written
+from expert.language.values import Fact, Instance, Value, fields, plain, written
 
 
 class Trace(Recording):
@@ -21,7 +21,18 @@ class Trace(Recording):
         super().__init__()
         self.rules = rules
         self.program = rules.program
-        self.outcome = self._with_setters(rules.run(turn, [self]))
+        self.later: dict[str, Trace] = {}  # By move, the runs that derived the `after-` facts.
+        self.outcome = self._with_setters(rules.run(turn, [self], self._run_later))
+        self._texts: dict[int, str] = {}
+
+    def _run_later(self, move: str, turn: Turn) -> Outcome:
+        assert self.rules.ahead
+        self.later[move] = Trace(self.rules.ahead, turn)
+        return self.later[move].outcome
+
+    @property
+    def with_later(self) -> list["Trace"]:
+        return [self, *self.later.values()]
 
     @cached_property
     def earlier(self) -> int:
@@ -56,7 +67,6 @@ class Trace(Recording):
 
     @cached_property
     def fired(self) -> tuple[Firing, ...]:
-        self._texts: dict[int, str] = {}
         return tuple(map(self._firing, self.steps))
 
     def final_facts(self, earlier: int = 0) -> list[FinalFact]:
@@ -87,7 +97,36 @@ class Trace(Recording):
             tuple(self._effects(step)),
             tuple(step.votes),
             step.number <= self.earlier,
+            self.derivations(step.facts) if self.program.look_ahead else (),
         )
+
+    def move_named(self, value: Value) -> str | None:
+        """The move that an `after-` fact names by this value."""
+        later = self.outcome.turn.later or ()
+        return next((each.move for each in later if fields(each.value) == fields(value)), None)
+
+    def derivations(self, records: Iterable[FactRecord]) -> tuple[Derivation, ...]:
+        """How each `after-` fact among these came about in the position after its move."""
+        relations = self.program.look_ahead.relations if self.program.look_ahead else {}
+        return tuple(
+            self._derivation(relations[fact.relation], fact)
+            for fact in (record.fact for record in records)
+            if fact.relation in relations
+        )
+
+    def _derivation(self, relation: str, fact: Fact) -> Derivation:
+        move, values = self.move_named(fact.values[0]) or "", fact.values[1:]
+        template = self.program.templates.get(relation)
+        there = Fact(relation, tuple(template.slots) if template else None, values)
+        later = self.later.get(move)
+        records = later.history.get(relation, ()) if later else ()
+        steps = [r.made_by for r in records if r.made_by and not r.ended_by and r.fact == there]
+        if not later:
+            return Derivation(move, str(there), ())
+        for number in steps:
+            made_by = (each.made_by for each in later.steps[number - 1].facts)
+            steps += [each for each in dict.fromkeys(made_by) if each and each not in steps]
+        return Derivation(move, str(there), tuple(later._firing(later.steps[n - 1]) for n in steps))
 
     def _text(self, record: FactRecord) -> str:
         if (text := self._texts.get(id(record))) is None:

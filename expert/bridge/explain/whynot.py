@@ -4,13 +4,17 @@ import math
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from msgspec import structs
+
 from expert.bridge.explain.causes import Cause, cause_of, describe, ended, stale_cause
 from expert.bridge.explain.data import Miss
+from expert.bridge.explain.later import probes_for, wanted_values
 from expert.bridge.explain.targets import Target, target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings, FactRecord
 from expert.bridge.probe import ADDRESS, Matches, Probe
 from expert.language.constructs import Condition
+from expert.language.tree import Node
 from expert.language.values import Fact, plain
 from expert.support.text import listed
 
@@ -33,11 +37,15 @@ def misses(trace: Trace, move: str | None = None) -> tuple[tuple[Miss, ...], tup
                 target := target_of(program, rule, trace.outcome.turn, move)
             ):
                 probes.append(Probe(number, target))
+    found = _judged(trace, probes)
+    return found[:silent], found[silent:]
+
+
+def _judged(trace: Trace, probes: Sequence[Probe]) -> tuple[Miss, ...]:
     answers = trace.rules.probe(trace.outcome, probes) or ()
-    found = tuple(
+    return tuple(
         _Judge(trace, probe).miss(matches) for probe, matches in zip_longest(probes, answers)
     )
-    return found[:silent], found[silent:]
 
 
 class _Judge:
@@ -101,6 +109,7 @@ class _Judge:
             describe(condition).text if condition else "",
             bindings or {},
             tuple(dict.fromkeys(str(record.fact) for record in facts)),
+            self._trace.derivations(facts),
         )
 
     def _decider(self, match: Bindings) -> str:
@@ -158,7 +167,23 @@ class _Judge:
         condition = self._rule.conditions[index]
         used = describe(condition).variables
         bindings = {name: value for name, value in cause.match.items() if name in used}
-        return self._miss(cause.reason, condition, _shown(bindings), cause.facts[:_MOST_NEAREST])
+        miss = self._miss(cause.reason, condition, _shown(bindings), cause.facts[:_MOST_NEAREST])
+        return self._with_later_misses(miss, condition.node, self._wanted | cause.match)
+
+    def _with_later_misses(self, miss: Miss, pattern: Node, match: Bindings) -> Miss:
+        """Where an `after-` fact is missing, add why no rule derived it in the later position."""
+        trace, plan = self._trace, self._trace.program.look_ahead
+        if not (plan and (relation := plan.relations.get(pattern.head))):
+            return miss
+        value, wanted = wanted_values(pattern, match)
+        move = next(iter(trace.outcome.keep), "") if value is None else trace.move_named(value)
+        if not (move and (later := trace.later.get(move))):
+            return miss
+        found = _judged(later, list(probes_for(later, relation, wanted)))
+        # A rule that has no failed condition fired there, and gave other values.
+        return structs.replace(
+            miss, after=move, missing_after=tuple(m for m in found if m.condition)
+        )
 
 
 def _deciding_tier(trace: Trace) -> int | None:

@@ -7,7 +7,9 @@ from pathlib import Path
 import msgspec
 import yaml
 
+from expert.bridge.lookahead import given_after
 from expert.bridge.turn import Call
+from expert.facts.moves import label_of
 from expert.facts.text import as_text
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.turns import CaseCall, TurnCase, TurnsFile
@@ -31,6 +33,7 @@ def add_case(
     play, never = ([read_move(completed, move) for move in moves] for moves in (play, never))
     if not (play or never or decision.entry.played):  # Every legal move would pass the case.
         raise UsageError("the rules gave this decision no move; give --play or --never")
+    texts = {label_of(move): as_text(move) for move in turn.offered or ()}
     case = TurnCase(
         name=name or f"decision {number} of {Path(log.name).name}",
         facts=list(map(as_text, turn.all_facts())),
@@ -38,6 +41,9 @@ def add_case(
         seed=str(turn.seed),
         each=turn.units is not None,
         calls=list(map(_call, turn.calls or ())),
+        after=None
+        if turn.later is None
+        else {texts[each.move]: list(map(as_text, given_after(turn, each))) for each in turn.later},
         play=play or ("" if never else decision.entry.best),
         never=never or "",
     )
@@ -47,6 +53,7 @@ def add_case(
         templates=interface.templates,
         functions=interface.functions,
         input=interface.has_input,
+        after=interface.has_after,
         leave_out=interface.leave_out,
         loading_calls=list(map(_call, rules.rule_base.setup.calls or ())),
         cases=[case],
@@ -62,7 +69,7 @@ def _append(out: Path, new: TurnsFile) -> None:
     """Add text at the end, so that the user's comments stay."""
     file, text = YamlFile(out, TurnsFile, CASES_FILE_VERSION), read_text(out)
     old = file.content
-    if (old.templates, old.functions) != (new.templates, new.functions):
+    if (old.templates, old.functions, old.after) != (new.templates, new.functions, new.after):
         raise FileError(
             "has other templates or functions than this decision; choose a new --out", file=str(out)
         )
@@ -99,7 +106,9 @@ def _rules_entry(file: LoggedFile, out: Path) -> str:
 
 
 def _call(call: Call) -> CaseCall:
-    return CaseCall(call.function, list(map(_text, call.arguments)), _text(call.result), call.error)
+    return CaseCall(
+        call.function, list(map(_text, call.arguments)), _text(call.result), call.error, call.after
+    )
 
 
 def _text(value: Value) -> str | list[str]:

@@ -7,8 +7,9 @@ from msgspec import Struct, field
 
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.sources import is_text
-from expert.bridge.turn import Call, Turn
+from expert.bridge.turn import Call, Later, Turn
 from expert.bridge.votes import unit_of
+from expert.facts.moves import label_of
 from expert.facts.text import move_from_text, values_from_text
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.suite import Expectation, Suite, Words, split
@@ -29,6 +30,7 @@ class CaseCall(Struct, forbid_unknown_fields=True, omit_defaults=True):
     arguments: list[_Text] = []
     result: _Text = "FALSE"
     error: str = ""
+    after: str = ""
 
 
 class TurnCase(Expectation, kw_only=True, omit_defaults=True):
@@ -37,6 +39,7 @@ class TurnCase(Expectation, kw_only=True, omit_defaults=True):
     seed: str = "0"
     each: bool = False
     calls: list[CaseCall] = field(default_factory=list)
+    after: dict[str, _Text] | None = None  # The facts after each move.
 
 
 class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -44,6 +47,7 @@ class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=
     templates: str = ""
     functions: list[str] = []
     input: bool = False
+    after: bool = False
     leave_out: list[str] = []
     loading_calls: list[CaseCall] = []
     cases: list[TurnCase]
@@ -61,7 +65,11 @@ class TurnSuite(Suite):
             for each in named
         ]
         interface = Interface(
-            content.templates, content.functions, content.input, content.leave_out
+            content.templates,
+            content.functions,
+            content.input,
+            content.leave_out,
+            has_after=content.after,
         )
         try:
             calls = list(map(_call, content.loading_calls))
@@ -104,12 +112,16 @@ class TurnSuite(Suite):
     def _turn(self, index: int, case: TurnCase) -> Turn:
         place = "facts"
         try:
-            values = values_from_text(
-                case.facts if isinstance(case.facts, str) else "\n".join(case.facts)
+            facts = _facts(case.facts)
+            place = "after"
+            later = (
+                None
+                if case.after is None
+                else [
+                    Later(label_of(move_from_text(move)), _facts(own))
+                    for move, own in case.after.items()
+                ]
             )
-            facts = [each for each in values if isinstance(each, Fact)]
-            if len(facts) < len(values):
-                raise ValueError("each fact stands in parentheses, as in (turn 3)")
             place = "moves"
             offered = None if case.moves is None else list(map(move_from_text, case.moves))
             place = "calls"
@@ -117,11 +129,25 @@ class TurnSuite(Suite):
         except ValueError as error:
             raise self.file.error(f".cases[{index}].{place}", str(error)) from None
         units: dict[str, str] | None = {} if case.each else None
-        return Turn(facts, seed=case.seed, calls=calls, offered=offered, units=units)  # type: ignore[arg-type]
+        return Turn(facts, seed=case.seed, calls=calls, offered=offered, units=units, later=later)  # type: ignore[arg-type]
+
+
+def _facts(text: _Text) -> list[Fact]:
+    values = values_from_text(text if isinstance(text, str) else "\n".join(text))
+    facts = [each for each in values if isinstance(each, Fact)]
+    if len(facts) < len(values):
+        raise ValueError("each fact stands in parentheses, as in (turn 3)")
+    return facts
 
 
 def _call(call: CaseCall) -> Call:
-    return Call(call.function, tuple(map(_value, call.arguments)), _value(call.result), call.error)
+    return Call(
+        call.function,
+        tuple(map(_value, call.arguments)),
+        _value(call.result),
+        call.error,
+        call.after,
+    )
 
 
 def _value(text: _Text) -> Value:

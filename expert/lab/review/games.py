@@ -177,7 +177,8 @@ def _add_turning_point(
     number, state, move = own[verdict.ply]
     record = agent.record(state, played.seed)
     for trace in filter(None, record.traces):
-        trace.rules.matching_costs()  # This decision has been counted already.
+        for each in trace.with_later[:2]:
+            each.rules.matching_costs()  # This decision has been counted already.
     decision, best = record.decision, verdict.best
     is_chance = (
         agent.ties != "first" and move in decision.best and not set(best).isdisjoint(decision.best)

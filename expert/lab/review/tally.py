@@ -32,7 +32,7 @@ class Tally(Struct):
     def count(self, record: Recorded, played: Iterable[str], at_random: bool) -> None:
         """Call this straight after the decision, while CLIPS's counters are still about it."""
         deciders = set()
-        for trace in filter(None, record.traces):
+        for trace in (each for own in filter(None, record.traces) for each in own.with_later):
             rules = trace.program.numbered_rules
             for number, times in Counter(s.rule for s in trace.steps[trace.earlier :]).items():
                 self.fired[rule_id(rules[number])] += times

@@ -22,6 +22,7 @@ def lint(program: Program, trust: bool) -> list[Diagnostic]:
         *declarations.unfocused(program),
         *facts.slots(program),
         *relations.unmatched(program),
+        *relations.looks_too_far(program),
         *relations.impossible_moves(program),
         *variables.unbound(program),
         *variables.unknown_globals(program),

@@ -11,7 +11,9 @@ from expert.language.lint.report import (
     lacks_template,
     user_constructs,
     warning,
+    with_look_ahead,
 )
+from expert.language.lookahead import PREFIX
 from expert.language.parser import parse
 from expert.language.program import Program
 from expert.language.tree import Node
@@ -68,8 +70,14 @@ def _unknown_template(
         hint = "it is declared further down, or in a module that this one does not import"
     elif name in program.host_templates:
         hint = f"this file also uses {name} as an ordered fact, which takes the template's place"
+    elif program.host and name.startswith(PREFIX * 2):
+        hint = "look-ahead is one move deep"
+    elif program.host and name.removeprefix(PREFIX) in program.templates:
+        hint = "to look ahead, a Bridge needs after=, and an agent must have no mapping"
     elif program.host:
-        hint = guess(name, program.templates) or _library_of(program, name)
+        library = _library_of(program, name.removeprefix(PREFIX)) if PREFIX in name else ""
+        hint = library or guess(name, with_look_ahead(program, name, program.templates))
+        hint = hint or _library_of(program, name) or "declare it with deftemplate"
     else:
         hint = guess(name, program.templates) or (
             "if it is declared elsewhere, pass --game, --together, --log or --bridge"
@@ -83,7 +91,7 @@ def _library_of(program: Program, template: str) -> str:
         for path in sorted(folder.glob("*.clp")):
             if template in _templates_in(path):
                 return f"it comes with a library: add the line  ; include: {path.stem}"
-    return "declare it with deftemplate"
+    return ""
 
 
 def _templates_in(path: Path) -> list[str]:

@@ -4,10 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
-from expert.language.builtins import builtins
+from expert.language.builtins import HIDDEN_ASSERTS, builtins
 from expert.language.constructs import constraints, slot_forms, terms
 from expert.language.lint.mistakes import COMPARISONS
-from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
+from expert.language.lint.report import (
+    SpellingHints,
+    fault,
+    user_constructs,
+    warning,
+    with_look_ahead,
+)
+from expert.language.lookahead import too_deep
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct, FactUse
@@ -15,8 +22,6 @@ from expert.language.values import constant
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.text import count, listed
 
-# A program that calls one of these can assert any fact.
-_HIDDEN_ASSERTS = {"assert-string", "str-assert", "load-facts", "bload-facts", "eval", "build"}
 _ONE_VALUE = {"+", "-", "*", "/", "div", "mod", "abs", "min", "max", "str-cat", "sym-cat", "read"}
 
 
@@ -26,13 +31,18 @@ def unmatched(program: Program) -> Iterator[Diagnostic]:
     for each in (*program.constructs, *program.left_out):
         for use in each.asserts:
             asserts[use.relation].append((each, use))
-    given = {*program.host_templates, *((host and host.asserts) or ())}
+    given = {*program.host_templates, *program.turn_facts, *((host and host.asserts) or ())}
     given |= {fact.head for command in program.commands for fact in command.forms()}
-    is_open = bool(program.called & _HIDDEN_ASSERTS or (host and host.asserts is None))
+    is_open = bool(program.called & HIDDEN_ASSERTS or (host and host.asserts is None))
     known = {name: _Asserted(program, uses) for name, uses in asserts.items()}
     for each in user_constructs(program):
         for use in each.patterns:
             name, node = use.relation, use.node
+            if later := program.look_ahead and program.look_ahead.relations.get(name):
+                if not (is_open or later in given or later in known):
+                    message = f"nothing asserts {later}, so {_consequence(each, node)}"
+                    yield warning(each, node.items[0], "never-asserted", message)
+                continue
             if name in given or (not use.template and slot_forms(node)):
                 continue
             is_unknown = is_open or program.unparsed.may_use(name)
@@ -49,9 +59,16 @@ def unmatched(program: Program) -> Iterator[Diagnostic]:
                 hint = (
                     f"write (declare {node})"
                     if name == "salience"
-                    else guess(name, [*known, *given])
+                    else guess(name, with_look_ahead(program, name, [*known, *given]))
                 )
                 yield warning(each, node.items[0], "never-asserted", message, hint)
+
+
+def looks_too_far(program: Program) -> Iterator[Diagnostic]:
+    for rule, pattern in too_deep(program.look_ahead) if program.look_ahead else ():
+        message = f"look-ahead is one move deep, but {rule.name} is needed after the move too"
+        hint = "a rule that matches an after- fact cannot help to derive another one"
+        yield fault(rule, pattern.items[0], "look-ahead", message, hint)
 
 
 class _Asserted:

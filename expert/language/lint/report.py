@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from expert.language.constructs import bare
+from expert.language.lookahead import PREFIX
 from expert.language.program import Program
 from expert.language.tree import Node
 from expert.language.usage import Construct, FactUse
@@ -28,6 +29,12 @@ def undeclared_slots(program: Program, construct: Construct) -> set[Node]:
     """The slots of a template that is not declared look like calls, but are not meant as such."""
     facts = (use.node for use in construct.asserts if lacks_template(program, use))
     return {form for fact in facts for form in fact.forms()}
+
+
+def with_look_ahead(program: Program, name: str, known: Iterable[str]) -> Iterable[str]:
+    """The names that a misspelt one may have meant."""
+    can_look_ahead = name.startswith(PREFIX) and program.host and program.host.looks_ahead
+    return [f"{PREFIX}{each}" for each in known] if can_look_ahead else known
 
 
 def fault(

@@ -93,6 +93,8 @@ def _misses(title: str, misses: Sequence[Miss], on_pick: Pick) -> None:
             _code(miss.reason_in_words)
             for fact in miss.unnamed_nearest[:1]:
                 _code(f"nearest: {fact}").classes("faint")
+            for line in miss.lines_about_later:
+                _code(line).classes("faint")
     _rest(len(misses))
 
 
@@ -104,6 +106,8 @@ def _title(each: Firing | Miss) -> None:
 
 def _effects(firing: Firing) -> None:
     _code(f"{assignments(firing.bindings)} ⇒ {firing.effects_in_words}".strip())
+    for derivation in firing.derivations:
+        _code(str(derivation)).classes("faint")
 
 
 def _rest(total: int) -> None:
