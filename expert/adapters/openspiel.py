@@ -8,6 +8,7 @@ from expert.adapters.openspiel_game import (
     from_openspiel_state,
     import_pyspiel,
     moves_by_action,
+    to_action,
 )
 from expert.games.game import Game
 from expert.games.loading import k_in_a_row, load_game
@@ -15,9 +16,11 @@ from expert.play.agent import Agent
 from expert.play.loading import load_agent
 from expert.support.errors import wrong_type
 
+__all__ = ["OpenSpielGame", "bot"]
+
 
 def bot(game: Any, agent: str | Agent | None = None, seed: int = 0) -> Any:
-    """Return a `pyspiel.Bot` for an OpenSpiel game. It can take either seat.
+    """Return a `pyspiel.Bot` for an OpenSpiel game. It can take any seat.
 
     In `tic_tac_toe`, `connect_four` and `mnk`, the agent sees expert's game with the same rules.
     """
@@ -51,11 +54,11 @@ def _bot_class() -> Any:
         def __init__(self, agent: Agent) -> None:
             base.__init__(self)
             self.agent = agent
-            self._names = moves_by_action(agent.game)
+            moves_by_action(agent.game)  # It refuses a game that OpenSpiel does not have.
 
         def step(self, state: Any) -> int:
             our_state = from_openspiel_state(self.agent.game, state)
-            return self._names.index(self.agent.decide_state(our_state).move)
+            return to_action(self.agent.game, state, self.agent.decide_state(our_state).move)
 
         def restart_at(self, state: Any) -> None:
             """An agent keeps nothing between moves."""

@@ -2,18 +2,21 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import singledispatch
+from random import Random
 from typing import Any
 
 from expert.adapters.gravity import order_of_play
-from expert.games.game import Game
+from expert.games.game import Game, History, sole_leader
 from expert.games.kinarow import MARKS, require_k_in_a_row
+from expert.language.values import word
 from expert.support.errors import UsageError
 from expert.support.extras import require
 from expert.support.text import did_you_mean, shortened
 
 _ADAPTER = "apart from its own games, OpenSpiel"
+_RESAMPLED = {"kuhn_poker", "leduc_poker", "hearts", "gin_rummy", "euchre", "oh_hell"}
 
 
 def import_pyspiel() -> Any:
@@ -24,34 +27,40 @@ def import_pyspiel() -> Any:
 
 
 class OpenSpielGame(Game[Any]):
-    """A position is the actions so far, as in `4,0,8`, and a move is an action's number.
+    """One of OpenSpiel's turn-based games. A state is a `pyspiel.State`.
 
-    If the game began from a board of its own, OpenSpiel's JSON for that comes before the actions.
+    A position is the actions so far, as in `4,0,8`, and a move is an action's number. If the game
+    began from a board of its own, OpenSpiel's JSON for that comes before the actions.
     """
 
     def __init__(self, spec: str = "") -> None:
-        pyspiel = import_pyspiel()
-        short_name = spec.partition("(")[0]
-        if short_name not in (names := pyspiel.registered_names()):
-            hint = did_you_mean(short_name, names) or "write openspiel:NAME, as in openspiel:nim"
-            raise UsageError(f"OpenSpiel has no game {short_name!r}; {hint}")
-        self.spiel = pyspiel.load_game(spec)
-        self.name, self._spec, kind = f"openspiel:{spec}", spec, self.spiel.get_type()
-        if (
-            self.spiel.num_players() != 2
-            or kind.dynamics != kind.Dynamics.SEQUENTIAL
-            or kind.chance_mode != kind.ChanceMode.DETERMINISTIC
-            or kind.information != kind.Information.PERFECT_INFORMATION
-        ):
-            raise UsageError(
-                f"{spec} is not a game of two players in turn, without chance or secrets"
-            )
-        self._shape = (
-            self.spiel.observation_tensor_shape() if kind.provides_observation_tensor else []
+        self.spiel = _load(spec)
+        self._kind = kind = self.spiel.get_type()
+        if type(self) is OpenSpielGame:  # A subclass has other facts, so it is another game.
+            self.name = f"openspiel:{spec}"
+        if (seats := self.spiel.num_players()) != len(self.players):
+            self.players = tuple(f"player {seat}" for seat in range(seats))
+        self.has_chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
+        self.has_hidden_information = kind.information != kind.Information.PERFECT_INFORMATION
+        self.has_scores = self.has_chance or self.has_hidden_information or seats != 2
+        self.can_resample = (
+            kind.short_name in _RESAMPLED or type(self).resample is not OpenSpielGame.resample
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return OpenSpielGame, (self._spec,)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_kind"}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, _kind=saved["spiel"].get_type())
+
+    def move_name(self, state: Any, action: int) -> str:
+        """Return the text of a player's move. A subclass may give words in place of the number."""
+        return str(action)
+
+    def action(self, state: Any, move: str) -> int:
+        if move.isdecimal():
+            return int(move)
+        return next(a for a in state.legal_actions() if self.move_name(state, a) == move)  # type: ignore[no-any-return]
 
     def start(self) -> Any:
         return self.spiel.new_initial_state()
@@ -60,14 +69,43 @@ class OpenSpielGame(Game[Any]):
         return max(0, int(state.current_player()))
 
     def moves(self, state: Any) -> Sequence[str]:
-        return [str(action) for action in state.legal_actions()]
+        return [self._move(state, action) for action in state.legal_actions()]
+
+    def _move(self, state: Any, action: int) -> str:
+        is_chance = self.has_chance and state.is_chance_node()
+        return str(action) if is_chance else self.move_name(state, action)
+
+    def chance_outcomes(self, state: Any) -> Mapping[str, float]:
+        if not state.is_chance_node():
+            return {}
+        return {str(action): probability for action, probability in state.chance_outcomes()}
 
     def play(self, state: Any, move: str) -> Any:
-        return state.child(int(move))
+        return state.child(self.action(state, move))
 
     def winner(self, state: Any) -> int | None:
-        first, second = state.returns()
-        return None if not state.is_terminal() or first == second else int(second > first)
+        return sole_leader(self.final_scores(state)) if state.is_terminal() else None
+
+    def final_scores(self, state: Any) -> Sequence[float]:
+        return state.returns()  # type: ignore[no-any-return]
+
+    def observed_by(self, state: Any, player: int) -> str:
+        if not self.has_hidden_information:
+            return self.format(state)
+        if self._kind.provides_information_state_string:
+            return str(state.information_state_string(player))
+        return str(state.observation_string(player))
+
+    def resample(self, state: Any, player: int, rng: Random) -> Any:
+        return state.resample_from_infostate(player, rng.random)
+
+    def moves_so_far(self, state: Any) -> History:
+        board, history = state.starting_state_str(), []
+        before = self.spiel.new_initial_state(board) if board else self.start()
+        for action in state.history():
+            history.append((before, self._move(before, action)))
+            before = before.child(action)
+        return history
 
     def parse(self, text: str) -> Any:
         start, brace, actions = text.rpartition("}")
@@ -77,31 +115,61 @@ class OpenSpielGame(Game[Any]):
             raise ValueError(
                 f"OpenSpiel cannot read its board: {shortened(str(error), 100)}"
             ) from None
-        for move in re.findall(r"[^\s,]+", actions):
-            if move not in self.moves(state):
-                raise ValueError(f"{move!r} is not a legal action after {self.format(state)}")
-            state = self.play(state, move)
+        for action in re.findall(r"[^\s,]+", actions):
+            if action not in map(str, state.legal_actions()):
+                raise ValueError(f"{action!r} is not a legal action after {self.format(state)}")
+            state.apply_action(int(action))
         return state
 
     def format(self, state: Any) -> str:
         return state.starting_state_str() + ",".join(map(str, state.history())) or "start"
 
     def draw(self, state: Any) -> str:
-        names = [f"{a}={state.action_to_string(a)}" for a in state.legal_actions()]
-        return f"{str(state).rstrip()}\n{'  '.join(names)}".rstrip()
+        return f"{str(state).rstrip()}\n{self._legend(state)}".rstrip()
 
-    def facts(self, state: Any) -> list[tuple[object, ...]]:
+    def draw_for(self, state: Any, player: int) -> str:
+        if not self.has_hidden_information:
+            return self.draw(state)
+        legend = self._legend(state) if state.current_player() == player else ""
+        return f"{self.observed_by(state, player).rstrip()}\n{legend}".rstrip()
+
+    def _legend(self, state: Any) -> str:
+        actions = (a for a in state.legal_actions() if self._move(state, a) == str(a))
+        return "  ".join(f"{action}={state.action_to_string(action)}" for action in actions)
+
+    def facts(self, state: Any) -> Any:
         import numpy as np
 
         player = self.to_move(state)
         facts: list[tuple[object, ...]] = [("player", player)]
         facts += (("action", a, state.action_to_string(a)) for a in state.legal_actions())
-        if self._shape:
-            tensor = np.reshape(state.observation_tensor(player), self._shape)
+        if self._kind.provides_observation_tensor:
+            shape = self.spiel.observation_tensor_shape()
+            tensor = np.reshape(state.observation_tensor(player), shape)
             facts += (
                 ("observation", *at, tensor[tuple(at)]) for at in np.argwhere(tensor).tolist()
             )
+        if not self.is_classic:
+            text = self.observed_by(state, player) if self.has_hidden_information else str(state)
+            lines = enumerate(re.findall(r"-?\w+(?:\.\d+)?", line) for line in text.splitlines())
+            facts += (("sees", number, *map(word, words)) for number, words in lines if words)
         return facts
+
+
+def _load(spec: str) -> Any:
+    pyspiel = import_pyspiel()
+    short_name = spec.partition("(")[0]
+    if short_name not in (names := pyspiel.registered_names()):
+        hint = did_you_mean(short_name, names) or "write openspiel:NAME, as in openspiel:nim"
+        raise UsageError(f"OpenSpiel has no game {short_name!r}; {hint}")
+    spiel = pyspiel.load_game(spec)
+    kind = spiel.get_type()
+    if kind.dynamics == kind.Dynamics.SIMULTANEOUS:
+        in_turn = f"openspiel:turn_based_simultaneous_game(game={spiel})"
+        raise UsageError(f"the players of {spec} move at once; to take turns, play {in_turn}")
+    if kind.dynamics != kind.Dynamics.SEQUENTIAL:
+        raise UsageError(f"{spec} is not a turn-based game")
+    return spiel
 
 
 @singledispatch
@@ -114,6 +182,15 @@ def moves_by_action(game: Game[Any]) -> Sequence[str]:
 @moves_by_action.register
 def _numbered_moves(game: OpenSpielGame) -> Sequence[str]:
     return [str(action) for action in range(game.spiel.num_distinct_actions())]
+
+
+@singledispatch
+def to_action(game: Game[Any], state: Any, move: str) -> int:
+    """Return the action for one of our moves, in a state of OpenSpiel's."""
+    return moves_by_action(game).index(move)
+
+
+to_action.register(OpenSpielGame, OpenSpielGame.action)
 
 
 @singledispatch

@@ -1,13 +1,16 @@
 """Load a user's Python game from a file or an entry point, and report its errors."""
 
+import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from numbers import Real
 from pathlib import Path
 from random import Random
 from types import ModuleType
 from typing import Any
 
+from expert.games.chance import random_move
 from expert.games.game import Game
 from expert.support.errors import ExpertError, FileError, GameError, described
 from expert.support.files import shown
@@ -17,7 +20,7 @@ _MODULE_PREFIX = "expert_game_"
 _MAX_PLAYOUT_MOVES = 500
 
 
-def from_python(text: str, path: Path, class_name: str) -> Game[Any]:
+def from_python(text: str, path: Path, class_name: str, argument: str = "") -> Game[Any]:
     module = ModuleType(_MODULE_PREFIX + path.stem)
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Dataclasses and pickle look for it there.
@@ -30,9 +33,11 @@ def from_python(text: str, path: Path, class_name: str) -> Game[Any]:
     if class_name not in vars(module):
         raise FileError(unknown("class", class_name, classes), file=shown(path))
     # The copy in another process is made from the text, since the file may not be there.
-    reduction = (from_python, (text, path, class_name))
+    reduction = (from_python, (text, path, class_name, argument))
+    arguments = [argument] if argument else []
+    name = ":".join([class_name.lower(), *arguments])
     game = instantiate_game(
-        getattr(module, class_name), class_name.lower(), [], __reduce__=lambda _: reduction
+        getattr(module, class_name), name, arguments, __reduce__=lambda _: reduction
     )
     game.folders = [*game.folders, path.parent]
     return game
@@ -78,9 +83,9 @@ def _playout_violations(game: Game[Any]) -> Iterator[str]:
     state, rng = game.start(), Random(0)
     for _ in range(_MAX_PLAYOUT_MOVES):
         yield from basic_violations(game, state)
-        if not (moves := game.moves(state)):
+        if not game.moves(state):
             return
-        state = game.play(state, rng.choice(moves))
+        state = game.play(state, random_move(game, state, rng))
 
 
 def basic_violations(game: Game[Any], state: Any) -> Iterator[str]:
@@ -89,10 +94,34 @@ def basic_violations(game: Game[Any], state: Any) -> Iterator[str]:
         yield f"moves must give a list, empty at the end, not {shortened(repr(moves))}"
     elif not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):
         yield f"moves must be lines of text, not {shortened(repr(moves))}"
-    if winner not in ((None,) if moves else (None, 0, 1)):
-        yield f"winner is 0, 1 or None, and None while there are moves, not {winner!r}"
-    if moves and game.to_move(state) not in (0, 1):
-        yield f"to_move must be 0 or 1, not {game.to_move(state)!r}"
+    seats = list(range(len(game.players)))
+    if winner not in ([None] if moves else [None, *seats]):
+        allowed = listed(map(str, [*seats, None]), "or")
+        yield f"winner is {allowed}, and None while there are moves, not {winner!r}"
+    if game.has_chance and (outcomes := game.chance_outcomes(state)):
+        yield from _chance_violations(outcomes, moves)
+    elif moves and game.to_move(state) not in seats:
+        yield f"to_move must be {listed(map(str, seats), 'or')}, not {game.to_move(state)!r}"
+    if game.has_scores and not moves:
+        scores = game.final_scores(state)
+        if not isinstance(scores, Sequence) or len(scores) != len(seats) or not _finite(scores):
+            wanted = f"a number for each of the {len(seats)} players"
+            yield f"final_scores must give {wanted}, not {shortened(repr(scores))}"
+
+
+def _chance_violations(outcomes: Any, moves: Sequence[str]) -> Iterator[str]:
+    if not isinstance(outcomes, Mapping) or not _finite(outcomes.values()):
+        given = shortened(repr(outcomes))
+        yield f"chance_outcomes must give a dict from move to probability, not {given}"
+    elif set(outcomes) != set(moves):
+        yield f"chance_outcomes must have the same moves as moves, not {shortened(repr(outcomes))}"
+    elif min(outcomes.values()) < 0 or not math.isclose(sum(outcomes.values()), 1, abs_tol=1e-6):
+        given = shortened(repr(outcomes))
+        yield f"the probabilities of chance_outcomes must add up to 1, none below 0, not {given}"
+
+
+def _finite(numbers: Iterable[Any]) -> bool:
+    return all(isinstance(each, Real) and math.isfinite(each) for each in numbers)
 
 
 @contextmanager

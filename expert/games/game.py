@@ -1,10 +1,11 @@
-"""The `Game` protocol: two players, perfect information, no chance."""
+"""The `Game` protocol. By default a game has two players, no chance and nothing hidden."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from random import Random
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from expert.games.view import BoardView
@@ -12,7 +13,7 @@ from expert.language.program import Program
 from expert.language.values import Fact, Value, word
 from expert.support.arguments import check_arguments
 from expert.support.errors import MoveError, PositionError, UsageError
-from expert.support.text import shortened
+from expert.support.text import count, listed, shortened
 
 if TYPE_CHECKING:
     from expert.facts.encode import Converter
@@ -20,13 +21,15 @@ if TYPE_CHECKING:
 State = TypeVar("State")
 MoveNames = Mapping[tuple[Value, ...], str]
 FactEncoder = Callable[[Any], list[Fact]]
+History = Sequence[tuple[Any, str]]  # Each move so far, with the state in which it was made.
 
 
 class Game(ABC, Generic[State]):
     """The rules of a game. A state is any value that `play` leaves unchanged. A move is text."""
 
     name: str = "game"
-    players: tuple[str, str] = ("first", "second")
+    #: The name of each seat. There may be any number of them.
+    players: tuple[str, ...] = ("first", "second")
     default_agent: str = "random"
     #: Dataclasses or named tuples to derive templates from, or `.clp` files that declare them.
     templates: Sequence[type | Path] = ()
@@ -35,12 +38,18 @@ class Game(ABC, Generic[State]):
     #: The includes whose facts `expert suggest` may use.
     libraries: Sequence[str] = ()
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A game that has scores need not define `winner` as well."""
+        super().__init_subclass__(**options)
+        if cls.final_scores is not Game.final_scores and cls.winner is Game.winner:
+            cls.winner = _highest_scorer  # type: ignore[method-assign, assignment]
+
     @abstractmethod
     def start(self) -> State: ...
 
     @abstractmethod
     def to_move(self, state: State) -> int:
-        """Return the player to move, 0 or 1. A player may move twice in a row."""
+        """Return the seat to move, from 0. A player may move twice in a row."""
 
     @abstractmethod
     def moves(self, state: State) -> Sequence[str]:
@@ -51,7 +60,7 @@ class Game(ABC, Generic[State]):
 
     @abstractmethod
     def winner(self, state: State) -> int | None:
-        """Return the winner, 0 or 1, or None for a draw or an unfinished game."""
+        """Return the winner's seat, or None for a draw or an unfinished game."""
 
     @abstractmethod
     def parse(self, text: str) -> State:
@@ -75,7 +84,71 @@ class Game(ABC, Generic[State]):
     def draw(self, state: State) -> str:
         return self.format(state)
 
+    def chance_outcomes(self, state: State) -> Mapping[str, float]:
+        """Where chance moves next, return the probability of each of `moves`. Else return {}."""
+        return {}
+
+    def final_scores(self, state: State) -> Sequence[float]:
+        """Return each seat's score in a finished game. Higher is better."""
+        return [self.value(state, seat) for seat in range(len(self.players))]
+
+    def observed_by(self, state: State, player: int) -> str:
+        """Return all that this player knows. States that they cannot tell apart give one text.
+
+        `moves` and `facts` must follow from this text for the player to move.
+        """
+        return self.format(state)
+
+    def resample(self, state: State, player: int, rng: Random) -> State:
+        """Return a random state that looks the same to this player, whatever is hidden in this."""
+        raise NotImplementedError
+
+    def draw_for(self, state: State, player: int) -> str:
+        """Return a picture of what this player may see."""
+        return self.observed_by(state, player) if self.has_hidden_information else self.draw(state)
+
+    def moves_so_far(self, state: State) -> History:
+        """If a state records the game so far, return each earlier state with its move."""
+        return ()
+
+    # A game has each of these if it defines the method. It may also set them itself.
+
+    @cached_property
+    def has_chance(self) -> bool:
+        return type(self).chance_outcomes is not Game.chance_outcomes
+
+    @cached_property
+    def has_scores(self) -> bool:
+        return type(self).final_scores is not Game.final_scores
+
+    @cached_property
+    def has_hidden_information(self) -> bool:
+        return type(self).observed_by is not Game.observed_by
+
+    @cached_property
+    def can_resample(self) -> bool:
+        return type(self).resample is not Game.resample
+
+    #: In a game with hidden information, whether all players see each other's moves.
+    moves_are_public = False
+
     # The framework calls the members below. Their defaults work for any game.
+
+    @cached_property
+    def is_classic(self) -> bool:
+        """Whether two players win, draw or lose, without chance or hidden information."""
+        return not self.differences()
+
+    def differences(self) -> list[str]:
+        """Return what the game has and a classic one has not, each as words for a message."""
+        hidden = "hidden information" + " that it cannot resample" * (not self.can_resample)
+        found = {
+            count(len(self.players), "player"): len(self.players) != 2,
+            "chance": self.has_chance,
+            "scores": self.has_scores,
+            hidden: self.has_hidden_information,
+        }
+        return [words for words, has in found.items() if has]
 
     #: Whether `templates` declares every fact, so that `check` can tell what is never asserted.
     declares_every_fact = False
@@ -184,7 +257,12 @@ class Game(ABC, Generic[State]):
             raise PositionError(message) from error
 
     def open_moves(self, state: State) -> Sequence[str]:
-        """Return the legal moves. Raise PositionError if the game is over."""
+        """Return the legal moves. Raise PositionError if no player is to move."""
+        if self.has_chance and self.chance_outcomes(state):
+            raise PositionError(
+                f"chance moves next in {self.format(state)!r}. "
+                "Give a position in which a player is to move."
+            )
         if moves := self.moves(state):
             return moves
         raise PositionError(
@@ -200,16 +278,30 @@ class Game(ABC, Generic[State]):
             if text == move or words == _words(move.lower()):
                 return move
         legal = shortened(" ".join(moves), 200)
-        message = f"{shortened(text)!r} is not a legal move in {self.format(state)!r}"
+        where = "here" if self.has_hidden_information else f"in {self.format(state)!r}"
+        message = f"{shortened(text)!r} is not a legal move {where}"
         raise MoveError(f"{message}. Choose from {legal}")
 
     def result(self, state: State) -> str:
+        if self.has_scores:
+            scores = zip(self.players, self.final_scores(state))
+            return listed([f"{player} scored {score:g}" for player, score in scores])
         winner = self.winner(state)
         return "it is a draw" if winner is None else f"{self.players[winner]} has won"
 
     def value(self, finished: State, player: int) -> int:
         winner = self.winner(finished)
         return 0 if winner is None else 1 if winner == player else -1
+
+
+def sole_leader(scores: Sequence[float]) -> int | None:
+    """Return the seat that scored more than all the others, if there is one."""
+    leaders = [seat for seat, score in enumerate(scores) if score == max(scores)]
+    return leaders[0] if len(leaders) == 1 < len(scores) else None
+
+
+def _highest_scorer(game: Game[State], state: State) -> int | None:
+    return None if game.moves(state) else sole_leader(game.final_scores(state))
 
 
 def outcome_features(game: Game[State], after: State, mover: int) -> list[str]:

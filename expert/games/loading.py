@@ -1,5 +1,6 @@
 """Load a game by its name, its `game.yaml`, its Python file or its entry point."""
 
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -54,9 +55,9 @@ def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
         return _from_yaml(Path(spec))
     if exists(Path(spec, "game.yaml")):
         return _from_yaml(Path(spec, "game.yaml"))
-    file, _, class_name = spec.rpartition(":")
-    if file.endswith(".py"):
-        return smoke_tested(from_python(read_text(Path(file)), Path(file).absolute(), class_name))
+    if python := re.fullmatch(r"(.*\.py):([^:]*):?(.*)", spec, re.DOTALL):
+        file = Path(python[1])
+        return smoke_tested(from_python(read_text(file), file.absolute(), python[2], python[3]))
     if spec.endswith(".py"):
         raise UsageError(f"name the class too, as in {spec}:MyGame")
     plugins = game_plugins()

@@ -1,8 +1,9 @@
 """Ratings, intervals and the sequential test."""
 
 import math
+from array import array
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 Z_95 = 1.959964
 _ELO_PER_UNIT = 400 / math.log(10)
@@ -22,17 +23,50 @@ def wilson(hits: int, trials: int) -> tuple[float, float]:
 
 
 class PairScores:
-    """One player's results against another, by pair of games. A pair shares its opening."""
+    """One player's results against another, by deal. The games of a deal share their opening."""
 
     def __init__(self) -> None:
-        self.games = bytearray()  # A pair that was cut short has fewer than two.
-        self.half_points = bytearray()
+        self.games = array("I")  # A deal that was cut short has fewer than the others.
+        self.half_points = array("I")
 
-    def add(self, number: int, half_points: int) -> None:
-        """Add the game with this number, from 0. Games 0 and 1 are the first pair."""
-        for each, amount in ((self.games, 1), (self.half_points, half_points)):
-            each.extend(bytes(max(0, number // 2 + 1 - len(each))))
-            each[number // 2] += amount
+    def add(self, number: int, half_points: int, games_a_deal: int = 2) -> None:
+        """Add the game with this number, from 0."""
+        _add_at(self.games, number // games_a_deal, 1)
+        _add_at(self.half_points, number // games_a_deal, half_points)
+
+
+class MeanScore:
+    """A player's scores. The games of a deal share their luck, so a deal is one sample."""
+
+    def __init__(self) -> None:
+        self._games = array("I")
+        self._totals = array("d")
+
+    def add(self, deal: int, score: float) -> None:
+        _add_at(self._games, deal, 1)
+        _add_at(self._totals, deal, score)
+
+    def estimate(self) -> tuple[float | None, float | None]:
+        """Return the mean and the half-width of its 95% interval, which takes two deals."""
+        if not (games := sum(self._games)):
+            return None, None
+        mean, deals = sum(self._totals) / games, sum(map(bool, self._games))
+        if deals < 2:
+            return mean, None
+        squares = sum((total - n * mean) ** 2 for total, n in zip(self._totals, self._games))
+        return mean, _student_95(deals - 1) * math.sqrt(squares * deals / (deals - 1)) / games
+
+
+def _student_95(freedom: int) -> float:
+    """The two-sided 95% quantile of Student's t, by a series that is poor only below 4."""
+    if freedom < 4:
+        return (12.706, 4.303, 3.182)[freedom - 1]
+    return Z_95 + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+
+
+def _add_at(totals: "array[Any]", index: int, amount: float) -> None:
+    totals.extend([0] * (index + 1 - len(totals)))
+    totals[index] += amount
 
 
 def ratings(
@@ -53,8 +87,8 @@ def ratings(
     scored = np.zeros_like(played)
     for row, (a, b, scores) in enumerate(results):
         design[row, a], design[row, b] = 1, -1
-        played[row, : len(scores.games)] = np.frombuffer(scores.games, np.uint8)
-        scored[row, : len(scores.games)] = np.frombuffer(scores.half_points, np.uint8) / 2
+        played[row, : len(scores.games)] = scores.games
+        scored[row, : len(scores.games)] = np.divide(scores.half_points, 2)
     points, games = scored.sum(axis=1) + 0.5, played.sum(axis=1) + 1
     strength = np.zeros(players)
     for _ in range(200):

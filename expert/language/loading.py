@@ -9,6 +9,7 @@ from msgspec import structs
 
 from expert.language.includes import Includes, ties_of
 from expert.language.lint import lint
+from expert.language.memory import memory_of
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.parser import parse
 from expert.language.program import EXPORT_ALL, Host, Program
@@ -56,6 +57,8 @@ def read(
         )
     program = Program(host, own, includes.sources, forms, leave_out)
     program.ties = ties
+    program.memory, memory_faults = memory_of(program)
+    directive_faults += memory_faults if host and not faults else ()
     has_includes = not host or all(each.severity == "warning" for each in includes.faults)
     program.unparsed = Unparsed(
         includes.sources if faults or program.commands else (), program.written, has_includes

@@ -57,6 +57,7 @@ class Program:
         self.leave_out = leave_out
         self.unparsed = Unparsed()
         self.ties = "random"
+        self.memory: list[str] = []  # The relations whose facts last through a game.
         self.warnings: list[Diagnostic] = []
         self.commands = [form for form in forms if form.kind == "command"]
         self.written = [form for form in forms if form.kind != "command"]

@@ -14,7 +14,7 @@ from expert.play.oracle import Oracle
 from expert.play.spec import split_options
 from expert.play.stage import Stage
 from expert.support.errors import AdvisorError, UsageError
-from expert.support.text import unknown
+from expert.support.text import listed, unknown
 
 
 @cache
@@ -35,11 +35,31 @@ def options_of(name: str) -> list[str]:
     return list(inspect.signature(load_advisor(name)).parameters)[1:]
 
 
+def serves(name: str, game: Game[Any]) -> bool:
+    """An advisor serves classic games only, unless it has a static method `serves(game)`."""
+    return game.is_classic or bool(getattr(load_advisor(name), "serves", lambda _: False)(game))
+
+
+def _loads_and_serves(name: str, game: Game[Any]) -> bool:
+    try:
+        return serves(name, game)
+    except AdvisorError:
+        return False
+
+
+def cannot_serve(what: str, game: Game[Any], instead: str) -> UsageError:
+    has = listed(game.differences())
+    return UsageError(f"{what} cannot serve {game.name}, which has {has}; {instead}")
+
+
 def make_advisor(
     game: Game[Any], name: str, options: Mapping[str, str] = {}, folder: Path = Path()
 ) -> Stage:
     """Call `Advisor(game, **options)`, each option converted by its annotation."""
     factory, known = load_advisor(name), options_of(name)
+    if not serves(name, game):
+        able = [each for each in sorted(advisors()) if _loads_and_serves(each, game)]
+        raise cannot_serve(name, game, f"use {listed([*able, 'a rule base'], 'or')}")
     annotated = (
         inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory
     )

@@ -1,6 +1,7 @@
 """An agent: a chain of stages, each keeping the best of the moves that it is handed."""
 
 from collections.abc import Iterable, Sequence
+from random import Random
 from time import perf_counter
 from typing import Any, Self
 
@@ -8,8 +9,9 @@ from msgspec import structs
 
 from expert.bridge.explain.trace import Trace
 from expert.bridge.votes import break_tie
+from expert.games.chance import deal, imagined_state, known_text
 from expert.games.custom import game_file_error
-from expert.games.game import Game
+from expert.games.game import Game, History
 from expert.play.decision import Decision, Explanation
 from expert.play.record import Record
 from expert.play.rules import RuleStage
@@ -40,6 +42,7 @@ class Agent:
         self.ties = ties
         self.seed = seed
         self.rule_stages = [stage for _, stage in stages if isinstance(stage, RuleStage)]
+        self.has_memory = any(stage.memory for stage in self.rule_stages)
 
     def __repr__(self) -> str:
         return f"load_agent({self.game.name!r}, {self.name!r}, seed={self.seed})"
@@ -50,13 +53,20 @@ class Agent:
     def __exit__(self, *raised: object) -> None:
         self.close()
 
+    def read(self, position: str, to_move: str | None = None) -> Any:
+        """The state of a position. If chance moves next, the seed decides how."""
+        state = self.game.read(position, to_move)
+        if not self.game.has_chance:
+            return state
+        return deal(self.game, state, Random(derive_seed(self.seed, "deal")), [])
+
     def decide(self, position: str, to_move: str | None = None) -> Decision:
-        return self.decide_state(self.game.read(position, to_move))
+        return self.decide_state(self.read(position, to_move))
 
     def explain(
         self, position: str, why_not: str | None = None, to_move: str | None = None
     ) -> Explanation:
-        return self.explain_state(self.game.read(position, to_move), why_not)
+        return self.explain_state(self.read(position, to_move), why_not)
 
     def open(self) -> Self:
         """Load rules and compiled code now, so that the first decision is as quick as the rest."""
@@ -70,22 +80,36 @@ class Agent:
         for stage in self.rule_stages:
             stage.close()
 
-    def decide_state(self, state: Any, seed: int | None = None) -> Decision:
-        return self._decide(state, seed, None)
+    def decide_state(
+        self, state: Any, seed: int | None = None, history: History | None = None
+    ) -> Decision:
+        """Rules that keep memory need the `history`, unless the game's states record it."""
+        return self._decide(state, seed, history, None)
 
     def explain_state(
-        self, state: Any, why_not: str | None = None, seed: int | None = None
+        self,
+        state: Any,
+        why_not: str | None = None,
+        seed: int | None = None,
+        history: History | None = None,
     ) -> Explanation:
         check_arguments(why_not=why_not)
         why_not = None if why_not is None else self.game.read_move(state, why_not)
-        return self.record(state, seed).explain(why_not)
+        return self.record(state, seed, history).explain(why_not)
 
-    def record(self, state: Any, seed: int | None = None) -> Record:
+    def record(self, state: Any, seed: int | None = None, history: History | None = None) -> Record:
         """Decide, and keep the firings and bindings of that very decision."""
         traces: list[Trace | None] = []
-        return Record(self.game, state, self._decide(state, seed, traces), traces, self.ties)
+        decision = self._decide(state, seed, history, traces)
+        return Record(self.game, state, decision, traces, self.ties)
 
-    def _decide(self, state: Any, seed: int | None, traces: list[Trace | None] | None) -> Decision:
+    def _decide(
+        self,
+        state: Any,
+        seed: int | None,
+        history: History | None,
+        traces: list[Trace | None] | None,
+    ) -> Decision:
         started = perf_counter()
         try:
             moves = self.game.open_moves(state)
@@ -95,14 +119,18 @@ class Agent:
             wanted = "a state, such as game.read(position) returns"
             raise wrong_type("state", wanted, state) from error
         position = self.game.format(state)
+        known = known_text(self.game, state) if self.game.has_hidden_information else position
         seed = self.seed if seed is None else seed
+        history = self._whole(history or (), state) if self.has_memory else ()
         asked: list[tuple[str, Advice]] = []
         by, chosen = "", None
         for name, stage in self.stages:
             if type(stage) is RuleStage:
-                advice = stage.advise(state, moves, seed, position, traces)
+                advice = stage.advise(state, moves, seed, known, traces, history)
             else:
-                advice = _consult(name, stage, state, moves, derive_seed(seed, position))
+                imagined = imagined_state(self.game, state, seed)
+                given = known if imagined is None and self.game.has_hidden_information else imagined
+                advice = _consult(name, stage, given, moves, derive_seed(seed, known))
                 if traces is not None:
                     traces.append(None)
             asked.append((name, advice))
@@ -112,10 +140,14 @@ class Agent:
             chosen, moves = chosen or advice.values, keep
             if len(moves) == 1:
                 break
-        move = break_tie(moves, self.ties, lambda: derive_seed(seed, position))
+        move = break_tie(moves, self.ties, lambda: derive_seed(seed, known))
         chosen = chosen or dict.fromkeys(moves, 0)
         seconds = perf_counter() - started
         return Decision(position, move, tuple(moves), chosen, by or "ties", seconds, tuple(asked))
+
+    def _whole(self, history: History, state: Any) -> History:
+        """A game may have begun from a position that records the moves before it."""
+        return [*self.game.moves_so_far(history[0][0] if history else state), *history]
 
     def pick(self, state: Any, seed: int) -> str:
         return self.decide_state(state, seed).move
@@ -127,7 +159,8 @@ class Agent:
     @property
     def repeatable(self) -> bool:
         """Whether `best` depends on the position alone."""
-        return all(getattr(stage, "repeatable", True) for _, stage in self.stages)
+        stages = (stage for _, stage in self.stages)
+        return not self.has_memory and all(getattr(each, "repeatable", True) for each in stages)
 
     @property
     def has_advisors(self) -> bool:

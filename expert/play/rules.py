@@ -4,17 +4,21 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from msgspec import structs
+
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Functions, Setup, Turn
-from expert.games.game import Game
+from expert.games.chance import known_text
+from expert.games.game import Game, History
 from expert.language.effects import CLOCKS, called_name
 from expert.language.options import LoadOptions
 from expert.language.program import PRELUDE, Host, Program
 from expert.language.tree import Source
 from expert.language.values import Fact
 from expert.language.workspace import DISK
+from expert.play.memory import Memory
 from expert.play.stage import Advice
 from expert.support.errors import RuleError
 from expert.support.files import KNOWLEDGE
@@ -96,9 +100,9 @@ class RuleStage:
         self.isolated = options.isolated
         self.encoding = encoding = encoding or GameEncoding(game, program)
         self.repeatable = not program.called & {"random", *CLOCKS} and not _may_shuffle(program)
-        setup = Setup(
-            program, options.limits, encoding.fixed, encoding.usual, encoding.scored, list(results)
-        )
+        self.memory = Memory(game) if program.memory else None
+        read = [*results, *program.memory]
+        setup = Setup(program, self.limits, encoding.fixed, encoding.usual, encoding.scored, read)
         self.rule_base = RuleBase(setup, functions or {}, options.isolated)
 
     def open(self) -> None:
@@ -114,17 +118,21 @@ class RuleStage:
         seed: int,
         position: str | None = None,
         traces: list[Trace | None] | None = None,
+        memory: Sequence[Fact] = (),
     ) -> Outcome:
-        """If `traces` is given, the run is recorded and its trace is appended."""
-        position = position or self.game.format(state)
-        turn = self.encoding.turn(state, moves, seed, position)
+        """If `traces` is given, the run is recorded and its trace is appended.
+
+        `position` seeds the run, so it is only what the player to move knows.
+        """
+        turn = self.encoding.turn(state, moves, seed, position or known_text(self.game, state))
+        turn = structs.replace(turn, memory=memory) if memory else turn
         try:
             if traces is None:
                 return self.rule_base.run(turn)
             traces.append(trace := Trace(self.rule_base, turn))
             return trace.outcome
         except RuleError as error:
-            error.message += f"\n  in the position {position}"
+            error.message += f"\n  in the position {self.game.format(state)}"
             raise
 
     def advise(
@@ -134,12 +142,23 @@ class RuleStage:
         seed: int,
         position: str | None = None,
         traces: list[Trace | None] | None = None,
+        history: History = (),
     ) -> Advice:
-        outcome = self.run(state, moves, seed, position, traces)
+        memory = self._recall(state, history, seed) if self.memory else ()
+        outcome = self.run(state, moves, seed, position, traces, memory)
+        if self.memory and len(moves) == len(self.game.moves(state)):
+            self.memory.note(state, history, seed, outcome.results)
         warnings = outcome.warnings(lambda vote: self._warning(state, vote))
         keep, votes = outcome.keep, outcome.votes
         rule = votes[-1].rule if votes and self.program.listeners else None
         return Advice(keep, outcome.chosen, "", None, (), warnings or (), outcome.output, rule)
+
+    def _recall(self, state: Any, history: History, seed: int) -> Sequence[Fact]:
+        def left_by(before: Any, memory: Sequence[Fact]) -> Sequence[Fact]:
+            return self.run(before, self.game.moves(before), seed, memory=memory).results
+
+        assert self.memory
+        return self.memory.recall(state, history, seed, left_by)
 
     def _warning(self, state: Any, vote: Vote) -> str:
         """A legal move that an earlier stage dropped needs no warning."""

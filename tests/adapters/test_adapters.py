@@ -88,8 +88,6 @@ def test_openspiels_games_are_ours(rules):
     text = "(defrule r (observation 0 1 1 1) (action 4 ?) => (choose 4))"
     assert rules(text, "openspiel:tic_tac_toe").decide("0").best == ("4",)
     expert.check_game("openspiel:dots_and_boxes", games=2)
-    with pytest.raises(expert.ExpertError, match="without chance"):
-        expert.load_game("openspiel:backgammon")
 
 
 @pytest.mark.parametrize("game", ["connect4", "tictactoe", "openspiel:hex(board_size=3)"])

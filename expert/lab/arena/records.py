@@ -1,13 +1,13 @@
 """Records of played games, and the JSON Lines files that store them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
@@ -16,27 +16,38 @@ from expert.support.files import lines_of
 from expert.support.text import count, other_version
 from expert.support.writing import writing_records
 
-SAVED_GAME_VERSION = 1
+SAVED_GAME_VERSION = 2
+_Seat = Annotated[int, Meta(ge=0)]
 
 
 class GameRecord(Struct, frozen=True, kw_only=True):
-    """One game. `players`, `seconds` and `decisions` are by seat, and `winner` is a seat."""
+    """One game. Every tuple but `moves` is by seat."""
 
     version: int = SAVED_GAME_VERSION
     game: str
-    players: tuple[str, str]
+    players: tuple[str, ...]
     seed: int
     opening: int = 0  # This many of the first moves were picked at random.
-    moves: tuple[str, ...]
-    winner: Annotated[int, Meta(ge=0, le=1)] | None
-    forfeit: str | None = None  # If the loser forfeited, this is the reason.
-    seconds: tuple[float, float] = (0, 0)
-    decisions: tuple[int, int] = (0, 0)
-    # For each seat, the first warning about each rule that chose an illegal move.
-    illegal_choices: tuple[dict[str, str], dict[str, str]] = field(default_factory=lambda: ({}, {}))
+    moves: tuple[str, ...]  # Those of chance are among them.
+    winner: _Seat | None
+    scores: tuple[float, ...] | None = None  # A classic game has none, nor has a forfeited one.
+    forfeit: str | None = None  # If a player forfeited, this is the reason.
+    forfeited_by: _Seat | None = None
+    seconds: tuple[float, ...] = ()
+    decisions: tuple[int, ...] = ()
+    # The first warning about each rule that chose an illegal move.
+    illegal_choices: tuple[dict[str, str], ...] = ()
+    # Under a mapping, the number of moves that each rule made.
+    answers: tuple[dict[str, int], ...] = ()
 
-    # For each seat under a mapping, the number of moves that each rule made.
-    answers: tuple[dict[str, int], dict[str, int]] = field(default_factory=lambda: ({}, {}))
+    def score_of(self, seats: Collection[int]) -> float | None:
+        """The mean score of these seats: 1, 0 or -1 in a classic game, and None if forfeited."""
+        if self.forfeit:
+            return None
+        if self.scores:
+            return sum(self.scores[seat] for seat in seats) / len(seats)
+        signs = (0 if self.winner is None else 1 if self.winner == seat else -1 for seat in seats)
+        return sum(signs) / len(seats)
 
     def replay(self, game: Game[Any]) -> Iterator[tuple[Any, str]]:
         """Yield each move with the state in which it was made."""
@@ -106,10 +117,14 @@ def _named_game(name: str) -> Game[Any]:
 
 def _decoded(text: str, game: Game[Any]) -> GameRecord:
     data = json.loads(text)
-    if (version := msgspec.convert(data, _Versioned).version) != SAVED_GAME_VERSION:
+    if not 1 <= (version := msgspec.convert(data, _Versioned).version) <= SAVED_GAME_VERSION:
         raise FileError(other_version(version, SAVED_GAME_VERSION))
     record = msgspec.convert(data, GameRecord)
     if record.game != game.name:
         raise FileError(f"this is a game of {record.game}, not of {game.name}")
+    seats = len(game.players)
+    sizes = {len(record.players), len(record.scores or record.players)}
+    if sizes != {seats} or max(record.winner or 0, record.forfeited_by or 0) >= seats:
+        raise FileError(f"not a saved game: {game.name} has {count(seats, 'seat')}")
     list(record.replay(game))
     return record

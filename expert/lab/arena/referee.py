@@ -2,16 +2,19 @@
 
 import pickle
 from collections import Counter
+from collections.abc import Sequence
 from random import Random
 from typing import Any
 
 from msgspec import Struct, structs
 
 from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
+from expert.games.chance import deal
 from expert.games.custom import game_file_error, reporting_game_errors
 from expert.games.game import Game
 from expert.lab.arena.illegal import IllegalChoices
-from expert.lab.arena.records import GameRecord
+from expert.lab.arena.records import SAVED_GAME_VERSION, GameRecord
+from expert.lab.arena.seating import Seating
 from expert.play.agent import Agent
 from expert.process import child
 from expert.process.pool import Interrupted, WorkerPool
@@ -32,47 +35,62 @@ class Player(Struct, frozen=True):
 
 
 class Batch(Struct, frozen=True):
-    """Some of one pairing's games. In the even ones `players[0]` has the first seat."""
+    """Some of one table's games. Each deal is played once in each of the seatings."""
 
     game: Game[Any]
-    players: tuple[Player, Player]
+    players: dict[int, Player]
+    seatings: Sequence[Seating]
     numbers: range
     seed: int
     opening: int
     move_seconds: float | None
     memory_mb: int
 
-    def seats(self, number: int) -> tuple[Player, Player]:
-        return self.players[number % 2], self.players[1 - number % 2]
+    def seats(self, number: int) -> list[Player]:
+        return [self.players[row] for row in self.seatings[number % len(self.seatings)]]
+
+    def dice(self, number: int) -> Random | None:
+        """The source of a game's chance moves, which depends on its deal alone."""
+        deal_number = number // len(self.seatings)
+        return (
+            Random(derive_seed(self.seed, f"deal {deal_number}")) if self.game.has_chance else None
+        )
 
     def begun(self, number: int) -> GameRecord:
-        """The game after its opening, which both games of a pair share."""
-        game, moves, state = self.game, [], self.game.start()
-        rng = Random(derive_seed(self.seed, f"opening {number // 2}")) if self.opening else None
-        for _ in range(self.opening):
-            going_on = [move for move in game.moves(state) if game.moves(game.play(state, move))]
-            if rng and going_on:
-                moves.append(rng.choice(going_on))
-                state = game.play(state, moves[-1])
-        first, second = self.seats(number)
+        """The game after its opening, which all the games of a deal share."""
+        game, state, history = self.game, self.game.start(), list[tuple[Any, str]]()
+        if self.opening:
+            rng = Random(derive_seed(self.seed, f"opening {number // len(self.seatings)}"))
+            for _ in range(self.opening):
+                state = deal(game, state, rng, history)
+                if going_on := [m for m in game.moves(state) if game.moves(game.play(state, m))]:
+                    history.append((state, rng.choice(going_on)))
+                    state = game.play(state, history[-1][1])
+        seats = self.seats(number)
         return GameRecord(
+            # Programs that read version 1 can go on reading the games that it could hold.
+            version=1 if game.is_classic else SAVED_GAME_VERSION,
             game=game.name,
-            players=(first.name, second.name),
+            players=tuple(player.name for player in seats),
             seed=derive_seed(self.seed, f"game {number}") % 2**32,
-            opening=len(moves),
-            moves=tuple(moves),
+            opening=len(history),
+            moves=tuple(move for _, move in history),
             winner=None,
+            seconds=(0,) * len(seats),
+            decisions=(0,) * len(seats),
+            illegal_choices=({},) * len(seats),
+            answers=({},) * len(seats),
         )
 
 
 def play_batch(pool: WorkerPool, batch: Batch) -> list[GameRecord]:
     """If a worker dies, its game is forfeited and another worker goes on with the rest."""
     records: list[GameRecord] = []
-    pickles = {player.digest: player.pickled for player in batch.players}
-    light = tuple(structs.replace(player, pickled=b"") for player in batch.players)
+    pickles = {player.digest: player.pickled for player in batch.players.values()}
+    light = {row: structs.replace(each, pickled=b"") for row, each in batch.players.items()}
     while numbers := batch.numbers[len(records) :]:
         errors = [player.error for player in batch.seats(numbers[0])]
-        if reason := errors[0] or errors[1]:
+        if reason := next(filter(None, errors), None):
             records.append(_forfeited(batch.begun(numbers[0]), errors.index(reason), reason))
             continue
         try:
@@ -92,7 +110,8 @@ def play_batch(pool: WorkerPool, batch: Batch) -> list[GameRecord]:
 
 
 def _forfeited(record: GameRecord, seat: int, reason: str) -> GameRecord:
-    return structs.replace(record, winner=1 - seat, forfeit=reason)
+    winner = 1 - seat if len(record.players) == 2 else None
+    return structs.replace(record, winner=winner, forfeit=reason, forfeited_by=seat)
 
 
 def _after_death(batch: Batch, number: int, death: WorkerDied) -> GameRecord:
@@ -124,11 +143,12 @@ def _play_batch(batch: Batch) -> None:
 def _play_game(batch: Batch, number: int) -> GameRecord:
     game, record, status = batch.game, batch.begun(number), child.status
     assert status
-    moves, state = list(record.moves), game.start()
-    for move in moves:
-        state = game.play(state, move)
-    seconds, decisions, agents, seat, reason = [0.0, 0.0], [0, 0], [], 0, None
-    illegal, answers = (IllegalChoices(), IllegalChoices()), (Counter[str](), Counter[str]())
+    history, moves = list(record.replay(game)), list(record.moves)
+    state, dice = game.play(*history[-1]) if history else game.start(), batch.dice(number)
+    seconds, decisions = list(record.seconds), list(record.decisions)
+    illegal = [IllegalChoices() for _ in record.players]
+    answers = [Counter[str]() for _ in record.players]
+    agents, seat, reason = [], 0, None
 
     def allow(seat: int, limit: float) -> None:
         status.begin("\n".join([str(seat), f"{limit:g}", *moves]), limit + GRACE_SECONDS)
@@ -141,17 +161,22 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
             agents[-1].open()
         limits = [batch.move_seconds or agent.timeout for agent in agents]
         while game.moves(state):
+            if dice and game.chance_outcomes(state):
+                state = deal(game, state, dice, history)
+                moves += (move for _, move in history[len(moves) :])
+                continue
             seat = game.to_move(state)
             allow(seat, limits[seat])
-            decision = agents[seat].decide_state(state, record.seed)
+            decision = agents[seat].decide_state(state, record.seed, history)
             if decision.warnings:
                 allow(seat, limits[seat] + agents[seat].timeout)
-                illegal[seat].note(agents[seat], state, record.seed, decision)
+                illegal[seat].note(agents[seat], state, record.seed, history, decision)
             if rule := decision.stages[0][1].rule:
                 answers[seat][rule] += 1
             seconds[seat] += decision.seconds
             decisions[seat] += 1
             moves.append(decision.move)
+            history.append((state, decision.move))
             state = game.play(state, decision.move)
     except Exception as error:
         if isinstance(error, GameError) or game_file_error(error):
@@ -167,4 +192,5 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
     )
     if reason:
         return _forfeited(played, seat, reason)
-    return structs.replace(played, winner=game.winner(state))
+    scores = None if game.is_classic else tuple(map(float, game.final_scores(state)))
+    return structs.replace(played, winner=game.winner(state), scores=scores)

@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct, structs
 
+from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.records import GameRecord
+from expert.lab.arena.seating import Seating
 from expert.lab.fallback import fallback_warning
 from expert.lab.outputs import plot, write_csv
-from expert.lab.statistics import PairScores, Sprt, ratings
+from expert.lab.statistics import MeanScore, PairScores, Sprt, ratings
 from expert.support.text import count, on_one_line, printable
 
 _MIN_GAMES_TO_VARY = 6
@@ -47,6 +51,21 @@ class Standing(Struct):
     seconds_per_move: float | None = None
     error: str | None = None
 
+    def rating(self) -> tuple[float | None, float | None]:
+        """The number that ranks the agent, and the top of its interval."""
+        return self.elo, self.elo_high
+
+
+class ScoredStanding(Standing):
+    """In a game that is not a classic one, the mean score has a 95% interval."""
+
+    mean_score: float | None = None
+    score_low: float | None = None
+    score_high: float | None = None
+
+    def rating(self) -> tuple[float | None, float | None]:
+        return self.mean_score, self.score_high
+
 
 class SprtResult(Struct, frozen=True):
     verdict: str
@@ -62,81 +81,131 @@ class Results(Struct, frozen=True):
     interrupted: bool
     sprt: SprtResult | None
     warnings: list[str]
+    games: int
+
+    @property
+    def has_scores(self) -> bool:
+        return isinstance(self.agents[0], ScoredStanding)
 
     def ranked(self) -> list[int]:
         """Return the indexes of `agents`, the strongest first."""
-        elos = [-1e9 if each.elo is None else each.elo for each in self.agents]
-        return sorted(range(len(elos)), key=lambda row: -elos[row])
+        values = [each.rating()[0] for each in self.agents]
+        return sorted(
+            range(len(values)), key=lambda row: (values[row] is None, -(values[row] or 0))
+        )
 
     def write_csv(self, path: Path) -> None:
         rows = (structs.astuple(self.agents[row]) for row in self.ranked())
-        write_csv(path, Standing.__struct_fields__, rows)
+        write_csv(path, self.agents[0].__struct_fields__, rows)
 
     def write_plot(self, path: Path) -> None:
-        rated = [self.agents[row] for row in self.ranked()[::-1] if self.agents[row].games]
+        ranked = (self.agents[row] for row in self.ranked()[::-1])
+        rated = [each for each in ranked if each.rating()[0] is not None]
+        intervals = [each.rating() for each in rated]
         with plot(path, height=1.5 + 0.3 * len(rated)) as (axes,):
-            margin = [(each.elo_high or 0) - (each.elo or 0) for each in rated]
-            axes.errorbar(
-                [e.elo for e in rated], range(len(rated)), xerr=margin, fmt="o", capsize=4
-            )
+            values = [value for value, _ in intervals]
+            margin = [0 if high is None else high - (value or 0) for value, high in intervals]
+            axes.errorbar(values, range(len(rated)), xerr=margin, fmt="o", capsize=4)
             axes.set_yticks(range(len(rated)), [printable(each.name) for each in rated])
-            axes.set(xlabel="Elo, with 95% interval", title=printable(self.game))
+            measure = "Mean score" if self.has_scores else "Elo"
+            axes.set(xlabel=f"{measure}, with 95% interval", title=printable(self.game))
 
 
 class Tally:
+    """At a table of more than two, each pair of agents is compared by their scores."""
+
     def __init__(
-        self, game: str, entrants: Sequence[Entrant], pairs: Sequence[tuple[int, int]]
+        self, game: Game[Any], entrants: Sequence[Entrant], tables: Sequence[Sequence[Seating]]
     ) -> None:
         self._game = game
-        self._agents = [Standing(each.name, error=each.error) for each in entrants]
-        self._pairings = [Pairing(entrants[a].name, entrants[b].name, (a, b)) for a, b in pairs]
-        self._scores = [PairScores() for _ in pairs]
+        self._tables = tables
+        kind = Standing if game.is_classic else ScoredStanding
+        self._agents = [kind(each.name, error=each.error) for each in entrants]
+        pairs = (pair for each in tables for pair in combinations(sorted(set(each[0])), 2))
+        self._pairings = {
+            (a, b): Pairing(entrants[a].name, entrants[b].name, (a, b)) for a, b in pairs
+        }
+        self._scores = {pair: PairScores() for pair in self._pairings}
+        self._means = [MeanScore() for _ in entrants]
         self._illegal: dict[tuple[int, str], str] = {}  # by agent and rule
         self._entrants = entrants
         self._answers = [Counter[str]() for _ in entrants]
         self._seconds = [0.0] * len(entrants)
         self._decisions = [0] * len(entrants)
-        self._seen: list[set[tuple[str, ...]]] = [set() for _ in pairs]  # Each holds up to 3 games.
-        self._random_moves = self._moves = 0
+        # Each holds up to 3 games.
+        self._seen: dict[tuple[int, int], set[tuple[str, ...]]] = {p: set() for p in self._pairings}
+        self._games = self._random_moves = self._moves = 0
 
-    def add(self, index: int, number: int, record: GameRecord) -> int:
-        """Count a pairing's game with this number, and return the half points that `a` won."""
-        pairing, seat_of_a = self._pairings[index], number % 2
+    def add(self, table: int, number: int, record: GameRecord) -> int:
+        """Count a table's game with this number, and return its first agent's half points."""
+        seatings = self._tables[table]
+        self._games += 1
+        seats: dict[int, list[int]] = {row: [] for row in sorted(seatings[0])}
+        for seat, row in enumerate(seatings[number % len(seatings)]):
+            seats[row].append(seat)
+            self._add_seat(row, seat, record)
         if not record.forfeit:
             self._random_moves += record.opening
             self._moves += len(record.moves)
-            if len(self._seen[index]) < 3:
-                self._seen[index].add(record.moves)
-        for row, seat in zip(pairing.rows, (seat_of_a, 1 - seat_of_a)):
-            agent = self._agents[row]
-            agent.games += 1
-            self._seconds[row] += record.seconds[seat]
-            self._answers[row].update(record.answers[seat])
-            self._decisions[row] += record.decisions[seat]
-            if _count(agent, record.winner, seat) == 0 and record.forfeit:
-                agent.forfeits += 1
-                agent.error = agent.error or on_one_line(record.forfeit)
-            for rule, warning in record.illegal_choices[seat].items():
-                self._illegal.setdefault((row, rule), f"{agent.name}: {warning}")
-        half_points = _count(pairing, record.winner, seat_of_a)
-        self._scores[index].add(number, half_points)
-        return half_points
+        results: dict[int, float] = {}
+        for row, own in seats.items():
+            self._agents[row].games += 1
+            if (score := record.score_of(own)) is not None and record.scores:
+                self._means[row].add(number // len(seatings), score)
+            results[row] = -(record.forfeited_by in own) if score is None else score
+        for a, b in combinations(results, 2):
+            half_points = _count(self._pairings[a, b], results[a], results[b])
+            self._scores[a, b].add(number, half_points, len(seatings))
+            if not record.forfeit and len(self._seen[a, b]) < 3:
+                self._seen[a, b].add(record.moves)
+        if len(results) == 1:
+            return 0
+        won = [
+            _count(self._agents[row], own, max(results[other] for other in results if other != row))
+            for row, own in results.items()
+        ]
+        return won[0]
+
+    def _add_seat(self, row: int, seat: int, record: GameRecord) -> None:
+        agent = self._agents[row]
+        self._seconds[row] += record.seconds[seat]
+        self._answers[row].update(record.answers[seat])
+        self._decisions[row] += record.decisions[seat]
+        if record.forfeit and record.forfeited_by == seat:
+            agent.forfeits += 1
+            agent.error = agent.error or on_one_line(record.forfeit)
+        for rule, warning in record.illegal_choices[seat].items():
+            self._illegal.setdefault((row, rule), f"{agent.name}: {warning}")
 
     def results(self, seconds: float, interrupted: bool, sprt: Sprt | None) -> Results:
-        played = [(*p.rows, each) for p, each in zip(self._pairings, self._scores) if each.games]
+        played = [(*pair, each) for pair, each in self._scores.items() if each.games]
         elos = ratings(len(self._agents), played)
         for row, (agent, (elo, margin)) in enumerate(zip(self._agents, elos)):
-            if agent.games:
+            # One seat does not beat the mean of several half of the time, even among equals.
+            if len(self._game.players) == 2 and agent.wins + agent.draws + agent.losses:
                 agent.score = round((agent.wins + agent.draws / 2) / agent.games, 4)
                 agent.elo, agent.elo_low, agent.elo_high = (
                     round(value, 1) + 0.0 for value in (elo, elo - margin, elo + margin)
                 )
             if self._decisions[row]:
                 agent.seconds_per_move = round(self._seconds[row] / self._decisions[row], 7)
+            mean, spread = self._means[row].estimate()
+            if isinstance(agent, ScoredStanding) and mean is not None:
+                agent.mean_score = round(mean, 4) + 0.0
+                if spread is not None:
+                    agent.score_low = round(mean - spread, 4) + 0.0
+                    agent.score_high = round(mean + spread, 4) + 0.0
         test = SprtResult(sprt.verdict, sprt.elo, sprt.log_likelihood_ratio) if sprt else None
-        warnings = list(self._warnings())
+        pairings, warnings = list(self._pairings.values()), list(self._warnings())
         return Results(
-            self._game, self._pairings, self._agents, seconds, interrupted, test, warnings
+            self._game.name,
+            pairings,
+            self._agents,
+            seconds,
+            interrupted,
+            test,
+            warnings,
+            self._games,
         )
 
     def _warnings(self) -> Iterator[str]:
@@ -145,9 +214,11 @@ class Tally:
             for stage in entrant.agent.rule_stages[:1] if entrant.agent and answers else ():
                 if warning := fallback_warning(stage.program, answers, moves):
                     yield f"{entrant.name}: {warning}"
+        if not self._game.is_classic and any(each.forfeits for each in self._agents):
+            yield "a forfeited game has no scores, so the means leave it out"
         repeating = [
             f"{each.a} and {each.b}"
-            for each, seen in zip(self._pairings, self._seen)
+            for each, seen in zip(self._pairings.values(), self._seen.values())
             if 0 < len(seen) <= 2 and each.wins + each.draws + each.losses >= _MIN_GAMES_TO_VARY
         ]
         if repeating:
@@ -160,11 +231,11 @@ class Tally:
             yield "nearly every move was a random one of the opening; give a smaller --opening"
 
 
-def _count(row: Pairing | Standing, winner: int | None, seat: int) -> int:
-    if winner is None:
+def _count(row: Pairing | Standing, own: float, other: float) -> int:
+    if own == other:
         row.draws += 1
         return 1
-    if winner == seat:
+    if own > other:
         row.wins += 1
         return 2
     row.losses += 1

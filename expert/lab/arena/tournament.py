@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from hashlib import blake2b
-from itertools import combinations
 from time import perf_counter
 from typing import Any
 
@@ -16,8 +15,10 @@ from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.executors import Executor, open_executor
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.referee import Batch, Player, play_batch
+from expert.lab.arena.seating import Seating, tables
 from expert.lab.arena.standings import Results, Tally
 from expert.lab.statistics import Sprt
+from expert.play.advisors import cannot_serve
 from expert.support.errors import UsageError
 from expert.support.limits import DEFAULT_LIMITS
 from expert.support.progress import Progress, no_progress
@@ -28,7 +29,7 @@ _Running = deque[tuple[int, Batch, "Future[list[GameRecord]]"]]
 
 
 class Settings(Struct, frozen=True):
-    games: int = 100  # for each pairing
+    games: int = 100  # for each table
     seed: int = 0
     opening: int = 0
     sprt_elo: float | None = None
@@ -46,28 +47,54 @@ def run_arena(
     progress: Progress = no_progress,
     on_game: Callable[[GameRecord], object] = lambda record: None,
 ) -> Results:
-    """A round robin of the entrants, or each against the opponents. Ctrl-C ends it early."""
+    """A round robin of the entrants, or each against the opponents. Ctrl-C ends it early.
+
+    Unless the game is a classic one, an entrant that is alone fills every seat.
+    """
     everyone = [*entrants, *opponents]
-    pairs = (
-        [(a, b) for a in range(len(entrants)) for b in range(len(entrants), len(everyone))]
-        if opponents
-        else list(combinations(range(len(entrants)), 2))
-    )
-    if not pairs:
+    if not entrants or (len(everyone) < 2 and game.is_classic):
         raise UsageError("an arena needs two agents at least")
-    if settings.sprt_elo and len(pairs) > 1:
+    if opponents and len(game.players) == 1:
+        raise UsageError(f"{game.name} has one player, so there is nobody to play against")
+    seated = tables(len(entrants), len(opponents), len(game.players))
+    if settings.sprt_elo and len(everyone) != 2:
         raise UsageError("--sprt compares two agents: the edit, then the original")
-    arena = _Arena(game, everyone, pairs, settings, progress, on_game)
+    if settings.sprt_elo and (game.has_scores or len(game.players) != 2):
+        raise cannot_serve("--sprt", game, "compare the intervals of the mean scores")
+    arena = _Arena(game, everyone, seated, settings, progress, on_game)
     started, running, interrupted = perf_counter(), _Running(), False
     try:
         with open_executor(settings.workers, settings.scheduler) as executor:
             arena.run(executor, running)
     except KeyboardInterrupt:
         interrupted = True
-        for pairing, batch, future in running:
+        for table, batch, future in running:
             if future.done() and not future.cancelled() and not future.exception():
-                arena.count(pairing, batch, future.result())
+                arena.count(table, batch, future.result())
     return arena.tally.results(perf_counter() - started, interrupted, arena.sprt)
+
+
+def game_scores(
+    game: Game[Any],
+    entrant: Entrant,
+    opponents: Sequence[Entrant],
+    settings: Settings,
+    progress: Progress = no_progress,
+) -> list[float | None]:
+    """The entrant's score in each game, in order, or None where somebody forfeited.
+
+    It plays each opponent, or fills every seat if there is none. The deals depend on the seed
+    alone, so two such lists can be compared game by game.
+    """
+    records: list[GameRecord] = []
+    if run_arena(game, [entrant], opponents, settings, progress, records.append).interrupted:
+        raise KeyboardInterrupt
+    seated = tables(1, len(opponents), len(game.players))
+    seatings = (each[n % len(each)] for each in seated for n in range(settings.games))
+    return [
+        record.score_of([seat for seat, row in enumerate(seating) if row == 0])
+        for record, seating in zip(records, seatings)
+    ]
 
 
 class _Arena:
@@ -75,18 +102,18 @@ class _Arena:
         self,
         game: Game[Any],
         entrants: Sequence[Entrant],
-        pairs: Sequence[tuple[int, int]],
+        tables: Sequence[Sequence[Seating]],
         settings: Settings,
         progress: Progress,
         on_game: Callable[[GameRecord], object],
     ) -> None:
         self.game = game
-        self.pairs = pairs
+        self.tables = tables
         self.settings = settings
         self.progress = progress
         self.on_game = on_game
         self.players = [pickled_player(entrant) for entrant in entrants]
-        self.tally = Tally(game.name, entrants, pairs)
+        self.tally = Tally(game, entrants, tables)
         self.sprt = Sprt(settings.sprt_elo) if settings.sprt_elo else None
         self._seconds_a_game: dict[int, float] = {}
         self._first_of_pair = self._counted = 0
@@ -98,8 +125,8 @@ class _Arena:
             unfinished = [future for _, _, future in running if not future.done()]
             has_room = len(unfinished) < 2 * executor.width and len(running) < 50 * executor.width
             if running and running[0][2].done():
-                pairing, batch, future = running.popleft()
-                self.count(pairing, batch, future.result())
+                table, batch, future = running.popleft()
+                self.count(table, batch, future.result())
             elif has_room and (following := next(batches, None)):
                 running.append((*following, executor.submit(play_batch, following[1])))
             elif running:
@@ -107,40 +134,41 @@ class _Arena:
             else:
                 return
 
-    def count(self, pairing: int, batch: Batch, records: Sequence[GameRecord]) -> None:
+    def count(self, table: int, batch: Batch, records: Sequence[GameRecord]) -> None:
         for number, record in zip(batch.numbers, records):
             if self._decided():
                 return
-            half_points = self.tally.add(pairing, number, record)
+            half_points = self.tally.add(table, number, record)
             if self.sprt and number % 2:
                 self.sprt.add(self._first_of_pair + half_points)
             self._first_of_pair = half_points
             self._counted += 1
             self.on_game(record)
         if records and not any(record.forfeit for record in records):
-            self._seconds_a_game[pairing] = sum(sum(r.seconds) for r in records) / len(records)
-        self.progress(self._counted, len(self.pairs) * self.settings.games)
+            self._seconds_a_game[table] = sum(sum(r.seconds) for r in records) / len(records)
+        self.progress(self._counted, len(self.tables) * self.settings.games)
 
     def _decided(self) -> bool:
         return self.sprt is not None and self.sprt.verdict != "undecided"
 
     def _batches(self, width: int) -> Iterator[tuple[int, Batch]]:
         settings = self.settings
-        for pairing, (a, b) in enumerate(self.pairs):
+        for table, seatings in enumerate(self.tables):
             first = 0
             while left := settings.games - first:
-                fits = _BATCH_SECONDS / (self._seconds_a_game.get(pairing, _BATCH_SECONDS) + 1e-4)
+                fits = _BATCH_SECONDS / (self._seconds_a_game.get(table, _BATCH_SECONDS) + 1e-4)
                 size = max(1, min(int(fits), _LARGEST_BATCH, left // width))
                 batch = Batch(
                     self.game,
-                    (self.players[a], self.players[b]),
+                    {row: self.players[row] for row in seatings[0]},
+                    seatings,
                     range(first, first + size),
                     settings.seed,
                     settings.opening,
                     settings.move_seconds,
                     settings.memory_mb,
                 )
-                yield pairing, batch
+                yield table, batch
                 first += size
 
 

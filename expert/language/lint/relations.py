@@ -27,6 +27,7 @@ def unmatched(program: Program) -> Iterator[Diagnostic]:
         for use in each.asserts:
             asserts[use.relation].append((each, use))
     given = {*program.host_templates, *((host and host.asserts) or ())}
+    given |= {"my-last-move"} if program.memory else set()
     given |= {fact.head for command in program.commands for fact in command.forms()}
     is_open = bool(program.called & _HIDDEN_ASSERTS or (host and host.asserts is None))
     known = {name: _Asserted(program, uses) for name, uses in asserts.items()}

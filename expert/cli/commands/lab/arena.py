@@ -27,12 +27,10 @@ def arena(
     games: Annotated[
         int | None,
         Option(
-            min=1, help="The number of games in each pairing.  [default: 100; with --sprt, 20000]"
+            min=1, help="The number of games at each table.  [default: 100; with --sprt, 20000]"
         ),
     ] = None,
-    opening: Annotated[
-        int, Option(min=0, help="Begin each pair of games with this many random moves.")
-    ] = 0,
+    opening: Annotated[int, Option(min=0, help="Begin each deal with this many random moves.")] = 0,
     sprt: Annotated[
         bool, Option("--sprt", help="Stop once it is known whether the first agent is stronger.")
     ] = False,
@@ -58,6 +56,7 @@ def arena(
     Examples:
       expert arena quarto risky block --games 1000
       expert arena quarto mine.clp master --sprt
+      expert arena openspiel:hearts mine.clp --against random
       expert arena connect4 submissions/ --against tactics --against random --csv marks.csv
     """
     from expert.games.loading import load_game
@@ -114,16 +113,20 @@ def _say_results(results: "Results") -> None:
     opponents = {pairing.rows[1] for pairing in results.pairings}
     columns = order if len(order) <= _MAX_COLUMNS else [row for row in order if row in opponents]
     columns = columns if len(columns) <= _MAX_COLUMNS else []
-    header = ["", "agent", "Elo", "95%", "score", "ms/move"]
+    is_rated = any(agent.elo is not None for agent in results.agents)
+    columns = columns if is_rated else []
+    measures = ["mean score", "95%"] if results.has_scores else ["Elo", "95%", "score"]
+    header = ["", "agent", *measures, "ms/move"]
+    cells = _scored_cells if results.has_scores else _cells
     rows = [
-        [str(rank), *_cells(results.agents[row]), *(scores.get((row, c), "") for c in columns)]
+        [str(rank), *cells(results.agents[row]), *(scores.get((row, c), "") for c in columns)]
         for rank, row in enumerate(order, 1)
     ]
     say_table(header + [f"v {order.index(column) + 1}" for column in columns], rows, left=(1,))
 
-    total = sum(pairing.wins + pairing.draws + pairing.losses for pairing in results.pairings)
     key = "Results are wins-draws-losses. " if columns else "--json has each pairing. "
-    say((f"{key}{count(total, 'game')} in {results.seconds:.1f} s.", "dim"))
+    key = key if is_rated else ""
+    say((f"{key}{count(results.games, 'game')} in {results.seconds:.1f} s.", "dim"))
     for agent in results.agents:
         if agent.error:
             say(
@@ -144,6 +147,15 @@ def _say_results(results: "Results") -> None:
 def _cells(agent: "Standing") -> list[str]:
     if agent.elo is None or agent.elo_high is None or agent.score is None:
         return [agent.name, "", "", "", ""]
-    speed = "" if agent.seconds_per_move is None else f"{agent.seconds_per_move * 1000:.2f}"
     margin = f"\u00b1{agent.elo_high - agent.elo:.0f}"
-    return [agent.name, f"{agent.elo:+.0f}", margin, f"{agent.score:.1%}", speed]
+    return [agent.name, f"{agent.elo:+.0f}", margin, f"{agent.score:.1%}", _speed(agent)]
+
+
+def _scored_cells(agent: "Standing") -> list[str]:
+    mean, high = agent.rating()
+    margin = "" if mean is None or high is None else f"\u00b1{high - mean:.2f}"
+    return [agent.name, "" if mean is None else f"{mean:.2f}", margin, _speed(agent)]
+
+
+def _speed(agent: "Standing") -> str:
+    return "" if agent.seconds_per_move is None else f"{agent.seconds_per_move * 1000:.2f}"

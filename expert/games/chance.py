@@ -1,0 +1,48 @@
+"""Draw chance moves, and keep what is hidden away from whoever decides."""
+
+from bisect import bisect
+from collections.abc import Mapping
+from itertools import accumulate
+from random import Random
+from typing import Any
+
+from expert.games.game import Game, State
+from expert.support.seeds import derive_seed
+
+
+def pick_outcome(outcomes: Mapping[str, float], rng: Random) -> str:
+    """Each pick uses one number of `rng`, so two games with one seed keep the same luck."""
+    totals = list(accumulate(outcomes.values()))
+    return list(outcomes)[bisect(totals, rng.random() * totals[-1], 0, len(totals) - 1)]
+
+
+def random_move(game: Game[State], state: State, rng: Random) -> str:
+    """A chance move by its probability, or else any legal move."""
+    outcomes = game.chance_outcomes(state)
+    return pick_outcome(outcomes, rng) if outcomes else rng.choice(game.moves(state))
+
+
+def deal(game: Game[State], state: State, rng: Random, history: list[tuple[State, str]]) -> State:
+    """Play chance moves until a player moves or the game ends, and add them to `history`."""
+    while outcomes := game.chance_outcomes(state):
+        history.append((state, pick_outcome(outcomes, rng)))
+        state = game.play(state, history[-1][1])
+    return state
+
+
+def known_text(game: Game[State], state: State) -> str:
+    """All that the player to move knows of the state. Seeds are derived from this alone."""
+    return game.observed_by(state, game.to_move(state))
+
+
+def imagined_state(game: Game[Any], state: Any, seed: int) -> Any:
+    """A state that depends only on the seed and on what the player to move observes.
+
+    It is the state itself if nothing is hidden, and None if the game cannot resample.
+    """
+    if not game.has_hidden_information:
+        return state
+    if not game.can_resample:
+        return None
+    rng = Random(derive_seed(seed, f"resample {known_text(game, state)}"))
+    return game.resample(state, game.to_move(state), rng)
