@@ -68,6 +68,7 @@ class Program:
         self.unparsed = Unparsed()
         self.ties = "random"
         self.look_ahead: LookAhead | None = None
+        self.memory: list[str] = []  # The relations whose facts last through a game.
         self.warnings: list[Diagnostic] = []
         self.commands = [form for form in forms if form.kind == "command"]
         self.written = [form for form in forms if form.kind != "command"]
