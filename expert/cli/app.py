@@ -11,6 +11,7 @@ from expert.cli.commands.lab.dataset import dataset
 from expert.cli.commands.lab.review import review
 from expert.cli.commands.lab.suggest import suggest
 from expert.cli.commands.lab.train import train
+from expert.cli.commands.lab.tune import tune
 from expert.cli.commands.lab.verify import verify
 from expert.cli.commands.play.list_ import list_
 from expert.cli.commands.play.move import move
@@ -68,6 +69,7 @@ for _command in (
     case,
     verify,
     review,
+    tune,
     suggest,
     arena,
     solve,

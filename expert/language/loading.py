@@ -15,6 +15,7 @@ from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.parser import parse
 from expert.language.program import EXPORT_ALL, Host, Program
 from expert.language.tree import Node, Source
+from expert.language.tunables import tunables_in
 from expert.language.unparsed import Unparsed
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
@@ -62,6 +63,8 @@ def read(
     program.ties = ties
     program.memory, memory_faults = memory_of(program)
     directive_faults += memory_faults if host and not faults else ()
+    for source in own if not faults else ():
+        directive_faults += tunables_in(source, forms)[1]
     has_includes = not host or all(each.severity == "warning" for each in includes.faults)
     program.unparsed = Unparsed(
         includes.sources if faults or program.commands else (), program.written, has_includes

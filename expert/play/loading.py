@@ -10,6 +10,8 @@ from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.language.loading import is_strategy
 from expert.language.options import LoadOptions
+from expert.language.tree import Source
+from expert.language.tunables import number, with_values
 from expert.play.agent import Agent
 from expert.play.agentfile import AgentFile, read_agent_file
 from expert.play.mapping.stage import mapped_stage
@@ -67,6 +69,14 @@ def rule_bases(game: Game[Any]) -> dict[str, Path]:
     }
 
 
+def _with_globals(source: Source, texts: Mapping[str, str]) -> Source:
+    values = {name: value for name, text in texts.items() if (value := number(text)) is not None}
+    text = with_values(source, dict.fromkeys(texts, 0) | values)
+    for name in texts.keys() - values.keys():
+        raise UsageError(f"{name} takes a number, not {texts[name]!r}", file=source.name)
+    return Source(source.name, text, source.path)
+
+
 class _Builder:
     def __init__(self, game: Game[Any], load_options: LoadOptions) -> None:
         self.game = game
@@ -80,9 +90,7 @@ class _Builder:
             if is_yaml(name):
                 self._add_file(folder / name, options)
             elif path := self._rule_file(name, folder):
-                if options:
-                    raise UsageError(f"{name} is a rule base, and takes no options")
-                self._add_rules(name, [path])
+                self._add_rules(name, [path], values=options)
             else:
                 self._add_advisor(name, options, folder)
 
@@ -97,8 +105,16 @@ class _Builder:
         is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
         return path if exists(path) and not is_other else None
 
-    def _add_rules(self, name: str, paths: list[Path], file: AgentFile | None = None) -> None:
+    def _add_rules(
+        self,
+        name: str,
+        paths: list[Path],
+        file: AgentFile | None = None,
+        values: Mapping[str, str] = {},
+    ) -> None:
         sources = list(map(self.load_options.read, paths))
+        if values:
+            sources[-1] = _with_globals(sources[-1], values)
         leave_out = [*(file.content.leave_out if file else ()), *self.load_options.leave_out]
         if file and file.content.mapping:
             stage = mapped_stage(

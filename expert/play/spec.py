@@ -8,7 +8,7 @@ from expert.support.errors import UsageError
 from expert.support.files import exists
 from expert.support.text import shortened
 
-_OPTIONS = re.compile(r"(.+?):(\w+=.*)", re.DOTALL)
+_OPTIONS = re.compile(r"(.+?):([\w-]+=.*)", re.DOTALL)
 _MOST_PIECES, _MOST_CHARACTERS = 64, 8000
 
 
@@ -42,5 +42,5 @@ def split_options(part: str, folder: Path = Path()) -> tuple[str, dict[str, str]
         if re.fullmatch(r"[\w-]{2,}:[^/\\]*", part) and not exists(folder / part):
             raise UsageError(f"in {part!r}, write options as name=value, as in alphabeta:depth=4")
         return part, {}
-    pairs = (pair.partition("=") for pair in re.split(r",(?=\w+=)", found[2]))
+    pairs = (pair.partition("=") for pair in re.split(r",(?=[\w-]+=)", found[2]))
     return found[1], {option: value for option, _, value in pairs}

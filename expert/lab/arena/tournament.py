@@ -4,6 +4,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from contextlib import nullcontext
 from hashlib import blake2b
 from time import perf_counter
 from typing import Any
@@ -46,6 +47,7 @@ def run_arena(
     settings: Settings,
     progress: Progress = no_progress,
     on_game: Callable[[GameRecord], object] = lambda record: None,
+    executor: Executor | None = None,
 ) -> Results:
     """A round robin of the entrants, or each against the opponents. Ctrl-C ends it early.
 
@@ -64,8 +66,13 @@ def run_arena(
     arena = _Arena(game, everyone, seated, settings, progress, on_game)
     started, running, interrupted = perf_counter(), _Running(), False
     try:
-        with open_executor(settings.workers, settings.scheduler) as executor:
-            arena.run(executor, running)
+        own = (
+            nullcontext(executor)
+            if executor
+            else open_executor(settings.workers, settings.scheduler)
+        )
+        with own as workers:
+            arena.run(workers, running)
     except KeyboardInterrupt:
         interrupted = True
         for table, batch, future in running:
@@ -80,6 +87,7 @@ def game_scores(
     opponents: Sequence[Entrant],
     settings: Settings,
     progress: Progress = no_progress,
+    executor: Executor | None = None,
 ) -> list[float | None]:
     """The entrant's score in each game, in order, or None where somebody forfeited.
 
@@ -87,7 +95,9 @@ def game_scores(
     alone, so two such lists can be compared game by game.
     """
     records: list[GameRecord] = []
-    if run_arena(game, [entrant], opponents, settings, progress, records.append).interrupted:
+    if run_arena(
+        game, [entrant], opponents, settings, progress, records.append, executor
+    ).interrupted:
         raise KeyboardInterrupt
     seated = tables(1, len(opponents), len(game.players))
     seatings = (each[n % len(each)] for each in seated for n in range(settings.games))

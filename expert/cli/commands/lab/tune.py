@@ -1,0 +1,114 @@
+"""`expert tune`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from expert.cli import options
+from expert.cli.options import Game, Json, Limit, Seed, Trust
+from expert.cli.output import progress, say, say_faults, say_json, say_table, warn
+from expert.support.errors import ExpertError
+from expert.support.text import count
+
+if TYPE_CHECKING:
+    from expert.lab.tune.tuner import Estimate, Tuning
+
+
+def tune(
+    game: Game,
+    out: Annotated[Path, Option(metavar="FILE.clp", help="The tuned copy to write.")],
+    agent: Annotated[str | None, options.agent_option("The rule file to tune.")] = None,
+    against: Annotated[
+        str | None, options.other_agent("The opponent.  [default: a shallow search]")
+    ] = None,
+    seconds: Annotated[float, Option(min=1, help="The time budget for all of the work.")] = 120,
+    method: Annotated[
+        Literal["labels", "matches"] | None,
+        Option(help="Fit to the solver's labels, or by matches.  [default: labels if it can]"),
+    ] = None,
+    samples: Annotated[int, Option(min=10, help="Label at most this many positions.")] = 5000,
+    games: Annotated[int, Option(min=4, help="Confirm the result on about this many games.")] = 400,
+    opening: Annotated[
+        int | None, Option(min=0, help="Random moves at the start.  [default: 2; with chance, 0]")
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    seed: Seed = 0,
+    json: Json = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Fit the globals that are marked `; tune: NAME LOW HIGH`, and test the result.
+
+    Examples:
+      expert tune connect4 --agent mine.clp --out tuned.clp
+      expert tune connect4 --agent mine.clp --out mine.clp --against alphabeta:depth=4
+    """
+    from msgspec import structs
+
+    from expert.games.loading import load_game
+    from expert.lab.arena.entrants import load_entrants
+    from expert.lab.arena.executors import open_executor
+    from expert.lab.arena.tournament import Settings
+    from expert.lab.review.reviewer import usual_opponent
+    from expert.lab.tune.subject import Subject
+    from expert.lab.tune.tuner import Tuner
+    from expert.lab.tune.writing import check_replaceable, write_tuned
+    from expert.play.advisors import cannot_serve
+    from expert.play.loading import plan_agent
+
+    load_options, loaded = options.loading(limit, trust), load_game(game)
+    subject = Subject(loaded, agent or loaded.default_agent, load_options)
+    say_faults(subject.program.warnings)
+    check_replaceable(out, subject.source)
+    if not loaded.is_classic and method == "labels":
+        raise cannot_serve("--method labels", loaded, "use --method matches")
+    opponent = against or usual_opponent(loaded)
+    opponents = load_entrants(loaded, [opponent] * bool(opponent), load_options, False)[:1]
+    opening = 2 * (not loaded.has_chance) if opening is None else opening
+    settings = Settings(games, seed, opening, memory_mb=load_options.limits.memory_mb)
+    with open_executor(workers, scheduler) as executor, progress("seconds") as bar:
+        tuner = Tuner(subject, opponents, settings, seconds, executor, bar)
+        result = tuner.tune(method if loaded.is_classic else "matches", samples)
+        check_replaceable(out, subject.source)  # It may have been edited in the meantime.
+        write_tuned(out, subject.source, result.values)
+    try:
+        plan_agent(loaded, out, load_options)
+    except ExpertError as error:
+        warn(f"the copy does not load by itself where it is: {error}")
+    if json:
+        say_json(structs.asdict(result) | {"out": str(out), "against": opponent or None})
+    else:
+        _say_tuning(result, out, opponent, loaded.has_scores)
+    if result.interrupted:
+        raise typer.Exit(130)
+
+
+def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool) -> None:
+    def words(each: "Estimate", sign: str = "") -> str:
+        form = f"{sign}.2f" if has_scores else f"{sign}.1%"
+        return f"{each.score:{form}} ({each.low:{form}} to {each.high:{form}})"
+
+    rows = [[name, str(result.original[name]), str(new)] for name, new in result.values.items()]
+    say_table(["global", "before", "after"], rows)
+    if result.optimal:
+        old, new = result.optimal
+        say(
+            f"In the {count(result.positions, 'position')} that it was fitted to, it plays "
+            f"a best move in {new:.1%}, and did in {old:.1%}."
+        )
+    if result.before and result.after and result.gain:
+        where = f"{count(result.games, 'fresh game')}{f' against {opponent}' * bool(opponent)}"
+        say(f"In {where}, with 95% intervals, it scored:")
+        say(f"  before  {words(result.before)}\n  after   {words(result.after)}")
+        verdict = "The gain is"
+        if result.gain.low <= 0:
+            verdict = "It got worse:" if result.gain.high < 0 else "These games show no gain:"
+        say((f"{verdict} {words(result.gain, '+')}.", "bold"))
+    else:
+        say(("The values were not confirmed by any games.", "yellow"))
+    say(
+        f"{'Stopped early, and wrote the best so far to' if result.interrupted else 'Wrote'} {out}."
+    )

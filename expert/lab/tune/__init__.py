@@ -1,0 +1,1 @@
+"""Fit the globals that are marked `; tune:`."""

@@ -1,0 +1,43 @@
+"""The agent that is being tuned, with any values for its globals."""
+
+from typing import Any
+
+from expert.games.game import Game
+from expert.lab.arena.entrants import Entrant
+from expert.language.options import LoadOptions
+from expert.language.tunables import Values, tunables_in, with_values
+from expert.play.loading import plan_agent
+from expert.play.rules import RuleStage
+from expert.play.spec import split_options, split_stages
+from expert.support.errors import CheckError, UsageError
+from expert.support.files import is_yaml
+
+
+class Subject:
+    def __init__(self, game: Game[Any], words: str, options: LoadOptions) -> None:
+        self.game, self._options = game, options
+        self.original = Entrant(words, words, agent := plan_agent(game, words, options))
+        if not isinstance(stage := agent.stages[0][1], RuleStage):
+            raise UsageError(
+                f"tune needs an agent that begins with a rule file, and {words} does not"
+            )
+        self.program, self.source = stage.program, stage.program.own[-1]
+        self.tunables, faults = tunables_in(self.source)
+        if faults:
+            raise CheckError.of(faults)
+        if not self.tunables:
+            message = "nothing is marked for tuning; add a line such as  ; tune: centre 0 20"
+            raise UsageError(message, file=self.source.name)
+        first, *rest = split_stages(words)
+        name, _ = split_options(first)
+        # Values that the words set are in the source already, and must not override later ones.
+        self._words = "+".join([first if is_yaml(name) else name, *rest])
+
+    @property
+    def values(self) -> Values:
+        return {each.name: each.value for each in self.tunables}
+
+    def with_values(self, values: Values) -> Entrant:
+        assert self.source.path
+        options = self._options.with_buffers({self.source.path: with_values(self.source, values)})
+        return Entrant(self._words, self._words, plan_agent(self.game, self._words, options))
