@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from msgspec import Struct, structs
@@ -12,17 +12,20 @@ from expert import Advice, Game
 from expert.support.errors import UsageError
 from expert.support.extras import require
 
-from .learning.mlp import Mlp
+from .learning.mlp import BoardMlp, Mlp, MoveMlp, forward
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .options import Count
 
 if TYPE_CHECKING:
     from expert.lab.train.supervised import TrainingReport, TrainingTask
 
+Form = Literal["board", "moves"]
+
 
 class Settings(Struct, frozen=True):
     hidden: str = "128"  # the sizes of the hidden layers, as in 64x64
     epochs: int = 150
+    form: Form = "board"  # Version 1 files have no other form, and do not name it.
 
 
 class Network(Trained[Settings]):
@@ -37,11 +40,22 @@ class Network(Trained[Settings]):
         blank: bool = False,
         hidden: str | None = None,
         epochs: Count | None = None,
+        form: Form | None = None,
     ) -> None:
         if hidden and not re.fullmatch(r"[1-9]\d{0,3}(x[1-9]\d{0,3}){0,5}", hidden):
             raise UsageError("hidden gives the layer sizes, as in 128 or 64x64")
-        self._mlp = Mlp(game)
-        super().__init__(game, model, blank, Settings(hidden or "128"), epochs=epochs)
+        start = game.start()
+        describes_moves = game.move_features(start, game.moves(start)) is not None
+        if form == "moves" and not describes_moves:
+            raise UsageError(f"form=moves needs move_features, which {game.name} does not have")
+        by_moves = form == "moves" if form else describes_moves and not game.fits_value_table()
+        defaults = Settings(hidden or "128")
+        if by_moves:  # It learns from every move of a position, so it needs fewer epochs.
+            defaults = structs.replace(defaults, epochs=30, form="moves")
+        self._mlp = _blank_mlp(game, defaults.form)
+        super().__init__(game, model, blank, defaults, epochs=epochs)
+        if form and form != self.settings.form:
+            raise UsageError(f"this model has form={self.settings.form}, which cannot change")
         if hidden and hidden != self.settings.hidden:
             raise UsageError(f"this model has hidden={self.settings.hidden}, which cannot change")
 
@@ -49,10 +63,7 @@ class Network(Trained[Settings]):
         mlp = self._mlp
         if not mlp.layers:
             return Advice(moves, note="it has not been trained")
-        probabilities = mlp.predict([state])[0]
-        values = {
-            m: float(probabilities[mlp.outputs[m]]) if m in mlp.outputs else 0.0 for m in moves
-        }
+        values = dict(zip(moves, mlp.probabilities(state, moves)))
         best = max(values.values())
         note = f"it is optimal with probability {best:.2f}"
         return Advice([move for move in moves if values[move] == best], values, note)
@@ -65,23 +76,32 @@ class Network(Trained[Settings]):
         self.settings = structs.replace(self.settings, hidden=report.hidden)
         return report
 
+    def _file_version(self) -> int:
+        return 2 if self.settings.form == "moves" else 1
+
     def _to_arrays(self) -> Arrays:
         mlp = self._mlp
-        arrays: dict[str, Any] = {
-            "inputs": pack_texts(list(mlp.inputs)),
-            "outputs": pack_texts(list(mlp.outputs)),
-        }
+        arrays: dict[str, Any] = {"inputs": pack_texts(list(mlp.inputs))}
+        if isinstance(mlp, BoardMlp):
+            arrays["outputs"] = pack_texts(list(mlp.outputs))
         for number, (weights, biases) in enumerate(mlp.layers):
             arrays[f"weights{number}"] = weights.astype(np.float32)
             arrays[f"biases{number}"] = biases.astype(np.float32)
         return arrays
 
     def _from_arrays(self, arrays: Arrays) -> None:
-        mlp = self._mlp
+        mlp = self._mlp = _blank_mlp(self.game, self.settings.form)
         mlp.inputs = {name: n for n, name in enumerate(unpack_texts(arrays["inputs"]))}
-        mlp.outputs = {name: n for n, name in enumerate(unpack_texts(arrays["outputs"]))}
+        outputs = 1
+        if isinstance(mlp, BoardMlp):
+            mlp.outputs = {name: n for n, name in enumerate(unpack_texts(arrays["outputs"]))}
+            outputs = len(mlp.outputs)
         count = self.settings.hidden.count("x") + 2
         mlp.layers = [(arrays[f"weights{n}"], arrays[f"biases{n}"]) for n in range(count)]
-        probe = mlp.predict([self.game.start()])
-        if probe.shape != (1, len(mlp.outputs)) or not np.isfinite(probe).all():
+        probe = forward(mlp.layers, np.ones((1, len(mlp.inputs))))
+        if probe.shape != (1, outputs) or not np.isfinite(probe).all():
             raise ValueError("the layers do not fit together")
+
+
+def _blank_mlp(game: Game[Any], form: Form) -> Mlp:
+    return MoveMlp(game) if form == "moves" else BoardMlp(game)

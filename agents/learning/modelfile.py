@@ -20,7 +20,7 @@ from expert.support.files import failing_as
 from expert.support.text import other_version
 from expert.support.writing import write_result
 
-MODEL_FILE_VERSION = 1
+MODEL_FILE_VERSION = 2
 SHIPPED = Path(__file__).parent.parent / "models"
 Arrays = Mapping[str, NDArray[Any]]
 Settings = TypeVar("Settings", bound=Struct)
@@ -63,7 +63,7 @@ class Trained(ABC, Generic[Settings]):
     def save(self, path: Path) -> None:
         settings = msgspec.to_builtins(self.settings)
         header = _Header(
-            MODEL_FILE_VERSION,
+            self._file_version(),
             self.name,
             self.game.name,
             self.game.model_identity(),
@@ -77,6 +77,10 @@ class Trained(ABC, Generic[Settings]):
         np.savez_compressed(packed, **arrays)
         write_result(path, packed.getvalue())
 
+    def _file_version(self) -> int:
+        """Return the oldest version that holds this model, so that older releases can read it."""
+        return 1
+
     @abstractmethod
     def _to_arrays(self) -> Arrays: ...
 
@@ -84,8 +88,9 @@ class Trained(ABC, Generic[Settings]):
     def _from_arrays(self, arrays: Arrays) -> None: ...
 
     def _shipped(self) -> Path:
-        path = SHIPPED / f"{self.name}-{self.game.name}.npz"
-        if path.name not in {each.name for each in SHIPPED.iterdir()}:
+        stem, form = f"{self.name}-{self.game.name}", getattr(self.settings, "form", "")
+        shipped = {each.stem: each for each in SHIPPED.iterdir()}
+        if not (path := shipped.get(f"{stem}-{form}") or shipped.get(stem)):
             raise UsageError(
                 f"no {self.name} model ships for {self.game.name}. Make one with "
                 f"`expert train GAME {self.name} --out model.npz`, "
@@ -108,7 +113,7 @@ class Trained(ABC, Generic[Settings]):
             raise FileError(message, file=str(path)) from None
 
     def _mismatch(self, header: _Header) -> str:
-        if header.version != MODEL_FILE_VERSION:
+        if not 1 <= header.version <= MODEL_FILE_VERSION:
             return other_version(header.version, MODEL_FILE_VERSION)
         if header.learner != self.name:
             return f"this is a {header.learner} model, not a {self.name} model"

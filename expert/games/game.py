@@ -219,6 +219,13 @@ class Game(ABC, Generic[State]):
         """Return the names of the binary features that say what stands where in the state."""
         return [f"{index} {character}" for index, character in enumerate(self.format(state))]
 
+    def move_features(self, state: State, moves: Sequence[str]) -> list[list[str]] | None:
+        """Describe the state as seen from each move, or return None if the game cannot.
+
+        A name may come several times, and is then counted. Symmetric moves should get equal counts.
+        """
+        return None
+
     def afterstate_features(self, after: State, mover: int) -> list[str]:
         """Return the names of the features of the state after a move, as its player sees them."""
         if outcome := outcome_features(self, after, mover):

@@ -123,6 +123,27 @@ class KInARow(BoardGame[Position]):
         owners = {".": "free", MARKS[state.turn]: "mine", MARKS[1 - state.turn]: "theirs"}
         return [f"{square} {owners[cell]}" for square, cell in zip(self.squares, state.cells)]
 
+    def move_features(self, state: Position, moves: Sequence[str]) -> list[list[str]]:
+        """Describe the open lines through each move's square, and with gravity the two above it."""
+        features = []
+        for move in moves:
+            square = self.square_of(state, move)
+            stack = range(square, -1, -self.columns)[:3] if self.gravity else [square]
+            names = [f"{up} {name}" for up, n in enumerate(stack) for name in self._seen(state, n)]
+            features.append(names)
+        return features
+
+    def _seen(self, state: Position, square: int) -> Iterator[str]:
+        """Name each open line by its owner, its marks, and its other squares that are playable."""
+        cells, mine, theirs = state.cells, MARKS[state.turn], MARKS[1 - state.turn]
+        yield f"on {len(self.lines_through[square])} lines"
+        below = cells[self.columns :] + "#" * self.columns if self.gravity else "#" * len(cells)
+        for line in self.lines_through[square]:
+            marks = [cells[n] for n in line]
+            if mine not in marks or theirs not in marks:
+                ready = sum(cells[n] == "." != below[n] for n in line if n != square)
+                yield f"mine {marks.count(mine)} theirs {marks.count(theirs)} playable {ready}"
+
     def afterstate_features(self, after: Position, mover: int) -> list[str]:
         """Count each side's open lines, by the number of marks on them."""
         if outcome := outcome_features(self, after, mover):

@@ -43,6 +43,7 @@ class Quarto(BoardGame[Position]):
     def __init__(self) -> None:
         super().__init__(4, 4, 4)
         self._all_lines = [line.squares for line in self.lines]
+        self._images_by_shape: dict[str, list[tuple[int, ...]]] = {}
         self._numbers: dict[str, Value] = {piece: n for n, piece in enumerate(PIECES)}
         self._hands = {p: fact("hand", piece=self._numbers[p], traits=traits(p)) for p in PIECES}
         self._cell_facts = [
@@ -117,6 +118,26 @@ class Quarto(BoardGame[Position]):
             for feature in (["free"] if piece == "." else traits(piece))
         ]
 
+    def move_features(self, state: Position, moves: Sequence[str]) -> list[list[str]]:
+        """Describe the lines that a piece could join: those through its square, or else all."""
+        spare = [TRAIT_BITS[piece] for piece in self.spare(state)]
+        threes = [shared for free, shared in self.shared_traits(state.cells) if free == 1]
+        safe = [bits for bits in spare if not any(bits & shared for shared in threes)]
+        verb = "place" if state.hand else "give"
+        features = []
+        for move in moves:
+            piece = TRAIT_BITS[state.hand or move]
+            square = self.square_number[move] if state.hand else None
+            names = [f"{verb} spare {len(spare)}", f"{verb} safe {len(safe)}"]
+            for free, shared in self.shared_traits(state.cells, square):
+                line, kept = f"{verb} free {free}", shared & piece
+                if free and shared:
+                    names.append(f"{line} shares {shared.bit_count()} keeps {kept.bit_count()}")
+                if free == 2 and kept:
+                    names.append(f"{line} safe {sum(not bits & kept for bits in safe)}")
+            features.append(names)
+        return features
+
     def afterstate_features(self, after: Position, mover: int) -> list[str]:
         """Count the safe pieces, and the lines of two and of three that share a trait."""
         if after.won or "." not in after.cells:
@@ -164,15 +185,24 @@ class Quarto(BoardGame[Position]):
         The form is the same under the 32 board symmetries and the 384 ways to reorder and negate
         the attributes.
         """
-        boards = {"".join([state.cells[n] for n in image]): image for image in self.symmetries}
-        least = min(board.translate(_SHAPE) for board in boards)
+        images = self._least_images(state.cells.translate(_SHAPE))
+        boards = {"".join([state.cells[n] for n in image]): image for image in images}
         text, image, names = min(
             (text.translate(str.maketrans(PIECES, names)), image, names)
             for board, image in boards.items()
-            if board.translate(_SHAPE) == least
             for text, names in [(state.hand + board, _new_names(state.hand + board))]
         )
         return f"{text[1:]}:{text[0]}" if state.hand else text, image, names
+
+    def _least_images(self, shape: str) -> list[tuple[int, ...]]:
+        """Return the symmetries that take these occupied squares to their canonical places."""
+        if shape not in self._images_by_shape:
+            shapes = ["".join([shape[n] for n in image]) for image in self.symmetries]
+            least = min(shapes)
+            self._images_by_shape[shape] = [
+                image for image, each in zip(self.symmetries, shapes) if each == least
+            ]
+        return self._images_by_shape[shape]
 
     # Notation
 
