@@ -1,14 +1,16 @@
 """Q-learning, over a table or over features."""
 
 from collections.abc import Sequence
+from functools import singledispatch
 from pathlib import Path
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from expert import Advice, Game
+from expert.games.quarto import Quarto
 from expert.play.learner import Episode
 from expert.support.errors import UsageError
 
@@ -31,6 +33,32 @@ class Settings(Struct, frozen=True):
     entries: int = 500_000
 
 
+class _Plan(NamedTuple):
+    """How to train, where the options do not say."""
+
+    settings: Settings
+    games: int
+    opponent: str | None = None  # None is self-play.
+    tries_wins: bool = False  # whether training always tries a move that wins at once
+
+
+@singledispatch
+def _plan(game: Game[Any], form: Form) -> _Plan:
+    games = 30_000 if game.fits_value_table() else 2500
+    if form == "features":
+        return _Plan(Settings("features", exploration=0.05, rate=0.1), games)
+    return _Plan(Settings(exploration=0.3), games)
+
+
+@_plan.register
+def _quarto_plan(game: Quarto, form: Form) -> _Plan:
+    if form == "features":
+        return _plan.dispatch(Game)(game, form)
+    # Positions come back only if the table keeps to a few openings, which self-play refutes. Even
+    # then they come too seldom for a winning square to be found by chance.
+    return _Plan(Settings(exploration=0.05, rate=0.1), 200_000, "random", tries_wins=True)
+
+
 class QLearning(Trained[Settings]):
     """Learns what each move is worth from the rewards at the end of games."""
 
@@ -50,13 +78,9 @@ class QLearning(Trained[Settings]):
         rate: Probability | None = None,
         entries: Count | None = None,
     ) -> None:
-        is_large = not game.fits_value_table()
-        by_features = (form or ("features" if is_large else "table")) == "features"
-        defaults = (
-            Settings("features", exploration=0.05, rate=0.1)
-            if by_features
-            else Settings(exploration=0.3)
-        )
+        defaults = _plan(
+            game, form or ("table" if game.fits_value_table() else "features")
+        ).settings
         self._weights: dict[str, float] = {}
         super().__init__(
             game,
@@ -78,7 +102,9 @@ class QLearning(Trained[Settings]):
             self._values = FeatureValues(game, self._weights)
         else:
             self._values = value_table(game, self._weights, self.settings.entries)
-        self.default_games = 2500 if is_large else 30_000
+        plan = _plan(game, self.settings.form)
+        self.default_games, self.default_opponent = plan.games, plan.opponent
+        self._tries_wins = plan.tries_wins
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         values = dict(zip(moves, self._values.of(state, moves)))
@@ -87,6 +113,10 @@ class QLearning(Trained[Settings]):
         return Advice([move for move in moves if values[move] == best], values, note)
 
     def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
+        if self._tries_wins:
+            game, player = self.game, self.game.to_move(state)
+            if wins := [move for move in moves if game.winner(game.play(state, move)) == player]:
+                return rng.choice(wins)
         at_random = rng.random() < self.settings.exploration
         return rng.choice(moves if at_random else self.advise(state, moves, 0).keep)
 

@@ -5,10 +5,12 @@ from functools import singledispatch
 from typing import Any, Protocol
 
 from expert import Game
-from expert.games.quarto import PIECES, Position, Quarto
+from expert.games.quarto import Position, Quarto
 from expert.play.learner import Step
 
 _MAX_CACHED = 50_000
+# With more Quarto pieces placed, a position hardly ever comes twice, so its entry would be noise.
+_MAX_PLACED = 5
 
 
 class _Memo(dict[Hashable, Any]):
@@ -91,52 +93,80 @@ class TableValues:
 class QuartoTableValues(TableValues):
     """A table whose actions are whole turns, in the canonical form of the position.
 
-    An action's number is 16 times the square, plus the piece given. A placement that ends the game
-    gives no piece, and counts as giving piece 0.
+    An action's number is 16 times the square, plus the piece given. The canonical form calls the
+    piece in hand 0, so that number is free for a placement that ends the game and gives no piece.
     """
 
     game: Quarto
 
     def __init__(self, game: Quarto, weights: dict[str, float], max_entries: int) -> None:
         super().__init__(game, weights, max_entries)
-        self._states = {entry.partition(" ")[0] for entry in weights}
+        self._rows: dict[str, dict[int, float]] = {}  # The same entries, by position and action.
+        for entry, value in weights.items():
+            key, _, action = entry.partition(" ")
+            if action.isdecimal():
+                self._rows.setdefault(key, {})[int(action)] = value
+        # A version 1 file may hold later positions than training now keeps.
+        self._max_placed = max([_MAX_PLACED, *(16 - key.count(".") for key in self._rows)])
 
     def of(self, state: Position, moves: Sequence[str]) -> list[float]:
         if state.hand:
-            pieces = self.game.spare(state)
-            return [max(self._turns(state, move, pieces or PIECES[:1])) for move in moves]
+            return self._placements(state, moves)
         # The position does not say which piece came last, so any may have.
         seen = [
-            self._turns(Position(state.cells.replace(piece, "."), piece), square, moves)
-            for square, piece in zip(self.game.squares, state.cells)
-            if piece != "."
+            self._gifts(Position(state.cells.replace(piece, "."), piece), square, moves)
+            for square, piece in enumerate(state.cells)
+            if piece != "." and _placed(state) <= self._max_placed + 1
         ]
         return [sum(column) for column in zip(*seen)] if seen else [0.0] * len(moves)
 
     def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
         placing = step if step.state.hand else before
-        ends = not self.game.moves(self.game.play(step.state, step.move))
-        if placing and placing.state.hand and (ends or placing is before):
-            entry = self._action(placing.state, placing.move, "" if ends else step.move)
+        if not placing or not placing.state.hand or _placed(placing.state) > _MAX_PLACED:
+            return
+        if placing is step and self.game.moves(self.game.play(step.state, step.move)):
+            return  # The turn goes on, and is learned with the piece given.
+        key, image, names = self._canonical(placing.state)
+        action = 16 * image.index(self.game.square_number[placing.move])
+        action += 0 if placing is step else _renamed(step.move, names)
+        entry = f"{key} {action}"
+        if target or entry in self.weights:  # A missing entry is worth 0 already.
             self._update(entry, target, rate)
-            if entry in self.weights:
-                self._states.add(entry.partition(" ")[0])
+        if entry in self.weights:
+            self._rows.setdefault(key, {})[action] = self.weights[entry]
 
-    def _turns(self, state: Position, square: str, pieces: Sequence[str]) -> list[float]:
-        if self._canonical(state)[0] not in self._states:
-            return [0.0] * len(pieces)
-        ends = not self.game.moves(self.game.play(state, square))
+    def _placements(self, state: Position, moves: Sequence[str]) -> list[float]:
+        """Value each square by the best turn that begins with it."""
+        if _placed(state) > self._max_placed:
+            return [0.0] * len(moves)
+        key, image, names = self._canonical(state)
+        if not (row := self._rows.get(key)):
+            return [0.0] * len(moves)
+        pieces = [_renamed(piece, names) for piece in self.game.spare(state)]
+        firsts = (16 * image.index(self.game.square_number[move]) for move in moves)
         return [
-            self.weights.get(self._action(state, square, "" if ends else g), 0.0) for g in pieces
+            row[n] if n in row else max([row.get(n + piece, 0.0) for piece in pieces], default=0.0)
+            for n in firsts
         ]
 
-    def _action(self, state: Position, square: str, piece_given: str) -> str:
+    def _gifts(self, state: Position, square: int, pieces: Sequence[str]) -> list[float]:
+        """Value giving each piece, after placing the one in hand on the square."""
         key, image, names = self._canonical(state)
-        given = int(names[int(piece_given, 16)], 16) if piece_given else 0
-        return f"{key} {16 * image.index(self.game.square_number[square]) + given}"
+        if not (row := self._rows.get(key)):
+            return [0.0] * len(pieces)
+        first = 16 * image.index(square)
+        return [row.get(first + _renamed(piece, names), 0.0) for piece in pieces]
 
     def _canonical(self, state: Position) -> Any:
         return self._memo.get_or_compute(state, self.game.canonical_form, state)
+
+
+def _placed(state: Position) -> int:
+    return 16 - state.cells.count(".")
+
+
+def _renamed(piece: str, names: str) -> int:
+    return int(names[int(piece, 16)], 16)
 
 
 @singledispatch

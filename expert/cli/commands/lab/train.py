@@ -29,7 +29,9 @@ def train(
         int | None,
         Option(min=1, help="The number of games to train on.  [default: set by the learner]"),
     ] = None,
-    against: Annotated[str | None, options.other_agent("The opponent.  [default: itself]")] = None,
+    against: Annotated[
+        str | None, options.other_agent("The opponent.  [default: itself, or set by the learner]")
+    ] = None,
     behind: Annotated[
         str | None, options.other_agent("Learn only the decisions that these rules leave open.")
     ] = None,
@@ -74,6 +76,7 @@ def train(
             raise UsageError(
                 f"{learner} learns from games; --sweep and --save-split are for network"
             )
+        against = against or getattr(advisor, "default_opponent", None)
         opponent = options.open_agent(loaded_game, against, load_options, seed) if against else None
         _back_up_model(out, advisor.model)
         trainer = Trainer(loaded_game, advisor, seed, opponent, rules)
