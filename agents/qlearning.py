@@ -56,7 +56,7 @@ def _quarto_plan(game: Quarto, form: Form) -> _Plan:
         return _plan.dispatch(Game)(game, form)
     # Positions come back only if the table keeps to a few openings, which self-play refutes. Even
     # then they come too seldom for a winning square to be found by chance.
-    return _Plan(Settings(exploration=0.05, rate=0.1), 200_000, "random", tries_wins=True)
+    return _Plan(Settings(exploration=0.05, rate=0.1), 150_000, "random", tries_wins=True)
 
 
 class QLearning(Trained[Settings]):

@@ -9,6 +9,7 @@ from expert.games.game import Game
 from expert.lab.positions import all_positions, safe_random_games, without_repeats
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle
+from expert.play.stage import Stage
 from expert.support.errors import UsageError
 from expert.support.progress import Progress, no_progress
 
@@ -42,7 +43,7 @@ def examples(
 
     Unless `extended` is set, only one position of each symmetry class is kept.
     """
-    states = all_positions(game) or list(islice(_sample(game, oracle, seed), samples))
+    states = all_positions(game) or list(islice(_sample(game, seed), samples))
     if not extended:
         classes: dict[str, Any] = {}
         for state in states:
@@ -58,10 +59,37 @@ def examples(
     return found
 
 
-def _sample(game: Game[Any], oracle: Oracle, seed: int) -> Iterator[Any]:
-    rng, games = Random(seed), safe_random_games(game, oracle.reaches, seed)
+def _sample(game: Game[Any], seed: int) -> Iterator[Any]:
+    """Thousands of labels are needed, so this keeps to the positions that are quick to solve."""
+    rng, games = Random(seed), safe_random_games(game, game.is_quickly_solved, seed)
     states = (played.states[rng.choice(played.usable)] for played in games)
     return without_repeats(states, game.key, _MAX_REPEATS)
+
+
+def opening_examples(
+    game: Game[Any],
+    search: Stage,
+    samples: int,
+    seed: int,
+    progress: Progress = no_progress,
+) -> list[Example]:
+    """Sample positions too early to solve quickly. The moves that a search keeps are worth 1.
+
+    These labels are estimates, so they are fit for training, and not for testing.
+    """
+    if game.is_quickly_solved(game.start()) or all_positions(game):
+        return []
+    rng, found = Random(seed), list[Example]()
+    states = (
+        rng.choice([state for state in played.states[:-1] if not game.is_quickly_solved(state)])
+        for played in safe_random_games(game, game.is_quickly_solved, seed)
+    )
+    for state in islice(without_repeats(states, game.key, _MAX_REPEATS), samples):
+        progress(len(found), samples)
+        moves = game.moves(state)
+        kept = search.advise(state, moves, seed).keep
+        found.append(Example(state, game.key(state), 1, {m: int(m in kept) for m in moves}))
+    return found
 
 
 def undecided_by(rules: Agent, labelled: Sequence[Example]) -> list[Example]:

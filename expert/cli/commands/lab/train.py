@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from msgspec import structs
@@ -15,8 +15,13 @@ from expert.support.errors import UsageError
 from expert.support.text import count
 
 if TYPE_CHECKING:
+    from expert.games.game import Game as AnyGame
+    from expert.lab.train.examples import Split
     from expert.lab.train.reinforcement import Trainer
     from expert.lab.train.supervised import TrainingReport
+    from expert.play.agent import Agent
+
+_SAMPLES_PER_OPENING = 4
 
 
 def train(
@@ -59,10 +64,9 @@ def train(
     from expert.games.loading import load_game
     from expert.lab.outputs import check_plot
     from expert.lab.train.dataset import write_split
-    from expert.lab.train.examples import examples, split, undecided_by
     from expert.lab.train.reinforcement import Trainer
     from expert.lab.train.supervised import SupervisedLearner, TrainingTask
-    from expert.play.advisors import load_learner, load_oracle
+    from expert.play.advisors import load_learner
     from expert.play.learner import Learner
     from expert.support.overwriting import check_outputs
 
@@ -84,9 +88,7 @@ def train(
     elif isinstance(advisor, SupervisedLearner):
         if against or games or (sweep and resume):
             raise UsageError(f"{learner} takes no --against or --games, and cannot resume a sweep")
-        with progress("labelling") as bar:
-            labelled = examples(loaded_game, load_oracle(loaded_game), True, samples, seed, bar)
-        parts = split(undecided_by(rules, labelled) if rules else labelled, seed)
+        parts = _labelled(loaded_game, rules, samples, seed)
         if save_split:
             write_split(save_split, loaded_game, parts, seed)
         with progress("training") as bar:
@@ -101,6 +103,21 @@ def train(
         raise UsageError(f"{learner} does not learn")
     if interrupted:
         raise typer.Exit(130)
+
+
+def _labelled(game: "AnyGame[Any]", rules: "Agent | None", samples: int, seed: int) -> "Split":
+    """Split the solver's labels, and add a search's labels for the opening to the training part."""
+    from expert.lab.train.examples import examples, opening_examples, split, undecided_by
+    from expert.play.advisors import load_oracle, make_advisor
+
+    with progress("labelling") as bar:
+        solved = examples(game, load_oracle(game), True, samples, seed, bar)
+    parts = split(undecided_by(rules, solved) if rules else solved, seed)
+    with progress("labelling openings") as bar:
+        search = make_advisor(game, "alphabeta")
+        early = opening_examples(game, search, samples // _SAMPLES_PER_OPENING, seed, bar)
+    parts.training.extend(undecided_by(rules, early) if rules else early)
+    return parts
 
 
 def _back_up_model(out: Path, loaded: Path | None) -> None:
