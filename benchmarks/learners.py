@@ -1,8 +1,12 @@
 """Rules, search and learners side by side, and what training costs."""
 
+import os
+
 from measure import report, scratch_file, show, show_match, timed
 
-SMALL_NETWORK = "network:hidden=32,epochs=40"  # as shipped for the large games
+from expert.lab.statistics import wilson
+
+TEST_SEED = 2024  # No setting was chosen on these games.
 # For each game: the opponent, the agents that need no training, and the learners.
 FIELDS = {
     "tictactoe": (
@@ -13,12 +17,12 @@ FIELDS = {
     "quarto": (
         "naive",
         ["master", "alphabeta:depth=3", "mcts:simulations=200"],
-        ["qlearning", SMALL_NETWORK],
+        ["qlearning"],
     ),
     "connect4": (
         "shortest-win",
         ["tactics", "alphabeta", "mcts:simulations=200"],
-        ["qlearning", SMALL_NETWORK],
+        ["qlearning"],
     ),
 }
 
@@ -26,8 +30,11 @@ FIELDS = {
 def trained(game, learner, seed=0):
     """The words for the learner with its new model."""
     model = scratch_file("model.npz")
+    before = os.times()
     told, taken = timed(report, "train", game, learner, "--out", model, "--seed", seed)
-    show(f"{game}: training {learner}", f"{taken:.0f} s, {model.stat().st_size / 1000:.0f} kB")
+    cpu = sum(os.times()[2:4]) - sum(before[2:4])  # the children's user and system time
+    cost = f"{taken:.0f} s, {cpu:.0f} s of CPU, {model.stat().st_size / 1000:.0f} kB"
+    show(f"{game}: training {learner}", cost)
     if "test_optimal" in told:
         shares = f"{told['test_optimal']:.1%}, {told['random_optimal']:.1%}"
         show("  optimal in test positions, and a random move", shares)
@@ -42,11 +49,27 @@ def comparison():
             show_match(game, trained(game, learner), opponent, 100)
 
 
-def quarto_forms():
-    for form in ("features", "table"):
-        agent = trained("quarto", f"qlearning:form={form}")
-        for opponent in ("random", "naive"):
-            show_match("quarto", agent, opponent, 400)
+def show_wins(game, agent, opponent, games, target="", opening=0):
+    words = ["--games", games, "--seed", TEST_SEED, "--opening", opening, "--workers", 1]
+    (pairing,) = report("arena", game, agent, opponent, *words)["pairings"]
+    shares = " ".join(f"{100 * pairing[key] / games:.1f}" for key in ("wins", "draws", "losses"))
+    low, high = wilson(pairing["wins"], games)
+    what = f"  v {opponent}, {games} games, {opening} random moves first"
+    show(what, f"{shares} %, wins {low:.1%} to {high:.1%}", target)
+
+
+def quarto_table():
+    agent = trained("quarto", "qlearning:form=table")
+    show_wins("quarto", agent, "random", 4000, "60% wins")
+    show_wins("quarto", agent, "naive", 1000)
+
+
+def networks():
+    for game, opponent in (("quarto", "naive"), ("connect4", "shortest-win")):
+        agent = trained(game, "network")
+        show_wins(game, agent, "random", 1000, "90% wins")
+        for opening in (0, 4):
+            show_wins(game, agent, opponent, 1000, "a score of 50%", opening)
 
 
 def menace_proofs():
@@ -58,5 +81,6 @@ def menace_proofs():
 
 if __name__ == "__main__":
     comparison()
-    quarto_forms()
+    quarto_table()
+    networks()
     menace_proofs()

@@ -146,9 +146,10 @@ def test_text_files(write, sample, read):
     )
 
 
-@pytest.mark.parametrize("learner", ["menace", "qlearning", "network"])
-def test_models(write, learner):
-    sample = SAMPLES / f"{learner}.npz"
+@pytest.mark.parametrize("name", ["v1/menace", "v1/qlearning", "v1/network", "v2/network"])
+def test_models(write, name):
+    sample = SAMPLES.parent / f"{name}.npz"
+    learner = sample.stem
 
     def with_a_damaged_part(rng):
         arrays, packed = dict(np.load(sample)), io.BytesIO()

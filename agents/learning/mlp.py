@@ -62,7 +62,7 @@ class MoveMlp(Mlp):
     def probabilities(self, state: Any, moves: Sequence[str]) -> list[float]:
         # One row at a time, because in a batch, rounding could part moves that look the same.
         rows = self.encode(state, moves).astype(float)
-        return [float(forward(self.layers, row)[0]) for row in rows]
+        return [float(forward(self.layers, row[None])[0, 0]) for row in rows]
 
 
 def forward(layers: Layers, rows: Matrix) -> Matrix:

@@ -12,6 +12,7 @@ from support import NIM, children, match, optimal, run, run_json, value
 
 import expert
 from expert.games.numbering import board_number, transformed
+from expert.play.learner import Episode
 
 
 def can_lose(agent, board, seat):
@@ -63,8 +64,80 @@ def test_the_shipped_quarto_model_beats_naive():
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.npz")), ids=lambda path: path.stem)
 def test_each_shipped_model_plays(path):
-    learner, game = path.stem.split("-")
-    assert expert.load_agent(game, learner).decide("start").by == learner
+    learner, game, *form = path.stem.split("-")
+    agent = expert.load_agent(game, ":form=".join([learner, *form]))
+    assert agent.decide("start").by == learner
+    assert path.stat().st_size < 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("game", "learner", "opponent", "games", "share"),
+    [
+        ("quarto", "qlearning:form=table", "random", 1000, 0.6),
+        ("quarto", "network", "random", 60, 0.9),
+        ("quarto", "network", "naive", 60, 0.5),
+        ("connect4", "network", "random", 60, 0.9),
+        ("connect4", "network", "shortest-win", 60, 0.5),
+    ],
+)
+def test_the_shipped_models_win(game, learner, opponent, games, share):
+    wins, _ = match(expert.load_agent(game, learner), expert.load_agent(game, opponent), games)
+    assert wins >= share * games
+
+
+def test_the_quarto_table_knows_only_what_it_has_stored(write):
+    position = "012.............:3"
+    blank = expert.load_agent("quarto", "qlearning:form=table,blank=true")
+    assert len(blank.decide(position).best) == 13
+    table = blank.stages[0][1]
+    state = blank.game.parse(position)
+    move = table.explore(state, blank.game.moves(state), random.Random(0))
+    table.learn(Episode.of(blank.game, [(state, move)], blank.game.play(state, move)))
+    assert list(blank.decide(position).best) == ["0,3"]
+    assert list(blank.decide("f...e...d.......:c").best) == ["3,0"]  # the same, by symmetry
+    assert len(blank.decide("012.f...........:3").best) == 12
+
+
+def test_the_quarto_table_trains_against_random_unless_told_otherwise(write):
+    words = ["train", "quarto", "qlearning:form=table", "--out", "q.npz", "--games", 1]
+    curve = run_json(*words)["curve"]
+    assert curve == run_json(*words, "--against", "random")["curve"]
+    assert curve != run_json(*words, "--against", "naive")["curve"]
+
+
+@pytest.mark.parametrize(
+    ("game", "position", "image", "moves"),
+    [
+        ("connect4", "1223", "7665", {"1": "7", "3": "5", "4": "4"}),
+        ("quarto", "01...6..........:3", "f...e9..........:c", {"0,2": "2,0", "1,3": "3,1"}),
+        ("quarto", "012..6..........", "f...e9..d.......", {"3": "c", "b": "4", "f": "0"}),
+    ],
+)
+def test_symmetric_moves_have_the_same_features(game, position, image, moves):
+    game = expert.load_game(game)
+    here = game.move_features(game.parse(position), list(moves))
+    there = game.move_features(game.parse(image), list(moves.values()))
+    assert list(map(sorted, here)) == list(map(sorted, there))
+    assert sorted(here[0]) != sorted(here[1])
+
+
+def test_a_game_without_move_features_gets_the_board_form():
+    with pytest.raises(expert.ExpertError, match="needs move_features"):
+        expert.load_agent(NIM, "network:blank=true,form=moves")
+    assert expert.load_agent(NIM, "network:blank=true").stages[0][1].settings.form == "board"
+
+
+def test_a_large_game_is_learned_by_moves_and_tested_on_exact_labels_only(write, tmp_path):
+    words = ["--out", "n.npz", "--samples", 200, "--save-split", "split.json"]
+    study = run_json("train", "connect4", "network", *words)
+    assert study["test_optimal"] > study["random_optimal"]
+    split, game = json.loads((tmp_path / "split.json").read_text()), expert.load_game("connect4")
+    early = [
+        sum(not game.is_quickly_solved(game.parse(each)) for each in split[part])
+        for part in ("training", "validation", "test")
+    ]
+    assert early == [50, 0, 0]
+    assert expert.load_agent(game, "network:model=n.npz").stages[0][1].settings.form == "moves"
 
 
 def test_a_bad_model_file_gets_a_clear_message(write, tmp_path):
@@ -138,10 +211,9 @@ def test_the_network_generalises_and_no_mirror_image_leaks(write, tmp_path):
     assert study["test_optimal"] >= 0.93
 
 
-def test_a_sweep_picks_on_validation(write, tmp_path):
-    study = run_json(
-        "train", "tictactoe", "network:epochs=1", "--out", "n.npz", "--sweep", "--plot", "s.png"
-    )
+@pytest.mark.parametrize("words", ["tictactoe network:epochs=1", "connect4 network --samples 20"])
+def test_a_sweep_picks_on_validation(write, tmp_path, words):
+    study = run_json("train", *words.split(), "--out", "n.npz", "--sweep", "--plot", "s.png")
     assert (
         study["hidden"]
         == min(study["structures"], key=lambda each: each["validation_error"])["hidden"]
