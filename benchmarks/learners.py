@@ -6,7 +6,7 @@ from measure import report, scratch_file, show, show_match, timed
 
 from expert.lab.statistics import wilson
 
-TEST_SEED = 2024  # No setting was chosen on these games.
+TEST_SEED = 7001  # No setting was chosen on these games.
 # For each game: the opponent, the agents that need no training, and the learners.
 FIELDS = {
     "tictactoe": (

@@ -131,7 +131,8 @@ class QuartoTableValues(TableValues):
         action += 0 if placing is step else _renamed(step.move, names)
         entry = f"{key} {action}"
         if target or entry in self.weights:  # A missing entry is worth 0 already.
-            self._update(entry, target, rate)
+            # The reward for ending the game is certain, so one visit is enough.
+            self._update(entry, target, 1.0 if placing is step else rate)
         if entry in self.weights:
             self._rows.setdefault(key, {})[action] = self.weights[entry]
 
