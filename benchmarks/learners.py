@@ -1,12 +1,13 @@
 """Rules, search and learners side by side, and what training costs."""
 
+import json
 import os
 
 from measure import report, scratch_file, show, show_match, timed
 
 from expert.lab.statistics import wilson
 
-TEST_SEED = 7001  # No setting was chosen on these games.
+TEST_SEED = 2024  # No setting was chosen on these games.
 # For each game: the opponent, the agents that need no training, and the learners.
 FIELDS = {
     "tictactoe": (
@@ -50,18 +51,28 @@ def comparison():
 
 
 def show_wins(game, agent, opponent, games, target="", opening=0):
-    words = ["--games", games, "--seed", TEST_SEED, "--opening", opening, "--workers", 1]
+    """Show a match's result with its interval, and return its games."""
+    saved = scratch_file("games.jsonl")
+    words = ["--games", games, "--seed", TEST_SEED, "--opening", opening, "--save", saved]
     (pairing,) = report("arena", game, agent, opponent, *words)["pairings"]
     shares = " ".join(f"{100 * pairing[key] / games:.1f}" for key in ("wins", "draws", "losses"))
     low, high = wilson(pairing["wins"], games)
     what = f"  v {opponent}, {games} games, {opening} random moves first"
     show(what, f"{shares} %, wins {low:.1%} to {high:.1%}", target)
+    return [json.loads(line) for line in saved.read_text().splitlines()]
 
 
 def quarto_table():
     agent = trained("quarto", "qlearning:form=table")
-    show_wins("quarto", agent, "random", 4000, "60% wins")
+    games = show_wins("quarto", agent, "random", 4000, "60% wins")
+    for what, is_short in (("within six placements", True), ("later", False)):
+        part = [each for each in games if (len(each["moves"]) <= 12) == is_short]
+        winners = [each["players"][each["winner"]] for each in part if each["winner"] is not None]
+        losses = winners.count("random")
+        show(f"    games won and lost {what}", f"{len(winners) - losses}, {losses}")
     show_wins("quarto", agent, "naive", 1000)
+    show("quarto: a blank table", "")
+    show_wins("quarto", "qlearning:form=table,blank=true", "random", 4000)
 
 
 def networks():
