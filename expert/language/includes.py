@@ -14,7 +14,7 @@ from expert.support.files import KNOWLEDGE, RULE_SUFFIXES
 from expert.support.text import did_you_mean
 from expert.support.watch import note_read
 
-_DIRECTIVE = re.compile(r";+\s*(include|ties|memory|tune)\s*:([^;]*)", re.IGNORECASE)
+_DIRECTIVE = re.compile(r";+\s*(include|ties|memory|tune|suggest)\s*:([^;]*)", re.IGNORECASE)
 _SLIP = re.compile(
     r";+\s*(?:ties?[\s:=]+(?P<ties>first|random)|in[clud]{2,4}es?[\s:=]+(?P<include>[\w./-]+))\s*"
 )

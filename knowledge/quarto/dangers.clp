@@ -1,5 +1,13 @@
 ; Which lines share a trait, and which pieces are safe to give.
 
+; Names for suggested rules
+; suggest: win complete-a-line
+; suggest: not deadly give-a-safe-piece
+; suggest: line 3 block-a-line
+; suggest: line 2 join-a-pair
+; suggest: not line 2 leave-pairs-alone
+; suggest: line 1 start-a-pair
+
 (deftemplate line "A line. It is a track that is begun and not yet full."
    (slot pieces (type INTEGER))
    (multislot shared)   ; the traits that all its pieces have

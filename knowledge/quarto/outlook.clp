@@ -1,6 +1,12 @@
 ; What placing the piece in hand would leave.
 ; include: dangers
 
+; Names for suggested rules
+; suggest: makes-three make-three
+; suggest: not makes-three make-no-three
+; suggest: not outlook 0 keep-a-safe-piece
+; suggest: outlook leave-?count-safe-pieces
+
 (deftemplate makes-three "It makes three in a line that share a trait."
    (slot square))
 

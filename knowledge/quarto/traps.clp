@@ -1,6 +1,14 @@
 ; Traps: pieces after whose every placement no safe piece is left to give.
 ; include: outlook
 
+; Names for suggested rules
+; suggest: trap give-a-trap
+; suggest: sets-trap set-a-trap
+; suggest: not allows-trap give-no-trap
+; suggest: not walks-into-trap stay-out-of-traps
+; suggest: odd-safe leave-an-odd-number
+; suggest: not odd-safe leave-an-even-number
+
 (deftemplate trap "The piece is a trap. Wherever the opponent puts it, they have no safe piece to give."
    (slot piece))
 

@@ -9,6 +9,7 @@ from typing import Any
 from expert.bridge.checking import load
 from expert.games.game import Game
 from expert.lab.suggest.writing import FIRST_LINE
+from expert.language.lookahead import PREFIX, plan
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.tree import Source
@@ -41,6 +42,24 @@ class Base:
     def has_choices(self) -> bool:
         return bool(self._tiers)
 
+    @property
+    def gives_priorities(self) -> bool:
+        return "prefer" in self.program.called or self.program.sets_chosen
+
+    def relations_ahead(self) -> list[str]:
+        """The `after-` names of the derived facts that do not themselves need look-ahead."""
+        program = self.program
+        derived = dict.fromkeys(use.relation for each in program.rules for use in each.asserts)
+        known = program.look_ahead.relations if program.look_ahead else {}
+        return [
+            name
+            for relation in derived
+            if (name := PREFIX + relation) in known or name not in program.owners
+            if not relation.startswith(PREFIX)
+            if not (later := plan(program, {name: relation}).program)
+            or later.read.isdisjoint(known)
+        ]
+
     def gaps(self, rules: int) -> list[list[int]]:
         """List the free ranges of saliences that could hold this many new rules, lowest first."""
         lowest_library = min((salience for _, salience in self._deriving), default=_TOP)
@@ -70,13 +89,20 @@ class Base:
         )
         return self._stage(self._load("\n".join(rules)), [REACHED])
 
-    def snapshot(self, salience: int) -> RuleStage:
+    def snapshot(self, salience: int, ahead: Sequence[str]) -> RuleStage:
         """Return a stage whose results are the facts that a rule of this salience would see."""
+        templates = self.program.templates
+        wanted = " ".join(
+            f"(not ({n}{' $?' * (n.removeprefix(PREFIX) not in templates)}))" for n in ahead
+        )
         program = self._load(
             f"(defrule MAIN::{REACHED} (declare (salience {salience})) (candidate)"
             f" => (assert ({REACHED})) (halt))"
+            # This rule cannot fire. It only asks for the facts.
+            f"(defrule MAIN::{REACHED}-ahead (candidate (move expert-none)) {wanted} =>)"
         )
         relations = [use.relation for each in program.constructs for use in each.asserts]
+        relations += ahead
         # A board's own facts would let a rule list squares, which explains nothing.
         is_board = self.game.facts_list_squares
         relations += ["candidate"] if is_board else program.host_templates

@@ -1,11 +1,12 @@
 """Label positions, search for rules, and measure the resulting rule file by running it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, Literal, TypeVar
 
+import numpy as np
 from msgspec import Struct
 
 from expert.games.game import Game
@@ -16,7 +17,11 @@ from expert.lab.suggest.labels import LabelledPosition, label
 from expert.lab.suggest.search import Conjunction, Position, Problem, search
 from expert.lab.suggest.suggestion import Score, SuggestedRule, Suggestion
 from expert.lab.suggest.vocabulary import Feature, PositionFacts, Vocabulary, complexity
-from expert.lab.suggest.writing import as_source, make_rules, role_of
+from expert.lab.suggest.weights import search_weights
+from expert.lab.suggest.wording import role_of
+from expert.lab.suggest.writing import as_source, make_rules
+from expert.lab.tune.labels import Labelled, Priorities, priorities_in
+from expert.lab.tune.model import Positions
 from expert.lab.verify.defeats import never_loses
 from expert.language.options import LoadOptions
 from expert.play.agent import Agent
@@ -25,10 +30,12 @@ from expert.play.oracle import Oracle
 from expert.support.errors import UsageError
 from expert.support.progress import Progress, no_progress
 
+Found = TypeVar("Found")
 _MAX_RULES, _MAX_REPAIRS = 8, 4
 _MAX_FEATURES = 150
-# The shares of the time limit by which labelling, and then the search, must end.
-_LABEL_UNTIL, _SEARCH_UNTIL = 0.4, 0.8
+_MOST_MOVES_AHEAD = 10  # With more moves in a position, look-ahead is used only on request.
+# The shares of the time limit by which labelling, reading the facts and the search must end.
+_LABEL_UNTIL, _DESCRIBE_UNTIL, _SEARCH_UNTIL = 0.4, 0.7, 0.8
 _SHORTEST_SEARCH = 2.0  # seconds, so that a stop during labelling still gives rules
 
 
@@ -37,6 +44,8 @@ class Settings(Struct, frozen=True):
     seconds: float = 150
     samples: int = 6000
     rules: int | None = None
+    verb: Literal["choose", "prefer"] | None = None
+    look_ahead: bool | None = None
 
 
 class Suggester:
@@ -60,6 +69,7 @@ class Suggester:
         self._progress = progress
         self._stopped = stopped
         self._started = monotonic()
+        self._decisions: dict[int, tuple[Sequence[str], Priorities]] = {}  # By the position's id.
 
     def suggest(self) -> Suggestion:
         """Find the rules. This writes nothing, but the text's includes are relative to `out`."""
@@ -69,27 +79,32 @@ class Suggester:
         exhaustive = states is not None and len(labelled) == len(states)
         training = [each for each in labelled if not each.held_out]
         evaluation = [each for each in labelled if each.held_out] or labelled
-        before = [self._plays(each) for each in training]
         most = settings.rules or (_MAX_REPAIRS if base.has_choices else _MAX_RULES)
-        saliences = self._choose_saliences(
-            most, [e for e, moves in zip(training, before) if _regret(e, moves)]
+        # In a small game the aim is a proof, and only `choose` can promise one.
+        prefers = settings.verb == "prefer" or (
+            not settings.verb and not states and base.gives_priorities
         )
+        saliences = base.gaps(most)[0] if prefers else self._choose_saliences(most, training)
+        ahead = base.relations_ahead() if self._looks_ahead(states is None) else []
 
-        cases = self._snapshots(training, before, saliences[0])
-        vocabulary = Vocabulary([position for _, _, position in cases])
-        described = [vocabulary.features(position) for _, _, position in cases]
+        cases = self._snapshots(training, saliences[0], ahead)
+        vocabulary = Vocabulary([position for _, position in cases], ahead)
+        described = [vocabulary.features(position) for _, position in cases]
         features = _distinct(described)
         costs = [
             vocabulary.reading_cost(f) + bool(role_of(f, base.program.templates)) for f in features
         ]
-        problem = self._problem(cases, described, features, costs, exact=states is not None)
-        found = self._search(problem, most)
+        learned = [each for each, _ in cases]
+        if prefers:
+            found, weights = self._weighted(learned, described, features, costs, most)
+        else:
+            problem = self._problem(learned, described, features, costs, exact=states is not None)
+            found, weights = self._best_of(search(problem, most, settings.seed)), []
 
         conditions = [[(features[c // 2], c % 2 == 0) for c in rule] for rule in found]
-        taken = [rule.name for rule in base.program.rules]
-        rules = make_rules(conditions, saliences, vocabulary.binder, base.program.templates, taken)
+        rules = make_rules(conditions, weights, saliences, vocabulary.binder, base.program)
         plays, decided = self._run(as_source(base.header, rules, {}, 0), evaluation)
-        old = before if evaluation is labelled else [self._plays(each) for each in evaluation]
+        old = [self._plays(each) for each in evaluation]
         worse = sum(
             _regret(e, new) > _regret(e, was) for e, new, was in zip(evaluation, plays, old)
         )
@@ -104,9 +119,7 @@ class Suggester:
             before=self._score(evaluation, old, exhaustive) if self.agent else None,
             after=self._score(evaluation, plays, exhaustive),
             worse=worse if self.agent else None,
-            twins=find_ambiguous_pair(game, [e for e, _, _ in cases], described)
-            if imperfect
-            else None,
+            twins=find_ambiguous_pair(game, learned, described) if imperfect else None,
             too_late=base.too_late(saliences[0]),
             interrupted=self._stopped(),
         )
@@ -129,12 +142,28 @@ class Suggester:
             )
         return labelled
 
-    def _plays(self, each: LabelledPosition) -> Sequence[str]:
-        """Return the moves that the agent might play without the new rules."""
-        return self.agent.decide_state(each.state).best if self.agent else list(each.regrets)
+    def _looks_ahead(self, is_large: bool) -> bool:
+        if self.settings.look_ahead is not None:
+            return self.settings.look_ahead
+        is_narrow = len(self.game.moves(self.game.start())) <= _MOST_MOVES_AHEAD
+        return bool(self.base.program.look_ahead) or (is_large and is_narrow)
 
-    def _choose_saliences(self, rules: int, mistakes: Sequence[LabelledPosition]) -> list[int]:
+    def _before(self, each: LabelledPosition) -> tuple[Sequence[str], Priorities]:
+        """Return the moves that the agent might play without the new rules, and its priorities."""
+        if not self.agent:
+            return list(each.regrets), {move: {} for move in each.regrets}
+        if id(each) not in self._decisions:
+            outcome = self.agent.rule_stages[0].run(each.state, list(each.regrets), self.agent.seed)
+            self._decisions[id(each)] = outcome.keep, priorities_in(outcome)
+            self._report_progress()
+        return self._decisions[id(each)]
+
+    def _plays(self, each: LabelledPosition) -> Sequence[str]:
+        return self._before(each)[0]
+
+    def _choose_saliences(self, rules: int, training: Sequence[LabelledPosition]) -> list[int]:
         """Return the lowest saliences at which new rules can fix as many mistakes as any."""
+        mistakes = (each for each in training if _regret(each, self._plays(each)))
         gaps = self.base.gaps(rules)
         reached: Counter[object] = Counter()
         stage = self.base.salience_probe(gap[0] for gap in gaps)
@@ -145,26 +174,49 @@ class Suggester:
         return max(gaps, key=lambda gap: reached[gap[0]])
 
     def _snapshots(
-        self, training: Sequence[LabelledPosition], before: Sequence[Sequence[str]], salience: int
-    ) -> list[tuple[LabelledPosition, Sequence[str], PositionFacts]]:
+        self, training: Sequence[LabelledPosition], salience: int, ahead: Sequence[str]
+    ) -> list[tuple[LabelledPosition, PositionFacts]]:
         """Return the facts of the positions that reach the new rules and where moves differ."""
-        stage, cases = self.base.snapshot(salience), []
-        for each, moves in zip(training, before):
-            if any(each.regrets.values()):
-                facts = stage.run(each.state, list(each.regrets), 0).results
-                others = [fact for fact in facts if fact.relation != REACHED]
-                if len(others) < len(facts):
-                    position = PositionFacts(
-                        others, list(each.regrets), self.game.move_names(each.state)
-                    )
-                    cases.append((each, moves, position))
-                self._report_progress()
+        stage, cases = self.base.snapshot(salience, ahead), []
+        deadline = self._started + _DESCRIBE_UNTIL * self.settings.seconds
+        for each in (each for each in training if any(each.regrets.values())):
+            facts = stage.run(each.state, list(each.regrets), 0).results
+            others = [fact for fact in facts if fact.relation != REACHED]
+            if len(others) < len(facts):
+                self._before(each)
+                names = self.game.move_names(each.state)
+                cases.append((each, PositionFacts(others, list(each.regrets), names)))
+            self._report_progress()
+            if ahead and len(cases) >= 50 and (self._stopped() or monotonic() > deadline):
+                break
         stage.close()
         return cases
 
+    def _weighted(
+        self,
+        cases: Sequence[LabelledPosition],
+        described: Sequence[dict[str, set[Feature]]],
+        features: Sequence[Feature],
+        costs: Sequence[float],
+        most: int,
+    ) -> tuple[list[Conjunction], list[float]]:
+        if not cases:
+            return [], []
+        best = (frozenset(m for m, regret in each.regrets.items() if not regret) for each in cases)
+        positions = Positions(list(map(Labelled, cases, best)), [list(each) for each in described])
+        holds = np.zeros((*positions.is_best.shape, 2 * len(features)), np.float32)
+        numbers = {feature: 2 * number for number, feature in enumerate(features)}
+        for row, by_move in enumerate(described):
+            for column, own in enumerate(by_move.values()):
+                holds[row, column, [numbers[f] for f in own if f in numbers]] = 1
+        holds[..., 1::2] = 1 - holds[..., ::2]
+        base = positions.scores([self._before(each)[1] for each in cases])
+        found = self._best_of(search_weights(positions, base, holds, costs, most))
+        return [each.conjunction for each in found], [each.weight for each in found]
+
     def _problem(
         self,
-        cases: Sequence[tuple[LabelledPosition, Sequence[str], PositionFacts]],
+        cases: Sequence[LabelledPosition],
         described: Sequence[dict[str, set[Feature]]],
         features: Sequence[Feature],
         costs: Sequence[float],
@@ -172,22 +224,22 @@ class Suggester:
     ) -> Problem:
         numbers = {feature: number for number, feature in enumerate(features)}
         positions = []
-        for (each, before, _), by_move in zip(cases, described):
+        for each, by_move in zip(cases, described):
             moves = Counter(
                 (frozenset(numbers[f] for f in by_move[move] if f in numbers), regret)
                 for move, regret in each.regrets.items()
             )
             ordered = sorted(moves.items(), key=lambda item: (sorted(item[0][0]), item[0][1]))
             positions.append(
-                Position(tuple(ordered), tuple(sorted(each.regrets[m] for m in before)))
+                Position(tuple(ordered), tuple(sorted(each.regrets[m] for m in self._plays(each))))
             )
         return Problem(positions, costs, exact, protect=exact and self.base.has_choices)
 
-    def _search(self, problem: Problem, most: int) -> list[Conjunction]:
+    def _best_of(self, improving: Iterator[list[Found]]) -> list[Found]:
         """Return the best rules found in time."""
         deadline, best = self._started + _SEARCH_UNTIL * self.settings.seconds, []
         at_least_until = monotonic() + _SHORTEST_SEARCH
-        for found in search(problem, most, self.settings.seed):
+        for found in improving:
             best = found
             self._report_progress()
             if monotonic() > (min(deadline, at_least_until) if self._stopped() else deadline):
@@ -205,7 +257,7 @@ class Suggester:
             for each in positions:
                 outcome = agent.rule_stages[0].run(each.state, list(each.regrets), 0)
                 plays.append(outcome.keep)
-                decided.update({str(vote.rule) for vote in outcome.votes if vote.verb == "choose"})
+                decided.update({str(vote.rule) for vote in outcome.votes})
                 self._report_progress()
         return plays, decided
 

@@ -1,7 +1,7 @@
 """Turn derived facts into features, which are patterns that are true or false for a move."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ class Feature(NamedTuple):
     constants: tuple[tuple[str, Value], ...]
     in_multislot: bool = False
     width: int | None = None  # An ordered fact has this many fields.
+    is_ahead: bool = False  # It is about the position after the move.
 
     def pattern(self) -> str:
         terms = {slot: written(value) for slot, value in self.constants}
@@ -53,7 +54,9 @@ class Vocabulary:
     keeps the kind of name that most slots use. `binder` holds for every legal move.
     """
 
-    def __init__(self, positions: Sequence[PositionFacts]) -> None:
+    def __init__(self, positions: Sequence[PositionFacts], ahead: Collection[str] = ()) -> None:
+        """`ahead` are the `after-` relations. Their first slot is the move."""
+        self._ahead = ahead
         values: dict[Slot, set[Value]] = defaultdict(set)
         naming: dict[Slot, set[Value]] = defaultdict(set)
         self._feature_cache: dict[Fact, _FactFeatures] = {}
@@ -75,16 +78,22 @@ class Vocabulary:
             slot
             for slot, found in naming.items()
             for alike in [{w for w in words if type(w) in map(type, found)}]
-            if found and (len(found) >= _MOVE_SLOT_COVERAGE * len(alike) or str in map(type, found))
+            if found
+            and (len(found) >= _MOVE_SLOT_COVERAGE * len(alike) or str in map(type, found))
+            and all(value in words for value in values[slot] if type(value) is int)
         }
+        later = {slot for slot in slots if slot[0] in ahead}
+        own_later = {slot for slot in values if slot[0] in ahead and slot[1] in ("move", "0")}
+        slots |= own_later
         by_own = {slot for slot in slots if naming[slot] <= own}
         self._constant_slots = {
             s for s in values if len(values[s]) <= _MAX_VALUES and s not in slots
         }
         self._move_slots = slots - by_own
-        binders = self._always_true(positions) if len(slots - by_own) > len(by_own) else set()
+        has_other_name = not ahead and len(slots - by_own) > len(by_own)
+        binders = self._always_true(positions) if has_other_name else set()
         if not binders:
-            self._move_slots = by_own
+            self._move_slots = by_own - later | own_later
         self.binder = min(binders, key=complexity, default=Feature("candidate", "move", ()))
 
     def features(self, position: PositionFacts) -> dict[str, set[Feature]]:
@@ -104,6 +113,15 @@ class Vocabulary:
         relation, slots = fact.relation, _slots(fact)
         width = len(fact.values) if fact.slots is None else None
         choices = list(self._constants(relation, slots))
+        if relation in self._ahead:
+            slot, move = next(iter(slots.items()))
+            return set(), [
+                (
+                    (relation, slot),
+                    move,
+                    {Feature(relation, slot, c, False, width, True) for c in choices},
+                )
+            ]
         by_word = [
             (
                 (relation, slot),

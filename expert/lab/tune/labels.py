@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from expert.bridge.isolated import GRACE_SECONDS
+from expert.bridge.outcome import Outcome
 from expert.bridge.votes import Ballot
 from expert.games.custom import reporting_game_errors
 from expert.lab.arena.executors import Executor
@@ -101,7 +102,10 @@ def _priorities(agent: Agent, state: Any) -> Priorities:
     assert child.status
     stage = agent.rule_stages[0]
     child.status.begin("", stage.limits.seconds + GRACE_SECONDS)
-    outcome = stage.run(state, agent.game.moves(state), 0)
+    return priorities_in(stage.run(state, agent.game.moves(state), 0))
+
+
+def priorities_in(outcome: Outcome) -> Priorities:
     ballot, rules = Ballot(outcome.turn), {move: Counter[str | None]() for move in outcome.chosen}
     for vote in outcome.votes:
         if vote.verb in ("choose", "avoid"):

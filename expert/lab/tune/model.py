@@ -5,6 +5,7 @@ That is so for the usual `(prefer ?move (* ?count ?*weight*))`. A fit then needs
 
 from collections.abc import Callable, Sequence
 from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,16 @@ Scores = NDArray[np.float64]  # A row for each position. A move that cannot be p
 Run = Callable[[Values], Sequence[Priorities]]
 _MOST_MISPREDICTED = 0.02
 _HOPELESS = 0.02  # This much probability is given free, so that no one position dominates.
+
+
+def softmax(scores: Scores, temperature: float) -> Scores:
+    top = scores.max(axis=1, keepdims=True)
+    weights = np.exp((scores - np.where(np.isfinite(top), top, 0)) / temperature)
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)  # type: ignore[no-any-return]
+
+
+def log_loss(chance_of_best: NDArray[Any]) -> NDArray[Any]:
+    return -np.log(chance_of_best + _HOPELESS)  # type: ignore[no-any-return]
 
 
 class Positions:
@@ -39,10 +50,7 @@ class Positions:
 
     def loss(self, scores: Scores, temperature: float) -> float:
         """The log loss of picking moves by softmax. Unlike a count of mistakes, it is smooth."""
-        top = scores.max(axis=1, keepdims=True)
-        weights = np.exp((scores - np.where(np.isfinite(top), top, 0)) / temperature)
-        right = (weights * self.is_best).sum(axis=1) / np.maximum(weights.sum(axis=1), 1)
-        return float(-np.log(right + _HOPELESS).mean())
+        return float(log_loss((softmax(scores, temperature) * self.is_best).sum(axis=1)).mean())
 
     def accuracy(self, scores: Scores) -> float:
         kept = scores == scores.max(axis=1, keepdims=True)

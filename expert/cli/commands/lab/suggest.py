@@ -1,7 +1,7 @@
 """`expert suggest`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
@@ -29,6 +29,14 @@ def suggest(
     max_rules: Annotated[
         int | None,
         Option(min=1, max=50, help="Write at most this many rules.  [default: 8; for a repair, 4]"),
+    ] = None,
+    verb: Annotated[
+        Literal["choose", "prefer"] | None,
+        Option(help="What the rules do.  [default: prefer for priorities in a large game]"),
+    ] = None,
+    look_ahead: Annotated[
+        bool | None,
+        Option(help="Use the facts after each move.  [default: in a large game with few moves]"),
     ] = None,
     seconds: Annotated[float, Option(min=1, help="The time limit for finding rules.")] = 150,
     samples: Annotated[
@@ -75,7 +83,7 @@ def suggest(
     )
     opponents = load_entrants(loaded_game, [against] if against else [], load_options, False)
     with deferring_interrupt() as stopped, progress("seconds") as bar:
-        settings = Settings(seed, seconds, samples, max_rules)
+        settings = Settings(seed, seconds, samples, max_rules, verb, look_ahead)
         suggestion = Suggester(
             loaded_game, labeller, base, out, load_options, settings, bar, stopped
         ).suggest()

@@ -1,0 +1,117 @@
+"""Find a name and a sentence for a suggested rule."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from expert.lab.suggest.vocabulary import Feature
+from expert.language.constructs import Template
+from expert.language.includes import directives
+from expert.language.lookahead import PREFIX
+from expert.language.program import Program
+from expert.language.values import constant, written
+
+Condition = tuple[Feature, bool]  # The flag is False for a negated feature.
+_SUBJECTS = {"me": "I", "them": "the opponent"}
+_OWNERS = {"me": "my", "them": "their"}
+
+
+def names_for(conditions: Sequence[Condition], program: Program, is_bad: bool) -> Iterator[str]:
+    """Yield names from the shortest on. `is_bad` says that the rule speaks against its moves."""
+    known = [text.split() for each in program.sources for text, _, _ in directives(each, "suggest")]
+    own = [_given_name(feature, holds != is_bad, known) for feature, holds in conditions]
+    if (given := list(filter(None, own))) and not (is_bad and len(conditions) > 1):
+        yield from ("-and-".join(given[:length]) for length in range(1, len(given) + 1))
+    yield "avoid-" * is_bad + _name(conditions, program.templates)
+
+
+def _given_name(feature: Feature, holds: bool, known: Sequence[Sequence[str]]) -> str:
+    """A library gives names with `; suggest: [not] FACT [VALUE...] NAME`."""
+    subject = [*["not"] * (not holds), feature.relation]
+    values = {f"?{slot}": written(value) for slot, value in feature.constants}
+    for *words, name in filter(None, known) if feature.move_slot else ():
+        name = re.sub(r"\?\w+", lambda found: values.get(found[0], "?"), name)
+        is_about = words[: len(subject)] == subject and set(words[len(subject) :]) <= {
+            *values.values()
+        }
+        if is_about and re.fullmatch(r"[^\W\d][\w-]*", name):
+            return name
+    return ""
+
+
+def role_of(feature: Feature, templates: Mapping[str, Template]) -> str:
+    """Return the slot that holds the move, or "" if that is the fact's main slot."""
+    template = templates.get(feature.relation)
+    slots = [s.name for s in template.slots.values() if not s.allowed] if template else []
+    is_plain = (
+        not slots or feature.in_multislot or feature.move_slot in ("", slots[0]) or feature.is_ahead
+    )
+    return "" if is_plain else feature.move_slot
+
+
+def _name(conditions: Sequence[Condition], templates: Mapping[str, Template]) -> str:
+    words = []
+    for feature, holds in conditions:
+        owners = [_OWNERS[str(v)] for _, v in feature.constants if v in _OWNERS]
+        others = [
+            str(value) if isinstance(value, str) or feature.width else f"{slot}-{value}"
+            for slot, value in feature.constants
+            if value not in _OWNERS
+        ]
+        connective = (
+            ("and" if holds else "not") if feature.move_slot else ("if" if holds else "unless")
+        )
+        words += [connective, *owners, feature.relation, *others, role_of(feature, templates)]
+    name = re.sub(r"[^\w]+", "-", " ".join(words)).strip("-").removeprefix("and-")
+    return name if name[:1].isalpha() else f"rule-{name}"
+
+
+def sentence_for(
+    conditions: Sequence[Condition], templates: Mapping[str, Template], verb: str
+) -> str:
+    wanted = [_clause(feature, templates) for feature, holds in conditions if holds]
+    excluded = [_clause(feature, templates) for feature, holds in conditions if not holds]
+    sentence = f"{verb} a move when {', and '.join(wanted)}" if wanted else f"{verb} any move"
+    return sentence + (f"; but not when {', nor when '.join(excluded)}." if excluded else ".")
+
+
+def _listed(feature: Feature) -> str:
+    values = ", ".join(f"{slot} {written(value)}" for slot, value in feature.constants)
+    return f" ({values})" if values else ""
+
+
+def _clause(feature: Feature, templates: Mapping[str, Template]) -> str:
+    """Describe a feature with its template's comment, filling in phrases like `this side`."""
+    if feature.is_ahead:
+        later = Feature(
+            feature.relation.removeprefix(PREFIX), "", feature.constants, width=feature.width
+        )
+        text = _clause(later, templates).removeprefix("for some move ")
+        return "after it, " + re.sub(r"\bhere\b", "somewhere", text)
+    template = templates.get(feature.relation)
+    comment = template.node.items[2] if template and len(template.node.items) > 2 else None
+    text = str(constant(comment)) if comment and comment.kind == "string" else ""
+    text, rest = text.partition(". ")[0].rstrip("."), []
+    for slot, value in feature.constants:
+        if f"this {slot}" in text.lower() and value in _SUBJECTS:
+            text = re.sub(f"(?i)this {re.escape(slot)}", _SUBJECTS[str(value)], text)
+        elif "so many" in text and type(value) is int:
+            text = text.replace("so many", str(value))
+        else:
+            rest.append(written(value) if feature.width else f"{slot} {written(value)}")
+    for slot in template.slots if template else ():
+        if template and template.slots[slot].allowed and slot not in dict(feature.constants):
+            text = re.sub(f"(?i)this {re.escape(slot)}", f"either {slot}", text)
+    text = text.replace("so many", "any number of")
+    details = f" ({', '.join(rest)})" if rest else ""
+    text = text if text.startswith("I ") else text[:1].lower() + text[1:]
+    if not feature.move_slot:
+        return (
+            f"there is some {feature.relation}{details}"
+            if not text
+            else f"for some move {text}{details}"
+        )
+    if not text:
+        return f"it is marked {feature.relation}{details}"
+    if role := role_of(feature, templates):
+        return f"it is the {role} of a {feature.relation}{_listed(feature)}"
+    return f"it is on {text}{details}" if text.startswith(("a ", "an ")) else text + details
