@@ -8,16 +8,19 @@ from expert.play.stage import drawn
 
 from .options import Count, Seconds
 from .search.exact import ExactSearch
-from .search.opening import Opening
 from .search.scores import (
     TO_THE_END,
     WIN,
     Clock,
+    GuidedSearch,
     OutOfTime,
     describe_score,
     main_line,
     score_of_move,
 )
+
+# Where the book knows the value, the search for the end of the game looks only this far.
+_BOOK_DISTANCE = 11
 
 
 class Solver(ExactSearch):
@@ -30,8 +33,9 @@ class Solver(ExactSearch):
         book: bool = True,
         table_bits: Count = 24,
         compiled: bool | None = None,
+        cache: bool = False,
     ) -> None:
-        super().__init__(game, book, table_bits, compiled)
+        super().__init__(game, book, table_bits, compiled, cache)
         self.seconds = seconds
         self.repeatable = True  # This holds until a search first runs out of time.
 
@@ -62,30 +66,74 @@ class Solver(ExactSearch):
             )
             return
         search = self.search
-        order = search.order_moves(state, moves) if isinstance(search, Opening) else moves
+        order = (
+            search.order_moves(state, moves, clock) if isinstance(search, GuidedSearch) else moves
+        )
         safe = next((move for move in order if self._achieves(state, move, 0, clock)), None)
         if safe is None:
-            yield Advice(moves, dict.fromkeys(moves, -1), "every move loses")
-            yield self._by_distance(state, moves, dict.fromkeys(moves, -1), seed, clock)
+            yield from self._when_lost(state, order, dict.fromkeys(moves, -1), seed, clock)
             return
         yield Advice([safe], {safe: 0}, "it does not lose; there was no time to prove more")
         thorough = self.reaches(state)
         if not thorough and search.score(state, TO_THE_END, 0, 1, clock) < 1:
             yield Advice([safe], {safe: 0}, "it holds the draw; the other moves were not solved")
             return
+        first_win = None
         for move in order:
             values[move] = self._value_of(state, move, clock)
             if values[move] == 1:
-                yield Advice(
-                    [move], dict(values), "it wins; there was no time to find the fastest way"
-                )
+                first_win = first_win or move
+                note = "it wins; there was no time to find the fastest way"
+                yield Advice([first_win], dict(values), note)
         values = {move: values[move] for move in moves}
         best = [move for move in moves if values[move] == max(values.values())]
-        if values[best[0]] == 1:
-            yield Advice(best, values, "it wins")
-            yield self._by_distance(state, best, values, seed, clock)
-        else:
+        if not first_win:
             yield from self._by_traps(state, [m for m in order if m in best], values, seed, clock)
+            return
+        # Early on, only the first win is known to lead to positions that are solved in time.
+        yield Advice(best if game.is_quickly_solved(state) else [first_win], values, "it wins")
+        if not self._is_in_book(state) or any(
+            self._achieves(state, move, WIN - _BOOK_DISTANCE, clock) for move in best
+        ):
+            yield self._by_distance(state, best, values, seed, clock)
+
+    def _is_in_book(self, state: Any) -> bool:
+        return isinstance(self.search, GuidedSearch) and self.search.knows(state)
+
+    def _when_lost(
+        self, state: Any, moves: Sequence[str], values: dict[str, float], seed: int, clock: Clock
+    ) -> Iterator[Advice]:
+        """Hold out longest. Early on that is hard to find, so first try to provoke an error."""
+        yield Advice(moves, values, "every move loses")
+        if not self.game.is_quickly_solved(state):
+            shares = dict[str, float]()
+            for move in moves:
+                if self._achieves(state, move, _BOOK_DISTANCE + 1 - WIN, clock):
+                    shares[move] = self._share_of_missed_wins(state, move, clock)
+                    most = max(shares.values())
+                    note = f"it loses, but {most:.0%} of the opponent's replies would miss the win"
+                    yield Advice([each for each in shares if shares[each] == most], values, note)
+            if shares and self._is_in_book(state):
+                return
+        yield self._by_distance(state, list(values), values, seed, clock)
+
+    def _share_of_missed_wins(self, state: Any, move: str, clock: Clock) -> float:
+        """Return the fraction of the replies to a losing move that do not win.
+
+        Replies that give away a win in one do not count, since nobody plays them.
+        """
+        after = self.game.play(state, move)
+        if self.game.to_move(after) == self.game.to_move(state):
+            return 0
+        replies = self._safe_moves(after, clock)
+        return sum(not self._achieves(after, reply, 1, clock) for reply in replies) / len(replies)
+
+    def _safe_moves(self, state: Any, clock: Clock) -> list[str]:
+        return [
+            move
+            for move in self.game.moves(state)
+            if score_of_move(self.search, state, move, 1, -WIN, WIN, clock) > -WIN / 2
+        ]
 
     def _by_distance(
         self, state: Any, moves: Sequence[str], values: dict[str, float], seed: int, clock: Clock
@@ -139,12 +187,7 @@ class Solver(ExactSearch):
         for move in moves:
             after = game.play(state, move)
             if game.moves(after) and game.to_move(after) == game.to_move(state):
-                rest = game.moves(after)
-                safe_moves = [
-                    m
-                    for m in rest
-                    if score_of_move(self.search, after, m, 1, -WIN, WIN, clock) > -WIN / 2
-                ]
+                safe_moves = self._safe_moves(after, clock)
                 errors += self._share_of_errors(after, safe_moves, clock) if safe_moves else 0
             else:
                 errors += not self._achieves(state, move, 0, clock)

@@ -1,9 +1,5 @@
-"""The solvers beside their peers.
+"""The solvers beside their peers. Connect Four's is in connect4.py."""
 
-python benchmarks/solvers.py [PONS.tsv]: the file has Connect Four positions and their scores.
-"""
-
-import sys
 from pathlib import Path
 from random import Random
 
@@ -116,11 +112,6 @@ def solved_positions():
     agreement(
         QUARTO, Path(__file__).parent.parent / "tests/data/quarto-solved.tsv", has_value_and_moves
     )
-    for path in map(Path, sys.argv[1:]):
-        game = expert.load_game("connect4")
-        agreement(
-            game, path, lambda solver, state, score, *_: solver.value(state) == np.sign(int(score))
-        )
 
 
 def tictactoe():

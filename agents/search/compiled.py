@@ -7,31 +7,46 @@ position however it was reached.
 import logging
 import math
 import threading
+import zlib
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from llvmlite import ir
 from numba import int64, njit, uint64
-from numba.core import config, event, types
-from numba.extending import intrinsic
+from numba.core import cgutils, config, event, types
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from expert.support.files import cache_folder
+from expert.support.progress import cores
 
-from .scores import WIN, Clock, OutOfTime, shifted
+from .scores import WIN, Clock, shifted
 
 Array = NDArray[np.int64]
 # A kernel's `work` array: the nodes that it may still visit, a stop flag, the addresses of the
-# table and the geometry, the table's size less one, and then its move lists.
-BUDGET, STOP, TABLE, GEOMETRY, MASK, LISTS = range(6)
+# table and the geometry, the table's size less one, the best move, and then its move lists.
+BUDGET, STOP, TABLE, GEOMETRY, MASK, BEST, LISTS = range(7)
 STOPPED = 2 * WIN  # A kernel returns this in place of a score when it is stopped.
 UPPER, LOWER = 1, 2  # An exact score is both.
-_QUICK_NODES = 20_000
+_QUICK_NODES, _UNLIMITED = 20_000, 2**62
+_MAX_THREADS = 4
 _log = logging.getLogger("expert")
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 inline: Callable[[_Function], _Function] = njit(forceinline=True, _nrt=False)
+# Such a function also runs as plain Python, when no kernel calls it.
+portable: Callable[[_Function], _Function] = register_jitable(forceinline=True, _nrt=False)
+
+
+@cache
+def _source_checksum() -> int:
+    """numba notices a change in a kernel's own file, but not in the functions that it imports."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 
 def kernel(function: Callable[..., int]) -> Any:
@@ -42,7 +57,8 @@ def kernel(function: Callable[..., int]) -> Any:
     """
     # Beside the source, where numba would put it, the cache would outlive an uninstall.
     configured, folder = config.CACHE_DIR, cache_folder()
-    config.CACHE_DIR = configured or str(folder or "")
+    root = configured or folder
+    config.CACHE_DIR = str(Path(root, f"kernels-{_source_checksum():08x}")) if root else ""
     try:
         return njit(cache=bool(config.CACHE_DIR), nogil=True, _nrt=False)(function)
     finally:
@@ -79,8 +95,42 @@ def _array_at(context: Any, address: Any) -> Any:
     )
 
 
+def _leading_zeros(context: Any, bits: Any) -> Any:
+    return int64(int64), lambda _, builder, __, values: builder.ctlz(values[0], cgutils.false_bit)
+
+
+def _swap_bytes(context: Any, bits: Any) -> Any:
+    return int64(int64), lambda _, builder, __, values: builder.bswap(values[0])
+
+
+def _folded_product(context: Any, one: Any, other: Any) -> Any:
+    """Multiply to 128 bits, and combine the halves. This is the mixing step of wyhash."""
+
+    def generate(target: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wide, word = ir.IntType(128), ir.IntType(64)
+        product = builder.mul(*(builder.zext(value, wide) for value in values))
+        return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), word)
+
+    return int64(int64, int64), generate
+
+
+def _prefetch(context: Any, address: Any) -> Any:
+    def generate(target: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, flag = cgutils.voidptr_t, cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(values[0], pointer), flag(0), flag(3), flag(1)])
+        return target.get_dummy_value()
+
+    return types.none(int64), generate
+
+
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 array_at: Callable[[int], Array] = intrinsic(_array_at)
+leading_zeros: Callable[[int], int] = intrinsic(_leading_zeros)
+swap_bytes: Callable[[int], int] = intrinsic(_swap_bytes)
+folded_product: Callable[[int, int], int] = intrinsic(_folded_product)
+prefetch: Callable[[int], None] = intrinsic(_prefetch)
 
 
 @inline
@@ -131,23 +181,38 @@ def insert(work: Array, first: int, count: int, item: int) -> None:
 
 
 class CompiledSearch:
-    def __init__(self, function: Any, geometry: Array, table_bits: int) -> None:
+    """Runs a kernel. If it is `parallel`, a long search runs on every core, with one table."""
+
+    def __init__(
+        self, function: Any, geometry: Array, table_bits: int, parallel: bool = False
+    ) -> None:
         _compile(function)
         self._function = function
         self._geometry = geometry
         self._table = np.zeros(2**table_bits, np.int64)
         self._local = threading.local()
+        self.threads = min(cores(), _MAX_THREADS) if parallel else 1
 
     def forget(self) -> None:
         self._table.fill(0)
 
-    def _new_work(self) -> tuple[Array, int]:
-        """Create the `work` array of the current thread."""
+    @property
+    def work(self) -> Array:
+        """The `work` array of the current thread."""
+        return self._work_and_address()[0]
+
+    def _work_and_address(self) -> tuple[Array, int]:
+        found: tuple[Array, int] | None = getattr(self._local, "work", None)
+        if not found:
+            work = self._new_work()
+            found = self._local.work = work, work.ctypes.data
+        return found
+
+    def _new_work(self) -> Array:
         work = np.zeros(LISTS + 65 * 64, np.int64)
         work[TABLE], work[GEOMETRY] = self._table.ctypes.data, self._geometry.ctypes.data
         work[MASK] = len(self._table) - 1
-        self._local.work = work, work.ctypes.data
-        return work, work.ctypes.data
+        return work
 
     def run(
         self,
@@ -158,22 +223,37 @@ class CompiledSearch:
         beta: float,
         clock: Clock,
     ) -> float:
-        """Run the kernel. A long search moves to a thread, so that Ctrl-C and timeouts work."""
-        clock.check()
-        work, address = getattr(self._local, "work", None) or self._new_work()
+        """Run a kernel that takes a depth and a window."""
         window = math.floor(shifted(alpha, -played)), math.ceil(shifted(beta, -played))
-        arguments = (*position, depth, *window, address)
-        work[BUDGET], work[STOP] = _QUICK_NODES, 0
-        score = self._function(*arguments)
-        if score == STOPPED:
-            work[BUDGET] = 2**62
-            with ThreadPoolExecutor(1) as thread:
-                future = thread.submit(self._function, *arguments)
-                try:
-                    while not wait([future], max(0, min(0.05, clock.left))).done:
-                        clock.check()
-                finally:
+        return shifted(self.call((*position, depth, *window), clock), played)
+
+    def call(self, arguments: tuple[int, ...], clock: Clock) -> int:
+        """Call the kernel. A long search moves to threads, so that Ctrl-C and timeouts work."""
+        clock.check()
+        work, address = self._work_and_address()
+        work[BUDGET] = _QUICK_NODES
+        result: int = self._function(*arguments, address)
+        clock.count(_QUICK_NODES - work.item(BUDGET))
+        return self._call_in_threads(arguments, clock) if result == STOPPED else result
+
+    def _call_in_threads(self, arguments: tuple[int, ...], clock: Clock) -> int:
+        works, counted = [self._new_work() for _ in range(self.threads)], 0
+        with ThreadPoolExecutor(self.threads) as threads:
+            futures = {}
+            try:
+                for work in works:
+                    work[BUDGET] = _UNLIMITED
+                    search = partial(self._function, *arguments, work.ctypes.data)
+                    futures[threads.submit(search)] = work
+                while True:
+                    done = wait(futures, max(0, min(0.05, clock.left)), FIRST_COMPLETED).done
+                    nodes = sum(_UNLIMITED - work.item(BUDGET) for work in works)
+                    clock.count(nodes - counted)
+                    counted = nodes
+                    for future in done:
+                        self.work[BEST] = futures[future][BEST]
+                        return int(future.result())
+                    clock.check()
+            finally:
+                for work in works:
                     work[STOP] = 1
-            if (score := future.result()) == STOPPED:
-                raise OutOfTime
-        return shifted(score, played)

@@ -1,37 +1,62 @@
 """The solver's implementation of `Oracle`, which gives exact values."""
 
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 from expert import Game
+from expert.games.kinarow import KInARow
+from expert.games.quarto import Quarto
 from expert.support.progress import Progress, no_progress
 
 from . import SearchAdvisor
-from .opening import PROGRESS_STEPS, Opening, with_opening
+from .opening import PROGRESS_STEPS, Opening
 from .scores import TO_THE_END, Clock, OutOfTime, Search, score_of_move
+from .solved import SolvedValues
+
+_CONNECT_FOUR_QUICK_DISCS = 8
+_WORTH_KEEPING_SECONDS = 0.002
 
 
 class ExactSearch(SearchAdvisor):
-    def __init__(self, game: Game[Any], book: bool, table_bits: int, compiled: bool | None) -> None:
+    def __init__(
+        self, game: Game[Any], book: bool, table_bits: int, compiled: bool | None, cache: bool
+    ) -> None:
         super().__init__(game, table_bits, compiled)
         self.book = book
+        # A user's game may be edited between runs, and its old values would then be wrong.
+        self._caches = cache and type(game) in (KInARow, Quarto)
+        self._solved: SolvedValues | None = None
+        self._is_connect_four = compiled is not False and _is_connect_four(game)
+
+    def __getstate__(self) -> dict[str, object]:
+        return super().__getstate__() | {"_solved": None}
 
     def _make_search(self) -> Search:
-        return with_opening(self.game, super()._make_search(), self.book)
+        game = self.game
+        if self._is_connect_four and isinstance(game, KInARow):
+            from .connect4.search import ConnectFourSearch
+
+            return ConnectFourSearch(game, self._table_bits, self.book)
+        search = super()._make_search()
+        return Opening(game, search, self.book) if isinstance(game, Quarto) else search
 
     def reaches(self, state: Any) -> bool:
+        if self._is_connect_four:
+            return self.book or len(state.played) >= _CONNECT_FOUR_QUICK_DISCS
         return self.game.is_quickly_solved(state)
 
     def value(
         self, state: Any, seconds: float | None = None, progress: Progress = no_progress
     ) -> int | None:
         """Solve the state with two null-window searches: one for a win, and one for a draw."""
-        search, clock = self.search, Clock(seconds)
+        search = self.search
+        clock = Clock(seconds, no_progress if self._reports_steps(state) else progress)
         try:
             for half, need in enumerate((1, 0)):
                 if isinstance(search, Opening):
                     search.progress = partial(_report_half, progress, half)
-                if search.score(state, TO_THE_END, need - 1, need, clock) >= need:
+                if self._gets(state, need, clock):
                     return need
             return -1
         except OutOfTime:
@@ -44,7 +69,9 @@ class ExactSearch(SearchAdvisor):
         self, state: Any, value: int, seconds: float | None = None, progress: Progress = no_progress
     ) -> list[str] | None:
         self.open()
-        clock, moves, found = Clock(seconds), self.game.moves(state), []
+        moves, found = self.game.moves(state), []
+        # Reporting the same count again keeps the display alive through a long search.
+        clock = Clock(seconds, lambda *_: progress(number, len(moves)))
         try:
             for number, move in enumerate(moves):
                 progress(number, len(moves))
@@ -62,6 +89,10 @@ class ExactSearch(SearchAdvisor):
         except OutOfTime:
             return None
 
+    def _reports_steps(self, state: Any) -> bool:
+        """Quarto's opening knows how much of a proof is done. Other searches count positions."""
+        return isinstance(self.search, Opening) and self.search.reports_steps(state)
+
     def _value_of(self, state: Any, move: str, clock: Clock) -> int:
         return (
             int(self._achieves(state, move, 1, clock))
@@ -70,7 +101,29 @@ class ExactSearch(SearchAdvisor):
         )
 
     def _achieves(self, state: Any, move: str, score: int, clock: Clock) -> bool:
+        game = self.game
+        if self._caches and score in (0, 1) and game.moves(after := game.play(state, move)):
+            if game.to_move(after) == game.to_move(state):
+                return self._gets(after, score, clock)
+            return not self._gets(after, 1 - score, clock)
         return score_of_move(self.search, state, move, TO_THE_END, score - 1, score, clock) >= score
+
+    def _gets(self, state: Any, need: int, clock: Clock) -> bool:
+        """Return whether the side to move gets at least `need`: 0 for a draw, 1 for a win."""
+        search, game = self.search, self.game
+        if not self._caches or game.is_quickly_solved(state):
+            return search.score(state, TO_THE_END, need - 1, need, clock) >= need
+        solved = self._solved = self._solved or SolvedValues(game.model_identity())
+        if (gets := solved.get(key := game.key(state), need)) is None:
+            started = perf_counter()
+            gets = search.score(state, TO_THE_END, need - 1, need, clock) >= need
+            if perf_counter() - started >= _WORTH_KEEPING_SECONDS:
+                solved.put(key, need, gets)
+        return gets
+
+
+def _is_connect_four(game: Game[Any]) -> bool:
+    return type(game) is KInARow and (game.rows, game.columns, game.k, game.gravity) == (6, 7, 4, 1)
 
 
 def _report_half(progress: Progress, half: int, done: int, total: int | None) -> None:

@@ -30,7 +30,11 @@ from .scores import HEURISTIC, WIN, Clock
 
 # The geometry array. DROP is 0 without gravity. STEPS and STARTS have an entry for each
 # direction: the distance between a line's squares, and the squares on which a line begins.
-K, ALL, FLOOR, DROP, LINE_COUNT, STEPS, STARTS, RANKS, LINES = 0, 1, 2, 3, 4, 5, 9, 13, 77
+# IMAGES has 64 entries for each symmetry but the identity: the bit to which each square goes.
+K, ALL, FLOOR, DROP, LINE_COUNT, IMAGE_COUNT, FOLD_BELOW, STEPS = range(8)
+STARTS, RANKS, IMAGES, LINES = 11, 15, 79, 527
+# Looking for a symmetric position pays only if it could spare a search at least this deep.
+_FOLD_DEPTH = 3
 
 
 @inline
@@ -55,6 +59,28 @@ def _heuristic(mine: int, theirs: int, geometry: Array) -> int:
         own, other = count_bits(mine & geometry[line]), count_bits(theirs & geometry[line])
         score += (0 if other else own * own) - (0 if own else other * other)
     return max(-HEURISTIC, min(HEURISTIC, score))
+
+
+@inline
+def _image(marks: int, first: int, geometry: Array) -> int:
+    image = 0
+    while marks:
+        image |= geometry[first + lowest_bit(marks)]
+        marks &= marks - 1
+    return image
+
+
+@inline
+def _canonical(mine: int, theirs: int, geometry: Array) -> tuple[int, int]:
+    """Return the least of the position's images under the board's symmetries."""
+    least = mine, theirs
+    for first in range(IMAGES, IMAGES + 64 * geometry[IMAGE_COUNT], 64):
+        image = _image(mine, first, geometry)
+        if image <= least[0]:
+            both = image, _image(theirs, first, geometry)
+            if both < least:
+                least = both
+    return least
 
 
 @kernel
@@ -89,8 +115,11 @@ def _search(mine: int, theirs: int, depth: int, alpha: int, beta: int, address: 
         return played + 4 - WIN
 
     horizon = min(depth, count_bits(free))
-    check = mix(mix(horizon, mine), theirs)
-    slot = mix(check, taken) & work[MASK]
+    first_key, second_key = mine, theirs
+    if played < geometry[FOLD_BELOW] and horizon >= _FOLD_DEPTH:
+        first_key, second_key = _canonical(mine, theirs, geometry)
+    check = mix(mix(horizon, first_key), second_key)
+    slot = mix(check, first_key | second_key) & work[MASK]
     known = probe_table(table[slot], check, alpha, beta)
     if known != STOPPED:
         return known
@@ -131,7 +160,10 @@ class KInARowSearch(CompiledSearch):
         geometry = np.zeros(LINES + len(game.lines), np.int64)
         floor = range(size - game.columns if game.gravity else 0, size)
         drop = game.columns if game.gravity and game.rows > 1 else 0
-        geometry[:STEPS] = game.k, _bits(range(size)), _bits(floor), drop, len(game.lines)
+        geometry[:IMAGE_COUNT] = game.k, _bits(range(size)), _bits(floor), drop, len(game.lines)
+        geometry[IMAGE_COUNT], geometry[FOLD_BELOW] = len(game.symmetries) - 1, size // 4
+        for first, symmetry in zip(range(IMAGES, LINES, 64), game.symmetries[1:]):
+            geometry[first : first + size] = [_bits([square]) for square in symmetry]
         for direction, kind in enumerate(dict.fromkeys(line.kind for line in game.lines)):
             lines = [line.squares for line in game.lines if line.kind == kind]
             geometry[STEPS + direction] = lines[0][1] - lines[0][0]

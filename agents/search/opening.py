@@ -1,4 +1,4 @@
-"""Search Quarto's first moves by symmetry class, which the kernel does not do.
+"""Search Quarto's first moves by symmetry class.
 
 Symmetry saves most in the opening. This search runs on all cores and calls the kernel for later
 positions. The opening book stores its results.
@@ -6,15 +6,12 @@ positions. The opening book stores its results.
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import singledispatch
 from pathlib import Path
-from typing import Any
 
-from expert.games.game import Game
 from expert.games.quarto import TRAIT_BITS, Position, Quarto
 from expert.support.progress import Progress, cores, no_progress
 
-from .scores import TO_THE_END, Clock, Search
+from .scores import TO_THE_END, Clock, Search, is_value_test
 
 BOOK = Path(__file__).with_name("quarto-book.tsv")
 BOOK_HEADER = "# Quarto opening book, version 1: a class, and the least and most that it is worth"
@@ -29,6 +26,7 @@ class Opening:
     def __init__(self, game: Quarto, kernel: Search, book: bool) -> None:
         self.game = game
         self.kernel = kernel
+        self._has_book = book
         self.progress: Progress = no_progress
         self.bounds: dict[str, tuple[int, int]] = {}
         for row in BOOK.read_text(encoding="utf-8").splitlines()[1:] if book else ():
@@ -40,7 +38,7 @@ class Opening:
 
     def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
         """Answer null-window searches for a draw or a win, and pass the rest to the kernel."""
-        if depth < TO_THE_END or (alpha, beta) not in ((-1, 0), (0, 1)) or placed(state) > 4:
+        if depth < TO_THE_END or not is_value_test(alpha, beta) or placed(state) > 4:
             return self.kernel.score(state, depth, alpha, beta, clock)
         return beta if self.holds(state, int(beta), clock) else alpha
 
@@ -96,7 +94,13 @@ class Opening:
         }
         return [turns[key] for key in sorted(turns, key=lambda key: self._rank(key, turns[key]))]
 
-    def order_moves(self, state: Position, moves: Sequence[str]) -> list[str]:
+    def reports_steps(self, state: Position) -> bool:
+        return placed(state) <= 3
+
+    def knows(self, state: Position) -> bool:
+        return self._has_book and placed(state) <= 2
+
+    def order_moves(self, state: Position, moves: Sequence[str], clock: Clock) -> list[str]:
         """Put first the moves that the book proves safe, and then those with short proofs."""
 
         def rank(move: str) -> tuple[int, int]:
@@ -140,15 +144,6 @@ class Opening:
             finally:
                 shared.stop()
         return False
-
-
-@singledispatch
-def with_opening(game: Game[Any], search: Search, book: bool) -> Search:
-    """Wrap the search in the opening search that is registered for this type of game, if any."""
-    return search
-
-
-with_opening.register(Quarto, Opening)
 
 
 def constraint_score(game: Quarto, state: Position) -> int:

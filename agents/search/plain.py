@@ -23,6 +23,7 @@ class PlainSearch:
 
     def score(self, state: Any, depth: int, alpha: float, beta: float, clock: Clock) -> float:
         clock.check()
+        clock.count(1)
         game, key = self.game, (self.game.key(state), depth)
         best: float
         low, high = self._bounds.get(key, (-WIN, WIN))

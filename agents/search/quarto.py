@@ -31,6 +31,7 @@ from .compiled import (
     mix,
     probe_table,
 )
+from .quarto_symmetry import canonical
 from .scores import WIN, Clock, score_of_move
 
 # The geometry array:
@@ -41,6 +42,8 @@ THROUGH, LACKING, NEARLY = 0, 32, 288
 _EVERY_BYTE = 0x0101010101010101
 # With no more free squares than these, searching is quicker than looking up, or than sorting.
 _TABLE_ABOVE, _SORT_ABOVE = 6, 6
+# Finding a position's symmetry class pays only if it could spare a deeper search than this.
+_SYMMETRY_ABOVE = 10
 
 
 @inline
@@ -130,6 +133,8 @@ def _key(
     straight: int, slanted: int, free: int, spare: int, horizon: int, mask: int
 ) -> tuple[int, int]:
     """Return the hash check and the table slot of a position between placing and giving."""
+    if horizon > _SYMMETRY_ABOVE:
+        straight, slanted, free, spare = canonical(straight, slanted, free, spare)
     rest = slanted | free << 16 | spare << 32 | horizon << 48
     check = mix(mix(0, straight), rest)
     return check, mix(check, rest) & mask

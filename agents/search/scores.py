@@ -1,16 +1,19 @@
 """The scores and the clock that all searches share."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from time import monotonic
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from expert.games.game import Game
+from expert.support.progress import Progress, no_progress
 from expert.support.text import count
 
 # A win n moves away scores WIN - n. Anything within HEURISTIC of 0 is a draw or an estimate.
 WIN = 1000
 HEURISTIC = 100
 TO_THE_END = 127  # This depth searches to the end of the game.
+_REPORT_EVERY = 1000
 
 
 class OutOfTime(Exception):
@@ -18,8 +21,12 @@ class OutOfTime(Exception):
 
 
 class Clock:
-    def __init__(self, seconds: float | None = None) -> None:
+    """The deadline of a search. It also reports how many positions have been searched."""
+
+    def __init__(self, seconds: float | None = None, progress: Progress = no_progress) -> None:
         self._deadline = float("inf") if seconds is None else monotonic() + seconds
+        self._progress = progress
+        self.nodes = 0
 
     @property
     def left(self) -> float:
@@ -31,6 +38,11 @@ class Clock:
     def check(self) -> None:
         if monotonic() > self._deadline:
             raise OutOfTime
+
+    def count(self, nodes: int) -> None:
+        before, self.nodes = self.nodes, self.nodes + nodes
+        if before // _REPORT_EVERY != self.nodes // _REPORT_EVERY:
+            self._progress(self.nodes, None)
 
 
 class Search(Protocol):
@@ -46,6 +58,21 @@ class Search(Protocol):
 
     def forget(self) -> None:
         """Empty the table."""
+
+
+@runtime_checkable
+class GuidedSearch(Protocol):
+    """A search with an opening book, which also has its own order of moves."""
+
+    def knows(self, state: Any) -> bool:
+        """Return whether the book has the value of this state."""
+
+    def order_moves(self, state: Any, moves: Sequence[str], clock: Clock) -> list[str]: ...
+
+
+def is_value_test(alpha: float, beta: float) -> bool:
+    """Return whether the window only asks for a draw at least, or for a win."""
+    return (alpha, beta) in ((-1, 0), (0, 1))
 
 
 def score_of_move(

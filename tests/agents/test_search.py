@@ -1,15 +1,19 @@
 from functools import cache
+from itertools import permutations
+from random import Random
 
 import pytest
 from expert.agents.search import search_for
 from expert.agents.search.opening import Opening
 from expert.agents.search.plain import PlainSearch
+from expert.agents.search.quarto_symmetry import canonical
 from expert.agents.search.scores import TO_THE_END, WIN, Clock
 from expert.agents.solver import Solver
 from support import NIM, children, match, open_boards, optimal, random_states, table, value
 
 import expert
 from expert.games.kinarow import KInARow
+from expert.games.quarto import PIECES
 
 QUARTO = expert.load_game("quarto")
 
@@ -106,7 +110,7 @@ def test_the_solver_wins_fastest_and_sets_most_traps():
 
 
 def test_out_of_reach_is_unknown_and_passes_the_moves_on():
-    agent = expert.load_agent("connect4", "solver:seconds=0.05,table_bits=10")
+    agent = expert.load_agent("connect4", "solver:seconds=0.05,table_bits=10,book=false")
     assert len(agent.decide("start").best) == 7
     assert agent.stages[0][1].value(agent.game.start(), seconds=0.05) is None
 
@@ -132,3 +136,42 @@ def test_alphabeta_plays_any_game():
         )[0]
         >= 19
     )
+
+
+@pytest.mark.parametrize(
+    "game", [KInARow(3, 4, 3), KInARow(4, 4, 3), KInARow(4, 5, 3, True)], ids=str
+)
+def test_symmetric_openings_share_table_entries_and_keep_their_scores(game):
+    kernel, plain = search_for(game, 16, True), search_for(game, 16, False)
+    for state in [game.start(), *random_states(game, 3, 1)]:
+        assert kernel.score(state, 4, -WIN, WIN, Clock()) == plain.score(
+            state, 4, -WIN, WIN, Clock()
+        )
+    moves = game.moves(game.start())
+    for corner in (moves[0], moves[-1]):
+        kernel.score(game.play(game.start(), corner), 5, -WIN, WIN, clock := Clock())
+    assert clock.nodes == 1
+
+
+def renamed(cells, bits, flips):
+    names = [sum((n >> bit & 1) << i for i, bit in enumerate(bits)) ^ flips for n in range(16)]
+    return cells.translate(str.maketrans(PIECES, "".join(PIECES[name] for name in names)))
+
+
+def test_the_quarto_kernel_maps_a_position_to_one_of_its_own_images():
+    board, rng, folded = search_for(QUARTO, 10)._board, Random(0), 0
+    states = [state for moves in (8, 10, 12) for state in random_states(QUARTO, 3, moves)]
+    for state in states:
+        boards = ["".join(state.cells[n] for n in symmetry) for symmetry in QUARTO.symmetries]
+        form = canonical(*board(state.cells))
+        images = {
+            board(renamed(cells, bits, flips))
+            for cells in boards
+            if board(cells)[2] == form[2]
+            for bits in permutations(range(4))
+            for flips in range(16)
+        }
+        assert form in images
+        other = renamed(rng.choice(boards), rng.sample(range(4), 4), rng.randrange(16))
+        folded += canonical(*board(other)) == form
+    assert folded > len(states) / 2
