@@ -6,6 +6,7 @@ from random import Random
 from typing import Any, NamedTuple, TypeVar
 
 from expert.games.game import Game
+from expert.support.progress import Progress, no_progress
 
 MAX_EXHAUSTIVE = 20_000
 _MAX_FAILED_GAMES = 2000
@@ -13,11 +14,14 @@ _NOISE = 0.3
 Item = TypeVar("Item")
 
 
-def all_positions(game: Game[Any], limit: int = MAX_EXHAUSTIVE) -> list[Any] | None:
+def all_positions(
+    game: Game[Any], limit: int = MAX_EXHAUSTIVE, progress: Progress = no_progress
+) -> list[Any] | None:
     """Return every reachable unfinished state, earliest first, or None if there are too many."""
     states = [game.start()]
     seen = {game.format(states[0])}
     for state in states:
+        progress(len(states), None)
         for move in game.moves(state):
             after = game.play(state, move)
             if (position := game.format(after)) not in seen:
@@ -54,7 +58,7 @@ def sampled_games(
 ) -> Iterator[SampledGame]:
     """Yield games in which `pick` plays both seats, with some random moves in one for variety.
 
-    Random moves are frequent while the solver cannot reach the position, and rare afterwards.
+    Random moves are frequent in the opening, so that the games differ, and rare afterwards.
     """
     rng, failures = Random(seed), 0
     while failures < _MAX_FAILED_GAMES:
@@ -63,7 +67,8 @@ def sampled_games(
             own, solvable = game.to_move(state) == played.seat, reaches(state)
             if own and solvable and len(moves) > 1:
                 played.usable.append(len(played.moves))
-            at_random = not own and rng.random() < (_NOISE / 5 if solvable else _NOISE)
+            late = solvable and game.is_quickly_solved(state)
+            at_random = not own and rng.random() < (_NOISE / 5 if late else _NOISE)
             played.moves.append(
                 rng.choice(moves) if at_random else pick(state, rng.randrange(2**32))
             )

@@ -81,7 +81,7 @@ def make_advisor(
 
 
 def load_oracle(game: Game[Any], **options: str) -> Oracle:
-    oracle = make_advisor(game, "solver", options)
+    oracle = make_advisor(game, "solver", {"cache": "true", **options})
     assert isinstance(oracle, Oracle)
     return oracle
 

@@ -13,7 +13,7 @@ class Oracle(Protocol):
         """Do whatever loading or compiling should not count as solving."""
 
     def reaches(self, state: Any) -> bool:
-        """Whether this state is likely to be solved in a moment."""
+        """Whether this state is likely to be solved in a moment, by the book or by search."""
 
     def value(
         self, state: Any, seconds: float | None = None, progress: Progress = no_progress

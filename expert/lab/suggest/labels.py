@@ -5,6 +5,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from expert.games.game import Game
+from expert.lab.judging import Judge
 from expert.lab.positions import safe_random_games, without_repeats
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle
@@ -24,31 +25,27 @@ def label(
     game: Game[Any], teacher: Agent | Oracle, states: list[Any] | None, seed: int
 ) -> Iterator[LabelledPosition]:
     """Label a sample, or all of `states` in shuffled order so that any prefix is unbiased."""
-    if states is None:
-        sampled = _sample(game, teacher, seed)
+    if isinstance(teacher, Agent):
+        judge = Judge(game, None, teacher)
     else:
-        sampled = ((state, False) for state in Random(seed).sample(states, len(states)))
-    for state, held_out in sampled:
-        if isinstance(teacher, Agent):
-            good = teacher.might_play(state)
-            yield LabelledPosition(
-                state, {move: move not in good for move in game.moves(state)}, held_out
-            )
-        elif values := teacher.move_values(
-            state, _SECONDS_PER_POSITION if states is None else None
-        ):
-            best = max(values.values())
-            yield LabelledPosition(
-                state, {move: best - value for move, value in values.items()}, held_out
-            )
+        judge = Judge(game, teacher, seconds=_SECONDS_PER_POSITION if states is None else None)
+    if states is None:
+        sampled = _sample(game, judge, seed)
+    else:
+        shuffled = Random(seed).sample(states, len(states))
+        sampled = ((state, judge.first_ply, False) for state in shuffled)
+    for state, ply, held_out in sampled:
+        if verdict := judge.verdict(state, ply):
+            best = max(verdict.values.values())
+            regrets = {move: best - value for move, value in verdict.values.items()}
+            yield LabelledPosition(state, regrets, held_out)
 
 
-def _sample(game: Game[Any], teacher: Agent | Oracle, seed: int) -> Iterator[tuple[Any, bool]]:
-    """Sample one state per symmetry class, and say whether its whole game is held out."""
-    reaches = (lambda state: True) if isinstance(teacher, Agent) else teacher.reaches
+def _sample(game: Game[Any], judge: Judge, seed: int) -> Iterator[tuple[Any, int, bool]]:
+    """Sample one state per symmetry class, with its ply and whether its game is held out."""
     sampled = (
-        (played.states[index], number % _HOLD_OUT_EVERY == 1)
-        for number, played in enumerate(safe_random_games(game, reaches, seed))
-        for index in played.usable
+        (played.states[ply], ply, number % _HOLD_OUT_EVERY == 1)
+        for number, played in enumerate(safe_random_games(game, judge.reaches, seed))
+        for ply in played.usable
     )
-    return without_repeats(sampled, lambda pair: game.key(pair[0]), _MAX_REPEATS)
+    return without_repeats(sampled, lambda each: game.key(each[0]), _MAX_REPEATS)

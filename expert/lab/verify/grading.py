@@ -22,11 +22,12 @@ class Grade(Struct, frozen=True):
     exhaustive: bool | None = None
     never_loses: bool | None = None
     error: str | None = None
+    estimated: int | None = None
 
     @classmethod
     def of(cls, name: str, report: Report) -> "Grade":
         counts = report.positions, report.optimal, len(report.mistakes)
-        return cls(name, *counts, report.exhaustive, report.never_loses)
+        return cls(name, *counts, report.exhaustive, report.never_loses, None, report.estimated)
 
 
 def grade_all(

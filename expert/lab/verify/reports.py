@@ -10,22 +10,28 @@ from expert.support.text import VALUE_NAMES, count
 
 
 class Mistake(Struct, frozen=True):
-    """The position was worth `value`; after `move` it is worth `value_after`."""
+    """The position was worth `value`; after `move` it is worth `value_after`.
+
+    If it is not `proved`, a teacher only preferred other moves, and the values are None.
+    """
 
     position: str
     move: str
     best: tuple[str, ...]
     rules: tuple[str, ...]
     by: str
-    value: int
-    value_after: int
+    value: int | None
+    value_after: int | None
     symmetry_class: str
+    proved: bool = True
 
     def __str__(self) -> str:
         return f"{self.position}  {self.harm}"
 
     @property
     def harm(self) -> str:
+        if self.value is None or self.value_after is None:
+            return f"{self.move} is worse, by an estimate; best: {' '.join(self.best)}"
         change = f"{VALUE_NAMES[self.value]} into {VALUE_NAMES[self.value_after]}"
         return f"{self.move} turns {change}; best: {' '.join(self.best)}"
 
@@ -69,6 +75,9 @@ class Report(Struct, frozen=True):
     changes: list[Change] | None
     warnings: list[str]  # These are the most common warnings among the mistakes.
     seconds: float
+    estimated: int = 0  # This many of the positions were judged by the teacher.
+    out_of_time: bool = False  # The budget ended before the sample was complete.
+    solved_from: int = 0  # The solver gave up on positions with fewer moves played than this.
 
     @property
     def faultless(self) -> bool:
@@ -77,11 +86,18 @@ class Report(Struct, frozen=True):
     def sentences(self, subject: str) -> Iterator[str]:
         scope = "positions" if self.exhaustive else "sampled positions"
         yield f"{subject} is optimal in {self.optimal:,} of {self.positions:,} {scope}."
-        if self.interval:
+        if self.interval and self.positions:
             low, high = self.interval
             yield f"With 95% confidence, that is {low:.1%} to {high:.1%} of such positions."
         if self.unsolved:
             yield f"{count(self.unsolved, 'more position')} could not be solved in time."
+        if self.estimated:
+            yield f"In {self.estimated:,} of them the verdict is only the teacher's estimate."
+        if self.solved_from:
+            hint = "" if self.estimated else " A --teacher, such as alphabeta, can judge the rest."
+            yield f"The solver is out of reach before move {self.solved_from + 1}.{hint}"
+        if self.out_of_time:
+            yield "Time ran out before the sample was complete; raise --seconds for more."
         if self.perfect:
             yield "Proved: every move that it might play is optimal."
         if self.never_loses:

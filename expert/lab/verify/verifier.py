@@ -2,26 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from random import Random
 from time import perf_counter
 from typing import Any
 
+from msgspec import structs
+
 from expert.games.game import Game
-from expert.lab.positions import MAX_EXHAUSTIVE, SampledGame, all_positions, sampled_games
+from expert.lab.judging import Verdict
+from expert.lab.positions import MAX_EXHAUSTIVE, SampledGame, all_positions
 from expert.lab.statistics import wilson
 from expert.lab.verify.bulk import deciding_all
 from expert.lab.verify.defeats import lost_games
 from expert.lab.verify.reports import Change, Defeat, Mistake, Report
+from expert.lab.verify.sampling import Sample
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle
 from expert.play.record import Record
 from expert.support.progress import Progress, no_progress
 
-_SECONDS_A_SAMPLE = 5.0
 _MOST_WARNINGS = 5
-# A state, the moves that might be played, the value of each move, and the game that it is from.
-_Row = tuple[Any, Sequence[str], dict[str, int] | None, SampledGame | None]
+# A state, the moves that might be played, the verdict on them, and the game that it is from.
+_Row = tuple[Any, Sequence[str], Verdict | None, SampledGame | None]
 
 
 class Verifier:
@@ -34,12 +35,18 @@ class Verifier:
         samples: int = 200,
         seed: int = 0,
         most_exhaustive: int = MAX_EXHAUSTIVE,
+        teacher: Agent | None = None,
+        seconds: float | None = None,
+        progress: Progress = no_progress,
     ) -> None:
+        """In a sample, `teacher` judges what the solver cannot, and `seconds` is the budget."""
         self.game = game
         self.oracle = oracle
         self.samples = samples
         self.seed = seed
-        self.states = all_positions(game, most_exhaustive)
+        self.teacher = teacher
+        self.seconds = seconds
+        self.states = all_positions(game, most_exhaustive, progress)
         self._values: list[dict[str, int] | None] = []  # of those states
 
     def verify(
@@ -53,24 +60,31 @@ class Verifier:
         started, game, exhaustive = perf_counter(), self.game, self.states is not None
         mistakes, changes, plays, unsolved, judged = [], [], {}, 0, 0
         defeats, warnings = list[Defeat](), Counter[str]()
-        rows = self._all(agent, progress) if exhaustive else self._sample(agent, progress)
-        for state, moves, values, played in rows:
-            if values is None:
+        sample, estimated = None, 0
+        if not exhaustive:
+            sample = Sample(agent, self.oracle, self.teacher, self.samples, self.seconds, progress)
+        rows = self._sampled(agent, sample) if sample else self._all(agent, progress)
+        for state, moves, verdict, played in rows:
+            if verdict is None:
                 unsolved += 1
                 continue
+            values = verdict.values
             judged += 1
+            estimated += not verdict.proved
             plays[game.format(state)] = moves
             worst = min(moves, key=values.__getitem__)
             if values[worst] < max(values.values()):
                 record = agent.record(state) if blame else None
                 mistakes.append(self._mistake(state, worst, values, record))
+                if not verdict.proved:
+                    mistakes[-1] = _as_estimate(mistakes[-1])
                 warnings.update(record.decision.warnings if record else ())
             if against and (before := against.might_play(state)) != moves:
                 gain = values[worst] - min(values[move] for move in before)
                 effect: Any = "better" if gain > 0 else "worse" if gain < 0 else "same"
                 changes.append(Change(game.format(state), tuple(before), tuple(moves), effect))
-            if played and not defeats:
-                defeats += self._sampled_defeat(agent, played, state, worst, values[worst])
+            if sample and played and not defeats:
+                defeats += sample.defeat(played, state, worst, verdict.proved and values[worst] < 0)
         if exhaustive:
             defeats = [each for seat in (0, 1) for each in self._shortest_defeat(plays, seat)]
         proven = exhaustive and agent.repeatable
@@ -89,6 +103,9 @@ class Verifier:
             changes=changes if against else None,
             warnings=[warning for warning, _ in warnings.most_common(_MOST_WARNINGS)],
             seconds=perf_counter() - started,
+            estimated=estimated,
+            out_of_time=bool(sample and sample.out_of_time),
+            solved_from=sample.judge.first_ply if sample else 0,
         )
 
     def _all(self, agent: Agent, progress: Progress) -> Iterator[_Row]:
@@ -98,19 +115,13 @@ class Verifier:
                 progress(len(self._values), len(states))
                 self._values.append(self.oracle.move_values(state))
             plays = decided()
-        for number, row in enumerate(zip(states, plays, self._values)):
+        for number, (state, moves, values) in enumerate(zip(states, plays, self._values)):
             progress(number, len(states))
-            yield *row, None
+            yield state, moves, Verdict(values) if values else None, None
 
-    def _sample(self, agent: Agent, progress: Progress) -> Iterator[_Row]:
-        """One position from each game, so that the positions are independent."""
-        rng = Random(self.seed)
-        games = sampled_games(self.game, agent.pick, self.oracle.reaches, self.seed)
-        for number, played in enumerate(islice(games, self.samples)):
-            progress(number, self.samples)
-            state = played.states[rng.choice(played.usable)]
-            values = self.oracle.move_values(state, _SECONDS_A_SAMPLE)
-            yield state, agent.might_play(state), values, played
+    def _sampled(self, agent: Agent, sample: Sample) -> Iterator[_Row]:
+        for state, verdict, played in sample.positions(self.seed):
+            yield state, agent.might_play(state), verdict, played
 
     def _mistake(
         self, state: Any, move: str, values: dict[str, int], record: Record | None
@@ -132,20 +143,6 @@ class Verifier:
         unavoidable = (value if game.to_move(start) == seat else -value) < 0
         return [Defeat(game.players[seat], shortest, losses, unavoidable)]
 
-    def _sampled_defeat(
-        self, agent: Agent, played: SampledGame, state: Any, move: str, value: int
-    ) -> list[Defeat]:
-        """The sampled game if it was lost; else that game from a lost position on, punished."""
-        game, moves = self.game, played.moves
-        end = played.states[-1]
-        if game.value(end, played.seat) >= 0 and value < 0:
-            moves = [*moves[: played.states.index(state)], move]
-            end = game.play(state, move)
-            while game.moves(end):
-                values = None
-                if game.to_move(end) != played.seat:
-                    values = self.oracle.move_values(end, _SECONDS_A_SAMPLE)
-                moves.append(max(values, key=values.__getitem__) if values else agent.pick(end, 0))
-                end = game.play(end, moves[-1])
-        lost = game.value(end, played.seat) < 0
-        return [Defeat(game.players[played.seat], tuple(moves), None, False)] if lost else []
+
+def _as_estimate(mistake: Mistake) -> Mistake:
+    return structs.replace(mistake, value=None, value_after=None, proved=False)

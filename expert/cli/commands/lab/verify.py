@@ -30,6 +30,16 @@ def verify(
         options.other_agent("List the positions in which this agent plays differently."),
     ] = None,
     samples: Samples = 200,
+    teacher: Annotated[
+        str | None,
+        options.other_agent("Let this agent estimate where the solver is out of reach."),
+    ] = None,
+    seconds: Annotated[
+        float | None,
+        typer.Option(
+            min=1, help="The time budget for a sample.  [default: 0.3 a position, and 20 at least]"
+        ),
+    ] = None,
     exhaustive_up_to: Annotated[
         int, typer.Option(min=0, help="Check every position if the game has at most this many.")
     ] = 20_000,
@@ -53,6 +63,7 @@ def verify(
       expert verify tictactoe --agent classic
       expert verify tictactoe --agent mine.clp --against classic --watch
       expert verify tictactoe --agent submissions/ --csv marks.csv
+      expert verify quarto --agent risky --teacher alphabeta:depth=4 --seconds 30
     """
     from expert.games.loading import load_game
     from expert.lab.arena.entrants import expand_folder
@@ -72,7 +83,12 @@ def verify(
     if save_cases:
         check_new(save_cases)
     check_outputs(csv, save_cases)
-    verifier = Verifier(loaded_game, load_oracle(loaded_game), samples, seed, exhaustive_up_to)
+    estimator = options.open_agent(loaded_game, teacher, load_options, seed) if teacher else None
+    oracle = load_oracle(loaded_game)
+    with progress("listing positions") as bar:
+        verifier = Verifier(
+            loaded_game, oracle, samples, seed, exhaustive_up_to, estimator, seconds, bar
+        )
 
     def verify_agent() -> bool:
         with (
@@ -163,7 +179,8 @@ def _say_grades(grades: list["Grade"]) -> None:
         if each.error
         else [
             each.agent,
-            f"{each.optimal}/{each.positions}",
+            f"{each.optimal}/{each.positions}"
+            + (f" ({each.estimated} estimated)" if each.estimated else ""),
             str(each.mistakes),
             answers[each.never_loses],
             "",

@@ -16,7 +16,9 @@ def solve(
     value_only: Annotated[
         bool, typer.Option("--value-only", help="Skip the best moves, which take longer.")
     ] = False,
-    book: Annotated[bool, typer.Option(help="Use Quarto's opening book.")] = True,
+    book: Annotated[
+        bool, typer.Option(help="Use the opening book, and values that earlier runs solved.")
+    ] = True,
     seconds: Annotated[
         float | None, typer.Option(min=0.001, help="Give up after this long.  [default: never]")
     ] = None,
@@ -37,7 +39,7 @@ def solve(
     from expert.play.advisors import load_oracle
 
     loaded_game = load_game(game)
-    oracle = load_oracle(loaded_game, book=str(book))
+    oracle = load_oracle(loaded_game, book=str(book), cache=str(book))
     if position is None:
         answer_lines(
             lambda line: solve_position(
