@@ -80,7 +80,9 @@ def add_winning_moves(
 
 def main(path: Path) -> None:
     check_outputs(path)
-    values = solve_all(Solver(GAME, book=False, table_bits=26, cache=True), GAME.start(), DISCS)
+    solver = Solver(GAME, book=False, table_bits=26, cache=True)
+    solver.worth_keeping_seconds = 0  # Most searches are short only while the table is warm.
+    values = solve_all(solver, GAME.start(), DISCS)
     add_winning_moves(values, GAME.start(), DISCS)
     write_result(path, Book.of(values, DISCS).to_bytes())
     print(f"\nWrote {len(values):,} positions to {path}.", file=sys.stderr)

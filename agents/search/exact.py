@@ -26,6 +26,7 @@ class ExactSearch(SearchAdvisor):
         self.book = book
         # A user's game may be edited between runs, and its old values would then be wrong.
         self._caches = cache and type(game) in (KInARow, Quarto)
+        self.worth_keeping_seconds = _WORTH_KEEPING_SECONDS
         self._solved: SolvedValues | None = None
         self._is_connect_four = compiled is not False and _is_connect_four(game)
 
@@ -117,7 +118,7 @@ class ExactSearch(SearchAdvisor):
         if (gets := solved.get(key := game.key(state), need)) is None:
             started = perf_counter()
             gets = search.score(state, TO_THE_END, need - 1, need, clock) >= need
-            if perf_counter() - started >= _WORTH_KEEPING_SECONDS:
+            if perf_counter() - started >= self.worth_keeping_seconds:
                 solved.put(key, need, gets)
         return gets
 
