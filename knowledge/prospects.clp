@@ -44,7 +44,6 @@
    (slot lacking-three (type INTEGER))   ; open rows and diagonals that lack three discs
    (slot on-good-rows (type INTEGER))    ; of those, the ones that need no square of a bad row
    (slot lacking-two (type INTEGER))     ; open rows and diagonals that lack two discs
-   (slot upright (type INTEGER))         ; open columns that lack two discs
    (slot footholds (type INTEGER))       ; squares on good rows that one disc could make a win
    (slot safe (type INTEGER)))           ; columns that it can play safely
 
@@ -163,17 +162,13 @@
    (bind ?three 0)
    (bind ?on-good-rows 0)
    (bind ?two 0)
-   (bind ?upright 0)
-   (do-for-all-facts ((?line line)) (= 0 (if (eq ?side me) then ?line:theirs else ?line:mine))
-      (switch (length$ ?line:free)
-         (case 2 then (if (eq ?line:kind column)
-                         then (bind ?upright (+ ?upright 1))
-                         else (bind ?two (+ ?two 1))))
-         (case 3 then (if (neq ?line:kind column) then
-                         (bind ?three (+ ?three 1))
-                         (if (subsetp ?line:free ?easy) then
-                            (bind ?on-good-rows (+ ?on-good-rows 1)))))))
+   (do-for-all-facts ((?line line))
+      (and (= 0 (if (eq ?side me) then ?line:theirs else ?line:mine)) (neq ?line:kind column))
+      (if (= (length$ ?line:free) 2) then (bind ?two (+ ?two 1)))
+      (if (= (length$ ?line:free) 3) then
+         (bind ?three (+ ?three 1))
+         (if (subsetp ?line:free ?easy) then (bind ?on-good-rows (+ ?on-good-rows 1)))))
    (assert (tally (side ?side) (lacking-three ?three) (on-good-rows ?on-good-rows)
-                  (lacking-two ?two) (upright ?upright)
+                  (lacking-two ?two)
                   (footholds (length$ (find-all-facts ((?f foothold)) (eq ?f:side ?side))))
                   (safe (length$ (find-all-facts ((?f safe)) (eq ?f:side ?side)))))))

@@ -4,10 +4,8 @@
 
 ; tune: begun-line 0 60
 ; tune: half-line 0 60
-; tune: upright 0 60
 ; tune: foothold 0 60
 ; tune: safe-column 0 60
-; tune: next-threat 0 200
 ; tune: good-threat 0 200
 ; tune: bad-threat 0 200
 ; tune: undercut-threat 0 200
@@ -21,24 +19,22 @@
 ; tune: their-good-threat -200 0
 ; tune: their-near-two-storey -200 0
 (defglobal
-   ?*begun-line* = 10
-   ?*half-line* = 20
-   ?*upright* = 10
-   ?*foothold* = 10
-   ?*safe-column* = 10
-   ?*next-threat* = 10
-   ?*good-threat* = 50
-   ?*bad-threat* = 30
-   ?*undercut-threat* = 10
-   ?*two-storey* = 50
-   ?*their-line* = -10
-   ?*their-easy-line* = -10
-   ?*their-foothold* = -10
-   ?*their-forcing-move* = -10
-   ?*their-next-good-threat* = -30
-   ?*their-next-bad-threat* = -10
-   ?*their-good-threat* = -30
-   ?*their-near-two-storey* = -10)
+   ?*begun-line* = 14
+   ?*half-line* = 29
+   ?*foothold* = 9
+   ?*safe-column* = 36
+   ?*good-threat* = 134
+   ?*bad-threat* = 79
+   ?*undercut-threat* = 40
+   ?*two-storey* = 47
+   ?*their-line* = -16
+   ?*their-easy-line* = -13
+   ?*their-foothold* = -20
+   ?*their-forcing-move* = -22
+   ?*their-next-good-threat* = -80
+   ?*their-next-bad-threat* = -40
+   ?*their-good-threat* = -40
+   ?*their-near-two-storey* = -46)
 
 ; Tactics
 
@@ -86,11 +82,6 @@
    =>
    (prefer ?move (* ?count ?*half-line*)))
 
-(defrule stack-two "Two discs on top of each other keep a forcing move in hand."
-   (after-tally (move ?move) (side me) (upright ?count&~0))
-   =>
-   (prefer ?move (* ?count ?*upright*)))
-
 (defrule aim-at-good-rows "My lines should end on the rows that the endgame gives to me."
    (after-tally (move ?move) (side me) (footholds ?count&~0))
    =>
@@ -100,11 +91,6 @@
    (after-tally (move ?move) (side me) (safe ?count&~0))
    =>
    (prefer ?move (* ?count ?*safe-column*)))
-
-(defrule prepare-a-threat "Next time I could make a threat on a good row."
-   (after-next-threat (move ?move) (side me) (kind good-row))
-   =>
-   (prefer ?move ?*next-threat*))
 
 (defrule threat-on-a-good-row "A threat on my own row wins the endgame."
    (after-waiting-win (move ?move) (side me) (row good))
