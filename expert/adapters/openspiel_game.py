@@ -16,7 +16,9 @@ from expert.support.extras import require
 from expert.support.text import did_you_mean, shortened
 
 _ADAPTER = "apart from its own games, OpenSpiel"
-_RESAMPLED = {"kuhn_poker", "leduc_poker", "hearts", "gin_rummy", "euchre", "oh_hell"}
+_RESAMPLED = """bargaining blackjack bridge colored_trails euchre gin_rummy hearts kuhn_poker
+    leduc_poker oh_hell universal_poker""".split()
+_SEEDS = range(4096)
 
 
 def import_pyspiel() -> Any:
@@ -43,6 +45,13 @@ class OpenSpielGame(Game[Any]):
         self.has_chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
         self.has_hidden_information = kind.information != kind.Information.PERFECT_INFORMATION
         self.has_scores = self.has_chance or self.has_hidden_information or seats != 2
+        # A few games deal from a generator of their own. Our chance move then picks its seed.
+        self._deals_by_seed = (
+            kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
+            and "rng_seed" in kind.parameter_specification
+            and self.start().is_chance_node()
+        )
+        self.is_cooperative = kind.utility == kind.Utility.IDENTICAL
         self.can_resample = (
             kind.short_name in _RESAMPLED or type(self).resample is not OpenSpielGame.resample
         )
@@ -69,7 +78,27 @@ class OpenSpielGame(Game[Any]):
         return max(0, int(state.current_player()))
 
     def moves(self, state: Any) -> Sequence[str]:
-        return [self._move(state, action) for action in state.legal_actions()]
+        return [self._move(state, action) for action in self._actions(state)]
+
+    def _actions(self, state: Any) -> Sequence[int]:
+        return _SEEDS if self._needs_seed(state) else state.legal_actions()
+
+    def _needs_seed(self, state: Any) -> bool:
+        return self._deals_by_seed and not state.history()
+
+    def _history(self, state: Any) -> list[int]:
+        actions: list[int] = state.history()
+        if self._deals_by_seed and actions:
+            actions[0] = state.get_game().get_parameters()["rng_seed"]
+        return actions
+
+    def _child(self, state: Any, action: int) -> Any:
+        if self._needs_seed(state):
+            parameters = self.spiel.get_parameters() | {"rng_seed": action}
+            seeded = import_pyspiel().load_game(self._kind.short_name, parameters)
+            state = seeded.new_initial_state()
+            action = state.legal_actions()[0]
+        return state.child(action)
 
     def _move(self, state: Any, action: int) -> str:
         is_chance = self.has_chance and state.is_chance_node()
@@ -78,10 +107,12 @@ class OpenSpielGame(Game[Any]):
     def chance_outcomes(self, state: Any) -> Mapping[str, float]:
         if not state.is_chance_node():
             return {}
+        if self._needs_seed(state):
+            return dict.fromkeys(map(str, _SEEDS), 1 / len(_SEEDS))
         return {str(action): probability for action, probability in state.chance_outcomes()}
 
     def play(self, state: Any, move: str) -> Any:
-        return state.child(self.action(state, move))
+        return self._child(state, self.action(state, move))
 
     def winner(self, state: Any) -> int | None:
         return sole_leader(self.final_scores(state)) if state.is_terminal() else None
@@ -102,9 +133,9 @@ class OpenSpielGame(Game[Any]):
     def moves_so_far(self, state: Any) -> History:
         board, history = state.starting_state_str(), []
         before = self.spiel.new_initial_state(board) if board else self.start()
-        for action in state.history():
+        for action in self._history(state):
             history.append((before, self._move(before, action)))
-            before = before.child(action)
+            before = self._child(before, action)
         return history
 
     def parse(self, text: str) -> Any:
@@ -116,13 +147,13 @@ class OpenSpielGame(Game[Any]):
                 f"OpenSpiel cannot read its board: {shortened(str(error), 100)}"
             ) from None
         for action in re.findall(r"[^\s,]+", actions):
-            if action not in map(str, state.legal_actions()):
+            if action not in map(str, self._actions(state)):
                 raise ValueError(f"{action!r} is not a legal action after {self.format(state)}")
-            state.apply_action(int(action))
+            state = self._child(state, int(action))
         return state
 
     def format(self, state: Any) -> str:
-        return state.starting_state_str() + ",".join(map(str, state.history())) or "start"
+        return state.starting_state_str() + ",".join(map(str, self._history(state))) or "start"
 
     def draw(self, state: Any) -> str:
         return f"{str(state).rstrip()}\n{self._legend(state)}".rstrip()
@@ -132,6 +163,12 @@ class OpenSpielGame(Game[Any]):
             return self.draw(state)
         legend = self._legend(state) if state.current_player() == player else ""
         return f"{self.observed_by(state, player).rstrip()}\n{legend}".rstrip()
+
+    def describe_move(self, state: Any, move: str) -> str:
+        if not move.isdecimal() or self._needs_seed(state):
+            return move
+        words = " ".join(state.action_to_string(int(move)).split())
+        return move if words == move else f"{move} ({words})"
 
     def _legend(self, state: Any) -> str:
         actions = (a for a in state.legal_actions() if self._move(state, a) == str(a))

@@ -22,6 +22,8 @@ _LEGEND = (
 def say_board(
     game: Game[Any], state: Any, chosen: Mapping[str, float] = {}, best: Collection[str] = ()
 ) -> None:
+    """It shows what the player to move sees, and everything once the game is over."""
+
     def rated(move: str) -> tuple[str, str]:
         text = f"{chosen[move]:.3g}" if isinstance(chosen[move], float) else str(chosen[move])
         return (f"[{text}]", "bold green") if move in best else (text, "green")
@@ -35,7 +37,7 @@ def say_board(
 
     view = game.board_view(state)
     if view is None:
-        say(game.draw(state))
+        say(game.draw_for(state, game.to_move(state)) if game.moves(state) else game.draw(state))
         if chosen:
             say(*(piece for move in chosen for piece in (f"  {move}: ", rated(move))))
         return

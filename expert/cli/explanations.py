@@ -12,6 +12,7 @@ from expert.bridge.explain.data import FinalFact, Firing, Miss, WhyNot
 from expert.cli.boards import say_board
 from expert.cli.output import say, say_json, warn
 from expert.games.game import Game
+from expert.play.agent import Agent
 from expert.play.decision import Decision, Explanation
 from expert.play.record import Recorded
 from expert.support.files import is_shipped
@@ -57,6 +58,13 @@ def say_record(
     say_explanation(record.game, record.state, record.explain(why_not), everything)
     if facts:
         say_facts(record.facts())
+
+
+def say_if_memory_is_empty(agent: Agent, state: Any) -> None:
+    game = agent.game
+    is_start = game.format(state) == game.format(game.start())
+    if agent.has_memory and not is_start and not game.moves_so_far(state):
+        warn("a position does not record earlier turns, so memory is empty; explain a saved game")
 
 
 def say_explanation(

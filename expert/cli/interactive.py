@@ -6,6 +6,8 @@ from typing import Any
 from expert.cli.boards import say_board
 from expert.cli.explanations import say_explanation, say_output_and_warnings
 from expert.cli.output import report, say, warn
+from expert.games.chance import deal, dice
+from expert.games.game import History
 from expert.play.agent import Agent
 from expert.play.record import Record
 from expert.support.errors import ExpertError, MoveError
@@ -22,12 +24,12 @@ class Seat:
         with FileWatch() as self._watch:
             self.agent = load()
 
-    def decide(self, state: Any) -> Record:
+    def decide(self, state: Any, history: History) -> Record:
         if self._watch.changed():
             try:
                 with FileWatch() as self._watch:
                     edited = self._load()
-                record = edited.record(state)
+                record = edited.record(state, None, history)
             except ExpertError as error:
                 report(error)
                 warn("keeping the last rules that worked")
@@ -36,11 +38,11 @@ class Seat:
                 self.agent = edited
                 say(("The rules were reloaded.", "dim"))
                 return record
-        return self.agent.record(state)
+        return self.agent.record(state, None, history)
 
 
 class Table:
-    """`seats` holds whoever moves first, then the other. None is a person."""
+    """`seats` holds whoever moves first, then the next seats. None is a person."""
 
     def __init__(
         self, adviser: Seat, seats: Sequence[Seat | None], state: Any, entries: Iterator[str]
@@ -48,11 +50,14 @@ class Table:
         self.adviser = adviser
         self._entries = entries
         self.game = adviser.agent.game
-        self.seats = seats if self.game.to_move(state) == 0 else seats[::-1]
         self.state = state
         self.history: list[tuple[Any, str]] = []
-        self._records: list[Record | None] = []  # A person's move has none.
-        self.game.open_moves(state)
+        self._records: list[Record | None] = []  # A person's move has none, nor has chance's.
+        self._seed = adviser.agent.seed
+        self._deal()
+        self.game.open_moves(self.state)
+        first = self.game.to_move(self.state)
+        self.seats = [seats[(seat - first) % len(seats)] for seat in range(len(seats))]
 
     def play(self) -> bool:
         """Whether the game was played to its end."""
@@ -75,28 +80,41 @@ class Table:
     def _seat(self, state: Any) -> Seat | None:
         return self.seats[self.game.to_move(state)]
 
+    def _deal(self) -> None:
+        made = len(self.history)
+        self.state = deal(self.game, self.state, dice(self._seed, made), self.history)
+        for state, move in self.history[made:]:
+            self._records.append(None)
+            if not self.game.has_hidden_information:
+                say((f"chance plays {self.game.describe_move(state, move)}", "dim"))
+
     def _make(self, move: str, record: Record | None = None) -> None:
         self.history.append((self.state, move))
         self._records.append(record)
         self.state = self.game.play(self.state, move)
+        self._deal()
 
     def _agent_moves(self, seat: Seat) -> None:
         if None not in self.seats:
             say()
             say_board(self.game, self.state)
-        record = seat.decide(self.state)
+        record = seat.decide(self.state, self.history)
         decision = record.decision
         say_output_and_warnings(decision)
-        side = self.game.players[self.game.to_move(self.state)]
-        say(f"{side} ({seat.agent.name}) plays ", (decision.move, "bold"))
+        game = self.game
+        who = f"{game.players[game.to_move(self.state)]} ({seat.agent.name})"
+        if None in self.seats and game.has_hidden_information and not game.moves_are_public:
+            say(f"{who} has moved")
+        else:
+            say(f"{who} plays ", (game.describe_move(self.state, decision.move), "bold"))
         self._make(decision.move, record)
 
     def _person_moves(self) -> bool:
         """False if they quit."""
-        state = self.state
+        state, made = self.state, len(self.history)
         say()
         say_board(self.game, state)
-        while self.state is state:
+        while len(self.history) == made:
             side, example = self.game.players[self.game.to_move(state)], self.game.moves(state)[0]
             say((f"{side} to move", "bold"), f" (such as {example})> ", end="")
             line = next(self._entries, None)
@@ -113,7 +131,7 @@ class Table:
     def _obey(self, entry: str) -> None:
         word = entry.lower()
         if word == "hint":
-            say("Hint: ", self.adviser.decide(self.state).summary)
+            say("Hint: ", self.adviser.decide(self.state, self.history).summary)
         elif word == "undo":
             self._undo()
         elif word == "why" or word.startswith("why not "):
@@ -123,8 +141,13 @@ class Table:
         else:
             self._make(self.game.read_move(self.state, entry))
 
+    def _turns(self) -> list[int]:
+        """The indexes of the moves that players made."""
+        states = enumerate(state for state, _ in self.history)
+        return [index for index, state in states if not self.game.chance_outcomes(state)]
+
     def _undo(self) -> None:
-        own = [index for index, (state, _) in enumerate(self.history) if not self._seat(state)]
+        own = [index for index in self._turns() if not self._records[index]]
         if not own:
             raise MoveError("there is no move of yours to undo")
         self.state = self.history[own[-1]][0]
@@ -133,8 +156,8 @@ class Table:
     def _why(self, why_not: str | None) -> None:
         """Explain the agent's whole last turn, which in Quarto is two moves."""
         turn: list[Record] = []
-        for record in reversed(self._records):
-            if record:
+        for index in reversed(self._turns()):
+            if record := self._records[index]:
                 turn.insert(0, record)
             elif turn:
                 break

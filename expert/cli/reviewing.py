@@ -11,16 +11,17 @@ from expert.cli.reviews import review_as_json, say_ranking, say_review
 from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.lab.arena.entrants import Entrant, expand_folder, load_entrants
-from expert.lab.arena.records import read_records
+from expert.lab.arena.match import Seated, play_match, usual_opponents, varied
+from expert.lab.arena.records import read_records, saving_to
 from expert.lab.arena.tournament import Settings
 from expert.lab.cases.files import write_turning_points
 from expert.lab.review import reviewer
 from expert.lab.review.classroom import INDEX, Submission, ranked, review_class
-from expert.lab.review.games import Seated
 from expert.lab.review.page import review_page
 from expert.lab.review.report import Review
 from expert.language.options import LoadOptions
 from expert.language.program import Program
+from expert.play.advisors import cannot_serve
 from expert.play.logs import DecisionLog, is_log
 from expert.support.errors import UsageError
 from expert.support.overwriting import check_new, check_outputs
@@ -39,6 +40,8 @@ class Request(NamedTuple):
     html: Path | None
     everything: bool
     json: bool
+    save: Path | None
+    is_usual_opening: bool  # Whether the user left --opening out.
 
 
 def run_review(first: str, saved: Path | None, request: Request) -> bool:
@@ -47,8 +50,9 @@ def run_review(first: str, saved: Path | None, request: Request) -> bool:
         check_new(request.save_cases)
     if not saved and not names_a_log(first):
         return _match(first, load_game(first), request)
-    if request.worth or request.against:
-        raise UsageError("--worth and --against are for a match; give a game in place of the file")
+    if request.worth or request.against or request.save:
+        message = "--worth, --against and --save are for a match; give a game in place of the file"
+        raise UsageError(message)
     check_outputs(request.html)
     if not saved and is_log(Path(first)):
         return _log(Path(first), request)
@@ -56,21 +60,30 @@ def run_review(first: str, saved: Path | None, request: Request) -> bool:
     players = dict.fromkeys(name for record in records for name in record.players)
     player = request.agent if request.agent in players else records[0].players[0]
     (entrant,) = load_entrants(game, [request.agent or str(player)], request.options, False)
-    games = reviewer.seated_as(records, str(player))
-    return _games(first if saved else game.name, entrant, games, (), request)
+    games = reviewer.seated_as(game, records, str(player))
+    return _games(
+        first if saved else game.name,
+        entrant,
+        games,
+        (),
+        request._replace(save=saved or Path(first)),
+    )
 
 
 def _match(spec: str, game: Game[Any], request: Request) -> bool:
     words, options = request.agent or game.default_agent, request.options
     entrants = load_entrants(game, [words], options, keep_broken=False)
-    opponents = load_entrants(
-        game, request.against or [reviewer.usual_opponent(game)], options, keep_broken=False
-    )
+    against = request.against or usual_opponents(game)
+    opponents = load_entrants(game, against, options, keep_broken=False)
+    if request.is_usual_opening:
+        request = request._replace(settings=varied(game, request.settings))
     if list(expand_folder(words)) != [words]:
         return _class(spec, game, entrants, opponents, request)
-    check_outputs(request.html)
-    with progress("playing") as bar:
-        games = reviewer.play_match(game, entrants[0], opponents, request.settings, bar)
+    check_outputs(request.html, request.save)
+    with saving_to(request.save) as save, progress("playing") as bar:
+        games = play_match(game, entrants[0], opponents, request.settings, bar)
+        for each in games:
+            save(each.record)
     return _games(spec, entrants[0], games, opponents, request)
 
 
@@ -82,6 +95,8 @@ def _games(
     request: Request,
 ) -> bool:
     assert entrant.agent
+    if request.save_cases and not entrant.agent.game.is_classic:
+        raise cannot_serve("--save-cases", entrant.agent.game, "--save keeps the games")
     say_faults(entrant.agent.warnings)
     with progress("reviewing") as bar:
         found = reviewer.review(entrant, games, request.settings, bar)
@@ -90,7 +105,7 @@ def _games(
             reviewer.measure_worth(
                 found, entrant, games, opponents, request.settings, request.options, bar
             )
-    reviewer.add_commands(found, spec, entrant.words, request.flags)
+    reviewer.add_commands(found, spec, entrant, request.flags, request.save)
     if path := request.save_cases:
         number = write_turning_points(path, spec, entrant.words, found.turning_points)
         say(f"Saved {count(number, 'case')} to {path}.", stderr=True)
@@ -126,8 +141,8 @@ def _class(
     opponents: Sequence[Entrant],
     request: Request,
 ) -> bool:
-    if request.worth or request.save_cases:
-        raise UsageError("--worth and --save-cases are for one agent, not for a folder")
+    if request.worth or request.save_cases or request.save:
+        raise UsageError("--worth, --save and --save-cases are for one agent, not for a folder")
     folder, done = request.html or Path("review"), list[Submission]()
     pages = review_class(
         game, spec, entrants, opponents, request.settings, request.options, folder, request.flags

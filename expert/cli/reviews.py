@@ -11,6 +11,7 @@ from expert.support.text import count, shortened
 
 _MAX_CAUSES = 4
 _MAX_RULES = 10
+_MAX_WORST_GAMES = 3
 
 
 def review_as_json(review: Review) -> dict[str, object]:
@@ -35,6 +36,11 @@ def say_review(review: Review, everything: bool) -> None:
                 "dim",
             )
         )
+    if review.worst_games:
+        say("\n", ("Worst games", "bold cyan"))
+    for worst in review.worst_games[: None if everything else _MAX_WORST_GAMES]:
+        say(f"  {worst}")
+        say((f"  {worst.command}", "dim"))
     _say_rules(review, everything)
     for warning in review.warnings:
         warn(warning)
@@ -68,7 +74,7 @@ def say_ranking(submissions: Sequence[Submission]) -> None:
                 [
                     str(rank),
                     each.agent,
-                    f"{found.score:.1%}",
+                    found.score_text(),
                     results,
                     shortened(note_on(found), 90),
                 ]

@@ -30,6 +30,11 @@ def deal(game: Game[State], state: State, rng: Random, history: list[tuple[State
     return state
 
 
+def dice(seed: int, moves_made: int = 0) -> Random:
+    """The source of chance at one point of a game, so that undoing a move does not change luck."""
+    return Random(derive_seed(seed, f"chance {moves_made}"))
+
+
 def known_text(game: Game[State], state: State) -> str:
     """All that the player to move knows of the state. Seeds are derived from this alone."""
     return game.observed_by(state, game.to_move(state))

@@ -80,6 +80,8 @@ def smoke_tested(game: Game[Any]) -> Game[Any]:
 
 
 def _playout_violations(game: Game[Any]) -> Iterator[str]:
+    if not isinstance(game.players, list | tuple | str) or not game.players:
+        yield f"players must give the name of each seat, not {game.players!r}"
     state, rng = game.start(), Random(0)
     for _ in range(_MAX_PLAYOUT_MOVES):
         yield from basic_violations(game, state)

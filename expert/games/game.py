@@ -138,6 +138,8 @@ class Game(ABC, Generic[State]):
 
     #: In a game with hidden information, whether all players see each other's moves.
     moves_are_public = False
+    #: Whether the players share one score. An agent is then judged by playing with itself.
+    is_cooperative = False
 
     # The framework calls the members below. Their defaults work for any game.
 
@@ -187,6 +189,10 @@ class Game(ABC, Generic[State]):
     def why_illegal(self, state: State, move: str) -> str:
         """Return the end of the sentence "a rule chose this move, which is ..."."""
         return "not a legal move"
+
+    def describe_move(self, state: State, move: str) -> str:
+        """Return the move as it is shown to a person who follows the game."""
+        return move
 
     def move_value(self, move: str) -> Value:
         """Return the value that stands for the move in its `candidate` fact."""

@@ -6,15 +6,18 @@ from random import Random
 from typing import Any
 
 from expert.bridge.checking import load
+from expert.games.chance import random_move
 from expert.games.custom import basic_violations
 from expert.games.game import Game
 from expert.games.loading import load_game
+from expert.lab.secrecy import Secrecy
 from expert.language.tree import Source
 from expert.play.rules import GameEncoding, host_of
 from expert.support.arguments import check_arguments
 from expert.support.errors import GameError, PositionError, described
 
 _MAX_GAME_LENGTH = 10_000
+_MOST_OUTCOMES_TRIED = 60
 
 
 def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
@@ -26,14 +29,18 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
     seen: dict[str, object] = {}
     for violation in _game_violations(loaded):
         raise GameError(f"{loaded.name}: {violation}")
+    secrecy = Secrecy(loaded, encoding, Random(seed))
     for _ in range(games):
-        state, played = loaded.start(), list[str]()
+        state, history = loaded.start(), list[tuple[Any, str]]()
         while True:
+            played = [move for _, move in history]
             place = f"after {' '.join(played)}" if played else "at the start"
             try:
-                violation = next(_state_violations(loaded, state, seen), "")
-                if moves := loaded.moves(state):
+                violation = next(_state_violations(loaded, state, played, seen), "")
+                if (moves := loaded.moves(state)) and not loaded.chance_outcomes(state):
                     encoding.turn(state, moves, seed, loaded.format(state))
+                if not (moves or violation) and loaded.has_hidden_information:
+                    place, violation = "in hidden states", next(secrecy.violations(history), "")
             except Exception as error:
                 raise GameError(f"{loaded.name}, {place}: {described(error)}") from error
             if violation:
@@ -42,8 +49,8 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
                 raise GameError(f"{loaded.name}: a game went on past {_MAX_GAME_LENGTH} moves")
             if not moves:
                 break
-            played.append(rng.choice(moves))
-            state = loaded.play(state, played[-1])
+            history.append((state, random_move(loaded, state, rng)))
+            state = loaded.play(*history[-1])
 
 
 def _game_violations(game: Game[Any]) -> Iterator[str]:
@@ -58,7 +65,9 @@ def _game_violations(game: Game[Any]) -> Iterator[str]:
         pass
 
 
-def _state_violations(game: Game[Any], state: Any, seen: dict[str, object]) -> Iterator[str]:
+def _state_violations(
+    game: Game[Any], state: Any, played: list[str], seen: dict[str, object]
+) -> Iterator[str]:
     yield from basic_violations(game, state)
     text, moves = game.format(state), list(game.moves(state))
     if not isinstance(text, str) or "\n" in text:
@@ -69,14 +78,19 @@ def _state_violations(game: Game[Any], state: Any, seen: dict[str, object]) -> I
         yield "heuristic must lie between -100 and 100"
     if not isinstance(game.draw(state), str) or not isinstance(game.key(state), str):
         yield "draw and key must give text"
-    after = [game.play(state, move) for move in moves]
+    if not moves and [move for _, move in game.moves_so_far(state)] not in ([], played):
+        yield "moves_so_far must give the moves that were played"
+    is_chance = bool(game.chance_outcomes(state))
+    after = [game.play(state, m) for m in moves[: _MOST_OUTCOMES_TRIED if is_chance else None]]
     if game.format(state) != text or list(game.moves(state)) != moves:
         yield "play must return a new state, and leave the old one as it was"
+    if is_chance and game.format(game.play(state, moves[0])) != game.format(after[0]):
+        yield "play must always give the same state; leave what is random to chance_outcomes"
     parsed = game.read(text)
     same_turn = not moves or game.to_move(parsed) == game.to_move(state)
     if game.format(parsed) != text or list(game.moves(parsed)) != moves or not same_turn:
         yield f"parse({text!r}) must give back the state that was formatted, side to move included"
-    if moves:
+    if moves and not is_chance:
         mover = game.to_move(state)
         successors = {
             (game.key(each), game.to_move(each) == mover)

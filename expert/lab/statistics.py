@@ -2,8 +2,9 @@
 
 import math
 from array import array
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 Z_95 = 1.959964
 _ELO_PER_UNIT = 400 / math.log(10)
@@ -31,30 +32,34 @@ class PairScores:
 
     def add(self, number: int, half_points: int, games_a_deal: int = 2) -> None:
         """Add the game with this number, from 0."""
-        _add_at(self.games, number // games_a_deal, 1)
-        _add_at(self.half_points, number // games_a_deal, half_points)
+        deal = number // games_a_deal
+        for each, amount in ((self.games, 1), (self.half_points, half_points)):
+            each.extend([0] * (deal + 1 - len(each)))
+            each[deal] += amount
 
 
 class MeanScore:
     """A player's scores. The games of a deal share their luck, so a deal is one sample."""
 
     def __init__(self) -> None:
-        self._games = array("I")
-        self._totals = array("d")
+        self._games = Counter[int]()
+        self._totals = defaultdict[int, float](float)
 
     def add(self, deal: int, score: float) -> None:
-        _add_at(self._games, deal, 1)
-        _add_at(self._totals, deal, score)
+        self._games[deal] += 1
+        self._totals[deal] += score
 
-    def estimate(self) -> tuple[float | None, float | None]:
-        """Return the mean and the half-width of its 95% interval, which takes two deals."""
-        if not (games := sum(self._games)):
-            return None, None
-        mean, deals = sum(self._totals) / games, sum(map(bool, self._games))
+    def estimate(self) -> tuple[float | None, float | None, float | None]:
+        """Return the mean and the ends of its 95% interval, which takes two deals."""
+        if not (games := self._games.total()):
+            return None, None, None
+        mean, deals = sum(self._totals.values()) / games, len(self._games)
         if deals < 2:
-            return mean, None
-        squares = sum((total - n * mean) ** 2 for total, n in zip(self._totals, self._games))
-        return mean, _student_95(deals - 1) * math.sqrt(squares * deals / (deals - 1)) / games
+            return round(mean, 4) + 0.0, None, None
+        squares = sum((self._totals[deal] - n * mean) ** 2 for deal, n in self._games.items())
+        margin = _student_95(deals - 1) * math.sqrt(squares * deals / (deals - 1)) / games
+        middle, low, high = (round(each, 4) + 0.0 for each in (mean, mean - margin, mean + margin))
+        return middle, low, high
 
 
 def _student_95(freedom: int) -> float:
@@ -62,11 +67,6 @@ def _student_95(freedom: int) -> float:
     if freedom < 4:
         return (12.706, 4.303, 3.182)[freedom - 1]
     return Z_95 + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
-
-
-def _add_at(totals: "array[Any]", index: int, amount: float) -> None:
-    totals.extend([0] * (index + 1 - len(totals)))
-    totals[index] += amount
 
 
 def ratings(

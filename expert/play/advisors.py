@@ -3,6 +3,7 @@
 import inspect
 import typing
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from expert.play.spec import split_options
 from expert.play.stage import Stage
 from expert.support.errors import AdvisorError, UsageError
 from expert.support.text import listed, unknown
+
+_WITHOUT_A_SOLVER = "judge an agent with test, arena or review"
 
 
 @cache
@@ -40,11 +43,12 @@ def serves(name: str, game: Game[Any]) -> bool:
     return game.is_classic or bool(getattr(load_advisor(name), "serves", lambda _: False)(game))
 
 
-def _loads_and_serves(name: str, game: Game[Any]) -> bool:
-    try:
-        return serves(name, game)
-    except AdvisorError:
-        return False
+def advisors_for(game: Game[Any]) -> list[str]:
+    able = []
+    for name in advisors():
+        with suppress(AdvisorError):  # One that cannot be loaded serves nothing.
+            able += [name] * serves(name, game)
+    return able
 
 
 def cannot_serve(what: str, game: Game[Any], instead: str) -> UsageError:
@@ -58,8 +62,8 @@ def make_advisor(
     """Call `Advisor(game, **options)`, each option converted by its annotation."""
     factory, known = load_advisor(name), options_of(name)
     if not serves(name, game):
-        able = [each for each in sorted(advisors()) if _loads_and_serves(each, game)]
-        raise cannot_serve(name, game, f"use {listed([*able, 'a rule base'], 'or')}")
+        able = listed([*sorted(advisors_for(game)), "a rule base"], "or")
+        raise cannot_serve(name, game, f"use {able}")
     annotated = (
         inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory
     )
@@ -81,6 +85,8 @@ def make_advisor(
 
 
 def load_oracle(game: Game[Any], **options: str) -> Oracle:
+    if not serves("solver", game):
+        raise cannot_serve("this needs the solver, which", game, _WITHOUT_A_SOLVER)
     oracle = make_advisor(game, "solver", {"cache": "true", **options})
     assert isinstance(oracle, Oracle)
     return oracle

@@ -1,7 +1,6 @@
 """An agent: a chain of stages, each keeping the best of the moves that it is handed."""
 
 from collections.abc import Iterable, Sequence
-from random import Random
 from time import perf_counter
 from typing import Any, Self
 
@@ -9,7 +8,7 @@ from msgspec import structs
 
 from expert.bridge.explain.trace import Trace
 from expert.bridge.votes import break_tie
-from expert.games.chance import deal, imagined_state, known_text
+from expert.games.chance import deal, dice, imagined_state, known_text
 from expert.games.custom import game_file_error
 from expert.games.game import Game, History
 from expert.play.decision import Decision, Explanation
@@ -58,7 +57,7 @@ class Agent:
         state = self.game.read(position, to_move)
         if not self.game.has_chance:
             return state
-        return deal(self.game, state, Random(derive_seed(self.seed, "deal")), [])
+        return deal(self.game, state, dice(self.seed), [])
 
     def decide(self, position: str, to_move: str | None = None) -> Decision:
         return self.decide_state(self.read(position, to_move))

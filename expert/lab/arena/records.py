@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
@@ -17,7 +17,8 @@ from expert.support.text import count, other_version
 from expert.support.writing import writing_records
 
 SAVED_GAME_VERSION = 2
-_Seat = Annotated[int, Meta(ge=0)]
+CLASSIC_VERSION = 1  # Classic games keep it, so that programs which read it go on working.
+_Index = Annotated[int, Meta(ge=0)]
 
 
 class GameRecord(Struct, frozen=True, kw_only=True):
@@ -27,12 +28,13 @@ class GameRecord(Struct, frozen=True, kw_only=True):
     game: str
     players: tuple[str, ...]
     seed: int
+    deal: _Index = 0  # The games of one deal share their opening and their luck.
     opening: int = 0  # This many of the first moves were picked at random.
     moves: tuple[str, ...]  # Those of chance are among them.
-    winner: _Seat | None
+    winner: _Index | None
     scores: tuple[float, ...] | None = None  # A classic game has none, nor has a forfeited one.
     forfeit: str | None = None  # If a player forfeited, this is the reason.
-    forfeited_by: _Seat | None = None
+    forfeited_by: _Index | None = None
     seconds: tuple[float, ...] = ()
     decisions: tuple[int, ...] = ()
     # The first warning about each rule that chose an illegal move.
@@ -41,11 +43,11 @@ class GameRecord(Struct, frozen=True, kw_only=True):
     answers: tuple[dict[str, int], ...] = ()
 
     def score_of(self, seats: Collection[int]) -> float | None:
-        """The mean score of these seats: 1, 0 or -1 in a classic game, and None if forfeited."""
-        if self.forfeit:
-            return None
+        """The mean score of these seats: 1, 0 or -1 in a classic game, even a forfeited one."""
         if self.scores:
             return sum(self.scores[seat] for seat in seats) / len(seats)
+        if self.version > CLASSIC_VERSION:
+            return None
         signs = (0 if self.winner is None else 1 if self.winner == seat else -1 for seat in seats)
         return sum(signs) / len(seats)
 
@@ -127,4 +129,6 @@ def _decoded(text: str, game: Game[Any]) -> GameRecord:
     if sizes != {seats} or max(record.winner or 0, record.forfeited_by or 0) >= seats:
         raise FileError(f"not a saved game: {game.name} has {count(seats, 'seat')}")
     list(record.replay(game))
+    if record.forfeit and record.forfeited_by is None and record.winner is not None:
+        return structs.replace(record, forfeited_by=1 - record.winner)  # Version 1 did not say.
     return record

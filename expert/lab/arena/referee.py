@@ -13,7 +13,7 @@ from expert.games.chance import deal
 from expert.games.custom import game_file_error, reporting_game_errors
 from expert.games.game import Game
 from expert.lab.arena.illegal import IllegalChoices
-from expert.lab.arena.records import SAVED_GAME_VERSION, GameRecord
+from expert.lab.arena.records import CLASSIC_VERSION, SAVED_GAME_VERSION, GameRecord
 from expert.lab.arena.seating import Seating
 from expert.play.agent import Agent
 from expert.process import child
@@ -49,18 +49,17 @@ class Batch(Struct, frozen=True):
     def seats(self, number: int) -> list[Player]:
         return [self.players[row] for row in self.seatings[number % len(self.seatings)]]
 
-    def dice(self, number: int) -> Random | None:
+    def dice(self, deal_number: int) -> Random | None:
         """The source of a game's chance moves, which depends on its deal alone."""
-        deal_number = number // len(self.seatings)
-        return (
-            Random(derive_seed(self.seed, f"deal {deal_number}")) if self.game.has_chance else None
-        )
+        has_chance = self.game.has_chance
+        return Random(derive_seed(self.seed, f"deal {deal_number}")) if has_chance else None
 
     def begun(self, number: int) -> GameRecord:
         """The game after its opening, which all the games of a deal share."""
         game, state, history = self.game, self.game.start(), list[tuple[Any, str]]()
+        deal_number = number // len(self.seatings)
         if self.opening:
-            rng = Random(derive_seed(self.seed, f"opening {number // len(self.seatings)}"))
+            rng = Random(derive_seed(self.seed, f"opening {deal_number}"))
             for _ in range(self.opening):
                 state = deal(game, state, rng, history)
                 if going_on := [m for m in game.moves(state) if game.moves(game.play(state, m))]:
@@ -68,11 +67,11 @@ class Batch(Struct, frozen=True):
                     state = game.play(state, history[-1][1])
         seats = self.seats(number)
         return GameRecord(
-            # Programs that read version 1 can go on reading the games that it could hold.
-            version=1 if game.is_classic else SAVED_GAME_VERSION,
+            version=CLASSIC_VERSION if game.is_classic else SAVED_GAME_VERSION,
             game=game.name,
             players=tuple(player.name for player in seats),
             seed=derive_seed(self.seed, f"game {number}") % 2**32,
+            deal=deal_number,
             opening=len(history),
             moves=tuple(move for _, move in history),
             winner=None,
@@ -144,7 +143,7 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
     game, record, status = batch.game, batch.begun(number), child.status
     assert status
     history, moves = list(record.replay(game)), list(record.moves)
-    state, dice = game.play(*history[-1]) if history else game.start(), batch.dice(number)
+    state, dice = game.play(*history[-1]) if history else game.start(), batch.dice(record.deal)
     seconds, decisions = list(record.seconds), list(record.decisions)
     illegal = [IllegalChoices() for _ in record.players]
     answers = [Counter[str]() for _ in record.players]

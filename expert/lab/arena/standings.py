@@ -151,7 +151,7 @@ class Tally:
         for row, own in seats.items():
             self._agents[row].games += 1
             if (score := record.score_of(own)) is not None and record.scores:
-                self._means[row].add(number // len(seatings), score)
+                self._means[row].add(record.deal, score)
             results[row] = -(record.forfeited_by in own) if score is None else score
         for a, b in combinations(results, 2):
             half_points = _count(self._pairings[a, b], results[a], results[b])
@@ -189,12 +189,8 @@ class Tally:
                 )
             if self._decisions[row]:
                 agent.seconds_per_move = round(self._seconds[row] / self._decisions[row], 7)
-            mean, spread = self._means[row].estimate()
-            if isinstance(agent, ScoredStanding) and mean is not None:
-                agent.mean_score = round(mean, 4) + 0.0
-                if spread is not None:
-                    agent.score_low = round(mean - spread, 4) + 0.0
-                    agent.score_high = round(mean + spread, 4) + 0.0
+            if isinstance(agent, ScoredStanding):
+                agent.mean_score, agent.score_low, agent.score_high = self._means[row].estimate()
         test = SprtResult(sprt.verdict, sprt.elo, sprt.log_likelihood_ratio) if sprt else None
         pairings, warnings = list(self._pairings.values()), list(self._warnings())
         return Results(

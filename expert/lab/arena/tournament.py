@@ -81,32 +81,6 @@ def run_arena(
     return arena.tally.results(perf_counter() - started, interrupted, arena.sprt)
 
 
-def game_scores(
-    game: Game[Any],
-    entrant: Entrant,
-    opponents: Sequence[Entrant],
-    settings: Settings,
-    progress: Progress = no_progress,
-    executor: Executor | None = None,
-) -> list[float | None]:
-    """The entrant's score in each game, in order, or None where somebody forfeited.
-
-    It plays each opponent, or fills every seat if there is none. The deals depend on the seed
-    alone, so two such lists can be compared game by game.
-    """
-    records: list[GameRecord] = []
-    if run_arena(
-        game, [entrant], opponents, settings, progress, records.append, executor
-    ).interrupted:
-        raise KeyboardInterrupt
-    seated = tables(1, len(opponents), len(game.players))
-    seatings = (each[n % len(each)] for each in seated for n in range(settings.games))
-    return [
-        record.score_of([seat for seat, row in enumerate(seating) if row == 0])
-        for record, seating in zip(records, seatings)
-    ]
-
-
 class _Arena:
     def __init__(
         self,

@@ -1,8 +1,10 @@
 """Create a new rule base, with a cases file beside it."""
 
 from pathlib import Path
+from random import Random
 from typing import Any
 
+from expert.games.chance import deal
 from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.lab.cases.files import cases_beside, header, quoted, relative_spec
@@ -40,8 +42,10 @@ def starter_for(game: Game[Any]) -> Path:
 
 
 def _first_case(game: Game[Any]) -> str:
-    moves = ", ".join(map(quoted, game.moves(game.start())))
+    state = deal(game, game.start(), Random(0), [])
+    position = quoted(game.format(state)) if game.chance_outcomes(game.start()) else "start"
+    moves = ", ".join(map(quoted, game.moves(state)))
     return (
         "  # Narrow this list to the openings that you want, and add cases of your own.\n"
-        f"  - name: opens with a legal move\n    position: start\n    play: [{moves}]\n"
+        f"  - name: opens with a legal move\n    position: {position}\n    play: [{moves}]\n"
     )

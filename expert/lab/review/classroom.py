@@ -10,10 +10,11 @@ from msgspec import Struct, structs
 from expert.bridge.checking import check
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
+from expert.lab.arena.match import play_match
 from expert.lab.arena.tournament import Settings
 from expert.lab.review.page import document, findings, review_page, table, tag
 from expert.lab.review.report import Review
-from expert.lab.review.reviewer import add_commands, play_match, review
+from expert.lab.review.reviewer import add_commands, review
 from expert.lab.statistics import wilson
 from expert.language.options import LoadOptions
 from expert.play.loading import plan_agent
@@ -65,7 +66,7 @@ def review_class(
             submission.review = found = review(entrant, games, settings)
             if found.interrupted:
                 raise KeyboardInterrupt
-            add_commands(found, spec, entrant.words, flags)
+            add_commands(found, spec, entrant, flags)
             text = review_page(
                 found, game, [stage.program for stage in entrant.agent.rule_stages], *extra
             )
@@ -81,7 +82,7 @@ def review_class(
 
 
 def ranked(submissions: Sequence[Submission]) -> list[Submission]:
-    return sorted(submissions, key=lambda each: -each.review.score if each.review else 1)
+    return sorted(submissions, key=lambda each: (0, -each.review.score) if each.review else (1, 0))
 
 
 def _first_failure(
@@ -94,12 +95,10 @@ def _first_failure(
     fails = [
         each.record.forfeit
         for each in trial
-        if each.record.winner != each.seat and not each.record.decisions[each.seat]
+        if each.has_forfeited and not any(each.record.decisions[seat] for seat in each.seats)
     ]
-    is_hopeless = (
-        len(fails) == len(trial)
-        and all(fails)
-        and all(len(e.record.moves) <= e.record.opening + 2 for e in trial)
+    is_hopeless = len(fails) == len(trial) and all(
+        len(each.record.moves) <= each.record.opening + 2 or not game.is_classic for each in trial
     )
     return (
         f"it failed on its first move in both seats: {on_one_line(str(fails[0]))}"
@@ -122,7 +121,7 @@ def _index(game: Game[Any], submissions: Sequence[Submission], opponents: Sequen
         "Submission",
         "Rank",
         "Score",
-        "Wins, 95% interval",
+        "Wins, 95% interval" if game.is_classic else "95% interval",
         "Won-drawn-lost",
         "Findings",
         "Note",
@@ -134,19 +133,22 @@ def _index(game: Game[Any], submissions: Sequence[Submission], opponents: Sequen
             rows.append([link, "", "", "", "", len(each.diagnostics), each.error])
             continue
         low, high = wilson(found.wins, found.games)
+        interval = f"{low:.0%} to {high:.0%}" if game.is_classic else ""
+        if found.score_low is not None and found.score_high is not None:
+            interval = f"{found.score_low:.2f} to {found.score_high:.2f}"
         results = f"{found.wins}-{found.draws}-{found.losses}"
         rows.append(
             [
                 link,
                 rank,
-                f"{found.score:.0%}",
-                f"{low:.0%} to {high:.0%}",
+                found.score_text(0),
+                interval,
                 results,
                 len(each.diagnostics),
                 note_on(found),
             ]
         )
-    against = ", ".join(each.name for each in opponents)
+    against = ", ".join(each.name for each in opponents) or "themselves"
     return document(f"{game.name}: submissions against {against}", table(header, rows))
 
 

@@ -10,14 +10,16 @@ from msgspec import Struct, field
 
 from expert.bridge.isolated import GRACE_SECONDS
 from expert.games.custom import reporting_game_errors
+from expert.games.game import Game, History
 from expert.lab.arena.entrants import Entrant, error_line
 from expert.lab.arena.executors import Executor
-from expert.lab.arena.records import GameRecord
+from expert.lab.arena.match import Seated
 from expert.lab.arena.referee import Player
 from expert.lab.arena.tournament import pickled_player
 from expert.lab.review.judge import Judge
-from expert.lab.review.report import Review, TurningPoint
+from expert.lab.review.report import Review, TurningPoint, WorstGame
 from expert.lab.review.tally import Tally, rule_id
+from expert.lab.statistics import MeanScore
 from expert.play.agent import Agent
 from expert.play.mapping.whole_game import WholeGameEncoding
 from expert.process import child
@@ -28,15 +30,8 @@ from expert.support.progress import Progress
 from expert.support.text import count, on_one_line
 
 _JUDGING_SECONDS = 300.0  # The solver may have to compile first.
+_WORST_GAMES = 5
 _JUDGE_MB = 600  # For the solver's table.
-
-
-class Seated(Struct, frozen=True):
-    """A game, its number, and the seat of the agent under review."""
-
-    number: int
-    record: GameRecord
-    seat: int
 
 
 class _Job(Struct, frozen=True):
@@ -62,7 +57,9 @@ def review_games(
 ) -> Review:
     """Ctrl-C ends it early, with what has been reviewed."""
     assert entrant.agent
-    opponents = dict.fromkeys(each.record.players[1 - each.seat] for each in games)
+    opponents = dict.fromkeys(
+        name for g in games for seat, name in enumerate(g.record.players) if seat not in g.seats
+    )
     review, tally, differs = Review(agent=entrant.name, against=", ".join(opponents)), Tally(), 0
     player = pickled_player(entrant)
     try:
@@ -81,6 +78,8 @@ def review_games(
     except KeyboardInterrupt:
         review.interrupted = True
     del review.warnings[3:]
+    if not entrant.agent.game.is_classic:
+        _add_scores(review, entrant.agent.game, games[: review.games])
     if differs:
         review.warnings.append(
             f"the agent would now play {count(differs, 'move')} differently; those blame no rule"
@@ -104,11 +103,37 @@ def _in_order(executor: Executor, jobs: Iterator[_Job]) -> Iterator[_Findings]:
 def _count_result(review: Review, seated: Seated) -> None:
     record = seated.record
     review.games += 1
-    review.wins += record.winner == seated.seat
-    review.draws += record.winner is None
-    review.losses += record.winner == 1 - seated.seat
-    if record.forfeit and record.winner != seated.seat:
+    is_lost = seated.has_forfeited or not (seated.is_won or record.winner is None)
+    review.losses += is_lost
+    review.wins += seated.is_won and not is_lost
+    review.draws = review.games - review.wins - review.losses
+    if record.forfeit and seated.has_forfeited:
         review.forfeits.append(f"game {seated.number}: {on_one_line(record.forfeit)}")
+
+
+def _add_scores(review: Review, game: Game[Any], games: Sequence[Seated]) -> None:
+    """No solver can find the turning points of these games, so the worst ones are listed."""
+    scored, mean = [(each.score, each) for each in games if each.score is not None], MeanScore()
+    for score, each in scored:
+        mean.add(each.record.deal, score)
+    review.mean_score, review.score_low, review.score_high = mean.estimate()
+    for score, each in sorted(scored, key=lambda pair: pair[0])[:_WORST_GAMES]:
+        record, history = each.record, list(each.record.replay(game))
+        for index in _own_turns(game, each, history)[-1:]:
+            position = game.format(history[index][0])
+            worst = WorstGame(each.number, score, record.moves, index + 1, position, record.seed)
+            review.worst_games.append(worst)
+
+
+def _own_turns(game: Game[Any], seated: Seated, history: History) -> list[int]:
+    """The indexes of the moves that the agent decided."""
+    return [
+        index
+        for index, (state, _) in enumerate(history)
+        if index >= seated.record.opening
+        and not game.chance_outcomes(state)
+        and game.to_move(state) in seated.seats
+    ]
 
 
 def _review_in_worker(pool: WorkerPool, job: _Job) -> _Findings:
@@ -140,17 +165,14 @@ def _review(digest: str, seated: Seated) -> _Findings:
     agent: Agent = child.shared(digest)
     game, played, found = agent.game, seated.record, _Findings()
     assert child.status
-    own = [
-        (number, state, move)
-        for number, (state, move) in enumerate(played.replay(game), 1)
-        if number > played.opening and game.to_move(state) == seated.seat
-    ]
+    history = list(played.replay(game))
     try:
-        for _, state, move in own:
+        for index in _own_turns(game, seated, history):
+            state, move = history[index]
             child.status.begin(
                 "", _JUDGING_SECONDS if agent.has_advisors else agent.timeout + GRACE_SECONDS
             )
-            record = agent.record(state, played.seed)
+            record = agent.record(state, played.seed, history[:index])
             decision = record.decision
             found.tally.count(
                 record, [decision.move], len(decision.best) > 1 and agent.ties != "first"
@@ -159,23 +181,23 @@ def _review(digest: str, seated: Seated) -> _Findings:
     except (RuleError, MoveError) as error:
         found.error = error_line(error)
         return found
-    if played.winner != seated.seat and not played.forfeit:
+    if game.is_classic and not seated.is_won and not played.forfeit:
         child.status.begin("", _JUDGING_SECONDS)
-        _add_turning_point(found, agent, _judge(digest), seated, own)
+        _add_turning_point(found, agent, _judge(digest), seated, history)
     return found
 
 
 def _add_turning_point(
-    found: _Findings, agent: Agent, judge: Judge, seated: Seated, own: list[tuple[int, Any, str]]
+    found: _Findings, agent: Agent, judge: Judge, seated: Seated, history: History
 ) -> None:
-    played = seated.record
+    played, own = seated.record, _own_turns(agent.game, seated, history)
     result = 0 if played.winner is None else -1
-    verdict = judge.turning_point([(state, move) for _, state, move in own], result)
+    verdict = judge.turning_point([history[index] for index in own], result)
     if not verdict:
         found.is_unexplained = result < 0
         return
-    number, state, move = own[verdict.ply]
-    record = agent.record(state, played.seed)
+    number, (state, move) = own[verdict.ply] + 1, history[own[verdict.ply]]
+    record = agent.record(state, played.seed, history[: number - 1])
     for trace in filter(None, record.traces):
         for each in trace.with_later[:2]:
             each.rules.matching_costs()  # This decision has been counted already.

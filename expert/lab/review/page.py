@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from expert.games.game import Game
-from expert.lab.review.report import Review, RuleReport, TurningPoint, rule_table
+from expert.lab.review.report import Review, RuleReport, TurningPoint, WorstGame, rule_table
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
 from expert.support.text import count, printable
@@ -81,6 +81,9 @@ def review_page(
             parts.append(
                 tag("div", *(_point(game, each) for each in points[:_MOST_BOARDS]), class_="points")
             )
+    if game and review.worst_games:
+        worst = (_worst_game(game, each) for each in review.worst_games)
+        parts += tag("h2", "Worst games"), tag("div", *worst, class_="points")
     for name in names:
         lines = enumerate(texts[name].split("\n"), 1)
         listing = (tag("li", line, id=f"{anchors[name]}-{number}") for number, line in lines)
@@ -106,6 +109,12 @@ def _point(game: Game[Any], point: TurningPoint) -> Markup:
     return tag(
         "figure", _board(game, point), tag("figcaption", caption, tag("code", point.command))
     )
+
+
+def _worst_game(game: Game[Any], worst: WorstGame) -> Markup:
+    state = game.read(worst.position)
+    caption = tag("figcaption", tag("p", f"{worst}.".capitalize()), tag("code", worst.command))
+    return tag("figure", tag("pre", game.draw_for(state, game.to_move(state))), caption)
 
 
 def _board(game: Game[Any], point: TurningPoint) -> Markup:

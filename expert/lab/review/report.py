@@ -18,6 +18,13 @@ class Worth(Struct, frozen=True):
         return f"{100 * self.gain:+.1f} \u00b1{100 * (self.high - self.gain):.1f}"
 
 
+class ScoreWorth(Worth, frozen=True):
+    """How much the mean score falls without a rule, in the game's own points."""
+
+    def __str__(self) -> str:
+        return f"{self.gain:+.2f} \u00b1{self.high - self.gain:.2f}"
+
+
 class RuleReport(Struct):
     """`fired` counts firings, `decided` moves and `blamed` games. `cost` is for one move."""
 
@@ -79,6 +86,21 @@ class TurningPoint(Struct, frozen=True):
         return f"{self.move} turns {change}; best: {better}"
 
 
+class WorstGame(Struct, frozen=True):
+    """One of the games with the lowest score. The position is that of the agent's last move."""
+
+    game: int  # Its number, from 1.
+    score: float
+    moves: tuple[str, ...]
+    move_number: int
+    position: str
+    seed: int
+    command: str = ""
+
+    def __str__(self) -> str:
+        return f"game {self.game} scored {self.score:g}; its last move was move {self.move_number}"
+
+
 class Review(Struct, kw_only=True):
     """For the log of a bridge, there are no games and no turning points."""
 
@@ -97,19 +119,34 @@ class Review(Struct, kw_only=True):
     forfeits: list[str] = []
     warnings: list[str] = []
     interrupted: bool = False
+    # A game that is not a classic one has these in place of turning points.
+    mean_score: float | None = None
+    score_low: float | None = None
+    score_high: float | None = None
+    worst_games: list[WorstGame] = []
 
     @property
     def score(self) -> float:
+        if self.mean_score is not None:
+            return self.mean_score
         return (self.wins + self.draws / 2) / self.games if self.games else 0.0
+
+    def score_text(self, decimals: int = 1) -> str:
+        return f"{self.score:.{decimals}%}" if self.mean_score is None else f"{self.score:.2f}"
 
     @property
     def never_fired(self) -> list[str]:
         return [each.rule for each in self.rules if not each.fired and not each.library]
 
     def sentences(self) -> Iterator[str]:
-        if self.games:
+        against = f"against {self.against}" if self.against else "in every seat"
+        if self.mean_score is not None:
+            high, games = self.score_high, count(self.games, "game")
+            margin = "" if high is None else f" \u00b1{high - self.mean_score:.2f}"
+            yield f"{self.agent} scored {self.mean_score:.2f}{margin} in {games} {against}."
+        elif self.games:
             results = f"won {self.wins:,}, drew {self.draws:,} and lost {self.losses:,}"
-            yield f"{self.agent} {results} against {self.against}."
+            yield f"{self.agent} {results} {against}."
         points = self.turning_points
         if points:
             proved = sum(each.proved for each in points)

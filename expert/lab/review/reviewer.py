@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
 
 from msgspec import structs
@@ -10,12 +9,13 @@ from msgspec import structs
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.executors import open_executor
+from expert.lab.arena.match import Seated, play_match
 from expert.lab.arena.records import GameRecord
-from expert.lab.arena.tournament import Settings, run_arena
-from expert.lab.review.games import Seated, review_games
-from expert.lab.review.report import Review, TurningPoint, Worth
+from expert.lab.arena.tournament import Settings
+from expert.lab.review.games import review_games
+from expert.lab.review.report import Review, ScoreWorth, TurningPoint, WorstGame, Worth
 from expert.lab.review.tally import Tally
-from expert.lab.statistics import Z_95
+from expert.lab.statistics import MeanScore
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.loading import plan_agent
@@ -25,30 +25,14 @@ from expert.support.progress import Progress, no_progress
 from expert.support.shell import command_line
 
 
-def usual_opponent(game: Game[Any]) -> str:
-    return "alphabeta:depth=2"
-
-
-def play_match(
-    game: Game[Any],
-    entrant: Entrant,
-    opponents: Sequence[Entrant],
-    settings: Settings,
-    progress: Progress,
-) -> list[Seated]:
-    records: list[GameRecord] = []
-    if run_arena(game, [entrant], opponents, settings, progress, records.append).interrupted:
-        raise KeyboardInterrupt
-    return [Seated(n + 1, record, n % settings.games % 2) for n, record in enumerate(records)]
-
-
-def seated_as(records: Sequence[GameRecord], player: str) -> list[Seated]:
-    """The games of one player. Where it met itself, the seat that did worse counts."""
-    return [
-        Seated(number, record, max(seats, key=lambda seat: record.winner == 1 - seat))
-        for number, record in enumerate(records, 1)
-        if (seats := [seat for seat, name in enumerate(record.players) if name == player])
-    ]
+def seated_as(game: Game[Any], records: Sequence[GameRecord], player: str) -> list[Seated]:
+    """One player's games. Where it met itself in a classic one, the seat that did worse counts."""
+    games = []
+    for number, record in enumerate(records, 1):
+        if seats := [seat for seat, name in enumerate(record.players) if name == player]:
+            worse = [seat for seat in seats if seat != record.winner][:1] or seats
+            games.append(Seated(number, record, tuple(worse if game.is_classic else seats)))
+    return games
 
 
 def review(
@@ -67,36 +51,29 @@ def measure_worth(
     options: LoadOptions,
     progress: Progress,
 ) -> None:
-    """Play the same match without each rule. Two games share an opening, so pairs are compared."""
+    """Play the same match without each rule, and compare the two deal by deal."""
     assert entrant.agent
-    game, before = entrant.agent.game, _pair_scores(games, settings.games)
+    game = entrant.agent.game
+    # In a classic game the worth is a share of the games, so a win and a loss are 1 apart.
+    kind, scale = (Worth, 0.5) if game.is_classic else (ScoreWorth, 1.0)
     rules = [each for each in found.rules if not each.library]
     try:
         for number, report in enumerate(rules):
             progress(number, len(rules))
-            after = before
+            played, gains = games, MeanScore()
             if report.fired:
                 agent = plan_agent(game, entrant.words, options._replace(leave_out=(report.rule,)))
-                played = play_match(
-                    game, entrant._replace(agent=agent), opponents, settings, no_progress
-                )
-                after = _pair_scores(played, settings.games)
-            gains = [with_it - without for with_it, without in zip(before, after)]
-            margin = Z_95 * stdev(gains) / len(gains) ** 0.5 if len(gains) > 1 else 1.0
-            gain = fmean(gains)
-            report.worth = Worth(*(round(each, 4) for each in (gain, gain - margin, gain + margin)))
+                played = play_match(game, entrant._replace(agent=agent), opponents, settings)
+            for with_it, without in zip(games, played):
+                if with_it.score is not None and without.score is not None:
+                    gains.add(with_it.record.deal, scale * (with_it.score - without.score))
+            gain, low, high = gains.estimate()
+            if gain is not None and low is not None and high is not None:
+                report.worth = kind(gain, low, high)
+            elif gain is not None and game.is_classic:
+                report.worth = Worth(gain, gain - 1, gain + 1)
     except KeyboardInterrupt:
         found.interrupted = True
-
-
-def _pair_scores(games: Sequence[Seated], per_opponent: int) -> list[float]:
-    """Every opponent gets the same openings, so their games with one opening count together."""
-    pairs: dict[int, list[float]] = {}
-    for index, each in enumerate(games):
-        winner = each.record.winner
-        score = 0.5 if winner is None else float(winner == each.seat)
-        pairs.setdefault(index % per_opponent // 2, []).append(score)
-    return list(map(fmean, pairs.values()))
 
 
 def review_log(
@@ -125,11 +102,27 @@ def review_log(
     return found, list(programs.values())
 
 
-def add_commands(found: Review, game: str, agent: str, flags: Sequence[str]) -> None:
-    """Give each turning point the command that explains it."""
+def add_commands(
+    found: Review, game: str, entrant: Entrant, flags: Sequence[str], saved: Path | None = None
+) -> None:
+    """Give each turning point and worst game the command that explains it."""
+    has_memory = entrant.agent is not None and entrant.agent.has_memory
 
-    def command(point: TurningPoint) -> str:
-        words = ["expert", "explain", game, point.position or "start", "--agent", agent]
-        return command_line([*words, "--seed", str(point.seed), "--why-not", point.best[0], *flags])
+    def command(where: str, *more: object) -> str:
+        words = ["expert", "explain", game, where or "start", "--agent", entrant.words]
+        return command_line([*words, *map(str, more), *flags])
 
-    found.turning_points = [structs.replace(p, command=command(p)) for p in found.turning_points]
+    def of_point(point: TurningPoint) -> str:
+        why_not = "--why-not", point.best[0]
+        if saved and has_memory:  # A position may not tell what the rules remembered.
+            number = "--number", point.game, "--move", point.move_number
+            return command(str(saved), *number, *why_not)
+        return command(point.position, "--seed", point.seed, *why_not)
+
+    def of_game(worst: WorstGame) -> str:
+        if saved:
+            return command(str(saved), "--number", worst.game)
+        return command(worst.position, "--seed", worst.seed)
+
+    found.turning_points = [structs.replace(p, command=of_point(p)) for p in found.turning_points]
+    found.worst_games = [structs.replace(g, command=of_game(g)) for g in found.worst_games]

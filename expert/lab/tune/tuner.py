@@ -12,9 +12,10 @@ from msgspec import Struct, structs
 
 from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.executors import Executor
+from expert.lab.arena.match import game_scores
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.seating import tables
-from expert.lab.arena.tournament import Settings, game_scores, pickled_player, run_arena
+from expert.lab.arena.tournament import Settings, pickled_player, run_arena
 from expert.lab.statistics import MeanScore
 from expert.lab.tune import labels
 from expert.lab.tune.labels import Labelled, Priorities
@@ -233,7 +234,5 @@ class Tuner:
 
 
 def _estimate(total: MeanScore) -> Estimate | None:
-    mean, margin = total.estimate()
-    if mean is None or margin is None:
-        return None
-    return Estimate(*(round(each, 4) for each in (mean, mean - margin, mean + margin)))
+    mean, low, high = total.estimate()
+    return None if mean is None or low is None or high is None else Estimate(mean, low, high)

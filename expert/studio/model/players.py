@@ -5,7 +5,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from expert.bridge.checking import check
-from expert.games.game import Game
+from expert.games.game import Game, History
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.agent import Agent
@@ -51,9 +51,9 @@ class Player(Version):
             self.agent.open()
         self.is_open = True
 
-    def decide(self, state: Any, seed: int) -> Analysis:
+    def decide(self, state: Any, seed: int, history: History = ()) -> Analysis:
         with self.using():
-            return Analysis(self, self.agent.record(state, seed))
+            return Analysis(self, self.agent.record(state, seed, history))
 
     def _end_worker(self) -> None:
         self.agent.close()

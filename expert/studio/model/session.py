@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from expert.games.loading import load_game
-from expert.play.advisors import advisors
+from expert.play.advisors import advisors_for
 from expert.play.loading import rule_bases
 from expert.studio.background import in_thread
 from expert.studio.model.checker import Checker
@@ -60,7 +60,9 @@ class Session(EditingSession):
     def opponents(self) -> list[str]:
         own = map(self.project.name_of, self.project.rule_files())
         shipped = (name for name, path in self._rule_bases.items() if is_shipped(path))
-        names = [THESE_RULES, NOBODY, LEARNER, *own, *shipped, *advisors(), self.table.opponent]
+        game = self.table.game
+        fixed = [THESE_RULES, NOBODY, *[LEARNER] * game.is_classic]
+        names = [*fixed, *own, *shipped, *advisors_for(game), self.table.opponent]
         return list(dict.fromkeys(names))
 
     def ask(self, move: str | None) -> None:

@@ -1,7 +1,6 @@
 """One game in one tab: the board, the opponent, and the decision that is being explained."""
 
 from collections.abc import Callable
-from typing import Any
 
 from expert.lab.verify.reports import Defeat
 from expert.play.learner import Episode
@@ -9,7 +8,7 @@ from expert.studio.background import Latest, in_thread
 from expert.studio.jobs import Job
 from expert.studio.model import tools
 from expert.studio.model.checker import Checker
-from expert.studio.model.history import History
+from expert.studio.model.history import History, Ply
 from expert.studio.model.learning import Training
 from expert.studio.model.opponents import NamedOpponent
 from expert.studio.model.players import Player
@@ -69,6 +68,17 @@ class Table:
         return is_wanted and not self.history.is_over and not self.is_waiting
 
     @property
+    def viewer(self) -> int:
+        """The seat whose view the board shows: the user's in a game, or else the one to move."""
+        return self.user_side if self.playing else self.game.to_move(self.history.state)
+
+    def conceals(self, ply: Ply) -> bool:
+        """Whether the user is playing, and may not know this move."""
+        game = self.game
+        is_secret = game.has_hidden_information and not game.moves_are_public
+        return is_secret and self.playing and ply.by != USER and not self.history.is_over
+
+    @property
     def adviser(self) -> Player | None:
         if self.opponent == LEARNER:
             return self.training.player if self.training else None
@@ -103,7 +113,7 @@ class Table:
     def _question(self) -> object:
         """Advice is used again for as long as this stays the same."""
         games = self.training.learner.games if self.training and self.opponent == LEARNER else 0
-        return self.adviser, self.history, self.game.format(self.history.state), games
+        return self.adviser, self.history, [move for _, move in self.history.moves], games
 
     def _practised(self) -> None:
         if self._analysing.running and self.practice.running:
@@ -131,7 +141,7 @@ class Table:
 
     def let_it_move(self) -> None:
         if not self.history.is_over:
-            self.user_side = 1 - self.game.to_move(self.history.state)
+            self.user_side = (self.game.to_move(self.history.state) + 1) % len(self.game.players)
             self._moved(reply=True, even_alone=True)
 
     def choose_side(self, side: int) -> None:
@@ -166,8 +176,9 @@ class Table:
         except ExpertError as error:
             self.error = str(error)
             return self._on_change()
-        self.history, self.user_side = History(self.game, state, seed), self.game.to_move(state)
-        self.checker.try_again(state)
+        self.history = History(self.game, state, seed)
+        self.user_side = self.game.to_move(self.history.state)
+        self.checker.try_again(self.history.state)
         if why_not:
             self.playing = False
             self.opponent = THESE_RULES if self.opponent == LEARNER else self.opponent
@@ -202,7 +213,7 @@ class Table:
     def _moved(self, reply: bool = False, even_alone: bool = False) -> None:
         self._replying.cancel()
         self.why_not, self.error = None, ""
-        if reply and self._is_their_turn and (self.opponent != NOBODY or even_alone):
+        if even_alone or (reply and self._is_their_turn and self.opponent != NOBODY):
             if not self._preparing.running:
                 self.activity = "thinking"
             self._replying.start(self._reply())
@@ -218,10 +229,12 @@ class Table:
         await self._preparing.wait()
         try:
             player = await self._load_opponent()
-            while self._is_their_turn:  # In Quarto, a player places a piece and then gives one.
+            while True:
                 self._doing("thinking")
                 analysis = await self._decision_of(player, self.history)
                 self.history.add(analysis.record.decision.move, player.name, analysis)
+                if not self._is_their_turn:  # A player may move twice, and there may be several.
+                    break
             self._learn_if_over()
         except ExpertError as error:
             self.error = f"{error}\nThe opponent has not moved. “Let it move” tries again."
@@ -244,7 +257,7 @@ class Table:
 
     async def _decision_of(self, player: Player, history: History) -> Analysis:
         try:
-            return await in_thread(player.decide, history.state, history.seed)
+            return await in_thread(player.decide, history.state, history.seed, history.moves)
         except ExpertError as error:
             version = ", as it is saved," if player.sources else ""
             if not player.matches(self.project.options):
@@ -260,6 +273,5 @@ class Table:
         history, training = self.history, self.training
         if training and self.opponent == LEARNER and history.is_over and not history.learned_from:
             history.learned_from = True
-            steps: list[tuple[Any, str]] = [(ply.before, ply.move) for ply in history.plies]
-            episode = Episode.of(self.game, steps, history.state)
+            episode = Episode.of(self.game, history.moves, history.state)
             self._learning.start(in_thread(training.learn, episode))

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from expert.lab.arena import tournament
 from expert.lab.arena.entrants import Entrant, load_entrants
+from expert.lab.arena.match import play_match, usual_opponents, varied
 from expert.lab.arena.standings import Results
 from expert.lab.review import reviewer
 from expert.lab.review.report import Review
@@ -76,8 +79,8 @@ def review(rules: Rules, progress: Progress) -> Reviewed:
     with _naming_version(rules):
         player = rules.load()
     game, entrant = rules.game, Entrant(player.name, player.name, player.agent)
-    opponents = load_entrants(game, [reviewer.usual_opponent(game)], rules.options, False)
-    games = reviewer.play_match(game, entrant, opponents, REVIEW, progress)
+    opponents = load_entrants(game, usual_opponents(game), rules.options, False)
+    games = play_match(game, entrant, opponents, varied(game, REVIEW), progress)
     return Reviewed(player, reviewer.review(entrant, games, REVIEW, progress))
 
 
@@ -109,7 +112,12 @@ def match(rules: Rules, progress: Progress) -> Matched:
         with _naming_version(version):
             players.append(version.load())
     entrants = [Entrant(name, name, each.agent) for name, each in zip((EDIT, SAVED), players)]
-    results = tournament.run_arena(rules.game, entrants, [], MATCH, progress)
+    game, settings = rules.game, varied(rules.game, MATCH)
+    if game.is_cooperative:  # Partners share a score, so each version plays the deals alone.
+        edit, saved = (tournament.run_arena(game, [e], [], settings, progress) for e in entrants)
+        results = structs.replace(edit, agents=edit.agents + saved.agents)
+    else:
+        results = tournament.run_arena(game, entrants, [], settings, progress)
     return Matched(players[0], players[1], results)
 
 

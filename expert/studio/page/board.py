@@ -21,6 +21,7 @@ class Scene(NamedTuple):
     before_last: Any = None  # The state before the last move, to mark what that changed.
     lit: Collection[str] = ()
     turn: str = ""  # It comes back with each click.
+    viewer: int = 0  # The seat whose view is drawn.
 
 
 class Board(ui.element, component="../static/board.js"):
@@ -75,13 +76,18 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
     return {
         "turn": scene.turn,
         "numbers": scene.numbers,
-        "drawing": "" if view else game.draw(scene.state),
+        "drawing": "" if view else _picture(game, scene),
         "columns": view.columns if view else 0,
         "cells": [square(cell) for cell in view.cells] if view else [],
         "has_pieces": bool(view and view.spare is not None),
         "hand": square(view.hand) if view and view.hand else None,
         "tray": [square(cell) for cell in tray],
     }
+
+
+def _picture(game: Game[Any], scene: Scene) -> str:
+    state = scene.state
+    return game.draw_for(state, scene.viewer) if game.moves(state) else game.draw(state)
 
 
 _MARK_WORDS = {"lit": "matched", "winning": "in the winning line", "last": "last move"}

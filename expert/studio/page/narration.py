@@ -1,12 +1,10 @@
 """The sentences that say what happened on the board, and who did it."""
 
-from typing import Any
-
-from expert.games.game import Game
 from expert.language.options import LoadOptions
 from expert.studio.model.history import Ply
 from expert.studio.model.table import LEARNER, NOBODY, THESE_RULES, USER, Table
 from expert.studio.model.versions import Analysis
+from expert.support.text import listed
 
 
 def last_move(table: Table) -> str:
@@ -15,9 +13,7 @@ def last_move(table: Table) -> str:
     plies = [ply for ply in (history.last, history.explained) if ply]
     if plies and plies[0] is plies[-1]:
         del plies[1:]
-    return " ".join(
-        ("" if ply is history.last else "Next, ") + _ply(table.game, ply) for ply in plies
-    )
+    return " ".join(("" if ply is history.last else "Next, ") + _ply(table, ply) for ply in plies)
 
 
 def turn(table: Table) -> str:
@@ -52,7 +48,7 @@ def subject(table: Table, options: LoadOptions) -> str:
     if table.shows_advice or not ply:
         return f"What {name} would play now"
     number = next(n for n, each in enumerate(table.history.plies, 1) if each is ply)
-    return f"Move {number}: why {name} played {ply.move}"
+    return f"Move {number}: why {name} played {'it' if table.conceals(ply) else ply.move}"
 
 
 def opponent_name(table: Table) -> str:
@@ -68,12 +64,18 @@ def _version(analysis: Analysis, options: LoadOptions) -> str:
     return player.name if player.matches(options) else f"another version of {player.name}"
 
 
-def _ply(game: Game[Any], ply: Ply) -> str:
+def _ply(table: Table, ply: Ply) -> str:
+    game = table.game
     view, verb = game.board_view(ply.before), "played"
     if view and view.spare is not None:
         verb = "placed the piece on" if view.hand else "gave piece"
     who = f"{'You' if ply.by == USER else ply.by} ({game.players[game.to_move(ply.before)]})"
-    return f"{who} {verb} {_reason(ply.analysis) if ply.analysis else ply.move + '.'}"
+    if table.conceals(ply):
+        return f"{who} has moved."
+    what = _reason(ply.analysis) if ply.analysis else f"{game.describe_move(ply.before, ply.move)}."
+    if ply.dealt and not game.has_hidden_information:
+        what += f" Then chance played {listed(game.describe_move(*each) for each in ply.dealt)}."
+    return f"{who} {verb} {what}"
 
 
 def _reason(analysis: Analysis) -> str:

@@ -84,7 +84,9 @@ class PlayPane:
         self._caption.text = narration.subject(table, options)
         self._error.show(table.error, lambda: error_box(table.error))
         self._draw_board(lit)
-        self._moves.show((history, history.cursor, len(history.plies)), self._build_moves)
+        self._moves.show(
+            (history, history.cursor, len(history.plies), table.playing), self._build_moves
+        )
         self._back.enabled = history.cursor > 0
         self._forward.enabled = history.cursor < len(history.plies)
         self._mode.value = _PLAY if table.playing else _ASK
@@ -99,22 +101,28 @@ class PlayPane:
         table, numbers = self._table, self._session.numbers
         game, history = table.game, table.history
         record = table.shown.record if table.shown else None
+        if table.playing and game.has_hidden_information and not table.shows_advice:
+            record = None  # The priorities of another seat's moves would show its hand.
         if numbers is None:
-            numbers = len(game.moves(game.start())) <= _MOST_NUMBERS
+            numbers = (
+                len(game.moves(history.start if game.has_chance else game.start())) <= _MOST_NUMBERS
+            )
         self._numbers.value = numbers
         if table.playing:
             click_state = None if table.is_waiting else history.state
         else:
             click_state = record.state if record else None
         before = history.last.before if history.last else None
-        scene = Scene(history.state, record, numbers, click_state, before, lit, self._turn_id())
+        scene = Scene(
+            history.state, record, numbers, click_state, before, lit, self._turn_id(), table.viewer
+        )
         self._board.show(game, scene)
 
     def _build_moves(self) -> None:
         history = self._table.history
         for number, ply in enumerate(history.plies, 1):
             with ui.element("button").on("click", partial(self._table.go_to, number)) as item:
-                ui.label(f"{number}. {ply.by} {ply.move}")
+                ui.label(f"{number}. {ply.by} {'' if self._table.conceals(ply) else ply.move}")
             if number == history.cursor:
                 item.props("aria-current=step")
 

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from nicegui import ui
 
+from expert.lab.arena.standings import ScoredStanding
 from expert.lab.review.report import rule_table
 from expert.lab.verify.reports import Defeat
 from expert.studio.jobs import Job
@@ -57,7 +58,7 @@ class ToolTab(ABC, Generic[Result]):
         is_current = result is not None and result.is_about(self.session.rules)
         self._result.show((result, is_current), partial(self._build, result, is_current))
 
-    def load(self, position: str, better: str, seed: int = 0) -> None:
+    def load(self, position: str, better: str | None, seed: int = 0) -> None:
         self.session.table.set_position(position, better, seed)
         self.show_board()
 
@@ -109,7 +110,7 @@ class VerifyTab(ToolTab[Verified]):
 
 
 class ReviewTab(ToolTab[Reviewed]):
-    about = "Plays a search, and finds the moves that lost. A click loads a turning point."
+    about = "Plays a match, and finds what lost. A click loads a turning point or a bad game."
     label = f"Review {tools.REVIEW.games} games"
 
     def job(self) -> Job[Reviewed]:
@@ -133,6 +134,11 @@ class ReviewTab(ToolTab[Reviewed]):
                 with entry(partial(self.load, position, point.best[0], point.seed)):
                     code(position)
                     ui.label(point.harm)
+        if review.worst_games:
+            heading("Worst games")
+        for worst in review.worst_games:
+            with entry(partial(self.load, worst.position, None, worst.seed)):
+                ui.label(str(worst))
         heading("Rules")
         header, rows = rule_table(review.rules)
         columns = [{"name": n, "field": str(n), "label": label} for n, label in enumerate(header)]
@@ -181,7 +187,7 @@ class SuggestTab(ToolTab[Suggested]):
 
 
 class MatchTab(ToolTab[Matched]):
-    about = "Plays the edit against the saved version, from random openings."
+    about = "Plays the edit against the saved version, in varied games."
     label = f"Play {tools.MATCH.games} games"
 
     def job(self) -> Job[Matched]:
@@ -191,12 +197,22 @@ class MatchTab(ToolTab[Matched]):
         return tools.match(rules, progress)
 
     def build(self, result: Matched, is_current: bool) -> None:
-        edit = result.results.agents[0]
-        ui.label(f"The edit {result.results.pairings[0]}.").classes("verdict")
-        if is_current and (edit.elo_low or 0) > 0:
+        edit, saved = result.results.agents
+        if isinstance(edit, ScoredStanding) and isinstance(saved, ScoredStanding):
+            means = [
+                "nothing" if e.mean_score is None else f"{e.mean_score:.2f}" for e in (edit, saved)
+            ]
+            verdict = f"The edit scored {means[0]}, and the saved version {means[1]}."
+            is_above = (edit.score_low or 0) > (saved.score_high or 0)
+            is_below = (edit.score_high or 0) < (saved.score_low or 0)
+        else:
+            verdict = f"The edit {result.results.pairings[0]}."
+            is_above, is_below = (edit.elo_low or 0) > 0, (edit.elo_high or 0) < 0
+        ui.label(verdict).classes("verdict")
+        if is_current and is_above:
             ui.label("It is stronger.")
         elif is_current:
-            ui.label("It is weaker." if (edit.elo_high or 0) < 0 else "That could be chance.")
+            ui.label("It is weaker." if is_below else "That could be chance.")
         for each in result.results.agents:
             if each.error:
                 error_box(f"{each.name.capitalize()} forfeited: {each.error}")

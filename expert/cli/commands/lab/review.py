@@ -11,6 +11,7 @@ from expert.cli.options import Json, Limit, Seed, Trust
 
 
 def review(
+    context: typer.Context,
     game: Annotated[
         str, options.game_argument("A game, a file of saved games, or a Bridge's log.")
     ],
@@ -19,17 +20,21 @@ def review(
         str | None, options.agent_option("The agent to review, or a folder of submissions.")
     ] = None,
     against: Annotated[
-        list[str] | None, options.other_agent("The opponent.  [default: alphabeta:depth=2]")
+        list[str] | None,
+        options.other_agent("The opponent.  [default: alphabeta:depth=2, if it serves]"),
     ] = None,
     games: Annotated[int, Option(min=1, help="The number of games against each opponent.")] = 100,
     opening: Annotated[
-        int, Option(min=0, help="Begin each pair of games with this many random moves.")
+        int, Option(min=0, help="Begin each deal with this many random moves; with chance, 0.")
     ] = 2,
     worth: Annotated[
         bool, Option("--worth", help="Play the match again without each rule, and compare.")
     ] = False,
     save_cases: Annotated[
         Path | None, Option(metavar="FILE", help="Keep the turning points as cases.")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the games as JSON Lines.")
     ] = None,
     html: Annotated[
         Path | None,
@@ -60,8 +65,21 @@ def review(
     memory_mb = load_options.limits.memory_mb
     settings = Settings(games, seed, opening, None, None, memory_mb, workers, scheduler)
     flags = [*["--trust"] * trust, *(word for each in limit or () for word in ("--limit", each))]
+    source = context.get_parameter_source("opening")
+    is_usual_opening = source is not None and source.name == "DEFAULT"
     request = Request(
-        agent, against, settings, load_options, flags, worth, save_cases, html, everything, json
+        agent,
+        against,
+        settings,
+        load_options,
+        flags,
+        worth,
+        save_cases,
+        html,
+        everything,
+        json,
+        save,
+        is_usual_opening,
     )
     if not run_review(game, saved, request):
         raise typer.Exit(130)

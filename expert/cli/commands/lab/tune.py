@@ -51,8 +51,8 @@ def tune(
     from expert.games.loading import load_game
     from expert.lab.arena.entrants import load_entrants
     from expert.lab.arena.executors import open_executor
+    from expert.lab.arena.match import usual_opponents
     from expert.lab.arena.tournament import Settings
-    from expert.lab.review.reviewer import usual_opponent
     from expert.lab.tune.subject import Subject
     from expert.lab.tune.tuner import Tuner
     from expert.lab.tune.writing import check_replaceable, write_tuned
@@ -65,7 +65,7 @@ def tune(
     check_replaceable(out, subject.source)
     if not loaded.is_classic and method == "labels":
         raise cannot_serve("--method labels", loaded, "use --method matches")
-    opponent = against or usual_opponent(loaded)
+    opponent = against or next(iter(usual_opponents(loaded)), "")
     opponents = load_entrants(loaded, [opponent] * bool(opponent), load_options, False)[:1]
     opening = 2 * (not loaded.has_chance) if opening is None else opening
     settings = Settings(games, seed, opening, memory_mb=load_options.limits.memory_mb)

@@ -10,18 +10,20 @@ from expert.cli.lines import input_lines
 from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
 from expert.cli.output import say
 from expert.support.errors import UsageError
+from expert.support.text import count
 
 
 def play(
     game: Game,
     position: Annotated[str, options.position_argument("The position to start from.")] = "start",
     agent: AgentWords = None,
-    humans: Annotated[int, typer.Option(min=0, max=2, help="How many people play.")] = 1,
+    humans: Annotated[int, typer.Option(min=0, help="How many people play.")] = 1,
     first: Annotated[
         Literal["human", "agent"], typer.Option(help="Who moves first, with one human.")
     ] = "human",
     against: Annotated[
-        str | None, options.other_agent("The second agent, with --humans 0.  [default: the same]")
+        str | None,
+        options.other_agent("The other seats' agent, with --humans 0.  [default: the same]"),
     ] = None,
     learn: Annotated[
         bool, typer.Option("--learn", help="Train the agent's learner on each game, and save it.")
@@ -60,14 +62,15 @@ def play(
         if against
         else main
     )
-    by_humans: list[list[Seat | None]] = [
-        [main, other],
-        [None, main] if first == "human" else [main, None],
-        [None, None],
-    ]
+    name, size = main.agent.game.name, len(main.agent.game.players)
+    if humans > size:
+        raise UsageError(f"--humans cannot be {humans}: {name} has {count(size, 'seat')}")
+    seats: list[Seat | None] = [main, *[other] * (size - 1)]
+    first_human = int(first == "agent" and humans < size)
+    seats[first_human : first_human + humans] = [None] * humans
     entries = input_lines()
     while True:
-        table = Table(main, by_humans[humans], main.agent.game.read(position, to_move), entries)
+        table = Table(main, seats, main.agent.game.read(position, to_move), entries)
         if not table.play() or not trainer:
             return
         trainer.learn(table.history, table.state)

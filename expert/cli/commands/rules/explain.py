@@ -60,7 +60,7 @@ def explain(
       expert explain bot.jsonl --number 137 --why-not flee
       expert explain bot.jsonl --agent bot.clp
     """
-    from expert.cli.explanations import say_record
+    from expert.cli.explanations import say_if_memory_is_empty, say_record
     from expert.support.files import exists
 
     load_options = options.loading(limit, trust)
@@ -109,7 +109,8 @@ def explain(
 
     def single() -> bool:
         with options.open_agent(game, agent, load_options, seed) as player:
-            state = player.game.read(position, to_move)
+            state = player.read(position, to_move)
+            say_if_memory_is_empty(player, state)
             say_record(player.record(state), why_not, everything, facts, json)
         return True
 
