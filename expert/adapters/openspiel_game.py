@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from expert.adapters.gravity import order_of_play
+from expert.adapters.openspiel_redeal import REDEALT, redeal
 from expert.games.game import Game, History, sole_leader
 from expert.games.kinarow import MARKS, require_k_in_a_row
 from expert.language.values import word
@@ -16,8 +17,10 @@ from expert.support.extras import require
 from expert.support.text import did_you_mean, shortened
 
 _ADAPTER = "apart from its own games, OpenSpiel"
-_RESAMPLED = """bargaining blackjack bridge colored_trails euchre gin_rummy hearts kuhn_poker
-    leduc_poker oh_hell universal_poker""".split()
+# In blackjack and colored_trails, OpenSpiel's resampling depends on what is hidden.
+_RESAMPLED = REDEALT.union(
+    "bargaining bridge gin_rummy hearts kuhn_poker leduc_poker universal_poker".split()
+)
 _SEEDS = range(4096)
 
 
@@ -81,7 +84,9 @@ class OpenSpielGame(Game[Any]):
         return [self._move(state, action) for action in self._actions(state)]
 
     def _actions(self, state: Any) -> Sequence[int]:
-        return _SEEDS if self._needs_seed(state) else state.legal_actions()
+        if self._needs_seed(state):
+            return _SEEDS
+        return state.legal_actions()  # type: ignore[no-any-return]
 
     def _needs_seed(self, state: Any) -> bool:
         return self._deals_by_seed and not state.history()
@@ -109,7 +114,13 @@ class OpenSpielGame(Game[Any]):
             return {}
         if self._needs_seed(state):
             return dict.fromkeys(map(str, _SEEDS), 1 / len(_SEEDS))
-        return {str(action): probability for action, probability in state.chance_outcomes()}
+        # Hearts without passing lists outcomes that are not legal.
+        legal = set(state.legal_actions())
+        odds = {
+            str(action): chance for action, chance in state.chance_outcomes() if action in legal
+        }
+        total = sum(odds.values())
+        return {move: chance / total for move, chance in odds.items()}
 
     def play(self, state: Any, move: str) -> Any:
         return self._child(state, self.action(state, move))
@@ -128,6 +139,8 @@ class OpenSpielGame(Game[Any]):
         return str(state.observation_string(player))
 
     def resample(self, state: Any, player: int, rng: Random) -> Any:
+        if self._kind.short_name in REDEALT:
+            return redeal(state, player, rng)
         return state.resample_from_infostate(player, rng.random)
 
     def moves_so_far(self, state: Any) -> History:
