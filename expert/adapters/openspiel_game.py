@@ -21,6 +21,7 @@ _ADAPTER = "apart from its own games, OpenSpiel"
 _RESAMPLED = REDEALT.union(
     "bargaining bridge gin_rummy hearts kuhn_poker leduc_poker universal_poker".split()
 )
+_PUBLIC_MOVES = "blackjack hanabi kuhn_poker leduc_poker liars_dice oh_hell universal_poker".split()
 _SEEDS = range(4096)
 
 
@@ -54,6 +55,7 @@ class OpenSpielGame(Game[Any]):
             and "rng_seed" in kind.parameter_specification
             and self.start().is_chance_node()
         )
+        self.moves_are_public |= kind.short_name in _PUBLIC_MOVES
         self.is_cooperative = kind.utility == kind.Utility.IDENTICAL
         self.can_resample = (
             kind.short_name in _RESAMPLED or type(self).resample is not OpenSpielGame.resample

@@ -170,6 +170,15 @@ class Game(ABC, Generic[State]):
 
         return partial(_converted_facts, self, Converter(program), relations)
 
+    def every_fact_encoder(self, program: Program, declared: frozenset[str]) -> FactEncoder:
+        """Like `fact_encoder`, but also for the ordered facts, which no template declares."""
+        from expert.facts.encode import Converter
+
+        if self.declares_every_fact:
+            return self.fact_encoder(program, declared)
+        converter = Converter(program)
+        return lambda state: list(converter.facts(self.facts(state)))
+
     def fixed_facts(self) -> list[Fact]:
         """Return the facts that are the same in every position."""
         return []

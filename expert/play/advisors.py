@@ -17,7 +17,7 @@ from expert.play.stage import Stage
 from expert.support.errors import AdvisorError, UsageError
 from expert.support.text import listed, unknown
 
-_WITHOUT_A_SOLVER = "judge an agent with test, arena or review"
+_FOR_ANY_GAME = "test, arena, review and tune can"
 
 
 @cache
@@ -56,6 +56,11 @@ def cannot_serve(what: str, game: Game[Any], instead: str) -> UsageError:
     return UsageError(f"{what} cannot serve {game.name}, which has {has}; {instead}")
 
 
+def require_classic(command: str, game: Game[Any]) -> None:
+    if not game.is_classic:
+        raise cannot_serve(command, game, _FOR_ANY_GAME)
+
+
 def make_advisor(
     game: Game[Any], name: str, options: Mapping[str, str] = {}, folder: Path = Path()
 ) -> Stage:
@@ -86,7 +91,7 @@ def make_advisor(
 
 def load_oracle(game: Game[Any], **options: str) -> Oracle:
     if not serves("solver", game):
-        raise cannot_serve("this needs the solver, which", game, _WITHOUT_A_SOLVER)
+        raise cannot_serve("the solver", game, _FOR_ANY_GAME)
     oracle = make_advisor(game, "solver", {"cache": "true", **options})
     assert isinstance(oracle, Oracle)
     return oracle
@@ -94,6 +99,7 @@ def load_oracle(game: Game[Any], **options: str) -> Oracle:
 
 def load_learner(game: Game[Any], words: str, model: Path | None) -> Stage:
     """A learner to train: blank, unless there is a model to go on from."""
+    require_classic("training", game)
     name, options = split_options(words)
     if name not in advisors() or not _learns(name):
         raise UsageError(unknown("learner", name, filter(_learns, advisors())))

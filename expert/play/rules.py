@@ -74,7 +74,8 @@ class GameEncoding:
         self.fixed: Sequence[Fact] = [f for f in game.fixed_facts() if f.relation in needed]
         recurring = [*game.recurring_facts(), *map(self._candidate, game.recurring_moves())]
         self.usual: Sequence[Fact] = [f for f in recurring if f.relation in needed]
-        self._encode = game.fact_encoder(program, self._wanted)
+        encoder = game.every_fact_encoder if every_fact else game.fact_encoder
+        self._encode = encoder(program, self._wanted)
         self._says_whose_turn = "side-to-move" in program.turn_facts & self._wanted
         self._ahead = ahead & {*program.turn_facts, "candidate"}
         self._encode_later = game.fact_encoder(program, ahead) if program.look_ahead else None

@@ -70,10 +70,11 @@ def suggest(
     from expert.lab.arena.entrants import load_entrants
     from expert.lab.suggest.suggester import Settings, Suggester
     from expert.lab.suggest.writing import check_replaceable
-    from expert.play.advisors import load_oracle
+    from expert.play.advisors import load_oracle, require_classic
     from expert.support.writing import back_up, rewrite
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
+    require_classic("suggest", loaded_game)
     check_replaceable(out)
     base = options.open_agent(loaded_game, agent, load_options, seed) if agent else None
     labeller = (

@@ -25,12 +25,13 @@ def move(
       expert move connect4 4453 --agent tactics+alphabeta:depth=6 --json
       echo start | expert move quarto
     """
-    from expert.cli.explanations import as_json, say_output_and_warnings
+    from expert.cli.explanations import as_json, say_if_memory_is_empty, say_output_and_warnings
 
     with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
         if position is None:
             answer_lines(lambda line: as_json(player.decide(line, to_move)))
             return
+        say_if_memory_is_empty(player, player.read(position, to_move))
         decision = player.decide(position, to_move)
         if decision.warnings:  # An explanation can name the rule.
             decision = player.explain(position, to_move=to_move).decision
