@@ -18,6 +18,8 @@ DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 NIM = f"{EXAMPLES / 'nim' / 'nim.py'}:Nim"
+PIG = f"{EXAMPLES / 'pig' / 'pig.py'}:Pig"
+GUESS = f"{DATA / 'chance' / 'guess.py'}:Guess"
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 }
