@@ -7,17 +7,18 @@ from expert.support.text import did_you_mean
 
 
 def memory_of(program: Program) -> tuple[list[str], list[Diagnostic]]:
-    """A comment that names anything else may be prose, so it gets only a warning."""
+    """A comment that names anything else is prose, unless it is only misspelt."""
     asserted = {use.relation for each in program.constructs for use in each.asserts}
     known = asserted | {use.relation for each in program.left_out for use in each.asserts}
     relations, faults = list[str](), []
     for source in program.sources:
         for value, start, end in directives(source, "memory"):
             names = value.replace(",", " ").split()
-            if wrong := next((name for name in names if name not in known), None):
-                message = f"nothing asserts {wrong}, so this is only a comment"
-                hint = did_you_mean(wrong, sorted(known)) or "list the relations to remember"
-                faults.append(source.fault(start, end, "bad-directive", message, hint, "warning"))
-            else:
+            hints = {name: did_you_mean(name, sorted(known)) for name in names if name not in known}
+            if not hints:
                 relations += (name for name in names if name in asserted)
+            elif all(hints.values()):
+                name, hint = hints.popitem()
+                message = f"nothing asserts {name}, so this is only a comment"
+                faults.append(source.fault(start, end, "bad-directive", message, hint, "warning"))
     return list(dict.fromkeys(relations)), faults

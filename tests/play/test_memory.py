@@ -62,7 +62,8 @@ def test_any_other_position_warns_that_memory_is_empty():
     assert "memory is empty" in run("explain", PIG, "0,0,6", "--agent", COUNTING).stderr
 
 
-def test_a_comment_that_only_looks_like_the_directive_still_loads(rules):
-    agent = rules("; memory: uses a lot\n(defrule r => (choose 1 1))")
+@pytest.mark.parametrize(("words", "codes"), [("uses a lot", []), ("herd", ["bad-directive"])])
+def test_a_misspelt_directive_gets_a_warning_and_prose_gets_none(rules, words, codes):
+    agent = rules(f"; memory: {words}\n(defrule r => (assert (heard)) (choose 1 1))")
     assert agent.decide("start").move == "1,1"
-    assert [each.code for each in agent.warnings] == ["bad-directive"]
+    assert [each.code for each in agent.warnings] == codes

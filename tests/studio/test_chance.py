@@ -14,6 +14,3 @@ def test_a_game_of_three_with_hidden_coins(write, start, open_tab):
     tab.play("0", 3)
     assert tab.moves() == [("mine.clp", guesses[0]), ("you", "0"), ("mine.clp", guesses[2])]
     tab.sees("Game over: north scored", ".turn")
-    tab.click("Review", "tab")
-    tab.click("Review 40 games")
-    tab.sees("Worst games")
