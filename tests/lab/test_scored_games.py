@@ -81,6 +81,13 @@ def test_one_agent_fills_every_seat_and_a_forfeit_has_no_score(write):
     assert "leave it out" in results["warnings"][0]
 
 
+def test_a_file_that_does_not_load_spoils_nobody_elses_games(write):
+    write("class/a.clp", BET), write("class/b.clp", "(defrule")
+    bet, broken, random = run_json("arena", KUHN_3, "class", "random", "--games", 6)["agents"]
+    assert (bet["games"], random["games"], broken["games"]) == (6, 6, 0)
+    assert bet["mean_score"] is not None and "never closed" in broken["error"]
+
+
 def test_a_cluster_plays_the_same_deals(write):
     from distributed import LocalCluster
 

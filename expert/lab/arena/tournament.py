@@ -58,7 +58,9 @@ def run_arena(
         raise UsageError("an arena needs two agents at least")
     if opponents and len(game.players) == 1:
         raise UsageError(f"{game.name} has one player, so there is nobody to play against")
-    seated = tables(len(entrants), len(opponents), len(game.players))
+    # A forfeit leaves a whole table without scores, so there a broken file gets no seat.
+    absent = [row for row, each in enumerate(entrants) if not each.agent and not game.is_classic]
+    seated = tables(len(entrants), len(opponents), len(game.players), absent)
     if settings.sprt_elo and len(everyone) != 2:
         raise UsageError("--sprt compares two agents: the edit, then the original")
     if settings.sprt_elo and (game.has_scores or len(game.players) != 2):

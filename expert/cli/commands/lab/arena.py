@@ -129,9 +129,8 @@ def _say_results(results: "Results") -> None:
     say((f"{key}{count(results.games, 'game')} in {results.seconds:.1f} s.", "dim"))
     for agent in results.agents:
         if agent.error:
-            say(
-                (f"{agent.name} forfeited {count(agent.forfeits, 'game')}: ", "yellow"), agent.error
-            )
+            did = f"forfeited {count(agent.forfeits, 'game')}" if agent.games else "did not play"
+            say((f"{agent.name} {did}: ", "yellow"), agent.error)
     if test := results.sprt:
         a, b = results.pairings[0].a, results.pairings[0].b
         verdicts = {
