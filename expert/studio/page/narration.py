@@ -72,7 +72,9 @@ def _ply(table: Table, ply: Ply) -> str:
     who = f"{'You' if ply.by == USER else ply.by} ({game.players[game.to_move(ply.before)]})"
     if table.conceals(ply):
         return f"{who} has moved."
-    what = _reason(ply.analysis) if ply.analysis else f"{game.describe_move(ply.before, ply.move)}."
+    what = f"{game.describe_move(ply.before, ply.move)}."
+    if ply.analysis and not (table.playing and game.has_hidden_information):
+        what = _reason(ply.analysis)  # In a game, a reason could show the other hand.
     if ply.dealt and not game.has_hidden_information:
         what += f" Then chance played {listed(game.describe_move(*each) for each in ply.dealt)}."
     return f"{who} {verb} {what}"
