@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from expert.adapters.gravity import order_of_play
+from expert.adapters.openspiel_redeal import REDEALT, redeal
 from expert.games.game import Game, History, sole_leader
 from expert.games.kinarow import MARKS, require_k_in_a_row
 from expert.language.values import word
@@ -16,7 +17,12 @@ from expert.support.extras import require
 from expert.support.text import did_you_mean, shortened
 
 _ADAPTER = "apart from its own games, OpenSpiel"
-_RESAMPLED = {"kuhn_poker", "leduc_poker", "hearts", "gin_rummy", "euchre", "oh_hell"}
+# In blackjack and colored_trails, OpenSpiel's resampling depends on what is hidden.
+_RESAMPLED = REDEALT.union(
+    "bargaining bridge gin_rummy hearts kuhn_poker leduc_poker universal_poker".split()
+)
+_PUBLIC_MOVES = "blackjack hanabi kuhn_poker leduc_poker liars_dice oh_hell universal_poker".split()
+_SEEDS = range(4096)
 
 
 def import_pyspiel() -> Any:
@@ -43,6 +49,14 @@ class OpenSpielGame(Game[Any]):
         self.has_chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
         self.has_hidden_information = kind.information != kind.Information.PERFECT_INFORMATION
         self.has_scores = self.has_chance or self.has_hidden_information or seats != 2
+        # A few games deal from a generator of their own. Our chance move then picks its seed.
+        self._deals_by_seed = (
+            kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
+            and "rng_seed" in kind.parameter_specification
+            and self.start().is_chance_node()
+        )
+        self.moves_are_public |= kind.short_name in _PUBLIC_MOVES
+        self.is_cooperative = kind.utility == kind.Utility.IDENTICAL
         self.can_resample = (
             kind.short_name in _RESAMPLED or type(self).resample is not OpenSpielGame.resample
         )
@@ -69,7 +83,29 @@ class OpenSpielGame(Game[Any]):
         return max(0, int(state.current_player()))
 
     def moves(self, state: Any) -> Sequence[str]:
-        return [self._move(state, action) for action in state.legal_actions()]
+        return [self._move(state, action) for action in self._actions(state)]
+
+    def _actions(self, state: Any) -> Sequence[int]:
+        if self._needs_seed(state):
+            return _SEEDS
+        return state.legal_actions()  # type: ignore[no-any-return]
+
+    def _needs_seed(self, state: Any) -> bool:
+        return self._deals_by_seed and not state.history()
+
+    def _history(self, state: Any) -> list[int]:
+        actions: list[int] = state.history()
+        if self._deals_by_seed and actions:
+            actions[0] = state.get_game().get_parameters()["rng_seed"]
+        return actions
+
+    def _child(self, state: Any, action: int) -> Any:
+        if self._needs_seed(state):
+            parameters = self.spiel.get_parameters() | {"rng_seed": action}
+            seeded = import_pyspiel().load_game(self._kind.short_name, parameters)
+            state = seeded.new_initial_state()
+            action = state.legal_actions()[0]
+        return state.child(action)
 
     def _move(self, state: Any, action: int) -> str:
         is_chance = self.has_chance and state.is_chance_node()
@@ -78,10 +114,18 @@ class OpenSpielGame(Game[Any]):
     def chance_outcomes(self, state: Any) -> Mapping[str, float]:
         if not state.is_chance_node():
             return {}
-        return {str(action): probability for action, probability in state.chance_outcomes()}
+        if self._needs_seed(state):
+            return dict.fromkeys(map(str, _SEEDS), 1 / len(_SEEDS))
+        # Hearts without passing lists outcomes that are not legal.
+        legal = set(state.legal_actions())
+        odds = {
+            str(action): chance for action, chance in state.chance_outcomes() if action in legal
+        }
+        total = sum(odds.values())
+        return {move: chance / total for move, chance in odds.items()}
 
     def play(self, state: Any, move: str) -> Any:
-        return state.child(self.action(state, move))
+        return self._child(state, self.action(state, move))
 
     def winner(self, state: Any) -> int | None:
         return sole_leader(self.final_scores(state)) if state.is_terminal() else None
@@ -97,14 +141,16 @@ class OpenSpielGame(Game[Any]):
         return str(state.observation_string(player))
 
     def resample(self, state: Any, player: int, rng: Random) -> Any:
+        if self._kind.short_name in REDEALT:
+            return redeal(state, player, rng)
         return state.resample_from_infostate(player, rng.random)
 
     def moves_so_far(self, state: Any) -> History:
         board, history = state.starting_state_str(), []
         before = self.spiel.new_initial_state(board) if board else self.start()
-        for action in state.history():
+        for action in self._history(state):
             history.append((before, self._move(before, action)))
-            before = before.child(action)
+            before = self._child(before, action)
         return history
 
     def parse(self, text: str) -> Any:
@@ -116,13 +162,13 @@ class OpenSpielGame(Game[Any]):
                 f"OpenSpiel cannot read its board: {shortened(str(error), 100)}"
             ) from None
         for action in re.findall(r"[^\s,]+", actions):
-            if action not in map(str, state.legal_actions()):
+            if action not in map(str, self._actions(state)):
                 raise ValueError(f"{action!r} is not a legal action after {self.format(state)}")
-            state.apply_action(int(action))
+            state = self._child(state, int(action))
         return state
 
     def format(self, state: Any) -> str:
-        return state.starting_state_str() + ",".join(map(str, state.history())) or "start"
+        return state.starting_state_str() + ",".join(map(str, self._history(state))) or "start"
 
     def draw(self, state: Any) -> str:
         return f"{str(state).rstrip()}\n{self._legend(state)}".rstrip()
@@ -132,6 +178,12 @@ class OpenSpielGame(Game[Any]):
             return self.draw(state)
         legend = self._legend(state) if state.current_player() == player else ""
         return f"{self.observed_by(state, player).rstrip()}\n{legend}".rstrip()
+
+    def describe_move(self, state: Any, move: str) -> str:
+        if not move.isdecimal() or self._needs_seed(state):
+            return move
+        words = " ".join(state.action_to_string(int(move)).split())
+        return move if words == move else f"{move} ({words})"
 
     def _legend(self, state: Any) -> str:
         actions = (a for a in state.legal_actions() if self._move(state, a) == str(a))

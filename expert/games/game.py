@@ -138,6 +138,8 @@ class Game(ABC, Generic[State]):
 
     #: In a game with hidden information, whether all players see each other's moves.
     moves_are_public = False
+    #: Whether the players share one score. An agent is then judged by playing with itself.
+    is_cooperative = False
 
     # The framework calls the members below. Their defaults work for any game.
 
@@ -168,6 +170,15 @@ class Game(ABC, Generic[State]):
 
         return partial(_converted_facts, self, Converter(program), relations)
 
+    def every_fact_encoder(self, program: Program, declared: frozenset[str]) -> FactEncoder:
+        """Like `fact_encoder`, but also for the ordered facts, which no template declares."""
+        from expert.facts.encode import Converter
+
+        if self.declares_every_fact:
+            return self.fact_encoder(program, declared)
+        converter = Converter(program)
+        return lambda state: list(converter.facts(self.facts(state)))
+
     def fixed_facts(self) -> list[Fact]:
         """Return the facts that are the same in every position."""
         return []
@@ -187,6 +198,10 @@ class Game(ABC, Generic[State]):
     def why_illegal(self, state: State, move: str) -> str:
         """Return the end of the sentence "a rule chose this move, which is ..."."""
         return "not a legal move"
+
+    def describe_move(self, state: State, move: str) -> str:
+        """Return the move as it is shown to a person who follows the game."""
+        return move
 
     def move_value(self, move: str) -> Value:
         """Return the value that stands for the move in its `candidate` fact."""

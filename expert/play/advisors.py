@@ -3,6 +3,7 @@
 import inspect
 import typing
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from expert.play.spec import split_options
 from expert.play.stage import Stage
 from expert.support.errors import AdvisorError, UsageError
 from expert.support.text import listed, unknown
+
+_FOR_ANY_GAME = "test, arena, review and tune can"
 
 
 @cache
@@ -40,16 +43,22 @@ def serves(name: str, game: Game[Any]) -> bool:
     return game.is_classic or bool(getattr(load_advisor(name), "serves", lambda _: False)(game))
 
 
-def _loads_and_serves(name: str, game: Game[Any]) -> bool:
-    try:
-        return serves(name, game)
-    except AdvisorError:
-        return False
+def advisors_for(game: Game[Any]) -> list[str]:
+    able = []
+    for name in advisors():
+        with suppress(AdvisorError):  # One that cannot be loaded serves nothing.
+            able += [name] * serves(name, game)
+    return able
 
 
 def cannot_serve(what: str, game: Game[Any], instead: str) -> UsageError:
     has = listed(game.differences())
     return UsageError(f"{what} cannot serve {game.name}, which has {has}; {instead}")
+
+
+def require_classic(command: str, game: Game[Any]) -> None:
+    if not game.is_classic:
+        raise cannot_serve(command, game, _FOR_ANY_GAME)
 
 
 def make_advisor(
@@ -58,8 +67,8 @@ def make_advisor(
     """Call `Advisor(game, **options)`, each option converted by its annotation."""
     factory, known = load_advisor(name), options_of(name)
     if not serves(name, game):
-        able = [each for each in sorted(advisors()) if _loads_and_serves(each, game)]
-        raise cannot_serve(name, game, f"use {listed([*able, 'a rule base'], 'or')}")
+        able = listed([*sorted(advisors_for(game)), "a rule base"], "or")
+        raise cannot_serve(name, game, f"use {able}")
     annotated = (
         inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory
     )
@@ -81,6 +90,8 @@ def make_advisor(
 
 
 def load_oracle(game: Game[Any], **options: str) -> Oracle:
+    if not serves("solver", game):
+        raise cannot_serve("the solver", game, _FOR_ANY_GAME)
     oracle = make_advisor(game, "solver", {"cache": "true", **options})
     assert isinstance(oracle, Oracle)
     return oracle
@@ -88,6 +99,7 @@ def load_oracle(game: Game[Any], **options: str) -> Oracle:
 
 def load_learner(game: Game[Any], words: str, model: Path | None) -> Stage:
     """A learner to train: blank, unless there is a model to go on from."""
+    require_classic("training", game)
     name, options = split_options(words)
     if name not in advisors() or not _learns(name):
         raise UsageError(unknown("learner", name, filter(_learns, advisors())))

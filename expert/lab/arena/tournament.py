@@ -58,7 +58,9 @@ def run_arena(
         raise UsageError("an arena needs two agents at least")
     if opponents and len(game.players) == 1:
         raise UsageError(f"{game.name} has one player, so there is nobody to play against")
-    seated = tables(len(entrants), len(opponents), len(game.players))
+    # A forfeit leaves a whole table without scores, so there a broken file gets no seat.
+    absent = [row for row, each in enumerate(entrants) if not each.agent and not game.is_classic]
+    seated = tables(len(entrants), len(opponents), len(game.players), absent)
     if settings.sprt_elo and len(everyone) != 2:
         raise UsageError("--sprt compares two agents: the edit, then the original")
     if settings.sprt_elo and (game.has_scores or len(game.players) != 2):
@@ -79,32 +81,6 @@ def run_arena(
             if future.done() and not future.cancelled() and not future.exception():
                 arena.count(table, batch, future.result())
     return arena.tally.results(perf_counter() - started, interrupted, arena.sprt)
-
-
-def game_scores(
-    game: Game[Any],
-    entrant: Entrant,
-    opponents: Sequence[Entrant],
-    settings: Settings,
-    progress: Progress = no_progress,
-    executor: Executor | None = None,
-) -> list[float | None]:
-    """The entrant's score in each game, in order, or None where somebody forfeited.
-
-    It plays each opponent, or fills every seat if there is none. The deals depend on the seed
-    alone, so two such lists can be compared game by game.
-    """
-    records: list[GameRecord] = []
-    if run_arena(
-        game, [entrant], opponents, settings, progress, records.append, executor
-    ).interrupted:
-        raise KeyboardInterrupt
-    seated = tables(1, len(opponents), len(game.players))
-    seatings = (each[n % len(each)] for each in seated for n in range(settings.games))
-    return [
-        record.score_of([seat for seat, row in enumerate(seating) if row == 0])
-        for record, seating in zip(records, seatings)
-    ]
 
 
 class _Arena:
