@@ -1,0 +1,185 @@
+; Hanabi by convention. Every rule adds to the priority of a move, and the highest is played.
+; Roughly: save a critical card, play, give a play clue, save a 2, discard trash, discard the chop.
+;
+; notes.clp says what a chop is, clues.clp what a clue means, and effects.clp what it would do.
+; include: effects
+
+;;; Playing
+
+(defrule play-a-playable-card "I know that this card is playable. Lower ranks go first."
+   (mine-is (slot ?slot) (verdict playable))
+   (lowest-rank ?slot ?rank)
+   =>
+   (prefer play ?slot (- 530 (* 30 ?rank))))
+
+(defrule play-on-the-last-turn "This is my last turn, and nothing is worth more than a point."
+   (table (deck 0))
+   (mine-is (slot ?slot) (verdict playable))
+   =>
+   (prefer play ?slot 2000))
+
+(defrule last-turn-gamble "On my last turn a spare life is free, so I try my likeliest card."
+   (table (deck 0) (lives ~1))
+   (playable $?playable)
+   (my-card (slot ?slot) (could-be $?could-be&:(overlap ?could-be ?playable)))
+   (not (mine-is (slot ?slot)))
+   =>
+   (prefer play ?slot (+ 1500 (percent ?could-be ?playable))))
+
+(defrule no-blind-play "I have no reason to think that this card is playable."
+   (my-card (slot ?slot))
+   (not (mine-is (slot ?slot) (verdict playable)))
+   (not (table (deck 0) (lives ~1)))
+   =>
+   (prefer play ?slot -5000))
+
+;;; Clues that must not be given
+
+(defrule never-mislead "The receiver would take this card for something that it is not."
+   (candidate (move ?clue))
+   (card (id ?card) (holder ~me) (identity ?identity))
+   (note (card ?card) (believed $? ?identity $?))
+   (belief (when ?clue) (card ?card) (believed $?believed&:(not (member$ ?identity ?believed))))
+   =>
+   (prefer ?clue -2000))
+
+(defrule never-cause-a-misplay "The receiver would play this card, and it is not playable."
+   (gets-played (clue ?clue) (identity ?identity))
+   (not (playable $? ?identity $?))
+   =>
+   (prefer ?clue -2000))
+
+(defrule never-get-both-copies-played "The receiver could not tell that this is a second copy."
+   (played-twice ?clue ?card)
+   (belief (when ?clue) (card ?card) (believed ? ? $?))
+   =>
+   (prefer ?clue -500))
+
+;;; Save clues
+
+(defrule critical-save "The next player would discard a critical card, and this clue stops that."
+   (in-danger (when now) (card ?card) (as critical))
+   (candidate (move ?clue))
+   (clue (id ?clue) (to next))
+   (not (in-danger (when ?clue) (card ?card)))
+   =>
+   (prefer ?clue 1000))
+
+(defrule two-save "The next player would discard the only 2 in sight, and this clue stops that."
+   (in-danger (when now) (card ?card) (as two))
+   (candidate (move ?clue))
+   (clue (id ?clue) (to next))
+   (not (in-danger (when ?clue) (card ?card)))
+   =>
+   (prefer ?clue 200))
+
+(defrule playable-save "The next player would discard a playable card, and this clue stops that."
+   (in-danger (when now) (card ?card) (as playable))
+   (candidate (move ?clue))
+   (clue (id ?clue) (to next))
+   (not (in-danger (when ?clue) (card ?card)))
+   =>
+   (prefer ?clue 150))
+
+(defrule exposes-a-critical-card "After this clue the chop would move to a critical card."
+   (candidate (move ?clue))
+   (in-danger (when ?clue) (card ?card) (as critical))
+   (not (in-danger (when now) (card ?card)))
+   =>
+   (prefer ?clue -1000))
+
+(defrule exposes-a-good-card "After this clue the chop would move to a 2 or a playable card."
+   (candidate (move ?clue))
+   (in-danger (when ?clue) (card ?card) (as two|playable))
+   (not (in-danger (when now) (card ?card)))
+   =>
+   (prefer ?clue -175))
+
+;;; Play clues, and what makes one clue better than another
+
+(defrule give-a-play-clue "This clue gets a card played."
+   (candidate (move ?clue))
+   (exists (new-play ?clue ?))
+   =>
+   (prefer ?clue 370))
+
+(defrule clue-before-the-last-round "The next player's last turn is near, and they have no play."
+   (table (deck 0|1))
+   (not (looks (when now) (holder next) (like playable)))
+   (candidate (move ?clue))
+   (exists (new-play ?clue ?))
+   =>
+   (prefer ?clue 300))
+
+(defrule a-clue-costs-a-token "A clue that does nothing is worse than a discard."
+   (candidate (move ?clue))
+   (clue (id ?clue))
+   =>
+   (prefer ?clue -60))
+
+(defrule touch-useful-cards "The clue also keeps a useful card from being discarded."
+   (newly-touches (clue ?clue) (identity ?identity))
+   (useful $? ?identity $?)
+   =>
+   (prefer ?clue 30))
+
+(defrule touch-critical-cards "Touching a critical card now spares a save clue later."
+   (newly-touches (clue ?clue) (identity ?identity))
+   (critical $? ?identity $?)
+   =>
+   (prefer ?clue 105))
+
+(defrule bad-touch "The clue touches trash, which its holder would keep."
+   (newly-touches (clue ?clue) (card ?card) (identity ?identity))
+   (not (useful $? ?identity $?))
+   (not (looks (when ?clue) (card ?card) (like trash)))
+   =>
+   (prefer ?clue -30))
+
+(defrule reveal-trash "The clue shows the receiver a safe discard."
+   (candidate (move ?clue))
+   (looks (when ?clue) (card ?card) (like trash))
+   (not (looks (when now) (card ?card) (like trash)))
+   =>
+   (prefer ?clue 10))
+
+(defrule narrow-it-down "Each identity that the clue rules out for a card is worth a little."
+   (candidate (move ?clue))
+   (belief (when ?clue) (card ?card) (believed $?after))
+   (note (card ?card) (believed $?before&~$?after))
+   =>
+   (prefer ?clue (- (length$ ?before) (length$ ?after))))
+
+;;; Discarding
+
+(defrule discard-trash "No firework needs this card."
+   (table (clues ~8))
+   (mine-is (slot ?slot) (verdict trash))
+   =>
+   (prefer discard ?slot 150))
+
+(defrule discard-the-chop "Nobody has saved my oldest unclued card, so it can go."
+   (table (clues ~8))
+   (chop (when now) (holder me) (card ?card))
+   (my-card (slot ?slot) (card ?card))
+   (not (mine-is (slot ?slot) (verdict trash)))
+   =>
+   (prefer discard ?slot 100))
+
+(defrule keep-the-other-cards "Any other discard is a sacrifice, the more so if it may be critical."
+   (table (clues ~8))
+   (my-card (slot ?slot) (card ?card) (could-be $?could-be))
+   (not (chop (when now) (card ?card)))
+   (not (mine-is (slot ?slot) (verdict trash)))
+   (critical $?critical)
+   (useful $?useful)
+   =>
+   (prefer discard ?slot (- -200 (* 5 (percent ?could-be ?critical)) (percent ?could-be ?useful))))
+
+(defrule stall-at-low-pace "Few turns are left for the cards that we need, and a discard loses one."
+   (table (clues ~8) (deck ?deck) (players ?players))
+   (useful $?useful)
+   (test (<= (+ ?deck ?players) (+ (length$ ?useful) 1)))
+   (my-card (slot ?slot))
+   =>
+   (prefer discard ?slot -200))
