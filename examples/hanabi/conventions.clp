@@ -19,19 +19,18 @@
    (prefer play ?slot 2000))
 
 (defrule last-turn-gamble "On my last turn a spare life is free, so I try my likeliest card."
-   (table (deck 0) (lives ~1))
+   (mine-is (slot ?slot) (verdict worth-a-try))
+   (my-card (slot ?slot) (could-be $?could-be))
    (playable $?playable)
-   (my-card (slot ?slot) (could-be $?could-be&:(overlap ?could-be ?playable)))
-   (not (mine-is (slot ?slot)))
    =>
    (prefer play ?slot (+ 1500 (percent ?could-be ?playable))))
 
 (defrule no-blind-play "I have no reason to think that this card is playable."
    (my-card (slot ?slot))
-   (not (mine-is (slot ?slot) (verdict playable)))
-   (not (table (deck 0) (lives ~1)))
+   (not (mine-is (slot ?slot) (verdict playable|worth-a-try)))
    =>
-   (prefer play ?slot -5000))
+   (avoid play ?slot)
+   (prefer play ?slot -2000))   ; If every move is avoided, a misleading clue is the lesser evil.
 
 ;;; Clues that must not be given
 
@@ -41,17 +40,17 @@
    (note (card ?card) (believed $? ?identity $?))
    (belief (when ?clue) (card ?card) (believed $?believed&:(not (member$ ?identity ?believed))))
    =>
-   (prefer ?clue -2000))
+   (avoid ?clue))
 
 (defrule never-cause-a-misplay "The receiver would play this card, and it is not playable."
    (gets-played (clue ?clue) (identity ?identity))
    (not (playable $? ?identity $?))
    =>
-   (prefer ?clue -2000))
+   (avoid ?clue))
 
-(defrule never-get-both-copies-played "The receiver could not tell that this is a second copy."
+(defrule gets-both-copies-played "The receiver could not tell that this is a second copy."
    (played-twice ?clue ?card)
-   (belief (when ?clue) (card ?card) (believed ? ? $?))
+   (belief (when ?clue) (card ?card) (believed $?believed&:(> (length$ ?believed) 1)))
    =>
    (prefer ?clue -500))
 
@@ -98,16 +97,14 @@
 ;;; Play clues, and what makes one clue better than another
 
 (defrule give-a-play-clue "This clue gets a card played."
-   (candidate (move ?clue))
-   (exists (new-play ?clue ?))
+   (new-play ?clue)
    =>
    (prefer ?clue 370))
 
 (defrule clue-before-the-last-round "The next player's last turn is near, and they have no play."
    (table (deck 0|1))
    (not (looks (when now) (holder next) (like playable)))
-   (candidate (move ?clue))
-   (exists (new-play ?clue ?))
+   (new-play ?clue)
    =>
    (prefer ?clue 300))
 
@@ -146,7 +143,8 @@
 (defrule narrow-it-down "Each identity that the clue rules out for a card is worth a little."
    (candidate (move ?clue))
    (belief (when ?clue) (card ?card) (believed $?after))
-   (note (card ?card) (believed $?before&~$?after))
+   (note (card ?card) (believed $?before))
+   (test (< (length$ ?after) (length$ ?before)))
    =>
    (prefer ?clue (- (length$ ?before) (length$ ?after))))
 

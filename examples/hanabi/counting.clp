@@ -9,7 +9,7 @@
 
 (deftemplate mine-is "What I make of one of my cards."
    (slot slot (type INTEGER))
-   (slot verdict (allowed-symbols playable trash)))
+   (slot verdict (allowed-symbols playable trash worth-a-try)))
 
 (deffunction percent "The share of a card's identities that are among these." (?could-be ?these)
    (div (* 100 (length$ (intersection$ ?could-be ?these))) (length$ ?could-be)))
@@ -17,8 +17,6 @@
 (defrule start-counting "My cards are among those that have not been played or discarded."
    (declare (salience 949))
    (remaining $?remaining)
-   (table (turn ?now))
-   (clock ?now)
    =>
    (assert (unseen ?remaining)))
 
@@ -75,6 +73,15 @@
    (my-card (slot ?slot) (could-be $?could-be&:(not (overlap ?could-be ?useful))))
    =>
    (assert (mine-is (slot ?slot) (verdict trash))))
+
+(defrule mine-is-worth-a-try "It may be playable, and on my last turn a misplay would end nothing."
+   (declare (salience 946))
+   (table (deck 0) (lives ~1))
+   (playable $?playable)
+   (my-card (slot ?slot) (could-be $?could-be&:(overlap ?could-be ?playable)))
+   (not (mine-is (slot ?slot)))
+   =>
+   (assert (mine-is (slot ?slot) (verdict worth-a-try))))
 
 (defrule lowest-rank "The lowest rank at which my card would be played."
    (declare (salience 945))

@@ -40,12 +40,18 @@
    =>
    (assert (newly-touches (clue ?clue) (card ?card) (identity ?identity))))
 
-(defrule played-twice "A copy of the card is going to be played anyway."
+(defrule copy-is-already-promised "Another copy of the card is going to be played anyway."
    (declare (salience 944))
    (gets-played (clue ?clue) (card ?card) (identity ?identity))
-   (or (and (card (id ?other&~?card) (identity ?identity))
-            (looks (when now) (card ?other) (like playable)))
-       (gets-played (clue ?clue) (card ?other&:(> ?other ?card)) (identity ?identity)))
+   (card (id ?other&~?card) (identity ?identity))
+   (looks (when now) (card ?other) (like playable))
+   =>
+   (assert (played-twice ?clue ?card)))
+
+(defrule both-copies-are-promised "The clue makes two copies of one card look playable."
+   (declare (salience 944))
+   (gets-played (clue ?clue) (card ?card) (identity ?identity))
+   (gets-played (clue ?clue) (card ?other&:(> ?other ?card)) (identity ?identity))
    =>
    (assert (played-twice ?clue ?card)))
 
@@ -56,7 +62,7 @@
    (not (played-twice ?clue ?card))
    (not (my-card (could-be ?identity)))
    =>
-   (assert (new-play ?clue ?card)))
+   (assert (new-play ?clue)))
 
 (defrule next-discard "The next player has nothing else to do, so they will discard their chop."
    (declare (salience 945))

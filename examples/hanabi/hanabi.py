@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import expert
 from expert.adapters.openspiel import OpenSpielGame
+from expert.errors import UsageError
 
 COLOURS = ("red", "yellow", "green", "white", "blue")  # In OpenSpiel's order.
 RANKS = (1, 2, 3, 4, 5)
@@ -88,7 +88,7 @@ class Hanabi(OpenSpielGame):
 
     def __init__(self, players: str = "2") -> None:
         if str(players) not in ("2", "3", "4", "5"):
-            raise expert.ExpertError(f"Hanabi is for 2 to 5 players, not {players!r}")
+            raise UsageError(f"Hanabi is for 2 to 5 players, not {players!r}")
         super().__init__(f"hanabi(players={players})")
         self.hand_size = 5 if int(players) < 4 else 4
         slots, others = range(self.hand_size, 0, -1), SEATS[1 : int(players)]
