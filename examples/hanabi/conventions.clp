@@ -36,9 +36,9 @@
 
 (defrule never-mislead "The receiver would take this card for something that it is not."
    (candidate (move ?clue))
-   (card (id ?card) (holder ~me) (identity ?identity))
-   (note (card ?card) (believed $? ?identity $?))
-   (belief (when ?clue) (card ?card) (believed $?believed&:(not (member$ ?identity ?believed))))
+   (belief (when ?clue) (card ?card) (believed $?after))
+   (card (id ?card) (identity ?identity&:(not (member$ ?identity ?after))))
+   (note (card ?card) (believed $?before&:(member$ ?identity ?before)))
    =>
    (avoid ?clue))
 
