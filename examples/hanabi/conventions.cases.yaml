@@ -86,8 +86,8 @@ cases:
     # The 2 could be the playable r2, but it was on my chop.
     # Turn 4. Clue tokens 6, lives 3, deck 39. Fireworks: r1 y0 g0 w0 b0
     # me      ??             ??             ??             ??             ?? (2)
-    # next    y3             g4             w3             b4             y3
-    position: "7,23,17,13,7,11,12,22,18,0,15,9,17,16"
+    # next    y3             g4             w3             b4             r1
+    position: "0,23,17,13,7,11,12,22,18,0,15,9,17,16"
     play: discard,4
     fires: save-clue discard-the-chop
   - name: "The same clue away from the chop is a play clue"
