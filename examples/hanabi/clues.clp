@@ -1,5 +1,6 @@
 ; What a clue means. The same rules read the clues that were given and those that I might give, so
 ; the giver and the receiver cannot disagree. The meanings are tried from the top down.
+; A meaning narrows what the receiver believes of the card that it is about.
 ; include: notes
 
 (deftemplate meaning "How the receiver reads a clue, and the card that it is about."

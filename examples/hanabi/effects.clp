@@ -1,4 +1,7 @@
 ; What each clue that I may give would do. I see the cards, so I can tell if it would be read truly.
+;
+; (new-play CLUE)            the clue gains a play
+; (played-twice CLUE CARD)   it makes a second copy look playable
 ; include: clues
 ; include: counting
 

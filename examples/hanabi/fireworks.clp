@@ -2,6 +2,11 @@
 ;
 ; A clue means what it meant when it was given, so the libraries go through the turns in order.
 ; (clock TURN) is the turn that they have reached. Memory saves them from starting at the deal.
+;
+; (needs COLOUR IDENTITY...)   what a firework still needs and can get, lowest first
+; (remaining IDENTITY...)      the cards in the hands and the deck, once for each copy
+; (last-copies IDENTITY...)    the identities that have no spare copy
+; (playable IDENTITY...), (useful IDENTITY...) and (critical IDENTITY...) follow from those.
 ; memory: clock needs remaining last-copies
 
 (deffacts identities "The cards that each clue names."

@@ -1,5 +1,5 @@
 ; What each player believes of their own cards. It rests on public facts alone, so everyone at the
-; table keeps the same notes.
+; table keeps the same notes. Facts that are derived under `logical` go when their reasons go.
 ; include: fireworks
 ; memory: note
 
