@@ -26,7 +26,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 benchmarks: .venv/dev
-	for each in bridge explain embedding live arena solvers connect4 learners suggest parsers; do $(BIN)/python benchmarks/$$each.py || exit; done
+	for each in hanabi bridge explain embedding live arena solvers connect4 learners suggest parsers; do $(BIN)/python benchmarks/$$each.py || exit; done
 
 .venv/base: pyproject.toml constraints.txt
 	$(VENV)

@@ -138,7 +138,7 @@ def test_game_words(write, words):
     ids=["game", "agent", "mapping", "cases", "saved games"],
 )
 def test_text_files(write, sample, read):
-    for each in sample.parent.iterdir():
+    for each in filter(Path.is_file, sample.parent.iterdir()):
         write(each.name, each.read_bytes())
     fuzz(
         lambda rng: damaged(rng, sample.read_text()).encode(errors="surrogateescape"),

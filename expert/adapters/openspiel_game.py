@@ -189,6 +189,9 @@ class OpenSpielGame(Game[Any]):
         actions = (a for a in state.legal_actions() if self._move(state, a) == str(a))
         return "  ".join(f"{action}={state.action_to_string(action)}" for action in actions)
 
+    def seen_by(self, state: Any, player: int) -> Any:
+        return _SeenBy(state, player)
+
     def facts(self, state: Any) -> Any:
         import numpy as np
 
@@ -206,6 +209,25 @@ class OpenSpielGame(Game[Any]):
             lines = enumerate(re.findall(r"-?\w+(?:\.\d+)?", line) for line in text.splitlines())
             facts += (("sees", number, *map(word, words)) for number, words in lines if words)
         return facts
+
+
+class _SeenBy:
+    """A state that says that this player is to move, so that its facts are theirs."""
+
+    def __init__(self, state: Any, player: int) -> None:
+        self._state, self._player = state, player
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._state, name)
+
+    def __str__(self) -> str:
+        return str(self._state)
+
+    def current_player(self) -> int:
+        return self._player
+
+    def legal_actions(self) -> list[int]:
+        return []
 
 
 def _load(spec: str) -> Any:

@@ -8,6 +8,7 @@ from expert.games.game import Game
 from expert.games.view import BoardView, Cell
 
 _MARK_STYLES = {"x": "bold red", "o": "bold blue", ".": "dim"}
+_LINE_WIDTH = 100
 _SHAPES = {
     ("solid", "square"): "\u25a0",
     ("hollow", "square"): "\u25a1",
@@ -38,8 +39,10 @@ def say_board(
     view = game.board_view(state)
     if view is None:
         say(game.draw_for(state, game.to_move(state)) if game.moves(state) else game.draw(state))
-        if chosen:
-            say(*(piece for move in chosen for piece in (f"  {move}: ", rated(move))))
+        moves = list(chosen)
+        per_line = max(1, _LINE_WIDTH // (max(map(len, moves), default=0) + 10))
+        for first in range(0, len(moves), per_line):
+            say(*(p for m in moves[first : first + per_line] for p in (f"  {m}: ", rated(m))))
         return
     _say_grid(view, [shown(cell) for cell in view.cells])
     if view.hand:

@@ -35,7 +35,8 @@ def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
     games = [game] if game in shipped_games() else shipped_games()
     before, plus, word = incomplete.rpartition("+")
     names = [*(name for each in games for name in rule_bases(load_game(each))), *advisors()]
-    return [before + plus + name for name in names + glob(f"{word}*.clp") if name.startswith(word)]
+    names = list(dict.fromkeys(names + glob(f"{word}*.clp")))
+    return [before + plus + name for name in names if name.startswith(word)]
 
 
 def _not_an_option(context: typer.Context, position: str | None) -> str | None:

@@ -4,8 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from expert.bridge.turn import Later
-from expert.games.game import Game
+from expert.games.chance import imagined_state
+from expert.games.game import FactEncoder, Game
 from expert.language.values import Fact, Value, fact, fields
+from expert.support.errors import UsageError
 
 _OTHER_SIDE = {"me": "them", "them": "me", "mine": "theirs", "theirs": "mine"}
 
@@ -18,7 +20,8 @@ def later_positions(
     game: Game[Any],
     state: Any,
     moves: Sequence[str],
-    encode: Callable[[Any], list[Fact]],
+    seed: int,
+    encode: FactEncoder,
     candidate: Callable[[str], Fact],
     wanted: Collection[str],
 ) -> list[Later]:
@@ -27,20 +30,32 @@ def later_positions(
     `wanted` says which facts to add to those of the game.
     """
     me, found = game.to_move(state), []
+    if (state := imagined_state(game, state, seed)) is None:
+        raise UsageError(f"{game.name} hides information, so to look ahead it needs resample")
     for move in moves:
         after = game.play(state, move)
-        next_moves, is_mine = game.moves(after), game.to_move(after) == me
-        seen = after if is_mine else game.seen_by(after, me)
-        facts = list(map(_with_sides_swapped, encode(after))) if seen is None else encode(seen)
+        facts, next_moves = _facts_for(game, after, me, encode), game.moves(after)
+        mover = "me" if game.to_move(after) == me else "them"
+        mover = "chance" if game.has_chance and game.chance_outcomes(after) else mover
         if not next_moves and "game-over" in wanted:
             winner = ("nobody", "me", "them")[game.value(after, me)]
             facts.append(fact("game-over", winner=winner))
         if next_moves and "side-to-move" in wanted:
-            facts.append(side_to_move("me" if is_mine else "them"))
-        if "candidate" in wanted:
+            facts.append(side_to_move(mover))
+        if "candidate" in wanted and mover != "chance":
             facts += map(candidate, next_moves)
         found.append(Later(move, facts, game.move_value(move)))
     return found
+
+
+def _facts_for(game: Game[Any], state: Any, me: int, encode: FactEncoder) -> list[Fact]:
+    seen = state if game.to_move(state) == me else game.seen_by(state, me)
+    if seen is not None:
+        return encode(seen)
+    if game.has_hidden_information:
+        raise UsageError(f"{game.name} hides information, so to look ahead it needs seen_by")
+    facts = encode(state)
+    return list(map(_with_sides_swapped, facts)) if len(game.players) == 2 else facts
 
 
 def _with_sides_swapped(given: Fact) -> Fact:

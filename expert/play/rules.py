@@ -89,7 +89,7 @@ class GameEncoding:
         later = None
         if self._encode_later:
             later = later_positions(
-                game, state, moves, self._encode_later, self._candidate, self._ahead
+                game, state, moves, seed, self._encode_later, self._candidate, self._ahead
             )
         return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed, position, later=later)
 

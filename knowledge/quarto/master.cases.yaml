@@ -20,7 +20,7 @@ cases:
     fires: set-a-trap
   - name: "Here I would have no safe piece left to give"
     position: ".06..b..e....5d9:a"
-    play: 1,0
+    never: 2,2 0,3 0,0
     fires: keep-a-safe-piece
   - name: "They could place this piece so as to trap me"
     position: ".08.1.2d.c7a.5.b"
@@ -38,7 +38,23 @@ cases:
     position: "2..0..6.b4.9..ef:d"
     play: 3,0
     fires: leave-few
-  - name: "Lines that share a trait are what traps are made of"
-    position: "a4.f.7.b.....2..:d"
+  - name: "Place so that there is a squeeze to give"
+    position: "c....a5d41....08:7"
+    play: 1,0
+    fires: set-a-squeeze
+  - name: "A small odd number is hard for them to change"
+    position: "b....a.6.0..9..4:5"
+    play: 2,3
+    fires: leave-one-or-three
+  - name: "I would give one, and they would have the last"
+    position: "7.....5...c.e68.:f"
+    play: 0,2
+    fires: never-leave-two
+  - name: "Pairs that share a trait are what traps are made of"
+    position: ".5..f8..c.e.d.0.:1"
     play: 1,2
     fires: keep-lines-alive
+  - name: "Wherever they put this piece, what they give back lets me set a trap"
+    position: "c...7a5d41....08"
+    play: "3"
+    fires: give-a-squeeze

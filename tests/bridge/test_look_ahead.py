@@ -4,7 +4,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from support import NIM, random_states, run, run_json
+from support import DATA, NIM, random_states, run, run_json
 
 import expert
 from expert.errors import RuleError, UsageError
@@ -12,9 +12,13 @@ from expert.errors import RuleError, UsageError
 EVERY_WIN = "; include: stacks\n(defrule see (after-win (move ?m) (side ?side) (square ?s)) =>)"
 
 
+def plain(value):
+    return tuple(value) if isinstance(value, list) else value
+
+
 def seen(agent, state, rule, *variables):
     fired = agent.explain_state(state).fired
-    return {tuple(f.bindings[name] for name in variables) for f in fired if f.rule == rule}
+    return {tuple(plain(f.bindings[name]) for name in variables) for f in fired if f.rule == rule}
 
 
 def completes_four(cells, mark, row, column):
@@ -132,6 +136,18 @@ def test_me_is_still_the_side_that_moves_now(rules):
         *((1, "me", 4), (2, "me", 5), (1, "them", 1), (2, "them", 1))
     }
     assert seen(agent, state, "end", "?m", "?who") == {(2, "me")}
+
+
+def test_nothing_that_is_hidden_shows_after_a_move(rules):
+    agent = rules("(defrule see (after-sees ?m ? $?words) =>)", "openspiel:kuhn_poker")
+    views = [
+        seen(agent, agent.game.read(position), "see", "?m", "?words")
+        for position in ("1,0,1", "2,0,1", "1,2,1")
+    ]
+    assert views[0] == views[1] != views[2]
+    blind = rules("(defrule r (after-coin ?m H) =>)", f"{DATA / 'chance' / 'guess.py'}:Guess")
+    with pytest.raises(UsageError, match="needs seen_by"):
+        blind.decide("HHH")
 
 
 def test_only_what_is_read_is_computed_and_verbs_do_nothing_there(rules):

@@ -36,8 +36,19 @@ def test_suggest_shows_a_missing_concept_and_then_uses_it(write):
     assert [rule["name"] for rule in told["rules"]] == ["balances"] and told["twins"] is None
 
 
+def test_a_rule_base_with_priorities_gets_weighted_rules_that_look_ahead(write):
+    write("mine.clp", "; include: stacks\n(defrule middle (candidate (move 4)) => (prefer 4 10))")
+    words = ["--agent", "mine.clp", "--out", "r.clp", "--samples", 250, "--games", 0]
+    told = run_json("suggest", "connect4", *words)
+    assert "(prefer ?move ?*" in told["text"] and "(after-" in told["text"]
+    assert told["after"]["optimal"] > told["before"]["optimal"]
+    name = told["rules"][0]["name"]
+    assert not expert.load_agent("connect4", f"r.clp:{name}=1").warnings
+
+
 def test_suggest_reports_on_positions_that_it_did_not_learn_from(write):
     match = ["--against", "random", "--games", 10]
     told = run_json("suggest", "quarto", "--out", "q.clp", "--samples", 150, *match)
     assert told["learned_from"] + told["after"]["positions"] == 150
     assert told["match"]["wins"] >= 8
+    assert "complete-a-line" in [rule["name"] for rule in told["rules"]]

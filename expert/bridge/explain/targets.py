@@ -29,9 +29,19 @@ class Target(Struct, frozen=True):
         values = [bindings.get(variable, value) for variable, value in self.words]
         return any(self._fits(values, key) for key in self.keys)
 
-    def wanted(self) -> Bindings:
-        """The values that the variables would need."""
-        key = next((key for key in self.keys if len(key) == len(self.words)), ())
+    def wanted(self, kinds: Mapping[str, type]) -> Bindings:
+        """The values that the variables would need.
+
+        A move may have several names, as a column and a square. `kinds` has some variables' types.
+        """
+        keys = [key for key in self.keys if len(key) == len(self.words)]
+        key = max(
+            keys,
+            key=lambda key: sum(
+                kinds.get(v) is type(part) for (v, _), part in zip(self.words, key)
+            ),
+            default=(),
+        )
         return {variable: value for (variable, _), value in zip(self.words, key) if variable}
 
     def _fits(self, values: list[Value | None], key: Key) -> bool:

@@ -1,9 +1,12 @@
 """Write sentences about a move from the firings of a trace."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from expert.bridge.explain.data import Firing, Miss, WhyNot
 from expert.support.text import count, listed, printable
+
+_MOST_NAMED = 3
 
 
 def summary(move: str, tied: int, ties: str, reason: str) -> str:
@@ -17,9 +20,11 @@ def because(fired: Sequence[Firing], move: str) -> str:
     for firing in fired:
         if any(vote.verb == "choose" and vote.move == move for vote in firing.votes):
             return f"{firing.rule} chose it. {firing.comment}".strip()
-    if favouring := {firing.rule: firing for firing in fired if firing.favours(move)}:
-        first = next(iter(favouring.values()))
-        return f"{listed(favouring)} gave it the highest priority. {first.comment}".strip()
+    if favouring := {firing.rule: firing for firing in _strongest_first(fired, move)}:
+        first, names = next(iter(favouring.values())), list(favouring)
+        if len(names) > _MOST_NAMED + 1:
+            names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more rules"]
+        return f"{listed(names)} gave it the highest priority. {first.comment}".strip()
     against = {f.rule: f for f in fired if any(not vote.favours for vote in f.votes)}
     if against:
         first = next(iter(against.values()))
@@ -27,11 +32,24 @@ def because(fired: Sequence[Firing], move: str) -> str:
     return ""
 
 
+def _strongest_first(fired: Sequence[Firing], move: str) -> list[Firing]:
+    """The firings that favoured a move, by how far their rules lifted it above the average."""
+    favouring = [firing for firing in fired if firing.favours(move)]
+    if len({firing.rule for firing in favouring}) < 2:
+        return favouring
+    votes = [(firing.rule, vote) for firing in fired for vote in firing.votes]
+    share = 1 / len({vote.move for _, vote in votes})
+    lift: dict[str, float] = defaultdict(float)
+    for rule, vote in votes:
+        lift[rule] += vote.amount * ((vote.move == move) - share)
+    return sorted(favouring, key=lambda firing: -round(lift[firing.rule], 6))
+
+
 def chain(fired: Sequence[Firing], move: str) -> list[Firing]:
     """The firings that led to a move: those that decided, then those that made their facts."""
     chose = [f for f in fired if any(v.verb == "choose" and v.move == move for v in f.votes)]
     against = [f for f in fired if any(not vote.favours for vote in f.votes)]
-    found = chose[:1] or [firing for firing in fired if firing.favours(move)] or against
+    found = chose[:1] or _strongest_first(fired, move) or against
     seen = {firing.number for firing in found}
     for firing in found:
         for number in filter(None, firing.made_by):

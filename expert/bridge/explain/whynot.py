@@ -13,8 +13,9 @@ from expert.bridge.explain.targets import Target, target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings, FactRecord
 from expert.bridge.probe import ADDRESS, Matches, Probe
-from expert.language.constructs import Condition
+from expert.language.constructs import Condition, slot_forms
 from expert.language.tree import Node
+from expert.language.usage import Construct
 from expert.language.values import Fact, plain
 from expert.support.text import listed
 
@@ -54,7 +55,9 @@ class _Judge:
         self._construct = trace.program.numbered_rules[probe.rule]
         assert self._construct.rule
         self._rule = self._construct.rule
-        self._wanted = probe.relevant.wanted() if isinstance(probe.relevant, Target) else {}
+        self._wanted = {}
+        if isinstance(probe.relevant, Target):
+            self._wanted = probe.relevant.wanted(_kinds(trace, self._construct))
         salience, tier = self._rule.salience, _deciding_tier(trace)
         self._is_below = salience is not None and tier is not None and salience < tier
 
@@ -184,6 +187,17 @@ class _Judge:
         return structs.replace(
             miss, after=move, missing_after=tuple(m for m in found if m.condition)
         )
+
+
+def _kinds(trace: Trace, rule: Construct) -> dict[str, type]:
+    """The type of each variable that fills a slot, as far as the facts of the run show it."""
+    return {
+        slot.items[1].variable: type(records[0].fact.get(slot.head))
+        for use in reversed(rule.patterns)
+        if (records := trace.history.get(use.relation))
+        for slot in slot_forms(use.node)
+        if slot.arguments
+    }
 
 
 def _deciding_tier(trace: Trace) -> int | None:

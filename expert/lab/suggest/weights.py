@@ -66,7 +66,7 @@ def search_weights(
         for index in list(range(len(rules))) * _REFITS:
             conjunction, weight = rules[index]
             gain, _, change = best_step(holds[..., conjunction].prod(axis=2, keepdims=True))
-            rules[index] = Weighted(conjunction, weight + change * (gain > 0))
+            rules[index] = Weighted(conjunction, weight + change if gain > 0 else weight)
         yield list(map(_without_lone_negation, rules))
 
 

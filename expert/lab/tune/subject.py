@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec import structs
+
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
 from expert.language.options import LoadOptions
@@ -24,7 +26,7 @@ class Subject:
         self.program, self.source = stage.program, stage.program.own[-1]
         self.tunables, faults = tunables_in(self.source)
         if faults:
-            raise CheckError.of(faults)
+            raise CheckError.of([structs.replace(each, severity="error") for each in faults])
         if not self.tunables:
             message = "nothing is marked for tuning; add a line such as  ; tune: centre 0 20"
             raise UsageError(message, file=self.source.name)

@@ -175,7 +175,7 @@ class Tuner:
     def _fit_by_matches(self) -> None:
         """The candidates of a generation share their openings. Each generation gets new ones."""
         search = Search(self._subject.tunables, self._settings.seed)
-        for generation in count():
+        for generation in range(_MOST_GENERATIONS):
             if self._is_past(_FITTED_BY) or search.is_finished:
                 return
             scores = []
