@@ -24,6 +24,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict expert agents
 	$(BIN)/lint-imports
+	$(BIN)/expert fmt --check knowledge examples
 
 benchmarks: .venv/dev
 	for each in bridge explain embedding live arena solvers connect4 learners suggest parsers; do $(BIN)/python benchmarks/$$each.py || exit; done

@@ -20,6 +20,7 @@ from expert.cli.commands.play.solve import solve
 from expert.cli.commands.rules.case import case
 from expert.cli.commands.rules.check import check
 from expert.cli.commands.rules.explain import explain
+from expert.cli.commands.rules.fmt import fmt
 from expert.cli.commands.rules.new import new
 from expert.cli.commands.rules.studio import studio
 from expert.cli.commands.rules.test import test
@@ -62,6 +63,7 @@ def _add(command: Callable[..., None]) -> None:
 for _command in (
     new,
     check,
+    fmt,
     move,
     explain,
     play,

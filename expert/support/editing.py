@@ -23,6 +23,7 @@ _ENCODINGS = {
 }
 _LINE_END = re.compile(r"(\r{0,3}\n|\r)")  # `decode` takes extra CRs as part of the line end.
 _MARK = "\ufeff"
+_MOST_COMPARISONS = 2_000_000
 
 
 class EncodingError(FileError):
@@ -110,7 +111,17 @@ def _merge(old: Sequence[_Line], new: Sequence[str]) -> str:
 
 def _lines(old: Sequence[_Line], new: Sequence[str]) -> Iterator[_Line]:
     """Yield the new lines. One that stands in an old line's place takes its line end."""
-    matcher = SequenceMatcher(None, [line.text for line in old], new)
+    texts = [line.text for line in old]
+    changes = Counter(texts)
+    changes.subtract(new)
+    if sum(map(abs, changes.values())) * len(old) > _MOST_COMPARISONS:
+        # Matching takes a pass for each change, so after many, lines are found by text alone.
+        by_text = {line.text.strip(): line for line in reversed(old)}
+        for text in new:
+            line = by_text.get(text.strip(), _Line("", ""))
+            yield line if line.text == text else _Line(text, line.end)
+        return
+    matcher = SequenceMatcher(None, texts, new)
     for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         replaced = iter(old[old_start:old_end])
         for text in new[new_start:new_end]:

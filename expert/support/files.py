@@ -123,6 +123,13 @@ def rule_files_in(folder: Path, pattern: str = "*") -> list[Path]:
     return found
 
 
+def own_files(folder: Path) -> Iterator[Path]:
+    """Yield the files under a folder, but none from a hidden folder or an installed package."""
+    for root, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
+        yield from (Path(root, name) for name in files)
+
+
 def is_folder(path: str | Path) -> bool:
     return os.path.isdir(path)
 

@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from expert.games.loading import load_game, shipped_games
 from expert.lab.review.report import TurningPoint
 from expert.lab.verify.reports import Report
 from expert.support.errors import FileError
-from expert.support.files import exists, is_folder, is_rule_file
+from expert.support.files import exists, is_folder, is_rule_file, own_files
 from expert.support.writing import write_new
 
 CASES_FILE_VERSION = 2  # Version 2 adds cases that give facts in place of a position.
@@ -29,19 +29,13 @@ def find_cases(targets: Iterable[str]) -> list[Path]:
             path = load_game(target).folders[0]
         if not is_folder(path):
             found.append(cases_beside(path) if is_rule_file(path) else path)
-        elif inside := sorted(_search(path)):
+        elif inside := sorted(each for each in own_files(path) if each.name.endswith(SUFFIX)):
             found += inside
         else:
             raise FileError(
                 f"this folder holds no *{SUFFIX} file; expert new makes one", file=target
             )
     return found
-
-
-def _search(folder: Path) -> Iterator[Path]:
-    for root, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
-        yield from (Path(root, name) for name in files if name.endswith(SUFFIX))
 
 
 def header(game: str, agent: str) -> str:

@@ -1,0 +1,1 @@
+"""What an editor needs: formatting, completion, hover and navigation."""
