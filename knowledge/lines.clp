@@ -1,7 +1,7 @@
 ; Lines, for any k-in-a-row game.
 
 (deftemplate line "A line. It is a track, with the marks on it counted."
-   (slot kind (allowed-symbols row column diagonal other-diagonal))
+   (slot kind   (allowed-symbols row column diagonal other-diagonal))
    (slot mine   (type INTEGER))   ; how many of its squares each side holds
    (slot theirs (type INTEGER))
    (multislot free))
@@ -12,6 +12,6 @@
    (track (kind ?kind) (squares $?squares))
    =>
    (assert (line (kind ?kind)
-                 (mine   (length$ (intersection$ ?squares ?mine)))
+                 (mine (length$ (intersection$ ?squares ?mine)))
                  (theirs (length$ (intersection$ ?squares ?theirs)))
-                 (free   (intersection$ ?squares ?free)))))
+                 (free (intersection$ ?squares ?free)))))

@@ -7,9 +7,10 @@
 (defrule turno-humano
    ?turno <- (Turno J)
    =>
-   (loop-for-count (?f 1 6) (loop-for-count (?c 1 7)
-      (if (not (any-factp ((?t Tablero)) (eq (subseq$ ?t:implied 2 3) (create$ ?f ?c)))) then
-         (assert (Tablero Juego ?f ?c _)))))
+   (loop-for-count (?f 1 6)
+      (loop-for-count (?c 1 7)
+         (if (not (any-factp ((?t Tablero)) (eq (subseq$ ?t:implied 2 3) (create$ ?f ?c)))) then
+            (assert (Tablero Juego ?f ?c _)))))
    (printout t "Columna: ")
    (retract ?turno)
    (assert (Juega J (read))))
