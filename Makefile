@@ -27,7 +27,7 @@ lint: .venv/dev
 	$(BIN)/expert fmt --check knowledge examples
 
 benchmarks: .venv/dev
-	for each in bridge explain embedding live arena solvers connect4 learners suggest parsers; do $(BIN)/python benchmarks/$$each.py || exit; done
+	for each in bridge explain embedding live arena solvers connect4 learners suggest parsers editor; do $(BIN)/python benchmarks/$$each.py || exit; done
 
 .venv/base: pyproject.toml constraints.txt
 	$(VENV)

@@ -21,6 +21,7 @@ from expert.cli.commands.rules.case import case
 from expert.cli.commands.rules.check import check
 from expert.cli.commands.rules.explain import explain
 from expert.cli.commands.rules.fmt import fmt
+from expert.cli.commands.rules.lsp import lsp
 from expert.cli.commands.rules.new import new
 from expert.cli.commands.rules.studio import studio
 from expert.cli.commands.rules.test import test
@@ -78,6 +79,7 @@ for _command in (
     train,
     dataset,
     studio,
+    lsp,
     list_,
 ):
     _add(_command)

@@ -44,6 +44,11 @@ def comments(source: Source) -> Iterator[re.Match[str]]:
     return (token for token in tokens(source.text) if token[0][0] == ";")
 
 
+def construct_starts(text: str) -> list[int]:
+    """The offset of each ( that begins a line and is followed by a construct's keyword."""
+    return [match.end() for match in _OPENING.finditer(text)]
+
+
 def lookalike(source: Source, start: int, end: int) -> Diagnostic | None:
     """Report a word processor's character that looks like a plain quote or space, if any."""
     if not (found := _LOOKALIKE.search(source.text, start, end)):
@@ -56,7 +61,7 @@ def lookalike(source: Source, start: int, end: int) -> Diagnostic | None:
 def top_level_spans(source: Source, limits: Limits) -> Iterator[tuple[int, int] | Diagnostic]:
     """Yield the span of each balanced top-level form. An error skips to the next construct."""
     text = source.text
-    openings = [match.end() for match in _OPENING.finditer(text)]
+    openings = construct_starts(text)
     # An unpaired quote inverts all later strings, so then no string may span two constructs.
     has_lone_quote = any(token[0] == '"' for token in tokens(text))
     position = 0

@@ -1,7 +1,7 @@
 """Lay out CLIPS text in the style of the shipped rule files. Only white space changes."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from expert.language.constructs import body_of, is_call_at
@@ -93,7 +93,8 @@ class _Printer:
         """`name_width` is the room for a slot's keyword and name, before its attributes."""
         line = self._lines[-1]
         if not node.is_form:
-            return line.add(node.text)
+            line.add(node.text)
+            return
         indents = _Indents(node, line)
         own_lines, widths = _on_own_lines(node), self._name_widths(node)
         line.add("(")
@@ -120,7 +121,6 @@ class _Printer:
             lines = gap.lines if any(gap.lines[-1:]) else gap.lines[:-1]
             self._break(gap._replace(lines=lines), indents.opening, indents.body)
         self._lines[-1].add(")")
-        return None
 
     def _break(self, gap: _Gap, indent: int, comment_indent: int) -> None:
         self._lines[-1].comment = gap.comment
@@ -186,7 +186,7 @@ def _on_own_lines(form: Node) -> set[Node]:
     items = form.items
     if form.kind == "defrule":
         arrow = [item.text for item in items].index("=>", 2)
-        pairs = zip(items[1:arrow], items[2:arrow])
+        pairs = pairwise(items[1:arrow])
         starts = {item for before, item in pairs if item.kind != "string" and before.text != "<-"}
         return starts | set(items[arrow:])
     if form.kind in ROUTINES:
@@ -194,7 +194,7 @@ def _on_own_lines(form: Node) -> set[Node]:
     if form.kind in ("deftemplate", "defclass"):
         return set(form.forms())
     if form.kind == "defglobal":
-        names = {item for item, following in zip(items, items[1:]) if following.text == "="}
+        names = {item for item, following in pairwise(items) if following.text == "="}
         return names if len(names) > 1 else set()
     return set()
 

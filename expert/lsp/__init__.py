@@ -1,0 +1,1 @@
+"""The language server: the protocol only. `language/editor` has the logic."""

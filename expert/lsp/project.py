@@ -1,0 +1,132 @@
+"""The editor's open documents and settings, and the program that each document belongs to."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pygls.uris import from_fs_path, to_fs_path
+
+from expert.games.custom import reporting_game_errors
+from expert.language.editor.index import Scope
+from expert.language.options import LoadOptions
+from expert.language.tree import Source
+from expert.language.workspace import Workspace
+from expert.lsp.hosts import Context, Settings, find_context
+from expert.lsp.positions import Positions
+from expert.support.errors import ExpertError
+from expert.support.files import is_rule_file, own_files
+from expert.support.watch import FileWatch
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+MARK = "\ufeff"
+
+
+class Document:
+    """One version of an open file."""
+
+    def __init__(self, uri: str, text: str, version: int) -> None:
+        self.uri = uri
+        self.version = version
+        self.path = path_of(uri)
+        self.line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
+        self.written = _LINE_END.sub("\n", text)
+        # As `read_text` would give it, but with every character in its place.
+        self.text = _SURROGATE.sub("\ufffd", self.written.replace(MARK, " ").rstrip("\x1a"))
+
+
+class Found(NamedTuple):
+    scope: Scope
+    context: Context
+    error: ExpertError | None  # What kept the context from being found.
+
+
+class Project:
+    def __init__(self) -> None:
+        # It is replaced and never changed, since checks read it from another thread.
+        self.documents: Mapping[str, Document] = {}
+        self.encoding = "utf-16"  # in whose units the editor counts columns
+        self._roots: Sequence[Path] = ()
+        self._settings = Settings()
+        self._contexts: dict[Path | None, tuple[FileWatch, Context | ExpertError]] = {}
+
+    def configure(self, roots: Sequence[Path], settings: Settings) -> None:
+        self._roots, self._settings, self._contexts = roots, settings, {}
+
+    def put(self, document: Document) -> None:
+        self.documents = {**self.documents, document.uri: document}
+
+    def close(self, uri: str) -> None:
+        self.documents = {key: each for key, each in self.documents.items() if key != uri}
+
+    def positions(self, text: str) -> Positions:
+        return Positions(text, self.encoding)
+
+    def locate(self, source: Source) -> tuple[str, Positions] | None:
+        """The URI by which the editor knows a source. Text that a host generated has none."""
+        path = source.path and source.path.resolve()
+        for each in self.documents.values():
+            if each.path.resolve() == path if each.path else each.uri == source.name:
+                return each.uri, self.positions(each.written)
+        uri = source.path and from_fs_path(os.path.normpath(source.path))
+        return (uri, self.positions(source.text)) if uri else None
+
+    def find(self, document: Document) -> Found:
+        """Without its context, a file is treated as plain CLIPS."""
+        options = self._options()
+        source = (
+            options.read(document.path) if document.path else Source(document.uri, document.text)
+        )
+        try:
+            return self._found(source, options)
+        except ExpertError as error:
+            return Found(Scope(source, None, options), Context(), error)
+
+    def scopes_with(self, word: str, near: Path) -> Iterator[Scope]:
+        """Those of the project's files, open or not, whose text has this word."""
+        options = self._options()
+        paths = [each.path for each in self.documents.values() if each.path]
+        for path in dict.fromkeys([*paths, *filter(is_rule_file, own_files(self._root(near)))]):
+            with suppress(ExpertError):
+                if word in (source := options.read(path)).text:
+                    yield self._found(source, options).scope
+
+    def _options(self) -> LoadOptions:
+        buffers = {each.path: each.text for each in self.documents.values() if each.path}
+        return LoadOptions(trust=self._settings.trust, isolated=True, workspace=Workspace(buffers))
+
+    def _found(self, source: Source, options: LoadOptions) -> Found:
+        context = self._context(source.path)
+        files = [path.resolve() for path in context.files]
+        if not source.path or source.path.resolve() not in files:
+            return Found(Scope(source, context.host, options), context, None)
+        own, at = list(map(options.read, context.files)), files.index(source.path.resolve())
+        return Found(Scope(source, context.host, options, own[:at], own[at + 1 :]), context, None)
+
+    def _context(self, path: Path | None) -> Context:
+        contexts = self._contexts  # The settings may change meanwhile, and replace it.
+        if path not in contexts or contexts[path][0].changed():
+            watch = FileWatch()
+            try:
+                with watch, reporting_game_errors():
+                    contexts[path] = watch, find_context(path, self._root(path), self._settings)
+            except ExpertError as error:
+                contexts[path] = watch, error
+        if isinstance(context := contexts[path][1], ExpertError):
+            raise context.with_traceback(None)
+        return context
+
+    def _root(self, path: Path | None) -> Path:
+        """The innermost workspace folder that holds a file, or else the file's own folder."""
+        if not path:
+            return self._roots[0] if self._roots else Path.cwd()
+        return next((folder for folder in path.parents if folder in self._roots), path.parent)
+
+
+def path_of(uri: str) -> Path | None:
+    """None for a document that is no file, such as one that has never been saved."""
+    name = to_fs_path(uri)
+    return Path(name).absolute() if name and "\0" not in name else None
