@@ -1,7 +1,8 @@
 """Parse CLIPS text into a syntax tree, with a diagnostic for every form that does not parse."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
@@ -14,6 +15,10 @@ from expert.support.limits import DEFAULT_LIMITS, Limits
 
 _WORDS = {"STRING", "INTEGER", "FLOAT", "INSTANCE", "CONNECTIVE"}
 _WORDS |= {"VARIABLE", "MULTIVARIABLE", "GLOBAL", "WILDCARD"}
+_KINDS = {name: name.lower() for name in _WORDS}
+_LONGEST_KEPT = 5000  # characters
+# A node's kind, text, items, start and end, with offsets from the start of its top-level form.
+_Shape = tuple[str, str, tuple[Any, ...], int, int]
 
 
 def parse(source: Source, limits: Limits = DEFAULT_LIMITS) -> tuple[list[Node], list[Diagnostic]]:
@@ -43,19 +48,35 @@ def _grammar() -> Lark:
 
 
 def _parse_form(source: Source, start: int, end: int) -> Node | Diagnostic:
+    text = source.text[start:end]
     try:
-        return _node(_grammar().parse(source.text[start:end]), source, start)
+        shape = (_shape_of if len(text) <= _LONGEST_KEPT else _shape_of.__wrapped__)(text)
     except UnexpectedInput as error:
         at = start + (error.pos_in_stream or 0)
         word = error.token.value if isinstance(error, UnexpectedToken) else source.text[at]
         return unexpected(source, start, end, at, word)
+    return _nodes((shape,), source, start)[0]
 
 
-def _node(parsed: Tree[Token] | Token, source: Source, offset: int) -> Node:
+@lru_cache(maxsize=2048)
+def _shape_of(text: str) -> _Shape:
+    """An edit changes one construct, so an editor need not parse the others again."""
+    return _shape(_grammar().parse(text))
+
+
+def _shape(parsed: Tree[Token] | Token) -> _Shape:
     if isinstance(parsed, Token):
-        start = offset + (parsed.start_pos or 0)
-        kind = parsed.type.lower() if parsed.type in _WORDS else "symbol"
-        return Node(kind, parsed.value, (), source, start, start + len(parsed))
-    opening, *items, closing = [_node(child, source, offset) for child in parsed.children]
-    kind = str(parsed.data).replace("_", "-")
-    return Node(kind, "", tuple(items), source, opening.start, closing.end)
+        start = parsed.start_pos or 0
+        kind = _KINDS.get(parsed.type, "symbol")
+        return kind, parsed.value, (), start, start + len(parsed)
+    opening, *items, closing = map(_shape, parsed.children)
+    return str(parsed.data).replace("_", "-"), "", tuple(items), opening[3], closing[4]
+
+
+def _nodes(shapes: tuple[_Shape, ...], source: Source, at: int) -> tuple[Node, ...]:
+    return tuple(
+        [
+            Node(kind, text, items and _nodes(items, source, at), source, at + start, at + end)
+            for kind, text, items, start, end in shapes
+        ]
+    )

@@ -14,7 +14,9 @@ CONSTRUCTS = tuple(
     "definstances defmessage-handler".split()
 )
 _NOT_A_STRING = re.compile(r';[^\n]*|[()"]|[^ \t\f\r\n()";]+')
-_TOKEN = re.compile(rf'"[^"\\]*+(?:\\.[^"\\]*+)*+"|{_NOT_A_STRING.pattern}', re.DOTALL)
+_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_TOKEN = re.compile(f"{_STRING}|{_NOT_A_STRING.pattern}", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(rf'{_STRING}|;[^\n]*|"', re.DOTALL)
 _OPENING = re.compile(rf"^[ \t]*+(?=\((?:{'|'.join(CONSTRUCTS)})\s)", re.MULTILINE)
 _STRAY = re.compile(r"\((?:\s|;[^\n]*+)*+(?:\(\s*+def|\Z)")
 _LOOKALIKES = {
@@ -41,7 +43,20 @@ def tokens(text: str, start: int = 0, end: int | None = None) -> Iterator[re.Mat
 
 
 def comments(source: Source) -> Iterator[re.Match[str]]:
-    return (token for token in tokens(source.text) if token[0][0] == ";")
+    return (token for token in _strings_and_comments(source.text) if token[0][0] == ";")
+
+
+def has_lone_quote(text: str) -> bool:
+    return any(token[0] == '"' for token in _strings_and_comments(text))
+
+
+def _strings_and_comments(text: str) -> Iterator[re.Match[str]]:
+    """As `tokens`, but much quicker, because it may pass over the other tokens."""
+    for token in _STRING_OR_COMMENT.finditer(text):
+        if token[0] == '"':
+            yield from tokens(text, token.start())
+            return
+        yield token
 
 
 def construct_starts(text: str) -> list[int]:
@@ -63,7 +78,7 @@ def top_level_spans(source: Source, limits: Limits) -> Iterator[tuple[int, int] 
     text = source.text
     openings = construct_starts(text)
     # An unpaired quote inverts all later strings, so then no string may span two constructs.
-    has_lone_quote = any(token[0] == '"' for token in tokens(text))
+    is_inverted = has_lone_quote(text)
     position = 0
 
     def next_construct(offset: int) -> int:
@@ -71,7 +86,7 @@ def top_level_spans(source: Source, limits: Limits) -> Iterator[tuple[int, int] 
         return openings[index] if index < len(openings) else len(text)
 
     while position < len(text):
-        end = next_construct(position) if has_lone_quote else len(text)
+        end = next_construct(position) if is_inverted else len(text)
         for found in _spans_until_error(source, position, end, limits):
             if not isinstance(found, _Error):
                 yield found

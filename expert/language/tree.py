@@ -63,10 +63,12 @@ class Source:
 class Node:
     """A word, which has `text`, or a parenthesised form, which has `items`.
 
-    `kind` is the name of the grammar's terminal or rule, in lower case.
+    `kind` is the name of the grammar's terminal or rule, in lower case. `head` is the symbol that
+    a form begins with. `variable` is the name of a variable, the same for `?x` and `$?x`. Both are
+    empty for any other node.
     """
 
-    __slots__ = ("end", "is_form", "items", "kind", "source", "start", "text")
+    __slots__ = ("end", "head", "is_form", "items", "kind", "source", "start", "text", "variable")
 
     def __init__(
         self, kind: str, text: str, items: tuple[Node, ...], source: Source, start: int, end: int
@@ -75,6 +77,8 @@ class Node:
         self.text = text
         self.items = items
         self.is_form = not text
+        self.head = items[0].text if items and items[0].kind == "symbol" else ""
+        self.variable = text.removeprefix("$") if kind in VARIABLES else ""
         self.source = source
         self.start = start
         self.end = end
@@ -94,18 +98,8 @@ class Node:
         return self.source.locate(self.start)[1]
 
     @property
-    def head(self) -> str:
-        """The symbol that a form begins with, or the empty string."""
-        return self.items[0].text if self.items and self.items[0].kind == "symbol" else ""
-
-    @property
     def arguments(self) -> tuple[Node, ...]:
         return self.items[1:]
-
-    @property
-    def variable(self) -> str:
-        """The name of a variable, the same for `?x` and `$?x`; empty for any other node."""
-        return self.text.removeprefix("$") if self.kind in VARIABLES else ""
 
     def forms(self, head: str | None = None) -> list[Node]:
         return [item for item in self.items if item.is_form and head in (None, item.head)]
@@ -115,7 +109,8 @@ class Node:
         while pending:
             node = pending.pop()
             yield node
-            pending.extend(reversed(node.items))
+            if node.items:
+                pending += node.items[::-1]
 
     def written(self, rewrite: Callable[[Node, list[str]], str | None] | None = None) -> str:
         """Return the node's text on one line, without comments.

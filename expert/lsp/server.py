@@ -1,5 +1,6 @@
 """Start the server, and connect the protocol's messages to their handlers."""
 
+import gc
 import os
 from collections.abc import Callable
 from functools import partial
@@ -37,6 +38,9 @@ def serve() -> bool:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     server = _Server()
+    # Each check builds a syntax tree, which the collector would otherwise search again and again.
+    gc.freeze()
+    gc.set_threshold(100_000)
     try:
         server.start_io(requests, replies)
     finally:

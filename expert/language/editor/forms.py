@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from expert.language.scanner import CONSTRUCTS, construct_starts, tokens
+from expert.language.scanner import CONSTRUCTS, construct_starts, has_lone_quote, tokens
 from expert.language.tree import Node, Source
 from expert.support.limits import DEFAULT_LIMITS
 
@@ -61,8 +61,7 @@ def loose_forms(source: Source) -> list[Node]:
 
 def _tokens(text: str, starts: set[int]) -> Iterator[re.Match[str]]:
     """An unpaired quote inverts all later strings, so then each construct is read by itself."""
-    has_lone_quote = any(token[0] == '"' for token in tokens(text))
-    for start, end in pairwise([0, *sorted(starts if has_lone_quote else ()), len(text)]):
+    for start, end in pairwise([0, *sorted(starts if has_lone_quote(text) else ()), len(text)]):
         yield from tokens(text, start, end)
 
 
