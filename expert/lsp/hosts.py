@@ -47,6 +47,7 @@ class _Cases(Struct):
     templates: str = ""
     functions: list[str] = []
     input: bool = False
+    after: bool = False
     leave_out: list[str] = []
 
     def files(self, folder: Path) -> list[Path]:
@@ -105,7 +106,9 @@ def _from_cases(file: Path, cases: _Cases, trust: bool) -> Context:
     try:
         if cases.game:
             return _game(cases.game, file.parent, may_run=trust)
-        interface = Interface(cases.templates, cases.functions, cases.input, cases.leave_out)
+        interface = Interface(
+            cases.templates, cases.functions, cases.input, cases.leave_out, has_after=cases.after
+        )
         return _bridge(interface)._replace(files=cases.files(file.parent))
     except ExpertError as error:
         error.file = error.file or shown(file)
@@ -118,7 +121,9 @@ def _game(words: str, folder: Path, may_run: bool) -> Context:
     if is_yaml(words) or exists(folder / words / "game.yaml"):
         return Context(host_of(load_game(folder / words)))
     if not may_run and (".py:" in words or words.partition(":")[0] in game_plugins()):
-        return Context(Interface().host()._replace(include_paths=[folder]), unloaded_game=words)
+        return Context(
+            Interface(has_after=True).host()._replace(include_paths=[folder]), unloaded_game=words
+        )
     return Context(host_of(load_game(folder / words if ".py:" in words else words)))
 
 

@@ -26,7 +26,7 @@ class Decision(Struct, frozen=True):
         return "".join(advice.output for _, advice in self.stages)
 
 
-class Explanation(Decision, frozen=True):
+class Explanation(Decision, frozen=True, dict=True):
     summary: str
     fired: tuple[Firing, ...]
     not_fired: tuple[Miss, ...]
@@ -34,6 +34,19 @@ class Explanation(Decision, frozen=True):
 
     def __str__(self) -> str:
         return as_text(self.summary, self.fired, self.not_fired, self.why_not)
+
+    def _repr_html_(self) -> str:
+        """Jupyter shows this. A copy has no game, so it shows the position as text."""
+        from expert.bridge.explain.html import as_html
+        from expert.games.html import board_html
+        from expert.support.html import tag
+
+        if shown := vars(self).get("_game_and_state"):
+            board = board_html(shown[0], shown[1], self.chosen, self.best)
+        else:
+            board = tag("pre", self.position)
+        rules = self.chain, self.fired, self.not_fired, self.why_not
+        return as_html(self.summary, *rules, self.warnings, board)
 
     @property
     def decision(self) -> Decision:

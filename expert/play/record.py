@@ -116,7 +116,9 @@ class Record:
             verdict = self._dropped(why_not)
             answer = text.why_not(why_not, self.decision.move, verdict, self.fired, would_choose)
         fields = structs.astuple(self.decision)
-        return Explanation(*fields, self.summary, self.fired, not_fired, answer)  # type: ignore[call-arg]
+        explanation = Explanation(*fields, self.summary, self.fired, not_fired, answer)  # type: ignore[call-arg]
+        vars(explanation)["_game_and_state"] = self.game, self.state
+        return explanation
 
     def _reason(self) -> str:
         decision = self.decision

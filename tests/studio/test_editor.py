@@ -149,3 +149,44 @@ def test_a_broken_edit_is_reported_and_the_last_rules_stay(write, start, open_ta
     tab.replace_text(A)
     tab.sees("would play 0,0", ".advice")
     tab.expect(".error").to_have_count(0)
+
+
+def test_completion_and_formatting(write, start, open_tab):
+    write("a.clp", "; include: threats\n")
+    tab = open_tab(start("a.clp", "--game", "tictactoe"))
+    keyboard, chosen = tab.page.keyboard, ".cm-tooltip-autocomplete [aria-selected]"
+
+    def take(typed, offered, *keys):
+        keyboard.type(typed)
+        tab.sees(offered, chosen)
+        tab.page.wait_for_timeout(150)  # CodeMirror ignores keys in a list that has just opened.
+        for key in keys:
+            keyboard.press(key)
+
+    tab.type('(defrule a "😀" ')
+    take("(threa", "would make a threat here", "Tab")
+    take(" (si", "side", "Tab")
+    keyboard.type(" ")
+    keyboard.press("Control+Space")
+    take("", "me", "ArrowDown", "Enter")
+    take(") (square ?square)) => (cho", "choose", "Tab")
+    take(" ?s", "?square", "Enter")
+    typed = (
+        '; include: threats\n(defrule a "😀" (threat (side them) (square ?square)) => (choose ?s\n'
+    )
+    tab.has_text(typed)
+    tab.click("Format")
+    tab.sees("line 2 has a syntax error")
+
+    tab.press("End")
+    keyboard.press("Backspace")
+    keyboard.type("quare))")
+    keyboard.press("ArrowLeft")
+    keyboard.press("Shift+Alt+F")
+    tab.expect(".cm-line").to_have_count(6)
+    keyboard.type(" (halt)")
+    tab.save()
+    assert Path("a.clp").read_text() == (
+        '; include: threats\n(defrule a "😀"\n   (threat (side them) (square ?square))\n   =>\n'
+        "   (choose ?square) (halt))\n"
+    )

@@ -38,3 +38,9 @@ class ExplainedResult(Result, frozen=True):
 
     def __str__(self) -> str:
         return text.as_text(self.summary, self.fired, self.not_fired, self.why_not)
+
+    def _repr_html_(self) -> str:
+        """Jupyter shows this."""
+        from expert.bridge.explain.html import as_html
+
+        return as_html(self.summary, (), self.fired, self.not_fired, self.why_not, self.warnings)

@@ -12,7 +12,7 @@ from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.match import play_match
 from expert.lab.arena.tournament import Settings
-from expert.lab.review.page import document, findings, review_page, table, tag
+from expert.lab.review.page import document, findings, review_page, table
 from expert.lab.review.report import Review
 from expert.lab.review.reviewer import add_commands, review
 from expert.lab.statistics import wilson
@@ -21,6 +21,7 @@ from expert.play.loading import plan_agent
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError
 from expert.support.files import failing_as
+from expert.support.html import tag
 from expert.support.progress import no_progress
 from expert.support.text import count, on_one_line
 from expert.support.writing import write_result

@@ -1,7 +1,6 @@
 """Write reviews as self-contained HTML pages."""
 
 from collections.abc import Iterable, Sequence
-from html import escape
 from importlib.resources import files
 from typing import Any
 
@@ -9,24 +8,11 @@ from expert.games.game import Game
 from expert.lab.review.report import Review, RuleReport, TurningPoint, WorstGame, rule_table
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
-from expert.support.text import count, printable
+from expert.support.html import Markup, tag
+from expert.support.text import count
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _MOST_BOARDS = 30  # For each cause.
-
-
-class Markup(str):
-    """Text that is HTML already. Any other text is escaped."""
-
-
-def tag(name: str, *content: object, **attributes: object) -> Markup:
-    written = "".join(
-        f' {key.rstrip("_")}="{escape(str(value))}"' for key, value in attributes.items()
-    )
-    inner = "".join(
-        each if isinstance(each, Markup) else escape(printable(str(each))) for each in content
-    )
-    return Markup(f"<{name}{written}>{inner}</{name}>")
 
 
 def document(title: str, *body: Markup) -> str:

@@ -10,6 +10,7 @@ from expert.language.editor.hover import built_in, comment_of
 from expert.language.editor.index import Index, Scope
 from expert.language.editor.words import Word
 from expert.language.includes import TIES
+from expert.language.lookahead import PREFIX, RENAMED
 from expert.language.program import VERBS
 from expert.language.scanner import CONSTRUCTS, comments
 from expert.language.shapes import CONDITIONS
@@ -88,16 +89,16 @@ def _options(index: Index, word: Word) -> Iterator[Option]:
     if word.kind in ("variable", "global"):
         yield from _variables(index, word)
     elif word.kind == "relation":
-        yield from _defined(index, "relation")
-        used = (each for each in index.words if each.kind == "relation")
-        yield from _plain((each.name for each in used if each.use == "assert"), "relation")
+        yield from _relations(index, word)
         if role == "pattern":
             is_outermost = outer is not None and outer.role == "defrule"
             yield from _plain([*CONDITIONS, *["declare"] * is_outermost], "keyword")
     elif word.kind == "slot":
         taken = {form.head for form in outer.form.forms()} if outer and role == "slot" else ()
-        slots = _slots(index, word).items()
-        yield from (Option(name, "slot", comment_of(s)) for name, s in slots if name not in taken)
+        slots = {name: comment_of(slot) for name, slot in _slots(index, word).items()}
+        if index.present(word.relation) != word.relation:
+            slots = {"move": "The candidate move."} | {RENAMED.get(n, n): slots[n] for n in slots}
+        yield from (Option(name, "slot", slots[name]) for name in slots if name not in taken)
     elif role == "command" and word.kind == "function":
         yield from (Option(name, "keyword", built_in(name)) for name in CONSTRUCTS)
     elif word.kind == "function":
@@ -123,6 +124,15 @@ def _defined(index: Index, kind: str) -> list[Option]:
     return [Option(each.name, kind, comment_of(each)) for each in found]
 
 
+def _relations(index: Index, word: Word) -> Iterator[Option]:
+    asserted = (each for each in index.words if (each.kind, each.use) == ("relation", "assert"))
+    known = [*_defined(index, "relation"), *_plain((each.name for each in asserted), "relation")]
+    yield from known
+    for name, kind, _ in known if word.use == "match" else ():
+        if index.present(PREFIX + name) == name:
+            yield Option(PREFIX + name, kind, f"The fact {name}, as it would be after a move.")
+
+
 def _functions(index: Index) -> Iterator[Option]:
     host = index.scope.host
     yield from sorted(_defined(index, "function"), key=lambda each: each.label not in VERBS)
@@ -140,7 +150,7 @@ def _slots(index: Index, word: Word) -> dict[str, Word]:
 
 def _values(index: Index, word: Word) -> list[str]:
     """The values that a slot allows, or else the symbols that the program asserts in that place."""
-    if not word.relation:
+    if not word.relation or (word.slot.isdigit() and index.present(word.relation) != word.relation):
         return []
     if declared := _slots(index, word).get(word.slot):
         facets = (form for form in declared.place.form.forms() if form.head.startswith("allowed-"))
@@ -150,7 +160,7 @@ def _values(index: Index, word: Word) -> list[str]:
     host = index.scope.host
     if host and (symbols := host.symbols.get(word.relation, {}).get(word.slot)):
         return list(symbols)
-    place = "value", "assert", word.relation, word.slot
+    place = "value", "assert", index.present(word.relation), word.slot
     found = (w.node.text for w in index.words if (w.kind, w.use, w.relation, w.slot) == place)
     return [text for text in found if text[0].isalpha()]
 

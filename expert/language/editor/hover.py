@@ -24,6 +24,8 @@ def hover(index: Index, word: Word) -> str:
     # The user's definition is loaded after the host's, and takes its place.
     lines = [_definition(defined[-1])] if defined else []
     if word.kind == "relation":
+        if symbol.name != word.name:
+            lines.insert(0, f"; The fact {symbol.name}, as it would be after the move given first.")
         makers = [*dict.fromkeys(name_of(each.construct) for each in index.assertions(symbol))]
         if len(makers) > _MOST_RULES:
             makers[_MOST_RULES:] = [f"{len(makers) - _MOST_RULES} more"]

@@ -9,6 +9,7 @@ from expert.language.constructs import name_of
 from expert.language.editor.forms import loose_forms
 from expert.language.editor.words import Word, words_of
 from expert.language.includes import Includes, directives
+from expert.language.lookahead import PREFIX
 from expert.language.modules import Modules
 from expert.language.options import LoadOptions
 from expert.language.program import EXPORT_ALL, Host
@@ -74,8 +75,10 @@ class Index:
         self._modules = Modules(form for form in forms if form.kind != "form")
         self._named: dict[tuple[str, str], list[Word]] = defaultdict(list)
         self._homes: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._made = {w.name for w in self.words if w.kind == "relation" and w.use != "match"}
         for word in self.words:
-            self._named[word.kind, word.name].append(word)
+            name = self.present(word.name) if word.kind == "relation" else word.name
+            self._named[word.kind, name].append(word)
             if word.use == "define" and word.kind in _IMPORTED:
                 self._homes[word.kind, word.name].append(self._module_of(word))
 
@@ -84,16 +87,24 @@ class Index:
         own = (word for word in reversed(self.words) if word.node.source is self.scope.source)
         return next((word for word in own if word.node.start <= offset <= word.node.end), None)
 
+    def present(self, relation: str) -> str:
+        """Strip `after-` from a look-ahead relation, which shares the symbol of its original."""
+        host, name = self.scope.host, relation.removeprefix(PREFIX)
+        is_ahead = host and host.looks_ahead and name in self._made and relation not in self._made
+        return name if is_ahead else relation
+
     def symbol(self, word: Word) -> Symbol:
         if word.kind == "variable":
             return Symbol(word.kind, word.name, word.construct)
         if word.kind == "slot":
             return Symbol(word.kind, word.name, self.relation_of(word))
+        if word.kind == "relation":
+            return self.relation_of(word)
         return self._imported(word.kind, word.name, word)
 
     def relation_of(self, word: Word) -> Symbol:
         """The relation of the pattern or the fact that a word is part of."""
-        return self._imported("relation", word.relation, word)
+        return self._imported("relation", self.present(word.relation), word)
 
     def references(self, symbol: Symbol) -> list[Word]:
         if symbol.kind in ("value", "keyword"):

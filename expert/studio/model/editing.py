@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from expert.language.editor.index import Scope
 from expert.studio.background import in_thread
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Document, Documents
@@ -50,6 +51,10 @@ class EditingSession(ABC):
     @abstractmethod
     def close(self) -> None:
         """Stop the jobs and the workers. A page can still connect later."""
+
+    @abstractmethod
+    def scope(self) -> Scope:
+        """The file in the editor, and all that is loaded with it."""
 
     @abstractmethod
     def _check(self, pause: float = 0) -> None: ...

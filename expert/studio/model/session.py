@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from expert.games.loading import load_game
+from expert.language.editor.index import Scope
 from expert.play.advisors import advisors_for
 from expert.play.loading import rule_bases
+from expert.play.rules import host_of
 from expert.studio.background import in_thread
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Document
@@ -64,6 +66,10 @@ class Session(EditingSession):
         fixed = [THESE_RULES, NOBODY, *[LEARNER] * game.is_classic]
         names = [*fixed, *own, *shipped, *advisors_for(game), self.table.opponent]
         return list(dict.fromkeys(names))
+
+    def scope(self) -> Scope:
+        game, path, options = self.rules
+        return Scope(options.read(path), host_of(game), options)
 
     def ask(self, move: str | None) -> None:
         self.table.ask(move)

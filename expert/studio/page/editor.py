@@ -1,5 +1,6 @@
 """The editor's pane. The text belongs to static/editor.js, and this side only gets copies."""
 
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,10 @@ from nicegui.elements import codemirror  # noqa: F401  (It registers the bundled
 from nicegui.events import GenericEventArguments
 
 from expert.bridge.explain.data import Firing, Miss
+from expert.language.editor.completion import Option, complete
+from expert.language.editor.formatting import formatted
+from expert.language.tree import Source
+from expert.studio.background import in_thread
 from expert.studio.messages import error_text
 from expert.studio.model.documents import ChangedOnDisk, Document
 from expert.studio.model.editing import EditingSession
@@ -17,7 +22,7 @@ from expert.studio.model.versions import Analysis
 from expert.studio.page.widgets import Region, ask, code, error_box, report, reveal
 from expert.support.diagnostics import Diagnostic
 from expert.support.editing import EncodingError
-from expert.support.errors import ExpertError
+from expert.support.errors import CheckError, ExpertError
 from expert.support.files import shown
 
 _MOST_FAULTS = 20
@@ -33,7 +38,11 @@ class PickedRule(NamedTuple):
     rule: Firing | Miss
 
 
-class _Code(ui.element, component="../static/editor.js", dependencies=["../static/clips.js"]):
+class _Code(
+    ui.element,
+    component="../static/editor.js",
+    dependencies=["../static/clips.js", "../static/completion.js"],
+):
     pass
 
 
@@ -47,6 +56,7 @@ class EditorPane:
         self._code = (
             _Code().on("ready", self._ready).on("edit", self._edited).on("save", self._save)
         )
+        self._code.on("complete", self._complete).on("format", self._format)
         self._excerpt = Region("included")
         self._faults = Region("faults").props("role=alert")
 
@@ -149,6 +159,26 @@ class EditorPane:
             else:
                 self._draft_error = ""
                 self._code.run_method("received", event.args["path"], event.args["serial"])
+
+    async def _complete(self, event: GenericEventArguments) -> None:
+        """The copy of the text came before this event, so the offset is in the session's text."""
+        typed, options = "", list[Option]()
+        if event.args["id"] == self._session.document.id:
+            with suppress(ExpertError):  # The check reports it.
+                scope, offset = self._session.scope(), event.args["offset"]
+                start, options = await in_thread(complete, scope, offset)
+                typed = scope.source.text[start:offset]
+        self._code.run_method("completed", event.args["request"], typed, list(map(list, options)))
+
+    async def _format(self, event: GenericEventArguments) -> None:
+        document = self._session.documents.by_id[event.args["id"]]
+        source = Source(document.path.name, document.text)
+        try:
+            text = await in_thread(formatted, source, self._session.project.options.limits)
+        except CheckError as error:
+            ui.notify(f"Nothing was formatted, because line {error.line} has a syntax error.")
+        else:
+            self._code.run_method("formatted", document.id, source.text, text)
 
     async def _save(self, event: GenericEventArguments) -> None:
         document = self._session.documents.by_id[event.args["id"]]

@@ -1,4 +1,4 @@
-// CLIPS for CodeMirror. It offers no completions, and closes no bracket by itself.
+// CLIPS for CodeMirror. It closes no bracket by itself.
 import { StreamLanguage } from "nicegui-codemirror";
 
 const KEYWORD = /^(def[a-z-]+|declare|not|and|or|exists|forall|test|logical|slot|multislot)$/;

@@ -1,6 +1,7 @@
 // The editor owns the text. The server gets a copy after each change, and may only propose one.
 import * as CM from "nicegui-codemirror";
 import { clips } from "clips";
+import { completion } from "completion";
 
 const theme = new CM.Compartment();
 const setMarks = CM.StateEffect.define();
@@ -37,6 +38,7 @@ export default {
       <div class="bar">
         <span class="faint grow file-status" role="status">{{ file.name }} · {{ status }}</span>
         <q-btn v-if="isEdited" flat no-caps color="primary" label="Revert" @click="revert" />
+        <q-btn flat no-caps color="primary" label="Format" :disable="gone" @click="format" />
         <q-btn unelevated no-caps color="primary" label="Save" :disable="gone" @click="save" />
       </div>
       <div v-if="file.notice" class="notice" role="status">{{ file.notice }}</div>
@@ -49,7 +51,7 @@ export default {
         </div>
       </Teleport>
     </div>`,
-  emits: ["ready", "edit", "save"],
+  emits: ["ready", "edit", "save", "complete", "format"],
   data: () => ({ file: { name: "", disk: null }, text: "", gone: false }),
   computed: {
     isEdited() {
@@ -74,6 +76,7 @@ export default {
     this.others = new Map(); // Each file that is not on show keeps its text, undo history and place.
     this.serial = 0;
     this.unsent = new Map();
+    this.asked = { request: 0 }; // The latest request for completions.
     // A list of errors takes room from the editor, and must not cover the line being typed.
     new ResizeObserver(() => {
       if (this.view.hasFocus) this.view.dispatch({ scrollIntoView: true });
@@ -97,11 +100,12 @@ export default {
   methods: {
     newState(doc) {
       const extensions = [
+        completion((offset) => this.complete(offset)), // Its keys come before those of the setup.
         CM.basicSetup,
         clips,
         marks,
         theme.of(this.colours),
-        CM.keymap.of([CM.indentWithTab]),
+        CM.keymap.of([CM.indentWithTab, { key: "Shift-Alt-f", run: () => this.format() }]),
         CM.indentUnit.of("   "),
         CM.EditorView.lineWrapping,
         CM.EditorView.contentAttributes.of({ "aria-label": "Rules" }),
@@ -119,6 +123,18 @@ export default {
     },
     save() {
       if (!this.gone) this.$emit("save", { id: this.file.id });
+    },
+    format() {
+      if (!this.gone) this.$emit("format", { id: this.file.id });
+      return true;
+    },
+    complete(offset) {
+      this.asked.resolve?.(null);
+      if (this.gone) return null;
+      return new Promise((resolve) => {
+        this.asked = { request: this.asked.request + 1, resolve };
+        this.$emit("complete", { id: this.file.id, request: this.asked.request, offset });
+      });
     },
     revert() {
       this.propose(this.file.id, this.text, this.file.disk, false);
@@ -159,6 +175,18 @@ export default {
       this.view.dispatch({ changes, effects, annotations: CM.isolateHistory.of("full") });
       if (changes.from === changes.to && !changes.insert) this.send();
       return true;
+    },
+    completed(request, typed, options) {
+      if (request === this.asked.request) this.asked.resolve({ typed, options });
+    },
+    // Only white space has changed, so the cursor stays after the same character.
+    formatted(id, expected, text) {
+      let left = this.text.slice(0, this.view.state.selection.main.head).replace(/\s/g, "").length;
+      if (text === expected || !this.propose(id, expected, text, false)) return;
+      let anchor = 0;
+      for (; left; anchor++) left -= /\S/.test(text[anchor]);
+      this.view.dispatch({ selection: { anchor }, scrollIntoView: true });
+      this.view.focus();
     },
     mark(id, expected, list) {
       if (id !== this.file.id || expected !== this.text) return;

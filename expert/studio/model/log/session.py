@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from expert.language.editor.index import Scope
 from expert.play.logs import DecisionLog
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Document
@@ -57,12 +58,20 @@ class LogSession(EditingSession):
         self._own = [document if each.path == document.path else each for each in self._own]
         super()._show(document)
 
-    def _check(self, pause: float = 0) -> None:
+    def scope(self) -> Scope:
+        log, paths, options = self._rules()
+        others = [options.read(path) for path in paths if path != self.document.path]
+        return Scope(options.read(self.document.path), log.interface().host(), options, others)
+
+    def _rules(self) -> EditedRules:
         paths = tuple(each.path for each in self._own)
         # A file outside the folder, or one that was deleted, is known only to its document.
         unsaved = {each.path: each.text for each in self._own if each.edited or each.disk is None}
         options = self.documents.options(self.document).with_buffers(unsaved)
-        self._checker.check(EditedRules(self.log, paths, options), None, pause)
+        return EditedRules(self.log, paths, options)
+
+    def _check(self, pause: float = 0) -> None:
+        self._checker.check(self._rules(), None, pause)
         self.changed()
 
     def _checked(self) -> None:
