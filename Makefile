@@ -9,7 +9,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 endif
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks vsix
 
 demo: .venv/base
 	$(BIN)/expert explain tictactoe x...o...x --agent knowledge/tictactoe/perfect.clp
@@ -28,6 +28,9 @@ lint: .venv/dev
 
 benchmarks: .venv/dev
 	for each in bridge explain embedding live arena solvers connect4 learners suggest parsers editor; do $(BIN)/python benchmarks/$$each.py || exit; done
+
+vsix:
+	cd editors/vscode && npm install --no-audit --no-fund && npm run package -- --out expert-clips.vsix
 
 .venv/base: pyproject.toml constraints.txt
 	$(VENV)

@@ -1,11 +1,13 @@
 import re
+import subprocess
 from pathlib import Path
 from random import Random
 
 import clips
 import pytest
+import yaml
 from generated import Generator
-from support import run
+from support import ENVIRONMENT, ROOT, run
 
 from expert.language.editor.formatting import formatted
 from expert.language.tree import Source
@@ -141,3 +143,14 @@ def test_a_large_file_keeps_mixed_line_ends(write):
     write("r.clp", rules.replace("@", " "))
     run("fmt", "r.clp")
     assert Path("r.clp").read_bytes() == rules.replace("@", "   ").encode()
+
+
+def test_the_pre_commit_hooks_pass_only_good_files(write):
+    good, bad = write("good.clp", "(deffacts a (b))\n"), write("bad.clp", "(deffacts a (b)")
+    for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text()):
+        assert re.search(hook["files"], good)
+        statuses = [
+            subprocess.run([*hook["entry"].split(), name], env=ENVIRONMENT).returncode
+            for name in (good, bad)
+        ]
+        assert list(map(bool, statuses)) == [False, True]
