@@ -74,13 +74,13 @@ class Index:
         self.words = [word for form in forms for word in words_of(form, templates)]
         self._modules = Modules(form for form in forms if form.kind != "form")
         self._named: dict[tuple[str, str], list[Word]] = defaultdict(list)
-        self._homes: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._homes: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._made = {w.name for w in self.words if w.kind == "relation" and w.use != "match"}
         for word in self.words:
             name = self.present(word.name) if word.kind == "relation" else word.name
             self._named[word.kind, name].append(word)
             if word.use == "define" and word.kind in _IMPORTED:
-                self._homes[word.kind, word.name].append(self._module_of(word))
+                self._homes[word.kind, word.name].add(self._module_of(word))
 
     def word_at(self, offset: int) -> Word | None:
         """The word that the cursor is in, or else the one that it follows."""
@@ -125,7 +125,7 @@ class Index:
 
     def _imported(self, kind: str, name: str, word: Word) -> Symbol:
         """Modules that cannot see each other may each define a name."""
-        if len(homes := self._homes.get((kind, name), ())) < 2 or len(set(homes)) < 2:
+        if len(homes := self._homes.get((kind, name), ())) < 2:
             return Symbol(kind, name)
         module = self._module_of(word)
         visible = self._modules.visible(module, _IMPORTED[kind], name.strip("?*"))
