@@ -10,6 +10,7 @@ from lsprotocol import types as lsp
 from pytest_lsp import ClientServerConfig, client_capabilities
 from support import COMMAND, EXAMPLES, run_json
 
+from expert import Bridge
 from expert.support.files import KNOWLEDGE
 
 pytestmark = pytest.mark.asyncio
@@ -253,6 +254,11 @@ async def test_it_finds_the_game_and_runs_no_python_unasked(write):
         assert await editor.codes("n/a.clp") == ["unknown-slot"]
         assert await editor.codes("p/a.clp") == []
         assert Path("ran").exists()
+
+        with Bridge("(defrule a =>)", functions={"roll": int}, log="bot.jsonl") as bot:
+            bot.decide([])
+        editor.configure(log="bot.jsonl")
+        assert "roll" in await editor.labels("p/a.clp", "=> (")
 
         editor.configure(game="quarot")
         assert "did you mean quarto?" in (await editor.faults("p/a.clp"))[0].message

@@ -93,6 +93,8 @@ def test_a_log_is_opened_without_its_files(write, start, open_tab):
     tab.has_text(HELPERS)
     tab.replace_text(HELPERS.replace("20", "25"))
     tab.sees("change 5 of 140 decisions", ".changes")
+    tab.type("(defrule b => (mig")
+    tab.sees("might", ".cm-tooltip-autocomplete")
 
 
 def test_older_rules_and_failures_are_shown_as_they_were(write, start, open_tab):
