@@ -56,7 +56,13 @@ class CasesFile(pytest.File):
             self.suite.close()
 
 
-class LoadFailure(pytest.Item):
+class _Item(pytest.Item):
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.funcargs: dict[str, object] = {}  # pytest-lsp's plug-in fails any item without it.
+
+
+class LoadFailure(_Item):
     def __init__(self, *, message: str, **rest: Any) -> None:
         super().__init__(**rest)
         self.message = message
@@ -68,7 +74,7 @@ class LoadFailure(pytest.Item):
         return self.path, 0, self.name
 
 
-class CaseItem(pytest.Item):
+class CaseItem(_Item):
     def __init__(self, *, suite: "Suite", index: int, **rest: Any) -> None:
         super().__init__(**rest)
         self.suite = suite
