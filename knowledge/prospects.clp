@@ -40,12 +40,12 @@
    (slot square))
 
 (deftemplate tally "How many of each good thing this side has."
-   (slot side (allowed-symbols me them))
-   (slot lacking-three (type INTEGER))   ; open rows and diagonals that lack three discs
-   (slot on-good-rows (type INTEGER))    ; of those, the ones that need no square of a bad row
-   (slot lacking-two (type INTEGER))     ; open rows and diagonals that lack two discs
-   (slot footholds (type INTEGER))       ; squares on good rows that one disc could make a win
-   (slot safe (type INTEGER)))           ; columns that it can play safely
+   (slot side          (allowed-symbols me them))
+   (slot lacking-three (type INTEGER))    ; open rows and diagonals that lack three discs
+   (slot on-good-rows  (type INTEGER))    ; of those, the ones that need no square of a bad row
+   (slot lacking-two   (type INTEGER))    ; open rows and diagonals that lack two discs
+   (slot footholds     (type INTEGER))    ; squares on good rows that one disc could make a win
+   (slot safe          (type INTEGER)))   ; columns that it can play safely
 
 (deftemplate foothold "One more disc could make this square a win, and it lies on a good row."
    (slot side (allowed-symbols me them))

@@ -5,7 +5,7 @@
 
 (deftemplate meaning "How the receiver reads a clue, and the card that it is about."
    (slot clue)
-   (slot is (allowed-symbols fix fill-in save play))
+   (slot is   (allowed-symbols fix fill-in save play))
    (slot card (type INTEGER)))
 
 (deftemplate focus-candidate "A card that the clue could be asking its holder to play."

@@ -2,13 +2,13 @@
 ; include: notes
 
 (deftemplate my-card "What one of my cards can be."
-   (slot slot (type INTEGER))
-   (slot card (type INTEGER))
+   (slot slot  (type INTEGER))
+   (slot card  (type INTEGER))
    (slot clued (allowed-symbols no yes))
    (multislot could-be))
 
 (deftemplate mine-is "What I make of one of my cards."
-   (slot slot (type INTEGER))
+   (slot slot    (type INTEGER))
    (slot verdict (allowed-symbols playable trash worth-a-try)))
 
 (deffunction percent "The share of a card's identities that are among these." (?could-be ?these)

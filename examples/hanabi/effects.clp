@@ -18,7 +18,7 @@
 (deftemplate in-danger "The next player is about to discard a card that we want."
    (slot when)   ; now, or after this clue
    (slot card (type INTEGER))
-   (slot as (allowed-symbols critical playable two)))
+   (slot as   (allowed-symbols critical playable two)))
 
 (deftemplate next-discard "The card that the next player is about to discard."
    (slot when)

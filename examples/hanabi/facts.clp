@@ -5,10 +5,10 @@
 ; rank, such as r2. Turns count from 1.
 
 (deftemplate table "The turn that I am to take, and the tokens and cards that are left."
-   (slot turn (type INTEGER))
-   (slot clues (type INTEGER))
-   (slot lives (type INTEGER))
-   (slot deck (type INTEGER))
+   (slot turn    (type INTEGER))
+   (slot clues   (type INTEGER))
+   (slot lives   (type INTEGER))
+   (slot deck    (type INTEGER))
    (slot players (type INTEGER)))
 
 (deftemplate firework "The highest rank that has been played in a colour, or 0."
