@@ -9,7 +9,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 endif
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks vsix
 
 demo: .venv/base
 	$(BIN)/expert explain tictactoe x...o...x --agent knowledge/tictactoe/perfect.clp
@@ -24,9 +24,13 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict expert agents
 	$(BIN)/lint-imports
+	$(BIN)/expert fmt --check knowledge examples
 
 benchmarks: .venv/dev
-	for each in hanabi bridge explain embedding live arena solvers connect4 learners suggest parsers; do $(BIN)/python benchmarks/$$each.py || exit; done
+	for each in bridge explain embedding live arena solvers connect4 learners suggest parsers editor hanabi masters; do $(BIN)/python benchmarks/$$each.py || exit; done
+
+vsix:
+	cd editors/vscode && npm install --no-audit --no-fund && npm run package -- --out expert-clips.vsix
 
 .venv/base: pyproject.toml constraints.txt
 	$(VENV)
