@@ -45,8 +45,6 @@ def peak_memory(games):
 def strength():
     for (a, b), expected in EXPECTED.items():
         show_match("quarto", a, b, 1000, f"{expected} % won")
-    for opponent in ("naive", "risky", "block", "block-risky"):
-        show_match("quarto", "master", opponent, 400, "75 % won, 10 ms")
     show_match("connect4", "tactics", "random", 1000, "97 % won, 10 ms")
 
 

@@ -76,6 +76,8 @@ FILES = {
     **{name: (EXAMPLES / "nim" / name).read_text() for name in ("nim.py", "sums.clp")},
 }
 LIBRARIES = {"tictactoe": "forks", "connect4": "stacks", "quarto": "traps"}
+# A shipped strategy may get stronger. Its released text must still play the same games.
+RELEASED_RULES = {"master": SAMPLES / "released" / "quarto-master.clp"}
 SEEDED = [
     ("tictactoe", "perfect"),
     ("tictactoe", "classic"),
@@ -196,7 +198,7 @@ def seeded_games():
     found = {}
     for name, words in SEEDED:
         for seed in range(3):
-            agent = expert.load_agent(name, words, seed)
+            agent = expert.load_agent(name, RELEASED_RULES.get(words, words), seed)
             game, moves = agent.game, []
             state = game.start()
             while game.moves(state):

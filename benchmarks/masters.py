@@ -1,0 +1,43 @@
+"""The strength of the two `master` rule bases, on a seed that had no part in tuning them."""
+
+import sys
+import time
+
+from measure import report, show
+
+SEED = 2026
+
+
+def match(game, opponent, games, opening, target=""):
+    options = ("--games", games, "--opening", opening, "--seed", SEED)
+    master = report("arena", game, "master", opponent, *options)["agents"][0]
+    # The interval of the Elo difference is twice each agent's, and it takes pairs as samples.
+    low, high = (1 / (1 + 10 ** (-master[end] / 200)) for end in ("elo_low", "elo_high"))
+    counts = "-".join(str(master[each]) for each in ("wins", "draws", "losses"))
+    result = f"{master['score']:.1%} ({low:.1%} to {high:.1%}), {counts}"
+    speed = f"{master['seconds_per_move'] * 1e3:.1f} ms"
+    show(f"{game} master v {opponent}", f"{result}, {speed}", target)
+
+
+def connect4():
+    for opponent, score in ("alphabeta:depth=4", 55), ("alphabeta:depth=6", 50), ("tactics", 90):
+        match("connect4", opponent, 1000, 4, f"{score}%, 10 ms")
+
+
+def quarto():
+    match("quarto", "alphabeta:depth=4", 600, 0, "45%")
+    for opponent in ("naive", "risky", "block", "block-risky"):
+        match("quarto", opponent, 400, 0)
+
+
+def review():
+    started = time.perf_counter()
+    points = report("review", "connect4", "--agent", "tactics", "--games", 100)["turning_points"]
+    proved = f"{sum(each['proved'] for each in points)} of {len(points)} proved"
+    show("review of 100 Connect Four games", f"{time.perf_counter() - started:.0f} s, {proved}")
+
+
+if __name__ == "__main__":
+    for part in (connect4, quarto, review):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
