@@ -70,3 +70,19 @@ cases:
     position: "4455"
     play: 3 6
     fires: double-threat
+  - name: "A threat above one of theirs counts only once theirs is gone"
+    position: "454414155572445622567"
+    play: 1
+    fires: threat-above-theirs
+  - name: "With one win on top of another, I only have to fill the column"
+    position: "454444555157417572"
+    play: 7
+    fires: two-storey-threat
+  - name: "Their threat on their own row wins the endgame, unless I make one below it"
+    position: "44444357333575355"
+    play: 1
+    fires: undercut-their-threat
+  - name: "They are building a second win next to one that they have"
+    position: "4423433234432666642732"
+    play: 2
+    fires: allow-no-two-storey-threat

@@ -217,7 +217,7 @@ def test_rules_that_fail_to_run_end_a_test_with_status_2(write):
 
 def test_every_shipped_rule_base_has_cases_that_fire_every_rule():
     results = run_json("test", KNOWLEDGE)
-    assert len(results["never_fired"]) == 9 and not any(results["never_fired"].values())
+    assert len(results["never_fired"]) == 10 and not any(results["never_fired"].values())
 
 
 @pytest.mark.parametrize(
