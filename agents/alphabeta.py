@@ -51,7 +51,7 @@ class AlphaBeta(SearchAdvisor):
         best = max(scores.values())
         keep = [move for move in moves if scores[move] == best]
         line = main_line(search, state, drawn(keep, seed), best, reached, clock)
-        note = f"it {describe_score(best)}" + "; lower values are upper bounds" * (
+        note = f"it {describe_score(best)}" + "; the other moves' scores are upper bounds" * (
             len(keep) < len(moves)
         )
         return Advice(keep, {move: scores[move] for move in moves}, note, reached, line)

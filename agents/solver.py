@@ -41,7 +41,7 @@ class Solver(ExactSearch):
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         self.open()
-        advice = Advice(moves, note=f"unknown: out of reach in {self.seconds:g} s")
+        advice = Advice(moves, note=f"unknown: not solved within {self.seconds:g} s")
         try:
             for better in self._improving_advice(state, moves, seed, Clock(self.seconds)):
                 advice = better

@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from expert.cli.commands.lab.arena import arena
 from expert.cli.commands.lab.dataset import dataset
@@ -26,8 +28,42 @@ from expert.cli.commands.rules.new import new
 from expert.cli.commands.rules.studio import studio
 from expert.cli.commands.rules.test import test
 
+_GROUPS: dict[str, list[Callable[..., None]]] = {
+    "1. Edit": [new, fmt, studio, lsp],
+    "2. Check": [check],
+    "3. Explain": [explain, move, play],
+    "4. Test": [test, case, verify],
+    "5. Arena": [arena],
+    "6. Review": [review],
+    "7. Tune": [tune, suggest],
+    "Other commands": [list_, solve, train, dataset],
+}
+
+
+def _name(command: Callable[..., None]) -> str:
+    return command.__name__.rstrip("_")
+
+
+class _GroupedHelp(TyperGroup):
+    """Lists the commands under headings. Typer's own panels need rich, which is slow to import."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, commands in _GROUPS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(limit=200))
+                for name in map(_name, commands)
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
-    help="Write a game strategy as rules, see why it plays each move, prove that it is right.",
+    cls=_GroupedHelp,
+    help="Write a game strategy as rules, see why it plays each move, prove that it is right.\n\n"
+    "The commands are listed in the order in which you use them to improve a strategy. "
+    "To begin, run `expert new tictactoe`.",
+    epilog="Run `expert COMMAND --help` for a command's options and examples.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -54,32 +90,12 @@ def _options(
 def _add(command: Callable[..., None]) -> None:
     text = inspect.cleandoc(command.__doc__ or "")
     app.command(
-        command.__name__.rstrip("_"),
+        _name(command),
         help=text.replace("Examples:", "\b\nExamples:"),  # \b keeps a paragraph's lines apart
         # A position may begin with a dash.
         context_settings={"ignore_unknown_options": "position" in command.__annotations__},
     )(command)
 
 
-for _command in (
-    new,
-    check,
-    fmt,
-    move,
-    explain,
-    play,
-    test,
-    case,
-    verify,
-    review,
-    tune,
-    suggest,
-    arena,
-    solve,
-    train,
-    dataset,
-    studio,
-    lsp,
-    list_,
-):
+for _command in chain.from_iterable(_GROUPS.values()):
     _add(_command)

@@ -184,7 +184,7 @@ def _say_not_fired(misses: Sequence[Miss], everything: bool) -> None:
         _heading("Did not fire")
     _say_misses([m for m in misses if not (is_long and m.below_the_deciding_tier)], everything)
     if lower:
-        say("  A higher tier had already decided: ", (_names(lower), "cyan"))
+        say("  Skipped, because a rule of higher salience had decided: ", (_names(lower), "cyan"))
 
 
 def _say_misses(misses: Sequence[Miss], everything: bool, most: int = _MAX_MISSES) -> None:

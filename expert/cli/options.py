@@ -68,21 +68,26 @@ def game_argument(help: str) -> Any:
     return Argument(help=help, autocompletion=_complete_game)
 
 
-Game = Annotated[str, game_argument("A game's name, a game.yaml, or mygame.py:MyGame.")]
-Position = Annotated[str | None, position_argument("A position, or start.")]
+Game = Annotated[str, game_argument("A name such as tictactoe, a game.yaml, or mygame.py:MyGame.")]
+Position = Annotated[
+    str | None, position_argument("A position, or start for the opening position.")
+]
 AgentWords = Annotated[
     str | None,
     agent_option(
-        "A name, a .clp or .yaml path, or several joined by +.  [default: the game's own]"
+        "The agent: a name from `expert list`, a .clp or .yaml file, or several joined by +."
+        "  [default: the game's default agent]"
     ),
 ]
 ToMove = Annotated[
     str | None, Option(help="The side to move, x or o, if the position does not say.")
 ]
 Workers = Annotated[
-    int | None, Option(min=1, help="The number of local worker processes.  [default: cores]")
+    int | None, Option(min=1, help="The number of local worker processes.  [default: one per core]")
 ]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Play the games on this Dask cluster.")
+]
 Seed = Annotated[int, Option(help="The seed for every random choice.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Trust = Annotated[
@@ -97,9 +102,10 @@ Plot = Annotated[
     Path | None,
     Option(metavar="FILE", help="Save a .png, .svg or .pdf plot. This needs the learn extra."),
 ]
-Samples = Annotated[int, Option(min=1, help="How many positions to take from a large game.")]
+Samples = Annotated[int, Option(min=1, help="The number of positions to sample in a large game.")]
 SaveSplit = Annotated[
-    Path | None, Option(metavar="FILE", help="Write which positions are held out, as JSON.")
+    Path | None,
+    Option(metavar="FILE", help="Write the training, validation and test split as JSON."),
 ]
 Limit = Annotated[
     list[str] | None,
@@ -131,7 +137,7 @@ def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
         try:
             values[name] = getattr(msgspec.convert({name: value}, Limits, strict=False), name)
         except (msgspec.ValidationError, UnicodeError):
-            raise UsageError(f"the limit {name} is a positive number, not {value!r}") from None
+            raise UsageError(f"the limit {name} must be a positive number, not {value!r}") from None
     return LoadOptions(Limits(**values), trust, isolated=True)
 
 

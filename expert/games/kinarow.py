@@ -329,5 +329,5 @@ class KInARow(BoardGame[Position]):
 def require_k_in_a_row(game: Game[Any], who: str) -> KInARow:
     """Return the game if it is k in a row. Otherwise raise a UsageError that names `who`."""
     if not isinstance(game, KInARow):
-        raise UsageError(f"{who} serves k-in-a-row games, and {game.name} is not one")
+        raise UsageError(f"{who} supports only k-in-a-row games, and {game.name} is not one")
     return game

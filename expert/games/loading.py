@@ -67,7 +67,7 @@ def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
             instantiate_game(plugins[name].load(), name, [argument] if argument else [])
         )
     choices = unknown("game", spec, [*shipped_games(), *plugins])
-    raise UsageError(f"{choices} A game.yaml, or a class as in mygame.py:MyGame, will do too.")
+    raise UsageError(f"{choices} You can also give a game.yaml, or mygame.py:MyGame.")
 
 
 def _from_yaml(path: Path) -> Game[Any]:

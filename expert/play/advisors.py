@@ -17,7 +17,7 @@ from expert.play.stage import Stage
 from expert.support.errors import AdvisorError, UsageError
 from expert.support.text import listed, unknown
 
-_FOR_ANY_GAME = "test, arena, review and tune can"
+_FOR_ANY_GAME = "use test, arena, review or tune"
 
 
 @cache
@@ -53,7 +53,7 @@ def advisors_for(game: Game[Any]) -> list[str]:
 
 def cannot_serve(what: str, game: Game[Any], instead: str) -> UsageError:
     has = listed(game.differences())
-    return UsageError(f"{what} cannot serve {game.name}, which has {has}; {instead}")
+    return UsageError(f"{what} does not support {game.name}, which has {has}; {instead}")
 
 
 def require_classic(command: str, game: Game[Any]) -> None:

@@ -141,7 +141,7 @@ class _Builder:
                 )
             own = (path.name for path in sorted(folder.glob("*.clp")) if path.stem == name)
             choices = unknown("agent", name, [*own, *rule_bases(self.game), *advisors()])
-            raise UsageError(f"{choices} A .clp or .yaml path will do too.")
+            raise UsageError(f"{choices} You can also give a .clp or .yaml file.")
         self.stages.append((name, make_advisor(self.game, name, options, folder)))
 
     def _add_file(self, path: Path, options: Mapping[str, str]) -> None:
@@ -158,7 +158,7 @@ class _Builder:
         paths = []
         for name, folder in named:
             if not (found := self._rule_file(name, folder)):
-                message = f"{name} is no rule file; only arena, review and verify take a folder"
+                message = f"{name} is not a rule file; only arena, review and verify take a folder"
                 raise file.error(".rules", message)
             paths.append(found)
         if paths:

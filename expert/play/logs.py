@@ -86,7 +86,9 @@ class DecisionLog:
                 if '"players"' in text:
                     message = "this holds saved games; give the game before it"
                     raise FileError(message, file=self.name) from None
-                raise self._error(number, f"this is no line of a decision log: {error}") from None
+                raise self._error(
+                    number, f"this is not a line of a decision log: {error}"
+                ) from None
             except msgspec.DecodeError:
                 self.warnings.append(
                     f"{self.name}:{number}: this line is cut short, and is skipped"

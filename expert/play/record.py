@@ -129,7 +129,7 @@ class Record:
                 if len(self.game.moves(self.state)) == 1:
                     return "it is the only legal move"
                 return f"{name}: {advice.note}" if advice.note else f"{name} kept it"
-        return "no rule spoke" if self.traces[0] else "no stage had a preference"
+        return "no rule voted" if self.traces[0] else "no stage had a preference"
 
     def _dropped(self, move: str) -> str:
         """Why a stage dropped the move. It is empty if none did."""

@@ -82,7 +82,7 @@ def test_a_mistake_caused_by_avoid_names_the_rule():
     assert by_name(review(ONLY_AVOID))["shun-centre"]["blamed"] > 0
     text = run("verify", "tictactoe", "--agent", ONLY_AVOID, status=1).stdout
     causes = [line.split("  ")[0] for line in text.splitlines() if "up to symmetry" in line]
-    assert sorted(causes) == ["no rule spoke", "shun-centre"]
+    assert sorted(causes) == ["no rule voted", "shun-centre"]
 
 
 def test_a_slow_rule_has_the_highest_cost_though_it_never_fires(write):

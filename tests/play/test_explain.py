@@ -32,7 +32,7 @@ def test_a_firing_has_its_place_comment_bindings_effects_and_origins():
     assert f"assert {block.facts[0]}" in told.fired[block.made_by[0] - 1].effects
     assert block.comment in told.summary
     reasons = {miss.rule: miss.reason for miss in told.not_fired}
-    assert "higher tier had already decided: block" in reasons["play-safe"]
+    assert "higher salience had already decided: block" in reasons["play-safe"]
 
 
 FLAGGED = """(defrule first (declare (salience 9)) => (assert (stop)))
@@ -49,7 +49,7 @@ def test_a_rule_is_judged_where_it_came_closest(rules):
         ("(square (coord_x 1) (coord_y 1) (type 1) (chosen 0))",),
     )
     (miss,) = rules(FLAGGED).explain("start").not_fired
-    assert (miss.line, "already decided, in first" in miss.reason) == (3, True)
+    assert (miss.line, "first, of higher salience, had already decided" in miss.reason) == (3, True)
 
 
 def test_a_modified_fact_is_shown_as_it_was(rules):

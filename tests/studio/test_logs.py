@@ -128,5 +128,5 @@ def test_a_log_names_no_file_to_open_but_a_rule_file(write):
 
 def test_a_file_that_is_no_log_is_refused_before_the_page_opens(write):
     write("bot.jsonl", "[1]\n")
-    assert "no line of a decision log" in run("studio", "bot.jsonl", status=2).stderr
-    assert "takes no --game" in run("studio", "bot.jsonl", "--game", "quarto", status=2).stderr
+    assert "not a line of a decision log" in run("studio", "bot.jsonl", status=2).stderr
+    assert "leave out --game" in run("studio", "bot.jsonl", "--game", "quarto", status=2).stderr

@@ -124,7 +124,7 @@ class Account(NamedTuple):
 def summary_of(trace: Trace) -> str:
     outcome, ties = trace.outcome, trace.program.ties
     if not (moves := played(outcome, ties)):
-        return "No rule spoke for any move."
+        return "No rule voted for any move."
     if outcome.turn.units is not None:
         return f"Gives a move to {count(len(moves), 'unit')}."
     reason = text.because(trace.fired, moves[0]) or "the rules kept it"
@@ -138,7 +138,7 @@ def _outranked(trace: Trace, asked: str, move: str) -> str:
     choosers = {vote.move: vote.rule or "" for vote in choices}
     late, first = choosers.get(asked), choosers.get(move)
     is_late = late and first and tiers.get(late, 0) < tiers.get(first, 0)
-    return f"{first} chose {move} in a higher tier." if is_late else ""
+    return f"{first} chose {move} at a higher salience." if is_late else ""
 
 
 def account_of(trace: Trace, asked: str | None) -> Account:

@@ -73,7 +73,9 @@ def cause_of(trace: Trace, rule: Construct, index: int, matches: list[Bindings])
         is_flag = not facts[0].fact.values and not trace.program.is_library(maker)
         if is_flag and maker.rule and (maker.rule.salience or 0) > (rule.rule.salience or 0):
             return Cause(
-                f"{text} fails: a higher tier had already decided, in {maker.name}", match, facts
+                f"{text} fails: {maker.name}, of higher salience, had already decided",
+                match,
+                facts,
             )
         return Cause(f"{text} fails: {maker.name} asserted one", match, facts, step)
     if node.kind in (*NEGATIONS, "or"):

@@ -28,7 +28,7 @@ def because(fired: Sequence[Firing], move: str) -> str:
     against = {f.rule: f for f in fired if any(not vote.favours for vote in f.votes)}
     if against:
         first = next(iter(against.values()))
-        return f"{listed(against)} spoke against other moves. {first.comment}".strip()
+        return f"{listed(against)} voted against other moves. {first.comment}".strip()
     return ""
 
 
@@ -63,7 +63,7 @@ def why_not(
     move: str, played: str, dropped: str, fired: Sequence[Firing], would_choose: Sequence[Miss]
 ) -> WhyNot:
     """`dropped` is the `verdict` on the move, or empty if it was still there at the end."""
-    tied = f"It tied with {played}." if played else "No rule spoke for it."
+    tied = f"It tied with {played}." if played else "No rule voted for it."
     return WhyNot(
         move,
         "It is the move played." if move == played else dropped or tied,
@@ -104,4 +104,4 @@ def verdict(
             return f"{listed(dict.fromkeys(rules))} {words}."
     if move in values and kept in values:
         return f"{stage} rates it {values[move]:g}, and {kept} {values[kept]:g}."
-    return f"{stage} kept {kept}, and not this."
+    return f"{stage} kept {kept}, but not this move."

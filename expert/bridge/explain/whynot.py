@@ -81,7 +81,8 @@ class _Judge:
             if any(trace.rule_of(step) is construct for step in trace.steps[: trace.earlier]):
                 return self._miss("it fired for this match at an earlier move of the game")
             reason = (
-                self._decider(match) or "its actions did not name this move, or its turn never came"
+                self._decider(match)
+                or "its actions did not name this move, or the run ended before it fired"
             )
             return self._miss(f"it matched, but {reason}", bindings=_shown(match))
         record = self._record(matches.lost, match)
@@ -122,13 +123,13 @@ class _Judge:
             name = trace.rule_of(steps[-1]).name
             did = "answered" if trace.is_answer(steps[-1]) else "halted the run"
             if self._is_below:
-                return f"a higher tier had already decided: {name} {did.split()[0]}"
+                return f"a rule of higher salience had already decided: {name} {did.split()[0]}"
             return f"{name} {did} first{self._order(steps[-1].number, match)}"
         for step in steps if self._is_below else ():
             rule = trace.rule_of(step).rule
             chose = any(vote.verb == "choose" for vote in step.votes)
             if chose and rule and rule.salience == trace.outcome.floor:
-                return f"a higher tier had already decided: {rule.name}"
+                return f"a rule of higher salience had already decided: {rule.name}"
         return ""
 
     def _order(self, number: int, match: Bindings) -> str:

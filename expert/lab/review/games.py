@@ -82,7 +82,8 @@ def review_games(
         _add_scores(review, entrant.agent.game, games[: review.games])
     if differs:
         review.warnings.append(
-            f"the agent would now play {count(differs, 'move')} differently; those blame no rule"
+            f"the agent would now play {count(differs, 'move')} differently; "
+            "no rule is blamed for those"
         )
     tally.fill(review, (stage.program for stage in entrant.agent.rule_stages))
     return review

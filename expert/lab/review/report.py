@@ -156,15 +156,15 @@ class Review(Struct, kw_only=True):
             )
         if by_chance := sum(bool(each.tied) for each in points):
             yield (
-                f"In {by_chance:,} of them no rule told the bad move from a good one, "
-                "and it was picked at random."
+                f"In {by_chance:,} of them the bad move was tied with a good one, "
+                "and was picked at random."
             )
         if self.unexplained_losses:
             lost = count(self.unexplained_losses, "lost game")
             yield f"In {lost} no better move was found, so the opening may be to blame."
         if self.moves:
             yield (
-                f"Of its {count(self.moves, 'move')}, no rule spoke for {self.undecided:,}, "
+                f"Of its {count(self.moves, 'move')}, no rule voted on {self.undecided:,}, "
                 f"and {self.at_random:,} were picked at random from several."
             )
 

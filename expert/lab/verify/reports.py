@@ -37,7 +37,7 @@ class Mistake(Struct, frozen=True):
 
     @property
     def blame(self) -> str:
-        return " + ".join(self.rules) or ("no rule spoke" if self.by == "ties" else self.by)
+        return " + ".join(self.rules) or ("no rule voted" if self.by == "ties" else self.by)
 
 
 class Defeat(Struct, frozen=True):
@@ -50,7 +50,7 @@ class Defeat(Struct, frozen=True):
 
     def __str__(self) -> str:
         ways = f" in {count(self.games, 'game')}. The shortest:" if self.games else ":"
-        caveat = ", as anyone would be," if self.unavoidable else ""
+        caveat = ", as even perfect play is," if self.unavoidable else ""
         return f"As {self.seat} it is beaten{caveat}{ways} {' '.join(self.moves)}"
 
 
@@ -95,7 +95,7 @@ class Report(Struct, frozen=True):
             yield f"In {self.estimated:,} of them the verdict is only the teacher's estimate."
         if self.solved_from:
             hint = "" if self.estimated else " A --teacher, such as alphabeta, can judge the rest."
-            yield f"The solver is out of reach before move {self.solved_from + 1}.{hint}"
+            yield f"Positions were too hard to solve before move {self.solved_from + 1}.{hint}"
         if self.out_of_time:
             yield "Time ran out before the sample was complete; raise --seconds for more."
         if self.perfect:

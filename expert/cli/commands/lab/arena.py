@@ -27,12 +27,16 @@ def arena(
     games: Annotated[
         int | None,
         Option(
-            min=1, help="The number of games at each table.  [default: 100; with --sprt, 20000]"
+            min=1, help="The number of games for each pairing.  [default: 100; with --sprt, 20000]"
         ),
     ] = None,
-    opening: Annotated[int, Option(min=0, help="Begin each deal with this many random moves.")] = 0,
+    opening: Annotated[int, Option(min=0, help="Begin the games with this many random moves.")] = 0,
     sprt: Annotated[
-        bool, Option("--sprt", help="Stop once it is known whether the first agent is stronger.")
+        bool,
+        Option(
+            "--sprt",
+            help="Stop as soon as a sequential test shows whether the first agent is stronger.",
+        ),
     ] = False,
     sprt_elo: Annotated[float, Option(min=1, help="The Elo gain that --sprt tests for.")] = 20,
     save: Annotated[
@@ -51,7 +55,9 @@ def arena(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Play a match, a round robin or a gauntlet, and rate the agents.
+    """Play agents against each other, and rate them.
+
+    Two agents play a match, and more play a round robin.
 
     Examples:
       expert arena quarto risky block --games 1000

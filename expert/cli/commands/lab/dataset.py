@@ -25,7 +25,9 @@ def dataset(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Write positions with their exact values and optimal moves, as CSV or JSON.
+    """Export solved positions as CSV or JSON.
+
+    Each position comes with its exact value and its optimal moves.
 
     Examples:
       expert dataset tictactoe --out classes.csv

@@ -21,24 +21,37 @@ def review(
     ] = None,
     against: Annotated[
         list[str] | None,
-        options.other_agent("The opponent.  [default: alphabeta:depth=2, if it serves]"),
+        options.other_agent(
+            "The opponent.  [default: alphabeta:depth=2, or random where that cannot play]"
+        ),
     ] = None,
     games: Annotated[int, Option(min=1, help="The number of games against each opponent.")] = 100,
     opening: Annotated[
-        int, Option(min=0, help="Begin each deal with this many random moves; with chance, 0.")
+        int,
+        Option(
+            min=0,
+            help="Begin the games with this many random moves. With chance, the default is 0.",
+        ),
     ] = 2,
     worth: Annotated[
-        bool, Option("--worth", help="Play the match again without each rule, and compare.")
+        bool,
+        Option(
+            "--worth", help="Measure what each rule is worth by replaying the match without it."
+        ),
     ] = False,
     save_cases: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep the turning points as cases.")
+        Path | None, Option(metavar="FILE", help="Save the losing moves as test cases.")
     ] = None,
     save: Annotated[
         Path | None, Option(metavar="FILE", help="Save the games as JSON Lines.")
     ] = None,
     html: Annotated[
         Path | None,
-        Option(metavar="PATH", help="Write a page. For submissions, a folder.  [default: review]"),
+        Option(
+            metavar="PATH",
+            help="Write an HTML report to this file. "
+            "For submissions, this is a folder, named review by default.",
+        ),
     ] = None,
     everything: Annotated[
         bool, Option("--all", help="Show every turning point and every rule.")
@@ -50,7 +63,7 @@ def review(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Find the moves that lost the games, and the rules that made them.
+    """Find the moves that lost games, and the rules behind them.
 
     Examples:
       expert review connect4 --agent mine.clp --against alphabeta:depth=4

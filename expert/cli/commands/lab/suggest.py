@@ -32,20 +32,26 @@ def suggest(
     ] = None,
     verb: Annotated[
         Literal["choose", "prefer"] | None,
-        Option(help="What the rules do.  [default: prefer for priorities in a large game]"),
+        Option(
+            help="The verb that the new rules use."
+            "  [default: choose, or prefer in a large game if --agent uses priorities]"
+        ),
     ] = None,
     look_ahead: Annotated[
         bool | None,
-        Option(help="Use the facts after each move.  [default: in a large game with few moves]"),
+        Option(
+            help="Use the facts after each move."
+            "  [default: on in a large game with few legal moves]"
+        ),
     ] = None,
     seconds: Annotated[float, Option(min=1, help="The time limit for finding rules.")] = 150,
     samples: Annotated[
-        int, Option(min=10, help="How many positions to take from a large game.")
+        int, Option(min=10, help="The number of positions to sample in a large game.")
     ] = 6000,
     against: Annotated[
         str | None,
         options.other_agent(
-            "The opponent in the test match.  [default: --agent, or the game's own]"
+            "The opponent in the test match.  [default: --agent, or the game's default agent]"
         ),
     ] = None,
     games: Annotated[
@@ -56,7 +62,7 @@ def suggest(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Suggest rules that repair a strategy, or write a new strategy from scratch.
+    """Find rules that repair a strategy, or write one from scratch.
 
     Examples:
       expert suggest tictactoe --out s.clp
@@ -121,7 +127,7 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
             score.never_loses
         ]
         if score.never_loses is False and score.optimal == score.positions:
-            verdict = " It loses only where anyone would."
+            verdict = " It loses only where perfect play also loses."
         say((label, "bold"), f"{verb} in {score.optimal:,} of {score.positions:,} {kind}.{verdict}")
 
     before = suggestion.before
@@ -137,7 +143,7 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
             f"\n    {rule.comment}",
         )
     if before:
-        say(("Here every tied move counts, also with ties: first.", "dim"))
+        say(("These figures count every tied move, even with `; ties: first`.", "dim"))
         say_score("Before: it ", before)
     say_score("After: it " if before else "It ", suggestion.after)
     if suggestion.worse is not None:
@@ -149,8 +155,11 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
             else "time ran out before every position was labelled; raise --seconds"
         )
     if suggestion.too_late:
-        warn(f"the facts from {listed(suggestion.too_late)} come too late; raise their salience")
+        warn(
+            f"the facts from {listed(suggestion.too_late)} are asserted too late; "
+            "raise their salience"
+        )
     if pair := suggestion.twins:
-        say(("\nThe vocabulary cannot tell every good move from a bad one.", "yellow"))
-        say(f"{pair} All that is known of either:", *(f"\n  {fact}" for fact in pair.facts))
-        say("A concept that tells them apart is missing.")
+        say(("\nThe available facts cannot tell every good move from a bad one.", "yellow"))
+        say(f"{pair} Both moves have the same facts:", *(f"\n  {fact}" for fact in pair.facts))
+        say("Add a rule that derives a fact which tells them apart.")

@@ -38,7 +38,8 @@ def train(
         str | None, options.other_agent("The opponent.  [default: itself, or set by the learner]")
     ] = None,
     behind: Annotated[
-        str | None, options.other_agent("Learn only the decisions that these rules leave open.")
+        str | None,
+        options.other_agent("Run these rules first, and learn only to break their ties."),
     ] = None,
     resume: Annotated[
         bool, Option("--resume", help="Continue training the model in --out.")
@@ -54,7 +55,7 @@ def train(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Train a learner, and write its model. Ctrl-C keeps what was learned.
+    """Train a learning agent, and save its model. Ctrl-C keeps what was learned.
 
     Examples:
       expert train tictactoe menace --out menace.npz --plot curve.png
@@ -160,7 +161,7 @@ def _train_by_games(
         return interrupted
     say(f"Wrote {out}, trained on {count(learner.games, 'game')}. This took {seconds:.1f} s.")
     if interrupted:
-        say(("Stopped early; --resume goes on from here.", "yellow"))
+        say(("Stopped early; --resume continues from here.", "yellow"))
     else:
         last = learner.curve[-1]
         say(f"In test games against {opponent} it won {last.wins:.0%} and lost {last.losses:.0%}.")

@@ -26,12 +26,18 @@ def tune(
     seconds: Annotated[float, Option(min=1, help="The time budget for all of the work.")] = 120,
     method: Annotated[
         Literal["labels", "matches"] | None,
-        Option(help="Fit to the solver's labels, or by matches.  [default: labels if it can]"),
+        Option(
+            help="Fit to positions that the solver labels, or to match results."
+            "  [default: labels, where the solver can give them]"
+        ),
     ] = None,
     samples: Annotated[int, Option(min=10, help="Label at most this many positions.")] = 5000,
-    games: Annotated[int, Option(min=4, help="Confirm the result on about this many games.")] = 400,
+    games: Annotated[int, Option(min=4, help="Test the result on about this many games.")] = 400,
     opening: Annotated[
-        int | None, Option(min=0, help="Random moves at the start.  [default: 2; with chance, 0]")
+        int | None,
+        Option(
+            min=0, help="Begin the games with this many random moves.  [default: 2; with chance, 0]"
+        ),
     ] = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -40,7 +46,9 @@ def tune(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Fit the globals that are marked `; tune: NAME LOW HIGH`, and test the result.
+    """Fit the numbers in a rule file, and test the result.
+
+    Mark each global to fit with a comment: `; tune: NAME LOW HIGH`.
 
     Examples:
       expert tune connect4 --agent mine.clp --out tuned.clp
@@ -97,10 +105,10 @@ def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool) ->
         old, new = result.optimal
         say(
             f"In the {count(result.positions, 'position')} that it was fitted to, it plays "
-            f"a best move in {new:.1%}, and did in {old:.1%}."
+            f"a best move in {new:.1%}, compared with {old:.1%} before."
         )
     if result.before and result.after and result.gain:
-        where = f"{count(result.games, 'fresh game')}{f' against {opponent}' * bool(opponent)}"
+        where = f"{count(result.games, 'test game')}{f' against {opponent}' * bool(opponent)}"
         say(f"In {where}, with 95% intervals, it scored:")
         say(f"  before  {words(result.before)}\n  after   {words(result.after)}")
         verdict = "The gain is"

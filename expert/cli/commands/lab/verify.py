@@ -32,12 +32,12 @@ def verify(
     samples: Samples = 200,
     teacher: Annotated[
         str | None,
-        options.other_agent("Let this agent estimate where the solver is out of reach."),
+        options.other_agent("Let this agent judge the positions that are too hard to solve."),
     ] = None,
     seconds: Annotated[
         float | None,
         typer.Option(
-            min=1, help="The time budget for a sample.  [default: 0.3 a position, and 20 at least]"
+            min=1, help="The time limit for sampling.  [default: 0.3 per position, and at least 20]"
         ),
     ] = None,
     exhaustive_up_to: Annotated[
@@ -56,8 +56,8 @@ def verify(
 ) -> None:
     """Compare an agent's moves with the solver's.
 
-    This proves that the agent never loses, or shows how to beat it. If --agent is a folder, each
-    rule file in it gets one row.
+    In a small game, this proves that the agent never loses, or shows how to beat it. In a large
+    game, it checks a sample of positions. If --agent is a folder, each rule file in it gets a row.
 
     Examples:
       expert verify tictactoe --agent classic
@@ -79,7 +79,7 @@ def verify(
     if is_folder and (against or save_cases):
         raise UsageError("--against and --save-cases take one agent, not a folder")
     if watch and save_cases:
-        raise UsageError("--save-cases writes its file once, so it does not go with --watch")
+        raise UsageError("--save-cases writes its file once, so it cannot be used with --watch")
     if save_cases:
         check_new(save_cases)
     check_outputs(csv, save_cases)

@@ -18,7 +18,7 @@ def move(
 ) -> None:
     """Print the move that an agent plays.
 
-    Without a position, reads one per line from standard input and answers each in JSON.
+    Without a position, it reads one per line from standard input and answers each in JSON.
 
     Examples:
       expert move tictactoe x...o...x --agent classic

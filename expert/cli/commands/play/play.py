@@ -17,13 +17,13 @@ def play(
     game: Game,
     position: Annotated[str, options.position_argument("The position to start from.")] = "start",
     agent: AgentWords = None,
-    humans: Annotated[int, typer.Option(min=0, help="How many people play.")] = 1,
+    humans: Annotated[int, typer.Option(min=0, help="The number of human players.")] = 1,
     first: Annotated[
         Literal["human", "agent"], typer.Option(help="Who moves first, with one human.")
     ] = "human",
     against: Annotated[
         str | None,
-        options.other_agent("The other seats' agent, with --humans 0.  [default: the same]"),
+        options.other_agent("The opponent, with --humans 0.  [default: the same agent]"),
     ] = None,
     learn: Annotated[
         bool, typer.Option("--learn", help="Train the agent's learner on each game, and save it.")
@@ -50,7 +50,7 @@ def play(
     from expert.lab.train.reinforcement import OnlineTrainer
 
     if against and humans:
-        raise UsageError("--against is the second of two agents: give --humans 0 too")
+        raise UsageError("--against makes two agents play each other, so it needs --humans 0")
     load_options, game_seed = (
         options.loading(limit, trust),
         random.randrange(2**32) if seed is None else seed,

@@ -14,10 +14,10 @@ def solve(
     game: Game,
     position: Position = None,
     value_only: Annotated[
-        bool, typer.Option("--value-only", help="Skip the best moves, which take longer.")
+        bool, typer.Option("--value-only", help="Find only the value, which is quicker.")
     ] = False,
     book: Annotated[
-        bool, typer.Option(help="Use the opening book, and values that earlier runs solved.")
+        bool, typer.Option(help="Use the opening book, and the cache of solved positions.")
     ] = True,
     seconds: Annotated[
         float | None, typer.Option(min=0.001, help="Give up after this long.  [default: never]")
@@ -25,7 +25,7 @@ def solve(
     to_move: ToMove = None,
     json: Json = False,
 ) -> None:
-    """Print the exact value of a position, and every move that keeps it.
+    """Print the exact value of a position and its optimal moves.
 
     Without a position, it reads one per line from standard input and answers each in JSON.
 
@@ -53,7 +53,7 @@ def solve(
     if json:
         say_json(solution)
     elif solution.value is None:
-        say(f"Unknown: out of reach in {seconds or solution.seconds:g} s.")
+        say(f"Unknown: not solved within {seconds or solution.seconds:g} s.")
     else:
         side = loaded_game.players[loaded_game.to_move(state)]
         say(
@@ -61,4 +61,7 @@ def solve(
             (f"  {solution.seconds:.2f} s", "dim"),
         )
         if not value_only:
-            say("Best: ", " ".join(solution.best) if solution.best else "out of reach in the time")
+            say(
+                "Best: ",
+                " ".join(solution.best) if solution.best else "not found within the time limit",
+            )

@@ -11,11 +11,11 @@ from expert.cli.output import say, warn
 
 
 def case(
-    log: Annotated[Path, typer.Argument(help="The log of a Bridge.")],
+    log: Annotated[Path, typer.Argument(help="The decision log of a Bridge.")],
     number: Annotated[int, typer.Option(min=1, help="The number of the decision.")],
     out: Annotated[
         Path | None,
-        typer.Option(help="The cases file to make or add to.  [default: beside the log]"),
+        typer.Option(help="The cases file to create or add to.  [default: beside the log]"),
     ] = None,
     play: Annotated[
         list[str] | None, typer.Option(metavar="MOVE", help="A move that would be right.")
@@ -23,13 +23,13 @@ def case(
     never: Annotated[
         list[str] | None, typer.Option(metavar="MOVE", help="A move that must not be played.")
     ] = None,
-    name: Annotated[str, typer.Option(help="What to call the case.")] = "",
+    name: Annotated[str, typer.Option(help="The name of the case.")] = "",
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Turn a logged decision into a case for `expert test`.
+    """Turn a logged decision into a test case.
 
-    Without --play or --never, the case expects what the rules did.
+    Without --play or --never, the case expects the move that the rules played.
 
     Examples:
       expert case bot.jsonl --number 137 --never "card 12 spades"

@@ -35,9 +35,10 @@ def check(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Find the mistakes in CLIPS files, and in agent, game and cases files.
+    """Find mistakes in rule files without running them.
 
-    A comment such as `; noqa: never-asserted` silences a warning on its line.
+    It also checks agent, game and cases files. A comment such as `; noqa: never-asserted` silences
+    a warning on its line.
 
     Examples:
       expert check mine.clp --game tictactoe

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def explain(
     context: typer.Context,
-    game: Annotated[str, options.game_argument("A game, or the log of a Bridge.")],
+    game: Annotated[str, options.game_argument("A game, or the decision log of a Bridge.")],
     position: Position = None,
     agent: AgentWords = None,
     why_not: Annotated[
@@ -27,14 +27,18 @@ def explain(
         bool, typer.Option("--all", help="Show every firing, and every rule that did not fire.")
     ] = False,
     facts: Annotated[
-        bool, typer.Option("--facts", help="List the facts at the end, and who made each.")
+        bool, typer.Option("--facts", help="List the final facts, and the rule that asserted each.")
     ] = False,
     number: Annotated[
         int, typer.Option(min=1, help="The number of the saved game, or of the logged decision.")
     ] = 1,
     find: Annotated[
         str | None,
-        typer.Option(metavar="TEXT", help="List the logged decisions with this move or (fact)."),
+        typer.Option(
+            metavar="TEXT",
+            help="List the logged decisions with this text in the move. "
+            "Text that starts with a parenthesis is looked for in the facts.",
+        ),
     ] = None,
     only: Annotated[
         int | None, typer.Option("--move", min=1, help="Explain only this move of a saved game.")
@@ -48,9 +52,10 @@ def explain(
 ) -> None:
     """Show which rules fired, which did not, and why.
 
-    In place of a position, give a file saved by the arena to explain a game move by move. In place
-    of the game, give the log of a Bridge. With --agent and no --number, that lists the decisions
-    which the edited rules change.
+    To explain a saved game move by move, give a file from `arena --save` in place of the position.
+
+    To explain a decision in your own program, give the log of its Bridge in place of the game. With
+    --agent and no --number, this lists the logged decisions that the edited rules would change.
 
     Examples:
       expert explain tictactoe x...o...x --agent classic
@@ -72,7 +77,7 @@ def explain(
         edited, source = Path(agent) if agent else None, context.get_parameter_source("number")
         has_number = not source or source.name != "DEFAULT"
         if find is not None and (has_number or edited or why_not):
-            raise UsageError("--find only lists decisions; give it without the other questions")
+            raise UsageError("--find cannot be combined with --number, --agent or --why-not")
         if edited and why_not and not has_number:
             raise UsageError("--why-not asks about one decision; give its --number")
         with DecisionLog(Path(game), load_options) as log:

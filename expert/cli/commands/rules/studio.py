@@ -16,7 +16,7 @@ def studio(
         Path, typer.Argument(help="A rule file, a game.yaml, a folder of them, or a Bridge's log.")
     ] = Path(),
     game: Annotated[
-        str | None, options.game_option("The game.  [default: the one that fits the file]")
+        str | None, options.game_option("The game.  [default: guessed from the file]")
     ] = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="The port to listen on. 0 picks a free one.")
@@ -53,6 +53,6 @@ def studio(
     if place.suffix.lower() not in (".jsonl", ".log") or place.is_dir():
         serve(place, game, port, load_options, ready)
     elif game:
-        raise UsageError("a log brings its own templates, so it takes no --game")
+        raise UsageError("a log contains its own templates, so leave out --game")
     else:
         serve_log(place, port, load_options, ready)

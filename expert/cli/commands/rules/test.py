@@ -17,7 +17,8 @@ def test(
         typer.Argument(help="Cases files, rule files, folders or shipped games.  [default: .]"),
     ] = None,
     agent: Annotated[
-        str | None, options.agent_option("Test this agent.  [default: the one in each file]")
+        str | None,
+        options.agent_option("Test this agent.  [default: the one that each file names]"),
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Explain every failure, not only the first.")
@@ -28,7 +29,9 @@ def test(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Run the cases in *.cases.yaml files, and list the rules that never fired.
+    """Run the test cases in *.cases.yaml files.
+
+    It explains the first failure, and lists the rules that never fired.
 
     Examples:
       expert test
