@@ -16,7 +16,7 @@ from expert.lab.arena.executors import Executor
 from expert.lab.arena.match import Seated
 from expert.lab.arena.referee import Player
 from expert.lab.arena.tournament import pickled_player
-from expert.lab.review.judge import Judge
+from expert.lab.review.mistakes import MistakeFinder
 from expert.lab.review.report import Review, TurningPoint, WorstGame
 from expert.lab.review.tally import Tally, rule_id
 from expert.lab.statistics import MeanScore
@@ -157,8 +157,8 @@ def _review_in_worker(pool: WorkerPool, job: _Job) -> _Findings:
 
 
 @lru_cache(maxsize=1)
-def _judge(digest: str) -> Judge:
-    return Judge(child.shared(digest).game)
+def _finder(digest: str) -> MistakeFinder:
+    return MistakeFinder(child.shared(digest).game)
 
 
 @reporting_game_errors()
@@ -184,25 +184,25 @@ def _review(digest: str, seated: Seated) -> _Findings:
         return found
     if game.is_classic and not seated.is_won and not played.forfeit:
         child.status.begin("", _JUDGING_SECONDS)
-        _add_turning_point(found, agent, _judge(digest), seated, history)
+        _add_turning_point(found, agent, _finder(digest), seated, history)
     return found
 
 
 def _add_turning_point(
-    found: _Findings, agent: Agent, judge: Judge, seated: Seated, history: History
+    found: _Findings, agent: Agent, finder: MistakeFinder, seated: Seated, history: History
 ) -> None:
     played, own = seated.record, _own_turns(agent.game, seated, history)
     result = 0 if played.winner is None else -1
-    verdict = judge.turning_point([history[index] for index in own], result)
-    if not verdict:
+    mistake = finder.turning_point([history[index] for index in own], result)
+    if not mistake:
         found.is_unexplained = result < 0
         return
-    number, (state, move) = own[verdict.ply] + 1, history[own[verdict.ply]]
+    number, (state, move) = own[mistake.ply] + 1, history[own[mistake.ply]]
     record = agent.record(state, played.seed, history[: number - 1])
     for trace in filter(None, record.traces):
-        for each in trace.with_later[:2]:
+        for each in trace.with_later:
             each.rules.matching_costs()  # This decision has been counted already.
-    decision, best = record.decision, verdict.best
+    decision, best = record.decision, mistake.best
     is_chance = (
         agent.ties != "first" and move in decision.best and not set(best).isdisjoint(decision.best)
     )
@@ -216,9 +216,9 @@ def _add_turning_point(
         move,
         tuple(best),
         tuple(sorted({rule.name for rule in blamed})),
-        verdict.value is not None,
-        verdict.value,
-        verdict.value_after,
+        mistake.value is not None,
+        mistake.value,
+        mistake.value_after,
         len(decision.best) * is_chance,
         decision.by if decision.move == move else "an earlier version",
         played.seed,

@@ -12,7 +12,7 @@ _SECONDS_AN_ESTIMATE = 0.25
 _CERTAIN = 500  # A search scores a forced win above this.
 
 
-class Verdict(NamedTuple):
+class Mistake(NamedTuple):
     """`ply` is the index of the move among those that were given. An estimate has no values."""
 
     ply: int
@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     value_after: int | None = None
 
 
-class Judge:
+class MistakeFinder:
     def __init__(self, game: Game[Any]) -> None:
         self._game = game
         self._oracle = load_oracle(game)
@@ -31,7 +31,7 @@ class Judge:
             game, "alphabeta", {"depth": str(depth), "seconds": str(_SECONDS_AN_ESTIMATE)}
         )
 
-    def turning_point(self, plies: Sequence[tuple[Any, str]], result: int) -> Verdict | None:
+    def turning_point(self, plies: Sequence[tuple[Any, str]], result: int) -> Mistake | None:
         """`plies` are one player's states and moves, and `result` is what the game gave it.
 
         Going back from the end, the first position that was worth more than the result is the
@@ -49,7 +49,7 @@ class Judge:
                     return self._estimate(plies[: index + 1])
                 after = self._game.play(state, move)
                 worth = self._value_for(self._game.to_move(state), after)
-                return Verdict(index, best, value, result if worth is None else worth)
+                return Mistake(index, best, value, result if worth is None else worth)
         return None
 
     def _value_for(self, seat: int, state: Any) -> int | None:
@@ -59,9 +59,9 @@ class Judge:
         value = self._oracle.value(state, SECONDS_A_GAME)
         return value if value is None or game.to_move(state) == seat else -value
 
-    def _estimate(self, plies: Sequence[tuple[Any, str]]) -> Verdict | None:
+    def _estimate(self, plies: Sequence[tuple[Any, str]]) -> Mistake | None:
         """The move that a search rates furthest below the best."""
-        worst, verdict = 0.0, None
+        worst, mistake = 0.0, None
         for index, (state, move) in enumerate(plies):
             advice = self._search.advise(state, self._game.moves(state), 0)
             top = max(advice.values.values())
@@ -69,5 +69,5 @@ class Judge:
                 # A search gives only a bound for a move that is not the best, unless it is alone.
                 own = self._search.advise(state, [move], 0).values[move]
                 if top - own >= worst:
-                    worst, verdict = top - own, Verdict(index, advice.keep)
-        return verdict
+                    worst, mistake = top - own, Mistake(index, advice.keep)
+        return mistake
