@@ -10,7 +10,7 @@ from pathlib import Path
 
 from expert.games.quarto import Position, Quarto
 from expert.support.progress import cores
-from expert.support.writing import write_result
+from expert.support.saving.writing import write_result
 
 from .search import search_for
 from .search.opening import BOOK, BOOK_HEADER, Opening

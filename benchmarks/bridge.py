@@ -15,9 +15,9 @@ import expert
 from expert.bridge.checking import check
 from expert.lab.positions import all_positions
 from expert.language.loading import check as lint
-from expert.language.tree import Source
-from expert.play.rules import host_of
-from expert.support.files import KNOWLEDGE
+from expert.language.syntax.tree import Source
+from expert.play.rule_stage.rules import host_of
+from expert.support.reading.files import KNOWLEDGE
 
 GAME = expert.load_game("tictactoe")
 POSITIONS = sorted(map(GAME.format, all_positions(GAME)))

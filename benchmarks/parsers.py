@@ -11,9 +11,9 @@ from measure import scratch_file, show
 import expert
 from expert.lab.arena.entrants import load_entrants
 from expert.lab.arena.records import read_record
-from expert.lab.cases.suite import Suite
+from expert.lab.cases.loading import load_suite
 from expert.language.options import DEFAULT_OPTIONS
-from expert.support.files import decode_lines
+from expert.support.reading.files import decode_lines
 
 SIZES = (10_000, 40_000)  # Linear time grows 4 times between these, and quadratic time 16 times.
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 200
@@ -47,7 +47,7 @@ PARSERS = {
     ),
     "cases file": (
         "game: tictactoe\nagent: random\ncases:\n- {position: start, play: '1,1'}\n",
-        lambda text: Suite(saved("c.yaml", text), DEFAULT_OPTIONS),
+        lambda text: load_suite(saved("c.yaml", text), DEFAULT_OPTIONS),
     ),
     "saved games": (
         '{"version":1,"game":"tictactoe","players":["a","b"],"seed":1,"moves":[],"winner":0}',

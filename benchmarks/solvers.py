@@ -58,7 +58,7 @@ def straightforward(shared, order, level, free, spare, piece, need):
 
 def straightforward_value(state):
     shared, order = np.zeros((17, 10), np.int64), np.zeros((17, 16), np.int64)
-    shared[0] = [traits for _, traits in QUARTO.sharing(state.cells)]
+    shared[0] = [traits for _, traits in QUARTO.shared_traits(state.cells)]
     free = sum(1 << n for n, cell in enumerate(state.cells) if cell == ".")
     spare = sum(1 << int(piece, 16) for piece in QUARTO.spare(state))
     gets = (straightforward(shared, order, 0, free, spare, int(state.hand, 16), n) for n in (1, 0))
@@ -71,7 +71,7 @@ def quiet_positions(placed, count):
         state = QUARTO.start()
         while QUARTO.moves(state) and not (state.hand and state.cells.count(".") == 16 - placed):
             state = QUARTO.play(state, rng.choice(QUARTO.moves(state)))
-        threes = (shared for free, shared in QUARTO.sharing(state.cells) if free == 1)
+        threes = (shared for free, shared in QUARTO.shared_traits(state.cells) if free == 1)
         if state.hand and not any(shared & TRAIT_BITS[state.hand] for shared in threes):
             count -= 1
             yield state

@@ -21,8 +21,8 @@ from numba.core import cgutils, config, event, types
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from expert.support.files import cache_folder
 from expert.support.progress import cores
+from expert.support.reading.files import cache_folder
 
 from .scores import WIN, Clock, shifted
 

@@ -7,7 +7,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from expert.support.files import cache_folder
+from expert.support.reading.files import cache_folder
 
 FILE_NAME = "solved-1.sqlite"
 _MAX_ROWS = 1_000_000  # About 200 MB. The oldest rows go first.

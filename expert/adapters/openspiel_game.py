@@ -11,7 +11,7 @@ from expert.adapters.gravity import order_of_play
 from expert.adapters.openspiel_redeal import REDEALT, redeal
 from expert.games.game import Game, History, sole_leader
 from expert.games.kinarow import MARKS, require_k_in_a_row
-from expert.language.values import word
+from expert.language.syntax.values import word
 from expert.support.errors import UsageError
 from expert.support.extras import require
 from expert.support.text import did_you_mean, shortened

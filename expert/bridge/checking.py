@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from expert.bridge.clips.failures import refusal
 from expert.language import loading
 from expert.language.builtins import REFUSED
-from expert.language.constructs import bare
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.program import VERBS, Host, Program
-from expert.language.tree import Node, Source
+from expert.language.syntax.constructs import bare
+from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
 from expert.process.pool import WorkerPool
 from expert.process.worker import WorkerDied

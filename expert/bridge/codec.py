@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from expert.bridge.turn import Call
-from expert.language.values import Fact, Infinity, Text, Value
+from expert.language.syntax.values import Fact, Infinity, Text, Value
 
 
 def _tagged(value: object) -> object:

@@ -13,7 +13,7 @@ from expert.bridge.outcome import Observer, Outcome, Recording
 from expert.bridge.probe import TIME_FACTOR, Matches, Probe
 from expert.bridge.turn import Call, CallFailed, Functions, Setup, Turn
 from expert.language.program import Program
-from expert.language.values import Value
+from expert.language.syntax.values import Value
 from expert.process import child
 from expert.process.pool import WorkerPool
 from expert.process.worker import WorkerDied

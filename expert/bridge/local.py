@@ -7,7 +7,7 @@ from expert.bridge.clips.prober import Prober
 from expert.bridge.outcome import Observer, Outcome, Recording, Step
 from expert.bridge.probe import Matches, Probe
 from expert.bridge.turn import Functions, Setup, Turn
-from expert.language.values import Fact, plain
+from expert.language.syntax.values import Fact, plain
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError
 from expert.support.text import assignments, shortened

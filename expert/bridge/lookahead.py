@@ -8,7 +8,7 @@ from msgspec import structs
 from expert.bridge.outcome import Outcome
 from expert.bridge.turn import Call, Later, Setup, Turn
 from expert.language.lookahead import RENAMED
-from expert.language.values import Fact, Text, Value, fields
+from expert.language.syntax.values import Fact, Text, Value, fields
 from expert.support.errors import RuleError
 
 RunLater = Callable[[str, Turn], Outcome]  # It takes a move, and the turn after it.

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 from msgspec import Struct
 
 from expert.bridge.turn import Turn
-from expert.language.values import Fact, Key, Value
+from expert.language.syntax.values import Fact, Key, Value
 
 Bindings: TypeAlias = dict[str, Value]
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from expert.language.program import Program
-from expert.language.values import Fact, Key, Value
+from expert.language.syntax.values import Fact, Key, Value
 from expert.support.errors import ExpertError, described
 from expert.support.limits import Limits
 from expert.support.seeds import derive_seed

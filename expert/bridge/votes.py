@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from expert.bridge.outcome import Vote
 from expert.bridge.turn import Turn
-from expert.language.values import Fact, Key, Value, fields, written
+from expert.language.syntax.values import Fact, Key, Value, fields, written
 
 
 def break_tie(moves: Sequence[str], ties: str, seed: Callable[[], int]) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 
-from expert.cli.streams import guarding_streams
+from expert.cli.printing.streams import guarding_streams
 from expert.support.errors import ExpertError, FileError
 
 _RUN_RULES = ("check", "move", "explain", "play", "test", "verify")
@@ -27,7 +27,7 @@ def _run() -> None:
         start_spare()
     from expert.cli.app import app
     from expert.games.custom import reporting_game_errors
-    from expert.support.watch import FileWatch
+    from expert.support.reading.watch import FileWatch
 
     # The watch notes the command's inputs, so that no result is written over one.
     with FileWatch(), reporting_game_errors():
@@ -35,7 +35,7 @@ def _run() -> None:
 
 
 def _fail(error: ExpertError) -> None:
-    from expert.cli.output import report
+    from expert.cli.printing.output import report
 
     report(error)
     sys.exit(2)

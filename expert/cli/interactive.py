@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from expert.cli.boards import say_board
-from expert.cli.explanations import say_explanation, say_output_and_warnings
-from expert.cli.output import report, say, warn
+from expert.cli.printing.boards import say_board
+from expert.cli.printing.explanations import say_explanation, say_output_and_warnings
+from expert.cli.printing.output import report, say, warn
 from expert.games.chance import deal, dice
 from expert.games.game import History
 from expert.play.agent import Agent
 from expert.play.record import Record
 from expert.support.errors import ExpertError, MoveError
-from expert.support.watch import FileWatch
+from expert.support.reading.watch import FileWatch
 
 _HELP = "Type a move, or: why (the agent's last move), why not MOVE, hint, undo, quit."
 

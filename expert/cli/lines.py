@@ -6,13 +6,13 @@ from typing import Any
 
 import typer
 
-from expert.cli.output import say, say_json
+from expert.cli.printing.output import say, say_json
 from expert.support.errors import ExpertError
 from expert.support.shell import end_of_input
 
 
 def input_lines() -> Iterator[str]:
-    from expert.support.files import decode_lines
+    from expert.support.reading.files import decode_lines
 
     stream: Any = sys.stdin
     return (line.strip() for line in (decode_lines(stream.buffer) if stream else ()))

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from expert.cli.explanations import say_record
-from expert.cli.output import progress, say, say_faults, say_json, warn
+from expert.cli.printing.explanations import say_record
+from expert.cli.printing.output import progress, say, say_faults, say_json, warn
 from expert.lab.changes import changed_decisions
-from expert.play.logs import DecisionLog
+from expert.play.replay.logs import DecisionLog
 from expert.support.text import count, listed, on_one_line, shortened
 
 _MAX_LISTED = 30

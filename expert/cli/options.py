@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from expert.cli.output import say_faults
+from expert.cli.printing.output import say_faults
 from expert.support.errors import UsageError
 from expert.support.text import unknown
 

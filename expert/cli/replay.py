@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from expert.cli.explanations import record_as_json, say_record
-from expert.cli.output import say, say_json
+from expert.cli.printing.explanations import record_as_json, say_record
+from expert.cli.printing.output import say, say_json
 from expert.games.game import Game
 from expert.lab.arena.records import GameRecord, read_record
 from expert.play.agent import Agent

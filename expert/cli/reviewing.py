@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from expert.cli.options import names_a_log
-from expert.cli.output import progress, say, say_faults, say_json
-from expert.cli.reviews import review_as_json, say_ranking, say_review
+from expert.cli.printing.output import progress, say, say_faults, say_json
+from expert.cli.printing.reviews import review_as_json, say_ranking, say_review
 from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.lab.arena.entrants import Entrant, expand_folder, load_entrants
@@ -22,11 +22,11 @@ from expert.lab.review.report import Review
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.advisors import cannot_serve
-from expert.play.logs import DecisionLog, is_log
+from expert.play.replay.logs import DecisionLog, is_log
 from expert.support.errors import UsageError
-from expert.support.overwriting import check_new, check_outputs
+from expert.support.saving.overwriting import check_new, check_outputs
+from expert.support.saving.writing import write_result
 from expert.support.text import count
-from expert.support.writing import write_result
 
 
 class Request(NamedTuple):

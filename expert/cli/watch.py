@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import typer
 
-from expert.cli.output import console, report, say
+from expert.cli.printing.output import console, report, say
 from expert.support.errors import ExpertError
-from expert.support.watch import FileWatch
+from expert.support.reading.watch import FileWatch
 
 _POLL_SECONDS = 0.15
 

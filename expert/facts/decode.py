@@ -10,7 +10,7 @@ from uuid import UUID
 
 from expert.facts.classes import alternatives, collection_in, field_names, has_fixed_length, origin
 from expert.facts.template import Template
-from expert.language.values import Fact, Text, Value, fields
+from expert.language.syntax.values import Fact, Text, Value, fields
 from expert.support.errors import ConversionError
 
 _WORDS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}

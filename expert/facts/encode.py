@@ -15,9 +15,9 @@ from expert.facts.classes import (
 )
 from expert.facts.fields import Fields, as_lists, in_order, is_collection, quoted
 from expert.facts.template import Source, Template
-from expert.language import constructs
 from expert.language.program import Program
-from expert.language.values import Fact, Value, fields, is_symbol
+from expert.language.syntax import constructs
+from expert.language.syntax.values import Fact, Value, fields, is_symbol
 from expert.support.errors import ConversionError
 from expert.support.text import unknown
 

@@ -9,9 +9,9 @@ from typing import Any
 from uuid import UUID
 
 from expert.facts.classes import declared_fields
-from expert.language.constructs import Slot
 from expert.language.program import Program
-from expert.language.values import Infinity, Text, Value, constant, is_symbol
+from expert.language.syntax.constructs import Slot
+from expert.language.syntax.values import Infinity, Text, Value, constant, is_symbol
 from expert.support.errors import ConversionError
 from expert.support.text import shortened
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from expert.language.values import Fact, Key, Value, fields, word, written
+from expert.language.syntax.values import Fact, Key, Value, fields, word, written
 
 
 class Priorities(Mapping[Any, float]):

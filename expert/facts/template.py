@@ -16,7 +16,7 @@ from expert.facts.classes import (
     properties,
     relation_of,
 )
-from expert.language.values import is_symbol
+from expert.language.syntax.values import is_symbol
 from expert.support.errors import UsageError
 from expert.support.text import unknown
 

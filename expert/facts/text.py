@@ -1,8 +1,8 @@
 """Read facts and moves that are written as in CLIPS, with constants only."""
 
-from expert.language.parser import parse
-from expert.language.tree import Node, Source
-from expert.language.values import Fact, Infinity, Value, constant, fields, written
+from expert.language.syntax.parser import parse
+from expert.language.syntax.tree import Node, Source
+from expert.language.syntax.values import Fact, Infinity, Value, constant, fields, written
 
 _DICT = "dict"  # A move that is a dict has slots, but no relation.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from expert.games.game import FactEncoder, Game, MoveNames, State, move_keys
 from expert.games.view import BoardView
 from expert.language.program import Program
-from expert.language.values import Fact, fact
+from expert.language.syntax.values import Fact, fact
 
 _DIRECTIONS = {"row": (0, 1), "column": (1, 0), "diagonal": (1, 1), "other-diagonal": (1, -1)}
 _MAX_TABLE_SQUARES = 12

@@ -13,7 +13,7 @@ from typing import Any
 from expert.games.chance import random_move
 from expert.games.game import Game
 from expert.support.errors import ExpertError, FileError, GameError, described
-from expert.support.files import shown
+from expert.support.reading.files import shown
 from expert.support.text import listed, shortened, unknown
 
 _MODULE_PREFIX = "expert_game_"

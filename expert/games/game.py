@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from expert.games.view import BoardView
 from expert.language.program import Program
-from expert.language.values import Fact, Value, word
+from expert.language.syntax.values import Fact, Value, word
 from expert.support.arguments import check_arguments
 from expert.support.errors import MoveError, PositionError, UsageError
 from expert.support.text import count, listed, shortened

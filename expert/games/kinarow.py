@@ -12,9 +12,9 @@ from expert.games.game import Game, MoveNames, outcome_features
 from expert.games.grids import read_cells
 from expert.games.numbering import board_number, transformed
 from expert.games.view import BoardView, Cell
-from expert.language.values import Fact
+from expert.language.syntax.values import Fact
 from expert.support.errors import UsageError
-from expert.support.files import KNOWLEDGE
+from expert.support.reading.files import KNOWLEDGE
 
 MARKS = "xo"
 # The `type` of a square with each mark, as x sees it and as o does.

@@ -11,12 +11,12 @@ from expert.games.custom import from_python, instantiate_game, smoke_tested
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
-from expert.language.includes import Includes
-from expert.language.tree import Source
+from expert.language.directives.includes import Includes
+from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError, wrong_type
-from expert.support.files import KNOWLEDGE, exists, is_yaml, read_text
+from expert.support.reading.files import KNOWLEDGE, exists, is_yaml, read_text
+from expert.support.reading.yamlfile import YamlFile
 from expert.support.text import listed, printable, unknown
-from expert.support.yamlfile import YamlFile
 
 GAME_FILE_VERSION = 1
 _Size = Annotated[int, Meta(ge=1, le=26)]

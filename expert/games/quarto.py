@@ -9,8 +9,8 @@ from expert.games.board import BoardGame
 from expert.games.game import MoveNames
 from expert.games.grids import read_cells
 from expert.games.view import BoardView, Cell
-from expert.language.values import Fact, Value, fact
-from expert.support.files import KNOWLEDGE
+from expert.language.syntax.values import Fact, Value, fact
+from expert.support.reading.files import KNOWLEDGE
 
 PIECES = "0123456789abcdef"
 # For each bit, the trait of a piece that lacks it and of one that has it.

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from expert.bridge.embedding.turns import played
-from expert.play.logs import DecisionLog, Edit
+from expert.play.replay.logs import DecisionLog, Edit
 from expert.support.errors import CheckError, RuleError
 from expert.support.progress import Progress, no_progress
 

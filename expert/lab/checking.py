@@ -14,14 +14,14 @@ from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.agent import Agent
 from expert.play.agentfile import read_agent_file
-from expert.play.hosted import with_edit
 from expert.play.loading import plan_agent
-from expert.play.rules import host_of
+from expert.play.replay.hosted import with_edit
+from expert.play.rule_stage.rules import host_of
 from expert.process.pool import WorkerPool
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError, FileError
-from expert.support.files import exists, is_folder, is_yaml, rule_files_in, shown
-from expert.support.yamlfile import YamlFile
+from expert.support.reading.files import exists, is_folder, is_yaml, rule_files_in, shown
+from expert.support.reading.yamlfile import YamlFile
 
 _GAME_KEYS = {"kind", "rows", "columns", "k", "gravity", "libraries"}
 

@@ -11,8 +11,8 @@ from expert.games.custom import basic_violations
 from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.lab.secrecy import Secrecy
-from expert.language.tree import Source
-from expert.play.rules import GameEncoding, host_of
+from expert.language.syntax.tree import Source
+from expert.play.rule_stage.rules import GameEncoding, host_of
 from expert.support.arguments import check_arguments
 from expert.support.errors import GameError, PositionError, described
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from expert.bridge.embedding.bridge import Bridge, program_of
 from expert.bridge.embedding.interface import Interface
 from expert.language.options import LoadOptions
-from expert.language.tree import Source
-from expert.play.logs import DecisionLog
+from expert.language.syntax.tree import Source
+from expert.play.replay.logs import DecisionLog
 from expert.support.errors import ExpertError, FileError, UsageError
-from expert.support.files import read_text
+from expert.support.reading.files import read_text
 from expert.support.text import unknown
 
 

@@ -11,8 +11,8 @@ import msgspec
 
 from expert.support.errors import FileError
 from expert.support.extras import require
+from expert.support.saving.writing import write_result
 from expert.support.text import printable
-from expert.support.writing import write_result
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 

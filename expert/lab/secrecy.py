@@ -6,7 +6,7 @@ from typing import Any
 
 from expert.games.chance import known_text
 from expert.games.game import Game, History
-from expert.play.rules import Encoding
+from expert.play.rule_stage.rules import Encoding
 
 _CHANGES_A_GAME = 4
 

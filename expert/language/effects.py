@@ -3,9 +3,9 @@
 from functools import cached_property
 
 from expert.language.builtins import BY_NAME, REFUSED
-from expert.language.constructs import bare
 from expert.language.program import VERBS, Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import bare
+from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct
 
 CLOCKS = {"time", "local-time", "gm-time"}

@@ -8,15 +8,15 @@ from pathlib import Path
 from msgspec import structs
 
 from expert.language import lookahead
-from expert.language.includes import Includes, ties_of
+from expert.language.directives.includes import Includes, ties_of
+from expert.language.directives.memory import memory_of
+from expert.language.directives.tunables import tunables_in
 from expert.language.lint import lint
-from expert.language.memory import memory_of
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
-from expert.language.parser import parse
 from expert.language.program import EXPORT_ALL, Host, Program
-from expert.language.tree import Node, Source
-from expert.language.tunables import tunables_in
-from expert.language.unparsed import Unparsed
+from expert.language.syntax.parser import parse
+from expert.language.syntax.tree import Node, Source
+from expert.language.syntax.unparsed import Unparsed
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
 from expert.support.text import count

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from expert.language.builtins import HIDDEN_ASSERTS
-from expert.language.constructs import Template, bare, slot_forms
 from expert.language.effects import changed_relations
 from expert.language.program import LookAhead, Program
-from expert.language.tree import Node, Source
+from expert.language.syntax.constructs import Template, bare, slot_forms
+from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
 
 PREFIX = "after-"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from expert.language.tree import Node
+from expert.language.syntax.tree import Node
 
 
 class Modules:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 from expert.language.workspace import DISK, Workspace
 from expert.support.limits import DEFAULT_LIMITS, Limits
 

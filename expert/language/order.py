@@ -1,8 +1,8 @@
 """Tell whether a program's answer is the same in whatever order its facts arrive."""
 
-from expert.language.constructs import bare
 from expert.language.effects import Effects, called_name
 from expert.language.program import VERBS, Program
+from expert.language.syntax.constructs import bare
 from expert.language.usage import Construct
 
 _PLAIN = {

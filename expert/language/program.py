@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expert.language.builtins import builtins
-from expert.language.constructs import Template, name_of, slot_forms
 from expert.language.modules import Modules
-from expert.language.tree import Node, Source
-from expert.language.unparsed import Unparsed
+from expert.language.syntax.constructs import Template, name_of, slot_forms
+from expert.language.syntax.tree import Node, Source
+from expert.language.syntax.unparsed import Unparsed
+from expert.language.syntax.values import Key
 from expert.language.usage import Construct, analyse
-from expert.language.values import Key
 from expert.support.diagnostics import Diagnostic
-from expert.support.files import KNOWLEDGE
+from expert.support.reading.files import KNOWLEDGE
 
 VERBS = ("prefer", "choose", "avoid")
 ROUTINES = ("deffunction", "defmethod", "defmessage-handler")

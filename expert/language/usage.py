@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from expert.language.builtins import BY_NAME
-from expert.language.constructs import (
+from expert.language.modules import Modules
+from expert.language.syntax.constructs import (
     Rule,
     Template,
     bare,
@@ -18,8 +19,7 @@ from expert.language.constructs import (
     parameters_of,
     terms,
 )
-from expert.language.modules import Modules
-from expert.language.tree import Node
+from expert.language.syntax.tree import Node
 
 QUERIES = {
     f"{prefix}{subject}{suffix}"

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from expert.language.tree import Source
-from expert.support.files import exists, read_text, shown
+from expert.language.syntax.tree import Source
 from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.reading.files import exists, read_text, shown
 
 
 class Workspace:

@@ -10,7 +10,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
 from expert.bridge.checking import check
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 from expert.lsp.positions import Positions
 from expert.lsp.project import Document, Project
 from expert.process.pool import Interrupted, WorkerPool

@@ -12,7 +12,7 @@ from expert.language.editor.hover import hover
 from expert.language.editor.index import Index, Symbol, references_among
 from expert.language.editor.outline import Entry, outline
 from expert.language.editor.words import Word
-from expert.language.tree import Node
+from expert.language.syntax.tree import Node
 from expert.lsp.project import MARK, Document, Project
 from expert.support.errors import CheckError
 

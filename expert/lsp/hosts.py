@@ -15,11 +15,11 @@ from expert.lab.hosts import from_log
 from expert.language.loading import check
 from expert.language.options import DEFAULT_OPTIONS
 from expert.language.program import Host
-from expert.play.rules import host_of
+from expert.play.rule_stage.rules import host_of
 from expert.support.errors import ExpertError, FileError
-from expert.support.files import exists, is_folder, is_shipped, is_yaml, same_file, shown
-from expert.support.watch import note_read
-from expert.support.yamlfile import YamlFile
+from expert.support.reading.files import exists, is_folder, is_shipped, is_yaml, same_file, shown
+from expert.support.reading.watch import note_read
+from expert.support.reading.yamlfile import YamlFile
 
 
 class Settings(Struct, frozen=True):

@@ -5,7 +5,7 @@ pygls can do this too, but it also ends a line at a form feed or U+2028, which n
 
 from lsprotocol import types as lsp
 
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 
 # For each encoding that a client may choose, the codec and the bytes in one unit.
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}

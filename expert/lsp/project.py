@@ -12,13 +12,13 @@ from pygls.uris import from_fs_path, to_fs_path
 from expert.games.custom import reporting_game_errors
 from expert.language.editor.index import Scope
 from expert.language.options import LoadOptions
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 from expert.language.workspace import Workspace
 from expert.lsp.hosts import Context, Settings, find_context
 from expert.lsp.positions import Positions
 from expert.support.errors import ExpertError
-from expert.support.files import is_rule_file, own_files
-from expert.support.watch import FileWatch
+from expert.support.reading.files import is_rule_file, own_files
+from expert.support.reading.watch import FileWatch
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -13,7 +13,7 @@ from expert.games.custom import game_file_error
 from expert.games.game import Game, History
 from expert.play.decision import Decision, Explanation
 from expert.play.record import Record
-from expert.play.rules import RuleStage
+from expert.play.rule_stage.rules import RuleStage
 from expert.play.stage import Advice, Stage
 from expert.support.arguments import check_arguments
 from expert.support.diagnostics import Diagnostic

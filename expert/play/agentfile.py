@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from expert.support.limits import DEFAULT_LIMITS, Limits
-from expert.support.yamlfile import YamlFile
+from expert.support.reading.yamlfile import YamlFile
 
 AGENT_FILE_VERSION = 2  # Version 2 adds several files, whole games and more kinds of fact.
 

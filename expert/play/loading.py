@@ -8,20 +8,20 @@ from typing import Any
 from expert.bridge.checking import load
 from expert.games.game import Game
 from expert.games.loading import load_game
+from expert.language.directives.tunables import number, with_values
 from expert.language.loading import is_strategy
 from expert.language.options import LoadOptions
-from expert.language.tree import Source
-from expert.language.tunables import number, with_values
+from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
 from expert.play.agentfile import AgentFile, read_agent_file
 from expert.play.mapping.stage import mapped_stage
-from expert.play.rules import RuleStage, host_of
+from expert.play.rule_stage.rules import RuleStage, host_of
 from expert.play.spec import split_options, split_stages
 from expert.play.stage import Stage
 from expert.support.arguments import check_arguments
 from expert.support.errors import UsageError
-from expert.support.files import exists, is_folder, is_rule_file, is_yaml
 from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.reading.files import exists, is_folder, is_rule_file, is_yaml
 from expert.support.text import unknown
 
 

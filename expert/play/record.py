@@ -14,7 +14,7 @@ from expert.bridge.explain.whynot import misses
 from expert.games.game import Game
 from expert.language.usage import Construct
 from expert.play.decision import Decision, Explanation
-from expert.play.rules import GameEncoding
+from expert.play.rule_stage.rules import GameEncoding
 
 
 class Recorded(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from expert.support.errors import UsageError
-from expert.support.files import exists
+from expert.support.reading.files import exists
 from expert.support.text import shortened
 
 _OPTIONS = re.compile(r"(.+?):([\w-]+=.*)", re.DOTALL)

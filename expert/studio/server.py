@@ -10,13 +10,13 @@ from pathlib import Path
 from nicegui import app, ui
 
 from expert.language.options import LoadOptions
-from expert.play.logs import DecisionLog
+from expert.play.replay.logs import DecisionLog
 from expert.studio.guard import Guard
+from expert.studio.model.game.session import Session
 from expert.studio.model.log.files import open_log_project
 from expert.studio.model.log.session import LogSession
 from expert.studio.model.project import open_project
-from expert.studio.model.session import Session
-from expert.studio.page.game_page import GamePage
+from expert.studio.page.game.game_page import GamePage
 from expert.studio.page.log_page import LogPage
 from expert.studio.page.page import STYLE, Shown
 from expert.support.errors import UsageError

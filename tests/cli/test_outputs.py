@@ -12,7 +12,7 @@ from support import COMMAND, NIM, run, run_json
 from expert.errors import FileError
 from expert.lab.suggest import suggester
 from expert.lab.suggest.writing import FIRST_LINE
-from expert.support.writing import appending, rewrite, write_new, write_result
+from expert.support.saving.writing import appending, rewrite, write_new, write_result
 
 ARENA = ["arena", "tictactoe", "classic", "random", "--games", "2"]
 LATIN_1 = os.fsdecode(b"Mu\xf1oz.clp")

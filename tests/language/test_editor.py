@@ -14,9 +14,9 @@ from expert.language.editor.index import Index, Scope
 from expert.language.editor.outline import outline
 from expert.language.loading import check
 from expert.language.options import DEFAULT_OPTIONS
-from expert.language.tree import Source
-from expert.play.rules import host_of
-from expert.support.files import KNOWLEDGE
+from expert.language.syntax.tree import Source
+from expert.play.rule_stage.rules import host_of
+from expert.support.reading.files import KNOWLEDGE
 
 GAME = host_of(expert.load_game("tictactoe"))
 TOP = """; include: threats

@@ -10,7 +10,7 @@ from generated import Generator
 from support import ENVIRONMENT, ROOT, run
 
 from expert.language.editor.formatting import formatted
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 
 # A reading of CLIPS's tokens that owes nothing to the code under test.
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|;[^\n]*|[()&|~]|<?[^ \t\f\n()&|~<";]+|<', re.DOTALL)

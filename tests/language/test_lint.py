@@ -2,11 +2,11 @@ import pytest
 
 import expert
 from expert.language.loading import check
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 from expert.language.workspace import DISK
 from expert.play.loading import rule_bases
-from expert.play.rules import host_of
-from expert.support.files import KNOWLEDGE
+from expert.play.rule_stage.rules import host_of
+from expert.support.reading.files import KNOWLEDGE
 
 HOST = host_of(expert.load_game("tictactoe"))
 

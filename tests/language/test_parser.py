@@ -6,11 +6,11 @@ import pytest
 import expert
 from expert.language.builtins import DROPPED, REFUSED, builtins
 from expert.language.loading import check
-from expert.language.parser import parse
-from expert.language.scanner import CONSTRUCTS
-from expert.language.tree import Source
-from expert.language.values import constant
-from expert.support.files import KNOWLEDGE
+from expert.language.syntax.parser import parse
+from expert.language.syntax.scanner import CONSTRUCTS
+from expert.language.syntax.tree import Source
+from expert.language.syntax.values import constant
+from expert.support.reading.files import KNOWLEDGE
 
 EVERY_CONSTRUCT = r"""
 (defmodule MAIN (export ?ALL))

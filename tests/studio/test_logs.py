@@ -7,7 +7,7 @@ from support import run
 
 from expert import Bridge, ExpertError
 from expert.language.options import DEFAULT_OPTIONS
-from expert.play.logs import DecisionLog
+from expert.play.replay.logs import DecisionLog
 from expert.studio.model.log.files import open_log_project
 
 RULES = """; include: helpers

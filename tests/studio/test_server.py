@@ -10,10 +10,10 @@ from expert.games.loading import load_game
 from expert.language.options import LoadOptions
 from expert.studio.messages import error_text
 from expert.studio.model.checker import Checker
+from expert.studio.model.game.session import Session
 from expert.studio.model.learning import Training
 from expert.studio.model.players import Rules
 from expert.studio.model.project import open_project
-from expert.studio.model.session import Session
 from expert.support.progress import no_progress
 
 UPGRADE = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from expert.bridge.clips.native import Clips
+from expert.bridge.clips.binding.native import Clips
 from expert.language.builtins import REFUSED, builtins
 from expert.process import child
 

@@ -6,18 +6,18 @@ from functools import partial
 from random import Random
 from time import monotonic
 
-from expert.bridge.clips.convert import FactPointer, Pointer
+from expert.bridge.clips.binding.convert import FactPointer, Pointer
+from expert.bridge.clips.binding.native import Callback, Clips
 from expert.bridge.clips.failures import complaints, error_at
 from expert.bridge.clips.instrument import OUTSIDE, Instrumented
-from expert.bridge.clips.native import Callback, Clips
 from expert.bridge.clips.run import Run
 from expert.bridge.outcome import Vote
 from expert.bridge.turn import INPUT, CallFailed, Functions
 from expert.language.builtins import KEYBOARD
-from expert.language.constructs import Rule
-from expert.language.tree import Node
+from expert.language.syntax.constructs import Rule
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Fact, Text, Value, fields, written
 from expert.language.usage import Construct
-from expert.language.values import Fact, Text, Value, fields, written
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.limits import Limits

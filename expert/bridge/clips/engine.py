@@ -9,18 +9,18 @@ from typing import Literal
 
 from msgspec import structs
 
+from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.callbacks import Callbacks
 from expert.bridge.clips.failures import error_at, has_stopped, run_error, shared_error
 from expert.bridge.clips.instrument import Instrumented
 from expert.bridge.clips.kept import KeptFacts
 from expert.bridge.clips.loader import Loaded
-from expert.bridge.clips.native import Clips
-from expert.bridge.clips.recorder import Recorder, RecordingText
+from expert.bridge.clips.recording.recorder import Recorder, RecordingText
 from expert.bridge.clips.reuse import Between
 from expert.bridge.clips.run import Run
 from expert.bridge.outcome import Observer, Outcome, Step, Vote
 from expert.bridge.turn import Functions, Setup, Turn
-from expert.language.values import Fact, fields
+from expert.language.syntax.values import Fact, fields
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.text import listed

@@ -8,10 +8,10 @@ with `(expert-firing-N)`, and loops and recursive routines call `(expert-tick N)
 from collections.abc import Iterable
 
 from expert.language.builtins import BY_NAME
-from expert.language.constructs import body_of
 from expert.language.effects import CLOCKS
 from expert.language.program import ROUTINES, VERBS, Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import body_of
+from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct
 
 # The engine must hear of a halt. CLIPS's random numbers, which its random strategy uses too, are

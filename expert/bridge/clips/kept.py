@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable
 
 from clips._clips import lib
 
-from expert.bridge.clips.convert import Pointer
+from expert.bridge.clips.binding.convert import Pointer
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.turn import Turn
 from expert.language.order import is_order_free
-from expert.language.values import Fact
+from expert.language.syntax.values import Fact
 
 
 class KeptFacts:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from clips._clips import ffi
 
-from expert.bridge.clips.convert import Pointer
+from expert.bridge.clips.binding.convert import Pointer
+from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.failures import complaint, has_stopped, load_error
 from expert.bridge.clips.instrument import Instrumented
-from expert.bridge.clips.native import Clips
 from expert.bridge.clips.reuse import Between, between_decisions, changed_settings
 from expert.bridge.turn import Setup
 from expert.language.effects import Effects
-from expert.language.values import Fact, Value, fields, is_symbol
+from expert.language.syntax.values import Fact, Value, fields, is_symbol
 from expert.support.errors import RuleError
 from expert.support.text import shortened
 

@@ -12,14 +12,14 @@ from msgspec import structs
 
 from expert.bridge.clips.engine import HIGHEST_SALIENCE, Engine
 from expert.bridge.clips.loader import Loaded
+from expert.bridge.clips.recording.variables import Variables, fact_addresses
 from expert.bridge.clips.reuse import Between
-from expert.bridge.clips.variables import Variables, fact_addresses
 from expert.bridge.outcome import Bindings, Outcome
 from expert.bridge.probe import ADDRESS, TIME_FACTOR, Matches, Probe
 from expert.bridge.turn import Functions, Setup
-from expert.language.constructs import Condition, constraints, slot_forms
 from expert.language.effects import Effects
-from expert.language.tree import Node
+from expert.language.syntax.constructs import Condition, constraints, slot_forms
+from expert.language.syntax.tree import Node
 from expert.language.usage import Construct
 from expert.support.errors import RuleError
 

@@ -10,8 +10,8 @@ from msgspec import structs
 
 from expert.bridge.turn import Call, CallFailed, Turn
 from expert.bridge.votes import Ballot, UnitBallot
+from expert.language.syntax.values import Value, written
 from expert.language.usage import Construct
-from expert.language.values import Value, written
 
 _MOST_REPORTS = 10
 

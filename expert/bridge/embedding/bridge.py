@@ -27,13 +27,13 @@ from expert.bridge.turn import INPUT, Setup, Turn
 from expert.facts.template import Template
 from expert.language.options import LoadOptions
 from expert.language.program import Program
-from expert.language.values import Fact, is_symbol
+from expert.language.syntax.values import Fact, is_symbol
 from expert.support.arguments import check_arguments
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError, RuleError, TimeLimitError, UsageError, wrong_type
 from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.reading.watch import FileWatch
 from expert.support.text import other_version, unknown
-from expert.support.watch import FileWatch
 
 Rules = str | PathLike[str] | Traversable
 MEMORY_VERSION = 1

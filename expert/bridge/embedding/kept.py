@@ -6,7 +6,7 @@ from typing import Any
 
 from expert.bridge.turn import Kept
 from expert.facts.encode import Converter
-from expert.language.values import Fact
+from expert.language.syntax.values import Fact
 from expert.support.errors import UsageError
 
 Change = tuple[Hashable, Fact | None]

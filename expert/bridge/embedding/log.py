@@ -13,9 +13,9 @@ from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.kept import KeptObjects
 from expert.bridge.turn import Setup, Turn
 from expert.support.errors import FileError
-from expert.support.files import failing_as
+from expert.support.reading.files import failing_as
+from expert.support.saving.writing import appending
 from expert.support.text import printable
-from expert.support.writing import appending
 
 LOG_VERSION = 1
 

@@ -22,7 +22,7 @@ from expert.facts.encode import Converter
 from expert.facts.fields import as_lists, in_order, is_collection, quoted
 from expert.facts.moves import MoveNames, Priorities
 from expert.facts.template import Template
-from expert.language.values import Fact, Text, Value, written
+from expert.language.syntax.values import Fact, Text, Value, written
 from expert.support.errors import ConversionError, RuleError, UsageError
 
 _FACTS_BETWEEN_LOOKS = 32

@@ -15,9 +15,9 @@ from expert.bridge.outcome import Outcome
 from expert.bridge.turn import Turn
 from expert.bridge.votes import break_tie, unit_of
 from expert.facts.moves import MoveNames, label_of
-from expert.language.constructs import constraints
 from expert.language.program import Program
-from expert.language.values import Fact, Key, Value, word
+from expert.language.syntax.constructs import constraints
+from expert.language.syntax.values import Fact, Key, Value, word
 from expert.support.seeds import derive_seed
 from expert.support.text import count
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import FactRecord, Step
-from expert.language.values import Key, fields
+from expert.language.syntax.values import Key, fields
 
 
 def deciding_steps(trace: Trace, move: str) -> list[Step]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from expert.bridge.explain.nearest import Nearest, nearest, type_clashes
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings, FactRecord, Step
-from expert.language.constructs import NEGATIONS, Condition, bare
 from expert.language.effects import Effects
-from expert.language.tree import Node
+from expert.language.syntax.constructs import NEGATIONS, Condition, bare
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Instance, constant, looks_like, with_type
 from expert.language.usage import Construct
-from expert.language.values import Instance, constant, looks_like, with_type
 from expert.support.text import listed
 
 

@@ -6,10 +6,10 @@ from expert.bridge.explain.targets import Target
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings
 from expert.bridge.probe import Probe
-from expert.language.constructs import bare, constraints, slot_forms
 from expert.language.lookahead import RENAMED
-from expert.language.tree import Node
-from expert.language.values import Value, constant
+from expert.language.syntax.constructs import bare, constraints, slot_forms
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Value, constant
 
 Place = str | int  # The name of a slot, or the number of a field.
 

@@ -6,9 +6,9 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from expert.bridge.outcome import Bindings, FactRecord
-from expert.language.constructs import constraints, slot_forms, terms
-from expert.language.tree import Node
-from expert.language.values import Fact, Value, constant, fields, looks_like, same
+from expert.language.syntax.constructs import constraints, slot_forms, terms
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Fact, Value, constant, fields, looks_like, same
 
 _MOST_COMPARISONS = 500
 _OTHER_TYPE = 0.001

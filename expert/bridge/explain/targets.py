@@ -7,11 +7,11 @@ from msgspec import Struct
 from expert.bridge.outcome import Bindings
 from expert.bridge.turn import Turn
 from expert.bridge.votes import key_of
-from expert.language.constructs import Rule, bare, constraints, parameters_of, slot_forms
 from expert.language.program import VERBS, Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import Rule, bare, constraints, parameters_of, slot_forms
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Fact, Key, Value, constant, fields
 from expert.language.usage import Construct
-from expert.language.values import Fact, Key, Value, constant, fields
 
 
 class Target(Struct, frozen=True):

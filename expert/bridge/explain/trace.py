@@ -11,8 +11,8 @@ from expert.bridge.outcome import FactRecord, Outcome, Recording, Step, Vote
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Turn
 from expert.bridge.votes import Ballot
+from expert.language.syntax.values import Fact, Instance, Value, fields, plain, written
 from expert.language.usage import Construct
-from expert.language.values import Fact, Instance, Value, fields, plain, written
 
 
 class Trace(Recording):

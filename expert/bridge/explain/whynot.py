@@ -13,10 +13,10 @@ from expert.bridge.explain.targets import Target, target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings, FactRecord
 from expert.bridge.probe import ADDRESS, Matches, Probe
-from expert.language.constructs import Condition, slot_forms
-from expert.language.tree import Node
+from expert.language.syntax.constructs import Condition, slot_forms
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Fact, plain
 from expert.language.usage import Construct
-from expert.language.values import Fact, plain
 from expert.support.text import listed
 
 _MOST_NEAREST = 3

@@ -11,7 +11,7 @@ from expert.play.agentfile import read_agent_file
 from expert.play.loading import plan_agent
 from expert.play.spec import split_options, split_stages
 from expert.support.errors import CheckError, ExpertError, FileError, RuleError
-from expert.support.files import exists, is_folder, is_yaml, rule_files_in
+from expert.support.reading.files import exists, is_folder, is_yaml, rule_files_in
 from expert.support.text import on_one_line
 
 

@@ -12,9 +12,9 @@ from msgspec import Meta, Struct, structs
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
 from expert.support.errors import ExpertError, FileError, MoveError
-from expert.support.files import lines_of
+from expert.support.reading.files import lines_of
+from expert.support.saving.writing import writing_records
 from expert.support.text import count, other_version
-from expert.support.writing import writing_records
 
 SAVED_GAME_VERSION = 2
 CLASSIC_VERSION = 1  # Classic games keep it, so that programs which read it go on working.

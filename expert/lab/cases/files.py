@@ -9,8 +9,8 @@ from expert.games.loading import load_game, shipped_games
 from expert.lab.review.report import TurningPoint
 from expert.lab.verify.reports import Report
 from expert.support.errors import FileError
-from expert.support.files import exists, is_folder, is_rule_file, own_files
-from expert.support.writing import write_new
+from expert.support.reading.files import exists, is_folder, is_rule_file, own_files
+from expert.support.saving.writing import write_new
 
 CASES_FILE_VERSION = 2  # Version 2 adds cases that give facts in place of a position.
 SUFFIX = ".cases.yaml"

@@ -13,14 +13,14 @@ from expert.facts.moves import label_of
 from expert.facts.text import as_text
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.turns import CaseCall, TurnCase, TurnsFile
-from expert.language.values import Value, fields
-from expert.play.hosted import read_move
-from expert.play.logs import DecisionLog, LoggedFile
-from expert.support.editing import save_edit
+from expert.language.syntax.values import Value, fields
+from expert.play.replay.hosted import read_move
+from expert.play.replay.logs import DecisionLog, LoggedFile
 from expert.support.errors import FileError, UsageError
-from expert.support.files import exists, read_text
-from expert.support.writing import write_new
-from expert.support.yamlfile import YamlFile
+from expert.support.reading.files import exists, read_text
+from expert.support.reading.yamlfile import YamlFile
+from expert.support.saving.editing import save_edit
+from expert.support.saving.writing import write_new
 
 
 def add_case(

@@ -7,7 +7,7 @@ from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.positions import PositionSuite
 from expert.lab.cases.suite import Suite
 from expert.language.options import LoadOptions
-from expert.support.yamlfile import YamlFile
+from expert.support.reading.yamlfile import YamlFile
 
 
 def load_suite(path: Path, options: LoadOptions, agent: str | None = None, seed: int = 0) -> Suite:

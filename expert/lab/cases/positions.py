@@ -14,8 +14,8 @@ from expert.language.options import LoadOptions
 from expert.play.loading import plan_agent
 from expert.play.record import Record, Recorded
 from expert.support.errors import ExpertError, MoveError
-from expert.support.files import exists
-from expert.support.yamlfile import YamlFile
+from expert.support.reading.files import exists
+from expert.support.reading.yamlfile import YamlFile
 
 
 class _Case(Expectation, kw_only=True):

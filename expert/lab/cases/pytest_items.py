@@ -22,7 +22,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 def _is_ours(path: Path) -> bool:
     """Other projects use the suffix too. This goes by the text, so that broken YAML still fails."""
-    from expert.support.files import lines_of
+    from expert.support.reading.files import lines_of
 
     try:
         text = "\n".join(line for line in lines_of(path) if not line.lstrip().startswith("#"))

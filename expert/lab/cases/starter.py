@@ -10,9 +10,9 @@ from expert.games.loading import load_game
 from expert.lab.cases.files import cases_beside, header, quoted, relative_spec
 from expert.play.loading import rule_bases
 from expert.support.errors import UsageError
-from expert.support.files import KNOWLEDGE, is_rule_file, read_text
+from expert.support.reading.files import KNOWLEDGE, is_rule_file, read_text
+from expert.support.saving.writing import write_new
 from expert.support.text import unknown
-from expert.support.writing import write_new
 
 
 def start_rule_base(game_spec: str, path: Path, copy_from: str | None) -> list[Path]:

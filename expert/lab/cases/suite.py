@@ -12,8 +12,8 @@ from expert.play.decision import Explanation
 from expert.play.record import Recorded
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import MoveError
+from expert.support.reading.yamlfile import YamlFile
 from expert.support.text import listed, unknown
-from expert.support.yamlfile import YamlFile
 
 Words = str | list[str]  # In text, spaces separate the words.
 

@@ -14,13 +14,13 @@ from expert.facts.text import move_from_text, values_from_text
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.suite import Expectation, Suite, Words, split
 from expert.language.options import LoadOptions
-from expert.language.tree import Source
-from expert.language.values import Fact, Value, word
-from expert.play.hosted import HostedRules, TurnRecord, read_move, with_edit
+from expert.language.syntax.tree import Source
+from expert.language.syntax.values import Fact, Value, word
 from expert.play.record import Recorded
+from expert.play.replay.hosted import HostedRules, TurnRecord, read_move, with_edit
 from expert.support.errors import UsageError
-from expert.support.files import exists
-from expert.support.yamlfile import YamlFile
+from expert.support.reading.files import exists
+from expert.support.reading.yamlfile import YamlFile
 
 _Text = str | list[str]  # One value as in CLIPS, or a list of them for a multifield.
 

@@ -20,11 +20,11 @@ from expert.language.options import LoadOptions
 from expert.play.loading import plan_agent
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError
-from expert.support.files import failing_as
 from expert.support.html import tag
 from expert.support.progress import no_progress
+from expert.support.reading.files import failing_as
+from expert.support.saving.writing import write_result
 from expert.support.text import count, on_one_line
-from expert.support.writing import write_result
 
 INDEX = "index.html"
 _TRIAL_GAMES = 2

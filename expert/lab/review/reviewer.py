@@ -19,7 +19,7 @@ from expert.lab.statistics import MeanScore
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.loading import plan_agent
-from expert.play.logs import DecisionLog
+from expert.play.replay.logs import DecisionLog
 from expert.support.errors import CheckError, RuleError
 from expert.support.progress import Progress, no_progress
 from expert.support.shell import command_line

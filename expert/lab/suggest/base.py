@@ -12,9 +12,9 @@ from expert.lab.suggest.writing import FIRST_LINE
 from expert.language.lookahead import PREFIX, plan
 from expert.language.options import LoadOptions
 from expert.language.program import Program
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
-from expert.play.rules import GameEncoding, RuleStage, host_of
+from expert.play.rule_stage.rules import GameEncoding, RuleStage, host_of
 from expert.support.errors import UsageError
 
 REACHED = "expert-reached"

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from expert.games.game import MoveNames
-from expert.language.values import Fact, Value, fields, written
+from expert.language.syntax.values import Fact, Value, fields, written
 
 _MAX_CONSTANTS = 2
 _MAX_VALUES = 17  # A slot with more values than this gives no constants.

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from expert.lab.suggest.vocabulary import Feature
-from expert.language.constructs import Template
-from expert.language.includes import directives
+from expert.language.directives.includes import directives
 from expert.language.lookahead import PREFIX
 from expert.language.program import Program
-from expert.language.values import constant, written
+from expert.language.syntax.constructs import Template
+from expert.language.syntax.values import constant, written
 
 Condition = tuple[Feature, bool]  # The flag is False for a negated feature.
 _SUBJECTS = {"me": "I", "them": "the opponent"}

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from expert.lab.suggest.vocabulary import Feature
 from expert.lab.suggest.wording import Condition, names_for, sentence_for
 from expert.language.program import Program
-from expert.language.values import Text, written
+from expert.language.syntax.values import Text, written
 from expert.support.errors import UsageError
-from expert.support.files import exists, is_rule_file, read_text
-from expert.support.overwriting import check_new, check_writable
+from expert.support.reading.files import exists, is_rule_file, read_text
+from expert.support.saving.overwriting import check_new, check_writable
 from expert.support.text import count
 
 FIRST_LINE = "; Written by expert suggest, which will replace any file that begins with this line."

@@ -10,7 +10,7 @@ from expert.lab.outputs import plot
 from expert.play.agent import Agent
 from expert.play.learner import CurvePoint, Episode, Learner, Step
 from expert.support.errors import UsageError
-from expert.support.overwriting import check_outputs
+from expert.support.saving.overwriting import check_outputs
 from expert.support.seeds import derive_seed
 
 _MAX_CACHED = 100_000

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expert.lab.tune.labels import Labelled, Priorities
+from expert.language.directives.tunables import Tunable, Values
 from expert.language.program import Program
-from expert.language.tunables import Tunable, Values
 
 Scores = NDArray[np.float64]  # A row for each position. A move that cannot be played has -inf.
 Run = Callable[[Values], Sequence[Priorities]]

@@ -6,7 +6,7 @@ import numpy as np
 from cmaes import CMA
 from numpy.typing import NDArray
 
-from expert.language.tunables import Tunable, Values
+from expert.language.directives.tunables import Tunable, Values
 
 _FIRST_STEP = 0.2  # As a share of each range.
 _OUTSIDE = 0.1  # The loss for straying one whole range outside the bounds.

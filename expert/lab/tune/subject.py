@@ -6,13 +6,13 @@ from msgspec import structs
 
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
+from expert.language.directives.tunables import Values, tunables_in, with_values
 from expert.language.options import LoadOptions
-from expert.language.tunables import Values, tunables_in, with_values
 from expert.play.loading import plan_agent
-from expert.play.rules import RuleStage
+from expert.play.rule_stage.rules import RuleStage
 from expert.play.spec import split_options, split_stages
 from expert.support.errors import CheckError, UsageError
-from expert.support.files import is_yaml
+from expert.support.reading.files import is_yaml
 
 
 class Subject:

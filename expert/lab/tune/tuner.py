@@ -22,7 +22,7 @@ from expert.lab.tune.labels import Labelled, Priorities
 from expert.lab.tune.model import Positions, Scores, linear_model
 from expert.lab.tune.search import Search
 from expert.lab.tune.subject import Subject
-from expert.language.tunables import Tunable, Values
+from expert.language.directives.tunables import Tunable, Values
 from expert.support.errors import ExpertError
 from expert.support.progress import Progress
 from expert.support.seeds import derive_seed

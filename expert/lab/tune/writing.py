@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from expert.language.tree import Source
-from expert.language.tunables import Values, tunables_in, with_values
-from expert.support.editing import encode_edit
+from expert.language.directives.tunables import Values, tunables_in, with_values
+from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError
-from expert.support.files import exists, failing_as, is_rule_file, read_text
-from expert.support.overwriting import check_new, check_writable
-from expert.support.writing import rewrite
+from expert.support.reading.files import exists, failing_as, is_rule_file, read_text
+from expert.support.saving.editing import encode_edit
+from expert.support.saving.overwriting import check_new, check_writable
+from expert.support.saving.writing import rewrite
 
 
 def check_replaceable(out: Path, source: Source) -> None:

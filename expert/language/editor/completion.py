@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from expert.language.builtins import REFUSED, builtins
-from expert.language.constructs import NEGATIONS
+from expert.language.directives.includes import TIES
 from expert.language.editor.hover import built_in, comment_of
 from expert.language.editor.index import Index, Scope
 from expert.language.editor.words import Word
-from expert.language.includes import TIES
 from expert.language.lookahead import PREFIX, RENAMED
 from expert.language.program import VERBS
-from expert.language.scanner import CONSTRUCTS, comments
-from expert.language.shapes import CONDITIONS
-from expert.language.tree import Node, Source
+from expert.language.syntax.constructs import NEGATIONS
+from expert.language.syntax.scanner import CONSTRUCTS, comments
+from expert.language.syntax.shapes import CONDITIONS
+from expert.language.syntax.tree import Node, Source
 from expert.language.usage import QUERIES
-from expert.support.files import KNOWLEDGE
+from expert.support.reading.files import KNOWLEDGE
 from expert.support.text import printable, shortened
 
 _CURSOR = "\ufffc"  # With this at the cursor, there is always a word to ask about.

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from expert.language.constructs import body_of, is_call_at
-from expert.language.includes import silenced
-from expert.language.parser import parse
+from expert.language.directives.includes import silenced
 from expert.language.program import ROUTINES
-from expert.language.tree import Node, Source
+from expert.language.syntax.constructs import body_of, is_call_at
+from expert.language.syntax.parser import parse
+from expert.language.syntax.tree import Node, Source
 from expert.language.usage import QUERIES
 from expert.support.errors import CheckError
 from expert.support.limits import DEFAULT_LIMITS, Limits

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from expert.language.scanner import CONSTRUCTS, construct_starts, has_lone_quote, tokens
-from expert.language.tree import Node, Source
+from expert.language.syntax.scanner import CONSTRUCTS, construct_starts, has_lone_quote, tokens
+from expert.language.syntax.tree import Node, Source
 from expert.support.limits import DEFAULT_LIMITS
 
 _WORD = re.compile(

@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left
 
 from expert.language.builtins import DROPPED, builtins
-from expert.language.constructs import name_of
 from expert.language.editor.index import Index
 from expert.language.editor.words import Word
-from expert.language.shapes import CONDITIONS, SHAPES
-from expert.language.tree import Node
-from expert.language.values import constant
+from expert.language.syntax.constructs import name_of
+from expert.language.syntax.shapes import CONDITIONS, SHAPES
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import constant
 from expert.support.text import count, listed, printable, shortened
 
 _COMMENT_AFTER = re.compile(r"[ \t)]*(;.*)")

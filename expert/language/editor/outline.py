@@ -5,7 +5,7 @@ from typing import NamedTuple
 from expert.language.editor.forms import loose_forms
 from expert.language.editor.hover import comment_of
 from expert.language.editor.words import words_of
-from expert.language.tree import Node, Source
+from expert.language.syntax.tree import Node, Source
 from expert.support.text import printable, shortened
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import Literal, NamedTuple
 
-from expert.language.constructs import bare, is_call_at, name_of
 from expert.language.program import ROUTINES
-from expert.language.shapes import CONDITIONS
-from expert.language.tree import Node
+from expert.language.syntax.constructs import bare, is_call_at, name_of
+from expert.language.syntax.shapes import CONDITIONS
+from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES
 
 Use = Literal["define", "match", "assert", "use"]

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from expert.language.includes import silenced
+from expert.language.directives.includes import silenced
 from expert.language.lint import calls, declarations, facts, relations, rules, variables
 from expert.language.lint.loops import loops
 from expert.language.lint.mistakes import Mistake, mistakes

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from expert.language.builtins import BY_NAME, DROPPED, KEYBOARD, REFUSED, Signature, builtins
-from expert.language.constructs import bare, bound_by, parameters_of
 from expert.language.lint.report import (
     SpellingHints,
     fault,
@@ -12,7 +11,8 @@ from expert.language.lint.report import (
     warning,
 )
 from expert.language.program import VERBS, Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import bare, bound_by, parameters_of
+from expert.language.syntax.tree import Node
 from expert.language.usage import Construct
 from expert.support.diagnostics import Diagnostic, Fix, Severity
 from expert.support.text import count, listed

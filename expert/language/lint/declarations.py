@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from expert.language.constructs import bare, slot_forms
 from expert.language.effects import called_name
 from expert.language.lint.report import SpellingHints, fault, misspelt, user_constructs, warning
 from expert.language.program import Program
+from expert.language.syntax.constructs import bare, slot_forms
 from expert.language.usage import Construct, FactUse
 from expert.support.diagnostics import Diagnostic
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from expert.language.constructs import Slot, Template, constraints, name_of, slot_forms
 from expert.language.lint.relations import call_as_pattern
 from expert.language.lint.report import (
     SpellingHints,
@@ -14,15 +13,16 @@ from expert.language.lint.report import (
     with_look_ahead,
 )
 from expert.language.lookahead import PREFIX
-from expert.language.parser import parse
 from expert.language.program import Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import Slot, Template, constraints, name_of, slot_forms
+from expert.language.syntax.parser import parse
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import constant, same
 from expert.language.usage import Construct, FactUse
-from expert.language.values import constant, same
 from expert.language.workspace import DISK
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.errors import FileError
-from expert.support.files import KNOWLEDGE
+from expert.support.reading.files import KNOWLEDGE
 from expert.support.text import did_you_mean, listed
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from expert.language.constructs import Rule, Template, constraints, slot_forms
 from expert.language.effects import Effects
 from expert.language.lint.facts import modifications
 from expert.language.lint.report import user_constructs, warning
 from expert.language.program import Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import Rule, Template, constraints, slot_forms
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import constant
 from expert.language.usage import Construct
-from expert.language.values import constant
 from expert.support.diagnostics import Diagnostic
 
 _MAY_STOP = {"modify", "retract", "halt", "focus", "return", "pop-focus", "clear-focus-stack"}

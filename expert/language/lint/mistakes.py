@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from expert.language.constructs import bound_by, is_call_at, slot_forms
 from expert.language.lint.report import fault, undeclared_slots, user_constructs
 from expert.language.program import Program
-from expert.language.shapes import CONDITIONS, shape_hint
-from expert.language.tree import Node
+from expert.language.syntax.constructs import bound_by, is_call_at, slot_forms
+from expert.language.syntax.shapes import CONDITIONS, shape_hint
+from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct, FactUse
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.text import nearest

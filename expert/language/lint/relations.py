@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from expert.language.builtins import HIDDEN_ASSERTS, builtins
-from expert.language.constructs import constraints, slot_forms, terms
 from expert.language.lint.mistakes import COMPARISONS
 from expert.language.lint.report import (
     SpellingHints,
@@ -16,9 +15,10 @@ from expert.language.lint.report import (
 )
 from expert.language.lookahead import too_deep
 from expert.language.program import Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import constraints, slot_forms, terms
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import constant
 from expert.language.usage import Construct, FactUse
-from expert.language.values import constant
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.text import count, listed
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from expert.language.constructs import bare
 from expert.language.lookahead import PREFIX
 from expert.language.program import Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import bare
+from expert.language.syntax.tree import Node
 from expert.language.usage import Construct, FactUse
 from expert.support.diagnostics import Diagnostic, Fix, Severity
 from expert.support.text import did_you_mean, listed, nearest

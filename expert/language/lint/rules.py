@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from expert.language.builtins import builtins
-from expert.language.constructs import body_of
 from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.program import Program
-from expert.language.scanner import CONSTRUCTS, lookalike
-from expert.language.tree import Node, Source
+from expert.language.syntax.constructs import body_of
+from expert.language.syntax.scanner import CONSTRUCTS, lookalike
+from expert.language.syntax.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
 
 _NAMED_ONCE = ("defrule", "deftemplate", "deffacts", "deffunction", "defclass", "definstances")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from expert.language.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
 from expert.language.lint.report import SpellingHints, fault, user_constructs
 from expert.language.program import ROUTINES, Program
-from expert.language.tree import Node
+from expert.language.syntax.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
+from expert.language.syntax.tree import Node
 from expert.support.diagnostics import Diagnostic
 
 

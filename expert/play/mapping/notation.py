@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from expert.games.kinarow import KInARow, Position
-from expert.language.parser import parse
-from expert.language.tree import Node, Source
-from expert.language.values import Fact, Key, Value, constant, fields, word
+from expert.language.syntax.parser import parse
+from expert.language.syntax.tree import Node, Source
+from expert.language.syntax.values import Fact, Key, Value, constant, fields, word
 from expert.play.agentfile import AgentFile, FactMapping
 from expert.support.errors import MoveError
 from expert.support.text import listed

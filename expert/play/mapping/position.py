@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from expert.bridge.outcome import Vote
 from expert.bridge.turn import Turn
 from expert.games.kinarow import SQUARE_TYPES, Position
-from expert.language.values import Fact
+from expert.language.syntax.values import Fact
 from expert.play.agentfile import AgentFile, FactMapping
 from expert.play.mapping.notation import Notation, filled, illegal_answer
 

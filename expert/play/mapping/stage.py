@@ -9,12 +9,12 @@ from expert.games.game import Game
 from expert.games.kinarow import require_k_in_a_row
 from expert.language.options import LoadOptions
 from expert.language.program import Host, Program
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 from expert.play.agentfile import AgentFile, FactMapping
 from expert.play.mapping.notation import Notation
 from expert.play.mapping.position import PositionEncoding
 from expert.play.mapping.whole_game import EARLIER_MOVE, WholeGameEncoding
-from expert.play.rules import RuleStage
+from expert.play.rule_stage.rules import RuleStage
 from expert.support.errors import UsageError
 
 

@@ -12,7 +12,7 @@ from itertools import chain, count, islice, zip_longest
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.turn import Call, Turn
 from expert.games.kinarow import SQUARE_TYPES, Position
-from expert.language.values import Fact, Text
+from expert.language.syntax.values import Fact, Text
 from expert.play.agentfile import AgentFile, FactMapping, WholeGame
 from expert.play.mapping.notation import Notation, filled, illegal_answer
 from expert.support.errors import RuleError

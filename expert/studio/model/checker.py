@@ -13,7 +13,7 @@ from expert.studio.background import Latest, in_thread
 from expert.studio.model.versions import Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError, RuleError, TimeLimitError
-from expert.support.files import shown
+from expert.support.reading.files import shown
 
 Loaded = TypeVar("Loaded", bound=Version)
 

@@ -6,9 +6,9 @@ from secrets import token_hex
 from expert.language.options import LoadOptions
 from expert.studio.model.drafts import Draft
 from expert.studio.model.project import Project
-from expert.support.editing import save_edit
 from expert.support.errors import FileError
-from expert.support.files import exists, read_text, shown
+from expert.support.reading.files import exists, read_text, shown
+from expert.support.saving.editing import save_edit
 
 
 class ChangedOnDisk(FileError):

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
-from expert.support.files import failing_as
-from expert.support.writing import rewrite
+from expert.support.reading.files import failing_as
+from expert.support.saving.writing import rewrite
 
 
 class Draft(NamedTuple):

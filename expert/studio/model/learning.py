@@ -15,7 +15,7 @@ from expert.play.learner import Episode, Learner
 from expert.studio.model.players import Player
 from expert.support.errors import FileError, UsageError
 from expert.support.progress import Progress
-from expert.support.writing import back_up
+from expert.support.saving.writing import back_up
 
 PRACTICE_GAMES = 200
 _MANY_MOVES = 20  # With more first moves than this, a test game takes a good part of a second.

@@ -10,7 +10,7 @@ from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.agent import Agent
 from expert.play.loading import plan_agent
-from expert.play.rules import host_of
+from expert.play.rule_stage.rules import host_of
 from expert.studio.model.versions import Analysis, Version
 from expert.support.diagnostics import Diagnostic
 

@@ -12,11 +12,11 @@ from expert.lab.cases.starter import starter_for
 from expert.language.loading import check
 from expert.language.options import LoadOptions
 from expert.play.loading import rule_bases
-from expert.play.rules import host_of
+from expert.play.rule_stage.rules import host_of
 from expert.studio.model.drafts import Drafts
 from expert.studio.model.learning import Training
 from expert.support.errors import ExpertError, FileError
-from expert.support.files import exists, is_rule_file, is_shipped, is_yaml, shown
+from expert.support.reading.files import exists, is_rule_file, is_shipped, is_yaml, shown
 
 # For each rule file and YAML file, when it was written and its size.
 Listing = dict[Path, tuple[int, int]]

@@ -8,7 +8,7 @@ from threading import Lock
 
 from expert.language.options import LoadOptions
 from expert.language.program import Program
-from expert.language.tree import Source
+from expert.language.syntax.tree import Source
 from expert.play.decision import Explanation
 from expert.play.record import Recorded
 from expert.support.diagnostics import Diagnostic

@@ -8,7 +8,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Csv, Game, Json, Limit, Plot, Seed, Trust
-from expert.cli.output import progress, say, say_faults, say_json, say_table, warn
+from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
 from expert.support.text import count
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def arena(
     from expert.lab.arena.records import saving_to
     from expert.lab.arena.tournament import Settings, run_arena
     from expert.lab.outputs import check_plot
-    from expert.support.overwriting import check_outputs
+    from expert.support.saving.overwriting import check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
     check_plot(plot)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from expert.cli.options import Game, Json, Samples, SaveSplit, Seed
-from expert.cli.output import progress, say, say_json
+from expert.cli.printing.output import progress, say, say_json
 from expert.support.text import count
 
 
@@ -39,7 +39,7 @@ def dataset(
     from expert.lab.train.dataset import as_document, as_table, write_split
     from expert.lab.train.examples import examples, split
     from expert.play.advisors import load_oracle
-    from expert.support.overwriting import check_outputs
+    from expert.support.saving.overwriting import check_outputs
 
     loaded_game = load_game(game)
     check_outputs(out, save_split)

@@ -9,7 +9,7 @@ from typer import Option
 from expert.cli import options
 from expert.cli.interrupts import deferring_interrupt
 from expert.cli.options import Game, Json, Limit, Seed, Trust
-from expert.cli.output import progress, say, say_json, warn
+from expert.cli.printing.output import progress, say, say_json, warn
 from expert.support.text import count, listed
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def suggest(
     from expert.lab.suggest.suggester import Settings, Suggester
     from expert.lab.suggest.writing import check_replaceable
     from expert.play.advisors import load_oracle, require_classic
-    from expert.support.writing import back_up, rewrite
+    from expert.support.saving.writing import back_up, rewrite
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
     require_classic("suggest", loaded_game)

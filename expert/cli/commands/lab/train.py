@@ -10,7 +10,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Game, Json, Limit, Plot, Samples, SaveSplit, Seed, Trust
-from expert.cli.output import progress, say, say_json, say_table, warn
+from expert.cli.printing.output import progress, say, say_json, say_table, warn
 from expert.support.errors import UsageError
 from expert.support.text import count
 
@@ -69,7 +69,7 @@ def train(
     from expert.lab.train.supervised import SupervisedLearner, TrainingTask
     from expert.play.advisors import load_learner
     from expert.play.learner import Learner
-    from expert.support.overwriting import check_outputs
+    from expert.support.saving.overwriting import check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
     check_outputs(out, save_split, plot)
@@ -123,7 +123,7 @@ def _labelled(game: "AnyGame[Any]", rules: "Agent | None", samples: int, seed: i
 
 def _back_up_model(out: Path, loaded: Path | None) -> None:
     """Back up the output file, so that forgetting --resume does not lose earlier training."""
-    from expert.support.writing import back_up
+    from expert.support.saving.writing import back_up
 
     resumes = loaded and loaded.resolve() == out.resolve()
     if not resumes and (copy := back_up(out)):

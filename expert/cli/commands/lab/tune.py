@@ -8,7 +8,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Game, Json, Limit, Seed, Trust
-from expert.cli.output import progress, say, say_faults, say_json, say_table, warn
+from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
 from expert.support.errors import ExpertError
 from expert.support.text import count
 

@@ -8,7 +8,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Samples, Seed, Trust, Watch
-from expert.cli.output import progress, say, say_json, say_table, warn
+from expert.cli.printing.output import progress, say, say_json, say_table, warn
 from expert.cli.watch import run_or_watch
 from expert.support.errors import UsageError
 from expert.support.shell import command_line
@@ -71,7 +71,7 @@ def verify(
     from expert.lab.verify import grading
     from expert.lab.verify.verifier import Verifier
     from expert.play.advisors import load_oracle
-    from expert.support.overwriting import check_new, check_outputs
+    from expert.support.saving.overwriting import check_new, check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
     words = agent or loaded_game.default_agent

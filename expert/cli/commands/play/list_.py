@@ -8,7 +8,7 @@ import typer
 from msgspec import Struct
 
 from expert.cli.options import Json
-from expert.cli.output import say, say_json
+from expert.cli.printing.output import say, say_json
 from expert.support.errors import AdvisorError
 
 
@@ -59,7 +59,7 @@ def list_(
 
 
 def _about(path: Path) -> str:
-    from expert.support.files import read_text
+    from expert.support.reading.files import read_text
 
     first = read_text(path).partition("\n")[0]
     return first.lstrip("; ") if first.startswith(";") else ""

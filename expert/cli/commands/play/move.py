@@ -3,7 +3,7 @@
 from expert.cli import options
 from expert.cli.lines import answer_lines
 from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust
-from expert.cli.output import say, say_json
+from expert.cli.printing.output import say, say_json
 
 
 def move(
@@ -25,7 +25,11 @@ def move(
       expert move connect4 4453 --agent tactics+alphabeta:depth=6 --json
       echo start | expert move quarto
     """
-    from expert.cli.explanations import as_json, say_if_memory_is_empty, say_output_and_warnings
+    from expert.cli.printing.explanations import (
+        as_json,
+        say_if_memory_is_empty,
+        say_output_and_warnings,
+    )
 
     with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
         if position is None:

@@ -8,7 +8,7 @@ import typer
 from expert.cli import options
 from expert.cli.lines import input_lines
 from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
-from expert.cli.output import say
+from expert.cli.printing.output import say
 from expert.support.errors import UsageError
 from expert.support.text import count
 

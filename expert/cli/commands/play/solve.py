@@ -6,7 +6,7 @@ import typer
 
 from expert.cli.lines import answer_lines
 from expert.cli.options import Game, Json, Position, ToMove
-from expert.cli.output import progress, say, say_json
+from expert.cli.printing.output import progress, say, say_json
 from expert.support.text import VALUE_NAMES
 
 

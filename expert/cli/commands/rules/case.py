@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Limit, Trust
-from expert.cli.output import say, warn
+from expert.cli.printing.output import say, warn
 
 
 def case(
@@ -37,7 +37,7 @@ def case(
     """
     from expert.lab.cases.files import SUFFIX
     from expert.lab.cases.from_log import add_case
-    from expert.play.logs import DecisionLog
+    from expert.play.replay.logs import DecisionLog
 
     out = out or log.with_name(log.stem + SUFFIX)
     with DecisionLog(log, options.loading(limit, trust)) as decisions:

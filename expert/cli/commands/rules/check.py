@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Json, Limit, Trust, Watch
-from expert.cli.output import say, say_faults, say_json
+from expert.cli.printing.output import say, say_faults, say_json
 from expert.cli.watch import run_or_watch
 from expert.support.errors import CheckError, UsageError
 from expert.support.text import count

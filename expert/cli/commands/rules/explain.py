@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import AgentWords, Json, Limit, Position, Seed, ToMove, Trust, Watch
-from expert.cli.output import warn
+from expert.cli.printing.output import warn
 from expert.cli.watch import run_or_watch
 from expert.support.errors import UsageError
 
@@ -65,14 +65,14 @@ def explain(
       expert explain bot.jsonl --number 137 --why-not flee
       expert explain bot.jsonl --agent bot.clp
     """
-    from expert.cli.explanations import say_if_memory_is_empty, say_record
-    from expert.support.files import exists
+    from expert.cli.printing.explanations import say_if_memory_is_empty, say_record
+    from expert.support.reading.files import exists
 
     load_options = options.loading(limit, trust)
 
     def logged() -> bool:
         from expert.cli.logs import explain_logged, say_changes, say_found
-        from expert.play.logs import DecisionLog
+        from expert.play.replay.logs import DecisionLog
 
         edited, source = Path(agent) if agent else None, context.get_parameter_source("number")
         has_number = not source or source.name != "DEFAULT"

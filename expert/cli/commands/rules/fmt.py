@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Limit
-from expert.cli.output import report, say
+from expert.cli.printing.output import report, say
 from expert.support.errors import ExpertError, FileError
 from expert.support.text import count
 
@@ -28,7 +28,7 @@ def fmt(
       expert fmt . --check
     """
     from expert.language.editor.formatting import formatted
-    from expert.support.editing import save_edit
+    from expert.support.saving.editing import save_edit
 
     load_options = options.loading(limit, trust=False)
     paths = dict.fromkeys(path for place in files for path in _rule_files(place))
@@ -50,7 +50,7 @@ def fmt(
 
 
 def _rule_files(place: Path) -> list[Path]:
-    from expert.support.files import is_folder, is_rule_file, own_files
+    from expert.support.reading.files import is_folder, is_rule_file, own_files
 
     found = sorted(filter(is_rule_file, own_files(place))) if is_folder(place) else [place]
     if not found:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from expert.cli.options import Game
-from expert.cli.output import say
+from expert.cli.printing.output import say
 from expert.support.shell import command_line
 
 

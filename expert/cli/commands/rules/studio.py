@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Limit, Trust
-from expert.cli.output import say
+from expert.cli.printing.output import say
 from expert.support.errors import UsageError
 
 

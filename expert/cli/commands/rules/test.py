@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Json, Limit, Seed, Trust, Watch
-from expert.cli.output import say, say_faults, say_json
+from expert.cli.printing.output import say, say_faults, say_json
 from expert.cli.watch import run_or_watch
 
 
@@ -38,7 +38,7 @@ def test(
       expert test mine.cases.yaml --watch
       expert test mistakes.cases.yaml --agent perfect
     """
-    from expert.cli.explanations import say_explanation
+    from expert.cli.printing.explanations import say_explanation
     from expert.lab.cases.files import find_cases
     from expert.lab.cases.loading import load_suite
 

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from expert.language.options import LoadOptions
-from expert.play.logs import DecisionLog, LoggedFile
+from expert.play.replay.logs import DecisionLog, LoggedFile
 from expert.studio.model.project import Project
-from expert.support.files import is_rule_file
+from expert.support.reading.files import is_rule_file
 
 
 def open_log_project(

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from expert.lab.changes import ChangedDecision, changed_decisions
-from expert.play.logs import DecisionLog
+from expert.play.replay.logs import DecisionLog
 from expert.studio.jobs import Job
 from expert.studio.model.log.rules import EditedRules
 from expert.support.progress import Progress

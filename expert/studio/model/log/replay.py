@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from expert.bridge.turn import Turn
 from expert.language.options import LoadOptions
-from expert.play.logs import DecisionLog
+from expert.play.replay.logs import DecisionLog
 from expert.studio.background import Latest, in_thread
 from expert.studio.model.log.rules import EditedVersion, HostedVersion
 from expert.studio.model.versions import Analysis

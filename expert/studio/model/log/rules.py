@@ -7,8 +7,8 @@ from expert.bridge.checking import check
 from expert.bridge.turn import Turn
 from expert.language.options import LoadOptions
 from expert.language.program import Program
-from expert.play.hosted import HostedRules
-from expert.play.logs import DecisionLog
+from expert.play.replay.hosted import HostedRules
+from expert.play.replay.logs import DecisionLog
 from expert.studio.model.versions import Analysis, Version
 from expert.support.diagnostics import Diagnostic
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from expert.language.editor.index import Scope
-from expert.play.logs import DecisionLog
+from expert.play.replay.logs import DecisionLog
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Document
 from expert.studio.model.drafts import Draft

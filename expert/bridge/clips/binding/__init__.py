@@ -1,0 +1,1 @@
+"""CLIPS's C interface, used through plain Python values."""

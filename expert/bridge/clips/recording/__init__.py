@@ -1,0 +1,1 @@
+"""Record what each firing matched and changed."""

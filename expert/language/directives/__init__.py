@@ -1,0 +1,1 @@
+"""The comments that expert reads, such as `; include: NAME`."""

@@ -1,0 +1,1 @@
+"""Read CLIPS text into a syntax tree."""

@@ -1,0 +1,197 @@
+"""Structured views of templates, rules and conditions in the syntax tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import constant
+
+NEGATIONS = ("not", "exists", "forall")
+
+
+def name_of(construct: Node) -> str:
+    """Return a construct's name without its module, or a defglobal's first variable."""
+    kind = "global" if construct.kind == "defglobal" else "symbol"
+    return next((bare(item.text) for item in construct.arguments if item.kind == kind), "")
+
+
+def bare(name: str) -> str:
+    return name.rpartition("::")[2] or name
+
+
+def body_of(routine: Node) -> tuple[Node, ...]:
+    """Return the actions of a function, method or message handler."""
+    kinds = [item.kind for item in routine.items]
+    return routine.items[kinds.index("parameters") + 1 :]
+
+
+def parameters_of(routine: Node) -> tuple[Node, ...]:
+    return next(item.items for item in routine.items if item.kind == "parameters")
+
+
+class Slot(NamedTuple):
+    name: str
+    multi: bool
+    types: frozenset[str]  # This is empty if any type is allowed.
+    allowed: tuple[Node, ...]  # This is empty if any value is allowed.
+
+
+class Template:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.name = name_of(node)
+        self.slots = {slot.name: slot for slot in map(_slot, node.forms())}
+
+
+def _slot(node: Node) -> Slot:
+    types = {item.text for facet in node.forms("type") for item in facet.arguments}
+    for group, members in (("NUMBER", {"INTEGER", "FLOAT"}), ("LEXEME", {"SYMBOL", "STRING"})):
+        if group in types:
+            types = types - {group} | members
+    allowed = tuple(
+        value
+        for facet in node.forms()
+        if facet.head.startswith("allowed-") and facet.head != "allowed-classes"
+        for value in facet.arguments
+    )
+    return Slot(
+        node.items[1].text,
+        node.head.startswith("multi"),
+        frozenset(() if "?VARIABLE" in types else types),
+        allowed,
+    )
+
+
+class Condition(NamedTuple):
+    """A conditional element, and the variable that `<-` binds to its fact."""
+
+    node: Node
+    address: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.address} <- {self.node}" if self.address else str(self.node)
+
+    @property
+    def inner(self) -> list[Condition]:
+        return [] if self.node.kind in ("pattern", "test") else conditions(self.node.arguments)
+
+    def walk(self) -> Iterator[Condition]:
+        yield self
+        for each in self.inner:
+            yield from each.walk()
+
+    def binds(self) -> list[str]:
+        """Return the variables that are bound after this condition, however it matched."""
+        if self.node.kind == "pattern":
+            names = [node.variable for node in terms(self.node) if node.variable]
+            return [self.address, *names] if self.address else names
+        if self.node.kind in NEGATIONS or self.node.kind == "test":
+            return []
+        if self.node.kind == "or":
+            first, *others = (each.binds() for each in self.inner)
+            return [name for name in first if all(name in other for other in others)]
+        return bound_by(self.inner)
+
+
+def conditions(items: Iterable[Node]) -> list[Condition]:
+    found, address = [], ""
+    for item in items:
+        if item.is_form:
+            found.append(Condition(item, address))
+            address = ""
+        elif item.variable:
+            address = item.variable
+    return found
+
+
+def bound_by(elements: Iterable[Condition]) -> list[str]:
+    return list(dict.fromkeys(name for condition in elements for name in condition.binds()))
+
+
+def is_call_at(items: tuple[Node, ...], index: int) -> bool:
+    """Return whether a pattern's item is a call, which means a form after `:` or `=`."""
+    return index > 1 and items[index].is_form and items[index - 1].text in (":", "=")
+
+
+def slot_forms(pattern: Node) -> list[Node]:
+    items = pattern.items
+    return [item for at, item in enumerate(items) if item.is_form and not is_call_at(items, at)]
+
+
+def terms(pattern: Node) -> Iterator[Node]:
+    """Yield a pattern's words and calls in order, including those inside its slots."""
+    for index, item in enumerate(pattern.items[1:], 1):
+        if item.is_form and not is_call_at(pattern.items, index):
+            yield from terms(item)
+        else:
+            yield item
+
+
+def constraints(form: Node) -> list[list[Node]]:
+    """Group the terms of a slot or an ordered pattern by the field that they constrain."""
+    groups: list[list[Node]] = []
+    for index, item in enumerate(form.items[1:], 1):
+        joined = item.text in ("&", "|") or form.items[index - 1].kind == "connective"
+        if groups and (joined or is_call_at(form.items, index)):
+            groups[-1].append(item)
+        else:
+            groups.append([item])
+    return groups
+
+
+class Rule:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.name = name_of(node)
+        items = node.items[2:]
+        arrow = [item.text for item in items].index("=>")
+        self.comment = str(constant(items[0])) if items[0].kind == "string" else ""
+        self.declaration = next((item for item in items if item.kind == "declare"), None)
+        self.written_conditions = conditions(
+            item for item in items[:arrow] if item.kind != "declare"
+        )
+        self.conditions = list(_flat(self.written_conditions))
+        self.arrow = items[arrow]
+        self.actions = items[arrow + 1 :]
+
+    @cached_property
+    def line(self) -> int:
+        return self.node.line
+
+    @cached_property
+    def salience(self) -> int | None:
+        """The rule's salience, or None if it is computed."""
+        for form in self.declaration.forms("salience") if self.declaration else ():
+            value = constant(form.items[-1])
+            return value if isinstance(value, int) else None
+        return 0
+
+    def all_conditions(self) -> Iterator[Condition]:
+        for condition in self.written_conditions:
+            yield from condition.walk()
+
+    def pattern_of(self, address: str) -> Node | None:
+        return self._patterns.get(address)
+
+    def is_action(self, call: Node) -> bool:
+        """Whether the call stands directly among the actions, and not inside another."""
+        return call in self._actions
+
+    @cached_property
+    def _actions(self) -> set[Node]:
+        return set(self.actions)
+
+    @cached_property
+    def _patterns(self) -> dict[str, Node]:
+        return {each.address: each.node for each in reversed(list(self.all_conditions()))}
+
+
+def _flat(elements: Iterable[Condition]) -> Iterator[Condition]:
+    for condition in elements:
+        if condition.node.kind in ("and", "logical"):
+            yield from _flat(condition.inner)
+        else:
+            yield condition

@@ -1,0 +1,1 @@
+"""Read a bridge's log, and run its turns without the host."""

@@ -1,0 +1,258 @@
+"""Read a bridge's log. A log is untrusted, as a rule file is."""
+
+from collections.abc import Hashable, Iterator
+from copy import copy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from expert.bridge.codec import read_calls, read_facts, read_value, read_values
+from expert.bridge.embedding.interface import Interface
+from expert.bridge.embedding.log import LOG_VERSION
+from expert.bridge.turn import Kept, Later, Turn
+from expert.language.options import LoadOptions
+from expert.language.syntax.tree import Source
+from expert.language.syntax.values import Fact
+from expert.play.replay.hosted import HostedRules, with_edit
+from expert.support.errors import ExpertError, FileError, UsageError
+from expert.support.progress import Progress, no_progress
+from expert.support.reading.files import KNOWLEDGE, lines_of, shown
+from expert.support.text import count, other_version
+
+_MOST_OPEN = 4  # Versions of the rules, each of which has a worker.
+
+# One file takes the place of the logged one with its name. A tuple is the whole program.
+Edit = Path | tuple[Path, ...]
+
+
+class LoggedFile(Struct):
+    name: str
+    text: str
+    own: bool = True
+    path: str = ""
+
+
+class _Line(Struct):
+    """A version of the rules has `files`. A decision does not."""
+
+    version: int
+    rules: str
+    interface: Interface | None = None
+    files: list[LoggedFile] = []
+    calls: list[Any] | None = None
+    time: float = 0
+    played: list[str] = []
+    best: list[str] = []
+    error: str = ""
+    facts: msgspec.Raw = msgspec.Raw(b"[]")  # Read only for the decisions that are replayed.
+    memory: msgspec.Raw = msgspec.Raw(b"[]")
+    after: msgspec.Raw = msgspec.Raw(b"null")
+    moves: list[Any] | None = None
+    seed: int | str = 0
+    each: bool = False
+    stream: str = ""
+    kept: list[tuple[Any, Any]] = []
+
+
+class LoggedDecision(NamedTuple):
+    number: int
+    line: int
+    entry: _Line
+    kept: dict[Hashable, Fact]  # The log's own, and valid until the next decision is read.
+
+
+def is_log(path: Path) -> bool:
+    """Saved games are JSON Lines too, but their first line has players and no rules."""
+    first = next((line for line in lines_of(path) if line.strip()), "")
+    return '"rules"' in first[:100]
+
+
+class DecisionLog:
+    def __init__(self, path: Path, options: LoadOptions) -> None:
+        self.name = shown(path)
+        self.warnings: list[str] = []
+        self._options = options
+        self._versions: dict[str, tuple[int, _Line]] = {}
+        self._decisions: list[tuple[int, _Line]] = []
+        self._opened: dict[tuple[str, Edit | None], HostedRules] = {}
+        decoder = msgspec.json.Decoder(_Line)
+        for number, text in enumerate(lines_of(path), 1):
+            try:
+                if text.strip():
+                    self._add(number, decoder.decode(text))
+            except (msgspec.ValidationError, RecursionError) as error:
+                if '"players"' in text:
+                    message = "this holds saved games; give the game before it"
+                    raise FileError(message, file=self.name) from None
+                raise self._error(
+                    number, f"this is not a line of a decision log: {error}"
+                ) from None
+            except msgspec.DecodeError:
+                self.warnings.append(
+                    f"{self.name}:{number}: this line is cut short, and is skipped"
+                )
+        if not self._versions:
+            raise FileError("this is not a decision log, or nothing was decided", file=self.name)
+
+    def __len__(self) -> int:
+        return len(self._decisions)
+
+    def __enter__(self) -> "DecisionLog":
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        for rules in self._opened.values():
+            rules.close()
+
+    def __iter__(self) -> Iterator[LoggedDecision]:
+        streams: dict[str, dict[Hashable, Fact]] = {}
+        for number, (line, entry) in enumerate(self._decisions, 1):
+            kept = streams.setdefault(entry.stream, {})
+            try:
+                for key, fact in entry.kept:
+                    if fact is None:
+                        kept.pop(read_value(key), None)
+                    else:
+                        (kept[read_value(key)],) = read_facts([fact])
+            except ValueError as error:
+                raise self._error(line, str(error)) from None
+            yield LoggedDecision(number, line, entry, kept)
+
+    def with_options(self, options: LoadOptions) -> "DecisionLog":
+        """The same decisions with workers of their own, as another thread needs."""
+        other = copy(self)
+        other._options, other._opened = options, {}
+        return other
+
+    @property
+    def versions(self) -> list[str]:
+        return list(self._versions)
+
+    @property
+    def last_version(self) -> str:
+        return self._decisions[-1][1].rules if self._decisions else next(iter(self._versions))
+
+    def decision(self, number: int) -> LoggedDecision:
+        if not 1 <= number <= len(self):
+            raise UsageError(f"{self.name} holds {count(len(self), 'decision')}, not {number}")
+        return next(each for each in self if each.number == number)
+
+    def outcome(self, number: int) -> str:
+        """What was played, in a few words."""
+        entry = self._decisions[number - 1][1]
+        return f"an error: {entry.error}" if entry.error else "; ".join(entry.played) or "no move"
+
+    def find(self, text: str, progress: Progress = no_progress) -> list[int]:
+        """The decisions with this text in the outcome, or in a given fact if it starts with (."""
+        text, numbers = " ".join(text.split()), range(1, len(self) + 1)
+        if not text.startswith("("):
+            return [number for number in numbers if text in self.outcome(number)]
+        found = []
+        for each in self:
+            progress(each.number, len(self))
+            if any(text in str(fact) for fact in self.turn(each).facts):
+                found.append(each.number)
+        return found
+
+    def turn(self, decision: LoggedDecision) -> Turn:
+        entry, kept = decision.entry, dict(decision.kept)
+        try:
+            facts, memory = (
+                read_facts(msgspec.json.decode(raw, type=list))
+                for raw in (entry.facts, entry.memory)
+            )
+            offered = None if entry.moves is None else read_values(entry.moves)
+            calls = read_calls(entry.calls or ())
+            later = _later(entry.after)
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            raise self._error(decision.line, str(error)) from None
+        key_slots = {
+            f.relation: tuple(s for s in f.slots or () if s != "chosen") for f in kept.values()
+        }
+        return Turn(
+            facts,
+            key_slots=key_slots,
+            seed=entry.seed,  # type: ignore[arg-type]
+            memory=memory,
+            calls=calls,
+            kept=Kept(kept, frozenset(key_slots)) if kept else None,
+            offered=offered,
+            units={} if entry.each else None,
+            later=later,
+        )
+
+    def interface(self, version: str | None = None) -> Interface:
+        """The host's side of one version of the rules. The default is the last."""
+        interface = self._version(version).interface
+        assert interface
+        return interface
+
+    def files(self, version: str | None = None) -> list[LoggedFile]:
+        return self._version(version).files
+
+    def rules(self, version: str, edited: Edit | None = None) -> HostedRules:
+        if (version, edited) not in self._opened:
+            while len(self._opened) >= _MOST_OPEN:
+                self._opened.pop(next(iter(self._opened))).close()
+            line, entry = self._versions[version]
+            if isinstance(edited, tuple):
+                own = list(map(self._options.read, edited))
+            else:
+                own = self.sources(version, self._options.read(edited) if edited else None)
+            try:
+                calls = read_calls(entry.calls or ())
+                self._opened[version, edited] = HostedRules(
+                    self.interface(version), own, self._options, calls
+                )
+            except (ValueError, UsageError) as error:
+                raise self._error(line, str(error)) from None
+        return self._opened[version, edited]
+
+    def sources(self, version: str | None = None, edited: Source | None = None) -> list[Source]:
+        own: list[Source] = []
+        included: list[Source] = []
+        for file in self.files(version):
+            if len(file.text) > self._options.limits.file_kb * 1024:
+                raise FileError(
+                    f"its {file.name} is larger than the limit, file_kb", file=self.name
+                )
+            source = Source(file.name, file.text) if file.own else _included(file)
+            if file.own:
+                source.includes, included = included, []
+                own.append(source)
+            else:
+                included.append(source)
+        return with_edit(own, edited) if edited else own
+
+    def _version(self, version: str | None) -> _Line:
+        return self._versions[version or self.last_version][1]
+
+    def _add(self, number: int, entry: _Line) -> None:
+        if entry.version != LOG_VERSION:
+            raise self._error(number, other_version(entry.version, LOG_VERSION))
+        if entry.interface is not None and any(file.own for file in entry.files):
+            self._versions[entry.rules] = number, entry
+        elif entry.rules in self._versions:
+            self._decisions.append((number, entry))
+        else:
+            raise self._error(number, "the rules of this decision are not in the log above it")
+
+    def _error(self, line: int, message: str) -> ExpertError:
+        return FileError(message, file=self.name, line=line)
+
+
+def _later(raw: msgspec.Raw) -> list[Later] | None:
+    rows = msgspec.json.decode(raw, type=list[tuple[str, list[Any], list[Any]]] | None)
+    if rows is None:
+        return None
+    return [Later(move, read_facts(facts), (), read_values(keys)) for move, facts, keys in rows]
+
+
+def _included(file: LoggedFile) -> Source:
+    """A file counts as one of our libraries only if it has the very text of one."""
+    for path in KNOWLEDGE.rglob("*.clp"):
+        if path.name == Path(file.name).name and path.read_text(encoding="utf-8") == file.text:
+            return Source(shown(path), file.text, path)
+    return Source(file.name, file.text)

@@ -1,0 +1,1 @@
+"""The stage that runs a rule base on a game's position."""

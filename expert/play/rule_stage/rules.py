@@ -1,0 +1,189 @@
+"""A rule base as a stage: the position goes in as facts, and priorities come back."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from msgspec import structs
+
+from expert.bridge.explain.trace import Trace
+from expert.bridge.outcome import Outcome, Vote
+from expert.bridge.rulebase import RuleBase
+from expert.bridge.turn import Functions, Setup, Turn
+from expert.games.chance import known_text
+from expert.games.game import Game, History
+from expert.language.effects import CLOCKS, called_name
+from expert.language.options import LoadOptions
+from expert.language.program import PRELUDE, Host, Program
+from expert.language.syntax.tree import Source
+from expert.language.syntax.values import Fact
+from expert.language.workspace import DISK
+from expert.play.rule_stage.lookahead import later_positions, side_to_move
+from expert.play.rule_stage.memory import Memory
+from expert.play.stage import Advice
+from expert.support.errors import RuleError
+from expert.support.reading.files import KNOWLEDGE
+
+_KEY_SLOTS = {"square": ("coord_x", "coord_y"), "candidate": ("move",)}
+
+
+def host_of(game: Game[Any]) -> Host:
+    """What a game gives to its rule bases."""
+    files = [PRELUDE, KNOWLEDGE / "candidates.clp"]
+    files += [each for each in game.templates if isinstance(each, Path)]
+    sources = [DISK.read(path) for path in files]
+    if classes := [each for each in game.templates if isinstance(each, type)]:
+        from expert.facts.template import Template
+
+        text = "\n".join(Template(kind).declaration((), False) for kind in classes)
+        sources.append(Source(f"<{game.name}>", text))
+    asserts = () if game.declares_every_fact else None
+    return Host(
+        sources, asserts, include_paths=game.folders, moves=game.every_move_name(), looks_ahead=True
+    )
+
+
+class Encoding(Protocol):
+    """How positions and moves look to one program."""
+
+    fixed: Sequence[Fact]
+    usual: Sequence[Fact]
+    scored: Sequence[str]
+
+    def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn: ...
+
+    def warning(self, state: Any, vote: Vote) -> str:
+        """What to say of a vote for a move that is not legal."""
+
+
+class GameEncoding:
+    """The game's own facts, less those that no rule reads."""
+
+    def __init__(self, game: Game[Any], program: Program, every_fact: bool = False) -> None:
+        self.game = game
+        relations = {*program.read, *(program.host_templates if every_fact else ())}
+        self._wanted = frozenset(filter(program.takes, relations))
+        self._candidates: dict[str, Fact] = {}
+        self.scored: Sequence[str] = [
+            name for name in _KEY_SLOTS if name in self._wanted & {*program.host_templates}
+        ]
+        ahead = frozenset(
+            filter(program.takes, program.look_ahead.read if program.look_ahead else ())
+        )
+        needed = self._wanted | ahead
+        self.fixed: Sequence[Fact] = [f for f in game.fixed_facts() if f.relation in needed]
+        recurring = [*game.recurring_facts(), *map(self._candidate, game.recurring_moves())]
+        self.usual: Sequence[Fact] = [f for f in recurring if f.relation in needed]
+        encoder = game.every_fact_encoder if every_fact else game.fact_encoder
+        self._encode = encoder(program, self._wanted)
+        self._says_whose_turn = "side-to-move" in program.turn_facts & self._wanted
+        self._ahead = ahead & {*program.turn_facts, "candidate"}
+        self._encode_later = game.fact_encoder(program, ahead) if program.look_ahead else None
+
+    def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn:
+        game, facts = self.game, self._encode(state)
+        if "candidate" in self._wanted:
+            facts += map(self._candidate, moves)
+        if self._says_whose_turn:
+            facts.append(side_to_move("me"))
+        later = None
+        if self._encode_later:
+            later = later_positions(
+                game, state, moves, seed, self._encode_later, self._candidate, self._ahead
+            )
+        return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed, position, later=later)
+
+    def warning(self, state: Any, vote: Vote) -> str:
+        return vote.ignored(self.game.why_illegal(state, vote.move))
+
+    def _candidate(self, move: str) -> Fact:
+        if move not in self._candidates:
+            self._candidates[move] = Fact("candidate", ("move",), (self.game.move_value(move),))
+        return self._candidates[move]
+
+
+class RuleStage:
+    def __init__(
+        self,
+        game: Game[Any],
+        program: Program,
+        options: LoadOptions,
+        encoding: Encoding | None = None,
+        results: Collection[str] = (),
+        functions: Functions | None = None,
+    ) -> None:
+        self.game = game
+        self.program = program
+        self.limits = options.limits
+        self.isolated = options.isolated
+        self.encoding = encoding = encoding or GameEncoding(game, program)
+        self.repeatable = not program.called & {"random", *CLOCKS} and not _may_shuffle(program)
+        self.memory = Memory(game) if program.memory else None
+        read = [*results, *program.memory]
+        setup = Setup(program, self.limits, encoding.fixed, encoding.usual, encoding.scored, read)
+        self.rule_base = RuleBase(setup, functions or {}, options.isolated)
+
+    def open(self) -> None:
+        self.rule_base.open()
+
+    def close(self) -> None:
+        self.rule_base.close()
+
+    def run(
+        self,
+        state: Any,
+        moves: Sequence[str],
+        seed: int,
+        position: str | None = None,
+        traces: list[Trace | None] | None = None,
+        memory: Sequence[Fact] = (),
+    ) -> Outcome:
+        """If `traces` is given, the run is recorded and its trace is appended.
+
+        `position` seeds the run, so it is only what the player to move knows.
+        """
+        turn = self.encoding.turn(state, moves, seed, position or known_text(self.game, state))
+        turn = structs.replace(turn, memory=memory) if memory else turn
+        try:
+            if traces is None:
+                return self.rule_base.run(turn)
+            traces.append(trace := Trace(self.rule_base, turn))
+            return trace.outcome
+        except RuleError as error:
+            error.message += f"\n  in the position {self.game.format(state)}"
+            raise
+
+    def advise(
+        self,
+        state: Any,
+        moves: Sequence[str],
+        seed: int,
+        position: str | None = None,
+        traces: list[Trace | None] | None = None,
+        history: History = (),
+    ) -> Advice:
+        memory = self._recall(state, history, seed) if self.memory else ()
+        outcome = self.run(state, moves, seed, position, traces, memory)
+        if self.memory and len(moves) == len(self.game.moves(state)):
+            self.memory.note(state, history, seed, outcome.results)
+        warnings = outcome.warnings(lambda vote: self._warning(state, vote))
+        keep, votes = outcome.keep, outcome.votes
+        rule = votes[-1].rule if votes and self.program.listeners else None
+        return Advice(keep, outcome.chosen, "", None, (), warnings or (), outcome.output, rule)
+
+    def _recall(self, state: Any, history: History, seed: int) -> Sequence[Fact]:
+        def left_by(before: Any, memory: Sequence[Fact]) -> Sequence[Fact]:
+            return self.run(before, self.game.moves(before), seed, memory=memory).results
+
+        assert self.memory
+        return self.memory.recall(state, history, seed, left_by)
+
+    def _warning(self, state: Any, vote: Vote) -> str:
+        """A legal move that an earlier stage dropped needs no warning."""
+        return "" if vote.move in self.game.moves(state) else self.encoding.warning(state, vote)
+
+
+def _may_shuffle(program: Program) -> bool:
+    calls = (call for each in program.constructs for call in each.calls)
+    arguments = (c.arguments[-1] for c in calls if called_name(c) == "set-strategy" and c.arguments)
+    return any(each.text == "random" or each.kind != "symbol" for each in arguments)

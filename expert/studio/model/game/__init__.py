@@ -1,0 +1,1 @@
+"""What a browser tab knows about a game on the board."""

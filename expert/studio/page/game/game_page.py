@@ -1,0 +1,63 @@
+"""The page for our games, with the board and the tools."""
+
+from typing import Any
+
+from nicegui import ui
+
+from expert.bridge.explain.data import Firing
+from expert.studio.model.game.session import Session
+from expert.studio.page.game import narration
+from expert.studio.page.game.learning import LearnTab
+from expert.studio.page.game.play import PlayPane
+from expert.studio.page.game.tools import MatchTab, ReviewTab, SuggestTab, ToolTab, VerifyTab
+from expert.studio.page.page import Page
+from expert.studio.page.widgets import Picker, pane, report
+from expert.support.errors import ExpertError
+
+
+class GamePage(Page[Session]):
+    more_tabs = "Verify", "Review", "Suggest", "Match", "Learn"
+
+    def _source_of_decisions(self) -> None:
+        self._game = Picker("Game", self._choose_game)
+
+    def _first_pane(self) -> None:
+        with pane("Board"):
+            self._play = PlayPane(self._session, self._ask)
+
+    def _tools_pane(self) -> None:
+        super()._tools_pane()
+        session, show_board = self._session, self._play.reveal
+        self._tools: dict[str, ToolTab[Any] | LearnTab] = {}
+        with self._panels:
+            tabs: list[type[ToolTab[Any]]] = [VerifyTab, ReviewTab, SuggestTab, MatchTab]
+            for name, tab in zip(self.more_tabs, tabs):
+                with ui.tab_panel(name):
+                    self._tools[name] = tab(session, self._editor, show_board)
+            with ui.tab_panel("Learn"):
+                self._tools["Learn"] = LearnTab(session, show_board)
+
+    def _draw_own_parts(self) -> None:
+        session = self._session
+        self._game.show(session.games, session.table.spec)
+        self._play.draw(self._lit_squares())
+        if session.tool in self._tools:
+            self._tools[session.tool].draw()
+
+    def _subject(self) -> str:
+        subject = narration.subject(self._session.table, self._session.rules.options)
+        return subject or "Play a move, or turn Advice on, to see a decision here."
+
+    def _lit_squares(self) -> set[str]:
+        if not self._picked:
+            return set()
+        rule = self._picked.rule
+        facts = rule.facts if isinstance(rule, Firing) else rule.nearest[:1]
+        return self._session.table.game.squares_named_in(facts)
+
+    async def _choose_game(self, spec: str) -> None:
+        try:
+            await self._session.choose_game(spec)
+        except ExpertError as error:
+            self._game.undo_choice()
+            report(error)

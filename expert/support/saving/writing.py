@@ -1,0 +1,152 @@
+"""Write files whole or not at all. Every output goes through one of these functions."""
+
+import itertools
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from io import FileIO
+from pathlib import Path
+
+from expert.support.errors import FileError
+from expert.support.reading.files import exists, failing_as
+from expert.support.saving.overwriting import check_new, check_outputs, check_writable, is_stream
+
+Content = str | bytes  # Text is written as UTF-8, and its line ends are not translated.
+Write = Callable[[Content], None]
+
+
+def write_result(path: Path, content: Content) -> None:
+    """Write a table, a plot, a model or the like. It may replace only an earlier result."""
+    check_outputs(path)
+    rewrite(path, content)
+
+
+def rewrite(path: Path, content: Content) -> None:
+    """Write a file that the user means to change, which may be a rule file."""
+    check_writable(path)
+    if is_stream(path):
+        with _open_to_append(path) as file:
+            _write_whole(path, file, content)
+    else:
+        with _draft(path) as file:
+            _write_whole(path, file, content)
+
+
+def write_new(files: Mapping[Path, Content]) -> None:
+    """Write all of the files or none. None of them may exist yet."""
+    for path in files:
+        check_new(path)
+    with ExitStack() as undo:
+        for path, content in files.items():
+            with failing_as(path, "written"):
+                path.touch(exist_ok=False)  # This claims the name, should another process want it.
+            undo.callback(_remove, path)
+            rewrite(path, content)
+        undo.pop_all()
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Write]:
+    """Yield a function that adds one record to a log, whole or not at all."""
+    check_outputs(path)
+    with _open_to_append(path) as file:
+        yield partial(_write_whole, path, file)
+
+
+@contextmanager
+def writing_records(path: Path) -> Iterator[Write]:
+    """Yield a function that writes a result one record at a time.
+
+    A new file grows as the records come, so a crash keeps them. An earlier file is replaced only
+    if the block ends without an error, having written something.
+    """
+    check_outputs(path)
+    is_new = not exists(path)
+    if not is_new and not is_stream(path):
+        with _draft(path, keep_empty=False) as file:
+            yield partial(_write_whole, path, file)
+        return
+    try:
+        with appending(path) as write:
+            yield write
+    finally:
+        if is_new and exists(path) and not os.path.getsize(path):
+            _remove(Path(os.path.realpath(path)))
+
+
+def back_up(path: Path) -> Path | None:
+    """Copy the file, if it has any content, to the first of NAME.1.bak and so on that is free."""
+    with failing_as(path, "read"):
+        content = path.read_bytes() if path.is_file() else b""
+    if not content:
+        return None
+    copies = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    copy = next(each for each in copies if not os.path.lexists(each))
+    write_new({copy: content})
+    return copy
+
+
+@contextmanager
+def _draft(path: Path, keep_empty: bool = True) -> Iterator[FileIO]:
+    """Yield a temporary file, which takes the place of `path` in one step when the block ends."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".expert-{os.urandom(6).hex()}.tmp")
+    with failing_as(path, "written"):
+        file = FileIO(draft, "x")
+    try:
+        with suppress(OSError):  # The target may be new, or on a disk that has no permissions.
+            shutil.copymode(target, draft)
+        yield file
+        if keep_empty or file.tell():
+            with failing_as(path, "written"):
+                os.fsync(file.fileno())  # Otherwise a power cut can leave the new name empty.
+                file.close()
+                draft.replace(target)
+    finally:
+        with suppress(OSError):
+            file.close()
+        _remove(draft)
+
+
+def _open_to_append(path: Path) -> FileIO:
+    with failing_as(path, "written"):
+        if not (exists(path) and path.is_fifo() and os.name == "posix"):
+            return FileIO(path, "a")
+        # A plain open would wait for ever if nothing reads the pipe.
+        try:
+            descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            message = f"cannot be written: nothing reads this pipe ({error.strerror})"
+            raise FileError(message, file=str(path)) from None
+        os.set_blocking(descriptor, True)
+        return FileIO(descriptor, "w")
+
+
+def _write_whole(path: Path, file: FileIO, content: Content) -> None:
+    """Write all of the content, or take back the part that was written."""
+    data, written = memoryview(_encoded(path, content)), 0
+    with failing_as(path, "written"):
+        try:
+            while written < len(data):
+                written += file.write(data[written:])
+        except BaseException:
+            if written:
+                with suppress(OSError):  # A pipe cannot take anything back.
+                    file.truncate(file.seek(-written, os.SEEK_CUR))
+            raise
+
+
+def _encoded(path: Path, content: Content) -> bytes:
+    try:
+        return content.encode() if isinstance(content, str) else content
+    except UnicodeEncodeError as error:
+        near = error.object[max(0, error.start - 20) : error.end + 20]
+        message = f"cannot be written: {near!r} holds a name that is not UTF-8; rename that file"
+        raise FileError(message, file=str(path)) from None
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
