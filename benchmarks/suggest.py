@@ -6,7 +6,9 @@ TASKS = (
     "tictactoe",
     "tictactoe --agent classic",
     "quarto --against block-risky",
-    "connect4 --seconds 60",
+    "connect4",
+    "connect4 --agent tactics",
+    "connect4 --agent master",
 )
 
 if __name__ == "__main__":

@@ -4,4 +4,4 @@ columns: 7
 k: 4
 gravity: true
 agent: tactics
-libraries: [stacks]
+libraries: [stacks, landings]

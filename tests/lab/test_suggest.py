@@ -46,6 +46,14 @@ def test_a_rule_base_with_priorities_gets_weighted_rules_that_look_ahead(write):
     assert not expert.load_agent("connect4", f"r.clp:{name}=1").warnings
 
 
+def test_looking_ahead_keeps_the_facts_about_squares(write):
+    """`after-` facts name a move by its column, and the others name it by its square."""
+    words = ["--out", "r.clp", "--samples", 250, "--max-rules", 3, "--games", 0, "--look-ahead"]
+    assert "(square ?square)" in run_json("suggest", "connect4", *words)["text"]
+    agent = expert.load_agent("connect4", "r.clp")
+    assert agent.decide("121217").best == ("1",) and agent.decide("72727").best == ("7",)
+
+
 def test_suggest_reports_on_positions_that_it_did_not_learn_from(write):
     match = ["--against", "random", "--games", 10]
     told = run_json("suggest", "quarto", "--out", "q.clp", "--samples", 150, *match)

@@ -34,9 +34,11 @@ Found = TypeVar("Found")
 _MAX_RULES, _MAX_REPAIRS = 8, 4
 _MAX_FEATURES = 150
 _MOST_MOVES_AHEAD = 10  # With more moves in a position, look-ahead is used only on request.
+_MOST_FACTS_AHEAD = 3  # for each move and relation, on average
+_TRIAL = 40  # positions
 # The shares of the time limit by which labelling, reading the facts and the search must end.
-_LABEL_UNTIL, _DESCRIBE_UNTIL, _SEARCH_UNTIL = 0.4, 0.7, 0.8
-_SHORTEST_SEARCH = 2.0  # seconds, so that a stop during labelling still gives rules
+_LABEL_UNTIL, _DESCRIBE_UNTIL, _SEARCH_UNTIL = 0.4, 0.6, 0.8
+_SHORTEST_SEARCH = 2.0  # seconds, so that slow labelling or an early stop still gives rules
 
 
 class Settings(Struct, frozen=True):
@@ -85,7 +87,7 @@ class Suggester:
             not settings.verb and not states and base.gives_priorities
         )
         saliences = base.gaps(most)[0] if prefers else self._choose_saliences(most, training)
-        ahead = base.relations_ahead() if self._looks_ahead(states is None) else []
+        ahead = self._ahead(training, saliences[0]) if self._looks_ahead(states is None) else []
 
         cases = self._snapshots(training, saliences[0], ahead)
         vocabulary = Vocabulary([position for _, position in cases], ahead)
@@ -147,6 +149,17 @@ class Suggester:
             return self.settings.look_ahead
         is_narrow = len(self.game.moves(self.game.start())) <= _MOST_MOVES_AHEAD
         return bool(self.base.program.look_ahead) or (is_large and is_narrow)
+
+    def _ahead(self, training: Sequence[LabelledPosition], salience: int) -> list[str]:
+        """Leave out the `after-` relations that have many facts, such as every line of the board.
+
+        That one such fact exists says little about a move, and reading them all is slow.
+        """
+        ahead = self.base.relations_ahead()
+        trial = [position for _, position in self._snapshots(training[:_TRIAL], salience, ahead)]
+        facts = Counter(fact.relation for position in trial for fact in position.facts)
+        moves = sum(len(position.moves) for position in trial)
+        return [name for name in ahead if facts[name] <= _MOST_FACTS_AHEAD * moves]
 
     def _before(self, each: LabelledPosition) -> tuple[Sequence[str], Priorities]:
         """Return the moves that the agent might play without the new rules, and its priorities."""
@@ -242,7 +255,7 @@ class Suggester:
         for found in improving:
             best = found
             self._report_progress()
-            if monotonic() > (min(deadline, at_least_until) if self._stopped() else deadline):
+            if monotonic() > at_least_until and (self._stopped() or monotonic() > deadline):
                 break
         return best
 

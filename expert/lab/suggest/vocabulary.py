@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 from expert.games.game import MoveNames
@@ -23,11 +23,12 @@ class Feature(NamedTuple):
     in_multislot: bool = False
     width: int | None = None  # An ordered fact has this many fields.
     is_ahead: bool = False  # It is about the position after the move.
+    variable: str = "?move"  # This stands for the move in `move_slot`.
 
     def pattern(self) -> str:
         terms = {slot: written(value) for slot, value in self.constants}
         if self.move_slot:
-            terms[self.move_slot] = "$? ?move $?" if self.in_multislot else "?move"
+            terms[self.move_slot] = f"$? {self.variable} $?" if self.in_multislot else self.variable
         if self.width is None:
             parts = [f"({slot} {term})" for slot, term in terms.items()]
         else:
@@ -35,6 +36,7 @@ class Feature(NamedTuple):
         return f"({' '.join([self.relation, *parts])})"
 
 
+_CANDIDATE = Feature("candidate", "move", ())
 # A fact gives features to the position, and to each of its words that may name a move.
 _FactFeatures = tuple[set[Feature], list[tuple[Slot, Value, set[Feature]]]]
 
@@ -50,8 +52,9 @@ class PositionFacts(NamedTuple):
 class Vocabulary:
     """The features that the facts of some positions provide.
 
-    A move may have several names, such as its column and its square. A rule needs just one, so this
-    keeps the kind of name that most slots use. `binder` holds for every legal move.
+    A move may have several names, such as its column and its square. If some fact gives both, rules
+    use both. Otherwise they use the kind of name that most slots use. `binder` is the pattern that
+    gives each legal move to a rule.
     """
 
     def __init__(self, positions: Sequence[PositionFacts], ahead: Collection[str] = ()) -> None:
@@ -89,12 +92,19 @@ class Vocabulary:
         self._constant_slots = {
             s for s in values if len(values[s]) <= _MAX_VALUES and s not in slots
         }
+        self._variables: dict[Slot, str] = {}
+        if link := _link(positions, by_own - later, slots - by_own - later):
+            relation, move, other = link
+            self._move_slots = slots - later | own_later
+            self._variables = dict.fromkeys(slots - by_own - later, f"?{other}")
+            self.binder = f"({relation} ({move} ?move) ({other} ?{other}))"
+            return
         self._move_slots = slots - by_own
         has_other_name = not ahead and len(slots - by_own) > len(by_own)
         binders = self._always_true(positions) if has_other_name else set()
         if not binders:
             self._move_slots = by_own - later | own_later
-        self.binder = min(binders, key=complexity, default=Feature("candidate", "move", ()))
+        self.binder = min(binders, key=complexity, default=_CANDIDATE).pattern()
 
     def features(self, position: PositionFacts) -> dict[str, set[Feature]]:
         found: dict[str, set[Feature]] = {move: set() for move in position.moves}
@@ -126,9 +136,13 @@ class Vocabulary:
             (
                 (relation, slot),
                 word,
-                {Feature(relation, slot, c, type(value) is tuple, width) for c in choices},
+                {
+                    Feature(relation, slot, c, type(value) is tuple, width, variable=variable)
+                    for c in choices
+                },
             )
             for slot, value in slots.items()
+            for variable in [self._variables.get((relation, slot), "?move")]
             for word in fields(value)
         ]
         return {Feature(relation, "", c, False, width) for c in choices if len(c) < 2}, by_word
@@ -171,6 +185,23 @@ class Vocabulary:
                 for word in fields(_slots(fact).get(feature.move_slot, ()))
             )
         }
+
+
+def _link(
+    positions: Sequence[PositionFacts], own: set[Slot], others: set[Slot]
+) -> tuple[str, str, str] | None:
+    """Find a relation, and two of its slots, that give both names of every legal move."""
+
+    def holds(relation: str, move: str, other: str, position: PositionFacts) -> bool:
+        facts = [_slots(fact) for fact in position.facts if fact.relation == relation]
+        named = [[position.names.get((fact[slot],)) for slot in (move, other)] for fact in facts]
+        return sorted(named, key=str) == sorted(([m, m] for m in position.moves), key=str)
+
+    for (relation, move), (same, other) in product(sorted(own), sorted(others)):
+        is_pair = relation == same and other != "move" and not other.isdigit()
+        if is_pair and all(holds(relation, move, other, each) for each in positions[:300]):
+            return relation, move, other
+    return None
 
 
 def complexity(feature: Feature) -> tuple[object, ...]:

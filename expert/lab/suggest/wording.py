@@ -70,7 +70,9 @@ def sentence_for(
 ) -> str:
     wanted = [_clause(feature, templates) for feature, holds in conditions if holds]
     excluded = [_clause(feature, templates) for feature, holds in conditions if not holds]
-    sentence = f"{verb} a move when {', and '.join(wanted)}" if wanted else f"{verb} any move"
+    if not wanted:
+        return f"{verb} a move unless {', or '.join(excluded)}."
+    sentence = f"{verb} a move when {', and '.join(wanted)}"
     return sentence + (f"; but not when {', nor when '.join(excluded)}." if excluded else ".")
 
 

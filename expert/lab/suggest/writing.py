@@ -6,7 +6,6 @@ from itertools import count as numbers_from
 from pathlib import Path
 from typing import NamedTuple
 
-from expert.lab.suggest.vocabulary import Feature
 from expert.lab.suggest.wording import Condition, names_for, sentence_for
 from expert.language.program import Program
 from expert.language.syntax.values import Text, written
@@ -38,7 +37,7 @@ def make_rules(
     conjunctions: Sequence[Sequence[Condition]],
     weights: Sequence[float],
     saliences: Sequence[int],
-    binder: Feature,
+    binder: str,
     program: Program,
 ) -> list[Rule]:
     rules, taken = (
@@ -57,7 +56,7 @@ def make_rules(
         patterns = [(present if holds else "(not {})").format(f.pattern()) for f, holds in ordered]
         verb = "Play" if weight is None else "Think less of" if is_bad else "Favour"
         sentence = sentence_for(ordered, program.templates, verb)
-        rules.append(Rule(name, sentence, salience, [binder.pattern(), *patterns], weight))
+        rules.append(Rule(name, sentence, salience, [binder, *patterns], weight))
     return rules
 
 

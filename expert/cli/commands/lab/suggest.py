@@ -105,7 +105,10 @@ def suggest(
         opponents = opponents or load_entrants(
             loaded_game, [agent or loaded_game.default_agent], load_options, False
         )
-        schedule = tournament.Settings(games, seed, memory_mb=load_options.limits.memory_mb)
+        # Without an opening, agents that make no random choice would repeat the same two games.
+        schedule = tournament.Settings(
+            games, seed, opening=2, memory_mb=load_options.limits.memory_mb
+        )
         with progress("playing") as bar:
             results = tournament.run_arena(loaded_game, entrants, opponents, schedule, bar)
         match, interrupted = results.pairings[0], results.interrupted
