@@ -194,7 +194,7 @@ def test_a_decision_is_found_by_its_move_or_by_a_fact_that_no_rule_reads(write):
     ("words", "message"),
     [
         (("bot.jsonl", "--agent", "bot.clp", "--why-not", "3"), "give its --number"),
-        (("bot.jsonl", "--find", "card", "--number", "2"), "only lists"),
+        (("bot.jsonl", "--find", "card", "--number", "2"), "cannot be combined"),
         (("tictactoe", "start", "--find", "0,0"), "searches the log"),
     ],
 )

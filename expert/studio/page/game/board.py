@@ -24,7 +24,7 @@ class Scene(NamedTuple):
     viewer: int = 0  # The seat whose view is drawn.
 
 
-class Board(ui.element, component="../static/board.js"):
+class Board(ui.element, component="../../static/board.js"):
     """Its event `pick` has the `move` and the `turn`."""
 
     def show(self, game: Game[Any], scene: Scene) -> None:
