@@ -36,7 +36,8 @@ class Printed(NamedTuple):
 def run(*words, stdin="", status=0):
     """A command, in this process: starting Python anew each time is most of a test's cost.
 
-    The docs' examples, and the tests that send a signal or talk through a pipe, start real ones.
+    The README's examples, and the tests that send a signal or talk through a pipe, start real ones.
+    `status` is the exit status to expect, or a tuple of those that are allowed.
     """
     given = stdin.encode() if isinstance(stdin, str) else stdin
     streams = {
@@ -49,7 +50,8 @@ def run(*words, stdin="", status=0):
     ):
         main()
     printed = Printed(*(streams[name].buffer.getvalue().decode() for name in Printed._fields))
-    assert ended.value.code == status, "".join(printed)
+    allowed = status if isinstance(status, tuple) else (status,)
+    assert ended.value.code in allowed, "".join(printed)
     return printed
 
 
