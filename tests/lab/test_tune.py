@@ -1,12 +1,13 @@
 import re
 import signal
-import subprocess
+from itertools import count
 from pathlib import Path
 
 import pytest
-from support import COMMAND, EXAMPLES, open_boards, optimal, run, run_json
+from support import EXAMPLES, open_boards, optimal, run, run_json
 
 import expert
+from expert.lab.tune.search import Search
 
 GUESS = """; include: threats
 ; tune: block 0 100
@@ -75,17 +76,29 @@ def test_matches_tune_a_game_without_a_solver(write, briefly):
 
 
 def test_it_says_so_when_there_is_no_gain(write, briefly):
-    write("g.clp", "; include: perfect\n; tune: unused 0 9\n(defglobal ?*unused* = 3)")
-    assert "These games show no gain" in run(*TUNE, "--method", "matches").stdout
+    write("g.clp", "; include: perfect\n; tune: unused 0 1\n(defglobal ?*unused* = 1)")
+    printed = run(*TUNE, "--method", "matches").stdout
+    assert "These games show no gain" in printed and "too coarse for unused" in printed
 
 
-def test_ctrl_c_keeps_the_best_so_far(write):
+def test_an_interval_holds_only_possible_scores(write, briefly):
+    write("g.clp", "; include: classic\n; tune: unused 0 9\n(defglobal ?*unused* = 3)")
+    words = ["--method", "matches", "--against", "random", "--opening", 0, "--games", 24]
+    score = run_json(*TUNE, *words)["before"]
+    assert 0.5 < score["low"] < score["score"] < score["high"] == 1
+
+
+def test_ctrl_c_keeps_the_best_so_far(write, monkeypatch):
+    ask, generations = Search.ask, count()
+
+    def ask_until_interrupted(search):
+        if next(generations) == 3:
+            signal.raise_signal(signal.SIGINT)
+        return ask(search)
+
+    monkeypatch.setattr(Search, "ask", ask_until_interrupted)
     write("g.clp", GUESS)
-    words = [*COMMAND, *map(str, TUNE), "--method", "matches", "--seconds", "600"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as tune:
-        assert "seconds:" in tune.stderr.readline()
-        tune.send_signal(signal.SIGINT)
-        assert "best so far" in tune.stdout.read() and tune.wait() == 130
+    assert "best so far" in run(*TUNE, "--method", "matches", status=130).stdout
     assert "?*centre* = -3" not in Path("t.clp").read_text()
 
 

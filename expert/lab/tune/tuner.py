@@ -191,6 +191,7 @@ class Tuner:
     def _confirm(self) -> None:
         result, totals = self.result, [MeanScore() for _ in range(3)]
         tuned, seats = self._subject.with_values(result.values), len(self._seatings)
+        ranges = [(-math.inf, math.inf)] * 3 if self._game.has_scores else [(0, 1), (0, 1), (-1, 1)]
         for number in count():
             before, after = (
                 self._scores(e, f"confirm {number}") for e in (self._subject.original, tuned)
@@ -200,7 +201,7 @@ class Tuner:
                     for total, score in zip(totals, (old, new, new - old)):
                         total.add(result.games // seats, score)
                     result.games += 1
-            result.before, result.after, result.gain = map(_estimate, totals)
+            result.before, result.after, result.gain = map(_estimate, totals, ranges)
             if (number + 1) * len(before) >= self._settings.games or self._is_past(1):
                 return
 
@@ -233,6 +234,8 @@ class Tuner:
         return monotonic() > self._started + share * self._seconds
 
 
-def _estimate(total: MeanScore) -> Estimate | None:
+def _estimate(total: MeanScore, possible: tuple[float, float]) -> Estimate | None:
     mean, low, high = total.estimate()
-    return None if mean is None or low is None or high is None else Estimate(mean, low, high)
+    if mean is None or low is None or high is None:
+        return None
+    return Estimate(mean, max(low, possible[0]), min(high, possible[1]))

@@ -117,6 +117,12 @@ def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool) ->
         say((f"{verdict} {words(result.gain, '+')}.", "bold"))
     else:
         say(("The values were not confirmed by any games.", "yellow"))
+    coarse = [name for name, new in result.values.items() if type(new) is int and abs(new) <= 1]
+    if coarse and result.gain and result.gain.low <= 0:
+        say(
+            f"Whole numbers may be too coarse for {', '.join(coarse)}. "
+            "To allow fractions, write a value with a decimal point, such as 1.0."
+        )
     say(
         f"{'Stopped early, and wrote the best so far to' if result.interrupted else 'Wrote'} {out}."
     )
