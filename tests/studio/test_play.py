@@ -92,8 +92,10 @@ def test_why_not_facts_and_contrast_on_a_phone(start, open_tab):
     tab.sees("(defrule block", ".lit-line")
     tab.expect(".lit-line").to_be_in_viewport()
     tab.expect(".square.lit").to_have_attribute("data-name", "0,2")
-    for part in tab.page.locator("html, .pane, .q-tabs__content").all():
-        assert part.evaluate("element => element.scrollWidth <= element.clientWidth")
+    for width in (1366, 1010, 375):
+        tab.page.set_viewport_size({"width": width, "height": 667})
+        for part in tab.page.locator("html, .pane, .q-tabs__content").all():
+            assert part.evaluate("element => element.scrollWidth <= element.clientWidth"), width
 
     for theme in ("light", "dark"):
         tab.expect(f"body.body--{theme}").to_have_count(1)

@@ -66,6 +66,11 @@ def test_a_broken_game_file_does_not_stop_the_start(write):
     assert project.games["game.yaml"] == "game.yaml (has an error)"
 
 
+def test_the_name_of_a_shipped_game_opens_it(write):
+    _, game, file = open_project(Path("connect4"), None, LoadOptions())
+    assert (game.spec, file.name) == ("connect4", "tactics.clp")
+
+
 def test_a_learner_continues_from_its_file_and_never_loses_another(tmp_path):
     game = open_project(tmp_path, "tictactoe", LoadOptions())[1].game
     first = Training(game, tmp_path)

@@ -96,6 +96,9 @@ def open_project(
     place: Path, spec: str | None, options: LoadOptions
 ) -> tuple[Project, LoadedGame, Path]:
     """Return the project at a folder, rule file or game file, with the game and file to show."""
+    if not exists(place) and not spec and str(place) in shipped_games():
+        game = load_game(str(place))
+        return Project(Path(), options), LoadedGame(str(place), game), default_rules(game)
     if not exists(place):
         raise FileError("there is no such file or folder; expert new starts one", file=str(place))
     project = Project(place if place.is_dir() else place.parent, options)

@@ -13,7 +13,7 @@ from expert.support.errors import UsageError
 
 def studio(
     place: Annotated[
-        Path, typer.Argument(help="A rule file, a game.yaml, a folder of them, or a Bridge's log.")
+        Path, typer.Argument(help="A rule file, a game, a folder of them, or a Bridge's log.")
     ] = Path(),
     game: Annotated[
         str | None, options.game_option("The game.  [default: guessed from the file]")
@@ -31,6 +31,7 @@ def studio(
 
     Examples:
       expert studio
+      expert studio connect4
       expert studio mine.clp --game quarto
       expert studio gomoku/game.yaml
       expert studio bot.jsonl
