@@ -73,12 +73,12 @@ def _compile(function: Any) -> None:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    logged = False
+    logged = False  # For the whole process, which may compile several kernels.
 
     def on_start(self, started: object) -> None:
         if not self.logged:
-            _log.warning("Compiling the search. This happens once, and takes a few seconds.")
-        self.logged = True
+            _log.warning("Compiling the search. This takes a few seconds, and later runs skip it.")
+        _CompileNotice.logged = True
 
     def on_end(self, ended: object) -> None:
         pass

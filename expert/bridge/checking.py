@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from expert.bridge.clips.failures import refusal
 from expert.language import loading
 from expert.language.builtins import REFUSED
+from expert.language.directives.includes import directives
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.program import VERBS, Host, Program
 from expert.language.syntax.constructs import bare
@@ -72,10 +73,21 @@ def _reconciled(
             and broken.isdisjoint(words)
             and program.unparsed.has_includes
         ):
-            result.append(refusal(each, printed))
+            if not program.needs_game(each):
+                result.append(refusal(each, printed))
+            elif each.node.source.shipped:
+                result.append(_missing_game(program))
         if each.kind not in ("defrule", "deffacts", "definstances"):
             broken |= {each.name, *(item.text for item in each.node.items if item.kind == "global")}
     return result
+
+
+def _missing_game(program: Program) -> Diagnostic:
+    """The fault of a shipped library is reported in the user's file, at its first include."""
+    spans = ((own, span) for own in program.own for _, *span in directives(own, "include"))
+    source, (start, end) = next(spans, (program.own[0], (0, 0)))
+    message = "the shipped rules need the facts of a game"
+    return source.fault(start, end, "bad-include", message, "pass --game")
 
 
 def _if_it_loads(fault: Diagnostic) -> Diagnostic | None:

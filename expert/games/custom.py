@@ -1,5 +1,6 @@
 """Load a user's Python game from a file or an entry point, and report its errors."""
 
+import logging
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,7 +18,8 @@ from expert.support.reading.files import shown
 from expert.support.text import listed, shortened, unknown
 
 _MODULE_PREFIX = "expert_game_"
-_MAX_PLAYOUT_MOVES = 500
+_LEAST_SAMPLED, _MOST_SAMPLED = 40, 500
+_RANDOM_PLAY = "play must always give the same state; leave what is random to chance_outcomes"
 
 
 def from_python(text: str, path: Path, class_name: str, argument: str = "") -> Game[Any]:
@@ -69,7 +71,7 @@ def instantiate_game(
 
 
 def smoke_tested(game: Game[Any]) -> Game[Any]:
-    """Play one random game to catch mistakes that would silently spoil every result."""
+    """Play some random moves to catch mistakes that would silently spoil every result."""
     try:
         violation = next(_playout_violations(game), "")
     except Exception as error:
@@ -82,12 +84,38 @@ def smoke_tested(game: Game[Any]) -> Game[Any]:
 def _playout_violations(game: Game[Any]) -> Iterator[str]:
     if not isinstance(game.players, list | tuple | str) or not game.players:
         yield f"players must give the name of each seat, not {game.players!r}"
-    state, rng = game.start(), Random(0)
-    for _ in range(_MAX_PLAYOUT_MOVES):
+    is_random = False
+    for state in sample_states(game):
         yield from basic_violations(game, state)
-        if not game.moves(state):
+        for violation in play_violations(game, state, game.moves(state)[:1]):
+            if violation != _RANDOM_PLAY:
+                yield violation
+            is_random = True
+    if is_random:  # Such a game can still be played, though not searched or replayed.
+        logging.getLogger("expert").warning("%s: %s", game.name, _RANDOM_PLAY)
+
+
+def sample_states(game: Game[Any]) -> Iterator[Any]:
+    """The states of one random game, or of several if they are short."""
+    state, rng = game.start(), Random(0)
+    for number in range(_MOST_SAMPLED):
+        yield state
+        if game.moves(state):
+            state = game.play(state, random_move(game, state, rng))
+        elif number < _LEAST_SAMPLED:
+            state = game.start()
+        else:
             return
-        state = game.play(state, random_move(game, state, rng))
+
+
+def play_violations(game: Game[Any], state: Any, tried: Sequence[str]) -> Iterator[str]:
+    before = game.format(state), list(game.moves(state))
+    for move in tried:
+        after = game.format(game.play(state, move))
+        if (game.format(state), list(game.moves(state))) != before:
+            yield "play must return a new state, and leave the old one as it was"
+        if game.format(game.play(state, move)) != after:
+            yield _RANDOM_PLAY
 
 
 def basic_violations(game: Game[Any], state: Any) -> Iterator[str]:

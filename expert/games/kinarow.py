@@ -314,6 +314,13 @@ class KInARow(BoardGame[Position]):
             for key in ((int(move),), (self.squares[square],), self.places[square])
         }
 
+    def why_illegal(self, state: Position, move: str) -> str:
+        if self.gravity and move in self.column_names:
+            return "a full column"
+        if self.gravity and dict(zip(self.squares, state.cells)).get(move) == ".":
+            return "not playable yet, since a disc would fall past it"
+        return super().why_illegal(state, move)
+
     def board_view(self, state: Position) -> BoardView:
         moves = {square: move for move, square in self._landings(state)}
         cells = [Cell(name, state.cells[n], moves.get(n)) for n, name in enumerate(self.squares)]

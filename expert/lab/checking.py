@@ -1,17 +1,21 @@
 """Check rule files, and the agent, game and cases files that name them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from expert.bridge.checking import check
+from expert.bridge.checking import check, load
+from expert.games.custom import sample_states
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.loading import load_suite
+from expert.lab.cases.nearby import tested_context
 from expert.lab.hosts import HostSide
 from expert.language.options import LoadOptions
-from expert.language.program import Program
+from expert.language.program import Host, Program
+from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
 from expert.play.agentfile import read_agent_file
 from expert.play.loading import plan_agent
@@ -35,7 +39,8 @@ def check_files(
 ) -> tuple[int, list[Diagnostic]]:
     """Return the number of files checked, and their diagnostics."""
     loaded = load_game(game) if game else None
-    host = bridge.interface.host() if bridge else host_of(loaded) if loaded else None
+    host = bridge.interface.host() if bridge else _sampled_host(loaded) if loaded else None
+    leave_out = bridge.interface.leave_out if bridge else ()
     paths = [
         path
         for place in targets
@@ -57,10 +62,32 @@ def check_files(
                 sources.append(source)
         for group in [sources] if together and sources else [[source] for source in sources]:
             own = with_edit(bridge.own, group[0]) if bridge and len(group) == 1 else group
-            faults += check(own, host, options, bridge.interface.leave_out if bridge else (), pool)[
-                1
-            ]
+            program, found = check(own, host, options, leave_out, pool)
+            if any(map(program.needs_game, program.constructs)) and (
+                tested := _tested_host(own[-1], options)
+            ):
+                found = check(own, tested, options, (), pool)[1]
+            faults += found
     return len(paths), list(dict.fromkeys(faults))
+
+
+def _sampled_host(game: Game[Any]) -> Host:
+    """A game need not declare its facts, so a few random games show what they are called."""
+    host = host_of(game)
+    if game.declares_every_fact:
+        return host
+    encode = game.every_fact_encoder(load([Source("<nothing>", "")], host), frozenset())
+    states = (s for s in sample_states(game) if game.moves(s) and not game.chance_outcomes(s))
+    return host._replace(seen={fact.relation for state in states for fact in encode(state)})
+
+
+def _tested_host(source: Source, options: LoadOptions) -> Host | None:
+    """The host that the file's cases name, unless that is Python which we may not run."""
+    with suppress(ExpertError):
+        context = source.path and tested_context(source.path.absolute(), Path.cwd(), options.trust)
+        if context and not context.unloaded_game:
+            return context.host
+    return None
 
 
 def _check_yaml(

@@ -7,7 +7,7 @@ from typing import Any
 
 from expert.bridge.checking import load
 from expert.games.chance import random_move
-from expert.games.custom import basic_violations
+from expert.games.custom import basic_violations, play_violations
 from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.lab.secrecy import Secrecy
@@ -81,11 +81,7 @@ def _state_violations(
     if not moves and [move for _, move in game.moves_so_far(state)] not in ([], played):
         yield "moves_so_far must give the moves that were played"
     is_chance = bool(game.chance_outcomes(state))
-    after = [game.play(state, m) for m in moves[: _MOST_OUTCOMES_TRIED if is_chance else None]]
-    if game.format(state) != text or list(game.moves(state)) != moves:
-        yield "play must return a new state, and leave the old one as it was"
-    if is_chance and game.format(game.play(state, moves[0])) != game.format(after[0]):
-        yield "play must always give the same state; leave what is random to chance_outcomes"
+    yield from play_violations(game, state, moves[: _MOST_OUTCOMES_TRIED if is_chance else None])
     parsed = game.read(text)
     same_turn = not moves or game.to_move(parsed) == game.to_move(state)
     if game.format(parsed) != text or list(game.moves(parsed)) != moves or not same_turn:
@@ -96,7 +92,7 @@ def _state_violations(
             (game.key(each), game.to_move(each) == mover)
             if game.moves(each)
             else game.value(each, mover)
-            for each in after
+            for each in (game.play(state, move) for move in moves)
         }
         if seen.setdefault(game.key(state), successors) != successors:
             yield f"two states have the key {game.key(state)!r}, but lead to different keys"

@@ -38,6 +38,7 @@ class Host(NamedTuple):
     moves: Collection[Key] | None = None  # every way to write a move, if the game knows them all
     has_input: bool = False  # whether it answers `read`
     symbols: Mapping[str, Mapping[str, Sequence[str]]] = {}  # all that some slots can hold
+    seen: Collection[str] = ()  # where it may assert any relation, some that it was seen to
     fits_any_template: bool = False  # whether it fills the user's own version of a template
     looks_ahead: bool = False  # whether it can give the facts after each move
 
@@ -110,6 +111,11 @@ class Program:
     def is_function(self, name: str) -> bool:
         given = self.host.functions if self.host else ()
         return name in builtins() or name in self.routines or name in given
+
+    def needs_game(self, construct: Construct) -> bool:
+        """Whether there is no host, though the construct is a shipped one or calls a verb."""
+        verbs = construct.called.intersection(VERBS) - self.routines.keys()
+        return not self.host and bool(verbs or construct.node.source.shipped)
 
     def has_our(self, function: str) -> bool:
         """Whether the name means the host's function, and not one of the user's."""

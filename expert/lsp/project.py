@@ -10,11 +10,12 @@ from typing import NamedTuple
 from pygls.uris import from_fs_path, to_fs_path
 
 from expert.games.custom import reporting_game_errors
+from expert.lab.cases.nearby import Context
 from expert.language.editor.index import Scope
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.workspace import Workspace
-from expert.lsp.hosts import Context, Settings, find_context
+from expert.lsp.hosts import Settings, find_context
 from expert.lsp.positions import Positions
 from expert.support.errors import ExpertError
 from expert.support.reading.files import is_rule_file, own_files

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 from msgspec import structs
@@ -15,6 +16,7 @@ from expert.games.game import Game
 from expert.language.usage import Construct
 from expert.play.decision import Decision, Explanation
 from expert.play.rule_stage.rules import GameEncoding
+from expert.support.reading.files import is_rule_file
 
 
 class Recorded(Protocol):
@@ -136,5 +138,6 @@ class Record:
         for (name, advice), trace in zip(self.decision.stages, self.traces):
             if move not in advice.keep:
                 fired = trace.fired if trace else ()
-                return text.verdict(name, move, advice.keep[0], advice.values, fired)
+                stage = Path(name).name if is_rule_file(Path(name)) else name
+                return text.verdict(stage, move, advice.keep[0], advice.values, fired)
         return ""

@@ -4,8 +4,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from support import NIM
+from support import NIM, run
 
+from expert.errors import ExpertError
 from expert.games.loading import load_game
 from expert.language.options import LoadOptions
 from expert.studio.messages import error_text
@@ -69,6 +70,24 @@ def test_a_broken_game_file_does_not_stop_the_start(write):
 def test_the_name_of_a_shipped_game_opens_it(write):
     _, game, file = open_project(Path("connect4"), None, LoadOptions())
     assert (game.spec, file.name) == ("connect4", "tactics.clp")
+
+
+@pytest.mark.parametrize("game", ["connect4", "quarto", "tictactoe"])
+def test_a_new_file_opens_with_its_game_even_without_its_cases(write, game):
+    run("new", game, "mine.clp")
+    assert open_project(Path("mine.clp"), None, LoadOptions())[1].spec == game
+    Path("mine.cases.yaml").unlink()
+    assert open_project(Path("mine.clp"), None, LoadOptions())[1].spec == game
+
+
+def test_the_cases_decide_the_game_but_python_runs_only_if_asked(write):
+    write("any.clp", "(defrule r (candidate (move ?move)) => (prefer ?move 1))")
+    write("any.cases.yaml", "game: connect4\nagent: any.clp\ncases: []")
+    assert open_project(Path("any.clp"), None, LoadOptions())[1].spec == "connect4"
+    run("new", NIM, "nim.clp")
+    with pytest.raises(ExpertError, match=r"pass --game .*nim\.py:Nim"):
+        open_project(Path("nim.clp"), None, LoadOptions())
+    assert open_project(Path("nim.clp"), None, LoadOptions(trust=True))[1].game.name == "nim"
 
 
 def test_a_learner_continues_from_its_file_and_never_loses_another(tmp_path):

@@ -11,7 +11,7 @@ from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Value, constant, fields, looks_like, same
 
 _MOST_COMPARISONS = 500
-_OTHER_TYPE = 0.001
+_OTHER_TYPE, _OTHER_CASE = 0.001, 0.9
 _Cost = Callable[[Value, Bindings], float]
 
 
@@ -26,7 +26,7 @@ class _Part(NamedTuple):
 class Nearest(NamedTuple):
     match: Bindings
     records: list[FactRecord]
-    distance: float  # It is 0 if the facts fit, and below 1 if they differ only in types.
+    distance: float  # It is 0 if the facts fit, and below 1 if only types or capitals differ.
 
 
 def nearest(pattern: Node, records: Sequence[FactRecord], matches: Sequence[Bindings]) -> Nearest:
@@ -131,11 +131,18 @@ def _field(group: list[Node]) -> _Cost:
             for variable, literal, is_negated in tests:
                 wanted = bindings.get(variable, literal)
                 if wanted is not None and same(wanted, value) == is_negated:
-                    total += _OTHER_TYPE if looks_like(wanted, value) else 1
+                    total += 1 if is_negated else _difference(wanted, value)
             least = min(least, total)
         return least
 
     return cost
+
+
+def _difference(wanted: Value, value: Value) -> float:
+    if looks_like(wanted, value):
+        return _OTHER_TYPE
+    is_text = isinstance(wanted, str) and isinstance(value, str)
+    return _OTHER_CASE if is_text and str(wanted).lower() == str(value).lower() else 1
 
 
 def _literal(term: Node) -> Value | None:

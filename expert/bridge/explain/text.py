@@ -103,5 +103,5 @@ def verdict(
         if rules and not both_chosen:
             return f"{listed(dict.fromkeys(rules))} {words}."
     if move in values and kept in values:
-        return f"{stage} rates it {values[move]:g}, and {kept} {values[kept]:g}."
+        return f"{stage} rates it at {values[move]:g}, and rates {kept} at {values[kept]:g}."
     return f"{stage} kept {kept}, but not this move."

@@ -119,6 +119,8 @@ def _say_fired(explanation: Explanation, everything: bool) -> None:
         rules = Counter(firing.rule for firing in others[len(shown) :])
         names = _names([f"{rule} ({n})" if n > 1 else rule for rule, n in rules.items()])
         whose = f": {names}" if names else " of library rules"
+        if names and (library := hidden - rules.total()):
+            whose += f", and {library:,} of library rules"
         more = count(hidden, "more firing" if chain or shown else "firing")
         say((f"  {more}{whose}; --all shows them", "dim"))
 

@@ -25,8 +25,11 @@ from expert.support.saving.writing import write_new
 
 def add_case(
     log: DecisionLog, number: int, out: Path, name: str, play: Sequence[str], never: Sequence[str]
-) -> TurnCase:
-    """Without `play` and `never`, the case holds the rules to what they did."""
+) -> tuple[TurnCase, bool]:
+    """Return the case, and whether the text of rules was copied for want of a file.
+
+    Without `play` and `never`, the case holds the rules to what they did.
+    """
     decision = log.decision(number)
     turn, rules = log.turn(decision), log.rules(decision.entry.rules)
     completed = rules.complete(turn)
@@ -48,8 +51,9 @@ def add_case(
         never=never or "",
     )
     interface = log.interface(decision.entry.rules)
+    files = [file for file in log.files(decision.entry.rules) if file.own]
     content = TurnsFile(
-        rules=[_rules_entry(file, out) for file in log.files(decision.entry.rules) if file.own],
+        rules=[_rules_entry(file, out) for file in files],
         templates=interface.templates,
         functions=interface.functions,
         input=interface.has_input,
@@ -60,9 +64,9 @@ def add_case(
     )
     if exists(out):
         _append(out, content)
-    else:
-        write_new({out: _yaml({"version": CASES_FILE_VERSION, **msgspec.to_builtins(content)})})
-    return case
+        return case, False
+    write_new({out: _yaml({"version": CASES_FILE_VERSION, **msgspec.to_builtins(content)})})
+    return case, any(file.text in content.rules for file in files)
 
 
 def _append(out: Path, new: TurnsFile) -> None:

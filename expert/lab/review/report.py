@@ -164,8 +164,8 @@ class Review(Struct, kw_only=True):
             yield f"In {lost} no better move was found, so the opening may be to blame."
         if self.moves:
             yield (
-                f"Of its {count(self.moves, 'move')}, no rule voted on {self.undecided:,}, "
-                f"and {self.at_random:,} were picked at random from several."
+                f"It made {count(self.moves, 'move')}: {self.undecided:,} "
+                f"on which no rule voted, and {self.at_random:,} by a random pick among equals."
             )
 
     def groups(self) -> list[tuple[str, list[TurningPoint]]]:

@@ -22,7 +22,8 @@ class AmbiguousPair(Struct, frozen=True):
 
     def __str__(self) -> str:
         where = "" if self.bad_position == self.position else f"in {self.bad_position}, "
-        return f"In {self.position}, {self.good} is good, but {where}{self.bad} is bad."
+        good = f"In the position {self.position}, the move {self.good} is good"
+        return f"{good}, but {where}{self.bad} is bad."
 
 
 def find_ambiguous_pair(

@@ -78,6 +78,8 @@ def _unknown_template(
         library = _library_of(program, name.removeprefix(PREFIX)) if PREFIX in name else ""
         hint = library or guess(name, with_look_ahead(program, name, program.templates))
         hint = hint or _library_of(program, name) or "declare it with deftemplate"
+    elif program.needs_game(construct):
+        hint = "it may come with the game or the bridge; pass --game, --log or --bridge"
     else:
         hint = guess(name, program.templates) or (
             "if it is declared elsewhere, pass --game, --together, --log or --bridge"
@@ -186,6 +188,8 @@ def _impossible_values(program: Program) -> Iterator[Diagnostic]:
     for each in user_constructs(program) if symbols else ():
         for use in each.patterns + each.asserts:
             for form in slot_forms(use.node):
+                if use.template and form.head not in use.template.slots:
+                    continue
                 known = symbols.get(use.relation, {}).get(form.head.replace("-", "_"))
                 for term in form.arguments if known else ():
                     is_word = term.kind == "symbol" and term.text not in (":", "=")

@@ -1,7 +1,7 @@
 """Find patterns that can never match, because of what the program asserts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
 from expert.language.builtins import HIDDEN_ASSERTS, builtins
@@ -17,7 +17,7 @@ from expert.language.lookahead import too_deep
 from expert.language.program import Program
 from expert.language.syntax.constructs import constraints, slot_forms, terms
 from expert.language.syntax.tree import Node
-from expert.language.syntax.values import constant
+from expert.language.syntax.values import Key, constant
 from expert.language.usage import Construct, FactUse
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.text import count, listed
@@ -62,6 +62,9 @@ def unmatched(program: Program) -> Iterator[Diagnostic]:
                     if name == "salience"
                     else guess(name, with_look_ahead(program, name, [*known, *given]))
                 )
+                yield warning(each, node.items[0], "never-asserted", message, hint)
+            elif host and name not in host.seen and (hint := guess(name, host.seen)):
+                message = f"the game asserted no {name} in a sample of its positions"
                 yield warning(each, node.items[0], "never-asserted", message, hint)
 
 
@@ -166,6 +169,13 @@ def call_as_pattern(program: Program, construct: Construct, node: Node) -> Diagn
     return fault(construct, node, "call-as-pattern", message, hint).with_fix(fix)
 
 
+def _move_hint(moves: Collection[Key], wrong: Sequence[object]) -> str:
+    numbers = [key[0] for key in moves if len(key) == 1 and type(key[0]) is int]
+    if numbers and len(wrong) == 1 and type(wrong[0]) is int:
+        return f"the moves that are numbers run from {min(numbers)} to {max(numbers)}"
+    return f"a move is written like {next(iter(moves))[0]}"
+
+
 def impossible_moves(program: Program) -> Iterator[Diagnostic]:
     moves = program.host.moves if program.host else None
     for each in user_constructs(program) if moves else ():
@@ -185,5 +195,5 @@ def impossible_moves(program: Program) -> Iterator[Diagnostic]:
             is_bare_variable = any(f"?{word}" in _single_field_variables(each) for word in words)
             if moves and words and None not in key and key not in moves and not is_bare_variable:
                 message = f"{' '.join(map(str, words))} is not a move of this game"
-                hint = f"a move is written like {next(iter(moves))[0]}"
+                hint = _move_hint(moves, key)
                 yield warning(each, words[0], "no-such-move", message, hint)

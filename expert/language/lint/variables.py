@@ -8,9 +8,14 @@ from expert.language.syntax.constructs import NEGATIONS, Condition, body_of, par
 from expert.language.syntax.tree import Node
 from expert.support.diagnostics import Diagnostic
 
+_UNBOUND = (
+    "bind it first. A variable that is bound inside (not ...), "
+    "or in only one branch of (or ...), has no value outside it"
+)
+
 
 def unbound(program: Program) -> Iterator[Diagnostic]:
-    guess = SpellingHints()
+    guess, defined = SpellingHints(), _globals(program)
     for each in user_constructs(program):
         bound: set[str] = set()
         if each.rule:
@@ -22,9 +27,11 @@ def unbound(program: Program) -> Iterator[Diagnostic]:
         else:
             continue
         for node in {node.variable: node for node in reversed(stray)}.values():
-            hint = guess(node.variable, sorted(bound)) or (
-                "bind it first; what is bound inside not, or in one branch of or, stays there"
-            )
+            as_global = f"?*{node.variable[1:]}*"
+            if as_global in defined:
+                hint = f"did you mean {as_global}?"
+            else:
+                hint = guess(node.variable, sorted(bound)) or _UNBOUND
             yield fault(each, node, "unbound-variable", f"{node} has no value here", hint)
 
 
@@ -70,15 +77,18 @@ def _in_actions(actions: Iterable[Node], bound: set[str]) -> Iterator[Node]:
             yield node
 
 
-def unknown_globals(program: Program) -> Iterator[Diagnostic]:
-    guess = SpellingHints()
-    defined = {
+def _globals(program: Program) -> set[str]:
+    return {
         item.text
         for each in program.constructs
         if each.kind == "defglobal"
         for item, following in zip(each.node.items, each.node.arguments, strict=False)
         if following.text == "="
     }
+
+
+def unknown_globals(program: Program) -> Iterator[Diagnostic]:
+    guess, defined = SpellingHints(), _globals(program)
     for each in user_constructs(program):
         for node in each.node.walk():
             name = node.text.removeprefix("$")

@@ -6,13 +6,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from expert.bridge.checking import check
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
+from expert.lab.cases.nearby import Context, tested_context
 from expert.lab.cases.starter import starter_for
-from expert.language.loading import check
 from expert.language.options import LoadOptions
 from expert.play.loading import rule_bases
 from expert.play.rule_stage.rules import host_of
+from expert.process.pool import WorkerPool
 from expert.studio.model.drafts import Drafts
 from expert.studio.model.learning import Training
 from expert.support.errors import ExpertError, FileError
@@ -111,6 +113,8 @@ def open_project(
         options.read(place)  # An unreadable file is reported now, and not in the page.
     if spec and is_yaml(spec):
         spec = shown(Path(spec).resolve())
+    if file and not spec:
+        spec = _tested_game(project, file, is_named=not place.is_dir())
     spec = spec or _likeliest_game(project, file)
     game = load_game(spec)
     return project, LoadedGame(spec, game), file or default_rules(game)
@@ -120,15 +124,32 @@ def default_rules(game: Game[Any]) -> Path:
     return rule_bases(game).get(game.default_agent.removesuffix(".clp")) or starter_for(game)
 
 
+def _tested_game(project: Project, file: Path, is_named: bool) -> str:
+    """Return the game of the file's cases, if it has any. `is_named` if the user asked for it."""
+    try:
+        context = tested_context(file, project.folder, project.options.trust) or Context()
+    except ExpertError:
+        return ""
+    if context.unloaded_game and is_named:
+        message = f"its cases name a game in Python; to run that, pass --game {context.game}"
+        raise FileError(message, file=shown(file))
+    return "" if context.unloaded_game else context.game
+
+
 def _likeliest_game(project: Project, file: Path | None) -> str:
-    """Return the game in which the file has fewest faults. The user's own games come first."""
+    """Return the game that the file fits best. Among equals, the user's own games come first."""
     shipped, options = shipped_games(), project.options
-    faults: dict[str, int] = {}
+    misfit: dict[str, tuple[int, bool]] = {}
     own = [spec for spec in project.games if spec not in shipped]
     # A game in another subfolder is the least likely.
     near = [spec for spec in own if not file or file.is_relative_to(Path(spec).resolve().parent)]
-    for spec in dict.fromkeys([*near, *reversed(shipped), *own]):
-        with suppress(ExpertError):
-            host = host_of(load_game(spec))
-            faults[spec] = len(check([options.read(file)], host, options)[1]) if file else 0
-    return min(faults, key=faults.__getitem__, default=shipped[-1])
+    with WorkerPool() as pool:
+        for spec in dict.fromkeys([*near, *reversed(shipped), *own]):
+            with suppress(ExpertError):
+                game = load_game(spec)
+                if not file:
+                    return spec
+                program, faults = check([options.read(file)], host_of(game), options, pool=pool)
+                included = {source.path.stem for source in program.sources if source.path}
+                misfit[spec] = len(faults), included.isdisjoint(game.libraries)
+    return min(misfit, key=misfit.__getitem__, default=shipped[-1])

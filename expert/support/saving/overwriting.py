@@ -48,8 +48,10 @@ def check_writable(path: Path) -> None:
     if is_stream(path):
         return
     folder = Path(os.path.realpath(path)).parent if os.path.islink(path) else path.parent
-    if not (is_folder(folder) and os.access(folder, os.W_OK)):
-        raise FileError(f"cannot be written: no writable folder {folder}", file=str(path))
+    if not is_folder(folder):
+        raise FileError(f"cannot be written: there is no folder {folder}", file=str(path))
+    if not os.access(folder, os.W_OK):
+        raise FileError(f"cannot be written: the folder {folder} is read-only", file=str(path))
     with failing_as(path, "written"):
         try:
             mode = path.stat().st_mode

@@ -146,9 +146,10 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
             f"\n    {rule.comment}",
         )
     if before:
-        say(("These figures count every tied move, even with `; ties: first`.", "dim"))
         say_score("Before: it ", before)
     say_score("After: it " if before else "It ", suggestion.after)
+    if before:
+        say(("A position counts only if every move that the rules leave tied is good.", "dim"))
     if suggestion.worse is not None:
         say(f"It is worse in {count(suggestion.worse, 'position')}.")
     if not suggestion.exhaustive and not suggestion.sampled:

@@ -43,5 +43,10 @@ def case(
     with DecisionLog(log, options.loading(limit, trust)) as decisions:
         for warning in decisions.warnings:
             warn(warning)
-        added = add_case(decisions, number, out, name, play or (), never or ())
+        added, has_copy = add_case(decisions, number, out, name, play or (), never or ())
     say(f"Added the case {added.name!r} to {out}.")
+    if has_copy:
+        warn(
+            "the rules are not in a file, so the case tests a copy of their text. "
+            f"To test your edits, save them as a .clp file, and name it after rules: in {out}"
+        )
