@@ -13,6 +13,9 @@ import psutil
 import pytest
 from support import COMMAND, EXPLODING, NIM, run, run_json
 
+import expert
+from expert.lab.arena.entrants import Entrant
+from expert.lab.arena.tournament import Settings, run_arena
 from expert.lab.statistics import PairScores, Sprt, ratings, wilson
 
 
@@ -98,6 +101,19 @@ def test_ctrl_c_keeps_what_was_finished_and_leaves_no_process(write):
     results = json.loads(arena.communicate(timeout=30)[0])
     assert arena.returncode == 130 and results["agents"][0]["games"] == len(saved("g.jsonl"))
     assert workers and not any(worker.is_running() for worker in workers)
+
+
+def test_ctrl_c_while_a_game_is_being_saved_loses_no_game():
+    game, records = expert.load_game("tictactoe"), []
+
+    def save(record):
+        if not records:
+            signal.raise_signal(signal.SIGINT)
+        records.append(record)
+
+    entrants = [Entrant("random", "random", expert.load_agent(game, "random"))] * 2
+    results = run_arena(game, entrants, [], Settings(10**6, workers=1), on_game=save)
+    assert results.interrupted and results.games == len(records) > 0
 
 
 def test_a_cluster_gives_the_same_games_though_a_worker_dies(write):

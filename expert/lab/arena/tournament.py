@@ -21,6 +21,7 @@ from expert.lab.arena.standings import Results, Tally
 from expert.lab.statistics import Sprt
 from expert.play.advisors import cannot_serve
 from expert.support.errors import UsageError
+from expert.support.interrupts import uninterrupted
 from expert.support.limits import DEFAULT_LIMITS
 from expert.support.progress import Progress, no_progress
 
@@ -111,8 +112,9 @@ class _Arena:
             unfinished = [future for _, _, future in running if not future.done()]
             has_room = len(unfinished) < 2 * executor.width and len(running) < 50 * executor.width
             if running and running[0][2].done():
-                table, batch, future = running.popleft()
-                self.count(table, batch, future.result())
+                with uninterrupted():  # So that each game is both counted and saved.
+                    table, batch, future = running.popleft()
+                    self.count(table, batch, future.result())
             elif has_room and (following := next(batches, None)):
                 running.append((*following, executor.submit(play_batch, following[1])))
             elif running:

@@ -7,9 +7,9 @@ import typer
 from typer import Option
 
 from expert.cli import options
-from expert.cli.interrupts import deferring_interrupt
 from expert.cli.options import Game, Json, Limit, Seed, Trust
 from expert.cli.printing.output import progress, say, say_json, warn
+from expert.support.interrupts import deferring_interrupt
 from expert.support.text import count, listed
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """Let long work finish tidily after Ctrl-C."""
 
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -21,3 +22,16 @@ def deferring_interrupt() -> Iterator[Callable[[], bool]]:
         yield lambda: pressed
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Raise a KeyboardInterrupt after the block, and not in the middle of it."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    with deferring_interrupt() as is_pressed:
+        yield
+    if is_pressed():
+        raise KeyboardInterrupt
