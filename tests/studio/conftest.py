@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 from support import COMMAND
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
+# The headless shell comes first, since the full browser spends a second on each new window.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
 LAPTOP = {"width": 1366, "height": 800}
 
 
