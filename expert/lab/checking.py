@@ -23,7 +23,7 @@ from expert.play.replay.hosted import with_edit
 from expert.play.rule_stage.rules import host_of
 from expert.process.pool import WorkerPool
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import CheckError, ExpertError, FileError
+from expert.support.errors import CheckError, ConversionError, ExpertError, FileError
 from expert.support.reading.files import exists, is_folder, is_yaml, rule_files_in, shown
 from expert.support.reading.yamlfile import YamlFile
 
@@ -78,7 +78,10 @@ def _sampled_host(game: Game[Any]) -> Host:
         return host
     encode = game.every_fact_encoder(load([Source("<nothing>", "")], host), frozenset())
     states = (s for s in sample_states(game) if game.moves(s) and not game.chance_outcomes(s))
-    return host._replace(seen={fact.relation for state in states for fact in encode(state)})
+    try:
+        return host._replace(seen={fact.relation for state in states for fact in encode(state)})
+    except ConversionError:  # Its facts need templates that only the rules declare.
+        return host
 
 
 def _tested_host(source: Source, options: LoadOptions) -> Host | None:

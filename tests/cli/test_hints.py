@@ -25,6 +25,9 @@ class Race(expert.Game):
     def parse(self, text): return [int(part) for part in text.split("/")]
     def facts(self, state): return {"total": state[0]}
 
+class WithSlots(Race):
+    def facts(self, state): return {"race": {"total": state[0]}}
+
 class InPlace(Race):
     def play(self, state, move):
         state[:] = super().play(state, move)
@@ -62,6 +65,13 @@ def test_a_misspelt_fact_is_found_in_a_game_that_declares_none(write):
     assert [each["hint"] for each in faults("r.clp", "--game", "race.py:Race")] == [
         "did you mean total?"
     ]
+
+
+def test_a_game_may_leave_its_templates_to_the_rules(write):
+    write("race.py", RACE)
+    write("r.clp", "(deftemplate race (slot total)) (defrule r (race (total 0)) => (choose 2))")
+    assert run("move", "race.py:WithSlots", "start", "--agent", "r.clp").stdout == "2\n"
+    assert faults("r.clp", "--game", "race.py:WithSlots", status=0) == []
 
 
 @pytest.mark.parametrize(
