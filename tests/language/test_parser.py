@@ -66,7 +66,7 @@ def test_any_text_gives_a_result_or_an_expert_error(rules):
     rng, original = Random(1), (KNOWLEDGE / "tictactoe" / "perfect.clp").read_text()
     pieces = [*'()";?&|~ \0\x1b', "$?", "=>", "<-", "()", "(not"]
     outcomes = set()
-    for number in range(120):
+    for number in range(300):
         text = original if number % 4 == 0 else EVERY_CONSTRUCT
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(text))
