@@ -88,9 +88,10 @@ def _playout_violations(game: Game[Any]) -> Iterator[str]:
     for state in sample_states(game):
         yield from basic_violations(game, state)
         for violation in play_violations(game, state, game.moves(state)[:1]):
-            if violation != _RANDOM_PLAY:
+            if violation == _RANDOM_PLAY:
+                is_random = True
+            else:
                 yield violation
-            is_random = True
     if is_random:  # Such a game can still be played, though not searched or replayed.
         logging.getLogger("expert").warning("%s: %s", game.name, _RANDOM_PLAY)
 

@@ -11,7 +11,7 @@ from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.loading import load_suite
-from expert.lab.cases.nearby import tested_context
+from expert.lab.cases.nearby import Nearby
 from expert.lab.hosts import HostSide
 from expert.language.options import LoadOptions
 from expert.language.program import Host, Program
@@ -46,6 +46,7 @@ def check_files(
         for place in targets
         for path in (rule_files_in(place, "**/*") if is_folder(place) else [place])
     ]
+    nearby = Nearby(Path.cwd(), options.trust)
     sources, faults = [], []
     with WorkerPool() as pool:
         for path in paths:
@@ -64,7 +65,7 @@ def check_files(
             own = with_edit(bridge.own, group[0]) if bridge and len(group) == 1 else group
             program, found = check(own, host, options, leave_out, pool)
             if any(map(program.needs_game, program.constructs)) and (
-                tested := _tested_host(own[-1], options)
+                tested := _tested_host(own[-1], nearby)
             ):
                 found = check(own, tested, options, (), pool)[1]
             faults += found
@@ -84,10 +85,10 @@ def _sampled_host(game: Game[Any]) -> Host:
         return host
 
 
-def _tested_host(source: Source, options: LoadOptions) -> Host | None:
+def _tested_host(source: Source, nearby: Nearby) -> Host | None:
     """The host that the file's cases name, unless that is Python which we may not run."""
     with suppress(ExpertError):
-        context = source.path and tested_context(source.path.absolute(), Path.cwd(), options.trust)
+        context = source.path and nearby.tested(source.path.absolute())
         if context and not context.unloaded_game:
             return context.host
     return None

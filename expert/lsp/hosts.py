@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from expert.lab.cases.nearby import Context, bridge_context, game_context, likely_context
+from expert.lab.cases.nearby import Context, Nearby, bridge_context, game_context
 from expert.lab.hosts import from_log
 from expert.language.options import DEFAULT_OPTIONS
 from expert.support.errors import FileError
@@ -28,7 +28,7 @@ def find_context(path: Path | None, root: Path, settings: Settings) -> Context:
     elif settings.log:
         context = bridge_context(from_log(root / settings.log, DEFAULT_OPTIONS).interface)
     else:
-        context = likely_context(path, root, settings.trust) if path else Context()
+        context = Nearby(root, settings.trust).likely(path) if path else Context()
     together = [each for pattern in settings.together for each in _matches(root, pattern)]
     return context._replace(files=list(dict.fromkeys(together)) or context.files)
 

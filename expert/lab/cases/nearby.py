@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,57 +47,67 @@ class _Cases(Struct):
         return [folder / name for name in names if name and exists(folder / name)]
 
 
-def tested_context(path: Path, root: Path, trust: bool) -> Context | None:
-    """The context of a cases file that names the file, or else of one with the same stem."""
-    cases = dict(_cases_in(_folders(path, root)))
-    for file, content in cases.items():
-        if any(same_file(each, path) for each in content.files(file.parent)):
-            return _from_cases(file, content, trust)
-    beside = cases_beside(path)
-    return _from_cases(beside, cases[beside], trust) if beside in cases else None
+class Nearby:
+    """It looks as far up as `root`, and reads each folder's cases files only once."""
 
+    def __init__(self, root: Path, trust: bool) -> None:
+        self._root = root
+        self._trust = trust
+        self._cases_in = cache(lambda folder: dict(_cases_in(folder)))
 
-def likely_context(path: Path, root: Path, trust: bool) -> Context:
-    """The file's own cases win, then a game.yaml, and then any other cases file."""
-    if context := tested_context(path, root, trust):
-        return context
-    for folder in _folders(path, root):
-        if exists(folder / "game.yaml"):
-            return game_context("game.yaml", folder, trust)
-    if is_shipped(path):  # The libraries serve several games.
-        games = (game_context(name, root, trust) for name in shipped_games())
-        source = DEFAULT_OPTIONS.read(path)
-        return min(games, key=lambda each: len(check([source], each.host)[1]))
-    for file, content in _cases_in([path.parent]):
-        if file.parent == path.parent:
-            return _from_cases(file, content, trust)
-    return Context()
+    def tested(self, path: Path) -> Context | None:
+        """The context of a cases file that names the file, or else of one with the same stem."""
+        for folder in self._folders(path):
+            for file, content in self._cases_in(folder).items():
+                if any(same_file(each, path) for each in content.files(file.parent)):
+                    return _from_cases(file, content, self._trust)
+        beside, cases = cases_beside(path), self._cases_in(path.parent)
+        return _from_cases(beside, cases[beside], self._trust) if beside in cases else None
+
+    def likely(self, path: Path) -> Context:
+        """The file's own cases win, then a game.yaml, and then any other cases file."""
+        if context := self.tested(path):
+            return context
+        for folder in self._folders(path):
+            if exists(folder / "game.yaml"):
+                return game_context("game.yaml", folder, self._trust)
+        if is_shipped(path):  # The libraries serve several games.
+            games = (game_context(name, self._root, self._trust) for name in shipped_games())
+            source = DEFAULT_OPTIONS.read(path)
+            return min(games, key=lambda each: len(check([source], each.host)[1]))
+        for file, content in self._cases_in(path.parent).items():
+            if file.parent == path.parent:
+                return _from_cases(file, content, self._trust)
+        return Context()
+
+    def _folders(self, path: Path) -> list[Path]:
+        above = (folder for folder in path.parents[1:] if folder.is_relative_to(self._root))
+        return [path.parent, *above]
 
 
 def game_context(words: str, folder: Path, may_run: bool) -> Context:
-    is_path = is_yaml(words) or exists(folder / words / "game.yaml")
-    is_python = ".py:" in words or words.partition(":")[0] in game_plugins()
     if words.lower() in shipped_games():
-        spec = words.lower()
-    else:
-        spec = shown(folder / words) if is_path or ".py:" in words else words
-        if is_python and not (is_path or may_run):
-            host = Interface(has_after=True).host()._replace(include_paths=[folder])
-            return Context(host, unloaded_game=words, game=spec)
-    return Context(host_of(load_game(spec)), game=spec)
+        return _loaded(words.lower())
+    if is_yaml(words) or exists(folder / words / "game.yaml"):
+        return _loaded(shown(folder / words))
+    spec = shown(folder / words) if ".py:" in words else words
+    if not may_run and (".py:" in words or words.partition(":")[0] in game_plugins()):
+        host = Interface(has_after=True).host()._replace(include_paths=[folder])
+        return Context(host, unloaded_game=words, game=spec)
+    return _loaded(spec)
 
 
 def bridge_context(interface: Interface) -> Context:
     return Context(interface.host(), leave_out=interface.leave_out)
 
 
-def _folders(path: Path, root: Path) -> list[Path]:
-    return [path.parent, *(folder for folder in path.parents[1:] if folder.is_relative_to(root))]
+def _loaded(spec: str) -> Context:
+    return Context(host_of(load_game(spec)), game=spec)
 
 
-def _cases_in(folders: Sequence[Path]) -> Iterator[tuple[Path, _Cases]]:
-    """Those in the folders and in their `tests`. One that is not ours is passed over."""
-    for folder in (each for parent in folders for each in (parent, parent / "tests")):
+def _cases_in(parent: Path) -> Iterator[tuple[Path, _Cases]]:
+    """Those in a folder and in its `tests`. One that is not ours is passed over."""
+    for folder in (parent, parent / "tests"):
         note_read(folder)
         for file in sorted(folder.glob(f"*{SUFFIX}")) if is_folder(folder) else ():
             with suppress(ExpertError):

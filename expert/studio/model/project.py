@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from expert.bridge.checking import check
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
-from expert.lab.cases.nearby import Context, tested_context
+from expert.lab.cases.nearby import Context, Nearby
 from expert.lab.cases.starter import starter_for
 from expert.language.options import LoadOptions
 from expert.play.loading import rule_bases
@@ -127,7 +127,7 @@ def default_rules(game: Game[Any]) -> Path:
 def _tested_game(project: Project, file: Path, is_named: bool) -> str:
     """Return the game of the file's cases, if it has any. `is_named` if the user asked for it."""
     try:
-        context = tested_context(file, project.folder, project.options.trust) or Context()
+        context = Nearby(project.folder, project.options.trust).tested(file) or Context()
     except ExpertError:
         return ""
     if context.unloaded_game and is_named:
