@@ -6,6 +6,7 @@ from random import Random
 from measure import medians, scratch_file, show
 
 import expert
+from expert.bridge.scorecard import Scorecard
 
 THREATS = "; include: threats\n(defrule w (win (side me) (square ?s)) => (choose ?s))"
 
@@ -48,6 +49,23 @@ def shipped():
         compare(name, agent, states_of(agent.game, count, most_moves))
 
 
+def scorecard():
+    """As tuning uses it: from the votes of a run that is not recorded."""
+    agent = expert.load_agent("connect4", "master")
+    (stage,), game = agent.rule_stages, agent.game
+    states = states_of(game, 50, 30)
+
+    def with_scorecard(state):
+        outcome = stage.run(state, game.moves(state), 0)
+        return Scorecard(outcome.votes, outcome.chosen)
+
+    decide, scored = medians(
+        lambda: [agent.decide_state(state) for state in states],
+        lambda: list(map(with_scorecard, states)),
+    )
+    show("scorecard / decide, Connect Four's master", f"{scored / decide:.2f}", "at most 1.1")
+
+
 def large_board():
     game = saved("game.yaml", "rows: 26\ncolumns: 26\nk: 5")
     agent = expert.load_agent(game, saved("threats.clp", THREATS))
@@ -66,4 +84,5 @@ def growth_with_or():
 if __name__ == "__main__":
     large_board()
     shipped()
+    scorecard()
     growth_with_or()

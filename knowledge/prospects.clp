@@ -39,7 +39,13 @@
    (slot side (allowed-symbols me them))
    (slot square))
 
-(deftemplate tally "How many of each good thing this side has."
+(deftemplate prospect "How many of one good thing this side has, and where they are."
+   (slot side  (allowed-symbols me them))
+   (slot kind  (allowed-symbols lacking-three on-good-rows lacking-two footholds safe))   ; see tally
+   (slot count (type INTEGER))
+   (multislot where))   ; squares, or for each line a string of the squares that it lacks
+
+(deftemplate tally "The counts of all five kinds of prospect."
    (slot side          (allowed-symbols me them))
    (slot lacking-three (type INTEGER))    ; open rows and diagonals that lack three discs
    (slot on-good-rows  (type INTEGER))    ; of those, the ones that need no square of a bad row
@@ -153,22 +159,49 @@
    =>
    (assert (near-two-storey (side ?side) (square ?square))))
 
-(defrule count-prospects "Count each side's open lines, footholds and safe columns."
+(deffunction assert-prospect (?side ?kind $?where)
+   (assert (prospect (side ?side) (kind ?kind) (count (length$ ?where)) (where ?where))))
+
+(defrule list-open-lines "List the rows and diagonals that only this side has entered."
    (declare (salience 940))
    (good-rows (side ?side) (squares $?good))
    (board (playable $?playable))
    =>
    (bind ?easy ?good ?playable)
-   (bind ?three 0)
-   (bind ?on-good-rows 0)
-   (bind ?two 0)
+   (bind ?three (create$))
+   (bind ?on-good-rows (create$))
+   (bind ?two (create$))
    (do-for-all-facts ((?line line))
       (and (= 0 (if (eq ?side me) then ?line:theirs else ?line:mine)) (neq ?line:kind column))
-      (if (= (length$ ?line:free) 2) then (bind ?two (+ ?two 1)))
+      (if (= (length$ ?line:free) 2) then (bind ?two ?two (implode$ ?line:free)))
       (if (= (length$ ?line:free) 3) then
-         (bind ?three (+ ?three 1))
-         (if (subsetp ?line:free ?easy) then (bind ?on-good-rows (+ ?on-good-rows 1)))))
+         (bind ?three ?three (implode$ ?line:free))
+         (if (subsetp ?line:free ?easy) then
+            (bind ?on-good-rows ?on-good-rows (implode$ ?line:free)))))
+   (assert-prospect ?side lacking-three ?three)
+   (assert-prospect ?side on-good-rows ?on-good-rows)
+   (assert-prospect ?side lacking-two ?two))
+
+(defrule list-good-squares "List this side's footholds, and the squares that it can play safely."
+   (declare (salience 940))
+   (good-rows (side ?side))
+   =>
+   (bind ?footholds (create$))
+   (do-for-all-facts ((?each foothold)) (eq ?each:side ?side)
+      (bind ?footholds ?footholds ?each:square))
+   (bind ?safe (create$))
+   (do-for-all-facts ((?each safe)) (eq ?each:side ?side)
+      (bind ?safe ?safe ?each:square))
+   (assert-prospect ?side footholds ?footholds)
+   (assert-prospect ?side safe ?safe))
+
+(defrule count-prospects "Put a side's five counts into one fact."
+   (declare (salience 940))
+   (prospect (side ?side) (kind lacking-three) (count ?three))
+   (prospect (side ?side) (kind on-good-rows) (count ?on-good-rows))
+   (prospect (side ?side) (kind lacking-two) (count ?two))
+   (prospect (side ?side) (kind footholds) (count ?footholds))
+   (prospect (side ?side) (kind safe) (count ?safe))
+   =>
    (assert (tally (side ?side) (lacking-three ?three) (on-good-rows ?on-good-rows)
-                  (lacking-two ?two)
-                  (footholds (length$ (find-all-facts ((?f foothold)) (eq ?f:side ?side))))
-                  (safe (length$ (find-all-facts ((?f safe)) (eq ?f:side ?side)))))))
+                  (lacking-two ?two) (footholds ?footholds) (safe ?safe))))

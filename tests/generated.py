@@ -59,6 +59,9 @@ class Generator:
             ("?f <- (t (k ?x&:(< ?x 3)) (v $?v))", "(modify ?f (k (+ ?x 1)) (v (rest$ ?v)))"),
             ("(t (v $? ?x $?rest))", ""),
         ]
+        if not self.like_plain_clips:
+            options += [("?c <- (candidate (move ?x) (chosen 0))", "(modify ?c (chosen 4))")]
+            options += [("?c <- (candidate (move ?x) (chosen 4))", "(retract ?c)")]
         if self.objects:
             options += [("?o <- (object (is-a BOX) (n ?x&:(< ?x 3)))", "(send ?o put-n (+ ?x 1))")]
         return options
@@ -71,6 +74,7 @@ class Generator:
             f"(not ({relation} ?x))",
             f"(exists ({relation} ?y&~?x))",
             f"(forall ({relation} ?z) (t (k ?z)))",
+            f"(not (and ({relation} ?w) (not (t (k ?w)))))",
             f"(or ({relation} ?x) (test (> ?x 1)))",
             f"(test (neq ?x {rng.choice(MOVES)}))",
         ]

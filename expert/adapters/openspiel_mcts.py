@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from expert.adapters.openspiel_game import import_pyspiel, moves_by_action, to_openspiel_state
+from expert.bridge.decision import Advice
 from expert.games.game import Game
-from expert.play.stage import Advice
 
 
 class Mcts:

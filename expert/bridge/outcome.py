@@ -18,10 +18,33 @@ class Vote(Struct, frozen=True):
     move: str
     amount: float = 0
     rule: str | None = None
+    previous: float = 0  # What the slot held before it was set.
+    counted: bool = True  # False if a choice had already ended the voting for its unit.
+
+    @property
+    def chooses(self) -> bool:
+        return self.verb == "choose"
+
+    @property
+    def avoids(self) -> bool:
+        return self.verb == "avoid"
+
+    @property
+    def sets(self) -> bool:
+        return self.verb == "set"
+
+    @property
+    def change(self) -> float:
+        """What it adds to the move's priority."""
+        return self.amount - self.previous
 
     @property
     def favours(self) -> bool:
-        return self.verb == "choose" or self.amount > 0
+        return self.chooses or self.change > 0
+
+    @property
+    def opposes(self) -> bool:
+        return self.avoids or self.change < 0
 
     def ignored(self, because_it_is: str) -> str:
         who = f"the rule {self.rule}" if self.rule else "a rule"
@@ -78,6 +101,7 @@ class Step(Struct):
     votes: Sequence[Vote] = ()
     output: str = ""
     halted: bool = False
+    drew_random: bool = False  # Whether `random` was called during it.
     resumes: bool = False  # Up to here, the run has only replayed earlier moves of the game.
     globals_set: Sequence[tuple[str, Value]] = ()
     commands: Sequence[str] = ()  # Other calls that change something, such as `focus`.

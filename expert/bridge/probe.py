@@ -8,6 +8,7 @@ from expert.bridge.outcome import Bindings
 
 # The prefix of the variables that we add to a rule, to learn which facts it matched.
 ADDRESS = "?expert-fact-"
+WITNESS = f"{ADDRESS}witness-"
 TIME_FACTOR = 4  # Probes repeat the joins of their rules, so their run gets more time.
 
 
@@ -28,5 +29,6 @@ class Matches(Struct):
     had_focus: bool = True
     lost: int | None = None  # If all conditions held: the first that had failed by the end.
     assumed: tuple[int, ...] = ()
-    stale: bool = False  # The next condition would hold by the end, if CLIPS evaluated it again.
+    stale: bool = False  # The next condition would have held later, if CLIPS evaluated it again.
+    witness: Bindings | None = None  # For a compound negation, a match that makes it fail.
     complete: bool = True  # False if CLIPS refused the probe for the next condition.

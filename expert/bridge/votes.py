@@ -3,10 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
-from expert.bridge.outcome import Vote
+from msgspec import structs
+
+from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.turn import Turn
+from expert.facts.moves import label_of
+from expert.facts.text import move_from_text
 from expert.language.syntax.values import Fact, Key, Value, fields, written
+from expert.support.errors import MoveError
+from expert.support.seeds import derive_seed
+from expert.support.text import shortened
 
 
 def break_tie(moves: Sequence[str], ties: str, seed: Callable[[], int]) -> str:
@@ -122,15 +130,17 @@ class UnitBallot(Ballot):
         self._ballots = {unit: Ballot(turn, own) for unit, own in moves.items()}
 
     def cast(self, vote: Vote, salience: int = 0) -> None:
-        self.votes.append(vote)
         unit = unit_of(vote.move, self.turn, self.words)
         if unit not in self._ballots and self.turn.moves is None:
             self._ballots[unit] = Ballot(self.turn)
         ballot = self._ballots.get(unit)
         if ballot and (vote.verb == "set" or ballot.floor is None or salience >= ballot.floor):
             ballot.cast(vote, salience)
-        elif ballot and self.turn.moves is None:
-            ballot._priority.setdefault(vote.move, 0)  # It is a move, though it comes too late.
+        elif ballot:
+            vote = structs.replace(vote, counted=False)
+            if self.turn.moves is None:
+                ballot._priority.setdefault(vote.move, 0)  # It is a move, though it comes too late.
+        self.votes.append(vote)
 
     def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
         counts = [ballot.count() for ballot in self._ballots.values()]
@@ -146,3 +156,46 @@ def unit_of(move: str, turn: Turn, words: Mapping[str, Key]) -> str:
     return written(
         (key_of(first, turn.key_slots) if isinstance(first, Fact) else fields(first))[:1]
     )
+
+
+def played_moves(outcome: Outcome, ties: str) -> list[str]:
+    """The move that is played, or one for each unit. There is none where no rule spoke."""
+    turn, keep = outcome.turn, outcome.keep
+    if turn.units is None:
+        spoke = keep and any(vote.move in outcome.chosen for vote in outcome.votes)
+        return [_pick(keep, turn, ties)] if spoke else []
+    spoken = {
+        unit_of(vote.move, turn, outcome.words)
+        for vote in outcome.votes
+        if vote.move in outcome.chosen
+    }
+    seed = turn.random_seed() if len(keep) > len(spoken) and ties != "first" else 0
+    return [
+        break_tie(own if ties == "first" else sorted(own), ties, partial(derive_seed, seed, unit))
+        for unit, own in best_by_unit(outcome).items()
+        if unit in spoken
+    ]
+
+
+def _pick(keep: Sequence[str], turn: Turn, ties: str) -> str:
+    """Where the rules name the moves, the order in which they did so must not matter."""
+    return break_tie(keep if ties == "first" else sorted(keep), ties, turn.random_seed)
+
+
+def best_by_unit(outcome: Outcome) -> dict[str, list[str]]:
+    best: dict[str, list[str]] = defaultdict(list)
+    for move in outcome.keep:
+        best[unit_of(move, outcome.turn, outcome.words)].append(move)
+    return best
+
+
+def read_move(turn: Turn, text: str) -> str:
+    """The label of a move, which may be written in any way that a rule could write it."""
+    try:
+        move = move_from_text(text)
+    except ValueError as error:
+        raise MoveError(str(error)) from None
+    label = turn.names.get(fields(move)) or label_of(move)
+    if turn.moves is not None and label not in turn.moves:
+        raise MoveError(f"{text} is not among the moves: {shortened('; '.join(turn.moves), 300)}")
+    return label

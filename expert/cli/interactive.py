@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from expert.bridge.explain.record import Record
 from expert.cli.printing.boards import say_board
 from expert.cli.printing.explanations import say_explanation, say_output_and_warnings
 from expert.cli.printing.output import report, say, warn
 from expert.games.chance import deal, dice
 from expert.games.game import History
 from expert.play.agent import Agent
-from expert.play.record import Record
 from expert.support.errors import ExpertError, MoveError
 from expert.support.reading.watch import FileWatch
 
@@ -131,7 +131,7 @@ class Table:
     def _obey(self, entry: str) -> None:
         word = entry.lower()
         if word == "hint":
-            say("Hint: ", self.adviser.decide(self.state, self.history).summary)
+            say("Hint: ", self.adviser.decide(self.state, self.history).brief)
         elif word == "undo":
             self._undo()
         elif word == "why" or word.startswith("why not "):

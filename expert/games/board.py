@@ -81,8 +81,14 @@ class BoardGame(Game[State]):
         return "an occupied square" if taken else super().why_illegal(state, move)
 
     def squares_named_in(self, facts: Sequence[str]) -> set[str]:
-        text = re.sub(r"\(coord_x (\d+)\) \(coord_y (\d+)\)", r"\1,\2", " ".join(facts))
-        return set(re.findall(r"\d+,\d+", text)) & self.square_number.keys()
+        """Among several facts, one that lists the whole board points at no square."""
+        found: set[str] = set()
+        for text in facts:
+            text = re.sub(r"\(coord_x (\d+)\) \(coord_y (\d+)\)", r"\1,\2", text)
+            named = set(re.findall(r"\d+,\d+", text))
+            if len(named) < len(self.squares) or len(facts) == 1:
+                found |= named
+        return found & self.square_number.keys()
 
     def _lines(self) -> Iterator[Line]:
         for kind, (down, across) in _DIRECTIONS.items():

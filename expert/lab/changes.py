@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from expert.bridge.embedding.turns import played
+from expert.bridge.votes import played_moves
 from expert.play.replay.logs import DecisionLog, Edit
 from expert.support.errors import CheckError, RuleError
 from expert.support.progress import Progress, no_progress
@@ -27,7 +27,7 @@ def changed_decisions(
         rules, before = log.rules(decision.entry.rules, edited), decision.entry.played
         rules.rule_base.open()  # Rules that CLIPS refuses are one error, not one for each decision.
         try:
-            after = played(rules.run(log.turn(decision)), rules.program.ties)
+            after = played_moves(rules.run(log.turn(decision)), rules.program.ties)
         except RuleError as error:
             if isinstance(error, CheckError):
                 raise

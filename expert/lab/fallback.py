@@ -9,10 +9,16 @@ _FEWEST_MOVES = 20
 
 
 def fallback_warning(program: Program, decided: Mapping[str, int], moves: int) -> str:
-    """`decided` counts the moves that each rule made, of `moves` in all."""
+    """`decided` counts the moves on which only one rule voted, of `moves` in all."""
     speakers = {r.name: r.rule.salience or 0 for r in program.rules if r.rule and program.speaks(r)}
     name = max(decided, key=decided.__getitem__, default="")
-    is_last_resort = len(speakers) > 1 and speakers.get(name) == min(speakers.values())
+    others = [salience for other, salience in speakers.items() if other != name]
+    rules = (each for rule in program.rules if rule.name == name for each in program.reach(rule))
+    is_weight = any("prefer" in each.called for each in rules)
+    # Student programs often leave the order to CLIPS, so there an equal salience counts as last.
+    margin = 0 if program.listeners else 1
+    is_last_resort = bool(others) and speakers.get(name, 10_001) + margin <= min(others)
+    is_last_resort &= not is_weight
     if moves < _FEWEST_MOVES or not is_last_resort or decided[name] < _NEARLY_ALL * moves:
         return ""
     warning = f"the fallback rule {name} made {decided[name]:,} of {moves:,} moves"

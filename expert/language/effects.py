@@ -55,6 +55,16 @@ class Effects:
                 read += [bare(name.text) for pair in each.items[1].items for name in pair.arguments]
         return {name: self._changers[name] for name in read if name in self._changers}
 
+    def removed_by(self, rule: Construct) -> set[str]:
+        """The relations whose facts a rule may retract or modify. A star stands for any."""
+        return {
+            relation
+            for each in self._program.reach(rule)
+            for call in each.calls
+            if call.head in ("retract", "modify")
+            for relation in changed_relations(each, call) or ["*"]
+        }
+
     @cached_property
     def _changers(self) -> dict[str, Construct]:
         """The first rule that changes each global and each relation."""

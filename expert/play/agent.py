@@ -6,15 +6,17 @@ from typing import Any, Self
 
 from msgspec import structs
 
+from expert.bridge.decision import Advice, Decision
+from expert.bridge.explain.explanation import Explanation
+from expert.bridge.explain.record import Record
 from expert.bridge.explain.trace import Trace
 from expert.bridge.votes import break_tie
 from expert.games.chance import deal, dice, imagined_state, known_text
 from expert.games.custom import game_file_error
 from expert.games.game import Game, History
-from expert.play.decision import Decision, Explanation
-from expert.play.record import Record
+from expert.play.position import GamePosition
 from expert.play.rule_stage.rules import RuleStage
-from expert.play.stage import Advice, Stage
+from expert.play.stage import Stage
 from expert.support.arguments import check_arguments
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import AdvisorError, ExpertError, wrong_type
@@ -100,7 +102,7 @@ class Agent:
         """Decide, and keep the firings and bindings of that very decision."""
         traces: list[Trace | None] = []
         decision = self._decide(state, seed, history, traces)
-        return Record(self.game, state, decision, traces, self.ties)
+        return Record(decision, traces, self.ties, GamePosition(self.game, state))
 
     def _decide(
         self,

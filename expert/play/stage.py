@@ -3,26 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from msgspec import Struct
-
+from expert.bridge.decision import Advice
 from expert.bridge.votes import break_tie
-
-
-class Advice(Struct, frozen=True):
-    """`keep` is the best of the moves that the stage was handed; the rest is for `explain`."""
-
-    keep: Sequence[str]
-    values: dict[str, float] = {}
-    note: str = ""
-    depth: int | None = None
-    line: Sequence[str] = ()
-    warnings: Sequence[str] = ()
-    output: str = ""
-    rule: str | None = None  # Under a mapping, the rule that answered.
-
-    @property
-    def spoke(self) -> bool:
-        return bool(self.note) or any(self.values.values())
 
 
 def drawn(moves: Sequence[str], seed: int) -> str:

@@ -41,6 +41,20 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def amount_text(amount: float) -> str:
+    """A priority, with enough digits to tell close ones apart and none from rounding."""
+    return str(amount) if isinstance(amount, int) else f"{amount + 0:.6g}"
+
+
+def shares_text(shares: Mapping[str, float], most: int = 3) -> str:
+    """A remark on how several rules share the blame, or nothing if one has it all."""
+    shares = {name: share for name, share in shares.items() if share >= 0.005}
+    parts = [f"{name} {share:.0%}" for name, share in islice(shares.items(), most)]
+    return (
+        f" ({', '.join(parts)}{', ...' if len(shares) > most else ''})" if len(shares) > 1 else ""
+    )
+
+
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
     *rest, last = words
     return f"{', '.join(rest)} {conjunction} {last}" if rest else last

@@ -73,26 +73,26 @@
 ; What I have after the move
 
 (defrule begin-lines "Each row or diagonal that only I have entered may become a win."
-   (after-tally (move ?move) (side me) (lacking-three ?count&~0))
+   (after-prospect (move ?move) (side me) (kind lacking-three) (count ?count&~0))
    =>
    (prefer ?move (* ?count ?*begun-line*)))
 
 (defrule extend-lines "A line with two of my discs is halfway to a threat."
-   (after-tally (move ?move) (side me) (lacking-two ?count&~0))
+   (after-prospect (move ?move) (side me) (kind lacking-two) (count ?count&~0))
    =>
    (prefer ?move (* ?count ?*half-line*)))
 
-(defrule aim-at-good-rows "My lines should end on the rows that the endgame gives to me."
-   (after-tally (move ?move) (side me) (footholds ?count&~0))
+(defrule aim-at-good-rows "Aim lines at my good rows, which are the odd ones if I began."
+   (after-prospect (move ?move) (side me) (kind footholds) (count ?count&~0))
    =>
    (prefer ?move (* ?count ?*foothold*)))
 
 (defrule keep-waiting-moves "Whoever runs out of safe columns first must open the other's win."
-   (after-tally (move ?move) (side me) (safe ?count&~0))
+   (after-prospect (move ?move) (side me) (kind safe) (count ?count&~0))
    =>
    (prefer ?move (* ?count ?*safe-column*)))
 
-(defrule threat-on-a-good-row "A threat on my own row wins the endgame."
+(defrule threat-on-a-good-row "A threat on one of my good rows wins once the other columns are full."
    (after-waiting-win (move ?move) (side me) (row good))
    =>
    (prefer ?move ?*good-threat*))
@@ -115,18 +115,18 @@
 ; What they have after the move
 
 (defrule cut-their-lines "Each row or diagonal that only they have entered may become their win."
-   (after-tally (move ?move) (side them) (lacking-three ?count&~0))
+   (after-prospect (move ?move) (side them) (kind lacking-three) (count ?count&~0))
    =>
    (prefer ?move (* ?count ?*their-line*)))
 
-(defrule cut-lines-on-their-rows "They fill a line on their own rows just by waiting."
-   (after-tally (move ?move) (side them) (on-good-rows ?count&~0))
+(defrule cut-lines-on-their-rows "A line on their good rows fills up for them in the endgame."
+   (after-prospect (move ?move) (side them) (kind on-good-rows) (count ?count&~0))
    =>
    (prefer ?move (* ?count ?*their-easy-line*)))
 
 (defrule deny-their-good-rows
-   "Their lines should not end on the rows that the endgame gives to them."
-   (after-tally (move ?move) (side them) (footholds ?count&~0))
+   "Their lines should not aim at their good rows, the odd ones if they began."
+   (after-prospect (move ?move) (side them) (kind footholds) (count ?count&~0))
    =>
    (prefer ?move (* ?count ?*their-foothold*)))
 
@@ -135,18 +135,18 @@
    =>
    (prefer ?move ?*their-forcing-move*))
 
-(defrule allow-no-good-threat "They could answer with a threat on their own row."
+(defrule allow-no-good-threat "They could answer with a threat on one of their good rows."
    (after-next-threat (move ?move) (side them) (kind good-row))
    =>
    (prefer ?move ?*their-next-good-threat*))
 
-(defrule allow-no-bad-threat "They could answer with a threat on my row."
+(defrule allow-no-bad-threat "They could answer with a threat, though on a row that is good for me."
    (after-next-threat (move ?move) (side them) (kind bad-row))
    =>
    (prefer ?move ?*their-next-bad-threat*))
 
 (defrule undercut-their-threat
-   "Their threat on their own row wins the endgame, unless I make one below it."
+   "Their threat on one of their good rows wins the endgame, unless I make one below it."
    (after-waiting-win (move ?move) (side them) (row good))
    =>
    (prefer ?move ?*their-good-threat*))

@@ -28,7 +28,7 @@
    =>
    (choose ?piece))
 
-(defrule set-a-trap "Place so that there is such a piece to give."
+(defrule set-a-trap "From here I can give a piece that makes them hand me a win."
    (declare (salience 80))
    (sets-trap (square ?square))
    =>
@@ -40,7 +40,7 @@
    =>
    (choose ?piece))
 
-(defrule set-a-squeeze "Place so that there is a squeeze to give."
+(defrule set-a-squeeze "From here I can give a piece after which they cannot escape a trap."
    (declare (salience 75))
    (after-squeeze (move ?square))
    =>
@@ -66,32 +66,32 @@
 
 ; The count of safe pieces
 
-(defrule leave-an-odd-number "With an odd number of safe pieces, the opponent runs out first."
+(defrule leave-an-odd-number "If an odd number of pieces is safe to give, the opponent runs out first."
    (declare (salience 60))
    (odd-safe (square ?square))
    =>
    (prefer ?square ?*odd*))
 
-(defrule leave-one-or-three "A small odd number is hard for them to change."
+(defrule leave-one-or-three "If one or three safe pieces are left, the opponent can hardly make that count even."
    (declare (salience 60))
    (outlook (square ?square) (count 1|3))
    =>
    (prefer ?square ?*one-or-three*))
 
-(defrule take-the-last-safe-piece "Late in the game, they have few squares to make room with."
+(defrule take-the-last-safe-piece "Only one safe piece is left, for me to give, and the board is too full to free another."
    (declare (salience 60))
    (outlook (square ?square) (count 1))
    (board (free $?free&:(<= (length$ ?free) 9)))
    =>
    (prefer ?square ?*last-piece*))
 
-(defrule never-leave-two "I would give one, and they would have the last."
+(defrule never-leave-two "Two safe pieces would be left: I would give one, and they would have the last."
    (declare (salience 60))
    (outlook (square ?square) (count 2))
    =>
    (prefer ?square ?*two*))
 
-(defrule leave-few "The fewer safe pieces, the sooner the count is settled."
+(defrule leave-few "The fewer safe pieces are left, the sooner someone has to give a winning one."
    (declare (salience 50))
    (outlook (square ?square) (count ?count&~0))
    =>
@@ -105,7 +105,7 @@
 
 ; The lines
 
-(defrule keep-lines-alive "Pairs that share a trait are what traps are made of."
+(defrule keep-lines-alive "Two pieces in a line that share a trait can become a trap later."
    (declare (salience 50))
    (hand (traits $?traits))
    (line (pieces 1) (shared $?shared) (free $? ?square $?))
@@ -113,7 +113,7 @@
    =>
    (prefer ?square ?*live-pair*))
 
-(defrule share-few-traits "A line that shares many traits turns sharp too early."
+(defrule share-few-traits "Each trait that the piece shares with its line uses up safe pieces too early."
    (declare (salience 50))
    (hand (traits $? ?trait $?))
    (line (pieces 1|2) (shared $? ?trait $?) (free $? ?square $?))

@@ -111,3 +111,57 @@ def test_facts_lists_the_facts_and_their_makers():
     assert {"relation": "win", "rule": "find-win"}.items() <= next(
         fact for fact in run_json(*words)["facts"] if fact["relation"] == "win"
     ).items()
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "(forall (needs ?a ?w) (have ?w))",
+        "(not (and (needs ?a ?w) (not (have ?w))))",
+    ],
+)
+def test_a_requirement_names_the_fact_for_which_it_fails(condition):
+    text = f"""(defrule can-do (todo ?a) {condition} => (choose ?a))
+    (defrule dig (declare (salience 5)) => (assert (have ore)))"""
+    needs = [("needs", "forge", what) for what in ("ore", "coal", "anvil")]
+    facts = [("todo", "forge"), ("needs", "cook", "egg"), *needs, ("have", "anvil")]
+    explained = expert.Bridge(text).explain(facts, ["forge", "wait"], why_not="forge")
+    for miss in (*explained.not_fired, *explained.why_not.would_choose):
+        assert miss.reason.endswith("fails for (needs forge coal): there is no (have coal)")
+        assert miss.nearest == ("(needs forge coal)",)
+
+
+@pytest.mark.parametrize(
+    ("cards", "reason"), [((9, 5), "ran before count set"), ((1, 2), "is false")]
+)
+def test_a_stale_test_is_named_even_if_its_trigger_is_retracted(cards, reason):
+    text = """(defglobal ?*points* = 0)
+    (defrule count (card ?v) => (bind ?*points* (+ ?*points* ?v)))
+    (defrule open ?t <- (my-turn) (test (>= ?*points* 12)) => (retract ?t) (choose one))
+    (defrule pass (declare (salience -10)) ?t <- (my-turn) => (retract ?t) (choose pass))"""
+    facts = [*(("card", each) for each in cards), ("my-turn",)]
+    (miss,) = expert.Bridge(text).explain(facts, ["one", "pass"]).not_fired
+    assert reason in miss.reason
+
+
+GATE = """(deffacts visitor (carries key))
+(defrule has-pass (carries key) => (assert (pass)))
+(defrule let-in (pass) => (assert (gate open)))
+(deffacts night (guard awake))
+(defrule keep-out {} (guard awake) (not (gate open)) => (assert {}))"""
+
+
+def test_a_default_that_fires_too_early_is_named_by_check_and_by_explain():
+    bridge = expert.Bridge(GATE.format("", "(gate shut)"))
+    assert [(each.code, each.rule) for each in bridge.warnings] == [("too-early", "keep-out")]
+    assert "it fired on (not (gate open)), and let-in then asserted" in str(bridge.explain({}))
+
+
+@pytest.mark.parametrize(
+    ("salience", "fact"),
+    [("(declare (salience -1))", "(gate shut)"), ("", "(gate open)"), ("", "(pass)")],
+)
+def test_a_default_that_waits_or_leads_to_the_fact_is_not_too_early(salience, fact):
+    bridge = expert.Bridge(GATE.format(salience, fact))
+    assert "too-early" not in [each.code for each in bridge.warnings]
+    assert "too early" not in str(bridge.explain({}))

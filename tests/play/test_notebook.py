@@ -37,7 +37,7 @@ def test_an_explanation_is_a_board_and_its_rules():
 def test_every_kind_of_game_displays(game, cells):
     explanation = expert.load_agent(game, "random").explain("start")
     page = displayed(explanation)
-    assert len(page.findall(".//td")) == cells
+    assert len(page[0].findall(".//td")) == cells
     assert explanation.summary in text_of(page)
 
 

@@ -166,3 +166,19 @@ def test_a_slow_opponent_holds_up_nothing_and_queues_no_click(write, start, open
     tab.click("Play against it")
     tab.play("0,2", 6)
     assert tab.moves()[-1][0] == "qlearning"
+
+
+def test_pointing_at_a_rule_shows_its_votes_and_its_squares(write, start, open_tab):
+    tab = open_tab(start(write("m.clp", "; include: master\n"), "--game", "connect4"))
+    tab.page.get_by_label("Position").fill("445")
+    tab.page.keyboard.press("Enter")
+    tab.sees("allow-no-double-threat counts against these moves", ".why")
+    row = tab.page.locator(".scorecard tr", has_text="extend-lines")
+    assert row.inner_text().split()[:3] == ["extend-lines", "29", "0"]
+    row.hover()
+    tab.sees("+29", '.square[data-name="5,2"]')
+    tab.expect(".square.lit").to_have_count(2)  # The two squares that the new line lacks.
+    tab.page.locator(".brand").hover()
+    tab.expect(".square.lit").to_have_count(0)
+    tab.page.get_by_role("button", name="allow-no-double-threat", exact=True).focus()
+    tab.sees("-2000", '.square[data-name="3,3"]')

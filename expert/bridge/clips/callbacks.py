@@ -40,6 +40,7 @@ class Callbacks:
         self.muted = False  # While the last decision is cleared away, the host is not called.
         self.add_fact: Callable[[Fact], Pointer] | None = None  # Set once the program is loaded.
         self.on_resume: Callable[[], object] = lambda: None  # The earlier moves are replayed.
+        self.on_firing: Callable[[Construct], object] | None = None  # Before a rule's actions.
         self._clips = clips
         self._text = text
         self._program = program = text.program
@@ -80,6 +81,8 @@ class Callbacks:
         self.run.firing = rule
         if self._status:
             self._status.rule = rule.name
+        if self.on_firing:
+            self.on_firing(rule)
 
     def error(self, kind: type[RuleError], message: str, node: Node | None = None) -> RuleError:
         """An error that blames the rule which is firing, if that is known."""
@@ -141,6 +144,7 @@ class Callbacks:
         self._clips.call(b"halt")
 
     def _random(self, *bounds: Value) -> int:
+        self.run.draws += 1
         match bounds:
             case (int(low), int(high)) if low <= high:
                 return self.run.rng.randint(low, high)

@@ -62,7 +62,9 @@ class Engine:
             setup, status = self.setup, self._status
             self.clips = clips = Clips()
             kind = RecordingText if self._mode == "observable" else Instrumented
-            self.text = text = kind(self.program, report_all=status is not None)
+            self.text = text = kind(
+                self.program, report_all=status is not None or self._mode == "probing"
+            )
             run = Run(Turn((), calls=setup.calls), setup.limits.seconds)
             self.callbacks = Callbacks(clips, text, setup.limits, self._functions, status, run)
             self._recorder = (

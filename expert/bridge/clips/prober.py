@@ -4,18 +4,19 @@ A probe is a copy of the first few conditions of a rule. It has the highest sali
 reports each match before any real rule goes on. This run is never the source of firings.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 from msgspec import structs
 
+from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.engine import HIGHEST_SALIENCE, Engine
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.recording.variables import Variables, fact_addresses
 from expert.bridge.clips.reuse import Between
 from expert.bridge.outcome import Bindings, Outcome
-from expert.bridge.probe import ADDRESS, TIME_FACTOR, Matches, Probe
+from expert.bridge.probe import ADDRESS, TIME_FACTOR, WITNESS, Matches, Probe
 from expert.bridge.turn import Functions, Setup
 from expert.language.effects import Effects
 from expert.language.syntax.constructs import Condition, constraints, slot_forms
@@ -24,6 +25,7 @@ from expert.language.usage import Construct
 from expert.support.errors import RuleError
 
 _MOST_MATCHES = 30
+_MOST_RECHECKS = 40  # For each rule, in one run.
 _FRESH = "expert-probe-fresh"
 
 
@@ -35,7 +37,9 @@ class Prober:
         self._rules = setup.program.numbered_rules
         self._effects = Effects(setup.program)
         self._loaded: Loaded | None = None
-        self._fresh: dict[tuple[int, int], bool] = {}  # Whether a condition can go stale.
+        self._can_go_stale: dict[tuple[int, int], bool] = {}  # By rule and condition.
+        self._removals = {rule: self._effects.removed_by(rule) for rule in self._rules}
+        self._has_witness: set[tuple[int, int]] = set()
         self._built: dict[int, tuple[int, tuple[int, ...]]] = {}  # The length, and the assumed.
 
     def close(self) -> None:
@@ -46,13 +50,15 @@ class Prober:
         self._asked: dict[int, list[tuple[Probe, Matches]]] = defaultdict(list)
         self._at_end: dict[tuple[int, int], list[Bindings]] | None = None
         self._fired = 0
+        self._witnesses: dict[tuple[int, int], list[Bindings]] = defaultdict(list)
+        self._stale_at: dict[int, int] = {}  # By the id of the matches, a condition's index.
+        self._rechecks: Counter[int] = Counter()
         answers = [self._ask(probe) for probe in probes]
         try:
             again = self._engine.run(structs.replace(outcome.turn, seconds=None, spent=0))
         except RuleError:
             return None
-        before = (outcome.votes, outcome.keep, outcome.results, outcome.firings)
-        if (again.votes, again.keep, again.results, again.firings - self._fired) != before:
+        if _fingerprint(again, self._fired) != _fingerprint(outcome, 0):
             return None
         self._look_at_the_end()
         if failure := self._engine.clips.failure:
@@ -63,9 +69,10 @@ class Prober:
 
     def _ask(self, probe: Probe) -> Matches:
         if (loaded := self._engine.open()) is not self._loaded:
-            self._loaded, self._built = loaded, {}
+            self._loaded, self._built, self._has_witness = loaded, {}, set()
             loaded.clips.swallows_files = True
             self._engine.callbacks.on_resume = self._start_again
+            self._engine.callbacks.on_firing = self._recheck
             loaded.clips.define(_FRESH, self._matched_afresh, raw=True)
             if loaded.between is Between.RETRACT:  # A probe of fixed facts would fire only once.
                 loaded.between = Between.RESET
@@ -101,6 +108,24 @@ class Prober:
             elif has_room and self._at_end is None:
                 matches.bindings.append(bindings)
 
+    def _witnessed(self, rule: int, index: int, variables: Variables) -> None:
+        self._fired += 1
+        if rule in self._asked:
+            self._witnesses[rule, index].append(variables.read(self._engine.clips, {})[0])
+
+    def _recheck(self, firing: Construct) -> None:
+        """Look for stale conditions now, if this firing may remove the facts that lead to them."""
+        if not (removed := self._removals.get(firing)) or self._at_end is not None:
+            return
+        for rule, asked in self._asked.items():
+            if removed.isdisjoint(["*", *(use.relation for use in self._rules[rule].patterns)]):
+                continue
+            for probe, matches in asked:
+                if self._may_be_stale(probe, matches) and self._rechecks[rule] < _MOST_RECHECKS:
+                    self._rechecks[rule] += 1
+                    if self._holds_now(probe, matches.held):
+                        self._stale_at[id(matches)] = matches.held
+
     def _start_again(self) -> None:
         """Matches from earlier moves of the game count only if they still hold."""
         for rule, asked in self._asked.items():
@@ -120,9 +145,11 @@ class Prober:
             longest, count = self._built[rule][0], len(self._conditions(rule))
             for probe, matches in asked:
                 matches.complete = matches.held < longest or longest == count
-                if matches.held < count and matches.had_focus and not matches.assumed:
-                    matches.stale = self._holds_now(probe, matches.held)
+                matches.stale = self._stale_at.get(id(matches)) == matches.held or (
+                    self._may_be_stale(probe, matches) and self._holds_now(probe, matches.held)
+                )
                 if not count or matches.held < count:
+                    matches.witness = self._witness(probe, matches.held, matches.bindings)
                     continue
                 self._report_again([(rule, count)] * ((rule, count) not in at_end))
                 relevant = probe.relevant
@@ -131,15 +158,37 @@ class Prober:
                     matches.bindings = standing[:1]
                 else:
                     matches.lost = self._first_lost(rule, count, matches.bindings[-1])
+                    matches.witness = self._witness(probe, matches.lost, matches.bindings[-1:])
+
+    def _witness(self, probe: Probe, index: int, tried: list[Bindings]) -> Bindings | None:
+        """A match inside a negation that makes it fail, if possible one that still does."""
+        key, rule = (probe.rule, index), self._rules[probe.rule]
+        if key not in self._has_witness:
+            return None
+        known = len(self._witnesses[key])
+        self._engine.clips.run_again(rule.module, [_witness_name(*key)])
+        during, at_end = self._witnesses[key][:known], self._witnesses[key][known:]
+        fitting = (
+            witness
+            for witness in (*at_end, *reversed(during))
+            for match in tried
+            if all(witness.get(name, value) == value for name, value in match.items())
+        )
+        return next(fitting, None)
+
+    def _may_be_stale(self, probe: Probe, matches: Matches) -> bool:
+        """Whether the next condition reads a global or a query that rules may change."""
+        key, conditions = (probe.rule, matches.held), self._conditions(probe.rule)
+        if matches.held == len(conditions) or not matches.had_focus or matches.assumed:
+            return False
+        if key not in self._can_go_stale:
+            inputs = self._effects.changing_inputs(self._rules[probe.rule], conditions[key[1]].node)
+            self._can_go_stale[key] = bool(inputs)
+        return self._can_go_stale[key]
 
     def _holds_now(self, probe: Probe, index: int) -> bool:
-        """Evaluate a condition afresh, if it reads a global or a query that rules may change."""
+        """Evaluate a condition afresh, with a rule that reports as it is built and never fires."""
         rule, conditions = self._rules[probe.rule], self._conditions(probe.rule)[: index + 1]
-        key = probe.rule, index
-        if key not in self._fresh:
-            self._fresh[key] = bool(self._effects.changing_inputs(rule, conditions[-1].node))
-        if not self._fresh[key]:
-            return False
         clips, variables = self._engine.clips, Variables(conditions)
         # A new rule shares the old results of any test that is written like one it has seen.
         texts = [self._text(rule, each, False, False) for each in conditions[:-1]]
@@ -157,11 +206,11 @@ class Prober:
             texts[-1] = f"{conditions[-1].address} <- {texts[-1]}"
         self._fresh_matches: list[Bindings] = []
         self._fresh_variables = variables
-        name, report = f"{rule.module}::{_FRESH}", f"({_FRESH} {variables.arguments})"
-        if clips.build(f"(defrule {name} {' '.join(texts)} => {report})"):
-            clips.run_again(rule.module, [_FRESH])
-            clips.enter(rule.module)
+        module = clips.current_module()
+        report = f"(test ({_FRESH} {variables.arguments}))"
+        if clips.build(f"(defrule {rule.module}::{_FRESH} {' '.join(texts)} {report} =>)"):
             clips.call(b"undefrule", [_FRESH])
+        clips.enter(module)
         return any(not probe.relevant or probe.relevant(each) for each in self._fresh_matches)
 
     def _matched_afresh(self) -> None:
@@ -210,6 +259,8 @@ class Prober:
             for index, each in enumerate(conditions)
         ]
         longest = 0
+        if conditions and rule.module == "MAIN" and not assumed:
+            self._build_witness(clips, number, 0, texts)
         for length in range(rule.module == "MAIN", len(conditions) + 1):
             # Reading facts is slow, and only a whole match needs them.
             own = added if length == len(conditions) else {}
@@ -228,9 +279,32 @@ class Prober:
             ):
                 break
             longest = length
+            if length < len(conditions) and not assumed:
+                self._build_witness(clips, number, length, texts)
         clips.enter("MAIN")
         self._engine.callbacks.muted = False
         self._built[number] = longest, assumed
+
+    def _build_witness(self, clips: Clips, number: int, index: int, texts: list[str]) -> None:
+        """A probe that matches wherever a `forall` or a `(not (and ...))` fails."""
+        rule, conditions = self._rules[number], self._conditions(number)
+        examples, required = conditions[index].counterexample()
+        if not examples:
+            return
+        addressed = [
+            Condition(each.node, f"{WITNESS}{place}" if _is_fact_pattern(each) else "")
+            for place, each in enumerate(examples)
+        ]
+        parts = [*texts[:index], *(self._text(rule, each, False, False) for each in addressed)]
+        if required:
+            parts += ["(not (and", *(self._text(rule, c, False, False) for c in required), "))"]
+        name, variables = _witness_name(number, index), Variables([*conditions[:index], *addressed])
+        clips.define(name, partial(self._witnessed, number, index, variables), raw=True)
+        if clips.build(
+            f"(defrule {rule.module}::{name} (declare (salience {HIGHEST_SALIENCE}))"
+            f" {' '.join(parts)} => ({name} {variables.arguments}))"
+        ):
+            self._has_witness.add((number, index))
 
     def _text(self, rule: Construct, condition: Condition, impure: bool, guarded: bool) -> str:
         """A condition as a probe has it. Those after an impure one may rely on it as a guard."""
@@ -258,5 +332,19 @@ class Prober:
         return f"({pattern.head} {' '.join(parts)})"
 
 
+def _fingerprint(outcome: Outcome, probe_firings: int) -> object:
+    """What two runs of one turn must share. Only a traced run knows who set a `chosen` slot."""
+    votes = [(vote.verb, vote.move, vote.amount) for vote in outcome.votes]
+    return votes, outcome.keep, outcome.results, outcome.firings - probe_firings
+
+
 def _name(rule: int, length: int) -> str:
     return f"expert-probe-{rule}-{length}"
+
+
+def _witness_name(rule: int, index: int) -> str:
+    return f"expert-probe-witness-{rule}-{index}"
+
+
+def _is_fact_pattern(condition: Condition) -> bool:
+    return condition.node.kind == "pattern" and condition.node.head != "object"

@@ -24,6 +24,7 @@ class Run:
     shuffled = False  # The conflict strategy is random.
     stack_top = 0
     waited = 0.0  # Seconds spent waiting for input, which the deadline has moved by.
+    draws = 0  # Calls of `random`.
     lines_read = 0
     resumed_at = 0  # How much of the output belongs to earlier moves of the game.
     prompted = 0  # How much of the output has been given to the input function.

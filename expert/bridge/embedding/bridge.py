@@ -22,8 +22,8 @@ from expert.bridge.embedding.log import LogWriter
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.sources import declared_for, source_of
 from expert.bridge.embedding.translation import Question, Translation
-from expert.bridge.embedding.turns import played
 from expert.bridge.turn import INPUT, Setup, Turn
+from expert.bridge.votes import played_moves
 from expert.facts.template import Template
 from expert.language.options import LoadOptions
 from expert.language.program import Program
@@ -128,7 +128,7 @@ class Bridge:
                 if fallback is None or not isinstance(error, TimeLimitError):
                     raise
                 return translation.timed_out(question, str(error))
-            labels = played(outcome, translation.program.ties)
+            labels = played_moves(outcome, translation.program.ties)
             if self._log_path:
                 self._add_to_log(outcome.turn, {"played": labels, "best": outcome.keep})
             if self._remembered:

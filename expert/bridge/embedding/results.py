@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from expert.bridge.explain import text
 from expert.bridge.explain.data import Firing, Miss, WhyNot
+from expert.bridge.explain.explanation import Explanation
+from expert.bridge.scorecard import Rival
 from expert.support.errors import UsageError
 
 
@@ -35,12 +36,13 @@ class ExplainedResult(Result, frozen=True):
     fired: tuple[Firing, ...]
     not_fired: tuple[Miss, ...]
     why_not: WhyNot | None
+    scorecard: dict[str, Mapping[Any, float]]
+    rivals: tuple[Rival, ...]
+    _explanation: Explanation  # The same, with each move as text.
 
     def __str__(self) -> str:
-        return text.as_text(self.summary, self.fired, self.not_fired, self.why_not)
+        return str(self._explanation)
 
     def _repr_html_(self) -> str:
         """Jupyter shows this."""
-        from expert.bridge.explain.html import as_html
-
-        return as_html(self.summary, (), self.fired, self.not_fired, self.why_not, self.warnings)
+        return self._explanation._repr_html_()

@@ -11,12 +11,13 @@ from msgspec import structs
 
 from expert.bridge.embedding.kept import KeptObjects
 from expert.bridge.embedding.results import ExplainedResult, Result
-from expert.bridge.embedding.turns import MoveEncoding, account_of, best_by_unit, played
+from expert.bridge.embedding.turns import MoveEncoding
+from expert.bridge.explain.record import Record
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import INPUT, CallFailed, Later, Setup, Turn
-from expert.bridge.votes import unit_of
+from expert.bridge.votes import best_by_unit, played_moves, unit_of
 from expert.facts.decode import to_python
 from expert.facts.encode import Converter
 from expert.facts.fields import as_lists, in_order, is_collection, quoted
@@ -124,13 +125,7 @@ class Translation:
 
     def result(self, question: Question, outcome: Outcome, labels: Sequence[str]) -> Result:
         _, legal, fallback, warnings = question
-
-        def move_of(label: str) -> Any:
-            if legal is not None:
-                return legal[label]
-            words = outcome.words[label]
-            return to_python(words[0] if len(words) == 1 else words, self._templates)
-
+        move_of = self._decoder(legal, outcome)
         best = tuple(map(move_of, outcome.keep))
         if outcome.turn.units is not None:
             move = list(map(move_of, labels))
@@ -148,8 +143,17 @@ class Translation:
         result = Result(
             move, best, chosen, bool(labels), facts, outcome.output, (*warnings, *stray), False
         )
-        vars(result)["_explain"] = partial(self._explain_later, outcome)
+        vars(result)["_explain"] = partial(self._explain_later, legal, outcome)
         return result
+
+    def _decoder(self, legal: dict[str, Any] | None, outcome: Outcome) -> Callable[[str], Any]:
+        """A function from a move's label to the caller's own value for it."""
+
+        def named_by_rules(label: str) -> Any:
+            words = outcome.words[label]
+            return to_python(words[0] if len(words) == 1 else words, self._templates)
+
+        return named_by_rules if legal is None else legal.__getitem__
 
     def timed_out(self, question: Question, warning: str) -> Result:
         silence = Outcome(question.turn, tuple(question.turn.moves or ()), {})
@@ -159,10 +163,13 @@ class Translation:
     def explain(self, question: Question, why_not: Any) -> ExplainedResult:
         turn, asked = self._about(question.turn, why_not)
         trace = Trace(self.rules, turn)
-        labels = played(trace.outcome, self.program.ties)
-        return self._explained(self.result(question, trace.outcome, labels), trace, asked)
+        labels = played_moves(trace.outcome, self.program.ties)
+        result = self.result(question, trace.outcome, labels)
+        return self._explained(result, question.legal, trace, asked)
 
-    def _explain_later(self, outcome: Outcome, result: Result, why_not: Any) -> ExplainedResult:
+    def _explain_later(
+        self, legal: dict[str, Any] | None, outcome: Outcome, result: Result, why_not: Any
+    ) -> ExplainedResult:
         """The completed turn runs as it did before, and calls no host function."""
         was_open = self.rules.is_open
         turn, asked = self._about(structs.replace(outcome.turn, seconds=None, spent=0), why_not)
@@ -170,14 +177,34 @@ class Translation:
             trace = Trace(self.rules, turn)
             if (trace.outcome.keep, trace.outcome.chosen) != (outcome.keep, outcome.chosen):
                 raise RuleError("the rules do not repeat this decision", file=self.program.name)
-            return self._explained(result, trace, asked)
+            return self._explained(result, legal, trace, asked)
         finally:
             if not was_open:
                 self.rules.close()
 
-    def _explained(self, result: Result, trace: Trace, asked: str | None) -> ExplainedResult:
-        fields = [getattr(result, name) for name in Result.__struct_fields__]
-        explained = ExplainedResult(*fields, *account_of(trace, asked))  # type: ignore[call-arg]
+    def _explained(
+        self, result: Result, legal: dict[str, Any] | None, trace: Trace, asked: str | None
+    ) -> ExplainedResult:
+        move_of = self._decoder(legal, trace.outcome)
+        found = Record.of_turn(trace).explain_label(asked)
+        ((name, advice),) = found.stages
+        stages = ((name, structs.replace(advice, warnings=result.warnings)),)
+        explained = ExplainedResult(
+            **{name: getattr(result, name) for name in Result.__struct_fields__},
+            summary=found.summary,
+            fired=found.fired,
+            not_fired=found.not_fired,
+            why_not=found.why_not,
+            scorecard={
+                rule: Priorities(zip(map(move_of, row), row.values()))
+                for rule, row in found.scorecard.items()
+            },
+            rivals=tuple(
+                structs.replace(each, move=move_of(each.move), played=move_of(each.played))
+                for each in found.rivals
+            ),
+            _explanation=structs.replace(found, stages=stages),
+        )
         vars(explained).update(vars(result))
         return explained
 

@@ -1,25 +1,12 @@
-"""Complete a host's turn for one program, and read the moves that were played from its outcome."""
-
-from collections import defaultdict
-from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+"""Complete a host's turn for one program."""
 
 from msgspec import structs
 
-from expert.bridge.explain import text
-from expert.bridge.explain.data import Firing, Miss, WhyNot
-from expert.bridge.explain.trace import Trace
-from expert.bridge.explain.whynot import misses
-from expert.bridge.outcome import Outcome
 from expert.bridge.turn import Turn
-from expert.bridge.votes import break_tie, unit_of
 from expert.facts.moves import MoveNames, label_of
 from expert.language.program import Program
 from expert.language.syntax.constructs import constraints
 from expert.language.syntax.values import Fact, Key, Value, word
-from expert.support.seeds import derive_seed
-from expert.support.text import count
 
 
 class MoveEncoding:
@@ -79,82 +66,3 @@ def _unit(move: Value) -> str:
     if isinstance(move, Fact):
         return label_of(move.values[:1])
     return label_of(move[0] if isinstance(move, tuple) and move else move)
-
-
-def played(outcome: Outcome, ties: str) -> list[str]:
-    """The move that is played, or one for each unit. There is none where no rule spoke."""
-    turn, keep = outcome.turn, outcome.keep
-    if turn.units is None:
-        spoke = keep and any(vote.move in outcome.chosen for vote in outcome.votes)
-        return [_pick(keep, turn, ties)] if spoke else []
-    spoken = {
-        unit_of(vote.move, turn, outcome.words)
-        for vote in outcome.votes
-        if vote.move in outcome.chosen
-    }
-    seed = turn.random_seed() if len(keep) > len(spoken) and ties != "first" else 0
-    return [
-        break_tie(own if ties == "first" else sorted(own), ties, partial(derive_seed, seed, unit))
-        for unit, own in best_by_unit(outcome).items()
-        if unit in spoken
-    ]
-
-
-def _pick(keep: Sequence[str], turn: Turn, ties: str) -> str:
-    """Where the rules name the moves, the order in which they did so must not matter."""
-    return break_tie(keep if ties == "first" else sorted(keep), ties, turn.random_seed)
-
-
-def best_by_unit(outcome: Outcome) -> dict[str, list[str]]:
-    best: dict[str, list[str]] = defaultdict(list)
-    for move in outcome.keep:
-        best[unit_of(move, outcome.turn, outcome.words)].append(move)
-    return best
-
-
-class Account(NamedTuple):
-    """What an explanation adds to a decision."""
-
-    summary: str
-    fired: tuple[Firing, ...]
-    not_fired: tuple[Miss, ...]
-    why_not: WhyNot | None
-
-
-def summary_of(trace: Trace) -> str:
-    outcome, ties = trace.outcome, trace.program.ties
-    if not (moves := played(outcome, ties)):
-        return "No rule voted for any move."
-    if outcome.turn.units is not None:
-        return f"Gives a move to {count(len(moves), 'unit')}."
-    reason = text.because(trace.fired, moves[0]) or "the rules kept it"
-    return text.summary(moves[0], len(outcome.keep), ties, reason)
-
-
-def _outranked(trace: Trace, asked: str, move: str) -> str:
-    """Where each unit gets a move, a lower tier still fires, but its choice comes too late."""
-    tiers = {each.name: each.rule.salience or 0 for each in trace.program.rules if each.rule}
-    choices = [vote for vote in reversed(trace.outcome.votes) if vote.verb == "choose"]
-    choosers = {vote.move: vote.rule or "" for vote in choices}
-    late, first = choosers.get(asked), choosers.get(move)
-    is_late = late and first and tiers.get(late, 0) < tiers.get(first, 0)
-    return f"{first} chose {move} at a higher salience." if is_late else ""
-
-
-def account_of(trace: Trace, asked: str | None) -> Account:
-    outcome, fired = trace.outcome, trace.fired
-    not_fired, would_choose = misses(trace, asked)
-    answer = None
-    if asked:
-        moves = played(outcome, trace.program.ties)
-        if outcome.turn.units is not None:
-            words = {asked: tuple(map(word, asked.split())), **outcome.words}
-            unit = unit_of(asked, outcome.turn, words)
-            moves = [move for move in moves if unit_of(move, outcome.turn, words) == unit]
-        move, dropped = next(iter(moves), ""), ""
-        if move and asked not in outcome.keep:
-            dropped = _outranked(trace, asked, move) or text.verdict(
-                "The rule base", asked, move, outcome.chosen, fired
-            )
-        answer = text.why_not(asked, move, dropped, fired, would_choose)
-    return Account(summary_of(trace), fired, not_fired, answer)

@@ -1,42 +1,95 @@
-"""Name the rules that are responsible for a move."""
+"""Name the rules that decided a move, and those that are to blame for a bad one."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
 
+from expert.bridge.explain.record import Record
+from expert.bridge.explain.stages import RecordedStage
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import FactRecord, Step
 from expert.language.syntax.values import Key, fields
+from expert.language.usage import Construct
 
 
-def deciding_steps(trace: Trace, move: str) -> list[Step]:
-    """The steps that chose the move, or else favoured it, or else spoke against the others."""
-    steps = [step for step in trace.steps if step.votes]
-    for_it = [s for s in steps if any(vote.move == move and vote.favours for vote in s.votes)]
-    chose = [s for s in for_it if any(v.move == move and v.verb == "choose" for v in s.votes)]
-    dropped = trace.outcome.chosen.keys() - set(trace.outcome.keep)
-    return chose or for_it or _against(steps, dropped)
+class Blame(NamedTuple):
+    shares: Mapping[Construct, float] = MappingProxyType(
+        {}
+    )  # They add up to 1, and the largest comes first.
+    main: Construct | None = None
+    is_random: bool = False  # Whether the main rule picked with `(random)`.
+
+    @property
+    def by_name(self) -> dict[str, float]:
+        found: dict[str, float] = defaultdict(float)
+        for rule, share in self.shares.items():
+            found[rule.name] += share
+        return {name: round(share, 3) for name, share in found.items()}
 
 
-def blamed_rules(trace: Trace, move: str, better: Collection[str]) -> set[int]:
-    """The numbers of the rules behind a bad move, back to where each one's idea began.
+def deciding_rules(record: Record) -> set[Construct]:
+    """The rules that chose a played move, or are among the reasons that some rival lost."""
+    rows = [(record.dropped_by[r.move], rule) for r in record.rivals for rule in r.rules]
+    for stage in record.stages:
+        card = stage.scorecard
+        names_its_moves = stage.trace is not None and stage.trace.outcome.turn.moves is None
+        for move in record.played:
+            own = card.choosers.get(move) or (card.column(move) if names_its_moves else ())
+            rows += ((stage, rule) for rule in own)
+    return {rule for stage, row in rows if (rule := stage.rule(row))}
 
-    They favoured the move, or spoke against the better ones.
+
+def picked_at_random(record: Record) -> bool:
+    """Whether `(random)` put a played move above its closest rival."""
+    closest = {r.played: r.move for r in reversed(record.rivals) if r.reason != "tie"}
+    return any(blame(record, move, [rival]).is_random for move, rival in closest.items())
+
+
+def blame(record: Record, move: str, better: Collection[str]) -> Blame:
+    """The rules that put a move above the best placed of the better ones, in proportion.
+
+    If a better move was tied with it, they are the rules that lifted it that far.
     """
-    steps = [step for step in trace.steps if step.votes]
-    for_it = [
-        s for s in deciding_steps(trace, move) if any(v.move == move and v.favours for v in s.votes)
-    ]
-    against = _against(steps, better)
-    if for_it and {vote.move for step in against for vote in step.votes} < set(better):
-        against = []  # A better move was still there to be played.
-    blamed = set()
-    for some, moves in ((for_it, [move]), (against, better)):
-        keys = [key for key, name in trace.outcome.turn.names.items() if name in moves]
-        blamed |= {origin.rule for step in some for origin in _origins(trace, step, keys)}
-    return blamed
+    is_tie = not all(each in record.dropped_by for each in better)
+    stages = [s for s in record.stages if s.trace] if is_tie else map(record.dropped_by.get, better)
+    stage = max(filter(None, stages), key=record.stages.index, default=None)
+    if not stage or not stage.trace or move not in stage.kept:
+        return Blame()
+    card = stage.scorecard
+    best = max((m for m in better if m in card.chosen), key=card.chosen.__getitem__)
+    rival = card.rival(move, best)
+    weights = dict.fromkeys(rival.rules, 1.0)
+    if rival.reason == "priority":
+        weights = {row: gain for row, gain in card.differences(move, best).items() if gain > 0}
+    if is_tie and not weights:
+        weights = dict.fromkeys(card.choosers.get(move, ()), 1.0) or {
+            row: amount
+            for row, amount in card.column(move).items()
+            if amount > 0 and any(card.rows[row].get(other, 0) < amount for other in card.chosen)
+        }
+    # Among weights, each rule is an idea of its own. A lone voter may only carry out another's.
+    follows_origins = rival.reason != "priority" or len(card.rows) == 1
+    shares: dict[Construct, float] = defaultdict(float)
+    main, is_random = None, False
+    for row, weight in weights.items():
+        steps = list(_with_origins(stage, row, move if is_tie else stage.subject(rival, row)))
+        rules = list(dict.fromkeys(stage.rules[step.rule] for step in steps))
+        rules = rules if follows_origins else rules[:1]
+        for rule in rules:
+            shares[rule] += weight / len(rules)
+        if rules and not main:
+            main, is_random = rules[-1], any(map(stage.trace.is_random, steps))
+    whole = sum(shares.values())
+    ordered = sorted(shares.items(), key=lambda pair: -pair[1])
+    return Blame({rule: share / whole for rule, share in ordered}, main, is_random)
 
 
-def _against(steps: list[Step], moves: Collection[str]) -> list[Step]:
-    return [s for s in steps if any(vote.move in moves and not vote.favours for vote in s.votes)]
+def _with_origins(stage: RecordedStage, row: str, move: str) -> Iterator[Step]:
+    assert stage.trace
+    keys = [key for key, name in stage.trace.outcome.turn.names.items() if name == move]
+    for step in stage.steps(row, move):
+        yield from _origins(stage.trace, step, keys)
 
 
 def _origins(trace: Trace, first: Step, keys: list[Key]) -> Iterator[Step]:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from expert.bridge.explain.nearest import Nearest, nearest, type_clashes
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings, FactRecord, Step
+from expert.bridge.probe import WITNESS
 from expert.language.effects import Effects
 from expert.language.syntax.constructs import NEGATIONS, Condition, bare
 from expert.language.syntax.tree import Node
-from expert.language.syntax.values import Instance, constant, looks_like, with_type
+from expert.language.syntax.values import Fact, Instance, constant, looks_like, with_type, written
 from expert.language.usage import Construct
 from expert.support.text import listed
 
@@ -83,8 +84,41 @@ def cause_of(trace: Trace, rule: Construct, index: int, matches: list[Bindings])
     return Cause(f"{text} is false{_clash_in_test(node, matches[-1])}", matches[-1])
 
 
+def counterexample_cause(trace: Trace, rule: Construct, index: int, witness: Bindings) -> Cause:
+    """For a `forall` or a `(not (and ...))`, the facts for which it fails."""
+    assert rule.rule
+    condition = rule.rule.conditions[index]
+    facts = [v for name, v in witness.items() if name.startswith(WITNESS) and isinstance(v, Fact)]
+    records = [
+        record
+        for fact in facts
+        for record in [r for r in trace.history.get(fact.relation, ()) if r.fact == fact][-1:]
+    ]
+    reason = f"{describe(condition).without_address} fails"
+    if facts:
+        reason += f" for {listed(map(str, facts))}"
+    examples, required = condition.counterexample()
+    absent = required or [each.inner[0] for each in examples if each.node.kind == "not"]
+    if len(absent) == 1 and absent[0].node.kind == "pattern":
+        reason += f": there is no {_filled(absent[0].node, witness)}"
+    step = max((record.made_by or 0 for record in records), default=0)
+    return Cause(reason, witness, records, step or None)
+
+
+def _filled(pattern: Node, match: Bindings) -> str:
+    def rewrite(form: Node, parts: list[str]) -> str | None:
+        is_plain = all(item.kind != "connective" for item in form.items)
+        values = (
+            written(match[i.variable]) if i.variable in match else part
+            for i, part in zip(form.items, parts)
+        )
+        return f"({' '.join(values)})" if is_plain else None
+
+    return pattern.written(rewrite)
+
+
 def stale_cause(trace: Trace, rule: Construct, index: int, match: Bindings) -> Cause:
-    """For a condition that would hold by the end of the run, if CLIPS evaluated it again."""
+    """For a condition that would have held later in the run, if CLIPS evaluated it again."""
     assert rule.rule
     condition = rule.rule.conditions[index]
     inputs = Effects(trace.program).changing_inputs(rule, condition.node)

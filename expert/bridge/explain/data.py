@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from msgspec import Struct, structs
+from collections.abc import Iterable
 
+from msgspec import Struct, field, structs
+
+from expert.bridge.decision import Decision
 from expert.bridge.outcome import Vote
+from expert.bridge.scorecard import Rival
 from expert.support.text import assignments, listed, shortened
 
 
@@ -92,12 +96,34 @@ class Miss(Struct, frozen=True):
         return self.reason
 
 
+class Statement(Struct, frozen=True):
+    """One sentence of a headline, and the comment of the rule that it names."""
+
+    text: str
+    comment: str = ""
+
+    def __str__(self) -> str:
+        comment = " ".join(self.comment.split())
+        end = "" if not comment or comment.endswith((".", "!", "?")) else "."
+        return f"{self.text.rstrip('.')}. {comment}{end}".rstrip()
+
+
+class Table(Struct, frozen=True):
+    """Some columns of a scorecard, the played move's first, with the rows in which they differ."""
+
+    moves: tuple[str, ...]
+    rows: dict[str, tuple[float, ...]]  # By rule. The reasons come first.
+    totals: tuple[float, ...]
+
+
 class WhyNot(Struct, frozen=True):
     move: str
     verdict: str
     spoke_for: tuple[Firing, ...]
     spoke_against: tuple[Firing, ...]
     would_choose: tuple[Miss, ...]
+    table: Table | None = None  # This move beside the played one, if their priorities decided.
+    deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason that it lost.
 
 
 class FinalFact(Struct, frozen=True):
@@ -107,3 +133,32 @@ class FinalFact(Struct, frozen=True):
     fact: str
     made_by: int | None = None
     rule: str | None = None
+
+
+class ExplanationData(Decision, frozen=True):
+    summary: str  # The headline, on one line.
+    fired: tuple[Firing, ...]
+    not_fired: tuple[Miss, ...]
+    why_not: WhyNot | None = None
+    scorecard: dict[str, dict[str, float]] = field(default_factory=dict)
+    rivals: tuple[Rival, ...] = ()
+    headline: tuple[Statement, ...] = ()
+    table: Table | None = None
+    deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason.
+    too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
+
+    @property
+    def chain(self) -> list[Firing]:
+        """The firings that led to the move, from the deciding one back."""
+        return self.behind(self.deciding)
+
+    def behind(self, numbers: Iterable[int]) -> list[Firing]:
+        """These firings, then those that made their facts, and so on back to the position."""
+        seen = dict.fromkeys(numbers)
+        found = [self.fired[number - 1] for number in seen]
+        for firing in found:
+            for number in filter(None, firing.made_by):
+                if number not in seen and not self.fired[number - 1].earlier:
+                    seen[number] = None
+                    found.append(self.fired[number - 1])
+        return found

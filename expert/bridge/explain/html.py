@@ -1,64 +1,53 @@
-"""Write an explanation as HTML, for a notebook."""
+"""Write the sections of an explanation as HTML, for a notebook."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-from expert.bridge.explain.data import Firing, Miss, WhyNot
+from expert.bridge.explain.data import ExplanationData
+from expert.bridge.explain.layout import OWN_RULES, Entry, Grid, Section, sections
 from expert.support.html import Markup, tag
-from expert.support.text import assignments, shortened
+from expert.support.text import shortened
 
-_MOST_ROWS = 30  # A notebook stores its output.
-_WIDEST = 300
+_MOST_ENTRIES = 30  # A notebook stores its output.
+_WIDEST = 600
 _CELL = "text-align: left; vertical-align: top"
+_NUMBER = "text-align: right"
 
 
-def as_html(
-    summary: str,
-    chain: Sequence[Firing],
-    fired: Sequence[Firing],
-    not_fired: Sequence[Miss],
-    asked: WhyNot | None,
-    warnings: Sequence[str],
-    board: str = "",
-) -> str:
-    """`chain` has the firings that led to the move, and `board` is `Markup`."""
-    parts = [board, tag("p", tag("b", summary))]
-    parts += (tag("p", f"Warning: {each}") for each in warnings)
-    if asked:
-        parts += [
-            tag("p", tag("b", f"Why not {asked.move}? "), asked.verdict),
-            _section(f"For {asked.move}", asked.spoke_for, True),
-            _section(f"Against {asked.move}", asked.spoke_against, True),
-            _section(f"Would have chosen {asked.move}", asked.would_choose, True),
-        ]
-    numbers = {each.number for each in chain}
-    others = [f for f in fired if not (f.number in numbers or f.library or f.earlier)]
-    parts += [
-        _section("Why", chain, not asked),
-        _section("Also fired" if chain else "Fired", others, not (asked or chain)),
-        _section("Did not fire", [miss for miss in not_fired if not miss.library], False),
-    ]
+def as_html(explanation: ExplanationData, board: str = "") -> str:
+    """`board` is `Markup`."""
+    headline, *others = map(_section, sections(explanation, OWN_RULES))
+    warnings = (tag("p", f"Warning: {each}") for each in explanation.warnings)
     # Without these classes, Jupyter takes the text between two $?variables for a formula.
-    return tag("div", *parts, class_="tex2jax_ignore mathjax_ignore")
+    return tag("div", board, headline, *warnings, *others, class_="tex2jax_ignore mathjax_ignore")
 
 
-def _section(title: str, rules: Sequence[Firing | Miss], is_open: bool) -> Markup:
-    if not rules:
-        return Markup()
-    parts = [
-        tag("summary", f"{title} ({len(rules):,})"),
-        tag("table", *map(_row, rules[:_MOST_ROWS])),
-    ]
-    if len(rules) > _MOST_ROWS:
-        parts.append(tag("p", f"These are the first {_MOST_ROWS}."))
-    return tag("details", *parts, **({"open": ""} if is_open else {}))
+def _section(section: Section) -> Markup:
+    parts = [tag("p", each if n else tag("b", each)) for n, each in enumerate(section.sentences)]
+    if section.grid:
+        parts.append(_grid(section.grid))
+    if section.entries:
+        parts.append(tag("table", *map(_entry, section.entries[:_MOST_ENTRIES])))
+    if len(section.entries) > _MOST_ENTRIES:
+        parts.append(tag("p", f"These are the first {_MOST_ENTRIES}."))
+    if section.note:
+        parts.append(tag("p", section.note))
+    if not section.title:
+        return tag("div", *parts)
+    title = tag("summary", f"{section.title} ({len(section.entries):,})")
+    return tag("details", title, *parts, **({} if section.is_minor else {"open": ""}))
 
 
-def _row(rule: Firing | Miss) -> Markup:
-    if isinstance(rule, Firing):
-        details = [assignments(rule.bindings), f"=> {rule.effects_in_words}"]
-    else:
-        details = [rule.reason_in_words, *(f"nearest: {f}" for f in rule.unnamed_nearest[:1])]
-    name = tag("div", tag("b", rule.rule)), tag("small", f"{Path(rule.file).name}:{rule.line}")
-    lines = (tag("div", tag("code", shortened(each, _WIDEST))) for each in details if each)
-    return tag("tr", tag("td", *name, style=_CELL), tag("td", rule.comment, *lines, style=_CELL))
+def _grid(grid: Grid) -> Markup:
+    rows = [tag("tr", *(tag("th", cell, style=_NUMBER) for cell in grid.header))]
+    for name, *cells in grid.rows:
+        numbers = (tag("td", cell, style=_NUMBER) for cell in cells)
+        rows.append(tag("tr", tag("th", name, style=_CELL), *numbers))
+    return tag("table", *rows)
+
+
+def _entry(entry: Entry) -> Markup:
+    code = [text for row in entry.rows for text in (row.bindings, f"=> {row.effects}", *row.notes)]
+    lines = (
+        tag("div", tag("code", shortened(each, _WIDEST))) for each in [*code, *entry.notes] if each
+    )
+    name = tag("div", tag("b", entry.name)), tag("small", entry.location)
+    text = shortened(entry.text, _WIDEST)
+    return tag("tr", tag("td", *name, style=_CELL), tag("td", text, *lines, style=_CELL))

@@ -93,7 +93,7 @@ def _favoured(
             yield in_rule(words[:1])
         elif call.head in VERBS and program.has_our(call.head):
             if call.head == "choose" or (
-                call.head == "prefer" and not words[-1].text.startswith("-")
+                call.head == "prefer" and not _is_penalty(program, words[-1])
             ):
                 yield in_rule(words[:-1] if call.head == "prefer" else words)
         else:
@@ -103,6 +103,22 @@ def _favoured(
                     names = [p.variable for p in parameters if p.kind == "variable"]
                     own = dict(zip(names, in_rule(words))) if call.head != "send" else {}
                     yield from _favoured(program, routine, own, seen | {routine})
+
+
+def _is_penalty(program: Program, amount: Node) -> bool:
+    """A negative number, a global that starts as one, or a count times one of those."""
+    if amount.head == "*":
+        return sum(_is_penalty(program, factor) for factor in amount.arguments) == 1
+    if amount.kind == "global":
+        forms = (each.node.items for each in program.constructs if each.kind == "defglobal")
+        values = (
+            value
+            for items in forms
+            for name, sign, value in zip(items, items[1:], items[2:])
+            if (name.text, sign.text) == (amount.text, "=")
+        )
+        return any(value.text.startswith("-") for value in values)
+    return amount.text.startswith("-")
 
 
 def _answered(program: Program, fact: Node) -> Iterator[list[Node]]:

@@ -1,107 +1,116 @@
-"""Write sentences about a move from the firings of a trace."""
+"""Write the sections of an explanation as lines of text, for the terminal and for `str`."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from textwrap import wrap
 
-from expert.bridge.explain.data import Firing, Miss, WhyNot
-from expert.support.text import count, listed, printable
+from expert.bridge.explain.data import ExplanationData, Firing
+from expert.bridge.explain.layout import (
+    ONE_SCREEN,
+    OWN_RULES,
+    Detail,
+    Entry,
+    Grid,
+    is_weighted,
+    sections,
+)
+from expert.support.text import printable, shortened
 
-_MOST_NAMED = 3
-
-
-def summary(move: str, tied: int, ties: str, reason: str) -> str:
-    how = "the first of" if ties == "first" else "picked at random from"
-    tie = f", {how} {count(tied, 'equal move')}" if tied > 1 else ""
-    return f"Plays {move}{tie}: {reason.rstrip('.')}."
-
-
-def because(fired: Sequence[Firing], move: str) -> str:
-    """Why the rules kept this move; empty if they said nothing that bears on it."""
-    for firing in fired:
-        if any(vote.verb == "choose" and vote.move == move for vote in firing.votes):
-            return f"{firing.rule} chose it. {firing.comment}".strip()
-    if favouring := {firing.rule: firing for firing in _strongest_first(fired, move)}:
-        first, names = next(iter(favouring.values())), list(favouring)
-        if len(names) > _MOST_NAMED + 1:
-            names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more rules"]
-        return f"{listed(names)} gave it the highest priority. {first.comment}".strip()
-    against = {f.rule: f for f in fired if any(not vote.favours for vote in f.votes)}
-    if against:
-        first = next(iter(against.values()))
-        return f"{listed(against)} voted against other moves. {first.comment}".strip()
-    return ""
-
-
-def _strongest_first(fired: Sequence[Firing], move: str) -> list[Firing]:
-    """The firings that favoured a move, by how far their rules lifted it above the average."""
-    favouring = [firing for firing in fired if firing.favours(move)]
-    if len({firing.rule for firing in favouring}) < 2:
-        return favouring
-    votes = [(firing.rule, vote) for firing in fired for vote in firing.votes]
-    share = 1 / len({vote.move for _, vote in votes})
-    lift: dict[str, float] = defaultdict(float)
-    for rule, vote in votes:
-        lift[rule] += vote.amount * ((vote.move == move) - share)
-    return sorted(favouring, key=lambda firing: -round(lift[firing.rule], 6))
+Line = list[tuple[str, str]]  # Pieces of text, each with the name of a style that rich knows.
+WIDTH = 100
+# A weighted decision has much to show. It gets the first of these that fits.
+_SHRINKING = [
+    ONE_SCREEN._replace(reasons=reasons, rows=rows, firings=firings, misses=misses)
+    for reasons, rows, firings, misses in (
+        (6, 8, 6, 4),
+        (6, 8, 4, 1),
+        (4, 6, 3, 0),
+        (3, 5, 2, 0),
+        (2, 5, 1, 0),
+        (2, 4, 1, 0),
+        (2, 3, 1, 0),
+        (2, 2, 1, 0),
+        (1, 2, 1, 0),
+    )
+]
 
 
-def chain(fired: Sequence[Firing], move: str) -> list[Firing]:
-    """The firings that led to a move: those that decided, then those that made their facts."""
-    chose = [f for f in fired if any(v.verb == "choose" and v.move == move for v in f.votes)]
-    against = [f for f in fired if any(not vote.favours for vote in f.votes)]
-    found = chose[:1] or _strongest_first(fired, move) or against
-    seen = {firing.number for firing in found}
-    for firing in found:
-        for number in filter(None, firing.made_by):
-            if number not in seen and not fired[number - 1].earlier:
-                seen.add(number)
-                found.append(fired[number - 1])
+def as_text(explanation: ExplanationData) -> str:
+    """A plain explanation, for a log or a failed test."""
+    written = ("".join(text for text, _ in line) for line in lines(explanation, OWN_RULES))
+    return printable("\n".join(written))
+
+
+def one_screen(explanation: ExplanationData, height: int) -> list[Line]:
+    if not is_weighted(explanation):
+        return list(lines(explanation, ONE_SCREEN))
+    for detail in [ONE_SCREEN] if explanation.why_not else _SHRINKING:
+        found = [part for line in lines(explanation, detail) for part in _within_width(line)]
+        if len(found) <= height:
+            break
     return found
 
 
-def why_not(
-    move: str, played: str, dropped: str, fired: Sequence[Firing], would_choose: Sequence[Miss]
-) -> WhyNot:
-    """`dropped` is the `verdict` on the move, or empty if it was still there at the end."""
-    tied = f"It tied with {played}." if played else "No rule voted for it."
-    return WhyNot(
-        move,
-        "It is the move played." if move == played else dropped or tied,
-        tuple(firing for firing in fired if firing.favours(move)),
-        tuple(f for f in fired if any(v.move == move and not v.favours for v in f.votes)),
-        tuple(would_choose),
-    )
+def lines(explanation: ExplanationData, detail: Detail) -> Iterator[Line]:
+    for section in sections(explanation, detail):
+        if section.title or section.grid:
+            yield []
+        if section.title:
+            yield [(section.title, "bold underline")]
+        for number, sentence in enumerate(section.sentences):
+            yield [(f"  {sentence}", "")] if number else [(sentence, "bold")]
+        if section.grid:
+            yield from _grid(section.grid)
+        for entry in section.entries:
+            yield from _entry(entry)
+        yield from ([(f"  {note}", "dim")] for note in section.note.splitlines())
 
 
-def as_text(
-    summary: str, fired: Sequence[Firing], not_fired: Sequence[Miss], asked: WhyNot | None
-) -> str:
-    """A plain explanation, for a log or a failed test."""
-    lines = [summary]
-    for each in fired:
-        if not (each.library or each.earlier):
-            lines.append(f"  fired {each.rule} ({each.file}:{each.line}): {each.effects_in_words}")
-            lines += (f"    {derivation}" for derivation in each.derivations)
-    if asked:
-        lines.append(f"Why not {asked.move}? {asked.verdict}")
-    for miss in asked.would_choose if asked else not_fired:
-        if not miss.library:
-            lines.append(f"  not {miss.rule} ({miss.file}:{miss.line}): {miss.reason_in_words}")
-            lines += (f"    nearest: {fact}" for fact in miss.unnamed_nearest[:1])
-            lines += (f"    {line}" for line in miss.lines_about_later)
-    return printable("\n".join(lines))
+def _grid(grid: Grid) -> Iterator[Line]:
+    rows = [[shortened(printable(cell), 40) for cell in row] for row in (grid.header, *grid.rows)]
+    widths = [max(len(row[column]) for row in rows) for column in range(len(grid.header))]
+    while len(widths) > 3 and sum(widths) + 3 * len(widths) > WIDTH:
+        widths.pop()
+    for number, (name, *cells) in enumerate(rows):
+        numbers = "".join(cell.rjust(width + 3) for cell, width in zip(cells, widths[1:]))
+        is_rule = 0 < number < len(rows) - 1
+        styles = ("cyan", "") if is_rule else ("bold", "bold")
+        yield [(f"  {name.ljust(widths[0])}", styles[0]), (numbers, styles[1])]
 
 
-def verdict(
-    stage: str, move: str, kept: str, values: Mapping[str, float], fired: Sequence[Firing]
-) -> str:
-    """Why a stage dropped `move` and kept `kept`."""
-    votes = [vote for firing in fired for vote in firing.votes]
-    for verb, subject, words in (("avoid", move, "avoided it"), ("choose", kept, f"chose {kept}")):
-        rules = [v.rule or stage for v in votes if (v.verb, v.move) == (verb, subject)]
-        both_chosen = verb == "choose" and any((v.verb, v.move) == (verb, move) for v in votes)
-        if rules and not both_chosen:
-            return f"{listed(dict.fromkeys(rules))} {words}."
-    if move in values and kept in values:
-        return f"{stage} rates it at {values[move]:g}, and rates {kept} at {values[kept]:g}."
-    return f"{stage} kept {kept}, but not this move."
+def _entry(entry: Entry) -> Iterator[Line]:
+    style = "cyan" if entry.source and not isinstance(entry.source, Firing) else "bold cyan"
+    place = f"  {entry.location}" if entry.location else ""
+    text = f"  {entry.text}" if entry.text else ""
+    yield [(f"  {entry.name}", style), (place, "dim"), (text, "")]
+    for row in entry.rows:
+        bindings = f"{row.bindings}  " if row.bindings else ""
+        yield [
+            (f"  {row.firing.number:>4}  ", "dim"),
+            (bindings, ""),
+            (f"=> {row.effects}", "green"),
+        ]
+        yield from ([(f"          {note}", "dim")] for note in row.notes)
+    yield from ([(f"        {note}", "dim")] for note in entry.notes)
+
+
+def _within_width(line: Line) -> Iterator[Line]:
+    """Break a long line at its spaces. Each piece keeps its style."""
+    whole = "".join(text for text, _ in line).replace("\n", " ")
+    if len(whole) <= WIDTH:
+        yield line
+        return
+    styles = [style for text, style in line for _ in text]
+    indent = " " * (len(whole) - len(whole.lstrip()) + 2)
+    start = 0
+    for part in wrap(
+        whole,
+        WIDTH,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        expand_tabs=False,
+        replace_whitespace=False,
+    ):
+        words = part.lstrip()
+        start = whole.index(words, start)
+        yield [(part[: -len(words)], ""), *zip(words, styles[start:])]
+        start += len(words)

@@ -22,7 +22,9 @@ class Trace(Recording):
         self.rules = rules
         self.program = rules.program
         self.later: dict[str, Trace] = {}  # By move, the runs that derived the `after-` facts.
-        self.outcome = self._with_setters(rules.run(turn, [self], self._run_later))
+        self.outcome = rules.run(turn, [self], self._run_later)
+        if self.program.sets_chosen:
+            self._add_set_votes()
         self._texts: dict[int, str] = {}
 
     def _run_later(self, move: str, turn: Turn) -> Outcome:
@@ -49,6 +51,32 @@ class Trace(Recording):
     def is_answer(self, step: Step) -> bool:
         """Whether a step gave a mapping its move, which ends the run."""
         return bool(self.program.listeners and step.votes)
+
+    def is_random(self, step: Step) -> bool:
+        """Whether a firing drew a random number, in its actions or in its conditions."""
+        construct = self.rule_of(step)
+        if not any("random" in each.called for each in self.program.reach(construct)):
+            return False
+        arrow = construct.rule.arrow.start if construct.rule else 0
+        in_conditions = (call.head for call in construct.calls if call.start < arrow)
+        return step.drew_random or any(
+            name == "random" or name in self.program.routines for name in in_conditions
+        )
+
+    @cached_property
+    def votes(self) -> list[tuple[Construct | None, Vote]]:
+        """Each vote with its rule. Priorities that came with the facts have none."""
+        found = [(self.rule_of(step), vote) for step in self.steps for vote in step.votes]
+        cast = [vote for vote in self.outcome.votes if not vote.sets]
+        # A condition may cast a vote before the first firing.
+        others = cast[: len(cast) - sum(not vote.sets for _, vote in found)]
+        rest: dict[str, list[float]] = defaultdict(list)
+        for vote in self.outcome.votes:
+            rest[vote.move] += [vote.amount] if vote.sets else []
+        for _, vote in found:
+            rest[vote.move] += [-vote.change] if vote.sets else []
+        others += (Vote("set", m, left) for m, own in rest.items() if (left := round(sum(own), 9)))
+        return [*((None, vote) for vote in others), *found]
 
     @cached_property
     def history(self) -> dict[str, list[FactRecord]]:
@@ -134,7 +162,12 @@ class Trace(Recording):
         return text
 
     def _effects(self, step: Step) -> Iterator[str]:
-        yield from map(str, step.votes)
+        names = self.outcome.turn.names
+        numbers = {names.get((v,)): v for v in step.bindings.values() if type(v) is int}
+        for vote in step.votes:  # A move may be a letter, and a number in the facts.
+            is_lettered = vote.move in numbers and len(vote.move) == 1 and vote.move.isalpha()
+            move = f"{vote.move} ({numbers[vote.move]})" if is_lettered else vote.move
+            yield str(structs.replace(vote, move=move) if is_lettered else vote)
         for before, after in step.changes:
             if before and after:
                 is_scored = after.fact.relation in self.rules.setup.scored
@@ -154,28 +187,29 @@ class Trace(Recording):
         if step.halted and not self.is_answer(step):
             yield "halt"
 
-    def _with_setters(self, outcome: Outcome) -> Outcome:
+    def _add_set_votes(self) -> None:
         """A run reads the `chosen` slots at its end. The steps show which rules set them."""
-        if not self.program.sets_chosen:
-            return outcome
-        ballot, setters = Ballot(outcome.turn), {}
+        ballot = Ballot(self.outcome.turn)
+
+        def priority(record: FactRecord | None) -> dict[str, float]:
+            is_scored = record and record.fact.relation in self.rules.setup.scored
+            value = record.fact.get("chosen") if record and is_scored else 0
+            if record and value and isinstance(value, int | float):
+                return {ballot.name_of(record.fact): value}
+            return {}
+
         for step in self.steps:
             name = self.rule_of(step).name
-            for before, after in step.changes:
-                if not after or after.fact.relation not in self.rules.setup.scored:
-                    continue
-                priority, old = after.fact.get("chosen"), before.fact.get("chosen") if before else 0
-                if isinstance(priority, int | float) and priority != old:
-                    step.votes = [
-                        *step.votes,
-                        Vote("set", ballot.name_of(after.fact), priority, name),
-                    ]
-                    setters[step.votes[-1].move] = name
-        votes = [
-            structs.replace(vote, rule=setters.get(vote.move)) if vote.verb == "set" else vote
-            for vote in outcome.votes
+            for old, new in (map(priority, change) for change in step.changes):
+                changed = (move for move in old | new if old.get(move) != new.get(move))
+                votes = [Vote("set", m, new.get(m, 0), name, old.get(m, 0)) for m in changed]
+                step.votes = [*step.votes, *votes] if votes else step.votes
+        setters = {v.move: v.rule for step in self.steps for v in step.votes if v.sets}
+        named = [
+            structs.replace(vote, rule=setters.get(vote.move)) if vote.sets else vote
+            for vote in self.outcome.votes
         ]
-        return structs.replace(outcome, votes=votes)
+        self.outcome = structs.replace(self.outcome, votes=named)
 
 
 def _changed(before: Fact, after: Fact) -> list[str]:

@@ -6,7 +6,14 @@ from itertools import zip_longest
 
 from msgspec import structs
 
-from expert.bridge.explain.causes import Cause, cause_of, describe, ended, stale_cause
+from expert.bridge.explain.causes import (
+    Cause,
+    cause_of,
+    counterexample_cause,
+    describe,
+    ended,
+    stale_cause,
+)
 from expert.bridge.explain.data import Miss
 from expert.bridge.explain.later import probes_for, wanted_values
 from expert.bridge.explain.targets import Target, target_of
@@ -73,7 +80,7 @@ class _Judge:
                 return self._failed(
                     matches.held, stale_cause(trace, construct, matches.held, tried[-1])
                 )
-            return self._failed(matches.held, cause_of(trace, construct, matches.held, tried))
+            return self._failed(matches.held, self._cause(matches, matches.held, tried))
         match = matches.bindings[-1] if conditions else self._wanted
         if matches.assumed and (matches.lost is None or matches.lost in matches.assumed):
             return self._by_elimination([conditions[index] for index in matches.assumed], match)
@@ -90,9 +97,14 @@ class _Judge:
             order = self._order(record.ended_by, match)
             reason = f"it matched, but {ended(trace, record)} first{order}"
             return self._miss(reason, conditions[matches.lost], _shown(match))
-        cause = cause_of(trace, construct, matches.lost, [self._wanted | match])
+        cause = self._cause(matches, matches.lost, [self._wanted | match])
         order = self._order(cause.step, match) if cause.step else ""
         return self._failed(matches.lost, cause._replace(reason=cause.reason + order))
+
+    def _cause(self, matches: Matches, index: int, tried: list[Bindings]) -> Cause:
+        if matches.witness is not None:
+            return counterexample_cause(self._trace, self._construct, index, matches.witness)
+        return cause_of(self._trace, self._construct, index, tried)
 
     def _miss(
         self,

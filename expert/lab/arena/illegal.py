@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from expert.bridge.decision import Decision
 from expert.games.game import History
 from expert.play.agent import Agent
-from expert.play.decision import Decision
 
 # This is how `Vote.ignored` begins.
 _IGNORED = re.compile(r"(?:the rule (\S+)|a rule) (?:chose|preferred) ")

@@ -9,12 +9,12 @@ import yaml
 
 from expert.bridge.lookahead import given_after
 from expert.bridge.turn import Call
+from expert.bridge.votes import read_move
 from expert.facts.moves import label_of
 from expert.facts.text import as_text
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.turns import CaseCall, TurnCase, TurnsFile
 from expert.language.syntax.values import Value, fields
-from expert.play.replay.hosted import read_move
 from expert.play.replay.logs import DecisionLog, LoggedFile
 from expert.support.errors import FileError, UsageError
 from expert.support.reading.files import exists, read_text

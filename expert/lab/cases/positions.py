@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from expert.bridge.explain.record import Record
 from expert.games.game import Game
 from expert.games.loading import load_game, shipped_games
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.suite import Expectation, Suite, Words, split
 from expert.language.options import LoadOptions
 from expert.play.loading import plan_agent
-from expert.play.record import Record, Recorded
 from expert.support.errors import ExpertError, MoveError
 from expert.support.reading.files import exists
 from expert.support.reading.yamlfile import YamlFile
@@ -59,7 +59,7 @@ class PositionSuite(Suite):
                 error.message += "\n  in a YAML list, quote a move that has a comma"
             raise
 
-    def might_play(self, record: Recorded, named: Sequence[str]) -> Sequence[str]:
+    def might_play(self, record: Record, named: Sequence[str]) -> Sequence[str]:
         return record.decision.best[: 1 if self._agent.ties == "first" else None]
 
     def board_of(self, index: int) -> tuple[Game[Any], Any]:

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from expert.bridge.explain.explanation import Explanation
+from expert.bridge.explain.record import Record
 from expert.games.game import Game
 from expert.language.program import Program
-from expert.play.decision import Explanation
-from expert.play.record import Recorded
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import MoveError
 from expert.support.reading.yamlfile import YamlFile
@@ -52,13 +52,13 @@ class Suite(ABC):
     def position_of(self, index: int) -> str: ...
 
     @abstractmethod
-    def record(self, index: int) -> Recorded: ...
+    def record(self, index: int) -> Record: ...
 
     @abstractmethod
     def read_moves(self, index: int, words: Words) -> list[str]: ...
 
     @abstractmethod
-    def might_play(self, record: Recorded, named: Sequence[str]) -> Sequence[str]:
+    def might_play(self, record: Record, named: Sequence[str]) -> Sequence[str]:
         """`named` are the moves that the case is about."""
 
     @abstractmethod
@@ -102,7 +102,7 @@ class Suite(ABC):
                 raise self.file.error(f"{place}.silent", unknown("rule", rule, self._rules))
         return moves
 
-    def _failures(self, index: int, record: Recorded, fired: set[str]) -> Iterator[str]:
+    def _failures(self, index: int, record: Record, fired: set[str]) -> Iterator[str]:
         case, (wanted, barred) = self.cases[index], self._expected[index]
         might = self.might_play(record, wanted + barred)
         if wanted and not might:

@@ -7,8 +7,9 @@ from msgspec import Struct, field
 
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.sources import is_text
+from expert.bridge.explain.record import Record
 from expert.bridge.turn import Call, Later, Turn
-from expert.bridge.votes import unit_of
+from expert.bridge.votes import read_move, unit_of
 from expert.facts.moves import label_of
 from expert.facts.text import move_from_text, values_from_text
 from expert.lab.cases.files import CASES_FILE_VERSION
@@ -16,8 +17,7 @@ from expert.lab.cases.suite import Expectation, Suite, Words, split
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact, Value, word
-from expert.play.record import Recorded
-from expert.play.replay.hosted import HostedRules, TurnRecord, read_move, with_edit
+from expert.play.replay.hosted import HostedRules, with_edit
 from expert.support.errors import UsageError
 from expert.support.reading.files import exists
 from expert.support.reading.yamlfile import YamlFile
@@ -85,7 +85,7 @@ class TurnSuite(Suite):
     def position_of(self, index: int) -> str:
         return f"case {index + 1}"
 
-    def record(self, index: int) -> TurnRecord:
+    def record(self, index: int) -> Record:
         return self._hosted.record(self._turns[index], self.position_of(index))
 
     def read_moves(self, index: int, words: Words) -> list[str]:
@@ -95,10 +95,10 @@ class TurnSuite(Suite):
             words = [words]
         return [read_move(turn, move) for move in split(words)]
 
-    def might_play(self, record: Recorded, named: Sequence[str]) -> Sequence[str]:
+    def might_play(self, record: Record, named: Sequence[str]) -> Sequence[str]:
         """Where each unit gets a move, only the units of the named moves count."""
-        assert isinstance(record, TurnRecord)
-        outcome = record.traces[0].outcome
+        (trace,) = filter(None, record.traces)
+        outcome = trace.outcome
         might = record.played if self._hosted.program.ties == "first" else outcome.keep
         if outcome.turn.units is None:
             return might or outcome.keep

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from expert.bridge.explain.blame import Blame, blame
 from expert.bridge.isolated import GRACE_SECONDS
 from expert.games.custom import reporting_game_errors
 from expert.games.game import Game, History
@@ -18,7 +19,7 @@ from expert.lab.arena.referee import Player
 from expert.lab.arena.tournament import pickled_player
 from expert.lab.review.mistakes import MistakeFinder
 from expert.lab.review.report import Review, TurningPoint, WorstGame
-from expert.lab.review.tally import Tally, rule_id
+from expert.lab.review.tally import Tally
 from expert.lab.statistics import MeanScore
 from expert.play.agent import Agent
 from expert.play.mapping.whole_game import WholeGameEncoding
@@ -166,7 +167,7 @@ def _review(digest: str, seated: Seated) -> _Findings:
     agent: Agent = child.shared(digest)
     game, played, found = agent.game, seated.record, _Findings()
     assert child.status
-    history = list(played.replay(game))
+    history, counted_steps = list(played.replay(game)), 0
     try:
         for index in _own_turns(game, seated, history):
             state, move = history[index]
@@ -174,11 +175,9 @@ def _review(digest: str, seated: Seated) -> _Findings:
                 "", _JUDGING_SECONDS if agent.has_advisors else agent.timeout + GRACE_SECONDS
             )
             record = agent.record(state, played.seed, history[:index])
-            decision = record.decision
-            found.tally.count(
-                record, [decision.move], len(decision.best) > 1 and agent.ties != "first"
-            )
-            found.differs += decision.move != move
+            found.tally.count(record, counted_steps)
+            counted_steps = max((len(each.steps) for each in record.traces if each), default=0)
+            found.differs += record.decision.move != move
     except (RuleError, MoveError) as error:
         found.error = error_line(error)
         return found
@@ -206,8 +205,8 @@ def _add_turning_point(
     is_chance = (
         agent.ties != "first" and move in decision.best and not set(best).isdisjoint(decision.best)
     )
-    blamed = record.blamed(move, best) if decision.move == move and not is_chance else []
-    found.tally.blamed.update(map(rule_id, blamed))
+    blamed = blame(record, move, best) if decision.move == move and not is_chance else Blame()
+    found.tally.blame(blamed)
     needs_order = any(isinstance(each.encoding, WholeGameEncoding) for each in agent.rule_stages)
     found.turning_point = TurningPoint(
         seated.number,
@@ -215,11 +214,14 @@ def _add_turning_point(
         " ".join(played.moves[: number - 1]) if needs_order else decision.position,
         move,
         tuple(best),
-        tuple(sorted({rule.name for rule in blamed})),
+        tuple(blamed.by_name),
         mistake.value is not None,
         mistake.value,
         mistake.value_after,
         len(decision.best) * is_chance,
         decision.by if decision.move == move else "an earlier version",
         played.seed,
+        shares=blamed.by_name,
+        main_rule=blamed.main.name if blamed.main else "",
+        is_random=blamed.is_random,
     )

@@ -58,11 +58,8 @@ def review_page(
     if game and review.turning_points:
         parts.append(tag("h2", "Turning points"))
         for blame, points in review.groups():
-            cause = (
-                [blame]
-                if points[0].tied or not points[0].rules
-                else _joined(links[name] for name in points[0].rules)
-            )
+            rule = points[0].main_rule
+            cause = [links[rule], blame.removeprefix(rule)] if rule else [blame]
             parts.append(tag("h3", *cause, f": {count(len(points), 'game')}"))
             parts.append(
                 tag("div", *(_point(game, each) for each in points[:_MOST_BOARDS]), class_="points")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from expert.support.text import VALUE_NAMES, count, listed
+from expert.support.text import VALUE_NAMES, count, listed, shares_text
 
 
 class Worth(Struct, frozen=True):
@@ -26,7 +26,10 @@ class ScoreWorth(Worth, frozen=True):
 
 
 class RuleReport(Struct):
-    """`fired` counts firings, `decided` moves and `blamed` games. `cost` is for one move."""
+    """`fired` counts firings, `decided` moves and `blamed` games. `cost` is for one move.
+
+    `blame` is the sum of the rule's shares in those games.
+    """
 
     rule: str
     file: str
@@ -37,6 +40,7 @@ class RuleReport(Struct):
     blamed: int = 0
     cost: float = 0
     worth: Worth | None = None
+    blame: float = 0
 
 
 def rule_table(rules: Sequence[RuleReport]) -> tuple[list[str], list[list[str]]]:
@@ -44,8 +48,9 @@ def rule_table(rules: Sequence[RuleReport]) -> tuple[list[str], list[list[str]]]
     width = 5 + any(each.worth for each in rules)
     rows = [
         [
-            each.rule + " (library)" * each.library,
-            *(f"{number:,}" for number in (each.blamed, each.decided, each.fired)),
+            f"{each.rule} (library)" if each.library else each.rule,
+            f"{round(each.blame, 1):,g}",
+            *(f"{number:,}" for number in (each.decided, each.fired)),
             f"{each.cost:,.1f}",
             str(each.worth or ""),
         ][:width]
@@ -70,18 +75,23 @@ class TurningPoint(Struct, frozen=True):
     by: str
     seed: int
     command: str = ""
+    shares: dict[str, float] = {}  # How much of the blame each of `rules` has.
+    main_rule: str = ""
+    is_random: bool = False  # Whether the main rule picked the move with `(random)`.
 
     @property
     def blame(self) -> str:
         if self.tied:
             return f"no rule: picked at random from {count(self.tied, 'equal move')}"
-        return " + ".join(self.rules) or ("no rule" if self.by == "ties" else self.by)
+        if self.is_random:
+            return f"{self.main_rule} (picked at random)"
+        return self.main_rule or ("no rule" if self.by == "ties" else self.by)
 
     @property
     def harm(self) -> str:
-        better = listed(self.best, "or")
+        better = listed(self.best, "or") + shares_text(self.shares)
         if self.value is None or self.value_after is None:
-            return f"{self.move} looks worse than {better} (an estimate)"
+            return f"by an estimate, {self.move} looks worse than {better}"
         change = f"{VALUE_NAMES[self.value]} into {VALUE_NAMES[self.value_after]}"
         return f"{self.move} turns {change}; best: {better}"
 
@@ -159,13 +169,15 @@ class Review(Struct, kw_only=True):
                 f"In {by_chance:,} of them the bad move was tied with a good one, "
                 "and was picked at random."
             )
+        if by_rule := sum(each.is_random for each in points):
+            yield f"In {by_rule:,} of them a rule picked the bad move with (random)."
         if self.unexplained_losses:
             lost = count(self.unexplained_losses, "lost game")
             yield f"In {lost} no better move was found, so the opening may be to blame."
         if self.moves:
             yield (
                 f"It made {count(self.moves, 'move')}: {self.undecided:,} "
-                f"on which no rule voted, and {self.at_random:,} by a random pick among equals."
+                f"on which no rule voted, and {self.at_random:,} by a random pick."
             )
 
     def groups(self) -> list[tuple[str, list[TurningPoint]]]:

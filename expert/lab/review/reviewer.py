@@ -93,8 +93,7 @@ def review_log(
                     raise
                 failed.append(f"decision {decision.number} failed: {error}")
                 continue
-            is_tied = len(record.decision.best) > len(record.played) > 0
-            tally.count(record, record.played, is_tied and rules.program.ties != "first")
+            tally.count(record)
     except KeyboardInterrupt:
         found.interrupted = True
     found.warnings = [*log.warnings, *failed[:3]]

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from msgspec import Struct, field
 
-from expert.bridge.explain.blame import deciding_steps
+from expert.bridge.explain.blame import Blame, deciding_rules, picked_at_random
+from expert.bridge.explain.record import Record
 from expert.lab.fallback import fallback_warning
 from expert.lab.review.report import Review, RuleReport
 from expert.language.program import Program
 from expert.language.usage import Construct
-from expert.play.record import Recorded
 
 RuleId = tuple[str, str, str]  # The file, the module and the name.
 
@@ -26,26 +26,37 @@ class Tally(Struct):
     fired: Counter[RuleId] = field(default_factory=Counter)
     decided: Counter[RuleId] = field(default_factory=Counter)
     blamed: Counter[RuleId] = field(default_factory=Counter)
+    shares: Counter[RuleId] = field(default_factory=Counter)  # They are fractions.
+    alone: Counter[str] = field(default_factory=Counter)  # Moves on which only this rule voted.
     cost: Counter[RuleId] = field(default_factory=Counter)
     warnings: Counter[str] = field(default_factory=Counter)
 
-    def count(self, record: Recorded, played: Iterable[str], at_random: bool) -> None:
-        """Call this straight after the decision, while CLIPS's counters are still about it."""
-        deciders = set()
+    def count(self, record: Record, counted_steps: int = 0) -> None:
+        """Call this straight after the decision, while CLIPS's counters are still about it.
+
+        A program that plays whole games replays them, and the last move had `counted_steps`.
+        """
         for trace in (each for own in filter(None, record.traces) for each in own.with_later):
-            rules = trace.program.numbered_rules
-            for number, times in Counter(s.rule for s in trace.steps[trace.earlier :]).items():
+            rules, steps = trace.program.numbered_rules, trace.steps
+            new = steps[min(trace.earlier, counted_steps) :]
+            for number, times in Counter(step.rule for step in new).items():
                 self.fired[rule_id(rules[number])] += times
             for number, cost in trace.rules.matching_costs().items():
                 self.cost[rule_id(rules[number])] += cost
-            deciders |= {
-                rule_id(rules[s.rule]) for move in played for s in deciding_steps(trace, move)
-            }
-        self.decided.update(deciders)
+        deciders = deciding_rules(record)
+        voters = {rule for stage in record.stages for rule in stage.scorecard.rows}
+        is_tied = record.ties != "first" and any(each.reason == "tie" for each in record.rivals)
+        self.decided.update(map(rule_id, deciders))
+        self.alone.update(voters if len(voters) == 1 else ())
         self.warnings.update(record.decision.warnings)
         self.moves += 1
-        self.undecided += not deciders
-        self.at_random += at_random
+        self.undecided += not voters
+        self.at_random += is_tied or picked_at_random(record)
+
+    def blame(self, blame: Blame) -> None:
+        for rule, share in blame.shares.items():
+            self.blamed[rule_id(rule)] += 1
+            self.shares[rule_id(rule)] += share  # type: ignore[assignment]
 
     def add(self, other: "Tally") -> None:
         for name in self.__struct_fields__:
@@ -59,7 +70,6 @@ class Tally(Struct):
             self.at_random,
         )
         reports: dict[RuleId, RuleReport] = {}
-        decided = {name: times for (_, _, name), times in self.decided.items()}
         for program in programs:
             for rule in program.rules:
                 key = rule_id(rule)
@@ -68,8 +78,9 @@ class Tally(Struct):
                 reports[key] = RuleReport(
                     rule.name, key[0], rule.node.line, program.is_library(rule), *counts, cost
                 )
-            warning = fallback_warning(program, decided, self.moves)
+                reports[key].blame = round(self.shares[key], 2)
+            warning = fallback_warning(program, self.alone, self.moves)
             if warning and warning not in review.warnings:
                 review.warnings.append(warning)
-        review.rules = sorted(reports.values(), key=lambda r: (r.library, -r.blamed, -r.decided))
+        review.rules = sorted(reports.values(), key=lambda r: (r.library, -r.blame, -r.decided))
         review.warnings += [warning for warning, _ in self.warnings.most_common(3)]

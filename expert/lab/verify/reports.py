@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from expert.support.text import VALUE_NAMES, count
+from expert.support.text import VALUE_NAMES, count, shares_text
 
 
 class Mistake(Struct, frozen=True):
@@ -24,9 +24,11 @@ class Mistake(Struct, frozen=True):
     value_after: int | None
     symmetry_class: str
     proved: bool = True
+    shares: dict[str, float] = {}  # How much of the blame each of `rules` has.
+    main_rule: str = ""
 
     def __str__(self) -> str:
-        return f"{self.position}  {self.harm}"
+        return f"{self.position}  {self.harm}{shares_text(self.shares)}"
 
     @property
     def harm(self) -> str:
@@ -37,7 +39,7 @@ class Mistake(Struct, frozen=True):
 
     @property
     def blame(self) -> str:
-        return " + ".join(self.rules) or ("no rule voted" if self.by == "ties" else self.by)
+        return self.main_rule or ("no rule voted" if self.by == "ties" else self.by)
 
 
 class Defeat(Struct, frozen=True):

@@ -7,6 +7,8 @@ from typing import Any
 
 from msgspec import structs
 
+from expert.bridge.explain.blame import Blame, blame
+from expert.bridge.explain.record import Record
 from expert.games.game import Game
 from expert.lab.judging import Verdict
 from expert.lab.positions import MAX_EXHAUSTIVE, SampledGame, all_positions
@@ -17,7 +19,6 @@ from expert.lab.verify.reports import Change, Defeat, Mistake, Report
 from expert.lab.verify.sampling import Sample
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle
-from expert.play.record import Record
 from expert.support.progress import Progress, no_progress
 
 _MOST_WARNINGS = 5
@@ -128,11 +129,14 @@ class Verifier:
     ) -> Mistake:
         position, value = self.game.format(state), max(values.values())
         best = tuple(each for each in values if values[each] == value)
-        rules = sorted({rule.name for rule in record.blamed(move, best)}) if record else ()
+        blamed = blame(record, move, best) if record else Blame()
+        rules, main = blamed.by_name, blamed.main.name if blamed.main else ""
         by, key = record.decision.by if record else "", self.game.key(state)
         if record and not rules and not set(best).isdisjoint(record.decision.best):
             by = "ties"  # A stage may have dropped other moves, but it kept a good one.
-        return Mistake(position, move, best, tuple(rules), by, value, values[move], key)
+        return Mistake(
+            position, move, best, tuple(rules), by, value, values[move], key, True, rules, main
+        )
 
     def _shortest_defeat(self, plays: dict[str, Sequence[str]], seat: int) -> list[Defeat]:
         game, start = self.game, self.game.start()

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from expert.language.directives.includes import silenced
-from expert.language.lint import calls, declarations, facts, relations, rules, variables
+from expert.language.lint import calls, declarations, early, facts, relations, rules, variables
 from expert.language.lint.loops import loops
 from expert.language.lint.mistakes import Mistake, mistakes
 from expert.language.lint.stale import stale_tests
@@ -28,7 +28,8 @@ def lint(program: Program, trust: bool) -> list[Diagnostic]:
         *variables.unknown_globals(program),
         *rules.duplicates(program),
         *rules.tiers(program),
-        *rules.too_early(program),
+        *early.before_the_library(program),
+        *early.before_a_peer(program),
         *rules.stray_text(program),
         *loops(program),
         *stale_tests(program),

@@ -55,27 +55,6 @@ def tiers(program: Program) -> Iterator[Diagnostic]:
                 yield warning(each, name, "unclear-tier", message, hint)
 
 
-def too_early(program: Program) -> Iterator[Diagnostic]:
-    """Find rules that choose, or test for an absence, before a library has derived its facts."""
-    derived: dict[str, int] = {}
-    for each in program.rules:
-        if each.rule and program.is_ours(each.node) and program.is_library(each):
-            for use in each.asserts:
-                derived[use.relation] = min(
-                    each.rule.salience or 0, derived.get(use.relation, 10_000)
-                )
-    for each in user_constructs(program):
-        if not each.rule or each.rule.salience is None:
-            continue
-        negates = any(part.node.kind in ("not", "forall") for part in each.rule.all_conditions())
-        for use in each.patterns if negates or each.called & {"choose", "halt"} else ():
-            if derived.get(use.relation, 10_001) <= each.rule.salience:
-                message = f"this rule fires before all {use.relation} facts are derived"
-                hint = f"give it a salience below {min(derived.values())}"
-                yield warning(each, use.node.items[0], "too-early", message, hint)
-                break
-
-
 def stray_text(program: Program) -> Iterator[Diagnostic]:
     guess = SpellingHints()
     for node in program.commands:

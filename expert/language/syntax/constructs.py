@@ -83,6 +83,13 @@ class Condition(NamedTuple):
         for each in self.inner:
             yield from each.walk()
 
+    def counterexample(self) -> tuple[list[Condition], list[Condition]]:
+        """A `forall` or a `(not (and ...))` fails where the first hold and the second do not."""
+        inner = list(_flat(self.inner))
+        if self.node.kind == "forall":
+            return list(_flat(self.inner[:1])), self.inner[1:]
+        return (inner if self.node.kind == "not" and len(inner) > 1 else []), []
+
     def binds(self) -> list[str]:
         """Return the variables that are bound after this condition, however it matched."""
         if self.node.kind == "pattern":

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from msgspec import structs
 
+from expert.bridge.decision import Advice
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.rulebase import RuleBase
@@ -20,7 +21,6 @@ from expert.language.syntax.values import Fact
 from expert.language.workspace import DISK
 from expert.play.rule_stage.lookahead import later_positions, side_to_move
 from expert.play.rule_stage.memory import Memory
-from expert.play.stage import Advice
 from expert.support.errors import RuleError
 from expert.support.reading.files import KNOWLEDGE
 

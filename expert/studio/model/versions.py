@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from threading import Lock
 
+from expert.bridge.explain.explanation import Explanation
+from expert.bridge.explain.record import Record
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.tree import Source
-from expert.play.decision import Explanation
-from expert.play.record import Recorded
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import FileError
 
@@ -73,7 +73,7 @@ class Version(ABC):
 class Analysis:
     """The record of one decision, and the explanations that have been made from it so far."""
 
-    def __init__(self, player: Version, record: Recorded) -> None:
+    def __init__(self, player: Version, record: Record) -> None:
         self.player = player
         self.record = record
         self.explanations: dict[str | None, Explanation] = {}  # By the move that was asked about.

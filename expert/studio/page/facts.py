@@ -7,7 +7,7 @@ from functools import partial
 from nicegui import ui
 
 from expert.bridge.explain.data import FinalFact
-from expert.play.record import Recorded
+from expert.bridge.explain.record import Record
 from expert.studio.page.why import Pick
 from expert.studio.page.widgets import Region, code, entry, folded
 
@@ -17,17 +17,17 @@ _MOST_LISTED = 200
 class FactsTab:
     def __init__(self, on_pick: Pick) -> None:
         self._on_pick = on_pick
-        self._record: Recorded | None = None
+        self._record: Record | None = None
         self._open: dict[str, bool] = {}  # A template stays open from move to move.
         self._filter = ui.input("Only facts with", on_change=lambda: self.draw(self._record))
         self._filter.props("dense outlined clearable debounce=200").classes("mono")
         self._list = Region("result facts")
 
-    def draw(self, record: Recorded | None) -> None:
+    def draw(self, record: Record | None) -> None:
         self._record, words = record, self._filter.value or ""
         self._list.show((record, words), lambda: self._build(record, words) if record else None)
 
-    def _build(self, record: Recorded, words: str) -> None:
+    def _build(self, record: Record, words: str) -> None:
         by_template = defaultdict(list)
         for each in record.facts():
             if words in each.fact:
@@ -43,7 +43,7 @@ class FactsTab:
     def _remember(self, name: str, group: ui.expansion) -> None:
         self._open[name] = bool(group.value)
 
-    def _rows(self, record: Recorded, facts: Sequence[FinalFact]) -> None:
+    def _rows(self, record: Record, facts: Sequence[FinalFact]) -> None:
         for each in facts[:_MOST_LISTED]:
             if each.made_by:
                 row = entry(partial(self._on_pick, record.fired[each.made_by - 1])).classes("fired")

@@ -1,6 +1,7 @@
 """What every page has: a pane to pick a decision, its explanation, and the editor."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Generic, TypeVar
 
@@ -11,7 +12,7 @@ from expert.bridge.explain.data import Firing, Miss
 from expert.studio.model.editing import EditingSession
 from expert.studio.page.editor import EditorPane, PickedRule
 from expert.studio.page.facts import FactsTab
-from expert.studio.page.why import draw_why
+from expert.studio.page.why import WhyTab
 from expert.studio.page.widgets import Picker, Region, icon_button, pane, report, reveal, switch
 from expert.support.errors import ExpertError
 
@@ -29,6 +30,8 @@ class Page(ABC, Generic[Shown]):
     def __init__(self, session: Shown) -> None:
         self._session = session
         self._picked: PickedRule | None = None
+        self._pointed: Sequence[Firing] = ()
+        self._pointed_in = session.shown
         self._reveals_answer = False
         ui.colors(primary="#2563a8")
         self._dark = ui.dark_mode(session.dark)
@@ -90,6 +93,8 @@ class Page(ABC, Generic[Shown]):
         session, shown = self._session, self._session.shown
         if self._picked and self._picked.analysis is not shown:
             self._picked = None
+        if self._pointed_in is not shown or session.tool != "Why":
+            self._pointed = ()
         self._file.show(session.files, session.document.id)
         self._draw_own_parts()
         self._editor.draw(self._picked)
@@ -104,13 +109,8 @@ class Page(ABC, Generic[Shown]):
     def _build_why(self) -> None:
         session = self._session
         if session.shown:
-            answer = draw_why(
-                session.shown,
-                session.why_not,
-                session.library_rules,
-                self._pick,
-                lambda: session.ask(None),
-            )
+            tab = WhyTab(self._pick, self._point_at, lambda: session.ask(None))
+            answer = tab.draw(session.shown, session.why_not, session.library_rules)
             if answer and self._reveals_answer:
                 self._reveals_answer = False
                 reveal(answer)
@@ -126,6 +126,10 @@ class Page(ABC, Generic[Shown]):
             self._picked = PickedRule(shown, rule)
             self.draw()
             self._editor.reveal(self._picked)
+
+    def _point_at(self, firings: Sequence[Firing]) -> None:
+        self._pointed, self._pointed_in = firings, self._session.shown
+        self._draw_own_parts()
 
     def _choose_file(self, choice: str) -> None:
         try:

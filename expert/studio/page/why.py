@@ -1,113 +1,126 @@
-"""The explanation of a decision, as a list that can be clicked."""
+"""The sections of an explanation, as a list that can be clicked and pointed at."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 from nicegui import ui
 
 from expert.bridge.explain.data import Firing, Miss
-from expert.bridge.explain.text import chain
+from expert.bridge.explain.layout import Detail, Entry, Grid, Row, sections
+from expert.bridge.explain.record import Record
 from expert.studio.model.versions import Analysis
 from expert.studio.page.widgets import code, entry, folded, heading, icon_button
-from expert.support.text import assignments, count
 
 Pick = Callable[[Firing | Miss], object]
+Point = Callable[[Sequence[Firing]], object]  # It gets no firings when the pointer leaves.
 _MOST_UNFOLDED = 3
 _MOST_LISTED = 200
 
 
-def draw_why(
-    analysis: Analysis,
-    why_not: str | None,
-    library_rules: bool,
-    on_pick: Pick,
-    on_close: Callable[[], object],
-) -> ui.element | None:
-    """Draw as much as is known so far. Return the answer to "why not", if there is one."""
-    record, explanation, answer = analysis.record, analysis.explanations.get(why_not), None
-    for warning in record.decision.warnings:
-        ui.label(f"Warning: {warning}").classes("notice")
-    if explanation and (asked := explanation.why_not):
-        with ui.row().classes("bar answer") as answer:
-            ui.label(f"Why not {asked.move}? {asked.verdict}").classes("verdict grow")
-            icon_button("close", "Close this question", on_close)
-        _firings(f"For {asked.move}", asked.spoke_for, on_pick)
-        _firings(f"Against {asked.move}", asked.spoke_against, on_pick)
-        _misses(f"Would have chosen {asked.move}", asked.would_choose, on_pick)
-    numbers = {f.number: f for move in record.played for f in chain(record.fired, move)}
-    led_to_move = list(numbers.values())
-    others = [
-        f for f in record.fired if f.number not in numbers and (library_rules or not f.library)
-    ]
-    moves = record.decision.move if len(record.played) == 1 else count(len(record.played), "move")
-    _firings(f"Led to {moves}", led_to_move, on_pick)
-    _firings("Also fired" if led_to_move else "Fired", others, on_pick)
-    for (name, advice), trace in zip(record.decision.stages, record.traces):
-        if not trace:
-            heading(name)
-            ui.label(
-                f"It kept {count(len(advice.keep), 'move')}{advice.note and ': '}{advice.note}."
-            )
-    if explanation and not why_not:
-        missed = [each for each in explanation.not_fired if library_rules or not each.library]
-        _misses("Did not fire", missed, on_pick)
-    return answer
+class WhyTab:
+    def __init__(self, on_pick: Pick, on_point: Point, on_close: Callable[[], object]) -> None:
+        self._on_pick = on_pick
+        self._on_point = on_point
+        self._on_close = on_close
 
+    def draw(self, analysis: Analysis, why_not: str | None, library: bool) -> ui.element | None:
+        """Draw as much as is known so far. Return the answer to "why not", if there is one."""
+        record, answer = analysis.record, None
+        explanation = analysis.explanations.get(why_not) or record.at_a_glance
+        for warning in record.decision.warnings:
+            ui.label(f"Warning: {warning}").classes("notice")
+        for section in sections(explanation, Detail(library=library, rivals=3)):
+            if section.title:
+                heading(section.title)
+            if section.is_answer:
+                with ui.row().classes("bar answer") as answer:
+                    ui.label(section.sentences[0]).classes("verdict grow")
+                    icon_button("close", "Close this question", self._on_close)
+            else:
+                for sentence in section.sentences:
+                    ui.label(sentence).classes("reason")
+            if section.grid:
+                self._grid(record, section.grid)
+            for each in section.entries[:_MOST_LISTED]:
+                self._entry(record, each)
+            _rest(len(section.entries))
+            if section.note:
+                ui.label(section.note).classes("faint")
+        return answer
 
-def _firings(title: str, firings: Sequence[Firing], on_pick: Pick) -> None:
-    """The firings of one rule are listed together, and folded if they are many."""
-    by_rule = defaultdict(list)
-    for firing in firings:
-        by_rule[firing.file, firing.rule].append(firing)
-    if by_rule:
-        heading(title)
-    for group in list(by_rule.values())[:_MOST_LISTED]:
-        first, is_many = group[0], len(group) > _MOST_UNFOLDED
-        with entry(partial(on_pick, first)).classes("fired"):
-            _title(first)
-            if first.comment:
-                ui.label(first.comment)
-            _effects(first)
-        if is_many:
-            folded(f"and {len(group) - 1:,} more like it", partial(_rows, group[1:], on_pick))
+    def _grid(self, record: Record, grid: Grid) -> None:
+        with ui.element("div").classes("scorecard"), ui.element("table"):
+            with ui.element("tr"):
+                for move in grid.header:
+                    _cell("th", move)
+            for name, *amounts in grid.rows:
+                firings = record.firings_of(name)
+                with ui.element("tr").classes("" if firings else "sum") as row:
+                    if firings:
+                        own = next((f for f in firings if _is_about(f, record)), firings[0])
+                        with ui.element("th"), entry(partial(self._on_pick, own)):
+                            ui.label(name)
+                        self._pointable(row, lambda firings=firings: firings)  # type: ignore[misc]
+                    else:
+                        _cell("th", name)
+                    for amount in amounts:
+                        _cell("td", amount)
+
+    def _entry(self, record: Record, each: Entry) -> None:
+        source, (rows, more) = each.source, (each.rows[:1], each.rows[1:])
+        element = entry(partial(self._on_pick, source)) if source else ui.element("div")
+        with element.classes("entry " + ("fired" if rows else "missed" if source else "given")):
+            with ui.element("div").classes("title"):
+                ui.label(each.name).classes("rule")
+                ui.label(each.location.rpartition("/")[2]).classes("faint")
+            if each.text:
+                _code(each.text) if isinstance(source, Miss) else ui.label(each.text)
+            for row in rows:
+                _effects(row)
+            for note in each.notes:
+                _code(note).classes("faint")
+        if isinstance(source, Firing):
+            self._pointable(element, partial(_of_its_rule, record, source))
+        if len(each.rows) > _MOST_UNFOLDED:
+            folded(f"and {len(more):,} more like it", partial(self._rows, more))
         else:
-            _rows(group[1:], on_pick)
-    _rest(len(by_rule))
+            self._rows(more)
+
+    def _rows(self, rows: Sequence[Row]) -> None:
+        for row in rows[:_MOST_LISTED]:
+            with entry(partial(self._on_pick, row.firing)).classes("fired") as element:
+                _effects(row)
+            self._pointable(element, lambda row=row: [row.firing])  # type: ignore[misc]
+        _rest(len(rows))
+
+    def _pointable(self, element: ui.element, firings: Callable[[], Sequence[Firing]]) -> None:
+        """The keyboard points too, with the focus."""
+        for event in ("mouseenter", "focusin"):
+            element.on(event, lambda: self._on_point(firings()), [])
+        for event in ("mouseleave", "focusout"):
+            element.on(event, lambda: self._on_point(()), [])
 
 
-def _rows(firings: Sequence[Firing], on_pick: Pick) -> None:
-    for firing in firings[:_MOST_LISTED]:
-        with entry(partial(on_pick, firing)).classes("fired"):
-            _effects(firing)
-    _rest(len(firings))
+def _is_about(firing: Firing, record: Record) -> bool:
+    return any(vote.move in record.played for vote in firing.votes)
 
 
-def _misses(title: str, misses: Sequence[Miss], on_pick: Pick) -> None:
-    if misses:
-        heading(title)
-    for miss in misses[:_MOST_LISTED]:
-        with entry(partial(on_pick, miss)).classes("missed"):
-            _title(miss)
-            _code(miss.reason_in_words)
-            for fact in miss.unnamed_nearest[:1]:
-                _code(f"nearest: {fact}").classes("faint")
-            for line in miss.lines_about_later:
-                _code(line).classes("faint")
-    _rest(len(misses))
+def _of_its_rule(record: Record, firing: Firing) -> list[Firing]:
+    """A rule that only derives facts has no votes to show, so its one firing stands for it."""
+    if not firing.votes:
+        return [firing]
+    return [each for each in record.fired if (each.file, each.line) == (firing.file, firing.line)]
 
 
-def _title(each: Firing | Miss) -> None:
-    with ui.element("div").classes("title"):
-        ui.label(each.rule).classes("rule")
-        ui.label(f"{Path(each.file).name}:{each.line}").classes("faint")
+def _cell(tag: str, text: str) -> None:
+    with ui.element(tag):
+        ui.label(text)
 
 
-def _effects(firing: Firing) -> None:
-    _code(f"{assignments(firing.bindings)} ⇒ {firing.effects_in_words}".strip())
-    for derivation in firing.derivations:
-        _code(str(derivation)).classes("faint")
+def _effects(row: Row) -> None:
+    _code(f"{row.bindings} ⇒ {row.effects}".strip())
+    for note in row.notes:
+        _code(note).classes("faint")
 
 
 def _rest(total: int) -> None:

@@ -205,8 +205,9 @@ class Clips:
     def next_rule(self) -> tuple[str, str]:
         """The module and the name of the rule that fires next. The name is empty if none does."""
         activation = lib.GetNextActivation(self.env, ffi.NULL)
-        module = text_of(lib.DefmoduleName(lib.GetCurrentModule(self.env)))
-        return module, text_of(lib.ActivationRuleName(activation)) if activation else ""
+        return self.current_module(), text_of(
+            lib.ActivationRuleName(activation)
+        ) if activation else ""
 
     def top_activations(self) -> Iterator[Pointer]:
         """The activations of the highest salience in the module that has the focus."""
@@ -222,6 +223,9 @@ class Clips:
         """Make this activation, which has the highest salience, the next to fire."""
         lib.ActivationSetSalience(activation, lib.ActivationGetSalience(activation) + 1)
         lib.ReorderAgenda(lib.GetCurrentModule(self.env))
+
+    def current_module(self) -> str:
+        return text_of(lib.DefmoduleName(lib.GetCurrentModule(self.env)))
 
     def enter(self, module: str) -> None:
         if found := lib.FindDefmodule(self.env, module.encode()):

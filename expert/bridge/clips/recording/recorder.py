@@ -110,6 +110,7 @@ class Recorder:
             self._callbacks.note_reports()
         bindings, matched = variables.read(clips, self._facts.records)
         self._step = Step(last.number + 1 if last else 1, number, bindings, matched)
+        self._draws = self._run.draws
         self._run.excused += monotonic() - started
 
     def _touch(self) -> None:
@@ -140,6 +141,6 @@ class Recorder:
         if len(output) > self._printed:
             step.output = output[self._printed :].decode(errors="replace")
             self._printed = len(output)
-        step.halted = run.halted
+        step.halted, step.drew_random = run.halted, run.draws > self._draws
         for observer in self._observers:
             observer.on_step(step)

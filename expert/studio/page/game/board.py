@@ -1,27 +1,31 @@
 """The board, with a decision's priorities as a heat map. Nothing is said by colour alone."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from nicegui import ui
 
+from expert.bridge.decision import Decision
+from expert.bridge.explain.record import Record
+from expert.bridge.outcome import Vote
+from expert.bridge.scorecard import Scorecard
 from expert.games.game import Game
 from expert.games.view import Cell
-from expert.play.decision import Decision
-from expert.play.record import Recorded
+from expert.support.text import amount_text
 
 
 class Scene(NamedTuple):
     """What to draw. `record` may be about the position before the last move."""
 
     state: Any
-    record: Recorded | None
+    record: Record | None
     numbers: bool = True
     click_state: Any = None  # A click picks a move of this state. With None it does nothing.
     before_last: Any = None  # The state before the last move, to mark what that changed.
     lit: Collection[str] = ()
     turn: str = ""  # It comes back with each click.
     viewer: int = 0  # The seat whose view is drawn.
+    votes: Sequence[Vote] = ()  # One rule's, to show in place of the priorities.
 
 
 class Board(ui.element, component="../../static/board.js"):
@@ -53,6 +57,8 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
         else (),
     }
     priorities = _priorities(record.decision) if record else {}
+    if record and scene.votes:
+        priorities = _votes(record.decision, scene.votes)
 
     def square(cell: Cell) -> dict[str, Any]:
         name, priority = cell.name, priorities.get(scored.get(cell.name, ""), _Priority())
@@ -75,7 +81,7 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
     tray = (view.spare or ()) if view else [Cell(move, ".", move) for move in listed]
     return {
         "turn": scene.turn,
-        "numbers": scene.numbers,
+        "numbers": scene.numbers or bool(scene.votes),
         "drawing": "" if view else _picture(game, scene),
         "columns": view.columns if view else 0,
         "cells": [square(cell) for cell in view.cells] if view else [],
@@ -118,6 +124,19 @@ def _priorities(decision: Decision) -> Mapping[str, _Priority]:
         )
         for move, value in values.items()
     }
+
+
+def _votes(decision: Decision, votes: Sequence[Vote]) -> Mapping[str, _Priority]:
+    card = Scorecard(votes, dict.fromkeys((vote.move for vote in votes), 0))
+    amounts = {move: card.total(move) for move in card.chosen}
+    top = max(map(abs, amounts.values())) or 1
+    shown = {
+        move: _Priority(f"{'+' if amount > 0 else ''}{amount_text(amount)}", abs(amount) / top)
+        for move, amount in amounts.items()
+    }
+    shown |= {move: _Priority("choose", 1) for move in card.choosers}
+    shown |= {move: _Priority("avoid", 1) for move in card.avoiders}
+    return shown | {decision.move: shown.get(decision.move, _Priority())._replace(star="★")}
 
 
 def _moves_by_cell(game: Game[Any], state: Any) -> dict[str, str]:

@@ -40,7 +40,7 @@ class GamePage(Page[Session]):
     def _draw_own_parts(self) -> None:
         session = self._session
         self._game.show(session.games, session.table.spec)
-        self._play.draw(self._lit_squares())
+        self._play.draw(self._lit_squares(), [v for f in self._pointed for v in f.votes])
         if session.tool in self._tools:
             self._tools[session.tool].draw()
 
@@ -49,11 +49,15 @@ class GamePage(Page[Session]):
         return subject or "Play a move, or turn Advice on, to see a decision here."
 
     def _lit_squares(self) -> set[str]:
+        game, shown = self._session.table.game, self._session.shown
+        if self._pointed and shown:  # Of a rule's firings, those for the played move come first.
+            played = shown.record.played
+            own = [f for f in self._pointed if any(vote.move in played for vote in f.votes)]
+            return game.squares_named_in([fact for f in own or self._pointed for fact in f.facts])
         if not self._picked:
             return set()
         rule = self._picked.rule
-        facts = rule.facts if isinstance(rule, Firing) else rule.nearest[:1]
-        return self._session.table.game.squares_named_in(facts)
+        return game.squares_named_in(rule.facts if isinstance(rule, Firing) else rule.nearest[:1])
 
     async def _choose_game(self, spec: str) -> None:
         try:

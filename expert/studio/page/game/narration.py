@@ -81,4 +81,4 @@ def _ply(table: Table, ply: Ply) -> str:
 
 
 def _reason(analysis: Analysis) -> str:
-    return analysis.record.summary.removeprefix("Plays ")
+    return analysis.record.brief.removeprefix("Plays ")

@@ -1,11 +1,12 @@
 """The pane with the board, what just happened on it, and the controls of the game."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
+from expert.bridge.outcome import Vote
 from expert.studio.model.game.session import Session
 from expert.studio.model.game.table import Table
 from expert.studio.page.game import narration
@@ -71,7 +72,7 @@ class PlayPane:
         reveal(self._board)
         reveal(self._summary)
 
-    def draw(self, lit: Collection[str]) -> None:
+    def draw(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
         session, table = self._session, self._table
         game, history, options = table.game, table.history, session.rules.options
         self._last.text = narration.last_move(table)
@@ -83,7 +84,7 @@ class PlayPane:
         self._advice.text = narration.advice(table, options)
         self._caption.text = narration.subject(table, options)
         self._error.show(table.error, lambda: error_box(table.error))
-        self._draw_board(lit)
+        self._draw_board(lit, votes)
         self._moves.show(
             (history, history.cursor, len(history.plies), table.playing), self._build_moves
         )
@@ -97,7 +98,7 @@ class PlayPane:
         if self._shown_position != (position := game.format(history.state)):
             self._shown_position = self._position.value = position
 
-    def _draw_board(self, lit: Collection[str]) -> None:
+    def _draw_board(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
         table, numbers = self._table, self._session.numbers
         game, history = table.game, table.history
         record = table.shown.record if table.shown else None
@@ -114,7 +115,15 @@ class PlayPane:
             click_state = record.state if record else None
         before = history.last.before if history.last else None
         scene = Scene(
-            history.state, record, numbers, click_state, before, lit, self._turn_id(), table.viewer
+            history.state,
+            record,
+            numbers,
+            click_state,
+            before,
+            lit,
+            self._turn_id(),
+            table.viewer,
+            votes,
         )
         self._board.show(game, scene)
 
