@@ -96,6 +96,16 @@ def square_rules():
     return "\n".join(rules)
 
 
+def flag_rules():
+    """The original style, in which a flag cuts most joins short."""
+    first = (
+        "(defrule any (declare (salience 60)) (not (stop)) ?s <- (square (type 0) (chosen 0))"
+        " => (assert (stop)) (modify ?s (chosen 1)))"
+    )
+    joins = square_rules().replace("(not (stop))", "(go)").split("\n")[:14]
+    return "\n".join([first, *joins, "(deffunction later () (assert (go)))"])
+
+
 def compare(title, agent, plain, arguments):
     """The clipspy call is handed its arguments ready made; `decide` starts from the text."""
     ours = theirs = 0.0
@@ -126,10 +136,13 @@ def speed():
     asserts = " ".join(
         f"(assert (square (coord_x {n // 3}) (coord_y {n % 3}) (type ?t{n})))" for n in range(9)
     )
-    rules = OWN_SQUARE + square_rules()
-    plain = environment(PLAIN_SQUARES.format(rules=rules, parameters=PARAMETERS, asserts=asserts))
-    agent = expert.load_agent(GAME, saved(rules))
-    compare("15 rules on their own square", agent, plain, [kinds(p) for p in POSITIONS])
+    for title, text in (("15 joins", square_rules()), ("15 joins cut short", flag_rules())):
+        rules = OWN_SQUARE + text
+        plain = environment(
+            PLAIN_SQUARES.format(rules=rules, parameters=PARAMETERS, asserts=asserts)
+        )
+        agent = expert.load_agent(GAME, saved(rules))
+        compare(f"{title}, original style", agent, plain, [kinds(p) for p in POSITIONS])
 
 
 def memory():

@@ -17,6 +17,10 @@
    (slot side (allowed-symbols me them))
    (slot square))
 
+(deftemplate sure-double-threat "This side would make two threats here, and nothing prevents it."
+   (slot side (allowed-symbols me them))
+   (slot square))
+
 (deftemplate undercut "This side cannot use the square, because the other would win below it first."
    (slot side (allowed-symbols me them))
    (slot square))
@@ -39,11 +43,15 @@
    (slot side (allowed-symbols me them))
    (slot square))
 
+(deftemplate open-slant "An open row or diagonal that lacks two or three discs."
+   (slot side (allowed-symbols me them))
+   (multislot free))
+
 (deftemplate prospect "How many of one good thing this side has, and where they are."
    (slot side  (allowed-symbols me them))
    (slot kind  (allowed-symbols lacking-three on-good-rows lacking-two footholds safe))   ; see tally
    (slot count (type INTEGER))
-   (multislot where))   ; squares, or for each line a string of the squares that it lacks
+   (slot where (type STRING)))   ; squares, or for each line the squares that it lacks, then a /
 
 (deftemplate tally "The counts of all five kinds of prospect."
    (slot side          (allowed-symbols me them))
@@ -128,6 +136,14 @@
    =>
    (assert (double-threat (side ?side) (square ?square))))
 
+(defrule find-sure-double-threat "The square is safe, and this side need not block elsewhere."
+   (declare (salience 940))
+   (double-threat (side ?side) (square ?square))
+   (safe (side ?side) (square ?square))
+   (not (must-block (side ?side) (square ~?square)))
+   =>
+   (assert (sure-double-threat (side ?side) (square ?square))))
+
 (defrule find-next-threat "A safe square makes a threat that this side does not have yet."
    (declare (salience 945))
    (safe (side ?side) (square ?square))
@@ -159,8 +175,22 @@
    =>
    (assert (near-two-storey (side ?side) (square ?square))))
 
-(deffunction assert-prospect (?side ?kind $?where)
-   (assert (prospect (side ?side) (kind ?kind) (count (length$ ?where)) (where ?where))))
+(defrule my-open-slant "A column is too easily blocked to count."
+   (declare (salience 945))
+   (line (kind ~column) (theirs 0) (free $?free&:(<= 2 (length$ ?free) 3)))
+   =>
+   (assert (open-slant (side me) (free ?free))))
+
+(defrule their-open-slant "A column is too easily blocked to count."
+   (declare (salience 945))
+   (line (kind ~column) (mine 0) (free $?free&:(<= 2 (length$ ?free) 3)))
+   =>
+   (assert (open-slant (side them) (free ?free))))
+
+(deffunction assert-prospect "Each of the things that are counted takes so many words."
+   (?side ?kind ?words ?where)
+   (assert (prospect (side ?side) (kind ?kind) (count (div (length$ ?where) ?words))
+                     (where (implode$ ?where)))))
 
 (defrule list-open-lines "List the rows and diagonals that only this side has entered."
    (declare (salience 940))
@@ -171,16 +201,15 @@
    (bind ?three (create$))
    (bind ?on-good-rows (create$))
    (bind ?two (create$))
-   (do-for-all-facts ((?line line))
-      (and (= 0 (if (eq ?side me) then ?line:theirs else ?line:mine)) (neq ?line:kind column))
-      (if (= (length$ ?line:free) 2) then (bind ?two ?two (implode$ ?line:free)))
-      (if (= (length$ ?line:free) 3) then
-         (bind ?three ?three (implode$ ?line:free))
-         (if (subsetp ?line:free ?easy) then
-            (bind ?on-good-rows ?on-good-rows (implode$ ?line:free)))))
-   (assert-prospect ?side lacking-three ?three)
-   (assert-prospect ?side on-good-rows ?on-good-rows)
-   (assert-prospect ?side lacking-two ?two))
+   (do-for-all-facts ((?line open-slant)) (eq ?line:side ?side)
+      (bind ?free ?line:free)
+      (if (= (length$ ?free) 2)
+         then (bind ?two ?two ?free /)
+         else (bind ?three ?three ?free /)
+              (if (subsetp ?free ?easy) then (bind ?on-good-rows ?on-good-rows ?free /))))
+   (assert-prospect ?side lacking-three 4 ?three)
+   (assert-prospect ?side on-good-rows 4 ?on-good-rows)
+   (assert-prospect ?side lacking-two 3 ?two))
 
 (defrule list-good-squares "List this side's footholds, and the squares that it can play safely."
    (declare (salience 940))
@@ -192,8 +221,8 @@
    (bind ?safe (create$))
    (do-for-all-facts ((?each safe)) (eq ?each:side ?side)
       (bind ?safe ?safe ?each:square))
-   (assert-prospect ?side footholds ?footholds)
-   (assert-prospect ?side safe ?safe))
+   (assert-prospect ?side footholds 1 ?footholds)
+   (assert-prospect ?side safe 1 ?safe))
 
 (defrule count-prospects "Put a side's five counts into one fact."
    (declare (salience 940))

@@ -31,18 +31,14 @@ def bot(game: Any, agent: str | Agent | None = None, seed: int = 0) -> Any:
 
 
 def _equivalent_game(spiel: Any) -> Game[Any]:
-    name, parameters = spiel.get_type().short_name, spiel.get_parameters()
+    kind = spiel.get_type()
+    name, size = kind.short_name, kind.parameter_specification | spiel.get_parameters()
     if name == "tic_tac_toe":
         return load_game("tictactoe")
     if name == "connect_four":
-        return k_in_a_row(
-            parameters.get("rows", 6),
-            parameters.get("columns", 7),
-            parameters.get("x_in_row", 4),
-            True,
-        )
+        return k_in_a_row(size["rows"], size["columns"], size["x_in_row"], True)
     if name == "mnk":
-        return k_in_a_row(parameters["n"], parameters["m"], parameters["k"], False)
+        return k_in_a_row(size["n"], size["m"], size["k"], False)
     return OpenSpielGame(str(spiel))
 
 

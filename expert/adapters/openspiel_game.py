@@ -12,17 +12,19 @@ from expert.adapters.openspiel_redeal import REDEALT, redeal
 from expert.games.game import Game, History, sole_leader
 from expert.games.kinarow import MARKS, require_k_in_a_row
 from expert.language.syntax.values import word
-from expert.support.errors import UsageError
+from expert.support.errors import PositionError, UsageError
 from expert.support.extras import require
 from expert.support.text import did_you_mean, shortened
 
 _ADAPTER = "apart from its own games, OpenSpiel"
 # In blackjack and colored_trails, OpenSpiel's resampling depends on what is hidden.
 _RESAMPLED = REDEALT.union(
-    "bargaining bridge gin_rummy hearts kuhn_poker leduc_poker universal_poker".split()
+    "bargaining bridge hearts kuhn_poker leduc_poker universal_poker".split()
 )
 _PUBLIC_MOVES = "blackjack hanabi kuhn_poker leduc_poker liars_dice oh_hell universal_poker".split()
+_CARDS = re.compile(r"\b(?:[A2-9TJQK][scdh]){2,}\b")
 _SEEDS = range(4096)
+_FEN = "FEN:"  # In a serialised state of chess, the first line has this and the starting board.
 
 
 def import_pyspiel() -> Any:
@@ -36,7 +38,7 @@ class OpenSpielGame(Game[Any]):
     """One of OpenSpiel's turn-based games. A state is a `pyspiel.State`.
 
     A position is the actions so far, as in `4,0,8`, and a move is an action's number. If the game
-    began from a board of its own, OpenSpiel's JSON for that comes before the actions.
+    began from a board of its own, OpenSpiel's JSON for that, or a FEN in braces, comes before them.
     """
 
     def __init__(self, spec: str = "") -> None:
@@ -46,6 +48,8 @@ class OpenSpielGame(Game[Any]):
             self.name = f"openspiel:{spec}"
         if (seats := self.spiel.num_players()) != len(self.players):
             self.players = tuple(f"player {seat}" for seat in range(seats))
+        elif self.players is Game.players and self.start().current_player() == 1:
+            self.players = Game.players[::-1]  # In chess and its variants, seat 1 begins.
         self.has_chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
         self.has_hidden_information = kind.information != kind.Information.PERFECT_INFORMATION
         self.has_scores = self.has_chance or self.has_hidden_information or seats != 2
@@ -55,6 +59,7 @@ class OpenSpielGame(Game[Any]):
             and "rng_seed" in kind.parameter_specification
             and self.start().is_chance_node()
         )
+        self._begins_from_fen = kind.short_name in ("chess", "crazyhouse", "antichess")
         self.moves_are_public |= kind.short_name in _PUBLIC_MOVES
         self.is_cooperative = kind.utility == kind.Utility.IDENTICAL
         self.can_resample = (
@@ -97,7 +102,34 @@ class OpenSpielGame(Game[Any]):
         actions: list[int] = state.history()
         if self._deals_by_seed and actions:
             actions[0] = state.get_game().get_parameters()["rng_seed"]
+            # OpenSpiel's generator goes on from one deal to the next, so only the first is known.
+            if actions[0] not in _SEEDS or not self._leads_to(actions, state):
+                raise PositionError(
+                    f"OpenSpiel dealt this state of {self.name} itself, so it has no position. "
+                    "Begin from the start, where the first move picks the deal."
+                )
         return actions
+
+    def _leads_to(self, actions: Sequence[int], state: Any) -> bool:
+        if state.is_terminal():  # Ending a game of bridge again would solve its deals again.
+            return True
+        twin = self.start()
+        for action in actions:
+            if action not in self._actions(twin):
+                return False
+            twin = self._child(twin, action)
+        return str(twin) == str(state)
+
+    def _board(self, state: Any) -> str:
+        """The board from which a state began, in braces, if it was not the usual one."""
+        if self._begins_from_fen and (fen := state.serialize().split("\n")[0][len(_FEN) :].strip()):
+            return f"{{{fen}}}"
+        return state.starting_state_str()  # type: ignore[no-any-return]
+
+    def _state_from(self, board: str) -> Any:
+        if not board:
+            return self.start()
+        return self.spiel.new_initial_state(board[1:-1] if self._begins_from_fen else board)
 
     def _child(self, state: Any, action: int) -> Any:
         if self._needs_seed(state):
@@ -146,8 +178,7 @@ class OpenSpielGame(Game[Any]):
         return state.resample_from_infostate(player, rng.random)
 
     def moves_so_far(self, state: Any) -> History:
-        board, history = state.starting_state_str(), []
-        before = self.spiel.new_initial_state(board) if board else self.start()
+        before, history = self._state_from(self._board(state)), []
         for action in self._history(state):
             history.append((before, self._move(before, action)))
             before = self._child(before, action)
@@ -156,7 +187,7 @@ class OpenSpielGame(Game[Any]):
     def parse(self, text: str) -> Any:
         start, brace, actions = text.rpartition("}")
         try:
-            state = self.spiel.new_initial_state(start + brace) if brace else self.start()
+            state = self._state_from(start + brace)
         except (RuntimeError, TypeError) as error:
             raise ValueError(
                 f"OpenSpiel cannot read its board: {shortened(str(error), 100)}"
@@ -168,7 +199,7 @@ class OpenSpielGame(Game[Any]):
         return state
 
     def format(self, state: Any) -> str:
-        return state.starting_state_str() + ",".join(map(str, self._history(state))) or "start"
+        return self._board(state) + ",".join(map(str, self._history(state))) or "start"
 
     def draw(self, state: Any) -> str:
         return f"{str(state).rstrip()}\n{self._legend(state)}".rstrip()
@@ -206,6 +237,8 @@ class OpenSpielGame(Game[Any]):
             )
         if not self.is_classic:
             text = self.observed_by(state, player) if self.has_hidden_information else str(state)
+            if self._kind.short_name == "gin_rummy":  # It draws cards without spaces between them.
+                text = _CARDS.sub(lambda run: " ".join(re.findall("..", run[0])), text)
             lines = enumerate(re.findall(r"-?\w+(?:\.\d+)?", line) for line in text.splitlines())
             facts += (("sees", number, *map(word, words)) for number, words in lines if words)
         return facts
@@ -227,7 +260,8 @@ class _SeenBy:
         return self._player
 
     def legal_actions(self) -> list[int]:
-        return []
+        """The replies. Chance's are no player's actions."""
+        return [] if self._state.is_chance_node() else self._state.legal_actions()
 
 
 def _load(spec: str) -> Any:
@@ -265,6 +299,17 @@ def to_action(game: Game[Any], state: Any, move: str) -> int:
 
 
 to_action.register(OpenSpielGame, OpenSpielGame.action)
+
+
+@singledispatch
+def to_move_name(game: Game[Any], state: Any, action: int) -> str:
+    """Return our move for an action, in a state of OpenSpiel's."""
+    return moves_by_action(game)[action]
+
+
+@to_move_name.register
+def _own_name(game: OpenSpielGame, state: Any, action: int) -> str:
+    return game.move_name(state, action)
 
 
 @singledispatch

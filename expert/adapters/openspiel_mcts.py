@@ -5,7 +5,12 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from expert.adapters.openspiel_game import import_pyspiel, moves_by_action, to_openspiel_state
+from expert.adapters.openspiel_game import (
+    import_pyspiel,
+    moves_by_action,
+    to_move_name,
+    to_openspiel_state,
+)
 from expert.bridge.decision import Advice
 from expert.games.game import Game
 
@@ -24,7 +29,7 @@ class Mcts:
         self.game = game
         self.seconds = seconds
         self._simulations = simulations or (10**9 if seconds else 1000)
-        self._names = moves_by_action(game)
+        moves_by_action(game)  # It refuses a game that OpenSpiel does not have.
         import_pyspiel()
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
@@ -42,12 +47,11 @@ class Mcts:
             max_wall_clock_time=self.seconds or -1,
         )
         root = search.mcts_search(spiel_state)
-        children = {
-            self._names[c.action]: c for c in root.children if self._names[c.action] in moves
-        }
+        named = {to_move_name(self.game, spiel_state, c.action): c for c in root.children}
+        children = {move: child for move, child in named.items() if move in moves}
         if not children:
             return Advice(moves, note="it had no time")
-        best = self._names[root.best_child().action]
+        best = to_move_name(self.game, spiel_state, root.best_child().action)
         best = best if best in children else max(children, key=lambda m: children[m].explore_count)
         values = {m: c.total_reward / max(1, c.explore_count) for m, c in children.items()}
         return Advice(

@@ -1,21 +1,24 @@
-"""Resample Euchre and Oh Hell by dealing again the cards that a player has not seen.
+"""Resample card games by dealing again the cards that a player has not seen.
 
-OpenSpiel's own resampling keeps the undealt cards out of play, and so gives away which they are.
+In Euchre and Oh Hell, OpenSpiel's own resampling keeps the undealt cards out of play, and so gives
+away which they are. In gin rummy it leaves the real deal in the state's history.
 """
 
+import re
 from random import Random
 from typing import Any
 
 _BEFORE_THE_DEAL = {"euchre": 1, "oh_hell": 2}  # The number of chance moves before the cards.
-REDEALT = frozenset(_BEFORE_THE_DEAL)
+REDEALT = frozenset([*_BEFORE_THE_DEAL, "gin_rummy"])
 _ATTEMPTS = 10
 
 
 def redeal(state: Any, player: int, rng: Random) -> Any:
     """Prefer a deal in which everybody followed suit. If none turns up, the last one serves."""
+    is_rummy = state.get_game().get_type().short_name == "gin_rummy"
     for _ in range(_ATTEMPTS):
         twin, is_legal = state.get_game().new_initial_state(), True
-        for action in _other_history(state, player, rng):
+        for action in (_rummy_history if is_rummy else _other_history)(state, player, rng):
             is_legal = is_legal and action in twin.legal_actions()
             twin.apply_action(action)
         if is_legal:
@@ -51,3 +54,36 @@ def _other_history(state: Any, player: int, rng: Random) -> list[int]:
             moves[n] = seat, rng.choice([c for c in (*hands[seat], turned_up) if c not in played])
     cards = [hands[owner].pop() for owner in owners]
     return [*header, *cards, turned_up, *(action for _, action in moves)]
+
+
+def _rummy_history(state: Any, player: int, rng: Random) -> list[int]:
+    """The opponent is dealt first the cards that it has shown since, and then unseen ones."""
+    settings, history = state.get_game().get_parameters(), state.full_history()
+    ranks, hand = settings.get("num_ranks", 13), settings.get("hand_size", 10)
+    deck = range(ranks * settings.get("num_suits", 4))
+    names = {state.action_to_string(0, card).split()[-1]: card for card in deck}
+    hidden: list[int] = []  # The places in the history where the opponent got a card face down.
+    shown: list[int] = []
+    seen: set[int] = set()
+    has_knocked = False
+    for place, each in enumerate(history):
+        if each.player < 0:
+            owner = place // hand if place <= 2 * hand else history[place - 1].player
+            if owner == 1 - player:
+                hidden.append(place)
+            else:
+                seen.add(each.action)
+        elif each.player != player:
+            words = state.action_to_string(each.player, each.action).rpartition(": ")[2]
+            has_knocked |= words == "Knock"
+            cards = [names.get(name, -1) for name in re.findall("..", words)]
+            shown += (card for card in cards if -1 not in cards and card not in seen)
+            seen.update(shown)
+    unseen = sorted(set(deck) - seen)
+    rng.shuffle(unseen)
+    if has_knocked:  # What it has not laid down must count for little.
+        unseen.sort(key=lambda card: card % ranks)
+    actions = [each.action for each in history]
+    for place, card in zip(hidden, [*shown, *unseen]):
+        actions[place] = card
+    return actions

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from expert.adapters.gravity import order_of_play
+from expert.games.kinarow import require_k_in_a_row
 from expert.play.agent import Agent
 from expert.play.loading import load_agent
 from expert.support.errors import UsageError, wrong_type
@@ -34,12 +35,13 @@ class Policy:
         grid = [
             [marks[0] if a else marks[1] if b else "." for a, b in row] for row in planes.tolist()
         ]
-        if self._gravity:
-            position = order_of_play(grid)
-        else:  # Its tic-tac-toe board is numbered, and observed, column by column.
-            position = "".join("".join(column) for column in zip(*grid))
-        state = self.agent.game.read(position)
-        if not self.agent.game.moves(state):
+        game = require_k_in_a_row(self.agent.game, "a PettingZoo policy")
+        # Its tic-tac-toe board is numbered, and observed, column by column.
+        cells = "".join(map("".join, grid if self._gravity else zip(*grid)))
+        if game.has_a_line(cells):  # The mask of a last observation need not be empty.
+            return None
+        state = game.read(order_of_play(grid) if self._gravity else cells)
+        if not game.moves(state):
             return None
         move = self.agent.decide_state(state).move
         return int(move) - 1 if self._gravity else 3 * int(move[2]) + int(move[0])

@@ -10,12 +10,14 @@ from typing import Any
 import msgspec
 
 from expert.bridge.turn import Call
-from expert.language.syntax.values import Fact, Infinity, Text, Value
+from expert.language.syntax.values import Fact, Infinity, InstanceName, Text, Value
 
 
 def _tagged(value: object) -> object:
     if isinstance(value, Text):
         return {"string": "".join(value)}
+    if isinstance(value, InstanceName):
+        return {"instance": "".join(value)}
     if isinstance(value, Infinity):
         return {"float": str(value)}
     raise NotImplementedError(type(value))
@@ -39,6 +41,8 @@ def read_value(data: Any) -> Value:
             return read_values(values)
         case {"string": str(text)}:
             return Text(read_value(text))
+        case {"instance": str(name)}:
+            return InstanceName(read_value(name))
         case {"float": "inf" | "-inf" | "nan" as text}:
             return Infinity(text)
     raise ValueError(f"{str(data)[:40]} is no CLIPS value")

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from expert.bridge.clips.engine import Engine
 from expert.bridge.clips.prober import Prober
 from expert.bridge.outcome import Observer, Outcome, Recording, Step
 from expert.bridge.probe import Matches, Probe
 from expert.bridge.turn import Functions, Setup, Turn
+from expert.language.dependencies import without_unused_libraries
 from expert.language.syntax.values import Fact, plain
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError
@@ -19,8 +22,12 @@ class LocalRunner:
     def __init__(self, setup: Setup, functions: Functions, status: Status | None = None) -> None:
         self._functions = functions
         self._status = status
-        self._engine = Engine(setup, functions, status)
-        self.setup = self._engine.setup
+        # An explanation lists all that the libraries derive. A decision needs only what it reads.
+        lean = without_unused_libraries(setup.program, setup.results)
+        read = {*lean.read, *setup.results}
+        fixed = [fact for fact in setup.fixed if lean is setup.program or fact.relation in read]
+        self._engine = Engine(structs.replace(setup, program=lean, fixed=fixed), functions, status)
+        self.setup = structs.replace(setup, calls=self._engine.setup.calls)
         self._observable: Engine | None = None
         self._prober: Prober | None = None
 

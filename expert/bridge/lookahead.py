@@ -1,26 +1,36 @@
 """Turn the positions after each move into the `after-NAME` facts of a turn."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from time import monotonic
 
 from msgspec import structs
 
 from expert.bridge.outcome import Outcome
-from expert.bridge.turn import Call, Later, Setup, Turn
-from expert.language.lookahead import RENAMED
-from expert.language.syntax.values import Fact, Text, Value, fields
+from expert.bridge.turn import AfterFacts, Call, Later, Setup, Turn
+from expert.language.syntax.values import Fact, fields
 from expert.support.errors import RuleError
 
+_relation_of = itemgetter(0)
 RunLater = Callable[[str, Turn], Outcome]  # It takes a move, and the turn after it.
 
 
-def setup_ahead(setup: Setup) -> Setup | None:
+def setup_ahead(setup: Setup, for_replay: bool) -> Setup | None:
     """The setup of the rules that derive the wanted facts, if any rule must."""
     plan = setup.program.look_ahead
-    if not (plan and plan.program):
+    if not (plan and (program := plan.for_replay if for_replay else plan.program)):
         return None
-    fixed = [fact for fact in setup.fixed if fact.relation in plan.read]
-    return Setup(plan.program, setup.limits, fixed, setup.usual, (), plan.derived, setup.calls)
+    fixed = [fact for fact in setup.fixed if fact.relation in plan.read or not program.shortcuts]
+    return Setup(program, setup.limits, fixed, (), plan.derived, setup.calls)
+
+
+def has_no_host_facts(turn: Turn) -> bool:
+    """Whether a turn is a replay in which no host function returned facts.
+
+    Rules that only call the host are then not needed, and a log may not have their calls.
+    """
+    results = (value for call in turn.calls or () for value in fields(call.result))
+    return turn.calls is not None and not any(isinstance(value, Fact) for value in results)
 
 
 def looked_ahead(turn: Turn, setup: Setup, run: RunLater, calls: list[Call], timed: bool) -> Turn:
@@ -33,23 +43,32 @@ def looked_ahead(turn: Turn, setup: Setup, run: RunLater, calls: list[Call], tim
     if turn.later is None:
         message = "these rules look ahead, but the facts after each move were not given"
         raise RuleError(message, file=setup.program.name)
-    given = {relation: name for name, relation in plan.relations.items()}
-    derived = {relation: given.pop(relation) for relation in plan.derived}
-    facts: list[Fact] = []
+    given = set(plan.relations.values()).difference(plan.derived)
+    fixed = [fact for fact in setup.fixed if fact.relation in given]
+    facts: list[AfterFacts] = []
     spent = turn.spent
+    if turn.position is None and plan.program and plan.program.called & {"random", "set-strategy"}:
+        position = str(turn.random_seed())  # It must not depend on which facts the rules need.
+    else:
+        position = turn.position or ""
     for later in turn.later:
-        own = [fact for fact in given_after(turn, later) if fact.relation in plan.read]
+        own = given_after(turn, later)
         if given:
-            facts += _after_facts((*setup.fixed, *own), given, later.value)
-        if derived:
-            results = _results(_turn_after(turn, later.move, own, spent), later.move, run, calls)
-            facts += _after_facts(results, derived, later.value)
+            facts.append((later.value, fixed + _of_relations(own, given)))
+        if plan.derived:
+            own = _of_relations(own, plan.read) if setup.program.shortcuts else own
+            results = _results(
+                _turn_after(turn, later.move, position, own, spent), later.move, run, calls
+            )
+            facts.append((later.value, results))
         spent = turn.spent + timed * (monotonic() - started)
     return structs.replace(turn, after_facts=facts, spent=spent)
 
 
 def given_after(turn: Turn, later: Later) -> Sequence[Fact]:
     """The memory stays, and so does each kept fact that the move does not replace."""
+    if not (turn.kept or turn.memory):
+        return later.facts
     kept = turn.kept.facts if turn.kept else {}
     return [
         *turn.memory,
@@ -58,10 +77,10 @@ def given_after(turn: Turn, later: Later) -> Sequence[Fact]:
     ]
 
 
-def _turn_after(turn: Turn, move: str, facts: Sequence[Fact], spent: float) -> Turn:
+def _turn_after(turn: Turn, move: str, position: str, facts: Sequence[Fact], spent: float) -> Turn:
     """It offers no moves, so no verb has an effect there."""
     calls = turn.calls and [structs.replace(c, after="") for c in turn.calls if c.after == move]
-    position = None if turn.position is None else f"{turn.position} {move}"
+    position = f"{position} {move}"
     return Turn(facts, (), {}, {}, turn.seed, position, (), turn.seconds, calls, spent=spent)
 
 
@@ -80,13 +99,7 @@ def _results(turn: Turn, move: str, run: RunLater, calls: list[Call]) -> Sequenc
             calls += (structs.replace(call, after=move) for call in done.calls or ())
 
 
-def _after_facts(facts: Iterable[Fact], names: Mapping[str, str], move: Value) -> Iterator[Fact]:
-    """`names` maps each wanted relation to its `after-` name."""
-    for relation, slots, values in facts:
-        if name := names.get(relation):
-            # A fact of the later position has no address in this one, so it goes as text.
-            values = tuple([Text(each) if type(each) is Fact else each for each in values])
-            if slots is None:
-                yield Fact(name, None, (*fields(move), *values))
-            else:
-                yield Fact(name, ("move", *map(RENAMED.get, slots, slots)), (move, *values))
+def _of_relations(facts: Sequence[Fact], relations: set[str] | frozenset[str]) -> list[Fact]:
+    if relations.issuperset(map(_relation_of, facts)):
+        return list(facts)
+    return [fact for fact in facts if fact.relation in relations]

@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import structs
 
 from expert.bridge.isolated import IsolatedRunner
-from expert.bridge.lookahead import RunLater, looked_ahead, setup_ahead
+from expert.bridge.lookahead import RunLater, has_no_host_facts, looked_ahead, setup_ahead
 from expert.bridge.outcome import Observer, Outcome
 from expert.bridge.probe import Matches, Probe
 from expert.bridge.turn import Call, Functions, Setup, Turn
@@ -35,10 +35,10 @@ class RuleBase:
         self._functions = functions
         self._isolated = isolated
         self._runner: _Runner | None = None
-        self.ahead: RuleBase | None = None  # It runs the positions after each move.
+        self._ahead: dict[bool, RuleBase] = {}  # By whether it is the one for replays.
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_runner": None, "ahead": None}
+        return vars(self) | {"_runner": None, "_ahead": {}}
 
     def run(
         self, turn: Turn, observers: Sequence[Observer] = (), run_later: RunLater | None = None
@@ -59,8 +59,18 @@ class RuleBase:
         return structs.replace(outcome, turn=_with_calls(outcome.turn, calls))
 
     def _run_later(self, move: str, turn: Turn) -> Outcome:
-        assert self.ahead
-        return self.ahead.run(turn)
+        return self.ahead(turn).run(turn)
+
+    def ahead(self, turn: Turn) -> "RuleBase":
+        """The rules that run this turn, which is that of a position after a move."""
+        plan = self.program.look_ahead
+        assert plan
+        for_replay = plan.for_replay is not plan.program and has_no_host_facts(turn)
+        if for_replay not in self._ahead:
+            setup = setup_ahead(self.setup, for_replay)
+            assert setup
+            self._ahead[for_replay] = RuleBase(setup, self._functions, self._isolated)
+        return self._ahead[for_replay]
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
         """Find how far some rules matched in the run that had this outcome.
@@ -84,9 +94,8 @@ class RuleBase:
 
             self._runner = LocalRunner(self.setup, self._functions, child.status)
         self.setup = self._runner.setup
-        if not self.ahead and (setup := setup_ahead(self.setup)):
-            self.ahead = RuleBase(setup, self._functions, self._isolated)
-            self.ahead.open()
+        if self.program.look_ahead and self.program.look_ahead.program:
+            self.ahead(Turn(())).open()
         return self._runner
 
     @property
@@ -95,9 +104,9 @@ class RuleBase:
 
     def close(self) -> None:
         """Free CLIPS and any supervised process. A later run starts them again."""
-        for each in filter(None, (self._runner, self.ahead)):
+        for each in filter(None, (self._runner, *self._ahead.values())):
             each.close()
-        self._runner = self.ahead = None
+        self._runner, self._ahead = None, {}
 
 
 def _with_calls(turn: Turn, calls: Sequence[Call]) -> Turn:

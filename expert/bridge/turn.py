@@ -44,7 +44,6 @@ class Setup(Struct, frozen=True):
     program: Program
     limits: Limits
     fixed: Sequence[Fact] = ()  # Facts that every turn has, such as the board's geometry.
-    usual: Sequence[Fact] = ()  # Objects that turns hold again and again. They are converted once.
     scored: Sequence[str] = ()  # Templates whose `chosen` slot is read back.
     results: Sequence[str] = ()  # Relations whose facts are read back.
     calls: Sequence[Call] | None = None  # The calls that loading makes, once they are known.
@@ -78,6 +77,10 @@ class Later(Struct, frozen=True):
     replaces: Collection[Hashable] = ()  # The keys of the kept facts that these replace.
 
 
+# A move, and the wanted facts that hold after it, still under their own names.
+AfterFacts: TypeAlias = tuple[Value, Sequence[Fact]]
+
+
 class Turn(Struct, frozen=True):
     """The same turn always gives the same outcome.
 
@@ -100,13 +103,14 @@ class Turn(Struct, frozen=True):
     resumes_after: int = 0  # This many lines of input only replay earlier moves of the game.
     spent: float = 0  # The part of `seconds` that went on making this turn.
     later: Sequence[Later] | None = None  # It is given only to rules that look ahead.
-    after_facts: Sequence[Fact] = ()  # The rule base derives these from `later`.
+    after_facts: Sequence[AfterFacts] = ()  # The rule base derives these from `later`.
 
     def all_facts(self) -> Sequence[Fact]:
-        if not (self.memory or self.kept or self.move_facts or self.after_facts):
+        """All but the `after-` facts."""
+        if not (self.memory or self.kept or self.move_facts):
             return self.facts
         kept = self.kept.facts.values() if self.kept else ()
-        return [*self.memory, *kept, *self.facts, *self.move_facts, *self.after_facts]
+        return [*self.memory, *kept, *self.facts, *self.move_facts]
 
     def random_seed(self) -> int:
         """The seed of `(random)` and of tie-breaking. It differs from one turn to another."""

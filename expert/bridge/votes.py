@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec import structs
 
@@ -26,8 +26,14 @@ def key_of(fact: Fact, key_slots: Mapping[str, tuple[str, ...]]) -> Key:
     """The values by which a fact names a move."""
     if fact.slots is None:
         return fact.values
-    slots = key_slots.get(fact.relation) or [slot for slot in fact.slots if slot != "chosen"]
-    return tuple([fact.values[fact.slots.index(slot)] for slot in slots])
+    return tuple(
+        map(fact.values.__getitem__, _key_places(fact.slots, key_slots.get(fact.relation)))
+    )
+
+
+@lru_cache(maxsize=1000)
+def _key_places(slots: tuple[str, ...], key: tuple[str, ...] | None) -> list[int]:
+    return [slots.index(slot) for slot in key or slots if key or slot != "chosen"]
 
 
 class Ballot:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def _complete_game(incomplete: str) -> list[str]:
-    from expert.games.loading import shipped_games
+    from expert.games.spec import shipped_games
 
     return [name for name in shipped_games() if name.startswith(incomplete)]
 
@@ -27,7 +27,8 @@ def _complete_game(incomplete: str) -> list[str]:
 def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
     from glob import glob
 
-    from expert.games.loading import load_game, shipped_games
+    from expert.games.loading import load_game
+    from expert.games.spec import shipped_games
     from expert.play.advisors import advisors
     from expert.play.loading import rule_bases
 

@@ -1,7 +1,9 @@
 """Convert Python objects to facts."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import Enum
 from functools import lru_cache
+from itertools import chain, groupby, islice
 from operator import attrgetter, call
 from types import NoneType
 from typing import Any
@@ -23,22 +25,30 @@ from expert.support.text import unknown
 
 _Plan = Callable[[Any], Fact]
 _new_tuple = tuple.__new__  # This skips the Python call in a named tuple's constructor.
+OTHER_SIDE = {"me": "them", "them": "me", "mine": "theirs", "theirs": "mine"}
+_SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
+_MOST_KNOWN = 20_000
 _PLAIN = (str, int, float, bool, NoneType, tuple, list, dict)
 
 
 class Converter:
-    def __init__(self, program: Program, templates: Iterable[Template] = ()) -> None:
+    def __init__(
+        self, program: Program, templates: Iterable[Template] = (), other_side: bool = False
+    ) -> None:
+        """For the `other_side`, the words me and them, and mine and theirs, change places."""
+        self._renamed = OTHER_SIDE if other_side else {}
         self._program = program
         self._declared = program.templates
         self._listed = {template.cls: template for template in templates}
-        self._fields = Fields(program)
+        self._fields = Fields(program, self._renamed)
         self.value = self._fields.value
         self._by_class: dict[type, _Plan] = {}
+        self._in_bulk: dict[type, Callable[[list[Any]], Iterable[Fact]]] = {}
         self._by_relation: dict[tuple[type, str], _Plan] = {}
         self._by_slots: dict[tuple[str, tuple[str, ...]], _Plan] = {}
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_by_class": {}, "_by_relation": {}, "_by_slots": {}}
+        return vars(self) | {"_by_class": {}, "_by_relation": {}, "_by_slots": {}, "_in_bulk": {}}
 
     def template_of(self, kind: type) -> Template | None:
         """None for a class whose objects are values, and not facts."""
@@ -67,7 +77,14 @@ class Converter:
             return iter([self.fact(objects)])
         if isinstance(objects, str) or not isinstance(objects, Iterable):
             raise ConversionError(f"facts come in a list or a dict, not as {quoted(objects)}")
-        return map(self.fact, objects)
+        return chain.from_iterable(self._in_batches(objects))
+
+    def _in_batches(self, objects: Iterable[Any]) -> Iterator[Iterable[Fact]]:
+        """A batch is of one class, and small enough for the caller to keep a deadline."""
+        for kind, same in groupby(objects, type):
+            while batch := list(islice(same, _LARGEST_BATCH)):
+                make = self._in_bulk.get(kind) if len(batch) >= _SMALLEST_BATCH else None
+                yield make(batch) if make else map(self.fact, batch)
 
     def fact(self, obj: Any, relation: str | None = None) -> Fact:
         kind = type(obj)
@@ -76,9 +93,9 @@ class Converter:
         ):
             return plan(obj)
         if kind is Fact:
-            return obj  # type: ignore[no-any-return]
+            return self._for_this_side(obj) if self._renamed else obj
         if template := self.template_of(kind):
-            plan = self._object_plan(template, relation or template.name, obj)
+            plan = self._object_plan(template, relation or template.name, obj, not relation)
             if relation:
                 self._by_relation[kind, relation] = plan
             else:
@@ -173,6 +190,7 @@ class Converter:
             if name not in slots:
                 raise ConversionError(f"{relation}: {unknown('slot', str(key), slots)}")
         converters = [self._fields.for_slot(slots[name], f"{relation}.{name}") for name in names]
+        names = self._slot_names(names)
 
         def make(values: Iterable[Any]) -> Fact:
             return _new_tuple(Fact, (relation, names, tuple(map(call, converters, values))))
@@ -180,7 +198,9 @@ class Converter:
         self._by_slots[relation, keys] = make
         return make
 
-    def _object_plan(self, template: Template, relation: str, sample: object) -> _Plan:
+    def _object_plan(
+        self, template: Template, relation: str, sample: object, is_by_class: bool
+    ) -> _Plan:
         """Return a function that fills each slot for which the object has a field."""
         slots = self._declaration(relation).slots
         rank = {name.replace("_", "-"): index for index, name in enumerate(template.sources)}
@@ -193,11 +213,12 @@ class Converter:
             raise ConversionError(f"{template.cls.__name__} has none of the slots of {relation}")
         names, paths = tuple(sources), [each for each in sources.values() if isinstance(each, str)]
         converters = [self._slot_converter(template, slots[name], relation) for name in names]
+        names = self._slot_names(names)
         readers = list(map(_reader, sources.values()))
-        read = (
+        read: Callable[[Any], Any] = (
             attrgetter(*paths)
             if len(paths) == len(names) > 1
-            else lambda obj: [r(obj) for r in readers]
+            else lambda obj: tuple([r(obj) for r in readers])
         )
 
         def make(obj: object) -> Fact:
@@ -206,7 +227,42 @@ class Converter:
             except AttributeError as error:
                 raise ConversionError(f"{relation}: {error}") from error
 
+        known: dict[tuple[Any, ...], Fact] = {}
+
+        def make_many(objects: list[Any]) -> Iterable[Fact]:
+            """The same values come again and again, as in the positions after each move."""
+            try:
+                rows = list(map(read, objects))
+                kinds = map(type, chain.from_iterable(rows))  # In Python, 1 equals True.
+                keys = list(zip(rows, zip(*[kinds] * len(names))))
+                facts: list[Any] = list(map(known.get, keys))
+            except (AttributeError, TypeError):
+                return map(make, objects)
+            if len(known) > _MOST_KNOWN:
+                known.clear()
+            for index in () if all(facts) else range(len(facts)):
+                if not facts[index]:
+                    facts[index] = make(objects[index])
+                    if _are_immutable(keys[index][1]):
+                        known[keys[index]] = facts[index]
+            return facts
+
+        if names and not template.converters and is_by_class and self._program.shortcuts:
+            self._in_bulk[type(sample)] = make_many
         return make
+
+    def _slot_names(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        has_both = self._renamed and {"mine", "theirs"} <= set(names)
+        return tuple(map(self._renamed.get, names, names)) if has_both else names
+
+    def _for_this_side(self, fact: Fact) -> Fact:
+        def renamed(value: Value) -> Value:
+            if type(value) is tuple:
+                return tuple(map(renamed, fields(value)))
+            return self._renamed.get(value, value) if type(value) is str else value
+
+        slots = fact.slots and self._slot_names(fact.slots)
+        return Fact(fact.relation, slots, tuple(map(renamed, fact.values)))
 
     def _slot_converter(
         self, template: Template, slot: constructs.Slot, relation: str
@@ -249,6 +305,13 @@ def _source_of(template: Template, slot: str, sample: object) -> Source | None:
         except AttributeError:
             continue
     return None
+
+
+@lru_cache(maxsize=1000)
+def _are_immutable(kinds: tuple[type, ...]) -> bool:
+    return all(
+        kind in (int, str, bool, float, NoneType) or issubclass(kind, Enum) for kind in kinds
+    )
 
 
 def _reader(source: Source) -> Callable[[Any], Any]:

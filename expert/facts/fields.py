@@ -11,7 +11,7 @@ from uuid import UUID
 from expert.facts.classes import declared_fields
 from expert.language.program import Program
 from expert.language.syntax.constructs import Slot
-from expert.language.syntax.values import Infinity, Text, Value, constant, is_symbol
+from expert.language.syntax.values import Infinity, InstanceName, Text, Value, constant, is_symbol
 from expert.support.errors import ConversionError
 from expert.support.text import shortened
 
@@ -26,9 +26,11 @@ class Fields:
     default, text becomes a symbol and a whole number becomes an integer.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, renamed: Mapping[str, str] = {}) -> None:
+        """Each word in `renamed` is replaced by another."""
+        self._renamed = renamed
         self.literals = _literal_types(program)
-        self._texts: dict[str, Value] = {}
+        self._texts: dict[str, Any] = {}
 
     def value(self, obj: Any, field: str) -> Value:
         """Convert any value to a single field or a multifield."""
@@ -49,7 +51,7 @@ class Fields:
             if kind is int and takes_integers and value.bit_length() < 64 and value not in literals:
                 return value  # type: ignore[no-any-return]
             if kind is str and takes_any_text and value in texts:
-                return texts[value]
+                return texts[value]  # type: ignore[no-any-return]
             if kind is float and takes_floats and 0 < value % 1 < 1:
                 return value  # type: ignore[no-any-return]
             return _named(field, self._single, value, types)
@@ -73,13 +75,15 @@ class Fields:
         if getattr(obj, "ndim", None) == 0:
             obj = obj.item()
         value: Value
+        if type(obj) is InstanceName and (not types or "INSTANCE-NAME" in types):
+            return obj
         if obj is None or isinstance(obj, bool):
             value = "nil" if obj is None else "TRUE" if obj else "FALSE"
         elif isinstance(obj, str | UUID):
             text = obj if isinstance(obj, str) else str(obj)
             value = self._text(text)
             if types and ("STRING" in types) != ("SYMBOL" in types):
-                value = Text(text) if "STRING" in types else "".join(text)
+                value = Text(value) if "STRING" in types else "".join(value)
         elif isinstance(obj, numbers.Real):
             value = self._number(obj, types)
         else:
@@ -92,15 +96,16 @@ class Fields:
             raise ConversionError(f"the slot holds {' or '.join(sorted(types))}, not {quoted(obj)}")
         return value
 
-    def _text(self, text: str) -> Value:
+    def _text(self, text: str) -> str:
         if (value := self._texts.get(text)) is None:
             if re.search("[\0\ud800-\udfff]", text):
                 raise ConversionError(f"CLIPS cannot hold the text {quoted(text)}")
-            plain = "".join(text)
+            given = "".join(text)
+            plain = self._renamed.get(given, given)
             value = self.literals.get(plain, plain if is_symbol(plain) else Text(plain))
             if len(self._texts) < _MAX_CACHED:
-                self._texts[plain] = value
-        return value
+                self._texts[given] = value
+        return value  # type: ignore[return-value]
 
     def _number(self, number: Any, types: frozenset[str]) -> Value:
         whole = isinstance(number, numbers.Integral)

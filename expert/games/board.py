@@ -62,17 +62,16 @@ class BoardGame(Game[State]):
             for line in self.lines
         ]
 
-    def fact_encoder(self, program: Program, relations: frozenset[str]) -> FactEncoder:
-        return partial(self.facts_for, relations)
-
-    def recurring_facts(self) -> list[Fact]:
-        return [each for facts in self.square_facts for each in facts]
-
-    def recurring_moves(self) -> list[str]:
-        return sorted({*self.squares, *self.moves(self.start())})
+    def fact_encoder(
+        self, program: Program, relations: frozenset[str] | None, other_side: bool = False
+    ) -> FactEncoder:
+        """These games have `seen_by`, so nothing asks for the other side."""
+        wanted = filter(program.takes, program.host_templates) if relations is None else relations
+        return partial(self.facts_for, frozenset(wanted))
 
     def every_move_name(self) -> MoveNames:
-        names = {key: move for move in self.recurring_moves() for key in move_keys(move)}
+        moves = {*self.squares, *self.moves(self.start())}
+        names = {key: move for move in sorted(moves) for key in move_keys(move)}
         return {**self.move_names(self.start()), **names}
 
     def why_illegal(self, state: State, move: str) -> str:

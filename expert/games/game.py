@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
+from operator import itemgetter
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -164,31 +165,19 @@ class Game(ABC, Generic[State]):
     #: Whether the facts only list squares. `suggest` then builds rules from derived facts alone.
     facts_list_squares = False
 
-    def fact_encoder(self, program: Program, relations: frozenset[str]) -> FactEncoder:
-        """Return a function that converts a state to its facts for these relations."""
+    def fact_encoder(
+        self, program: Program, relations: frozenset[str] | None, other_side: bool = False
+    ) -> FactEncoder:
+        """Return a function that converts a state to its facts of these relations, or of all.
+
+        For the `other_side`, the words me and them, and mine and theirs, change places.
+        """
         from expert.facts.encode import Converter
 
-        return partial(_converted_facts, self, Converter(program), relations)
-
-    def every_fact_encoder(self, program: Program, declared: frozenset[str]) -> FactEncoder:
-        """Like `fact_encoder`, but also for the ordered facts, which no template declares."""
-        from expert.facts.encode import Converter
-
-        if self.declares_every_fact:
-            return self.fact_encoder(program, declared)
-        converter = Converter(program)
-        return lambda state: list(converter.facts(self.facts(state)))
+        return partial(_converted_facts, self, Converter(program, (), other_side), relations)
 
     def fixed_facts(self) -> list[Fact]:
         """Return the facts that are the same in every position."""
-        return []
-
-    def recurring_facts(self) -> list[Fact]:
-        """Return the fact objects that the encoder reuses, so that they are converted once."""
-        return []
-
-    def recurring_moves(self) -> list[str]:
-        """Return the moves that are often legal, so that their facts are converted once."""
         return []
 
     def every_move_name(self) -> MoveNames | None:
@@ -344,9 +333,12 @@ def outcome_features(game: Game[State], after: State, mover: int) -> list[str]:
 
 
 def _converted_facts(
-    game: Game[Any], converter: "Converter", relations: frozenset[str], state: Any
+    game: Game[Any], converter: "Converter", relations: frozenset[str] | None, state: Any
 ) -> list[Fact]:
-    return [fact for fact in converter.facts(game.facts(state)) if fact.relation in relations]
+    facts = list(converter.facts(game.facts(state)))
+    if relations is None or relations.issuperset(map(itemgetter(0), facts)):
+        return facts
+    return [fact for fact in facts if fact.relation in relations]
 
 
 def _words(move: str) -> list[str]:

@@ -61,6 +61,7 @@ class KInARow(BoardGame[Position]):
         spans = (slice(s[0], s[-1] + 1, s[1] - s[0]) for _, s in self.lines)
         # The empty span keeps the result a tuple on a board with one line.
         self._read_lines: Callable[[str], tuple[str, ...]] = itemgetter(*spans, slice(0))
+        self._column_of = {name: column for name, (_, column) in zip(self.squares, self.places)}
         self._wins = [mark * k for mark in MARKS]
 
     def __repr__(self) -> str:
@@ -99,6 +100,9 @@ class KInARow(BoardGame[Position]):
                 winner = state.turn
         played = (*state.played, move)
         return Position(cells, 1 - state.turn, winner, played if self.gravity else _Order(played))
+
+    def has_a_line(self, cells: str) -> bool:
+        return any(line in self._wins for line in self._read_lines(cells))
 
     def heuristic(self, state: Position) -> float:
         """Score each line that only one side can still fill, by the square of its mark count."""
@@ -290,7 +294,14 @@ class KInARow(BoardGame[Position]):
                 groups[kinds[cell]].append(name)
             playable = free = tuple(empty)
             if self.gravity:
-                playable = tuple([self.squares[n] for _, n in self._landings(state)])
+                lowest = dict(
+                    zip(map(self._column_of.__getitem__, empty), empty)
+                )  # The last one stays.
+                playable = (
+                    ()
+                    if state.winner is not None
+                    else tuple(map(lowest.__getitem__, sorted(lowest)))
+                )
             facts.append(Fact("board", _BOARD_SLOTS, (tuple(mine), tuple(theirs), free, playable)))
         return facts
 

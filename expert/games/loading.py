@@ -1,6 +1,5 @@
 """Load a game by its name, its `game.yaml`, its Python file or its entry point."""
 
-import re
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,10 +10,11 @@ from expert.games.custom import from_python, instantiate_game, smoke_tested
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
 from expert.games.quarto import Quarto
+from expert.games.spec import GameSpec, shipped_games
 from expert.language.directives.includes import Includes
 from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError, wrong_type
-from expert.support.reading.files import KNOWLEDGE, exists, is_yaml, read_text
+from expert.support.reading.files import KNOWLEDGE, is_yaml, read_text
 from expert.support.reading.yamlfile import YamlFile
 from expert.support.text import listed, printable, unknown
 
@@ -33,10 +33,6 @@ class _GameFile(Struct, forbid_unknown_fields=True):
     libraries: list[str] = []
 
 
-def shipped_games() -> list[str]:
-    return sorted(path.parent.name for path in KNOWLEDGE.glob("*/game.yaml"))
-
-
 def game_plugins() -> dict[str, Any]:
     from importlib.metadata import entry_points
 
@@ -48,25 +44,21 @@ def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
         return game
     if not isinstance(game, str | PathLike):
         raise wrong_type("game", "a name, a path or an instance of expert.Game", game)
-    spec = str(game)
-    if spec.lower() in shipped_games():
-        return _from_yaml(KNOWLEDGE / spec.lower() / "game.yaml")
-    if is_yaml(spec):
-        return _from_yaml(Path(spec))
-    if exists(Path(spec, "game.yaml")):
-        return _from_yaml(Path(spec, "game.yaml"))
-    if python := re.fullmatch(r"(.*\.py):([^:]*):?(.*)", spec, re.DOTALL):
-        file = Path(python[1])
-        return smoke_tested(from_python(read_text(file), file.absolute(), python[2], python[3]))
-    if spec.endswith(".py"):
-        raise UsageError(f"name the class too, as in {spec}:MyGame")
+    name, path, argument = spec = GameSpec.parse(str(game))
+    if path and spec.is_python:
+        if not name:
+            raise UsageError(f"name the class too, as in {path}:MyGame")
+        return smoke_tested(from_python(read_text(path), path.absolute(), name, argument))
+    if path:
+        return _from_yaml(path if is_yaml(str(path)) else path / "game.yaml")
+    if name in shipped_games() and not argument:
+        return _from_yaml(KNOWLEDGE / name / "game.yaml")
     plugins = game_plugins()
-    name, _, argument = spec.partition(":")
     if name in plugins:
         return smoke_tested(
             instantiate_game(plugins[name].load(), name, [argument] if argument else [])
         )
-    choices = unknown("game", spec, [*shipped_games(), *plugins])
+    choices = unknown("game", str(game), [*shipped_games(), *plugins])
     raise UsageError(f"{choices} You can also give a game.yaml, or mygame.py:MyGame.")
 
 

@@ -253,10 +253,6 @@ class Quarto(BoardGame[Position]):
         ]
         return super().fixed_facts() + pieces + trait_facts
 
-    def recurring_facts(self) -> list[Fact]:
-        cells = [each for facts in self._cell_facts for each in facts.values()]
-        return super().recurring_facts() + cells + list(self._hands.values())
-
     def move_value(self, move: str) -> Value:
         return self._numbers.get(move, move)
 

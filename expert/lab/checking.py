@@ -8,7 +8,8 @@ from typing import Any
 from expert.bridge.checking import check, load
 from expert.games.custom import sample_states
 from expert.games.game import Game
-from expert.games.loading import load_game, shipped_games
+from expert.games.loading import load_game
+from expert.games.spec import shipped_games
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.loading import load_suite
 from expert.lab.cases.nearby import Nearby
@@ -77,7 +78,7 @@ def _sampled_host(game: Game[Any]) -> Host:
     host = host_of(game)
     if game.declares_every_fact:
         return host
-    encode = game.every_fact_encoder(load([Source("<nothing>", "")], host), frozenset())
+    encode = game.fact_encoder(load([Source("<nothing>", "")], host), None)
     states = (s for s in sample_states(game) if game.moves(s) and not game.chance_outcomes(s))
     try:
         return host._replace(seen={fact.relation for state in states for fact in encode(state)})

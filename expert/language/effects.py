@@ -76,7 +76,7 @@ class Effects:
                     if call.head == "bind" and call.arguments and call.items[1].kind == "global":
                         changed.append(call.items[1].text)
                     elif call.head in ("retract", "modify"):
-                        changed += changed_relations(each, call)
+                        changed += changed_relations(each, call) or each.queried
                 for name in changed:
                     found.setdefault(name, rule)
         return found
@@ -105,10 +105,24 @@ class Effects:
 
 
 def changed_relations(construct: Construct, call: Node) -> list[str]:
-    """The relations of the facts that a `retract` or a `modify` may change."""
-    rule = construct.rule
-    patterns = [rule and rule.pattern_of(each.variable or "?") for each in call.arguments]
-    return [bare(pattern.head) for pattern in patterns if pattern] or construct.queried
+    """The relations of the facts that a `retract` or a `modify` changes, if all are known."""
+    rule, found = construct.rule, []
+    queries = (c for c in construct.calls if c.head in QUERIES and c.start < call.start < c.end)
+    members = [pair for query in queries for first in query.arguments[:1] for pair in first.items]
+    for target in call.arguments if call.head == "retract" else call.arguments[:1]:
+        name = "" if target.variable in construct.rebound else target.variable
+        conditions = rule.all_conditions() if rule and name else ()
+        own = [bare(each.node.head) for each in conditions if each.address == name]
+        own += (
+            bare(t.text)
+            for m in members
+            if name and m.items[:1] and m.items[0].variable == name
+            for t in m.arguments
+        )
+        if not own:
+            return []
+        found += own
+    return found
 
 
 def called_name(call: Node) -> str:

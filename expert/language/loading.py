@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from expert.language import lookahead
+from expert.language import lookahead, shortcuts
 from expert.language.directives.includes import Includes, ties_of
 from expert.language.directives.memory import memory_of
 from expert.language.directives.tunables import tunables_in
@@ -59,7 +59,9 @@ def read(
             for f in unparsed
             if not any(fnmatchcase(f.rule or "", p) for p in leave_out if f.rule)
         )
-    program = _looking_ahead(Program(host, own, includes.sources, forms, leave_out), forms)
+    program = Program(host, own, includes.sources, forms, leave_out)
+    program.shortcuts = not (shortcuts.are_switched_off() or shortcuts.sees_fact_numbers(program))
+    program = _looking_ahead(program, forms)
     program.ties = ties
     program.memory, memory_faults = memory_of(program)
     directive_faults += memory_faults if host and not faults else ()
@@ -79,6 +81,7 @@ def _looking_ahead(program: Program, forms: list[Node]) -> Program:
     assert program.host
     source, given = lookahead.templates_ahead(program, relations), program.host.sources
     at = sum(form.source is EXPORT_ALL or form.source in given for form in forms)
+    takes_shortcuts = program.shortcuts
     program = Program(
         program.host._replace(sources=[*given, source]),
         program.own,
@@ -86,6 +89,7 @@ def _looking_ahead(program: Program, forms: list[Node]) -> Program:
         [*forms[:at], *parse(source)[0], *forms[at:]],
         program.leave_out,
     )
+    program.shortcuts = takes_shortcuts
     program.look_ahead = lookahead.plan(program, relations)
     return program
 

@@ -1,20 +1,17 @@
 """Find the `after-NAME` facts that a program reads, and the rules that must run to derive them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
-from expert.language.builtins import HIDDEN_ASSERTS
+from expert.language.dependencies import ANYTHING, Dependencies, rules_behind
 from expert.language.effects import changed_relations
 from expert.language.program import LookAhead, Program
-from expert.language.syntax.constructs import Template, bare, slot_forms
+from expert.language.syntax.constructs import Template, slot_forms
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
 
 PREFIX = "after-"
 SOURCE_NAME = "<look-ahead>"
 RENAMED = {"move": "next-move"}  # The slot `move` names the candidate.
-# These stand for what a rule may change besides facts and globals.
-_INSTANCES, _FOCUS, _ANY_FACT = "(instances)", "(focus)", "(any fact)"
 
 
 def relations_ahead(program: Program) -> dict[str, str]:
@@ -67,62 +64,37 @@ def _slots(template: Template) -> Iterator[str]:
 
 
 def plan(program: Program, relations: Mapping[str, str]) -> LookAhead:
-    """Follow what each wanted fact depends on, back to the facts that the host gives."""
-    writers: dict[str, list[Construct]] = defaultdict(list)
-    for rule in program.rules:
-        for name in {name for each in program.reach(rule) for name in _writes(each)}:
-            writers[name].append(rule)
-    needed: set[Construct] = set()
-    names = [*relations.values(), _FOCUS, _ANY_FACT]
-    seen = set(names)
-    for name in names:
-        for rule in (each for each in writers.get(name, ()) if each not in needed):
-            needed.add(rule)
-            more = {name for each in program.reach(rule) for name in _reads(each)} - seen
-            seen |= more
-            names += more
-    asserted = {use.relation for each in program.constructs for use in each.asserts}
-    derived = [
-        name
-        for name in relations.values()
-        if name in program.owners and (name in writers or name in asserted or _ANY_FACT in writers)
-    ]
-    rules = program.with_rules(needed) if derived else None
+    """Find the rules that the wanted facts depend on, and the facts that those rules need."""
+    dependencies = Dependencies(program)
+    needed = dependencies.rules_for(relations.values())
+    written = {
+        n for rule in needed for each in program.reach(rule) for n in dependencies.writes(each)
+    }
+    written |= {use.relation for each in program.constructs for use in each.asserts}
+    is_open = ANYTHING in written or not program.shortcuts
+    derived = [n for n in relations.values() if n in program.owners and (is_open or n in written)]
+    rules = for_replay = program.with_rules(needed) if derived else None
+    fewer = Dependencies(program, host_asserts=False).rules_for(relations.values())
+    if derived and fewer != needed:
+        for_replay = program.with_rules(fewer)
     read = frozenset({*relations.values(), *(rules.read if rules else ())})
-    return LookAhead(relations, derived, rules, read)
+    return LookAhead(relations, derived, rules, for_replay, read)
 
 
-def too_deep(ahead: LookAhead) -> Iterator[tuple[Construct, Node]]:
+def too_deep(program: Program) -> Iterator[tuple[Construct, Node]]:
     """The patterns that would have to look ahead from a position that is itself a move ahead."""
-    for rule in ahead.program.rules if ahead.program else ():
-        yield from ((rule, u.node) for u in rule.patterns if u.relation in ahead.relations)
+    relations = program.look_ahead.relations if program.look_ahead else {}
+    behind = rules_behind(program, relations.values(), _derives) if relations else ()
+    for rule in (each for each in program.rules if each in behind):
+        yield from ((rule, use.node) for use in rule.patterns if use.relation in relations)
 
 
-def _writes(construct: Construct) -> Iterator[str]:
+def _derives(construct: Construct) -> Iterator[str]:
+    """What a construct plainly writes. Setting a priority derives nothing."""
     yield from (use.relation for use in construct.asserts)
     for call in construct.calls:
         only_scores = call.head == "modify" and call.forms() == call.forms("chosen")
         if call.head in ("retract", "modify", "duplicate") and not only_scores:
-            yield from changed_relations(construct, call) or [_ANY_FACT]
+            yield from changed_relations(construct, call)
         elif call.head == "bind" and call.arguments and call.items[1].kind == "global":
             yield call.items[1].text
-    if _uses_instances(construct.called):
-        yield _INSTANCES
-    if "focus" in construct.called:
-        yield _FOCUS
-    if construct.called & HIDDEN_ASSERTS:
-        yield _ANY_FACT
-
-
-def _reads(construct: Construct) -> Iterator[str]:
-    yield from (use.relation for use in construct.patterns)
-    yield from construct.queried
-    nodes = list(construct.node.walk())
-    yield from (node.text.removeprefix("$") for node in nodes if node.kind == "global")
-    has_objects = any(node.kind == "pattern" and bare(node.head) == "object" for node in nodes)
-    if has_objects or _uses_instances(construct.called):
-        yield _INSTANCES
-
-
-def _uses_instances(called: Collection[str]) -> bool:
-    return any(name == "send" or "-instance" in name for name in called)

@@ -14,7 +14,7 @@ _PLAIN = {
     "defgeneric",
     "defmethod",
 }
-_SEES_ORDER = {"fact-index", "fact-index-to-fact", "get-fact-list", "timetag", "return", "try"}
+_SEES_ORDER = {"return", "try"}
 
 
 def is_order_free(program: Program) -> bool:
@@ -23,7 +23,9 @@ def is_order_free(program: Program) -> bool:
     So no rule may rank above one that feeds it, and a negation must rank below all that feed it.
     """
     effects = Effects(program)
-    if not all(_only_adds(program, effects, each) for each in program.constructs):
+    if not program.shortcuts or not all(
+        _only_adds(program, effects, each) for each in program.constructs
+    ):
         return False
     lowest: dict[str, int] = {}  # The lowest salience at which each relation is asserted.
     for each in program.rules:

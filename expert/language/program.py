@@ -47,6 +47,7 @@ class LookAhead(NamedTuple):
     relations: Mapping[str, str]  # For each `after-NAME` that is read, its NAME.
     derived: Sequence[str]  # Those of the names that the host does not simply give.
     program: Program | None  # The rules that derive them.
+    for_replay: Program | None  # Those that do so if no host function returns facts.
     read: frozenset[str]  # The relations that the host must give for a later position.
 
 
@@ -68,7 +69,9 @@ class Program:
         self.leave_out = leave_out
         self.unparsed = Unparsed()
         self.ties = "random"
+        self.shortcuts = True  # Whether the engine may skip work. See `language.shortcuts`.
         self.look_ahead: LookAhead | None = None
+        self.whole: Program | None = None  # The program of which `with_rules` made this one.
         self.memory: list[str] = []  # The relations whose facts last through a game.
         self.warnings: list[Diagnostic] = []
         self.commands = [form for form in forms if form.kind == "command"]
@@ -91,7 +94,7 @@ class Program:
         """A copy that has only these of the rules, and does not look ahead."""
         other = copy(self)
         other.constructs = [each for each in self.constructs if not each.rule or each in rules]
-        other.look_ahead = None
+        other.look_ahead, other.whole = None, self.whole or self
         other._drop_unused_functions()
         for name in list(vars(other)):
             if isinstance(getattr(Program, name, None), cached_property):
@@ -207,6 +210,8 @@ class Program:
 
         Modules that cannot see each other may each have a relation of the same name.
         """
+        if self.whole:
+            return self.whole.owners
         owners: dict[str, dict[str, Template | None]] = defaultdict(dict)
         for each in self.constructs:
             if each.kind == "deftemplate":

@@ -12,7 +12,7 @@ import msgspec
 
 from expert.games.game import Game
 from expert.play.oracle import Oracle
-from expert.play.spec import split_options
+from expert.play.spec import parse_stage
 from expert.play.stage import Stage
 from expert.support.errors import AdvisorError, UsageError
 from expert.support.text import listed, unknown
@@ -100,7 +100,8 @@ def load_oracle(game: Game[Any], **options: str) -> Oracle:
 def load_learner(game: Game[Any], words: str, model: Path | None) -> Stage:
     """A learner to train: blank, unless there is a model to go on from."""
     require_classic("training", game)
-    name, options = split_options(words)
+    name, given = parse_stage(words)
+    options = dict(given)
     if name not in advisors() or not _learns(name):
         raise UsageError(unknown("learner", name, filter(_learns, advisors())))
     if model:

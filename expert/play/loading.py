@@ -16,7 +16,7 @@ from expert.play.agent import Agent
 from expert.play.agentfile import AgentFile, read_agent_file
 from expert.play.mapping.stage import mapped_stage
 from expert.play.rule_stage.rules import RuleStage, host_of
-from expert.play.spec import split_options, split_stages
+from expert.play.spec import parse_agent, parse_stage
 from expert.play.stage import Stage
 from expert.support.arguments import check_arguments
 from expert.support.errors import UsageError
@@ -85,8 +85,7 @@ class _Builder:
         self.ties: str | None = None
 
     def add(self, words: str, folder: Path) -> None:
-        for part in split_stages(words, folder):
-            name, options = split_options(part, folder)
+        for name, options in parse_agent(words, folder):
             if is_yaml(name):
                 self._add_file(folder / name, options)
             elif path := self._rule_file(name, folder):
@@ -165,6 +164,6 @@ class _Builder:
             self._add_rules(named[-1][0], paths, file)
         for index, words in enumerate(settings.advisors):
             try:
-                self._add_advisor(*split_options(words, path.parent), path.parent)
+                self._add_advisor(*parse_stage(words, path.parent), path.parent)
             except UsageError as error:
                 raise file.error(f".advisors[{index}]", error.message) from None

@@ -64,9 +64,7 @@
 
 (defrule allow-no-double-threat "They could then make two threats at once, and nothing stops them."
    (declare (salience 50))
-   (after-double-threat (move ?move) (side them) (square ?square))
-   (after-safe (move ?move) (side them) (square ?square))
-   (not (after-must-block (move ?move) (side them) (square ~?square)))
+   (after-sure-double-threat (move ?move) (side them) (square ?square))
    =>
    (prefer ?move -1000))
 

@@ -1,3 +1,5 @@
+import importlib
+import re
 import subprocess
 import sys
 from random import Random
@@ -10,9 +12,10 @@ from support import ENVIRONMENT, EXAMPLES, run_json
 
 import expert
 from expert.adapters.course import QuartoPlayer
-from expert.adapters.openspiel import bot
-from expert.adapters.openspiel_game import from_openspiel_state, moves_by_action
+from expert.adapters.openspiel import OpenSpielGame, bot
+from expert.adapters.openspiel_game import _RESAMPLED, from_openspiel_state, moves_by_action
 from expert.adapters.pettingzoo import Policy
+from expert.games.chance import deal, random_move
 
 
 @pytest.mark.parametrize(
@@ -141,3 +144,98 @@ def test_a_course_player_answers_with_the_column_first():
 )
 def test_the_examples_run(command, said):
     assert said in subprocess.check_output(command, cwd=EXAMPLES, env=ENVIRONMENT, text=True)
+
+
+@pytest.mark.parametrize("name", sorted(_RESAMPLED))
+def test_a_resampled_state_owes_nothing_to_what_is_hidden(name):
+    game, rng, differs = expert.load_game(f"openspiel:{name}"), Random(0), 0
+    for _ in range(1 if name == "bridge" else 6):  # Each of bridge's deals is solved.
+        state = deal(game, game.start(), rng, [])
+        for _ in range(1 if name == "bridge" else 25):
+            player = game.to_move(state)
+            twin = game.resample(state, player, rng)
+            assert game.observed_by(twin, player) == game.observed_by(state, player)
+            one, other = (game.resample(each, player, Random(1)) for each in (state, twin))
+            assert (game.format(one), str(one)) == (game.format(other), str(other))
+            differs += twin.history() != state.history()
+            state = deal(game, game.play(state, random_move(game, state, rng)), rng, [])
+            if not game.moves(state):
+                break
+    assert differs
+
+
+def test_gin_rummy_is_resampled_after_a_knock():
+    game, rng, knocks = expert.load_game("openspiel:gin_rummy(hand_size=5)"), Random(0), 0
+    while knocks < 5:
+        state, knocker = game.start(), None
+        while moves := game.moves(state := deal(game, state, rng, [])):
+            if knocker == 1 - (player := game.to_move(state)):
+                twin = game.resample(state, player, rng)
+                assert twin.observation_string(player) == state.observation_string(player)
+                knocks += 1
+            knocker = player if "55" in moves else knocker
+            state = game.play(state, "55" if "55" in moves else rng.choice(moves))
+
+
+def test_cards_of_gin_rummy_are_words_of_their_own():
+    game = expert.load_game("openspiel:gin_rummy")
+    state = deal(game, game.start(), Random(0), [])
+    words = [word for fact in game.facts(state) if fact[0] == "sees" for word in fact[2:]]
+    assert sum(bool(re.fullmatch("[A2-9TJQK][scdh]", str(word))) for word in words) == 11
+
+
+def test_a_bot_takes_the_default_size_of_mnk():
+    game = pyspiel.load_game("mnk")
+    assert bot(game, "random").step(game.new_initial_state()) in range(15 * 15)
+
+
+def test_openspiels_search_works_where_the_game_names_its_moves():
+    class Nim(OpenSpielGame):
+        def move_name(self, state, action):
+            return f"take-{action}"
+
+    decision = expert.load_agent(Nim("nim"), "openspiel-mcts:simulations=50").decide("start")
+    assert len(decision.best) == 1
+    assert decision.stages[0][1].note.startswith("it did best")
+
+
+def test_in_chess_the_first_player_begins_and_a_fen_is_part_of_the_position():
+    chess = expert.load_game("openspiel:chess")
+    assert chess.players[chess.to_move(chess.start())] == "first"
+    state = pyspiel.load_game("chess").new_initial_state("7k/8/8/8/8/8/8/K5Q1 w - - 0 1")
+    state = state.child(state.legal_actions()[0])
+    assert str(chess.parse(chess.format(state))) == str(state)
+    assert str(chess.moves_so_far(state)[0][0]).startswith("7k/")
+
+
+@pytest.mark.parametrize("name", ["tarok", "negotiation"])
+def test_a_deal_of_openspiels_own_is_formatted_rightly_or_refused(name):
+    game, spiel, refused = expert.load_game(f"openspiel:{name}"), pyspiel.load_game(name), 0
+    for _ in range(3):
+        state = spiel.new_initial_state().child(0)
+        try:
+            assert str(game.parse(game.format(state))) == str(state)
+        except expert.errors.PositionError as error:
+            refused += "dealt this state" in str(error)
+    assert refused
+
+
+def test_the_replies_in_openspiels_games_are_after_facts(write):
+    name = write("r.clp", "(defrule few (after-action ?move ?reply ?name) => (prefer ?move -1))")
+    agent = expert.load_agent("openspiel:othello", name)
+    state = agent.game.read("19,18,17")
+    replies = {str(a): -len(state.child(a).legal_actions()) for a in state.legal_actions()}
+    assert agent.decide_state(state).chosen == replies
+
+
+@pytest.mark.parametrize("name", ["tictactoe_v3", "connect_four_v3"])
+def test_a_policy_takes_the_last_observation(name):
+    environment = importlib.import_module(f"pettingzoo.classic.{name}").env()
+    for seed in range(10):
+        policy = Policy(environment, "random", seed)
+        environment.reset(seed=1)
+        for _ in environment.agent_iter():
+            observation, _, is_over, _, _ = environment.last()
+            action = policy(observation)
+            assert (action is None) == is_over
+            environment.step(action)

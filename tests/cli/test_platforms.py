@@ -10,7 +10,8 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from support import ROOT, run
 
-from expert.lab.cases.files import relative_spec
+from expert.lab.cases.files import header
+from expert.play.spec import parse_agent
 from expert.support import shell
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -33,8 +34,8 @@ def test_cases_on_another_drive_name_the_rules_by_their_whole_path(write, monkey
     name = write("mine.clp", "")
     with monkeypatch.context() as patch:
         patch.setattr(os.path, "relpath", on_another_drive)
-        spec = relative_spec(Path("m.cases.yaml"), name)
-    assert spec == Path(name).absolute().as_posix()
+        text = header(Path("m.cases.yaml"), "tictactoe", parse_agent(name))
+    assert f'agent: "{Path(name).absolute().as_posix()}"' in text
 
 
 @pytest.mark.parametrize(

@@ -64,3 +64,14 @@ def test_a_folder_gets_a_row_for_each_file(write):
             ("", True),
             ("", True),
         ]
+
+
+def test_saved_cases_keep_the_values_of_the_agent_from_another_folder(write):
+    write(
+        "g.clp",
+        "; tune: b 0 9\n(defglobal ?*b* = 1)\n(defrule r => (prefer 0,1 ?*b*))",
+    )
+    write("sub/other.txt", "")
+    words = "--agent", "g.clp:b=2", "--save-cases", "sub/m.cases.yaml"
+    run("verify", "tictactoe", *words, status=1)
+    assert run_json("test", "sub/m.cases.yaml", status=1)["failed"]

@@ -113,7 +113,8 @@ class Callbacks:
         rule, ballot = voter or self._firing_rule(), self.run.ballot
         if words and type(words[-1]) is tuple:
             words = tuple(field for word in words for field in fields(word))
-        amount = self.amount(words[-1] if words else (), rule)
+        last = words[-1] if words else ()
+        amount = last if type(last) is int else self.amount(last, rule)
         vote = Vote("prefer", ballot.name(words[:-1]), amount, rule.name if rule else None)
         ballot.cast(vote, (rule and rule.salience) or 0)
 

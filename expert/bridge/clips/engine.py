@@ -16,7 +16,6 @@ from expert.bridge.clips.instrument import Instrumented
 from expert.bridge.clips.kept import KeptFacts
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.recording.recorder import Recorder, RecordingText
-from expert.bridge.clips.reuse import Between
 from expert.bridge.clips.run import Run
 from expert.bridge.outcome import Observer, Outcome, Step, Vote
 from expert.bridge.turn import Functions, Setup, Turn
@@ -30,6 +29,7 @@ from expert.support.text import listed
 _SLICE, _SLICE_NEAR_A_DEADLINE = 127, 13
 _FACTS_BETWEEN_LOOKS = 500
 _FACTS_NEAR_A_DEADLINE = 8
+_FEW_FACTS = range(3, 10)
 _FIRINGS_SAMPLED = 256
 HIGHEST_SALIENCE = 10_000
 # CLIPS prints this when a watched rule halts, even if it is we who paused the run.
@@ -104,7 +104,7 @@ class Engine:
         try:
             loaded = self.loaded if self.loaded and not self._spent else self.open()
             outcome = self._decide(loaded, turn, observers)
-            self._spent = loaded.between is Between.RELOAD
+            self._spent = loaded.needs_reload
             return outcome
         except BaseException as error:
             if isinstance(error, RuleError):
@@ -112,7 +112,7 @@ class Engine:
             # After an error the state of CLIPS is unknown, unless a deadline fell between calls.
             is_sound = isinstance(error, TimeLimitError) and not self.clips.failure
             self._spent = not (is_sound and turn.seconds is not None and self.loaded) or (
-                self.loaded.between is Between.RELOAD
+                self.loaded.needs_reload
             )
             if self._spent:
                 self.close()
@@ -132,7 +132,7 @@ class Engine:
                 if not self.clips.errors and not self.clips.failure:
                     if run.is_late():
                         self._check(run)
-                    return run, [*turn.memory, *turn.facts, *turn.move_facts, *turn.after_facts]
+                    return run, [*turn.memory, *turn.facts, *turn.move_facts]
         if self._kept:
             self._kept.forget()
         if callbacks.calls_out or loaded.has_impure_conditions:
@@ -140,34 +140,45 @@ class Engine:
             callbacks.run, callbacks.muted = Run(turn, seconds), True
             loaded.clear()
             callbacks.run, callbacks.muted = run, False
+            loaded.begin()
         else:
-            loaded.clear()
-        loaded.begin()
+            loaded.restart()
         return run, turn.all_facts()
 
     def _decide(self, loaded: Loaded, turn: Turn, observers: Sequence[Observer]) -> Outcome:
         clips, callbacks = self.clips, self.callbacks
         run, facts = self._begin(loaded, turn)
-        size = _FACTS_BETWEEN_LOOKS if turn.seconds is None else _FACTS_NEAR_A_DEADLINE
-        for first in range(0, len(facts), size):
-            if first or clips.errors or clips.failure:
+        if clips.errors or clips.failure:
+            self._check(run)
+        if len(facts) in _FEW_FACTS and turn.position is not None:
+            loaded.add_few(facts)
+        elif len(facts) == 1:
+            loaded.add_one(facts[0])
+        else:
+            size = _FACTS_BETWEEN_LOOKS if turn.seconds is None else _FACTS_NEAR_A_DEADLINE
+            for first in range(0, len(facts), size):
+                if first:
+                    self._check(run)
+                loaded.add(facts[first : first + size])
+        for move, facts in turn.after_facts:
+            if clips.errors or clips.failure or turn.seconds is not None:
                 self._check(run)
-            loaded.add(facts[first : first + size])
+            loaded.add(facts, move)
         if clips.errors or clips.failure:
             self._check(run)
         if self._recorder:
-            with self._recorder.recording(run, observers, loaded.lasting):
+            with self._recorder.recording(run, observers):
                 fired = self._fire(run)
         else:
             fired = self._fire(run)
 
         ballot = run.ballot
-        for fact in loaded.found(loaded.scored) if loaded.scored else ():
+        for fact in loaded.scored() if loaded.has_scored else ():
             ballot.cast(
                 Vote("set", ballot.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
             )
         keep, chosen = ballot.count()
-        results = loaded.found(loaded.results) if loaded.results else []
+        results = loaded.results() if self.setup.results else []
         if turn.kept and self._kept and self._kept.serves(turn):  # The order of firing may vary.
             results.sort(key=str)
             if turn.moves is None:

@@ -91,7 +91,8 @@ class Instrumented:
         elif head in ("while", "loop-for-count"):
             parts.append(self._sampled_tick(within, form))
         elif head in QUERIES and len(parts) > 2:
-            parts[2] = f"(progn {self._sampled_tick(within, form)} {parts[2]})"
+            tick = self._sampled_tick(within, form)
+            parts[2] = f"(progn {tick} {parts[2]})" if tick else parts[2]
         elif head in ("foreach", "progn$"):  # Their value is that of their last action.
             parts.insert(3 if head == "foreach" else 2, self._sampled_tick(within, form))
         else:
@@ -132,6 +133,8 @@ class Instrumented:
 
     def _sampled_tick(self, within: Construct, node: Node) -> str:
         """A call to Python costs more than most loop bodies, so one pass in 16 makes it."""
+        if self.program.is_ours(node):  # The shipped libraries loop only over facts.
+            return ""
         return f"(if (eq (random 0 15) 0) then {self._tick(within, node)})"
 
 

@@ -1,25 +1,28 @@
 """Load a program into CLIPS, and move facts in and out of it."""
 
-from collections.abc import Sequence
-
-from clips._clips import ffi
+from collections.abc import Callable, Sequence
+from itertools import chain, groupby
+from operator import itemgetter
 
 from expert.bridge.clips.binding.convert import Pointer
 from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.failures import complaint, has_stopped, load_error
 from expert.bridge.clips.instrument import Instrumented
-from expert.bridge.clips.reuse import Between, between_decisions, changed_settings
+from expert.bridge.clips.reuse import changed_settings, needs_reload
 from expert.bridge.turn import Setup
 from expert.language.effects import Effects
-from expert.language.syntax.values import Fact, Value, fields, is_symbol
+from expert.language.lookahead import PREFIX, RENAMED
+from expert.language.syntax.values import Fact, Value, is_symbol, written
+from expert.language.usage import Construct
 from expert.support.errors import RuleError
 from expert.support.text import shortened
 
 Shape = tuple[str, tuple[str, ...] | None]  # A relation and its slots.
 Function = tuple[str, bytes]  # A module and the name of a function in it.
-_MOST_PREPARED = 4096
-_MOST_GROUPED = 150
-_MANY_ASSERTERS = 50
+_LARGEST_GROUP = 24
+_WIDEST_ORDERED = 6
+_MOST_PREPARED = 1000
+_shape_of, _values_of = itemgetter(0, 1), itemgetter(2)
 
 
 class Loaded:
@@ -29,33 +32,54 @@ class Loaded:
         self.clips = clips
         self.program = program = setup.program
         self.has_impure_conditions = any(map(Effects(program).in_conditions, program.constructs))
-        fixed = {fact.relation for fact in setup.fixed}
-        self.between = between_decisions(program, fixed, self.has_impure_conditions)
-        # The number of facts that stay between decisions.
-        self.lasting = len(set(setup.fixed)) if self.between is Between.RETRACT else 0
+        self.needs_reload = needs_reload(program)
         self._modular = any(each.module != "MAIN" for each in program.constructs)
-        self._setup = setup  # This keeps alive the facts whose ids are noted.
-        self._asserters: dict[tuple[tuple[Shape, ...], tuple[int, ...]], list[Function]] = {}
-        self._usual = {id(fact) for fact in (*setup.fixed, *setup.usual)}
-        self._prepared: dict[tuple[int, ...], tuple[Pointer, bytes, Pointer]] = {}
+        self._asserters: dict[tuple[Shape, int, int | None, bool], list[Function]] = {}
+        # By the ids of three facts: those facts, so that the ids stay theirs, and the call.
+        self._prepared: dict[
+            tuple[int, ...], tuple[Sequence[Fact], Callable[[], object] | None]
+        ] = {}
         self._defined = 0
-        self._has_fixed_facts = False
         self._restoring = self._initial_settings()
-        for construct in program.constructs:
+        self._may_reset_twice = not self._restoring and not any(
+            each.calls for each in program.constructs if each.kind not in ("defrule", "deffunction")
+        )
+        loaded = set(program.constructs)
+        for construct in (program.whole or program).constructs:
             clips.discard_messages()
             clips.enter(construct.module)
-            if not clips.build(text.construct(construct)) or clips.failure:
+            if construct not in loaded:
+                self._declare_relations(construct)
+            elif not clips.build(text.construct(construct)) or clips.failure:
                 raise clips.failure or load_error(construct, clips.take_errors())
         # In a function, an error that stops the reset is reported as such.
-        self._reset = self._define("MAIN", "() (reset)")[1]
+        self._fixed = self._constant_asserters(setup.fixed)
+        start = "() (reset)"
+        if not self._modular:
+            start += "".join(f" ({name.decode()})" for _, name in self._fixed)
+            self._fixed = []
+        self._reset = clips.prepare(self._define("MAIN", start)[1], ())
         self._retract = self._define(
             "MAIN",
             f"(?n) (foreach ?fact (subseq$ (get-fact-list) (+ ?n 1) {2**31}) (retract ?fact))",
         )[1]
-        self._lasting = clips.prepare([self.lasting])
-        scored = setup.scored if program.sets_chosen else ()
-        self.scored = self._queries(scored, "(neq ?fact:chosen 0)")
-        self.results = self._queries(setup.results, "TRUE")
+        self._scored = [
+            self._define(module, f"() (find-all-facts ((?fact {name})) (neq ?fact:chosen 0))")
+            for name in (setup.scored if program.sets_chosen else ())
+            for module, template in program.owners.get(name, {}).items()
+            if template and "chosen" in template.slots
+        ]
+        self.has_scored = bool(self._scored)
+        self._templates: list[Pointer] = []
+        self._results = [
+            f"{module}::{name}" for name in setup.results for module in program.owners.get(name, ())
+        ]
+
+    def _declare_relations(self, left_out: Construct) -> None:
+        """An ordered relation exists once a construct names it, and a query needs it to."""
+        uses = left_out.patterns + left_out.asserts
+        if ordered := {f"({use.relation})" for use in uses if not use.template}:
+            self._define(left_out.module, f"() (assert {' '.join(sorted(ordered))})")
 
     def _initial_settings(self) -> list[tuple[bytes, list[Value]]]:
         """The calls that put back what a reset does not."""
@@ -74,13 +98,6 @@ class Loaded:
     def clear(self) -> None:
         """Remove what the last decision left. Errors that this causes in conditions are ignored."""
         clips = self.clips
-        if clips.output:
-            clips.discard_messages()
-        if self._has_fixed_facts and self.between is Between.RETRACT:
-            clips.call_prepared(self._lasting, self._retract, ffi.NULL)
-            if not clips.output:
-                return
-        self._has_fixed_facts = False
         clips.remove_everything()
         for function, arguments in self._restoring:
             clips.call(function, arguments)
@@ -94,115 +111,133 @@ class Loaded:
 
     def begin(self) -> None:
         """Bring a cleared environment to the state in which every decision starts."""
-        if not self._has_fixed_facts:
-            self._has_fixed_facts = True
-            if self._modular:
-                self.clips.enter("MAIN")
-            self.clips.call(self._reset)
-            if self._setup.fixed and not (self.clips.errors and has_stopped(self.clips.errors)):
-                self.add(self._setup.fixed)
+        clips = self.clips
+        if self._modular:
+            clips.enter("MAIN")
+        self._reset()
+        if self._fixed and not (clips.errors and has_stopped(clips.errors)):
+            self._call_each(self._fixed, ())
 
-    def add(self, facts: Sequence[Fact]) -> None:
-        """Assert the facts in order. A call costs as much as a fact, so they go in groups."""
-        clips, prepared, ids = self.clips, self._prepared, tuple(map(id, facts))
-        size, errors = self._group_size(), clips.errors
-        for first in range(0, len(facts), size):
-            key = ids[first : first + size]
-            if ready := prepared.get(key):
-                clips.call_prepared(*ready)
+    def restart(self) -> None:
+        """As `clear` and then `begin`. A reset clears too, but does not ignore errors."""
+        if self._may_reset_twice and not self.clips.output:
+            self.begin()
+            if not self.clips.output:
+                return
+        self.clear()
+        self.begin()
+
+    # Facts go in
+
+    def add_few(self, facts: Sequence[Fact]) -> None:
+        """As `add`. A small game gives the same fact objects again and again."""
+        ids, prepared, errors = tuple(map(id, facts)), self._prepared, self.clips.errors
+        for first in range(0, len(ids), 3):
+            seen = prepared.get(key := ids[first : first + 3])
+            if seen and seen[1]:
+                seen[1]()
             else:
-                self._add_group(facts[first : first + size], key)
+                self.add(group := facts[first : first + 3])
+                if len(prepared) < _MOST_PREPARED and (call := self._call_for(group)):
+                    prepared[key] = group, self.clips.prepare(*call) if seen else None
             if errors and has_stopped(errors):
                 return
 
+    def _call_for(self, group: Sequence[Fact]) -> tuple[bytes, list[Value]] | None:
+        """CLIPS looks over every multifield that we hold after each call, so those get none."""
+        values = [value for fact in group for value in fact.values]
+        shape, *others = set(map(_shape_of, group))
+        if others or self._modular or shape[1] is None or tuple in map(type, values):
+            return None
+        return self._asserters[shape, len(group), None, False][0][1], values
+
+    def add(self, facts: Sequence[Fact], move: Value | None = None) -> None:
+        """Assert the facts in order. With a move, they become the `after-` facts of that move.
+
+        A call costs as much as several facts, so those of one shape go in groups.
+        """
+        errors, first = self.clips.errors, () if move is None else (move,)
+        for shape, same in groupby(facts, _shape_of):
+            rows = list(map(_values_of, same))
+            width = None
+            if shape[1] is None:
+                widths = set(map(len, rows))
+                width = widths.pop() if len(widths) == 1 else _WIDEST_ORDERED + 1
+                if width > _WIDEST_ORDERED:  # Each goes in as one multifield.
+                    rows, width = [(row,) for row in rows], 1
+            for start in range(0, len(rows), _LARGEST_GROUP):
+                group = rows[start : start + _LARGEST_GROUP]
+                key = shape, len(group), width, move is not None
+                functions = self._asserters.get(key) or self._asserter(*key)
+                self._call_each(functions, [*first, *chain.from_iterable(group)])
+                if errors and has_stopped(errors):
+                    return
+
     def add_one(self, fact: Fact) -> Pointer:
         relation, slots, values = fact
-        if not self._modular and (known := self._asserters.get((((relation, slots),), ()))):
-            self.clips.call(known[0][1], (values,) if slots is None else values)
-        else:
-            self._add_group([fact], (0,))
+        key = (relation, slots), 1, 1 if slots is None else None, False
+        functions = self._asserters.get(key) or self._asserter(*key)
+        self._call_each(functions, (values,) if slots is None else values)
         return self.clips.last_fact()
 
-    def _group_size(self) -> int:
-        """Each mix of relations needs a function, and each mix of usual facts a prepared call."""
-        if self._modular:  # There may be no module that sees every relation.
-            return 1
-        if self._usual:
-            return 3 if len(self._setup.usual) <= _MOST_GROUPED else 1
-        return 8 if len(self._asserters) < _MANY_ASSERTERS else 3
-
-    def _add_group(self, group: Sequence[Fact], key: tuple[int, ...]) -> None:
-        has_room = len(self._prepared) < _MOST_PREPARED and not self._modular
-        prepare = has_room and self._usual.issuperset(key)
-        values: list[Value] = []
-        shapes: tuple[Shape, ...] = ()
-        for relation, slots, own in group:
-            values += (own,) if slots is None else own
-            shapes += ((relation, slots),)
-        # CLIPS looks over every multifield that we hold after each call, so hold single fields.
-        widths = tuple(len(fields(value)) for value in values) if prepare else ()
-        functions = self._asserters.get((shapes, widths)) or self._asserter(shapes, widths)
-        if prepare:
-            values = [field for value in values for field in fields(value)]
-            self._prepared[key] = self.clips.prepare(values), functions[0][1], ffi.NULL
+    def _call_each(self, functions: Sequence[Function], values: Sequence[Value]) -> None:
         for module, function in functions:
             if self._modular:
                 self.clips.enter(module)
             self.clips.call(function, values)
 
-    def found(self, queries: Sequence[Function]) -> list[Fact]:
-        found: list[Fact] = []
-        for module, query in queries:
-            if self._modular:
-                self.clips.enter(module)
-            found += self.clips.evaluate(query)  # type: ignore[arg-type]
-        # A fact that went into two modules comes back once.
-        return list({str(fact): fact for fact in found}.values()) if self._modular else found
-
-    def _queries(self, relations: Sequence[str], test: str) -> list[Function]:
-        return [
-            self._define(module, f"() (find-all-facts ((?fact {relation})) {test})")
-            for relation in relations
-            for module, template in self.program.owners.get(relation, {}).items()
-            if test == "TRUE" or (template and "chosen" in template.slots)
-        ]
-
-    def _asserter(self, shapes: tuple[Shape, ...], widths: tuple[int, ...]) -> list[Function]:
+    def _asserter(
+        self, shape: Shape, count: int, width: int | None, is_after: bool
+    ) -> list[Function]:
         """Values go in as arguments, never as source, so text stays text.
 
-        `widths` says how many arguments fill each slot. Without it, one does.
+        `width` is the number of arguments for each ordered fact.
         """
-        for shape in shapes:
-            self._check_shape(*shape)
-        parameters: list[str] = []
-        width = iter(widths)
-
-        def take() -> str:
-            first = len(parameters)
-            parameters.extend(f"?v{first + n}" for n in range(next(width, 1)))
-            return " ".join(parameters[first:])
-
-        def filled(slots: tuple[str, ...] | None) -> str:
-            return take() if slots is None else " ".join(f"({slot} {take()})" for slot in slots)
-
-        facts = " ".join(f"({relation} {filled(slots)})" for relation, slots in shapes)
-        body = f"({' '.join(parameters)}) (assert {facts})"
-        functions = [self._define(module, body) for module in self._modules_for(*shapes[0])]
-        self._asserters[shapes, widths] = functions
+        relation, slots = shape
+        if is_after:
+            relation = PREFIX + relation
+            slots = None if slots is None else ("move", *(RENAMED.get(s, s) for s in slots))
+        first = ["?move"] if is_after else []
+        width = len(shape[1]) if shape[1] is not None else width or 0
+        rows = [[f"?v{row}-{n}" for n in range(width)] for row in range(count)]
+        modules = self._modules_for(relation, slots)
+        facts = " ".join(self._text(relation, slots, [*first, *row]) for row in rows)
+        body = f"({' '.join([*first, *chain.from_iterable(rows)])}) (assert {facts})"
+        functions = [self._define(module, body) for module in modules]
+        self._asserters[shape, count, None if shape[1] is not None else width, is_after] = functions
         return functions
 
-    def _check_shape(self, relation: str, slots: tuple[str, ...] | None) -> None:
-        """The names go into source text, and those in a log or a case may be anything."""
-        templates = self.program.owners.get(relation, {}).values()
-        if not is_symbol(relation) or (
-            slots and not any(t and t.slots.keys() >= set(slots) for t in templates)
-        ):
-            shape = shortened(" ".join([relation, *(slots or ())]))
-            message = f"no template of the rules fits the fact ({shape})"
-            raise RuleError(message, file=self.program.name)
+    def _constant_asserters(self, facts: Sequence[Fact]) -> list[Function]:
+        """The functions that assert the same facts each time, which CLIPS does best by itself."""
+        functions = []
+        for (relation, slots), same in groupby(facts, _shape_of):
+            modules = self._modules_for(relation, slots)
+            texts = (self._text(relation, slots, list(map(written, fact.values))) for fact in same)
+            body = f"() (assert {' '.join(texts)})"
+            functions += [self._define(module, body) for module in modules]
+        return functions
+
+    def _text(self, relation: str, slots: tuple[str, ...] | None, values: list[str]) -> str:
+        if slots is None:
+            return f"({' '.join([relation, *values])})"
+        filled = [f"({slot} {value})" for slot, value in zip(slots, values)]
+        if "chosen" not in slots and self._starts_as_nil(relation):
+            filled.append("(chosen 0)")
+        return f"({' '.join([relation, *filled])})"
+
+    def _starts_as_nil(self, relation: str) -> bool:
+        """A user's own version of the host's template may leave out the type of `chosen`."""
+        ours, own = self.program.host_templates.get(relation), self.program.templates.get(relation)
+        if not (ours and own and "chosen" in ours.slots):
+            return False
+        slots = (slot for slot in own.node.forms("slot") if slot.items[1].text == "chosen")
+        return any(not slot.forms() for slot in slots)
 
     def _modules_for(self, relation: str, slots: tuple[str, ...] | None) -> list[str]:
-        """A fact goes into every module that has a relation of its name and shape."""
+        """A fact goes into every module that has a relation of its name and shape.
+
+        The names go into source text, and those in a log or a case may be anything.
+        """
         owners = self.program.owners.get(relation) or {"MAIN": None}
         fitting = [
             module
@@ -211,6 +246,10 @@ class Loaded:
                 slots is not None and template.slots.keys() >= set(slots) if template else not slots
             )
         ]
+        if not is_symbol(relation) or (slots and not fitting):
+            shape = shortened(" ".join([relation, *(slots or ())]))
+            message = f"no template of the rules fits the fact ({shape})"
+            raise RuleError(message, file=self.program.name)
         return fitting or list(owners)[:1]
 
     def _define(self, module: str, body: str) -> Function:
@@ -222,3 +261,26 @@ class Loaded:
             raise RuleError(message, file=self.program.name)
         self.clips.enter("MAIN")
         return module, name.encode()
+
+    # Facts come out
+
+    def scored(self) -> list[Fact]:
+        """The facts whose `chosen` slot is not 0."""
+        found: list[Fact] = []
+        for module, query in self._scored:
+            if self._modular:
+                self.clips.enter(module)
+            found += self.clips.found_by(query)
+        return self._once_each(found) if self._modular else found
+
+    def results(self) -> list[Fact]:
+        found: list[Fact] = []
+        if self.needs_reload or len(self._templates) < len(self._results):
+            self._templates = list(filter(None, map(self.clips.template, self._results)))
+        for template in self._templates:
+            found += self.clips.reader.facts_of(template)
+        return self._once_each(found) if self._modular else found
+
+    def _once_each(self, facts: list[Fact]) -> list[Fact]:
+        """A fact that went into two modules comes back once."""
+        return list({str(fact): fact for fact in facts}.values())

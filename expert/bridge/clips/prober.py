@@ -14,7 +14,6 @@ from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.engine import HIGHEST_SALIENCE, Engine
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.recording.variables import Variables, fact_addresses
-from expert.bridge.clips.reuse import Between
 from expert.bridge.outcome import Bindings, Outcome
 from expert.bridge.probe import ADDRESS, TIME_FACTOR, WITNESS, Matches, Probe
 from expert.bridge.turn import Functions, Setup
@@ -74,8 +73,6 @@ class Prober:
             self._engine.callbacks.on_resume = self._start_again
             self._engine.callbacks.on_firing = self._recheck
             loaded.clips.define(_FRESH, self._matched_afresh, raw=True)
-            if loaded.between is Between.RETRACT:  # A probe of fixed facts would fire only once.
-                loaded.between = Between.RESET
         if probe.rule not in self._built:
             self._build(loaded, probe.rule)
         has_focus = self._rules[probe.rule].module == "MAIN"

@@ -14,7 +14,8 @@ class MoveEncoding:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._wants_candidates = "candidate" in program.read and program.takes("candidate")
+        is_read = "candidate" in program.read or not program.shortcuts
+        self._wants_candidates = is_read and program.takes("candidate")
         ahead = program.look_ahead.relations if program.look_ahead else {}
         patterns = (
             use.node
@@ -37,7 +38,7 @@ class MoveEncoding:
         if turn.offered is not None:
             known = MoveNames(turn.offered)
             labels, moves, names = known.labels, list(known.wholes), known.names
-            read = self._program.read
+            read = self._program.read if self._program.shortcuts else self._program.templates
             move_facts = [m for m in turn.offered if type(m) is Fact and m.relation in read]
             if self._wants_candidates:
                 move_facts += map(self._candidate, known.wholes.items())

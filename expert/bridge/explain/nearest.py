@@ -121,7 +121,7 @@ def _field(group: list[Node]) -> _Cost:
         if term.text == "|":
             alternatives.append(list(first))
         elif not (term.is_form or term.kind == "connective" or (following and following.is_form)):
-            alternatives[-1].append((term.variable, _literal(term), negated))
+            alternatives[-1].append((term.variable, constant(term), negated))
         negated = term.text == "~"
 
     def cost(value: Value, bindings: Bindings) -> float:
@@ -143,10 +143,6 @@ def _difference(wanted: Value, value: Value) -> float:
         return _OTHER_TYPE
     is_text = isinstance(wanted, str) and isinstance(value, str)
     return _OTHER_CASE if is_text and str(wanted).lower() == str(value).lower() else 1
-
-
-def _literal(term: Node) -> Value | None:
-    return term.text[1:-1] if term.kind == "instance" else constant(term)
 
 
 def _binds_first(group: list[Node]) -> bool:

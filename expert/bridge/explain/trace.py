@@ -28,8 +28,7 @@ class Trace(Recording):
         self._texts: dict[int, str] = {}
 
     def _run_later(self, move: str, turn: Turn) -> Outcome:
-        assert self.rules.ahead
-        self.later[move] = Trace(self.rules.ahead, turn)
+        self.later[move] = Trace(self.rules.ahead(turn), turn)
         return self.later[move].outcome
 
     @property

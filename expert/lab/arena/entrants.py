@@ -9,7 +9,7 @@ from expert.language.options import LoadOptions
 from expert.play.agent import Agent
 from expert.play.agentfile import read_agent_file
 from expert.play.loading import plan_agent
-from expert.play.spec import split_options, split_stages
+from expert.play.spec import StageSpec, agent_words, parse_agent
 from expert.support.errors import CheckError, ExpertError, FileError, RuleError
 from expert.support.reading.files import exists, is_folder, is_yaml, rule_files_in
 from expert.support.text import on_one_line
@@ -50,18 +50,18 @@ def _is_broken_file(name: str, error: ExpertError) -> bool:
 
 def expand_folder(spec: str) -> dict[str, str]:
     """Map each agent's name to its spec. A folder gives one agent for each rule file in it."""
-    first, *rest = split_stages(spec)
-    name, options = split_options(first)
-    folder, prefix = Path(name), ""
+    (name, options), *rest = parse_agent(spec)
+    folder = Path(name)
     if is_yaml(name):
         own = "".join(read_agent_file(Path(name)).content.rule_files[-1:])
         folder = Path(options.get("rules") or (Path(name).parent / own if own else name))
-        prefix = f"{name}:rules="
     if not is_folder(folder):
         return {spec: spec}
     return {
-        "+".join([str(file), *rest]): "+".join([f"{prefix}{file}", *rest])
-        for file in rule_files_in(folder)
+        agent_words([StageSpec(file), *rest]): agent_words(
+            [StageSpec(name, {"rules": file}) if is_yaml(name) else StageSpec(file), *rest]
+        )
+        for file in map(str, rule_files_in(folder))
     }
 
 

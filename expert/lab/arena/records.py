@@ -10,7 +10,8 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from expert.games.game import Game
-from expert.games.loading import load_game, shipped_games
+from expert.games.loading import load_game
+from expert.games.spec import shipped_games
 from expert.support.errors import ExpertError, FileError, MoveError
 from expert.support.reading.files import lines_of
 from expert.support.saving.writing import writing_records

@@ -2,12 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
-from expert.games.loading import load_game, shipped_games
+from expert.games.loading import load_game
+from expert.games.spec import GameSpec, shipped_games
 from expert.lab.review.report import TurningPoint
 from expert.lab.verify.reports import Report
+from expert.play.spec import StageSpec, agent_words, parse_agent
 from expert.support.errors import FileError
 from expert.support.reading.files import exists, is_folder, is_rule_file, own_files
 from expert.support.saving.writing import write_new
@@ -38,8 +41,12 @@ def find_cases(targets: Iterable[str]) -> list[Path]:
     return found
 
 
-def header(game: str, agent: str) -> str:
-    return f"version: 1\ngame: {quoted(game)}\nagent: {quoted(agent)}\ncases:\n"
+def header(cases: Path, game: str, agent: Sequence[StageSpec]) -> str:
+    """The paths in the words for the game and the agent are rewritten to start from its folder."""
+    write_path = partial(_relative, cases=cases)
+    game = GameSpec.parse(game).written(write_path)
+    words = agent_words(stage.with_paths(write_path) for stage in agent)
+    return f"version: 1\ngame: {quoted(game)}\nagent: {quoted(words)}\ncases:\n"
 
 
 def write_mistakes(path: Path, game: str, report: Report) -> int:
@@ -51,7 +58,7 @@ def write_mistakes(path: Path, game: str, report: Report) -> int:
         for _, _, distinct in report.groups()
         for mistake in distinct
     ]
-    top = header(relative_spec(path, game), relative_spec(path, report.agent))
+    top = header(path, game, parse_agent(report.agent))
     write_new({path: top + "".join(cases)})
     return len(cases)
 
@@ -66,7 +73,7 @@ def write_turning_points(path: Path, game: str, agent: str, points: Iterable[Tur
             f"    position: {quoted(point.position or 'start')}\n"
             f"    {expected if point.proved else f'never: [{quoted(point.move)}]'}\n"
         )
-    top = header(relative_spec(path, game), relative_spec(path, agent))
+    top = header(path, game, parse_agent(agent))
     write_new({path: top + ("".join(cases.values()) or "  []\n")})
     return len(cases)
 
@@ -78,15 +85,8 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=is_unicode and not text.isprintable())
 
 
-def relative_spec(cases: Path, spec: str) -> str:
-    """Rewrite the paths in a game or agent spec to be relative to a cases file's folder."""
-    if "+" in spec and not exists(spec):
-        return "+".join(relative_spec(cases, part) for part in spec.split("+"))
-    file, colon, class_name = spec.rpartition(":") if ".py:" in spec else (spec, "", "")
-    if not exists(file) or spec in shipped_games():
-        return spec
+def _relative(path: Path, cases: Path) -> str:
     try:
-        path = os.path.relpath(file, cases.parent)
+        return Path(os.path.relpath(path, cases.parent)).as_posix()
     except ValueError:  # On Windows, no relative path leads to another drive.
-        path = os.path.abspath(file)
-    return Path(path).as_posix() + colon + class_name
+        return path.absolute().as_posix()

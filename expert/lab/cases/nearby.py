@@ -9,14 +9,16 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from expert.bridge.embedding.interface import Interface
-from expert.games.loading import game_plugins, load_game, shipped_games
+from expert.games.loading import game_plugins, load_game
+from expert.games.spec import GameSpec, shipped_games
 from expert.lab.cases.files import CASES_FILE_VERSION, SUFFIX, cases_beside
 from expert.language.loading import check
 from expert.language.options import DEFAULT_OPTIONS
 from expert.language.program import Host
 from expert.play.rule_stage.rules import host_of
-from expert.support.errors import ExpertError
-from expert.support.reading.files import exists, is_folder, is_shipped, is_yaml, same_file, shown
+from expert.play.spec import parse_agent
+from expert.support.errors import ExpertError, UsageError
+from expert.support.reading.files import exists, is_folder, is_shipped, same_file, shown
 from expert.support.reading.watch import note_read
 from expert.support.reading.yamlfile import YamlFile
 
@@ -43,7 +45,8 @@ class _Cases(Struct):
 
     def files(self, folder: Path) -> list[Path]:
         names = [self.rules] if isinstance(self.rules, str) else self.rules
-        names = [*names, *(stage.partition(":")[0] for stage in self.agent.split("+"))]
+        with suppress(UsageError):  # Running the cases reports it.
+            names = [*names, *(stage.name for stage in parse_agent(self.agent, folder))]
         return [folder / name for name in names if name and exists(folder / name)]
 
 
@@ -86,15 +89,14 @@ class Nearby:
 
 
 def game_context(words: str, folder: Path, may_run: bool) -> Context:
-    if words.lower() in shipped_games():
-        return _loaded(words.lower())
-    if is_yaml(words) or exists(folder / words / "game.yaml"):
-        return _loaded(shown(folder / words))
-    spec = shown(folder / words) if ".py:" in words else words
-    if not may_run and (".py:" in words or words.partition(":")[0] in game_plugins()):
+    spec = GameSpec.parse(words, folder)
+    runs_code = spec.is_python or (
+        not spec.path and spec.name not in shipped_games() and spec.name in game_plugins()
+    )
+    if runs_code and not may_run:
         host = Interface(has_after=True).host()._replace(include_paths=[folder])
-        return Context(host, unloaded_game=words, game=spec)
-    return _loaded(spec)
+        return Context(host, unloaded_game=words, game=spec.written(shown))
+    return _loaded(spec.written(shown))
 
 
 def bridge_context(interface: Interface) -> Context:

@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from expert.bridge.explain.record import Record
 from expert.games.game import Game
-from expert.games.loading import load_game, shipped_games
+from expert.games.loading import load_game
+from expert.games.spec import GameSpec
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.suite import Expectation, Suite, Words, split
 from expert.language.options import LoadOptions
 from expert.play.loading import plan_agent
 from expert.support.errors import ExpertError, MoveError
-from expert.support.reading.files import exists
 from expert.support.reading.yamlfile import YamlFile
 
 
@@ -69,13 +69,12 @@ class PositionSuite(Suite):
         self._agent.close()
 
     def _load_game(self, words: str, folder: Path, trust: bool) -> Game[Any]:
-        file, is_python, _ = words.rpartition(".py:")
-        if is_python and not trust:
-            message = f"{folder / file}.py is Python, which can do anything; pass --trust to run it"
+        spec = GameSpec.parse(words, folder)
+        if spec.is_python and not trust:
+            message = f"{spec.path} is Python, which can do anything; pass --trust to run it"
             raise self.file.error(".game", message)
-        is_path = is_python or (words not in shipped_games() and exists(folder / words))
         try:
-            return load_game(folder / words if is_path else words)
+            return load_game(spec.written())
         except ExpertError as error:
             raise error if error.file else self.file.error(".game", str(error)) from None
 

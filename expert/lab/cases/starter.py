@@ -7,8 +7,9 @@ from typing import Any
 from expert.games.chance import deal
 from expert.games.game import Game
 from expert.games.loading import load_game
-from expert.lab.cases.files import cases_beside, header, quoted, relative_spec
+from expert.lab.cases.files import cases_beside, header, quoted
 from expert.play.loading import rule_bases
+from expert.play.spec import StageSpec
 from expert.support.errors import UsageError
 from expert.support.reading.files import KNOWLEDGE, is_rule_file, read_text
 from expert.support.saving.writing import write_new
@@ -30,7 +31,7 @@ def start_rule_base(game_spec: str, path: Path, copy_from: str | None) -> list[P
     )
     files = {
         path: read_text(source),
-        cases_beside(path): header(relative_spec(path, game_spec), path.name) + cases,
+        cases_beside(path): header(path, game_spec, [StageSpec(str(path))]) + cases,
     }
     write_new(files)
     return list(files)

@@ -10,7 +10,7 @@ from expert.language.directives.tunables import Values, tunables_in, with_values
 from expert.language.options import LoadOptions
 from expert.play.loading import plan_agent
 from expert.play.rule_stage.rules import RuleStage
-from expert.play.spec import split_options, split_stages
+from expert.play.spec import StageSpec, agent_words, parse_agent
 from expert.support.errors import CheckError, UsageError
 from expert.support.reading.files import is_yaml
 
@@ -30,10 +30,9 @@ class Subject:
         if not self.tunables:
             message = "nothing is marked for tuning; add a line such as  ; tune: centre 0 20"
             raise UsageError(message, file=self.source.name)
-        first, *rest = split_stages(words)
-        name, _ = split_options(first)
+        first, *rest = parse_agent(words)
         # Values that the words set are in the source already, and must not override later ones.
-        self._words = "+".join([first if is_yaml(name) else name, *rest])
+        self._words = agent_words([first if is_yaml(first.name) else StageSpec(first.name), *rest])
 
     @property
     def values(self) -> Values:

@@ -69,7 +69,7 @@ def unmatched(program: Program) -> Iterator[Diagnostic]:
 
 
 def looks_too_far(program: Program) -> Iterator[Diagnostic]:
-    for rule, pattern in too_deep(program.look_ahead) if program.look_ahead else ():
+    for rule, pattern in too_deep(program):
         message = f"look-ahead is one move deep, but {rule.name} is needed after the move too"
         hint = "a rule that matches an after- fact cannot help to derive another one"
         yield fault(rule, pattern.items[0], "look-ahead", message, hint)

@@ -16,6 +16,12 @@ class Text(str):
     __slots__ = ()
 
 
+class InstanceName(str):
+    """The name of an instance, without its brackets."""
+
+    __slots__ = ()
+
+
 class Infinity(float):
     """An infinite float. JSON has none, so its encoder must be able to tell it by its type."""
 
@@ -95,6 +101,8 @@ def written(value: Value) -> str:
         return value
     if type(value) is tuple:
         return " ".join([str(v) if type(v) is int else written(v) for v in fields(value)])
+    if type(value) is InstanceName:
+        return f"[{value}]"
     if isinstance(value, str):
         return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return str(value)
@@ -107,6 +115,8 @@ def constant(node: Node) -> Value | None:
             return node.text
         case "string":
             return Text(re.sub(r"\\(.)", r"\1", node.text[1:-1], flags=re.DOTALL))
+        case "instance":
+            return InstanceName(node.text[1:-1])
         case "integer":
             return int(node.text[:100])
         case "float":
@@ -123,6 +133,8 @@ def _plain(value: Value) -> object:
     kind = type(value)
     if kind is int or kind is float or (kind is str and is_symbol(value)):
         return value
+    if kind is InstanceName:
+        return written(value)[1:-1]
     return list(map(_plain, fields(value))) if kind is tuple else written(value)
 
 
@@ -133,7 +145,12 @@ def looks_like(one: Value, other: Value) -> bool:
 
 
 def with_type(value: Value) -> str:
-    kinds = {Text: "a string", int: "an integer", float: "a float"}
+    kinds = {
+        Text: "a string",
+        int: "an integer",
+        float: "a float",
+        InstanceName: "an instance name",
+    }
     return f"{written(value)} is {kinds.get(type(value), 'a symbol')}"
 
 

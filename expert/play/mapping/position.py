@@ -39,8 +39,6 @@ class PositionEncoding:
             filled(notation.shape(f".mapping.facts[{index}]", text, [[]])[0], {})
             for index, text in enumerate(mapping.facts)
         ]
-        squares = (fact for facts in self._squares for fact in facts)
-        self.usual: Sequence[Fact] = [*squares, *self._playable, *self._others]
         start = notation.game.start()
         self.samples = list({f.relation: f for f in self.turn(start, (), 0, "").facts}.values())
 

@@ -27,7 +27,6 @@ _VARIABLE = re.compile(r"\?(?:row|column|square)")
 
 class WholeGameEncoding:
     fixed: Sequence[Fact] = ()
-    usual: Sequence[Fact] = ()
     scored: Sequence[str] = ()
 
     def __init__(

@@ -1,71 +1,68 @@
 """Give rules the facts of a game's position after each move."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from expert.bridge.turn import Later
 from expert.games.chance import imagined_state
-from expert.games.game import FactEncoder, Game
-from expert.language.syntax.values import Fact, Value, fact, fields
+from expert.games.game import Game
+from expert.language.program import Program
+from expert.language.syntax.values import Fact, fact
 from expert.support.errors import UsageError
-
-_OTHER_SIDE = {"me": "them", "them": "me", "mine": "theirs", "theirs": "mine"}
 
 
 def side_to_move(side: str) -> Fact:
     return fact("side-to-move", side=side)
 
 
-def later_positions(
-    game: Game[Any],
-    state: Any,
-    moves: Sequence[str],
-    seed: int,
-    encode: FactEncoder,
-    candidate: Callable[[str], Fact],
-    wanted: Collection[str],
-) -> list[Later]:
-    """In each of them, "me" is still the player who moves in `state`.
+class LaterPositions:
+    """In each of them, "me" is still the player who makes the move."""
 
-    `wanted` says which facts to add to those of the game.
-    """
-    me, found = game.to_move(state), []
-    if (state := imagined_state(game, state, seed)) is None:
-        raise UsageError(f"{game.name} hides information, so to look ahead it needs resample")
-    for move in moves:
-        after = game.play(state, move)
-        facts, next_moves = _facts_for(game, after, me, encode), game.moves(after)
-        mover = "me" if game.to_move(after) == me else "them"
+    def __init__(
+        self,
+        game: Game[Any],
+        program: Program,
+        relations: frozenset[str] | None,
+        candidate: Callable[[str], Fact],
+    ) -> None:
+        """`relations` are those that the rules need. None stands for all."""
+        self._game = game
+        self._candidate = candidate
+        self._encode = game.fact_encoder(program, relations)
+        self._encode_other_side = game.fact_encoder(program, relations, len(game.players) == 2)
+        ours = {*program.turn_facts, *filter(program.takes, ["candidate"])}
+        self._added = ours if relations is None else ours & relations  # Besides the game's facts.
+
+    def __call__(self, state: Any, moves: Sequence[str], seed: int) -> list[Later]:
+        game, found = self._game, []
+        me = game.to_move(state)
+        if (state := imagined_state(game, state, seed)) is None:
+            raise UsageError(f"{game.name} hides information, so to look ahead it needs resample")
+        for move in moves:
+            after = game.play(state, move)
+            is_my_turn = game.to_move(after) == me
+            facts = self._encode(after) if is_my_turn else self._seen_by(after, me)
+            if self._added:
+                facts += self._about_the_turn(after, me, is_my_turn)
+            found.append(Later(move, facts, game.move_value(move)))
+        return found
+
+    def _seen_by(self, state: Any, me: int) -> list[Fact]:
+        game = self._game
+        if (seen := game.seen_by(state, me)) is not None:
+            return self._encode(seen)
+        if game.has_hidden_information:
+            raise UsageError(f"{game.name} hides information, so to look ahead it needs seen_by")
+        return self._encode_other_side(state)
+
+    def _about_the_turn(self, after: Any, me: int, is_my_turn: bool) -> list[Fact]:
+        game, facts = self._game, []
+        next_moves, mover = game.moves(after), "me" if is_my_turn else "them"
         mover = "chance" if game.has_chance and game.chance_outcomes(after) else mover
-        if not next_moves and "game-over" in wanted:
-            winner = ("nobody", "me", "them")[game.value(after, me)]
-            facts.append(fact("game-over", winner=winner))
-        if next_moves and "side-to-move" in wanted:
+        if not next_moves and "game-over" in self._added:
+            facts.append(fact("game-over", winner=("nobody", "me", "them")[game.value(after, me)]))
+        if next_moves and "side-to-move" in self._added:
             facts.append(side_to_move(mover))
-        if "candidate" in wanted and mover != "chance":
-            facts += map(candidate, next_moves)
-        found.append(Later(move, facts, game.move_value(move)))
-    return found
-
-
-def _facts_for(game: Game[Any], state: Any, me: int, encode: FactEncoder) -> list[Fact]:
-    seen = state if game.to_move(state) == me else game.seen_by(state, me)
-    if seen is not None:
-        return encode(seen)
-    if game.has_hidden_information:
-        raise UsageError(f"{game.name} hides information, so to look ahead it needs seen_by")
-    facts = encode(state)
-    return list(map(_with_sides_swapped, facts)) if len(game.players) == 2 else facts
-
-
-def _with_sides_swapped(given: Fact) -> Fact:
-    slots = given.slots
-    if slots and {"mine", "theirs"} <= set(slots):
-        slots = tuple(map(_OTHER_SIDE.get, slots, slots))
-    return Fact(given.relation, slots, tuple(map(_swapped, given.values)))
-
-
-def _swapped(value: Value) -> Value:
-    if type(value) is tuple:
-        return tuple(map(_swapped, fields(value)))
-    return _OTHER_SIDE.get(value, value) if type(value) is str else value
+        if "candidate" in self._added and mover != "chance":
+            facts += map(self._candidate, next_moves)
+        return facts

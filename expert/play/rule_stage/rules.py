@@ -19,7 +19,7 @@ from expert.language.program import PRELUDE, Host, Program
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact
 from expert.language.workspace import DISK
-from expert.play.rule_stage.lookahead import later_positions, side_to_move
+from expert.play.rule_stage.lookahead import LaterPositions, side_to_move
 from expert.play.rule_stage.memory import Memory
 from expert.support.errors import RuleError
 from expert.support.reading.files import KNOWLEDGE
@@ -47,7 +47,6 @@ class Encoding(Protocol):
     """How positions and moves look to one program."""
 
     fixed: Sequence[Fact]
-    usual: Sequence[Fact]
     scored: Sequence[str]
 
     def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn: ...
@@ -61,37 +60,31 @@ class GameEncoding:
 
     def __init__(self, game: Game[Any], program: Program, every_fact: bool = False) -> None:
         self.game = game
-        relations = {*program.read, *(program.host_templates if every_fact else ())}
+        every_fact = every_fact or not program.shortcuts
+        plan, declared = program.look_ahead, {*program.host_templates, *program.turn_facts}
+        relations = {*program.read, *(declared if every_fact else ())}
         self._wanted = frozenset(filter(program.takes, relations))
         self._candidates: dict[str, Fact] = {}
         self.scored: Sequence[str] = [
-            name for name in _KEY_SLOTS if name in self._wanted & {*program.host_templates}
+            name for name in _KEY_SLOTS if name in self._wanted & declared
         ]
-        ahead = frozenset(
-            filter(program.takes, program.look_ahead.read if program.look_ahead else ())
-        )
+        ahead = frozenset(filter(program.takes, plan.read if plan else ()))
         needed = self._wanted | ahead
         self.fixed: Sequence[Fact] = [f for f in game.fixed_facts() if f.relation in needed]
-        recurring = [*game.recurring_facts(), *map(self._candidate, game.recurring_moves())]
-        self.usual: Sequence[Fact] = [f for f in recurring if f.relation in needed]
-        encoder = game.every_fact_encoder if every_fact else game.fact_encoder
-        self._encode = encoder(program, self._wanted)
+        self._encode = game.fact_encoder(program, None if every_fact else self._wanted)
         self._says_whose_turn = "side-to-move" in program.turn_facts & self._wanted
-        self._ahead = ahead & {*program.turn_facts, "candidate"}
-        self._encode_later = game.fact_encoder(program, ahead) if program.look_ahead else None
+        later = ahead if program.shortcuts else None
+        self._later = LaterPositions(game, program, later, self._candidate) if plan else None
 
     def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn:
-        game, facts = self.game, self._encode(state)
+        facts = self._encode(state)
         if "candidate" in self._wanted:
             facts += map(self._candidate, moves)
         if self._says_whose_turn:
             facts.append(side_to_move("me"))
-        later = None
-        if self._encode_later:
-            later = later_positions(
-                game, state, moves, seed, self._encode_later, self._candidate, self._ahead
-            )
-        return Turn(facts, moves, game.move_names(state), _KEY_SLOTS, seed, position, later=later)
+        later = self._later(state, moves, seed) if self._later else None
+        names = self.game.move_names(state)
+        return Turn(facts, moves, names, _KEY_SLOTS, seed, position, later=later)
 
     def warning(self, state: Any, vote: Vote) -> str:
         return vote.ignored(self.game.why_illegal(state, vote.move))
@@ -120,7 +113,7 @@ class RuleStage:
         self.repeatable = not program.called & {"random", *CLOCKS} and not _may_shuffle(program)
         self.memory = Memory(game) if program.memory else None
         read = [*results, *program.memory]
-        setup = Setup(program, self.limits, encoding.fixed, encoding.usual, encoding.scored, read)
+        setup = Setup(program, self.limits, encoding.fixed, encoding.scored, read)
         self.rule_base = RuleBase(setup, functions or {}, options.isolated)
 
     def open(self) -> None:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from expert.bridge.checking import check
 from expert.games.game import Game
-from expert.games.loading import load_game, shipped_games
+from expert.games.loading import load_game
+from expert.games.spec import shipped_games
 from expert.lab.cases.nearby import Context, Nearby
 from expert.lab.cases.starter import starter_for
 from expert.language.options import LoadOptions

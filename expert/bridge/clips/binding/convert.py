@@ -5,13 +5,23 @@ stands for it, so most conversions are a dictionary lookup.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 from clips._clips import ffi, lib
 from msgspec import Struct
 
-from expert.language.syntax.values import Fact, Infinity, Instance, Text, Value, fields
+from expert.language.syntax.values import (
+    Fact,
+    Infinity,
+    Instance,
+    InstanceName,
+    Text,
+    Value,
+    fields,
+)
 
 Pointer = Any
 FLOAT, INTEGER, SYMBOL, STRING, MULTIFIELD = range(5)
@@ -19,6 +29,9 @@ FACT, INSTANCE, INSTANCE_NAME = range(6, 9)
 _ADDRESS, _ADDRESSES = ffi.typeof("uintptr_t"), ffi.typeof("uintptr_t *")
 _ADDRESS_SIZE = ffi.sizeof(_ADDRESS)
 _MOST_HELD = 5000
+_LONGEST_HELD = 40
+_FEW_VALUES = 10
+_WORDS = frozenset((int, str))
 
 
 def address_of(pointer: Pointer) -> int:
@@ -43,7 +56,8 @@ def text_of(characters: Pointer) -> str:
 
 def _may_hold(value: Value) -> bool:
     """`gensym*` skips the symbols that exist, so holding one would change later decisions."""
-    return type(value) is int or (isinstance(value, str) and not value.startswith("gen"))
+    is_word = isinstance(value, str) and len(value) < _LONGEST_HELD and not value.startswith("gen")
+    return is_word or type(value) is int
 
 
 class FactPointer(Struct):
@@ -78,8 +92,10 @@ class Reader(dict[int, Value]):
             return number if math.isfinite(number) else Infinity(number)
         if kind == INTEGER:
             value = cell.integerValue.contents
-        elif kind in (SYMBOL, INSTANCE_NAME):
+        elif kind == SYMBOL:
             value = text_of(cell.lexemeValue.contents)
+        elif kind == INSTANCE_NAME:
+            value = InstanceName(text_of(cell.lexemeValue.contents))
         elif kind == STRING:
             value = Text(text_of(cell.lexemeValue.contents))
         elif kind == INSTANCE:
@@ -87,7 +103,7 @@ class Reader(dict[int, Value]):
             return f"<Instance-{text_of(name)}>" if name else "<Instance>"
         else:
             return "nil"
-        if len(self) < _MOST_HELD and kind != STRING and _may_hold(value):
+        if len(self) < _MOST_HELD and _may_hold(value):
             lib.FCBAppend(self._keeper, cell)
             self[address] = value
         return value
@@ -116,6 +132,25 @@ class Reader(dict[int, Value]):
         self._in_fact = False
         return tuple.__new__(Fact, (relation, slots, values[0] if slots is None else tuple(values)))
 
+    def facts_of(self, template: Pointer) -> list[Fact]:
+        if not (pointer := lib.GetNextFactInTemplate(template, ffi.NULL)):
+            return []
+        relation, slots, names = self._shapes.get(template) or self._shape(template)
+        cell, address, facts = self._cell, self._address, []
+        read_slot, following, new = lib.GetFactSlot, lib.GetNextFactInTemplate, tuple.__new__
+        self._in_fact = True
+        while pointer:
+            values = []
+            for name in names:
+                read_slot(pointer, name, cell)
+                values.append(self[address[0]])
+            facts.append(
+                new(Fact, (relation, slots, values[0] if slots is None else tuple(values)))
+            )
+            pointer = following(template, pointer)
+        self._in_fact = False
+        return facts
+
     def instance(self, pointer: Pointer) -> Instance:
         kind, cell, address = lib.InstanceClass(pointer), self._cell, self._address
         if kind not in self._classes:
@@ -124,7 +159,7 @@ class Reader(dict[int, Value]):
             lib.ClassSlots(kind, cell, True)
             self._classes[kind] = classes, tuple(map(str, fields(self[address[0]])))
         classes, slots = self._classes[kind]
-        values: list[Value] = [text_of(lib.InstanceName(pointer)), classes]
+        values: list[Value] = [InstanceName(text_of(lib.InstanceName(pointer))), classes]
         for slot in slots:
             lib.DirectGetSlot(pointer, slot.encode(), cell)
             values.append(self[address[0]])
@@ -141,43 +176,63 @@ class Reader(dict[int, Value]):
         return self._shapes[template]
 
 
-class Writer:
+class Writer(dict[Value, Pointer]):
+    """A cell for each integer and symbol."""
+
     def __init__(self, env: Pointer, keeper: Pointer, multifield_builder: Pointer) -> None:
         self._env = env
         self._keeper = keeper
         self._multifield = multifield_builder
         self._cell = ffi.new("CLIPSValue *")
-        self._known: dict[Value, Pointer] = {}  # Integers and symbols.
+        self._strings: dict[Value, Pointer] = {}  # In Python, a string equals its symbol.
 
-    def fill(self, append: Callable[..., None], builder: Pointer, values: Iterable[Value]) -> None:
-        known, last, cell = self._known.get, None, None
+    def __missing__(self, value: Value) -> Pointer:
+        return self._word(value, self)
+
+    def fill(self, append: Callable[..., None], builder: Pointer, values: Sequence[Value]) -> None:
+        if len(values) > _FEW_VALUES and _WORDS.issuperset(map(type, values)):
+            deque(map(append, repeat(builder), map(self.__getitem__, values)), 0)  # It runs in C.
+            return
+        strings, last, cell = self._strings.get, None, None
         for value in values:
-            if value is not last:
-                kind, last = type(value), value
-                cell = ((kind is int or kind is str) and known(value)) or self.cell(value)
+            if (kind := type(value)) is str or kind is int:
+                cell = self[value]
+            elif value is not last:
+                cell = (kind is Text and strings(value)) or self.cell(value)
             append(builder, cell)
+            last = value
 
     def cell(self, value: Any) -> Pointer:
         """A cell that holds the value. It is valid until the next conversion."""
-        if type(value) is tuple:
-            self.fill(lib.MBAppend, self._multifield, fields(value))
-            self._cell.multifieldValue = lib.MBCreate(self._multifield)
-            return self._cell
-        is_word = type(value) is int or type(value) is str
-        if is_word and value in self._known:
-            return self._known[value]
-        hold = is_word and len(self._known) < _MOST_HELD and _may_hold(value)
+        kind, cell = type(value), self._cell
+        if kind in _WORDS:
+            return self[value]
+        if kind is tuple:
+            self.fill(lib.MBAppend, self._multifield, value)
+            cell.multifieldValue = lib.MBCreate(self._multifield)
+        elif kind is Text:
+            return self._strings.get(value) or self._word(value, self._strings)
+        elif kind is InstanceName:
+            cell.lexemeValue = lib.CreateInstanceName(self._env, value.encode())
+        elif isinstance(value, str):
+            return self["".join(value)]
+        elif kind is FactPointer:
+            cell.factValue = value.pointer
+        elif isinstance(value, Fact):  # A fact of another run has no address in this one.
+            return self.cell(Text(value))
+        else:
+            cell.floatValue = lib.CreateFloat(self._env, value)
+        return cell
+
+    def _word(self, value: Any, known: dict[Value, Pointer]) -> Pointer:
+        hold = len(known) < _MOST_HELD and _may_hold(value)
         cell = ffi.new("CLIPSValue *") if hold else self._cell
         if type(value) is int:
             cell.integerValue = lib.CreateInteger(self._env, value)
-        elif isinstance(value, str):
+        else:
             create = lib.CreateString if type(value) is Text else lib.CreateSymbol
             cell.lexemeValue = create(self._env, value.encode())
-        elif isinstance(value, FactPointer):
-            cell.factValue = value.pointer
-        else:
-            cell.floatValue = lib.CreateFloat(self._env, value)
         if hold:
             lib.FCBAppend(self._keeper, cell)
-            self._known[value] = cell
+            known[value] = cell
         return cell

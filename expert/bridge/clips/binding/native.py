@@ -7,7 +7,8 @@ looks at `errors` and `failure` after each call.
 
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from clips._clips import ffi, lib
 
@@ -23,7 +24,7 @@ from expert.bridge.clips.binding.convert import (
     text_of,
 )
 from expert.bridge.clips.binding.entry_points import receivers
-from expert.language.syntax.values import Value
+from expert.language.syntax.values import Fact, Value
 
 Callback = Callable[..., object]
 _STREAMS = (b"stdout", b"stderr", b"stdwrn")
@@ -71,15 +72,13 @@ class Clips:
 
     # Python calls CLIPS
 
-    def prepare(self, values: Iterable[Value]) -> Pointer:
-        """Convert arguments once, for any number of `call_prepared`."""
+    def prepare(self, function: bytes, values: Sequence[Value]) -> Callable[[], object]:
+        """Convert the arguments of a call once, to make it any number of times."""
         builder = self._builder()
         self._writer.fill(lib.FCBAppend, builder, values)
-        return builder
+        return partial(lib.FCBCall, builder, function, ffi.NULL)
 
-    call_prepared = staticmethod(lib.FCBCall)  # It takes the arguments, the name and NULL.
-
-    def call(self, function: bytes, values: Iterable[Value] = ()) -> None:
+    def call(self, function: bytes, values: Sequence[Value] = ()) -> None:
         builder = self._none
         if values:
             builder = self._scratch
@@ -87,11 +86,19 @@ class Clips:
             self._writer.fill(lib.FCBAppend, builder, values)
         lib.FCBCall(builder, function, self._result)
 
-    def evaluate(self, function: bytes, values: Iterable[Value] = ()) -> Value:
+    def evaluate(self, function: bytes, values: Sequence[Value] = ()) -> Value:
         """Call a function and return its value. Facts in a multifield are read."""
         self._result.lexemeValue = self._false
         self.call(function, values)
         return self.reader[self._result_address[0]]
+
+    def found_by(self, query: bytes) -> list[Fact]:
+        """Call a function that returns a multifield of facts, and read them."""
+        lib.FCBCall(self._none, query, result := self._result)
+        if result.header.type != MULTIFIELD:
+            return []
+        found, read = result.multifieldValue, self.reader.fact
+        return [read((found.contents + n).factValue) for n in range(found.length)]
 
     def last_fact(self) -> Pointer:
         """The fact that the last call returned, or None if it returned something else."""
@@ -180,6 +187,10 @@ class Clips:
                 self.errors.append(data[:1000])
 
     # Facts and instances
+
+    def template(self, name: str) -> Pointer:
+        """The name includes the module. The result is false if there is no such template."""
+        return lib.FindDeftemplate(self.env, name.encode())
 
     def remove_everything(self) -> None:
         """Remove all facts and instances, without running the instances' delete handlers."""

@@ -83,13 +83,12 @@ class Recorder:
         clips.define("expert-command", self._command)
 
     @contextmanager
-    def recording(self, run: Run, observers: Sequence[Observer], lasting: int) -> Iterator[None]:
-        """`lasting` is the number of facts, first in the list, that stay between runs."""
+    def recording(self, run: Run, observers: Sequence[Observer]) -> Iterator[None]:
         started = monotonic()
         self._run, self._observers, self.last_step = run, observers, None
         self._votes, self._printed = len(run.ballot.votes), len(self._clips.output)
         try:
-            given = self._facts.start(lasting)
+            given = self._facts.start()
             for observer in observers:
                 observer.on_start(given)
             run.excused += monotonic() - started

@@ -4,8 +4,6 @@ clipspy has no hook for them. But new facts are at the end of CLIPS's list, and 
 which old ones they are about to touch, so a step costs no more than what it changes.
 """
 
-from itertools import islice
-
 from clips._clips import ffi, lib
 
 from expert.bridge.clips.binding.convert import Pointer, address_of, text_of
@@ -23,7 +21,6 @@ class FactTracker:
         self.records: dict[int, FactRecord] = {}  # By address, in the order of CLIPS's list.
         self._clips = clips
         self._pointers: dict[int, Pointer] = {}  # We hold these, so no address is used again.
-        self._lasting = 0
         self._touched: list[int] = []
         self._supported: set[int] = set()  # The facts that go when their logical support does.
         self._instances: dict[Value, FactRecord] = {}  # By name.
@@ -32,12 +29,8 @@ class FactTracker:
         self._unannounced = _changes_facts_unannounced(program)
         self._logical, self._undermining = _logical_support(program)
 
-    def start(self, lasting: int) -> list[FactRecord]:
-        """Read the facts before the first firing. The first `lasting` are read only once."""
-        if self._pointers and not lib.FactExistp(next(iter(self._pointers.values()))):
-            self._lasting = 0  # There has been a reset after all.
-            self.release()
-        self._lasting = lasting
+    def start(self) -> list[FactRecord]:
+        """Read the facts before the first firing."""
         self._add_new_facts(None, [])
         if self._has_objects:
             self._instances = {}
@@ -45,9 +38,9 @@ class FactTracker:
         return [*self.records.values(), *self._instances.values()]
 
     def release(self) -> None:
-        for address in list(islice(self._pointers, self._lasting, None)):
-            lib.ReleaseFact(self._pointers.pop(address))
-            self.records.pop(address, None)
+        for pointer in self._pointers.values():
+            lib.ReleaseFact(pointer)
+        self._pointers, self.records = {}, {}
         self._touched, self._supported = [], set()
 
     def touch(self, step: Step, addresses: list[int]) -> None:

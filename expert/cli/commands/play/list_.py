@@ -29,7 +29,8 @@ def list_(
       expert list
       expert list quarto --json
     """
-    from expert.games.loading import game_plugins, load_game, shipped_games
+    from expert.games.loading import game_plugins, load_game
+    from expert.games.spec import shipped_games
     from expert.play.advisors import advisors
     from expert.play.loading import rule_bases
 

@@ -23,10 +23,11 @@ def new(
       expert new quarto mine.clp
       expert new tictactoe mine.clp --from classic
     """
+    from expert.games.spec import GameSpec
     from expert.lab.cases.starter import start_rule_base
 
     rules, cases = start_rule_base(game, file, copy_from)
     say(f"Wrote {rules} and {cases}. Next:")
     say("  ", command_line(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
-    trust = ["--trust"] if ".py:" in game else []
+    trust = ["--trust"] if GameSpec.parse(game).is_python else []
     say("  ", command_line(["expert", "test", str(cases), *trust]))
