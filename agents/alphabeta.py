@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from expert import Advice, Game
+from expert.play.advisors import default_depth
 from expert.play.stage import drawn
 
 from .options import Count, Seconds
@@ -18,6 +19,8 @@ from .search.scores import (
     main_line,
     score_of_move,
 )
+
+_BLIND = "the game has no heuristic, so every unfinished position scores 0; mcts needs none"
 
 
 class AlphaBeta(SearchAdvisor):
@@ -35,12 +38,15 @@ class AlphaBeta(SearchAdvisor):
         self.depth = depth
         self.seconds = seconds
         self.repeatable = seconds is None
+        self.caveat = ""
+        if getattr(game.heuristic, "__func__", None) is Game.heuristic:
+            self.caveat = _BLIND
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         search = self.search
         clock = Clock(self.seconds)
         search.forget()  # No decision may depend on an earlier one.
-        max_depth = self.depth or (TO_THE_END if self.seconds else self.game.search_depth(state))
+        max_depth = self.depth or (TO_THE_END if self.seconds else default_depth(self.game, state))
         scores, reached = self._scores(state, moves, 1, Clock()), 1
         with suppress(OutOfTime):
             for depth in range(2, min(max_depth, TO_THE_END - 1) + 1):
@@ -51,9 +57,11 @@ class AlphaBeta(SearchAdvisor):
         best = max(scores.values())
         keep = [move for move in moves if scores[move] == best]
         line = main_line(search, state, drawn(keep, seed), best, reached, clock)
-        note = f"it {describe_score(best)}" + "; the other moves' scores are upper bounds" * (
-            len(keep) < len(moves)
-        )
+        note = f"it {describe_score(best)}"
+        if self.caveat and abs(best) < WIN / 2:
+            note += f"; {self.caveat}"
+        elif len(keep) < len(moves):
+            note += "; the other moves' scores are upper bounds"
         return Advice(keep, {move: scores[move] for move in moves}, note, reached, line)
 
     def _scores(

@@ -149,6 +149,31 @@ def compare(title, release):
         worker.communicate()
 
 
+def othello():
+    """Whole games of each master against itself, after two random moves."""
+    master = ROOT / "examples" / "othello" / "master.clp"
+    games = f"{master.with_name('othello.py')}:Othello", "openspiel:othello"
+    agents = [expert.load_agent("connect4", "master")]
+    agents += [expert.load_agent(game, master) for game in games]
+    work = [(agent, own_states(agent)) for agent in agents]
+    times = medians(*(lambda a=a, own=own: list(map(a.decide_state, own)) for a, own in work))
+    peer, *ours = (time / len(states) for time, (_, states) in zip(times, work))
+    for title, time in zip(("the class", "OpenSpiel's"), ours):
+        figures = f"{time * 1000:.2f} / {peer * 1000:.2f} ms = {time / peer:.2f}"
+        show(f"Othello, {title}, against Connect Four's master", figures, "at most 1.5")
+
+
+def own_states(agent):
+    game, states = agent.game, []
+    for seed in range(4):
+        rng, state, ply = Random(seed), game.start(), 0
+        while moves := game.moves(state):
+            states.append(state)
+            state = game.play(state, rng.choice(moves) if ply < 2 else agent.pick(state, seed))
+            ply += 1
+    return states
+
+
 if __name__ == "__main__":
     if sys.argv[1:]:
         serve(sys.argv[1])
@@ -156,3 +181,4 @@ if __name__ == "__main__":
         package = released_package()
         for case in CASES:
             compare(case, package)
+        othello()

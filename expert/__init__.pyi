@@ -7,6 +7,7 @@ from .bridge.embedding.results import Result as Result
 from .bridge.explain.explanation import Explanation as Explanation
 from .facts.template import Template as Template
 from .games.game import Game as Game
+from .games.grid import GridGame as GridGame
 from .games.loading import load_game as load_game
 from .lab.conformance import check_game as check_game
 from .play.agent import Agent as Agent

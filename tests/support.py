@@ -19,6 +19,8 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 NIM = f"{EXAMPLES / 'nim' / 'nim.py'}:Nim"
 PIG = f"{EXAMPLES / 'pig' / 'pig.py'}:Pig"
+OTHELLO = f"{EXAMPLES / 'othello' / 'othello.py'}:Othello"
+PAWNS = f"{DATA / 'grid' / 'pawns.py'}:Pawns"
 GUESS = f"{DATA / 'chance' / 'guess.py'}:Guess"
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -5,16 +5,14 @@ from time import perf_counter
 from typing import Any
 
 from expert import Game
-from expert.games.kinarow import KInARow
-from expert.games.quarto import Quarto
 from expert.support.progress import Progress, no_progress
 
 from . import SearchAdvisor
+from .kernels import has_fixed_rules, solving_for
 from .opening import PROGRESS_STEPS, Opening
 from .scores import TO_THE_END, Clock, OutOfTime, Search, score_of_move
 from .solved import SolvedValues
 
-_CONNECT_FOUR_QUICK_DISCS = 8
 _WORTH_KEEPING_SECONDS = 0.002
 
 
@@ -24,28 +22,18 @@ class ExactSearch(SearchAdvisor):
     ) -> None:
         super().__init__(game, table_bits, compiled)
         self.book = book
-        # A user's game may be edited between runs, and its old values would then be wrong.
-        self._caches = cache and type(game) in (KInARow, Quarto)
+        self._caches = cache and has_fixed_rules(game)
         self.worth_keeping_seconds = _WORTH_KEEPING_SECONDS
         self._solved: SolvedValues | None = None
-        self._is_connect_four = compiled is not False and _is_connect_four(game)
 
     def __getstate__(self) -> dict[str, object]:
         return super().__getstate__() | {"_solved": None}
 
     def _make_search(self) -> Search:
-        game = self.game
-        if self._is_connect_four and isinstance(game, KInARow):
-            from .connect4.search import ConnectFourSearch
-
-            return ConnectFourSearch(game, self._table_bits, self.book)
-        search = super()._make_search()
-        return Opening(game, search, self.book) if isinstance(game, Quarto) else search
+        return solving_for(self.game, self.book, self._compiled).search(self._table_bits)
 
     def reaches(self, state: Any) -> bool:
-        if self._is_connect_four:
-            return self.book or len(state.played) >= _CONNECT_FOUR_QUICK_DISCS
-        return self.game.is_quickly_solved(state)
+        return solving_for(self.game, self.book, self._compiled).reaches(state)
 
     def value(
         self, state: Any, seconds: float | None = None, progress: Progress = no_progress
@@ -121,10 +109,6 @@ class ExactSearch(SearchAdvisor):
             if perf_counter() - started >= self.worth_keeping_seconds:
                 solved.put(key, need, gets)
         return gets
-
-
-def _is_connect_four(game: Game[Any]) -> bool:
-    return type(game) is KInARow and (game.rows, game.columns, game.k, game.gravity) == (6, 7, 4, 1)
 
 
 def _report_half(progress: Progress, half: int, done: int, total: int | None) -> None:

@@ -3,16 +3,23 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import singledispatch
 from random import Random
 from typing import Any
 
 from expert.adapters.gravity import order_of_play
+from expert.adapters.openspiel_boards import board_of
 from expert.adapters.openspiel_redeal import REDEALT, redeal
+from expert.games.encoding import facts_of
+from expert.games.facts import GameFacts
 from expert.games.game import Game, History, sole_leader
+from expert.games.grid import Grid, grid_of, make_grid
+from expert.games.grid_facts import GridFacts
 from expert.games.kinarow import MARKS, require_k_in_a_row
+from expert.games.names import describe_move, move_name, renamed_moves
 from expert.language.syntax.values import word
-from expert.support.errors import PositionError, UsageError
+from expert.support.errors import MoveError, PositionError, UsageError
 from expert.support.extras import require
 from expert.support.text import did_you_mean, shortened
 
@@ -61,10 +68,16 @@ class OpenSpielGame(Game[Any]):
         )
         self._begins_from_fen = kind.short_name in ("chess", "crazyhouse", "antichess")
         self.moves_are_public |= kind.short_name in _PUBLIC_MOVES
+        if grid_of(self) and not self.libraries:
+            self.libraries = ("grid",) if self._has_grid_facts() else ()
         self.is_cooperative = kind.utility == kind.Utility.IDENTICAL
         self.can_resample = (
             kind.short_name in _RESAMPLED or type(self).resample is not OpenSpielGame.resample
         )
+
+    def _has_grid_facts(self) -> bool:
+        """A subclass that has facts of its own may use the grid's names for them."""
+        return type(self).facts is OpenSpielGame.facts and not self.templates
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_kind"}
@@ -88,6 +101,8 @@ class OpenSpielGame(Game[Any]):
         return max(0, int(state.current_player()))
 
     def moves(self, state: Any) -> Sequence[str]:
+        if type(self) is OpenSpielGame:
+            return list(map(str, self._actions(state)))
         return [self._move(state, action) for action in self._actions(state)]
 
     def _actions(self, state: Any) -> Sequence[int]:
@@ -193,6 +208,9 @@ class OpenSpielGame(Game[Any]):
                 f"OpenSpiel cannot read its board: {shortened(str(error), 100)}"
             ) from None
         for action in re.findall(r"[^\s,]+", actions):
+            if not action.isdecimal() and grid_of(self) and not state.is_terminal():
+                with suppress(MoveError):
+                    action = str(self.action(state, self.read_move(state, action)))
             if action not in map(str, self._actions(state)):
                 raise ValueError(f"{action!r} is not a legal action after {self.format(state)}")
             state = self._child(state, int(action))
@@ -210,11 +228,19 @@ class OpenSpielGame(Game[Any]):
         legend = self._legend(state) if state.current_player() == player else ""
         return f"{self.observed_by(state, player).rstrip()}\n{legend}".rstrip()
 
-    def describe_move(self, state: Any, move: str) -> str:
-        if not move.isdecimal() or self._needs_seed(state):
-            return move
-        words = " ".join(state.action_to_string(int(move)).split())
-        return move if words == move else f"{move} ({words})"
+    def read_move(self, state: Any, text: str) -> str:
+        names = renamed_moves(self, state) if isinstance(text, str) else {}
+        if not names or text.strip() in names:
+            return super().read_move(state, text)
+        # In chess, bxc3 and Bxc3 are two moves.
+        exact = [move for move, name in names.items() if name == text.strip()]
+        if found := exact or [move for move, name in names.items() if _bare(name) == _bare(text)]:
+            return found[0]
+        legal = shortened(" ".join(names.values()), 200)
+        raise MoveError(
+            f"{shortened(text)!r} is not a legal move in {self.format(state)!r}. "
+            f"Choose from {legal}"
+        )
 
     def _legend(self, state: Any) -> str:
         actions = (a for a in state.legal_actions() if self._move(state, a) == str(a))
@@ -262,6 +288,35 @@ class _SeenBy:
     def legal_actions(self) -> list[int]:
         """The replies. Chance's are no player's actions."""
         return [] if self._state.is_chance_node() else self._state.legal_actions()
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s*+#-]|(?<=\d)x", "", name.lower())
+
+
+@make_grid.register
+def _grid(game: OpenSpielGame) -> Grid | None:
+    return board_of(game, game.spiel)
+
+
+@facts_of.register
+def _facts(game: OpenSpielGame) -> GameFacts:
+    grid = grid_of(game) if game._has_grid_facts() else None
+    return GridFacts(grid, ("player", "action", "observation", "sees")) if grid else GameFacts(game)
+
+
+@move_name.register
+def _name(game: OpenSpielGame, state: Any, move: str) -> str:
+    grid = grid_of(game)
+    return grid.move_name(state, move) if grid else move
+
+
+@describe_move.register
+def _description(game: OpenSpielGame, state: Any, move: str) -> str:
+    if not move.isdecimal() or game._needs_seed(state) or grid_of(game):
+        return move_name(game, state, move)
+    words = " ".join(state.action_to_string(int(move)).split())
+    return move if words == move else f"{move} ({words})"
 
 
 def _load(spec: str) -> Any:

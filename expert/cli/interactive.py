@@ -9,6 +9,7 @@ from expert.cli.printing.explanations import say_explanation, say_output_and_war
 from expert.cli.printing.output import report, say, warn
 from expert.games.chance import deal, dice
 from expert.games.game import History
+from expert.games.names import describe_move, move_name
 from expert.play.agent import Agent
 from expert.support.errors import ExpertError, MoveError
 from expert.support.reading.watch import FileWatch
@@ -73,9 +74,12 @@ class Table:
             say()
             return False
         say()
-        say_board(self.game, self.state)
+        say_board(self.game, self.state, last=self._last())
         say((f"Game over: {self.game.result(self.state)}.", "bold"))
         return True
+
+    def _last(self) -> tuple[Any, str] | None:
+        return self.history[-1] if self.history else None
 
     def _seat(self, state: Any) -> Seat | None:
         return self.seats[self.game.to_move(state)]
@@ -86,7 +90,7 @@ class Table:
         for state, move in self.history[made:]:
             self._records.append(None)
             if not self.game.has_hidden_information:
-                say((f"chance plays {self.game.describe_move(state, move)}", "dim"))
+                say((f"chance plays {describe_move(self.game, state, move)}", "dim"))
 
     def _make(self, move: str, record: Record | None = None) -> None:
         self.history.append((self.state, move))
@@ -97,7 +101,7 @@ class Table:
     def _agent_moves(self, seat: Seat) -> None:
         if None not in self.seats:
             say()
-            say_board(self.game, self.state)
+            say_board(self.game, self.state, last=self._last())
         record = seat.decide(self.state, self.history)
         decision = record.decision
         say_output_and_warnings(decision)
@@ -106,16 +110,17 @@ class Table:
         if None in self.seats and game.has_hidden_information and not game.moves_are_public:
             say(f"{who} has moved")
         else:
-            say(f"{who} plays ", (game.describe_move(self.state, decision.move), "bold"))
+            say(f"{who} plays ", (describe_move(game, self.state, decision.move), "bold"))
         self._make(decision.move, record)
 
     def _person_moves(self) -> bool:
         """False if they quit."""
         state, made = self.state, len(self.history)
         say()
-        say_board(self.game, state)
+        say_board(self.game, state, last=self._last())
         while len(self.history) == made:
-            side, example = self.game.players[self.game.to_move(state)], self.game.moves(state)[0]
+            side = self.game.players[self.game.to_move(state)]
+            example = move_name(self.game, state, self.game.moves(state)[0])
             say((f"{side} to move", "bold"), f" (such as {example})> ", end="")
             line = next(self._entries, None)
             if line is None:

@@ -8,6 +8,7 @@ from typing import Any
 from expert.cli.printing.explanations import record_as_json, say_record
 from expert.cli.printing.output import say, say_json
 from expert.games.game import Game
+from expert.games.names import describe_move
 from expert.lab.arena.records import GameRecord, read_record
 from expert.play.agent import Agent
 from expert.support.errors import UsageError
@@ -36,7 +37,7 @@ def explain_saved(
         raise UsageError(f"move {only} was made by chance, so there is nothing to explain")
     entries: list[dict[str, object]] = []
     for index, (state, move) in steps[only - 1 : only] if only else steps:
-        described = game.describe_move(state, move)
+        described = describe_move(game, state, move)
         if game.chance_outcomes(state):
             entries.append({"number": index, "player": None, "played": move})
             if not json:

@@ -1,4 +1,4 @@
-"""The base class of games on a grid, with their lines, notation and `square` facts."""
+"""The base class of the games of lines, with their notation and `square` facts."""
 
 import re
 from abc import abstractmethod
@@ -7,7 +7,8 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from expert.games.game import FactEncoder, Game, MoveNames, State, move_keys
+from expert.games.facts import FactEncoder, GameFacts, MoveNames, move_keys
+from expert.games.game import Game, State
 from expert.games.view import BoardView
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, fact
@@ -21,13 +22,14 @@ class Line(NamedTuple):
     squares: tuple[int, ...]
 
 
-class BoardGame(Game[State]):
-    """A game on a grid. Squares are numbered in row order, and named `row,column`."""
+class BoardGame(Game[State], GameFacts):
+    """One of our games. Squares are numbered in row order, and named `row,column`."""
 
     declares_every_fact = True
-    facts_list_squares = True
+    lists_squares = True
 
     def __init__(self, rows: int, columns: int, k: int) -> None:
+        GameFacts.__init__(self, self)
         self.rows, self.columns, self.k = rows, columns, k
         self.places = list(product(range(rows), range(columns)))
         self.squares = [f"{row},{column}" for row, column in self.places]
@@ -48,6 +50,10 @@ class BoardGame(Game[State]):
 
     @abstractmethod
     def board_view(self, state: State) -> BoardView: ...
+
+    @abstractmethod
+    def search_depth(self, state: State) -> int:
+        """Return the depth to which `alphabeta` searches when it is given no limit."""
 
     def fits_value_table(self) -> bool:
         return len(self.squares) <= _MAX_TABLE_SQUARES

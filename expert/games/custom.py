@@ -13,6 +13,7 @@ from typing import Any
 
 from expert.games.chance import random_move
 from expert.games.game import Game
+from expert.games.grid import GridGame, grid_of
 from expert.support.errors import ExpertError, FileError, GameError, described
 from expert.support.reading.files import shown
 from expert.support.text import listed, shortened, unknown
@@ -74,6 +75,8 @@ def smoke_tested(game: Game[Any]) -> Game[Any]:
     """Play some random moves to catch mistakes that would silently spoil every result."""
     try:
         violation = next(_playout_violations(game), "")
+    except GameError:
+        raise
     except Exception as error:
         raise game_file_error(error) or GameError(f"{game.name}: {described(error)}") from error
     if violation:
@@ -121,6 +124,8 @@ def play_violations(game: Game[Any], state: Any, tried: Sequence[str]) -> Iterat
 
 def basic_violations(game: Game[Any], state: Any) -> Iterator[str]:
     moves, winner = game.moves(state), game.winner(state)
+    if isinstance(game, GridGame) and (grid := grid_of(game)):
+        grid.cells(state)  # It raises an error that says what is wrong.
     if not isinstance(moves, Sequence):
         yield f"moves must give a list, empty at the end, not {shortened(repr(moves))}"
     elif not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):

@@ -2,26 +2,17 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
-from operator import itemgetter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from expert.games.view import BoardView
-from expert.language.program import Program
-from expert.language.syntax.values import Fact, Value, word
 from expert.support.arguments import check_arguments
 from expert.support.errors import MoveError, PositionError, UsageError
-from expert.support.text import count, listed, shortened
-
-if TYPE_CHECKING:
-    from expert.facts.encode import Converter
+from expert.support.text import listed, shortened
 
 State = TypeVar("State")
-MoveNames = Mapping[tuple[Value, ...], str]
-FactEncoder = Callable[[Any], list[Fact]]
 History = Sequence[tuple[Any, str]]  # Each move so far, with the state in which it was made.
 
 
@@ -142,82 +133,21 @@ class Game(ABC, Generic[State]):
     #: Whether the players share one score. An agent is then judged by playing with itself.
     is_cooperative = False
 
-    # The framework calls the members below. Their defaults work for any game.
+    #: Whether `templates` declares every fact, so that `check` can tell what is never asserted.
+    declares_every_fact = False
 
     @cached_property
     def is_classic(self) -> bool:
         """Whether two players win, draw or lose, without chance or hidden information."""
-        return not self.differences()
-
-    def differences(self) -> list[str]:
-        """Return what the game has and a classic one has not, each as words for a message."""
-        hidden = "hidden information" + " that it cannot resample" * (not self.can_resample)
-        found = {
-            count(len(self.players), "player"): len(self.players) != 2,
-            "chance": self.has_chance,
-            "scores": self.has_scores,
-            hidden: self.has_hidden_information,
-        }
-        return [words for words, has in found.items() if has]
-
-    #: Whether `templates` declares every fact, so that `check` can tell what is never asserted.
-    declares_every_fact = False
-    #: Whether the facts only list squares. `suggest` then builds rules from derived facts alone.
-    facts_list_squares = False
-
-    def fact_encoder(
-        self, program: Program, relations: frozenset[str] | None, other_side: bool = False
-    ) -> FactEncoder:
-        """Return a function that converts a state to its facts of these relations, or of all.
-
-        For the `other_side`, the words me and them, and mine and theirs, change places.
-        """
-        from expert.facts.encode import Converter
-
-        return partial(_converted_facts, self, Converter(program, (), other_side), relations)
-
-    def fixed_facts(self) -> list[Fact]:
-        """Return the facts that are the same in every position."""
-        return []
-
-    def every_move_name(self) -> MoveNames | None:
-        """Return every way to write a move in any state, or None if there are too many to list."""
-        return None
-
-    def why_illegal(self, state: State, move: str) -> str:
-        """Return the end of the sentence "a rule chose this move, which is ..."."""
-        return "not a legal move"
-
-    def describe_move(self, state: State, move: str) -> str:
-        """Return the move as it is shown to a person who follows the game."""
-        return move
-
-    def move_value(self, move: str) -> Value:
-        """Return the value that stands for the move in its `candidate` fact."""
-        return word(move)
-
-    def move_names(self, state: State) -> MoveNames:
-        """Map each way in which a rule may write a move, such as `2,3` or `2 3`, to the move."""
-        return {key: move for move in self.moves(state) for key in move_keys(move)}
+        unusual = self.has_chance or self.has_scores or self.has_hidden_information
+        return len(self.players) == 2 and not unusual
 
     def with_mover(self, text: str, player: str) -> State:
         raise UsageError(f"in {self.name} the position says whose move it is")
 
-    def search_depth(self, state: State) -> int:
-        """Return the depth to which `alphabeta` searches when it is given no limit."""
-        return 4
-
     def is_quickly_solved(self, state: State) -> bool:
         """Return whether the solver is likely to solve this state in a moment."""
         return True
-
-    def board_view(self, state: State) -> BoardView | None:
-        """Return the state as a grid of cells, or None to show the text of `draw` instead."""
-        return None
-
-    def squares_named_in(self, facts: Sequence[str]) -> set[str]:
-        """Return the names of the cells that these printed facts mention, to highlight them."""
-        return set()
 
     def input_features(self, state: State) -> list[str]:
         """Return the names of the binary features that say what stands where in the state."""
@@ -246,17 +176,7 @@ class Game(ABC, Generic[State]):
         """Return the text that a model file stores, so that it loads only for the same rules."""
         return self.name
 
-    def canonical_player(self, state: State) -> int:
-        """Return the player to move in `key(state)`, which may have swapped the sides."""
-        return self.to_move(state)
-
-    def move_symmetry_classes(self, state: State) -> Mapping[str, Hashable]:
-        """Return a label for each legal move. Moves that are symmetric share a label."""
-        return {move: self.key(self.play(state, move)) for move in self.moves(state)}
-
-    def dataset_fields(self, state: State) -> Mapping[str, int]:
-        """Return any extra columns that `expert dataset` writes for this state."""
-        return {}
+    # These follow from the methods above, and are there for callers.
 
     def read(self, text: str, to_move: str | None = None) -> State:
         """Parse a position that a user typed, which may be `start`."""
@@ -291,9 +211,9 @@ class Game(ABC, Generic[State]):
     def read_move(self, state: State, text: str) -> str:
         if not isinstance(text, str):
             raise MoveError(f"a move is text, not {shortened(repr(text))}")
-        moves, words = self.open_moves(state), _words(text.lower())
+        moves, words = self.open_moves(state), words_of(text.lower())
         for move in moves:
-            if text == move or words == _words(move.lower()):
+            if text == move or words == words_of(move.lower()):
                 return move
         legal = shortened(" ".join(moves), 200)
         where = "here" if self.has_hidden_information else f"in {self.format(state)!r}"
@@ -332,19 +252,5 @@ def outcome_features(game: Game[State], after: State, mover: int) -> list[str]:
     return []
 
 
-def _converted_facts(
-    game: Game[Any], converter: "Converter", relations: frozenset[str] | None, state: Any
-) -> list[Fact]:
-    facts = list(converter.facts(game.facts(state)))
-    if relations is None or relations.issuperset(map(itemgetter(0), facts)):
-        return facts
-    return [fact for fact in facts if fact.relation in relations]
-
-
-def _words(move: str) -> list[str]:
+def words_of(move: str) -> list[str]:
     return re.findall(r"[^\s,()]+", move)
-
-
-@lru_cache(maxsize=4096)
-def move_keys(move: str) -> tuple[tuple[Value, ...], ...]:
-    return (word(move),), tuple(map(word, _words(move)))

@@ -1,53 +1,57 @@
-"""Draw a position as HTML, with the priority of each move."""
+"""Draw a picture of a position as HTML, for a notebook or a review's page."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from expert.games.game import Game
-from expert.games.view import Cell
+from expert.games.picture import Picture, Square
 from expert.support.html import Markup, tag
 
 # Notebooks drop style sheets, and may be light or dark.
 _CELL = "padding: 2px; text-align: center; border: 1px solid gray"
-_MARK_SIZE = "width: 2.4em; height: 2.4em"
-_PIECE_SIZE = "width: 6.5em; height: 4.5em"
+_LABEL = "padding: 2px 4px; text-align: center; border: 0; font-weight: normal; color: gray"
 _BEST = "background-color: #117733; color: white"
+_OWNERS = {0: "background-color: #4488ff44", 1: "background-color: #ffaa0044"}
 _MOST_MOVES = 100
 
 
-def board_html(
-    game: Game[Any], state: Any, chosen: Mapping[str, float], best: Collection[str]
-) -> Markup:
-    """It shows what the player to move sees."""
+def board_html(picture: Picture) -> Markup:
+    size = "width: 2em; height: 2em" if picture.spare is None else "width: 6.5em; height: 4.5em"
 
-    def rating(move: str) -> Markup:
-        value = chosen[move]
-        text = f"{value:.3g}" if isinstance(value, float) else str(value)
-        return tag("small", f"[{text}]" if move in best else text)
+    def note(text: str, is_best: bool) -> Markup:
+        return tag("small", f"[{text}]" if is_best else text)
 
-    if (view := game.board_view(state)) is None:
-        moves = sorted(chosen, key=lambda move: move not in best)[:_MOST_MOVES]
-        rated = (tag("span", f"{move}: ", rating(move), " \u2003") for move in moves)
-        return tag("div", tag("pre", game.draw_for(state, game.to_move(state))), tag("p", *rated))
-    style = f"{_CELL}; {_MARK_SIZE if view.spare is None else _PIECE_SIZE}"
+    def square(each: Square) -> Markup:
+        cell, styles = each.cell, [_CELL, size]
+        parts = [] if cell.content == "." else [tag("div", tag("b", cell.content))]
+        parts += [tag("div", tag("small", " ".join(cell.traits)))] if cell.traits else []
+        parts += [note(each.note, each.is_best)] if each.note else []
+        styles += (
+            [_BEST] if each.is_best else [_OWNERS.get(-1 if cell.owner is None else cell.owner, "")]
+        )
+        styles += ["outline: 2px solid; outline-offset: -3px"] if each.is_last else []
+        return tag("td", *parts, style="; ".join(filter(None, styles)), title=cell.name)
 
-    def cell(each: Cell) -> Markup:
-        parts = [] if each.content == "." else [tag("div", tag("b", each.content))]
-        parts += [tag("div", tag("small", " ".join(each.traits)))] if each.traits else []
-        parts += [rating(each.move)] if each.move and each.move in chosen else []
-        own_style = f"{style}; {_BEST}" if each.move in best else style
-        return tag("td", *parts, style=own_style, title=each.move or each.name)
+    def table(rows: Sequence[Sequence[Square]], is_labelled: bool = False) -> Markup:
+        lines = [list(map(square, row)) for row in rows]
+        if is_labelled:
+            header = [tag("th", name, style=_LABEL) for name in ("", *picture.column_names)]
+            labels = (tag("th", name, style=_LABEL) for name in picture.row_names)
+            lines = [header, *([label, *line] for label, line in zip(labels, lines))]
+        cells = (tag("tr", *line) for line in lines)
+        return tag("table", *cells, style="border-collapse: collapse; margin: 0 0 0.5em")
 
-    def grid(cells: Sequence[Cell], columns: int, is_numbered: bool = False) -> Markup:
-        numbers = (tag("th", n + 1, style="text-align: center") for n in range(columns))
-        rows = [tag("tr", *numbers)] if is_numbered else []
-        for first in range(0, len(cells), columns):
-            rows.append(tag("tr", *map(cell, cells[first : first + columns])))
-        return tag("table", *rows, style="border-collapse: collapse; margin: 0 0 1em")
-
-    parts = [grid(view.cells, view.columns, view.gravity)]
-    if view.hand:
-        parts += tag("p", "In hand"), grid([view.hand], 1)
-    elif view.spare:
-        parts += tag("p", "To give"), grid(view.spare, 8)
+    parts = [table(picture.rows, is_labelled=True) if picture.rows else tag("pre", picture.text)]
+    if picture.hand:
+        parts += tag("p", "In hand"), table([[picture.hand]])
+    elif spare := picture.spare:
+        parts += tag("p", "To give"), table([spare[n : n + 8] for n in range(0, len(spare), 8)])
+    listed = sorted(
+        (each for each in picture.listed if each.note), key=lambda each: not each.is_best
+    )
+    moves = (
+        tag("span", f"{m.name}: ", note(m.note, m.is_best), " \u2003") for m in listed[:_MOST_MOVES]
+    )
+    parts += [tag("p", *moves)] if listed else []
+    legend = () if picture.spare is not None else picture.legend  # These cells have their traits.
+    if below := "; ".join(filter(None, [picture.caption, *legend])):
+        parts.append(tag("p", tag("small", below)))
     return tag("div", *parts)

@@ -8,9 +8,10 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from expert.games.board import BoardGame
-from expert.games.game import Game, MoveNames, outcome_features
-from expert.games.grids import read_cells
+from expert.games.facts import MoveNames
+from expert.games.game import Game, outcome_features
 from expert.games.numbering import board_number, transformed
+from expert.games.typed_boards import read_cells
 from expert.games.view import BoardView, Cell
 from expert.language.syntax.values import Fact
 from expert.support.errors import UsageError
@@ -334,7 +335,10 @@ class KInARow(BoardGame[Position]):
 
     def board_view(self, state: Position) -> BoardView:
         moves = {square: move for move, square in self._landings(state)}
-        cells = [Cell(name, state.cells[n], moves.get(n)) for n, name in enumerate(self.squares)]
+        cells = [
+            Cell(name, mark, moves.get(n), owner=MARKS.find(mark) if mark in MARKS else None)
+            for n, (name, mark) in enumerate(zip(self.squares, state.cells))
+        ]
         won = (
             line
             for line, marks in zip(self.lines, self._read_lines(state.cells))

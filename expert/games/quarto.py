@@ -6,8 +6,8 @@ from itertools import permutations
 from typing import NamedTuple
 
 from expert.games.board import BoardGame
-from expert.games.game import MoveNames
-from expert.games.grids import read_cells
+from expert.games.facts import MoveNames
+from expert.games.typed_boards import read_cells
 from expert.games.view import BoardView, Cell
 from expert.language.syntax.values import Fact, Value, fact
 from expert.support.reading.files import KNOWLEDGE
@@ -27,6 +27,26 @@ TRAIT_BITS = {piece: n | (15 - n) << 4 for n, piece in enumerate(PIECES)} | {"."
 
 def traits(piece: str) -> tuple[str, ...]:
     return tuple(pair[bool(int(piece, 16) & bit)] for bit, pair in ATTRIBUTES.items())
+
+
+_SHAPES = {
+    "solid square": "\u25a0",
+    "hollow square": "\u25a1",
+    "solid round": "\u25cf",
+    "hollow round": "\u25cb",
+}
+_LEGEND = (
+    "tall: twice",
+    "coloured: *",
+    "solid \u25a0\u25cf, hollow \u25a1\u25cb",
+    "in facts, a to f are 10 to 15",
+)
+
+
+def _glyph(height: str, colour: str, fill: str, shape: str) -> str:
+    return _SHAPES[f"{fill} {shape}"] * (2 if height == "tall" else 1) + (
+        "*" if colour == "coloured" else ""
+    )
 
 
 class Position(NamedTuple):
@@ -264,7 +284,9 @@ class Quarto(BoardGame[Position]):
 
         def cell(name: str, piece: str) -> Cell:
             move = name if name in moves else None
-            return Cell(name, piece, move, () if piece == "." else traits(piece))
+            if piece == ".":
+                return Cell(name, piece, move)
+            return Cell(name, piece, move, traits(piece), glyph=_glyph(*traits(piece)))
 
         lines = zip(self._all_lines, self.shared_traits(state.cells))
         won = (line for line, (free, shared) in lines if shared and not free)
@@ -274,6 +296,7 @@ class Quarto(BoardGame[Position]):
             hand=cell(state.hand, state.hand) if state.hand else None,
             spare=[cell(piece, piece) for piece in self.spare(state)],
             winning=[self.squares[n] for line in won for n in line],
+            legend=_LEGEND,
         )
 
 

@@ -1,4 +1,4 @@
-"""A position as plain data, for the terminal and the studio to draw."""
+"""The layout of a game's board in one position, from which a picture is made."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +11,17 @@ class Cell(NamedTuple):
     content: str  # The mark or piece as the position's notation writes it, or "." if empty.
     move: str | None  # The legal move that picks this cell, if there is one.
     traits: tuple[str, ...] = ()  # A Quarto piece is drawn from its traits, and a mark has none.
+    owner: int | None = None  # Its side, counted from the one that begins.
+    words: str = ""  # What stands there, for a screen reader.
+    glyph: str = ""  # A drawing of its traits in text.
+
+
+class Slide(NamedTuple):
+    """The only move from one square to another."""
+
+    move: str
+    source: str
+    target: str
 
 
 class BoardView(NamedTuple):
@@ -22,3 +33,7 @@ class BoardView(NamedTuple):
     hand: Cell | None = None  # The piece that must be placed now.
     spare: Sequence[Cell] | None = None  # The unused pieces, or None in a game played with marks.
     winning: Sequence[str] = ()  # The names of the cells in the lines that won the game.
+    row_names: Sequence[str] = ()  # By default, rows and columns are counted from 0.
+    column_names: Sequence[str] = ()
+    slides: Sequence[Slide] = ()
+    legend: Sequence[str] = ()

@@ -7,6 +7,7 @@ from typing import Any
 
 from expert.bridge.checking import check, load
 from expert.games.custom import sample_states
+from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.games.spec import shipped_games
@@ -78,7 +79,7 @@ def _sampled_host(game: Game[Any]) -> Host:
     host = host_of(game)
     if game.declares_every_fact:
         return host
-    encode = game.fact_encoder(load([Source("<nothing>", "")], host), None)
+    encode = facts_of(game).fact_encoder(load([Source("<nothing>", "")], host), None)
     states = (s for s in sample_states(game) if game.moves(s) and not game.chance_outcomes(s))
     try:
         return host._replace(seen={fact.relation for state in states for fact in encode(state)})

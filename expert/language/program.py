@@ -278,7 +278,11 @@ class Program:
         """A function that served only the rules left out must not fail the safety check."""
         roots = [each for each in self.constructs if each.kind != "deffunction"]
         used = {each for root in roots for each in self.reach(root)}
-        self.constructs = [c for c in self.constructs if c in used or self.is_ours(c.node)]
+        self.constructs = [
+            c
+            for c in self.constructs
+            if c in used or (self.is_ours(c.node) and (c.name in VERBS or not self.whole))
+        ]
 
     def _overridden(self, forms: list[Node]) -> list[Node]:
         """Leave out each of our definitions whose name the user has taken."""

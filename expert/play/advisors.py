@@ -10,12 +10,13 @@ from typing import Any
 
 import msgspec
 
+from expert.games.board import BoardGame
 from expert.games.game import Game
 from expert.play.oracle import Oracle
 from expert.play.spec import parse_stage
 from expert.play.stage import Stage
 from expert.support.errors import AdvisorError, UsageError
-from expert.support.text import listed, unknown
+from expert.support.text import count, listed, unknown
 
 _FOR_ANY_GAME = "use test, arena, review or tune"
 
@@ -52,7 +53,14 @@ def advisors_for(game: Game[Any]) -> list[str]:
 
 
 def cannot_serve(what: str, game: Game[Any], instead: str) -> UsageError:
-    has = listed(game.differences())
+    hidden = "hidden information" + ("" if game.can_resample else " that it cannot resample")
+    traits = {
+        count(len(game.players), "player"): len(game.players) != 2,
+        "chance": game.has_chance,
+        "scores": game.has_scores,
+        hidden: game.has_hidden_information,
+    }
+    has = listed(words for words, is_so in traits.items() if is_so)
     return UsageError(f"{what} does not support {game.name}, which has {has}; {instead}")
 
 
@@ -87,6 +95,11 @@ def make_advisor(
             wanted = str(error).partition(", got")[0].replace(" | null", "").replace("`", "")
             raise UsageError(f"{name}: {option} cannot be {text!r}: {wanted.lower()}") from None
     return factory(game, **converted)  # type: ignore[no-any-return]
+
+
+def default_depth(game: Game[Any], state: Any) -> int:
+    """How deep a search goes when it is given no limit."""
+    return game.search_depth(state) if isinstance(game, BoardGame) else 4
 
 
 def load_oracle(game: Game[Any], **options: str) -> Oracle:

@@ -43,7 +43,7 @@ class Agent:
         self.ties = ties
         self.seed = seed
         self.rule_stages = [stage for _, stage in stages if isinstance(stage, RuleStage)]
-        self.has_memory = any(stage.memory for stage in self.rule_stages)
+        self.has_memory = any(stage.needs_history for stage in self.rule_stages)
 
     def __repr__(self) -> str:
         return f"load_agent({self.game.name!r}, {self.name!r}, seed={self.seed})"

@@ -6,6 +6,7 @@ from typing import Any
 from expert.bridge.decision import Decision
 from expert.bridge.explain.trace import Trace
 from expert.games.game import Game
+from expert.games.names import renamed_moves
 from expert.language.syntax.values import Fact
 from expert.play.rule_stage.rules import GameEncoding
 
@@ -17,6 +18,9 @@ class GamePosition:
 
     def moves(self) -> Sequence[str]:
         return self.game.moves(self.state)
+
+    def move_names(self) -> dict[str, str]:
+        return renamed_moves(self.game, self.state)
 
     def read_move(self, text: str) -> str:
         return self.game.read_move(self.state, text)
@@ -30,5 +34,7 @@ class GamePosition:
 
     def as_html(self, decision: Decision) -> str:
         from expert.games.html import board_html
+        from expert.games.picture import picture_of, priorities_as_notes
 
-        return board_html(self.game, self.state, decision.chosen, decision.best)
+        notes = priorities_as_notes(decision.chosen)
+        return board_html(picture_of(self.game, self.state, notes, decision.best))

@@ -145,6 +145,7 @@ class ExplanationData(Decision, frozen=True):
     headline: tuple[Statement, ...] = ()
     table: Table | None = None
     deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason.
+    move_names: dict[str, str] = field(default_factory=dict)  # For moves that are numbers.
     too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
 
     @property

@@ -50,13 +50,13 @@ class Group(NamedTuple):
         if first.reason == "advisor":
             return f"{name} dropped {them}"
         if first.reason == "choose":
-            return f"{name} chose {self.played}"
+            return f"{name} chose {self.stage.name_of(self.played)}"
         if first.reason == "avoid":
             return f"{name} avoids {them}"
         if not self.rule:
             return "only the rounding of its sum differs"
         if not self.is_penalty:
-            return f"{name} favours {self.played}"
+            return f"{name} favours {self.stage.name_of(self.played)}"
         is_shared = self.stage.scorecard.rows[self.rule].get(self.played, 0) < 0
         return f"{name} counts {'more ' if is_shared else ''}against {them}"
 
@@ -107,7 +107,7 @@ def headline_of(
     if rule and last:
         steps = last.steps(rule, move)[: 1 if move in last.scorecard.choosers else None]
         comment, firings = last.comment(rule), tuple(last.earlier + step.number for step in steps)
-    opening = f"Plays {move}"
+    opening = f"Plays {stages[0].name_of(move)}"
     if tied := sum(each.reason == "tie" for each in rivals):
         how = "the first of" if ties == "first" else "picked at random from"
         opening += f", {how} {count(tied + 1, 'equal move')}"
@@ -149,21 +149,21 @@ def _no_reason(stages: Sequence[RecordedStage]) -> str:
 
 def _about_rivals(group: Group, rivals: Sequence[Rival]) -> Statement:
     """`rivals` are all of them, the closest first."""
-    moves = {each.move for each in group.rivals}
+    moves, name = {each.move for each in group.rivals}, group.stage.name_of
     in_order = [move for move in group.stage.scorecard.chosen if move in moves] or list(moves)
     closest = next(each for each in rivals if each.reason != "tie")
     if len(moves) == len(rivals) > 2:
         subject = f"the other {len(moves):,} moves"
     elif len(moves) > _MOST_MOVES_NAMED:
-        named = [str(each.move) for each in group.rivals[: _MOST_MOVES_NAMED - 2]]
+        named = [name(each.move) for each in group.rivals[: _MOST_MOVES_NAMED - 2]]
         subject = _either([*named, f"{len(moves) - len(named):,} more"])
     else:
-        subject = _either(in_order)
+        subject = _either(list(map(name, in_order)))
     if closest is group.rivals[0] and closest.reason == "priority":
         card = group.stage.scorecard
         own, best = (amount_text(card.total(move)) for move in (closest.move, closest.played))
         if len(moves) > 1:
-            subject += f" (the closest is {closest.move}, with {own} against {best})"
+            subject += f" (the closest is {name(closest.move)}, with {own} against {best})"
         else:
             subject += f"{', the closest' if len(rivals) > 1 else ''} ({own} against {best})"
     reason = group.reason()
@@ -174,27 +174,25 @@ def _about_rivals(group: Group, rivals: Sequence[Rival]) -> Statement:
     return Statement(f"Not {subject}: {reason}", group.comment)
 
 
-def why_it_lost(rival: Rival, stage: RecordedStage | None) -> str:
-    """`stage` dropped the rival, unless it was in the tie."""
+def why_it_lost(rival: Rival, stage: RecordedStage | None, played: str) -> str:
+    """`stage` dropped the rival, unless it was in the tie. `played` is the winner's name."""
     if not stage:
-        return f"It tied with {rival.played}."
+        return f"It tied with {played}."
     if rival.reason == "avoid":
         return f"{listed(rival.rules)} avoided it."
     if rival.reason == "choose":
-        return f"{listed(rival.rules)} chose {rival.played}."
+        return f"{listed(rival.rules)} chose {played}."
     values, name = stage.advice.values, stage.short_name
     if rival.reason == "priority":
         values = {move: stage.scorecard.total(move) for move in (rival.move, rival.played)}
     if rival.move not in values or rival.played not in values:
-        return f"{name} kept {rival.played}, but not this move."
+        return f"{name} kept {played}, but not this move."
     own, best = amount_text(values[rival.move]), amount_text(values[rival.played])
     if rival.reason == "advisor":
-        return f"{name} rates it at {own}, and rates {rival.played} at {best}."
+        return f"{name} rates it at {own}, and rates {played} at {best}."
     group = group_of(rival, stage)
     reason = group.reason() + _helpers(rival)
-    return str(
-        Statement(f"It has {own} against {best} for {rival.played}: {reason}", group.comment)
-    )
+    return str(Statement(f"It has {own} against {best} for {played}: {reason}", group.comment))
 
 
 def _helpers(rival: Rival) -> str:

@@ -1,5 +1,6 @@
 """Decide what an explanation shows, as a list of sections. The printers only draw them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from expert.support.text import amount_text, assignments, count, shortened
 
 _MOST_NAMES = 8
 _FEW_FIRINGS = 6
+_MENTION = re.compile(r"\b(prefer|choose|avoid|chosen of|after) (\d+)\b")
 OTHER_RULES = "other rules"
 
 
@@ -113,6 +115,15 @@ class _Layout:
         yield Section("Advisors", entries=list(self._advisors()))
         yield self._not_fired()
 
+    def _name(self, move: str) -> str:
+        return self._explanation.move_names.get(move, move)
+
+    def _with_names(self, text: str) -> str:
+        """Name the move in each vote, and in each mention of the position after a move."""
+        if not self._explanation.move_names:
+            return text
+        return _MENTION.sub(lambda found: f"{found[1]} {self._name(found[2])}", text)
+
     def _headline(self, most: int | None) -> list[str]:
         """After the first few reasons, the others share a line and lose their comments."""
         statements = self._explanation.headline
@@ -134,7 +145,7 @@ class _Layout:
         if any(round(each, 9) for each in rest):
             rows.append((OTHER_RULES, rest))
         rows.append(("total", totals))
-        header = ["", *(table.moves[n] for n in columns)]
+        header = ["", *(self._name(table.moves[n]) for n in columns)]
         texts = [[name, *map(amount_text, row)] for name, row in rows]
         if with_difference:
             header.append("difference")
@@ -144,7 +155,7 @@ class _Layout:
         return Grid(header, texts)
 
     def _why_not(self, asked: WhyNot) -> Iterator[Section]:
-        detail, move = self._detail, asked.move
+        detail, move = self._detail, self._name(asked.move)
         yield Section(sentences=[f"Why not {move}? {asked.verdict}"], is_answer=True)
         is_short = detail.firings is not None
         if asked.table:
@@ -219,14 +230,20 @@ class _Layout:
             notes.append(str(derivation))
             for each in derivation.fired if detail.origins else ():
                 notes.append(f"  {each.rule}  {location(each)}  {each.effects_in_words}")
-        return Row(firing, bindings, effects, notes)
+        return Row(firing, bindings, self._with_names(effects), list(map(self._with_names, notes)))
 
     def _advisors(self) -> Iterator[Entry]:
         for name, advice in self._explanation.stages:
             if advice.note:
-                values = "  ".join(f"{move}={value:.3g}" for move, value in advice.values.items())
+                values = "  ".join(
+                    f"{self._name(move)}={value:.3g}" for move, value in advice.values.items()
+                )
                 notes = [f"values: {values}"] if values else []
-                notes += [f"main line: {' '.join(advice.line)}"] if advice.line else []
+                notes += (
+                    [f"main line: {' '.join([self._name(advice.line[0]), *advice.line[1:]])}"]
+                    if advice.line
+                    else []
+                )
                 yield Entry(
                     name, f"depth {advice.depth}" if advice.depth else "", advice.note, notes=notes
                 )
@@ -258,7 +275,10 @@ class _Layout:
 
     def _miss(self, miss: Miss) -> Entry:
         facts = miss.nearest if self._detail.origins else miss.unnamed_nearest[:1]
-        notes = [*(f"nearest: {fact}" for fact in facts), *miss.lines_about_later]
+        notes = [
+            *(f"nearest: {fact}" for fact in facts),
+            *map(self._with_names, miss.lines_about_later),
+        ]
         return Entry(miss.rule, location(miss), miss.reason_in_words, miss, (), notes)
 
     def _more(self, what: str, verb: str) -> str:

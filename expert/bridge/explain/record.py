@@ -32,6 +32,9 @@ class Position(Protocol):
 
     def moves(self) -> Sequence[str]: ...
 
+    def move_names(self) -> dict[str, str]:
+        """The name that people read, for each move whose own text is not that."""
+
     def read_move(self, text: str) -> str: ...
 
     def all_facts(self, trace: Trace) -> Iterable[Fact]:
@@ -73,8 +76,12 @@ class Record:
         return cls(decision, [trace], program.ties, None, played)
 
     @cached_property
+    def move_names(self) -> dict[str, str]:
+        return self.position.move_names() if self.position else {}
+
+    @cached_property
     def stages(self) -> list[RecordedStage]:
-        return recorded_stages(self.decision, self.traces)
+        return recorded_stages(self.decision, self.traces, self.move_names)
 
     @cached_property
     def fired(self) -> tuple[Firing, ...]:
@@ -218,6 +225,7 @@ class Record:
             headline=self._headline.statements,
             table=None if self._has_units else self._table(self.rivals),
             deciding=self._headline.firings,
+            move_names=self.move_names,
             too_early=tuple(m for t in filter(None, self.traces) for m in fired_too_early(t)),
         )
         vars(explanation)["_position"] = self.position
@@ -261,9 +269,10 @@ class Record:
                 verdict = f"{against[0].rule} avoided it."
             return WhyNot(move, verdict, spoke_for, against, would_choose)
         stage = self.dropped_by.get(move)
-        verdict = why_it_lost(rival, stage)
+        verdict = why_it_lost(rival, stage, self.stages[0].name_of(rival.played))
         if rival.reason == "choose" and any(v.chooses for _, own in votes for v in own):
-            verdict = f"{rival.rules[0]} chose {rival.played} at a higher salience."
+            played = self.stages[0].name_of(rival.played)
+            verdict = f"{rival.rules[0]} chose {played} at a higher salience."
         deciding = group_of(rival, stage).firings() if stage else ()
         table = self._table([rival])
         return WhyNot(move, verdict, spoke_for, against, would_choose, table, deciding)

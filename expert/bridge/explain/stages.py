@@ -1,7 +1,7 @@
 """One stage's part in a recorded decision: its scorecard, and the firings behind each row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +18,15 @@ from expert.support.reading.files import is_rule_file
 class RecordedStage:
     """An advisor has no trace, and its scorecard is empty."""
 
-    def __init__(self, name: str, advice: Advice, trace: Trace | None, earlier: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        advice: Advice,
+        trace: Trace | None,
+        earlier: int,
+        move_names: Mapping[str, str],
+    ) -> None:
+        self._move_names = move_names
         self.name = name
         self.advice = advice
         self.kept = set(advice.keep)
@@ -40,6 +48,9 @@ class RecordedStage:
             for rule, vote in self.trace.votes
         ]
         return Scorecard(votes, self.trace.outcome.chosen)
+
+    def name_of(self, move: str) -> str:
+        return self._move_names.get(move, move)
 
     def steps(self, row: str, move: str) -> list[Step]:
         """The firings in which the rule of a row voted on a move."""
@@ -76,11 +87,13 @@ class RecordedStage:
         return {row: self.rules[step.rule] for row, step in steps}
 
 
-def recorded_stages(decision: Decision, traces: Sequence[Trace | None]) -> list[RecordedStage]:
+def recorded_stages(
+    decision: Decision, traces: Sequence[Trace | None], move_names: Mapping[str, str]
+) -> list[RecordedStage]:
     """Two rules of one name, in two modules or two stages, get rows of their own."""
     stages, earlier = [], 0
     for (name, advice), trace in zip(decision.stages, traces):
-        stages.append(RecordedStage(name, advice, trace, earlier))
+        stages.append(RecordedStage(name, advice, trace, earlier, move_names))
         earlier += len(trace.steps) if trace else 0
     voters = [
         (number, stage, rule)

@@ -1,88 +1,92 @@
-"""Draw a position in the terminal, with the priority of each move."""
+"""Draw a picture of a position in the terminal."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from textwrap import wrap
 from typing import Any
 
 from expert.cli.printing.output import Piece, say
 from expert.games.game import Game
-from expert.games.view import BoardView, Cell
+from expert.games.picture import Picture, Square, picture_of, priorities_as_notes
 
-_MARK_STYLES = {"x": "bold red", "o": "bold blue", ".": "dim"}
+_OWNER_STYLES = {0: "bold red", 1: "bold blue"}
 _LINE_WIDTH = 100
-_SHAPES = {
-    ("solid", "square"): "\u25a0",
-    ("hollow", "square"): "\u25a1",
-    ("solid", "round"): "\u25cf",
-    ("hollow", "round"): "\u25cb",
-}
-_LEGEND = (
-    "tall: drawn twice   coloured: *   solid \u25a0\u25cf or hollow \u25a1\u25cb   "
-    "in facts, a to f are 10 to 15"
-)
+_MOST_LINES_OF_MOVES = 4  # Beside a board. The best moves are always among them.
 
 
 def say_board(
-    game: Game[Any], state: Any, chosen: Mapping[str, float] = {}, best: Collection[str] = ()
+    game: Game[Any],
+    state: Any,
+    chosen: Mapping[str, float] = {},
+    best: Collection[str] = (),
+    last: tuple[Any, str] | None = None,
 ) -> int:
-    """Return the number of lines."""
-    lines = list(_lines(game, state, chosen, best))
+    """Show what the player to move sees, or all once the game is over. Return the lines used."""
+    picture = picture_of(game, state, priorities_as_notes(chosen), best, last)
+    lines = [*_board(picture), *_listed(picture, chosen)]
     for line in lines:
         say(*line)
     return len(lines)
 
 
-def _lines(
-    game: Game[Any], state: Any, chosen: Mapping[str, float], best: Collection[str]
-) -> Iterator[Sequence[Piece]]:
-    """It shows what the player to move sees, and everything once the game is over."""
+def _note(text: str, is_best: bool) -> tuple[str, str]:
+    return (f"[{text}]", "bold green") if is_best else (text, "green")
 
-    def rated(move: str) -> tuple[str, str]:
-        text = f"{chosen[move]:.3g}" if isinstance(chosen[move], float) else str(chosen[move])
-        return (f"[{text}]", "bold green") if move in best else (text, "green")
 
-    def shown(cell: Cell) -> tuple[str, str]:
-        if cell.move and cell.move in chosen:
-            return rated(cell.move)
-        if cell.traits:
-            return _piece(cell)
-        return cell.content, _MARK_STYLES.get(cell.content, "bold")
+def _piece(square: Square) -> tuple[str, str]:
+    cell = square.cell
+    if cell.content == ".":
+        return ".", "dim"
+    text = f"{cell.content} {cell.glyph}".ljust(5) if cell.glyph else cell.content
+    style = _OWNER_STYLES.get(-1 if cell.owner is None else cell.owner, "bold")
+    return (f"({text.strip()})", style) if square.is_last else (text, style)
 
-    view = game.board_view(state)
-    if view is None:
-        text = game.draw_for(state, game.to_move(state)) if game.moves(state) else game.draw(state)
-        yield from ([line] for line in text.split("\n"))
-        moves = list(chosen)
-        per_line = max(1, _LINE_WIDTH // (max(map(len, moves), default=0) + 10))
-        for first in range(0, len(moves), per_line):
-            yield [p for m in moves[first : first + per_line] for p in (f"  {m}: ", rated(m))]
+
+def _shown(square: Square) -> tuple[str, str]:
+    if not square.note:
+        return _piece(square)
+    text, style = _note(square.note, square.is_best)
+    return (text if square.cell.content == "." else f"{square.cell.content}:{text}"), style
+
+
+def _board(picture: Picture) -> Iterator[Sequence[Piece]]:
+    if not picture.rows:
+        yield from ([line] for line in picture.text.split("\n"))
         return
-    yield from _grid(view, [shown(cell) for cell in view.cells])
-    if view.hand:
-        yield "  in hand: ", _piece(view.hand), f"  {' '.join(view.hand.traits)}"
-    if view.spare is not None:
-        for first in range(0, len(view.spare), 6):
-            row: list[Piece] = ["  spare:   " if first == 0 else " " * 11]
-            for cell in view.spare[first : first + 6]:
-                value, style = rated(cell.name) if cell.name in chosen else ("", "")
-                row += [_piece(cell), " ", (value.ljust(7 if value else 1), style)]
-            yield row
-        yield [("  " + _LEGEND, "dim")]
-
-
-def _piece(cell: Cell) -> tuple[str, str]:
-    height, colour, fill, shape = cell.traits
-    glyph = _SHAPES[fill, shape] * (2 if height == "tall" else 1)
-    coloured = colour == "coloured"
-    text = f"{cell.content} {glyph}{'*' * coloured}"
-    return text.ljust(5), "bold magenta" if coloured else "bold"
-
-
-def _grid(view: BoardView, cells: list[tuple[str, str]]) -> Iterator[Sequence[Piece]]:
-    width = max(3, *(len(text) for text, _ in cells)) + 1
-    heads = (str(column + view.gravity).center(width) for column in range(view.columns))
-    yield [(("     " + "".join(heads)).rstrip(), "dim")]
-    for row, first in enumerate(range(0, len(cells), view.columns)):
-        squares = cells[first : first + view.columns]
-        padded = [(text.center(width), style) for text, style in squares]
+    rows = [list(map(_shown, row)) for row in picture.rows]
+    width = max(3, *(len(text) for row in rows for text, _ in row)) + 1
+    yield [(("     " + "".join(n.center(width) for n in picture.column_names)).rstrip(), "dim")]
+    for name, row in zip(picture.row_names, rows):
+        padded = [(text.center(width), style) for text, style in row]
         padded[-1] = padded[-1][0].rstrip(), padded[-1][1]
-        yield [("     " if view.gravity else f"{row:>3}  ", "dim"), *padded]
+        yield [(f"{name:>3}  ", "dim"), *padded]
+    if hand := picture.hand:
+        yield "  in hand: ", _piece(hand), f"  {' '.join(hand.cell.traits)}"
+    spare = picture.spare or ()
+    for first in range(0, len(spare), 6):
+        line: list[Piece] = ["  spare:   " if first == 0 else " " * 11]
+        for each in spare[first : first + 6]:
+            text, style = _note(each.note, each.is_best) if each.note else ("", "")
+            line += [_piece(each), " ", (text.ljust(7 if text else 1), style)]
+        yield line
+    has_last = any(
+        each.is_last and each.cell.content != "." for row in picture.rows for each in row
+    )
+    parts = [picture.caption, *picture.legend, "( ): just changed" if has_last else ""]
+    text = "   ".join(filter(None, parts))
+    yield from (
+        [(each, "dim")]
+        for each in wrap(text, _LINE_WIDTH, initial_indent="  ", subsequent_indent="  ")
+    )
+
+
+def _listed(picture: Picture, chosen: Mapping[str, float]) -> Iterator[Sequence[Piece]]:
+    moves = [each for each in picture.listed if each.note]
+    per_line = max(1, _LINE_WIDTH // (max((len(each.name) for each in moves), default=0) + 10))
+    if picture.rows:
+        moves.sort(key=lambda each: -chosen[each.move])
+        del moves[per_line * _MOST_LINES_OF_MOVES :]
+    for first in range(0, len(moves), per_line):
+        some = moves[first : first + per_line]
+        yield [
+            piece for each in some for piece in (f"  {each.name}: ", _note(each.note, each.is_best))
+        ]

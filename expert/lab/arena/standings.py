@@ -206,6 +206,9 @@ class Tally:
 
     def _warnings(self) -> Iterator[str]:
         yield from self._illegal.values()
+        stages = (stage for each in self._entrants if each.agent for stage in each.agent.stages)
+        caveats = ((name, getattr(stage, "caveat", "")) for name, stage in stages)
+        yield from dict.fromkeys(f"{name}: {caveat}" for name, caveat in caveats if caveat)
         for entrant, answers, moves in zip(self._entrants, self._answers, self._decisions):
             for stage in entrant.agent.rule_stages[:1] if entrant.agent and answers else ():
                 if warning := fallback_warning(stage.program, answers, moves):

@@ -7,6 +7,7 @@ from typing import Any
 from expert.games.chance import deal
 from expert.games.game import Game
 from expert.games.loading import load_game
+from expert.games.names import move_name
 from expert.lab.cases.files import cases_beside, header, quoted
 from expert.play.loading import rule_bases
 from expert.play.spec import StageSpec
@@ -38,6 +39,8 @@ def start_rule_base(game_spec: str, path: Path, copy_from: str | None) -> list[P
 
 
 def starter_for(game: Game[Any]) -> Path:
+    if "grid" in game.libraries:
+        return KNOWLEDGE / "starters" / "grid.clp"
     shipped = [folder.name for folder in game.folders if folder.parent == KNOWLEDGE]
     return KNOWLEDGE / "starters" / f"{shipped[0] if shipped else 'any'}.clp"
 
@@ -45,7 +48,7 @@ def starter_for(game: Game[Any]) -> Path:
 def _first_case(game: Game[Any]) -> str:
     state = deal(game, game.start(), Random(0), [])
     position = quoted(game.format(state)) if game.chance_outcomes(game.start()) else "start"
-    moves = ", ".join(map(quoted, game.moves(state)))
+    moves = ", ".join(quoted(move_name(game, state, move)) for move in game.moves(state))
     return (
         "  # Narrow this list to the openings that you want, and add cases of your own.\n"
         f"  - name: opens with a legal move\n    position: {position}\n    play: [{moves}]\n"

@@ -224,4 +224,5 @@ def _add_turning_point(
         shares=blamed.by_name,
         main_rule=blamed.main.name if blamed.main else "",
         is_random=blamed.is_random,
+        move_names=record.move_names,
     )

@@ -5,6 +5,8 @@ from importlib.resources import files
 from typing import Any
 
 from expert.games.game import Game
+from expert.games.html import board_html
+from expert.games.picture import picture_of
 from expert.lab.review.report import Review, RuleReport, TurningPoint, WorstGame, rule_table
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
@@ -97,23 +99,10 @@ def _point(game: Game[Any], point: TurningPoint) -> Markup:
 def _worst_game(game: Game[Any], worst: WorstGame) -> Markup:
     state = game.read(worst.position)
     caption = tag("figcaption", tag("p", f"{worst}.".capitalize()), tag("code", worst.command))
-    return tag("figure", tag("pre", game.draw_for(state, game.to_move(state))), caption)
+    return tag("figure", board_html(picture_of(game, state)), caption)
 
 
 def _board(game: Game[Any], point: TurningPoint) -> Markup:
     state = game.read(point.position or "start")
-    if not (view := game.board_view(state)):
-        return tag("pre", game.draw(state))
-
-    def cell(each: Any) -> Markup:
-        kind = "played" if each.move == point.move else "best" if each.move in point.best else ""
-        sign = {"played": "\u2717", "best": "\u2713"}.get(kind, "")
-        text = each.content.replace(".", "") + sign
-        return tag("span", text, class_=f"cell {kind} mark-{each.content}", title=each.name)
-
-    columns = f"grid-template-columns: repeat({view.columns}, 1.8em)"
-    parts = [tag("div", *map(cell, view.cells), class_="board", style=columns)]
-    if view.hand or view.spare:
-        pieces = [view.hand] if view.hand else view.spare or ()
-        parts.append(tag("p", "In hand: " if view.hand else "To give: ", *map(cell, pieces)))
-    return tag("div", *parts)
+    notes = dict.fromkeys(point.best, "\u2713") | {point.move: "\u2717"}
+    return board_html(picture_of(game, state, notes, point.best))

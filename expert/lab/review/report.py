@@ -78,6 +78,7 @@ class TurningPoint(Struct, frozen=True):
     shares: dict[str, float] = {}  # How much of the blame each of `rules` has.
     main_rule: str = ""
     is_random: bool = False  # Whether the main rule picked the move with `(random)`.
+    move_names: dict[str, str] = {}  # For moves that are numbers.
 
     @property
     def blame(self) -> str:
@@ -89,11 +90,12 @@ class TurningPoint(Struct, frozen=True):
 
     @property
     def harm(self) -> str:
-        better = listed(self.best, "or") + shares_text(self.shares)
+        move, *best = (self.move_names.get(each, each) for each in (self.move, *self.best))
+        better = listed(best, "or") + shares_text(self.shares)
         if self.value is None or self.value_after is None:
-            return f"by an estimate, {self.move} looks worse than {better}"
+            return f"by an estimate, {move} looks worse than {better}"
         change = f"{VALUE_NAMES[self.value]} into {VALUE_NAMES[self.value_after]}"
-        return f"{self.move} turns {change}; best: {better}"
+        return f"{move} turns {change}; best: {better}"
 
 
 class WorstGame(Struct, frozen=True):

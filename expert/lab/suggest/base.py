@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from expert.bridge.checking import load
+from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.lab.suggest.writing import FIRST_LINE
 from expert.language.lookahead import PREFIX, plan
@@ -104,7 +105,7 @@ class Base:
         relations = [use.relation for each in program.constructs for use in each.asserts]
         relations += ahead
         # A board's own facts would let a rule list squares, which explains nothing.
-        is_board = self.game.facts_list_squares
+        is_board = facts_of(self.game).lists_squares
         relations += ["candidate"] if is_board else program.host_templates
         return self._stage(program, list(dict.fromkeys(relations)), every_fact=not is_board)
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from msgspec import Struct
 
+from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.lab.positions import all_positions
 from expert.lab.suggest.ambiguity import find_ambiguous_pair
@@ -197,7 +198,7 @@ class Suggester:
             others = [fact for fact in facts if fact.relation != REACHED]
             if len(others) < len(facts):
                 self._before(each)
-                names = self.game.move_names(each.state)
+                names = facts_of(self.game).move_names(each.state)
                 cases.append((each, PositionFacts(others, list(each.regrets), names)))
             self._report_progress()
             if ahead and len(cases) >= 50 and (self._stopped() or monotonic() > deadline):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
-from expert.games.game import MoveNames
+from expert.games.facts import MoveNames
 from expert.language.syntax.values import Fact, Value, fields, written
 
 _MAX_CONSTANTS = 2

@@ -1,11 +1,12 @@
 """Export labelled positions as JSON or as a table, and record how they were split."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from expert.games.game import Game
+from expert.games.kinarow import KInARow
 from expert.lab.outputs import write_json
 from expert.lab.train.examples import Example, Split
 
@@ -25,8 +26,13 @@ def as_document(game: Game[Any], examples: Sequence[Example]) -> dict[str, Any]:
 
 def _as_record(game: Game[Any], example: Example) -> dict[str, Any]:
     record: dict[str, Any] = {"position": game.format(example.state), "value": example.value}
-    record |= game.dataset_fields(example.state)
-    classes = game.move_symmetry_classes(example.state)
+    state = example.state
+    classes: Mapping[str, Hashable]
+    if isinstance(game, KInARow):
+        record |= game.dataset_fields(state)
+        classes = game.move_symmetry_classes(state)
+    else:
+        classes = {move: game.key(game.play(state, move)) for move in game.moves(state)}
     multiplicity = Counter(classes.values())
     record["moves"] = [
         {

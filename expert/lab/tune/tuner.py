@@ -38,7 +38,7 @@ _POSITIONS_WITHOUT_A_MODEL = 400
 _POSITIONS_A_JOB = 50
 _MOST_GENERATIONS = 400
 _PULL = 0.003
-_TEMPERATURE = Tunable(" temperature", -1.5, 1.5, 0.0, 0, 0)  # Its logarithm, which is fitted too.
+_TEMPERATURE = Tunable(" temperature", -1.5, 1.5, 0.0, 0, 0, "")  # Its logarithm is fitted too.
 
 
 class Estimate(Struct, frozen=True):

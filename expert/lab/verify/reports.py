@@ -26,16 +26,18 @@ class Mistake(Struct, frozen=True):
     proved: bool = True
     shares: dict[str, float] = {}  # How much of the blame each of `rules` has.
     main_rule: str = ""
+    move_names: dict[str, str] = {}  # For moves that are numbers.
 
     def __str__(self) -> str:
         return f"{self.position}  {self.harm}{shares_text(self.shares)}"
 
     @property
     def harm(self) -> str:
+        move, *best = (self.move_names.get(each, each) for each in (self.move, *self.best))
         if self.value is None or self.value_after is None:
-            return f"{self.move} is worse, by an estimate; best: {' '.join(self.best)}"
+            return f"{move} is worse, by an estimate; best: {' '.join(best)}"
         change = f"{VALUE_NAMES[self.value]} into {VALUE_NAMES[self.value_after]}"
-        return f"{self.move} turns {change}; best: {' '.join(self.best)}"
+        return f"{move} turns {change}; best: {' '.join(best)}"
 
     @property
     def blame(self) -> str:

@@ -10,6 +10,7 @@ from msgspec import structs
 from expert.bridge.explain.blame import Blame, blame
 from expert.bridge.explain.record import Record
 from expert.games.game import Game
+from expert.games.names import renamed_moves
 from expert.lab.judging import Verdict
 from expert.lab.positions import MAX_EXHAUSTIVE, SampledGame, all_positions
 from expert.lab.statistics import wilson
@@ -135,7 +136,18 @@ class Verifier:
         if record and not rules and not set(best).isdisjoint(record.decision.best):
             by = "ties"  # A stage may have dropped other moves, but it kept a good one.
         return Mistake(
-            position, move, best, tuple(rules), by, value, values[move], key, True, rules, main
+            position,
+            move,
+            best,
+            tuple(rules),
+            by,
+            value,
+            values[move],
+            key,
+            True,
+            rules,
+            main,
+            renamed_moves(self.game, state),
         )
 
     def _shortest_defeat(self, plays: dict[str, Sequence[str]], seat: int) -> list[Defeat]:

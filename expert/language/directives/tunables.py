@@ -23,6 +23,7 @@ class Tunable(NamedTuple):
     value: float
     start: int  # Where the value stands in the text.
     end: int
+    global_name: str  # The numbers of a list, such as (create$ 5 9), are NAME-1 and NAME-2.
 
     def nearest(self, value: float) -> float:
         """The nearest value that it can take. A float keeps about four digits of its range."""
@@ -44,15 +45,18 @@ def tunables_in(
         first, *bounds = text.split() or [""]
         name, (low, high) = first.strip("?*"), map(number, bounds if len(bounds) == 2 else ["", ""])
         node = values.get(name)
-        value = number(node.text) if node else None
+        parts = node.arguments if node and node.head == "create$" else [node] if node else []
+        numbers = [value for part in parts if (value := number(part.text)) is not None]
         if low is None or high is None or low >= high:
             message, hint = "this needs a name and two bounds", "write  ; tune: centre 0 20"
         elif not node:
             message, hint = f"this file defines no ?*{name}*", did_you_mean(name, values)
-        elif value is None:
-            message, hint = f"?*{name}* is not defined as a plain number", ""
+        elif not parts or len(numbers) < len(parts):
+            message, hint = f"?*{name}* is not defined as a plain number, or a list of them", ""
         else:
-            found[name] = Tunable(name, low, high, value, node.start, node.end)
+            for place, (part, value) in enumerate(zip(parts, numbers), 1):
+                own = f"{name}-{place}" if node.is_form else name
+                found[own] = Tunable(own, low, high, value, part.start, part.end, name)
             continue
         faults.append(source.fault(start, end, "bad-directive", message, hint, "warning"))
     return list(found.values()), faults

@@ -1,12 +1,13 @@
 """How a mapped rule base writes squares, marks, facts and moves."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
-from expert.games.kinarow import KInARow, Position
 from expert.language.syntax.parser import parse
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, Key, Value, constant, fields, word
 from expert.play.agentfile import AgentFile, FactMapping
+from expert.play.mapping.board import MappedBoard
 from expert.support.errors import MoveError
 from expert.support.text import listed
 
@@ -14,26 +15,26 @@ _PLACES = (["?row", "?column"], ["?square"])
 
 
 class Notation:
-    def __init__(self, game: KInARow, file: AgentFile, mapping: FactMapping) -> None:
-        self.game = game
+    def __init__(self, board: MappedBoard, file: AgentFile, mapping: FactMapping) -> None:
+        self.board, self.game = board, board.game
         self._file = file
-        rows = self._names(".mapping.first_row", mapping.first_row, game.rows)
-        columns = self._names(".mapping.first_column", mapping.first_column, game.columns)
+        rows = self._names(".mapping.first_row", mapping.first_row, board.rows)
+        columns = self._names(".mapping.first_column", mapping.first_column, board.columns)
         rows_in_order = [
-            r if mapping.rows_from == "top" else game.rows - 1 - r for r, _ in game.places
+            r if mapping.rows_from == "top" else board.rows - 1 - r for r, _ in board.places
         ]
         # For each square, the value of each variable that names it.
         self.places: list[dict[str, Value]] = [
             {
                 "?row": rows[row],
                 "?column": columns[column],
-                "?square": mapping.first_square + row * game.columns + column,
+                "?square": mapping.first_square + row * board.columns + column,
             }
-            for row, (_, column) in zip(rows_in_order, game.places)
+            for row, (_, column) in zip(rows_in_order, board.places)
         ]
         marks = mapping.marks
         self.marks = [_mark(each) for each in (marks.empty, marks.theirs, marks.mine)]
-        ways = [*_PLACES, *[["?column"]] * game.gravity]
+        ways = [*_PLACES, *[["?column"]] * board.gravity]
         self.move, self.move_variables = self.shape(".mapping.move", mapping.move, ways)
 
     def shape(self, place: str, text: str, ways: Sequence[list[str]]) -> tuple[Node, list[str]]:
@@ -56,12 +57,17 @@ class Notation:
     def square_shape(self, place: str, text: str, more: Collection[str] = ()) -> Node:
         return self.shape(place, text, [[*way, *more] for way in _PLACES])[0]
 
-    def key(self, state: Position, move: str) -> Key:
-        place = self.places[self.game.square_of(state, move)]
+    def place(self, state: Any, move: str) -> dict[str, Value] | None:
+        """None for a pass."""
+        square = self.board.square_of(state, move)
+        return None if square is None else self.places[square]
+
+    def key(self, place: Mapping[str, Value]) -> Key:
         return tuple([place[name] for name in self.move_variables])
 
-    def move_names(self, state: Position) -> dict[Key, str]:
-        return {self.key(state, move): move for move in self.game.moves(state)}
+    def move_names(self, state: Any) -> dict[Key, str]:
+        moves = self.game.moves(state)
+        return {self.key(place): move for move in moves if (place := self.place(state, move))}
 
     def _names(self, place: str, text: str, count: int) -> list[Value]:
         """Rows and columns are numbered or lettered."""

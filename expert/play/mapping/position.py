@@ -1,10 +1,11 @@
 """Give a mapped rule base one position at a time."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from expert.bridge.outcome import Vote
 from expert.bridge.turn import Turn
-from expert.games.kinarow import SQUARE_TYPES, Position
+from expert.games.game import History
 from expert.language.syntax.values import Fact
 from expert.play.agentfile import AgentFile, FactMapping
 from expert.play.mapping.notation import Notation, filled, illegal_answer
@@ -13,6 +14,7 @@ from expert.play.mapping.notation import Notation, filled, illegal_answer
 class PositionEncoding:
     fixed: Sequence[Fact] = ()
     scored: Sequence[str] = ()
+    needs_history = False
 
     def __init__(self, notation: Notation, file: AgentFile, mapping: FactMapping) -> None:
         if not (mapping.square or mapping.board):
@@ -28,7 +30,7 @@ class PositionEncoding:
                 for place in notation.places
             ]
         if mapping.playable:
-            ways = [["?row", "?column"], ["?square"], *[["?column"]] * notation.game.gravity]
+            ways = [["?row", "?column"], ["?square"], *[["?column"]] * notation.board.gravity]
             shape, _ = notation.shape(".mapping.playable", mapping.playable, ways)
             self._playable = [filled(shape, place) for place in notation.places]
         if mapping.board:
@@ -48,16 +50,19 @@ class PositionEncoding:
         answer = f"(progn (expert-choose {names}) (halt) FALSE)"
         return f"(defrule {module}::expert-answer {move} (test {answer}) =>)"
 
-    def turn(self, state: Position, moves: Sequence[str], seed: int, position: str) -> Turn:
-        game, kinds = self._notation.game, SQUARE_TYPES[state.turn]
-        facts = [each[kinds[cell]] for each, cell in zip(self._squares, state.cells)]
+    def turn(
+        self, state: Any, moves: Sequence[str], seed: int, position: str, history: History = ()
+    ) -> Turn:
+        board, kinds = self._notation.board, self._notation.board.marks(state)
+        facts = [each[kind] for each, kind in zip(self._squares, kinds)]
         if self._board:
-            marks = tuple(self._notation.marks[kinds[state.cells[n]]] for n in self._board_order)
+            marks = tuple(self._notation.marks[kinds[n]] for n in self._board_order)
             facts.append(filled(self._board, {"$?marks": marks}))
         if self._playable:
-            facts += (self._playable[game.square_of(state, move)] for move in game.moves(state))
+            squares = (board.square_of(state, move) for move in board.game.moves(state))
+            facts += (self._playable[square] for square in squares if square is not None)
         names = self._notation.move_names(state)
         return Turn(facts + self._others, moves, names, seed=seed, position=position)
 
-    def warning(self, state: Position, vote: Vote) -> str:
+    def warning(self, state: Any, vote: Vote) -> str:
         raise illegal_answer(self._notation.game.format(state), vote.rule, vote.move)

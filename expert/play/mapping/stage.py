@@ -6,11 +6,11 @@ from typing import Any
 from expert.bridge.checking import load
 from expert.bridge.turn import INPUT, never_called
 from expert.games.game import Game
-from expert.games.kinarow import require_k_in_a_row
 from expert.language.options import LoadOptions
 from expert.language.program import Host, Program
 from expert.language.syntax.tree import Source
 from expert.play.agentfile import AgentFile, FactMapping
+from expert.play.mapping.board import MappedBoard
 from expert.play.mapping.notation import Notation
 from expert.play.mapping.position import PositionEncoding
 from expert.play.mapping.whole_game import EARLIER_MOVE, WholeGameEncoding
@@ -27,7 +27,7 @@ def mapped_stage(
     leave_out: Collection[str],
 ) -> RuleStage:
     try:
-        notation = Notation(require_k_in_a_row(game, "a mapping"), file, mapping)
+        notation = Notation(MappedBoard(game), file, mapping)
     except UsageError as error:
         raise file.error(".mapping", error.message) from None
     dialogue = mapping.whole_game

@@ -7,15 +7,17 @@ of those that it makes, should they differ, as they do after a random opening.
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, count, islice, zip_longest
+from itertools import accumulate, chain, count, islice, zip_longest
+from typing import Any
 
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.turn import Call, Turn
-from expert.games.kinarow import SQUARE_TYPES, Position
+from expert.games.game import History
+from expert.games.kinarow import SQUARE_TYPES, KInARow, Position
 from expert.language.syntax.values import Fact, Text
 from expert.play.agentfile import AgentFile, FactMapping, WholeGame
 from expert.play.mapping.notation import Notation, filled, illegal_answer
-from expert.support.errors import RuleError
+from expert.support.errors import RuleError, UsageError
 
 EARLIER_MOVE = "expert-earlier"
 _TOO_MANY_QUESTIONS = Call(
@@ -37,6 +39,7 @@ class WholeGameEncoding:
                 ".mapping", "with whole_game the program keeps its own board, so give only move"
             )
         self._notation = notation
+        self.needs_history = not isinstance(notation.game, KInARow)  # Ours record their moves.
         self._starts = [_lines(dialogue.first), _lines(dialogue.second)]
         self._opponent = _lines(dialogue.opponent or notation.move_variables)
         if not re.search(r"\?(column|square)", " ".join(self._opponent)):
@@ -68,22 +71,33 @@ class WholeGameEncoding:
                ?fact <- {pattern} (test (expert-heard-{module} {" ".join(variables)}))
                => (bind ?*expert-forcing-{module}* TRUE) {change})"""
 
-    def turn(self, state: Position, moves: Sequence[str], seed: int, position: str) -> Turn:
-        return self._turn_after(self._history(state, seed), moves, seed)
+    def turn(
+        self, state: Any, moves: Sequence[str], seed: int, position: str, history: History = ()
+    ) -> Turn:
+        game = self._notation.game
+        if isinstance(game, KInARow):
+            return self._turn_after(self._history(game, state, seed), moves, seed)
+        if game.format(history[0][0] if history else state) != game.format(game.start()):
+            raise UsageError(
+                "a program that plays whole games needs the moves so far; explain a saved game"
+            )
+        return self._turn_after([move for _, move in history], moves, seed)
 
-    def warning(self, state: Position, vote: Vote) -> str:
+    def warning(self, state: Any, vote: Vote) -> str:
         raise illegal_answer(self._notation.game.format(state), vote.rule, vote.move)
 
     def _turn_after(self, history: Sequence[str], moves: Sequence[str] | None, seed: int) -> Turn:
         notation, game = self._notation, self._notation.game
-        state, lines, own = game.start(), list(self._starts[len(history) % 2]), []
-        for number, move in enumerate(history):
-            if number % 2 == len(history) % 2:
-                own.append(Call(EARLIER_MOVE, (), notation.key(state, move)))
+        states = list(accumulate(history, game.play, initial=game.start()))
+        state, me = states[-1], game.to_move(states[-1])
+        lines, own = list(self._starts[me != game.to_move(states[0])]), []
+        for before, move in zip(states, history):
+            if not (place := notation.place(before, move)):
+                continue  # The program is expected to see a pass for itself.
+            if game.to_move(before) == me:
+                own.append(Call(EARLIER_MOVE, (), notation.key(place)))
             else:
-                place = notation.places[game.square_of(state, move)]
                 lines += (_substituted(each, place) for each in self._opponent)
-            state = game.play(state, move)
         answers = [Call("input", (), Text(line)) for line in lines]
         return Turn(
             self.samples,
@@ -95,12 +109,11 @@ class WholeGameEncoding:
             resumes_after=len(answers) if history else 0,
         )
 
-    def _history(self, state: Position, seed: int) -> Sequence[str]:
+    def _history(self, game: KInARow, state: Position, seed: int) -> Sequence[str]:
         """A typed board does not say in which order it was played.
 
         Look for an order in which the program would have made its own moves. Else any order serves.
         """
-        game = self._notation.game
         if len(state.played) + state.cells.count(".") == len(state.cells):
             return state.played
         kinds = [SQUARE_TYPES[state.turn][cell] for cell in state.cells]

@@ -5,6 +5,7 @@ from typing import Any
 
 from expert.bridge.turn import Later
 from expert.games.chance import imagined_state
+from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, fact
@@ -28,8 +29,8 @@ class LaterPositions:
         """`relations` are those that the rules need. None stands for all."""
         self._game = game
         self._candidate = candidate
-        self._encode = game.fact_encoder(program, relations)
-        self._encode_other_side = game.fact_encoder(program, relations, len(game.players) == 2)
+        facts = facts_of(game)
+        self._encode, self._move_value = facts.later_encoder(program, relations), facts.move_value
         ours = {*program.turn_facts, *filter(program.takes, ["candidate"])}
         self._added = ours if relations is None else ours & relations  # Besides the game's facts.
 
@@ -40,24 +41,15 @@ class LaterPositions:
             raise UsageError(f"{game.name} hides information, so to look ahead it needs resample")
         for move in moves:
             after = game.play(state, move)
-            is_my_turn = game.to_move(after) == me
-            facts = self._encode(after) if is_my_turn else self._seen_by(after, me)
+            facts = self._encode(after, me)
             if self._added:
-                facts += self._about_the_turn(after, me, is_my_turn)
-            found.append(Later(move, facts, game.move_value(move)))
+                facts += self._about_the_turn(after, me)
+            found.append(Later(move, facts, self._move_value(move)))
         return found
 
-    def _seen_by(self, state: Any, me: int) -> list[Fact]:
-        game = self._game
-        if (seen := game.seen_by(state, me)) is not None:
-            return self._encode(seen)
-        if game.has_hidden_information:
-            raise UsageError(f"{game.name} hides information, so to look ahead it needs seen_by")
-        return self._encode_other_side(state)
-
-    def _about_the_turn(self, after: Any, me: int, is_my_turn: bool) -> list[Fact]:
+    def _about_the_turn(self, after: Any, me: int) -> list[Fact]:
         game, facts = self._game, []
-        next_moves, mover = game.moves(after), "me" if is_my_turn else "them"
+        next_moves, mover = game.moves(after), "me" if game.to_move(after) == me else "them"
         mover = "chance" if game.has_chance and game.chance_outcomes(after) else mover
         if not next_moves and "game-over" in self._added:
             facts.append(fact("game-over", winner=("nobody", "me", "them")[game.value(after, me)]))

@@ -12,7 +12,10 @@ from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Functions, Setup, Turn
 from expert.games.chance import known_text
+from expert.games.encoding import facts_of
 from expert.games.game import Game, History
+from expert.games.grid import grid_of
+from expert.language.dependencies import without_unused_libraries
 from expert.language.effects import CLOCKS, called_name
 from expert.language.options import LoadOptions
 from expert.language.program import PRELUDE, Host, Program
@@ -30,16 +33,21 @@ _KEY_SLOTS = {"square": ("coord_x", "coord_y"), "candidate": ("move",)}
 def host_of(game: Game[Any]) -> Host:
     """What a game gives to its rule bases."""
     files = [PRELUDE, KNOWLEDGE / "candidates.clp"]
-    files += [each for each in game.templates if isinstance(each, Path)]
+    facts = facts_of(game)
+    files += [each for each in facts.declarations() if isinstance(each, Path)]
     sources = [DISK.read(path) for path in files]
-    if classes := [each for each in game.templates if isinstance(each, type)]:
+    if classes := [each for each in facts.declarations() if isinstance(each, type)]:
         from expert.facts.template import Template
 
         text = "\n".join(Template(kind).declaration((), False) for kind in classes)
         sources.append(Source(f"<{game.name}>", text))
     asserts = () if game.declares_every_fact else None
     return Host(
-        sources, asserts, include_paths=game.folders, moves=game.every_move_name(), looks_ahead=True
+        sources,
+        asserts,
+        include_paths=game.folders,
+        moves=facts.every_move_name(),
+        looks_ahead=True,
     )
 
 
@@ -48,8 +56,11 @@ class Encoding(Protocol):
 
     fixed: Sequence[Fact]
     scored: Sequence[str]
+    needs_history: bool
 
-    def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn: ...
+    def turn(
+        self, state: Any, moves: Sequence[str], seed: int, position: str, history: History = ()
+    ) -> Turn: ...
 
     def warning(self, state: Any, vote: Vote) -> str:
         """What to say of a vote for a move that is not legal."""
@@ -58,11 +69,21 @@ class Encoding(Protocol):
 class GameEncoding:
     """The game's own facts, less those that no rule reads."""
 
-    def __init__(self, game: Game[Any], program: Program, every_fact: bool = False) -> None:
+    needs_history = False
+
+    def __init__(
+        self,
+        game: Game[Any],
+        program: Program,
+        every_fact: bool = False,
+        read: Collection[str] | None = None,
+    ) -> None:
+        """`read` are the relations to give, if they are fewer than the program reads."""
         self.game = game
+        self._facts = facts = facts_of(game)
         every_fact = every_fact or not program.shortcuts
         plan, declared = program.look_ahead, {*program.host_templates, *program.turn_facts}
-        relations = {*program.read, *(declared if every_fact else ())}
+        relations = {*(program.read if read is None else read), *(declared if every_fact else ())}
         self._wanted = frozenset(filter(program.takes, relations))
         self._candidates: dict[str, Fact] = {}
         self.scored: Sequence[str] = [
@@ -70,28 +91,30 @@ class GameEncoding:
         ]
         ahead = frozenset(filter(program.takes, plan.read if plan else ()))
         needed = self._wanted | ahead
-        self.fixed: Sequence[Fact] = [f for f in game.fixed_facts() if f.relation in needed]
-        self._encode = game.fact_encoder(program, None if every_fact else self._wanted)
+        self.fixed: Sequence[Fact] = [f for f in facts.fixed_facts() if f.relation in needed]
+        self._encode = facts.fact_encoder(program, None if every_fact else self._wanted)
         self._says_whose_turn = "side-to-move" in program.turn_facts & self._wanted
         later = ahead if program.shortcuts else None
         self._later = LaterPositions(game, program, later, self._candidate) if plan else None
 
-    def turn(self, state: Any, moves: Sequence[str], seed: int, position: str) -> Turn:
+    def turn(
+        self, state: Any, moves: Sequence[str], seed: int, position: str, history: History = ()
+    ) -> Turn:
         facts = self._encode(state)
         if "candidate" in self._wanted:
             facts += map(self._candidate, moves)
         if self._says_whose_turn:
             facts.append(side_to_move("me"))
         later = self._later(state, moves, seed) if self._later else None
-        names = self.game.move_names(state)
+        names = self._facts.move_names(state)
         return Turn(facts, moves, names, _KEY_SLOTS, seed, position, later=later)
 
     def warning(self, state: Any, vote: Vote) -> str:
-        return vote.ignored(self.game.why_illegal(state, vote.move))
+        return vote.ignored(self._facts.why_illegal(state, vote.move))
 
     def _candidate(self, move: str) -> Fact:
         if move not in self._candidates:
-            self._candidates[move] = Fact("candidate", ("move",), (self.game.move_value(move),))
+            self._candidates[move] = Fact("candidate", ("move",), (self._facts.move_value(move),))
         return self._candidates[move]
 
 
@@ -109,10 +132,14 @@ class RuleStage:
         self.program = program
         self.limits = options.limits
         self.isolated = options.isolated
+        read = [*results, *program.memory]
+        # A decision that is not recorded needs no facts for the library rules that it leaves out.
+        lean = {*without_unused_libraries(program, read).read, *read}
+        self._lean_encoding = encoding or GameEncoding(game, program, read=lean)
         self.encoding = encoding = encoding or GameEncoding(game, program)
+        self.needs_history = bool(program.memory) or encoding.needs_history
         self.repeatable = not program.called & {"random", *CLOCKS} and not _may_shuffle(program)
         self.memory = Memory(game) if program.memory else None
-        read = [*results, *program.memory]
         setup = Setup(program, self.limits, encoding.fixed, encoding.scored, read)
         self.rule_base = RuleBase(setup, functions or {}, options.isolated)
 
@@ -130,12 +157,14 @@ class RuleStage:
         position: str | None = None,
         traces: list[Trace | None] | None = None,
         memory: Sequence[Fact] = (),
+        history: History = (),
     ) -> Outcome:
         """If `traces` is given, the run is recorded and its trace is appended.
 
         `position` seeds the run, so it is only what the player to move knows.
         """
-        turn = self.encoding.turn(state, moves, seed, position or known_text(self.game, state))
+        encoding = self._lean_encoding if traces is None else self.encoding
+        turn = encoding.turn(state, moves, seed, position or known_text(self.game, state), history)
         turn = structs.replace(turn, memory=memory) if memory else turn
         try:
             if traces is None:
@@ -155,8 +184,12 @@ class RuleStage:
         traces: list[Trace | None] | None = None,
         history: History = (),
     ) -> Advice:
+        if self.program.listeners and (forced := forced_pass(self.game, state, moves)):
+            if traces is not None:
+                traces.append(None)
+            return Advice(forced, note="a mapping cannot say pass, so it is played for the rules")
         memory = self._recall(state, history, seed) if self.memory else ()
-        outcome = self.run(state, moves, seed, position, traces, memory)
+        outcome = self.run(state, moves, seed, position, traces, memory, history)
         if self.memory and len(moves) == len(self.game.moves(state)):
             self.memory.note(state, history, seed, outcome.results)
         warnings = outcome.warnings(lambda vote: self._warning(state, vote))
@@ -174,6 +207,12 @@ class RuleStage:
     def _warning(self, state: Any, vote: Vote) -> str:
         """A legal move that an earlier stage dropped needs no warning."""
         return "" if vote.move in self.game.moves(state) else self.encoding.warning(state, vote)
+
+
+def forced_pass(game: Game[Any], state: Any, moves: Sequence[str]) -> Sequence[str]:
+    """The only move, if it names no square."""
+    grid = grid_of(game)
+    return moves if grid and len(moves) == 1 and grid.ends(state, moves[0])[1] is None else ()
 
 
 def _may_shuffle(program: Program) -> bool:

@@ -1,6 +1,7 @@
 """The board, with a decision's priorities as a heat map. Nothing is said by colour alone."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from nicegui import ui
@@ -10,7 +11,7 @@ from expert.bridge.explain.record import Record
 from expert.bridge.outcome import Vote
 from expert.bridge.scorecard import Scorecard
 from expert.games.game import Game
-from expert.games.view import Cell
+from expert.games.picture import ListedMove, Picture, Square, picture_of
 from expert.support.text import amount_text
 
 
@@ -21,7 +22,7 @@ class Scene(NamedTuple):
     record: Record | None
     numbers: bool = True
     click_state: Any = None  # A click picks a move of this state. With None it does nothing.
-    before_last: Any = None  # The state before the last move, to mark what that changed.
+    last: tuple[Any, str] | None = None  # The last move, and the state before it.
     lit: Collection[str] = ()
     turn: str = ""  # It comes back with each click.
     viewer: int = 0  # The seat whose view is drawn.
@@ -39,61 +40,83 @@ class Board(ui.element, component="../../static/board.js"):
 
 
 def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
-    view = game.board_view(scene.state)
     record, clicked = scene.record, scene.click_state
-    scored = _moves_by_cell(game, record.state) if record else {}
-    clickable = _moves_by_cell(game, clicked) if clicked is not None else {}
-    clicks = dict(clickable)
-    if view and view.gravity:  # Any square of a column stands for the move in that column.
-        columns = {cell.name: n % view.columns for n, cell in enumerate(view.cells)}
-        by_column = {columns[name]: move for name, move in clickable.items()}
-        clicks = {name: by_column[n] for name, n in columns.items() if n in by_column}
-    earlier = game.board_view(scene.before_last) if scene.before_last is not None else None
-    marked = {
-        "lit": scene.lit,
-        "winning": view.winning if view else (),
-        "last": [new.name for old, new in zip(earlier.cells, view.cells) if old[:2] != new[:2]]
-        if view and earlier
-        else (),
-    }
+    picture = picture_of(game, scene.state, last=scene.last, viewer=scene.viewer)
+
+    def picture_at(state: Any) -> Picture:
+        return picture if state is scene.state else picture_of(game, state, viewer=scene.viewer)
+
+    scored = picture_at(record.state) if record else None
+    clickable = picture_at(clicked) if clicked is not None else None
     priorities = _priorities(record.decision) if record else {}
     if record and scene.votes:
         priorities = _votes(record.decision, scene.votes)
+    shown, tab_stops = _priorities_by_square(scored, priorities), _moves_by_square(clickable)
+    clicks, gravity = dict(tab_stops), bool(picture.view and picture.view.gravity)
+    for column in zip(*picture.rows) if gravity else ():  # Any of its squares stands for its move.
+        names = [each.cell.name for each in column]
+        clicks |= {name: tab_stops[each] for each in names if each in tab_stops for name in names}
 
-    def square(cell: Cell) -> dict[str, Any]:
-        name, priority = cell.name, priorities.get(scored.get(cell.name, ""), _Priority())
-        classes = [kind for kind, names in marked.items() if name in names]
-        content = " ".join(cell.traits) or ("empty" if cell.content == "." else cell.content)
-        words = [name, content, priority.in_words, *map(_MARK_WORDS.get, classes)]
+    def square(each: Square) -> dict[str, Any]:
+        cell = each.cell
+        priority = shown.get(cell.name, _Priority())
+        marks = {"lit": cell.name in scene.lit, "winning": each.is_winning, "last": each.is_last}
+        classes = [mark for mark, is_on in marks.items() if is_on]
+        content = cell.words or " ".join(cell.traits) or cell.content.replace(".", "empty")
+        words = [cell.name, content, priority.in_words, *map(_MARK_WORDS.get, classes)]
         return (
             cell._asdict()
             | priority._asdict()
             | {
-                "move": clicks.get(name),
-                "caption": (cell.move or "") if view and view.gravity else name,
+                "move": clicks.get(cell.name),
+                "caption": (cell.move or "") if gravity else cell.name,
                 "label": ", ".join(filter(None, words)),
-                "classes": classes + ["filled"] * (cell.content != "."),
-                "is_tab_stop": name in clickable,
+                "classes": classes if cell.content == "." else [*classes, "filled"],
+                "is_tab_stop": cell.name in tab_stops,
             }
         )
 
-    listed = dict.fromkeys(clickable or game.moves(scene.state))
-    tray = (view.spare or ()) if view else [Cell(move, ".", move) for move in listed]
+    def button(each: ListedMove) -> dict[str, Any]:
+        priority = priorities.get(each.move, _Priority())
+        return priority._asdict() | {
+            "move": each.move if clickable else None,
+            "name": each.name,
+            "source": each.slide and each.slide.source,
+            "target": each.slide and each.slide.target,
+        }
+
+    listed = (clickable or scored or picture).listed
     return {
         "turn": scene.turn,
         "numbers": scene.numbers or bool(scene.votes),
-        "drawing": "" if view else _picture(game, scene),
-        "columns": view.columns if view else 0,
-        "cells": [square(cell) for cell in view.cells] if view else [],
-        "has_pieces": bool(view and view.spare is not None),
-        "hand": square(view.hand) if view and view.hand else None,
-        "tray": [square(cell) for cell in tray],
+        "drawing": picture.text,
+        "columns": len(picture.column_names),
+        "cells": [square(each) for row in picture.rows for each in row],
+        "has_pieces": picture.spare is not None,
+        "hand": square(picture.hand) if picture.hand else None,
+        "tray": [square(each) for each in picture.spare or ()],
+        "slides": [button(each) for each in listed if each.slide],
+        "buttons": [button(each) for each in listed if not each.slide],
+        "legend": "" if picture.spare is not None else "; ".join(picture.legend),
     }
 
 
-def _picture(game: Game[Any], scene: Scene) -> str:
-    state = scene.state
-    return game.draw_for(state, scene.viewer) if game.moves(state) else game.draw(state)
+def _moves_by_square(picture: Picture | None) -> dict[str, str]:
+    squares = (*chain(*picture.rows), *(picture.spare or ())) if picture else ()
+    return {each.cell.name: each.cell.move for each in squares if each.cell.move}
+
+
+def _priorities_by_square(
+    picture: Picture | None, priorities: Mapping[str, "_Priority"]
+) -> dict[str, "_Priority"]:
+    """A square on which several moves land shows the best of them."""
+    found = {
+        name: priorities[m] for name, m in _moves_by_square(picture).items() if m in priorities
+    }
+    slides = (each.slide for each in (picture.listed if picture else ()) if each.slide)
+    rated = [(priorities[each.move], each.target) for each in slides if each.move in priorities]
+    rated.sort(key=lambda pair: (pair[0].star == "★", pair[0].heat))
+    return {target: priority for priority, target in rated} | found
 
 
 _MARK_WORDS = {"lit": "matched", "winning": "in the winning line", "last": "last move"}
@@ -137,10 +160,3 @@ def _votes(decision: Decision, votes: Sequence[Vote]) -> Mapping[str, _Priority]
     shown |= {move: _Priority("choose", 1) for move in card.choosers}
     shown |= {move: _Priority("avoid", 1) for move in card.avoiders}
     return shown | {decision.move: shown.get(decision.move, _Priority())._replace(star="★")}
-
-
-def _moves_by_cell(game: Game[Any], state: Any) -> dict[str, str]:
-    view = game.board_view(state)
-    if view is None:
-        return {move: move for move in game.moves(state)}
-    return {cell.name: cell.move for cell in (*view.cells, *(view.spare or ())) if cell.move}

@@ -1,5 +1,7 @@
 """The sentences that say what happened on the board, and who did it."""
 
+from expert.games.names import describe_move, move_name
+from expert.games.picture import board_view
 from expert.language.options import LoadOptions
 from expert.studio.model.game.history import Ply
 from expert.studio.model.game.table import LEARNER, NOBODY, THESE_RULES, USER, Table
@@ -25,7 +27,7 @@ def turn(table: Table) -> str:
         has_played = any(ply.by == USER for ply in table.history.plies)
         verdict = " You win." if winner == table.user_side else " You lose."
         return f"Game over: {game.result(state)}.{verdict * (has_played and winner is not None)}"
-    side, view = game.to_move(state), game.board_view(state)
+    side, view = game.to_move(state), board_view(game, state)
     task = "to move"
     if view and view.spare is not None:
         task = "to place the piece in hand" if view.hand else "to give a piece"
@@ -48,7 +50,8 @@ def subject(table: Table, options: LoadOptions) -> str:
     if table.shows_advice or not ply:
         return f"What {name} would play now"
     number = next(n for n, each in enumerate(table.history.plies, 1) if each is ply)
-    return f"Move {number}: why {name} played {'it' if table.conceals(ply) else ply.move}"
+    move = "it" if table.conceals(ply) else move_name(table.game, ply.before, ply.move)
+    return f"Move {number}: why {name} played {move}"
 
 
 def opponent_name(table: Table) -> str:
@@ -66,17 +69,17 @@ def _version(analysis: Analysis, options: LoadOptions) -> str:
 
 def _ply(table: Table, ply: Ply) -> str:
     game = table.game
-    view, verb = game.board_view(ply.before), "played"
+    view, verb = board_view(game, ply.before), "played"
     if view and view.spare is not None:
         verb = "placed the piece on" if view.hand else "gave piece"
     who = f"{'You' if ply.by == USER else ply.by} ({game.players[game.to_move(ply.before)]})"
     if table.conceals(ply):
         return f"{who} has moved."
-    what = f"{game.describe_move(ply.before, ply.move)}."
+    what = f"{describe_move(game, ply.before, ply.move)}."
     if ply.analysis and not (table.playing and game.has_hidden_information):
         what = _reason(ply.analysis)  # In a game, a reason could show the other hand.
     if ply.dealt and not game.has_hidden_information:
-        what += f" Then chance played {listed(game.describe_move(*each) for each in ply.dealt)}."
+        what += f" Then chance played {listed(describe_move(game, *each) for each in ply.dealt)}."
     return f"{who} {verb} {what}"
 
 

@@ -7,6 +7,7 @@ from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from expert.bridge.outcome import Vote
+from expert.games.names import move_name
 from expert.studio.model.game.session import Session
 from expert.studio.model.game.table import Table
 from expert.studio.page.game import narration
@@ -113,7 +114,7 @@ class PlayPane:
             click_state = None if table.is_waiting else history.state
         else:
             click_state = record.state if record else None
-        before = history.last.before if history.last else None
+        before = (history.last.before, history.last.move) if history.last else None
         scene = Scene(
             history.state,
             record,
@@ -131,7 +132,8 @@ class PlayPane:
         history = self._table.history
         for number, ply in enumerate(history.plies, 1):
             with ui.element("button").on("click", partial(self._table.go_to, number)) as item:
-                ui.label(f"{number}. {ply.by} {'' if self._table.conceals(ply) else ply.move}")
+                name = move_name(self._table.game, ply.before, ply.move)
+                ui.label(f"{number}. {ply.by} {'' if self._table.conceals(ply) else name}")
             if number == history.cursor:
                 item.props("aria-current=step")
 

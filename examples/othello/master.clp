@@ -1,0 +1,97 @@
+; Othello by weighing the position after each move. It plays othello.py and openspiel:othello.
+; include: grid
+
+; A weight with two numbers slides from the first to the second as the board fills.
+; tune: corner 0 400
+; tune: anchored 0 200
+; tune: open-corner 0 300
+; tune: x-square -300 0
+; tune: c-square -200 0
+; tune: mobility 0 100
+; tune: frontier -100 0
+; tune: edge -60 60
+; tune: centre -60 60
+; tune: discs -60 60
+(defglobal
+   ?*corner* = (create$ 200 100)
+   ?*anchored* = (create$ 30 30)
+   ?*open-corner* = (create$ 100 60)
+   ?*x-square* = (create$ -120 -20)
+   ?*c-square* = (create$ -40 -10)
+   ?*mobility* = (create$ 12 15)
+   ?*frontier* = (create$ -12 -8)
+   ?*edge* = (create$ 0 5)
+   ?*centre* = (create$ 3 0)
+   ?*discs* = (create$ -3 4))
+
+(deftemplate anchored "Discs on an edge, in an unbroken line from a corner of their own colour."
+   (slot lead (type INTEGER))
+   (multislot squares))
+
+(deffunction anchored-on "Those of the discs that stretch along this edge from either end."
+   (?edge ?discs)
+   (run-through ?edge ?edge ?discs))
+
+(defrule find-anchored "No move can turn these discs over."
+   (declare (salience 900))
+   (corners (squares $?corners&:(> (length$ ?corners) 0)))
+   (board (mine $?mine) (theirs $?theirs))
+   =>
+   (bind ?own (create$))
+   (bind ?other (create$))
+   (do-for-all-facts ((?ray ray))
+      (and (member$ ?ray:kind (create$ row column))
+           (> (length$ (intersection$ ?corners ?ray:squares)) 0))
+      (bind ?own (union$ ?own (anchored-on ?ray:squares ?mine)))
+      (bind ?other (union$ ?other (anchored-on ?ray:squares ?theirs))))
+   (assert (anchored (lead (surplus ?own ?other)) (squares ?own ?other))))
+
+(defrule take-corners "A corner can never be turned over."
+   (after-corners (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*corner*))))
+
+(defrule build-from-corners "Discs that stretch along an edge from my corner are mine for good."
+   (after-anchored (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*anchored*))))
+
+(defrule give-no-corner "They could take a corner at once."
+   (after-corners-in-reach (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*open-corner*))))
+
+(defrule keep-off-x-squares "A disc diagonally next to a free corner opens the way to it."
+   (after-diagonal-to-free-corner (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*x-square*))))
+
+(defrule keep-off-c-squares "A disc on the edge beside a free corner can be attacked along the edge."
+   (after-beside-free-corner (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*c-square*))))
+
+(defrule leave-few-moves "With few moves to choose from, they must soon play a bad one."
+   (after-mobility (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*mobility*))))
+
+(defrule stay-inside "My discs next to free squares are what gives them moves."
+   (after-frontier (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*frontier*))))
+
+(defrule hold-edges "A disc on an edge can be turned over only along that edge."
+   (after-edges (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*edge*))))
+
+(defrule hold-the-centre "Discs in the centre give me moves in every direction."
+   (after-centre (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*centre*))))
+
+(defrule count-discs "Few discs are an advantage early on, but in the end the most discs win."
+   (after-material (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*discs*))))
