@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from expert import Advice, Game
-from expert.play.advisors import default_depth
+from expert.play.advisors import default_depth, has_heuristic
 from expert.play.stage import drawn
 
 from .options import Count, Seconds
@@ -38,9 +38,7 @@ class AlphaBeta(SearchAdvisor):
         self.depth = depth
         self.seconds = seconds
         self.repeatable = seconds is None
-        self.caveat = ""
-        if getattr(game.heuristic, "__func__", None) is Game.heuristic:
-            self.caveat = _BLIND
+        self.caveat = "" if has_heuristic(game) else _BLIND
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         search = self.search

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from expert import Advice, Game
 from expert.games.kinarow import KInARow
-from expert.lab.positions import all_positions
+from expert.lab.labels.positions import all_positions
 from expert.play.learner import Episode
 from expert.support.errors import UsageError
 

@@ -13,7 +13,7 @@ from measure import command, medians, scratch_file, show
 
 import expert
 from expert.bridge.checking import check
-from expert.lab.positions import all_positions
+from expert.lab.labels.positions import all_positions
 from expert.language.loading import check as lint
 from expert.language.syntax.tree import Source
 from expert.play.rule_stage.rules import host_of

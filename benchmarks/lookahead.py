@@ -156,7 +156,9 @@ def othello():
     agents = [expert.load_agent("connect4", "master")]
     agents += [expert.load_agent(game, master) for game in games]
     work = [(agent, own_states(agent)) for agent in agents]
-    times = medians(*(lambda a=a, own=own: list(map(a.decide_state, own)) for a, own in work))
+    times = medians(
+        *(lambda a=a, own=own: list(map(a.decide_state, own)) for a, own in work), rounds=5
+    )
     peer, *ours = (time / len(states) for time, (_, states) in zip(times, work))
     for title, time in zip(("the class", "OpenSpiel's"), ours):
         figures = f"{time * 1000:.2f} / {peer * 1000:.2f} ms = {time / peer:.2f}"

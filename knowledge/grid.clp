@@ -34,7 +34,8 @@
 (deffunction by-phase "A weight that slides from its first number to its second as the game goes on."
    (?weight)
    (bind ?progress (fact-slot-value (nth$ 1 (find-fact ((?phase phase)) TRUE)) progress))
-   (round (+ (* (- 1 ?progress) (nth$ 1 ?weight)) (* ?progress (nth$ 2 ?weight)))))
+   (bind ?now (+ (* (- 1 ?progress) (nth$ 1 ?weight)) (* ?progress (nth$ 2 ?weight))))
+   (if (integerp (+ (expand$ ?weight))) then (round ?now) else ?now))
 
 ; Material
 
@@ -404,3 +405,28 @@
       (bind ?run (run-through ?before ?after ?pieces))
       (if (> (length$ ?run) 0) then
          (assert (row-of (move ?move) (side ?side) (length (length$ ?run)) (squares ?run))))))
+
+(deftemplate open-line "An unbroken line of a side's pieces that could still grow."
+   (slot side   (allowed-symbols me them))
+   (slot length (type INTEGER))   ; 2, 3, or 4 for any longer one
+   (slot ends   (allowed-symbols one both))
+   (multislot squares))
+
+(defrule find-open-lines "Look along every row, column and diagonal."
+   (declare (salience 950))
+   (board (mine $?mine) (theirs $?theirs) (free $?free))
+   =>
+   (foreach ?side (create$ me them)
+      (bind ?pieces (if (eq ?side me) then ?mine else ?theirs))
+      (do-for-all-facts ((?ray ray)) (> (length$ (intersection$ ?ray:squares ?pieces)) 1)
+         (bind ?first 1)
+         (foreach ?square (create$ ?ray:squares none)
+            (if (not (member$ ?square ?pieces)) then
+               (if (> (- ?square-index ?first) 1) then
+                  (bind ?ends (create$ (subseq$ ?ray:squares (- ?first 1) (- ?first 1)) ?square))
+                  (bind ?open (length$ (intersection$ ?ends ?free)))
+                  (if (> ?open 0) then
+                     (assert (open-line (side ?side) (length (min 4 (- ?square-index ?first)))
+                                        (ends (if (= ?open 1) then one else both))
+                                        (squares (subseq$ ?ray:squares ?first (- ?square-index 1)))))))
+               (bind ?first (+ ?square-index 1)))))))

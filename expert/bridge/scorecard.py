@@ -52,6 +52,11 @@ class Scorecard:
     def column(self, move: str) -> Mapping[str, float]:
         return self._columns.get(move, {})
 
+    def contenders(self) -> list[str]:
+        """The moves that `choose` and `avoid` leave for the priorities to decide between."""
+        allowed = [move for move in self.chosen if move not in self.avoiders] or list(self.chosen)
+        return [move for move in allowed if move in self.choosers] or allowed
+
     def total(self, move: str) -> float:
         """The sum of a move's priorities, without the step that `choose` or `avoid` adds."""
         return total(list(self.column(move).values()))

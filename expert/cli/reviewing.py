@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from expert.cli.options import names_a_log
-from expert.cli.printing.output import progress, say, say_faults, say_json
+from expert.cli.printing.output import progress, say, say_faults, say_json, warn
 from expert.cli.printing.reviews import review_as_json, say_ranking, say_review
 from expert.games.game import Game
 from expert.games.loading import load_game
@@ -16,13 +16,14 @@ from expert.lab.arena.records import read_records, saving_to
 from expert.lab.arena.tournament import Settings
 from expert.lab.cases.files import write_turning_points
 from expert.lab.review import reviewer
-from expert.lab.review.classroom import INDEX, Submission, ranked, review_class
+from expert.lab.review.classroom import INDEX, Classroom, ranked
 from expert.lab.review.page import review_page
 from expert.lab.review.report import Review
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.advisors import cannot_serve
 from expert.play.replay.logs import DecisionLog, is_log
+from expert.process.executors import open_executor
 from expert.support.errors import UsageError
 from expert.support.saving.overwriting import check_new, check_outputs
 from expert.support.saving.writing import write_result
@@ -56,7 +57,7 @@ def run_review(first: str, saved: Path | None, request: Request) -> bool:
     check_outputs(request.html)
     if not saved and is_log(Path(first)):
         return _log(Path(first), request)
-    game, records = read_records(saved or Path(first), load_game(first) if saved else None)
+    game, records = read_records(saved or Path(first), load_game(first) if saved else None, warn)
     players = dict.fromkeys(name for record in records for name in record.players)
     player = request.agent if request.agent in players else records[0].players[0]
     (entrant,) = load_entrants(game, [request.agent or str(player)], request.options, False)
@@ -80,10 +81,11 @@ def _match(spec: str, game: Game[Any], request: Request) -> bool:
     if list(expand_folder(words)) != [words]:
         return _class(spec, game, entrants, opponents, request)
     check_outputs(request.html, request.save)
-    with saving_to(request.save) as save, progress("playing") as bar:
-        games = play_match(game, entrants[0], opponents, request.settings, bar)
-        for each in games:
-            save(each.record)
+    games = None
+    with saving_to(request.save) as save, suppress(KeyboardInterrupt), progress("playing") as bar:
+        games = play_match(game, entrants[0], opponents, request.settings, bar, on_game=save)
+    if games is None:  # Ctrl-C. The games that had ended are saved.
+        return False
     return _games(spec, entrants[0], games, opponents, request)
 
 
@@ -141,20 +143,31 @@ def _class(
     opponents: Sequence[Entrant],
     request: Request,
 ) -> bool:
-    if request.worth or request.save_cases or request.save:
-        raise UsageError("--worth, --save and --save-cases are for one agent, not for a folder")
-    folder, done = request.html or Path("review"), list[Submission]()
-    pages = review_class(
-        game, spec, entrants, opponents, request.settings, request.options, folder, request.flags
-    )
-    with suppress(KeyboardInterrupt), progress("reviewing") as bar:
-        bar(0, len(entrants))
-        for submission in pages:
-            done.append(submission)
-            bar(len(done), len(entrants))
+    if request.worth or request.save_cases:
+        raise UsageError("--worth and --save-cases are for one agent, not for a folder")
+    folder, settings = request.html or Path("review"), request.settings
+    with (
+        saving_to(request.save) as save,
+        open_executor(settings.workers, settings.scheduler) as executor,
+    ):
+        classroom = Classroom(game, opponents, settings, executor, folder)
+        with suppress(KeyboardInterrupt):
+            with progress("playing") as bar:
+                classroom.rank(entrants, bar, save)
+            if not request.json:
+                say_ranking(classroom.submissions)
+            with progress("writing pages") as bar:
+                classroom.write_pages(spec, request.options, request.flags, bar)
+    done = classroom.submissions
+    pages, index = sum(bool(each.page) for each in done), str(folder / INDEX) if done else None
     if request.json:
-        say_json({"submissions": ranked(done), "index": str(folder / INDEX)})
+        say_json({"submissions": ranked(done), "index": index})
+    elif pages == len(entrants):
+        for each in (each for each in done if each.review and each.review.warnings):
+            assert each.review
+            warn(f"{each.agent}: {each.review.warnings[0]}")
+        say(f"The pages begin at {index}.")
     else:
-        say_ranking(done)
-        say(f"The pages begin at {folder / INDEX}.")
-    return len(done) == len(entrants)
+        ranking = f" The ranking of {count(len(done), 'submission')} is in {index}." * bool(done)
+        say(f"Stopped early, with {pages} of {count(len(entrants), 'page')} written.{ranking}")
+    return pages == len(entrants)

@@ -97,6 +97,10 @@ def make_advisor(
     return factory(game, **converted)  # type: ignore[no-any-return]
 
 
+def has_heuristic(game: Game[Any]) -> bool:
+    return getattr(game.heuristic, "__func__", None) is not Game.heuristic
+
+
 def default_depth(game: Game[Any], state: Any) -> int:
     """How deep a search goes when it is given no limit."""
     return game.search_depth(state) if isinstance(game, BoardGame) else 4

@@ -1,7 +1,9 @@
 """The one pool of supervised workers, for isolated rule bases, `verify` and the arena."""
 
+import math
 import threading
 from collections.abc import Callable, Mapping
+from time import time
 from typing import Self, TypeVar
 
 from expert.process.child import SHARED
@@ -12,7 +14,7 @@ _spare: list[Worker] = []
 
 
 class Interrupted(Exception):
-    """The pool was interrupted before or during the call."""
+    """The pool was interrupted, or the deadline passed, before the call had ended."""
 
 
 def start_spare() -> None:
@@ -43,20 +45,37 @@ class WorkerPool:
         memory_mb: int,
         callbacks: Mapping[str, Callable[..., object]] = {},
         shared: Mapping[str, bytes] = {},
+        deadline: float = math.inf,
     ) -> Result:
         """Run `function` in a worker. If the worker dies, this raises `WorkerDied`.
 
         `shared` has large pickles by key. A worker loads one with `child.shared`, and keeps it.
+        The deadline is as `time.time` counts, so that it means the same on every machine.
         """
-        worker = self._take()
+        if time() >= deadline:
+            raise Interrupted
+        worker, is_late = self._take(), threading.Event()
+
+        def stop() -> None:
+            is_late.set()
+            worker.interrupt()
+
+        timer = threading.Timer(deadline - time(), stop) if deadline < math.inf else None
         try:
+            if timer:
+                timer.start()
             callbacks = {**callbacks, SHARED: shared.__getitem__}
             return worker.call(function, *arguments, memory_mb=memory_mb, callbacks=callbacks)
         except Exception:
-            if self._interrupted:
+            if self._interrupted or is_late.is_set():
                 raise Interrupted from None
             raise
         finally:
+            if timer:
+                timer.cancel()
+                timer.join()
+            if is_late.is_set():
+                worker.close()
             self._give_back(worker)
 
     def interrupt(self) -> None:

@@ -4,8 +4,8 @@ import pytest
 from support import NIM, run, run_json
 
 import expert
-from expert.lab.judging import Judge
-from expert.lab.suggest.labels import label
+from expert.lab.labels.examples import from_games, label
+from expert.lab.labels.judge import Judge
 from expert.lab.verify.verifier import Verifier
 from expert.play.advisors import load_oracle
 
@@ -80,5 +80,7 @@ def test_connect_four_is_judged_from_the_opening(tool):
         report = run_json("verify", "connect4", "--samples", 20, "--seconds", 600, status=1)
         discs = [len(game.read(each["position"]).played) for each in report["mistakes"]]
     else:
-        discs = [len(e.state.played) for e in islice(label(game, load_oracle(game), None, 0), 3)]
+        judge = Judge.of(game, None, 1.0)
+        labelled = label(game, judge, from_games(game, judge, 0))
+        discs = [len(each.state.played) for each in islice(labelled, 3)]
     assert min(discs) < 8

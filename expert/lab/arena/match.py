@@ -1,16 +1,16 @@
 """One agent's games, for the tools that judge an agent by its results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct, structs
 
-from expert.games.game import Game
+from expert.games.game import Game, History
 from expert.lab.arena.entrants import Entrant
-from expert.lab.arena.executors import Executor
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.seating import tables
 from expert.lab.arena.tournament import Settings, run_arena
+from expert.process.executors import Executor
 from expert.support.progress import Progress, no_progress
 
 
@@ -34,6 +34,16 @@ class Seated(Struct, frozen=True):
     def has_forfeited(self) -> bool:
         return self.record.forfeited_by in self.seats
 
+    def own_turns(self, game: Game[Any], history: History) -> list[int]:
+        """The indexes of the moves that the agent decided."""
+        return [
+            index
+            for index, (state, _) in enumerate(history)
+            if index >= self.record.opening
+            and not game.chance_outcomes(state)
+            and game.to_move(state) in self.seats
+        ]
+
 
 def usual_opponents(game: Game[Any]) -> list[str]:
     """Whom an agent meets if the user names nobody. With none, it fills every seat."""
@@ -55,15 +65,19 @@ def play_match(
     settings: Settings,
     progress: Progress = no_progress,
     executor: Executor | None = None,
+    on_game: Callable[[GameRecord], object] = lambda record: None,
 ) -> list[Seated]:
     """Play each opponent, or fill every seat if there is none.
 
     The deals and seats depend on the settings alone, so two matches can be compared game by game.
     """
     records: list[GameRecord] = []
-    if run_arena(
-        game, [entrant], opponents, settings, progress, records.append, executor
-    ).interrupted:
+
+    def keep(record: GameRecord) -> None:
+        records.append(record)
+        on_game(record)
+
+    if run_arena(game, [entrant], opponents, settings, progress, keep, executor).interrupted:
         raise KeyboardInterrupt
     seated = tables(1, len(opponents), len(game.players))
     seatings = (each[n % len(each)] for each in seated for n in range(settings.games))
@@ -71,16 +85,3 @@ def play_match(
         Seated(number, record, tuple(seat for seat, row in enumerate(seating) if row == 0))
         for number, (record, seating) in enumerate(zip(records, seatings), 1)
     ]
-
-
-def game_scores(
-    game: Game[Any],
-    entrant: Entrant,
-    opponents: Sequence[Entrant],
-    settings: Settings,
-    progress: Progress = no_progress,
-    executor: Executor | None = None,
-) -> list[float | None]:
-    """The entrant's score in each game of a match, or None where somebody forfeited."""
-    games = play_match(game, entrant, opponents, settings, progress, executor)
-    return [None if each.record.forfeit else each.score for each in games]

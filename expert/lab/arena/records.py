@@ -94,15 +94,25 @@ def read_record(path: Path, number: int, game: Game[Any]) -> GameRecord:
     raise FileError(f"there is no game {number}: it holds {count(seen, 'game')}", file=str(path))
 
 
-def read_records(path: Path, game: Game[Any] | None) -> tuple[Game[Any], list[GameRecord]]:
+def read_records(
+    path: Path, game: Game[Any] | None, warn: Callable[[str], object]
+) -> tuple[Game[Any], list[GameRecord]]:
     """Read all the games. Without a game, it is the one that the first line names."""
-    records = []
-    for line, text in enumerate(lines_of(path), 1):
+    records: list[GameRecord] = []
+    lines = lines_of(path)
+    for line, text in enumerate(lines, 1):
         try:
             if text.strip():
                 game = game or _named_game(json.loads(text)["game"])
                 records.append(_decoded(text, game))
         except (ValueError, KeyError, TypeError, RecursionError, msgspec.MsgspecError) as error:
+            if (
+                records
+                and isinstance(error, json.JSONDecodeError)
+                and not "".join(lines[line:]).strip()
+            ):
+                warn(f"{path}:{line}: this line is cut short, and is skipped")
+                break
             raise FileError(f"not a saved game: {error}", file=str(path), line=line) from None
         except ExpertError as error:
             raise FileError(str(error), file=str(path), line=line) from None

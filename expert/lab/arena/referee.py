@@ -45,6 +45,7 @@ class Batch(Struct, frozen=True):
     opening: int
     move_seconds: float | None
     memory_mb: int
+    deadline: float
 
     def seats(self, number: int) -> list[Player]:
         return [self.players[row] for row in self.seatings[number % len(self.seatings)]]
@@ -99,6 +100,7 @@ def play_batch(pool: WorkerPool, batch: Batch) -> list[GameRecord]:
                 memory_mb=batch.memory_mb,
                 callbacks={"game": records.append},
                 shared=pickles,
+                deadline=batch.deadline,
             )
         except Interrupted:
             break

@@ -1,11 +1,8 @@
 """Matches, round robins and gauntlets."""
 
-import pickle
-from collections import deque
+import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
 from contextlib import nullcontext
-from hashlib import blake2b
 from time import perf_counter
 from typing import Any
 
@@ -13,13 +10,15 @@ from msgspec import Struct
 
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
-from expert.lab.arena.executors import Executor, open_executor
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.referee import Batch, Player, play_batch
 from expert.lab.arena.seating import Seating, tables
 from expert.lab.arena.standings import Results, Tally
 from expert.lab.statistics import Sprt
 from expert.play.advisors import cannot_serve
+from expert.process.executors import Executor, open_executor
+from expert.process.jobs import in_order, share
+from expert.process.pool import WorkerPool
 from expert.support.errors import UsageError
 from expert.support.interrupts import uninterrupted
 from expert.support.limits import DEFAULT_LIMITS
@@ -27,7 +26,6 @@ from expert.support.progress import Progress, no_progress
 
 _BATCH_SECONDS = 0.25
 _LARGEST_BATCH = 500
-_Running = deque[tuple[int, Batch, "Future[list[GameRecord]]"]]
 
 
 class Settings(Struct, frozen=True):
@@ -39,6 +37,7 @@ class Settings(Struct, frozen=True):
     memory_mb: int = DEFAULT_LIMITS.memory_mb
     workers: int | None = None
     scheduler: str | None = None
+    deadline: float = math.inf  # As `time.time` counts. The games that have ended by then count.
 
 
 def run_arena(
@@ -67,7 +66,7 @@ def run_arena(
     if settings.sprt_elo and (game.has_scores or len(game.players) != 2):
         raise cannot_serve("--sprt", game, "compare the intervals of the mean scores")
     arena = _Arena(game, everyone, seated, settings, progress, on_game)
-    started, running, interrupted = perf_counter(), _Running(), False
+    started, interrupted = perf_counter(), False
     try:
         own = (
             nullcontext(executor)
@@ -75,12 +74,9 @@ def run_arena(
             else open_executor(settings.workers, settings.scheduler)
         )
         with own as workers:
-            arena.run(workers, running)
+            arena.run(workers)
     except KeyboardInterrupt:
         interrupted = True
-        for table, batch, future in running:
-            if future.done() and not future.cancelled() and not future.exception():
-                arena.count(table, batch, future.result())
     return arena.tally.results(perf_counter() - started, interrupted, arena.sprt)
 
 
@@ -99,28 +95,23 @@ class _Arena:
         self.settings = settings
         self.progress = progress
         self.on_game = on_game
-        self.players = [pickled_player(entrant) for entrant in entrants]
+        self.players = [_player(entrant) for entrant in entrants]
         self.tally = Tally(game, entrants, tables)
         self.sprt = Sprt(settings.sprt_elo) if settings.sprt_elo else None
         self._seconds_a_game: dict[int, float] = {}
         self._first_of_pair = self._counted = 0
 
-    def run(self, executor: Executor, running: _Running) -> None:
+    def run(self, executor: Executor) -> None:
         """Results are counted in order, so that where the test stops does not depend on timing."""
         batches = self._batches(executor.width)
-        while not self._decided():
-            unfinished = [future for _, _, future in running if not future.done()]
-            has_room = len(unfinished) < 2 * executor.width and len(running) < 50 * executor.width
-            if running and running[0][2].done():
-                with uninterrupted():  # So that each game is both counted and saved.
-                    table, batch, future = running.popleft()
-                    self.count(table, batch, future.result())
-            elif has_room and (following := next(batches, None)):
-                running.append((*following, executor.submit(play_batch, following[1])))
-            elif running:
-                wait(unfinished, timeout=0.2, return_when="FIRST_COMPLETED")
-            else:
+        for (table, batch), records in in_order(executor, _play, batches, self._report):
+            with uninterrupted():  # So that each game is both counted and saved.
+                self.count(table, batch, records)
+            if self._decided() or len(records) < len(batch.numbers):
                 return
+
+    def _report(self) -> None:
+        self.progress(self._counted, len(self.tables) * self.settings.games)
 
     def count(self, table: int, batch: Batch, records: Sequence[GameRecord]) -> None:
         for number, record in zip(batch.numbers, records):
@@ -134,7 +125,6 @@ class _Arena:
             self.on_game(record)
         if records and not any(record.forfeit for record in records):
             self._seconds_a_game[table] = sum(sum(r.seconds) for r in records) / len(records)
-        self.progress(self._counted, len(self.tables) * self.settings.games)
 
     def _decided(self) -> bool:
         return self.sprt is not None and self.sprt.verdict != "undecided"
@@ -155,16 +145,17 @@ class _Arena:
                     settings.opening,
                     settings.move_seconds,
                     settings.memory_mb,
+                    settings.deadline,
                 )
                 yield table, batch
                 first += size
 
 
-def pickled_player(entrant: Entrant) -> Player:
+def _play(pool: WorkerPool, item: tuple[int, Batch]) -> list[GameRecord]:
+    return play_batch(pool, item[1])
+
+
+def _player(entrant: Entrant) -> Player:
     if not entrant.agent:
         return Player(entrant.words, error=entrant.error)
-    try:
-        pickled = pickle.dumps(entrant.agent)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
-        raise UsageError(f"{entrant.name} cannot be sent to a worker: {error}") from None
-    return Player(entrant.words, blake2b(pickled).hexdigest(), pickled)
+    return Player(entrant.words, *share(entrant.agent, entrant.name))

@@ -1,7 +1,8 @@
 """Review a folder of submissions: an index with the ranking, and a page for each file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,22 @@ from msgspec import Struct, structs
 from expert.bridge.checking import check
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
-from expert.lab.arena.match import play_match
+from expert.lab.arena.match import Seated, play_match
+from expert.lab.arena.records import GameRecord
 from expert.lab.arena.tournament import Settings
+from expert.lab.review.games import add_results, review_games
 from expert.lab.review.page import document, findings, review_page, table
 from expert.lab.review.report import Review
-from expert.lab.review.reviewer import add_commands, review
+from expert.lab.review.reviewer import add_commands
 from expert.lab.statistics import wilson
 from expert.language.options import LoadOptions
 from expert.play.loading import plan_agent
+from expert.process.executors import Executor
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError
 from expert.support.html import tag
-from expert.support.progress import no_progress
+from expert.support.interrupts import uninterrupted
+from expert.support.progress import Progress
 from expert.support.reading.files import failing_as
 from expert.support.saving.writing import write_result
 from expert.support.text import count, on_one_line
@@ -31,81 +36,107 @@ _TRIAL_GAMES = 2
 
 
 class Submission(Struct):
-    """One that does not load has an `error` and no review."""
+    """One that does not load has an `error` and no review. `page` is set once it is written."""
 
     agent: str
-    page: str
+    page: str | None = None
     diagnostics: list[Diagnostic] = []
     review: Review | None = None
     error: str | None = None
 
 
-def review_class(
-    game: Game[Any],
-    spec: str,
-    entrants: Sequence[Entrant],
-    opponents: Sequence[Entrant],
-    settings: Settings,
-    options: LoadOptions,
-    folder: Path,
-    flags: Sequence[str],
-) -> Iterator[Submission]:
-    """Yield each submission once its page is written. The index is kept up to date."""
-    with failing_as(folder, "written"):
-        folder.mkdir(parents=True, exist_ok=True)
-    done: list[Submission] = []
-    for number, entrant in enumerate(entrants, 1):
-        stem = re.sub(r"[^A-Za-z0-9_-]+", "-", Path(entrant.name).name.partition(".clp")[0])
-        submission = Submission(entrant.name, f"{number}-{stem}.html", error=entrant.error)
-        submission.diagnostics = _diagnostics(game, entrant, options)
-        extra = [
-            tag("p", tag("a", "All submissions", href=INDEX)),
-            *findings(submission.diagnostics),
+class Classroom:
+    """First every submission plays, which gives the ranking. Then each gets its page."""
+
+    def __init__(
+        self,
+        game: Game[Any],
+        opponents: Sequence[Entrant],
+        settings: Settings,
+        executor: Executor,
+        folder: Path,
+    ) -> None:
+        with failing_as(folder, "written"):
+            folder.mkdir(parents=True, exist_ok=True)
+        self._game, self._opponents, self._settings = game, opponents, settings
+        self._executor, self._folder = executor, folder
+        self.submissions: list[Submission] = []
+        self._played: list[tuple[Entrant, Sequence[Seated]]] = []
+
+    def rank(
+        self, entrants: Sequence[Entrant], progress: Progress, save: Callable[[GameRecord], object]
+    ) -> None:
+        for number, entrant in enumerate(entrants):
+            submission = Submission(
+                entrant.name, error=entrant.error or self._first_failure(entrant)
+            )
+            games: Sequence[Seated] = ()
+            if not submission.error:
+                tick = partial(_report, progress, number, len(entrants))
+                games = play_match(
+                    self._game, entrant, self._opponents, self._settings, tick, self._executor, save
+                )
+                submission.review = Review(agent=entrant.name)
+                add_results(submission.review, self._game, games)
+            with uninterrupted():
+                self._played.append((entrant, games))
+                self.submissions.append(submission)
+                self._write_index()
+
+    def write_pages(
+        self, spec: str, options: LoadOptions, flags: Sequence[str], progress: Progress
+    ) -> None:
+        for number, (submission, (entrant, games)) in enumerate(
+            zip(self.submissions, self._played)
+        ):
+            submission.diagnostics = _diagnostics(self._game, entrant, options)
+            extra = [
+                tag("p", tag("a", "All submissions", href=INDEX)),
+                *findings(submission.diagnostics),
+            ]
+            if entrant.agent and games:
+                tick = partial(_report, progress, number, len(self._played))
+                found = review_games(entrant, games, self._executor, self._settings.memory_mb, tick)
+                if found.interrupted:
+                    raise KeyboardInterrupt
+                submission.review = found
+                add_commands(found, spec, entrant, flags)
+                programs = [stage.program for stage in entrant.agent.rule_stages]
+                text = review_page(found, self._game, programs, *extra, with_cost=False)
+            else:
+                warning = tag("p", submission.error, class_="warning")
+                text = document(f"Review of {entrant.name}", warning, *extra)
+            stem = re.sub(r"[^A-Za-z0-9_-]+", "-", Path(entrant.name).name.partition(".clp")[0])
+            with uninterrupted():
+                write_result(self._folder / (page := f"{number + 1}-{stem}.html"), text)
+                submission.page = page
+                self._write_index()
+
+    def _write_index(self) -> None:
+        write_result(self._folder / INDEX, _index(self._game, self.submissions, self._opponents))
+
+    def _first_failure(self, entrant: Entrant) -> str | None:
+        """A file that hangs on its first move would otherwise take the time limit in every game."""
+        game, settings = self._game, structs.replace(self._settings, games=_TRIAL_GAMES)
+        trial = play_match(game, entrant, self._opponents[:1], settings, executor=self._executor)
+        fails = [
+            each.record.forfeit
+            for each in trial
+            if each.has_forfeited and not any(each.record.decisions[seat] for seat in each.seats)
         ]
-        if entrant.agent and not (error := _first_failure(game, entrant, opponents, settings)):
-            games = play_match(game, entrant, opponents, settings, no_progress)
-            submission.review = found = review(entrant, games, settings)
-            if found.interrupted:
-                raise KeyboardInterrupt
-            add_commands(found, spec, entrant, flags)
-            text = review_page(
-                found, game, [stage.program for stage in entrant.agent.rule_stages], *extra
-            )
-        else:
-            submission.error = entrant.error or error
-            text = document(
-                f"Review of {entrant.name}", tag("p", submission.error, class_="warning"), *extra
-            )
-        write_result(folder / submission.page, text)
-        done.append(submission)
-        write_result(folder / INDEX, _index(game, done, opponents))
-        yield submission
+        is_early = all(len(each.record.moves) <= each.record.opening + 2 for each in trial)
+        if len(fails) == len(trial) and (is_early or not game.is_classic):
+            return f"it failed on its first move in both seats: {on_one_line(str(fails[0]))}"
+        return None
+
+
+def _report(progress: Progress, done: int, total: int, *_: object) -> None:
+    """Progress is counted in submissions."""
+    progress(done, total)
 
 
 def ranked(submissions: Sequence[Submission]) -> list[Submission]:
     return sorted(submissions, key=lambda each: (0, -each.review.score) if each.review else (1, 0))
-
-
-def _first_failure(
-    game: Game[Any], entrant: Entrant, opponents: Sequence[Entrant], settings: Settings
-) -> str:
-    """A file that hangs on its first move would otherwise take the time limit in every game."""
-    trial = play_match(
-        game, entrant, opponents[:1], structs.replace(settings, games=_TRIAL_GAMES), no_progress
-    )
-    fails = [
-        each.record.forfeit
-        for each in trial
-        if each.has_forfeited and not any(each.record.decisions[seat] for seat in each.seats)
-    ]
-    is_hopeless = len(fails) == len(trial) and all(
-        len(each.record.moves) <= each.record.opening + 2 or not game.is_classic for each in trial
-    )
-    return (
-        f"it failed on its first move in both seats: {on_one_line(str(fails[0]))}"
-        if is_hopeless
-        else ""
-    )
 
 
 def _diagnostics(game: Game[Any], entrant: Entrant, options: LoadOptions) -> list[Diagnostic]:
@@ -129,7 +160,7 @@ def _index(game: Game[Any], submissions: Sequence[Submission], opponents: Sequen
     ]
     rows = []
     for rank, each in enumerate(ranked(submissions), 1):
-        link, found = tag("a", each.agent, href=each.page), each.review
+        link, found = tag("a", each.agent, href=each.page) if each.page else each.agent, each.review
         if not found:
             rows.append([link, "", "", "", "", len(each.diagnostics), each.error])
             continue

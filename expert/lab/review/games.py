@@ -1,9 +1,6 @@
 """Review played games, in the arena's workers."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, wait
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, field
@@ -13,32 +10,23 @@ from expert.bridge.isolated import GRACE_SECONDS
 from expert.games.custom import reporting_game_errors
 from expert.games.game import Game, History
 from expert.lab.arena.entrants import Entrant, error_line
-from expert.lab.arena.executors import Executor
 from expert.lab.arena.match import Seated
-from expert.lab.arena.referee import Player
-from expert.lab.arena.tournament import pickled_player
-from expert.lab.review.mistakes import MistakeFinder
+from expert.lab.labels.judge import JUDGE_MB, JUDGING_SECONDS
+from expert.lab.labels.mistakes import MistakeFinder
 from expert.lab.review.report import Review, TurningPoint, WorstGame
 from expert.lab.review.tally import Tally
 from expert.lab.statistics import MeanScore
 from expert.play.agent import Agent
 from expert.play.mapping.whole_game import WholeGameEncoding
-from expert.process import child
-from expert.process.pool import Interrupted, WorkerPool
+from expert.process.executors import Executor
+from expert.process.jobs import Job, allow, run_jobs, share
 from expert.process.worker import WorkerDied
 from expert.support.errors import MoveError, RuleError
 from expert.support.progress import Progress
 from expert.support.text import count, on_one_line
 
-_JUDGING_SECONDS = 300.0  # The solver may have to compile first.
 _WORST_GAMES = 5
-_JUDGE_MB = 600  # For the solver's table.
-
-
-class _Job(Struct, frozen=True):
-    player: Player
-    game: Seated
-    memory_mb: int
+_finders: dict[str, MistakeFinder] = {}
 
 
 class _Findings(Struct):
@@ -58,16 +46,12 @@ def review_games(
 ) -> Review:
     """Ctrl-C ends it early, with what has been reviewed."""
     assert entrant.agent
-    opponents = dict.fromkeys(
-        name for g in games for seat, name in enumerate(g.record.players) if seat not in g.seats
-    )
-    review, tally, differs = Review(agent=entrant.name, against=", ".join(opponents)), Tally(), 0
-    player = pickled_player(entrant)
+    agent, review = share(entrant.agent, entrant.name), Review(agent=entrant.name)
+    jobs = (Job(_review, agent, (each,), memory_mb + JUDGE_MB) for each in games)
+    tally, differs, done = Tally(), 0, 0
     try:
-        for seated, found in zip(
-            games, _in_order(executor, (_Job(player, g, memory_mb) for g in games))
-        ):
-            _count_result(review, seated)
+        for seated, found in zip(games, run_jobs(executor, jobs, on_death=_after_death)):
+            done += 1
             tally.add(found.tally)
             differs += found.differs
             review.turning_points += filter(None, [found.turning_point])
@@ -75,12 +59,11 @@ def review_games(
             review.warnings += [
                 f"game {seated.number} could not be reviewed: {found.error}"
             ] * bool(found.error)
-            progress(review.games, len(games))
+            progress(done, len(games))
     except KeyboardInterrupt:
         review.interrupted = True
     del review.warnings[3:]
-    if not entrant.agent.game.is_classic:
-        _add_scores(review, entrant.agent.game, games[: review.games])
+    add_results(review, entrant.agent.game, games[:done])
     if differs:
         review.warnings.append(
             f"the agent would now play {count(differs, 'move')} differently; "
@@ -90,16 +73,18 @@ def review_games(
     return review
 
 
-def _in_order(executor: Executor, jobs: Iterator[_Job]) -> Iterator[_Findings]:
-    running: deque[Future[_Findings]] = deque()
-    while True:
-        while len(running) < 8 * executor.width and (job := next(jobs, None)):
-            running.append(executor.submit(_review_in_worker, job))
-        if not running:
-            return
-        while not wait([running[0]], timeout=0.2).done:  # On Windows, only this lets Ctrl-C in.
-            pass
-        yield running.popleft().result()
+def _after_death(death: WorkerDied) -> _Findings:
+    return _Findings(error=f"it ended its worker ({death.cause})")
+
+
+def add_results(review: Review, game: Game[Any], games: Sequence[Seated]) -> None:
+    """Everything that needs no record of a decision."""
+    seats = (pair for g in games for pair in enumerate(g.record.players) if pair[0] not in g.seats)
+    review.against = ", ".join(dict.fromkeys(name for _, name in seats))
+    for each in games:
+        _count_result(review, each)
+    if not game.is_classic:
+        _add_scores(review, game, games)
 
 
 def _count_result(review: Review, seated: Seated) -> None:
@@ -119,78 +104,59 @@ def _add_scores(review: Review, game: Game[Any], games: Sequence[Seated]) -> Non
     for score, each in scored:
         mean.add(each.record.deal, score)
     review.mean_score, review.score_low, review.score_high = mean.estimate()
-    for score, each in sorted(scored, key=lambda pair: pair[0])[:_WORST_GAMES]:
+    not_won = (pair for pair in scored if not pair[1].is_won or len(pair[1].seats) > 1)
+    for score, each in sorted(not_won, key=lambda pair: pair[0])[:_WORST_GAMES]:
         record, history = each.record, list(each.record.replay(game))
-        for index in _own_turns(game, each, history)[-1:]:
+        for index in each.own_turns(game, history)[-1:]:
             position = game.format(history[index][0])
             worst = WorstGame(each.number, score, record.moves, index + 1, position, record.seed)
             review.worst_games.append(worst)
 
 
-def _own_turns(game: Game[Any], seated: Seated, history: History) -> list[int]:
-    """The indexes of the moves that the agent decided."""
-    return [
-        index
-        for index, (state, _) in enumerate(history)
-        if index >= seated.record.opening
-        and not game.chance_outcomes(state)
-        and game.to_move(state) in seated.seats
-    ]
-
-
-def _review_in_worker(pool: WorkerPool, job: _Job) -> _Findings:
-    player, memory_mb = job.player, job.memory_mb + _JUDGE_MB
-    try:
-        return pool.call(
-            _review,
-            player.digest,
-            job.game,
-            memory_mb=memory_mb,
-            shared={player.digest: player.pickled},
-        )
-    except WorkerDied as death:
-        return _Findings(error=f"it ended its worker ({death.cause})")
-    except Interrupted:
-        return _Findings()
-
-
 # In the supervised process
 
 
-@lru_cache(maxsize=1)
-def _finder(digest: str) -> MistakeFinder:
-    return MistakeFinder(child.shared(digest).game)
+def _finder(game: Game[Any]) -> MistakeFinder:
+    """The agents of one game share the solver and its table. A worker serves only one game."""
+    if game.name not in _finders:
+        _finders[game.name] = MistakeFinder(game)
+    return _finders[game.name]
+
+
+def _replays_games(agent: Agent) -> bool:
+    return any(isinstance(each.encoding, WholeGameEncoding) for each in agent.rule_stages)
 
 
 @reporting_game_errors()
-def _review(digest: str, seated: Seated) -> _Findings:
-    agent: Agent = child.shared(digest)
+def _review(agent: Agent, seated: Seated) -> _Findings:
     game, played, found = agent.game, seated.record, _Findings()
-    assert child.status
-    history, counted_steps = list(played.replay(game)), 0
+    history = list(played.replay(game))
+    turns = seated.own_turns(game, history)
+    # The record of such a program's last move holds all its firings, and the game has its answers.
+    is_in_one = _replays_games(agent) and bool(played.answers) and not played.forfeit
     try:
-        for index in _own_turns(game, seated, history):
+        for index in turns[-1:] if is_in_one else turns:
             state, move = history[index]
-            child.status.begin(
-                "", _JUDGING_SECONDS if agent.has_advisors else agent.timeout + GRACE_SECONDS
-            )
+            allow(JUDGING_SECONDS if agent.has_advisors else agent.timeout + GRACE_SECONDS)
             record = agent.record(state, played.seed, history[:index])
-            found.tally.count(record, counted_steps)
-            counted_steps = max((len(each.steps) for each in record.traces if each), default=0)
+            if is_in_one:
+                found.tally.count_game(record, played.answers[seated.seats[0]], len(turns))
+            else:
+                found.tally.count(record, index != turns[0])
             found.differs += record.decision.move != move
     except (RuleError, MoveError) as error:
         found.error = error_line(error)
         return found
     if game.is_classic and not seated.is_won and not played.forfeit:
-        child.status.begin("", _JUDGING_SECONDS)
-        _add_turning_point(found, agent, _finder(digest), seated, history)
+        allow(JUDGING_SECONDS)
+        _add_turning_point(found, agent, _finder(game), seated, history)
     return found
 
 
 def _add_turning_point(
     found: _Findings, agent: Agent, finder: MistakeFinder, seated: Seated, history: History
 ) -> None:
-    played, own = seated.record, _own_turns(agent.game, seated, history)
+    played, own = seated.record, seated.own_turns(agent.game, history)
     result = 0 if played.winner is None else -1
     mistake = finder.turning_point([history[index] for index in own], result)
     if not mistake:
@@ -207,11 +173,10 @@ def _add_turning_point(
     )
     blamed = blame(record, move, best) if decision.move == move and not is_chance else Blame()
     found.tally.blame(blamed)
-    needs_order = any(isinstance(each.encoding, WholeGameEncoding) for each in agent.rule_stages)
     found.turning_point = TurningPoint(
         seated.number,
         number,
-        " ".join(played.moves[: number - 1]) if needs_order else decision.position,
+        " ".join(played.moves[: number - 1]) if _replays_games(agent) else decision.position,
         move,
         tuple(best),
         tuple(blamed.by_name),

@@ -40,7 +40,11 @@ def findings(diagnostics: Sequence[Diagnostic]) -> list[Markup]:
 
 
 def review_page(
-    review: Review, game: Game[Any] | None, programs: Sequence[Program], *more: Markup
+    review: Review,
+    game: Game[Any] | None,
+    programs: Sequence[Program],
+    *more: Markup,
+    with_cost: bool = True,
 ) -> str:
     texts = {source.name: source.text for program in programs for source in program.sources}
     names = list(dict.fromkeys(each.file for each in review.rules))
@@ -52,7 +56,7 @@ def review_page(
     parts = [tag("p", sentence) for sentence in review.sentences()]
     parts += (tag("p", f"Warning: {each}", class_="warning") for each in review.warnings)
     parts += (tag("p", f"Forfeited {each}", class_="warning") for each in review.forfeits[:3])
-    parts += [*more, tag("h2", "Rules"), _rules(review.rules, anchors)]
+    parts += [*more, tag("h2", "Rules"), _rules(review.rules, anchors, with_cost)]
     if review.never_fired:
         parts.append(
             tag("p", "Never fired: ", *_joined(links[name] for name in review.never_fired))
@@ -80,8 +84,8 @@ def _joined(links: Iterable[Markup]) -> list[str]:
     return [part for link in links for part in (", ", link)][1:]
 
 
-def _rules(rules: Sequence[RuleReport], anchors: dict[str, str]) -> Markup:
-    header, rows = rule_table(rules)
+def _rules(rules: Sequence[RuleReport], anchors: dict[str, str], with_cost: bool) -> Markup:
+    header, rows = rule_table(rules, with_cost)
     linked = (
         [tag("a", name, href=f"#{anchors[rule.file]}-{rule.line}"), *numbers]
         for rule, (name, *numbers) in zip(rules, rows)

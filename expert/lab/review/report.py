@@ -43,9 +43,11 @@ class RuleReport(Struct):
     blame: float = 0
 
 
-def rule_table(rules: Sequence[RuleReport]) -> tuple[list[str], list[list[str]]]:
+def rule_table(
+    rules: Sequence[RuleReport], with_cost: bool = True
+) -> tuple[list[str], list[list[str]]]:
     """The header and the rows, as the terminal, the page and the studio show them."""
-    width = 5 + any(each.worth for each in rules)
+    width = 5 + any(each.worth for each in rules) if with_cost else 4
     rows = [
         [
             f"{each.rule} (library)" if each.library else each.rule,
@@ -183,10 +185,14 @@ class Review(Struct, kw_only=True):
             )
 
     def groups(self) -> list[tuple[str, list[TurningPoint]]]:
-        """The turning points by cause, the largest group first, and proofs first within each."""
+        """The turning points by cause: rules before random picks, and then the largest first."""
         grouped: dict[str, list[TurningPoint]] = {}
         for each in sorted(self.turning_points, key=lambda point: not point.proved):
             grouped.setdefault(
                 "no rule (picked at random)" if each.tied else each.blame, []
             ).append(each)
-        return sorted(grouped.items(), key=lambda pair: -len(pair[1]))
+        return sorted(grouped.items(), key=lambda pair: (_is_chance(pair[1][0]), -len(pair[1])))
+
+
+def _is_chance(point: TurningPoint) -> bool:
+    return bool(point.tied) or point.is_random

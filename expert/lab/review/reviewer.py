@@ -8,7 +8,6 @@ from msgspec import structs
 
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
-from expert.lab.arena.executors import open_executor
 from expert.lab.arena.match import Seated, play_match
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.tournament import Settings
@@ -20,6 +19,7 @@ from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.loading import plan_agent
 from expert.play.replay.logs import DecisionLog
+from expert.process.executors import open_executor
 from expert.support.errors import CheckError, RuleError
 from expert.support.progress import Progress, no_progress
 from expert.support.shell import command_line

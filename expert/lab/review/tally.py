@@ -1,7 +1,7 @@
 """Count what each rule did over many decisions."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct, field
 
@@ -31,18 +31,12 @@ class Tally(Struct):
     cost: Counter[RuleId] = field(default_factory=Counter)
     warnings: Counter[str] = field(default_factory=Counter)
 
-    def count(self, record: Record, counted_steps: int = 0) -> None:
+    def count(self, record: Record, skips_replay: bool = False) -> None:
         """Call this straight after the decision, while CLIPS's counters are still about it.
 
-        A program that plays whole games replays them, and the last move had `counted_steps`.
+        A program that plays whole games replays its earlier moves, which may have been counted.
         """
-        for trace in (each for own in filter(None, record.traces) for each in own.with_later):
-            rules, steps = trace.program.numbered_rules, trace.steps
-            new = steps[min(trace.earlier, counted_steps) :]
-            for number, times in Counter(step.rule for step in new).items():
-                self.fired[rule_id(rules[number])] += times
-            for number, cost in trace.rules.matching_costs().items():
-                self.cost[rule_id(rules[number])] += cost
+        self._count_firings(record, skips_replay)
         deciders = deciding_rules(record)
         voters = {rule for stage in record.stages for rule in stage.scorecard.rows}
         is_tied = record.ties != "first" and any(each.reason == "tie" for each in record.rivals)
@@ -52,6 +46,28 @@ class Tally(Struct):
         self.moves += 1
         self.undecided += not voters
         self.at_random += is_tied or picked_at_random(record)
+
+    def count_game(self, last: Record, answers: Mapping[str, int], moves: int) -> None:
+        """Count a whole game of such a program, from its last move and the rules that answered."""
+        self._count_firings(last, skips_replay=False)
+        rules = {rule.name: rule for t in filter(None, last.traces) for rule in t.program.rules}
+        self.decided.update(
+            {rule_id(rules[n]): times for n, times in answers.items() if n in rules}
+        )
+        self.alone.update(answers)
+        self.warnings.update(last.decision.warnings)
+        self.moves += moves
+        self.undecided += moves - sum(answers.values())
+        drawing = (n for n in answers if n in rules and "random" in rules[n].called)
+        self.at_random += moves - sum(answers.values()) + sum(map(answers.__getitem__, drawing))
+
+    def _count_firings(self, record: Record, skips_replay: bool) -> None:
+        for trace in (each for own in filter(None, record.traces) for each in own.with_later):
+            rules, new = trace.program.numbered_rules, trace.steps[trace.earlier * skips_replay :]
+            for number, times in Counter(step.rule for step in new).items():
+                self.fired[rule_id(rules[number])] += times
+            for number, cost in trace.rules.matching_costs().items():
+                self.cost[rule_id(rules[number])] += cost
 
     def blame(self, blame: Blame) -> None:
         for rule, share in blame.shares.items():

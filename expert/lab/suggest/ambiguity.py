@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from expert.games.game import Game
-from expert.lab.suggest.labels import LabelledPosition
+from expert.lab.labels.examples import Example
 from expert.lab.suggest.vocabulary import Feature
 
 
@@ -28,7 +28,7 @@ class AmbiguousPair(Struct, frozen=True):
 
 def find_ambiguous_pair(
     game: Game[Any],
-    labelled: Sequence[LabelledPosition],
+    labelled: Sequence[Example],
     described: Sequence[dict[str, set[Feature]]],
 ) -> AmbiguousPair | None:
     """Return the simplest pair: within one position if possible, and with few legal moves."""
@@ -46,7 +46,9 @@ def find_ambiguous_pair(
     if not pairs:
         return None
     one, other, features = min(pairs, key=lambda p: (p[0] != p[1], len(labelled[p[0]].regrets)))
-    own = sorted((f for f in features if f.move_slot), key=lambda f: len(f.constants))
+    own = sorted(
+        (f for f in features if f.move_slot and not f.number), key=lambda f: len(f.constants)
+    )
     most = {f.relation: len(f.constants) for f in own}
     return AmbiguousPair(
         game.format(labelled[one].state),

@@ -15,6 +15,7 @@ from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
+from expert.play.loading import plan_agent
 from expert.play.rule_stage.rules import GameEncoding, RuleStage, host_of
 from expert.support.errors import UsageError
 
@@ -24,12 +25,19 @@ _TOP, _STEP = 100, 10
 
 class Base:
     def __init__(
-        self, game: Game[Any], agent: Agent | None, out: Path, options: LoadOptions
+        self,
+        game: Game[Any],
+        agent: Agent | None,
+        out: Path,
+        options: LoadOptions,
+        more_libraries: Sequence[str] = (),
     ) -> None:
         self.game = game
         self.out = out
         self.options = options
-        self.libraries = "".join(f"; include: {name}\n" for name in game.libraries)
+        self.libraries = "".join(
+            f"; include: {name}\n" for name in [*game.libraries, *more_libraries]
+        )
         self.header = f"{FIRST_LINE}\n{self.libraries}"
         if agent:
             self.header += f"; include: {self._include_name(agent)}\n"
@@ -46,6 +54,23 @@ class Base:
     @property
     def gives_priorities(self) -> bool:
         return "prefer" in self.program.called or self.program.sets_chosen
+
+    @property
+    def taken_names(self) -> set[str]:
+        globals_ = {word.strip("?*") for word in self.program.words if word.startswith("?*")}
+        return {each.name for each in self.program.rules} | globals_
+
+    def relations_to_weigh(self) -> list[str]:
+        """The `after-` relations that describe a position, and not the moves that it offers."""
+        program, names = self.program, self.relations_ahead()
+        own = () if facts_of(self.game).lists_squares else program.host_templates
+        names += (PREFIX + name for name in (*own, "side-to-move") if name != "candidate")
+        templates = {name: program.templates.get(name.removeprefix(PREFIX)) for name in names}
+        return [
+            name
+            for name, template in templates.items()
+            if template and "move" not in template.slots and name != "after-phase"
+        ]
 
     def relations_ahead(self) -> list[str]:
         """The `after-` names of the derived facts that do not themselves need look-ahead."""
@@ -108,6 +133,20 @@ class Base:
         is_board = facts_of(self.game).lists_squares
         relations += ["candidate"] if is_board else program.host_templates
         return self._stage(program, list(dict.fromkeys(relations)), every_fact=not is_board)
+
+    def snapshot_ahead(self, ahead: Sequence[str]) -> RuleStage:
+        """Return a stage whose results are these facts, and the phase if there is one."""
+        wanted = " ".join(f"(not ({name}))" for name in ahead)
+        # This rule cannot fire. It only asks for the facts.
+        program = self._load(
+            f"(defrule MAIN::{REACHED} (candidate (move expert-none)) {wanted} =>)"
+        )
+        results = [*ahead, *["phase"] * ("by-phase" in program.routines)]
+        return RuleStage(self.game, program, self.options, results=results)
+
+    def agent_for(self, text: str) -> Agent:
+        out = self.out.resolve()
+        return plan_agent(self.game, out, self.options.with_buffers({out: text}))
 
     def _load(self, rules: str) -> Program:
         source = Source(str(self.out), self.header + rules, self.out.absolute())

@@ -1,8 +1,10 @@
 """Label positions, search for rules, and measure the resulting rule file by running it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from random import Random
 from time import monotonic
 from typing import Any, Literal, TypeVar
 
@@ -11,40 +13,39 @@ from msgspec import Struct
 
 from expert.games.encoding import facts_of
 from expert.games.game import Game
-from expert.lab.positions import all_positions
+from expert.lab.fitting.budget import Budget
+from expert.lab.fitting.choices import Positions, Priorities, priorities_in, totals
+from expert.lab.labels.examples import Example, Unlabelled, from_games, label
+from expert.lab.labels.judge import Judge
+from expert.lab.labels.positions import all_positions
 from expert.lab.suggest.ambiguity import find_ambiguous_pair
 from expert.lab.suggest.base import REACHED, Base
-from expert.lab.suggest.labels import LabelledPosition, label
 from expert.lab.suggest.search import Conjunction, Position, Problem, search
 from expert.lab.suggest.suggestion import Score, SuggestedRule, Suggestion
 from expert.lab.suggest.vocabulary import Feature, PositionFacts, Vocabulary, complexity
 from expert.lab.suggest.weights import search_weights
 from expert.lab.suggest.wording import role_of
 from expert.lab.suggest.writing import as_source, make_rules
-from expert.lab.tune.labels import Labelled, Priorities, priorities_in
-from expert.lab.tune.model import Positions
 from expert.lab.verify.defeats import never_loses
 from expert.language.options import LoadOptions
 from expert.play.agent import Agent
-from expert.play.loading import plan_agent
-from expert.play.oracle import Oracle
+from expert.process.executors import Executor
 from expert.support.errors import UsageError
-from expert.support.progress import Progress, no_progress
 
 Found = TypeVar("Found")
-_MAX_RULES, _MAX_REPAIRS = 8, 4
+MAX_RULES, MAX_REPAIRS = 8, 4
 _MAX_FEATURES = 150
 _MOST_MOVES_AHEAD = 10  # With more moves in a position, look-ahead is used only on request.
 _MOST_FACTS_AHEAD = 3  # for each move and relation, on average
 _TRIAL = 40  # positions
-# The shares of the time limit by which labelling, reading the facts and the search must end.
-_LABEL_UNTIL, _DESCRIBE_UNTIL, _SEARCH_UNTIL = 0.4, 0.6, 0.8
-_SHORTEST_SEARCH = 2.0  # seconds, so that slow labelling or an early stop still gives rules
+# The shares of the time by which labelling, reading the facts, the search and measuring must end.
+_LABEL_UNTIL, _DESCRIBE_UNTIL, _SEARCH_UNTIL, _MEASURE_UNTIL = 0.35, 0.6, 0.75, 0.88
+_SECONDS_PER_POSITION = 1.0
+_SEARCH_AFTER_A_STOP = 2.0  # seconds, so that Ctrl-C during labelling still gives rules
 
 
 class Settings(Struct, frozen=True):
     seed: int = 0
-    seconds: float = 150
     samples: int = 6000
     rules: int | None = None
     verb: Literal["choose", "prefer"] | None = None
@@ -55,34 +56,32 @@ class Suggester:
     def __init__(
         self,
         game: Game[Any],
-        teacher: Agent | Oracle,
+        teacher: Agent | None,
         agent: Agent | None,
         out: Path,
         options: LoadOptions,
         settings: Settings,
-        progress: Progress = no_progress,
-        stopped: Callable[[], bool] = lambda: False,
+        budget: Budget,
+        executor: Executor | None = None,
     ) -> None:
-        """Once `stopped` returns true, the work is cut short, and uses what it has so far."""
+        """Without a teacher the solver labels. A stopped budget cuts the work short."""
         self.game = game
         self.teacher = teacher
         self.agent = agent
         self.settings = settings
         self.base = Base(game, agent, out, options)
-        self._progress = progress
-        self._stopped = stopped
-        self._started = monotonic()
+        self._budget, self._executor = budget, executor
         self._decisions: dict[int, tuple[Sequence[str], Priorities]] = {}  # By the position's id.
 
     def suggest(self) -> Suggestion:
         """Find the rules. This writes nothing, but the text's includes are relative to `out`."""
         game, base, settings = self.game, self.base, self.settings
-        states = all_positions(game)
+        states = all_positions(game, progress=self._budget.tick)
         labelled = self._label(states)
         exhaustive = states is not None and len(labelled) == len(states)
         training = [each for each in labelled if not each.held_out]
         evaluation = [each for each in labelled if each.held_out] or labelled
-        most = settings.rules or (_MAX_REPAIRS if base.has_choices else _MAX_RULES)
+        most = settings.rules or (MAX_REPAIRS if base.has_choices else MAX_RULES)
         # In a small game the aim is a proof, and only `choose` can promise one.
         prefers = settings.verb == "prefer" or (
             not settings.verb and not states and base.gives_priorities
@@ -98,15 +97,23 @@ class Suggester:
             vocabulary.reading_cost(f) + bool(role_of(f, base.program.templates)) for f in features
         ]
         learned = [each for each, _ in cases]
+        columns = [(feature, holds) for feature in features for holds in (True, False)]
         if prefers:
-            found, weights = self._weighted(learned, described, features, costs, most)
+            amounts = [vocabulary.amounts(position) for _, position in cases]
+            numbers = list(dict.fromkeys(chain(*amounts)))[:_MAX_FEATURES]
+            columns += ((feature, True) for feature in numbers)
+            costs = [vocabulary.reading_cost(feature) for feature, _ in columns]
+            found, weights = self._weighted(learned, described, amounts, columns, costs, most)
         else:
             problem = self._problem(learned, described, features, costs, exact=states is not None)
             found, weights = self._best_of(search(problem, most, settings.seed)), []
 
-        conditions = [[(features[c // 2], c % 2 == 0) for c in rule] for rule in found]
-        rules = make_rules(conditions, weights, saliences, vocabulary.binder, base.program)
-        plays, decided = self._run(as_source(base.header, rules, {}, 0), evaluation)
+        conditions = [[columns[number] for number in rule] for rule in found]
+        rules = make_rules(
+            conditions, weights, saliences, vocabulary.binder, base.program, base.taken_names
+        )
+        plays, decided = self._run(as_source(base.header, rules, {}, 0), evaluation, exhaustive)
+        evaluation = evaluation[: len(plays)]
         old = [self._plays(each) for each in evaluation]
         worse = sum(
             _regret(e, new) > _regret(e, was) for e, new, was in zip(evaluation, plays, old)
@@ -124,25 +131,26 @@ class Suggester:
             worse=worse if self.agent else None,
             twins=find_ambiguous_pair(game, learned, described) if imperfect else None,
             too_late=base.too_late(saliences[0]),
-            interrupted=self._stopped(),
+            interrupted=self._budget.stopped(),
+            too_short=not rules and len(labelled) < _TRIAL and not exhaustive,
         )
 
-    def _report_progress(self) -> None:
-        total = round(self.settings.seconds)
-        self._progress(min(total, int(monotonic() - self._started)), total)
-
-    def _label(self, states: list[Any] | None) -> list[LabelledPosition]:
-        labelled, deadline = [], self._started + _LABEL_UNTIL * self.settings.seconds
-        for each in label(self.game, self.teacher, states, self.settings.seed):
+    def _label(self, states: list[Any] | None) -> list[Example]:
+        """All the states are shuffled, so that any first part of them is a fair sample."""
+        game, budget, seed, labelled = self.game, self._budget, self.settings.seed, []
+        seconds = min(_SECONDS_PER_POSITION, budget.seconds / 20) if states is None else None
+        judge = Judge.of(game, self.teacher, seconds)
+        # A strategy that weighs moves is already good, and errs in the positions of its own games.
+        pick = self.agent.pick if self.agent and self.base.gives_priorities else None
+        positions = from_games(game, judge, seed, pick)
+        if states is not None:
+            positions = map(Unlabelled, Random(seed).sample(states, len(states)))
+        for each in label(game, judge, positions, self._executor, budget.deadline(_LABEL_UNTIL)):
             labelled.append(each)
-            self._report_progress()
-            enough = states is None and len(labelled) >= self.settings.samples
-            if enough or self._stopped() or (monotonic() > deadline and len(labelled) >= 50):
+            if budget.is_past(1) or (states is None and len(labelled) >= self.settings.samples):
                 break
-        if not labelled:
-            raise UsageError(
-                f"the solver reaches no position of {self.game.name}; give a --teacher"
-            )
+        if not labelled and not budget.is_past(_LABEL_UNTIL):
+            raise UsageError(f"the solver reaches no position of {game.name}; give a --teacher")
         return labelled
 
     def _looks_ahead(self, is_large: bool) -> bool:
@@ -151,7 +159,7 @@ class Suggester:
         is_narrow = len(self.game.moves(self.game.start())) <= _MOST_MOVES_AHEAD
         return bool(self.base.program.look_ahead) or (is_large and is_narrow)
 
-    def _ahead(self, training: Sequence[LabelledPosition], salience: int) -> list[str]:
+    def _ahead(self, training: Sequence[Example], salience: int) -> list[str]:
         """Leave out the `after-` relations that have many facts, such as every line of the board.
 
         That one such fact exists says little about a move, and reading them all is slow.
@@ -162,20 +170,20 @@ class Suggester:
         moves = sum(len(position.moves) for position in trial)
         return [name for name in ahead if facts[name] <= _MOST_FACTS_AHEAD * moves]
 
-    def _before(self, each: LabelledPosition) -> tuple[Sequence[str], Priorities]:
+    def _before(self, each: Example) -> tuple[Sequence[str], Priorities]:
         """Return the moves that the agent might play without the new rules, and its priorities."""
         if not self.agent:
             return list(each.regrets), {move: {} for move in each.regrets}
         if id(each) not in self._decisions:
             outcome = self.agent.rule_stages[0].run(each.state, list(each.regrets), self.agent.seed)
             self._decisions[id(each)] = outcome.keep, priorities_in(outcome)
-            self._report_progress()
+            self._budget.tick()
         return self._decisions[id(each)]
 
-    def _plays(self, each: LabelledPosition) -> Sequence[str]:
+    def _plays(self, each: Example) -> Sequence[str]:
         return self._before(each)[0]
 
-    def _choose_saliences(self, rules: int, training: Sequence[LabelledPosition]) -> list[int]:
+    def _choose_saliences(self, rules: int, training: Sequence[Example]) -> list[int]:
         """Return the lowest saliences at which new rules can fix as many mistakes as any."""
         mistakes = (each for each in training if _regret(each, self._plays(each)))
         gaps = self.base.gaps(rules)
@@ -188,11 +196,10 @@ class Suggester:
         return max(gaps, key=lambda gap: reached[gap[0]])
 
     def _snapshots(
-        self, training: Sequence[LabelledPosition], salience: int, ahead: Sequence[str]
-    ) -> list[tuple[LabelledPosition, PositionFacts]]:
+        self, training: Sequence[Example], salience: int, ahead: Sequence[str]
+    ) -> list[tuple[Example, PositionFacts]]:
         """Return the facts of the positions that reach the new rules and where moves differ."""
         stage, cases = self.base.snapshot(salience, ahead), []
-        deadline = self._started + _DESCRIBE_UNTIL * self.settings.seconds
         for each in (each for each in training if any(each.regrets.values())):
             facts = stage.run(each.state, list(each.regrets), 0).results
             others = [fact for fact in facts if fact.relation != REACHED]
@@ -200,37 +207,43 @@ class Suggester:
                 self._before(each)
                 names = facts_of(self.game).move_names(each.state)
                 cases.append((each, PositionFacts(others, list(each.regrets), names)))
-            self._report_progress()
-            if ahead and len(cases) >= 50 and (self._stopped() or monotonic() > deadline):
+            is_stopped = self._budget.stopped()
+            if self._budget.is_past(_DESCRIBE_UNTIL) and (
+                not is_stopped or (ahead and len(cases) >= 50)
+            ):
                 break
         stage.close()
         return cases
 
     def _weighted(
         self,
-        cases: Sequence[LabelledPosition],
+        cases: Sequence[Example],
         described: Sequence[dict[str, set[Feature]]],
-        features: Sequence[Feature],
+        amounts: Sequence[dict[Feature, dict[str, float]]],
+        columns: Sequence[tuple[Feature, bool]],
         costs: Sequence[float],
         most: int,
     ) -> tuple[list[Conjunction], list[float]]:
         if not cases:
             return [], []
-        best = (frozenset(m for m, regret in each.regrets.items() if not regret) for each in cases)
-        positions = Positions(list(map(Labelled, cases, best)), [list(each) for each in described])
-        holds = np.zeros((*positions.is_best.shape, 2 * len(features)), np.float32)
-        numbers = {feature: 2 * number for number, feature in enumerate(features)}
-        for row, by_move in enumerate(described):
-            for column, own in enumerate(by_move.values()):
-                holds[row, column, [numbers[f] for f in own if f in numbers]] = 1
-        holds[..., 1::2] = 1 - holds[..., ::2]
-        base = positions.scores([self._before(each)[1] for each in cases])
-        found = self._best_of(search_weights(positions, base, holds, costs, most))
+        best = ([move for move, regret in each.regrets.items() if not regret] for each in cases)
+        positions = Positions([list(each) for each in described], best)
+        values = np.zeros((*positions.is_best.shape, len(columns)), np.float32)
+        places = {feature: n for n, (feature, holds) in enumerate(columns) if holds}
+        for row, (by_move, numbers) in enumerate(zip(described, amounts)):
+            for move, own in enumerate(by_move.values()):
+                values[row, move, [places[f] for f in own if f in places]] = 1
+            for feature in numbers.keys() & places.keys():
+                values[row, : len(by_move), places[feature]] = list(numbers[feature].values())
+        conditions = sum(not feature.factor for feature, _ in columns)
+        values[..., 1:conditions:2] = 1 - values[..., :conditions:2]
+        base = positions.scores(totals(self._before(each)[1]) for each in cases)
+        found = self._best_of(search_weights(positions, base, values, costs, conditions, most))
         return [each.conjunction for each in found], [each.weight for each in found]
 
     def _problem(
         self,
-        cases: Sequence[LabelledPosition],
+        cases: Sequence[Example],
         described: Sequence[dict[str, set[Feature]]],
         features: Sequence[Feature],
         costs: Sequence[float],
@@ -251,32 +264,33 @@ class Suggester:
 
     def _best_of(self, improving: Iterator[list[Found]]) -> list[Found]:
         """Return the best rules found in time."""
-        deadline, best = self._started + _SEARCH_UNTIL * self.settings.seconds, []
-        at_least_until = monotonic() + _SHORTEST_SEARCH
-        for found in improving:
-            best = found
-            self._report_progress()
-            if monotonic() > at_least_until and (self._stopped() or monotonic() > deadline):
+        budget, best, at_least_until = self._budget, [], monotonic() + _SEARCH_AFTER_A_STOP
+        for best in improving:  # noqa: B007
+            if budget.is_past(_SEARCH_UNTIL) and (
+                not budget.stopped() or monotonic() > at_least_until
+            ):
                 break
         return best
 
     def _run(
-        self, text: str, positions: Sequence[LabelledPosition]
+        self, text: str, positions: Sequence[Example], needs_all: bool
     ) -> tuple[list[Sequence[str]], Counter[str]]:
         """Return the moves that the new rules play, and how many positions each rule decides."""
-        out = self.base.out.resolve()
         plays: list[Sequence[str]] = []
         decided: Counter[str] = Counter()
-        with plan_agent(self.game, out, self.base.options.with_buffers({out: text})) as agent:
+        with self.base.agent_for(text) as agent:
             for each in positions:
                 outcome = agent.rule_stages[0].run(each.state, list(each.regrets), 0)
                 plays.append(outcome.keep)
                 decided.update({str(vote.rule) for vote in outcome.votes})
-                self._report_progress()
+                self._before(each)
+                is_late = self._budget.is_past(_MEASURE_UNTIL) and not self._budget.stopped()
+                if is_late and not needs_all:
+                    break
         return plays, decided
 
     def _score(
-        self, positions: Sequence[LabelledPosition], plays: Sequence[Sequence[str]], whole: bool
+        self, positions: Sequence[Example], plays: Sequence[Sequence[str]], whole: bool
     ) -> Score:
         optimal = sum(not _regret(each, moves) for each, moves in zip(positions, plays))
         by_position = {self.game.format(each.state): moves for each, moves in zip(positions, plays)}
@@ -285,7 +299,7 @@ class Suggester:
         )
 
 
-def _regret(each: LabelledPosition, moves: Sequence[str]) -> int:
+def _regret(each: Example, moves: Sequence[str]) -> int:
     return max(each.regrets[move] for move in moves)
 
 
@@ -300,4 +314,4 @@ def _distinct(described: Sequence[dict[str, set[Feature]]]) -> list[Feature]:
     for feature in sorted(where, key=lambda f: (not f.move_slot, complexity(f))):
         if len(where[feature]) < len(moves):
             kept.setdefault(tuple(where[feature]), feature)
-    return sorted(kept.values(), key=lambda f: len(f.constants))[:_MAX_FEATURES]
+    return sorted(kept.values(), key=lambda f: len(f.constants) + bool(f.extreme))[:_MAX_FEATURES]

@@ -1,5 +1,7 @@
 """The result of `suggest`, as plain data."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from expert.lab.suggest.ambiguity import AmbiguousPair
@@ -34,3 +36,7 @@ class Suggestion(Struct, frozen=True):
     twins: AmbiguousPair | None
     too_late: list[str]  # These rules derive their facts too late to be used.
     interrupted: bool
+    method: Literal["labels", "self-play"] = "labels"
+    played: int = 0  # The games against itself.
+    compared: int = 0  # The positions of those games in which `decides` was counted.
+    too_short: bool = False  # Whether the time ran out before anything could be learned.

@@ -1,5 +1,6 @@
-"""Turn derived facts into features, which are patterns that are true or false for a move."""
+"""Turn facts into features: patterns that are true or false for a move, or give it a number."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations, product
@@ -11,6 +12,7 @@ from expert.language.syntax.values import Fact, Value, fields, written
 _MAX_CONSTANTS = 2
 _MAX_VALUES = 17  # A slot with more values than this gives no constants.
 _MOVE_SLOT_COVERAGE = 0.6
+_FEWEST_AMOUNTS = 4  # A slot with fewer numbers than this is covered by its constants.
 Slot = tuple[str, str]  # This is a relation and a slot name, or an ordered field's number.
 
 
@@ -24,11 +26,34 @@ class Feature(NamedTuple):
     width: int | None = None  # An ordered fact has this many fields.
     is_ahead: bool = False  # It is about the position after the move.
     variable: str = "?move"  # This stands for the move in `move_slot`.
+    number: str = ""  # A slot whose numbers are summed, or compared if there is an `extreme`.
+    extreme: str = ""  # With > it holds if no such fact has a greater number, and with < a smaller.
+    is_count: bool = False  # Whether the matching facts are counted.
+
+    @property
+    def factor(self) -> str:
+        """The variable that holds its number, if a weight is multiplied by that."""
+        return "" if self.extreme or not self.number else self._number_variable
+
+    @property
+    def _number_variable(self) -> str:
+        name = self.number if self.width is None else "number"
+        words = [self.relation, *(written(v) for _, v in self.constants)] if self.extreme else []
+        return "?" + re.sub(r"\W+", "-", " ".join([*words, name]))
 
     def pattern(self) -> str:
         terms = {slot: written(value) for slot, value in self.constants}
-        if self.move_slot:
-            terms[self.move_slot] = f"$? {self.variable} $?" if self.in_multislot else self.variable
+        move = f"$? {self.variable} $?" if self.in_multislot else self.variable
+        own = {self.move_slot: move} if self.move_slot else {}
+        if not self.number:
+            return self._pattern(terms | own if not self.is_count else own | terms)
+        variable = self._number_variable
+        if not self.extreme:
+            return self._pattern(own | terms | {self.number: f"{variable}&~0"})
+        rival = self._pattern(terms | {self.number: f"?other&:({self.extreme} ?other {variable})"})
+        return f"(and {self._pattern(own | terms | {self.number: variable})} (not {rival}))"
+
+    def _pattern(self, terms: Mapping[str, str]) -> str:
         if self.width is None:
             parts = [f"({slot} {term})" for slot, term in terms.items()]
         else:
@@ -92,6 +117,13 @@ class Vocabulary:
         self._constant_slots = {
             s for s in values if len(values[s]) <= _MAX_VALUES and s not in slots
         }
+        self._number_slots = {
+            slot
+            for slot, found in values.items()
+            if slot not in slots and slot[1] != "chosen" and len(found) >= _FEWEST_AMOUNTS
+            if all(type(value) in (int, float) for value in found)
+        }
+        self._number_cache: dict[Fact, list[tuple[Feature, Value, float]]] = {}
         self._variables: dict[Slot, str] = {}
         if link := _link(positions, by_own - later, slots - by_own - later):
             relation, move, other = link
@@ -117,7 +149,42 @@ class Vocabulary:
             for slot, word, features in by_word:
                 if slot in self._move_slots and (move := position.names.get((word,))) in found:
                     found[move] |= features
+        for feature, pairs in self._numbers(position).items():
+            for extreme, pick in (">", max), ("<", min):
+                top, marked = pick(n for _, n in pairs), feature._replace(extreme=extreme)
+                for move in (move for move, number in pairs if number == top and move in found):
+                    found[move].add(marked)
         return {move: features | of_position for move, features in found.items()}
+
+    def amounts(self, position: PositionFacts) -> dict[Feature, dict[str, float]]:
+        """For each feature that gives a number, its sum for each move."""
+        found: dict[Feature, dict[str, float]] = {}
+        for feature, pairs in self._numbers(position).items():
+            found[feature] = sums = dict.fromkeys(position.moves, 0.0)
+            for move, number in pairs:
+                if move in sums:
+                    sums[move] += number
+        return found
+
+    def _numbers(self, position: PositionFacts) -> dict[Feature, list[tuple[str, float]]]:
+        """The move is "" in a fact that names no legal one."""
+        found = defaultdict(list)
+        for fact in position.facts:
+            if fact not in self._number_cache:
+                self._number_cache[fact] = list(self._numbers_of(fact))
+            for feature, word, number in self._number_cache[fact]:
+                found[feature].append((position.names.get((word,), ""), number))
+        return found
+
+    def _numbers_of(self, fact: Fact) -> Iterator[tuple[Feature, Value, float]]:
+        slots = _slots(fact)
+        for slot, number in slots.items():
+            if (fact.relation, slot) in self._number_slots and isinstance(number, int | float):
+                for move_slot, word, features in self._features_of(fact)[1]:
+                    for each in features if move_slot in self._move_slots else ():
+                        is_plain = all(isinstance(value, str) for _, value in each.constants)
+                        if is_plain and not each.in_multislot:
+                            yield each._replace(number=slot), word, number
 
     def _features_of(self, fact: Fact) -> _FactFeatures:
         relation, slots = fact.relation, _slots(fact)
@@ -152,7 +219,8 @@ class Vocabulary:
         constants = sum(
             0.3 * (self._choices[feature.relation, s] - 2.2) for s, _ in feature.constants
         )
-        return 1 + min(2, constants) + (feature.in_multislot or not feature.move_slot)
+        is_involved = feature.in_multislot or not feature.move_slot
+        return 1 + min(2, constants) + is_involved + 2 * bool(feature.extreme)
 
     def _constants(
         self, relation: str, slots: Mapping[str, Value]
@@ -172,7 +240,9 @@ class Vocabulary:
         for position in positions[:300]:
             for features in self.features(position).values():
                 common = (
-                    {f for f in features if f.move_slot} if common is None else common & features
+                    {f for f in features if f.move_slot and not f.number}
+                    if common is None
+                    else common & features
                 )
         return {
             feature
@@ -206,7 +276,7 @@ def _link(
 
 def complexity(feature: Feature) -> tuple[object, ...]:
     """Return a sort key that puts the simplest of equivalent features first."""
-    return feature.in_multislot, len(feature.constants), feature.pattern()
+    return bool(feature.number), feature.in_multislot, len(feature.constants), feature.pattern()
 
 
 def _slots(fact: Fact) -> dict[str, Value]:

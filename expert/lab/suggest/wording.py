@@ -12,6 +12,7 @@ from expert.language.syntax.values import constant, written
 
 Condition = tuple[Feature, bool]  # The flag is False for a negated feature.
 _SUBJECTS = {"me": "I", "them": "the opponent"}
+_EXTREMES = {">": "highest", "<": "lowest"}
 _OWNERS = {"me": "my", "them": "their"}
 
 
@@ -28,7 +29,7 @@ def _given_name(feature: Feature, holds: bool, known: Sequence[Sequence[str]]) -
     """A library gives names with `; suggest: [not] FACT [VALUE...] NAME`."""
     subject = [*["not"] * (not holds), feature.relation]
     values = {f"?{slot}": written(value) for slot, value in feature.constants}
-    for *words, name in filter(None, known) if feature.move_slot else ():
+    for *words, name in filter(None, known) if feature.move_slot and not feature.number else ():
         name = re.sub(r"\?\w+", lambda found: values.get(found[0], "?"), name)
         is_about = words[: len(subject)] == subject and set(words[len(subject) :]) <= {
             *values.values()
@@ -61,6 +62,7 @@ def _name(conditions: Sequence[Condition], templates: Mapping[str, Template]) ->
             ("and" if holds else "not") if feature.move_slot else ("if" if holds else "unless")
         )
         words += [connective, *owners, feature.relation, *others, role_of(feature, templates)]
+        words += [_EXTREMES.get(feature.extreme, ""), feature.number]
     name = re.sub(r"[^\w]+", "-", " ".join(words)).strip("-").removeprefix("and-")
     return name if name[:1].isalpha() else f"rule-{name}"
 
@@ -81,8 +83,22 @@ def _listed(feature: Feature) -> str:
     return f" ({values})" if values else ""
 
 
+def comment_of(relation: str, templates: Mapping[str, Template]) -> str:
+    """The first sentence of a template's comment, without its full stop."""
+    template = templates.get(relation)
+    comment = template.node.items[2] if template and len(template.node.items) > 2 else None
+    text = str(constant(comment)) if comment and comment.kind == "string" else ""
+    return text.partition(". ")[0].rstrip(".")
+
+
 def _clause(feature: Feature, templates: Mapping[str, Template]) -> str:
     """Describe a feature with its template's comment, filling in phrases like `this side`."""
+    if feature.number:
+        plain = _clause(feature._replace(number=""), templates)
+        slot = "number" if feature.width else feature.number
+        if feature.extreme:
+            return f"{plain}, with the {_EXTREMES[feature.extreme]} {slot} of all"
+        return f"{plain}, in proportion to the {slot}"
     if feature.is_ahead:
         later = Feature(
             feature.relation.removeprefix(PREFIX), "", feature.constants, width=feature.width
@@ -90,9 +106,7 @@ def _clause(feature: Feature, templates: Mapping[str, Template]) -> str:
         text = _clause(later, templates).removeprefix("for some move ")
         return "after it, " + re.sub(r"\bhere\b", "somewhere", text)
     template = templates.get(feature.relation)
-    comment = template.node.items[2] if template and len(template.node.items) > 2 else None
-    text = str(constant(comment)) if comment and comment.kind == "string" else ""
-    text, rest = text.partition(". ")[0].rstrip("."), []
+    text, rest = comment_of(feature.relation, templates), []
     for slot, value in feature.constants:
         if f"this {slot}" in text.lower() and value in _SUBJECTS:
             text = re.sub(f"(?i)this {re.escape(slot)}", _SUBJECTS[str(value)], text)

@@ -1,6 +1,6 @@
 """Write suggested rules in the style of the shipped rule files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import chain, zip_longest
 from itertools import count as numbers_from
 from pathlib import Path
@@ -22,7 +22,9 @@ class Rule(NamedTuple):
     sentence: str
     salience: int
     patterns: list[str]
-    weight: float | None = None  # With a weight it prefers its moves. Otherwise it chooses them.
+    weights: Sequence[float] = ()  # If there are two, the weight slides from one to the other.
+    factor: str = ""  # The variable by which the weight is multiplied.
+    verb: str = "choose"
 
 
 def check_replaceable(out: Path) -> None:
@@ -39,41 +41,62 @@ def make_rules(
     saliences: Sequence[int],
     binder: str,
     program: Program,
+    taken: set[str],
 ) -> list[Rule]:
-    rules, taken = (
-        [],
-        {each.name for each in program.rules}
-        | {w.strip("?*") for w in program.words if w.startswith("?*")},
-    )
+    rules = []
     for (conditions, weight), salience in zip(zip_longest(conjunctions, weights), saliences):
         ordered = sorted(conditions, key=lambda each: (not each[1], not each[0].move_slot))
         is_bad = weight is not None and weight < 0
-        names = list(names_for(ordered, program, is_bad))
-        numbered = (f"{names[0]}-{number}" for number in numbers_from(2))
-        taken.add(name := next(each for each in chain(names, numbered) if each not in taken))
+        taken.add(name := unused_name(list(names_for(ordered, program, is_bad)), taken))
         # Where a weight is added, the rule must fire once for a move, however many facts match.
         present = "{}" if weight is None else "(exists {})"
-        patterns = [(present if holds else "(not {})").format(f.pattern()) for f, holds in ordered]
+        patterns = [
+            ("{}" if f.factor else present if holds else "(not {})").format(f.pattern())
+            for f, holds in ordered
+        ]
         verb = "Play" if weight is None else "Think less of" if is_bad else "Favour"
-        sentence = sentence_for(ordered, program.templates, verb)
-        rules.append(Rule(name, sentence, salience, [binder, *patterns], weight))
+        rule = Rule(
+            name, sentence_for(ordered, program.templates, verb), salience, [binder, *patterns]
+        )
+        factor = "".join(feature.factor for feature, _ in ordered)
+        rules.append(
+            rule
+            if weight is None
+            else rule._replace(weights=[weight], factor=factor, verb="prefer")
+        )
     return rules
 
 
-def as_source(header: str, rules: Sequence[Rule], decided: Mapping[str, int], out_of: int) -> str:
+def unused_name(names: Sequence[str], taken: Container[str]) -> str:
+    numbered = (f"{names[0]}-{number}" for number in numbers_from(2))
+    return next(each for each in chain(names, numbered) if each not in taken)
+
+
+def as_source(
+    header: str, rules: Sequence[Rule], decided: Mapping[str, int], out_of: int, measure: str = ""
+) -> str:
+    """`measure` says what `decided` counts."""
     blocks = [header]
     for rule in rules:
         share = f"{decided.get(rule.name, 0):,} of {count(out_of, 'position')}"
-        top, action = f"; Decides {share}.\n", "(choose ?move))"
-        if rule.weight is not None:
-            weight = float(f"{rule.weight:.2g}")
-            weight = round(weight) if abs(weight) >= 10 else weight
-            low, high = sorted((0, 4 * weight))
-            top = f"; tune: {rule.name} {low} {high}\n(defglobal ?*{rule.name}* = {weight})\n\n"
-            top, action = f"{top}; Fires in {share}.\n", f"(prefer ?move ?*{rule.name}*))"
-        lines = [f"(declare (salience {rule.salience}))", *rule.patterns, "=>", action]
+        top = f"; {measure or ('Fires in' if rule.weights else 'Decides')} {share}.\n"
+        amount = ""
+        if rule.weights:
+            top, amount = f"{_marked_global(rule)}\n{top}", f"?*{rule.name}*"
+            amount = f"(by-phase {amount})" if len(rule.weights) > 1 else amount
+            amount = f" (* {rule.factor} {amount})" if rule.factor else f" {amount}"
+        lines = [f"(declare (salience {rule.salience}))", *rule.patterns, "=>"]
         blocks.append(
             f"{top}(defrule {rule.name} {written(Text(rule.sentence))}\n"
-            + "".join(f"   {line}\n" for line in lines)
+            + "".join(f"   {line}\n" for line in [*lines, f"({rule.verb} ?move{amount}))"])
         )
     return "\n".join(blocks)
+
+
+def _marked_global(rule: Rule) -> str:
+    weights = [float(f"{each:.2g}") for each in rule.weights]
+    if max(map(abs, weights)) >= 10:
+        weights = list(map(round, weights))
+    low, high = 4 * min(0, *weights), 4 * max(0, *weights)
+    value = f"(create$ {weights[0]} {weights[1]})" if len(weights) > 1 else weights[0]
+    return f"; tune: {rule.name} {low} {high}\n(defglobal ?*{rule.name}* = {value})\n"

@@ -7,8 +7,8 @@ from typing import Any
 
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
+from expert.lab.labels.examples import Example, Split
 from expert.lab.outputs import write_json
-from expert.lab.train.examples import Example, Split
 
 DATASET_VERSION = 1
 

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from expert.lab.labels.examples import Split
 from expert.lab.outputs import plot
-from expert.lab.train.examples import Split
 from expert.support.progress import Progress
 
 

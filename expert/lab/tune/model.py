@@ -3,101 +3,131 @@
 That is so for the usual `(prefer ?move (* ?count ?*weight*))`. A fit then needs no more runs.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.lab.tune.labels import Labelled, Priorities
+from expert.bridge.isolated import GRACE_SECONDS
+from expert.games.game import History
+from expert.lab.fitting.choices import Priorities, priorities_in, totals
+from expert.lab.fitting.self_play import SelfPlay, explored
+from expert.lab.tune.subject import Subject
 from expert.language.directives.tunables import Tunable, Values
 from expert.language.program import Program
+from expert.play.agent import Agent
+from expert.process.jobs import share
 
-Scores = NDArray[np.float64]  # A row for each position. A move that cannot be played has -inf.
-Run = Callable[[Values], Sequence[Priorities]]
 _MOST_MISPREDICTED = 0.02
-_HOPELESS = 0.02  # This much probability is given free, so that no one position dominates.
+_TRIAL_GAMES, _TRIAL_POSITIONS = 40, 150
+_Group = list[tuple[Tunable, set[str] | None]]  # Each global, with the rules that use it.
 
 
-def softmax(scores: Scores, temperature: float) -> Scores:
-    top = scores.max(axis=1, keepdims=True)
-    weights = np.exp((scores - np.where(np.isfinite(top), top, 0)) / temperature)
-    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)  # type: ignore[no-any-return]
+def priorities(
+    agent: Agent, state: Any, history: History, moves: Sequence[str] | None = None
+) -> Priorities:
+    moves = moves or agent.game.moves(state)
+    return priorities_in(agent.rule_stages[0].outcome(state, moves, 0, history=history))
 
 
-def log_loss(chance_of_best: NDArray[Any]) -> NDArray[Any]:
-    return -np.log(chance_of_best + _HOPELESS)  # type: ignore[no-any-return]
+class Model:
+    """The agent with some values, and copies of it in each of which a few globals are moved."""
+
+    def __init__(self, subject: Subject, values: Values) -> None:
+        self.game, self.agent = subject.game, subject.agent_with(values)
+        self.names = [each.name for each in subject.tunables]
+        self.values = np.array([values[name] for name in self.names], float)
+        self._probes: list[tuple[Agent, list[tuple[int, float, set[str] | None]]]] = []
+        for group in _separable(subject.program, subject.tunables):
+            far = {t.name: _far_end(t, values[t.name]) for t, _ in group}
+            steps = [(self.names.index(t.name), far[t.name] - values[t.name], r) for t, r in group]
+            self._probes.append((subject.agent_with({**values, **far}), steps))
+        self.timeout = (len(self._probes) + 2) * self.agent.timeout + GRACE_SECONDS
+
+    def slopes(
+        self, state: Any, history: History, first: Priorities, only: str | None = None
+    ) -> NDArray[np.float64]:
+        """For each move of `first`, or just one, how its priority grows with each global."""
+        moves = [only] if only else list(first)
+        slopes = np.zeros((len(moves), len(self.names)))
+        for agent, steps in self._probes:
+            moved = priorities(agent, state, history, moves if only else None)
+            for row, move in enumerate(moves):
+                for column, step, rules in steps if move in moved else ():
+                    change = _part(moved[move], rules) - _part(first[move], rules)
+                    slopes[row, column] = change / step
+        return slopes
 
 
-class Positions:
-    def __init__(self, labelled: Sequence[Labelled], moves: Sequence[Sequence[str]]) -> None:
-        self.moves = moves
-        self.is_best = np.zeros((len(moves), max(map(len, moves))), bool)
-        for row, (each, own) in enumerate(zip(labelled, moves)):
-            self.is_best[row, : len(own)] = [move in each.best for move in own]
-
-    def scores(self, run: Sequence[Priorities], rules: set[str] | None = None) -> Scores:
-        """The total priority of each move, or the part of it that these rules give."""
-        scores = np.full(self.is_best.shape, -np.inf)
-        for row, (moves, priorities) in enumerate(zip(self.moves, run)):
-            for column, move in enumerate(moves):
-                if (parts := priorities.get(move)) is not None:
-                    scores[row, column] = sum(
-                        amount for rule, amount in parts.items() if rules is None or rule in rules
-                    )
-        return scores
-
-    def loss(self, scores: Scores, temperature: float) -> float:
-        """The log loss of picking moves by softmax. Unlike a count of mistakes, it is smooth."""
-        return float(log_loss((softmax(scores, temperature) * self.is_best).sum(axis=1)).mean())
-
-    def accuracy(self, scores: Scores) -> float:
-        kept = scores == scores.max(axis=1, keepdims=True)
-        return float(((kept & self.is_best).sum(axis=1) / kept.sum(axis=1)).mean())
+def _far_end(tunable: Tunable, value: float) -> float:
+    return max(tunable.low, tunable.high, key=lambda end: abs(end - value))
 
 
-def linear_model(
-    program: Program, tunables: Sequence[Tunable], positions: Positions, run: Run
-) -> Callable[[Values], Scores] | None:
+def _part(parts: Mapping[str, float], rules: set[str] | None) -> float:
+    return sum(parts.values() if rules is None else (parts.get(rule, 0) for rule in rules))
+
+
+class _Predictor(NamedTuple):
+    """A learner whose note says whether the model foresaw the priorities for other values."""
+
+    model: Model
+    other: Agent
+    change: NDArray[np.float64]
+    rounds: bool  # Whether the rules round, which costs up to half a unit of each weight.
+
+    @property
+    def game(self) -> Any:
+        return self.model.game
+
+    @property
+    def timeout(self) -> float:
+        return self.model.timeout
+
+    def move(self, state: Any, history: History, rng: Random, setting: None) -> tuple[str, bool]:
+        first = priorities(self.model.agent, state, history)
+        own, actual = totals(first), totals(priorities(self.other, state, history))
+        slopes = self.model.slopes(state, history, first)
+        errors = slopes @ self.change + [own[move] - actual.get(move, 0) for move in own]
+        allowed = 1e-6 * np.abs(slopes) @ np.abs(self.change) + 1e-9
+        allowed += self.rounds * (2 * np.abs(slopes).sum(axis=1) + 1)
+        is_right = own.keys() == actual.keys() and bool((np.abs(errors) <= allowed).all())
+        return explored(own, history, rng), is_right
+
+
+def linear_model(subject: Subject, play: SelfPlay, until: float) -> Model | None:
     """Return None if a trial with random values shows that the priorities are not linear."""
-    start = {each.name: each.value for each in tunables}
-    first = run(start)
-    base, slopes = positions.scores(first), {}
-    with np.errstate(invalid="ignore"):
-        for group in _separable(program, tunables):
-            far = {t.name: max(t.low, t.high, key=lambda end: abs(end - t.value)) for t, _ in group}
-            moved = run({**start, **far})
-            for each, rules in group:
-                change = positions.scores(moved, rules) - positions.scores(first, rules)
-                slopes[each.name] = np.nan_to_num(change, posinf=0, neginf=0) / (
-                    far[each.name] - each.value
-                )
-    stacked = np.stack([slopes[name] for name in start], axis=-1)
-
-    def predict(values: Values) -> Scores:
-        return base + stacked @ np.array([values[name] - start[name] for name in start])  # type: ignore[no-any-return]
-
-    rng = Random(0)
-    trial = {each.name: each.nearest(rng.uniform(each.low, each.high)) for each in tunables}
-    is_right = np.isclose(predict(trial), positions.scores(run(trial))).all(axis=1)
-    return predict if is_right.mean() >= 1 - _MOST_MISPREDICTED else None
+    model, rng = Model(subject, subject.start), Random(0)
+    trial = {t.name: t.nearest(rng.uniform(t.low, t.high)) for t in subject.tunables}
+    change = np.array(list(trial.values())) - model.values
+    rounds = "round" in subject.program.called
+    learner, notes = share(_Predictor(model, subject.agent_with(trial), change, rounds)), []
+    width = play.executor.width
+    for number in range(0, _TRIAL_GAMES, width):
+        games = play.round(learner, f"linear {number}", width, until if notes else play.last_share)
+        notes += [note for each in games for note in each.notes]
+        if len(notes) >= _TRIAL_POSITIONS or not games:
+            break
+    return model if notes and np.mean(notes) >= 1 - _MOST_MISPREDICTED else None
 
 
-_Group = list[tuple[Tunable, set[str] | None]]
+def users_of(program: Program, tunable: Tunable) -> dict[Any, set[str]]:
+    """Each rule that uses the global, with all the words in it and in the functions it calls."""
+    words = (
+        (rule, {node.text for each in program.reach(rule) for node in each.node.walk()})
+        for rule in program.rules
+    )
+    return {rule: own for rule, own in words if f"?*{tunable.global_name}*" in own}
 
 
 def _separable(program: Program, tunables: Sequence[Tunable]) -> list[_Group]:
     """Globals that no rule shares can be moved in one run, since each vote names its rule."""
-    words = {
-        rule: {node.text for each in program.reach(rule) for node in each.node.walk()}
-        for rule in program.rules
-    }
     groups: list[_Group] = []
     for tunable in tunables:
-        users = [rule for rule, own in words.items() if f"?*{tunable.name}*" in own]
+        users = users_of(program, tunable)
         names = {rule.name for rule in users}
-        if not users or any(rule.asserts or "prefer" not in words[rule] for rule in users):
+        if not users or any(rule.asserts or "prefer" not in own for rule, own in users.items()):
             groups.append([(tunable, None)])  # It may reach the priorities through any rule.
             continue
         fits = (g for g in groups if all(other and other.isdisjoint(names) for _, other in g))

@@ -1,6 +1,7 @@
 """Search for good values with CMA-ES, which needs no gradient and bears noise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 from cmaes import CMA
@@ -18,8 +19,14 @@ class Search:
     def __init__(self, tunables: Sequence[Tunable], seed: int, pull: float = 0) -> None:
         """`pull` is a loss for moving, which keeps a value that makes no difference as it was."""
         self._tunables, self._pull = tunables, pull
-        self._start = np.array([(t.value - t.low) / (t.high - t.low) for t in tunables]).clip(0, 1)
-        self._cma = CMA(self._start.copy(), _FIRST_STEP, seed=seed % 2**32)
+        # Half a unit beyond each bound gives every whole number an equal share of the range.
+        self._low = np.array([t.low - t.is_whole / 2 for t in tunables])
+        self._range = np.array([t.high - t.low + t.is_whole for t in tunables])
+        self._start = (([t.value for t in tunables] - self._low) / self._range).clip(0, 1)
+        # The first steps must be long enough to reach the next whole number.
+        steps = np.maximum(_FIRST_STEP, [t.is_whole for t in tunables] / self._range)
+        cov = np.diag((steps / _FIRST_STEP) ** 2)
+        self._cma = CMA(self._start.copy(), _FIRST_STEP, seed=seed % 2**32, cov=cov)
         self._asked: list[NDArray[np.float64]] = []
 
     @property
@@ -43,6 +50,12 @@ class Search:
         return float(_OUTSIDE * outside @ outside + self._pull * moved @ moved)
 
     def _values(self, point: NDArray[np.float64]) -> Values:
-        return {
-            t.name: t.nearest(t.low + x * (t.high - t.low)) for t, x in zip(self._tunables, point)
-        }
+        values = (self._low + point * self._range).tolist()
+        return {t.name: t.nearest(value) for t, value in zip(self._tunables, values)}
+
+
+def neighbours(tunables: Sequence[Tunable], values: Values) -> Iterator[Values]:
+    """The values with one whole number a step away, which a search of small steps may miss."""
+    for each, step in product(tunables, (-1, 1)):
+        if each.is_whole and each.low <= values[each.name] + step <= each.high:
+            yield {**values, each.name: values[each.name] + step}

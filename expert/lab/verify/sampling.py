@@ -6,8 +6,8 @@ from random import Random
 from time import monotonic
 from typing import Any
 
-from expert.lab.judging import Judge, Verdict
-from expert.lab.positions import SampledGame, sampled_games
+from expert.lab.labels.judge import Judge, Verdict
+from expert.lab.labels.positions import SampledGame, sampled_games
 from expert.lab.verify.reports import Defeat
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle

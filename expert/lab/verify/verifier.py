@@ -11,8 +11,8 @@ from expert.bridge.explain.blame import Blame, blame
 from expert.bridge.explain.record import Record
 from expert.games.game import Game
 from expert.games.names import renamed_moves
-from expert.lab.judging import Verdict
-from expert.lab.positions import MAX_EXHAUSTIVE, SampledGame, all_positions
+from expert.lab.labels.judge import Verdict
+from expert.lab.labels.positions import MAX_EXHAUSTIVE, SampledGame, all_positions
 from expert.lab.statistics import wilson
 from expert.lab.verify.bulk import deciding_all
 from expert.lab.verify.defeats import lost_games

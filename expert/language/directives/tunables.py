@@ -25,10 +25,14 @@ class Tunable(NamedTuple):
     end: int
     global_name: str  # The numbers of a list, such as (create$ 5 9), are NAME-1 and NAME-2.
 
+    @property
+    def is_whole(self) -> bool:
+        return all(type(each) is int for each in (self.low, self.high, self.value))
+
     def nearest(self, value: float) -> float:
         """The nearest value that it can take. A float keeps about four digits of its range."""
         value = min(self.high, max(self.low, value))
-        if all(type(each) is int for each in (self.low, self.high, self.value)):
+        if self.is_whole:
             return round(value)
         return round(float(value), 3 - math.floor(math.log10(self.high - self.low)))
 

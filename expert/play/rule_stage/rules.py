@@ -175,6 +175,22 @@ class RuleStage:
             error.message += f"\n  in the position {self.game.format(state)}"
             raise
 
+    def outcome(
+        self,
+        state: Any,
+        moves: Sequence[str],
+        seed: int,
+        position: str | None = None,
+        traces: list[Trace | None] | None = None,
+        history: History = (),
+    ) -> Outcome:
+        """As `run`, with the memory that the game so far has left."""
+        memory = self._recall(state, history, seed) if self.memory else ()
+        outcome = self.run(state, moves, seed, position, traces, memory, history)
+        if self.memory and len(moves) == len(self.game.moves(state)):
+            self.memory.note(state, history, seed, outcome.results)
+        return outcome
+
     def advise(
         self,
         state: Any,
@@ -188,10 +204,7 @@ class RuleStage:
             if traces is not None:
                 traces.append(None)
             return Advice(forced, note="a mapping cannot say pass, so it is played for the rules")
-        memory = self._recall(state, history, seed) if self.memory else ()
-        outcome = self.run(state, moves, seed, position, traces, memory, history)
-        if self.memory and len(moves) == len(self.game.moves(state)):
-            self.memory.note(state, history, seed, outcome.results)
+        outcome = self.outcome(state, moves, seed, position, traces, history)
         warnings = outcome.warnings(lambda vote: self._warning(state, vote))
         keep, votes = outcome.keep, outcome.votes
         rule = votes[-1].rule if votes and self.program.listeners else None

@@ -35,9 +35,9 @@ def dataset(
       expert dataset quarto --samples 1000 --out quarto.json
     """
     from expert.games.loading import load_game
+    from expert.lab.labels.examples import examples, split
     from expert.lab.outputs import as_csv, write_csv, write_json
     from expert.lab.train.dataset import as_document, as_table, write_split
-    from expert.lab.train.examples import examples, split
     from expert.play.advisors import load_oracle
     from expert.support.saving.overwriting import check_outputs
 

@@ -9,6 +9,7 @@ from typer import Option
 from expert.cli import options
 from expert.cli.options import Game, Json, Limit, Seed, Trust
 from expert.cli.printing.output import progress, say, say_json, warn
+from expert.support.errors import UsageError
 from expert.support.interrupts import deferring_interrupt
 from expert.support.text import count, listed
 
@@ -25,6 +26,10 @@ def suggest(
     teacher: Annotated[
         str | None,
         options.other_agent("The agent whose moves count as correct.  [default: the solver]"),
+    ] = None,
+    method: Annotated[
+        Literal["labels", "self-play"] | None,
+        Option(help="What to learn from.  [default: labels, if there is a teacher or a solver]"),
     ] = None,
     max_rules: Annotated[
         int | None,
@@ -44,7 +49,7 @@ def suggest(
             "  [default: on in a large game with few legal moves]"
         ),
     ] = None,
-    seconds: Annotated[float, Option(min=1, help="The time limit for finding rules.")] = 150,
+    seconds: Annotated[float, Option(min=1, help="The time budget for all of the work.")] = 150,
     samples: Annotated[
         int, Option(min=10, help="The number of positions to sample in a large game.")
     ] = 6000,
@@ -57,6 +62,9 @@ def suggest(
     games: Annotated[
         int, Option(min=0, help="The number of games in the test match for a large game.")
     ] = 200,
+    plot: options.Plot = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     seed: Seed = 0,
     json: Json = False,
     trust: Trust = False,
@@ -68,57 +76,85 @@ def suggest(
       expert suggest tictactoe --out s.clp
       expert suggest tictactoe --agent classic --out repaired.clp
       expert suggest quarto --out q.clp --against block-risky
+      expert suggest openspiel:othello --out o.clp --seconds 420 --max-rules 14
     """
+    from expert.lab.fitting.budget import Budget
+
+    budget = Budget(seconds)  # Loading counts too.
+
     from msgspec import structs
 
     from expert.games.loading import load_game
     from expert.lab.arena import tournament
     from expert.lab.arena.entrants import load_entrants
-    from expert.lab.suggest.suggester import Settings, Suggester
+    from expert.lab.arena.standings import Pairing
+    from expert.lab.fitting.trial import Trial
+    from expert.lab.labels.judge import solver_judges
+    from expert.lab.outputs import check_plot
+    from expert.lab.suggest.base import Base
+    from expert.lab.suggest.learner import RuleLearner
+    from expert.lab.suggest.suggester import MAX_REPAIRS, MAX_RULES, Settings, Suggester
     from expert.lab.suggest.writing import check_replaceable
-    from expert.play.advisors import load_oracle, require_classic
+    from expert.play.advisors import require_classic
+    from expert.play.loading import plan_agent
+    from expert.process.executors import open_executor
+    from expert.support.saving.overwriting import check_outputs
     from expert.support.saving.writing import back_up, rewrite
 
-    load_options, loaded_game = options.loading(limit, trust), load_game(game)
-    require_classic("suggest", loaded_game)
+    load_options, loaded = options.loading(limit, trust), load_game(game)
+    require_classic("suggest", loaded)
     check_replaceable(out)
-    base = options.open_agent(loaded_game, agent, load_options, seed) if agent else None
-    labeller = (
-        options.open_agent(loaded_game, teacher, load_options, seed)
-        if teacher
-        else load_oracle(loaded_game)
-    )
-    opponents = load_entrants(loaded_game, [against] if against else [], load_options, False)
-    with deferring_interrupt() as stopped, progress("seconds") as bar:
-        settings = Settings(seed, seconds, samples, max_rules, verb, look_ahead)
-        suggestion = Suggester(
-            loaded_game, labeller, base, out, load_options, settings, bar, stopped
-        ).suggest()
-        check_replaceable(out)  # It may have been edited in the meantime.
-        if suggestion.interrupted and (copy := back_up(out)):
-            warn(f"the work was cut short, so the earlier {out} is kept as {copy}")
-        rewrite(out, suggestion.text)
-
-    match, interrupted = None, suggestion.interrupted
-    if games and (suggestion.sampled or against) and not interrupted:
-        entrants = load_entrants(loaded_game, [str(out)], load_options, False)
-        opponents = opponents or load_entrants(
-            loaded_game, [agent or loaded_game.default_agent], load_options, False
-        )
-        # Without an opening, agents that make no random choice would repeat the same two games.
-        schedule = tournament.Settings(
-            games, seed, opening=2, memory_mb=load_options.limits.memory_mb
-        )
-        with progress("playing") as bar:
-            results = tournament.run_arena(loaded_game, entrants, opponents, schedule, bar)
-        match, interrupted = results.pairings[0], results.interrupted
+    check_plot(plot)
+    check_outputs(plot)
+    wants_labels = bool(teacher) or verb == "choose" or look_ahead is False
+    if method == "self-play" and wants_labels:
+        raise UsageError("--teacher, --verb choose and --no-look-ahead need --method labels")
+    base = options.open_agent(loaded, agent, load_options, seed) if agent else None
+    labeller = plan_agent(loaded, teacher, load_options, seed) if teacher else None
+    rival = against or agent or loaded.default_agent
+    opponents = load_entrants(loaded, [rival], load_options, False)[:1]
+    # Without an opening, agents that make no random choice would repeat the same two games.
+    schedule = tournament.Settings(games, seed, 2, memory_mb=load_options.limits.memory_mb)
+    match, score = None, None
+    with open_executor(workers, scheduler) as executor, progress("seconds") as budget.progress:
+        trial = Trial(loaded, opponents, schedule, executor, budget, bool(plot))
+        with deferring_interrupt() as is_pressed:
+            budget.stopped = is_pressed
+            if not method and (wants_labels or solver_judges(loaded, budget.deadline(0.1))):
+                method = "labels"
+            if method == "labels":
+                settings = Settings(seed, samples, max_rules, verb, look_ahead)
+                suggestion = Suggester(
+                    loaded, labeller, base, out, load_options, settings, budget, executor
+                ).suggest()
+            else:
+                extended = Base(loaded, base, out, load_options, ["turns"])
+                most = max_rules or (MAX_REPAIRS if extended.has_choices else MAX_RULES)
+                suggestion = RuleLearner(extended, most, trial).suggest()
+            check_replaceable(out)  # It may have been edited in the meantime.
+            if (suggestion.interrupted or suggestion.too_short) and (copy := back_up(out)):
+                warn(f"the work was cut short, so the earlier {out} is kept as {copy}")
+            rewrite(out, suggestion.text)
+        interrupted = suggestion.interrupted
+        if games and (suggestion.sampled or against) and not (interrupted or suggestion.too_short):
+            (entrant,) = load_entrants(loaded, [str(out)], load_options, False)
+            try:
+                played = trial.play(entrant, "test", 1, games)
+            except KeyboardInterrupt:
+                played, interrupted = [], True
+            results = [sum(each.score == result for each in played) for result in (1, 0, -1)]
+            match, score = Pairing(entrant.name, rival, (0, 1), *results), trial.mean(played)
+    if plot:
+        trial.write_plot(plot, score)
     if json:
-        more = {"out": str(out), "match": match, "interrupted": interrupted}
+        more = {"out": str(out), "match": match, "score": score, "interrupted": interrupted}
         say_json(structs.asdict(suggestion) | more)
     else:
         _say_suggestion(suggestion, out, "agrees with the teacher" if teacher else "is optimal")
-        if match:
-            say(f"Against {match.b} it {match}.")
+        if match and score:
+            say(f"Against {match.b} it {match}, which is a score of {score.text()}.")
+        elif match and not interrupted:
+            warn(f"no time was left for a test against {match.b}; raise --seconds")
     if interrupted:
         raise typer.Exit(130)
 
@@ -133,21 +169,29 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
             verdict = " It loses only where perfect play also loses."
         say((label, "bold"), f"{verb} in {score.optimal:,} of {score.positions:,} {kind}.{verdict}")
 
-    before = suggestion.before
+    before, is_learned = suggestion.before, suggestion.method == "self-play"
+    if suggestion.too_short and not suggestion.interrupted:
+        say(("The time was too short to learn anything.", "yellow"))
+        say("Raise --seconds, add --workers, or give a quicker --teacher.")
+        return
     if before and before.optimal == before.positions and not suggestion.rules:
         say(f"There is nothing to repair, so {out} only includes the rule base.")
     else:
         say(f"Wrote {count(len(suggestion.rules), 'rule')} to {out}.")
     for rule in suggestion.rules:
+        changes = f"changes {rule.decides / max(1, suggestion.compared):.0%} of the moves"
         say(
             "  ",
             (rule.name, "bold cyan"),
-            (f"  decides {rule.decides:,}", "dim"),
+            (f"  {changes}" if is_learned else f"  decides {rule.decides:,}", "dim"),
             f"\n    {rule.comment}",
         )
     if before:
         say_score("Before: it ", before)
-    say_score("After: it " if before else "It ", suggestion.after)
+    if is_learned:
+        say(f"It learned them from {count(suggestion.played, 'game')} against itself.")
+    else:
+        say_score("After: it " if before else "It ", suggestion.after)
     if before:
         say(("A position counts only if every move that the rules leave tied is good.", "dim"))
     if suggestion.worse is not None:

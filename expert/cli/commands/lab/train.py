@@ -16,7 +16,7 @@ from expert.support.text import count
 
 if TYPE_CHECKING:
     from expert.games.game import Game as AnyGame
-    from expert.lab.train.examples import Split
+    from expert.lab.labels.examples import Split
     from expert.lab.train.reinforcement import Trainer
     from expert.lab.train.supervised import TrainingReport
     from expert.play.agent import Agent
@@ -108,7 +108,7 @@ def train(
 
 def _labelled(game: "AnyGame[Any]", rules: "Agent | None", samples: int, seed: int) -> "Split":
     """Split the solver's labels, and add a search's labels for the opening to the training part."""
-    from expert.lab.train.examples import examples, opening_examples, split, undecided_by
+    from expert.lab.labels.examples import examples, opening_examples, split, undecided_by
     from expert.play.advisors import load_oracle, make_advisor
 
     with progress("labelling") as bar:

@@ -10,6 +10,7 @@ from expert.lab.arena import tournament
 from expert.lab.arena.entrants import Entrant, load_entrants
 from expert.lab.arena.match import play_match, usual_opponents, varied
 from expert.lab.arena.standings import Results
+from expert.lab.fitting.budget import Budget
 from expert.lab.review import reviewer
 from expert.lab.review.report import Review
 from expert.lab.suggest.suggester import Settings, Suggester
@@ -27,7 +28,7 @@ from expert.support.progress import Progress
 MATCH = tournament.Settings(games=200, opening=2)
 REVIEW = tournament.Settings(games=40, opening=2)
 EDIT, SAVED = "the edit", "the saved version"
-_SUGGEST = Settings(seconds=60)
+_SUGGEST_SECONDS = 60
 _SEEDS_PER_TIE = 20
 
 
@@ -92,7 +93,8 @@ def suggest(rules: Rules, progress: Progress) -> Suggested:
         raise UsageError("Save first: suggestions build on the saved file.")
     oracle, out = load_oracle(game), path.resolve().with_name(".suggested.clp")
     with _naming_version(rules), player.agent as agent:
-        found = Suggester(game, oracle, agent, out, options, _SUGGEST, progress).suggest()
+        budget = Budget(_SUGGEST_SECONDS, progress)
+        found = Suggester(game, None, agent, out, options, Settings(), budget).suggest()
         text = f"{options.read(path).text.rstrip()}\n\n{found.addition}"
         before, after = (found.before or found.after).optimal, found.after.optimal
         if found.exhaustive and agent.ties == "first":

@@ -1,28 +1,101 @@
-"""Label positions with the solver, and split them for training and testing."""
+"""Label positions, and hold some of them out."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice, takewhile, tee
 from random import Random
+from time import time
 from typing import Any, NamedTuple
 
+from expert.games.custom import reporting_game_errors
 from expert.games.game import Game
-from expert.lab.positions import all_positions, safe_random_games, without_repeats
+from expert.lab.labels.judge import JUDGE_MB, Judge, Verdict
+from expert.lab.labels.positions import (
+    all_positions,
+    safe_random_games,
+    sampled_games,
+    without_repeats,
+)
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle
 from expert.play.stage import Stage
+from expert.process.executors import Executor
+from expert.process.jobs import Job, run_jobs, share
 from expert.support.errors import UsageError
+from expert.support.limits import DEFAULT_LIMITS
 from expert.support.progress import Progress, no_progress
 
 _SECONDS_PER_POSITION = 5.0
 _MAX_REPEATS = 1000  # Each repeat costs a whole game.
+_MAX_REPEATS_IN_GAMES = 5000  # Where each game gives several positions.
 _HELD_OUT = 0.15  # The validation set and the test set each get this fraction.
+_HOLD_OUT_EVERY = 5  # Where whole games are held out, it is one in this many.
 
 
-class Example(NamedTuple):
+class Unlabelled(NamedTuple):
+    state: Any
+    ply: int = 0
+    held_out: bool = False
+
+
+@dataclass(frozen=True)
+class Example:
     state: Any
     key: str
-    value: int
     values: dict[str, int]
+    held_out: bool = False
+
+    @cached_property
+    def value(self) -> int:
+        return max(self.values.values())
+
+    @cached_property
+    def regrets(self) -> dict[str, int]:
+        """Each move's loss against the best move."""
+        return {move: self.value - value for move, value in self.values.items()}
+
+
+def label(
+    game: Game[Any],
+    judge: Judge,
+    positions: Iterable[Unlabelled],
+    executor: Executor | None = None,
+    deadline: float = math.inf,
+) -> Iterator[Example]:
+    """Leave out what the judge cannot reach.
+
+    The solver keeps to its own time limit and uses every core. A teacher goes to the workers.
+    """
+    asked, answered = tee(takewhile(lambda _: time() < deadline, positions))
+    verdicts: Iterator[Verdict | None] = (judge.verdict(each.state, each.ply) for each in asked)
+    if executor and judge.teacher:
+        shared, memory_mb = share(judge, judge.teacher.name), DEFAULT_LIMITS.memory_mb + JUDGE_MB
+        jobs = (Job(_verdict, shared, each[:2], memory_mb, deadline) for each in asked)
+        verdicts = run_jobs(executor, jobs)
+    for verdict, each in zip(verdicts, answered):
+        if verdict:
+            yield Example(each.state, game.key(each.state), verdict.values, each.held_out)
+
+
+@reporting_game_errors()
+def _verdict(judge: Judge, state: Any, ply: int) -> Verdict | None:
+    return judge.verdict(state, ply)
+
+
+def from_games(
+    game: Game[Any], judge: Judge, seed: int, pick: Callable[[Any, int], str] | None = None
+) -> Iterator[Unlabelled]:
+    """One state of each symmetry class, from games of `pick`, or else from safe random games."""
+    games = safe_random_games(game, judge.reaches, seed)
+    games = sampled_games(game, pick, judge.reaches, seed) if pick else games
+    sampled = (
+        Unlabelled(played.states[ply], ply, number % _HOLD_OUT_EVERY == 1)
+        for number, played in enumerate(games)
+        for ply in played.usable
+    )
+    return without_repeats(sampled, lambda each: game.key(each.state), _MAX_REPEATS_IN_GAMES)
 
 
 class Split(NamedTuple):
@@ -51,11 +124,10 @@ def examples(
             if key not in classes or game.format(state) == key:
                 classes[key] = state
         states = list(classes.values())
-    found = []
-    for number, state in enumerate(states):
-        progress(number, len(states))
-        if values := oracle.move_values(state, _SECONDS_PER_POSITION):
-            found.append(Example(state, game.key(state), max(values.values()), values))
+    judge, found = Judge(game, oracle, seconds=_SECONDS_PER_POSITION), []
+    for each in label(game, judge, (Unlabelled(state, judge.first_ply) for state in states)):
+        found.append(each)
+        progress(len(found), len(states))
     return found
 
 
@@ -88,7 +160,7 @@ def opening_examples(
         progress(len(found), samples)
         moves = game.moves(state)
         kept = search.advise(state, moves, seed).keep
-        found.append(Example(state, game.key(state), 1, {m: int(m in kept) for m in moves}))
+        found.append(Example(state, game.key(state), {m: int(m in kept) for m in moves}))
     return found
 
 
@@ -98,11 +170,7 @@ def undecided_by(rules: Agent, labelled: Sequence[Example]) -> list[Example]:
         (each, {move: each.values[move] for move in rules.decide_state(each.state).best})
         for each in labelled
     )
-    return [
-        each._replace(value=max(values.values()), values=values)
-        for each, values in narrowed
-        if len(values) > 1
-    ]
+    return [replace(each, values=values) for each, values in narrowed if len(values) > 1]
 
 
 def split(labelled: Sequence[Example], seed: int) -> Split:

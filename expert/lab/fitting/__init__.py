@@ -1,0 +1,1 @@
+"""What tune and suggest share: a time budget, self-play, fitting weights, and the test."""

@@ -1,0 +1,123 @@
+"""Judge the moves of a position: by the solver where it reaches, and elsewhere by a teacher."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from random import Random
+from time import time
+from typing import Any, NamedTuple
+
+from expert.bridge.isolated import GRACE_SECONDS
+from expert.games.game import Game, History
+from expert.play.advisors import load_oracle
+from expert.play.agent import Agent
+from expert.play.oracle import Oracle
+from expert.process.jobs import allow
+
+JUDGE_MB = 600  # What a worker may take for the solver's table.
+JUDGING_SECONDS = 300.0  # The solver may have to compile first.
+_QUICK_SECONDS = 0.01  # Enough for a book or a cache.
+_PROBED_GAMES, _PROBE_SECONDS = 5, 0.5
+
+
+class Verdict(NamedTuple):
+    """If `proved`, each move's value is 1, 0 or -1 for the mover.
+
+    Otherwise it is 0 for the teacher's moves and -1 for the rest, and `scores` has the teacher's
+    own numbers, such as those of a search.
+    """
+
+    values: dict[str, int]
+    proved: bool = True
+    scores: Mapping[str, float] = {}
+
+    @property
+    def best(self) -> list[str]:
+        most = max(self.values.values())
+        return [move for move, value in self.values.items() if value == most]
+
+
+class Judge:
+    """Gives the solver `seconds` for each position.
+
+    If the game does not say where the solver reaches, the judge learns it from the failures.
+    A `ply` is the number of moves that were played before the position.
+    """
+
+    def __init__(
+        self,
+        game: Game[Any],
+        oracle: Oracle | None,
+        teacher: Agent | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        self.oracle = oracle
+        self.teacher = teacher
+        self.seconds = seconds
+        self.first_ply = 0  # The solver is not asked about positions before this.
+        self._earliest_solved = math.inf if game.is_quickly_solved(game.start()) else 0
+
+    @classmethod
+    def of(cls, game: Game[Any], teacher: Agent | None, seconds: float | None) -> "Judge":
+        """The teacher alone if there is one, and otherwise the solver."""
+        return cls(game, None if teacher else load_oracle(game), teacher, seconds)
+
+    def reaches(self, state: Any) -> bool:
+        return bool(self.teacher or (self.oracle and self.oracle.reaches(state)))
+
+    def tries(self, ply: int) -> bool:
+        return bool(self.teacher) or ply >= self.first_ply
+
+    def verdict(self, state: Any, ply: int, seconds: float | None = None) -> Verdict | None:
+        """Return None if the solver is out of reach and there is no teacher."""
+        allow(self.teacher.timeout + GRACE_SECONDS if self.teacher else JUDGING_SECONDS)
+        if self.oracle and ply >= self.first_ply and self.oracle.reaches(state):
+            if values := self.oracle.move_values(state, seconds or self.seconds):
+                self._earliest_solved = min(self._earliest_solved, ply)
+                return Verdict(values)
+            if ply < self._earliest_solved:  # Otherwise this one was only unusually hard.
+                self.first_ply = ply + 1
+        return estimate(self.teacher, state) if self.teacher else None
+
+    def from_the_end(
+        self,
+        history: History,
+        plies: Sequence[int],
+        is_wanted: Callable[[int], bool],
+        deadline: float,
+    ) -> Iterator[tuple[int, Verdict]]:
+        """Judge some moves of one game, the last first, since those are quick to solve."""
+        seconds = None
+        for ply in reversed(plies):
+            state = history[ply][0]
+            if time() < deadline and self.tries(ply) and self.reaches(state) and is_wanted(ply):
+                if verdict := self.verdict(state, ply, seconds):
+                    yield ply, verdict
+                else:
+                    seconds = _QUICK_SECONDS
+
+
+def solver_judges(game: Game[Any], deadline: float) -> bool:
+    """Whether the solver can judge the middle of most random games, and not only their ends."""
+    if not game.is_classic:
+        return False
+    oracle, rng, answers = load_oracle(game), Random(0), list[bool]()
+    opening = time()
+    oracle.open()
+    deadline += time() - opening  # Compiling happens once, and says nothing about the game.
+    while max(answers.count(True), answers.count(False)) <= _PROBED_GAMES // 2:
+        states = [game.start()]
+        while (moves := game.moves(states[-1])) and time() < deadline:
+            states.append(game.play(states[-1], rng.choice(moves)))
+        middle = states[len(states) * 2 // 5 : max(1, len(states) * 7 // 10)]
+        state = next(filter(oracle.reaches, middle), None)
+        seconds = min(_PROBE_SECONDS, deadline - time())
+        is_open = not moves and state is not None and seconds > 0
+        answers.append(is_open and bool(oracle.move_values(state, seconds)))
+    return answers[-1]
+
+
+def estimate(teacher: Agent, state: Any) -> Verdict:
+    decision = teacher.decide_state(state)
+    good = decision.best[:1] if teacher.ties == "first" else decision.best
+    values = {move: 0 if move in good else -1 for move in teacher.game.moves(state)}
+    return Verdict(values, False, decision.chosen)
