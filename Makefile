@@ -27,7 +27,7 @@ lint: .venv/dev
 	$(BIN)/expert fmt --check knowledge examples
 
 benchmarks: .venv/dev
-	for each in bridge explain lookahead embedding live arena solvers connect4 learners suggest parsers editor hanabi masters; do $(BIN)/python benchmarks/$$each.py || exit; done
+	for each in bridge explain lookahead embedding live arena solvers connect4 learners suggest self_play parsers editor hanabi masters; do $(BIN)/python benchmarks/$$each.py || exit; done
 
 vsix:
 	cd editors/vscode && npm install --no-audit --no-fund && npm run package -- --out expert-clips.vsix

@@ -4,13 +4,51 @@
 ; notes.clp says what a chop is, clues.clp what a clue means, and effects.clp what it would do.
 ; include: effects
 
+; tune: play-a-playable-card 0 1060
+; tune: gets-both-copies-played -1000 0
+; tune: critical-save 0 2000
+; tune: two-save 0 400
+; tune: playable-save 0 300
+; tune: exposes-a-critical-card -2000 0
+; tune: exposes-a-good-card -350 0
+; tune: give-a-play-clue 0 740
+; tune: clue-before-the-last-round 0 600
+; tune: a-clue-costs-a-token -120 0
+; tune: touch-useful-cards 0 100
+; tune: touch-critical-cards 0 210
+; tune: bad-touch -100 0
+; tune: reveal-trash 0 100
+; tune: discard-trash 0 300
+; tune: discard-the-chop 0 200
+; tune: keep-the-other-cards -400 0
+; tune: stall-at-low-pace -400 0
+(defglobal
+   ?*play-a-playable-card* = 530
+   ?*gets-both-copies-played* = -500
+   ?*critical-save* = 1000
+   ?*two-save* = 200
+   ?*playable-save* = 150
+   ?*exposes-a-critical-card* = -1000
+   ?*exposes-a-good-card* = -175
+   ?*give-a-play-clue* = 370
+   ?*clue-before-the-last-round* = 300
+   ?*a-clue-costs-a-token* = -60
+   ?*touch-useful-cards* = 30
+   ?*touch-critical-cards* = 105
+   ?*bad-touch* = -30
+   ?*reveal-trash* = 10
+   ?*discard-trash* = 150
+   ?*discard-the-chop* = 100
+   ?*keep-the-other-cards* = -200
+   ?*stall-at-low-pace* = -200)
+
 ;;; Playing
 
 (defrule play-a-playable-card "I know that this card is playable. Lower ranks go first."
    (mine-is (slot ?slot) (verdict playable))
    (lowest-rank ?slot ?rank)
    =>
-   (prefer play ?slot (- 530 (* 30 ?rank))))
+   (prefer play ?slot (- ?*play-a-playable-card* (* 30 ?rank))))
 
 (defrule play-on-the-last-turn "This is my last turn, and nothing is worth more than a point."
    (table (deck 0))
@@ -52,7 +90,7 @@
    (played-twice ?clue ?card)
    (belief (when ?clue) (card ?card) (believed $?believed&:(> (length$ ?believed) 1)))
    =>
-   (prefer ?clue -500))
+   (prefer ?clue ?*gets-both-copies-played*))
 
 ;;; Save clues
 
@@ -62,7 +100,7 @@
    (clue (id ?clue) (to next))
    (not (in-danger (when ?clue) (card ?card)))
    =>
-   (prefer ?clue 1000))
+   (prefer ?clue ?*critical-save*))
 
 (defrule two-save "The next player would discard the only 2 in sight, and this clue stops that."
    (in-danger (when now) (card ?card) (as two))
@@ -70,7 +108,7 @@
    (clue (id ?clue) (to next))
    (not (in-danger (when ?clue) (card ?card)))
    =>
-   (prefer ?clue 200))
+   (prefer ?clue ?*two-save*))
 
 (defrule playable-save "The next player would discard a playable card, and this clue stops that."
    (in-danger (when now) (card ?card) (as playable))
@@ -78,67 +116,67 @@
    (clue (id ?clue) (to next))
    (not (in-danger (when ?clue) (card ?card)))
    =>
-   (prefer ?clue 150))
+   (prefer ?clue ?*playable-save*))
 
 (defrule exposes-a-critical-card "After this clue the chop would move to a critical card."
    (candidate (move ?clue))
    (in-danger (when ?clue) (card ?card) (as critical))
    (not (in-danger (when now) (card ?card)))
    =>
-   (prefer ?clue -1000))
+   (prefer ?clue ?*exposes-a-critical-card*))
 
 (defrule exposes-a-good-card "After this clue the chop would move to a 2 or a playable card."
    (candidate (move ?clue))
    (in-danger (when ?clue) (card ?card) (as two|playable))
    (not (in-danger (when now) (card ?card)))
    =>
-   (prefer ?clue -175))
+   (prefer ?clue ?*exposes-a-good-card*))
 
 ;;; Play clues, and what makes one clue better than another
 
 (defrule give-a-play-clue "This clue gets a card played."
    (new-play ?clue)
    =>
-   (prefer ?clue 370))
+   (prefer ?clue ?*give-a-play-clue*))
 
 (defrule clue-before-the-last-round "The next player's last turn is near, and they have no play."
    (table (deck 0|1))
    (not (looks (when now) (holder next) (like playable)))
    (new-play ?clue)
    =>
-   (prefer ?clue 300))
+   (prefer ?clue ?*clue-before-the-last-round*))
 
 (defrule a-clue-costs-a-token "A clue that does nothing is worse than a discard."
    (candidate (move ?clue))
    (clue (id ?clue))
    =>
-   (prefer ?clue -60))
+   (prefer ?clue ?*a-clue-costs-a-token*))
 
 (defrule touch-useful-cards "The clue also keeps a useful card from being discarded."
    (newly-touches (clue ?clue) (identity ?identity))
    (useful $? ?identity $?)
    =>
-   (prefer ?clue 30))
+   (prefer ?clue ?*touch-useful-cards*))
 
 (defrule touch-critical-cards "Touching a critical card now spares a save clue later."
    (newly-touches (clue ?clue) (identity ?identity))
    (critical $? ?identity $?)
    =>
-   (prefer ?clue 105))
+   (prefer ?clue ?*touch-critical-cards*))
 
 (defrule bad-touch "The clue touches trash, which its holder would keep."
    (newly-touches (clue ?clue) (card ?card) (identity ?identity))
    (not (useful $? ?identity $?))
    (not (looks (when ?clue) (card ?card) (like trash)))
    =>
-   (prefer ?clue -30))
+   (prefer ?clue ?*bad-touch*))
 
 (defrule reveal-trash "The clue shows the receiver a safe discard."
    (candidate (move ?clue))
    (looks (when ?clue) (card ?card) (like trash))
    (not (looks (when now) (card ?card) (like trash)))
    =>
-   (prefer ?clue 10))
+   (prefer ?clue ?*reveal-trash*))
 
 (defrule narrow-it-down "Each identity that the clue rules out for a card is worth a little."
    (candidate (move ?clue))
@@ -154,7 +192,7 @@
    (table (clues ~8))
    (mine-is (slot ?slot) (verdict trash))
    =>
-   (prefer discard ?slot 150))
+   (prefer discard ?slot ?*discard-trash*))
 
 (defrule discard-the-chop "Nobody has saved my oldest unclued card, so it can go."
    (table (clues ~8))
@@ -162,7 +200,7 @@
    (my-card (slot ?slot) (card ?card))
    (not (mine-is (slot ?slot) (verdict trash)))
    =>
-   (prefer discard ?slot 100))
+   (prefer discard ?slot ?*discard-the-chop*))
 
 (defrule keep-the-other-cards "Any other discard is a sacrifice, the more so if it may be critical."
    (table (clues ~8))
@@ -172,7 +210,7 @@
    (critical $?critical)
    (useful $?useful)
    =>
-   (prefer discard ?slot (- -200 (* 5 (percent ?could-be ?critical)) (percent ?could-be ?useful))))
+   (prefer discard ?slot (- ?*keep-the-other-cards* (* 5 (percent ?could-be ?critical)) (percent ?could-be ?useful))))
 
 (defrule stall-at-low-pace "Few turns are left for the cards that we need, and a discard loses one."
    (table (clues ~8) (deck ?deck) (players ?players))
@@ -180,4 +218,4 @@
    (test (<= (+ ?deck ?players) (+ (length$ ?useful) 1)))
    (my-card (slot ?slot))
    =>
-   (prefer discard ?slot -200))
+   (prefer discard ?slot ?*stall-at-low-pace*))

@@ -2,16 +2,19 @@
 ; include: grid
 
 ; A weight with two numbers slides from the first to the second as the board fills.
-; tune: corner 0 400
-; tune: anchored 0 200
-; tune: open-corner 0 300
-; tune: x-square -300 0
-; tune: c-square -200 0
-; tune: mobility 0 100
-; tune: frontier -100 0
-; tune: edge -60 60
-; tune: centre -60 60
-; tune: discs -60 60
+; tune: corner -200 1000
+; tune: anchored -100 300
+; tune: open-corner -100 600
+; tune: x-square -800 100
+; tune: c-square -500 100
+; tune: mobility -50 200
+; tune: frontier -200 50
+; tune: together -100 100
+; tune: exposed -100 100
+; tune: edge -200 200
+; tune: centre -100 100
+; tune: discs -200 200
+; tune: their-pass 0 1000
 (defglobal
    ?*corner* = (create$ 200 100)
    ?*anchored* = (create$ 30 30)
@@ -20,9 +23,12 @@
    ?*c-square* = (create$ -40 -10)
    ?*mobility* = (create$ 12 15)
    ?*frontier* = (create$ -12 -8)
+   ?*together* = (create$ 3 3)
+   ?*exposed* = (create$ -3 -3)
    ?*edge* = (create$ 0 5)
    ?*centre* = (create$ 3 0)
-   ?*discs* = (create$ -3 4))
+   ?*discs* = (create$ -3 4)
+   ?*their-pass* = 50)
 
 (deftemplate anchored "Discs on an edge, in an unbroken line from a corner of their own colour."
    (slot lead (type INTEGER))
@@ -80,6 +86,21 @@
    (after-frontier (move ?move) (lead ?lead&~0))
    =>
    (prefer ?move (* ?lead (by-phase ?*frontier*))))
+
+(defrule stay-together "Discs that stand side by side protect each other."
+   (after-friends-beside (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (by-phase ?*together*))))
+
+(defrule expose-few-discs "The more of my discs they can turn over next, the freer their choice."
+   (after-prey (move ?move) (theirs ?discs&~0))
+   =>
+   (prefer ?move (* ?discs (by-phase ?*exposed*))))
+
+(defrule make-them-pass "They have no square to play on, so I move twice."
+   (after-mobility (move ?move) (mine 0) (theirs 0))
+   =>
+   (prefer ?move ?*their-pass*))
 
 (defrule hold-edges "A disc on an edge can be turned over only along that edge."
    (after-edges (move ?move) (lead ?lead&~0))

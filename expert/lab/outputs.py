@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ def check_plot(path: Path | None) -> None:
     require("matplotlib", "learn")
     if path.suffix.lower() not in _PLOT_SUFFIXES:
         raise FileError(f"a plot is one of {', '.join(_PLOT_SUFFIXES)}", file=str(path))
+    import_module("matplotlib.figure")  # It is slow, and should come out of any time budget.
 
 
 @contextmanager

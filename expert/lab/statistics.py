@@ -49,9 +49,13 @@ class MeanScore:
         self._games[deal] += 1
         self._totals[deal] += score
 
+    @property
+    def games(self) -> int:
+        return self._games.total()
+
     def estimate(self) -> tuple[float | None, float | None, float | None]:
         """Return the mean and the ends of its 95% interval, which takes two deals."""
-        if not (games := self._games.total()):
+        if not (games := self.games):
             return None, None, None
         mean, deals = sum(self._totals.values()) / games, len(self._games)
         if deals < 2:

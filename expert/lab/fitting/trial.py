@@ -14,7 +14,7 @@ from expert.lab.arena.seating import tables
 from expert.lab.arena.tournament import Settings
 from expert.lab.fitting.budget import Budget
 from expert.lab.outputs import plot
-from expert.lab.statistics import MeanScore
+from expert.lab.statistics import MeanScore, wilson
 from expert.process.executors import Executor
 from expert.support.seeds import derive_seed
 
@@ -78,6 +78,8 @@ class Trial:
             return None
         if self.game.has_scores:
             return Estimate(mean, low, high)
+        if not is_gain and mean in (0, 1):  # A clean sweep has no spread, but proves no certainty.
+            low, high = wilson(round(mean * total.games), total.games)
         return Estimate(mean, max(low, -is_gain), min(high, 1))
 
     def mean(self, games: Sequence[Seated]) -> Estimate | None:

@@ -16,6 +16,8 @@ Floats = NDArray[np.float64]
 _LAMBDA = 0.8
 _PASSES = 6
 _RIDGE = 60.0  # On features that are scaled to a deviation of 1.
+_CORRELATION = 4.0  # About so many rows in a row tell as much as one independent result.
+_SHRINKINGS = 12
 _RECENT = 0.65  # The share of the games that is used. The earliest were played badly.
 _PLIES_A_STAGE, _STAGES = 6, 16
 
@@ -32,8 +34,13 @@ def recent(episodes: Sequence[Episode]) -> Sequence[Episode]:
     return episodes[int((1 - _RECENT) * len(episodes)) :]
 
 
-def fit_values(episodes: Sequence[Episode], features: NDArray[np.floating]) -> Regression:
-    """`features` has a row for each note that is not None, in order."""
+def fit_values(
+    episodes: Sequence[Episode], features: NDArray[np.floating], sparse: bool = False
+) -> Regression:
+    """`features` has a row for each note that is not None, in order.
+
+    If `sparse`, most features are expected not to matter, and their weights shrink towards 0.
+    """
     noted = [
         (number, min(ply // _PLIES_A_STAGE, _STAGES - 1), each.seats[ply])
         for number, each in enumerate(episodes)
@@ -48,7 +55,7 @@ def fit_values(episodes: Sequence[Episode], features: NDArray[np.floating]) -> R
     deviation = features.std(axis=0)
     least = 0.1 * np.abs(features).max(axis=0)  # A rare feature must not look like a small one.
     scale = np.where(least > 0, np.maximum(deviation, least), 1)
-    ridge = np.diag([*_RIDGE * scale**2, *np.ones(2 * _STAGES)])
+    ridge = np.array([*_RIDGE * scale**2, *np.ones(2 * _STAGES)])
     results = [np.sign(each.scores[0] - each.scores[1]) for each in episodes]
     weights = np.zeros(rows.shape[1])
     for number in range(_PASSES):
@@ -56,12 +63,23 @@ def fit_values(episodes: Sequence[Episode], features: NDArray[np.floating]) -> R
         values = np.tanh(sums)
         returns = signs * _returns(games, signs * values, results, _LAMBDA if number else 1)
         slopes = np.maximum(1 - values**2, 0.05)  # This is one step of Newton's method.
-        gram = (rows.T * slopes) @ rows + ridge
+        data = (rows.T * slopes) @ rows
         target = rows.T @ (slopes * sums + returns - values).astype(np.float32)
+        gram = data + np.diag(_relevance(data, target, ridge, size) if sparse else ridge)
         weights = np.linalg.solve(gram, target)
     without_levels = np.linalg.solve(gram[size:, size:], gram[size:, :size])
     gram = gram[:size, :size] - gram[:size, size:] @ without_levels
     return Regression(weights[:size], gram, gram @ weights[:size])
+
+
+def _relevance(data: Floats, target: Floats, ridge: Floats, size: int) -> Floats:
+    """A ridge for each feature by automatic relevance determination, with the EM update."""
+    ridge = ridge.copy()
+    for _ in range(_SHRINKINGS):
+        inverse = np.linalg.inv(data + np.diag(ridge))
+        spread = (inverse @ target) ** 2 / _CORRELATION + inverse.diagonal()
+        ridge[:size] = 1 / spread[:size]
+    return ridge
 
 
 def _returns(

@@ -19,21 +19,23 @@ from expert.games.game import Game, History
 from expert.lab.arena.entrants import Entrant
 from expert.lab.fitting.self_play import FEWEST_GAMES, Episode, SelfPlay, explored
 from expert.lab.fitting.trial import Trial
-from expert.lab.fitting.values import fit_values, recent
+from expert.lab.fitting.values import Floats, fit_values, recent
 from expert.lab.suggest.base import Base
 from expert.lab.suggest.selection import Selection
 from expert.lab.suggest.suggestion import Score, SuggestedRule, Suggestion
 from expert.lab.suggest.terms import Terms, describe, without_move_and_lists
+from expert.lab.suggest.vocabulary import Feature
 from expert.lab.suggest.writing import Rule, as_source, unused_name
 from expert.language.syntax.values import Fact
 from expert.play.rule_stage.rules import RuleStage
 from expert.process.jobs import share
 from expert.support.errors import UsageError
 
-_LEARNED_BY = 0.88  # As a share of the time budget.
+_LEARNED_BY = 0.9  # As a share of the time budget.
 _ROUND_ENDS = (0.05, 0.15, 0.28, 0.44, 0.62, 0.81, 1)  # As shares of the time for learning.
 _MOST_GAMES_A_ROUND = 600
-_COMPARED_SHARE, _COMPARED_MOVES = 0.06, 5  # In so many positions, so many moves are described.
+_RULES_IN_TRAINING = 6  # Fewer rules play more games, which teach more than better games would.
+_COMPARED_SHARE, _COMPARED_MOVES = 0.04, 5  # In so many positions, so many moves are described.
 _MOST_FACTS = 40  # Of one relation after one move, on average.
 _LEAST_NARROWED = 0.004  # The share of the positions in which a tactical rule must matter.
 _TACTICS = {
@@ -127,7 +129,9 @@ class RuleLearner:
             player = _Player(agent.rule_stages[0], snapshot, frozenset(r.name for r in rules))
             until = began + (_LEARNED_BY - began) * end
             self._keep(play.round(share(player), f"round {number}", _MOST_GAMES_A_ROUND, until))
-            rules = self._fit() if len(self._episodes) >= FEWEST_GAMES else rules
+            if len(self._episodes) >= FEWEST_GAMES and end < 1:
+                rules = self._fit(min(self._most, len(self._tactics) + _RULES_IN_TRAINING))
+        rules = self._fit(self._most) if len(self._episodes) >= FEWEST_GAMES else rules
         decides, compared = self._decides, self._compared
         return Suggestion(
             text=as_source(base.header, rules, decides, compared, "Changes the move in"),
@@ -177,7 +181,7 @@ class RuleLearner:
             self._decides[name] = round(narrowed[name] / max(1, len(notes)) * self._compared)
         return rules[: self._most - 1]
 
-    def _fit(self) -> list[Rule]:
+    def _fit(self, most: int) -> list[Rule]:
         assert self._terms
         if not self._terms.features:
             raise UsageError(
@@ -191,15 +195,15 @@ class RuleLearner:
         rules = self._tactical_rules()
         if not compared:
             return rules
-        value = fit_values(episodes, self._columns(notes, 1)).weights
+        value = fit_values(episodes, self._columns(notes, 1), sparse=True).weights
         sizes = np.array([len(note.facts) for note in compared])
         starts, columns = np.cumsum(sizes) - sizes, self._columns(compared, None).astype(float)
-        columns -= np.repeat(np.add.reduceat(columns, starts) / sizes[:, None], sizes, axis=0)
         features = list(self._terms.features)
-        ease = np.array([1 if each.number == "lead" else 0.8 for each in features])
+        ease = _ease(features, (columns != 0).mean(axis=0))
+        columns -= np.repeat(np.add.reduceat(columns, starts) / sizes[:, None], sizes, axis=0)
         selection = Selection(columns, columns @ value, sizes, ease)
         taken = {*self._base.taken_names, *(rule.name for rule in rules)}
-        for term, weights, changed in selection.terms(self._most - len(rules)):
+        for term, weights, changed in selection.terms(most - len(rules)):
             name, sentence = describe(features[term], weights, self._base.program.templates)
             taken.add(name := unused_name([name], taken))
             patterns, factor = [features[term].pattern()], features[term].factor
@@ -218,6 +222,18 @@ class RuleLearner:
         more = np.array([(n.progress, p) for n in notes for p in n.priorities[:moves]], np.float32)
         old = more[:, 1:].clip(*np.quantile(more[:, 1], (0.02, 0.98)))  # A veto is no weight.
         return np.hstack([terms, terms * more[:, :1] * self._has_phases, old])
+
+
+def _ease(features: Sequence[Feature], in_use: Floats) -> Floats:
+    """A lead is the easiest to read, unless only one side ever has anything to count."""
+    one_sided = {
+        f.relation for f, used in zip(features, in_use) if f.number == "mine" and used < 0.05
+    }
+    one_sided &= {
+        f.relation for f, used in zip(features, in_use) if f.number == "theirs" and used > 0.05
+    }
+    leads = (1 if each.relation not in one_sided else 0.6 for each in features)
+    return np.array([lead if each.number == "lead" else 0.8 for each, lead in zip(features, leads)])
 
 
 def _without_last_note(episode: Episode) -> Episode:

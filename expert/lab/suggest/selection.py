@@ -9,7 +9,7 @@ from expert.lab.fitting.values import Floats
 
 _LEAST_GAIN = 0.004  # The share of the differences that a second weight must account for.
 _LEAST_CHANGED = 0.01  # The share of the positions in which a rule must change the move.
-_POINTS = 500  # The priority of one unit of value.
+_POINTS = 1000  # The priority of one unit of value.
 
 
 class Selection:
@@ -53,7 +53,7 @@ class Selection:
             late = [weights[term] + weights[size + term]] if size + term in weights else []
             yield term, [scale * each for each in (weights[term], *late)], changed[term]
 
-    def _fit(self, chosen: list[int]) -> tuple[Floats, float]:
+    def _fit(self, chosen: list[int]) -> tuple[Any, float]:
         """The weights of these columns, and how much they account for."""
         gram = self._gram[np.ix_(chosen, chosen)]
         weights = np.linalg.solve(

@@ -96,14 +96,17 @@ def describe(
     subject = comment_of(relation, templates) or relation.replace("-", " ")
     details = ", ".join(f"{slot} {value}" for slot, value in kinds)
     subject = subject[:1].upper() + subject[1:] + f" ({details})" * bool(details)
-    more, less = ("more", "less") if is_good else ("less", "more")
+    more, less = ("more", "fewer") if is_good else ("fewer", "more")
     if term.number == "lead":
-        advice = f"be {'ahead of' if is_good else 'behind'} them in this"
-        advice = advice if is_good else "have less of this than they have"
+        advice = f"have {more} than they have"
     elif owners:
-        advice = f"{'have' if owners == ['my'] else 'leave them'} {more} of this"
+        advice = f"{'have' if owners == ['my'] else 'leave them'} {more}"
     else:
-        advice = f"aim for {more} {term.number or 'of this'}"
+        advice = (
+            f"aim for {'a high' if is_good else 'a low'} {term.number}"
+            if term.number
+            else f"{verb} this"
+        )
     early, late = abs(weights[0]), abs(weights[-1])
     if turns:
         advice += f" early on, but {less} later"

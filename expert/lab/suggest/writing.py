@@ -95,7 +95,7 @@ def as_source(
 
 def _marked_global(rule: Rule) -> str:
     weights = [float(f"{each:.2g}") for each in rule.weights]
-    if max(map(abs, weights)) >= 10:
+    if max(map(abs, weights)) >= 8:
         weights = list(map(round, weights))
     low, high = 4 * min(0, *weights), 4 * max(0, *weights)
     value = f"(create$ {weights[0]} {weights[1]})" if len(weights) > 1 else weights[0]

@@ -173,4 +173,4 @@ def _natural_step(
     fisher += np.diag([200 * size / (each.high - each.low) ** 2 for each in tunables])
     direction = np.linalg.solve(fisher, gradient)
     length = float(gradient @ direction)
-    return direction * np.sqrt(2 * size / length) if length > 0 else direction  # type: ignore[no-any-return]
+    return np.asarray(direction * (np.sqrt(2 * size / length) if length > 0 else 0), float)

@@ -102,7 +102,10 @@ def linear_model(subject: Subject, play: SelfPlay, until: float) -> Model | None
     trial = {t.name: t.nearest(rng.uniform(t.low, t.high)) for t in subject.tunables}
     change = np.array(list(trial.values())) - model.values
     rounds = "round" in subject.program.called
-    learner, notes = share(_Predictor(model, subject.agent_with(trial), change, rounds)), []
+    learner, notes = (
+        share(_Predictor(model, subject.agent_with(trial), change, rounds)),
+        list[bool](),
+    )
     width = play.executor.width
     for number in range(0, _TRIAL_GAMES, width):
         games = play.round(learner, f"linear {number}", width, until if notes else play.last_share)

@@ -33,7 +33,7 @@ class Subject:
         if not self.tunables:
             message = "nothing is marked for tuning; add a line such as  ; tune: centre 0 20"
             raise UsageError(message, file=self.source.name)
-        self.start = {t.name: t.nearest(0) if from_zero else t.value for t in self.tunables}
+        self.start: Values = {t.name: t.nearest(0) if from_zero else t.value for t in self.tunables}
         first, *rest = parse_agent(words)
         # Values that the words set are in the source already, and must not override later ones.
         self._words = agent_words([first if is_yaml(first.name) else StageSpec(first.name), *rest])
