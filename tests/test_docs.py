@@ -27,7 +27,8 @@ CANNOT_RUN = {
     "it activates an environment": r"\. \.venv/bin/activate|\.venv\\Scripts\\activate",
     ".ci/run runs it": r"make (demo|test|vsix)\b",
     "it needs a server that waits": r"expert studio |dask |expert arena .* --scheduler ",
-    "it takes minutes": r"python -m expert\.agents\.\w+_book|expert solve quarto start ",
+    "it takes minutes": r"python -m expert\.agents\.\w+_book|expert solve quarto start "
+    r"|expert (suggest|tune) .* --seconds 420|expert arena openspiel:othello tuned",
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from support import DATA, EXPLODING, children, optimal, run, run_json, value
+from support import DATA, EXPLODING, PIG, children, optimal, run, run_json, value
 
 import expert
 
@@ -177,3 +177,43 @@ def test_a_cluster_gives_the_same_review():
     ) as cluster:
         there = review(RELAY, "--scheduler", cluster.scheduler_address)
     assert there["turning_points"] == review(RELAY)["turning_points"] != []
+
+
+def test_a_class_is_ranked_before_any_page_and_ctrl_c_keeps_that(write, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("expert.lab.review.classroom.review_games", interrupted)
+    for name in ("perfect", "one-step"):
+        write(f"class/{name}-copy.clp", f"; include: {name}")
+    words = "review", "tictactoe", "--agent", "class", "--games", 6, "--save", "g.jsonl"
+    report = run_json(*words, status=130)
+    assert [(e["page"], e["review"]["games"]) for e in report["submissions"]] == [(None, 6)] * 2
+    index = Page("review/index.html")
+    assert index.links == [] and "perfect-copy" in index.text
+    assert len(Path("g.jsonl").read_text().splitlines()) == 12
+
+
+def test_a_students_page_leaves_out_the_cost_and_puts_rules_before_chance(write):
+    write("class/a.clp", "(defrule edge (square (coord_x 0) (coord_y 1) (type 0)) => (choose 0,1))")
+    report = run_json(
+        "review", "tictactoe", "--agent", "class", "--games", 40, "--against", "solver"
+    )
+    text = Page(f"review/{report['submissions'][0]['page']}").text
+    assert "Cost a move" not in text and "Decided" in text
+    assert 0 < text.index("Turning points") < text.rindex("no rule (picked at random)")
+    printed = run("review", "tictactoe", "--agent", "class/a.clp", "--against", "solver").stdout
+    assert printed.index("\nedge: ") < printed.index("\nno rule (picked at random)")
+
+
+def test_saved_games_with_a_cut_last_line_are_read(write):
+    run("arena", "tictactoe", "classic", "random", "--games", 4, "--save", "g.jsonl")
+    write("g.jsonl", Path("g.jsonl").read_text()[:-30])
+    printed = run("review", "g.jsonl", "--json")
+    assert '"games": 3' in printed.stdout and "g.jsonl:4: this line is cut short" in printed.stderr
+
+
+def test_the_worst_games_hold_no_win(write):
+    words = "--agent", "hold-at-20", "--against", "random", "--games", 6
+    report = run_json("review", PIG, *words)
+    assert report["wins"] and len(report["worst_games"]) == report["games"] - report["wins"]

@@ -40,12 +40,12 @@ class Problem:
         """Build the matrices for these positions.
 
         With `exact`, any chance of a mistake counts. With `protect`, no position may get worse.
-        `costs` are what each feature adds to a rule, in units of one condition.
+        `costs` are what each condition adds to a rule. A usual one adds 1.
         """
         counted = Counter(positions)
         width = max((len(position.moves) for position in counted), default=1)
         self.weights = np.array(list(counted.values()), np.float32)
-        self.holds = np.zeros((len(counted), width, 2 * len(costs)), np.float32)
+        self.holds = np.zeros((len(counted), width, len(costs)), np.float32)
         self.counts = np.zeros((len(counted), width), np.float32)
         self.regrets = np.zeros_like(self.counts)
         self.exact = exact
@@ -59,7 +59,7 @@ class Problem:
         self.before = self._loss(np.array([np.mean(p.before) for p in counted], np.float32))
         # On a sample, conditions cost more, to prevent overfitting. Otherwise they break ties.
         self.unit = 0.02 if exact else 0.5 + 0.0005 * len(positions)
-        self.costs = np.repeat(np.array(costs, np.float32), 2) * self.unit
+        self.costs = np.array(costs, np.float32) * self.unit
 
     def _loss(self, mean_regret: Floats) -> Floats:
         return mean_regret + (mean_regret > 0) if self.exact else mean_regret

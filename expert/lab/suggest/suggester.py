@@ -93,16 +93,15 @@ class Suggester:
         vocabulary = Vocabulary([position for _, position in cases], ahead)
         described = [vocabulary.features(position) for _, position in cases]
         features = _distinct(described)
-        costs = [
-            vocabulary.reading_cost(f) + bool(role_of(f, base.program.templates)) for f in features
-        ]
         learned = [each for each, _ in cases]
         columns = [(feature, holds) for feature in features for holds in (True, False)]
+        amounts = [vocabulary.amounts(position) for _, position in cases] if prefers else []
+        columns += ((each, True) for each in list(dict.fromkeys(chain(*amounts)))[:_MAX_FEATURES])
+        costs = [
+            vocabulary.reading_cost(feature, holds) + bool(role_of(feature, base.program.templates))
+            for feature, holds in columns
+        ]
         if prefers:
-            amounts = [vocabulary.amounts(position) for _, position in cases]
-            numbers = list(dict.fromkeys(chain(*amounts)))[:_MAX_FEATURES]
-            columns += ((feature, True) for feature in numbers)
-            costs = [vocabulary.reading_cost(feature) for feature, _ in columns]
             found, weights = self._weighted(learned, described, amounts, columns, costs, most)
         else:
             problem = self._problem(learned, described, features, costs, exact=states is not None)

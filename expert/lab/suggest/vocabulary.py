@@ -214,13 +214,13 @@ class Vocabulary:
         ]
         return {Feature(relation, "", c, False, width) for c in choices if len(c) < 2}, by_word
 
-    def reading_cost(self, feature: Feature) -> float:
+    def reading_cost(self, feature: Feature, holds: bool) -> float:
         """Estimate how much harder a feature makes a rule to read. A two-way constant helps."""
         constants = sum(
             0.3 * (self._choices[feature.relation, s] - 2.2) for s, _ in feature.constants
         )
         is_involved = feature.in_multislot or not feature.move_slot
-        return 1 + min(2, constants) + is_involved + 2 * bool(feature.extreme)
+        return 1 + min(2, constants) + is_involved + bool(feature.extreme) * (2 if holds else 4)
 
     def _constants(
         self, relation: str, slots: Mapping[str, Value]
