@@ -4,6 +4,7 @@ from .bridge.decision import Decision as Decision
 from .bridge.embedding.bridge import Bridge as Bridge
 from .bridge.embedding.results import ExplainedResult as ExplainedResult
 from .bridge.embedding.results import Result as Result
+from .bridge.embedding.session import Session as Session
 from .bridge.explain.explanation import Explanation as Explanation
 from .facts.template import Template as Template
 from .games.game import Game as Game

@@ -16,19 +16,19 @@
 ; tune: discs -200 200
 ; tune: their-pass 0 1000
 (defglobal
-   ?*corner* = (create$ 200 100)
-   ?*anchored* = (create$ 30 30)
-   ?*open-corner* = (create$ 100 60)
-   ?*x-square* = (create$ -120 -20)
-   ?*c-square* = (create$ -40 -10)
-   ?*mobility* = (create$ 12 15)
-   ?*frontier* = (create$ -12 -8)
-   ?*together* = (create$ 3 3)
-   ?*exposed* = (create$ -3 -3)
-   ?*edge* = (create$ 0 5)
-   ?*centre* = (create$ 3 0)
-   ?*discs* = (create$ -3 4)
-   ?*their-pass* = 50)
+   ?*corner* = (create$ 1000 239)
+   ?*anchored* = (create$ 22 63)
+   ?*open-corner* = (create$ 369 392)
+   ?*x-square* = (create$ -671 -36)
+   ?*c-square* = (create$ -181 -64)
+   ?*mobility* = (create$ 26 -36)
+   ?*frontier* = (create$ 41 -95)
+   ?*together* = (create$ 0 13)
+   ?*exposed* = (create$ 47 -72)
+   ?*edge* = (create$ 96 -13)
+   ?*centre* = (create$ 9 5)
+   ?*discs* = (create$ -70 27)
+   ?*their-pass* = 244)
 
 (deftemplate anchored "Discs on an edge, in an unbroken line from a corner of their own colour."
    (slot lead (type INTEGER))

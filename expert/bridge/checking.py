@@ -61,6 +61,9 @@ def _reconciled(
     result, broken = [*by_construct[None], *died], set(program.unparsed.defined)
     for each in program.constructs:
         own, printed = by_construct[each], refused.get(each)
+        if each.is_command:  # CLIPS has its say when the command runs.
+            result += (fault if fault.code in _OUR_OWN else fault.as_warning() for fault in own)
+            continue
         if printed is None:
             result += filter(None, map(_if_it_loads, own))
             continue
@@ -117,8 +120,10 @@ def _refused(
     program: Program, options: LoadOptions, pool: WorkerPool | None
 ) -> tuple[dict[Construct, str], list[Diagnostic]]:
     """The constructs that CLIPS did not take, and the error if one of them killed the worker."""
-    steps: list[Construct | None] = [*program.constructs]
-    if not program.host:  # Such a file is run at the CLIPS prompt, where (clear) starts afresh.
+    steps: list[Construct | None] = [each for each in program.constructs if not each.is_command]
+    if not program.host and any(
+        node.head == "clear" for node in program.commands
+    ):  # Such a file is run at the CLIPS prompt, where (clear) starts afresh.
         order = {source: index for index, source in enumerate(program.sources)}
         nodes: dict[Node, Construct | None] = {each.node: each for each in program.constructs}
         nodes |= dict.fromkeys(node for node in program.commands if node.head == "clear")

@@ -16,6 +16,7 @@ from expert.language.program import Program
 from expert.language.syntax.values import Value
 from expert.process import child
 from expert.process.pool import WorkerPool
+from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
 from expert.support.errors import ExpertError, LimitError, RuleError, TimeLimitError
 from expert.support.limits import DEFAULT_LIMITS, Limits
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
     from expert.bridge.local import LocalRunner
 
 Result = TypeVar("Result")
-# The engine stops itself where it can, with a better message. This is for where it cannot.
-GRACE_SECONDS = 1.0
 _RULES = "rules"
 
 

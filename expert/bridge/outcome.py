@@ -85,6 +85,7 @@ class FactRecord(Struct, gc=False):
     made_by: int | None = None
     ended_by: int | None = None
     module: str = ""  # It is set only where several modules have a relation of this name.
+    is_withdrawn: bool = False  # Between two runs, the host or a command removed it.
 
 
 Change: TypeAlias = tuple[FactRecord | None, FactRecord | None]  # The fact before and after.
@@ -111,7 +112,7 @@ class Observer(Protocol):
     """Listens to a run. It cannot change the outcome."""
 
     def on_start(self, facts: Sequence[FactRecord]) -> None:
-        """Receive the facts that exist before the first firing."""
+        """Receive the facts from before the first firing, and those that come between runs."""
 
     def on_step(self, step: Step) -> None:
         """Receive a firing that has ended."""
@@ -125,7 +126,7 @@ class Recording:
         self.steps: list[Step] = []
 
     def on_start(self, facts: Sequence[FactRecord]) -> None:
-        self.given = facts
+        self.given = [*self.given, *facts] if self.given else facts
 
     def on_step(self, step: Step) -> None:
         self.steps.append(step)

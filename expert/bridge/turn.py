@@ -13,6 +13,9 @@ from expert.support.seeds import derive_seed
 
 Functions: TypeAlias = Mapping[str, Callable[..., Value]]
 INPUT = "expert-input"  # Among the functions, this one answers `read` and `readline`.
+OUTPUT = "expert-output"  # This one gets what the rules print, as they print it.
+WHY = "expert-why"  # This one gets the question and the turn so far, if the answer is `:why`.
+STOP = "expert-stop"  # As a recorded answer, it ends the run at that question.
 
 
 class Call(Struct, frozen=True):
@@ -104,6 +107,8 @@ class Turn(Struct, frozen=True):
     spent: float = 0  # The part of `seconds` that went on making this turn.
     later: Sequence[Later] | None = None  # It is given only to rules that look ahead.
     after_facts: Sequence[AfterFacts] = ()  # The rule base derives these from `later`.
+    session: str = ""  # The turns of one session share this.
+    earlier: Sequence["Turn"] = ()  # Its turns before this one. CLIPS is not reset between them.
 
     def all_facts(self) -> Sequence[Fact]:
         """All but the `after-` facts."""

@@ -25,13 +25,14 @@ from expert.cli.commands.rules.explain import explain
 from expert.cli.commands.rules.fmt import fmt
 from expert.cli.commands.rules.lsp import lsp
 from expert.cli.commands.rules.new import new
+from expert.cli.commands.rules.run import run
 from expert.cli.commands.rules.studio import studio
 from expert.cli.commands.rules.test import test
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "1. Edit": [new, fmt, studio, lsp],
     "2. Check": [check],
-    "3. Explain": [explain, move, play],
+    "3. Explain": [explain, run, move, play],
     "4. Test": [test, case, verify],
     "5. Arena": [arena],
     "6. Review": [review],

@@ -15,9 +15,12 @@ from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.loading import load_suite
 from expert.lab.cases.nearby import Nearby
 from expert.lab.hosts import HostSide
+from expert.language.batch import SUFFIXES, has_loads, is_batch
 from expert.language.options import LoadOptions
 from expert.language.program import Host, Program
+from expert.language.syntax.parser import parse
 from expert.language.syntax.tree import Source
+from expert.language.workspace import DISK
 from expert.play.agent import Agent
 from expert.play.agentfile import read_agent_file
 from expert.play.loading import plan_agent
@@ -44,9 +47,7 @@ def check_files(
     host = bridge.interface.host() if bridge else _sampled_host(loaded) if loaded else None
     leave_out = bridge.interface.leave_out if bridge else ()
     paths = [
-        path
-        for place in targets
-        for path in (rule_files_in(place, "**/*") if is_folder(place) else [place])
+        path for place in targets for path in (_programs_in(place) if is_folder(place) else [place])
     ]
     nearby = Nearby(Path.cwd(), options.trust)
     sources, faults = [], []
@@ -63,7 +64,11 @@ def check_files(
                 faults += _check_yaml(path, loaded, options, pool)
             else:
                 sources.append(source)
-        for group in [sources] if together and sources else [[source] for source in sources]:
+        followed: set[Path] = set()  # A batch file has had these checked with the others.
+        alone = [[each] for each in sorted(sources, key=lambda each: not is_batch(each))]
+        for group in [sources] if together and sources else alone:
+            if group[0].path and group[0].path.resolve() in followed:
+                continue
             own = with_edit(bridge.own, group[0]) if bridge and len(group) == 1 else group
             program, found = check(own, host, options, leave_out, pool)
             if any(map(program.needs_game, program.constructs)) and (
@@ -71,7 +76,20 @@ def check_files(
             ):
                 found = check(own, tested, options, (), pool)[1]
             faults += found
+            for part in range(program.parts - 1):
+                faults += check(own, host, options._replace(part=part), leave_out, pool)[1]
+            followed |= {each.path.resolve() for each in program.loaded.values() if each.path}
     return len(paths), list(dict.fromkeys(faults))
+
+
+def _programs_in(folder: Path) -> list[Path]:
+    """A script of Windows has the suffix of a batch file too, but loads nothing."""
+    named = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() in SUFFIXES)
+    batches = []
+    for path in named:
+        with suppress(FileError):
+            batches += [path] if has_loads(parse(DISK.read(path))[0]) else []
+    return [*rule_files_in(folder, "**/*"), *batches]
 
 
 def _sampled_host(game: Game[Any]) -> Host:

@@ -44,6 +44,18 @@ REFUSED = {
 # Harmless when their first argument is the literal name of a harmless function.
 BY_NAME = ("funcall", "sort")
 
+# Forms of Jess, a dialect of CLIPS, with what to write in their place.
+JESS = {
+    "defquery": "write a deffunction with find-all-facts",
+    **_each("run-query run-query* count-query-results", "use find-all-facts"),
+    "accumulate": "add up the facts in an action, with do-for-all-facts",
+    "unique": "write the pattern by itself",
+    **_each("defadvice undefadvice", "wrap the function in a deffunction"),
+    **_each("import require require* provide", "load the file from a batch file"),
+    "store": "keep the value in a defglobal",
+    "run-until-halt": "use run",
+}
+
 DROPPED = {
     **{name: f"it is now {name}$" for name in ("member", "nth", "length")},
     **_each("mv-append", "use create$"),

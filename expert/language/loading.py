@@ -1,25 +1,27 @@
 """Turn source files into a checked program."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import structs
 
 from expert.language import lookahead, shortcuts
+from expert.language.batch import Batch, Part, has_loads, is_batch
 from expert.language.directives.includes import Includes, ties_of
 from expert.language.directives.memory import memory_of
 from expert.language.directives.tunables import tunables_in
 from expert.language.lint import lint
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.program import EXPORT_ALL, Host, Program
+from expert.language.syntax.constructs import name_of
 from expert.language.syntax.parser import parse
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.unparsed import Unparsed
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
-from expert.support.text import count
+from expert.support.text import count, did_you_mean
 
 _ONCE = {"unknown-template", "unknown-function", "unknown-global", "never-asserted", "not-imported"}
 _ONCE |= {"dropped", "command"}
@@ -50,28 +52,56 @@ def read(
     if not host:  # To CLIPS these are comments.
         directive_faults = [fault.as_warning() for fault in directive_faults]
 
-    forms, faults = list[Node](), list[Diagnostic]()
+    forms, faults, unparsed_rules = list[Node](), list[Diagnostic](), list[str]()
     for source in includes.sources:
         parsed, unparsed = parse(source, options.limits)
         forms += parsed
+        unparsed_rules += (each.rule for each in unparsed if each.rule)
         faults += (
             f
             for f in unparsed
             if not any(fnmatchcase(f.rule or "", p) for p in leave_out if f.rule)
         )
-    program = Program(host, own, includes.sources, forms, leave_out)
+    batch, parts = Batch(options, is_confined=bool(host and host.is_program)), [Part(forms, [])]
+    if _follows_commands(own, host, forms):
+        given = [form for form in forms if form.source not in own]
+        parts = batch.parts([form for form in forms if form.source in own])
+        parts = [part._replace(forms=[*given, *part.forms]) for part in parts]
+        faults += batch.faults
+    forms, script = parts[min(options.part, len(parts) - 1)]
+    sources = [*includes.sources, *batch.loaded.values()]
+    program = Program(host, own, sources, forms, leave_out)
     program.shortcuts = not (shortcuts.are_switched_off() or shortcuts.sees_fact_numbers(program))
     program = _looking_ahead(program, forms)
-    program.ties = ties
+    program.ties, program.script, program.parts = ties, script, len(parts)
+    program.loaded = batch.loaded
+    directive_faults += _never_left_out(program, unparsed_rules)
     program.memory, memory_faults = memory_of(program)
     directive_faults += memory_faults if host and not faults else ()
     for source in own if not faults else ():
         directive_faults += tunables_in(source, forms)[1]
     has_includes = not host or all(each.severity == "warning" for each in includes.faults)
+    has_includes &= not any((f.code, f.severity) == ("bad-include", "error") for f in batch.faults)
     program.unparsed = Unparsed(
-        includes.sources if faults or program.commands else (), program.written, has_includes
+        sources if faults or program.commands else (), program.written, has_includes
     )
     return program, faults + directive_faults + lint(program, options.trust)
+
+
+def _follows_commands(own: Sequence[Source], host: Host | None, forms: Sequence[Node]) -> bool:
+    """A game skips all commands, and a bridge follows those of a batch file only."""
+    if not host:
+        return any(map(is_batch, own)) or has_loads(forms)
+    return host.is_program or (host.fits_any_template and any(map(is_batch, own)))
+
+
+def _never_left_out(program: Program, unparsed: Sequence[str]) -> Iterator[Diagnostic]:
+    names = [*map(name_of, program.written), *unparsed] if program.leave_out else []
+    for pattern in program.leave_out:
+        if not any(name == pattern or fnmatchcase(name, pattern) for name in names):
+            message = f"leave_out names {pattern}, but there is no such construct"
+            hint = did_you_mean(pattern, names)
+            yield program.own[-1].fault(0, 0, "bad-directive", message, hint, "warning")
 
 
 def _looking_ahead(program: Program, forms: list[Node]) -> Program:

@@ -15,6 +15,7 @@ class LoadOptions(NamedTuple):
     isolated: bool = False  # Rules run in a supervised process.
     workspace: Workspace = DISK
     leave_out: tuple[str, ...] = ()  # Rules to drop, in addition to those of an agent file.
+    part: int = -1  # Which of the parts of a batch file, between which it clears CLIPS.
 
     def read(self, path: Path) -> Source:
         return self.workspace.read(path, self.limits)

@@ -41,6 +41,7 @@ class Host(NamedTuple):
     seen: Collection[str] = ()  # where it may assert any relation, some that it was seen to
     fits_any_template: bool = False  # whether it fills the user's own version of a template
     looks_ahead: bool = False  # whether it can give the facts after each move
+    is_program: bool = False  # whether it stands for the CLIPS prompt, and follows every command
 
 
 class LookAhead(NamedTuple):
@@ -73,6 +74,9 @@ class Program:
         self.look_ahead: LookAhead | None = None
         self.whole: Program | None = None  # The program of which `with_rules` made this one.
         self.memory: list[str] = []  # The relations whose facts last through a game.
+        self.script: Sequence[Node] = ()  # See `language.batch`.
+        self.loaded: Mapping[str, Source] = {}  # The files that a batch file loads.
+        self.parts = 1
         self.warnings: list[Diagnostic] = []
         self.commands = [form for form in forms if form.kind == "command"]
         self.written = [form for form in forms if form.kind != "command"]
@@ -147,6 +151,16 @@ class Program:
     @cached_property
     def templates(self) -> dict[str, Template]:
         return {c.name: Template(c.node) for c in self.constructs if c.kind == "deftemplate"}
+
+    @cached_property
+    def classes(self) -> dict[str, Construct]:
+        """By name in lower case, the classes whose name is not that of a user's relation."""
+        theirs = (each for each in self.constructs if not self.is_ours(each.node))
+        relations = {n for c in theirs for n in (*c.relations, c.kind == "deftemplate" and c.name)}
+        defined = (each for each in self.constructs if each.kind == "defclass")
+        return {
+            c.name.lower(): c for c in defined if relations.isdisjoint((c.name, c.name.lower()))
+        }
 
     @cached_property
     def host_templates(self) -> dict[str, Template]:
@@ -252,7 +266,8 @@ class Program:
 
     @cached_property
     def _library(self) -> set[Construct]:
-        included = (each for each in self.constructs if each.node.source not in self.own)
+        named = {*self.own, *self.loaded.values()}
+        included = (each for each in self.constructs if each.node.source not in named)
         rules = {each: self.speaks(each) for each in included if each.rule}
         # A user's file in which some rule speaks holds strategy, also in its other rules.
         strategies = {
@@ -276,7 +291,7 @@ class Program:
 
     def _drop_unused_functions(self) -> None:
         """A function that served only the rules left out must not fail the safety check."""
-        roots = [each for each in self.constructs if each.kind != "deffunction"]
+        roots = [each for each in self.constructs if each.kind != "deffunction" or each.is_command]
         used = {each for root in roots for each in self.reach(root)}
         self.constructs = [
             c

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from expert.language.batch import COMMAND
 from expert.language.builtins import BY_NAME
 from expert.language.modules import Modules
 from expert.language.syntax.constructs import (
@@ -63,6 +64,11 @@ class Construct:
         self.asserts: list[FactUse] = []
         self.patterns: list[FactUse] = []
         self.queried: list[str] = []
+
+    @property
+    def is_command(self) -> bool:
+        """Whether it is the function that stands for a command of a batch file."""
+        return self.name.startswith(COMMAND)
 
     @cached_property
     def called(self) -> set[str]:

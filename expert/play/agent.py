@@ -95,7 +95,8 @@ class Agent:
         history: History | None = None,
     ) -> Explanation:
         check_arguments(why_not=why_not)
-        why_not = None if why_not is None else self.game.read_move(state, why_not)
+        if why_not is not None and not why_not.lstrip().startswith("("):  # That may be a fact.
+            why_not = self.game.read_move(state, why_not)
         return self.record(state, seed, history).explain(why_not)
 
     def record(self, state: Any, seed: int | None = None, history: History | None = None) -> Record:

@@ -15,6 +15,8 @@ from time import monotonic
 
 from expert.support.errors import FileError
 
+# The engine stops itself where it can, with a better message. This is for where it cannot.
+GRACE_SECONDS = 1.0
 _SIZE = 1 << 16
 _DEADLINE, _PROCESS, _RULE, _STEP = 0, 8, 16, 4096
 

@@ -96,14 +96,14 @@ def test_the_gradient_tunes_a_game_with_dice(write, few_games):
     write(
         "p.clp",
         """; tune: fear -5 5
-        (defglobal ?*fear* = -0.2)
+        (defglobal ?*fear* = 3.0)
         (defrule roll => (prefer roll 10))
         (defrule hold (table (pot ?pot)) => (prefer hold (* ?pot ?*fear*)))""",
     )
     told = run_json(
         "tune", f"{PIG}:30", "--agent", "p.clp", "--out", "t.clp", "--games", 48, *AMPLE
     )
-    assert told["method"] == "gradient" and told["values"]["fear"] > 0
+    assert told["method"] == "gradient" and 0 < told["values"]["fear"] < 2.6
 
 
 def test_the_solver_judges_only_games_whose_middle_it_reaches():

@@ -37,10 +37,10 @@ def test_suggest_shows_a_missing_concept_and_then_uses_it(write):
 
 
 def test_a_rule_base_with_priorities_gets_weighted_rules_that_look_ahead(write):
-    write("mine.clp", "; include: stacks\n(defrule middle (candidate (move 4)) => (prefer 4 10))")
-    words = ["--agent", "mine.clp", "--out", "r.clp", "--samples", 250, "--games", 0]
+    write("mine.clp", "; include: tactics\n(defrule middle (candidate (move 4)) => (prefer 4 10))")
+    words = ["--agent", "mine.clp", "--out", "r.clp", "--samples", 400, "--games", 0]
     told = run_json("suggest", "connect4", *words)
-    assert "(prefer ?move ?*" in told["text"] and "(after-" in told["text"]
+    assert "(prefer ?move " in told["text"] and "(after-" in told["text"]
     assert told["after"]["optimal"] > told["before"]["optimal"]
     name = told["rules"][0]["name"]
     assert not expert.load_agent("connect4", f"r.clp:{name}=1").warnings

@@ -47,6 +47,7 @@ def test_only_the_numbers_differ_and_brute_force_confirms_the_gain(write):
 def briefly(monkeypatch):
     """End the search after a few generations, so that no test depends on the clock."""
     monkeypatch.setattr("expert.lab.tune.tuner._MOST_GENERATIONS", 3)
+    monkeypatch.setattr("expert.lab.tune.by_labels._MOST_GENERATIONS", 3)
 
 
 def test_a_threshold_is_fitted_by_running_the_rules(write, briefly):

@@ -23,7 +23,7 @@ def test_an_explanation_is_a_board_and_its_rules():
     explanation = expert.load_agent("tictactoe").explain("xx..o....", why_not="2,2")
     page = displayed(explanation)
     board = [[text_of(cell) for cell in row] for row in page.find(".//table")]
-    assert board == [["x", "x", "[100]"], ["0", "o", "0"], ["0", "0", "0"]]
+    assert board[:3] == [["", "0", "1", "2"], ["0", "x", "x", "[100]"], ["1", "0", "o", "0"]]
     sections = {text_of(each[0]).partition(" (")[0]: each for each in page.iter("details")}
     assert [b.text for b in sections["Why"].iter("b")][:2] == ["block", "find-win"]
     assert "nothing matches (win (side me)" in text_of(sections["Did not fire"])

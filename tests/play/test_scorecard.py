@@ -205,9 +205,7 @@ def test_every_printer_shows_the_table_and_the_look_ahead():
     terminal = run("explain", "connect4", "445", "--agent", "master").stdout
     for text in (terminal, str(explanation), explanation._repr_html_()):
         assert "other rules" in text
-        assert "(sure-double-threat (side them) (square 5,2)) from find-sure-double" in " ".join(
-            text.split()
-        )
+        assert ")) from find-sure-double-threat, which built on" in " ".join(text.split())
 
 
 def test_review_counts_negative_weights_and_shares_the_blame(write):

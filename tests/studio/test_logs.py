@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import run
+from support import EXAMPLES, run
 
 from expert import Bridge, ExpertError
 from expert.language.options import DEFAULT_OPTIONS
@@ -48,7 +48,7 @@ def test_a_decision_is_found_explained_and_tried_with_an_edit(write, start, open
     tab.sees("Plays fight", ".why")
     tab.choose("Why not", "flee")
     tab.sees("Would have chosen flee", ".why")
-    tab.page.locator(".why .entry", has_text="run-away").click()
+    tab.page.locator(".why .entry", has_text="run-away").first.click()
     tab.sees("defrule run-away", ".cm-line.lit-line")
 
     enter(tab, "Move, or (fact)", "flee")
@@ -130,3 +130,19 @@ def test_a_file_that_is_no_log_is_refused_before_the_page_opens(write):
     write("bot.jsonl", "[1]\n")
     assert "not a line of a decision log" in run("studio", "bot.jsonl", status=2).stderr
     assert "leave out --game" in run("studio", "bot.jsonl", "--game", "quarto", status=2).stderr
+
+
+def test_a_click_on_a_fact_of_a_consultation_says_why(write, start, open_tab):
+    write("b.clp", (EXAMPLES / "repair" / "bicycle.clp").read_text())
+    run("run", "b.clp", "--log", "v.jsonl", stdin="yes\nno\n")
+    tab = open_tab(start("v.jsonl"))
+    tab.sees("Concludes (fix patch)", ".why")
+    tab.click("Facts", role="tab")
+    tab.page.get_by_label("Only facts with").fill("(fault puncture)")
+    tab.click("Why (fault puncture)?")
+    tab.sees("find-puncture asserted (fault puncture)", ".why")
+    tab.click("Facts", role="tab")
+    tab.page.get_by_label("Only facts with").fill("(fix pump)")
+    tab.lacks("fault", ".facts")
+    tab.click("Why, or why not?")
+    tab.sees("pump-more-often could have", ".why")

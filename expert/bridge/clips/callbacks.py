@@ -1,7 +1,8 @@
 """The Python functions that instrumented rules call."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from random import Random
 from time import monotonic
@@ -10,9 +11,9 @@ from expert.bridge.clips.binding.convert import FactPointer, Pointer
 from expert.bridge.clips.binding.native import Callback, Clips
 from expert.bridge.clips.failures import complaints, error_at
 from expert.bridge.clips.instrument import OUTSIDE, Instrumented
-from expert.bridge.clips.run import Run
+from expert.bridge.clips.run import Exited, Run
 from expert.bridge.outcome import Vote
-from expert.bridge.turn import INPUT, CallFailed, Functions
+from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, CallFailed, Functions
 from expert.language.builtins import KEYBOARD
 from expert.language.syntax.constructs import Rule
 from expert.language.syntax.tree import Node
@@ -21,9 +22,11 @@ from expert.language.usage import Construct
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.limits import Limits
+from expert.support.text import shortened
 
 _LOWEST_SALIENCE = -10_000
 _LARGEST_RANDOM = 2**31 - 1
+_MOST_ENDS = 10  # So often may rules that look for EOF be told that the input has ended.
 
 
 class Callbacks:
@@ -41,7 +44,11 @@ class Callbacks:
         self.add_fact: Callable[[Fact], Pointer] | None = None  # Set once the program is loaded.
         self.on_resume: Callable[[], object] = lambda: None  # The earlier moves are replayed.
         self.on_firing: Callable[[Construct], object] | None = None  # Before a rule's actions.
+        self.on_answer: Callable[[Value], object] = lambda line: None
         self._clips = clips
+        self._functions = functions
+        self._unsent = bytearray()
+        clips.on_output = self._on_output if OUTPUT in functions else None
         self._text = text
         self._program = program = text.program
         self._limits = limits
@@ -58,6 +65,7 @@ class Callbacks:
             **{name: partial(self._call_out, name, each) for name, each in outside.items()},
             "tick": self._tick,
             "halt": self._halt,
+            "exit": self._exit,
             "random": self._random,
             "seed": self._seed,
             "set-strategy": self._set_strategy,
@@ -73,7 +81,7 @@ class Callbacks:
         for name, callback in own.items():
             clips.define(f"expert-{name}", callback)
         for name, function in functions.items():
-            if name != INPUT:
+            if name not in (INPUT, OUTPUT, WHY):
                 clips.define(name, partial(self._call_host, name, function))
         clips.define("expert-caught", self._caught, raw=True)
 
@@ -143,6 +151,33 @@ class Callbacks:
     def _halt(self) -> None:
         self.run.halted = True
         self._clips.call(b"halt")
+
+    def _exit(self, *status: Value) -> None:
+        self.run.halted = self.run.exited = True
+        raise Exited(len(self._clips.output))
+
+    def _on_output(self, data: bytes) -> None:
+        if self.run.turn.calls is None:  # A replay prints nothing.
+            self._unsent += data
+            if b"\n" in data:
+                self.send_output()
+
+    def send_output(self) -> None:
+        if self._unsent:
+            text, self._unsent = self._unsent.decode(errors="replace"), bytearray()
+            self._functions[OUTPUT](text)
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        """The time that a person takes does not count against the limit."""
+        run, started = self.run, monotonic()
+        if self._status:
+            self._status.allow_extra(math.inf)
+        yield
+        run.waited += (waited := monotonic() - started)
+        run.deadline += waited
+        if self._status:
+            self._status.allow_extra(run.excused + run.waited)
 
     def _random(self, *bounds: Value) -> int:
         self.run.draws += 1
@@ -216,25 +251,44 @@ class Callbacks:
         """The host's `input` gets what was printed since the last question, and gives a line."""
         if stream and stream[0] not in ("t", "stdin"):
             return self._call_out(name, partial(self._builtin, name.encode()), *stream)
-        run, output, started = self.run, self._clips.output, monotonic()
+        run, output, host = self.run, self._clips.output, self._program.host
         prompt, run.prompted = Text(output[run.prompted :].decode(errors="replace")), len(output)
-        if self._status:
-            self._status.allow_extra(math.inf)
-        line = self._call_out("input", lambda: answer(prompt))
+        self.send_output()
+        skips_blanks = name.startswith("read") and name != "readline" and host and host.is_program
+        with self._waiting():
+            line = self._call_out("input", partial(self._ask, answer, prompt))
+            while skips_blanks and isinstance(line, Text) and not line.strip():
+                line = self._call_out("input", partial(self._ask, answer, prompt))
+        if not isinstance(line, Text):
+            self._end_of_input(line, prompt)
         run.lines_read += 1
+        self.on_answer(line)
         if run.lines_read == run.turn.resumes_after:
             run.resumed_at = len(output)
             self.on_resume()
-        run.waited += (waited := monotonic() - started)
-        run.deadline += waited
-        if self._status:
-            self._status.allow_extra(run.excused + run.waited)
         if name == "get-char":
             return ord(f"{line}\n"[0]) if isinstance(line, Text) else -1
         if name == "readline" or not isinstance(line, Text):
             return line
         value = self._clips.evaluate(b"string-to-field", [line])
         return value if name == "read" or isinstance(value, int | float) else "FALSE"
+
+    def _ask(self, answer: Callable[..., Value], prompt: Text) -> Value:
+        while str(line := answer(prompt)).strip() == ":why" and WHY in self._functions:
+            self._functions[WHY](prompt, self.run.recorded_turn())
+        return line
+
+    def _end_of_input(self, line: Value, prompt: str) -> None:
+        """Rules that do not look for EOF would take it for an answer, or ask for ever."""
+        if line == STOP:
+            self._exit()
+        self.run.ends_read += 1
+        host = self._program.host  # The rules of a bridge may take it for an answer once.
+        most = _MOST_ENDS if "EOF" in self._program.words else int(not (host and host.is_program))
+        if line == "EOF" and self.run.ends_read > most:
+            question = shortened(prompt.strip().rpartition("\n")[2].strip(), 200)
+            where = f'at the question "{question}"' if question else "while the rules were reading"
+            raise self.error(RuleError, f"the input ended {where}")
 
     def _call_out(self, name: str, function: Callable[..., Value], *arguments: Value) -> Value:
         if self.muted:

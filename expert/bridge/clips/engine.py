@@ -3,6 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import ExitStack
 from threading import Lock
 from time import monotonic
 from typing import Literal
@@ -16,11 +17,12 @@ from expert.bridge.clips.instrument import Instrumented
 from expert.bridge.clips.kept import KeptFacts
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.recording.recorder import Recorder, RecordingText
-from expert.bridge.clips.run import Run
+from expert.bridge.clips.run import Exited, Run
 from expert.bridge.outcome import Observer, Outcome, Step, Vote
 from expert.bridge.turn import Functions, Setup, Turn
-from expert.language.syntax.values import Fact, fields
-from expert.process.status import Status
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Fact, constant, fields
+from expert.process.status import GRACE_SECONDS, Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.text import listed
 
@@ -50,8 +52,12 @@ class Engine:
         self._functions = functions
         self._status = status
         self._mode = mode
+        # `watch` numbers the firings of each call of CLIPS's own run, so there must be only one.
+        host = setup.program.host
+        self._counts_aloud = bool(host and host.is_program) and "watch" in self.program.called
         self._in_use = Lock()
         self._spent = False
+        self._holds: tuple[str, int] | None = None  # A session, and how many of its turns have run.
         self.open()
 
     def open(self) -> Loaded:
@@ -102,11 +108,20 @@ class Engine:
         if not self._in_use.acquire(blocking=False):
             raise shared_error()
         try:
-            loaded = self.loaded if self.loaded and not self._spent else self.open()
-            outcome = self._decide(loaded, turn, observers)
+            held, self._holds = self._holds, None
+            goes_on = held == (turn.session, len(turn.earlier)) and self._mode == "plain"
+            loaded = self.loaded if self.loaded and (goes_on or not self._spent) else self.open()
+            if turn.calls or turn.earlier or self.clips.swallowed:
+                self.clips.swallowed = _opened_files(turn)
+            if turn.session or self.program.script:
+                outcome = self._decide_in_steps(loaded, turn, observers, goes_on)
+            else:
+                outcome = self._decide(loaded, turn, observers)
             self._spent = loaded.needs_reload
             return outcome
         except BaseException as error:
+            if isinstance(error, RuleError) and self.clips.on_output:
+                self.callbacks.send_output()
             if isinstance(error, RuleError):
                 error.turn = self.callbacks.run.recorded_turn()
             # After an error the state of CLIPS is unknown, unless a deadline fell between calls.
@@ -146,8 +161,73 @@ class Engine:
         return run, turn.all_facts()
 
     def _decide(self, loaded: Loaded, turn: Turn, observers: Sequence[Observer]) -> Outcome:
-        clips, callbacks = self.clips, self.callbacks
         run, facts = self._begin(loaded, turn)
+        self._assert(loaded, run, facts)
+        if self._recorder:
+            with self._recorder.recording(run, observers):
+                fired = self._fire(run)
+        else:
+            fired = self._fire(run)
+        return self._outcome(loaded, run, fired)
+
+    def _decide_in_steps(
+        self, loaded: Loaded, turn: Turn, observers: Sequence[Observer], goes_on: bool
+    ) -> Outcome:
+        """Run a batch file's script, and the turns of a session, with no reset in between."""
+        script, recorder, fired = self.program.script, self._recorder, 0
+        with ExitStack() as stack:
+            for number, each in enumerate([turn] if goes_on else [*turn.earlier, turn]):
+                is_first = not (goes_on or number)
+                if is_first and not script:
+                    run, facts = self._begin(loaded, each)
+                else:
+                    run, facts = self._go_on(loaded, each), each.all_facts()
+                if recorder and is_first:
+                    stack.enter_context(recorder.recording(run, observers))
+                if each is turn and number:
+                    self.callbacks.on_resume()
+                steps: Sequence[Node | None] = script if is_first and script else [None]
+                fired += self._follow(loaded, run, steps, facts)
+        self._holds = (turn.session, len(turn.earlier) + 1) if turn.session else None
+        return self._outcome(loaded, run, fired)
+
+    def _go_on(self, loaded: Loaded, turn: Turn) -> Run:
+        """Begin a run in which all is as the last one left it, but for the moves on offer."""
+        run, seconds = Run(turn, self.setup.limits.seconds), self.setup.limits.seconds
+        run.shuffled, self.callbacks.run = self.callbacks.run.shuffled, run
+        if self._status:
+            self._status.begin("", seconds + GRACE_SECONDS)
+        self.clips.discard_messages()
+        loaded.retract_candidates()
+        return run
+
+    def _follow(
+        self, loaded: Loaded, run: Run, steps: Sequence[Node | None], facts: Sequence[Fact]
+    ) -> int:
+        """None stands for a plain run. The host's facts go in before the last run."""
+        runs = [n for n, step in enumerate(steps) if not step or step.head == "run"]
+        fired = 0
+        for number, step in enumerate(steps):
+            if step and number not in runs:
+                loaded.follow(step)
+                self._check(run)
+            else:
+                self._assert(loaded, run, facts if number == runs[-1] else ())
+                if self._recorder:
+                    self._recorder.catch_up(run)
+                most = constant(step.items[-1]) if step else None
+                run.halted = False
+                fired += self._fire(run, most if isinstance(most, int) and most >= 0 else None)
+                if self._recorder:
+                    self._recorder.end_firing()
+            if run.exited:
+                break
+        if self._recorder:
+            self._recorder.catch_up(run)
+        return fired
+
+    def _assert(self, loaded: Loaded, run: Run, facts: Sequence[Fact]) -> None:
+        clips, turn = self.clips, run.turn
         if clips.errors or clips.failure:
             self._check(run)
         if len(facts) in _FEW_FACTS and turn.position is not None:
@@ -166,13 +246,11 @@ class Engine:
             loaded.add(facts, move)
         if clips.errors or clips.failure:
             self._check(run)
-        if self._recorder:
-            with self._recorder.recording(run, observers):
-                fired = self._fire(run)
-        else:
-            fired = self._fire(run)
 
-        ballot = run.ballot
+    def _outcome(self, loaded: Loaded, run: Run, fired: int) -> Outcome:
+        clips, callbacks, turn, ballot = self.clips, self.callbacks, run.turn, run.ballot
+        if clips.on_output:
+            callbacks.send_output()
         for fact in loaded.scored() if loaded.has_scored else ():
             ballot.cast(
                 Vote("set", ballot.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
@@ -200,11 +278,14 @@ class Engine:
         text = self.clips.output[run.resumed_at :].decode(errors="replace")
         return text if run.halted else _PAUSE_WARNING.sub("", text)
 
-    def _fire(self, run: Run) -> int:
+    def _fire(self, run: Run, left: int | None = None) -> int:
+        """`left` is the most rules to fire, as in `(run 3)`."""
         clips, ballot, limit = self.clips, run.ballot, self.setup.limits.firings
         fired, slice_ = 0, _SLICE if run.turn.seconds is None else _SLICE_NEAR_A_DEADLINE
         recent: deque[tuple[str, str]] | None = None
-        while not run.halted:
+        if self._counts_aloud:
+            slice_ = max(limit - _FIRINGS_SAMPLED, 1) | 1
+        while not run.halted and left != 0:
             if ballot.floor is not None:
                 salience = clips.next_salience()
                 if salience is None or salience < ballot.floor:
@@ -213,6 +294,8 @@ class Engine:
                 self._shuffle(run)
             # The last firings before the limit go one by one, so that a loop can be named.
             singly = ballot.floor is not None or run.shuffled or limit - fired < _FIRINGS_SAMPLED
+            if left is not None:
+                singly, left = True, left - (not clips.next_rule()[1].startswith("expert-probe"))
             most, run.paused = 1 if singly else slice_, singly
             step = clips.run(most)
             fired += step
@@ -236,6 +319,10 @@ class Engine:
 
     def _check(self, run: Run, recent: Sequence[tuple[str, str]] = ()) -> None:
         clips = self.clips
+        if isinstance(clips.failure, Exited):  # CLIPS has complained of being stopped.
+            del clips.output[clips.failure.args[0] :]
+            clips.failure = None
+            clips.errors.clear()
         if clips.failure:
             raise clips.failure
         if clips.errors and has_stopped(clips.errors):
@@ -258,3 +345,10 @@ class Engine:
         for rule in loop or (r for r in self.program.rules if (r.module, r.name) == upcoming):
             return error_at(kind, message, rule, rule.node)
         return self.callbacks.error(kind, message)
+
+
+def _opened_files(turn: Turn) -> set[bytes]:
+    """The logical names of the files that a recorded run opened. A replay does not open them."""
+    calls = (call for each in (*turn.earlier, turn) for call in each.calls or ())
+    opened = (call for call in calls if call.function == "open" and call.result == "TRUE")
+    return {str(call.arguments[1]).encode() for call in opened if len(call.arguments) > 1}

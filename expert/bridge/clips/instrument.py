@@ -37,6 +37,8 @@ class Instrumented:
 
     def construct(self, construct: Construct) -> str:
         node = construct.node
+        if construct.is_command and node in self.program.script:
+            return self.written(construct, node.items[-1:])[0]
         parts = self.written(construct, node.items)
         if construct.rule:
             parts.insert(len(parts) - len(construct.rule.actions), self._report(construct))
@@ -105,6 +107,8 @@ class Instrumented:
         if name in self.verbs:
             return f"expert-{name}" + (f"-{self.numbers[within]}" if within.rule else "")
         is_builtin = name not in self.program.routines
+        if name == "exit" and self.program.host and self.program.host.is_program:
+            return "expert-exit"
         return f"expert-{name}" if is_builtin and (name in REPLACED or name in OUTSIDE) else name
 
     def _may_reenter(self, within: Construct, call: Node) -> bool:

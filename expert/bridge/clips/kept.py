@@ -17,7 +17,7 @@ class KeptFacts:
     def __init__(self, loaded: Loaded) -> None:
         self._loaded = loaded
         self._program = program = loaded.program
-        self._is_order_free = is_order_free(program)
+        self._is_order_free = is_order_free(program) and not (program.classes or program.script)
         self._asserted = {use.relation for each in program.constructs for use in each.asserts}
         self._facts: dict[Hashable, Fact] = {}
         self._pointers: dict[Hashable, Pointer] = {}

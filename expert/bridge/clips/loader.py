@@ -12,7 +12,8 @@ from expert.bridge.clips.reuse import changed_settings, needs_reload
 from expert.bridge.turn import Setup
 from expert.language.effects import Effects
 from expert.language.lookahead import PREFIX, RENAMED
-from expert.language.syntax.values import Fact, Value, is_symbol, written
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Fact, Value, fields, is_symbol, written
 from expert.language.usage import Construct
 from expert.support.errors import RuleError
 from expert.support.text import shortened
@@ -44,14 +45,16 @@ class Loaded:
         self._may_reset_twice = not self._restoring and not any(
             each.calls for each in program.constructs if each.kind not in ("defrule", "deffunction")
         )
-        loaded = set(program.constructs)
+        self._text_of, in_script = text.construct, set(program.script)
+        self._script = {each.node: each for each in program.constructs if each.node in in_script}
+        loaded = set(program.constructs) - set(self._script.values())
         for construct in (program.whole or program).constructs:
             clips.discard_messages()
             clips.enter(construct.module)
-            if construct not in loaded:
+            if construct in loaded:
+                self._build(construct)
+            elif not (construct.is_command and construct.node in in_script):
                 self._declare_relations(construct)
-            elif not clips.build(text.construct(construct)) or clips.failure:
-                raise clips.failure or load_error(construct, clips.take_errors())
         # In a function, an error that stops the reset is reported as such.
         self._fixed = self._constant_asserters(setup.fixed)
         start = "() (reset)"
@@ -71,9 +74,34 @@ class Loaded:
         ]
         self.has_scored = bool(self._scored)
         self._templates: list[Pointer] = []
+        self._classes = {
+            program.classes[name.lower()].name: name
+            for name in setup.results
+            if name.lower() in program.classes
+        }
         self._results = [
             f"{module}::{name}" for name in setup.results for module in program.owners.get(name, ())
         ]
+
+    def _build(self, construct: Construct) -> None:
+        if not self.clips.build(self._text_of(construct)) or self.clips.failure:
+            raise self.clips.failure or load_error(construct, self.clips.take_errors())
+
+    def follow(self, step: Node) -> None:
+        """Take one step of the program's script, other than a run."""
+        construct = self._script.get(step)
+        if step.head == "reset":
+            self.clips.run_command("(reset)")
+        elif construct and construct.is_command:
+            self.clips.run_command(self._text_of(construct))
+        elif construct:
+            self.clips.enter(construct.module)
+            self._build(construct)
+
+    def retract_candidates(self) -> None:
+        if "candidate" in self.program.read and self.program.takes("candidate"):
+            self.clips.enter("MAIN")
+            self.clips.run_command("(delayed-do-for-all-facts ((?c candidate)) TRUE (retract ?c))")
 
     def _declare_relations(self, left_out: Construct) -> None:
         """An ordered relation exists once a construct names it, and a query needs it to."""
@@ -200,12 +228,28 @@ class Loaded:
         first = ["?move"] if is_after else []
         width = len(shape[1]) if shape[1] is not None else width or 0
         rows = [[f"?v{row}-{n}" for n in range(width)] for row in range(count)]
-        modules = self._modules_for(relation, slots)
-        facts = " ".join(self._text(relation, slots, [*first, *row]) for row in rows)
-        body = f"({' '.join([*first, *chain.from_iterable(rows)])}) (assert {facts})"
+        if slots and (kind := self.program.classes.get(relation.lower())):
+            modules = [kind.module]
+            actions = " ".join(self._new_instance(kind, dict(zip(slots, row))) for row in rows)
+        else:
+            modules = self._modules_for(relation, slots)
+            facts = " ".join(self._text(relation, slots, [*first, *row]) for row in rows)
+            actions = f"(assert {facts})"
+        body = f"({' '.join([*first, *chain.from_iterable(rows)])}) {actions}"
         functions = [self._define(module, body) for module in modules]
         self._asserters[shape, count, None if shape[1] is not None else width, is_after] = functions
         return functions
+
+    def _new_instance(self, kind: Construct, variables: dict[str, str]) -> str:
+        """A field that the class lacks is left out, and the field `name` names the instance."""
+        self.clips.enter(kind.module)
+        own = map(str, fields(self.clips.evaluate(b"class-slots", [kind.name, "inherit"])))
+        given = {slot.replace("_", "-"): variable for slot, variable in variables.items()}
+        filled = [
+            f"({slot} {given[key]})" for slot in own if (key := slot.replace("_", "-")) in given
+        ]
+        name = f"(sym-cat {given['name']})" if "name" in given else ""
+        return f"(make-instance {name} of {kind.name} {' '.join(filled)})"
 
     def _constant_asserters(self, facts: Sequence[Fact]) -> list[Function]:
         """The functions that assert the same facts each time, which CLIPS does best by itself."""
@@ -279,6 +323,11 @@ class Loaded:
             self._templates = list(filter(None, map(self.clips.template, self._results)))
         for template in self._templates:
             found += self.clips.reader.facts_of(template)
+        for each in self.clips.instances() if self._classes else ():
+            name, classes, *values = each.values
+            slots = ("name", *(each.slots or ())[2:])
+            wanted = (self._classes.get(str(kind)) for kind in fields(classes))
+            found += (Fact(own, slots, (str(name), *values)) for own in wanted if own)
         return self._once_each(found) if self._modular else found
 
     def _once_each(self, facts: list[Fact]) -> list[Fact]:

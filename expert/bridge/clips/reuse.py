@@ -19,4 +19,4 @@ def needs_reload(program: Program) -> bool:
     changes_itself = called & (REFUSED.keys() - BY_NAME) or any(
         name.startswith(_OUTLASTS_RESET) for name in called
     )
-    return bool(changes_itself) or shortcuts.are_switched_off()
+    return bool(changes_itself or program.script) or shortcuts.are_switched_off()

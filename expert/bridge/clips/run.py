@@ -16,16 +16,22 @@ from expert.language.usage import Construct
 _MOST_REPORTS = 10
 
 
+class Exited(Exception):
+    """It stops CLIPS in the middle of an action, and is no error."""
+
+
 class Run:
     # A run is made for each decision, so what it seldom changes is not set in __init__.
     firing: Construct | None = None  # The last rule that reported its firing.
     halted = False  # A rule called `halt`.
+    exited = False  # A rule called `exit`, so the rest of a script is skipped too.
     paused = False  # We halted CLIPS, to fire one rule at a time from here on.
     shuffled = False  # The conflict strategy is random.
     stack_top = 0
     waited = 0.0  # Seconds spent waiting for input, which the deadline has moved by.
     draws = 0  # Calls of `random`.
     lines_read = 0
+    ends_read = 0  # How often the rules were told that the input has ended.
     resumed_at = 0  # How much of the output belongs to earlier moves of the game.
     prompted = 0  # How much of the output has been given to the input function.
     excused = 0.0  # Seconds that observers took, which do not count against the limit.
@@ -82,6 +88,8 @@ class Run:
 
     def _recorded(self, name: str, arguments: tuple[Value, ...]) -> Value:
         answers = self._answers.get((name, *map(written, arguments)))
+        if name == "input" and not self.turn.resumes_after:  # An answer is given only once.
+            answers = deque([answers.popleft()] if answers else [Call(name, (), "EOF")])
         if not answers:
             raise CallFailed(f"has no recorded result for ({name} {written(arguments)})")
         call = answers.popleft() if len(answers) > 1 else answers[0]

@@ -20,6 +20,7 @@ from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.kept import KeptObjects
 from expert.bridge.embedding.log import LogWriter
 from expert.bridge.embedding.results import ExplainedResult, Result
+from expert.bridge.embedding.session import Session
 from expert.bridge.embedding.sources import declared_for, source_of
 from expert.bridge.embedding.translation import Question, Translation
 from expert.bridge.turn import INPUT, Setup, Turn
@@ -124,13 +125,23 @@ class Bridge:
                 outcome = translation.rules.run(question.turn)
             except RuleError as error:
                 if self._log_path:
-                    self._add_to_log(error.turn or question.turn, {"error": str(error)})
+                    self._add_to_log(
+                        self._setup,
+                        self._interface,
+                        error.turn or question.turn,
+                        {"error": str(error)},
+                    )
                 if fallback is None or not isinstance(error, TimeLimitError):
                     raise
                 return translation.timed_out(question, str(error))
             labels = played_moves(outcome, translation.program.ties)
             if self._log_path:
-                self._add_to_log(outcome.turn, {"played": labels, "best": outcome.keep})
+                self._add_to_log(
+                    self._setup,
+                    self._interface,
+                    outcome.turn,
+                    {"played": labels, "best": outcome.keep},
+                )
             if self._remembered:
                 self._memory = [f for f in outcome.results if f.relation in self._remembered]
             return translation.result(question, outcome, labels)
@@ -143,6 +154,7 @@ class Bridge:
         moves: Iterable[Any] | None = None,
         *,
         why_not: Any = None,
+        why: Any = None,
         fallback: Any = None,
         seconds: float | None = None,
         seed: int | None = None,
@@ -153,14 +165,22 @@ class Bridge:
         Given an earlier `Result` in place of the facts, this explains that decision.
         """
         if isinstance(facts, Result):
-            return facts.explain(why_not)
+            return facts.explain(why_not, why=why)
         translation, warnings = self._enter()
         try:
             question = self._question(translation, facts, moves, fallback, seconds, seed, each)
             question.warnings[:0] = warnings
-            return translation.explain(question, why_not)
+            return translation.explain(question, why_not, why)
         finally:
             self._busy = False
+
+    def session(self) -> Session:
+        """Begin runs that keep all their state. They start with the memory and the kept facts."""
+        if self._closed:
+            raise UsageError("this Bridge is closed")
+        kept, log = self._kept.snapshot(), partial(self._add_to_log, self._setup, self._interface)
+        facts = [*self._memory, *(kept.facts.values() if kept else ())]
+        return Session(self._translation_for(self._setup), facts, self._seed, log)
 
     def update(self, *objects: Any) -> None:
         """Keep these objects as facts for all later decisions, in place of those of their keys."""
@@ -297,11 +317,14 @@ class Bridge:
                 raise UsageError(f"memory: {unknown('relation', fact.relation, self._remembered)}")
         self._memory = facts
 
-    def _add_to_log(self, turn: Turn, outcome: dict[str, object]) -> None:
-        assert self._log_path
+    def _add_to_log(
+        self, setup: Setup, interface: Interface, turn: Turn, outcome: dict[str, object]
+    ) -> None:
+        if not self._log_path:
+            return
         if not self._log or self._log.process != os.getpid():
             self._log = LogWriter(self._log_path)
-        self._log.add(self._setup, self._interface, turn, self._kept, outcome)
+        self._log.add(setup, interface, turn, None if turn.session else self._kept, outcome)
 
 
 def program_of(bridge: Bridge) -> tuple[Interface, Program]:

@@ -26,6 +26,8 @@ class Interface(Struct, frozen=True, omit_defaults=True):
     results: list[str] = []
     symbols: dict[str, dict[str, list[str]]] = {}
     has_after: bool = False
+    is_program: bool = False  # It is run by `expert run`.
+    part: int = -1  # Which part of a batch file.
 
     def host(self) -> Host:
         """The host's own text skips the safety check, so make sure that it can run nothing."""
@@ -47,15 +49,20 @@ class Interface(Struct, frozen=True, omit_defaults=True):
             symbols=self.symbols,
             fits_any_template=True,
             looks_ahead=self.has_after,
+            is_program=self.is_program,
         )
 
     def setup(self, program: Program, limits: Limits) -> Setup:
         scored = [name for name, each in program.templates.items() if "chosen" in each.slots]
-        results = [name for name in self.results if name in program.owners]
+        results = [name for name in self.results if _is_known(name, program)]
         return Setup(program, limits, scored=scored, results=results)
 
     def require_results(self, program: Program) -> None:
         for name in self.results:
-            if name not in program.owners:
+            if not _is_known(name, program):
                 asserted = {use.relation for each in program.constructs for use in each.asserts}
                 raise UsageError(unknown("relation", name, sorted(asserted)), file=program.name)
+
+
+def _is_known(name: str, program: Program) -> bool:
+    return name in program.owners or name.lower() in program.classes

@@ -17,7 +17,7 @@ from expert.support.reading.files import failing_as
 from expert.support.saving.writing import appending
 from expert.support.text import printable
 
-LOG_VERSION = 1
+LOG_VERSION = 2  # It adds sessions and programs. Other lines keep version 1, for older readers.
 
 
 class LogWriter:
@@ -42,12 +42,15 @@ class LogWriter:
         setup: Setup,
         interface: Interface,
         turn: Turn,
-        kept: KeptObjects,
+        kept: KeptObjects | None,
         outcome: dict[str, object],
     ) -> None:
         if setup is not self._setup:
             self._rules, self._setup = self._add_rules(setup, interface), setup
-        line = {"version": LOG_VERSION, "rules": self._rules, "time": round(time(), 3), **outcome}
+        version = LOG_VERSION if turn.session else _version_for(setup, interface)
+        line = {"version": version, "rules": self._rules, "time": round(time(), 3), **outcome}
+        if turn.session:
+            line["session"] = turn.session
         given = {"facts": turn.facts, "memory": turn.memory, "calls": turn.calls, "seed": turn.seed}
         line |= {name: value for name, value in given.items() if value}
         if type(turn.seed) is not int:
@@ -58,13 +61,14 @@ class LogWriter:
             line["after"] = [(each.move, each.facts, each.replaces) for each in turn.later]
         if turn.units is not None:
             line["each"] = True
-        changes = kept.changes
+        changes = kept.changes if kept else None
         if turn.kept and (changes is None or not self._stream):
             self._stream, changes = os.urandom(6).hex(), list(turn.kept.facts.items())
         if self._stream and changes is not None:
             line["stream"], line["kept"] = self._stream, changes
         self._write(to_json(line) + b"\n")
-        kept.changes = [] if changes is not None else None
+        if kept:
+            kept.changes = [] if changes is not None else None
 
     def _add_rules(self, setup: Setup, interface: Interface) -> str:
         program = setup.program
@@ -73,13 +77,22 @@ class LogWriter:
             {"name": printable(each.name), "text": each.text, "own": each in program.own}
             | ({"path": printable(str(each.path))} if each.path and each in program.own else {})
             for each in program.sources[1:]
-            if each not in ours
+            if each not in ours and each not in program.loaded.values()
         ]
+        files += (
+            {"name": printable(each.name), "text": each.text, "own": False, "loaded_as": name}
+            for name, each in program.loaded.items()
+        )
         record = {"interface": interface, "files": files, "calls": setup.calls}
         name = blake2b(to_json(record), digest_size=8).hexdigest()
         if not _holds(self._path, f'"rules":"{name}","interface"'.encode()):
-            self._write(to_json({"version": LOG_VERSION, "rules": name, **record}) + b"\n")
+            version = _version_for(setup, interface)
+            self._write(to_json({"version": version, "rules": name, **record}) + b"\n")
         return name
+
+
+def _version_for(setup: Setup, interface: Interface) -> int:
+    return LOG_VERSION if interface.is_program or setup.program.loaded else 1
 
 
 def _ends_of(path: Path) -> tuple[bytes, bytes]:

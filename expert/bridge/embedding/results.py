@@ -23,12 +23,15 @@ class Result(Struct, frozen=True, dict=True):
     warnings: tuple[str, ...]
     timed_out: bool
 
-    def explain(self, why_not: Any = None) -> "ExplainedResult":
-        """Explain this very decision, with the facts, the memory and the rules that it had."""
+    def explain(self, why_not: Any = None, *, why: Any = None) -> "ExplainedResult":
+        """Explain this very decision, with the facts, the memory and the rules that it had.
+
+        `why_not` is a move or a fact, and `why` is a fact. As text, a fact may leave fields open.
+        """
         if not (explain := vars(self).get("_explain")):
             cause = "ran out of time" if self.timed_out else "was copied or pickled"
             raise UsageError(f"this result {cause}, so it cannot be explained; a log can be")
-        return explain(self, why_not)  # type: ignore[no-any-return]
+        return explain(self, why_not, why)  # type: ignore[no-any-return]
 
 
 class ExplainedResult(Result, frozen=True):
@@ -39,6 +42,10 @@ class ExplainedResult(Result, frozen=True):
     scorecard: dict[str, Mapping[Any, float]]
     rivals: tuple[Rival, ...]
     _explanation: Explanation  # The same, with each move as text.
+
+    @property
+    def why(self) -> tuple[Firing, ...]:
+        return self._explanation.why
 
     def __str__(self) -> str:
         return str(self._explanation)

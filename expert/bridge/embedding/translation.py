@@ -13,6 +13,7 @@ from expert.bridge.embedding.kept import KeptObjects
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.turns import MoveEncoding
 from expert.bridge.explain.record import Record
+from expert.bridge.explain.targets import target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
@@ -23,6 +24,7 @@ from expert.facts.encode import Converter
 from expert.facts.fields import as_lists, in_order, is_collection, quoted
 from expert.facts.moves import MoveNames, Priorities
 from expert.facts.template import Template
+from expert.facts.text import as_text
 from expert.language.syntax.values import Fact, Text, Value, written
 from expert.support.errors import ConversionError, RuleError, UsageError
 
@@ -34,6 +36,11 @@ class Question(NamedTuple):
     legal: dict[str, Any] | None  # The caller's moves by label. With None the rules may name any.
     fallback: Any
     warnings: list[str]
+
+
+class _Asked(NamedTuple):
+    move: str | None = None  # Its label.
+    fact: str = ""  # A pattern.
 
 
 class Translation:
@@ -160,19 +167,21 @@ class Translation:
         result = self.result(question._replace(warnings=[*question.warnings, warning]), silence, ())
         return structs.replace(result, timed_out=True)
 
-    def explain(self, question: Question, why_not: Any) -> ExplainedResult:
-        turn, asked = self._about(question.turn, why_not)
+    def explain(self, question: Question, why_not: Any, why: Any) -> ExplainedResult:
+        turn, asked = self._about(question.turn, why_not, why)
         trace = Trace(self.rules, turn)
         labels = played_moves(trace.outcome, self.program.ties)
         result = self.result(question, trace.outcome, labels)
         return self._explained(result, question.legal, trace, asked)
 
     def _explain_later(
-        self, legal: dict[str, Any] | None, outcome: Outcome, result: Result, why_not: Any
+        self, legal: dict[str, Any] | None, outcome: Outcome, result: Result, why_not: Any, why: Any
     ) -> ExplainedResult:
         """The completed turn runs as it did before, and calls no host function."""
         was_open = self.rules.is_open
-        turn, asked = self._about(structs.replace(outcome.turn, seconds=None, spent=0), why_not)
+        turn, asked = self._about(
+            structs.replace(outcome.turn, seconds=None, spent=0), why_not, why
+        )
         try:
             trace = Trace(self.rules, turn)
             if (trace.outcome.keep, trace.outcome.chosen) != (outcome.keep, outcome.chosen):
@@ -183,10 +192,11 @@ class Translation:
                 self.rules.close()
 
     def _explained(
-        self, result: Result, legal: dict[str, Any] | None, trace: Trace, asked: str | None
+        self, result: Result, legal: dict[str, Any] | None, trace: Trace, asked: _Asked
     ) -> ExplainedResult:
         move_of = self._decoder(legal, trace.outcome)
-        found = Record.of_turn(trace).explain_label(asked)
+        record = Record.of_turn(trace)
+        found = record.explain_fact(asked.fact) if asked.fact else record.explain_label(asked.move)
         ((name, advice),) = found.stages
         stages = ((name, structs.replace(advice, warnings=result.warnings)),)
         explained = ExplainedResult(
@@ -208,17 +218,35 @@ class Translation:
         vars(explained).update(vars(result))
         return explained
 
-    def _about(self, turn: Turn, move: Any) -> tuple[Turn, str | None]:
-        """The turn with this move known to it, and the move's label."""
+    def _about(self, turn: Turn, move: Any, why: Any) -> tuple[Turn, _Asked]:
+        """The turn with this move known to it, and the question."""
+        if why is not None and move is not None:
+            raise UsageError("ask one question at a time: why or why_not")
+        if why is not None:
+            return turn, _Asked(fact=self._pattern(why))
         if move is None:
-            return turn, None
-        one = MoveNames([self.converter.move(move)])
+            return turn, _Asked()
+        one = MoveNames([value := self.converter.move(move)])
         (label,) = one.labels
+        named = structs.replace(turn, names={one.wholes[label]: label})
+        program, is_text = self.program, isinstance(move, str) and move.lstrip().startswith("(")
         if turn.moves is None:
-            return structs.replace(turn, names={one.wholes[label]: label}), label
-        if label not in turn.moves:
+            is_move = not is_text and any(
+                target_of(program, r, named, label) for r in program.rules
+            )
+        else:
+            is_move = label in turn.moves
+        if not is_move and (
+            is_text or (isinstance(value, tuple) and value and value[0] in program.owners)
+        ):
+            return turn, _Asked(fact=self._pattern(move))
+        if not is_move and turn.moves is not None:
             raise UsageError(f"{move!r} is not among the legal moves")
-        return turn, label
+        return named if turn.moves is None else turn, _Asked(move=label)
+
+    def _pattern(self, fact: Any) -> str:
+        """A slot that a dict leaves out is open."""
+        return fact if isinstance(fact, str) else as_text(self.converter.fact(fact))
 
     def grouped(self, relations: Sequence[str], facts: Sequence[Fact]) -> dict[str, list[Any]]:
         return {

@@ -100,12 +100,12 @@ def counterexample_cause(trace: Trace, rule: Construct, index: int, witness: Bin
     examples, required = condition.counterexample()
     absent = required or [each.inner[0] for each in examples if each.node.kind == "not"]
     if len(absent) == 1 and absent[0].node.kind == "pattern":
-        reason += f": there is no {_filled(absent[0].node, witness)}"
+        reason += f": there is no {filled(absent[0].node, witness)}"
     step = max((record.made_by or 0 for record in records), default=0)
     return Cause(reason, witness, records, step or None)
 
 
-def _filled(pattern: Node, match: Bindings) -> str:
+def filled(pattern: Node, match: Bindings) -> str:
     def rewrite(form: Node, parts: list[str]) -> str | None:
         is_plain = all(item.kind != "connective" for item in form.items)
         values = (

@@ -73,6 +73,9 @@ class Miss(Struct, frozen=True):
     derivations: tuple[Derivation, ...] = ()  # Of the `after-` facts among `nearest`.
     after: str = ""  # If an `after-` fact was missing: the move, and
     missing_after: tuple[Miss, ...] = ()  # why the rules did not derive the fact there.
+    needed_for: str = (
+        ""  # In the answer about a fact: which other rule waited for this one, and why.
+    )
 
     @property
     def lines_about_later(self) -> list[str]:
@@ -117,6 +120,11 @@ class Table(Struct, frozen=True):
 
 
 class WhyNot(Struct, frozen=True):
+    """The answer about a move, or about a fact.
+
+    For a fact, `spoke_for` is the chain behind it, and `would_choose` says what kept it away.
+    """
+
     move: str
     verdict: str
     spoke_for: tuple[Firing, ...]
@@ -124,6 +132,8 @@ class WhyNot(Struct, frozen=True):
     would_choose: tuple[Miss, ...]
     table: Table | None = None  # This move beside the played one, if their priorities decided.
     deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason that it lost.
+    is_fact: bool = False
+    holds: bool = False
 
 
 class FinalFact(Struct, frozen=True):
@@ -147,6 +157,11 @@ class ExplanationData(Decision, frozen=True):
     deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason.
     move_names: dict[str, str] = field(default_factory=dict)  # For moves that are numbers.
     too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
+
+    @property
+    def why(self) -> tuple[Firing, ...]:
+        """The firings behind the fact that was asked about."""
+        return self.why_not.spoke_for if self.why_not and self.why_not.is_fact else ()
 
     @property
     def chain(self) -> list[Firing]:

@@ -79,6 +79,43 @@ def sections(explanation: ExplanationData, detail: Detail) -> list[Section]:
     return [each for each in found if each.sentences or each.grid or each.entries or each.note]
 
 
+def about_a_fact(answer: WhyNot, detail: Detail) -> list[Section]:
+    question = f"Why{'' if answer.holds else ' not'} {answer.move}? {answer.verdict}"
+    most = detail.firings and 3 * detail.firings
+    chain, rest = answer.spoke_for[:most], len(answer.spoke_for[most:]) if most else 0
+    note = f"{count(rest, 'more firing')}; {detail.hint} shows them" if rest else ""
+    entries = [
+        Entry(miss.rule, location(miss), miss.reason_in_words, miss, (), _notes_on(miss))
+        for miss in answer.would_choose
+    ]
+    found = [
+        Section(sentences=[question], is_answer=True),
+        Section("What kept it away", entries=entries),
+        Section("How it came about", entries=chain_entries(chain), note=note),
+    ]
+    return [each for each in found if each.sentences or each.entries]
+
+
+def chain_entries(firings: Sequence[Firing]) -> list[Entry]:
+    """Each firing with the facts that it matched, and where those came from."""
+    entries = []
+    for each in firings:
+        effects = shortened(" ".join(each.effects_in_words.split()), 300)
+        row = Row(each, "", effects, _origins(each))
+        entries.append(Entry(each.rule, location(each), each.comment, each, [row]))
+    return entries
+
+
+def _origins(firing: Firing) -> list[str]:
+    pairs = zip(firing.facts, firing.made_by)
+    return [f"{fact}  {f'from firing {source}' if source else 'given'}" for fact, source in pairs]
+
+
+def _notes_on(miss: Miss) -> list[str]:
+    nearest = [f"nearest: {fact}" for fact in miss.unnamed_nearest[:1]]
+    return [*filter(None, [miss.needed_for]), *nearest, *miss.lines_about_later]
+
+
 def is_weighted(explanation: ExplanationData) -> bool:
     """Whether many votes added up to the decision, and no `choose` made it."""
     deciding = (explanation.fired[number - 1] for number in explanation.deciding)
@@ -105,7 +142,7 @@ class _Layout:
         is_only_a_question = asked is not None and detail.firings is not None
         yield Section(sentences=self._headline(0 if is_only_a_question else detail.reasons))
         if asked:
-            yield from self._why_not(asked)
+            yield from about_a_fact(asked, detail) if asked.is_fact else self._why_not(asked)
         if is_only_a_question:
             return
         if explanation.table and len(explanation.scorecard) > 1:
@@ -219,13 +256,12 @@ class _Layout:
         return entries
 
     def _row(self, firing: Firing) -> Row:
-        detail, notes = self._detail, []
+        detail, notes = self._detail, list[str]()
         bindings, effects = assignments(firing.bindings), firing.effects_in_words
         if width := detail.value_width:
             effects = shortened(" ".join(effects.split()), 2 * width)
             bindings = "" if firing.library and not detail.library else shortened(bindings, width)
-        for fact, source in zip(firing.facts if detail.origins else (), firing.made_by):
-            notes.append(f"{fact}  {f'from firing {source}' if source else 'given'}")
+        notes += _origins(firing) if detail.origins else ()
         for derivation in firing.derivations:
             notes.append(str(derivation))
             for each in derivation.fired if detail.origins else ():

@@ -1,5 +1,6 @@
 """A decision together with the traces of the runs that made it, with or without a game."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Protocol
@@ -7,6 +8,7 @@ from typing import Any, Protocol
 from msgspec import structs
 
 from expert.bridge.decision import Advice, Decision
+from expert.bridge.explain.conclusions import about_fact, headline_without_moves
 from expert.bridge.explain.data import FinalFact, Firing, Miss, Statement, Table, WhyNot
 from expert.bridge.explain.early import fired_too_early
 from expert.bridge.explain.explanation import Explanation
@@ -18,7 +20,9 @@ from expert.bridge.scorecard import Rival
 from expert.bridge.votes import played_moves, read_move, unit_of
 from expert.facts.moves import MoveNames
 from expert.facts.text import move_from_text
+from expert.language.program import VERBS
 from expert.language.syntax.values import Fact, word
+from expert.support.errors import MoveError
 from expert.support.text import count
 
 _MOST_RIVALS_IN_A_TABLE = 7
@@ -170,6 +174,8 @@ class Record:
 
     @cached_property
     def _headline(self) -> Headline:
+        if not self.played and (trace := self.traces[0]) and not has_moves(trace):
+            return headline_without_moves(trace)
         if not self.played:
             return Headline((Statement("No rule voted for any move"),))
         by_move: dict[str, list[Rival]] = {move: [] for move in self.played}
@@ -235,6 +241,8 @@ class Record:
         """Add the reasons why the other rules did not fire, which takes a run with probes."""
         if why_not is None:
             return self.explain_label(None)
+        if self._is_fact(why_not):
+            return self.explain_fact(why_not)
         if self.position:
             return self.explain_label(self.position.read_move(why_not))
         (trace,) = filter(None, self.traces)
@@ -245,6 +253,34 @@ class Record:
             again = Trace(trace.rules, structs.replace(turn, names=names))
             record = Record(self.decision, [again], self.ties, None, self.played)
         return record.explain_label(label)
+
+    def _is_fact(self, text: str) -> bool:
+        """A move may be written in parentheses too, and a legal move wins."""
+        relation = next(iter(re.findall(r"^\s*\(\s*([^\s()]+)", text)), "")
+        traces = list(filter(None, self.traces))
+        if not (relation and traces):
+            return False
+        turn, is_known = traces[0].outcome.turn, any(relation in t.program.owners for t in traces)
+        if not self.position and turn.moves is None:
+            derived = {
+                use.relation for each in traces[0].program.constructs for use in each.asserts
+            }
+            is_open = "?" in text
+            return not has_moves(traces[0]) or is_open or relation in derived
+        try:
+            self.position.read_move(text) if self.position else read_move(turn, text)
+        except MoveError:
+            return is_known or relation[0].isalpha()
+        return False
+
+    def about_fact(self, pattern: str) -> WhyNot:
+        return about_fact(pattern, self.stages, self.fired)
+
+    def explain_fact(self, pattern: str) -> Explanation:
+        """As `explain`, and say why such a fact holds or does not."""
+        explanation = structs.replace(self.explain_label(None), why_not=self.about_fact(pattern))
+        vars(explanation)["_position"] = self.position
+        return explanation
 
     def explain_label(self, why_not: str | None) -> Explanation:
         """As `explain`, for a move that is written as the record writes it."""
@@ -276,3 +312,10 @@ class Record:
         deciding = group_of(rival, stage).firings() if stage else ()
         table = self._table([rival])
         return WhyNot(move, verdict, spoke_for, against, would_choose, table, deciding)
+
+
+def has_moves(trace: Trace) -> bool:
+    """Whether the host offered moves, or the rules can name some."""
+    program = trace.program
+    can_vote = program.sets_chosen or any(map(program.has_our, program.called.intersection(VERBS)))
+    return trace.outcome.turn.moves is not None or can_vote

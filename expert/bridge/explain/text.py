@@ -1,6 +1,6 @@
 """Write the sections of an explanation as lines of text, for the terminal and for `str`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from textwrap import wrap
 
 from expert.bridge.explain.data import ExplanationData, Firing
@@ -10,6 +10,7 @@ from expert.bridge.explain.layout import (
     Detail,
     Entry,
     Grid,
+    Section,
     is_weighted,
     sections,
 )
@@ -51,7 +52,11 @@ def one_screen(explanation: ExplanationData, height: int) -> list[Line]:
 
 
 def lines(explanation: ExplanationData, detail: Detail) -> Iterator[Line]:
-    for section in sections(explanation, detail):
+    return lines_of(sections(explanation, detail))
+
+
+def lines_of(shown: Iterable[Section]) -> Iterator[Line]:
+    for section in shown:
         if section.title or section.grid:
             yield []
         if section.title:

@@ -25,6 +25,8 @@ class Trace(Recording):
         self.outcome = rules.run(turn, [self], self._run_later)
         if self.program.sets_chosen:
             self._add_set_votes()
+        for step in self.steps[: self.earlier] if turn.earlier else ():
+            step.votes = [vote for vote in step.votes if vote.sets]  # A `chosen` slot stays.
         self._texts: dict[int, str] = {}
 
     def _run_later(self, move: str, turn: Turn) -> Outcome:
@@ -38,7 +40,7 @@ class Trace(Recording):
     @cached_property
     def earlier(self) -> int:
         """The number of steps that only replayed earlier moves of the game."""
-        if not self.outcome.turn.resumes_after:
+        if not (self.outcome.turn.resumes_after or self.outcome.turn.earlier):
             return 0
         return next((step.number for step in self.steps if step.resumes), 0)
 
@@ -83,7 +85,8 @@ class Trace(Recording):
         found = defaultdict(list)
         made = (after for step in self.steps for _, after in step.changes if after)
         for record in (*self.given, *made):
-            found[record.fact.relation].append(record)
+            if not record.is_withdrawn:
+                found[record.fact.relation].append(record)
         return dict(found)
 
     @cached_property

@@ -12,21 +12,25 @@ from expert.bridge.explain.causes import (
     counterexample_cause,
     describe,
     ended,
+    filled,
     stale_cause,
 )
 from expert.bridge.explain.data import Miss
-from expert.bridge.explain.later import probes_for, wanted_values
+from expert.bridge.explain.later import probes_for, wanted_after, wanted_values
+from expert.bridge.explain.nearest import nearest
 from expert.bridge.explain.targets import Target, target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Bindings, FactRecord
 from expert.bridge.probe import ADDRESS, Matches, Probe
-from expert.language.syntax.constructs import Condition, slot_forms
+from expert.language.syntax.constructs import Condition, bare, slot_forms
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, plain
 from expert.language.usage import Construct
 from expert.support.text import listed
 
 _MOST_NEAREST = 3
+_MOST_MISSES = 60
+_FAVOUR = "name this move"
 _NOT_REPEATABLE = "the reason is unknown, because the run could not be repeated to look for it"
 
 
@@ -49,6 +53,28 @@ def misses(trace: Trace, move: str | None = None) -> tuple[tuple[Miss, ...], tup
     return found[:silent], found[silent:]
 
 
+def could_have_asserted(trace: Trace, pattern: Node) -> list[Miss]:
+    """Why each rule that may assert such a fact did not, and so on for the facts it waited for."""
+    found, seen = list[Miss](), set[tuple[int, str]]()
+    wanted: list[tuple[Node, Bindings, str]] = [(pattern, {}, "")]
+    while wanted and len(found) < _MOST_MISSES:
+        asked = []
+        for node, match, needed_by in wanted:
+            values = wanted_values(node, match)
+            for probe in probes_for(trace, bare(node.head), values):
+                if (key := (probe.rule, f"{node.head} {values}")) not in seen:
+                    seen.add(key)
+                    asked.append((probe, needed_by and f"{needed_by} needs {filled(node, match)}"))
+        answers, wanted = trace.rules.probe(trace.outcome, [p for p, _ in asked]) or (), []
+        for (probe, needed_for), matches in zip_longest(asked, answers):
+            judge = _Judge(trace, probe, "assert this fact")
+            miss = judge.miss(matches)
+            if miss.condition or not needed_for or not judge.has_fired:
+                found.append(structs.replace(miss, needed_for=needed_for))
+                wanted += ((node, match, miss.rule) for node, match in judge.waited_for)
+    return found
+
+
 def _judged(trace: Trace, probes: Sequence[Probe]) -> tuple[Miss, ...]:
     answers = trace.rules.probe(trace.outcome, probes) or ()
     return tuple(
@@ -57,8 +83,10 @@ def _judged(trace: Trace, probes: Sequence[Probe]) -> tuple[Miss, ...]:
 
 
 class _Judge:
-    def __init__(self, trace: Trace, probe: Probe) -> None:
-        self._trace = trace
+    def __init__(self, trace: Trace, probe: Probe, aim: str = _FAVOUR) -> None:
+        self._trace, self._aim, self._number = trace, aim, probe.rule
+        self._tried: Bindings = {}
+        self.waited_for: list[tuple[Node, Bindings]] = []  # The patterns that no fact ever fitted.
         self._construct = trace.program.numbered_rules[probe.rule]
         assert self._construct.rule
         self._rule = self._construct.rule
@@ -67,6 +95,10 @@ class _Judge:
             self._wanted = probe.relevant.wanted(_kinds(trace, self._construct))
         salience, tier = self._rule.salience, _deciding_tier(trace)
         self._is_below = salience is not None and tier is not None and salience < tier
+
+    @property
+    def has_fired(self) -> bool:
+        return any(step.rule == self._number for step in self._trace.steps)
 
     def miss(self, matches: Matches | None) -> Miss:
         conditions, trace, construct = self._rule.conditions, self._trace, self._construct
@@ -89,7 +121,7 @@ class _Judge:
                 return self._miss("it fired for this match at an earlier move of the game")
             reason = (
                 self._decider(match)
-                or "its actions did not name this move, or the run ended before it fired"
+                or f"its actions did not {self._aim}, or the run ended before it fired"
             )
             return self._miss(f"it matched, but {reason}", bindings=_shown(match))
         record = self._record(matches.lost, match)
@@ -104,6 +136,7 @@ class _Judge:
     def _cause(self, matches: Matches, index: int, tried: list[Bindings]) -> Cause:
         if matches.witness is not None:
             return counterexample_cause(self._trace, self._construct, index, matches.witness)
+        self._tried = tried[-1] if tried else {}
         return cause_of(self._trace, self._construct, index, tried)
 
     def _miss(
@@ -184,6 +217,11 @@ class _Judge:
         used = describe(condition).variables
         bindings = {name: value for name, value in cause.match.items() if name in used}
         miss = self._miss(cause.reason, condition, _shown(bindings), cause.facts[:_MOST_NEAREST])
+        match, history = self._wanted | (cause.match or self._tried), self._trace.history
+        for node in _required_patterns(condition) if self._aim != _FAVOUR else ():
+            records = history.get(bare(node.head))
+            if not records or nearest(node, records, [match]).distance:
+                self.waited_for.append((node, match))
         return self._with_later_misses(miss, condition.node, self._wanted | cause.match)
 
     def _with_later_misses(self, miss: Miss, pattern: Node, match: Bindings) -> Miss:
@@ -191,7 +229,7 @@ class _Judge:
         trace, plan = self._trace, self._trace.program.look_ahead
         if not (plan and (relation := plan.relations.get(pattern.head))):
             return miss
-        value, wanted = wanted_values(pattern, match)
+        value, wanted = wanted_after(pattern, match)
         move = next(iter(trace.outcome.keep), "") if value is None else trace.move_named(value)
         if not (move and (later := trace.later.get(move))):
             return miss
@@ -200,6 +238,13 @@ class _Judge:
         return structs.replace(
             miss, after=move, missing_after=tuple(m for m in found if m.condition)
         )
+
+
+def _required_patterns(condition: Condition) -> list[Node]:
+    if condition.node.kind in ("not", "forall"):
+        return []
+    inner = [node for each in condition.inner for node in _required_patterns(each)]
+    return [condition.node] if condition.node.kind == "pattern" else inner
 
 
 def _kinds(trace: Trace, rule: Construct) -> dict[str, type]:

@@ -29,6 +29,7 @@ def as_json(decision: Decision) -> dict[str, object]:
     }
     if isinstance(decision, Explanation):
         more["chain"] = [firing.number for firing in decision.chain]
+        more |= {"why": decision.why} if decision.why_not and decision.why_not.is_fact else {}
     return structs.asdict(decision) | more
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
+from expert.bridge.isolated import cause_of_death
 from expert.games.chance import deal
 from expert.games.custom import game_file_error, reporting_game_errors
 from expert.games.game import Game
@@ -18,6 +18,7 @@ from expert.lab.arena.seating import Seating
 from expert.play.agent import Agent
 from expert.process import child
 from expert.process.pool import Interrupted, WorkerPool
+from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
 from expert.support.errors import ExpertError, GameError, described
 from expert.support.seeds import derive_seed

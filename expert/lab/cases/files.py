@@ -15,7 +15,9 @@ from expert.support.errors import FileError
 from expert.support.reading.files import exists, is_folder, is_rule_file, own_files
 from expert.support.saving.writing import write_new
 
-CASES_FILE_VERSION = 2  # Version 2 adds cases that give facts in place of a position.
+# Version 2 adds cases that give facts in place of a position. Version 3 adds programs, sessions
+# and expected facts.
+CASES_FILE_VERSION = 3
 SUFFIX = ".cases.yaml"
 
 

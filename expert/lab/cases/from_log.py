@@ -7,14 +7,17 @@ from pathlib import Path
 import msgspec
 import yaml
 
+from expert.bridge.explain.conclusions import conclusions, read_pattern
+from expert.bridge.explain.record import has_moves
+from expert.bridge.explain.trace import Trace
 from expert.bridge.lookahead import given_after
-from expert.bridge.turn import Call
+from expert.bridge.turn import Call, Turn
 from expert.bridge.votes import read_move
 from expert.facts.moves import label_of
 from expert.facts.text import as_text
 from expert.lab.cases.files import CASES_FILE_VERSION
-from expert.lab.cases.turns import CaseCall, TurnCase, TurnsFile
-from expert.language.syntax.values import Value, fields
+from expert.lab.cases.turns import CaseCall, EarlierRun, TurnCase, TurnsFile
+from expert.language.syntax.values import Instance, Text, Value, fields
 from expert.play.replay.logs import DecisionLog, LoggedFile
 from expert.support.errors import FileError, UsageError
 from expert.support.reading.files import exists, read_text
@@ -24,18 +27,35 @@ from expert.support.saving.writing import write_new
 
 
 def add_case(
-    log: DecisionLog, number: int, out: Path, name: str, play: Sequence[str], never: Sequence[str]
+    log: DecisionLog,
+    number: int,
+    out: Path,
+    name: str,
+    play: Sequence[str],
+    never: Sequence[str],
+    holds: Sequence[str] = (),
+    lacks: Sequence[str] = (),
 ) -> tuple[TurnCase, bool]:
     """Return the case, and whether the text of rules was copied for want of a file.
 
-    Without `play` and `never`, the case holds the rules to what they did.
+    Without any expectation, the case holds the rules to what they did.
     """
     decision = log.decision(number)
     turn, rules = log.turn(decision), log.rules(decision.entry.rules)
     completed = rules.complete(turn)
     play, never = ([read_move(completed, move) for move in moves] for moves in (play, never))
-    if not (play or never or decision.entry.played):  # Every legal move would pass the case.
-        raise UsageError("the rules gave this decision no move; give --play or --never")
+    for pattern in (*holds, *lacks):
+        read_pattern(pattern, [rules.program])
+    if not (play or never or holds or lacks or decision.entry.played):
+        trace = Trace(rules.rule_base, completed)
+        facts = () if has_moves(trace) else conclusions(trace)
+        holds = [as_text(each.fact) for each in facts if not isinstance(each.fact, Instance)]
+        if not holds:  # Every legal move would pass the case.
+            raise UsageError(
+                "the rules gave this decision no move; give --play or --never, or else --holds"
+            )
+    interface, calls = log.interface(decision.entry.rules), turn.calls or ()
+    answers = [call for call in calls if interface.is_program and call.function == "input"]
     texts = {label_of(move): as_text(move) for move in turn.offered or ()}
     case = TurnCase(
         name=name or f"decision {number} of {Path(log.name).name}",
@@ -43,20 +63,25 @@ def add_case(
         moves=None if turn.offered is None else list(map(as_text, turn.offered)),
         seed=str(turn.seed),
         each=turn.units is not None,
-        calls=list(map(_call, turn.calls or ())),
+        calls=[_call(each) for each in calls if each not in answers],
+        answers=[str(each.result) for each in answers if isinstance(each.result, Text)],
+        earlier=list(map(_earlier_run, turn.earlier)),
+        holds=list(holds) or "",
+        lacks=list(lacks) or "",
         after=None
         if turn.later is None
         else {texts[each.move]: list(map(as_text, given_after(turn, each))) for each in turn.later},
-        play=play or ("" if never else decision.entry.best),
+        play=play or ("" if never or holds or lacks else decision.entry.best),
         never=never or "",
     )
-    interface = log.interface(decision.entry.rules)
     files = [file for file in log.files(decision.entry.rules) if file.own]
     content = TurnsFile(
         rules=[_rules_entry(file, out) for file in files],
         templates=interface.templates,
         functions=interface.functions,
-        input=interface.has_input,
+        input=interface.has_input and not interface.is_program,
+        program=interface.is_program,
+        part=interface.part if rules.program.parts > 1 else -1,
         after=interface.has_after,
         leave_out=interface.leave_out,
         loading_calls=list(map(_call, rules.rule_base.setup.calls or ())),
@@ -65,7 +90,8 @@ def add_case(
     if exists(out):
         _append(out, content)
         return case, False
-    write_new({out: _yaml({"version": CASES_FILE_VERSION, **msgspec.to_builtins(content)})})
+    version = CASES_FILE_VERSION if holds or lacks or case.earlier or content.program else 2
+    write_new({out: _yaml({"version": version, **msgspec.to_builtins(content)})})
     return case, any(file.text in content.rules for file in files)
 
 
@@ -107,6 +133,12 @@ def _rules_entry(file: LoggedFile, out: Path) -> str:
             except ValueError:  # On Windows, it is on another drive.
                 return Path(place).absolute().as_posix()
     return file.text
+
+
+def _earlier_run(turn: Turn) -> EarlierRun:
+    moves = None if turn.offered is None else list(map(as_text, turn.offered))
+    facts, calls = list(map(as_text, turn.all_facts())), list(map(_call, turn.calls or ()))
+    return EarlierRun(facts, moves, str(turn.seed), calls)
 
 
 def _call(call: Call) -> CaseCall:

@@ -6,12 +6,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from expert.bridge.explain.conclusions import read_pattern
 from expert.bridge.explain.explanation import Explanation
 from expert.bridge.explain.record import Record
 from expert.games.game import Game
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import MoveError
+from expert.support.errors import MoveError, UsageError
 from expert.support.reading.yamlfile import YamlFile
 from expert.support.text import listed, unknown
 
@@ -24,6 +25,8 @@ class Expectation(Struct, forbid_unknown_fields=True, kw_only=True):
     never: Words = ""  # and none of these.
     fires: Words = ""
     silent: Words = ""
+    holds: Words = ""  # At the end, some fact fits each of these patterns,
+    lacks: Words = ""  # and none fits any of these.
 
 
 class CaseResult(Struct, frozen=True):
@@ -88,15 +91,21 @@ class Suite(ABC):
     def _checked(self, index: int, case: Expectation) -> list[list[str]]:
         """Return the moves of `play` and `never`. A misspelt one would let a case pass for ever."""
         place, moves = f".cases[{index}]", []
-        if not (case.play or case.never or case.fires or case.silent):
+        if not (case.play or case.never or case.fires or case.silent or case.holds or case.lacks):
             raise self.file.error(
-                place, "this case expects nothing: give play, never, fires or silent"
+                place, "this case expects nothing: give play, never, fires, silent, holds or lacks"
             )
         for key, words in (("play", case.play), ("never", case.never)):
             try:
                 moves.append(self.read_moves(index, words))
             except MoveError as error:
                 raise self.file.error(f"{place}.{key}", str(error)) from None
+        for key, words in (("holds", case.holds), ("lacks", case.lacks)):
+            try:
+                for pattern in _patterns(words):
+                    read_pattern(pattern, self.programs)
+            except UsageError as error:
+                raise self.file.error(f"{place}.{key}", error.message) from None
         for rule in split(case.silent):
             if rule not in self._rules:
                 raise self.file.error(f"{place}.silent", unknown("rule", rule, self._rules))
@@ -111,17 +120,27 @@ class Suite(ABC):
             yield f"might play {listed(wrong, 'or')}, but must play {listed(wanted, 'or')}"
         if wrong := [move for move in might if move in barred]:
             yield f"might play {listed(wrong, 'or')}, but must not"
+        for wants, words in ((True, case.holds), (False, case.lacks)):
+            for answer in map(record.about_fact, _patterns(words)):
+                if answer.holds != wants:
+                    reasons = [f"{m.rule}: {m.reason_in_words}." for m in answer.would_choose[:3]]
+                    must = "must hold" if wants else "must not hold"
+                    yield " ".join([f"{answer.move} {must}. {answer.verdict}", *reasons])
         if missing := [rule for rule in split(case.fires) if rule not in fired]:
-            reasons = {miss.rule: miss.reason_in_words for miss in record.explain().not_fired}
+            causes = {miss.rule: miss.reason_in_words for miss in record.explain().not_fired}
             for rule in missing:
                 is_known = rule in self._rules
                 other = (
                     "its stage was not asked" if is_known else unknown("rule", rule, self._rules)
                 )
-                yield f"{rule} must fire, but did not: {reasons.get(rule, other)}"
+                yield f"{rule} must fire, but did not: {causes.get(rule, other)}"
         yield from (
             f"{rule} must not fire, but did" for rule in split(case.silent) if rule in fired
         )
+
+
+def _patterns(words: Words) -> list[str]:
+    return [words] if isinstance(words, str) and words else list(words)
 
 
 def split(words: Words) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.sources import is_text
@@ -16,7 +16,7 @@ from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.suite import Expectation, Suite, Words, split
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
-from expert.language.syntax.values import Fact, Value, word
+from expert.language.syntax.values import Fact, Text, Value, word
 from expert.play.replay.hosted import HostedRules, with_edit
 from expert.support.errors import UsageError
 from expert.support.reading.files import exists
@@ -33,6 +33,13 @@ class CaseCall(Struct, forbid_unknown_fields=True, omit_defaults=True):
     after: str = ""
 
 
+class EarlierRun(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    facts: _Text = ""
+    moves: list[str] | None = None
+    seed: str = "0"
+    calls: list[CaseCall] = field(default_factory=list)
+
+
 class TurnCase(Expectation, kw_only=True, omit_defaults=True):
     facts: _Text = ""
     moves: list[str] | None = None
@@ -40,6 +47,8 @@ class TurnCase(Expectation, kw_only=True, omit_defaults=True):
     each: bool = False
     calls: list[CaseCall] = field(default_factory=list)
     after: dict[str, _Text] | None = None  # The facts after each move.
+    answers: list[str] = field(default_factory=list)  # The lines of input.
+    earlier: list[EarlierRun] = field(default_factory=list)  # The runs of a session before this.
 
 
 class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -48,6 +57,8 @@ class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=
     functions: list[str] = []
     input: bool = False
     after: bool = False
+    program: bool = False  # Whether the rules run as under `expert run`.
+    part: int = -1
     leave_out: list[str] = []
     loading_calls: list[CaseCall] = []
     cases: list[TurnCase]
@@ -67,9 +78,11 @@ class TurnSuite(Suite):
         interface = Interface(
             content.templates,
             content.functions,
-            content.input,
+            content.input or content.program or any(case.answers for case in content.cases),
             content.leave_out,
             has_after=content.after,
+            is_program=content.program,
+            part=content.part,
         )
         try:
             calls = list(map(_call, content.loading_calls))
@@ -125,11 +138,20 @@ class TurnSuite(Suite):
             place = "moves"
             offered = None if case.moves is None else list(map(move_from_text, case.moves))
             place = "calls"
-            calls = list(map(_call, case.calls))
+            calls = [*map(_call, case.calls), *(Call("input", (), Text(a)) for a in case.answers)]
+            place = "earlier"
+            earlier = list(map(_earlier_turn, case.earlier))
         except ValueError as error:
             raise self.file.error(f".cases[{index}].{place}", str(error)) from None
         units: dict[str, str] | None = {} if case.each else None
-        return Turn(facts, seed=case.seed, calls=calls, offered=offered, units=units, later=later)  # type: ignore[arg-type]
+        turn = Turn(facts, seed=case.seed, calls=calls, offered=offered, units=units, later=later)  # type: ignore[arg-type]
+        return structs.replace(turn, session="case", earlier=earlier) if earlier else turn
+
+
+def _earlier_turn(run: EarlierRun) -> Turn:
+    offered = None if run.moves is None else list(map(move_from_text, run.moves))
+    facts, calls = _facts(run.facts), list(map(_call, run.calls))
+    return Turn(facts, seed=run.seed, calls=calls, offered=offered)  # type: ignore[arg-type]
 
 
 def _facts(text: _Text) -> list[Fact]:

@@ -6,12 +6,12 @@ from random import Random
 from time import time
 from typing import Any, NamedTuple
 
-from expert.bridge.isolated import GRACE_SECONDS
 from expert.games.game import Game, History
 from expert.play.advisors import load_oracle
 from expert.play.agent import Agent
 from expert.play.oracle import Oracle
 from expert.process.jobs import allow
+from expert.process.status import GRACE_SECONDS
 
 JUDGE_MB = 600  # What a worker may take for the solver's table.
 JUDGING_SECONDS = 300.0  # The solver may have to compile first.

@@ -6,7 +6,6 @@ from typing import Any
 from msgspec import Struct, field
 
 from expert.bridge.explain.blame import Blame, blame
-from expert.bridge.isolated import GRACE_SECONDS
 from expert.games.custom import reporting_game_errors
 from expert.games.game import Game, History
 from expert.lab.arena.entrants import Entrant, error_line
@@ -20,6 +19,7 @@ from expert.play.agent import Agent
 from expert.play.mapping.whole_game import WholeGameEncoding
 from expert.process.executors import Executor
 from expert.process.jobs import Job, allow, run_jobs, share
+from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
 from expert.support.errors import MoveError, RuleError
 from expert.support.progress import Progress

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from expert.bridge.isolated import GRACE_SECONDS
 from expert.bridge.scorecard import Scorecard
 from expert.games.game import Game, History
 from expert.lab.arena.entrants import Entrant
@@ -29,6 +28,7 @@ from expert.lab.suggest.writing import Rule, as_source, unused_name
 from expert.language.syntax.values import Fact
 from expert.play.rule_stage.rules import RuleStage
 from expert.process.jobs import share
+from expert.process.status import GRACE_SECONDS
 from expert.support.errors import UsageError
 
 _LEARNED_BY = 0.9  # As a share of the time budget.

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.bridge.isolated import GRACE_SECONDS
 from expert.games.custom import reporting_game_errors
 from expert.games.game import History
 from expert.lab.arena.match import Seated
@@ -21,6 +20,7 @@ from expert.lab.tune.subject import Subject
 from expert.language.directives.tunables import Tunable, Values
 from expert.play.agent import Agent
 from expert.process.jobs import Job, allow, run_jobs, share
+from expert.process.status import GRACE_SECONDS
 
 FEWEST_POSITIONS = 10
 _LABELLED_BY = 0.55  # As a share of the time budget.

@@ -20,7 +20,7 @@ _ROUNDS, _MOST_GAMES_A_ROUND = 7, 600
 _SWEEPS = 200
 _MOST_STEPS, _GAMES_A_STEP = 150, 40
 _FIRST_STEP, _LAST_STEP = 0.02, 0.002  # How far a step changes a move's odds, as a KL divergence.
-_SECOND_CHOICES = 0.15  # How often the first games should play another move than the favourite.
+_CLOSE_CALLS = 0.15  # In this share of the moves, the favourite leads by less than the temperature.
 
 
 def judges_positions(subject: Subject) -> bool:
@@ -147,14 +147,12 @@ def by_gradient(
         steps = [note for each in episodes for note in each.notes if note]
         if len(episodes) < FEWEST_GAMES or not steps:
             return
+        leads = [each.lead for each in steps if each.lead]
+        if not number and leads:  # The first games only show how far apart the priorities lie.
+            temperature = float(np.quantile(leads, _CLOSE_CALLS))
+            continue
         size = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** done
         values = (values + _natural_step(episodes, steps, size, tunables)).clip(low, high)
-        if (
-            not number
-            and (leads := [each.lead for each in steps if each.lead])
-            and model.values.any()
-        ):
-            temperature = min(temperature, float(np.quantile(leads, 2 * _SECOND_CHOICES)))
         path.append(values)
         mean = np.mean(path[-max(1, len(path) // 3) :], axis=0)
         yield {each.name: each.nearest(value) for each, value in zip(tunables, mean.tolist())}

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.bridge.isolated import GRACE_SECONDS
 from expert.games.game import History
 from expert.lab.fitting.choices import Priorities, priorities_in, totals
 from expert.lab.fitting.self_play import SelfPlay, explored
@@ -19,6 +18,7 @@ from expert.language.directives.tunables import Tunable, Values
 from expert.language.program import Program
 from expert.play.agent import Agent
 from expert.process.jobs import share
+from expert.process.status import GRACE_SECONDS
 
 _MOST_MISPREDICTED = 0.02
 _TRIAL_GAMES, _TRIAL_POSITIONS = 40, 150

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from expert.bridge.isolated import GRACE_SECONDS, cause_of_death
+from expert.bridge.isolated import cause_of_death
 from expert.games.custom import reporting_game_errors
 from expert.play.agent import Agent
 from expert.process.executors import open_executor
 from expert.process.jobs import Job, allow, run_jobs, share
+from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
 from expert.support.progress import Progress
 

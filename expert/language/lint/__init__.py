@@ -3,7 +3,16 @@
 from bisect import bisect_right
 
 from expert.language.directives.includes import silenced
-from expert.language.lint import calls, declarations, early, facts, relations, rules, variables
+from expert.language.lint import (
+    actions,
+    calls,
+    declarations,
+    early,
+    facts,
+    relations,
+    rules,
+    variables,
+)
 from expert.language.lint.loops import loops
 from expert.language.lint.mistakes import Mistake, mistakes
 from expert.language.lint.stale import stale_tests
@@ -16,6 +25,9 @@ def lint(program: Program, trust: bool) -> list[Diagnostic]:
         *calls.signatures(program),
         *calls.headless(program),
         *calls.bare_variables(program),
+        *actions.query_slots(program),
+        *actions.reads_after_retract(program),
+        *actions.bare_returns(program),
         *declarations.attributes(program),
         *declarations.late_templates(program),
         *declarations.imports(program),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from expert.language.builtins import BY_NAME, DROPPED, KEYBOARD, REFUSED, Signature, builtins
+from expert.language.builtins import BY_NAME, DROPPED, JESS, KEYBOARD, REFUSED, Signature, builtins
 from expert.language.lint.report import (
     SpellingHints,
     fault,
@@ -34,15 +34,16 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
     slots_may_be_calls = is_modular or program.called & {"undeftemplate", "clear"}
     for each in () if trust else user_constructs(program):
         named = [call.items[0] for call in each.calls if not _names_harmless_function(call)]
+        heads = set(named)  # Only these are rewritten.
         if slots_may_be_calls:
             slots = (slot for use in each.asserts if use.template for slot in use.node.forms())
             named += (slot.items[0] for slot in slots if slot.items)
         if each.kind in ("defgeneric", "defmethod"):  # These can call the built-in function.
             named.append(each.node.items[1])
         for node in named:
-            is_ordinary = (not program.host or program.host.has_input) and bare(
-                node.text
-            ) in KEYBOARD
+            name, host = bare(node.text), program.host
+            is_ordinary = name in KEYBOARD and (not host or host.has_input)
+            is_ordinary |= name == "exit" and bool(host and host.is_program) and node in heads
             if not is_ordinary and (danger := REFUSED.get(bare(node.text))):
                 yield fault(each, node, "unsafe-call", f"{node.text} {danger}", hint, severity)
 
@@ -120,6 +121,8 @@ def _signature(routine: Construct) -> Signature:
 def _why_unknown(program: Program, name: str) -> str:
     if name in program.routines:
         return "it is defined further down; move it above its first use"
+    if name in JESS:
+        return f"it is Jess's; {JESS[name]}"
     if name in VERBS and not program.host:
         return "the verbs come with a game; pass --game"
     return ""

@@ -1,16 +1,19 @@
 """Recognise common slips in rules, where the general checks would name the wrong cause."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
-from expert.language.lint.report import fault, undeclared_slots, user_constructs
+from expert.language.builtins import JESS
+from expert.language.lint.report import fault, undeclared_slots, user_constructs, warning
 from expert.language.program import Program
 from expert.language.syntax.constructs import bound_by, is_call_at, slot_forms
 from expert.language.syntax.shapes import CONDITIONS, shape_hint
 from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct, FactUse
 from expert.support.diagnostics import Diagnostic, Fix
-from expert.support.text import nearest
+from expert.support.text import listed, nearest
 
 # A diagnostic, and the node within which all other diagnostics are its consequences.
 Mistake = tuple[Diagnostic, Node]
@@ -21,7 +24,10 @@ _KEYWORDS = [*CONDITIONS, "declare"]
 
 def mistakes(program: Program) -> Iterator[Mistake]:
     relations = {name for name in program.owners if not program.is_function(name)}
+    asserted = {use.relation for each in program.constructs for use in each.asserts}
     for each in user_constructs(program):
+        yield from _split_variables(each)
+        yield from _closed_too_early(program, each, asserted)
         for use in each.patterns:
             yield from _in_pattern(program, each, use)
         yield from _arrows_in_actions(each)
@@ -48,7 +54,23 @@ def _in_pattern(program: Program, rule: Construct, use: FactUse) -> Iterator[Mis
         yield _rewrite(rule, node, message, " ".join(words)), rule.node
     elif node.head.startswith("?") and len(words) == 3 and words[1] in COMPARISONS:
         message = "a comparison is a call in a test, and begins with its operator"
-        yield _rewrite(rule, node, message, f"(test ({words[1]} {words[0]} {words[2]}))"), node
+        is_text = node.items[2].kind in ("symbol", "string")  # = and <> compare only numbers.
+        operator = {"=": "eq", "<>": "neq", "!=": "neq"}.get(words[1]) if is_text else None
+        text = f"(test ({operator or words[1]} {words[0]} {words[2]}))"
+        yield _rewrite(rule, node, message, text), node
+    elif node.head in CONDITIONS:
+        message = f"<- binds the fact of one pattern, and cannot bind ({node.head} ...)"
+        hint = "write the same variable and <- before each pattern inside it"
+        yield (
+            fault(rule, node.items[0], "syntax", message, hint if node.head == "or" else ""),
+            rule.node,
+        )
+    elif node.head in ("accumulate", "unique") and slot_forms(node) and not use.template:
+        message = f"{node.head} is Jess's, and CLIPS lacks it"
+        yield fault(rule, node.items[0], "syntax", message, JESS[node.head]), rule.node
+    elif use.template and any(item.text.startswith("{") for item in node.items):
+        message, hint = "a test in { } is Jess's, and CLIPS lacks it", "write (slot ?x&:(> ?x 1))"
+        yield fault(rule, node, "syntax", message, hint), node
     elif node.head.startswith("?"):
         message = "a pattern begins with the name of its relation, not with a variable"
         yield fault(rule, node.items[0], "syntax", message), node
@@ -87,8 +109,66 @@ def _misspelt_keyword(program: Program, node: Node) -> str | None:
         return keyword if len(inner) == 1 and program.is_function(inner[0].head) else None
     if keyword == "declare":
         return keyword if node.head != keyword and inner[0].head == "salience" else None
-    is_condition = (each.head in program.owners or each.head in CONDITIONS for each in inner)
-    return keyword if any(is_condition) else None
+    return keyword if any(_may_be_a_condition(program, each) for each in inner) else None
+
+
+def _may_be_a_condition(program: Program, form: Node) -> bool:
+    """`(square ?s)` cannot be one if square is a template, so there it is a slot."""
+    if form.head in program.templates:
+        return len(form.forms()) == len(form.arguments)
+    return form.head in program.owners or form.head in CONDITIONS
+
+
+def _split_variables(construct: Construct) -> Iterator[Mistake]:
+    """Find a ? at the end of a line, whose name stands on the next."""
+    if not re.search(
+        r"\?[ \t\r]*\n", construct.node.source.text[construct.node.start : construct.node.end]
+    ):
+        return
+    nodes, calls = list(construct.node.walk()), set(construct.calls)
+    variables = {node.variable for node in nodes}
+    uses = (use for use in construct.patterns if use.template)
+    singles = {
+        form
+        for use in uses
+        for form in use.node.forms()
+        if use.template and (slot := use.template.slots.get(form.head)) and not slot.multi
+    }
+    for form in nodes:
+        for mark, name in pairwise(form.items):
+            is_split = mark.kind == "wildcard" and name.kind == "symbol" and name.line > mark.line
+            is_wrong = form in singles or form in calls
+            if is_split and (is_wrong or f"?{name}" in variables):
+                message = f"{mark} and {name} are one variable, split by a line break"
+                yield (
+                    _rewrite(construct, name, message, f"{mark}{name}", mark.start),
+                    construct.node,
+                )
+
+
+def _closed_too_early(
+    program: Program, construct: Construct, asserted: set[str]
+) -> Iterator[Mistake]:
+    """Find patterns that nothing asserts, and that are slots of the template before them."""
+    for index, use in enumerate(construct.patterns):
+        slots = (
+            use.template.slots.keys() - {f.head for f in use.node.forms()}
+            if use.template
+            else set()
+        )
+        slots -= {name for name in slots if name in asserted or name in program.templates}
+        stray, following = list[FactUse](), index + 1
+        while (
+            following < len(construct.patterns) and construct.patterns[following].relation in slots
+        ):
+            stray.append(construct.patterns[following])
+            following += 1
+        names = listed([each.relation for each in stray] or [""])
+        # A host may assert facts of any name.
+        for each in stray if not program.host or program.host.asserts is not None else ():
+            message = f"({use.relation}) is closed too early, and {names} should be among its slots"
+            hint = f"move its ) to after {stray[-1].node}"
+            yield warning(construct, use.node, "never-asserted", message, hint), each.node
 
 
 def _in_fields(program: Program, rule: Construct, form: Node, is_single: bool) -> Iterator[Mistake]:

@@ -148,7 +148,9 @@ def call_as_pattern(program: Program, construct: Construct, node: Node) -> Diagn
     """A word that names a slot stands for its value, which must be matched first."""
     message = f"CLIPS takes this for a pattern, not a call of {node.head}"
     patterns, parts = [], [node.head]
-    for word in node.arguments:
+    for word, following in zip(node.arguments, [*node.items[2:], None]):
+        if word.text in ("=", ":") and following and following.is_form:
+            continue  # In a pattern it marks a call. In a test it would be one more argument.
         owners = (
             name for name, template in program.templates.items() if word.text in template.slots
         )

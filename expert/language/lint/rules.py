@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from expert.language.builtins import builtins
+from expert.language.builtins import JESS, builtins
 from expert.language.lint.report import SpellingHints, fault, user_constructs, warning
 from expert.language.program import Program
 from expert.language.syntax.constructs import body_of
@@ -62,6 +62,12 @@ def stray_text(program: Program) -> Iterator[Diagnostic]:
         if name in builtins():
             message = f"({name}) is a command for the CLIPS prompt, and is skipped here"
             yield source.fault(node.start, node.end, "command", message, severity="warning")
+        elif name in JESS:
+            span, message = (
+                (node.items[0].start, node.items[0].end),
+                f"{name} is Jess's, and CLIPS lacks it",
+            )
+            yield source.fault(*span, "syntax", message, JESS[name])
         else:
             hint = guess(name, CONSTRUCTS) or "a ) too many above may have ended its construct"
             span = node.items[0].start, node.items[0].end

@@ -6,12 +6,8 @@ from expert.language.lint.report import SpellingHints, fault, user_constructs
 from expert.language.program import ROUTINES, Program
 from expert.language.syntax.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
 from expert.language.syntax.tree import Node
+from expert.language.usage import Construct
 from expert.support.diagnostics import Diagnostic
-
-_UNBOUND = (
-    "bind it first. A variable that is bound inside (not ...), "
-    "or in only one branch of (or ...), has no value outside it"
-)
 
 
 def unbound(program: Program) -> Iterator[Diagnostic]:
@@ -31,8 +27,26 @@ def unbound(program: Program) -> Iterator[Diagnostic]:
             if as_global in defined:
                 hint = f"did you mean {as_global}?"
             else:
-                hint = guess(node.variable, sorted(bound)) or _UNBOUND
+                hint = (
+                    _enclosed(each, node) or guess(node.variable, sorted(bound)) or "bind it first"
+                )
             yield fault(each, node, "unbound-variable", f"{node} has no value here", hint)
+
+
+def _enclosed(construct: Construct, use: Node) -> str:
+    """A hint, if the variable is bound in a condition that does not let it out."""
+    for condition in construct.rule.all_conditions() if construct.rule else ():
+        node, name = condition.node, use.variable
+        is_inside = any(name in each.binds() for each in condition.walk())
+        if node.end <= use.start and is_inside and name not in condition.binds():
+            if node.kind == "or":
+                return f"{name} is bound in only one branch of (or ...), so bind it in each"
+            if node.kind in NEGATIONS:
+                remedy = "; drop the exists to fire for each match" if node.kind == "exists" else ""
+                return (
+                    f"{name} is bound inside ({node.kind} ...), and has no value outside it{remedy}"
+                )
+    return ""
 
 
 def _in_conditions(conditions: Iterable[Condition], bound: set[str]) -> Iterator[Node]:

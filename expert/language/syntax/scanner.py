@@ -22,6 +22,9 @@ _STRAY = re.compile(r"\((?:\s|;[^\n]*+)*+(?:\(\s*+def|\Z)")
 _LOOKALIKES = {
     **dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", ("typographic quote", 'a plain " quote')),
     **dict.fromkeys("\u2018\u2019", ("typographic quote", 'a plain " quote')),
+    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", ("typographic dash", "a plain -")),
+    "\u2190": ("arrow", "<-"),
+    **dict.fromkeys("\u21d2\u2192", ("arrow", "=>")),
     "\u00a0": ("no-break space", "a plain space"),
     "\u200b": ("zero-width space", "nothing"),
 }
@@ -65,7 +68,7 @@ def construct_starts(text: str) -> list[int]:
 
 
 def lookalike(source: Source, start: int, end: int) -> Diagnostic | None:
-    """Report a word processor's character that looks like a plain quote or space, if any."""
+    """Report a word processor's character that looks like a plain one, if any."""
     if not (found := _LOOKALIKE.search(source.text, start, end)):
         return None
     name, plain = _LOOKALIKES[found[0]]

@@ -23,6 +23,13 @@ def unexpected(source: Source, start: int, end: int, at: int, word: str) -> Diag
     found = None
     if keyword == "defrule":
         found = _missing_arrow(source, start, end) if at == end - 1 else _in_rule(forms, at, word)
+    elif keyword == "deftemplate" and word in ("extends", "declare"):
+        found = (
+            at,
+            word,
+            f"{word} in a template is Jess's, and CLIPS lacks it",
+            "list all the slots",
+        )
     elif keyword in ("deftemplate", "defclass") and len(forms) == 2 and len(forms[-1]) == 1:
         hint = did_you_mean(word, ["slot", "multislot", "is-a"]) or f"write (slot {word} ...)"
         found = at, word, f"a slot is declared with slot or multislot, not {word}", hint
@@ -54,6 +61,8 @@ def _open_forms(text: str, start: int, at: int) -> list[list[re.Match[str]]]:
 def _in_rule(forms: list[list[re.Match[str]]], at: int, word: str) -> _Finding | None:
     words = [token[0] for token in forms[-1]]
     head = words[1] if len(words) > 1 else ""
+    if word == "?" and len(forms) == 1:
+        return at, word, "? is parted from its name", "a variable has no space or line break in it"
     if words[-1].startswith("?") and not words[-1].endswith("<-") and head != "test":
         return at, word, f"<- is missing after {words[-1]}", _BINDING
     if words[-1].endswith("<-") or (

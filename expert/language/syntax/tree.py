@@ -23,6 +23,7 @@ class Source:
         self.text = text
         self.path = path
         self.includes: list[Source] | None = None  # They are set where the disk has no say.
+        self.loads: dict[str, Source] | None = None  # So are the files that its commands load.
         self.shipped = path is not None and is_shipped(path)
 
     @cached_property

@@ -18,7 +18,7 @@ class Unparsed:
         self.mentioned: set[str] = set()
         self.defined: set[str] = set()
         for source in sources:
-            own = [form for form in forms if form.source is source]
+            own = sorted((f for f in forms if f.source is source), key=lambda form: form.start)
             starts, ends = [0, *(f.end for f in own)], [*(f.start for f in own), len(source.text)]
             for start, end in zip(starts, ends):
                 words = [bare(token[0]) for token in tokens(source.text, start, end)]

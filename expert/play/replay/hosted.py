@@ -27,6 +27,7 @@ class HostedRules:
         calls: Sequence[Call] = (),
     ) -> None:
         """`calls` answers the host calls that loading makes."""
+        options = options._replace(part=interface.part)
         self.program = program = load(own, interface.host(), options, interface.leave_out)
         setup = structs.replace(interface.setup(program, options.limits), calls=calls)
         names = [*interface.functions, *[INPUT] * interface.has_input]
@@ -34,7 +35,10 @@ class HostedRules:
         self._moves = MoveEncoding(program)
 
     def complete(self, turn: Turn) -> Turn:
-        return self._moves.complete(structs.replace(turn, calls=turn.calls or ()))[0]
+        earlier = tuple(map(self.complete, turn.earlier))
+        return self._moves.complete(structs.replace(turn, calls=turn.calls or (), earlier=earlier))[
+            0
+        ]
 
     def run(self, turn: Turn) -> Outcome:
         return self.rule_base.run(self.complete(turn))
@@ -51,6 +55,13 @@ class HostedRules:
 
 def with_edit(own: Sequence[Source], edited: Source) -> list[Source]:
     """An edited file takes the place of the one with its name, or else of them all."""
+    for source in own:
+        loads = source.loads or {}
+        if alike := [
+            key for key, each in loads.items() if Path(each.name).name == Path(edited.name).name
+        ]:
+            source.loads = loads | dict.fromkeys(alike, edited)
+            return list(own)
     same = [Path(each.name).name == Path(edited.name).name for each in own]
     return (
         [edited if is_same else each for each, is_same in zip(own, same)] if any(same) else [edited]

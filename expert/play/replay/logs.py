@@ -32,6 +32,7 @@ class LoggedFile(Struct):
     text: str
     own: bool = True
     path: str = ""
+    loaded_as: str = ""  # The path by which a batch file loads it.
 
 
 class _Line(Struct):
@@ -53,6 +54,7 @@ class _Line(Struct):
     seed: int | str = 0
     each: bool = False
     stream: str = ""
+    session: str = ""
     kept: list[tuple[Any, Any]] = []
 
 
@@ -152,11 +154,21 @@ class DecisionLog:
         found = []
         for each in self:
             progress(each.number, len(self))
-            if any(text in str(fact) for fact in self.turn(each).facts):
+            if any(text in str(fact) for fact in self._one_turn(each).facts):
                 found.append(each.number)
         return found
 
     def turn(self, decision: LoggedDecision) -> Turn:
+        """In a session it comes with the earlier turns, less those that failed."""
+        session = decision.entry.session
+        earlier = [
+            self._one_turn(LoggedDecision(0, line, entry, {}))
+            for line, entry in (self._decisions[: decision.number - 1] if session else ())
+            if entry.session == session and not entry.error
+        ]
+        return msgspec.structs.replace(self._one_turn(decision), session=session, earlier=earlier)
+
+    def _one_turn(self, decision: LoggedDecision) -> Turn:
         entry, kept = decision.entry, dict(decision.kept)
         try:
             facts, memory = (
@@ -213,6 +225,7 @@ class DecisionLog:
     def sources(self, version: str | None = None, edited: Source | None = None) -> list[Source]:
         own: list[Source] = []
         included: list[Source] = []
+        loads: dict[str, Source] = {}
         for file in self.files(version):
             if len(file.text) > self._options.limits.file_kb * 1024:
                 raise FileError(
@@ -220,8 +233,10 @@ class DecisionLog:
                 )
             source = Source(file.name, file.text) if file.own else _included(file)
             if file.own:
-                source.includes, included = included, []
+                source.includes, source.loads, included = included, loads, []
                 own.append(source)
+            elif file.loaded_as:
+                loads[file.loaded_as] = Source(file.name, file.text)
             else:
                 included.append(source)
         return with_edit(own, edited) if edited else own
@@ -230,7 +245,7 @@ class DecisionLog:
         return self._versions[version or self.last_version][1]
 
     def _add(self, number: int, entry: _Line) -> None:
-        if entry.version != LOG_VERSION:
+        if not 1 <= entry.version <= LOG_VERSION:
             raise self._error(number, other_version(entry.version, LOG_VERSION))
         if entry.interface is not None and any(file.own for file in entry.files):
             self._versions[entry.rules] = number, entry

@@ -86,7 +86,7 @@ class Page(ABC, Generic[Shown]):
                 library.value = session.library_rules
             with ui.tab_panel("Facts"):
                 self._facts_subject = ui.label().classes("subject")
-                self._facts = FactsTab(self._pick)
+                self._facts = FactsTab(self._pick, self._ask)
         self._panels.classes("panels").on_value_change(self._choose_tool)
 
     def draw(self) -> None:

@@ -7,7 +7,7 @@ looks at `errors` and `failure` after each call.
 
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 
 from clips._clips import ffi, lib
@@ -24,7 +24,7 @@ from expert.bridge.clips.binding.convert import (
     text_of,
 )
 from expert.bridge.clips.binding.entry_points import receivers
-from expert.language.syntax.values import Fact, Value
+from expert.language.syntax.values import Fact, Instance, Value
 
 Callback = Callable[..., object]
 _STREAMS = (b"stdout", b"stderr", b"stdwrn")
@@ -40,6 +40,8 @@ class Clips:
         self.errors: deque[bytes] = deque(maxlen=_MOST_ERROR_PIECES)
         self.failure: BaseException | None = None  # What a Python function raised.
         self.swallows_files = False  # Whether to discard what is printed to other streams.
+        self.swallowed: Collection[bytes] = ()  # The same for just these streams.
+        self.on_output: Callable[[bytes], object] | None = None  # It hears the standard output.
         self._context = ffi.NULL  # Of the Python function that is running. It is on the C stack.
         self._functions: dict[Pointer, tuple[Callback, bool]] = {}  # by the address of its name
         self._builders: list[Pointer] = []
@@ -59,6 +61,9 @@ class Clips:
 
     def build(self, construct: str) -> bool:
         return bool(lib.Build(self.env, construct.encode()) == lib.BE_NO_ERROR)
+
+    def run_command(self, text: str) -> None:
+        lib.Eval(self.env, text.encode(), ffi.NULL)
 
     def take_errors(self) -> str:
         """The text of errors and warnings since the last call."""
@@ -177,7 +182,11 @@ class Clips:
         return values
 
     def on_query(self, stream: Pointer) -> bool:
-        return self.swallows_files or ffi.string(stream) in _STREAMS
+        return (
+            (name := ffi.string(stream)) in _STREAMS
+            or self.swallows_files
+            or name in self.swallowed
+        )
 
     def on_write(self, stream: Pointer, text: Pointer) -> None:
         name, data = ffi.string(stream), ffi.string(text, MOST_OUTPUT)
@@ -185,12 +194,19 @@ class Clips:
             self.output += data[: MOST_OUTPUT - len(self.output)]
             if name != b"stdout":
                 self.errors.append(data[:1000])
+            elif self.on_output:
+                self.on_output(data)
 
     # Facts and instances
 
     def template(self, name: str) -> Pointer:
         """The name includes the module. The result is false if there is no such template."""
         return lib.FindDeftemplate(self.env, name.encode())
+
+    def instances(self) -> Iterator[Instance]:
+        pointer = ffi.NULL
+        while pointer := lib.GetNextInstance(self.env, pointer):
+            yield self.reader.instance(pointer)
 
     def remove_everything(self) -> None:
         """Remove all facts and instances, without running the instances' delete handlers."""

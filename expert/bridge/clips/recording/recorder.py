@@ -79,6 +79,8 @@ class Recorder:
             clips.define(f"expert-step-{number}", begin, raw=True)
         clips.define("expert-touch", self._touch, raw=True)
         callbacks.on_resume = self._resume
+        if text.program.host and text.program.host.is_program:
+            callbacks.on_answer = lambda line: self._command(f"read the answer {written(line)}")
         clips.define("expert-set", self._set)
         clips.define("expert-command", self._command)
 
@@ -95,15 +97,25 @@ class Recorder:
             yield
         finally:
             try:
-                if self._step:
-                    self._end(self._step)
+                self.end_firing()
             finally:
                 self._facts.release()
 
+    def end_firing(self) -> None:
+        if self._step:
+            self._end(self._step)
+
+    def catch_up(self, run: Run) -> None:
+        """Between two runs: note what the host or a command did to the facts."""
+        self._run, self._votes, self._printed = run, len(run.ballot.votes), len(self._clips.output)
+        given = self._facts.between_runs()
+        for observer in self._observers:
+            observer.on_start(given)
+
     def _begin(self, rule: Construct, number: int, variables: Variables) -> None:
-        started, clips, last = monotonic(), self._clips, self._step
-        if last:
-            self._end(last)
+        started, clips = monotonic(), self._clips
+        self.end_firing()
+        last = self.last_step
         self._callbacks.begin_firing(rule)
         if clips.errors:
             self._callbacks.note_reports()
@@ -119,8 +131,8 @@ class Recorder:
             self._run.excused += monotonic() - started
 
     def _resume(self) -> None:
-        if self._step:
-            self._step.resumes = True
+        if step := self._step or self.last_step:
+            step.resumes = True
 
     def _set(self, name: Value, value: Value) -> None:
         if step := self._step:  # A loop may set one global many times, so keep its last value.

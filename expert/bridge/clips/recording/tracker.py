@@ -37,6 +37,18 @@ class FactTracker:
             self._compare_instances(None, [])
         return [*self.records.values(), *self._instances.values()]
 
+    def between_runs(self) -> list[FactRecord]:
+        """Return the facts that came from outside the rules, and mark those that went."""
+        outside = Step(0, -1, {}, ())
+        self._touched = list(self.records)
+        self.end(outside)
+        for before, after in outside.changes:
+            if before:
+                before.ended_by, before.is_withdrawn = None, True
+            if after:
+                after.made_by = None
+        return [after for _, after in outside.changes if after]
+
     def release(self) -> None:
         for pointer in self._pointers.values():
             lib.ReleaseFact(pointer)

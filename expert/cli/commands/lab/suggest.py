@@ -112,7 +112,7 @@ def suggest(
     base = options.open_agent(loaded, agent, load_options, seed) if agent else None
     labeller = plan_agent(loaded, teacher, load_options, seed) if teacher else None
     rival = against or agent or loaded.default_agent
-    opponents = load_entrants(loaded, [rival], load_options, False)[:1]
+    opponents = load_entrants(loaded, [rival], load_options, False)[:1] if against or plot else []
     # Without an opening, agents that make no random choice would repeat the same two games.
     schedule = tournament.Settings(games, seed, 2, memory_mb=load_options.limits.memory_mb)
     match, score = None, None
@@ -138,6 +138,7 @@ def suggest(
         interrupted = suggestion.interrupted
         if games and (suggestion.sampled or against) and not (interrupted or suggestion.too_short):
             (entrant,) = load_entrants(loaded, [str(out)], load_options, False)
+            trial.opponents = opponents or load_entrants(loaded, [rival], load_options, False)
             try:
                 played = trial.play(entrant, "test", 1, games)
             except KeyboardInterrupt:

@@ -11,8 +11,8 @@ from expert.cli.printing.output import say, warn
 
 
 def case(
-    log: Annotated[Path, typer.Argument(help="The decision log of a Bridge.")],
-    number: Annotated[int, typer.Option(min=1, help="The number of the decision.")],
+    log: Annotated[Path, typer.Argument(help="The log of a Bridge, or of expert run.")],
+    number: Annotated[int, typer.Option(min=1, help="The number of the decision.")] = 1,
     out: Annotated[
         Path | None,
         typer.Option(help="The cases file to create or add to.  [default: beside the log]"),
@@ -23,13 +23,19 @@ def case(
     never: Annotated[
         list[str] | None, typer.Option(metavar="MOVE", help="A move that must not be played.")
     ] = None,
+    holds: Annotated[
+        list[str] | None, typer.Option(metavar="FACT", help="A fact that must hold at the end.")
+    ] = None,
+    lacks: Annotated[
+        list[str] | None, typer.Option(metavar="FACT", help="A fact that must not hold at the end.")
+    ] = None,
     name: Annotated[str, typer.Option(help="The name of the case.")] = "",
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
     """Turn a logged decision into a test case.
 
-    Without --play or --never, the case expects the move that the rules played.
+    By default the case expects the move that the rules played, or else what they concluded.
 
     Examples:
       expert case bot.jsonl --number 137 --never "card 12 spades"
@@ -43,7 +49,9 @@ def case(
     with DecisionLog(log, options.loading(limit, trust)) as decisions:
         for warning in decisions.warnings:
             warn(warning)
-        added, has_copy = add_case(decisions, number, out, name, play or (), never or ())
+        added, has_copy = add_case(
+            decisions, number, out, name, play or (), never or (), holds or (), lacks or ()
+        )
     say(f"Added the case {added.name!r} to {out}.")
     if has_copy:
         warn(

@@ -21,7 +21,14 @@ def explain(
     position: Position = None,
     agent: AgentWords = None,
     why_not: Annotated[
-        str | None, typer.Option(metavar="MOVE", help="Say why this move was not played.")
+        str | None,
+        typer.Option(
+            metavar="MOVE|FACT",
+            help="Say why this move was not played, or this fact does not hold.",
+        ),
+    ] = None,
+    why: Annotated[
+        str | None, typer.Option(metavar="FACT", help="Show the rules and facts behind this fact.")
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Show every firing, and every rule that did not fire.")
@@ -69,6 +76,10 @@ def explain(
     from expert.support.reading.files import exists
 
     load_options = options.loading(limit, trust)
+    if why and why_not:
+        raise UsageError("ask one question at a time: --why or --why-not")
+    if why:  # One answer serves both questions.
+        why_not = why if why.lstrip().startswith("(") else f"({why})"
 
     def logged() -> bool:
         from expert.cli.logs import explain_logged, say_changes, say_found

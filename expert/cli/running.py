@@ -1,0 +1,88 @@
+"""Run `expert run` in the terminal."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from expert.bridge.explain.conclusions import read_pattern
+from expert.bridge.explain.data import Firing, WhyNot
+from expert.bridge.explain.layout import OWN_RULES, Section, about_a_fact, chain_entries
+from expert.bridge.explain.text import lines_of
+from expert.cli.printing.output import say, say_json, warn
+from expert.language.options import LoadOptions
+from expert.language.program import Program
+from expert.play.programs import run_program
+from expert.support.reading.files import decode
+from expert.support.text import printable
+
+
+class _Terminal:
+    def __init__(self, is_quiet: bool) -> None:
+        """If it `is_quiet`, the output is only kept, and questions go to standard error."""
+        self.printed: list[str] = []
+        self._is_quiet = is_quiet
+
+    def write(self, text: str) -> None:
+        self.printed.append(text)
+        stream = sys.stderr if self._is_quiet else sys.stdout
+        if not self._is_quiet or (sys.stdin and sys.stdin.isatty()):
+            # In a terminal, a stranger's program must not be able to move the cursor or hide text.
+            stream.write(printable(text) if stream.isatty() else text)
+            stream.flush()
+
+    def read_line(self) -> str | None:
+        line = sys.stdin.buffer.readline() if sys.stdin else b""
+        return decode(line).rstrip("\r\n") if line else None
+
+    def explain_question(self, firings: Sequence[Firing], prompt: str) -> None:
+        asking = f"{firings[0].rule} is asking." if firings else "No rule is asking."
+        sections = [Section(sentences=[asking]), Section(entries=chain_entries(firings))]
+        for line in lines_of(sections):
+            say(*line, stderr=True)
+        say(
+            prompt.rpartition("\n")[2] or prompt.rstrip().rpartition("\n")[2] + "\n",
+            stderr=True,
+            end="",
+        )
+
+
+def run_files(
+    files: Sequence[Path],
+    options: LoadOptions,
+    why: str | None,
+    why_not: str | None,
+    log: Path | None,
+    seed: int,
+    json: bool,
+) -> None:
+    terminal, answers, facts = _Terminal(json), dict[str, WhyNot | None](), list[str]()
+    questions = list(dict.fromkeys(filter(None, (why, why_not))))
+
+    def check_questions(program: Program) -> None:
+        """Nobody should answer a whole consultation to learn of a misspelling."""
+        for question in questions:
+            read_pattern(question, [program])
+
+    for part in run_program(files, options, terminal, seed, log, check_questions):
+        for report in part.outcome.reports:
+            warn(f"CLIPS reported an error and went on: {report}")
+        if part.is_last and (json or questions):
+            record = part.record()
+            facts = [each.fact for each in record.facts()]
+            answers = {question: record.about_fact(question) for question in questions}
+    if json:
+        chain, missed = answers.get(why or ""), answers.get(why_not or "")
+        document = {"output": "".join(terminal.printed), "facts": facts}
+        say_json(
+            document
+            | {
+                "why": chain.spoke_for if chain else [],
+                "why_not": missed.would_choose if missed else [],
+            }
+            | {"verdicts": {question: each.verdict for question, each in answers.items() if each}}
+        )
+        return
+    for answer in filter(None, answers.values()):
+        say("" if "".join(terminal.printed[-1:]).endswith("\n") or not terminal.printed else "\n")
+        for line in lines_of(about_a_fact(answer, OWN_RULES)):
+            say(*line)

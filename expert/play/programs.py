@@ -1,0 +1,101 @@
+"""Run an ordinary CLIPS program or a batch file, as the CLIPS prompt would."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from msgspec import structs
+
+from expert.bridge.embedding.interface import Interface
+from expert.bridge.embedding.log import LogWriter
+from expert.bridge.explain.conclusions import behind
+from expert.bridge.explain.data import Firing
+from expert.bridge.explain.record import Record
+from expert.bridge.outcome import Outcome
+from expert.bridge.rulebase import RuleBase
+from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, Call, Turn
+from expert.language.options import LoadOptions
+from expert.language.program import Program
+from expert.language.syntax.values import Text, Value
+from expert.play.replay.hosted import HostedRules
+from expert.support.errors import RuleError
+
+
+class Terminal(Protocol):
+    def write(self, text: str) -> None: ...
+
+    def read_line(self) -> str | None:
+        """None at the end of the input."""
+
+    def explain_question(self, firings: Sequence[Firing], prompt: str) -> None:
+        """The rule that is asking comes first, and then those that made its facts."""
+
+
+class Run(NamedTuple):
+    is_last: bool
+    outcome: Outcome
+    record: Callable[[], Record]  # It runs the program again, with the answers that it got.
+
+
+def run_program(
+    paths: Sequence[Path],
+    options: LoadOptions,
+    terminal: Terminal,
+    seed: int,
+    log: Path | None,
+    before_the_last: Callable[[Program], object],
+) -> Iterator[Run]:
+    """A batch file that clears CLIPS and starts again gives a run for each part."""
+    own, part, parts = list(map(options.read, paths)), 0, 1
+    with ExitStack() as stack:
+        writer = None
+        if log:
+            writer = LogWriter(log)
+            stack.callback(writer.close)
+        while part < parts:
+            interface = Interface(has_input=True, is_program=True, part=part)
+            replay = HostedRules(interface, own, options)
+            stack.callback(replay.close)
+            part, parts = part + 1, replay.program.parts
+            if part == parts:
+                before_the_last(replay.program)
+            outcome = _run(replay, interface, options, terminal, Turn((), seed=seed), writer)
+            yield Run(part == parts, outcome, partial(replay.record, outcome.turn, ""))
+
+
+def _run(
+    replay: HostedRules,
+    interface: Interface,
+    options: LoadOptions,
+    terminal: Terminal,
+    turn: Turn,
+    writer: LogWriter | None,
+) -> Outcome:
+    def answer(prompt: Value) -> Value:
+        line = terminal.read_line()
+        return "EOF" if line is None else Text(line.replace("\0", ""))
+
+    def explain(prompt: Text, so_far: Turn) -> None:
+        calls = [*(so_far.calls or ()), Call("input", (), STOP)]
+        fired = replay.record(structs.replace(so_far, calls=calls), "").fired
+        asking = [structs.replace(each, effects=("ask this question",)) for each in fired[-1:]]
+        chain = behind([each.number for each in asking], [*fired[:-1], *asking])
+        terminal.explain_question(chain, prompt)
+
+    functions = {INPUT: answer, OUTPUT: terminal.write, WHY: explain}
+    setup = structs.replace(replay.rule_base.setup, calls=None)
+    live = RuleBase(setup, functions, options.isolated)  # type: ignore[arg-type]
+    try:
+        replay.rule_base.setup = live.open().setup  # It has the calls that loading made.
+        outcome = live.run(turn)
+    except RuleError as error:
+        if writer and live.is_open:
+            writer.add(live.setup, interface, error.turn or turn, None, {"error": str(error)})
+        raise
+    finally:
+        live.close()
+    if writer:
+        writer.add(live.setup, interface, outcome.turn, None, {})
+    return outcome
