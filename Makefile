@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TUNE = $(BIN)/expert tune --from-zero
 
 ifneq ($(shell command -v uv),)
 VENV := uv venv --quiet --seed --allow-existing --python $(PYTHON) .venv
@@ -9,7 +10,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 endif
 
-.PHONY: demo test lint benchmarks vsix
+.PHONY: demo test lint benchmarks weights vsix
 
 demo: .venv/base
 	$(BIN)/expert explain tictactoe x...o...x --agent knowledge/tictactoe/perfect.clp
@@ -25,6 +26,13 @@ lint: .venv/dev
 	$(BIN)/mypy --strict expert agents
 	$(BIN)/lint-imports
 	$(BIN)/expert fmt --check knowledge examples
+
+weights: .venv/dev
+	mkdir -p tuned
+	$(TUNE) openspiel:othello --agent examples/othello/master.clp --out tuned/othello.clp --seconds 480 --games 100
+	$(TUNE) connect4 --agent master --out tuned/connect4.clp --seconds 150 --against alphabeta:depth=4 --opening 4
+	$(TUNE) quarto --agent master --out tuned/quarto.clp --seconds 100 --against alphabeta:depth=4 --opening 0
+	$(TUNE) examples/hanabi/hanabi.py:Hanabi --agent conventions --out tuned/hanabi.clp --seconds 100
 
 benchmarks: .venv/dev
 	for each in bridge explain lookahead embedding live arena solvers connect4 learners suggest self_play parsers editor hanabi masters; do $(BIN)/python benchmarks/$$each.py || exit; done

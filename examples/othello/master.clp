@@ -1,6 +1,7 @@
 ; Othello by weighing the position after each move. It plays othello.py and openspiel:othello.
 ; include: grid
 
+; The weights come from expert tune; see `make weights`.
 ; A weight with two numbers slides from the first to the second as the board fills.
 ; tune: corner -200 1000
 ; tune: anchored -100 300

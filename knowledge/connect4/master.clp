@@ -1,5 +1,5 @@
 ; Connect Four by tactics first, and then by judging the position after each move.
-; The weights were fitted with expert tune.
+; docs/benchmarks.md says where the weights come from.
 ; include: prospects
 
 ; tune: begun-line 0 60
