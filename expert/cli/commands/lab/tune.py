@@ -150,7 +150,8 @@ def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool, ju
         say((f"{verdict} {result.gain.text(has_scores, '+')}.", "bold"))
     elif not result.interrupted:
         say(("No time was left to test the values in games; raise --seconds.", "yellow"))
-    coarse = [name for name, new in result.values.items() if type(new) is int and abs(new) <= 1]
+    pairs = ((name, (new, result.original[name])) for name, new in result.values.items())
+    coarse = [name for name, own in pairs if all(type(n) is int and abs(n) <= 1 for n in own)]
     if coarse and result.gain and result.gain.low <= 0:
         say(
             f"Whole numbers may be too coarse for {', '.join(coarse)}. "
