@@ -16,6 +16,7 @@ if __name__ == "__main__":
         told, taken = timed(report, "suggest", *task.split(), "--out", scratch_file("s.clp"))
         after, match = told["after"], told["match"]
         show(f"suggest {task}", f"{len(told['rules'])} rules, {taken:.0f} s")
-        show("  optimal positions", f"{after['optimal']} of {after['positions']}")
+        if after["positions"]:
+            show("  optimal positions", f"{after['optimal']} of {after['positions']}")
         if match:
             show(f"  against {match['b']}", f"{match['wins']}-{match['draws']}-{match['losses']}")

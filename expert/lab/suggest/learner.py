@@ -19,6 +19,8 @@ from expert.lab.arena.entrants import Entrant
 from expert.lab.fitting.self_play import FEWEST_GAMES, Episode, SelfPlay, explored
 from expert.lab.fitting.trial import Trial
 from expert.lab.fitting.values import Floats, fit_values, recent
+from expert.lab.labels.judge import solver_judges
+from expert.lab.labels.positions import all_positions
 from expert.lab.suggest.base import Base
 from expert.lab.suggest.selection import Selection
 from expert.lab.suggest.suggestion import Score, SuggestedRule, Suggestion
@@ -26,6 +28,7 @@ from expert.lab.suggest.terms import Terms, describe, without_move_and_lists
 from expert.lab.suggest.vocabulary import Feature
 from expert.lab.suggest.writing import Rule, as_source, unused_name
 from expert.language.syntax.values import Fact
+from expert.play.agent import Agent
 from expert.play.rule_stage.rules import RuleStage
 from expert.process.jobs import share
 from expert.process.status import GRACE_SECONDS
@@ -50,6 +53,13 @@ _TACTICS = {
         verb="avoid",
     ),
 }
+
+
+def prefers_labels(game: Game[Any], agent: Agent | None, deadline: float) -> bool:
+    """A strategy that already weighs later positions errs too seldom for labels to teach it."""
+    programs = [stage.program for stage in agent.rule_stages] if agent else []
+    weighs_positions = any(each.look_ahead and "prefer" in each.called for each in programs)
+    return solver_judges(game, deadline) and not (weighs_positions and not all_positions(game))
 
 
 class _Note(NamedTuple):

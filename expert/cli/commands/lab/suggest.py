@@ -89,10 +89,9 @@ def suggest(
     from expert.lab.arena.entrants import load_entrants
     from expert.lab.arena.standings import Pairing
     from expert.lab.fitting.trial import Trial
-    from expert.lab.labels.judge import solver_judges
     from expert.lab.outputs import check_plot
     from expert.lab.suggest.base import Base
-    from expert.lab.suggest.learner import RuleLearner
+    from expert.lab.suggest.learner import RuleLearner, prefers_labels
     from expert.lab.suggest.suggester import MAX_REPAIRS, MAX_RULES, Settings, Suggester
     from expert.lab.suggest.writing import check_replaceable
     from expert.play.advisors import require_classic
@@ -120,7 +119,7 @@ def suggest(
         trial = Trial(loaded, opponents, schedule, executor, budget, bool(plot))
         with deferring_interrupt() as is_pressed:
             budget.stopped = is_pressed
-            if not method and (wants_labels or solver_judges(loaded, budget.deadline(0.1))):
+            if not method and (wants_labels or prefers_labels(loaded, base, budget.deadline(0.1))):
                 method = "labels"
             if method == "labels":
                 settings = Settings(seed, samples, max_rules, verb, look_ahead)
