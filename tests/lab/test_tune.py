@@ -82,6 +82,19 @@ def test_it_says_so_when_there_is_no_gain(write, briefly):
     assert "These games show no gain" in printed and "too coarse for unused" in printed
 
 
+def test_values_that_play_worse_are_not_written(write, briefly):
+    """The teacher neither wins nor blocks, if it can help it."""
+    rules = """; include: threats
+; tune: block -9 9
+(defglobal ?*block* = {})
+(defrule r (win (square ?s)) => (prefer ?s ?*block*))"""
+    write("g.clp", rules.format(9))
+    write("bad.clp", rules.format(-9))
+    result = run_json(*TUNE, "--teacher", "bad.clp", "--against", "random", "--games", 300)
+    assert result["rejected"]["block"] < 0 and result["gain"]["high"] < 0
+    assert result["values"] == {"block": 9} and "= 9" in Path(result["out"]).read_text()
+
+
 def test_an_interval_holds_only_possible_scores(write, briefly):
     write("g.clp", "; include: classic\n; tune: unused 0 9\n(defglobal ?*unused* = 3)")
     words = ["--method", "matches", "--against", "random", "--opening", 0, "--games", 24]

@@ -39,6 +39,7 @@ class Tuning(Struct, kw_only=True):
     before: Estimate | None = None
     after: Estimate | None = None
     gain: Estimate | None = None
+    rejected: Values | None = None  # The fitted values, if they played worse than the old ones.
     interrupted: bool = False
 
 
@@ -71,6 +72,8 @@ class Tuner:
                 self._test()
         except KeyboardInterrupt:
             result.interrupted = True
+        if result.gain and result.gain.high < 0 and subject.start == subject.values:
+            result.rejected, result.values = result.values, result.original
         result.played += len(self._episodes)
         return result
 

@@ -130,7 +130,8 @@ def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool, ju
         "gradient": f"the results of {games} against itself",
         "matches": f"the results of {games} with different values",
     }[result.method]
-    rows = [[name, str(result.original[name]), str(new)] for name, new in result.values.items()]
+    fitted = result.rejected or result.values
+    rows = [[name, str(result.original[name]), str(new)] for name, new in fitted.items()]
     say_table(["global", "before", "after"], rows)
     say(f"It used the method {result.method}, and fitted to {source}.")
     if result.optimal:
@@ -150,13 +151,16 @@ def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool, ju
         say((f"{verdict} {result.gain.text(has_scores, '+')}.", "bold"))
     elif not result.interrupted:
         say(("No time was left to test the values in games; raise --seconds.", "yellow"))
-    pairs = ((name, (new, result.original[name])) for name, new in result.values.items())
+    pairs = ((name, (new, result.original[name])) for name, new in fitted.items())
     coarse = [name for name, own in pairs if all(type(n) is int and abs(n) <= 1 for n in own)]
     if coarse and result.gain and result.gain.low <= 0:
         say(
             f"Whole numbers may be too coarse for {', '.join(coarse)}. "
             "To allow fractions, write a value with a decimal point, such as 1.0."
         )
-    say(
-        f"{'Stopped early, and wrote the best so far to' if result.interrupted else 'Wrote'} {out}."
-    )
+    if result.rejected:
+        say(f"So {out} has the old values. Try another --method, or more --seconds.")
+    elif result.interrupted:
+        say(f"Stopped early, and wrote the best so far to {out}.")
+    else:
+        say(f"Wrote {out}.")
