@@ -97,7 +97,7 @@ def test_the_links_lead_somewhere(page):
 def test_the_help_lists_every_command_on_one_line_in_the_order_of_the_loop():
     text, commands = run("--help").stdout, typer.main.get_command(app).commands
     steps = re.findall(r"^\d\. (\w+):", text, re.MULTILINE)
-    assert steps == ["Edit", "Check", "Explain", "Test", "Arena", "Review", "Tune"]
+    assert steps == ["Edit", "Check", "Explain", "Test", "Arena", "Review", "Tune", "Ship"]
     assert re.findall(r"^  (\w+)  +[A-Z].*[^.]\.$", text, re.MULTILINE) == list(commands)
 
 

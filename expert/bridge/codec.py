@@ -31,7 +31,7 @@ def read_value(data: Any) -> Value:
     match data:
         case str() if not re.search("[\0\ud800-\udfff]", data):
             return data
-        case int() if type(data) is int and abs(data) < 2**63:
+        case int() if type(data) is int and -(2**63) <= data < 2**63:
             return data
         case float():
             return data

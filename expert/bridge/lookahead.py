@@ -21,7 +21,7 @@ def setup_ahead(setup: Setup, for_replay: bool) -> Setup | None:
     if not (plan and (program := plan.for_replay if for_replay else plan.program)):
         return None
     fixed = [fact for fact in setup.fixed if fact.relation in plan.read or not program.shortcuts]
-    return Setup(program, setup.limits, fixed, (), plan.derived, setup.calls)
+    return Setup(program, setup.limits, fixed, (), plan.derived, setup.calls, setup.asks_host)
 
 
 def has_no_host_facts(turn: Turn) -> bool:
@@ -95,8 +95,8 @@ def _results(turn: Turn, move: str, run: RunLater, calls: list[Call]) -> Sequenc
         done, error.turn = error.turn or turn, None
         raise
     finally:
-        if turn.calls is None:
-            calls += (structs.replace(call, after=move) for call in done.calls or ())
+        new = (done.calls or ())[len(turn.calls or ()) :]
+        calls += (structs.replace(call, after=move) for call in new)
 
 
 def _of_relations(facts: Sequence[Fact], relations: set[str] | frozenset[str]) -> list[Fact]:

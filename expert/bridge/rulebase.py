@@ -65,7 +65,8 @@ class RuleBase:
         """The rules that run this turn, which is that of a position after a move."""
         plan = self.program.look_ahead
         assert plan
-        for_replay = plan.for_replay is not plan.program and has_no_host_facts(turn)
+        has_fewer = plan.for_replay is not plan.program and not self.setup.asks_host
+        for_replay = has_fewer and has_no_host_facts(turn)
         if for_replay not in self._ahead:
             setup = setup_ahead(self.setup, for_replay)
             assert setup

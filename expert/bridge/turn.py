@@ -38,7 +38,7 @@ class CallFailed(ExpertError):
 
 def never_called(*arguments: Value) -> Value:
     """Stands for a host function where every turn brings the record of its calls."""
-    raise CallFailed("is not available while the rules load")
+    raise CallFailed("has no recorded result for this call, and the bridge has no such function")
 
 
 class Setup(Struct, frozen=True):
@@ -50,6 +50,7 @@ class Setup(Struct, frozen=True):
     scored: Sequence[str] = ()  # Templates whose `chosen` slot is read back.
     results: Sequence[str] = ()  # Relations whose facts are read back.
     calls: Sequence[Call] | None = None  # The calls that loading makes, once they are known.
+    asks_host: bool = False  # Whether a call that a turn's record lacks goes to the host.
 
 
 class Kept(Struct, frozen=True):
@@ -107,6 +108,7 @@ class Turn(Struct, frozen=True):
     spent: float = 0  # The part of `seconds` that went on making this turn.
     later: Sequence[Later] | None = None  # It is given only to rules that look ahead.
     after_facts: Sequence[AfterFacts] = ()  # The rule base derives these from `later`.
+    is_partial: bool = False  # The time ran out, or a fault came, before all its facts were made.
     session: str = ""  # The turns of one session share this.
     earlier: Sequence["Turn"] = ()  # Its turns before this one. CLIPS is not reset between them.
 

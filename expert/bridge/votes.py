@@ -1,20 +1,23 @@
 """Count what the rules said about each move, and break ties."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
+from operator import attrgetter
 
 from msgspec import structs
 
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.turn import Turn
-from expert.facts.moves import label_of
+from expert.facts.moves import by_key, label_of
 from expert.facts.text import move_from_text
 from expert.language.syntax.values import Fact, Key, Value, fields, written
 from expert.support.errors import MoveError
 from expert.support.seeds import derive_seed
 from expert.support.text import shortened
+
+_VERDICTS = frozenset(("choose", "avoid"))
 
 
 def break_tie(moves: Sequence[str], ties: str, seed: Callable[[], int]) -> str:
@@ -36,17 +39,54 @@ def _key_places(slots: tuple[str, ...], key: tuple[str, ...] | None) -> list[int
     return [slots.index(slot) for slot in key or slots if key or slot != "chosen"]
 
 
-class Ballot:
-    def __init__(self, turn: Turn, moves: Sequence[str] | None = None) -> None:
+class _Verdicts:
+    """The moves that were chosen or avoided, which outweighs any priority."""
+
+    def __init__(self) -> None:
+        self.floor: int | None = None  # Once a choice stands, no rule below this salience counts.
+        self._tier: dict[str, int] = {}  # The highest salience that chose each move.
+        self._avoided: set[str] = set()
+
+    def add(self, vote: Vote, salience: int) -> None:
+        move = vote.move
+        if vote.chooses:
+            self._tier[move] = max(salience, self._tier.get(move, salience))
+            if move not in self._avoided and (self.floor is None or salience > self.floor):
+                self.floor = salience
+        else:
+            self._avoided.add(move)
+            if move in self._tier:
+                standing = (tier for each, tier in self._tier.items() if each not in self._avoided)
+                self.floor = max(standing, default=None)
+
+    def apply(self, priority: dict[str, float], are_all_known: bool) -> tuple[str, ...]:
+        """Move the priorities so that the best moves have the highest, and return those."""
+        spread = max(priority.values()) - min(priority.values())
+        step = 100 if spread < 100 else 10 ** (int(math.log10(spread)) + 1)
+        # Where the legal moves are unknown, there may well be one that is not avoided.
+        all_avoided = len(self._avoided) == len(priority)
+        dropped = () if all_avoided and are_all_known else self._avoided
+        for move in self._tier:
+            priority[move] += 0 if move in dropped else step
+        for move in dropped:
+            priority[move] -= step
+        return () if all_avoided and dropped else _highest(priority)
+
+
+def _highest(priority: dict[str, float]) -> tuple[str, ...]:
+    top = max(priority.values())
+    return tuple([move for move, value in priority.items() if value == top])
+
+
+class VoteCounter:
+    floor: int | None = None  # Once a choice stands, no rule below this salience fires.
+    _verdicts: _Verdicts | None = None
+
+    def __init__(self, turn: Turn) -> None:
         self.turn = turn
         self.votes: list[Vote] = []
         self.words: dict[str, Key] = {}
-        self._priority: dict[str, float] = dict.fromkeys(
-            turn.moves or () if moves is None else moves, 0
-        )
-        self._tier: dict[str, int] = {}  # the highest salience that chose each move
-        self._avoided: set[str] = set()
-        self.floor: int | None = None  # once a choice stands, no rule below this salience fires
+        self._priority: dict[str, float] = dict.fromkeys(turn.moves or (), 0)
 
     def name(self, words: tuple[Value, ...]) -> str:
         """The move that the arguments of a verb stand for."""
@@ -75,31 +115,14 @@ class Ballot:
 
     def cast(self, vote: Vote, salience: int = 0) -> None:
         self.votes.append(vote)
-        move = vote.move
         if self.turn.moves is None:
-            self._priority.setdefault(move, 0)
-        if move not in self._priority:
+            self._priority.setdefault(vote.move, 0)
+        if vote.move not in self._priority:
             return
-        if vote.verb == "choose":
-            self._tier[move] = max(salience, self._tier.get(move, salience))
-            if move not in self._avoided and (self.floor is None or salience > self.floor):
-                self.floor = salience
-        elif vote.verb == "avoid":
-            self._avoided.add(move)
-            if move in self._tier:
-                standing = (tier for each, tier in self._tier.items() if each not in self._avoided)
-                self.floor = max(standing, default=None)
+        if vote.verb in _VERDICTS:
+            self._add_verdict(vote, salience)
         else:
-            self._priority[move] += vote.amount
-
-    def _sum_exactly(self) -> None:
-        """Rounding must not depend on the order of the votes."""
-        amounts: dict[str, list[float]] = {
-            m: [] for m, p in self._priority.items() if type(p) is float
-        }
-        for vote in self.votes if amounts else ():
-            amounts.get(vote.move, []).append(vote.amount)
-        self._priority.update((move, math.fsum(own)) for move, own in amounts.items())
+            self._priority[vote.move] += vote.amount
 
     def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
         """The moves to keep, and priorities in which those are the highest."""
@@ -108,50 +131,67 @@ class Ballot:
             return (), priority
         if self.turn.position is None:
             self._sum_exactly()
-        if self._tier or self._avoided:
-            priority = dict(priority)
-            spread = max(priority.values()) - min(priority.values())
-            step = 100 if spread < 100 else 10 ** (int(math.log10(spread)) + 1)
-            # Where the legal moves are unknown, there may well be one that is not avoided.
-            all_avoided = len(self._avoided) == len(priority)
-            dropped = () if all_avoided and self.turn.moves is not None else self._avoided
-            for move in self._tier:
-                priority[move] += 0 if move in dropped else step
-            for move in dropped:
-                priority[move] -= step
-            if all_avoided and dropped:
-                return (), priority
-        top = max(priority.values())
-        return tuple([move for move, value in priority.items() if value == top]), priority
+        if not self._verdicts:
+            return _highest(priority), priority
+        priority = dict(priority)
+        return self._verdicts.apply(priority, self.turn.moves is not None), priority
+
+    def _add_verdict(self, vote: Vote, salience: int) -> None:
+        verdicts = self._verdicts = self._verdicts or _Verdicts()
+        verdicts.add(vote, salience)
+        self.floor = verdicts.floor
+
+    def _sum_exactly(self) -> None:
+        """Rounding must not depend on the order of the votes."""
+        if float not in map(type, self._priority.values()):
+            return
+        amounts: dict[str, list[float]] = {
+            m: [] for m, p in self._priority.items() if type(p) is float
+        }
+        for vote in self.votes:
+            amounts.get(vote.move, []).append(vote.amount if vote.counted else 0)
+        self._priority.update((move, math.fsum(own)) for move, own in amounts.items())
 
 
-class UnitBallot(Ballot):
-    """A ballot for each unit. A choice ends the voting for its unit, and the run goes on."""
+class UnitVoteCounter(VoteCounter):
+    """Each unit gets a move. A choice ends the voting for its unit, and the run goes on."""
 
     def __init__(self, turn: Turn) -> None:
-        super().__init__(turn, ())
-        moves: dict[str, list[str]] = defaultdict(list)
-        for move, unit in (turn.units or {}).items():
-            moves[unit].append(move)
-        self._ballots = {unit: Ballot(turn, own) for unit, own in moves.items()}
+        super().__init__(turn)
+        self._by_unit: dict[str, _Verdicts] = {}
 
     def cast(self, vote: Vote, salience: int = 0) -> None:
-        unit = unit_of(vote.move, self.turn, self.words)
-        if unit not in self._ballots and self.turn.moves is None:
-            self._ballots[unit] = Ballot(self.turn)
-        ballot = self._ballots.get(unit)
-        if ballot and (vote.verb == "set" or ballot.floor is None or salience >= ballot.floor):
-            ballot.cast(vote, salience)
-        elif ballot:
-            vote = structs.replace(vote, counted=False)
-            if self.turn.moves is None:
-                ballot._priority.setdefault(vote.move, 0)  # It is a move, though it comes too late.
-        self.votes.append(vote)
+        verdicts = self._by_unit and self._by_unit.get(unit_of(vote.move, self.turn, self.words))
+        if not verdicts or verdicts.floor is None or salience >= verdicts.floor or vote.sets:
+            VoteCounter.cast(self, vote, salience)
+            return
+        self.votes.append(structs.replace(vote, counted=False))
+        if self.turn.moves is None:
+            self._priority.setdefault(vote.move, 0)  # It is a move, though it comes too late.
 
     def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
-        counts = [ballot.count() for ballot in self._ballots.values()]
-        keep = tuple([move for own, _ in counts for move in own])
-        return keep, {move: value for _, own in counts for move, value in own.items()}
+        self._sum_exactly()
+        by_unit: dict[str, dict[str, float]] = defaultdict(dict)
+        units = _units_of(self._priority, self.turn, self.words)
+        for unit, (move, value) in zip(units, self._priority.items()):
+            by_unit[unit][move] = value
+        keep, priority = list[str](), dict[str, float]()
+        for unit, own in by_unit.items():
+            verdicts = self._by_unit.get(unit)
+            keep += verdicts.apply(own, self.turn.moves is not None) if verdicts else _highest(own)
+            priority |= own
+        return tuple(keep), priority
+
+    def _add_verdict(self, vote: Vote, salience: int) -> None:
+        unit = unit_of(vote.move, self.turn, self.words)
+        self._by_unit.setdefault(unit, _Verdicts()).add(vote, salience)
+
+
+def _units_of(moves: Iterable[str], turn: Turn, words: Mapping[str, Key]) -> Iterable[str]:
+    """The moves are all on offer, or else named by the rules."""
+    if turn.moves is None:
+        return (unit_of(move, turn, words) for move in moves)
+    return map((turn.units or {}).__getitem__, moves)
 
 
 def unit_of(move: str, turn: Turn, words: Mapping[str, Key]) -> str:
@@ -170,16 +210,15 @@ def played_moves(outcome: Outcome, ties: str) -> list[str]:
     if turn.units is None:
         spoke = keep and any(vote.move in outcome.chosen for vote in outcome.votes)
         return [_pick(keep, turn, ties)] if spoke else []
-    spoken = {
-        unit_of(vote.move, turn, outcome.words)
-        for vote in outcome.votes
-        if vote.move in outcome.chosen
-    }
-    seed = turn.random_seed() if len(keep) > len(spoken) and ties != "first" else 0
+    voted = outcome.chosen.keys() & map(attrgetter("move"), outcome.votes)
+    spoken = set(_units_of(voted, turn, outcome.words))
+    best = [(unit, own) for unit, own in best_by_unit(outcome).items() if unit in spoken]
+    if ties == "first" or len(best) == sum([len(own) for _, own in best]):
+        return [own[0] for _, own in best]
+    seed = turn.random_seed() if len(keep) > len(spoken) else 0
     return [
-        break_tie(own if ties == "first" else sorted(own), ties, partial(derive_seed, seed, unit))
-        for unit, own in best_by_unit(outcome).items()
-        if unit in spoken
+        break_tie(sorted(own), ties, partial(derive_seed, seed, unit)) if own[1:] else own[0]
+        for unit, own in best
     ]
 
 
@@ -190,18 +229,30 @@ def _pick(keep: Sequence[str], turn: Turn, ties: str) -> str:
 
 def best_by_unit(outcome: Outcome) -> dict[str, list[str]]:
     best: dict[str, list[str]] = defaultdict(list)
-    for move in outcome.keep:
-        best[unit_of(move, outcome.turn, outcome.words)].append(move)
+    for move, unit in zip(outcome.keep, _units_of(outcome.keep, outcome.turn, outcome.words)):
+        best[unit].append(move)
     return best
 
 
-def read_move(turn: Turn, text: str) -> str:
+def names_by_key(turn: Turn, words: Mapping[str, Key], keys: Mapping[str, str]) -> dict[str, str]:
+    """How to show the moves that hold objects with keys. No two moves get the same name."""
+    moves = {label_of(move): move for move in turn.offered or ()} | dict(words)
+    names = {label: by_key(move, keys) for label, move in moves.items()}
+    uses = Counter(names.values())
+    return {label: name for label, name in names.items() if name != label and uses[name] == 1}
+
+
+def read_move(turn: Turn, text: str, keys: Mapping[str, str] = {}) -> str:
     """The label of a move, which may be written in any way that a rule could write it."""
     try:
         move = move_from_text(text)
     except ValueError as error:
         raise MoveError(str(error)) from None
     label = turn.names.get(fields(move)) or label_of(move)
-    if turn.moves is not None and label not in turn.moves:
-        raise MoveError(f"{text} is not among the moves: {shortened('; '.join(turn.moves), 300)}")
-    return label
+    if turn.moves is None or label in turn.moves:
+        return label
+    names = names_by_key(turn, {}, keys)
+    for move in (move for move, name in names.items() if name == label):
+        return move
+    legal = "; ".join(names.get(move, move) for move in turn.moves)
+    raise MoveError(f"{text} is not among the moves: {shortened(legal, 300)}")

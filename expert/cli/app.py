@@ -22,10 +22,12 @@ from expert.cli.commands.play.solve import solve
 from expert.cli.commands.rules.case import case
 from expert.cli.commands.rules.check import check
 from expert.cli.commands.rules.explain import explain
+from expert.cli.commands.rules.export import export
 from expert.cli.commands.rules.fmt import fmt
 from expert.cli.commands.rules.lsp import lsp
 from expert.cli.commands.rules.new import new
 from expert.cli.commands.rules.run import run
+from expert.cli.commands.rules.serve import serve
 from expert.cli.commands.rules.studio import studio
 from expert.cli.commands.rules.test import test
 
@@ -37,6 +39,7 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
     "5. Arena": [arena],
     "6. Review": [review],
     "7. Tune": [tune, suggest],
+    "8. Ship": [serve, export],
     "Other commands": [list_, solve, train, dataset],
 }
 

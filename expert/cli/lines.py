@@ -1,4 +1,4 @@
-"""The line protocol, which lets a program in any language drive `move` and `solve`."""
+"""The line protocol, which lets a program in any language drive `move`, `solve` and `serve`."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -18,12 +18,14 @@ def input_lines() -> Iterator[str]:
     return (line.strip() for line in (decode_lines(stream.buffer) if stream else ()))
 
 
-def answer_lines(answer: Callable[[str], object]) -> None:
+def answer_lines(
+    answer: Callable[[str], object], what: str = "positions", lines: Iterator[str] | None = None
+) -> None:
     """Print one JSON object for each line of standard input that is not blank, even a bad one."""
     if sys.stdin and sys.stdin.isatty():
-        say((f"Reading positions, one a line. {end_of_input()} ends.", "dim"), stderr=True)
+        say((f"Reading {what}, one a line. {end_of_input()} ends.", "dim"), stderr=True)
     failed = False
-    for line in filter(None, input_lines()):
+    for line in filter(None, lines or input_lines()):
         try:
             say_json(answer(line))
         except ExpertError as error:

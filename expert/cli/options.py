@@ -13,6 +13,7 @@ from expert.support.errors import UsageError
 from expert.support.text import unknown
 
 if TYPE_CHECKING:
+    from expert.bridge.embedding.functions import LiveHost
     from expert.games.game import Game as LoadedGame
     from expert.language.options import LoadOptions
     from expert.play.agent import Agent
@@ -95,6 +96,13 @@ Trust = Annotated[
     bool,
     Option("--trust", help="Let the files run any code, and reach files and the shell."),
 ]
+BridgeName = Annotated[
+    str | None,
+    Option(
+        metavar="FILE.py:NAME",
+        help="Run this file, and let its Bridge answer the calls that were not recorded.",
+    ),
+]
 Watch = Annotated[bool, Option("--watch", help="Run again whenever a file is saved.")]
 Csv = Annotated[
     Path | None, Option(metavar="FILE", help="Write a CSV file with one row for each agent.")
@@ -140,6 +148,14 @@ def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
         except (msgspec.ValidationError, UnicodeError):
             raise UsageError(f"the limit {name} must be a positive number, not {value!r}") from None
     return LoadOptions(Limits(**values), trust, isolated=True)
+
+
+def live_host(bridge: str | None) -> "LiveHost | None":
+    if not bridge:
+        return None
+    from expert.lab.hosts import from_python
+
+    return from_python(bridge).live
 
 
 def open_agent(

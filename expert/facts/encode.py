@@ -115,6 +115,10 @@ class Converter:
     def move(self, move: Any) -> Value:
         """An object becomes a fact, a dict a fact without a relation, and a tuple its parts."""
         kind = type(move)
+        if kind is int or kind is str:
+            return self._fields.single(move, "a move")
+        if kind is tuple:
+            return tuple(map(self.move, move))
         if kind in self._by_class:
             return self.fact(move)
         if isinstance(move, Mapping):
@@ -189,7 +193,7 @@ class Converter:
         for key, name in zip(keys, names):
             if name not in slots:
                 raise ConversionError(f"{relation}: {unknown('slot', str(key), slots)}")
-        converters = [self._fields.for_slot(slots[name], f"{relation}.{name}") for name in names]
+        converters = [self._for_slot(slots[name], relation) for name in names]
         names = self._slot_names(names)
 
         def make(values: Iterable[Any]) -> Fact:
@@ -267,7 +271,7 @@ class Converter:
     def _slot_converter(
         self, template: Template, slot: constructs.Slot, relation: str
     ) -> Callable[[Any], Value]:
-        convert = self._fields.for_slot(slot, f"{relation}.{slot.name}")
+        convert = self._for_slot(slot, relation, template.key)
         if own := template.converters.get(slot.name) or template.converters.get(
             slot.name.replace("-", "_")
         ):
@@ -278,11 +282,17 @@ class Converter:
             return lambda value: (
                 ("nil",) if value is None else convert(value)
             )  # () is an empty one.
-        if slot.types or template.is_explicit or slot.name in self._program.words:
+        return convert
+
+    def _for_slot(
+        self, slot: constructs.Slot, relation: str, key: str | None = None
+    ) -> Callable[[Any], Value]:
+        convert = self._fields.for_slot(slot, f"{relation}.{slot.name}")
+        if slot.name in (key, "chosen") or slot.name in self._program.slots_named:
             return convert
 
         def convert_if_possible(value: Any) -> Value:
-            """No rule names this slot, so a sprite or a vector in it must not stop the decision."""
+            """No rule names this slot, so a sprite or a bitboard in it must do no harm."""
             try:
                 return convert(value)
             except ConversionError:

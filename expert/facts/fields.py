@@ -38,6 +38,12 @@ class Fields:
             field, self._multifield if is_collection(obj) else self._single, obj, _ANY_TYPE
         )
 
+    def single(self, value: int | str, field: str) -> Value:
+        """As `value`, but quicker."""
+        if type(value) is int and value.bit_length() < 64 and value not in self.literals:
+            return value
+        return self._texts.get(value) or self.value(value, field)  # type: ignore[arg-type]
+
     def for_slot(self, slot: Slot, field: str) -> Callable[[Any], Value]:
         types, texts, literals = slot.types, self._texts, self.literals
         if slot.multi:

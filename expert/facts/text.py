@@ -45,6 +45,10 @@ def _value(node: Node) -> Value:
             filled = (tuple(map(_value, slot.arguments)) for slot in slots)
             values = tuple(each[0] if len(each) == 1 else each for each in filled)
             return Fact(node.head, tuple(slot.head for slot in slots), values)
-    elif (value := constant(node)) is not None and not (type(value) is int and abs(value) >= 2**63):
+    elif (value := constant(node)) is not None and not _is_too_large(value):
         return Infinity(value) if value in (float("inf"), float("-inf")) else value
     raise ValueError(f"{node} is neither a constant nor a fact")
+
+
+def _is_too_large(value: Value) -> bool:
+    return type(value) is int and not -(2**63) <= value < 2**63

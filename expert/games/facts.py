@@ -1,6 +1,6 @@
 """How a game looks to rules: its templates, its facts, and the ways to write its moves."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache, partial
 from operator import itemgetter
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from expert.games.game import Game, words_of
 from expert.language.program import Program
-from expert.language.syntax.values import Fact, Value, word
+from expert.language.syntax.values import Fact, Value, word, written
 from expert.support.errors import UsageError
 
 if TYPE_CHECKING:
@@ -69,6 +69,18 @@ class GameFacts:
     def move_names(self, state: Any) -> MoveNames:
         """Map each way in which a rule may write a move, such as `2,3` or `2 3`, to the move."""
         return {key: move for move in self.game.moves(state) for key in move_keys(move)}
+
+    def aliases_in_clips(self, read: Collection[str]) -> str:
+        """Return CLIPS text that tells an exported file of the other names for moves.
+
+        Where it can, it uses only the relations that the rules `read` anyway.
+        """
+        aliases = "".join(
+            f"\n   (expert-alias (move {written(self.move_value(move))}) (name {written(key)}))"
+            for key, move in (self.every_move_name() or {}).items()
+            if words_of(written(key)) != words_of(written(self.move_value(move)))
+        )
+        return f"(deffacts MAIN::expert-aliases{aliases})" if aliases else ""
 
     def squares_named_in(self, facts: Sequence[str]) -> set[str]:
         """Return the names of the cells that these printed facts mention, to highlight them."""

@@ -69,6 +69,12 @@ class GridFacts(GameFacts):
         names: MoveNames = {(word(name(state, move)),): move for move in self.game.moves(state)}
         return {**names, **super().move_names(state)}
 
+    def aliases_in_clips(self, read: Collection[str]) -> str:
+        return (
+            "; If the rules vote for a move by another name than its candidate has, such as d3\n"
+            "; for 19, then assert (expert-alias (move 19) (name d3)) too."
+        )
+
     def squares_named_in(self, facts: Sequence[str]) -> set[str]:
         about_some = (
             text for text in facts if not re.match(r"\((after-)?(board|region|rank|ray) ", text)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -37,6 +37,21 @@ class _Order(tuple[str, ...]):
 
     def __hash__(self) -> int:
         return hash(())
+
+
+_LANDING = """\
+(defrule MAIN::expert-landing "The square on which a disc would land stands for its column."
+   (declare (salience 10000)){}
+   (assert (expert-alias (move (+ ?column 1)) (name ?row ?column))))"""
+_BY_SQUARES = """
+   (square (coord_x ?row) (coord_y ?column) (type 0))
+   (not (square (coord_x ?lower&:(> ?lower ?row)) (coord_y ?column) (type 0)))
+   =>"""
+_BY_BOARD = """
+   (board (playable $? ?square $?))
+   =>
+   (bind ?row (nth$ 1 (bind ?parts (explode$ (str-replace (str-cat ?square) "," " ")))))
+   (bind ?column (nth$ 2 ?parts))"""
 
 
 class Position(NamedTuple):
@@ -325,6 +340,11 @@ class KInARow(BoardGame[Position]):
             for move, square in self._landings(state)
             for key in ((int(move),), (self.squares[square],), self.places[square])
         }
+
+    def aliases_in_clips(self, read: Collection[str]) -> str:
+        return (
+            _LANDING.format(_BY_BOARD if "board" in read else _BY_SQUARES) if self.gravity else ""
+        )
 
     def why_illegal(self, state: Position, move: str) -> str:
         if self.gravity and move in self.column_names:

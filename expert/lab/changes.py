@@ -24,6 +24,8 @@ def changed_decisions(
     changes = []
     for decision in log:
         progress(decision.number, len(log))
+        if decision.entry.partial:
+            continue
         rules, before = log.rules(decision.entry.rules, edited), decision.entry.played
         rules.rule_base.open()  # Rules that CLIPS refuses are one error, not one for each decision.
         try:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from expert.bridge.embedding.bridge import Bridge, program_of
+from expert.bridge.embedding.bridge import Bridge, parts_of
+from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
@@ -19,6 +20,7 @@ from expert.support.text import unknown
 class HostSide(NamedTuple):
     interface: Interface
     own: Sequence[Source]
+    live: LiveHost | None = None
 
 
 def from_log(path: Path, options: LoadOptions) -> HostSide:
@@ -49,5 +51,5 @@ def from_python(spec: str) -> HostSide:
         sys.path.pop(0)
     if not isinstance(bridge, Bridge):
         raise FileError(f"{name} is not an expert.Bridge", file=file)
-    interface, program = program_of(bridge)
-    return HostSide(interface, program.own)
+    interface, program, live = parts_of(bridge)
+    return HostSide(interface, program.own, live)

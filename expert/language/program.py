@@ -42,6 +42,7 @@ class Host(NamedTuple):
     fits_any_template: bool = False  # whether it fills the user's own version of a template
     looks_ahead: bool = False  # whether it can give the facts after each move
     is_program: bool = False  # whether it stands for the CLIPS prompt, and follows every command
+    keys: Mapping[str, str] = {}  # by template, the slot that identifies an object
 
 
 class LookAhead(NamedTuple):
@@ -113,6 +114,13 @@ class Program:
     def words(self) -> set[str]:
         """Every word of the user's constructs. `?fact:slot` counts as its slot."""
         theirs = (each.node for each in self.constructs if not self.is_ours(each.node))
+        return {node.text.rpartition(":")[2] for form in theirs for node in form.walk()}
+
+    @cached_property
+    def slots_named(self) -> set[str]:
+        """The words outside the templates, among which is every slot that a rule can read."""
+        users = (c for c in self.constructs if c.kind not in ("deftemplate", "defclass"))
+        theirs = (each.node for each in users if not self.is_ours(each.node))
         return {node.text.rpartition(":")[2] for form in theirs for node in form.walk()}
 
     def is_function(self, name: str) -> bool:

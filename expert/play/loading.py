@@ -1,7 +1,7 @@
 """From the words of `--agent` to an agent."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +69,27 @@ def rule_bases(game: Game[Any]) -> dict[str, Path]:
     }
 
 
+def read_rules(names: Sequence[str], game: Game[Any] | None, options: LoadOptions) -> list[Source]:
+    """Read rule files that are named as in `--agent`, each with the values that follow its name."""
+    sources = []
+    for name, values in map(parse_stage, names):
+        source = options.read(_rule_file(game, name, Path()) or Path(name))
+        sources.append(_with_globals(source, values) if values else source)
+    return sources
+
+
+def _rule_file(game: Game[Any] | None, name: str, folder: Path) -> Path | None:
+    path = folder / name
+    if is_rule_file(path):
+        renamed = path.with_name(path.name + ".txt")  # as Notepad saves it
+        return renamed if not exists(path) and exists(renamed) else path
+    for directory in game.folders if game else ():
+        if re.fullmatch(r"[\w-]+", name) and exists(directory / f"{name}.clp"):
+            return directory / f"{name}.clp"
+    is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
+    return path if exists(path) and not is_other else None
+
+
 def _with_globals(source: Source, texts: Mapping[str, str]) -> Source:
     values = {name: value for name, text in texts.items() if (value := number(text)) is not None}
     text = with_values(source, dict.fromkeys(texts, 0) | values)
@@ -88,21 +109,10 @@ class _Builder:
         for name, options in parse_agent(words, folder):
             if is_yaml(name):
                 self._add_file(folder / name, options)
-            elif path := self._rule_file(name, folder):
+            elif path := _rule_file(self.game, name, folder):
                 self._add_rules(name, [path], values=options)
             else:
                 self._add_advisor(name, options, folder)
-
-    def _rule_file(self, name: str, folder: Path) -> Path | None:
-        path = folder / name
-        if is_rule_file(path):
-            renamed = path.with_name(path.name + ".txt")  # as Notepad saves it
-            return renamed if not exists(path) and exists(renamed) else path
-        for directory in self.game.folders:
-            if re.fullmatch(r"[\w-]+", name) and exists(directory / f"{name}.clp"):
-                return directory / f"{name}.clp"
-        is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
-        return path if exists(path) and not is_other else None
 
     def _add_rules(
         self,
@@ -156,7 +166,7 @@ class _Builder:
             raise file.error("", f"name the rules here, or as in {path}:rules=mine.clp")
         paths = []
         for name, folder in named:
-            if not (found := self._rule_file(name, folder)):
+            if not (found := _rule_file(self.game, name, folder)):
                 message = f"{name} is not a rule file; only arena, review and verify take a folder"
                 raise file.error(".rules", message)
             paths.append(found)

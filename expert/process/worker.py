@@ -68,6 +68,8 @@ class Worker:
     def __init__(self) -> None:
         # -P keeps the working folder, which may hold strangers' files, off the import path.
         command = [sys.executable, "-P", "-c", "import expert.process.child as c; c.serve()"]
+        if getattr(sys, "frozen", False):  # Our hook for PyInstaller answers to this.
+            command = [sys.executable, "--expert-worker"]
         with new_page() as (handle, descriptors):
             self._status = Status(handle)
             self._process = subprocess.Popen(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nicegui import app, ui
 
+from expert.bridge.embedding.functions import LiveHost
 from expert.language.options import LoadOptions
 from expert.play.replay.logs import DecisionLog
 from expert.studio.guard import Guard
@@ -32,9 +33,13 @@ def serve(
 
 
 def serve_log(
-    place: Path, port: int, options: LoadOptions, on_ready: Callable[[str], None]
+    place: Path,
+    host: LiveHost | None,
+    port: int,
+    options: LoadOptions,
+    on_ready: Callable[[str], None],
 ) -> None:
-    log = DecisionLog(place, options)
+    log = DecisionLog(place, options, host)
     log.decision(1)  # A log without decisions is reported now, and not in the page.
     project, paths = open_log_project(log, place, options)
     _serve(lambda: LogSession(project, log, paths), LogPage, port, on_ready)

@@ -49,6 +49,7 @@ _KINDS: dict[str, _Kind] = {
     "limits": ("an expert.Limits, such as Limits(seconds=20)", _of(Limits)),
     "memory": _RELATIONS,
     "moves": ("a list of moves", lambda value: value is None or _is_iterable(value)),
+    "on_error": ("'raise' or 'fallback'", lambda value: value in ("raise", "fallback")),
     "reload": _FLAG,
     "results": _RELATIONS,
     "seconds": ("a number", _of(float, int, Real, _NONE)),

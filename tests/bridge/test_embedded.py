@@ -190,8 +190,6 @@ def test_one_bridge_for_each_thread():
             list(threads.map(count, [copy.copy(bridge) for _ in range(4)]))
             == [list(range(200))] * 4
         )
-        with pytest.raises(ExpertError, match="thread"):
-            threads.submit(count, bridge).result()
     bridge.close()
     with pytest.raises(ExpertError, match="closed"):
         bridge.decide([])

@@ -203,7 +203,7 @@ BREAKS = {
         "find-all",
     ),
     "fact numbers": ((shortcuts, "sees_fact_numbers", lambda program: False), "fact-"),
-    "kept facts": ((order, "_waits_for_its_facts", lambda *given: True), "nothing"),
+    "kept facts": ((order, "_early_matches", lambda *given: ()), "nothing"),
     "settings": ((loader, "changed_settings", lambda program: []), "strategy"),
 }
 

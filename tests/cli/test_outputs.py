@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from support import COMMAND, NIM, run, run_json
 from expert.errors import FileError
 from expert.lab.suggest import suggester
 from expert.lab.suggest.writing import FIRST_LINE
-from expert.support.saving.writing import appending, rewrite, write_new, write_result
+from expert.support.saving.writing import open_log, rewrite, write_new, write_result, write_whole
 
 ARENA = ["arena", "tictactoe", "classic", "random", "--games", "2"]
 LATIN_1 = os.fsdecode(b"Mu\xf1oz.clp")
@@ -59,7 +60,8 @@ def test_new_files_are_all_written_or_none_so_that_a_retry_works(write):
 
 
 def test_a_log_never_ends_in_half_a_record(write):
-    with appending(Path(write("log", "one\n"))) as add:
+    with open_log(path := Path(write("log", "one\n"))) as file:
+        add = partial(write_whole, path, file)
         add("two\n")
         with pytest.raises(FileError), room_for(10):
             add("three\n")

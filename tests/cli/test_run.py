@@ -173,7 +173,7 @@ def test_the_same_questions_work_in_a_game():
 
 def test_the_stored_samples_open(write):
     shutil.copytree(DATA / "formats" / "v3", ".", dirs_exist_ok=True)
-    assert "1 passed" in run("test", "program.cases.yaml").stdout
+    assert "2 passed" in run("test", "program.cases.yaml", "keys.cases.yaml").stdout
     log = DATA / "formats" / "v2" / "decisions.jsonl"
     assert "Concludes (fix patch)" in run("explain", log).stdout
     assert "print open" in run("explain", log, "--number", 3).stdout

@@ -40,6 +40,7 @@ class Callbacks:
         run: Run,
     ) -> None:
         self.run = run
+        self.asks_host = False  # Whether a call that the turn's record lacks goes to the host.
         self.muted = False  # While the last decision is cleared away, the host is not called.
         self.add_fact: Callable[[Fact], Pointer] | None = None  # Set once the program is loaded.
         self.on_resume: Callable[[], object] = lambda: None  # The earlier moves are replayed.
@@ -118,27 +119,27 @@ class Callbacks:
         return self.run.firing.rule if self.run.firing else None
 
     def _prefer(self, voter: Rule | None, *words: Value) -> None:
-        rule, ballot = voter or self._firing_rule(), self.run.ballot
+        rule, counter = voter or self._firing_rule(), self.run.counter
         if words and type(words[-1]) is tuple:
             words = tuple(field for word in words for field in fields(word))
         last = words[-1] if words else ()
         amount = last if type(last) is int else self.amount(last, rule)
-        vote = Vote("prefer", ballot.name(words[:-1]), amount, rule.name if rule else None)
-        ballot.cast(vote, (rule and rule.salience) or 0)
+        vote = Vote("prefer", counter.name(words[:-1]), amount, rule.name if rule else None)
+        counter.cast(vote, (rule and rule.salience) or 0)
 
     def _choose(self, voter: Rule | None, *words: Value) -> None:
         rule, run = voter or self._firing_rule(), self.run
-        ballot = run.ballot
+        counter = run.counter
         # A rule whose salience is computed has no known tier, so it stops nothing.
         salience = _LOWEST_SALIENCE if not rule or rule.salience is None else rule.salience
-        ballot.cast(Vote("choose", ballot.name(words), 0, rule.name if rule else None), salience)
-        if not run.paused and ballot.floor is not None:
+        counter.cast(Vote("choose", counter.name(words), 0, rule.name if rule else None), salience)
+        if not run.paused and counter.floor is not None:
             self._pause()
 
     def _avoid(self, voter: Rule | None, *words: Value) -> None:
-        rule, ballot = voter or self._firing_rule(), self.run.ballot
-        vote = Vote("avoid", ballot.name(words), 0, rule.name if rule else None)
-        ballot.cast(vote, (rule and rule.salience) or 0)
+        rule, counter = voter or self._firing_rule(), self.run.counter
+        vote = Vote("avoid", counter.name(words), 0, rule.name if rule else None)
+        counter.cast(vote, (rule and rule.salience) or 0)
 
     def amount(self, value: Value, rule: Rule | None = None) -> float:
         if type(value) is int or (type(value) is float and math.isfinite(value)):
@@ -296,7 +297,9 @@ class Callbacks:
         if self.run.is_late():
             raise self.error(TimeLimitError, self.too_slow())
         try:
-            return self.run.call(name, function, arguments)
+            return self.run.call(
+                name, function, arguments, self.asks_host and name in self._functions
+            )
         except Exception as error:
             program, names = self._program, {name, *(KEYBOARD if name == "input" else ())}
             self._blame_a_caller(

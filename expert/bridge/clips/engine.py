@@ -73,6 +73,7 @@ class Engine:
             )
             run = Run(Turn((), calls=setup.calls), setup.limits.seconds)
             self.callbacks = Callbacks(clips, text, setup.limits, self._functions, status, run)
+            self.callbacks.asks_host = setup.asks_host and self._mode != "probing"
             self._recorder = (
                 Recorder(clips, text, self.callbacks) if isinstance(text, RecordingText) else None
             )
@@ -248,14 +249,14 @@ class Engine:
             self._check(run)
 
     def _outcome(self, loaded: Loaded, run: Run, fired: int) -> Outcome:
-        clips, callbacks, turn, ballot = self.clips, self.callbacks, run.turn, run.ballot
+        clips, callbacks, turn, counter = self.clips, self.callbacks, run.turn, run.counter
         if clips.on_output:
             callbacks.send_output()
         for fact in loaded.scored() if loaded.has_scored else ():
-            ballot.cast(
-                Vote("set", ballot.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
+            counter.cast(
+                Vote("set", counter.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
             )
-        keep, chosen = ballot.count()
+        keep, chosen = counter.count()
         results = loaded.results() if self.setup.results else []
         if turn.kept and self._kept and self._kept.serves(turn):  # The order of firing may vary.
             results.sort(key=str)
@@ -265,13 +266,13 @@ class Engine:
             run.recorded_turn() if callbacks.calls_out else turn,
             keep,
             chosen,
-            ballot.votes,
-            ballot.words,
+            counter.votes,
+            counter.words,
             results,
             self._output(run) if clips.output else "",
             run.reports,
             fired,
-            ballot.floor,
+            counter.floor,
         )
 
     def _output(self, run: Run) -> str:
@@ -280,20 +281,20 @@ class Engine:
 
     def _fire(self, run: Run, left: int | None = None) -> int:
         """`left` is the most rules to fire, as in `(run 3)`."""
-        clips, ballot, limit = self.clips, run.ballot, self.setup.limits.firings
+        clips, counter, limit = self.clips, run.counter, self.setup.limits.firings
         fired, slice_ = 0, _SLICE if run.turn.seconds is None else _SLICE_NEAR_A_DEADLINE
         recent: deque[tuple[str, str]] | None = None
         if self._counts_aloud:
             slice_ = max(limit - _FIRINGS_SAMPLED, 1) | 1
         while not run.halted and left != 0:
-            if ballot.floor is not None:
+            if counter.floor is not None:
                 salience = clips.next_salience()
-                if salience is None or salience < ballot.floor:
+                if salience is None or salience < counter.floor:
                     break
             if run.shuffled:
                 self._shuffle(run)
             # The last firings before the limit go one by one, so that a loop can be named.
-            singly = ballot.floor is not None or run.shuffled or limit - fired < _FIRINGS_SAMPLED
+            singly = counter.floor is not None or run.shuffled or limit - fired < _FIRINGS_SAMPLED
             if left is not None:
                 singly, left = True, left - (not clips.next_rule()[1].startswith("expert-probe"))
             most, run.paused = 1 if singly else slice_, singly

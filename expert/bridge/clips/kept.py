@@ -1,13 +1,14 @@
 """Keep facts in CLIPS between turns, where that gives the same answer as a fresh start."""
 
 from collections.abc import Callable, Hashable
+from functools import cache
 
 from clips._clips import lib
 
 from expert.bridge.clips.binding.convert import Pointer
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.turn import Turn
-from expert.language.order import is_order_free
+from expert.language.order import update_path
 from expert.language.syntax.values import Fact
 
 
@@ -17,8 +18,7 @@ class KeptFacts:
     def __init__(self, loaded: Loaded) -> None:
         self._loaded = loaded
         self._program = program = loaded.program
-        self._is_order_free = is_order_free(program) and not (program.classes or program.script)
-        self._asserted = {use.relation for each in program.constructs for use in each.asserts}
+        self._is_quick = cache(lambda *case: update_path(program, *case).is_quick)
         self._facts: dict[Hashable, Fact] = {}
         self._pointers: dict[Hashable, Pointer] = {}
         self._id: bytes | None = None  # Of the snapshot that CLIPS holds.
@@ -27,12 +27,8 @@ class KeptFacts:
         self._rules: list[Pointer] = []
 
     def serves(self, turn: Turn) -> bool:
-        """With `ties: first` and no list of moves, the order of the votes would decide."""
         assert turn.kept
-        in_order = self._program.ties == "first" and turn.moves is None
-        return (
-            self._is_order_free and not in_order and self._asserted.isdisjoint(turn.kept.relations)
-        )
+        return self._is_quick(turn.kept.relations, turn.moves is not None)
 
     def forget(self) -> None:
         self._relations = None

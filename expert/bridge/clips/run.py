@@ -9,7 +9,8 @@ from time import monotonic
 from msgspec import structs
 
 from expert.bridge.turn import Call, CallFailed, Turn
-from expert.bridge.votes import Ballot, UnitBallot
+from expert.bridge.votes import UnitVoteCounter, VoteCounter
+from expert.language.builtins import builtins
 from expert.language.syntax.values import Value, written
 from expert.language.usage import Construct
 
@@ -39,7 +40,7 @@ class Run:
 
     def __init__(self, turn: Turn, seconds: float) -> None:
         self.turn = turn
-        self.ballot = Ballot(turn) if turn.units is None else UnitBallot(turn)
+        self.counter = VoteCounter(turn) if turn.units is None else UnitVoteCounter(turn)
         self.seconds = seconds
         self.deadline = monotonic() + seconds - turn.spent
 
@@ -55,10 +56,15 @@ class Run:
         self.reports = tuple(dict.fromkeys([*self.reports, *errors]))[:_MOST_REPORTS]
 
     def call(
-        self, name: str, function: Callable[..., Value], arguments: tuple[Value, ...]
+        self, name: str, function: Callable[..., Value], arguments: tuple[Value, ...], asks: bool
     ) -> Value:
-        """Call a host function and record the result, or answer from the turn's record."""
-        if self.turn.calls is not None:
+        """Call a function and record the result, or answer from the turn's record.
+
+        If it `asks`, a call that the record lacks is made after all.
+        """
+        if self.turn.calls is not None and not (
+            asks and _key(name, arguments) not in self._answers
+        ):
             return self._recorded(name, arguments)
         try:
             result = function(*arguments)
@@ -70,9 +76,9 @@ class Run:
 
     def recorded_turn(self) -> Turn:
         """The turn with the calls that were made, so that running it again makes none."""
-        if self.turn.calls is not None:
+        if self.turn.calls is not None and not self._calls:
             return self.turn
-        return structs.replace(self.turn, calls=self._calls)
+        return structs.replace(self.turn, calls=[*(self.turn.calls or ()), *self._calls])
 
     @cached_property
     def _calls(self) -> list[Call]:
@@ -83,16 +89,22 @@ class Run:
         answers: dict[tuple[str, ...], deque[Call]] = defaultdict(deque)
         for call in self.turn.calls or ():
             if not call.after:
-                answers[call.function, *map(written, call.arguments)].append(call)
+                answers[_key(call.function, call.arguments)].append(call)
         return answers
 
     def _recorded(self, name: str, arguments: tuple[Value, ...]) -> Value:
-        answers = self._answers.get((name, *map(written, arguments)))
+        answers = self._answers.get(_key(name, arguments))
         if name == "input" and not self.turn.resumes_after:  # An answer is given only once.
             answers = deque([answers.popleft()] if answers else [Call(name, (), "EOF")])
         if not answers:
-            raise CallFailed(f"has no recorded result for ({name} {written(arguments)})")
+            hint = "; --bridge game.py:NAME passes such a call to the real function"
+            hint = "" if name in builtins() or name == "input" else hint
+            raise CallFailed(f"has no recorded result for ({name} {written(arguments)}){hint}")
         call = answers.popleft() if len(answers) > 1 else answers[0]
         if call.error:
             raise CallFailed(call.error)
         return call.result
+
+
+def _key(name: str, arguments: tuple[Value, ...]) -> tuple[str, ...]:
+    return (name, *map(written, arguments))

@@ -2,36 +2,46 @@
 
 import inspect
 import os
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from importlib.resources.abc import Traversable
 from os import PathLike
 from pathlib import Path
+from threading import RLock
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 
 from expert.bridge.checking import load
 from expert.bridge.codec import read_facts, to_json
+from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.kept import KeptObjects
 from expert.bridge.embedding.log import LogWriter
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.session import Session
 from expert.bridge.embedding.sources import declared_for, source_of
-from expert.bridge.embedding.translation import Question, Translation
+from expert.bridge.embedding.translation import OutOfTime, Question, Translation, listed_moves
 from expert.bridge.turn import INPUT, Setup, Turn
 from expert.bridge.votes import played_moves
 from expert.facts.template import Template
+from expert.language.directives.memory import ignored_memory
 from expert.language.options import LoadOptions
+from expert.language.order import UpdatePath, update_path
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, is_symbol
 from expert.support.arguments import check_arguments
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import ExpertError, RuleError, TimeLimitError, UsageError, wrong_type
+from expert.support.errors import (
+    ConversionError,
+    ExpertError,
+    RuleError,
+    TimeLimitError,
+    UsageError,
+    wrong_type,
+)
 from expert.support.limits import DEFAULT_LIMITS, Limits
 from expert.support.reading.watch import FileWatch
 from expert.support.text import other_version, unknown
@@ -66,11 +76,12 @@ class Bridge:
         leave_out: Iterable[str] = (),
         input: Callable[..., Any] | None = None,
         after: Callable[[Any], Any] | None = None,
+        on_error: Literal["raise", "fallback"] = "raise",
     ) -> None:
         results, memory, leave_out = _listed(results), _listed(memory), _listed(leave_out)
         check_arguments(results=results, memory=memory, functions=functions, leave_out=leave_out)
         check_arguments(reload=reload, seed=seed, isolated=isolated, trust=trust, limits=limits)
-        check_arguments(log=log, input=input, after=after)
+        check_arguments(log=log, input=input, after=after, on_error=on_error)
         self._templates = _templates(templates, [*results, *memory])
         names = {each.cls: each.name for each in self._templates}
         self._results = [names.get(each, each) for each in results]
@@ -87,7 +98,9 @@ class Bridge:
         self._log_path = Path(log).absolute() if log else None
         self._log: LogWriter | None = None
         self._translation: Translation | None = None
-        self._owner: int | None = None
+        self._on_error, self._reported = on_error, set[object]()
+        self._news: list[str] = []  # Warnings for the next result.
+        self._lock = RLock()
         self._busy = self._closed = False
         self.reload()
         self._log = LogWriter(self._log_path) if self._log_path else None
@@ -99,8 +112,12 @@ class Bridge:
         self.close()
 
     def __getstate__(self) -> dict[str, object]:
-        unshared = {"_translation": None, "_log": None, "_owner": None, "_busy": False}
-        return vars(self) | unshared | {"_kept": copy(self._kept)}
+        unshared = {"_translation": None, "_log": None, "_lock": None, "_busy": False}
+        copies = {name: copy(vars(self)[name]) for name in ("_kept", "_reported", "_news")}
+        return vars(self) | unshared | copies
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _lock=RLock())
 
     def decide(
         self,
@@ -117,36 +134,23 @@ class Bridge:
         It is used where no rule speaks, and where `seconds` run out. Without one, running out of
         time is an error. With `each`, a move's first part names a unit, and every unit gets a move.
         """
-        translation, warnings = self._enter()
-        try:
-            question = self._question(translation, facts, moves, fallback, seconds, seed, each)
-            question.warnings[:0] = warnings
+        started, moves = monotonic(), _checked(moves, seconds, seed)
+        with self._lock:
+            translation, question = self._enter(), None
             try:
+                question = self._question(facts, moves, fallback, seconds, seed, each, started)
                 outcome = translation.rules.run(question.turn)
-            except RuleError as error:
+                labels = played_moves(outcome, translation.program.ties)
                 if self._log_path:
-                    self._add_to_log(
-                        self._setup,
-                        self._interface,
-                        error.turn or question.turn,
-                        {"error": str(error)},
-                    )
-                if fallback is None or not isinstance(error, TimeLimitError):
-                    raise
-                return translation.timed_out(question, str(error))
-            labels = played_moves(outcome, translation.program.ties)
-            if self._log_path:
-                self._add_to_log(
-                    self._setup,
-                    self._interface,
-                    outcome.turn,
-                    {"played": labels, "best": outcome.keep},
-                )
-            if self._remembered:
-                self._memory = [f for f in outcome.results if f.relation in self._remembered]
-            return translation.result(question, outcome, labels)
-        finally:
-            self._busy = False
+                    told: dict[str, object] = {"played": labels, "best": outcome.keep}
+                    self._add_to_log(self._setup, self._interface, outcome.turn, told)
+                if self._remembered:
+                    self._memory = [f for f in outcome.results if f.relation in self._remembered]
+                return translation.result(self._with_news(question), outcome, labels)
+            except (RuleError, ConversionError) as error:
+                return self._after_failure(error, question, moves, fallback, each)
+            finally:
+                self._busy = False
 
     def explain(
         self,
@@ -166,29 +170,41 @@ class Bridge:
         """
         if isinstance(facts, Result):
             return facts.explain(why_not, why=why)
-        translation, warnings = self._enter()
-        try:
-            question = self._question(translation, facts, moves, fallback, seconds, seed, each)
-            question.warnings[:0] = warnings
-            return translation.explain(question, why_not, why)
-        finally:
-            self._busy = False
+        started, moves = monotonic(), _checked(moves, seconds, seed)
+        with self._lock:
+            translation = self._enter()
+            try:
+                question = self._question(facts, moves, fallback, seconds, seed, each, started)
+                return translation.explain(self._with_news(question), why_not, why)
+            finally:
+                self._busy = False
 
     def session(self) -> Session:
         """Begin runs that keep all their state. They start with the memory and the kept facts."""
         if self._closed:
             raise UsageError("this Bridge is closed")
-        kept, log = self._kept.snapshot(), partial(self._add_to_log, self._setup, self._interface)
-        facts = [*self._memory, *(kept.facts.values() if kept else ())]
-        return Session(self._translation_for(self._setup), facts, self._seed, log)
+        with self._lock:
+            kept, log = (
+                self._kept.snapshot(),
+                partial(self._add_to_log, self._setup, self._interface),
+            )
+            facts = [*self._memory, *(kept.facts.values() if kept else ())]
+            return Session(self._translation_for(self._setup), facts, self._seed, log)
 
     def update(self, *objects: Any) -> None:
         """Keep these objects as facts for all later decisions, in place of those of their keys."""
-        self._kept.update(self._current().converter, objects)
+        with self._lock:
+            self._kept.update(self._current().converter, objects)
 
     def remove(self, *objects: Any) -> None:
         """Drop the kept facts that have the keys of these objects."""
-        self._kept.remove(self._current().converter, objects)
+        with self._lock:
+            self._kept.remove(self._current().converter, objects)
+
+    def update_path(self, *, with_moves: bool = True) -> UpdatePath:
+        """Whether only the changed facts of `update` are matched again, and if not, why."""
+        program, kept = self._setup.program, self._kept.key_slots
+        return update_path(program, kept or self._interface.keys, with_moves)
 
     @property
     def memory(self) -> dict[str, list[Any]]:
@@ -217,10 +233,24 @@ class Bridge:
     @property
     def warnings(self) -> list[Diagnostic]:
         """What `expert check` would say of the rules."""
-        return self._setup.program.warnings
+        return [*self._setup.program.warnings, *self._unremembered()]
 
     def reload(self) -> None:
         """Read the rules again. If they fail to load, this raises and the old ones stay."""
+        with self._lock:
+            self._load()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._busy:
+                raise UsageError("this Bridge is in the middle of a decision")
+            if self._translation:
+                self._translation.rules.close()
+            if self._log:
+                self._log.close()
+            self._log, self._closed = None, True
+
+    def _load(self) -> None:
         with FileWatch() as self._watch:
             own = [source_of(each, self._options.limits) for each in self._rules]
             declarations, symbols = declared_for(self._templates, own, self._options)
@@ -232,6 +262,7 @@ class Bridge:
                 list(dict.fromkeys([*self._results, *self._remembered])),
                 symbols,
                 self._after is not None,
+                keys={each.name: each.key for each in self._templates if each.key},
             )
             program = load(own, interface.host(), self._options, self._leave_out)
         interface.require_results(program)
@@ -242,74 +273,108 @@ class Bridge:
             self._translation.rules.close()
         self._interface, self._setup = interface, translation.rules.setup
         self._translation, self._closed = translation, False
+        self._reported = set()
+        self._news += (f"{each.message}; {each.hint}" for each in self._unremembered())
 
-    def close(self) -> None:
-        if self._busy:
-            raise UsageError("this Bridge is in the middle of a decision")
-        if self._translation:
-            self._translation.rules.close()
-        if self._log:
-            self._log.close()
-        self._log, self._closed = None, True
+    def _unremembered(self) -> list[Diagnostic]:
+        program = self._setup.program
+        return ignored_memory(program, self._remembered) if program.memory else []
 
     def _translation_for(self, setup: Setup) -> Translation:
-        isolated = self._options.isolated
-        return Translation(setup, self._templates, self._results, self._functions, isolated)
+        host = LiveHost(self._templates, self._functions)
+        return Translation(setup, host, self._results, self._options.isolated, self._lock)
 
     def _current(self) -> Translation:
         self._translation = self._translation or self._translation_for(self._setup)
         return self._translation
 
-    def _enter(self) -> tuple[Translation, list[str]]:
+    def _enter(self) -> Translation:
         """Begin a decision. The caller ends it by clearing `_busy`."""
-        if self._owner != (thread := threading.get_ident()):
-            if self._owner:
-                raise UsageError(
-                    "this Bridge belongs to the thread that first used it; "
-                    "give each thread its own, as with copy.copy(bridge)"
-                )
-            self._owner = thread
         if self._closed or self._busy:
             raise UsageError(f"this Bridge is {'closed' if self._closed else 'already deciding'}")
-        warnings = []
         if self._follows_files and self._watch.changed():
             try:
-                self.reload()
+                self._load()
             except ExpertError as error:
-                warnings.append(f"the edited rules failed to load, so the old ones stay: {error}")
+                self._news.append(f"the edited rules failed to load, so the old ones stay: {error}")
         self._busy = True
-        return self._translation or self._current(), warnings
+        return self._translation or self._current()
 
     def _question(
         self,
-        translation: Translation,
         things: Any,
-        moves: Iterable[Any] | None,
+        moves: Sequence[Any] | None,
         fallback: Any,
         seconds: float | None,
         seed: int | None,
         each: bool,
+        started: float,
     ) -> Question:
-        check_arguments(moves=moves, seconds=seconds, seed=seed)
-        started = monotonic()
-        deadline = None if seconds is None else started + seconds
-        turn = Turn(
-            translation.facts(things, self._remembered, deadline),
-            key_slots=self._kept.key_slots,
-            seed=self._seed if seed is None else seed,
-            memory=self._memory,
-            seconds=seconds,
-            kept=self._kept.snapshot(),
-            units={} if each else None,
-        )
-        question = translation.question(turn, moves, fallback)
-        if self._after and translation.program.look_ahead:
-            question = translation.with_later(question, self._after, self._kept, deadline)
+        translation, deadline = self._current(), None if seconds is None else started + seconds
+        try:
+            turn = Turn(
+                translation.facts(things, self._remembered, deadline),
+                key_slots=self._kept.key_slots,
+                seed=self._seed if seed is None else seed,
+                memory=self._memory,
+                seconds=seconds,
+                kept=self._kept.snapshot(),
+                units={} if each else None,
+            )
+            question = translation.question(turn, moves, fallback, deadline)
+            if self._after and translation.program.look_ahead:
+                question = translation.with_later(question, self._after, self._kept, deadline)
+        except OutOfTime:
+            message = f"reading the facts and the moves ran past the limit, seconds={seconds:g}"
+            raise TimeLimitError(message, file=translation.program.name) from None
         if seconds is None:
             return question
         return question._replace(
             turn=msgspec.structs.replace(question.turn, spent=monotonic() - started)
         )
+
+    def _with_news(self, question: Question) -> Question:
+        if self._news:
+            question.warnings[:0], self._news = self._news, []
+        return question
+
+    def _after_failure(
+        self,
+        error: RuleError | ConversionError,
+        question: Question | None,
+        moves: Sequence[Any] | None,
+        fallback: Any,
+        each: bool,
+    ) -> Result:
+        """Log the failure. Then raise it, or return the fallback's result."""
+        is_late = isinstance(error, TimeLimitError)
+        falls_back = self._on_error == "fallback" or (is_late and fallback is not None)
+        if self._log_path and (question or is_late or falls_back):
+            unfinished = Turn((), kept=self._kept.snapshot(), is_partial=True)
+            turn = (getattr(error, "turn", None) or question.turn) if question else unfinished
+            self._add_to_log(self._setup, self._interface, turn, {"error": str(error)})
+        if not falls_back:
+            raise error
+        by_unit = callable(fallback) and moves is not None
+        if each and not (by_unit or fallback is None or isinstance(fallback, list)):
+            raise UsageError(
+                "with each=True, the fallback must be a list of moves for all the units, or else "
+                f"a function, which needs the legal moves. It was needed, because {error}"
+            ) from error
+        # A rule that fails does so on every frame, each time with other values.
+        cause = (
+            error.file,
+            error.line,
+            error.rule,
+            None if question else error.message.split(":")[0],
+        )
+        warnings = [*self._news, *(question.warnings if question else ())]
+        if is_late or cause not in self._reported:
+            warnings.append(str(error))
+        self._reported.add(None if is_late else cause)
+        self._news = []
+        result = self._current().failed(moves, fallback, each, warnings)
+        return msgspec.structs.replace(result, timed_out=is_late, error=error)
 
     def _remember(self, facts: list[Fact]) -> None:
         for fact in facts:
@@ -322,14 +387,22 @@ class Bridge:
     ) -> None:
         if not self._log_path:
             return
-        if not self._log or self._log.process != os.getpid():
-            self._log = LogWriter(self._log_path)
-        self._log.add(setup, interface, turn, None if turn.session else self._kept, outcome)
+        with self._lock:
+            if not self._log or self._log.process != os.getpid():
+                self._log = LogWriter(self._log_path)
+            self._log.add(setup, interface, turn, None if turn.session else self._kept, outcome)
 
 
-def program_of(bridge: Bridge) -> tuple[Interface, Program]:
+def parts_of(bridge: Bridge) -> tuple[Interface, Program, LiveHost]:
     """For our own tools."""
-    return bridge._interface, bridge._setup.program
+    return bridge._interface, bridge._setup.program, LiveHost(bridge._templates, bridge._functions)
+
+
+def _checked(
+    moves: Iterable[Any] | None, seconds: float | None, seed: int | None
+) -> list[Any] | None:
+    check_arguments(moves=moves, seconds=seconds, seed=seed)
+    return listed_moves(moves)
 
 
 def _templates(given: Any, others: list[Any]) -> list[Template]:

@@ -28,6 +28,7 @@ class Interface(Struct, frozen=True, omit_defaults=True):
     has_after: bool = False
     is_program: bool = False  # It is run by `expert run`.
     part: int = -1  # Which part of a batch file.
+    keys: dict[str, str] = {}  # By template, the slot that identifies an object.
 
     def host(self) -> Host:
         """The host's own text skips the safety check, so make sure that it can run nothing."""
@@ -50,6 +51,7 @@ class Interface(Struct, frozen=True, omit_defaults=True):
             fits_any_template=True,
             looks_ahead=self.has_after,
             is_program=self.is_program,
+            keys=self.keys,
         )
 
     def setup(self, program: Program, limits: Limits) -> Setup:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from expert.bridge.explain.data import Firing, Miss, WhyNot
 from expert.bridge.explain.explanation import Explanation
 from expert.bridge.scorecard import Rival
-from expert.support.errors import UsageError
+from expert.support.errors import ExpertError, UsageError
 
 
 class Result(Struct, frozen=True, dict=True):
@@ -22,6 +22,7 @@ class Result(Struct, frozen=True, dict=True):
     output: str
     warnings: tuple[str, ...]
     timed_out: bool
+    error: ExpertError | None = None  # Why the fallback was played, if the decision failed.
 
     def explain(self, why_not: Any = None, *, why: Any = None) -> "ExplainedResult":
         """Explain this very decision, with the facts, the memory and the rules that it had.
@@ -29,12 +30,13 @@ class Result(Struct, frozen=True, dict=True):
         `why_not` is a move or a fact, and `why` is a fact. As text, a fact may leave fields open.
         """
         if not (explain := vars(self).get("_explain")):
-            cause = "ran out of time" if self.timed_out else "was copied or pickled"
+            cause = "comes from an error" if self.error else "was copied or pickled"
+            cause = "ran out of time" if self.timed_out else cause
             raise UsageError(f"this result {cause}, so it cannot be explained; a log can be")
         return explain(self, why_not, why)  # type: ignore[no-any-return]
 
 
-class ExplainedResult(Result, frozen=True):
+class ExplainedResult(Result, frozen=True, kw_only=True):
     summary: str
     fired: tuple[Firing, ...]
     not_fired: tuple[Miss, ...]

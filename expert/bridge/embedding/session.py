@@ -7,7 +7,7 @@ from typing import Any, Self
 from msgspec import structs
 
 from expert.bridge.embedding.results import Result
-from expert.bridge.embedding.translation import Translation
+from expert.bridge.embedding.translation import Translation, listed_moves
 from expert.bridge.turn import Turn
 from expert.bridge.votes import played_moves
 from expert.language.syntax.values import Fact
@@ -42,6 +42,10 @@ class Session:
     def run(self, facts: Any = (), moves: Iterable[Any] | None = None) -> Result:
         """Add these facts, and run the rules. After an error the session is as it was before."""
         check_arguments(moves=moves)
+        with self._translation.lock:
+            return self._run(facts, listed_moves(moves))
+
+    def _run(self, facts: Any, moves: Sequence[Any] | None) -> Result:
         translation, earlier = self._translation, self._earlier
         turn = Turn(
             translation.facts(facts, (), None),

@@ -1,14 +1,16 @@
 """Encode a caller's own values as turns of one version of the rules, and decode the outcomes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
+from threading import RLock
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import structs
 
+from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.kept import KeptObjects
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.turns import MoveEncoding
@@ -17,18 +19,23 @@ from expert.bridge.explain.targets import target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
-from expert.bridge.turn import INPUT, CallFailed, Later, Setup, Turn
+from expert.bridge.turn import Later, Setup, Turn
 from expert.bridge.votes import best_by_unit, played_moves, unit_of
 from expert.facts.decode import to_python
 from expert.facts.encode import Converter
-from expert.facts.fields import as_lists, in_order, is_collection, quoted
-from expert.facts.moves import MoveNames, Priorities
-from expert.facts.template import Template
+from expert.facts.moves import NamedMove, Priorities
 from expert.facts.text import as_text
-from expert.language.syntax.values import Fact, Text, Value, written
+from expert.language.syntax.values import Fact
 from expert.support.errors import ConversionError, RuleError, UsageError
 
-_FACTS_BETWEEN_LOOKS = 32
+_ITEMS_BETWEEN_LOOKS = 32
+_MOST_KNOWN_MOVES = 20_000
+_PLAIN = frozenset((int, str))
+Item = TypeVar("Item")
+
+
+class OutOfTime(Exception):
+    """The deadline came while the turn was being made."""
 
 
 class Question(NamedTuple):
@@ -47,69 +54,55 @@ class Translation:
     def __init__(
         self,
         setup: Setup,
-        templates: Sequence[Template],
+        host: LiveHost,
         results: Sequence[str],
-        functions: Mapping[str, Callable[..., Any]],
         isolated: bool,
+        lock: RLock,
     ) -> None:
+        self.lock = lock
         self.program = program = setup.program
-        self.converter = Converter(program, templates)
-        self._templates = {template.name: template for template in templates}
+        self.converter = Converter(program, host.templates)
+        self._templates = {template.name: template for template in host.templates}
         self._results = results
         self._moves = MoveEncoding(program)
-        callable_by_rules = {
-            name: partial(_answer if name == INPUT else self._call, function)
-            for name, function in functions.items()
-        }
-        self.rules = RuleBase(setup, callable_by_rules, isolated)
-
-    def _call(self, function: Callable[..., Any], *values: Value) -> Value:
-        result = function(*(to_python(value, self._templates) for value in values))
-        try:
-            return self._returned(result)
-        except ConversionError as error:
-            raise CallFailed(
-                f"returned {quoted(result)}, which rules cannot take: {error}"
-            ) from None
-
-    def _returned(self, result: Any) -> Value:
-        """Objects, dicts, and lists of objects or of rows such as ("seen", 3) become facts."""
-        converter = self.converter
-        if converter.is_object(result):
-            return converter.fact(result)
-        if is_collection(result):
-            result = in_order(as_lists(result))
-            if result and (converter.is_object(result[0]) or _is_row(result[0])):
-                return tuple(converter.facts(result))
-        if isinstance(result, Mapping):
-            return tuple(converter.facts(result))
-        return converter.value(result, "its result")
+        self._known_moves: dict[Any, NamedMove] = {}
+        self.rules = RuleBase(setup, host.for_rules(self.converter), isolated)
 
     def facts(self, things: Any, rows: Sequence[str], deadline: float | None) -> list[Fact]:
-        """Stop converting at the deadline, after which the turn cannot run anyway."""
         facts = self.converter.facts(things, rows)
-        if deadline is None:
-            return list(facts)
-        found: list[Fact] = []
-        while (some := list(islice(facts, _FACTS_BETWEEN_LOOKS))) and monotonic() < deadline:
-            found += some
-        return found + some
+        return list(_until(deadline, facts))
 
-    def question(self, turn: Turn, moves: Iterable[Any] | None, fallback: Any) -> Question:
-        if isinstance(moves, str):
-            raise UsageError(f"moves come in a list, as in [{moves!r}]")
+    def question(
+        self, turn: Turn, moves: Sequence[Any] | None, fallback: Any, deadline: float | None = None
+    ) -> Question:
         warnings = _merged(turn.facts) if len(turn.facts) > 1 else []
         if moves is None:
-            return Question(self._moves.complete(turn)[0], None, fallback, warnings)
-        moves = list(moves)
-        offered = list(map(self.converter.move, moves))
-        turn, labels = self._moves.complete(structs.replace(turn, offered=offered))
+            return Question(self._moves.complete(turn), None, fallback, warnings)
+        named = self._named(moves, deadline)
+        offered = [each.value for each in named]
+        turn = self._moves.complete(structs.replace(turn, offered=offered), named)
         if self._moves.is_mixed and any(isinstance(move, tuple) for move in offered):
             warnings.append(
                 "(candidate (move ?m)) cannot match a move of several fields while other "
                 "patterns take such moves apart; write $?m"
             )
-        return Question(turn, dict(zip(reversed(labels), reversed(moves))), fallback, warnings)
+        labels = [each.label for each in reversed(named)]
+        return Question(turn, dict(zip(labels, reversed(moves))), fallback, warnings)
+
+    def _named(self, moves: Sequence[Any], deadline: float | None) -> list[NamedMove]:
+        """Most moves were on offer in an earlier turn too."""
+        known, convert = self._known_moves, self.converter.move
+        if len(known) > _MOST_KNOWN_MOVES or not self.program.shortcuts:
+            known.clear()
+        if not (are_plain := _are_plain(moves)):
+            moves = list(_until(deadline, map(convert, moves)))
+        named: list[Any] = list(map(known.get, moves))
+        if None in named:
+            new = [index for index, each in enumerate(named) if each is None]
+            for index in _until(deadline, new):
+                move = moves[index]
+                named[index] = known[move] = NamedMove.of(convert(move) if are_plain else move)
+        return named
 
     def with_later(
         self,
@@ -123,11 +116,11 @@ class Translation:
         later = []
         for label in question.turn.moves or ():
             if deadline is not None and monotonic() > deadline:
-                break  # The turn cannot run any more.
+                raise OutOfTime
             facts = self.facts(after(question.legal[label]), (), deadline)
             later.append(Later(label, facts, replaces=kept.keys_of(facts)))
         return question._replace(
-            turn=self._moves.complete(structs.replace(question.turn, later=later))[0]
+            turn=self._moves.complete(structs.replace(question.turn, later=later))
         )
 
     def result(self, question: Question, outcome: Outcome, labels: Sequence[str]) -> Result:
@@ -162,10 +155,17 @@ class Translation:
 
         return named_by_rules if legal is None else legal.__getitem__
 
-    def timed_out(self, question: Question, warning: str) -> Result:
-        silence = Outcome(question.turn, tuple(question.turn.moves or ()), {})
-        result = self.result(question._replace(warnings=[*question.warnings, warning]), silence, ())
-        return structs.replace(result, timed_out=True)
+    def failed(
+        self, moves: Sequence[Any] | None, fallback: Any, each: bool, warnings: Sequence[str]
+    ) -> Result:
+        """The fallback's result. It needs nothing of the turn, which may be unfinished."""
+        legal = list(moves or ())
+        if not callable(fallback):
+            move = list(fallback or ()) if each else fallback
+        else:
+            move = list(map(fallback, _by_unit(legal, self.converter))) if each else fallback(legal)
+        chosen, facts = Priorities(zip(legal, repeat(0))), self.grouped(self._results, ())
+        return Result(move, tuple(legal), chosen, False, facts, "", tuple(warnings), False)
 
     def explain(self, question: Question, why_not: Any, why: Any) -> ExplainedResult:
         turn, asked = self._about(question.turn, why_not, why)
@@ -178,18 +178,17 @@ class Translation:
         self, legal: dict[str, Any] | None, outcome: Outcome, result: Result, why_not: Any, why: Any
     ) -> ExplainedResult:
         """The completed turn runs as it did before, and calls no host function."""
-        was_open = self.rules.is_open
-        turn, asked = self._about(
-            structs.replace(outcome.turn, seconds=None, spent=0), why_not, why
-        )
-        try:
-            trace = Trace(self.rules, turn)
-            if (trace.outcome.keep, trace.outcome.chosen) != (outcome.keep, outcome.chosen):
-                raise RuleError("the rules do not repeat this decision", file=self.program.name)
-            return self._explained(result, legal, trace, asked)
-        finally:
-            if not was_open:
-                self.rules.close()
+        untimed = structs.replace(outcome.turn, seconds=None, spent=0)
+        with self.lock:
+            was_open, (turn, asked) = self.rules.is_open, self._about(untimed, why_not, why)
+            try:
+                trace = Trace(self.rules, turn)
+                if (trace.outcome.keep, trace.outcome.chosen) != (outcome.keep, outcome.chosen):
+                    raise RuleError("the rules do not repeat this decision", file=self.program.name)
+                return self._explained(result, legal, trace, asked)
+            finally:
+                if not was_open:
+                    self.rules.close()
 
     def _explained(
         self, result: Result, legal: dict[str, Any] | None, trace: Trace, asked: _Asked
@@ -226,9 +225,8 @@ class Translation:
             return turn, _Asked(fact=self._pattern(why))
         if move is None:
             return turn, _Asked()
-        one = MoveNames([value := self.converter.move(move)])
-        (label,) = one.labels
-        named = structs.replace(turn, names={one.wholes[label]: label})
+        value, label, whole, *_ = NamedMove.of(self.converter.move(move))
+        named = structs.replace(turn, names={whole: label})
         program, is_text = self.program, isinstance(move, str) and move.lstrip().startswith("(")
         if turn.moves is None:
             is_move = not is_text and any(
@@ -255,21 +253,40 @@ class Translation:
         }
 
 
-def _is_row(item: object) -> bool:
-    return type(item) is tuple and bool(item) and isinstance(item[0], str)
+def listed_moves(moves: Iterable[Any] | None) -> list[Any] | None:
+    if isinstance(moves, str):
+        raise UsageError(f"moves come in a list, as in [{moves!r}]")
+    return None if moves is None else list(moves)
 
 
-def _answer(function: Callable[[str], Any], prompt: Value) -> Value:
-    """One line of input. None and EOFError mean the end of it."""
-    try:
-        answer = function(str(prompt))
-    except EOFError:
-        return "EOF"
-    if isinstance(answer, bool):
-        return Text(written("TRUE" if answer else "FALSE"))
-    if "\0" in str(answer):
-        raise ConversionError("CLIPS cannot read a line that holds a zero byte")
-    return "EOF" if answer is None else Text(answer)
+def _until(deadline: float | None, items: Iterable[Item]) -> Iterable[Item]:
+    return items if deadline is None else _before(deadline, iter(items))
+
+
+def _before(deadline: float, items: Iterator[Item]) -> Iterator[Item]:
+    while some := list(islice(items, _ITEMS_BETWEEN_LOOKS)):
+        if monotonic() > deadline:
+            raise OutOfTime
+        yield from some
+
+
+def _are_plain(moves: Sequence[Any]) -> bool:
+    """Whether equal moves become the same value, unlike 1 and True."""
+    kinds = set(map(type, moves))
+    return _PLAIN.issuperset(map(type, chain.from_iterable(moves)) if kinds == {tuple} else kinds)
+
+
+def _by_unit(moves: Sequence[Any], converter: Converter) -> Iterable[list[Any]]:
+    units: dict[object, list[Any]] = {}
+    for move in moves:
+        unit = move[0] if type(move) in (tuple, list) and move else move
+        if type(unit) not in _PLAIN:
+            try:
+                unit = NamedMove.of(converter.move((unit,) if unit is not move else move)).unit
+            except ConversionError:
+                unit = id(unit)
+        units.setdefault(unit, []).append(move)
+    return units.values()
 
 
 def _merged(facts: Sequence[Fact]) -> list[str]:

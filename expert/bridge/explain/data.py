@@ -43,6 +43,7 @@ class Firing(Struct, frozen=True):
     votes: tuple[Vote, ...]
     earlier: bool = False  # It belongs to an earlier move of a program that plays whole games.
     derivations: tuple[Derivation, ...] = ()  # Of the `after-` facts among `facts`.
+    objects: dict[str, str] = field(default_factory=dict)  # Some bindings, as template and key.
 
     @property
     def effects_in_words(self) -> str:
@@ -155,7 +156,7 @@ class ExplanationData(Decision, frozen=True):
     headline: tuple[Statement, ...] = ()
     table: Table | None = None
     deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason.
-    move_names: dict[str, str] = field(default_factory=dict)  # For moves that are numbers.
+    move_names: dict[str, str] = field(default_factory=dict)  # For numbers and objects.
     too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
 
     @property

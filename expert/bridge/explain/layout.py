@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from expert.support.text import amount_text, assignments, count, shortened
 
 _MOST_NAMES = 8
 _FEW_FIRINGS = 6
-_MENTION = re.compile(r"\b(prefer|choose|avoid|chosen of|after) (\d+)\b")
+
 OTHER_RULES = "other rules"
 
 
@@ -159,7 +160,12 @@ class _Layout:
         """Name the move in each vote, and in each mention of the position after a move."""
         if not self._explanation.move_names:
             return text
-        return _MENTION.sub(lambda found: f"{found[1]} {self._name(found[2])}", text)
+        return self._mention.sub(lambda found: f"{found[1]} {self._name(found[2])}", text)
+
+    @cached_property
+    def _mention(self) -> re.Pattern[str]:
+        moves = map(re.escape, sorted(self._explanation.move_names, key=len, reverse=True))
+        return re.compile(rf"\b(prefer|choose|avoid|chosen of|after) ({'|'.join(moves)})(?!\w)")
 
     def _headline(self, most: int | None) -> list[str]:
         """After the first few reasons, the others share a line and lose their comments."""
@@ -257,7 +263,7 @@ class _Layout:
 
     def _row(self, firing: Firing) -> Row:
         detail, notes = self._detail, list[str]()
-        bindings, effects = assignments(firing.bindings), firing.effects_in_words
+        bindings, effects = assignments(firing.bindings | firing.objects), firing.effects_in_words
         if width := detail.value_width:
             effects = shortened(" ".join(effects.split()), 2 * width)
             bindings = "" if firing.library and not detail.library else shortened(bindings, width)

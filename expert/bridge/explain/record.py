@@ -17,8 +17,8 @@ from expert.bridge.explain.stages import RecordedStage, recorded_stages
 from expert.bridge.explain.trace import Trace
 from expert.bridge.explain.whynot import misses
 from expert.bridge.scorecard import Rival
-from expert.bridge.votes import played_moves, read_move, unit_of
-from expert.facts.moves import MoveNames
+from expert.bridge.votes import names_by_key, played_moves, read_move, unit_of
+from expert.facts.moves import NamedMove, names_of
 from expert.facts.text import move_from_text
 from expert.language.program import VERBS
 from expert.language.syntax.values import Fact, word
@@ -81,7 +81,13 @@ class Record:
 
     @cached_property
     def move_names(self) -> dict[str, str]:
-        return self.position.move_names() if self.position else {}
+        if self.position:
+            return self.position.move_names()
+        trace = next(filter(None, self.traces), None)
+        if not (trace and trace.program.host and (keys := trace.program.host.keys)):
+            return {}
+        outcome = trace.outcome
+        return names_by_key(outcome.turn, outcome.words, keys)
 
     @cached_property
     def stages(self) -> list[RecordedStage]:
@@ -247,9 +253,12 @@ class Record:
             return self.explain_label(self.position.read_move(why_not))
         (trace,) = filter(None, self.traces)
         turn, record = trace.outcome.turn, self
+        labels = {name: label for label, name in self.move_names.items()}
+        if (name := " ".join(why_not.split())) in labels:
+            return self.explain_label(labels[name])
         label = read_move(turn, why_not)
         if turn.moves is None:  # The probes must know the ways to name this move.
-            names = MoveNames([move_from_text(why_not)]).names
+            names = names_of([NamedMove.of(move_from_text(why_not))])
             again = Trace(trace.rules, structs.replace(turn, names=names))
             record = Record(self.decision, [again], self.ties, None, self.played)
         return record.explain_label(label)

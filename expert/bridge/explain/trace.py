@@ -7,10 +7,11 @@ from functools import cached_property
 from msgspec import structs
 
 from expert.bridge.explain.data import Derivation, FinalFact, Firing
-from expert.bridge.outcome import FactRecord, Outcome, Recording, Step, Vote
+from expert.bridge.outcome import Bindings, FactRecord, Outcome, Recording, Step, Vote
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Turn
-from expert.bridge.votes import Ballot
+from expert.bridge.votes import VoteCounter
+from expert.facts.moves import by_key
 from expert.language.syntax.values import Fact, Instance, Value, fields, plain, written
 from expert.language.usage import Construct
 
@@ -128,7 +129,14 @@ class Trace(Recording):
             tuple(step.votes),
             step.number <= self.earlier,
             self.derivations(step.facts) if self.program.look_ahead else (),
+            self._by_key(step.bindings),
         )
+
+    def _by_key(self, bindings: Bindings) -> dict[str, str]:
+        if not (self.program.host and (keys := self.program.host.keys)):
+            return {}
+        facts = ((name, value) for name, value in bindings.items() if isinstance(value, Fact))
+        return {name: by_key(fact, keys) for name, fact in facts if fact.relation in keys}
 
     def move_named(self, value: Value) -> str | None:
         """The move that an `after-` fact names by this value."""
@@ -191,13 +199,13 @@ class Trace(Recording):
 
     def _add_set_votes(self) -> None:
         """A run reads the `chosen` slots at its end. The steps show which rules set them."""
-        ballot = Ballot(self.outcome.turn)
+        counter = VoteCounter(self.outcome.turn)
 
         def priority(record: FactRecord | None) -> dict[str, float]:
             is_scored = record and record.fact.relation in self.rules.setup.scored
             value = record.fact.get("chosen") if record and is_scored else 0
             if record and value and isinstance(value, int | float):
-                return {ballot.name_of(record.fact): value}
+                return {counter.name_of(record.fact): value}
             return {}
 
         for step in self.steps:

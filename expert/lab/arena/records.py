@@ -13,7 +13,7 @@ from expert.games.game import Game
 from expert.games.loading import load_game
 from expert.games.spec import shipped_games
 from expert.support.errors import ExpertError, FileError, MoveError
-from expert.support.reading.files import lines_of
+from expert.support.reading.files import json_lines
 from expert.support.saving.writing import writing_records
 from expert.support.text import count, other_version
 
@@ -82,7 +82,7 @@ class _Versioned(Struct):
 def read_record(path: Path, number: int, game: Game[Any]) -> GameRecord:
     """Read the game with this number from the file, counting from 1."""
     seen = 0
-    for line, text in enumerate(lines_of(path), 1):
+    for line, text in enumerate(json_lines(path), 1):
         seen += bool(text.strip())
         if seen == number:
             try:
@@ -99,7 +99,7 @@ def read_records(
 ) -> tuple[Game[Any], list[GameRecord]]:
     """Read all the games. Without a game, it is the one that the first line names."""
     records: list[GameRecord] = []
-    lines = lines_of(path)
+    lines = json_lines(path)
     for line, text in enumerate(lines, 1):
         try:
             if text.strip():

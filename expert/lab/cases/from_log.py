@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import yaml
@@ -17,13 +19,20 @@ from expert.facts.moves import label_of
 from expert.facts.text import as_text
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.turns import CaseCall, EarlierRun, TurnCase, TurnsFile
-from expert.language.syntax.values import Instance, Text, Value, fields
+from expert.language.program import Program
+from expert.language.syntax.values import Fact, Instance, Text, Value, fields
 from expert.play.replay.logs import DecisionLog, LoggedFile
-from expert.support.errors import FileError, UsageError
+from expert.support.errors import ExpertError, FileError, UsageError
 from expert.support.reading.files import exists, read_text
 from expert.support.reading.yamlfile import YamlFile
 from expert.support.saving.editing import save_edit
 from expert.support.saving.writing import write_new
+
+
+class AddedCase(NamedTuple):
+    name: str
+    has_copy: bool  # Whether the text of the rules was copied, for want of a file.
+    left_out: list[str]  # The relations whose facts no rule reads.
 
 
 def add_case(
@@ -35,15 +44,14 @@ def add_case(
     never: Sequence[str],
     holds: Sequence[str] = (),
     lacks: Sequence[str] = (),
-) -> tuple[TurnCase, bool]:
-    """Return the case, and whether the text of rules was copied for want of a file.
-
-    Without any expectation, the case holds the rules to what they did.
-    """
+    all_facts: bool = False,
+) -> AddedCase:
+    """Without any expectation, the case holds the rules to what they did."""
     decision = log.decision(number)
     turn, rules = log.turn(decision), log.rules(decision.entry.rules)
     completed = rules.complete(turn)
-    play, never = ([read_move(completed, move) for move in moves] for moves in (play, never))
+    interface, calls = log.interface(decision.entry.rules), turn.calls or ()
+    play, never = ([read_move(completed, m, interface.keys) for m in ms] for ms in (play, never))
     for pattern in (*holds, *lacks):
         read_pattern(pattern, [rules.program])
     if not (play or never or holds or lacks or decision.entry.played):
@@ -54,12 +62,19 @@ def add_case(
             raise UsageError(
                 "the rules gave this decision no move; give --play or --never, or else --holds"
             )
-    interface, calls = log.interface(decision.entry.rules), turn.calls or ()
+    files = [file for file in log.files(decision.entry.rules) if file.own]
+    entries = [_rules_entry(file, out) for file in files]
+    programs = [rules.program]
+    if all(exists(out.parent / entry) for entry in entries):
+        with suppress(ExpertError):  # The rules may be in the middle of an edit.
+            edited = tuple(out.parent / entry for entry in entries)
+            programs.append(log.rules(decision.entry.rules, edited).program)
+    readable = _Readable(programs, [*holds, *lacks], all_facts)
     answers = [call for call in calls if interface.is_program and call.function == "input"]
     texts = {label_of(move): as_text(move) for move in turn.offered or ()}
     case = TurnCase(
         name=name or f"decision {number} of {Path(log.name).name}",
-        facts=list(map(as_text, turn.all_facts())),
+        facts=readable.texts(turn.all_facts()),
         moves=None if turn.offered is None else list(map(as_text, turn.offered)),
         seed=str(turn.seed),
         each=turn.units is not None,
@@ -70,14 +85,16 @@ def add_case(
         lacks=list(lacks) or "",
         after=None
         if turn.later is None
-        else {texts[each.move]: list(map(as_text, given_after(turn, each))) for each in turn.later},
+        else {
+            texts[each.move]: readable.texts(given_after(turn, each), True) for each in turn.later
+        },
         play=play or ("" if never or holds or lacks else decision.entry.best),
         never=never or "",
     )
-    files = [file for file in log.files(decision.entry.rules) if file.own]
     content = TurnsFile(
-        rules=[_rules_entry(file, out) for file in files],
+        rules=entries,
         templates=interface.templates,
+        keys=interface.keys,
         functions=interface.functions,
         input=interface.has_input and not interface.is_program,
         program=interface.is_program,
@@ -89,10 +106,31 @@ def add_case(
     )
     if exists(out):
         _append(out, content)
-        return case, False
-    version = CASES_FILE_VERSION if holds or lacks or case.earlier or content.program else 2
+        return AddedCase(case.name, False, sorted(readable.left_out))
+    is_new = holds or lacks or case.earlier or content.program or content.keys
+    version = CASES_FILE_VERSION if is_new else 2
     write_new({out: _yaml({"version": version, **msgspec.to_builtins(content)})})
-    return case, any(file.text in content.rules for file in files)
+    has_copy = any(file.text in content.rules for file in files)
+    return AddedCase(case.name, has_copy, sorted(readable.left_out))
+
+
+class _Readable:
+    """Picks the facts that some version of the rules, or an expectation, can read."""
+
+    def __init__(self, programs: Sequence[Program], patterns: Sequence[str], all_: bool) -> None:
+        # The random numbers depend on every fact.
+        self._all = all_ or any(not p.shortcuts or "random" in p.called for p in programs)
+        self._all |= any(p.classes for p in programs)
+        self._now = {name for each in programs for name in each.read}
+        self._now |= {text.strip("( ").split()[0].rstrip(")") for text in patterns}
+        self._later = {name for p in programs if p.look_ahead for name in p.look_ahead.read}
+        self.left_out: set[str] = set()
+
+    def texts(self, facts: Sequence[Fact], is_later: bool = False) -> list[str]:
+        read = self._later if is_later else self._now
+        if not (self._all or is_later):
+            self.left_out |= {fact.relation for fact in facts} - read
+        return [as_text(fact) for fact in facts if self._all or fact.relation in read]
 
 
 def _append(out: Path, new: TurnsFile) -> None:

@@ -22,12 +22,13 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 def _is_ours(path: Path) -> bool:
     """Other projects use the suffix too. This goes by the text, so that broken YAML still fails."""
-    from expert.support.reading.files import lines_of
+    from expert.support.reading.files import decode
 
     try:
-        text = "\n".join(line for line in lines_of(path) if not line.lstrip().startswith("#"))
-    except ExpertError:
+        lines = decode(path.read_bytes()).split("\n")
+    except OSError:
         return False
+    text = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
     keys = set(re.findall(r"(?<![\w-])([\w-]+)[\"']? *:", text))
     has_cases = keys >= {"game", "cases", "position"} or keys >= {"rules", "cases", "facts"}
     return has_cases and bool(keys & {"play", "never", "fires", "silent"})

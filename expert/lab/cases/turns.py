@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, field, structs
 
+from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.sources import is_text
 from expert.bridge.explain.record import Record
@@ -14,6 +15,7 @@ from expert.facts.moves import label_of
 from expert.facts.text import move_from_text, values_from_text
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.suite import Expectation, Suite, Words, split
+from expert.lab.hosts import from_python
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact, Text, Value, word
@@ -54,7 +56,9 @@ class TurnCase(Expectation, kw_only=True, omit_defaults=True):
 class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
     rules: _Text
     templates: str = ""
+    keys: dict[str, str] = {}  # By template, the slot by which an object is shown.
     functions: list[str] = []
+    bridge: str = ""  # FILE.py:NAME, whose functions answer the calls that a case does not.
     input: bool = False
     after: bool = False
     program: bool = False  # Whether the rules run as under `expert run`.
@@ -65,7 +69,9 @@ class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=
 
 
 class TurnSuite(Suite):
-    def __init__(self, path: Path, options: LoadOptions, agent: str | None) -> None:
+    def __init__(
+        self, path: Path, options: LoadOptions, agent: str | None, host: LiveHost | None
+    ) -> None:
         self.file = file = YamlFile(path, TurnsFile, CASES_FILE_VERSION, options.limits)
         content = file.content
         named = [content.rules] if isinstance(content.rules, str) else content.rules
@@ -83,13 +89,22 @@ class TurnSuite(Suite):
             has_after=content.after,
             is_program=content.program,
             part=content.part,
+            keys=content.keys,
         )
+        if content.bridge and not host:
+            if not options.trust:
+                message = (
+                    f"{content.bridge} is Python, which can do anything; pass --trust to run it"
+                )
+                raise file.error(".bridge", message)
+            host = from_python(str(path.parent / content.bridge)).live
+        interface = host.added_to(interface) if host else interface
         try:
             calls = list(map(_call, content.loading_calls))
             own = with_edit(own, options.read(Path(agent))) if agent else own
             if not own:
                 raise ValueError("name the rules")
-            self._hosted = HostedRules(interface, own, options, calls)
+            self._hosted = HostedRules(interface, own, options, calls, host)
         except (ValueError, UsageError) as error:
             raise file.error("", str(error)) from None
         self._turns = [self._turn(index, case) for index, case in enumerate(content.cases)]
@@ -106,7 +121,7 @@ class TurnSuite(Suite):
         turn = self._hosted.complete(self._turns[index])
         if isinstance(words, str) and words and not set(words.split()) <= set(turn.moves or ()):
             words = [words]
-        return [read_move(turn, move) for move in split(words)]
+        return [read_move(turn, move, self.file.content.keys) for move in split(words)]
 
     def might_play(self, record: Record, named: Sequence[str]) -> Sequence[str]:
         """Where each unit gets a move, only the units of the named moves count."""

@@ -86,6 +86,9 @@ def review_log(
             progress(decision.number, len(log))
             rules = log.rules(decision.entry.rules, edited)
             programs[decision.entry.rules] = rules.program
+            if decision.entry.partial:
+                failed.append(f"decision {decision.number} failed: {decision.entry.error}")
+                continue
             try:
                 record = rules.record(log.turn(decision), "")
             except RuleError as error:

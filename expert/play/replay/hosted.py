@@ -1,12 +1,13 @@
 """Run a host's turns without the host, as logs and cases need."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter
 
 from msgspec import structs
 
 from expert.bridge.checking import load
+from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.turns import MoveEncoding
 from expert.bridge.explain.record import Record
@@ -14,8 +15,10 @@ from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import INPUT, Call, Turn, never_called
+from expert.facts.encode import Converter
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
+from expert.language.syntax.values import Value
 
 
 class HostedRules:
@@ -25,20 +28,28 @@ class HostedRules:
         own: Sequence[Source],
         options: LoadOptions,
         calls: Sequence[Call] = (),
+        host: LiveHost | None = None,
     ) -> None:
-        """`calls` answers the host calls that loading makes."""
+        """`calls` answers the host calls that loading makes. `host` answers those of no record."""
         options = options._replace(part=interface.part)
         self.program = program = load(own, interface.host(), options, interface.leave_out)
-        setup = structs.replace(interface.setup(program, options.limits), calls=calls)
-        names = [*interface.functions, *[INPUT] * interface.has_input]
-        self.rule_base = RuleBase(setup, dict.fromkeys(names, never_called), options.isolated)
+        setup = structs.replace(
+            interface.setup(program, options.limits), calls=calls, asks_host=bool(host)
+        )
+        functions: dict[str, Callable[..., Value]] = dict.fromkeys(
+            interface.functions, never_called
+        )
+        if host:
+            functions |= host.for_rules(Converter(program, host.templates))
+        functions.pop(INPUT, None)
+        if interface.has_input:  # Its answers always come from the record.
+            functions[INPUT] = never_called
+        self.rule_base = RuleBase(setup, functions, options.isolated)
         self._moves = MoveEncoding(program)
 
     def complete(self, turn: Turn) -> Turn:
         earlier = tuple(map(self.complete, turn.earlier))
-        return self._moves.complete(structs.replace(turn, calls=turn.calls or (), earlier=earlier))[
-            0
-        ]
+        return self._moves.complete(structs.replace(turn, calls=turn.calls or (), earlier=earlier))
 
     def run(self, turn: Turn) -> Outcome:
         return self.rule_base.run(self.complete(turn))

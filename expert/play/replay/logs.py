@@ -1,6 +1,8 @@
 """Read a bridge's log. A log is untrusted, as a rule file is."""
 
+import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,19 +11,23 @@ import msgspec
 from msgspec import Struct
 
 from expert.bridge.codec import read_calls, read_facts, read_value, read_values
+from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.log import LOG_VERSION
 from expert.bridge.turn import Kept, Later, Turn
+from expert.bridge.votes import names_by_key
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact
 from expert.play.replay.hosted import HostedRules, with_edit
 from expert.support.errors import ExpertError, FileError, UsageError
 from expert.support.progress import Progress, no_progress
-from expert.support.reading.files import KNOWLEDGE, lines_of, shown
-from expert.support.text import count, other_version
+from expert.support.reading.files import KNOWLEDGE, json_lines, shown
+from expert.support.text import count, on_one_line, other_version
 
 _MOST_OPEN = 4  # Versions of the rules, each of which has a worker.
+# A line may follow one that another writer left unfinished. Inside a line, no key is `version`.
+_START = re.compile(r'(?=\{"version":)')
 
 # One file takes the place of the logged one with its name. A tuple is the whole program.
 Edit = Path | tuple[Path, ...]
@@ -35,27 +41,32 @@ class LoggedFile(Struct):
     loaded_as: str = ""  # The path by which a batch file loads it.
 
 
-class _Line(Struct):
+class _Input(Struct, kw_only=True):
+    facts: msgspec.Raw = msgspec.Raw(b"[]")  # Read only for the decisions that are replayed.
+    memory: msgspec.Raw = msgspec.Raw(b"[]")
+    after: msgspec.Raw = msgspec.Raw(b"null")
+    calls: list[Any] | None = None
+    moves: list[Any] | None = None
+    seed: int | str = 0
+    each: bool = False
+
+
+class _Line(_Input):
     """A version of the rules has `files`. A decision does not."""
 
     version: int
     rules: str
     interface: Interface | None = None
     files: list[LoggedFile] = []
-    calls: list[Any] | None = None
     time: float = 0
     played: list[str] = []
     best: list[str] = []
     error: str = ""
-    facts: msgspec.Raw = msgspec.Raw(b"[]")  # Read only for the decisions that are replayed.
-    memory: msgspec.Raw = msgspec.Raw(b"[]")
-    after: msgspec.Raw = msgspec.Raw(b"null")
-    moves: list[Any] | None = None
-    seed: int | str = 0
-    each: bool = False
+    partial: bool = False
     stream: str = ""
-    session: str = ""
     kept: list[tuple[Any, Any]] = []
+    session: str = ""
+    earlier: list[_Input] = []  # The runs of its session that went to an earlier part of the log.
 
 
 class LoggedDecision(NamedTuple):
@@ -67,34 +78,30 @@ class LoggedDecision(NamedTuple):
 
 def is_log(path: Path) -> bool:
     """Saved games are JSON Lines too, but their first line has players and no rules."""
-    first = next((line for line in lines_of(path) if line.strip()), "")
+    first = next((line for line in json_lines(path) if line.strip()), "")
     return '"rules"' in first[:100]
 
 
 class DecisionLog:
-    def __init__(self, path: Path, options: LoadOptions) -> None:
+    def __init__(self, path: Path, options: LoadOptions, host: LiveHost | None = None) -> None:
+        """`host` answers the calls that the log cannot."""
         self.name = shown(path)
         self.warnings: list[str] = []
-        self._options = options
+        self._options, self._host = options, host
         self._versions: dict[str, tuple[int, _Line]] = {}
         self._decisions: list[tuple[int, _Line]] = []
         self._opened: dict[tuple[str, Edit | None], HostedRules] = {}
-        decoder = msgspec.json.Decoder(_Line)
-        for number, text in enumerate(lines_of(path), 1):
-            try:
-                if text.strip():
-                    self._add(number, decoder.decode(text))
-            except (msgspec.ValidationError, RecursionError) as error:
-                if '"players"' in text:
-                    message = "this holds saved games; give the game before it"
-                    raise FileError(message, file=self.name) from None
-                raise self._error(
-                    number, f"this is not a line of a decision log: {error}"
-                ) from None
-            except msgspec.DecodeError:
-                self.warnings.append(
-                    f"{self.name}:{number}: this line is cut short, and is skipped"
-                )
+        self._orphans: list[tuple[int, _Line]] = []  # Decisions whose beginning is not here.
+        self._broken: set[str] = set()  # Their streams and sessions.
+        for number, line in enumerate(json_lines(path), 1):
+            for text in filter(str.strip, _START.split(line)):
+                self._read(number, text)
+        if self._orphans:
+            missing = "the rules of this decision are not in the log above it"
+            if not self._versions:
+                raise self._error(self._orphans[0][0], missing)
+            skipped = count(len(self._orphans), "decision")
+            self.warnings.append(f"{self.name}:{self._orphans[0][0]}: {missing}; skipped {skipped}")
         if not self._versions:
             raise FileError("this is not a decision log, or nothing was decided", file=self.name)
 
@@ -144,32 +151,51 @@ class DecisionLog:
     def outcome(self, number: int) -> str:
         """What was played, in a few words."""
         entry = self._decisions[number - 1][1]
-        return f"an error: {entry.error}" if entry.error else "; ".join(entry.played) or "no move"
+        if entry.error:
+            return f"an error: {entry.error}"
+        names: dict[str, str] = {}
+        if entry.moves and (keys := self.interface(entry.rules).keys):
+            with suppress(ValueError, RecursionError):  # A replay reports it.
+                names = names_by_key(Turn((), offered=read_values(entry.moves)), {}, keys)
+        return "; ".join(names.get(move, move) for move in entry.played) or "no move"
 
     def find(self, text: str, progress: Progress = no_progress) -> list[int]:
         """The decisions with this text in the outcome, or in a given fact if it starts with (."""
         text, numbers = " ".join(text.split()), range(1, len(self) + 1)
         if not text.startswith("("):
-            return [number for number in numbers if text in self.outcome(number)]
+            in_full = ("; ".join(entry.played) for _, entry in self._decisions)
+            return [
+                n for n, moves in zip(numbers, in_full) if text in moves or text in self.outcome(n)
+            ]
         found = []
         for each in self:
             progress(each.number, len(self))
-            if any(text in str(fact) for fact in self._one_turn(each).facts):
+            facts = self._one_turn(each.line, each.entry, each.kept).all_facts()
+            if any(text in str(fact) for fact in facts):
                 found.append(each.number)
         return found
 
     def turn(self, decision: LoggedDecision) -> Turn:
         """In a session it comes with the earlier turns, less those that failed."""
-        session = decision.entry.session
-        earlier = [
-            self._one_turn(LoggedDecision(0, line, entry, {}))
-            for line, entry in (self._decisions[: decision.number - 1] if session else ())
-            if entry.session == session and not entry.error
-        ]
-        return msgspec.structs.replace(self._one_turn(decision), session=session, earlier=earlier)
+        number, line, entry, kept = decision
+        if entry.partial:
+            cause = on_one_line(entry.error)
+            raise FileError(
+                f"decision {number} ended before all its facts were read, so the log does not "
+                f"have them: {cause}",
+                file=self.name,
+                line=line,
+            )
+        earlier: list[Turn] = []
+        for at, each in self._decisions[:number] if entry.session else ():
+            if each.session == entry.session:
+                earlier = [self._one_turn(at, run, {}) for run in each.earlier] or earlier
+                if each is not entry and not each.error:
+                    earlier.append(self._one_turn(at, each, {}))
+        turn = self._one_turn(line, entry, dict(kept))
+        return msgspec.structs.replace(turn, session=entry.session, earlier=earlier)
 
-    def _one_turn(self, decision: LoggedDecision) -> Turn:
-        entry, kept = decision.entry, dict(decision.kept)
+    def _one_turn(self, line: int, entry: _Input, kept: dict[Hashable, Fact]) -> Turn:
         try:
             facts, memory = (
                 read_facts(msgspec.json.decode(raw, type=list))
@@ -179,7 +205,7 @@ class DecisionLog:
             calls = read_calls(entry.calls or ())
             later = _later(entry.after)
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
-            raise self._error(decision.line, str(error)) from None
+            raise self._error(line, str(error)) from None
         key_slots = {
             f.relation: tuple(s for s in f.slots or () if s != "chosen") for f in kept.values()
         }
@@ -199,7 +225,7 @@ class DecisionLog:
         """The host's side of one version of the rules. The default is the last."""
         interface = self._version(version).interface
         assert interface
-        return interface
+        return self._host.added_to(interface) if self._host else interface
 
     def files(self, version: str | None = None) -> list[LoggedFile]:
         return self._version(version).files
@@ -216,7 +242,7 @@ class DecisionLog:
             try:
                 calls = read_calls(entry.calls or ())
                 self._opened[version, edited] = HostedRules(
-                    self.interface(version), own, self._options, calls
+                    self.interface(version), own, self._options, calls, self._host
                 )
             except (ValueError, UsageError) as error:
                 raise self._error(line, str(error)) from None
@@ -244,15 +270,32 @@ class DecisionLog:
     def _version(self, version: str | None) -> _Line:
         return self._versions[version or self.last_version][1]
 
+    def _read(self, number: int, text: str) -> None:
+        try:
+            self._add(number, msgspec.json.decode(text, type=_Line))
+        except (msgspec.ValidationError, RecursionError) as error:
+            if '"players"' in text:
+                message = "this holds saved games; give the game before it"
+                raise FileError(message, file=self.name) from None
+            raise self._error(number, f"this is not a line of a decision log: {error}") from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            is_whole = isinstance(error, UnicodeError) and text.endswith("}")
+            fault = "is not UTF-8" if is_whole else "is cut short"
+            self.warnings.append(f"{self.name}:{number}: this line {fault}, and is skipped")
+
     def _add(self, number: int, entry: _Line) -> None:
         if not 1 <= entry.version <= LOG_VERSION:
             raise self._error(number, other_version(entry.version, LOG_VERSION))
         if entry.interface is not None and any(file.own for file in entry.files):
             self._versions[entry.rules] = number, entry
-        elif entry.rules in self._versions:
-            self._decisions.append((number, entry))
+        elif entry.rules not in self._versions or (
+            not self._broken.isdisjoint((entry.stream, entry.session)) and not entry.earlier
+        ):
+            self._orphans.append((number, entry))
+            self._broken.update(filter(None, (entry.stream, entry.session)))
         else:
-            raise self._error(number, "the rules of this decision are not in the log above it")
+            self._broken.discard(entry.session)
+            self._decisions.append((number, entry))
 
     def _error(self, line: int, message: str) -> ExpertError:
         return FileError(message, file=self.name, line=line)

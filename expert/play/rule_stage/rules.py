@@ -27,7 +27,7 @@ from expert.play.rule_stage.memory import Memory
 from expert.support.errors import RuleError
 from expert.support.reading.files import KNOWLEDGE
 
-_KEY_SLOTS = {"square": ("coord_x", "coord_y"), "candidate": ("move",)}
+KEY_SLOTS = {"square": ("coord_x", "coord_y"), "candidate": ("move",)}
 
 
 def host_of(game: Game[Any]) -> Host:
@@ -86,9 +86,7 @@ class GameEncoding:
         relations = {*(program.read if read is None else read), *(declared if every_fact else ())}
         self._wanted = frozenset(filter(program.takes, relations))
         self._candidates: dict[str, Fact] = {}
-        self.scored: Sequence[str] = [
-            name for name in _KEY_SLOTS if name in self._wanted & declared
-        ]
+        self.scored: Sequence[str] = [name for name in KEY_SLOTS if name in self._wanted & declared]
         ahead = frozenset(filter(program.takes, plan.read if plan else ()))
         needed = self._wanted | ahead
         self.fixed: Sequence[Fact] = [f for f in facts.fixed_facts() if f.relation in needed]
@@ -107,7 +105,7 @@ class GameEncoding:
             facts.append(side_to_move("me"))
         later = self._later(state, moves, seed) if self._later else None
         names = self._facts.move_names(state)
-        return Turn(facts, moves, names, _KEY_SLOTS, seed, position, later=later)
+        return Turn(facts, moves, names, KEY_SLOTS, seed, position, later=later)
 
     def warning(self, state: Any, vote: Vote) -> str:
         return vote.ignored(self._facts.why_illegal(state, vote.move))

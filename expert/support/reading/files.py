@@ -98,11 +98,18 @@ def read_text(path: Path, limits: Limits = DEFAULT_LIMITS) -> str:
     return decode(data)
 
 
-def lines_of(path: Path) -> list[str]:
-    """Read a file that has no limit on its size, such as saved games."""
+def json_lines(path: Path) -> list[str]:
+    """Read a log or saved games, which have no limit on their size.
+
+    JSON is UTF-8, so a line that was cut inside a character spoils only itself.
+    """
     note_read(path)
     with failing_as(path, "read"):
-        return decode(path.read_bytes()).split("\n")
+        data = path.read_bytes()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # As PowerShell copies it.
+        data = data.decode("utf_16", "replace").encode()
+    lines = (line.decode("utf_8_sig", "surrogateescape") for line in data.splitlines())
+    return [line.strip("\0\x1a") for line in lines]
 
 
 def is_rule_file(path: Path) -> bool:

@@ -28,10 +28,10 @@ def rewrite(path: Path, content: Content) -> None:
     check_writable(path)
     if is_stream(path):
         with _open_to_append(path) as file:
-            _write_whole(path, file, content)
+            write_whole(path, file, content)
     else:
         with _draft(path) as file:
-            _write_whole(path, file, content)
+            write_whole(path, file, content)
 
 
 def write_new(files: Mapping[Path, Content]) -> None:
@@ -47,12 +47,10 @@ def write_new(files: Mapping[Path, Content]) -> None:
         undo.pop_all()
 
 
-@contextmanager
-def appending(path: Path) -> Iterator[Write]:
-    """Yield a function that adds one record to a log, whole or not at all."""
+def open_log(path: Path) -> FileIO:
+    """Open a file to which `write_whole` adds records."""
     check_outputs(path)
-    with _open_to_append(path) as file:
-        yield partial(_write_whole, path, file)
+    return _open_to_append(path)
 
 
 @contextmanager
@@ -66,11 +64,11 @@ def writing_records(path: Path) -> Iterator[Write]:
     is_new = not exists(path)
     if not is_new and not is_stream(path):
         with _draft(path, keep_empty=False) as file:
-            yield partial(_write_whole, path, file)
+            yield partial(write_whole, path, file)
         return
     try:
-        with appending(path) as write:
-            yield write
+        with _open_to_append(path) as file:
+            yield partial(write_whole, path, file)
     finally:
         if is_new and exists(path) and not os.path.getsize(path):
             _remove(Path(os.path.realpath(path)))
@@ -124,7 +122,7 @@ def _open_to_append(path: Path) -> FileIO:
         return FileIO(descriptor, "w")
 
 
-def _write_whole(path: Path, file: FileIO, content: Content) -> None:
+def write_whole(path: Path, file: FileIO, content: Content) -> None:
     """Write all of the content, or take back the part that was written."""
     data, written = memoryview(_encoded(path, content)), 0
     with failing_as(path, "written"):

@@ -88,7 +88,7 @@ class Recorder:
     def recording(self, run: Run, observers: Sequence[Observer]) -> Iterator[None]:
         started = monotonic()
         self._run, self._observers, self.last_step = run, observers, None
-        self._votes, self._printed = len(run.ballot.votes), len(self._clips.output)
+        self._votes, self._printed = len(run.counter.votes), len(self._clips.output)
         try:
             given = self._facts.start()
             for observer in observers:
@@ -107,7 +107,7 @@ class Recorder:
 
     def catch_up(self, run: Run) -> None:
         """Between two runs: note what the host or a command did to the facts."""
-        self._run, self._votes, self._printed = run, len(run.ballot.votes), len(self._clips.output)
+        self._run, self._votes, self._printed = run, len(run.counter.votes), len(self._clips.output)
         given = self._facts.between_runs()
         for observer in self._observers:
             observer.on_start(given)
@@ -146,7 +146,7 @@ class Recorder:
         self._step, self.last_step = None, step
         self._facts.end(step)
         run = self._run
-        votes, output = run.ballot.votes, self._clips.output
+        votes, output = run.counter.votes, self._clips.output
         if len(votes) > self._votes:
             step.votes, self._votes = votes[self._votes :], len(votes)
         if len(output) > self._printed:

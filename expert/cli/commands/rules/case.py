@@ -8,6 +8,7 @@ import typer
 from expert.cli import options
 from expert.cli.options import Limit, Trust
 from expert.cli.printing.output import say, warn
+from expert.support.text import listed
 
 
 def case(
@@ -30,6 +31,9 @@ def case(
         list[str] | None, typer.Option(metavar="FACT", help="A fact that must not hold at the end.")
     ] = None,
     name: Annotated[str, typer.Option(help="The name of the case.")] = "",
+    all_facts: Annotated[
+        bool, typer.Option("--all-facts", help="Also keep the facts that no rule reads yet.")
+    ] = False,
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
@@ -49,11 +53,21 @@ def case(
     with DecisionLog(log, options.loading(limit, trust)) as decisions:
         for warning in decisions.warnings:
             warn(warning)
-        added, has_copy = add_case(
-            decisions, number, out, name, play or (), never or (), holds or (), lacks or ()
+        added = add_case(
+            decisions,
+            number,
+            out,
+            name,
+            play or (),
+            never or (),
+            holds or (),
+            lacks or (),
+            all_facts,
         )
     say(f"Added the case {added.name!r} to {out}.")
-    if has_copy:
+    if added.left_out:
+        say(f"It leaves out {listed(added.left_out)}, which no rule reads; --all-facts keeps them.")
+    if added.has_copy:
         warn(
             "the rules are not in a file, so the case tests a copy of their text. "
             f"To test your edits, save them as a .clp file, and name it after rules: in {out}"

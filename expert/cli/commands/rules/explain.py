@@ -50,6 +50,7 @@ def explain(
     only: Annotated[
         int | None, typer.Option("--move", min=1, help="Explain only this move of a saved game.")
     ] = None,
+    bridge: options.BridgeName = None,
     to_move: ToMove = None,
     seed: Seed = 0,
     json: Json = False,
@@ -91,7 +92,7 @@ def explain(
             raise UsageError("--find cannot be combined with --number, --agent or --why-not")
         if edited and why_not and not has_number:
             raise UsageError("--why-not asks about one decision; give its --number")
-        with DecisionLog(Path(game), load_options) as log:
+        with DecisionLog(Path(game), load_options, options.live_host(bridge)) as log:
             for warning in log.warnings:
                 warn(warning)
             if find is not None:
@@ -110,6 +111,8 @@ def explain(
 
     if find is not None:
         raise UsageError("--find searches the log of a Bridge, and takes no game or position")
+    if bridge:
+        raise UsageError("--bridge goes with the log of a Bridge, and takes no game or position")
 
     def saved() -> bool:
         from expert.cli.replay import explain_saved

@@ -22,6 +22,7 @@ def studio(
         int, typer.Option(min=0, max=65535, help="The port to listen on. 0 picks a free one.")
     ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    bridge: options.BridgeName = None,
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
@@ -52,8 +53,10 @@ def studio(
 
     load_options = options.loading(limit, trust)
     if place.suffix.lower() not in (".jsonl", ".log") or place.is_dir():
+        if bridge:
+            raise UsageError("--bridge goes with the log of a Bridge")
         serve(place, game, port, load_options, ready)
     elif game:
         raise UsageError("a log contains its own templates, so leave out --game")
     else:
-        serve_log(place, port, load_options, ready)
+        serve_log(place, options.live_host(bridge), port, load_options, ready)

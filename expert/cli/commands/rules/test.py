@@ -23,6 +23,7 @@ def test(
     everything: Annotated[
         bool, typer.Option("--all", help="Explain every failure, not only the first.")
     ] = False,
+    bridge: options.BridgeName = None,
     seed: Seed = 0,
     json: Json = False,
     watch: Watch = False,
@@ -44,8 +45,9 @@ def test(
 
     def job() -> bool:
         results, never_fired, explained = [], {}, False
+        host = options.live_host(bridge)
         for path in find_cases(places or ["."]):
-            suite = load_suite(path, options.loading(limit, trust), agent, seed)
+            suite = load_suite(path, options.loading(limit, trust), agent, seed, host)
             say_faults(suite.warnings)
             with closing(suite):
                 ran = [suite.run(index) for index in range(len(suite.cases))]

@@ -1,0 +1,87 @@
+"""A Bridge behind the line protocol, for `expert serve`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from expert.bridge.embedding.bridge import Bridge, parts_of
+from expert.cli.lines import answer_lines
+from expert.cli.printing.output import say_faults
+from expert.language.options import LoadOptions
+from expert.support.errors import ExpertError, UsageError
+
+
+class _Request(msgspec.Struct, forbid_unknown_fields=True):
+    facts: list[Any] | dict[str, Any] = []
+    moves: list[Any] | None = None
+    fallback: Any = None
+    seconds: float | None = None
+    seed: int | None = None
+    each: bool = False
+    forget: bool = False
+    id: Any = None
+
+
+def serve_lines(
+    files: Sequence[Path], log: Path | None, results: Sequence[str], seed: int, options: LoadOptions
+) -> None:
+    make = partial(
+        Bridge,
+        list(files),
+        results=results,
+        reload=True,
+        seed=seed,
+        isolated=True,
+        trust=options.trust,
+        limits=options.limits,
+        log=log,
+    )
+    bridge = make()
+    if memory := parts_of(bridge)[1].memory:  # There is no argument here, so the comment counts.
+        bridge.close()
+        bridge = make(memory=memory)
+    with bridge:
+        say_faults(bridge.warnings)
+        answer_lines(partial(_answer, bridge), "JSON objects", _json_lines())
+
+
+def _json_lines() -> Iterator[str]:
+    for line in sys.stdin.buffer if sys.stdin else ():
+        yield line.decode("utf_8_sig", "surrogateescape").strip()
+
+
+def _answer(bridge: Bridge, line: str) -> dict[str, object]:
+    try:
+        asked = msgspec.json.decode(line, type=_Request)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise UsageError(
+            f"a line is a JSON object with facts and moves, in UTF-8: {error}"
+        ) from None
+    answer: dict[str, object] = {} if asked.id is None else {"id": asked.id}
+    if asked.forget:
+        bridge.forget()
+    try:
+        result = bridge.decide(
+            asked.facts,
+            asked.moves,
+            fallback=asked.fallback,
+            seconds=asked.seconds,
+            seed=asked.seed,
+            each=asked.each,
+        )
+    except ExpertError as error:
+        return answer | {"error": str(error)}
+    except RecursionError:
+        return answer | {"error": "the facts or the moves are nested too deeply"}
+    fields = ("move", "best", "spoke", "facts", "output", "warnings", "timed_out")
+    chosen = {_as_key(move): priority for move, priority in result.chosen.items()}
+    return answer | {name: getattr(result, name) for name in fields} | {"chosen": chosen}
+
+
+def _as_key(move: Any) -> str:
+    """The keys of a JSON object are strings, so any other move is written as JSON."""
+    return move if isinstance(move, str) else msgspec.json.encode(move).decode()

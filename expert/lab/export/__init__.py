@@ -1,0 +1,1 @@
+"""Write a rule base as one plain CLIPS file, for a host that has no Python."""
