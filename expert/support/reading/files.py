@@ -106,8 +106,8 @@ def json_lines(path: Path) -> list[str]:
     note_read(path)
     with failing_as(path, "read"):
         data = path.read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # As PowerShell copies it.
-        data = data.decode("utf_16", "replace").encode()
+    if 0 < data[:4].count(0) < 4:  # Wide characters, as in a copy that PowerShell made.
+        return decode(data).split("\n")
     lines = (line.decode("utf_8_sig", "surrogateescape") for line in data.splitlines())
     return [line.strip("\0\x1a") for line in lines]
 

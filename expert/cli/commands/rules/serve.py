@@ -22,7 +22,7 @@ def serve(
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:
-    """Decide for a program in any language, over standard input and output.
+    """Decide for a program in any language, through a pipe.
 
     Each line is a JSON object with "facts" and "moves", and is answered at once by one with
     "move", "best" and "chosen", or with "error". The rules are read again when they are saved.
