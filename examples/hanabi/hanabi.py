@@ -3,6 +3,7 @@
 expert arena examples/hanabi/hanabi.py:Hanabi conventions --games 100
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -122,20 +123,49 @@ class Hanabi(OpenSpielGame):
         record = self._record(state, player)
         return f"{state.observation_string(player)}\n{record.spent}\n{record.clues}"
 
+    def draw(self, state: Any) -> str:
+        return self._picture(state, 0, self.players)
+
     def draw_for(self, state: Any, player: int) -> str:
+        return self._picture(state, player, SEATS)
+
+    def narrate(self, state: Any, move: str) -> str:
+        if state.is_chance_node():
+            return ""  # Each hand is seen to be filled.
+        player, (verb, *words) = self.to_move(state), self.actions[self.action(state, move)]
+        record = self._record(state, player)
+        if verb == "clue":
+            to, value = SEATS.index(words[0]), words[1]
+            hand = enumerate(reversed(record.hands[to]), 1)
+            slots = [str(slot) for slot, card in hand if value in (card.colour, card.rank)]
+            receiver = self.players[(player + to) % len(self.players)]
+            return (
+                f"told {receiver} of {value} in slot{'s' if slots[1:] else ''} {', '.join(slots)}"
+            )
+        record.spend(0, verb, *words)
+        how, card = record.spent[-1]["how"], record.spent[-1]["identity"]
+        cost = ", and lost a life" if how == "misplayed" else ""
+        return f"{how} {card} from slot {words[0]}{cost}"
+
+    def _picture(self, state: Any, player: int, names: Sequence[str]) -> str:
+        """Below each hand stands what its holder has been told. The hand of "me" is not shown."""
         record = self._record(state, player)
         heading = "Turn {turn}. Clue tokens {clues}, lives {lives}, deck {deck}."
         fireworks = (f"{colour[0]}{height}" for colour, height in record.fireworks.items())
         lost = sorted(each["identity"] for each in record.spent if each["how"] != "played")
+        rows = [["slot", *map(str, range(1, self.hand_size + 1))]]
+        for name, hand in zip(names, record.hands):
+            told = [_told(card, record.clues) for card in reversed(hand)]
+            if name == "me":
+                rows.append([name, *told])
+            else:
+                rows += [name, *(card.identity for card in reversed(hand))], ["  knows", *told]
         lines = [
             heading.format(**self._table(state, player, record)),
             f"Fireworks: {' '.join(fireworks)}",
             f"Discards: {' '.join(lost) or 'none'}",
-            "slot    " + "".join(f"{slot:<15}" for slot in range(1, self.hand_size + 1)),
+            *(f"{name:<10}" + "".join(f"{cell:<5}" for cell in cells) for name, *cells in rows),
         ]
-        for holder, hand in zip(SEATS, record.hands):
-            cards = (_drawn(card, holder, record.clues) for card in reversed(hand))
-            lines.append(f"{holder:<8}" + "".join(f"{card:<15}" for card in cards))
         return "\n".join(line.rstrip() for line in lines)
 
     def _table(self, state: Any, player: int, record: Record) -> Slots:
@@ -163,7 +193,8 @@ class Hanabi(OpenSpielGame):
         return record
 
 
-def _drawn(card: Card, holder: str, clues: list[Slots]) -> str:
-    """Show a card with the clues that have touched it, as in `r2 (red 2)`."""
-    told = " ".join(dict.fromkeys(str(c["value"]) for c in clues if card.id in c["touches"]))
-    return ("??" if holder == "me" else card.identity) + (f" ({told})" if told else "")
+def _told(card: Card, clues: list[Slots]) -> str:
+    """A card as far as clues have named it, as in `r?`."""
+    kinds = {clue["kind"] for clue in clues if card.id in clue["touches"]}
+    colour, rank = card.identity
+    return (colour if "colour" in kinds else "?") + (rank if "rank" in kinds else "?")

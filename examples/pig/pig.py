@@ -50,5 +50,17 @@ class Pig(expert.Game[Table]):
     def parse(self, text):
         return Table(*map(int, text.split(",", 4)))
 
+    def draw(self, table):
+        banked = (table.theirs, table.mine) if table.seat else (table.mine, table.theirs)
+        rows = [f"{name:<7}{points:>4} banked" for name, points in zip(self.players, banked)]
+        rows[table.seat] += f", and {table.pot} in the pot"
+        return "\n".join([*rows, f"The goal is {self.goal}."])
+
+    def narrate(self, table, move):
+        if move == "1":
+            return f"the die shows 1, a bust that loses the pot of {table.pot}"
+        words = {"roll": "rolled", "hold": f"held, and banked {table.pot}"}
+        return words.get(move) or f"the die shows {move}"
+
     def facts(self, table):
         return [table, ("goal", self.goal)]

@@ -17,7 +17,7 @@ from expert.games.game import Game, History, sole_leader
 from expert.games.grid import Grid, grid_of, make_grid
 from expert.games.grid_facts import GridFacts
 from expert.games.kinarow import MARKS, require_k_in_a_row
-from expert.games.names import describe_move, move_name, renamed_moves
+from expert.games.names import move_label, move_name, renamed_moves
 from expert.language.syntax.values import word
 from expert.support.errors import MoveError, PositionError, UsageError
 from expert.support.extras import require
@@ -311,12 +311,11 @@ def _name(game: OpenSpielGame, state: Any, move: str) -> str:
     return grid.move_name(state, move) if grid else move
 
 
-@describe_move.register
-def _description(game: OpenSpielGame, state: Any, move: str) -> str:
+@move_label.register
+def _label(game: OpenSpielGame, state: Any, move: str) -> str:
     if not move.isdecimal() or game._needs_seed(state) or grid_of(game):
         return move_name(game, state, move)
-    words = " ".join(state.action_to_string(int(move)).split())
-    return move if words == move else f"{move} ({words})"
+    return " ".join(state.action_to_string(int(move)).split()) or move
 
 
 def _load(spec: str) -> Any:

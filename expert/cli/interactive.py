@@ -89,7 +89,9 @@ class Table:
         self.state = deal(self.game, self.state, dice(self._seed, made), self.history)
         for state, move in self.history[made:]:
             self._records.append(None)
-            if not self.game.has_hidden_information:
+            if words := self.game.narrate(state, move):
+                say((words, "dim"))
+            elif not self.game.has_hidden_information:
                 say((f"chance plays {describe_move(self.game, state, move)}", "dim"))
 
     def _make(self, move: str, record: Record | None = None) -> None:

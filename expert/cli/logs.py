@@ -58,9 +58,8 @@ def say_changes(log: DecisionLog, edited: Path, everything: bool, json: bool) ->
         return
     shown = changes if everything else changes[:_MAX_LISTED]
     for each in shown:
-        before, after = ("; ".join(moves) or "no move" for moves in (each.before, each.after))
-        outcome = f"an error: {on_one_line(each.error)}" if each.error else after
-        say((f"{each.number:>6}  ", "bold"), f"{before}, and now {outcome}")
+        cause = f": {on_one_line(each.error)}" if each.error else ""
+        say((f"{each.number:>6}  ", "bold"), each.difference + cause)
     if len(shown) < len(changes):
         say((f"  and {len(changes) - len(shown):,} more; --all lists them", "dim"))
     say(f"{edited} changes {len(changes):,} of {count(len(log), 'decision')}.")

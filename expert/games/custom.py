@@ -14,7 +14,7 @@ from typing import Any
 from expert.games.chance import random_move
 from expert.games.game import Game
 from expert.games.grid import GridGame, grid_of
-from expert.support.errors import ExpertError, FileError, GameError, described
+from expert.support.errors import ExpertError, FileError, GameError, PositionError, described
 from expert.support.reading.files import shown
 from expert.support.text import listed, shortened, unknown
 
@@ -82,6 +82,24 @@ def smoke_tested(game: Game[Any]) -> Game[Any]:
     if violation:
         raise GameError(f"{game.name}: {violation}")
     return game
+
+
+def require_playable(game: Game[Any], state: Any, position: str) -> None:
+    """A game's `parse` may accept a position that its other methods cannot handle."""
+    try:
+        fault = next(basic_violations(game, state), "")
+        moves = game.moves(state)
+        game.format(state), game.draw_for(state, game.to_move(state))
+        for move in moves[:_MOST_SAMPLED]:
+            game.moves(game.play(state, move))
+        if not moves:
+            game.result(state)
+        elif not game.chance_outcomes(state):
+            game.facts(state)
+    except Exception as error:
+        fault = described(game_file_error(error) or error)
+    if fault:
+        raise PositionError(f"{shortened(position)!r} cannot be played: {fault}")
 
 
 def _playout_violations(game: Game[Any]) -> Iterator[str]:

@@ -83,6 +83,14 @@ class Game(ABC, Generic[State]):
     def draw(self, state: State) -> str:
         return self.format(state)
 
+    def narrate(self, state: State, move: str) -> str | None:
+        """Say what a move did, in words that every player may hear, or return None.
+
+        For a player's move they follow the player's name, as in "banked 20 points". For chance
+        they stand alone, as in "the die shows 4".
+        """
+        return None
+
     def chance_outcomes(self, state: State) -> Mapping[str, float]:
         """Where chance moves next, return the probability of each of `moves`. Else return {}."""
         return {}
@@ -221,6 +229,8 @@ class Game(ABC, Generic[State]):
         raise MoveError(f"{message}. Choose from {legal}")
 
     def result(self, state: State) -> str:
+        if self.is_cooperative:
+            return f"the team scored {self.final_scores(state)[0]:g}"
         if self.has_scores:
             scores = zip(self.players, self.final_scores(state))
             return listed([f"{player} scored {score:g}" for player, score in scores])

@@ -13,9 +13,15 @@ def move_name(game: Game[Any], state: Any, move: str) -> str:
 
 
 @singledispatch
+def move_label(game: Game[Any], state: Any, move: str) -> str:
+    """The move in words, which need not be a name that can be typed."""
+    return move_name(game, state, move)
+
+
 def describe_move(game: Game[Any], state: Any, move: str) -> str:
-    """The move as it is told to a person who follows the game. It may say more than its name."""
-    return move
+    """The move's name, and its label if that says more."""
+    name, label = move_name(game, state, move), move_label(game, state, move)
+    return name if label == name else f"{name} ({label})"
 
 
 def renamed_moves(game: Game[Any], state: Any) -> dict[str, str]:

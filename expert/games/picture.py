@@ -55,6 +55,11 @@ def picture_of(
     """`last` is the state before the last move, and that move. The viewer is the side to move."""
     view, moves = board_view(game, state), game.moves(state)
     is_open = not game.has_hidden_information
+    is_onlooker = (
+        not is_open and viewer is not None and not (moves and viewer == game.to_move(state))
+    )
+    if is_onlooker:  # The board and the legal moves are what the side to move knows.
+        view, moves = None, ()
     last = last or (next(iter(game.moves_so_far(state)[-1:]), None) if view and is_open else None)
     caption = f"{game.players[game.to_move(state)]} to move" if moves else ""
     if last and view and is_open:
@@ -68,7 +73,7 @@ def picture_of(
     ]
     if not view:
         seat = game.to_move(state) if viewer is None else viewer
-        text = game.draw_for(state, seat) if moves else game.draw(state)
+        text = game.draw_for(state, seat) if moves or is_onlooker else game.draw(state)
         return Picture((), (), (), None, None, listed, text, "", (), None)
     before = board_view(game, last[0]) if last and is_open else None
     changed = {b.name for a, b in zip(before.cells, view.cells) if a[:2] != b[:2]} if before else ()

@@ -1,5 +1,7 @@
 """Find the logged decisions that edited rules would change."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from expert.bridge.votes import played_moves
@@ -15,6 +17,23 @@ class ChangedDecision(Struct, frozen=True):
     before: list[str]
     after: list[str]
     error: str = ""  # Why the edited rules gave no answer.
+
+    @classmethod
+    def between(cls, number: int, before: Sequence[str], after: Sequence[str]) -> "ChangedDecision":
+        same = set(after) & set(before)
+        return cls(
+            number, [m for m in before if m not in same], [m for m in after if m not in same]
+        )
+
+    @property
+    def difference(self) -> str:
+        """What the edit does, in words that also fit a decision for many units."""
+        before, after = "; ".join(self.before), "; ".join(self.after)
+        if self.error:
+            return "an error"
+        if before and after:
+            return f"{after} in place of {before}"
+        return f"no longer {before}" if before else f"now {after}" if after else "no error"
 
 
 def changed_decisions(
@@ -37,7 +56,5 @@ def changed_decisions(
                 changes.append(ChangedDecision(decision.number, before, [], str(error)))
             continue
         if set(after) != set(before) or decision.entry.error:
-            same = set(after) & set(before)
-            before, after = ([m for m in moves if m not in same] for moves in (before, after))
-            changes.append(ChangedDecision(decision.number, before, after))
+            changes.append(ChangedDecision.between(decision.number, before, after))
     return changes

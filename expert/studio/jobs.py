@@ -17,6 +17,7 @@ class Job(Generic[Result]):
     def __init__(self, on_change: Callable[[], object]) -> None:
         self.result: Result | None = None
         self.error = ""
+        self.subject: object = None  # What the last run was about.
         self.share = 0.0
         self._on_change = on_change
         self._task = Latest(on_change)
@@ -26,8 +27,9 @@ class Job(Generic[Result]):
     def running(self) -> bool:
         return self._task.running
 
-    def start(self, work: Callable[[Progress], Result]) -> None:
+    def start(self, work: Callable[[Progress], Result], subject: object = None) -> None:
         self._cancelled.set()
+        self.subject = subject
         self.result, self.error, self.share, self._cancelled = None, "", 0.0, Event()
         self._task.start(self._run(work, self._cancelled))
         self._on_change()

@@ -12,4 +12,7 @@ _EXCERPT = re.compile(r"\s*\d* \| ")
 
 def error_text(error: ExpertError | Diagnostic | str) -> str:
     lines = str(error).split("\n")
-    return "\n".join(line if _EXCERPT.match(line) else _FLAG_ADVICE.sub("", line) for line in lines)
+    lines = [line if _EXCERPT.match(line) else _FLAG_ADVICE.sub("", line) for line in lines]
+    if "the limit, file_kb=" in lines[0]:
+        lines.append("To open it, start the studio again with a larger --limit file_kb=N.")
+    return "\n".join(lines)

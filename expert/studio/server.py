@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from nicegui import app, ui
+from nicegui import app, core, ui
 
 from expert.bridge.embedding.functions import LiveHost
 from expert.language.options import LoadOptions
@@ -21,15 +21,19 @@ from expert.studio.page.game.game_page import GamePage
 from expert.studio.page.log_page import LogPage
 from expert.studio.page.page import STYLE, Shown
 from expert.support.errors import UsageError
+from expert.support.limits import Limits
 
 _HOST = "127.0.0.1"
+_LEAST_MESSAGE = 1_000_000
 
 
 def serve(
     place: Path, game: str | None, port: int, options: LoadOptions, on_ready: Callable[[str], None]
 ) -> None:
     project, first_game, first_file = open_project(place, game, options)
-    _serve(lambda: Session(project, first_game, first_file), GamePage, port, on_ready)
+    _serve(
+        lambda: Session(project, first_game, first_file), GamePage, options.limits, port, on_ready
+    )
 
 
 def serve_log(
@@ -42,12 +46,13 @@ def serve_log(
     log = DecisionLog(place, options, host)
     log.decision(1)  # A log without decisions is reported now, and not in the page.
     project, paths = open_log_project(log, place, options)
-    _serve(lambda: LogSession(project, log, paths), LogPage, port, on_ready)
+    _serve(lambda: LogSession(project, log, paths), LogPage, options.limits, port, on_ready)
 
 
 def _serve(
     new_session: Callable[[], Shown],
     new_page: Callable[[Shown], object],
+    limits: Limits,
     port: int,
     on_ready: Callable[[str], None],
 ) -> None:
@@ -66,6 +71,8 @@ def _serve(
         for session in sessions.values():
             session.close()
 
+    # Each edit sends the whole text, and JSON may double it.
+    core.sio.eio.max_http_buffer_size = max(_LEAST_MESSAGE, 3 * 1024 * limits.file_kb)
     app.config.quasar_config["ripple"] = False
     app.on_startup(announce)
     app.on_shutdown(stop_jobs)
@@ -79,6 +86,7 @@ def _serve(
             return
         if client.tab_id not in sessions:
             sessions[client.tab_id] = new_session()
+        await sessions[client.tab_id].look_at_disk()
         new_page(sessions[client.tab_id])
 
     with suppress(KeyboardInterrupt):
@@ -91,6 +99,7 @@ def _serve(
             reconnect_timeout=30,
             tailwind=False,
             gzip_middleware_factory=None,  # On loopback it only costs time.
+            ws_max_size=core.sio.eio.max_http_buffer_size,
             reload=False,
             show=False,
             show_welcome_message=False,

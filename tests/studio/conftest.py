@@ -13,6 +13,7 @@ from support import COMMAND
 # The headless shell comes first, since the full browser spends a second on each new window.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
+TIMEOUT = int(os.environ.get("EXPERT_BROWSER_MS", 60_000))
 LAPTOP = {"width": 1366, "height": 800}
 
 
@@ -92,6 +93,14 @@ class Tab:
         items = self.page.locator(".move-list button").all_inner_texts()
         return [tuple(item.partition(" ")[2].rsplit(" ", 1)) for item in items]
 
+    def set_position(self, position):
+        self.page.get_by_label("Position").fill(position)
+        self.page.keyboard.press("Enter")
+
+    def run_tool(self, tab, button=None):
+        self.click(tab, "tab")
+        self.click(button or tab)
+
     def play(self, square, moves_after):
         self.square(square).click()
         self.expect(".move-list button").to_have_count(moves_after)
@@ -112,14 +121,17 @@ def browser():
         pytest.skip("no Chromium is installed")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=TIMEOUT)
     with sync_playwright() as playwright:
         arguments = [
             "--disable-background-networking",
             "--disable-gpu",
             "--disable-software-rasterizer",
         ]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
+        if firefox := os.environ.get("EXPERT_FIREFOX"):  # The path of an ordinary Firefox.
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
 
 
 @pytest.fixture
@@ -140,7 +152,7 @@ def start(write, tmp_path_factory):
 def open_tab(browser, start):
     """Opens a tab on a server. The tabs of a test share one browser profile."""
     context, errors, hosts = browser.new_context(viewport=LAPTOP), [], set()
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(TIMEOUT)
     context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     context.on("weberror", lambda error: errors.append(error.error.stack))
 

@@ -1,12 +1,37 @@
-from support import GUESS
+import re
+
+from support import EXAMPLES, GUESS
+
+HANABI, PIG = f"{EXAMPLES / 'hanabi' / 'hanabi.py'}:Hanabi", f"{EXAMPLES / 'pig' / 'pig.py'}:Pig"
+# This partner's priorities and bindings depend on my cards, but its move does not.
+PARTNER = """(defrule look (card (holder next) (identity ?seen))
+   => (prefer discard,5 (str-index (sub-string 1 1 ?seen) rygwb)))"""
+
+
+def move(tab, name):
+    tab.page.locator(f'.move-buttons [data-name="{name}"][aria-disabled=false]').click()
+
+
+def all_that_shows(tab):
+    """The text, and every label, value and style, less the ids that differ between tabs."""
+    tab.page.mouse.move(0, 0)
+    tab.page.wait_for_timeout(400)
+    html = tab.page.locator('[aria-label="Board"], .panels, .faults').evaluate_all(
+        "parts => parts.map((part) => part.outerHTML).join()"
+    )
+    position = tab.page.get_by_label("Position").input_value()
+    return re.sub(r'"f_[\w-]+"|"c\d+"', "", html), position
 
 
 def test_a_game_of_three_with_hidden_coins(write, start, open_tab):
     write("mine.clp", "(defrule heads (coin H) => (choose 3))\n(defrule tails => (prefer 2 1))\n")
     tab = open_tab(start("mine.clp", "--game", GUESS))
+    tab.click("Inspect")
+    tab.click("Inspect anyway")
+    tab.expect('input[aria-label="Position"]').not_to_have_value("")
     coins = tab.page.locator('input[aria-label="Position"]').input_value()
     tab.sees(f"coin {coins[0]}, guesses none", ".drawing")
-    tab.click("Click plays")
+    tab.click("Play")
     tab.choose("You play", "east")
     tab.sees("east (you) to move", ".turn")
     guesses = ["3" if coin == "H" else "2" for coin in coins]
@@ -14,3 +39,82 @@ def test_a_game_of_three_with_hidden_coins(write, start, open_tab):
     tab.play("0", 3)
     assert tab.moves() == [("mine.clp", guesses[0]), ("you", "0"), ("mine.clp", guesses[2])]
     tab.sees("Game over: north scored", ".turn")
+
+
+def test_in_play_two_deals_that_look_the_same_give_the_same_page(write, start, open_tab):
+    write("partner.clp", PARTNER)
+    server, seen = start("partner.clp", "--game", HANABI), []
+    for mine in ("8,23,17,13,7", "0,5,10,15,24"):
+        tab, pages = open_tab(server), []
+        tab.page.set_viewport_size({"width": 1280, "height": 800})
+        tab.set_position(f"{mine},4,2,22,18,12")
+        tab.sees("g3   w4   b3   r3   r5", ".drawing")
+        move(tab, "clue,next,red")
+        tab.sees("discarded r5 from slot 5", ".last-move")
+        pages.append(all_that_shows(tab))
+        for action in (("Facts", "tab"), ("Why", "tab"), ("Advice", "switch"), ("Step back",)):
+            tab.click(*action)
+            if action[0] == "Advice":
+                tab.sees("would play", ".advice")
+                tab.sees("look", ".why")
+            pages.append(all_that_shows(tab))
+        seen.append(pages)
+    assert seen[0] == seen[1]
+    tab.expect(".move-buttons button").to_have_count(0)
+    drawing = tab.page.locator(".drawing")
+    lines = drawing.evaluate("e => e.offsetHeight / parseFloat(getComputedStyle(e).lineHeight)")
+    assert round(lines) == len(drawing.inner_text().splitlines())
+
+    tab.click("Show their reasons")
+    tab.sees("shows your cards", ".q-dialog")
+    tab.click("Cancel")
+    tab.sees("Play", "[aria-pressed=true]")
+    tab.click("Show their reasons")
+    tab.click("Inspect anyway")
+    tab.sees("?seen = b5", ".why")
+
+
+def test_a_game_of_hanabi_is_told_in_words_to_its_end(write, start, open_tab):
+    write("rash.clp", "(defrule rash => (choose play,1))")
+    tab = open_tab(start("rash.clp", "--game", HANABI))
+    tab.set_position("8,23,17,13,7,4,2,22,18,12")
+    tab.sees("g3   w4", ".drawing")
+    tab.sees("clue next red", ".move-buttons")
+    move(tab, "play,1")
+    tab.sees("You (first) misplayed y3 from slot 1, and lost a life.", ".last-move")
+    tab.sees("2. rash.clp misplayed g3", ".move-list")
+    move(tab, "play,2")
+    tab.sees("Game over: the team scored 0.", ".turn")
+    tab.sees("lives 0", ".drawing")
+    tab.click("Inspect")
+    tab.sees("first     ", ".drawing")
+
+    tab.run_tool("Verify")
+    tab.sees("Verify cannot judge hanabi", ".panels .error")
+    tab.lacks("saved version", ".panels .error")
+    tab.run_tool("Review", "Review 40 games")
+    tab.page.locator(".entry", has_text="its last move was").first.click()
+    tab.sees("1. rash.clp", ".move-list")
+    tab.page.locator(".move-list button").first.click()
+    tab.sees("Move 1: why rash.clp played play,1", ".caption")
+
+
+def test_pig_has_a_picture_and_reports_each_die(write, start, open_tab):
+    write("bold.clp", "(defrule bold => (choose roll))")
+    tab = open_tab(start("bold.clp", "--game", PIG))
+    tab.set_position("20,41,12,7,0")
+    tab.sees("cannot be played: to_move must be 0 or 1", ".error")
+    tab.set_position("20,41,12,0,0")
+    tab.sees("first 20 banked, and 12 in the pot", ".drawing")
+    tab.click("Play")
+    for _ in range(6):
+        tab.sees("(you) to move", ".turn")
+        played = len(tab.moves())
+        move(tab, "hold" if "hold" in tab.page.locator(".move-buttons").inner_text() else "roll")
+        tab.expect(".move-list button").not_to_have_count(played)
+        tab.lacks("…", ".turn")
+        if len(tab.moves()) > 12:
+            break
+    tab.sees("1. you held, and banked 12", ".move-list")
+    tab.sees("a bust that loses the pot", ".move-list")
+    tab.expect(".move-list [aria-current]").to_be_in_viewport()

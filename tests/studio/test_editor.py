@@ -93,14 +93,14 @@ def test_edits_outlive_a_reload_a_rename_and_the_command(write, start, open_tab)
     write("a.clp", A)
     server = start()
     tab = open_tab(server)
-    tab.click("Click plays")
+    tab.click("Play")
     tab.click("Light or dark")
     tab.expect("body.body--dark").to_have_count(1)
     tab.type("; draft")
     tab.page.reload()
     tab.has_text(A + "; draft")
     tab.expect("body.body--dark").to_have_count(1)
-    tab.sees("Click plays", "[aria-pressed=true]")
+    tab.sees("Play", "[aria-pressed=true]")
 
     Path("a.clp").rename("c.clp")
     tab.sees("a.clp · not on disk", ".file-status")
@@ -190,3 +190,81 @@ def test_completion_and_formatting(write, start, open_tab):
         '; include: threats\n(defrule a "😀"\n   (threat (side them) (square ?square))\n   =>\n'
         "   (choose ?square) (halt))\n"
     )
+    tab.replace_text("(defrule a (square (type 0)) =>)")
+    for _ in range(len("pe 0)) =>)")):
+        keyboard.press("ArrowLeft")
+    keyboard.press("Control+Space")
+    take("", "type", "Tab")
+    keyboard.type("!")
+    tab.has_text("(defrule a (square (type! 0)) =>)")
+
+
+def test_an_outside_change_keeps_the_cursor_and_is_not_overwritten_unasked(write, start, open_tab):
+    lines = [f"; line {number}" for number in range(200)]
+    write("a.clp", "\n".join(lines))
+    tab = open_tab(start("a.clp"))
+    tab.press("Home")
+    for _ in range(5):
+        tab.page.keyboard.press("ArrowDown")
+    outside = "\n".join(["; new", *lines[:150], "; changed", *lines[151:]])
+    write("a.clp", outside)
+    tab.sees("; new", ".cm-content")
+    tab.page.keyboard.type(";!")
+    tab.sees(";!; line 5", ".cm-content")
+
+    write("a.clp", B)
+    tab.sees("has changed on disk")
+    tab.click("Revert")
+    tab.has_text(B)
+    tab.press("z")
+    tab.sees(";!; line 5", ".cm-content")
+    tab.page.keyboard.press("ControlOrMeta+s")
+    tab.page.keyboard.press("ControlOrMeta+s")
+    tab.sees("Nothing has been saved yet")
+    tab.page.wait_for_timeout(200)
+    tab.expect(".q-dialog").to_have_count(1)
+    tab.click("Cancel")
+    assert Path("a.clp").read_text() == B
+
+
+def test_there_is_a_way_out_of_each_file_that_cannot_be_saved(write, start, open_tab):
+    windows = b"; caf\xe9\r\n" + B.encode().replace(b"\n", b"\r\n")
+    Path(write("a.clp", windows)).chmod(0o444)
+    write("big.clp", ";" * 30_000)
+    tab = open_tab(start("a.clp", "--limit", "file_kb=20"))
+    tab.sees("read-only: Save makes a copy", ".file-status")
+    tab.type("; é")
+    tab.save()
+    assert Path("my-a.clp").read_bytes() == windows + b"; \xe9"
+
+    tab.page.keyboard.insert_text(";" * 30_000)
+    tab.sees("larger than the limit of 20 kB")
+    with tab.page.expect_download() as download:
+        tab.click("Download this text")
+    assert len(download.value.path().read_text("utf-8")) > 30_000
+    tab.press("z")
+    tab.lacks("larger than the limit")
+    write("my-a.clp", ";" * 30_000)
+    tab.sees("my-a.clp on disk is larger than the limit")
+    tab.press("s")
+    tab.click("Cancel")
+    assert len(Path("my-a.clp").read_text()) == 30_000
+    tab.choose("File", "big.clp")
+    tab.sees("larger --limit file_kb=N", ".error-toast")
+
+
+def test_a_draft_belongs_to_its_file_and_to_its_tab(write, start, open_tab):
+    write("sub/a.clp", A)
+    below = start("sub/a.clp")
+    one = open_tab(below)
+    one.type("; mine")
+    one.sees("a.clp (edited)", "header")
+    above = start(".")
+    two = open_tab(above)
+    two.choose("File", "sub/a.clp (draft")
+    two.has_text(A + "; mine")
+    two.click("Revert")
+    two.has_text(A)
+    two.lacks("edited", "header")
+    below.stop()
+    open_tab(above).has_text(A + "; mine")

@@ -14,7 +14,7 @@ def set_position(tab, position):
 
 def test_a_piece_moves_with_two_clicks_and_a_promotion_has_buttons(write, start, open_tab):
     tab = open_tab(start(write("mine.clp", PUSH), "--game", PAWNS))
-    tab.click("Click plays")
+    tab.click("Play")
     tab.square("b1").click()
     tab.expect(".square.target").to_have_count(1)
     tab.play("b2", 2)
@@ -30,11 +30,11 @@ def test_a_piece_moves_with_two_clicks_and_a_promotion_has_buttons(write, start,
 
 def test_a_disc_is_one_click_and_a_pass_is_a_button(write, start, open_tab):
     tab = open_tab(start(write("mine.clp", PUSH), "--game", "openspiel:othello"))
-    tab.click("Click plays")
+    tab.click("Play")
     tab.play("d3", 2)
     assert tab.moves()[0] == ("you", "d3") and tab.moves()[1][1] in ("c3", "e3", "c5")
     tab = open_tab(start("mine.clp", "--game", OTHELLO))
-    tab.click("Click plays")
+    tab.click("Play")
     set_position(tab, "ox" + "." * 62 + ":x")
     tab.page.locator('.move-buttons [data-name="pass"]').click()
     tab.sees("white has won", ".turn")

@@ -1,5 +1,6 @@
 """The studio on the log of a Bridge."""
 
+import runpy
 from pathlib import Path
 
 import pytest
@@ -63,7 +64,7 @@ def test_a_decision_is_found_explained_and_tried_with_an_edit(write, start, open
     tab.sees("Decision 137, as it was decided")
     tab.lacks("rest", ".why")
     tab.click("Only changed", "switch")
-    tab.expect(ROWS).to_have_text(["137fightedited: flee"])
+    tab.expect(ROWS).to_have_text(["137fightedited: flee in place of fight"])
     tab.click("Explain the edit", "switch")
     tab.sees("This is not what happened")
     tab.sees("Plays flee", ".why")
@@ -146,3 +147,31 @@ def test_a_click_on_a_fact_of_a_consultation_says_why(write, start, open_tab):
     tab.lacks("fault", ".facts")
     tab.click("Why, or why not?")
     tab.sees("pump-more-often could have", ".why")
+
+
+def test_an_edit_that_takes_one_units_move_away_says_which(write, start, open_tab):
+    write("bot.clp", "(defrule r (unit ?u) => (choose ?u wait))")
+    with Bridge("bot.clp", log="bot.jsonl") as bot:
+        bot.decide([("unit", 1), ("unit", 2)], each=True)
+    tab = open_tab(start("bot.jsonl"))
+    tab.replace_text("(defrule r (unit ?u&1) => (choose ?u wait))")
+    tab.sees("edited: no longer 2 wait", ROWS)
+    tab.sees("differ: no longer 2 wait", ".with-edit")
+
+
+def test_the_real_function_answers_a_new_call_and_kept_facts_are_found(write, start, open_tab):
+    write("bot.clp", "(defrule r (unit (id ?u)) => (prefer ?u (far 1)))")
+    write(
+        "game.py",
+        "import dataclasses, expert\nUnit = dataclasses.make_dataclass('Unit', ['id'])\n"
+        "bot = expert.Bridge('bot.clp', templates=[Unit], functions={'far': abs}, log='l.jsonl')",
+    )
+    game = runpy.run_path("game.py")
+    for unit in (1, 7):
+        game["bot"].update(game["Unit"](unit))
+        game["bot"].decide([])
+    tab = open_tab(start("l.jsonl", "--bridge", "game.py:bot"))
+    enter(tab, "Move, or (fact)", "(id 7)")
+    tab.expect(ROWS).to_have_count(1)
+    tab.replace_text("(defrule r (unit (id ?u)) => (prefer ?u (far 9)) (prefer rest 10))")
+    tab.sees("edited: rest in place of", ROWS)

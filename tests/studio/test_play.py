@@ -45,7 +45,7 @@ def step_back_through(tab, opponent):
 def test_each_step_back_names_the_move_that_was_played(write, start, open_tab):
     write("any.clp", ANY)
     tab = open_tab(start("any.clp", "--game", "tictactoe"))
-    tab.click("Click plays")
+    tab.click("Play")
     tab.click("New game")  # Every move ties, and this game's seed is not the default.
     tab.play_to_the_end()
     assert step_back_through(tab, "any.clp")
@@ -122,7 +122,7 @@ def test_other_games(write, start, open_tab):
     tab.click("Numbers", "switch")
     tab.expect(".priority").to_have_count(81)
     tab.choose("Opponent", "tactics")
-    tab.click("Click plays")
+    tab.click("Play")
     tab.play("4,4", 2)
 
     tab.choose("Game", "broken/game.yaml (has an error)")
@@ -150,7 +150,7 @@ def test_a_slow_opponent_holds_up_nothing_and_queues_no_click(write, start, open
     write("slow.clp", f"(defrule wait => {wait} (choose 1))")
     tab = open_tab(start("first.clp", "--game", "connect4", "--trust", "--limit", "seconds=100"))
     tab.choose("Opponent", "slow.clp")
-    tab.click("Click plays")
+    tab.click("Play")
     tab.expect('[data-name="0,3"]').to_have_attribute("aria-disabled", "false")
     tab.square("0,3").click()
     tab.sees("slow.clp is thinking", ".turn")
@@ -165,7 +165,7 @@ def test_a_slow_opponent_holds_up_nothing_and_queues_no_click(write, start, open
     tab.sees("qlearning is blank")
     tab.click("Play against it")
     tab.play("0,2", 6)
-    assert tab.moves()[-1][0] == "qlearning"
+    assert tab.moves()[-1][0] == "the learner"
 
 
 def test_pointing_at_a_rule_shows_its_votes_and_its_squares(write, start, open_tab):
@@ -182,3 +182,49 @@ def test_pointing_at_a_rule_shows_its_votes_and_its_squares(write, start, open_t
     tab.expect(".square.lit").to_have_count(0)
     tab.page.get_by_role("button", name="allow-no-double-threat", exact=True).focus()
     tab.sees("-2000", '.square[data-name="3,3"]')
+
+
+def test_stepping_back_keeps_the_seat_and_the_old_line(write, start, open_tab):
+    wait = '(while (not (open gate gate "r")) (loop-for-count 20000)) (close gate)'
+    write("first.clp", f"; ties: first\n(defrule wait (square (type 1)) => {wait} (halt))")
+    write("gate", "")
+    tab = open_tab(start("first.clp", "--game", "tictactoe", "--trust", "--limit", "seconds=100"))
+    tab.click("Play")
+    tab.play("1,1", 2)
+    Path("gate").unlink()
+    tab.square("0,2").click()
+    tab.sees("is thinking", ".turn")
+    tab.click("Step back")
+    tab.sees("x (you) to move", ".turn")
+    tab.click("Step forward")
+    write("gate", "")
+    tab.expect(".move-list button").to_have_count(4)
+    line = tab.moves()
+
+    tab.click("Step back")
+    tab.sees("o to move. Step to a turn of your own", ".turn")
+    tab.square("2,2").click(force=True)
+    tab.click("Step back")
+    tab.sees("x (you) to move", ".turn")
+    assert tab.moves() == line
+    tab.square("2,2").click()
+    tab.sees("3. you 2,2", ".move-list")
+    tab.page.get_by_text("Back to the line with 3. you 0,2").click()
+    tab.sees("3. you 0,2", ".move-list")
+    assert tab.moves() == line
+    tab.sees("3. you 2,2", ".other-lines")
+
+    tab.play("2,0", 5)
+    tab.sees("x has won. You win.", ".turn")
+    tab.choose("You play", "o")
+    tab.sees("o", ".choice.narrow")
+    tab.sees("x has won. You win.", ".turn")
+
+
+def test_quarto_shows_the_whole_of_the_opponents_turn(start, open_tab):
+    tab = open_tab(start("quarto"))
+    tab.click("Play")
+    tab.play("a", 3)
+    placed = tab.moves()[1][1]
+    tab.sees(f"master.clp (second) placed the piece on {placed}.", ".last-move")
+    tab.expect(".square.last").to_have_attribute("data-name", placed)

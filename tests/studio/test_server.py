@@ -1,16 +1,18 @@
 import asyncio
 import http.client
+import json
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from support import NIM, run
+from support import EXAMPLES, NIM, run
 
 from expert.errors import ExpertError
 from expert.games.loading import load_game
 from expert.language.options import LoadOptions
 from expert.studio.messages import error_text
 from expert.studio.model.checker import Checker
+from expert.studio.model.documents import Documents
 from expert.studio.model.game.session import Session
 from expert.studio.model.learning import Training
 from expert.studio.model.players import Rules
@@ -133,3 +135,21 @@ def test_buffers_are_added_to_the_earlier_ones():
     second = first.with_buffers({b: "; new"})
     assert [second.read(a).text, second.read(b).text] == ["; a", "; new"]
     assert first.read(b).text == "; old"
+
+
+@pytest.mark.parametrize(("name", "rules"), [("pig", "hold-at-20"), ("hanabi", "conventions")])
+def test_a_folder_with_a_game_in_python_is_not_taken_for_another_game(name, rules):
+    folder = EXAMPLES / name
+    with pytest.raises(ExpertError, match=rf"pass --game .*{name}\.py:{name.title()}$"):
+        open_project(folder, None, LoadOptions())
+    _, loaded, file = open_project(folder, None, LoadOptions(trust=True))
+    assert (loaded.game.name, file.stem) == (name, rules)
+
+
+def test_a_draft_without_a_version_comes_back(write, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    project, _, path = open_project(Path(write("a.clp", "; saved")), "tictactoe", LoadOptions())
+    kept = {"path": str(path), "base": "; saved", "text": "; unsaved", "time": 1.5}
+    project.drafts.folder.mkdir(parents=True)
+    (project.drafts.folder / "0123.json").write_text(json.dumps(kept))
+    assert Documents(project).open(path).text == "; unsaved"

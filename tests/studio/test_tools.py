@@ -8,7 +8,7 @@ CLASSIC = (KNOWLEDGE / "tictactoe" / "classic.clp").read_text()
 
 
 def test_results_belong_to_a_version_of_the_rules(write, start, open_tab):
-    write("mine.clp", CLASSIC)
+    write("mine.clp", "; include: forks\n" + CLASSIC)
     tab = open_tab(start("mine.clp"))
     tab.click("Verify", "tab")
     tab.click("Verify")
@@ -36,6 +36,9 @@ def test_results_belong_to_a_version_of_the_rules(write, start, open_tab):
     tab.press("z")
     tab.click("Accept")
     tab.sees("mine.clp · edited", ".file-status")
+    tab.sees("Accepted", ".panels")
+    tab.expect(".stale").to_have_count(0)
+    assert tab.page.locator(".panels .code").last.inner_text().count("include: forks") == 0
     tab.click("Verify", "tab")
     tab.sees("Out of date")
     tab.click("Verify")
@@ -63,11 +66,26 @@ def test_a_click_on_a_turning_point_shows_the_move_that_lost(write, start, open_
     tab.click("Review", "tab")
     tab.click("Review 40 games")
     tab.sees("had a turning point")
-    tab.sees("column_threaten_win", ".q-table")
+    tab.page.set_viewport_size({"width": 1280, "height": 800})
+    tab.sees("column_threaten_win", ".rules")
+    assert tab.page.locator(".rules").evaluate("e => e.scrollWidth <= e.clientWidth")
+    blamed = tab.page.locator(".panels .heading").first.inner_text().partition(":")[0]
     point = tab.page.locator(".entry", has_text="turns a").first
     move = point.inner_text().split()[1]
     point.click()
     tab.sees(f"mine.clp would play {move}", ".advice")
+    tab.expect(".why .entry .rule >> nth=0").to_have_text(blamed)
+
+    tab.replace_text(
+        "(defrule corner (candidate (move ?m)) => (prefer ?m (str-index ?m 2,22,12,01,21,11,00,20,10,0)))"
+    )
+    tab.sees("edited", ".file-status")
+    tab.run_tool("Review", "Review 40 games")
+    tab.sees("corner: ", ".panels")
+    points = tab.page.locator(".entry", has_text="turns a")
+    listed = points.count()
+    tab.page.locator(".panels .folded").first.click()
+    tab.expect(".entry:has-text('turns a')").not_to_have_count(listed)
 
 
 def test_the_learner_shows_its_own_values_and_keeps_what_it_learned(start, open_tab):
@@ -104,3 +122,36 @@ def test_the_learner_shows_its_own_values_and_keeps_what_it_learned(start, open_
     values = saved.decide("start").chosen.values()
     assert any(values)
     tab.expect(".values .priority").to_contain_text([f"{value:.3g}" for value in values])
+
+
+def test_a_result_names_its_unsaved_files_and_follows_the_games_file(write, start, open_tab):
+    write("game.yaml", "name: small\nrows: 3\ncolumns: 3\nk: 3\n")
+    write("main.clp", "; include: lib/deep/main\n")
+    write("lib/deep/main.clp", "")
+    server = start("main.clp", "--game", "game.yaml")
+    tab = open_tab(server)
+    tab.choose("File", "lib/deep/main.clp")
+    tab.sees("lib/deep/main.clp · saved", ".file-status")
+    tab.replace_text("(defrule r => (oops))")
+    tab.sees("edited", ".file-status")
+    tab.choose("File", re.compile("^main.clp"))
+    tab.run_tool("Verify")
+    tab.sees("your unsaved edit of lib/deep/main.clp", ".panels .error")
+    tab.choose("File", "lib/deep/main.clp")
+    tab.replace_text("; include: perfect\n")
+    tab.expect(".panels .error").to_have_count(0)
+    tab.choose("File", re.compile("^main.clp"))
+    tab.run_tool("Suggest")
+    tab.sees("Save first: suggestions build on the saved lib/deep/main.clp", ".panels .error")
+    tab.run_tool("Verify")
+    tab.sees("Proved")
+    tab.sees("This used your unsaved edit of lib/deep/main.clp.", ".panels")
+
+    write("game.yaml", "name: small\nrows: many\n")
+    tab.sees("The game's file does not load", '[aria-label="Board"] .error')
+    tab.lacks("Proved")
+    write("game.yaml", "name: small\nrows: 3\ncolumns: 4\nk: 3\n")
+    tab.expect('[aria-label="Board"] .square').to_have_count(12)
+    tab.sees("Out of date")
+    tab.lacks("Proved")
+    open_tab(server).expect('[aria-label="Board"] .square').to_have_count(12)

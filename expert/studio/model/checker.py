@@ -51,9 +51,13 @@ class Checker(Generic[Loaded]):
     def check(self, rules: Checkable[Loaded], state: Any, pause: float = 0) -> None:
         """A later check overtakes this one, so a runaway rule holds nothing up."""
         if self.checked and self.checked.path != rules.path:
-            self._use(None)
-            self.checked, self.faults = None, ()
+            self.forget()
         self.task.start(self._check(rules, state, pause))
+
+    def forget(self) -> None:
+        self.task.cancel()
+        self._use(None)
+        self.checked, self.faults = None, ()
 
     def try_again(self, state: Any) -> None:
         """Rules that failed as they ran may work in another position."""

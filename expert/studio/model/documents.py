@@ -1,5 +1,6 @@
 """The files that one tab has open. The browser owns their text, and these are copies."""
 
+from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 
@@ -9,6 +10,7 @@ from expert.studio.model.project import Project
 from expert.support.errors import FileError
 from expert.support.reading.files import exists, read_text, shown
 from expert.support.saving.editing import save_edit
+from expert.support.saving.overwriting import check_writable
 
 
 class ChangedOnDisk(FileError):
@@ -24,11 +26,15 @@ class Document:
         self.text = draft.text if draft else self._first_text()
         self.base = draft.base if draft else self.text  # The file's text when the edit began.
         self.disk: str | None = None  # The file's text now, if it can be read.
+        self.read_error = ""  # Why a file that exists cannot be read.
+        # By its hash, each text that gave way to an outside change, with the base that it had.
+        self._replaced: dict[int, str] = {}
+        self._undid_reload = False
         self.read_disk()
 
     @property
     def edited(self) -> bool:
-        return self.text != self.base
+        return self.text != self.base or self._undid_reload
 
     @property
     def is_from_log(self) -> bool:
@@ -36,23 +42,41 @@ class Document:
 
     @property
     def changed_on_disk(self) -> bool:
-        return self.disk not in (None, self.base)
+        return self.disk not in (None, self.base) or bool(self.read_error)
+
+    @property
+    def is_read_only(self) -> bool:
+        try:
+            check_writable(self.path)
+        except FileError:
+            return exists(self.path) or not self.project.owns(self.path)
+        return not self.project.owns(self.path)
 
     def edit(self, text: str) -> None:
         """Take a copy of the browser's text, and keep a draft while it is unsaved."""
-        self.text = text
         if text == self.disk:
-            self.base, self.restored = text, False
+            if self.base != text != self.text:
+                self._replaced[hash(self.text)] = self.base
+            self.base, self.restored, self._undid_reload = text, False, False
+        elif hash(text) in self._replaced:  # An undo has taken the outside change out again.
+            self.base, self._undid_reload = self._replaced[hash(text)], True
+        self.text = text
         if self.edited:
             self.project.drafts.keep(self.id, self.path, self.base, text)
         else:
             self.project.drafts.drop(self.id)
 
+    def renew_draft(self) -> None:
+        """Another tab may have taken the draft over while this one was not connected."""
+        if self.edited and not self.project.drafts.has(self.id):
+            with suppress(FileError):  # An edit reports it.
+                self.edit(self.text)
+
     def read_disk(self) -> None:
         try:
-            self.disk = read_text(self.path, self.project.options.limits)
-        except FileError:
-            self.disk = None
+            self.disk, self.read_error = read_text(self.path, self.project.options.limits), ""
+        except FileError as error:
+            self.disk, self.read_error = None, error.message if exists(self.path) else ""
         if self.text == self.disk != self.base:
             self.edit(self.text)
 
@@ -60,12 +84,13 @@ class Document:
         """A file that may not be written is saved as a copy, and the document follows it."""
         self.read_disk()
         path = self.path
-        if as_copy or not self.project.owns(path):
+        if as_copy or self.is_read_only:
             path = self.project.unused_name(path)
         elif self.changed_on_disk and not overwrite:
             raise ChangedOnDisk("it has changed on disk since you began to edit", file=path.name)
-        save_edit(path, self.text, as_utf8)
-        self.path, self.disk = path, self.text
+        save_edit(path, self.text, as_utf8, path if self.read_error else self.path)
+        self.path, self.disk, self.read_error = path, self.text, ""
+        self._replaced.clear()
         self.edit(self.text)
 
     def _first_text(self) -> str:
@@ -85,7 +110,7 @@ class Documents:
             if document.path == path:
                 return document
         for draft in self.drafts():
-            if draft.path == path:
+            if draft.path == path and not draft.is_borrowed:
                 return self.restore(draft)
         return self._add(Document(self.project, path))
 
@@ -96,7 +121,7 @@ class Documents:
         """The draft gets a new id, since the tab that wrote it may still come back."""
         document = self._add(Document(self.project, draft.path, draft))
         document.edit(draft.text)
-        self.project.drafts.drop(draft.id)
+        self.project.drafts.take_over(draft)
         return document
 
     def options(self, current: Document) -> LoadOptions:
@@ -109,7 +134,7 @@ class Documents:
     def describe(self, file: str) -> str:
         """Say which version of a file, named as in a diagnostic, the loader was given."""
         edited = any(each.edited and shown(each.path) == file for each in self.by_id.values())
-        name = Path(file).name
+        name = self.project.short_name(Path(file))
         if edited:
             return f"Your unsaved edit of {name}"
         is_logged = any(shown(path) == file and not exists(path) for path in self.project.logged)

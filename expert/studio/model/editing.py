@@ -45,6 +45,11 @@ class EditingSession(ABC):
     @abstractmethod
     def why_not(self) -> str | None: ...
 
+    @property
+    def blamed(self) -> str:
+        """A rule that Why shows first."""
+        return ""
+
     @abstractmethod
     def ask(self, move: str | None) -> None: ...
 
@@ -102,6 +107,8 @@ class EditingSession(ABC):
         """Notice the files that other programs and other tabs have written."""
         await in_thread(self.project.scan)
         self.document.read_disk()
+        for document in self.documents.by_id.values():
+            document.renew_draft()
         if self._listing != self.project.listing:
             self._listing = self.project.listing
             self._check()

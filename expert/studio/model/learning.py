@@ -17,6 +17,7 @@ from expert.support.errors import FileError, UsageError
 from expert.support.progress import Progress
 from expert.support.saving.writing import back_up
 
+LEARNER = "the learner"
 PRACTICE_GAMES = 200
 _MANY_MOVES = 20  # With more first moves than this, a test game takes a good part of a second.
 
@@ -74,7 +75,7 @@ class Training:
         assert isinstance(learner, Learner)
         self.learner = learner
         agent = Agent(self.game, self.name, [(self.name, learner)])
-        self.player = Player(self.name, agent, self._lock)
+        self.player = Player(LEARNER, agent, self._lock)
         self._trainer = Trainer(self.game, learner, test_games=self.test_games)
         self._saved_games, self._continues_file = learner.games, model is not None
 

@@ -1,11 +1,14 @@
 """Agents that remember which version of the rules they are."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
 from expert.bridge.checking import check
 from expert.games.game import Game, History
+from expert.language.directives.includes import Includes
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.agent import Agent
@@ -13,6 +16,9 @@ from expert.play.loading import plan_agent
 from expert.play.rule_stage.rules import host_of
 from expert.studio.model.versions import Analysis, Version
 from expert.support.diagnostics import Diagnostic
+from expert.support.errors import ExpertError, FileError
+from expert.support.limits import Limits
+from expert.support.reading.files import read_text
 
 
 class Rules(NamedTuple):
@@ -21,19 +27,49 @@ class Rules(NamedTuple):
     game: Game[Any]
     path: Path
     options: LoadOptions
+    name: str = ""  # The default is the file's.
 
     def load(self) -> "Player":
-        return Player(self.path.name, plan_agent(self.game, self.path, self.options))
+        return Player(self.name or self.path.name, plan_agent(self.game, self.path, self.options))
+
+    def texts(self) -> dict[Path, str]:
+        """The file and its includes, even if they do not load."""
+        includes = Includes(self.game.folders, self.options)
+        with suppress(FileError):
+            includes.add(self.options.read(self.path))
+        return {each.path: each.text for each in includes.sources if each.path}
+
+    def unsaved(self) -> list[Path]:
+        """Those of the files whose text here is not the one on disk."""
+        texts, limits = self.texts(), self.options.limits
+        return [path for path, text in texts.items() if _saved_text(path, limits) != text]
 
     def is_loaded_in(self, player: "Player") -> bool:
         return player.is_version(self)
 
     def try_out(self, player: "Player", state: Any) -> None:
-        if self.game.moves(state):
-            player.decide(state, 0)
+        try:
+            if state is not None and self.game.moves(state):
+                player.decide(state, 0)
+        except ExpertError as error:
+            if self.game.has_hidden_information:
+                error.message = without_position(error.message)
+            raise
 
     def check(self) -> tuple[Program, list[Diagnostic]]:
         return check([self.options.read(self.path)], host_of(self.game), self.options)
+
+
+def without_position(message: str) -> str:
+    """A position holds what every player has."""
+    return re.sub(r"\n *in the position .*", "", message)
+
+
+def _saved_text(path: Path, limits: Limits) -> str | None:
+    try:
+        return read_text(path, limits)
+    except FileError:
+        return None
 
 
 class Player(Version):
@@ -44,7 +80,7 @@ class Player(Version):
 
     def is_version(self, rules: Rules) -> bool:
         is_same_file = bool(self.programs) and self.programs[0].own[-1].path == rules.path
-        return is_same_file and self.matches(rules.options)
+        return is_same_file and self.agent.game is rules.game and self.matches(rules.options)
 
     def open(self) -> None:
         with self.using():

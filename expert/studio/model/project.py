@@ -1,15 +1,17 @@
 """The opened folder: its rule files, games, drafts and learners. All tabs share it."""
 
+import ast
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from expert.bridge.checking import check
 from expert.games.game import Game
 from expert.games.loading import load_game
-from expert.games.spec import shipped_games
+from expert.games.spec import GameSpec, shipped_games
 from expert.lab.cases.nearby import Context, Nearby
 from expert.lab.cases.starter import starter_for
 from expert.language.options import LoadOptions
@@ -20,7 +22,10 @@ from expert.studio.model.drafts import Drafts
 from expert.studio.model.learning import Training
 from expert.support.errors import ExpertError, FileError
 from expert.support.reading.files import exists, is_rule_file, is_shipped, is_yaml, shown
+from expert.support.text import listed
 
+_MOST_FOLDERS = 500
+_NOT_THE_USERS = ("site-packages", "node_modules", "__pycache__")
 # For each rule file and YAML file, when it was written and its size.
 Listing = dict[Path, tuple[int, int]]
 
@@ -28,6 +33,20 @@ Listing = dict[Path, tuple[int, int]]
 class LoadedGame(NamedTuple):
     spec: str  # The words that `load_game` takes.
     game: Game[Any]
+    source: bytes | None  # What its file held, if it has one.
+
+    @classmethod
+    def of(cls, spec: str) -> "LoadedGame":
+        source = game_source(spec)
+        return cls(spec, load_game(spec), source)
+
+
+def game_source(spec: str) -> bytes | None:
+    path = GameSpec.parse(spec).path
+    try:
+        return (path / "game.yaml" if path.is_dir() else path).read_bytes() if path else None
+    except OSError:
+        return None
 
 
 class Project:
@@ -44,13 +63,9 @@ class Project:
     def scan(self) -> None:
         """Look at the folder and its subfolders again."""
         listing: Listing = {}
-        for path in sorted([*self.folder.glob("*"), *self.folder.glob("[!.]*/*")]):
+        for path in _files_under(self.folder):
             with suppress(OSError):
-                if (
-                    (is_rule_file(path) or is_yaml(path.name))
-                    and path.is_file()
-                    and self.owns(path)
-                ):
+                if path.is_file() and self.owns(path):
                     listing[path] = path.stat().st_mtime_ns, path.stat().st_size
         if listing != self.listing or not self.games:
             self.games, self.listing = self._find_games(listing), listing
@@ -67,9 +82,15 @@ class Project:
             return path.relative_to(self.folder).as_posix()
         return f"{path.stem} (shipped)" if is_shipped(path) else path.name
 
+    def short_name(self, path: Path) -> str:
+        """A name that tells the files of the folder apart."""
+        path = path.absolute()
+        return path.name if is_shipped(path) else self.name_of(path)
+
     def unused_name(self, original: Path) -> Path:
         """Return a path for a copy. It lies beside the original if it can, with its includes."""
-        folder = original.parent if self.owns(original) else self.folder
+        is_near = self.owns(original) and os.access(original.parent, os.W_OK)
+        folder = original.parent if is_near else self.folder
         stem = original.stem.removeprefix("my-")
         paths = (folder / f"my-{stem}{f'-{n}' * (n > 1)}.clp" for n in count(1))
         return next(path for path in paths if not os.path.lexists(path) and path not in self.logged)
@@ -95,13 +116,26 @@ class Project:
         return games
 
 
+def _files_under(top: Path) -> Iterator[Path]:
+    """The rule files and YAML files, from the top down. A home folder is too large to list."""
+    folders = [top]
+    for folder in islice(folders, _MOST_FOLDERS):
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in sorted(entries, key=lambda each: each.name):
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.name[0] != "." and entry.name not in _NOT_THE_USERS:
+                        folders.append(Path(entry))
+                elif is_rule_file(Path(entry.name)) or is_yaml(entry.name):
+                    yield Path(entry)
+
+
 def open_project(
     place: Path, spec: str | None, options: LoadOptions
 ) -> tuple[Project, LoadedGame, Path]:
     """Return the project at a folder, rule file or game file, with the game and file to show."""
     if not exists(place) and not spec and str(place) in shipped_games():
-        game = load_game(str(place))
-        return Project(Path(), options), LoadedGame(str(place), game), default_rules(game)
+        loaded = LoadedGame.of(str(place))
+        return Project(Path(), options), loaded, default_rules(loaded.game)
     if not exists(place):
         raise FileError("there is no such file or folder; expert new starts one", file=str(place))
     project = Project(place if place.is_dir() else place.parent, options)
@@ -116,9 +150,11 @@ def open_project(
         spec = shown(Path(spec).resolve())
     if file and not spec:
         spec = _tested_game(project, file, is_named=not place.is_dir())
-    spec = spec or _likeliest_game(project, file)
-    game = load_game(spec)
-    return project, LoadedGame(spec, game), file or default_rules(game)
+    loaded = LoadedGame.of(spec or _likeliest_game(project, file))
+    default = default_rules(loaded.game)
+    if place.is_dir() and file and default.resolve().parent == file.parent:
+        file = default.resolve()
+    return project, loaded, file or default
 
 
 def default_rules(game: Game[Any]) -> Path:
@@ -144,6 +180,8 @@ def _likeliest_game(project: Project, file: Path | None) -> str:
     own = [spec for spec in project.games if spec not in shipped]
     # A game in another subfolder is the least likely.
     near = [spec for spec in own if not file or file.is_relative_to(Path(spec).resolve().parent)]
+    if not file and not own and (python := _python_game(project, project.folder)):
+        return python
     with WorkerPool() as pool:
         for spec in dict.fromkeys([*near, *reversed(shipped), *own]):
             with suppress(ExpertError):
@@ -153,4 +191,32 @@ def _likeliest_game(project: Project, file: Path | None) -> str:
                 program, faults = check([options.read(file)], host_of(game), options, pool=pool)
                 included = {source.path.stem for source in program.sources if source.path}
                 misfit[spec] = len(faults), included.isdisjoint(game.libraries)
-    return min(misfit, key=misfit.__getitem__, default=shipped[-1])
+    best = min(misfit, key=misfit.__getitem__, default=shipped[-1])
+    fits = best in misfit and not misfit[best][0]
+    return ("" if fits or not file else _python_game(project, file.parent)) or best
+
+
+def _python_game(project: Project, folder: Path) -> str:
+    """Return the game that a Python file in the folder defines. It runs only if it is trusted."""
+    specs = [
+        f"{shown(path)}:{name}" for path in sorted(folder.glob("*.py")) for name in _games_in(path)
+    ]
+    if specs[1:] or (specs and not project.options.trust):
+        choices = listed([f"--game {spec}" for spec in specs], "or")
+        raise FileError(
+            f"its game is written in Python; to run that, pass {choices}", file=shown(folder)
+        )
+    return specs[0] if specs else ""
+
+
+def _games_in(path: Path) -> Iterator[str]:
+    """The classes that look like games. The file is only parsed."""
+    try:
+        classes = [n for n in ast.parse(path.read_bytes()).body if isinstance(n, ast.ClassDef)]
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return
+    for each in classes:
+        bases = (ast.unparse(base).partition("[")[0] for base in each.bases)
+        methods = {node.name for node in each.body if isinstance(node, ast.FunctionDef)}
+        if any(base.endswith("Game") for base in bases) or methods >= {"moves", "play", "winner"}:
+            yield each.name

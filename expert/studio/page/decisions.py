@@ -66,8 +66,7 @@ class DecisionsPane:
                 with ui.element("div"):
                     code(_short(self._session.log.outcome(number)))
                     if change := changes.get(number):
-                        after = "an error" if change.error else "; ".join(change.after) or "no move"
-                        code(f"edited: {_short(after)}").classes("changed")
+                        code(f"edited: {_short(change.difference)}").classes("changed")
 
     def _mark(self, row: ui.element | None) -> None:
         if row is not self._current:

@@ -19,7 +19,7 @@ from expert.studio.messages import error_text
 from expert.studio.model.documents import ChangedOnDisk, Document
 from expert.studio.model.editing import EditingSession
 from expert.studio.model.versions import Analysis
-from expert.studio.page.widgets import Region, ask, code, error_box, report, reveal
+from expert.studio.page.widgets import Region, ask, code, error_box, reveal
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError
 from expert.support.reading.files import shown
@@ -27,8 +27,9 @@ from expert.support.saving.editing import EncodingError
 
 _MOST_FAULTS = 20
 # The ways past each obstacle to saving, each with its argument of `Document.save`.
+_AS_COPY, _DOWNLOAD = {"Save mine as a copy": "as_copy"}, "Download my text"
 _WAYS: dict[type[ExpertError], dict[str, str]] = {
-    ChangedOnDisk: {"Save mine as a copy": "as_copy", "Overwrite it with mine": "overwrite"},
+    ChangedOnDisk: {**_AS_COPY, "Overwrite it with mine": "overwrite"},
     EncodingError: {"Save as UTF-8": "as_utf8"},
 }
 
@@ -53,6 +54,7 @@ class EditorPane:
         self._sent: dict[str, tuple[object, ...]] = {}  # The last arguments of each method.
         self._open: Document | None = None
         self._draft_error = ""
+        self._is_asking = False
         self._code = (
             _Code().on("ready", self._ready).on("edit", self._edited).on("save", self._save)
         )
@@ -68,7 +70,7 @@ class EditorPane:
             self._open, self._sent = document, {}
             self._code.run_method("open", self._description(document), document.text)
         self._send("describe", self._description(document))
-        if document.changed_on_disk and not document.edited:
+        if document.changed_on_disk and not (document.edited or document.read_error):
             self._send("propose", document.id, document.text, document.disk, False)
         else:
             self._sent.pop("propose", None)
@@ -115,13 +117,16 @@ class EditorPane:
         return not source.path or source.path.resolve() == document.path.resolve()
 
     def _description(self, document: Document) -> dict[str, object]:
-        name, notice = document.path.name, ""
+        project = self._session.project
+        name, notice = project.short_name(document.path), ""
         if self._draft_error:
             notice = f"No draft can be kept, so save often. {self._draft_error}"
         elif document.is_from_log:
             notice = f"These rules come from the log, and are not on disk. Save writes {name}."
+        elif document.read_error:
+            notice = error_text(f"{name} on disk {document.read_error}")
         elif document.disk is None:
-            notice = f"{name} has been renamed or deleted, or cannot be read. Save writes it again."
+            notice = f"{name} has been renamed or deleted. Save writes it again."
         elif document.edited and document.changed_on_disk:
             notice = (
                 f"{name} has changed on disk since you began to edit. Revert loads that version."
@@ -133,7 +138,8 @@ class EditorPane:
             "path": str(document.path),
             "name": name,
             "disk": document.disk,
-            "read_only": not self._session.project.owns(document.path),
+            "read_only": document.is_read_only,
+            "most_kb": project.options.limits.file_kb,
             "notice": notice,
         }
 
@@ -145,7 +151,7 @@ class EditorPane:
             verdict = "does not work" if is_broken else "has warnings"
             ui.label(f"{session.documents.describe(file)} {verdict}.").classes("fault-title")
             for fault in faults:
-                error_box(structs.replace(fault, file=Path(file).name))
+                error_box(structs.replace(fault, file=session.project.short_name(Path(file))))
         if checker.failed and checker.player:
             ui.label("The last version that worked is still in use.").classes("faint")
 
@@ -183,17 +189,24 @@ class EditorPane:
     async def _save(self, event: GenericEventArguments) -> None:
         document = self._session.documents.by_id[event.args["id"]]
         choices: dict[str, bool] = {}
-        while True:
+        while not self._is_asking:
             try:
                 document.save(**choices)
-                return self._session.saved()
-            except (ChangedOnDisk, EncodingError) as error:
-                answer = await ask(f"{error}. Nothing has been saved yet.", *_WAYS[type(error)])
-                if not answer:
-                    return None
-                choices[_WAYS[type(error)][answer]] = True
             except ExpertError as error:
-                return report(error)
+                ways = _WAYS.get(type(error), {} if choices.get("as_copy") else _AS_COPY)
+                self._is_asking = True
+                try:
+                    answer = await ask(f"{error}. Nothing has been saved yet.", *ways, _DOWNLOAD)
+                finally:
+                    self._is_asking = False
+                if answer == _DOWNLOAD:
+                    self._code.run_method("download")
+                if not answer or answer not in ways:
+                    return
+                choices[ways[answer]] = True
+            else:
+                self._session.saved()
+                return
 
 
 def _mark(fault: Diagnostic) -> dict[str, object]:

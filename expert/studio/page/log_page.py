@@ -2,6 +2,7 @@
 
 from nicegui import ui
 
+from expert.lab.changes import ChangedDecision
 from expert.studio.model.log.session import LogSession
 from expert.studio.page.decisions import DecisionsPane, edit_name
 from expert.studio.page.page import Page
@@ -59,7 +60,11 @@ class LogPage(Page[LogSession]):
         if replay.edited:
             record = replay.edited.record
             verb = "would do the same" if set(record.played) == set(replay.played) else "differ"
-            ui.label(f"{name} {verb}. {record.summary}").classes("notice with-edit")
+            text, trace = f"{name} {verb}. {record.summary}", record.traces[0]
+            if verb == "differ" and trace and trace.outcome.turn.units is not None:
+                change = ChangedDecision.between(replay.number, replay.played, record.played)
+                text = f"{name} differ: {shortened(change.difference, 300)}."
+            ui.label(text).classes("notice with-edit")
         elif replay.edit_error:
             ui.label(f"{name} would fail here.").classes("notice with-edit")
             error_box(replay.edit_error)

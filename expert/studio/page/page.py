@@ -81,6 +81,7 @@ class Page(ABC, Generic[Shown]):
         with ui.tab_panels(tabs, value=session.tool, animated=False) as self._panels:
             with ui.tab_panel("Why"):
                 self._why_subject = ui.label().classes("subject")
+                self._above_why = Region("result")
                 self._why = Region("result why")
                 library = switch("Show library rules", self._show_library_rules)
                 library.value = session.library_rules
@@ -101,7 +102,7 @@ class Page(ABC, Generic[Shown]):
         self._why_subject.text = self._facts_subject.text = self._subject()
         if session.tool == "Why":
             is_explained = shown is not None and session.why_not in shown.explanations
-            key = shown, session.why_not, is_explained, session.library_rules
+            key = shown, session.why_not, is_explained, session.library_rules, session.blamed
             self._why.show(key, self._build_why)
         elif session.tool == "Facts":
             self._facts.draw(shown.record if shown else None)
@@ -110,7 +111,7 @@ class Page(ABC, Generic[Shown]):
         session = self._session
         if session.shown:
             tab = WhyTab(self._pick, self._point_at, lambda: session.ask(None))
-            answer = tab.draw(session.shown, session.why_not, session.library_rules)
+            answer = tab.draw(session.shown, session.why_not, session.library_rules, session.blamed)
             if answer and self._reveals_answer:
                 self._reveals_answer = False
                 reveal(answer)

@@ -9,7 +9,7 @@ from expert.bridge.explain.data import Firing, Miss
 from expert.bridge.explain.layout import Detail, Entry, Grid, Row, sections
 from expert.bridge.explain.record import Record
 from expert.studio.model.versions import Analysis
-from expert.studio.page.widgets import code, entry, folded, heading, icon_button
+from expert.studio.page.widgets import cell, code, entry, folded, heading, icon_button
 
 Pick = Callable[[Firing | Miss], object]
 Point = Callable[[Sequence[Firing]], object]  # It gets no firings when the pointer leaves.
@@ -23,13 +23,20 @@ class WhyTab:
         self._on_point = on_point
         self._on_close = on_close
 
-    def draw(self, analysis: Analysis, why_not: str | None, library: bool) -> ui.element | None:
+    def draw(
+        self, analysis: Analysis, why_not: str | None, library: bool, blamed: str
+    ) -> ui.element | None:
         """Draw as much as is known so far. Return the answer to "why not", if there is one."""
         record, answer = analysis.record, None
         explanation = analysis.explanations.get(why_not) or record.at_a_glance
         for warning in record.decision.warnings:
             ui.label(f"Warning: {warning}").classes("notice")
-        for section in sections(explanation, Detail(library=library, rivals=3)):
+        parts = list(sections(explanation, Detail(library=library, rivals=3)))
+        entries = (each for part in parts for each in part.entries if each.rows)
+        if culprit := next((each for each in entries if each.name == blamed), None):
+            heading("The review blames")
+            self._entry(record, culprit)
+        for section in parts:
             if section.title:
                 heading(section.title)
             if section.is_answer:
@@ -52,7 +59,7 @@ class WhyTab:
         with ui.element("div").classes("scorecard"), ui.element("table"):
             with ui.element("tr"):
                 for move in grid.header:
-                    _cell("th", move)
+                    cell("th", move)
             for name, *amounts in grid.rows:
                 firings = record.firings_of(name)
                 with ui.element("tr").classes("" if firings else "sum") as row:
@@ -62,9 +69,9 @@ class WhyTab:
                             ui.label(name)
                         self._pointable(row, lambda firings=firings: firings)  # type: ignore[misc]
                     else:
-                        _cell("th", name)
+                        cell("th", name)
                     for amount in amounts:
-                        _cell("td", amount)
+                        cell("td", amount)
 
     def _entry(self, record: Record, each: Entry) -> None:
         source, (rows, more) = each.source, (each.rows[:1], each.rows[1:])
@@ -110,11 +117,6 @@ def _of_its_rule(record: Record, firing: Firing) -> list[Firing]:
     if not firing.votes:
         return [firing]
     return [each for each in record.fired if (each.file, each.line) == (firing.file, firing.line)]
-
-
-def _cell(tag: str, text: str) -> None:
-    with ui.element(tag):
-        ui.label(text)
 
 
 def _effects(row: Row) -> None:

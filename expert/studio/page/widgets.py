@@ -1,13 +1,16 @@
 """The page's small parts, which look the same everywhere."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from nicegui import ui
 
 from expert.studio.messages import error_text
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError
+
+Item = TypeVar("Item")
+_A_FOLD = 100
 
 
 class Region(ui.element):
@@ -85,6 +88,23 @@ def folded(title: str, build: Callable[[], object], is_open: bool = False) -> ui
     if is_open:
         content.show(True, build)
     return group
+
+
+def listing(items: Sequence[Item], build: Callable[[Item], object], most: int) -> None:
+    """The first items, and then a fold with the next ones."""
+    for item in items[:most]:
+        build(item)
+    if rest := items[most:]:
+        folded(f"and {len(rest):,} more", lambda: listing(rest, build, max(most, _A_FOLD)))
+
+
+def notice(text: str) -> None:
+    ui.label(text).classes("notice")
+
+
+def cell(tag: str, text: str) -> None:
+    with ui.element(tag):
+        ui.label(text)
 
 
 def heading(text: str) -> None:

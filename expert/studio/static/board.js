@@ -70,7 +70,7 @@ export default {
       <div v-if="board.buttons.length" class="move-buttons">
         <button v-for="each in board.buttons" :key="each.name" :data-name="each.name"
             :style="{ '--heat': each.heat }" :aria-disabled="!each.move" @click="pick(each)">
-          {{ each.name }}
+          {{ each.label }}
           <small v-if="board.numbers || each.star === '★'">
             {{ each.star }} {{ board.numbers ? each.value : "" }}
           </small>

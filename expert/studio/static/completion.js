@@ -4,6 +4,17 @@ import * as CM from "nicegui-codemirror";
 const ICONS = { relation: "class", slot: "property", value: "enum", global: "variable", file: "text" };
 const DELIMITER = /[\s()";&|~:]/;
 
+// Inside a word, its end is replaced too. A word that begins at the cursor may be another one.
+function replaceWord(view, { label }, from, to) {
+  const [rest] = view.state.sliceDoc(to, view.state.doc.lineAt(to).to).split(DELIMITER);
+  const end = from < to || label.endsWith(rest) ? to + rest.length : to;
+  view.dispatch({
+    changes: { from, to: end, insert: label },
+    selection: { anchor: from + label.length },
+    userEvent: "input.complete",
+  });
+}
+
 // `ask` takes an offset in code points, and gives the word so far and what may replace it.
 export function completion(ask) {
   let isPicked = false;
@@ -18,7 +29,8 @@ export function completion(ask) {
     return {
       from: pos - typed.length,
       options: options.map(([label, kind, detail], number) => {
-        return { label, detail, type: ICONS[kind] ?? kind, sortText: `${number}`.padStart(6, "0") };
+        const sortText = `${number}`.padStart(6, "0");
+        return { label, detail, type: ICONS[kind] ?? kind, sortText, apply: replaceWord };
       }),
       validFor: (text) => typed !== "" && text.startsWith(typed) && !DELIMITER.test(text),
     };

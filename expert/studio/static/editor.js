@@ -22,14 +22,37 @@ function decorations(doc, { line, style, title, column, width }) {
   return [whole.range(from), ...part];
 }
 
-// Changing only the part that differs keeps the cursor and the scroll position.
-function difference(old, text) {
+// The one change that leaves out all that the two texts begin and end with.
+function difference(old, text, offset) {
   const most = Math.min(old.length, text.length);
   let from = 0;
   while (from < most && old[from] === text[from]) from++;
   let tail = 0;
   while (tail < most - from && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
-  return { from, to: old.length - tail, insert: text.slice(from, text.length - tail) };
+  const insert = text.slice(from, text.length - tail);
+  return { from: offset + from, to: offset + old.length - tail, insert };
+}
+
+// Where each line begins, or -1 for one that the text has several times.
+function lineStarts(text) {
+  const starts = new Map();
+  for (const { 0: line, index } of text.matchAll(/.+\n/g)) starts.set(line, starts.has(line) ? -1 : index);
+  return starts;
+}
+
+// Changing only the parts that differ keeps the cursor and the scroll position. The texts are
+// split at a line that each has exactly once, as in a patience diff.
+function differences(old, text, offset = 0) {
+  if (old === text) return [];
+  const theirs = lineStarts(text);
+  const shared = [...lineStarts(old)].filter(([line, at]) => at >= 0 && theirs.get(line) >= 0);
+  if (!shared.length) return [difference(old, text, offset)];
+  const [line, at] = shared[shared.length >> 1];
+  const [end, theirEnd] = [at + line.length, theirs.get(line) + line.length];
+  return [
+    ...differences(old.slice(0, at), text.slice(0, theirs.get(line)), offset),
+    ...differences(old.slice(end), text.slice(theirEnd), offset + end),
+  ];
 }
 
 export default {
@@ -38,10 +61,15 @@ export default {
       <div class="bar">
         <span class="faint grow file-status" role="status">{{ file.name }} · {{ status }}</span>
         <q-btn v-if="isEdited" flat no-caps color="primary" label="Revert" @click="revert" />
-        <q-btn flat no-caps color="primary" label="Format" :disable="gone" @click="format" />
-        <q-btn unelevated no-caps color="primary" label="Save" :disable="gone" @click="save" />
+        <q-btn flat no-caps color="primary" label="Format" :disable="isCutOff" @click="format" />
+        <q-btn unelevated no-caps color="primary" label="Save" :disable="isCutOff" @click="save" />
       </div>
       <div v-if="file.notice" class="notice" role="status">{{ file.notice }}</div>
+      <div v-if="isTooLarge" class="notice" role="alert">
+        This text is larger than the limit of {{ file.most_kb }} kB, so it is not checked or saved.
+        Shorten it, or download it and start the studio with a larger --limit file_kb=N.
+        <q-btn outline no-caps label="Download this text" @click="download" />
+      </div>
       <div ref="host" class="editor"></div>
       <Teleport to="body">
         <div v-if="gone" class="gone" role="alert">
@@ -56,6 +84,12 @@ export default {
   computed: {
     isEdited() {
       return this.file.disk !== null && this.text !== this.file.disk;
+    },
+    isTooLarge() {
+      return new Blob([this.text]).size > 1024 * this.file.most_kb;
+    },
+    isCutOff() {
+      return this.gone || this.isTooLarge;
     },
     status() {
       if (this.file.disk === null) return "not on disk";
@@ -93,7 +127,7 @@ export default {
       }
     });
     window.addEventListener("beforeunload", (event) => {
-      if (this.gone && this.unsent.size) event.preventDefault();
+      if (this.isCutOff && this.unsent.size) event.preventDefault();
     });
     this.$emit("ready");
   },
@@ -118,19 +152,22 @@ export default {
       const { id, path } = this.file;
       this.text = this.view.state.doc.toString();
       this.unsent.set(path, ++this.serial);
+      if (this.isTooLarge) return;
       this.$emit("edit", { id, path, text: this.text, serial: this.serial });
-      sessionStorage.setItem(`unsent ${path}`, this.text);
+      try {
+        sessionStorage.setItem(`unsent ${path}`, this.text);
+      } catch {} // The browser's quota is a few megabytes. The server's draft still follows.
     },
     save() {
-      if (!this.gone) this.$emit("save", { id: this.file.id });
+      if (!this.isCutOff) this.$emit("save", { id: this.file.id });
     },
     format() {
-      if (!this.gone) this.$emit("format", { id: this.file.id });
+      if (!this.isCutOff) this.$emit("format", { id: this.file.id });
       return true;
     },
     complete(offset) {
       this.asked.resolve?.(null);
-      if (this.gone) return null;
+      if (this.isCutOff) return null;
       return new Promise((resolve) => {
         this.asked = { request: this.asked.request + 1, resolve };
         this.$emit("complete", { id: this.file.id, request: this.asked.request, offset });
@@ -141,7 +178,7 @@ export default {
     },
     download() {
       const href = URL.createObjectURL(new Blob([this.text]));
-      Object.assign(document.createElement("a"), { href, download: this.file.name }).click();
+      Object.assign(document.createElement("a"), { href, download: this.file.name.split("/").pop() }).click();
     },
 
     // The server calls the methods below.
@@ -170,10 +207,11 @@ export default {
     // It is refused if the user has typed since the server saw the text, and it can be undone.
     propose(id, expected, text, reveal) {
       if (id !== this.file.id || expected !== this.text) return false;
-      const changes = difference(this.text, text);
-      const effects = reveal ? CM.EditorView.scrollIntoView(changes.from, { y: "start" }) : [];
+      const changes = differences(this.text, text);
+      const first = reveal ? changes[0] : null;
+      const effects = first ? CM.EditorView.scrollIntoView(first.from, { y: "start" }) : [];
       this.view.dispatch({ changes, effects, annotations: CM.isolateHistory.of("full") });
-      if (changes.from === changes.to && !changes.insert) this.send();
+      if (!changes.length) this.send();
       return true;
     },
     completed(request, typed, options) {

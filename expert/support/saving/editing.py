@@ -47,10 +47,11 @@ class _Layout(NamedTuple):
     trailer: str  # DOS editors end a file with Ctrl-Z.
 
 
-def save_edit(path: Path, text: str, as_utf8: bool = False) -> None:
+def save_edit(path: Path, text: str, as_utf8: bool = False, copy_of: Path | None = None) -> None:
     """Write text that came from `read_text` and was edited. A new file is written as UTF-8."""
-    with failing_as(shown(path), "read"):
-        original = path.read_bytes() if exists(path) else b""
+    source = copy_of or path
+    with failing_as(shown(source), "read"):
+        original = source.read_bytes() if exists(source) else b""
     try:
         rewrite(path, encode_edit(original, text, as_utf8))
     except EncodingError as error:

@@ -1,6 +1,7 @@
 """The moves of the game on the board, each with the record of the decision that made it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from expert.games.chance import deal, dice
@@ -20,14 +21,18 @@ class Ply(NamedTuple):
 class History:
     """`cursor` is the number of moves that are on the board. Chance moves at once."""
 
-    def __init__(self, game: Game[Any], start: Any, seed: int = 0) -> None:
+    def __init__(
+        self, game: Game[Any], start: Any, seed: int = 0, luck: Iterator[str] | None = None
+    ) -> None:
+        """`luck` gives the chance moves of a game that has been played already."""
         self.game = game
-        self._dealt: list[tuple[Any, str]] = []
-        self.start = deal(game, start, dice(seed), self._dealt)
         self.seed = seed
         self.plies: list[Ply] = []
+        self.other_lines: list[list[Ply]] = []  # Those that were left by another move.
         self.cursor = 0
+        self.revision = 0  # It changes whenever the lines do.
         self.learned_from = False
+        self.start, self.dealt = self._after_chance(start, 0, luck)
 
     @property
     def state(self) -> Any:
@@ -37,7 +42,7 @@ class History:
     def moves(self) -> list[tuple[Any, str]]:
         """Each move on the board with the state in which it was made, those of chance included."""
         plies = self.plies[: self.cursor]
-        return [*self._dealt, *(each for p in plies for each in ((p.before, p.move), *p.dealt))]
+        return [*self.dealt, *(each for p in plies for each in ((p.before, p.move), *p.dealt))]
 
     @property
     def is_over(self) -> bool:
@@ -48,17 +53,50 @@ class History:
         return self.plies[self.cursor - 1] if self.cursor else None
 
     @property
+    def last_turn(self) -> list[Ply]:
+        """The last move, with those that the same seat made just before it."""
+        plies, seat = self.plies[: self.cursor], self.last and self.seat_of(self.last)
+        return list(takewhile(lambda ply: self.seat_of(ply) == seat, reversed(plies)))[::-1]
+
+    @property
     def explained(self) -> Ply | None:
         """The last move if an agent made it, or else the agent's move that was played next."""
         nearby = self.plies[max(0, self.cursor - 1) : self.cursor + 1]
         return next((ply for ply in nearby if ply.analysis), None)
 
-    def add(self, move: str, by: str, analysis: Analysis | None = None) -> None:
-        """Play a move at the cursor, in place of any later moves."""
-        game, dealt = self.game, list[tuple[Any, str]]()
-        after = deal(game, game.play(self.state, move), dice(self.seed, self.cursor + 1), dealt)
-        self.plies[self.cursor :] = [Ply(self.state, move, after, by, analysis, dealt)]
-        self.cursor += 1
+    def seat_of(self, ply: Ply) -> int:
+        return self.game.to_move(ply.before)
+
+    def add(
+        self,
+        move: str,
+        by: str,
+        analysis: Analysis | None = None,
+        luck: Iterator[str] | None = None,
+    ) -> None:
+        """Play a move at the cursor. Any later moves become another line."""
+        after, dealt = self._after_chance(self.game.play(self.state, move), self.cursor + 1, luck)
+        ply = Ply(self.state, move, after, by, analysis, dealt)
+        self.follow([*self.plies[: self.cursor], ply])
+
+    def follow(self, line: list[Ply]) -> None:
+        """Go to the end of this line, and keep each other one that has moves of its own."""
+        lines, self.plies, self.cursor = [self.plies, *self.other_lines], line, len(line)
+        self.revision += 1
+        self.other_lines = [each for each in lines if self.shared_with(each) < len(each)]
+
+    def shared_with(self, line: Sequence[Ply]) -> int:
+        """The number of moves before this line and the one on the board part."""
+        return len(list(takewhile(bool, (a.move == b.move for a, b in zip(line, self.plies)))))
 
     def go_to(self, cursor: int) -> None:
         self.cursor = max(0, min(len(self.plies), cursor))
+
+    def _after_chance(
+        self, state: Any, moves_made: int, luck: Iterator[str] | None
+    ) -> tuple[Any, list[tuple[Any, str]]]:
+        game, dealt = self.game, list[tuple[Any, str]]()
+        while luck and game.chance_outcomes(state) and (move := next(luck, None)):
+            dealt.append((state, move))
+            state = game.play(state, move)
+        return deal(game, state, dice(self.seed, moves_made), dealt), dealt

@@ -1,9 +1,9 @@
 """Everything that one browser tab shows of our games."""
 
+import asyncio
 from collections.abc import Iterable
 from pathlib import Path
 
-from expert.games.loading import load_game
 from expert.language.editor.index import Scope
 from expert.play.advisors import advisors_for
 from expert.play.loading import rule_bases
@@ -12,11 +12,12 @@ from expert.studio.background import in_thread
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Document
 from expert.studio.model.editing import EditingSession
-from expert.studio.model.game.table import LEARNER, NOBODY, THESE_RULES, Table
+from expert.studio.model.game.table import NOBODY, THESE_RULES, Table
+from expert.studio.model.learning import LEARNER
 from expert.studio.model.players import Player, Rules
-from expert.studio.model.project import LoadedGame, Project, default_rules
+from expert.studio.model.project import LoadedGame, Project, default_rules, game_source
 from expert.studio.model.versions import Analysis
-from expert.support.errors import FileError
+from expert.support.errors import ExpertError, FileError
 from expert.support.reading.files import is_shipped
 
 
@@ -27,6 +28,7 @@ class Session(EditingSession):
         super().__init__(project)
         self.numbers: bool | None = None  # None shows them unless the board is large.
         self.table = Table(project, game, self.changed)
+        self._reloading = asyncio.Lock()
         self._tables = {game.spec: self.table}
         self._rule_bases = rule_bases(game.game)
         try:
@@ -49,9 +51,14 @@ class Session(EditingSession):
         return self.table.why_not
 
     @property
+    def blamed(self) -> str:
+        return self.table.blamed
+
+    @property
     def rules(self) -> Rules:
         """The rules as they stand in the editor."""
-        return Rules(self.table.game, self.document.path, self.documents.options(self.document))
+        path, options = self.document.path, self.documents.options(self.document)
+        return Rules(self.table.game, path, options, self.project.short_name(path))
 
     @property
     def games(self) -> dict[str, str]:
@@ -68,7 +75,7 @@ class Session(EditingSession):
         return list(dict.fromkeys(names))
 
     def scope(self) -> Scope:
-        game, path, options = self.rules
+        game, path, options, _ = self.rules
         return Scope(options.read(path), host_of(game), options)
 
     def ask(self, move: str | None) -> None:
@@ -79,18 +86,37 @@ class Session(EditingSession):
             table.close()
 
     async def choose_game(self, spec: str) -> None:
-        game = await in_thread(load_game, spec)
-        bases = await in_thread(rule_bases, game)
-        table = self._tables.get(spec)
-        if not table or table.game.model_identity() != game.model_identity():
-            self._open[spec] = self._open.get(spec) or self.documents.open(default_rules(game))
-            table = self._tables[spec] = Table(self.project, LoadedGame(spec, game), self.changed)
-        table.set_mode(self.table.playing, self.table.wants_advice)
+        if not (table := self._tables.get(spec)):
+            loaded = await in_thread(LoadedGame.of, spec)
+            self._open[spec] = self.documents.open(default_rules(loaded.game))
+            table = self._tables[spec] = Table(self.project, loaded, self.changed)
+        bases = await in_thread(rule_bases, table.game)
+        if not table.game.has_hidden_information:
+            table.set_mode(self.table.playing, self.table.wants_advice)
         self.table, self._rule_bases = table, bases
         self._show(self._open[spec])
+        await self.follow_game_file()
+
+    async def look_at_disk(self) -> None:
+        await self.follow_game_file()
+        await super().look_at_disk()
+
+    async def follow_game_file(self) -> None:
+        """Load the game again if its file has changed."""
+        async with self._reloading:
+            table = self.table
+            if (source := game_source(table.spec)) == table.source:
+                return
+            try:
+                table.use_game(await in_thread(LoadedGame.of, table.spec))
+            except ExpertError as error:
+                table.source, table.game_error = source, str(error)
+            self._rule_bases = await in_thread(rule_bases, self.table.game)
+            self._list_files()
+            self._check()
 
     def _check(self, pause: float = 0) -> None:
-        self.table.checker.check(self.rules, self.table.history.state, pause)
+        self.table.checker.check(self.rules, self.table.trial_state, pause)
         self.changed()
 
     def _show(self, document: Document) -> None:

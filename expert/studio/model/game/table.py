@@ -1,8 +1,10 @@
 """One game in one tab: the board, the opponent, and the decision that is being explained."""
 
 from collections.abc import Callable
+from typing import Any
 
-from expert.lab.verify.reports import Defeat
+from expert.games.custom import reporting_game_errors, require_playable
+from expert.lab.review.report import TurningPoint
 from expert.play.learner import Episode
 from expert.studio.background import Latest, in_thread
 from expert.studio.jobs import Job
@@ -10,25 +12,28 @@ from expert.studio.model.checker import Checker
 from expert.studio.model.game import tools
 from expert.studio.model.game.history import History, Ply
 from expert.studio.model.game.opponents import NamedOpponent
-from expert.studio.model.learning import Training
-from expert.studio.model.players import Player
+from expert.studio.model.learning import LEARNER, Training
+from expert.studio.model.players import Player, without_position
 from expert.studio.model.project import LoadedGame, Project
 from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, UsageError
 
-THESE_RULES, NOBODY, LEARNER = "these rules", "nobody", "the learner"
+THESE_RULES, NOBODY = "these rules", "nobody"
 USER = "you"
 
 
 class Table:
     def __init__(self, project: Project, loaded: LoadedGame, on_change: Callable[[], None]) -> None:
         self.project = project
-        self.spec, self.game = loaded
+        self.spec, self.game, self.source = loaded
+        self.game_error = ""  # Why the game's file, as it is now, does not load.
         self.history = History(self.game, self.game.start())
         self.checker = Checker[Player](self.analyse)
         self.opponent = THESE_RULES
         self.user_side = self.game.to_move(self.history.state)
-        self.playing = False  # A click plays a move. Otherwise it asks why not.
+        # The user either plays a seat or inspects, and then a click asks why not.
+        self.playing = self.game.has_hidden_information
+        self.blamed = ""  # The rule that a review blames for the decision on show.
         self.wants_advice = False
         self.why_not: str | None = None
         self.activity = "loading"  # What the opponent is doing while it is busy.
@@ -65,18 +70,31 @@ class Table:
     @property
     def shows_advice(self) -> bool:
         is_wanted = self.wants_advice or self.needs_advice
-        return is_wanted and not self.history.is_over and not self.is_waiting
+        is_secret = self.keeps_secrets and self._is_their_turn
+        return is_wanted and not (self.history.is_over or self.is_waiting or is_secret)
 
     @property
-    def viewer(self) -> int:
-        """The seat whose view the board shows: the user's in a game, or else the one to move."""
-        return self.user_side if self.playing else self.game.to_move(self.history.state)
+    def keeps_secrets(self) -> bool:
+        """Whether the page must show nothing that the user's seat cannot see."""
+        return self.playing and self.game.has_hidden_information
 
-    def conceals(self, ply: Ply) -> bool:
-        """Whether the user is playing, and may not know this move."""
-        game = self.game
-        is_secret = game.has_hidden_information and not game.moves_are_public
-        return is_secret and self.playing and ply.by != USER and not self.history.is_over
+    def hides_reasons_for(self, ply: Ply) -> bool:
+        return self.keeps_secrets and self.history.seat_of(ply) != self.user_side
+
+    @property
+    def viewer(self) -> int | None:
+        """The seat whose view the board shows. With None it is the one to move."""
+        return self.user_side if self.playing else None
+
+    @property
+    def may_move(self) -> bool:
+        """Whether a click plays a move now. Without an opponent, the user plays every seat."""
+        return not self.is_waiting and (self.opponent == NOBODY or not self._is_their_turn)
+
+    @property
+    def trial_state(self) -> Any:
+        """A position in which to try edited rules, if there is one whose faults may be shown."""
+        return None if self.keeps_secrets and self._is_their_turn else self.history.state
 
     @property
     def adviser(self) -> Player | None:
@@ -90,7 +108,8 @@ class Table:
         if self.shows_advice:
             is_fresh = self._advice and self._advice[0] == self._question()
             return self._advice[1] if self._advice and is_fresh else None
-        return self.history.explained.analysis if self.history.explained else None
+        ply = self.history.explained
+        return ply.analysis if ply and not self.hides_reasons_for(ply) else None
 
     def analyse(self) -> None:
         """Show what is known now, and then work out what is missing."""
@@ -128,21 +147,34 @@ class Table:
         self.analyse()
 
     def set_mode(self, playing: bool, wants_advice: bool) -> None:
+        begins = playing and not self.playing
         self.playing, self.wants_advice = playing, wants_advice
-        self.ask(None)
+        if begins and not self.is_waiting:
+            self._moved(reply=self._is_live)
+        else:
+            self.ask(None)
 
     def play(self, move: str) -> None:
         """Show the user's move at once. The opponent's answer follows."""
         history = self.history
-        if not self.is_waiting and move in self.game.moves(history.state):
-            self.user_side = self.game.to_move(history.state)
-            history.add(move, USER)
+        if not (self.may_move and move in self.game.moves(history.state)):
+            return
+        try:
+            with reporting_game_errors():
+                history.add(move, USER)
+        except ExpertError as error:
+            self.error = str(error)
+            self._on_change()
+        else:
             self._moved(reply=True)
 
     def let_it_move(self) -> None:
-        if not self.history.is_over:
-            self.user_side = (self.game.to_move(self.history.state) + 1) % len(self.game.players)
-            self._moved(reply=True, even_alone=True)
+        """On the user's own turn it takes over that seat, unless that would show another hand."""
+        if self.history.is_over:
+            return
+        if not (self._is_their_turn or self.keeps_secrets):
+            self.user_side = (self.user_side + 1) % len(self.game.players)
+        self._moved(reply=True, even_alone=True)
 
     def choose_side(self, side: int) -> None:
         self.user_side = side
@@ -162,33 +194,65 @@ class Table:
 
     def go_to(self, cursor: int) -> None:
         self.history.go_to(cursor)
-        self._moved()
+        self._moved(reply=self._is_live)
+
+    def follow(self, line: list[Ply]) -> None:
+        self.history.follow(line)
+        self._moved(reply=self._is_live)
+
+    def use_game(self, loaded: LoadedGame) -> None:
+        """The moves on the board stay, as far as they are still legal."""
+        self.close()
+        old, (_, self.game, self.source), self.game_error = self.history, loaded, ""
+        self.history, self.training = History(self.game, self.game.start(), old.seed), None
+        is_from_start = old.game.format(old.start) == old.game.format(
+            History(old.game, old.game.start(), old.seed).start
+        )
+        for ply in old.plies if is_from_start else ():
+            if ply.move not in self.game.moves(self.history.state):
+                break
+            self.history.add(ply.move, ply.by)
+        self.user_side %= len(self.game.players)
+        self.checker.forget()
+        self.choose_opponent(self.opponent)
 
     def new_game(self) -> None:
         self.history = History(self.game, self.game.start(), self.history.seed + 1)
-        self.checker.try_again(self.history.state)
+        self.checker.try_again(self.trial_state)
         self._moved(reply=self.playing)
 
     def set_position(self, position: str, why_not: str | None = None, seed: int = 0) -> None:
         """Show the advice for a position, and why it is not some other move."""
         try:
-            state = self.game.read(position)
+            with reporting_game_errors():
+                state = self.game.read(position)
+                require_playable(self.game, state, position)
+                history = History(self.game, state, seed)
         except ExpertError as error:
             self.error = str(error)
             return self._on_change()
-        self.history = History(self.game, state, seed)
+        self.history = history
         self.user_side = self.game.to_move(self.history.state)
-        self.checker.try_again(self.history.state)
+        self.checker.try_again(self.trial_state)
         if why_not:
             self.playing = False
             self.opponent = THESE_RULES if self.opponent == LEARNER else self.opponent
         self._moved()
         return self.ask(why_not)
 
-    async def replay(self, player: Player, defeat: Defeat) -> None:
-        history = await in_thread(tools.replay, player, defeat)
-        self.history, self.user_side = history, 1 - self.game.players.index(defeat.seat)
+    async def replay(self, player: Player, played: tools.PlayedGame) -> None:
+        """Put a whole game on the board, to be inspected."""
+        if player.agent.game is not self.game:
+            raise UsageError("The game has changed since this was played.")
+        self.history = await in_thread(tools.replay, player, played)
+        others = (seat for seat in range(len(self.game.players)) if seat not in played.seats)
+        self.user_side, self.playing = next(others, 0), False
         self._moved()
+
+    def show_mistake(self, point: TurningPoint) -> None:
+        self.set_position(point.position or "start", point.best[0], point.seed)
+        self.blamed = point.main_rule
+        self._on_change()
 
     async def load_training(self) -> Training:
         if not self.training:
@@ -212,7 +276,9 @@ class Table:
 
     def _moved(self, reply: bool = False, even_alone: bool = False) -> None:
         self._replying.cancel()
-        self.why_not, self.error = None, ""
+        self.why_not, self.error, self.blamed = None, "", ""
+        if self.opponent == NOBODY and not (even_alone or self.history.is_over):
+            self.user_side = self.game.to_move(self.history.state)
         if even_alone or (reply and self._is_their_turn and self.opponent != NOBODY):
             if not self._preparing.running:
                 self.activity = "thinking"
@@ -262,7 +328,10 @@ class Table:
             version = ", as it is saved," if player.sources else ""
             if not player.matches(self.project.options):
                 version = ", with edits that are not saved,"
-            raise ExpertError(f"{player.name}{version} failed:\n{error}") from error
+            cause = without_position(str(error)) if self.keeps_secrets else str(error)
+            if self.keeps_secrets and self._is_their_turn:
+                cause = "The error may name what you cannot see. Inspect to read it."
+            raise ExpertError(f"{player.name}{version} failed:\n{cause}") from error
 
     def _doing(self, activity: str) -> None:
         self.activity = activity

@@ -1,8 +1,11 @@
 """Verify, Review, Suggest and Match. Each result knows the version of the rules behind it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -15,21 +18,30 @@ from expert.lab.review import reviewer
 from expert.lab.review.report import Review
 from expert.lab.suggest.suggester import Settings, Suggester
 from expert.lab.suggest.suggestion import Suggestion
-from expert.lab.verify.reports import Defeat, Report
+from expert.lab.verify.reports import Report
 from expert.lab.verify.verifier import Verifier
 from expert.language.workspace import DISK
 from expert.play.advisors import load_oracle
+from expert.play.oracle import Oracle
 from expert.studio.model.game.history import History
 from expert.studio.model.players import Player, Rules
 from expert.studio.model.versions import Analysis
-from expert.support.errors import ExpertError, UsageError
+from expert.support.errors import ExpertError, FileError, RuleError, UsageError
 from expert.support.progress import Progress
+from expert.support.text import listed
 
 MATCH = tournament.Settings(games=200, opening=2)
 REVIEW = tournament.Settings(games=40, opening=2)
 EDIT, SAVED = "the edit", "the saved version"
 _SUGGEST_SECONDS = 60
 _SEEDS_PER_TIE = 20
+
+
+class PlayedGame(NamedTuple):
+    moves: Sequence[str]  # Those of chance are among them.
+    seats: Sequence[int]  # Those of the rules in question.
+    seed: int = 0
+    opening: int = 0  # So many of the first moves were picked at random.
 
 
 class Verified(NamedTuple):
@@ -43,6 +55,7 @@ class Verified(NamedTuple):
 class Reviewed(NamedTuple):
     player: Player
     review: Review
+    games: dict[int, PlayedGame]  # By number.
 
     def is_about(self, rules: Rules) -> bool:
         return self.player.is_version(rules)
@@ -51,7 +64,8 @@ class Reviewed(NamedTuple):
 class Suggested(NamedTuple):
     player: Player
     suggestion: Suggestion
-    text: str  # The rule file with the suggested rules added.
+    addition: str
+    text: str  # The rule file with the addition.
     before: int  # These are counts of optimal positions.
     after: int
 
@@ -69,10 +83,10 @@ class Matched(NamedTuple):
 
 
 def verify(rules: Rules, progress: Progress) -> Verified:
+    verifier = Verifier(rules.game, _solver(rules, "Verify"))
     with _naming_version(rules):
         player = rules.load()
         with player.agent as agent:
-            verifier = Verifier(rules.game, load_oracle(rules.game))
             return Verified(player, verifier.verify(agent, None, progress))
 
 
@@ -82,20 +96,29 @@ def review(rules: Rules, progress: Progress) -> Reviewed:
     game, entrant = rules.game, Entrant(player.name, player.name, player.agent)
     opponents = load_entrants(game, usual_opponents(game), rules.options, False)
     games = play_match(game, entrant, opponents, varied(game, REVIEW), progress)
-    return Reviewed(player, reviewer.review(entrant, games, REVIEW, progress))
+    played = {
+        each.number: PlayedGame(
+            each.record.moves, each.seats, each.record.seed, each.record.opening
+        )
+        for each in games
+    }
+    return Reviewed(player, reviewer.review(entrant, games, REVIEW, progress), played)
 
 
 def suggest(rules: Rules, progress: Progress) -> Suggested:
-    game, path, options = rules
+    game, path, options, _ = rules
+    oracle, out = _solver(rules, "Suggest"), path.resolve().with_name(".suggested.clp")
+    if rules.unsaved():
+        raise UsageError(f"Save first: suggestions build on the saved {unsaved_names(rules)}.")
     with _naming_version(rules):
         player = rules.load()
-    if not player.is_version(_saved(rules)):
-        raise UsageError("Save first: suggestions build on the saved file.")
-    oracle, out = load_oracle(game), path.resolve().with_name(".suggested.clp")
     with _naming_version(rules), player.agent as agent:
         budget = Budget(_SUGGEST_SECONDS, progress)
         found = Suggester(game, None, agent, out, options, Settings(), budget).suggest()
-        text = f"{options.read(path).text.rstrip()}\n\n{found.addition}"
+        included = {f"; include: {each.stem}\n" for each in rules.texts() if each != path}
+        lines = (line for line in found.addition.splitlines(True) if line not in included)
+        addition = "".join(lines).lstrip("\n")
+        text = f"{options.read(path).text.rstrip()}\n\n{addition}"
         before, after = (found.before or found.after).optimal, found.after.optimal
         if found.exhaustive and agent.ties == "first":
             # The search counts every tied move. Verify counts only the one that would be played.
@@ -105,7 +128,7 @@ def suggest(rules: Rules, progress: Progress) -> Suggested:
                     verifier.verify(each, None, progress, blame=False).optimal
                     for each in (agent, mended)
                 )
-    return Suggested(player, found, text, before, after)
+    return Suggested(player, found, addition, text, before, after)
 
 
 def match(rules: Rules, progress: Progress) -> Matched:
@@ -123,24 +146,44 @@ def match(rules: Rules, progress: Progress) -> Matched:
     return Matched(players[0], players[1], results)
 
 
-def replay(player: Player, defeat: Defeat) -> History:
-    """Play out a lost game, with a record of each of the player's moves."""
-    game = player.agent.game
-    history = History(game, game.start())
-    for move in defeat.moves:
-        if game.players[game.to_move(history.state)] == defeat.seat:
-            history.add(move, player.name, _deciding_on(player, history.state, move))
+def replay(player: Player, played: PlayedGame) -> History:
+    """Play a game out again, with a record of each of the player's moves."""
+    game, moves = player.agent.game, iter(played.moves)
+    history = History(game, game.start(), played.seed, moves)
+    for move in moves:
+        if len(history.moves) < played.opening:
+            history.add(move, "the opening", None, moves)
+        elif game.to_move(history.state) in played.seats:
+            history.add(move, player.name, _deciding_on(player, history, move), moves)
         else:
-            history.add(move, "its opponent")
+            history.add(move, "its opponent", None, moves)
     player.retire()
     return history
 
 
-def _deciding_on(player: Player, state: Any, move: str) -> Analysis | None:
-    """Verify follows every tied move, so find a seed with which the player picks this one."""
-    tied: Sequence[str] = player.decide(state, 0).record.decision.best
-    runs = (player.decide(state, seed) for seed in range(_SEEDS_PER_TIE * len(tied)))
+def unsaved_names(rules: Rules) -> str:
+    """Each file is named from the folder of the one in the editor."""
+    return listed(
+        Path(os.path.relpath(path, rules.path.parent)).as_posix() for path in rules.unsaved()
+    )
+
+
+def _deciding_on(player: Player, history: History, move: str) -> Analysis | None:
+    """Verify follows every tied move, so it may take another seed to pick this one."""
+    first = player.decide(history.state, history.seed, history.moves)
+    tied = first.record.decision.best
+    seeds = range(_SEEDS_PER_TIE * len(tied) if move in tied else 0)
+    runs = chain([first], (player.decide(history.state, seed, history.moves) for seed in seeds))
     return next((run for run in runs if run.record.decision.move == move), None)
+
+
+def _solver(rules: Rules, tool: str) -> Oracle:
+    if not rules.game.is_classic:
+        raise UsageError(
+            f"{tool} cannot judge {rules.game.name}. It needs a game that two players win, draw or "
+            "lose, with no chance and nothing hidden. Review and Match work for any game."
+        )
+    return load_oracle(rules.game)
 
 
 def _saved(rules: Rules) -> Rules:
@@ -151,10 +194,8 @@ def _saved(rules: Rules) -> Rules:
 def _naming_version(rules: Rules) -> Iterator[None]:
     try:
         yield
-    except ExpertError as error:
-        path, options = rules.path, rules.options
-        is_saved = options.workspace is DISK or (
-            DISK.has(path) and DISK.read(path, options.limits).text == options.read(path).text
-        )
-        version = "the saved version" if is_saved else "your unsaved edit"
-        raise ExpertError(f"This failed with {version} of {path.name}:\n{error}") from error
+    except (RuleError, FileError) as error:
+        version = f"the saved version of {rules.name or rules.path.name}"
+        if rules.unsaved():
+            version = f"your unsaved edit of {unsaved_names(rules)}"
+        raise ExpertError(f"This failed with {version}:\n{error}") from error

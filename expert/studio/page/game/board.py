@@ -11,6 +11,7 @@ from expert.bridge.explain.record import Record
 from expert.bridge.outcome import Vote
 from expert.bridge.scorecard import Scorecard
 from expert.games.game import Game
+from expert.games.names import move_label
 from expert.games.picture import ListedMove, Picture, Square, picture_of
 from expert.support.text import amount_text
 
@@ -25,7 +26,7 @@ class Scene(NamedTuple):
     last: tuple[Any, str] | None = None  # The last move, and the state before it.
     lit: Collection[str] = ()
     turn: str = ""  # It comes back with each click.
-    viewer: int = 0  # The seat whose view is drawn.
+    viewer: int | None = None  # The seat whose view is drawn, if not the one to move.
     votes: Sequence[Vote] = ()  # One rule's, to show in place of the priorities.
 
 
@@ -81,11 +82,13 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
         return priority._asdict() | {
             "move": each.move if clickable else None,
             "name": each.name,
+            "label": move_label(game, listed_in, each.move).replace(",", " "),
             "source": each.slide and each.slide.source,
             "target": each.slide and each.slide.target,
         }
 
     listed = (clickable or scored or picture).listed
+    listed_in = clicked if clickable else record.state if record else scene.state
     return {
         "turn": scene.turn,
         "numbers": scene.numbers or bool(scene.votes),

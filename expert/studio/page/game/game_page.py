@@ -12,7 +12,7 @@ from expert.studio.page.game.learning import LearnTab
 from expert.studio.page.game.play import PlayPane
 from expert.studio.page.game.tools import MatchTab, ReviewTab, SuggestTab, ToolTab, VerifyTab
 from expert.studio.page.page import Page
-from expert.studio.page.widgets import Picker, pane, report
+from expert.studio.page.widgets import Picker, button, pane, report
 from expert.support.errors import ExpertError
 
 
@@ -34,7 +34,7 @@ class GamePage(Page[Session]):
             tabs: list[type[ToolTab[Any]]] = [VerifyTab, ReviewTab, SuggestTab, MatchTab]
             for name, tab in zip(self.more_tabs, tabs):
                 with ui.tab_panel(name):
-                    self._tools[name] = tab(session, self._editor, show_board)
+                    self._tools[name] = tab(session, self._editor, self._show_board)
             with ui.tab_panel("Learn"):
                 self._tools["Learn"] = LearnTab(session, show_board)
 
@@ -42,12 +42,30 @@ class GamePage(Page[Session]):
         session = self._session
         self._game.show(session.games, session.table.spec)
         self._play.draw(self._lit_squares(), [v for f in self._pointed for v in f.votes])
+        self._above_why.show(self._hides_reasons, self._offer_reasons)
         if session.tool in self._tools:
             self._tools[session.tool].draw()
 
     def _subject(self) -> str:
         subject = narration.subject(self._session.table, self._session.rules.options)
+        if self._hides_reasons:
+            return "While you play, the other players' reasons are hidden."
         return subject or "Play a move, or turn Advice on, to see a decision here."
+
+    @property
+    def _hides_reasons(self) -> bool:
+        table = self._session.table
+        ply = table.history.explained
+        return bool(ply and table.hides_reasons_for(ply) and not table.shows_advice)
+
+    def _offer_reasons(self) -> None:
+        if self._hides_reasons:
+            button("Show their reasons", self._play.inspect, "outline")
+
+    def _show_board(self, tab: str | None) -> None:
+        self._play.reveal()
+        if tab:
+            self._panels.value = tab
 
     def _lit_squares(self) -> set[str]:
         game, shown = self._session.table.game, self._session.shown

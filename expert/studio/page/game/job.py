@@ -21,9 +21,11 @@ class JobControls:
             self._bar = ui.linear_progress(show_value=False).classes("grow")
         self._error = Region("result").props("role=alert")
 
-    def draw(self) -> None:
+    def draw(self, subject: object = None) -> None:
+        """An error is shown for as long as the job's subject is this one."""
         job = self._job()
+        error = job.error if job.subject == subject else ""
         self._start.enabled = not job.running
         self._cancel.visible = self._bar.visible = job.running
         self._bar.value = job.share
-        self._error.show(job.error, lambda: error_box(job.error))
+        self._error.show(error, lambda: error_box(error))

@@ -7,8 +7,8 @@ from nicegui import ui
 
 from expert.studio.background import Latest, in_thread
 from expert.studio.model.game.session import Session
-from expert.studio.model.game.table import LEARNER, Table
-from expert.studio.model.learning import PRACTICE_GAMES, Training
+from expert.studio.model.game.table import Table
+from expert.studio.model.learning import LEARNER, PRACTICE_GAMES, Training
 from expert.studio.page.game.board import Board, Scene
 from expert.studio.page.game.job import JobControls
 from expert.studio.page.widgets import Region, ask, button, error_box, report
@@ -83,7 +83,10 @@ class LearnTab:
 
     def _describe(self, training: Training) -> None:
         name, curve, file = training.name, list(training.learner.curve), training.path.name
-        self._about.text = f"{name} learns from its games against you, and by playing itself."
+        self._about.text = (
+            f"The learner is a {name} that learns from its games against you, and by playing "
+            f"itself. The opponent called {name} is a finished model, which does not learn."
+        )
         self._score.text = f"{name} is blank."
         if curve:
             self._score.text = (

@@ -1,37 +1,72 @@
 """The sentences that say what happened on the board, and who did it."""
 
-from expert.games.names import describe_move, move_name
+from collections.abc import Sequence
+from typing import Any
+
+from expert.games.names import move_label
 from expert.games.picture import board_view
 from expert.language.options import LoadOptions
 from expert.studio.model.game.history import Ply
-from expert.studio.model.game.table import LEARNER, NOBODY, THESE_RULES, USER, Table
+from expert.studio.model.game.table import NOBODY, THESE_RULES, USER, Table
 from expert.studio.model.versions import Analysis
-from expert.support.text import listed
+
+_MOST_TOLD = 3  # Of the moves since the user's own. The move list has them all.
 
 
 def last_move(table: Table) -> str:
-    """The last move and its reason. After a person's move, the answer to it if there is one."""
-    history = table.history
-    plies = [ply for ply in (history.last, history.explained) if ply]
-    if plies and plies[0] is plies[-1]:
-        del plies[1:]
-    return " ".join(("" if ply is history.last else "Next, ") + _ply(table, ply) for ply in plies)
+    """What has happened since the user's last move, and the reason for the last of it."""
+    history, sentences = table.history, list[str]()
+    plies = history.plies[: history.cursor]
+    own = max((n for n, ply in enumerate(plies) if ply.by == USER), default=None)
+    since = history.last_turn if own is None else plies[own + 1 :]
+    if own is not None and (not since or plies[own].dealt or _narrated(table, plies[own])):
+        sentences.append(_sentence(table, plies[own]))
+    if since[:-_MOST_TOLD]:
+        sentences.append("…")
+    sentences += (_sentence(table, ply, ply is history.last) for ply in since[-_MOST_TOLD:])
+    if (following := history.explained) and following is not history.last:
+        sentences.append(f"Next, {_sentence(table, following, with_reason=True)}")
+    return " ".join(sentences)
+
+
+def listed_move(table: Table, ply: Ply) -> str:
+    """A move as the move list has it. A plain one needs no verb."""
+    return f"{ply.by} {_narrated(table, ply) or _deed(table, ply).removeprefix('played ')}"
+
+
+def chance(table: Table, dealt: Sequence[tuple[Any, str]]) -> str:
+    """Chance moves in words. While the user plays, a deal is told only as the game tells it."""
+    game, told = table.game, list[str]()
+    for state, move in dealt:
+        words = game.narrate(state, move)
+        if words is None:
+            words = (
+                "chance dealt"
+                if table.keeps_secrets
+                else f"chance played {move_label(game, state, move)}"
+            )
+        if words and words not in told[-1:]:
+            told.append(words)
+    return ", ".join(told)
 
 
 def turn(table: Table) -> str:
-    game, state = table.game, table.history.state
+    game, history = table.game, table.history
     if table.is_busy:
         return f"{opponent_name(table)} is {table.activity}…"
-    if table.history.is_over:
-        winner = game.winner(state)
-        has_played = any(ply.by == USER for ply in table.history.plies)
-        verdict = " You win." if winner == table.user_side else " You lose."
-        return f"Game over: {game.result(state)}.{verdict * (has_played and winner is not None)}"
-    side, view = game.to_move(state), board_view(game, state)
+    if history.is_over:
+        winner, verdict = game.winner(history.state), ""
+        played = {history.seat_of(ply) for ply in history.plies if ply.by == USER}
+        if winner is not None and len(played) == 1:
+            verdict = " You win." if winner in played else " You lose."
+        return f"Game over: {game.result(history.state)}.{verdict}"
+    side, view = game.to_move(history.state), board_view(game, history.state)
     task = "to move"
     if view and view.spare is not None:
         task = "to place the piece in hand" if view.hand else "to give a piece"
-    return f"{game.players[side]}{' (you)' * (side == table.user_side)} {task}."
+    if table.playing and not table.may_move:
+        return f"{game.players[side]} {task}. Step to a turn of your own, or let it move."
+    return f"{game.players[side]}{' (you)' if side == table.user_side else ''} {task}."
 
 
 def advice(table: Table, options: LoadOptions) -> str:
@@ -50,13 +85,10 @@ def subject(table: Table, options: LoadOptions) -> str:
     if table.shows_advice or not ply:
         return f"What {name} would play now"
     number = next(n for n, each in enumerate(table.history.plies, 1) if each is ply)
-    move = "it" if table.conceals(ply) else move_name(table.game, ply.before, ply.move)
-    return f"Move {number}: why {name} played {move}"
+    return f"Move {number}: why {name} played {move_label(table.game, ply.before, ply.move)}"
 
 
 def opponent_name(table: Table) -> str:
-    if table.opponent == LEARNER and table.training:
-        return table.training.name
     if table.opponent in (THESE_RULES, NOBODY) and table.checker.player:
         return table.checker.player.name
     return table.opponent
@@ -67,20 +99,38 @@ def _version(analysis: Analysis, options: LoadOptions) -> str:
     return player.name if player.matches(options) else f"another version of {player.name}"
 
 
-def _ply(table: Table, ply: Ply) -> str:
+def _sentence(table: Table, ply: Ply, with_reason: bool = False) -> str:
     game = table.game
-    view, verb = board_view(game, ply.before), "played"
+    who = f"{'You' if ply.by == USER else ply.by} ({game.players[table.history.seat_of(ply)]})"
+    text = f"{who} {_deed(table, ply)}."
+    if with_reason and ply.analysis and not table.hides_reasons_for(ply):
+        reason = _reason(ply.analysis)
+        if _narrated(table, ply):
+            text += f" It played {reason}"
+        else:
+            text = f"{who} {_verb(table, ply)} {reason}"
+    luck = chance(table, ply.dealt)
+    return f"{text} Then {luck}." if luck else text
+
+
+def _narrated(table: Table, ply: Ply) -> str | None:
+    return table.game.narrate(ply.before, ply.move)
+
+
+def _deed(table: Table, ply: Ply) -> str:
+    """What a player did, as the rest of a sentence that begins with their name."""
+    if words := _narrated(table, ply):
+        return words
+    if table.hides_reasons_for(ply) and not table.game.moves_are_public:
+        return "has moved"
+    return f"{_verb(table, ply)} {move_label(table.game, ply.before, ply.move)}"
+
+
+def _verb(table: Table, ply: Ply) -> str:
+    view = board_view(table.game, ply.before)
     if view and view.spare is not None:
-        verb = "placed the piece on" if view.hand else "gave piece"
-    who = f"{'You' if ply.by == USER else ply.by} ({game.players[game.to_move(ply.before)]})"
-    if table.conceals(ply):
-        return f"{who} has moved."
-    what = f"{describe_move(game, ply.before, ply.move)}."
-    if ply.analysis and not (table.playing and game.has_hidden_information):
-        what = _reason(ply.analysis)  # In a game, a reason could show the other hand.
-    if ply.dealt and not game.has_hidden_information:
-        what += f" Then chance played {listed(describe_move(game, *each) for each in ply.dealt)}."
-    return f"{who} {verb} {what}"
+        return "placed the piece on" if view.hand else "gave piece"
+    return "played"
 
 
 def _reason(analysis: Analysis) -> str:

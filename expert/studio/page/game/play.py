@@ -1,13 +1,13 @@
 """The pane with the board, what just happened on it, and the controls of the game."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import partial
+from typing import Any
 
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from expert.bridge.outcome import Vote
-from expert.games.names import move_name
 from expert.studio.model.game.session import Session
 from expert.studio.model.game.table import Table
 from expert.studio.page.game import narration
@@ -15,15 +15,23 @@ from expert.studio.page.game.board import Board, Scene
 from expert.studio.page.widgets import (
     Picker,
     Region,
+    ask,
     button,
+    entry,
     error_box,
     icon_button,
     reveal,
     switch,
 )
+from expert.support.text import count
 
-_ASK, _PLAY = "Click asks why not", "Click plays"
+_INSPECT, _PLAY = "Inspect", "Play"
 _MOST_NUMBERS = 49
+# Only the list scrolls. On a phone, the page must stay with the board.
+_FOLLOW = """requestAnimationFrame(() => {{
+  const item = getHtmlElement({});
+  item?.parentNode.scrollTo(0, item.offsetTop - item.parentNode.clientHeight / 2);
+}})"""
 
 
 class PlayPane:
@@ -37,7 +45,9 @@ class PlayPane:
         self._board = Board().on("pick", self._picked)
         self._caption = ui.label().classes("faint caption")
         with ui.row().classes("bar"):
-            self._mode = ui.toggle([_ASK, _PLAY], value=_PLAY if self._table.playing else _ASK)
+            self._mode = ui.toggle(
+                [_PLAY, _INSPECT], value=_PLAY if self._table.playing else _INSPECT
+            )
             self._mode.props("unelevated no-caps dense padding='4px 10px'")
             self._mode.on_value_change(self._choose_mode)
             ui.space()
@@ -52,6 +62,7 @@ class PlayPane:
                 button("Let it move", lambda: self._table.let_it_move(), "outline").props("dense")
                 button("New game", lambda: self._table.new_game(), "outline").props("dense")
         self._moves = Region("move-list").props("role=group aria-label=Moves")
+        self._lines = Region("other-lines")
         self._below_moves = ui.element("div").props("role=status")
         self._advice = ui.label().classes("advice")
         with ui.row().classes("bar"):
@@ -73,6 +84,16 @@ class PlayPane:
         reveal(self._board)
         reveal(self._summary)
 
+    async def inspect(self) -> None:
+        """Stop playing. If that would show a secret, the user is asked first."""
+        table = self._table
+        if table.keeps_secrets and not table.history.is_over:
+            self._mode.value = _PLAY
+            warning = "Inspecting shows what the other players see, and so it shows your cards."
+            if not await ask(warning, "Inspect anyway"):
+                return
+        table.set_mode(False, table.wants_advice)
+
     def draw(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
         session, table = self._session, self._table
         game, history, options = table.game, table.history, session.rules.options
@@ -84,37 +105,41 @@ class PlayPane:
             self._advice.move(place)
         self._advice.text = narration.advice(table, options)
         self._caption.text = narration.subject(table, options)
-        self._error.show(table.error, lambda: error_box(table.error))
+        error = table.error
+        if table.game_error:
+            error = (
+                f"The game's file does not load, so this is its old version:\n{table.game_error}"
+            )
+        self._error.show(error, lambda: error_box(error))
         self._draw_board(lit, votes)
-        self._moves.show(
-            (history, history.cursor, len(history.plies), table.playing), self._build_moves
-        )
+        view = history, table.playing, table.user_side, history.revision
+        self._moves.show((view, history.cursor), self._build_moves)
+        self._lines.show(view, self._build_lines)
         self._back.enabled = history.cursor > 0
         self._forward.enabled = history.cursor < len(history.plies)
-        self._mode.value = _PLAY if table.playing else _ASK
+        self._mode.value = _PLAY if table.playing else _INSPECT
         self._advise.value = table.wants_advice or table.needs_advice
         self._advise.enabled = not table.needs_advice
         self._opponent.show(session.opponents, table.opponent)
         self._side.show(game.players, game.players[table.user_side])
-        if self._shown_position != (position := game.format(history.state)):
+        position = "" if table.keeps_secrets else game.format(history.state)
+        if self._shown_position != position:
             self._shown_position = self._position.value = position
 
     def _draw_board(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
         table, numbers = self._table, self._session.numbers
         game, history = table.game, table.history
         record = table.shown.record if table.shown else None
-        if table.playing and game.has_hidden_information and not table.shows_advice:
-            record = None  # The priorities of another seat's moves would show its hand.
         if numbers is None:
             numbers = (
                 len(game.moves(history.start if game.has_chance else game.start())) <= _MOST_NUMBERS
             )
         self._numbers.value = numbers
         if table.playing:
-            click_state = None if table.is_waiting else history.state
+            click_state = history.state if table.may_move else None
         else:
             click_state = record.state if record else None
-        before = (history.last.before, history.last.move) if history.last else None
+        before = next(((ply.before, ply.move) for ply in history.last_turn), None)
         scene = Scene(
             history.state,
             record,
@@ -129,17 +154,31 @@ class PlayPane:
         self._board.show(game, scene)
 
     def _build_moves(self) -> None:
-        history = self._table.history
+        table, history = self._table, self._table.history
+        self._chance(history.dealt)
         for number, ply in enumerate(history.plies, 1):
-            with ui.element("button").on("click", partial(self._table.go_to, number)) as item:
-                name = move_name(self._table.game, ply.before, ply.move)
-                ui.label(f"{number}. {ply.by} {'' if self._table.conceals(ply) else name}")
+            with ui.element("button").on("click", partial(table.go_to, number)) as item:
+                ui.label(f"{number}. {narration.listed_move(table, ply)}")
+            self._chance(ply.dealt)
             if number == history.cursor:
                 item.props("aria-current=step")
+                item.client.run_javascript(_FOLLOW.format(item.id))
+
+    def _chance(self, dealt: Sequence[tuple[Any, str]]) -> None:
+        if words := narration.chance(self._table, dealt):
+            ui.label(words).classes("chance")
+
+    def _build_lines(self) -> None:
+        table = self._table
+        for line in table.history.other_lines:
+            shared = table.history.shared_with(line)
+            first = f"{shared + 1}. {narration.listed_move(table, line[shared])}"
+            with entry(partial(table.follow, line)):
+                ui.label(f"Back to the line with {first}, of {count(len(line), 'move')}")
 
     def _turn_id(self) -> str:
         history = self._table.history
-        return f"{id(history)} {history.cursor}"
+        return f"{id(history)} {history.revision} {history.cursor}"
 
     def _picked(self, event: GenericEventArguments) -> None:
         if event.args["turn"] != self._turn_id():
@@ -153,9 +192,13 @@ class PlayPane:
     def _step(self, by: int) -> None:
         self._table.go_to(self._table.history.cursor + by)
 
-    def _choose_mode(self) -> None:
-        if (playing := self._mode.value == _PLAY) != self._table.playing:
-            self._table.set_mode(playing, self._table.wants_advice)
+    def _choose_mode(self) -> Awaitable[None] | None:
+        table, wants_to_play = self._table, self._mode.value == _PLAY
+        if table.keeps_secrets and not wants_to_play:
+            return self.inspect()
+        if wants_to_play != table.playing:
+            table.set_mode(wants_to_play, table.wants_advice)
+        return None
 
     def _choose_side(self, name: str) -> None:
         self._table.choose_side(self._table.game.players.index(name))

@@ -8,23 +8,33 @@ from typing import Generic, TypeVar
 from nicegui import ui
 
 from expert.lab.arena.standings import ScoredStanding
-from expert.lab.review.report import rule_table
-from expert.lab.verify.reports import Defeat
+from expert.lab.review.report import TurningPoint, rule_table
+from expert.lab.verify.reports import Mistake
 from expert.studio.jobs import Job
 from expert.studio.model.game import tools
 from expert.studio.model.game.session import Session
-from expert.studio.model.game.tools import Matched, Reviewed, Suggested, Verified
-from expert.studio.model.players import Rules
+from expert.studio.model.game.tools import Matched, PlayedGame, Reviewed, Suggested, Verified
+from expert.studio.model.players import Player, Rules
 from expert.studio.page.editor import EditorPane
 from expert.studio.page.game.job import JobControls
-from expert.studio.page.widgets import Region, button, code, entry, error_box, heading, report
+from expert.studio.page.widgets import (
+    Region,
+    button,
+    cell,
+    code,
+    entry,
+    error_box,
+    heading,
+    listing,
+    notice,
+    report,
+)
 from expert.support.errors import ExpertError, UsageError
 from expert.support.progress import Progress
 from expert.support.text import count
 
 Result = TypeVar("Result", Verified, Reviewed, Suggested, Matched)
-_MOST_LISTED = 40
-_MOST_TURNING_POINTS = 5  # For each cause.
+_MOST_MISTAKES, _MOST_TURNING_POINTS = 40, 5  # For each cause. The others are folded away.
 
 
 class ToolTab(ABC, Generic[Result]):
@@ -34,8 +44,9 @@ class ToolTab(ABC, Generic[Result]):
     label: str
 
     def __init__(
-        self, session: Session, editor: EditorPane, show_board: Callable[[], None]
+        self, session: Session, editor: EditorPane, show_board: Callable[[str | None], None]
     ) -> None:
+        """`show_board` also takes a tab to open."""
         self.session = session
         self.editor = editor
         self.show_board = show_board
@@ -53,24 +64,56 @@ class ToolTab(ABC, Generic[Result]):
     def build(self, result: Result, is_current: bool) -> None: ...
 
     def draw(self) -> None:
-        self._controls.draw()
-        result = self.job().result
-        is_current = result is not None and result.is_about(self.session.rules)
-        self._result.show((result, is_current), partial(self._build, result, is_current))
+        job, rules = self.job(), self.session.rules
+        self._controls.draw(self._subject() if job.error else None)
+        result = job.result
+        is_current = bool(result and result.is_about(rules) and not self.session.table.game_error)
+        unsaved = tools.unsaved_names(rules) if is_current and rules.unsaved() else ""
+        key = result, is_current, unsaved, result and self.is_applied(result)
+        self._result.show(key, partial(self._build, result, is_current, unsaved))
 
-    def load(self, position: str, better: str | None, seed: int = 0) -> None:
-        self.session.table.set_position(position, better, seed)
-        self.show_board()
+    def is_applied(self, result: Result) -> bool:
+        """Whether the rules have changed by taking this result in."""
+        return False
 
-    def _start(self) -> None:
-        self.job().start(partial(self.work, self.session.rules))
+    def load(self, position: str, better: str | None) -> None:
+        self.session.table.set_position(position, better)
+        self.show_board(None)
 
-    def _build(self, result: Result | None, is_current: bool) -> None:
+    async def replay(self, player: Player, played: PlayedGame) -> None:
+        client = ui.context.client
+        try:
+            await self.session.table.replay(player, played)
+        except ExpertError as error:
+            with client:
+                report(error)
+        self.show_board(None)
+
+    def _subject(self) -> object:
+        """All that a run depends on."""
+        rules = self.session.rules
+        return self.session.table.source, rules.texts(), rules.unsaved()
+
+    async def _start(self) -> None:
+        await self.session.follow_game_file()
+        game_error, rules = self.session.table.game_error, self.session.rules
+
+        def work(progress: Progress) -> Result:
+            if game_error:
+                raise UsageError(f"The game's file does not load:\n{game_error}")
+            return self.work(rules, progress)
+
+        self.job().start(work, self._subject())
+
+    def _build(self, result: Result | None, is_current: bool, unsaved: str) -> None:
         if result is None:
             return
-        if not is_current:
-            ui.label("Out of date: this is about another version of the rules.").classes("notice")
-        with ui.element("div").classes("" if is_current else "stale"):
+        is_stale = not (is_current or self.is_applied(result))
+        if is_stale:
+            notice("Out of date: this is about another version of the rules or of the game.")
+        elif unsaved:
+            notice(f"This used your unsaved edit of {unsaved}.")
+        with ui.element("div").classes("stale" if is_stale else ""):
             self.build(result, is_current)
 
 
@@ -90,23 +133,19 @@ class VerifyTab(ToolTab[Verified]):
         for sentence in others if is_current else ():  # A proof says nothing about other rules.
             ui.label(sentence)
         for warning in result.report.warnings:
-            ui.label(f"Warning: {warning}").classes("notice")
+            notice(f"Warning: {warning}")
         for defeat in result.report.defeats:
-            with entry(partial(self._replay, result, defeat)):
+            seat = result.player.agent.game.players.index(defeat.seat)
+            with entry(partial(self.replay, result.player, PlayedGame(defeat.moves, [seat]))):
                 ui.label(str(defeat))
         for blame, mistakes, distinct in result.report.groups():
             heading(f"{blame}: {count(len(mistakes), 'mistake')}")
-            for mistake in distinct[:_MOST_LISTED]:
-                with entry(partial(self.load, mistake.position, mistake.best[0])):
-                    code(mistake.position)
-                    ui.label(mistake.harm)
+            listing(distinct, self._mistake, _MOST_MISTAKES)
 
-    async def _replay(self, result: Verified, defeat: Defeat) -> None:
-        try:
-            await self.session.table.replay(result.player, defeat)
-        except ExpertError as error:
-            report(error)
-        self.show_board()
+    def _mistake(self, mistake: Mistake) -> None:
+        with entry(partial(self.load, mistake.position, mistake.best[0])):
+            code(mistake.position)
+            ui.label(mistake.harm)
 
 
 class ReviewTab(ToolTab[Reviewed]):
@@ -126,26 +165,33 @@ class ReviewTab(ToolTab[Reviewed]):
         for sentence in others:
             ui.label(sentence)
         for warning in (*review.warnings, *review.forfeits[:1]):
-            ui.label(f"Warning: {warning}").classes("notice")
+            notice(f"Warning: {warning}")
         for blame, points in review.groups():
             heading(f"{blame}: {count(len(points), 'game')}")
-            for point in points[:_MOST_TURNING_POINTS]:
-                position = point.position or "start"
-                with entry(partial(self.load, position, point.best[0], point.seed)):
-                    code(position)
-                    ui.label(point.harm)
+            listing(points, self._turning_point, _MOST_TURNING_POINTS)
         if review.worst_games:
             heading("Worst games")
         for worst in review.worst_games:
-            with entry(partial(self.load, worst.position, None, worst.seed)):
+            with entry(partial(self.replay, result.player, result.games[worst.game])):
                 ui.label(str(worst))
         heading("Rules")
         header, rows = rule_table(review.rules)
-        columns = [{"name": n, "field": str(n), "label": label} for n, label in enumerate(header)]
-        cells = [{str(n): cell for n, cell in enumerate(row)} for row in rows]
-        ui.table(rows=cells, columns=columns, row_key="0").props("dense flat")
+        with ui.element("div").classes("scorecard rules"), ui.element("table"):
+            for tag, row in [("th", header), *(("td", row) for row in rows)]:
+                with ui.element("tr"):
+                    for text in row:
+                        cell(tag, text)
         if review.never_fired:
             ui.label(f"Never fired: {', '.join(review.never_fired)}")
+
+    def _turning_point(self, point: TurningPoint) -> None:
+        with entry(partial(self._open, point)):
+            code(point.position or "start")
+            ui.label(point.harm)
+
+    def _open(self, point: TurningPoint) -> None:
+        self.session.table.show_mistake(point)
+        self.show_board("Why")
 
 
 class SuggestTab(ToolTab[Suggested]):
@@ -170,13 +216,24 @@ class SuggestTab(ToolTab[Suggested]):
                 "Verify gives another count. It samples other positions, and here a position "
                 "counts only if every tied move is optimal."
             ).classes("faint")
-        if found.rules:
+        if self.is_applied(result):
+            notice("Accepted: these rules are now in the editor.")
+        elif found.rules:
             button("Accept", partial(self._accept, result)).classes("accept").enabled = is_current
-            code(found.addition)
+        if found.rules:
+            code(result.addition)
         if twins := found.twins:
             ui.label("The facts cannot tell these two moves apart, so a concept is missing:")
             with entry(partial(self.load, twins.position, twins.good)):
                 code(str(twins))
+
+    def is_applied(self, result: Suggested) -> bool:
+        """Any further edit makes its counts out of date."""
+        session, path = self.session, result.player.programs[0].own[-1].path
+        if not (result.suggestion.rules and path and session.document.text == result.text):
+            return False
+        rules, before = session.rules, result.player.programs[0].own[-1].text
+        return result.is_about(rules._replace(options=rules.options.with_buffers({path: before})))
 
     async def _accept(self, result: Suggested) -> None:
         session, client = self.session, ui.context.client
