@@ -32,13 +32,14 @@ class Pig(expert.Game[Table]):
     def moves(self, table):
         if self.winner(table) is not None:
             return []
-        return list(self.chance_outcomes(table)) or ["roll", "hold"][: 1 + bool(table.pot)]
+        return list(self.chance_outcomes(table)) or (["roll", "hold"] if table.pot else ["roll"])
 
     def play(self, table, move):
         if move == "roll":
             return table._replace(rolling=1)
         if move in ("hold", "1"):
-            return Table(table.theirs, table.mine + table.pot * (move == "hold"), 0, 1 - table.seat)
+            banked = table.mine + table.pot if move == "hold" else table.mine
+            return Table(table.theirs, banked, 0, 1 - table.seat)
         return table._replace(pot=table.pot + int(move), rolling=0)
 
     def winner(self, table):

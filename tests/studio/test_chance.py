@@ -4,7 +4,7 @@ from support import EXAMPLES, GUESS
 
 HANABI, PIG = f"{EXAMPLES / 'hanabi' / 'hanabi.py'}:Hanabi", f"{EXAMPLES / 'pig' / 'pig.py'}:Pig"
 # This partner's priorities and bindings depend on my cards, but its move does not.
-PARTNER = """(defrule look (card (holder next) (identity ?seen))
+PARTNER = """(defrule look (card (holder next) (slot 5) (identity ?seen))
    => (prefer discard,5 (str-index (sub-string 1 1 ?seen) rygwb)))"""
 
 
@@ -20,7 +20,7 @@ def all_that_shows(tab):
         "parts => parts.map((part) => part.outerHTML).join()"
     )
     position = tab.page.get_by_label("Position").input_value()
-    return re.sub(r'"f_[\w-]+"|"c\d+"', "", html), position
+    return re.sub(r'"f_[\w-]+"|"ng-\d+"', "", html), position
 
 
 def test_a_game_of_three_with_hidden_coins(write, start, open_tab):
@@ -44,7 +44,8 @@ def test_a_game_of_three_with_hidden_coins(write, start, open_tab):
 def test_in_play_two_deals_that_look_the_same_give_the_same_page(write, start, open_tab):
     write("partner.clp", PARTNER)
     server, seen = start("partner.clp", "--game", HANABI), []
-    for mine in ("8,23,17,13,7", "0,5,10,15,24"):
+    # The same cards in another order leave the same deck, so the partner draws the same card.
+    for mine in ("24,15,5,10,0", "0,5,10,15,24"):
         tab, pages = open_tab(server), []
         tab.page.set_viewport_size({"width": 1280, "height": 800})
         tab.set_position(f"{mine},4,2,22,18,12")
@@ -71,7 +72,7 @@ def test_in_play_two_deals_that_look_the_same_give_the_same_page(write, start, o
     tab.sees("Play", "[aria-pressed=true]")
     tab.click("Show their reasons")
     tab.click("Inspect anyway")
-    tab.sees("?seen = b5", ".why")
+    tab.sees("seen = r1", ".why")
 
 
 def test_a_game_of_hanabi_is_told_in_words_to_its_end(write, start, open_tab):
@@ -103,7 +104,8 @@ def test_pig_has_a_picture_and_reports_each_die(write, start, open_tab):
     write("bold.clp", "(defrule bold => (choose roll))")
     tab = open_tab(start("bold.clp", "--game", PIG))
     tab.set_position("20,41,12,7,0")
-    tab.sees("cannot be played: to_move must be 0 or 1", ".error")
+    tab.sees("cannot be played", ".error")
+    tab.sees("pig.py:", ".error")
     tab.set_position("20,41,12,0,0")
     tab.sees("first 20 banked, and 12 in the pot", ".drawing")
     tab.click("Play")

@@ -76,8 +76,9 @@ def test_a_click_on_a_turning_point_shows_the_move_that_lost(write, start, open_
     tab.sees(f"mine.clp would play {move}", ".advice")
     tab.expect(".why .entry .rule >> nth=0").to_have_text(blamed)
 
+    order = "2,22,12,01,21,11,00,20,10,0"
     tab.replace_text(
-        "(defrule corner (candidate (move ?m)) => (prefer ?m (str-index ?m 2,22,12,01,21,11,00,20,10,0)))"
+        f"(defrule corner (candidate (move ?m)) => (prefer ?m (str-index ?m {order})))"
     )
     tab.sees("edited", ".file-status")
     tab.run_tool("Review", "Review 40 games")

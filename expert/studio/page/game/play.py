@@ -71,9 +71,7 @@ class PlayPane:
             )
             self._side = Picker("You play", self._choose_side).classes("narrow")
         self._position = ui.input("Position").props("dense outlined").classes("mono")
-        self._position.on(
-            "keydown.enter", lambda: self._table.set_position(self._position.value or "")
-        )
+        self._position.on("keydown.enter", self._enter_position)
         self._shown_position = ""
 
     @property
@@ -188,6 +186,11 @@ class PlayPane:
             reveal(self._summary)
         else:
             self._on_ask(event.args["move"])
+
+    def _enter_position(self) -> None:
+        self._table.set_position(self._position.value or "")
+        if self._table.keeps_secrets and not self._table.error:
+            self._position.value = ""  # What was typed holds the player's own cards.
 
     def _step(self, by: int) -> None:
         self._table.go_to(self._table.history.cursor + by)
