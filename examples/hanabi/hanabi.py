@@ -139,9 +139,8 @@ class Hanabi(OpenSpielGame):
             hand = enumerate(reversed(record.hands[to]), 1)
             slots = [str(slot) for slot, card in hand if value in (card.colour, card.rank)]
             receiver = self.players[(player + to) % len(self.players)]
-            return (
-                f"told {receiver} of {value} in slot{'s' if slots[1:] else ''} {', '.join(slots)}"
-            )
+            where = f"slot{'s' if slots[1:] else ''} {', '.join(slots)}"
+            return f"gave {receiver} the clue {value}, for {where}"
         record.spend(0, verb, *words)
         how, card = record.spent[-1]["how"], record.spent[-1]["identity"]
         cost = ", and lost a life" if how == "misplayed" else ""

@@ -128,7 +128,8 @@ def browser():
             "--disable-gpu",
             "--disable-software-rasterizer",
         ]
-        if firefox := os.environ.get("EXPERT_FIREFOX"):  # The path of an ordinary Firefox.
+        # The path of an ordinary Firefox. Playwright 1.59 drives Firefox 153, and 1.66 does not.
+        if firefox := os.environ.get("EXPERT_FIREFOX"):
             yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
         else:
             yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
