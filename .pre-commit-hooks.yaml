@@ -3,7 +3,7 @@
   description: Find the mistakes in CLIPS files.
   entry: expert check
   language: python
-  files: \.clp$
+  files: (?i)\.clp(\.txt)?$
   require_serial: true
 
 - id: expert-fmt
@@ -11,4 +11,4 @@
   description: Format CLIPS files.
   entry: expert fmt
   language: python
-  files: \.clp$
+  files: (?i)\.clp(\.txt)?$

@@ -9,8 +9,7 @@ import sys
 from pathlib import Path
 
 from expert.games.kinarow import KInARow, Position
-from expert.support.saving.overwriting import check_outputs
-from expert.support.saving.writing import write_result
+from expert.support.writing import check_outputs, write_result
 
 from .search.connect4.book import BOOK, Book, book_key
 from .search.connect4.search import ConnectFourSearch

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from expert import Advice, Game
 from expert.games.kinarow import KInARow
 from expert.lab.labels.positions import all_positions
-from expert.play.learner import Episode
+from expert.play.stage import Episode
 from expert.support.errors import UsageError
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts

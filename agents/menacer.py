@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import expert
-from expert.play.learner import Episode, Step
+from expert.play.stage import Episode, Step
 from expert.support.errors import MoveError, PositionError
 
 from .menace import Menace

@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from expert import Advice, Game
 from expert.games.quarto import Quarto
-from expert.play.learner import Episode
+from expert.play.stage import Episode
 from expert.support.errors import UsageError
 
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
-from .learning.values import FeatureValues, Values, value_table
+from .learning.value_functions import FeatureValues, Values, value_table
 from .options import Count, Probability
 
 Form = Literal["table", "features"]

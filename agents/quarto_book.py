@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from expert.games.quarto import Position, Quarto
-from expert.support.progress import cores
-from expert.support.saving.writing import write_result
+from expert.support.long_work import cores
+from expert.support.writing import write_result
 
 from .search import search_for
-from .search.opening import BOOK, BOOK_HEADER, Opening
+from .search.quarto.opening import BOOK, BOOK_HEADER, Opening
 from .search.scores import Clock
 
 

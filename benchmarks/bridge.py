@@ -14,10 +14,10 @@ from measure import command, medians, scratch_file, show
 import expert
 from expert.bridge.checking import check
 from expert.lab.labels.positions import all_positions
-from expert.language.loading import check as lint
+from expert.language.load_program import check as lint
 from expert.language.syntax.tree import Source
-from expert.play.rule_stage.rules import host_of
-from expert.support.reading.files import KNOWLEDGE
+from expert.play.rule_stage import host_of
+from expert.support.files import KNOWLEDGE
 
 GAME = expert.load_game("tictactoe")
 POSITIONS = sorted(map(GAME.format, all_positions(GAME)))

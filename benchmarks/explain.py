@@ -23,7 +23,7 @@ def states_of(game, count, most_moves):
         state = game.start()
         for _ in range(rng.randrange(most_moves)):
             state = game.play(state, rng.choice(game.moves(state))) if game.moves(state) else state
-        states += [state] * bool(game.moves(state))
+        states += [state] if game.moves(state) else []
     return states
 
 

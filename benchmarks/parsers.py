@@ -11,9 +11,9 @@ from measure import scratch_file, show
 import expert
 from expert.lab.arena.entrants import load_entrants
 from expert.lab.arena.records import read_record
-from expert.lab.cases.loading import load_suite
+from expert.lab.cases.load_suite import load_suite
 from expert.language.options import DEFAULT_OPTIONS
-from expert.support.reading.files import decode_lines
+from expert.support.files import decode_lines
 
 SIZES = (10_000, 40_000)  # Linear time grows 4 times between these, and quadratic time 16 times.
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 200
@@ -68,7 +68,7 @@ def slowest(sample, parse):
     parse(sample)
     for number in range(ROUNDS):
         at = rng.randrange(len(sample) + 1)
-        piece = PIECES[number % len(PIECES)] + rng.choice(PIECES) * (number >= len(PIECES))
+        piece = PIECES[number % len(PIECES)] + (rng.choice(PIECES) if number >= len(PIECES) else "")
         parts = sample[:at], piece, sample[at:]
         found.append((seconds(parse, *parts, SIZES[0]), parts))
     small, parts = max(found)

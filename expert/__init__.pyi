@@ -9,9 +9,9 @@ from .bridge.explain.explanation import Explanation as Explanation
 from .facts.template import Template as Template
 from .games.game import Game as Game
 from .games.grid import GridGame as GridGame
-from .games.loading import load_game as load_game
+from .games.load_game import load_game as load_game
 from .lab.conformance import check_game as check_game
 from .play.agent import Agent as Agent
-from .play.loading import load_agent as load_agent
+from .play.load_agent import load_agent as load_agent
 from .support.errors import ExpertError as ExpertError
 from .support.limits import Limits as Limits

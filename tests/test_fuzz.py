@@ -17,9 +17,9 @@ from support import DATA, EXAMPLES
 import expert
 from expert.lab.arena.entrants import load_entrants
 from expert.lab.arena.records import read_record
-from expert.lab.cases.loading import load_suite
+from expert.lab.cases.load_suite import load_suite
 from expert.language.options import DEFAULT_OPTIONS
-from expert.support.reading.files import decode_lines
+from expert.support.files import decode_lines
 
 ROUNDS = int(os.environ.get("EXPERT_FUZZ_ROUNDS", 100))
 SAMPLES = DATA / "formats" / "v1"

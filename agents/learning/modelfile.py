@@ -14,11 +14,11 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from expert import Game
-from expert.play.learner import CurvePoint
+from expert.play.stage import CurvePoint
 from expert.support.errors import FileError, UsageError
-from expert.support.reading.files import failing_as
-from expert.support.saving.writing import write_result
+from expert.support.files import failing_as
 from expert.support.text import other_version
+from expert.support.writing import write_result
 
 MODEL_FILE_VERSION = 2
 SHIPPED = Path(__file__).parent.parent / "models"

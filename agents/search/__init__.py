@@ -5,7 +5,7 @@ from typing import Any
 from expert.games.game import Game
 from expert.support.errors import UsageError
 
-from .kernels import search_for
+from .registry import search_for
 from .scores import Search
 
 __all__ = ["SearchAdvisor", "search_for"]

@@ -21,8 +21,8 @@ from numba.core import cgutils, config, event, types
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from expert.support.progress import cores
-from expert.support.reading.files import cache_folder
+from expert.support.files import cache_folder
+from expert.support.long_work import cores
 
 from .scores import WIN, Clock, shifted
 

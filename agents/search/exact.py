@@ -5,13 +5,13 @@ from time import perf_counter
 from typing import Any
 
 from expert import Game
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress
 
 from . import SearchAdvisor
-from .kernels import has_fixed_rules, solving_for
-from .opening import PROGRESS_STEPS, Opening
+from .disk_cache import SolvedValues
+from .quarto.opening import PROGRESS_STEPS, Opening
+from .registry import has_fixed_rules, solving_for
 from .scores import TO_THE_END, Clock, OutOfTime, Search, score_of_move
-from .solved import SolvedValues
 
 _WORTH_KEEPING_SECONDS = 0.002
 

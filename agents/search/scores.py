@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any, Protocol, runtime_checkable
 
 from expert.games.game import Game
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress
 from expert.support.text import count
 
 # A win n moves away scores WIN - n. Anything within HEURISTIC of 0 is a draw or an estimate.

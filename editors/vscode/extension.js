@@ -26,7 +26,7 @@ async function start(watcher) {
 }
 
 exports.activate = (context) => {
-  const watcher = vscode.workspace.createFileSystemWatcher("**/*.{clp,yaml,yml,py}");
+  const watcher = vscode.workspace.createFileSystemWatcher("**/*.{clp,CLP,yaml,yml,txt,py}");
   const listener = vscode.workspace.onDidChangeConfiguration(async (change) => {
     if (change.affectsConfiguration("expert.path")) {
       await exports.deactivate();

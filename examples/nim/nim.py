@@ -45,7 +45,7 @@ class Nim(expert.Game[Position]):
 
     def play(self, state: Position, move: str) -> Position:
         heap, count = map(int, move.split(","))
-        heaps = tuple(size - count * (n == heap) for n, size in enumerate(state.heaps))
+        heaps = tuple(size - count if n == heap else size for n, size in enumerate(state.heaps))
         return Position(heaps, 1 - state.turn)
 
     def winner(self, state: Position) -> int | None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from expert.play.agent import Agent
-from expert.play.loading import load_agent
+from expert.play.load_agent import load_agent
 from expert.support.errors import wrong_type
 
 

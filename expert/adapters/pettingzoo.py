@@ -6,7 +6,7 @@ from typing import Any
 from expert.adapters.gravity import order_of_play
 from expert.games.kinarow import require_k_in_a_row
 from expert.play.agent import Agent
-from expert.play.loading import load_agent
+from expert.play.load_agent import load_agent
 from expert.support.errors import UsageError, wrong_type
 from expert.support.text import unknown
 

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from expert.bridge.clips.failures import refusal
-from expert.language import loading
+from expert.language import load_program
 from expert.language.builtins import REFUSED
-from expert.language.directives.includes import directives
+from expert.language.directives import directives
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
-from expert.language.program import VERBS, Host, Program
+from expert.language.program import Host, Program
 from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
+from expert.language.verbs import VERBS
 from expert.process.pool import WorkerPool
 from expert.process.worker import WorkerDied
 from expert.support.diagnostics import Diagnostic
@@ -33,8 +34,8 @@ def check(
     pool: WorkerPool | None = None,
 ) -> tuple[Program, list[Diagnostic]]:
     """Find all the faults. CLIPS builds the constructs in a worker of `pool`, or in a new one."""
-    program, faults = loading.read(own, host, options, leave_out)
-    return program, loading.tidy(program, _reconciled(program, faults, options, pool))
+    program, faults = load_program.read(own, host, options, leave_out)
+    return program, load_program.tidy(program, _reconciled(program, faults, options, pool))
 
 
 def load(
@@ -47,10 +48,10 @@ def load(
 
     CLIPS is asked only if the lint finds errors. Otherwise it has its say as the engine starts.
     """
-    program, faults = loading.read(own, host, options, leave_out)
+    program, faults = load_program.read(own, host, options, leave_out)
     if any(fault.severity == "error" and fault.code not in _OUR_OWN for fault in faults):
         faults = _reconciled(program, faults, options, None)
-    return loading.accepted(program, faults)
+    return load_program.accepted(program, faults)
 
 
 def _reconciled(
@@ -154,7 +155,7 @@ def _refused(
 
 
 def _build(texts: list[tuple[str, str]], functions: list[str], seconds: float) -> dict[int, str]:
-    from expert.bridge.clips.builder import refusals  # Only the worker loads CLIPS.
+    from expert.bridge.clips.refusals import refusals  # Only the worker loads CLIPS.
 
     return refusals(texts, functions, seconds)
 

@@ -141,7 +141,7 @@ def _load(seconds: float) -> Sequence[Call] | None:
 
 def _run(seconds: float, turn: Turn, observed: bool) -> tuple[Outcome, Recording]:
     recording = Recording()
-    outcome = _runner(seconds).run(turn, [recording] * observed)
+    outcome = _runner(seconds).run(turn, ([recording] if observed else []))
     # The caller has the rest of the turn already.
     return structs.replace(outcome, turn=Turn((), calls=outcome.turn.calls)), recording
 

@@ -1,20 +1,22 @@
 """The output of a decision, and the steps that an observer of it receives."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 from msgspec import Struct
 
 from expert.bridge.turn import Turn
 from expert.language.syntax.values import Fact, Key, Value
+from expert.language.verbs import DROPPING, KEEPING, VERBS, WEIGHING
 
 Bindings: TypeAlias = dict[str, Value]
+SET = "set"  # It stands in place of a verb where a rule wrote to the `chosen` slot.
 
 
 class Vote(Struct, frozen=True):
-    """One use of a verb. The verb is `set` where a rule wrote to the `chosen` slot."""
+    """One use of a verb."""
 
-    verb: Literal["prefer", "choose", "avoid", "set"]
+    verb: str
     move: str
     amount: float = 0
     rule: str | None = None
@@ -23,15 +25,15 @@ class Vote(Struct, frozen=True):
 
     @property
     def chooses(self) -> bool:
-        return self.verb == "choose"
+        return self.verb in KEEPING
 
     @property
     def avoids(self) -> bool:
-        return self.verb == "avoid"
+        return self.verb in DROPPING
 
     @property
     def sets(self) -> bool:
-        return self.verb == "set"
+        return self.verb == SET
 
     @property
     def change(self) -> float:
@@ -48,13 +50,13 @@ class Vote(Struct, frozen=True):
 
     def ignored(self, because_it_is: str) -> str:
         who = f"the rule {self.rule}" if self.rule else "a rule"
-        verb = "preferred" if self.verb == "prefer" else "chose"
+        verb = "chose" if self.sets else VERBS[self.verb].past
         return f"{who} {verb} {self.move}, which is {because_it_is}; that was ignored"
 
     def __str__(self) -> str:
-        if self.verb == "set":
+        if self.sets:
             return f"set chosen of {self.move} to {self.amount}"
-        return f"{self.verb} {self.move}" + (f" by {self.amount}" if self.verb == "prefer" else "")
+        return f"{self.verb} {self.move}" + (f" by {self.amount}" if self.verb in WEIGHING else "")
 
 
 class Outcome(Struct, frozen=True):

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from msgspec import structs
 
+from expert.bridge.after_facts import RunLater, has_no_host_facts, looked_ahead, setup_ahead
 from expert.bridge.isolated import IsolatedRunner
-from expert.bridge.lookahead import RunLater, has_no_host_facts, looked_ahead, setup_ahead
 from expert.bridge.outcome import Observer, Outcome
 from expert.bridge.probe import Matches, Probe
 from expert.bridge.turn import Call, Functions, Setup, Turn

@@ -10,14 +10,15 @@ from msgspec import structs
 
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.turn import Turn
+from expert.facts.clips_text import move_from_text
 from expert.facts.moves import by_key, label_of
-from expert.facts.text import move_from_text
 from expert.language.syntax.values import Fact, Key, Value, fields, written
+from expert.language.verbs import DROPPING, KEEPING
 from expert.support.errors import MoveError
 from expert.support.seeds import derive_seed
 from expert.support.text import shortened
 
-_VERDICTS = frozenset(("choose", "avoid"))
+_VERDICTS = KEEPING | DROPPING
 
 
 def break_tie(moves: Sequence[str], ties: str, seed: Callable[[], int]) -> str:
@@ -119,10 +120,9 @@ class VoteCounter:
             self._priority.setdefault(vote.move, 0)
         if vote.move not in self._priority:
             return
+        self._priority[vote.move] += vote.amount
         if vote.verb in _VERDICTS:
             self._add_verdict(vote, salience)
-        else:
-            self._priority[vote.move] += vote.amount
 
     def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
         """The moves to keep, and priorities in which those are the highest."""
@@ -205,17 +205,17 @@ def unit_of(move: str, turn: Turn, words: Mapping[str, Key]) -> str:
 
 
 def played_moves(outcome: Outcome, ties: str) -> list[str]:
-    """The move that is played, or one for each unit. There is none where no rule spoke."""
+    """The move that is played, or one for each unit. There is none where no rule voted."""
     turn, keep = outcome.turn, outcome.keep
     if turn.units is None:
-        spoke = keep and any(vote.move in outcome.chosen for vote in outcome.votes)
-        return [_pick(keep, turn, ties)] if spoke else []
+        has_vote = keep and any(vote.move in outcome.chosen for vote in outcome.votes)
+        return [_pick(keep, turn, ties)] if has_vote else []
     voted = outcome.chosen.keys() & map(attrgetter("move"), outcome.votes)
-    spoken = set(_units_of(voted, turn, outcome.words))
-    best = [(unit, own) for unit, own in best_by_unit(outcome).items() if unit in spoken]
+    voted_units = set(_units_of(voted, turn, outcome.words))
+    best = [(unit, own) for unit, own in best_by_unit(outcome).items() if unit in voted_units]
     if ties == "first" or len(best) == sum([len(own) for _, own in best]):
         return [own[0] for _, own in best]
-    seed = turn.random_seed() if len(keep) > len(spoken) else 0
+    seed = turn.random_seed() if len(keep) > len(voted_units) else 0
     return [
         break_tie(sorted(own), ties, partial(derive_seed, seed, unit)) if own[1:] else own[0]
         for unit, own in best

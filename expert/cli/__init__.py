@@ -26,8 +26,8 @@ def _run() -> None:
 
         start_spare()
     from expert.cli.app import app
-    from expert.games.custom import reporting_game_errors
-    from expert.support.reading.watch import FileWatch
+    from expert.games.python_games import reporting_game_errors
+    from expert.support.file_changes import FileWatch
 
     # The watch notes the command's inputs, so that no result is written over one.
     with FileWatch(), reporting_game_errors():

@@ -8,28 +8,28 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from expert.cli.commands.lab.arena import arena
-from expert.cli.commands.lab.dataset import dataset
-from expert.cli.commands.lab.review import review
-from expert.cli.commands.lab.suggest import suggest
-from expert.cli.commands.lab.train import train
-from expert.cli.commands.lab.tune import tune
-from expert.cli.commands.lab.verify import verify
-from expert.cli.commands.play.list_ import list_
-from expert.cli.commands.play.move import move
-from expert.cli.commands.play.play import play
-from expert.cli.commands.play.solve import solve
-from expert.cli.commands.rules.case import case
-from expert.cli.commands.rules.check import check
-from expert.cli.commands.rules.explain import explain
-from expert.cli.commands.rules.export import export
-from expert.cli.commands.rules.fmt import fmt
-from expert.cli.commands.rules.lsp import lsp
-from expert.cli.commands.rules.new import new
-from expert.cli.commands.rules.run import run
-from expert.cli.commands.rules.serve import serve
-from expert.cli.commands.rules.studio import studio
-from expert.cli.commands.rules.test import test
+from expert.cli.commands.arena import arena
+from expert.cli.commands.case import case
+from expert.cli.commands.check import check
+from expert.cli.commands.dataset import dataset
+from expert.cli.commands.explain import explain
+from expert.cli.commands.export import export
+from expert.cli.commands.fmt import fmt
+from expert.cli.commands.list_ import list_
+from expert.cli.commands.lsp import lsp
+from expert.cli.commands.move import move
+from expert.cli.commands.new import new
+from expert.cli.commands.play import play
+from expert.cli.commands.review import review
+from expert.cli.commands.run import run
+from expert.cli.commands.serve import serve
+from expert.cli.commands.solve import solve
+from expert.cli.commands.studio import studio
+from expert.cli.commands.suggest import suggest
+from expert.cli.commands.test import test
+from expert.cli.commands.train import train
+from expert.cli.commands.tune import tune
+from expert.cli.commands.verify import verify
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "1. Edit": [new, fmt, studio, lsp],

@@ -9,10 +9,10 @@ from expert.cli.printing.explanations import say_explanation, say_output_and_war
 from expert.cli.printing.output import report, say, warn
 from expert.games.chance import deal, dice
 from expert.games.game import History
-from expert.games.names import describe_move, move_name
+from expert.games.move_names import describe_move, move_name
 from expert.play.agent import Agent
 from expert.support.errors import ExpertError, MoveError
-from expert.support.reading.watch import FileWatch
+from expert.support.file_changes import FileWatch
 
 _HELP = "Type a move, or: why (the agent's last move), why not MOVE, hint, undo, quit."
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def _complete_game(incomplete: str) -> list[str]:
-    from expert.games.spec import shipped_games
+    from expert.games.game_spec import shipped_games
 
     return [name for name in shipped_games() if name.startswith(incomplete)]
 
@@ -28,10 +28,10 @@ def _complete_game(incomplete: str) -> list[str]:
 def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
     from glob import glob
 
-    from expert.games.loading import load_game
-    from expert.games.spec import shipped_games
+    from expert.games.game_spec import shipped_games
+    from expert.games.load_game import load_game
     from expert.play.advisors import advisors
-    from expert.play.loading import rule_bases
+    from expert.play.load_agent import rule_bases
 
     game = context.params.get("game")
     games = [game] if game in shipped_games() else shipped_games()
@@ -153,7 +153,7 @@ def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
 def live_host(bridge: str | None) -> "LiveHost | None":
     if not bridge:
         return None
-    from expert.lab.hosts import from_python
+    from expert.lab.bridge_hosts import from_python
 
     return from_python(bridge).live
 
@@ -168,8 +168,8 @@ def checked_agent(
     game: "str | LoadedGame[Any]", spec: str | None, options: "LoadOptions", seed: int
 ) -> "Agent":
     """Load an agent without starting it, and print its warnings."""
-    from expert.games.loading import load_game
-    from expert.play.loading import plan_agent
+    from expert.games.load_game import load_game
+    from expert.play.load_agent import plan_agent
 
     agent = plan_agent(load_game(game), spec, options, seed)
     say_faults(agent.warnings)

@@ -9,7 +9,7 @@ from expert.cli.options import names_a_log
 from expert.cli.printing.output import progress, say, say_faults, say_json, warn
 from expert.cli.printing.reviews import review_as_json, say_ranking, say_review
 from expert.games.game import Game
-from expert.games.loading import load_game
+from expert.games.load_game import load_game
 from expert.lab.arena.entrants import Entrant, expand_folder, load_entrants
 from expert.lab.arena.match import Seated, play_match, usual_opponents, varied
 from expert.lab.arena.records import read_records, saving_to
@@ -17,17 +17,16 @@ from expert.lab.arena.tournament import Settings
 from expert.lab.cases.files import write_turning_points
 from expert.lab.review import reviewer
 from expert.lab.review.classroom import INDEX, Classroom, ranked
-from expert.lab.review.page import review_page
+from expert.lab.review.html_page import review_page
 from expert.lab.review.report import Review
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.advisors import cannot_serve
-from expert.play.replay.logs import DecisionLog, is_log
+from expert.play.decision_log import DecisionLog, is_log
 from expert.process.executors import open_executor
 from expert.support.errors import UsageError
-from expert.support.saving.overwriting import check_new, check_outputs
-from expert.support.saving.writing import write_result
 from expert.support.text import count
+from expert.support.writing import check_new, check_outputs, write_result
 
 
 class Request(NamedTuple):
@@ -168,6 +167,6 @@ def _class(
             warn(f"{each.agent}: {each.review.warnings[0]}")
         say(f"The pages begin at {index}.")
     else:
-        ranking = f" The ranking of {count(len(done), 'submission')} is in {index}." * bool(done)
+        ranking = f" The ranking of {count(len(done), 'submission')} is in {index}." if done else ""
         say(f"Stopped early, with {pages} of {count(len(entrants), 'page')} written.{ranking}")
     return pages == len(entrants)

@@ -7,12 +7,12 @@ from pathlib import Path
 from expert.bridge.explain.conclusions import read_pattern
 from expert.bridge.explain.data import Firing, WhyNot
 from expert.bridge.explain.layout import OWN_RULES, Section, about_a_fact, chain_entries
-from expert.bridge.explain.text import lines_of
+from expert.bridge.explain.plain_text import lines_of
 from expert.cli.printing.output import say, say_json, warn
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.programs import run_program
-from expert.support.reading.files import decode
+from expert.support.files import decode
 from expert.support.text import printable
 
 

@@ -7,7 +7,7 @@ import typer
 
 from expert.cli.printing.output import console, report, say
 from expert.support.errors import ExpertError
-from expert.support.reading.watch import FileWatch
+from expert.support.file_changes import FileWatch
 
 _POLL_SECONDS = 0.15
 

@@ -3,8 +3,8 @@
 from functools import singledispatch
 from typing import Any
 
-from expert.games.facts import GameFacts
 from expert.games.game import Game
+from expert.games.game_facts import GameFacts
 from expert.games.grid import grid_of
 from expert.games.grid_facts import GridFacts
 

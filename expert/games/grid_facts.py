@@ -8,11 +8,11 @@ from operator import not_
 from pathlib import Path
 from typing import Any
 
-from expert.games.facts import FactEncoder, GameFacts, MoveNames
+from expert.games.game_facts import FactEncoder, GameFacts, MoveNames
 from expert.games.grid import HEADINGS, Cells, Grid, Piece
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, fact, word
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 TEMPLATES = KNOWLEDGE / "grid-facts.clp"
 _DIRECTIONS = {

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+import htpy as h
+
 from expert.games.picture import Picture, Square
-from expert.support.html import Markup, tag
 
 # Notebooks drop style sheets, and may be light or dark.
 _CELL = "padding: 2px; text-align: center; border: 1px solid gray"
@@ -13,45 +14,45 @@ _OWNERS = {0: "background-color: #4488ff44", 1: "background-color: #ffaa0044"}
 _MOST_MOVES = 100
 
 
-def board_html(picture: Picture) -> Markup:
+def board_html(picture: Picture) -> h.Element:
     size = "width: 2em; height: 2em" if picture.spare is None else "width: 6.5em; height: 4.5em"
 
-    def note(text: str, is_best: bool) -> Markup:
-        return tag("small", f"[{text}]" if is_best else text)
+    def note(text: str, is_best: bool) -> h.Element:
+        return h.small[f"[{text}]" if is_best else text]
 
-    def square(each: Square) -> Markup:
+    def square(each: Square) -> h.Element:
         cell, styles = each.cell, [_CELL, size]
-        parts = [] if cell.content == "." else [tag("div", tag("b", cell.content))]
-        parts += [tag("div", tag("small", " ".join(cell.traits)))] if cell.traits else []
+        parts = [] if cell.content == "." else [h.div[h.b[cell.content]]]
+        parts += [h.div[h.small[" ".join(cell.traits)]]] if cell.traits else []
         parts += [note(each.note, each.is_best)] if each.note else []
         styles += (
             [_BEST] if each.is_best else [_OWNERS.get(-1 if cell.owner is None else cell.owner, "")]
         )
         styles += ["outline: 2px solid; outline-offset: -3px"] if each.is_last else []
-        return tag("td", *parts, style="; ".join(filter(None, styles)), title=cell.name)
+        return h.td(style="; ".join(filter(None, styles)), title=cell.name)[parts]
 
-    def table(rows: Sequence[Sequence[Square]], is_labelled: bool = False) -> Markup:
+    def table(rows: Sequence[Sequence[Square]], is_labelled: bool = False) -> h.Element:
         lines = [list(map(square, row)) for row in rows]
         if is_labelled:
-            header = [tag("th", name, style=_LABEL) for name in ("", *picture.column_names)]
-            labels = (tag("th", name, style=_LABEL) for name in picture.row_names)
+            header = [h.th(style=_LABEL)[name] for name in ("", *picture.column_names)]
+            labels = (h.th(style=_LABEL)[name] for name in picture.row_names)
             lines = [header, *([label, *line] for label, line in zip(labels, lines))]
-        cells = (tag("tr", *line) for line in lines)
-        return tag("table", *cells, style="border-collapse: collapse; margin: 0 0 0.5em")
+        cells = (h.tr[line] for line in lines)
+        return h.table(style="border-collapse: collapse; margin: 0 0 0.5em")[cells]
 
-    parts = [table(picture.rows, is_labelled=True) if picture.rows else tag("pre", picture.text)]
+    parts = [table(picture.rows, is_labelled=True) if picture.rows else h.pre[picture.text]]
     if picture.hand:
-        parts += tag("p", "In hand"), table([[picture.hand]])
+        parts += h.p["In hand"], table([[picture.hand]])
     elif spare := picture.spare:
-        parts += tag("p", "To give"), table([spare[n : n + 8] for n in range(0, len(spare), 8)])
+        parts += h.p["To give"], table([spare[n : n + 8] for n in range(0, len(spare), 8)])
     listed = sorted(
         (each for each in picture.listed if each.note), key=lambda each: not each.is_best
     )
     moves = (
-        tag("span", f"{m.name}: ", note(m.note, m.is_best), " \u2003") for m in listed[:_MOST_MOVES]
+        h.span[f"{m.name}: ", note(m.note, m.is_best), " \u2003"] for m in listed[:_MOST_MOVES]
     )
-    parts += [tag("p", *moves)] if listed else []
+    parts += [h.p[moves]] if listed else []
     legend = () if picture.spare is not None else picture.legend  # These cells have their traits.
     if below := "; ".join(filter(None, [picture.caption, *legend])):
-        parts.append(tag("p", tag("small", below)))
-    return tag("div", *parts)
+        parts.append(h.p[h.small[below]])
+    return h.div[parts]

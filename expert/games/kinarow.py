@@ -3,19 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from expert.games.board import BoardGame
-from expert.games.facts import MoveNames
+from expert.games.board_view import BoardView, Cell
 from expert.games.game import Game, outcome_features
-from expert.games.numbering import board_number, transformed
+from expert.games.game_facts import MoveNames
+from expert.games.line_games import BoardGame
 from expert.games.typed_boards import read_cells
-from expert.games.view import BoardView, Cell
 from expert.language.syntax.values import Fact
 from expert.support.errors import UsageError
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 MARKS = "xo"
 # The `type` of a square with each mark, as x sees it and as o does.
@@ -24,19 +24,8 @@ _BOARD_SLOTS = ("mine", "theirs", "free", "playable")
 _SQUARE_LIST = re.compile(r"\s*\d+,\d+(\s+\d+,\d+)*\s*")
 # In this order of letters, the largest text is the largest array of 1, 0 and -1.
 _BY_NUMBER, _BY_MARK = str.maketrans("x.o", "cba"), str.maketrans("cba", "x.o")
-
-
-class _Order(tuple[str, ...]):
-    """The moves of a game without gravity. Positions are equal whatever their order was."""
-
-    def __eq__(self, other: object) -> bool:
-        return True
-
-    def __ne__(self, other: object) -> bool:
-        return False
-
-    def __hash__(self) -> int:
-        return hash(())
+_MAGIC_SQUARE = (1, 6, 5, 8, 4, 0, 3, 2, 7)
+_TURN_RIGHT, _MIRROR = (6, 3, 0, 7, 4, 1, 8, 5, 2), (2, 1, 0, 5, 4, 3, 8, 7, 6)
 
 
 _LANDING = """\
@@ -54,11 +43,13 @@ _BY_BOARD = """
    (bind ?column (nth$ 2 ?parts))"""
 
 
-class Position(NamedTuple):
+@dataclass(slots=True, unsafe_hash=True)  # Nothing changes one, but `frozen` would slow `play`.
+class Position:
     cells: str
     turn: int
     winner: int | None = None
-    played: tuple[str, ...] = ()  # The moves that are known. With gravity, they are the notation.
+    played: tuple[str, ...] = ()  # With gravity, the moves so far. They are the notation.
+    order: tuple[str, ...] = field(default=(), compare=False)  # Without it, the moves, if known.
 
 
 class KInARow(BoardGame[Position]):
@@ -114,8 +105,9 @@ class KInARow(BoardGame[Position]):
                     break
             else:
                 winner = state.turn
-        played = (*state.played, move)
-        return Position(cells, 1 - state.turn, winner, played if self.gravity else _Order(played))
+        if self.gravity:
+            return Position(cells, 1 - state.turn, winner, (*state.played, move))
+        return Position(cells, 1 - state.turn, winner, (), (*state.order, move))
 
     def has_a_line(self, cells: str) -> bool:
         return any(line in self._wins for line in self._read_lines(cells))
@@ -296,7 +288,7 @@ class KInARow(BoardGame[Position]):
         return ((move, self.square_of(state, move)) for move in self.moves(state))
 
     def seen_by(self, state: Position, player: int) -> Position:
-        return state._replace(turn=player)
+        return replace(state, turn=player)
 
     def facts_for(self, relations: frozenset[str], state: Position) -> list[Fact]:
         kinds = SQUARE_TYPES[state.turn]
@@ -373,3 +365,22 @@ def require_k_in_a_row(game: Game[Any], who: str) -> KInARow:
     if not isinstance(game, KInARow):
         raise UsageError(f"{who} supports only k-in-a-row games, and {game.name} is not one")
     return game
+
+
+def board_number(cells: str) -> int:
+    """Read the board as a number in base 3, whose digits are ordered by a magic square."""
+    return int(sum(".xo".index(cell) * 3**digit for cell, digit in zip(cells, _MAGIC_SQUARE)))
+
+
+def transformed(cells: str, symmetry: int) -> str:
+    """Apply one of the eight symmetries to a board.
+
+    Symmetries 0 to 3 are quarter turns to the right. Symmetries 4 to 7 mirror the board, and then
+    turn it 0, 3, 2 or 1 times.
+    """
+    steps = (
+        [_TURN_RIGHT] * symmetry if symmetry < 4 else [_MIRROR, *[_TURN_RIGHT] * (-symmetry % 4)]
+    )
+    for step in steps:
+        cells = "".join(cells[square] for square in step)
+    return cells

@@ -5,10 +5,10 @@ from itertools import chain, count
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
+from expert.games.board_view import BoardView, Cell, Slide
 from expert.games.game import Game
 from expert.games.grid import Grid, Piece, grid_of
-from expert.games.names import move_name
-from expert.games.view import BoardView, Cell, Slide
+from expert.games.move_names import move_name
 
 
 class Square(NamedTuple):

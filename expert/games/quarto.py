@@ -5,12 +5,12 @@ from functools import cache, cached_property
 from itertools import permutations
 from typing import NamedTuple
 
-from expert.games.board import BoardGame
-from expert.games.facts import MoveNames
+from expert.games.board_view import BoardView, Cell
+from expert.games.game_facts import MoveNames
+from expert.games.line_games import BoardGame
 from expert.games.typed_boards import read_cells
-from expert.games.view import BoardView, Cell
 from expert.language.syntax.values import Fact, Value, fact
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 PIECES = "0123456789abcdef"
 # For each bit, the trait of a piece that lacks it and of one that has it.

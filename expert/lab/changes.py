@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from expert.bridge.votes import played_moves
-from expert.play.replay.logs import DecisionLog, Edit
+from expert.play.decision_log import DecisionLog, Edit
 from expert.support.errors import CheckError, RuleError
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress
 
 
 class ChangedDecision(Struct, frozen=True):

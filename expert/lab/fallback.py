@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from expert.language.program import Program
+from expert.language.verbs import WEIGHING
 
 _NEARLY_ALL = 0.9
 _FEWEST_MOVES = 20
@@ -10,14 +11,14 @@ _FEWEST_MOVES = 20
 
 def fallback_warning(program: Program, decided: Mapping[str, int], moves: int) -> str:
     """`decided` counts the moves on which only one rule voted, of `moves` in all."""
-    speakers = {r.name: r.rule.salience or 0 for r in program.rules if r.rule and program.speaks(r)}
+    voters = {r.name: r.rule.salience or 0 for r in program.rules if r.rule and program.can_vote(r)}
     name = max(decided, key=decided.__getitem__, default="")
-    others = [salience for other, salience in speakers.items() if other != name]
+    others = [salience for other, salience in voters.items() if other != name]
     rules = (each for rule in program.rules if rule.name == name for each in program.reach(rule))
-    is_weight = any("prefer" in each.called for each in rules)
+    is_weight = any(each.called & WEIGHING for each in rules)
     # Student programs often leave the order to CLIPS, so there an equal salience counts as last.
     margin = 0 if program.listeners else 1
-    is_last_resort = bool(others) and speakers.get(name, 10_001) + margin <= min(others)
+    is_last_resort = bool(others) and voters.get(name, 10_001) + margin <= min(others)
     is_last_resort &= not is_weight
     if moves < _FEWEST_MOVES or not is_last_resort or decided[name] < _NEARLY_ALL * moves:
         return ""

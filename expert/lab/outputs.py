@@ -12,8 +12,8 @@ import msgspec
 
 from expert.support.errors import FileError
 from expert.support.extras import require
-from expert.support.saving.writing import write_result
 from expert.support.text import printable
+from expert.support.writing import write_result
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -38,7 +38,7 @@ def _cell(value: object) -> object:
     """Escape text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+    return ("'" if value.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(value)
 
 
 def check_plot(path: Path | None) -> None:

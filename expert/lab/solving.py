@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 
 from expert.games.game import Game
-from expert.play.oracle import Oracle
-from expert.support.progress import Progress, no_progress
+from expert.play.stage import Oracle
+from expert.support.long_work import Progress, no_progress
 
 
 class Solution(Struct, frozen=True):

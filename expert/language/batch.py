@@ -13,7 +13,7 @@ from expert.language.syntax.parser import parse
 from expert.language.syntax.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import FileError
-from expert.support.reading.files import is_folder, is_rule_file
+from expert.support.files import is_folder, is_rule_file
 
 COMMAND = "expert-command-"  # A command is checked as a function whose name begins like this.
 SUFFIXES = (".bat", ".batch")

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from expert.language.effects import Effects, called_name, changed_relations
-from expert.language.program import VERBS, Program
+from expert.language.program import Program
 from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node
 from expert.language.usage import Construct
+from expert.language.verbs import VERBS
 
 # Besides relations and globals, a rule may read and write these.
 ANYTHING, _INSTANCES, _SEQUENCES = "(anything)", "(instances)", "(sequences)"

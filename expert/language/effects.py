@@ -3,10 +3,11 @@
 from functools import cached_property
 
 from expert.language.builtins import BY_NAME, REFUSED
-from expert.language.program import VERBS, Program
+from expert.language.program import Program
 from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct
+from expert.language.verbs import VERBS
 
 CLOCKS = {"time", "local-time", "gm-time"}
 _IMPURE = {

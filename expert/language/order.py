@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from expert.language.effects import Effects, called_name
-from expert.language.program import VERBS, Program
+from expert.language.program import Program
 from expert.language.shortcuts import SWITCH
 from expert.language.syntax.constructs import bare
 from expert.language.usage import Construct
+from expert.language.verbs import VERBS
 from expert.support.text import listed
 
 _PLAIN = {

@@ -17,10 +17,10 @@ from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.unparsed import Unparsed
 from expert.language.syntax.values import Key
 from expert.language.usage import Construct, analyse
+from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
-VERBS = ("prefer", "choose", "avoid")
 ROUTINES = ("deffunction", "defmethod", "defmessage-handler")
 PRELUDE = KNOWLEDGE / "prelude.clp"
 TURNS = KNOWLEDGE / "turns.clp"
@@ -258,7 +258,7 @@ class Program:
                 found[relation].append(rule)
         return dict(found)
 
-    def speaks(self, rule: Construct) -> bool:
+    def can_vote(self, rule: Construct) -> bool:
         """Whether a rule may use a verb, set `chosen`, stop the run or answer a mapping."""
         answers = {each.patterns[0].relation for each in self.listeners}
         return any(
@@ -276,17 +276,17 @@ class Program:
     def _library(self) -> set[Construct]:
         named = {*self.own, *self.loaded.values()}
         included = (each for each in self.constructs if each.node.source not in named)
-        rules = {each: self.speaks(each) for each in included if each.rule}
-        # A user's file in which some rule speaks holds strategy, also in its other rules.
+        rules = {each: self.can_vote(each) for each in included if each.rule}
+        # A user's file in which some rule votes holds strategy, also in its other rules.
         strategies = {
             each.node.source
-            for each, speaks in rules.items()
-            if speaks and not self.is_ours(each.node)
+            for each, votes in rules.items()
+            if votes and not self.is_ours(each.node)
         }
         return {
             each
-            for each, speaks in rules.items()
-            if not speaks and each.node.source not in strategies
+            for each, votes in rules.items()
+            if not votes and each.node.source not in strategies
         }
 
     def _is_left_out(self, form: Node, patterns: Collection[str]) -> bool:

@@ -1,16 +1,13 @@
-"""Decide whether the engine may skip work for a program.
-
-The shortcuts leave out facts that no rule reads and rules that nothing needs, and keep a host's
-facts and the loaded rules from one run to the next. All of them change which numbers the facts get.
-"""
+"""Decide whether the engine may skip work for a program, and what a reset fails to put back."""
 
 import os
 
-from expert.language.builtins import BY_NAME, KEYBOARD, REFUSED
+from expert.language.builtins import BY_NAME, KEYBOARD, REFUSED, builtins
 from expert.language.effects import called_name
-from expert.language.program import VERBS, Program
+from expert.language.program import Program
 from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct
+from expert.language.verbs import VERBS
 
 SWITCH = "EXPERT_NO_SHORTCUTS"  # It is in the environment, so that workers inherit it.
 _SEE_ALL_FACTS = {
@@ -29,6 +26,7 @@ _HIDE_THE_NUMBER = {
     *VERBS,
     *QUERIES,
 }
+_OUTLASTS_RESET = ("undef", "set-break", "remove-break", "profile")
 
 
 def are_switched_off() -> bool:
@@ -86,3 +84,18 @@ def _lets_an_address_out(program: Program, construct: Construct) -> bool:
         return node.variable in addresses or node.head in givers or any(map(may_be_one, node.items))
 
     return any(may_be_one(each) for holder in holders for each in holder.arguments)
+
+
+def changed_settings(program: Program) -> list[str]:
+    """The settings that the program may change and that a reset would leave, such as strategy."""
+    names = (name.removeprefix("set-") for name in program.called if name.startswith("set-"))
+    return [name for name in names if f"get-{name}" in builtins() and name != "error"]
+
+
+def needs_reload(program: Program) -> bool:
+    """Whether a run may change more than a reset puts back."""
+    called = program.called
+    changes_itself = called & (REFUSED.keys() - BY_NAME) or any(
+        name.startswith(_OUTLASTS_RESET) for name in called
+    )
+    return bool(changes_itself or program.script) or are_switched_off()

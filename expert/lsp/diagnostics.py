@@ -11,7 +11,7 @@ from pygls.lsp.server import LanguageServer
 
 from expert.bridge.checking import check
 from expert.language.syntax.tree import Source
-from expert.lsp.positions import Positions
+from expert.lsp.offsets import Positions
 from expert.lsp.project import Document, Project
 from expert.process.pool import Interrupted, WorkerPool
 from expert.support.diagnostics import Diagnostic

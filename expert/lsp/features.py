@@ -7,10 +7,9 @@ from itertools import groupby
 from lsprotocol import types as lsp
 
 from expert.language.editor.completion import complete
+from expert.language.editor.descriptions import Entry, hover, outline
 from expert.language.editor.formatting import formatted
-from expert.language.editor.hover import hover
 from expert.language.editor.index import Index, Symbol, references_among
-from expert.language.editor.outline import Entry, outline
 from expert.language.editor.words import Word
 from expert.language.syntax.tree import Node
 from expert.lsp.project import MARK, Document, Project
@@ -102,7 +101,7 @@ class Features:
             text = formatted(self._scope.source)
         except CheckError:  # The diagnostics show why.
             return []
-        text = MARK * document.written.startswith(MARK) + text
+        text = (MARK if document.written.startswith(MARK) else "") + text
         if text == document.written[: len(document.text)]:
             return []
         whole = self._positions.range(0, len(document.text))

@@ -4,26 +4,57 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
 from pygls.uris import from_fs_path, to_fs_path
 
-from expert.games.custom import reporting_game_errors
-from expert.lab.cases.nearby import Context
+from expert.games.python_games import reporting_game_errors
+from expert.lab.bridge_hosts import from_log
+from expert.lab.cases.host_lookup import Context, Nearby, bridge_context, game_context
 from expert.language.editor.index import Scope
-from expert.language.options import LoadOptions
+from expert.language.options import DEFAULT_OPTIONS, LoadOptions, Workspace
 from expert.language.syntax.tree import Source
-from expert.language.workspace import Workspace
-from expert.lsp.hosts import Settings, find_context
-from expert.lsp.positions import Positions
-from expert.support.errors import ExpertError
-from expert.support.reading.files import is_rule_file, own_files
-from expert.support.reading.watch import FileWatch
+from expert.lsp.offsets import Positions
+from expert.support.errors import ExpertError, FileError
+from expert.support.file_changes import FileWatch, note_read
+from expert.support.files import is_rule_file, own_files
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 MARK = "\ufeff"
+
+
+class Settings(Struct, frozen=True):
+    """Paths start from the editor's workspace folder."""
+
+    game: str = ""
+    log: str = ""
+    together: tuple[str, ...] = ()
+    trust: bool = False
+
+
+def find_context(path: Path | None, root: Path, settings: Settings) -> Context:
+    """It notes each file and folder that it looks at, for a `FileWatch`."""
+    if settings.game:
+        context = game_context(settings.game, root, may_run=True)
+    elif settings.log:
+        context = bridge_context(from_log(root / settings.log, DEFAULT_OPTIONS).interface)
+    else:
+        context = Nearby(root, settings.trust).likely(path) if path else Context()
+    together = [each for pattern in settings.together for each in _matches(root, pattern)]
+    return context._replace(files=list(dict.fromkeys(together)) or context.files)
+
+
+def _matches(root: Path, pattern: str) -> list[Path]:
+    found = sorted(root / name for name in glob(pattern, root_dir=root, recursive=True))
+    for folder in {root, *(path.parent for path in found)}:
+        note_read(folder)
+    if not found:
+        raise FileError(f"the setting together names {pattern}, which matches no file in {root}")
+    return found
 
 
 class Document:

@@ -13,8 +13,7 @@ from pygls.lsp.server import LanguageServer
 
 from expert.lsp.diagnostics import Diagnostics, quick_fix
 from expert.lsp.features import Features
-from expert.lsp.hosts import Settings
-from expert.lsp.project import Document, Project, path_of
+from expert.lsp.project import Document, Project, Settings, path_of
 
 _REQUESTS: list[tuple[str, Callable[[Features, Any], object], object]] = [
     (

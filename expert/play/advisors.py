@@ -10,11 +10,10 @@ from typing import Any
 
 import msgspec
 
-from expert.games.board import BoardGame
 from expert.games.game import Game
-from expert.play.oracle import Oracle
-from expert.play.spec import parse_stage
-from expert.play.stage import Stage
+from expert.games.line_games import BoardGame
+from expert.play.agent_spec import parse_stage
+from expert.play.stage import Oracle, Stage
 from expert.support.errors import AdvisorError, UsageError
 from expert.support.text import count, listed, unknown
 
@@ -48,7 +47,7 @@ def advisors_for(game: Game[Any]) -> list[str]:
     able = []
     for name in advisors():
         with suppress(AdvisorError):  # One that cannot be loaded serves nothing.
-            able += [name] * serves(name, game)
+            able += [name] if serves(name, game) else []
     return able
 
 

@@ -12,10 +12,11 @@ from expert.bridge.explain.record import Record
 from expert.bridge.explain.trace import Trace
 from expert.bridge.votes import break_tie
 from expert.games.chance import deal, dice, imagined_state, known_text
-from expert.games.custom import game_file_error
 from expert.games.game import Game, History
-from expert.play.position import GamePosition
-from expert.play.rule_stage.rules import RuleStage
+from expert.games.move_names import renamed_moves
+from expert.games.python_games import game_file_error
+from expert.language.syntax.values import Fact
+from expert.play.rule_stage import GameEncoding, RuleStage
 from expert.play.stage import Stage
 from expert.support.arguments import check_arguments
 from expert.support.diagnostics import Diagnostic
@@ -24,6 +25,35 @@ from expert.support.seeds import derive_seed
 from expert.support.text import shortened
 
 _ADVISOR_TIMEOUT = 60.0  # enough to compile in
+
+
+class GamePosition:
+    def __init__(self, game: Game[Any], state: Any) -> None:
+        self.game = game
+        self.state = state
+
+    def moves(self) -> Sequence[str]:
+        return self.game.moves(self.state)
+
+    def move_names(self) -> dict[str, str]:
+        return renamed_moves(self.game, self.state)
+
+    def read_move(self, text: str) -> str:
+        return self.game.read_move(self.state, text)
+
+    def all_facts(self, trace: Trace) -> Iterable[Fact]:
+        if not trace.program.host_templates:  # A mapping has none, and asserts all its facts.
+            return ()
+        encoding = GameEncoding(self.game, trace.program, every_fact=True)
+        turn = encoding.turn(self.state, trace.outcome.turn.moves or (), 0, "")
+        return [*encoding.fixed, *turn.facts]
+
+    def as_html(self, decision: Decision) -> object:
+        from expert.games.html import board_html
+        from expert.games.picture import picture_of, priorities_as_notes
+
+        notes = priorities_as_notes(decision.chosen)
+        return board_html(picture_of(self.game, self.state, notes, decision.best))
 
 
 class Agent:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from expert.support.limits import DEFAULT_LIMITS, Limits
-from expert.support.reading.yamlfile import YamlFile
+from expert.support.yamlfile import YamlFile
 
 AGENT_FILE_VERSION = 2  # Version 2 adds several files, whole games and more kinds of fact.
 
@@ -49,7 +49,7 @@ class AgentSettings(Struct, forbid_unknown_fields=True):
     @property
     def rule_files(self) -> list[str]:
         """The last is the agent's own, which the option `rules` replaces."""
-        return [self.rules] * bool(self.rules) if isinstance(self.rules, str) else self.rules
+        return ([self.rules] if self.rules else []) if isinstance(self.rules, str) else self.rules
 
 
 AgentFile = YamlFile[AgentSettings]

@@ -19,7 +19,7 @@ from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, Call, Turn
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.values import Text, Value
-from expert.play.replay.hosted import HostedRules
+from expert.play.host_replay import HostedRules
 from expert.support.errors import RuleError
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from expert.process.pool import WorkerPool
 from expert.support.errors import UsageError
 from expert.support.extras import require
-from expert.support.progress import cores
+from expert.support.long_work import cores
 
 _CONNECT_SECONDS = 10
 

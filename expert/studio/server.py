@@ -11,11 +11,11 @@ from nicegui import app, core, ui
 
 from expert.bridge.embedding.functions import LiveHost
 from expert.language.options import LoadOptions
-from expert.play.replay.logs import DecisionLog
+from expert.play.decision_log import DecisionLog
 from expert.studio.guard import Guard
-from expert.studio.model.game.session import Session
-from expert.studio.model.log.files import open_log_project
-from expert.studio.model.log.session import LogSession
+from expert.studio.model.game.game_session import Session
+from expert.studio.model.log.log_session import LogSession
+from expert.studio.model.log.rule_files import open_log_project
 from expert.studio.model.project import open_project
 from expert.studio.page.game.game_page import GamePage
 from expert.studio.page.log_page import LogPage

@@ -13,7 +13,7 @@ from support import ENVIRONMENT, EXAMPLES, run_json
 import expert
 from expert.adapters.course import QuartoPlayer
 from expert.adapters.openspiel import OpenSpielGame, bot
-from expert.adapters.openspiel_game import _RESAMPLED, from_openspiel_state, moves_by_action
+from expert.adapters.openspiel.game import _RESAMPLED, from_openspiel_state, moves_by_action
 from expert.adapters.pettingzoo import Policy
 from expert.games.chance import deal, random_move
 

@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 from expert.agents import connect4_book
-from expert.agents.search import search_for, solved
+from expert.agents.search import disk_cache, search_for
 from expert.agents.search.connect4.book import BOOK, Book, book_key
 from expert.agents.search.connect4.search import ConnectFourSearch
 from expert.agents.search.scores import TO_THE_END, Clock
@@ -137,9 +137,9 @@ def test_a_long_search_reports_its_positions():
 
 @pytest.fixture
 def cache_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(solved, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(disk_cache, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr("expert.agents.search.exact._WORTH_KEEPING_SECONDS", 0)
-    return tmp_path / solved.FILE_NAME
+    return tmp_path / disk_cache.FILE_NAME
 
 
 def test_a_second_run_needs_no_search(cache_file, monkeypatch):
@@ -160,11 +160,11 @@ def test_a_game_that_may_be_edited_is_not_cached(cache_file, monkeypatch):
 
 def test_a_damaged_cache_gives_no_answer_and_starts_again(cache_file):
     cache_file.write_bytes(b"not a database" * 100)
-    values = solved.SolvedValues("rules")
+    values = disk_cache.SolvedValues("rules")
     assert values.get("a", 1) is None
     values.put("a", 1, False)
     assert (values.get("a", 1), values.get("a", 0)) == (False, None)
-    assert solved.SolvedValues("other rules").get("a", 1) is None
+    assert disk_cache.SolvedValues("other rules").get("a", 1) is None
     with sqlite3.connect(cache_file) as connection:
         connection.execute("UPDATE solved SET seal = seal + 1")
     connection.close()
@@ -173,15 +173,15 @@ def test_a_damaged_cache_gives_no_answer_and_starts_again(cache_file):
 
 def test_a_locked_cache_is_kept_and_writers_do_not_mix(cache_file, monkeypatch):
     def fill(name):
-        values = solved.SolvedValues(name)
+        values = disk_cache.SolvedValues(name)
         for number in range(20):
             values.put(str(number), 0, name == "a")
         return {values.get(str(number), 0) for number in range(20)} - {None}
 
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(fill, "ab")) == [{True}, {False}]
-    monkeypatch.setattr(solved, "_WAIT_SECONDS", 0)
-    values, other = solved.SolvedValues("a"), sqlite3.connect(cache_file)
+    monkeypatch.setattr(disk_cache, "_WAIT_SECONDS", 0)
+    values, other = disk_cache.SolvedValues("a"), sqlite3.connect(cache_file)
     other.execute("BEGIN EXCLUSIVE")
     assert values.get("19", 0) is None
     other.close()

@@ -11,8 +11,8 @@ from expert.agents.learning.modelfile import SHIPPED
 from support import NIM, children, match, optimal, run, run_json, value
 
 import expert
-from expert.games.numbering import board_number, transformed
-from expert.play.learner import Episode
+from expert.games.kinarow import board_number, transformed
+from expert.play.stage import Episode
 
 
 def can_lose(agent, board, seat):

@@ -6,7 +6,7 @@ from support import DATA
 
 import expert
 from expert.errors import RuleError
-from expert.play.loading import rule_bases
+from expert.play.load_agent import rule_bases
 
 SAMPLES = DATA / "decisions"
 SHOP = """(defmodule MAIN (export ?ALL))

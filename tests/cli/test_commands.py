@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import COMMAND, DATA, ENVIRONMENT, run, run_json
 
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 # For each file: where check reports, what it says, and what move then says if it fails.
 FAULTS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import COMMAND, DATA, run, run_json
 
-from expert.support.reading.files import decode_lines
+from expert.support.files import decode_lines
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 LINE_ENDS = ["\n", "\r\n", "\r"]

@@ -11,9 +11,9 @@ import pytest
 from support import COMMAND, NIM, run, run_json
 
 from expert.errors import FileError
-from expert.lab.suggest import suggester
-from expert.lab.suggest.writing import FIRST_LINE
-from expert.support.saving.writing import open_log, rewrite, write_new, write_result, write_whole
+from expert.lab.suggest import from_labels
+from expert.lab.suggest.rule_text import FIRST_LINE
+from expert.support.writing import open_log, rewrite, write_new, write_result, write_whole
 
 ARENA = ["arena", "tictactoe", "classic", "random", "--games", "2"]
 LATIN_1 = os.fsdecode(b"Mu\xf1oz.clp")
@@ -172,13 +172,13 @@ def test_a_killed_command_leaves_no_temporary_file(tmp_path):
 def test_ctrl_c_while_suggest_is_labelling_keeps_rules_and_the_earlier_file(
     write, monkeypatch, after
 ):
-    def interrupted(*arguments, label=suggester.label):
+    def interrupted(*arguments, label=from_labels.label):
         for number, each in enumerate(label(*arguments), 1):
             if number == after:
                 signal.raise_signal(signal.SIGINT)
             yield each
 
-    monkeypatch.setattr(suggester, "label", interrupted)
+    monkeypatch.setattr(from_labels, "label", interrupted)
     write("s.clp", FIRST_LINE)
     result = run_json("suggest", NIM, "--out", "s.clp", status=130)
     assert (result["learned_from"], result["interrupted"]) == (after, True)

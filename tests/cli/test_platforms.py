@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from support import ROOT, run
 
 from expert.lab.cases.files import header
-from expert.play.spec import parse_agent
+from expert.play.agent_spec import parse_agent
 from expert.support import shell
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

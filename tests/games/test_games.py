@@ -150,7 +150,7 @@ def test_a_fault_in_a_game_is_blamed_on_the_game(write, old, new, said):
 def test_a_users_game_can_declare_its_board(write):
     view = """
     def board_view(self, state):
-        from expert.games.view import BoardView, Cell
+        from expert.games.board_view import BoardView, Cell
 
         return BoardView(2, [Cell(name, name, None) for name in "abcd"])
 

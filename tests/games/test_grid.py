@@ -12,7 +12,7 @@ from support import DATA, EXAMPLES, OTHELLO, PAWNS, random_states, run, run_json
 
 import expert
 from expert.games.grid import grid_of
-from expert.games.names import move_name
+from expert.games.move_names import move_name
 
 MASTER = EXAMPLES / "othello" / "master.clp"
 

@@ -11,9 +11,8 @@ from support import open_boards, random_states, run
 
 import expert
 from expert import Bridge, ExpertError
-from expert.facts.text import as_text
-from expert.lab.export import targets
-from expert.lab.export.plain import exported
+from expert.facts.clips_text import as_text
+from expert.lab.export import exported, for_bridge
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 
@@ -45,7 +44,7 @@ class Plain(clips.Router):
 
 
 def plain_for(rules, **functions):
-    target = targets.for_bridge([Source("r.clp", rules)], None, LoadOptions())
+    target = for_bridge([Source("r.clp", rules)], None, LoadOptions())
     Path("plain.clp").write_text(exported(target), "utf-8")
     return Plain("plain.clp", **functions)
 

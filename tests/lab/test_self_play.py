@@ -10,10 +10,10 @@ import pytest
 from support import COMMAND, DATA, OTHELLO, PIG, match, run, run_json
 
 import expert
+from expert.lab.fitting.afterstate_values import fit_values
 from expert.lab.fitting.self_play import Episode
-from expert.lab.fitting.values import fit_values
 from expert.lab.labels.judge import solver_judges
-from expert.lab.suggest.selection import Selection
+from expert.lab.suggest.terms import Selection
 
 SMALL = "openspiel:breakthrough(rows=5,columns=4)"
 AMPLE = "--seconds", 3000
@@ -25,8 +25,8 @@ THREES = """; tune: w -10 10
 
 @pytest.fixture
 def few_games(monkeypatch):
-    monkeypatch.setattr("expert.lab.suggest.learner._MOST_GAMES_A_ROUND", 20)
-    monkeypatch.setattr("expert.lab.suggest.learner._COMPARED_SHARE", 0.2)
+    monkeypatch.setattr("expert.lab.suggest.from_self_play._MOST_GAMES_A_ROUND", 20)
+    monkeypatch.setattr("expert.lab.suggest.from_self_play._COMPARED_SHARE", 0.2)
     monkeypatch.setattr("expert.lab.tune.by_self_play._MOST_GAMES_A_ROUND", 15)
     monkeypatch.setattr("expert.lab.tune.by_self_play._MOST_STEPS", 6)
 

@@ -7,7 +7,7 @@ import pytest
 from support import EXAMPLES, open_boards, optimal, run, run_json
 
 import expert
-from expert.lab.tune.search import Search
+from expert.lab.tune.cma_search import Search
 
 GUESS = """; include: threats
 ; tune: block 0 100

@@ -10,9 +10,9 @@ from generated import Generator
 import expert
 from expert.bridge.checking import check
 from expert.language.syntax.tree import Source
-from expert.play.rule_stage.rules import host_of
+from expert.play.rule_stage import host_of
 from expert.process.pool import WorkerPool
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 OWN_FILES = [
     ["squares", "k-in-a-row", "lines", "threats", "forks"],

@@ -9,14 +9,13 @@ from generated import Generator
 import expert
 from expert.bridge.embedding.interface import Interface
 from expert.language.editor.completion import complete
-from expert.language.editor.hover import hover
+from expert.language.editor.descriptions import hover, outline
 from expert.language.editor.index import Index, Scope
-from expert.language.editor.outline import outline
-from expert.language.loading import check
+from expert.language.load_program import check
 from expert.language.options import DEFAULT_OPTIONS
 from expert.language.syntax.tree import Source
-from expert.play.rule_stage.rules import host_of
-from expert.support.reading.files import KNOWLEDGE
+from expert.play.rule_stage import host_of
+from expert.support.files import KNOWLEDGE
 
 GAME = host_of(expert.load_game("tictactoe"))
 TOP = """; include: threats

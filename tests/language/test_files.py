@@ -1,7 +1,7 @@
 import pytest
 
 import expert
-from expert.support.reading.files import decode
+from expert.support.files import decode
 
 RULE = '; ties: first\n(defrule caf\u00e9 "D\u00e9j\u00e0 vu"\n\t=>\n\t(choose 2,1))\n'
 

@@ -1,12 +1,12 @@
 import pytest
 
 import expert
-from expert.language.loading import check
+from expert.language.load_program import check
+from expert.language.options import DISK
 from expert.language.syntax.tree import Source
-from expert.language.workspace import DISK
-from expert.play.loading import rule_bases
-from expert.play.rule_stage.rules import host_of
-from expert.support.reading.files import KNOWLEDGE
+from expert.play.load_agent import rule_bases
+from expert.play.rule_stage import host_of
+from expert.support.files import KNOWLEDGE
 
 HOST = host_of(expert.load_game("tictactoe"))
 

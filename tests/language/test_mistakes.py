@@ -7,7 +7,7 @@ from support import DATA, EXAMPLES, run, run_json
 import expert
 from expert.bridge.checking import check
 from expert.language.syntax.tree import Source
-from expert.play.rule_stage.rules import host_of
+from expert.play.rule_stage import host_of
 from expert.process.pool import WorkerPool
 
 HOST = host_of(expert.load_game("tictactoe"))

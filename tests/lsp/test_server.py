@@ -11,7 +11,7 @@ from pytest_lsp import ClientServerConfig, client_capabilities
 from support import COMMAND, EXAMPLES, run_json
 
 from expert import Bridge
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 pytestmark = pytest.mark.asyncio
 GAME = "rows: 3\ncolumns: 3\nk: 3\n"

@@ -72,7 +72,7 @@ def test_without_gravity_the_order_of_the_game_is_kept_too():
     for seed in range(30):
         first = ("no", "yes")[seed % 2]
         for state, move in real_game(agent.game, "lettered-loop.clp", first, written, read, seed):
-            assert agent.decide(" ".join(state.played) or "start").move == move
+            assert agent.decide(" ".join(state.order) or "start").move == move
             assert state == agent.game.read(state.cells)
             compared += 1
     assert compared > 80

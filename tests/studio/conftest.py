@@ -63,6 +63,7 @@ class Tab:
         self.page.get_by_role(role, name=name, exact=True).click()
 
     def choose(self, picker, option):
+        self.page.bring_to_front()  # Firefox does not animate a menu in a hidden tab.
         self.page.locator(".q-select", has=self.page.get_by_text(picker, exact=True)).click()
         self.page.get_by_role("option", name=option).first.click()
         self.expect(".q-menu").to_have_count(0)

@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from expert.support.reading.files import decode
-from expert.support.saving.editing import EncodingError, encode_edit, save_edit
+from expert.support.edited_text import EncodingError, encode_edit, save_edit
+from expert.support.files import decode
 
 TEXT = "; café\n(defrule a\n   =>)\n"
 FORMS = [("", "utf-8"), ("", "cp1252"), ("", "utf-16-le")]

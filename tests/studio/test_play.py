@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import expert
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 GOMOKU = "name: gomoku\nrows: 9\ncolumns: 9\nk: 5\nagent: tactics\nlibraries: [stacks]\n"
 ANY = "(defrule anything (candidate (move ?move)) => (choose ?move))\n"

@@ -8,16 +8,16 @@ import pytest
 from support import EXAMPLES, NIM, run
 
 from expert.errors import ExpertError
-from expert.games.loading import load_game
+from expert.games.load_game import load_game
 from expert.language.options import LoadOptions
-from expert.studio.messages import error_text
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Documents
-from expert.studio.model.game.session import Session
+from expert.studio.model.game.game_session import Session
 from expert.studio.model.learning import Training
 from expert.studio.model.players import Rules
 from expert.studio.model.project import open_project
-from expert.support.progress import no_progress
+from expert.studio.page.widgets import error_text
+from expert.support.long_work import no_progress
 
 UPGRADE = {
     "Connection": "Upgrade",

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import expert
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 CLASSIC = (KNOWLEDGE / "tictactoe" / "classic.clp").read_text()
 

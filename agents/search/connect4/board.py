@@ -1,5 +1,7 @@
 """The board as bits: a byte for each column, with the bottom row in its lowest bit."""
 
+import numpy as np
+
 from ..compiled import inline, portable, swap_bytes
 
 ROWS, COLUMNS = 6, 7
@@ -7,6 +9,8 @@ BOTTOM = 0x01010101010101
 BOARD = 0b111111 * BOTTOM
 # Players count the rows from 1, at the bottom.
 ODD_ROWS, EVEN_ROWS = 0b010101 * BOTTOM, 0b101010 * BOTTOM
+# A set of lines is one word, without the 21 upright lines. A mirror image is this many bits away.
+_HALF = 24
 
 
 @inline
@@ -65,3 +69,22 @@ def safe_moves(free: int, dangers: int) -> int:
     if forced:
         moves = 0 if forced & (forced - 1) else forced
     return moves & ~(dangers >> 1)
+
+
+def _lines() -> list[list[int]]:
+    level = [[(c + n, r) for n in range(4)] for c in range(2) for r in range(ROWS)]
+    rising = [[(c + n, r + n) for n in range(4)] for c in range(4) for r in range(ROWS - 3)]
+    images = [[(COLUMNS - 1 - c, r) for c, r in line] for line in level + rising]
+    return [[8 * c + r for c, r in line] for line in level + rising + images]
+
+
+THROUGH = np.array(
+    [sum(1 << n for n, line in enumerate(_lines()) if square in line) for square in range(64)],
+    np.int64,
+)
+ALL_LINES = (1 << 2 * _HALF) - 1
+
+
+@inline
+def mirrored_lines(lines: int) -> int:
+    return (lines >> _HALF | lines << _HALF) & ALL_LINES

@@ -16,8 +16,7 @@ from ..compiled import (
     lowest_bit,
     prefetch,
 )
-from .board import safe_moves, threats
-from .lines import THROUGH
+from .board import THROUGH, safe_moves, threats
 from .ordering import promise
 from .parity import upper_bound
 from .table import key, look_up, store

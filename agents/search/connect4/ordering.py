@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..compiled import count_bits, inline
-from .board import EVEN_ROWS, ODD_ROWS, above, playable, safe_moves
-from .lines import THROUGH
+from .board import EVEN_ROWS, ODD_ROWS, THROUGH, above, playable, safe_moves
 
 # A row for each feature. The columns are for the second and the first player in need of a draw,
 # and then of a win. They were fitted to the sizes of the proofs in 14,000 positions.

@@ -9,10 +9,9 @@ from expert.games.kinarow import KInARow, Position
 from ..compiled import BEST, CompiledSearch
 from ..kinarow import KInARowSearch
 from ..scores import TO_THE_END, Clock, is_value_test
-from .board import BOARD, COLUMNS, ROWS, threats
+from .board import ALL_LINES, BOARD, COLUMNS, ROWS, THROUGH, threats
 from .book import BOOK, Book
 from .kernel import BUSY_SLOTS, gets
-from .lines import ALL_LINES, THROUGH
 
 _MAX_GENERAL_TABLE_BITS = 22
 _SQUARES = [8 * column + row for row in reversed(range(ROWS)) for column in range(COLUMNS)]

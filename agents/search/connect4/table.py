@@ -7,8 +7,7 @@ bounds.
 """
 
 from ..compiled import Array, folded_product, inline, leading_zeros
-from .board import line_starts, mirrored
-from .lines import mirrored_lines
+from .board import line_starts, mirrored, mirrored_lines
 
 _CHECK_SHIFT, _SIZE_SHIFT = 10, 4
 

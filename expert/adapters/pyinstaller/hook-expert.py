@@ -6,7 +6,7 @@ from pathlib import Path
 from PyInstaller.utils.hooks import collect_data_files, copy_metadata
 
 import expert
-from expert.support.reading.files import KNOWLEDGE
+from expert.support.files import KNOWLEDGE
 
 _stub = Path(expert.__file__).with_suffix(".pyi")
 _public = re.findall(r"^from \.([\w.]+) import", _stub.read_text("utf-8"), re.MULTILINE)

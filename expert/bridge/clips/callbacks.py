@@ -11,7 +11,7 @@ from expert.bridge.clips.binding.convert import FactPointer, Pointer
 from expert.bridge.clips.binding.native import Callback, Clips
 from expert.bridge.clips.failures import complaints, error_at
 from expert.bridge.clips.instrument import OUTSIDE, Instrumented
-from expert.bridge.clips.run import Exited, Run
+from expert.bridge.clips.run_state import Exited, Run
 from expert.bridge.outcome import Vote
 from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, CallFailed, Functions
 from expert.language.builtins import KEYBOARD
@@ -19,6 +19,7 @@ from expert.language.syntax.constructs import Rule
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Text, Value, fields, written
 from expert.language.usage import Construct
+from expert.language.verbs import VERBS, Verb
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.limits import Limits
@@ -60,9 +61,8 @@ class Callbacks:
             if name not in program.routines
         }
         self.calls_out = bool(functions or outside)
-        verbs = {"prefer": self._prefer, "choose": self._choose, "avoid": self._avoid}
         own: dict[str, Callback] = {
-            **{verb: partial(vote, None) for verb, vote in verbs.items()},
+            **{name: partial(self._vote, verb, None) for name, verb in VERBS.items()},
             **{name: partial(self._call_out, name, each) for name, each in outside.items()},
             "tick": self._tick,
             "halt": self._halt,
@@ -77,7 +77,8 @@ class Callbacks:
         if INPUT in functions:
             own |= {name: partial(self._read, name, functions[INPUT]) for name in KEYBOARD}
         for rule, number in text.numbers.items():
-            own |= {f"{v}-{number}": partial(verbs[v], rule.rule) for v in rule.called & text.verbs}
+            for name in rule.called & text.verbs:
+                own[f"{name}-{number}"] = partial(self._vote, VERBS[name], rule.rule)
             clips.define(f"expert-firing-{number}", partial(self.begin_firing, rule), raw=True)
         for name, callback in own.items():
             clips.define(f"expert-{name}", callback)
@@ -115,31 +116,23 @@ class Callbacks:
 
     # The verbs
 
-    def _firing_rule(self) -> Rule | None:
-        return self.run.firing.rule if self.run.firing else None
-
-    def _prefer(self, voter: Rule | None, *words: Value) -> None:
-        rule, counter = voter or self._firing_rule(), self.run.counter
-        if words and type(words[-1]) is tuple:
-            words = tuple(field for word in words for field in fields(word))
-        last = words[-1] if words else ()
-        amount = last if type(last) is int else self.amount(last, rule)
-        vote = Vote("prefer", counter.name(words[:-1]), amount, rule.name if rule else None)
-        counter.cast(vote, (rule and rule.salience) or 0)
-
-    def _choose(self, voter: Rule | None, *words: Value) -> None:
-        rule, run = voter or self._firing_rule(), self.run
-        counter = run.counter
-        # A rule whose salience is computed has no known tier, so it stops nothing.
-        salience = _LOWEST_SALIENCE if not rule or rule.salience is None else rule.salience
-        counter.cast(Vote("choose", counter.name(words), 0, rule.name if rule else None), salience)
-        if not run.paused and counter.floor is not None:
+    def _vote(self, verb: Verb, rule: Rule | None, *words: Value) -> None:
+        """A verb that is called from a function is not told its rule."""
+        run = self.run
+        amount: float = 0
+        counter, rule = run.counter, rule or (run.firing.rule if run.firing else None)
+        if verb.has_amount:
+            if words and type(words[-1]) is tuple:
+                words = tuple(field for word in words for field in fields(word))
+            words, last = words[:-1], words[-1] if words else ()
+            amount = last if type(last) is int else self.amount(last, rule)
+        salience = rule.salience if rule else None
+        if salience is None:  # A rule whose salience is computed has no known tier, and stops none.
+            salience = _LOWEST_SALIENCE if verb.keeps else 0
+        vote = Vote(verb.name, counter.name(words), amount, rule.name if rule else None)
+        counter.cast(vote, salience)
+        if verb.keeps and not run.paused and counter.floor is not None:
             self._pause()
-
-    def _avoid(self, voter: Rule | None, *words: Value) -> None:
-        rule, counter = voter or self._firing_rule(), self.run.counter
-        vote = Vote("avoid", counter.name(words), 0, rule.name if rule else None)
-        counter.cast(vote, (rule and rule.salience) or 0)
 
     def amount(self, value: Value, rule: Rule | None = None) -> float:
         if type(value) is int or (type(value) is float and math.isfinite(value)):
@@ -178,7 +171,7 @@ class Callbacks:
         run.waited += (waited := monotonic() - started)
         run.deadline += waited
         if self._status:
-            self._status.allow_extra(run.excused + run.waited)
+            self._status.allow_extra(run.observer_seconds + run.waited)
 
     def _random(self, *bounds: Value) -> int:
         self.run.draws += 1

@@ -14,11 +14,11 @@ from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.callbacks import Callbacks
 from expert.bridge.clips.failures import error_at, has_stopped, run_error, shared_error
 from expert.bridge.clips.instrument import Instrumented
-from expert.bridge.clips.kept import KeptFacts
+from expert.bridge.clips.kept_facts import KeptFacts
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.recording.recorder import Recorder, RecordingText
-from expert.bridge.clips.run import Exited, Run
-from expert.bridge.outcome import Observer, Outcome, Step, Vote
+from expert.bridge.clips.run_state import Exited, Run
+from expert.bridge.outcome import SET, Observer, Outcome, Step, Vote
 from expert.bridge.turn import Functions, Setup, Turn
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, constant, fields
@@ -254,7 +254,7 @@ class Engine:
             callbacks.send_output()
         for fact in loaded.scored() if loaded.has_scored else ():
             counter.cast(
-                Vote("set", counter.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
+                Vote(SET, counter.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
             )
         keep, chosen = counter.count()
         results = loaded.results() if self.setup.results else []
@@ -303,7 +303,7 @@ class Engine:
             if fired >= min(_SLICE, limit // 2):
                 recent = recent or deque(maxlen=_FIRINGS_SAMPLED // 2)
                 recent.append(clips.next_rule())
-            if clips.errors or clips.failure or run.excused or monotonic() > run.deadline:
+            if clips.errors or clips.failure or run.observer_seconds or monotonic() > run.deadline:
                 self._check(run, recent or ())
             if fired > limit:
                 message = f"the rules fire past the limit, firings={limit}"
@@ -330,7 +330,7 @@ class Engine:
             raise run_error(self.program, clips.take_errors())
         self.callbacks.note_reports()
         if self._status:
-            self._status.allow_extra(run.excused + run.waited)
+            self._status.allow_extra(run.observer_seconds + run.waited)
         if run.is_late():
             raise self._runaway(TimeLimitError, self.callbacks.too_slow(), recent)
 

@@ -9,10 +9,11 @@ from collections.abc import Iterable
 
 from expert.language.builtins import BY_NAME
 from expert.language.effects import CLOCKS
-from expert.language.program import ROUTINES, VERBS, Program
+from expert.language.program import ROUTINES, Program
 from expert.language.syntax.constructs import body_of
 from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct
+from expert.language.verbs import VERBS
 
 # The engine must hear of a halt. CLIPS's random numbers, which its random strategy uses too, are
 # shared by all environments. And `run` would fire rules behind the engine's back.
@@ -62,7 +63,9 @@ class Instrumented:
 
     def _report(self, rule: Construct) -> str:
         followed = self._report_all and not self.program.is_ours(rule.node)
-        return f"(expert-firing-{self.numbers[rule]})" * (followed or self._must_report(rule))
+        return (
+            f"(expert-firing-{self.numbers[rule]})" if followed or self._must_report(rule) else ""
+        )
 
     def _must_report(self, rule: Construct) -> bool:
         """Whether the engine may need this rule's name or salience in the middle of a firing."""

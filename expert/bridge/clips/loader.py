@@ -8,10 +8,10 @@ from expert.bridge.clips.binding.convert import Pointer
 from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.failures import complaint, has_stopped, load_error
 from expert.bridge.clips.instrument import Instrumented
-from expert.bridge.clips.reuse import changed_settings, needs_reload
 from expert.bridge.turn import Setup
 from expert.language.effects import Effects
 from expert.language.lookahead import PREFIX, RENAMED
+from expert.language.shortcuts import changed_settings, needs_reload
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Value, fields, is_symbol, written
 from expert.language.usage import Construct

@@ -13,7 +13,7 @@ from msgspec import structs
 from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.engine import HIGHEST_SALIENCE, Engine
 from expert.bridge.clips.loader import Loaded
-from expert.bridge.clips.recording.variables import Variables, fact_addresses
+from expert.bridge.clips.recording.bindings import Variables, fact_addresses
 from expert.bridge.outcome import Bindings, Outcome
 from expert.bridge.probe import ADDRESS, TIME_FACTOR, WITNESS, Matches, Probe
 from expert.bridge.turn import Functions, Setup
@@ -148,7 +148,7 @@ class Prober:
                 if not count or matches.held < count:
                     matches.witness = self._witness(probe, matches.held, matches.bindings)
                     continue
-                self._report_again([(rule, count)] * ((rule, count) not in at_end))
+                self._report_again([(rule, count)] if (rule, count) not in at_end else [])
                 relevant = probe.relevant
                 standing = [each for each in at_end[rule, count] if not relevant or relevant(each)]
                 if standing:
@@ -216,7 +216,7 @@ class Prober:
     def _first_lost(self, rule: int, count: int, match: Bindings) -> int:
         assert self._at_end is not None
         for length in range(1, count):
-            self._report_again([(rule, length)] * ((rule, length) not in self._at_end))
+            self._report_again([(rule, length)] if (rule, length) not in self._at_end else [])
             if not any(held.items() <= match.items() for held in self._at_end[rule, length]):
                 return length - 1
         return count - 1

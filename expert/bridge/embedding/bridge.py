@@ -18,7 +18,7 @@ from expert.bridge.checking import load
 from expert.bridge.codec import read_facts, to_json
 from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
-from expert.bridge.embedding.kept import KeptObjects
+from expert.bridge.embedding.kept_objects import KeptObjects
 from expert.bridge.embedding.log import LogWriter
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.session import Session
@@ -27,7 +27,7 @@ from expert.bridge.embedding.translation import OutOfTime, Question, Translation
 from expert.bridge.turn import INPUT, Setup, Turn
 from expert.bridge.votes import played_moves
 from expert.facts.template import Template
-from expert.language.directives.memory import ignored_memory
+from expert.language.directives import ignored_memory
 from expert.language.options import LoadOptions
 from expert.language.order import UpdatePath, update_path
 from expert.language.program import Program
@@ -42,8 +42,8 @@ from expert.support.errors import (
     UsageError,
     wrong_type,
 )
+from expert.support.file_changes import FileWatch
 from expert.support.limits import DEFAULT_LIMITS, Limits
-from expert.support.reading.watch import FileWatch
 from expert.support.text import other_version, unknown
 
 Rules = str | PathLike[str] | Traversable
@@ -131,7 +131,7 @@ class Bridge:
     ) -> Result:
         """`fallback` is a move, or a function of the legal moves.
 
-        It is used where no rule speaks, and where `seconds` run out. Without one, running out of
+        It is used where no rule votes, and where `seconds` run out. Without one, running out of
         time is an error. With `each`, a move's first part names a unit, and every unit gets a move.
         """
         started, moves = monotonic(), _checked(moves, seconds, seed)

@@ -11,12 +11,12 @@ from time import time
 
 from expert.bridge.codec import to_json
 from expert.bridge.embedding.interface import Interface
-from expert.bridge.embedding.kept import KeptObjects
+from expert.bridge.embedding.kept_objects import KeptObjects
 from expert.bridge.turn import Setup, Turn
 from expert.support.errors import FileError
-from expert.support.reading.files import failing_as
-from expert.support.saving.writing import open_log, write_whole
+from expert.support.files import failing_as
 from expert.support.text import printable
+from expert.support.writing import open_log, write_whole
 
 LOG_VERSION = 2  # It adds sessions and programs. Other lines keep version 1, for older readers.
 

@@ -6,14 +6,13 @@ from os import PathLike
 from pathlib import Path
 
 from expert.facts.template import Template
-from expert.language.directives.includes import Includes
-from expert.language.options import LoadOptions
+from expert.language.directives import Includes
+from expert.language.options import DISK, LoadOptions
 from expert.language.syntax.scanner import tokens
 from expert.language.syntax.tree import Source
-from expert.language.workspace import DISK
 from expert.support.errors import UsageError
+from expert.support.files import decode, exists
 from expert.support.limits import Limits
-from expert.support.reading.files import decode, exists
 
 
 def source_of(rules: object, limits: Limits) -> Source:

@@ -11,20 +11,20 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import structs
 
 from expert.bridge.embedding.functions import LiveHost
-from expert.bridge.embedding.kept import KeptObjects
+from expert.bridge.embedding.kept_objects import KeptObjects
 from expert.bridge.embedding.results import ExplainedResult, Result
-from expert.bridge.embedding.turns import MoveEncoding
+from expert.bridge.embedding.turn_encoding import MoveEncoding
+from expert.bridge.explain.move_targets import target_of
 from expert.bridge.explain.record import Record
-from expert.bridge.explain.targets import target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Later, Setup, Turn
 from expert.bridge.votes import best_by_unit, played_moves, unit_of
+from expert.facts.clips_text import as_text
 from expert.facts.decode import to_python
 from expert.facts.encode import Converter
 from expert.facts.moves import NamedMove, Priorities
-from expert.facts.text import as_text
 from expert.language.syntax.values import Fact
 from expert.support.errors import ConversionError, RuleError, UsageError
 

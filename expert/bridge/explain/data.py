@@ -81,7 +81,7 @@ class Miss(Struct, frozen=True):
     @property
     def lines_about_later(self) -> list[str]:
         misses = (f"after {self.after}: {m.rule}: {m.reason_in_words}" for m in self.missing_after)
-        return [*misses, *map(str, self.derivations[: not self.missing_after])]
+        return list(misses) or list(map(str, self.derivations[:1]))
 
     @property
     def unnamed_nearest(self) -> tuple[str, ...]:

@@ -6,18 +6,19 @@ from expert.bridge.explain.data import ExplanationData
 
 class Explanation(ExplanationData, frozen=True, dict=True):
     def __str__(self) -> str:
-        from expert.bridge.explain.text import as_text
+        from expert.bridge.explain.plain_text import as_text
 
         return as_text(self)
 
     def _repr_html_(self) -> str:
         """Jupyter shows this. A copy has no game, so it shows the position as text."""
-        from expert.bridge.explain.html import as_html
-        from expert.support.html import tag
+        import htpy as h
+
+        from expert.bridge.explain.notebook import as_html
 
         if position := vars(self).get("_position"):
             return as_html(self, position.as_html(self))
-        return as_html(self, tag("pre", self.position) if self.position else "")
+        return as_html(self, h.pre[self.position] if self.position else "")
 
     @property
     def decision(self) -> Decision:

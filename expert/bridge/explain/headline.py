@@ -94,12 +94,12 @@ def headline_of(
     rivals: Sequence[Rival],
     dropped_by: Mapping[str, RecordedStage],
     stages: Sequence[RecordedStage],
-    spoke: RecordedStage | None,
+    decider: RecordedStage | None,
     ties: str,
 ) -> Headline:
-    """`spoke` is the stage that had the last word, even if it dropped no move."""
+    """`decider` is the stage that had the last word, even if it dropped no move."""
     groups = groups_of(rivals, dropped_by)
-    last = groups[0].stage if groups else spoke
+    last = groups[0].stage if groups else decider
     reason, rule, groups = _opening_reason(move, last, groups) if last else ("", "", groups)
     if not reason and not groups:
         reason = _no_reason(stages) if rivals else "it is the only legal move"

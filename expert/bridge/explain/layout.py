@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from expert.bridge.explain.data import ExplanationData, Firing, Miss, Table, WhyNot
 from expert.bridge.scorecard import total
-from expert.support.reading.files import is_shipped
+from expert.language.verbs import VERBS
+from expert.support.files import is_shipped
 from expert.support.text import amount_text, assignments, count, shortened
 
 _MOST_NAMES = 8
@@ -165,7 +166,7 @@ class _Layout:
     @cached_property
     def _mention(self) -> re.Pattern[str]:
         moves = map(re.escape, sorted(self._explanation.move_names, key=len, reverse=True))
-        return re.compile(rf"\b(prefer|choose|avoid|chosen of|after) ({'|'.join(moves)})(?!\w)")
+        return re.compile(rf"\b({'|'.join(VERBS)}|chosen of|after) ({'|'.join(moves)})(?!\w)")
 
     def _headline(self, most: int | None) -> list[str]:
         """After the first few reasons, the others share a line and lose their comments."""

@@ -10,18 +10,18 @@ from msgspec import structs
 from expert.bridge.decision import Advice, Decision
 from expert.bridge.explain.conclusions import about_fact, headline_without_moves
 from expert.bridge.explain.data import FinalFact, Firing, Miss, Statement, Table, WhyNot
-from expert.bridge.explain.early import fired_too_early
 from expert.bridge.explain.explanation import Explanation
 from expert.bridge.explain.headline import Headline, group_of, groups_of, headline_of, why_it_lost
 from expert.bridge.explain.stages import RecordedStage, recorded_stages
+from expert.bridge.explain.too_early import fired_too_early
 from expert.bridge.explain.trace import Trace
 from expert.bridge.explain.whynot import misses
 from expert.bridge.scorecard import Rival
 from expert.bridge.votes import names_by_key, played_moves, read_move, unit_of
+from expert.facts.clips_text import move_from_text
 from expert.facts.moves import NamedMove, names_of
-from expert.facts.text import move_from_text
-from expert.language.program import VERBS
 from expert.language.syntax.values import Fact, word
+from expert.language.verbs import VERBS
 from expert.support.errors import MoveError
 from expert.support.text import count
 
@@ -44,7 +44,8 @@ class Position(Protocol):
     def all_facts(self, trace: Trace) -> Iterable[Fact]:
         """The game's facts for a run, with those that were not asserted as no rule reads them."""
 
-    def as_html(self, decision: Decision) -> str: ...
+    def as_html(self, decision: Decision) -> object:
+        """An element of htpy, which only a notebook needs to import."""
 
 
 class Record:
@@ -187,9 +188,9 @@ class Record:
         by_move: dict[str, list[Rival]] = {move: [] for move in self.played}
         for rival in self.rivals:
             by_move[rival.played].append(rival)
-        spoke = next((each for each in self.stages if each.name == self.decision.by), None)
+        decider = next((each for each in self.stages if each.name == self.decision.by), None)
         headlines = [
-            headline_of(move, rivals, self.dropped_by, self.stages, spoke, self.ties)
+            headline_of(move, rivals, self.dropped_by, self.stages, decider, self.ties)
             for move, rivals in by_move.items()
         ]
         if not self._has_units:

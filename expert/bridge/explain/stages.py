@@ -12,7 +12,7 @@ from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Step
 from expert.bridge.scorecard import Rival, Scorecard
 from expert.language.usage import Construct
-from expert.support.reading.files import is_rule_file
+from expert.support.files import is_rule_file
 
 
 class RecordedStage:

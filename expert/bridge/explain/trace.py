@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import structs
 
 from expert.bridge.explain.data import Derivation, FinalFact, Firing
-from expert.bridge.outcome import Bindings, FactRecord, Outcome, Recording, Step, Vote
+from expert.bridge.outcome import SET, Bindings, FactRecord, Outcome, Recording, Step, Vote
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Turn
 from expert.bridge.votes import VoteCounter
@@ -77,7 +77,7 @@ class Trace(Recording):
             rest[vote.move] += [vote.amount] if vote.sets else []
         for _, vote in found:
             rest[vote.move] += [-vote.change] if vote.sets else []
-        others += (Vote("set", m, left) for m, own in rest.items() if (left := round(sum(own), 9)))
+        others += (Vote(SET, m, left) for m, own in rest.items() if (left := round(sum(own), 9)))
         return [*((None, vote) for vote in others), *found]
 
     @cached_property
@@ -212,7 +212,7 @@ class Trace(Recording):
             name = self.rule_of(step).name
             for old, new in (map(priority, change) for change in step.changes):
                 changed = (move for move in old | new if old.get(move) != new.get(move))
-                votes = [Vote("set", m, new.get(m, 0), name, old.get(m, 0)) for m in changed]
+                votes = [Vote(SET, m, new.get(m, 0), name, old.get(m, 0)) for m in changed]
                 step.votes = [*step.votes, *votes] if votes else step.votes
         setters = {v.move: v.rule for step in self.steps for v in step.votes if v.sets}
         named = [

@@ -9,8 +9,8 @@ from expert.bridge.decision import Decision
 from expert.bridge.explain.data import FinalFact
 from expert.bridge.explain.explanation import Explanation
 from expert.bridge.explain.layout import EVERYTHING
+from expert.bridge.explain.plain_text import lines, one_screen
 from expert.bridge.explain.record import Record
-from expert.bridge.explain.text import lines, one_screen
 from expert.cli.printing.boards import say_board
 from expert.cli.printing.output import say, say_json, warn
 from expert.games.game import Game

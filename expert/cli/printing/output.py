@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from expert.support.diagnostics import Diagnostic
-    from expert.support.progress import Progress
+    from expert.support.long_work import Progress
 
 Piece = str | tuple[str, str]  # A piece is plain text, or text with a style.
 _SECONDS_BETWEEN_LINES = 10

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from expert.games.game import Game
 from expert.language.options import LoadOptions
 from expert.play.agent import Agent
+from expert.play.agent_spec import StageSpec, agent_words, parse_agent
 from expert.play.agentfile import read_agent_file
-from expert.play.loading import plan_agent
-from expert.play.spec import StageSpec, agent_words, parse_agent
+from expert.play.load_agent import plan_agent
 from expert.support.errors import CheckError, ExpertError, FileError, RuleError
-from expert.support.reading.files import exists, is_folder, is_yaml, rule_files_in
+from expert.support.files import exists, is_folder, is_yaml, rule_files_in
 from expert.support.text import on_one_line
 
 

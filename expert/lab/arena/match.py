@@ -11,7 +11,7 @@ from expert.lab.arena.records import GameRecord
 from expert.lab.arena.seating import tables
 from expert.lab.arena.tournament import Settings, run_arena
 from expert.process.executors import Executor
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress
 
 
 class Seated(Struct, frozen=True):

@@ -10,12 +10,12 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from expert.games.game import Game
-from expert.games.loading import load_game
-from expert.games.spec import shipped_games
+from expert.games.game_spec import shipped_games
+from expert.games.load_game import load_game
 from expert.support.errors import ExpertError, FileError, MoveError
-from expert.support.reading.files import json_lines
-from expert.support.saving.writing import writing_records
+from expert.support.files import json_lines
 from expert.support.text import count, other_version
+from expert.support.writing import writing_records
 
 SAVED_GAME_VERSION = 2
 CLASSIC_VERSION = 1  # Classic games keep it, so that programs which read it go on working.

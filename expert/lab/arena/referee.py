@@ -1,6 +1,7 @@
 """Play games in supervised processes. An agent that errs, hangs or crashes forfeits one game."""
 
 import pickle
+import re
 from collections import Counter
 from collections.abc import Sequence
 from random import Random
@@ -8,13 +9,14 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from expert.bridge.decision import Decision
 from expert.bridge.isolated import cause_of_death
 from expert.games.chance import deal
-from expert.games.custom import game_file_error, reporting_game_errors
-from expert.games.game import Game
-from expert.lab.arena.illegal import IllegalChoices
+from expert.games.game import Game, History
+from expert.games.python_games import game_file_error, reporting_game_errors
 from expert.lab.arena.records import CLASSIC_VERSION, SAVED_GAME_VERSION, GameRecord
 from expert.lab.arena.seating import Seating
+from expert.language.verbs import VERBS
 from expert.play.agent import Agent
 from expert.process import child
 from expert.process.pool import Interrupted, WorkerPool
@@ -24,6 +26,28 @@ from expert.support.errors import ExpertError, GameError, described
 from expert.support.seeds import derive_seed
 
 _LOADING_SECONDS = 120.0  # An advisor may have to compile first.
+# This is how `Vote.ignored` begins.
+_IGNORED = re.compile(
+    rf"(?:the rule (\S+)|a rule) (?:{'|'.join(verb.past for verb in VERBS.values())}) "
+)
+
+
+class IllegalChoices:
+    def __init__(self) -> None:
+        self.by_rule: dict[str, str] = {}
+        self._seen: set[str] = set()
+
+    def note(
+        self, agent: Agent, state: Any, seed: int, history: History, decision: Decision
+    ) -> None:
+        warnings = [each for each in decision.warnings if each not in self._seen]
+        self._seen.update(warnings)
+        # Only a recorded decision can name a rule that wrote to the `chosen` slot.
+        if any(each.startswith("a rule ") for each in warnings):
+            warnings = agent.record(state, seed, history).decision.warnings
+        for found in filter(None, map(_IGNORED.match, warnings)):
+            where = f"in {decision.position}, {found.string}"
+            self.by_rule.setdefault(found[1] or "", where)
 
 
 class Player(Struct, frozen=True):

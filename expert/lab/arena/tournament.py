@@ -20,9 +20,8 @@ from expert.process.executors import Executor, open_executor
 from expert.process.jobs import in_order, share
 from expert.process.pool import WorkerPool
 from expert.support.errors import UsageError
-from expert.support.interrupts import uninterrupted
 from expert.support.limits import DEFAULT_LIMITS
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress, uninterrupted
 
 _BATCH_SECONDS = 0.25
 _LARGEST_BATCH = 500

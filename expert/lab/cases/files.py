@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from expert.games.loading import load_game
-from expert.games.spec import GameSpec, shipped_games
+from expert.games.game_spec import GameSpec, shipped_games
+from expert.games.load_game import load_game
 from expert.lab.review.report import TurningPoint
 from expert.lab.verify.reports import Report
-from expert.play.spec import StageSpec, agent_words, parse_agent
+from expert.play.agent_spec import StageSpec, agent_words, parse_agent
 from expert.support.errors import FileError
-from expert.support.reading.files import exists, is_folder, is_rule_file, own_files
-from expert.support.saving.writing import write_new
+from expert.support.files import exists, is_folder, is_rule_file, own_files
+from expert.support.writing import write_new
 
 # Version 2 adds cases that give facts in place of a position. Version 3 adds programs, sessions
 # and expected facts.

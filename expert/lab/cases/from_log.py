@@ -9,24 +9,24 @@ from typing import NamedTuple
 import msgspec
 import yaml
 
+from expert.bridge.after_facts import given_after
 from expert.bridge.explain.conclusions import conclusions, read_pattern
 from expert.bridge.explain.record import has_moves
 from expert.bridge.explain.trace import Trace
-from expert.bridge.lookahead import given_after
 from expert.bridge.turn import Call, Turn
 from expert.bridge.votes import read_move
+from expert.facts.clips_text import as_text
 from expert.facts.moves import label_of
-from expert.facts.text import as_text
 from expert.lab.cases.files import CASES_FILE_VERSION
-from expert.lab.cases.turns import CaseCall, EarlierRun, TurnCase, TurnsFile
+from expert.lab.cases.turn_suite import CaseCall, EarlierRun, TurnCase, TurnsFile
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, Instance, Text, Value, fields
-from expert.play.replay.logs import DecisionLog, LoggedFile
+from expert.play.decision_log import DecisionLog, LoggedFile
+from expert.support.edited_text import save_edit
 from expert.support.errors import ExpertError, FileError, UsageError
-from expert.support.reading.files import exists, read_text
-from expert.support.reading.yamlfile import YamlFile
-from expert.support.saving.editing import save_edit
-from expert.support.saving.writing import write_new
+from expert.support.files import exists, read_text
+from expert.support.writing import write_new
+from expert.support.yamlfile import YamlFile
 
 
 class AddedCase(NamedTuple):

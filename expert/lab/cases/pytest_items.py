@@ -22,7 +22,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 def _is_ours(path: Path) -> bool:
     """Other projects use the suffix too. This goes by the text, so that broken YAML still fails."""
-    from expert.support.reading.files import decode
+    from expert.support.files import decode
 
     try:
         lines = decode(path.read_bytes()).split("\n")
@@ -38,7 +38,7 @@ class CasesFile(pytest.File):
     suite: "Suite | None" = None
 
     def collect(self) -> Iterator[pytest.Item]:
-        from expert.lab.cases.loading import load_suite
+        from expert.lab.cases.load_suite import load_suite
         from expert.language.options import LoadOptions
 
         try:

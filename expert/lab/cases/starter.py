@@ -6,15 +6,15 @@ from typing import Any
 
 from expert.games.chance import deal
 from expert.games.game import Game
-from expert.games.loading import load_game
-from expert.games.names import move_name
+from expert.games.load_game import load_game
+from expert.games.move_names import move_name
 from expert.lab.cases.files import cases_beside, header, quoted
-from expert.play.loading import rule_bases
-from expert.play.spec import StageSpec
+from expert.play.agent_spec import StageSpec
+from expert.play.load_agent import rule_bases
 from expert.support.errors import UsageError
-from expert.support.reading.files import KNOWLEDGE, is_rule_file, read_text
-from expert.support.saving.writing import write_new
+from expert.support.files import KNOWLEDGE, is_rule_file, read_text
 from expert.support.text import unknown
+from expert.support.writing import write_new
 
 
 def start_rule_base(game_spec: str, path: Path, copy_from: str | None) -> list[Path]:

@@ -13,8 +13,8 @@ from expert.games.game import Game
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import MoveError, UsageError
-from expert.support.reading.yamlfile import YamlFile
 from expert.support.text import listed, unknown
+from expert.support.yamlfile import YamlFile
 
 Words = str | list[str]  # In text, spaces separate the words.
 

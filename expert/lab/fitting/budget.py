@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from time import time
 
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress
 
 
 class Budget:

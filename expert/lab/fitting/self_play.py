@@ -5,8 +5,8 @@ from random import Random
 from typing import Any, NamedTuple, Protocol
 
 from expert.games.chance import deal
-from expert.games.custom import reporting_game_errors
 from expert.games.game import Game, History
+from expert.games.python_games import reporting_game_errors
 from expert.lab.fitting.budget import Budget
 from expert.process.executors import Executor
 from expert.process.jobs import Job, Shared, allow, run_jobs

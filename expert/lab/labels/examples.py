@@ -9,8 +9,8 @@ from random import Random
 from time import time
 from typing import Any, NamedTuple
 
-from expert.games.custom import reporting_game_errors
 from expert.games.game import Game
+from expert.games.python_games import reporting_game_errors
 from expert.lab.labels.judge import JUDGE_MB, Judge, Verdict
 from expert.lab.labels.positions import (
     all_positions,
@@ -19,13 +19,12 @@ from expert.lab.labels.positions import (
     without_repeats,
 )
 from expert.play.agent import Agent
-from expert.play.oracle import Oracle
-from expert.play.stage import Stage
+from expert.play.stage import Oracle, Stage
 from expert.process.executors import Executor
 from expert.process.jobs import Job, run_jobs, share
 from expert.support.errors import UsageError
 from expert.support.limits import DEFAULT_LIMITS
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress
 
 _SECONDS_PER_POSITION = 5.0
 _MAX_REPEATS = 1000  # Each repeat costs a whole game.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from expert.games.game import Game, History
 from expert.play.advisors import load_oracle
 from expert.play.agent import Agent
-from expert.play.oracle import Oracle
+from expert.play.stage import Oracle
 from expert.process.jobs import allow
 from expert.process.status import GRACE_SECONDS
 

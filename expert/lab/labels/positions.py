@@ -6,7 +6,7 @@ from random import Random
 from typing import Any, NamedTuple, TypeVar
 
 from expert.games.game import Game
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress
 
 MAX_EXHAUSTIVE = 20_000
 _MAX_FAILED_GAMES = 2000

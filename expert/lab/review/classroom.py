@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import htpy as h
 from msgspec import Struct, structs
 
 from expert.bridge.checking import check
@@ -14,22 +15,20 @@ from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.match import Seated, play_match
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.tournament import Settings
-from expert.lab.review.games import add_results, review_games
-from expert.lab.review.page import document, findings, review_page, table
+from expert.lab.review.html_page import document, findings, review_page, table
+from expert.lab.review.played_games import add_results, review_games
 from expert.lab.review.report import Review
 from expert.lab.review.reviewer import add_commands
 from expert.lab.statistics import wilson
 from expert.language.options import LoadOptions
-from expert.play.loading import plan_agent
+from expert.play.load_agent import plan_agent
 from expert.process.executors import Executor
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError
-from expert.support.html import tag
-from expert.support.interrupts import uninterrupted
-from expert.support.progress import Progress
-from expert.support.reading.files import failing_as
-from expert.support.saving.writing import write_result
+from expert.support.files import failing_as
+from expert.support.long_work import Progress, uninterrupted
 from expert.support.text import count, on_one_line
+from expert.support.writing import write_result
 
 INDEX = "index.html"
 _TRIAL_GAMES = 2
@@ -91,7 +90,7 @@ class Classroom:
         ):
             submission.diagnostics = _diagnostics(self._game, entrant, options)
             extra = [
-                tag("p", tag("a", "All submissions", href=INDEX)),
+                h.p[h.a(href=INDEX)["All submissions"]],
                 *findings(submission.diagnostics),
             ]
             if entrant.agent and games:
@@ -104,7 +103,7 @@ class Classroom:
                 programs = [stage.program for stage in entrant.agent.rule_stages]
                 text = review_page(found, self._game, programs, *extra, with_cost=False)
             else:
-                warning = tag("p", submission.error, class_="warning")
+                warning = h.p(class_="warning")[submission.error]
                 text = document(f"Review of {entrant.name}", warning, *extra)
             stem = re.sub(r"[^A-Za-z0-9_-]+", "-", Path(entrant.name).name.partition(".clp")[0])
             with uninterrupted():
@@ -160,7 +159,7 @@ def _index(game: Game[Any], submissions: Sequence[Submission], opponents: Sequen
     ]
     rows = []
     for rank, each in enumerate(ranked(submissions), 1):
-        link, found = tag("a", each.agent, href=each.page) if each.page else each.agent, each.review
+        link, found = h.a(href=each.page)[each.agent] if each.page else each.agent, each.review
         if not found:
             rows.append([link, "", "", "", "", len(each.diagnostics), each.error])
             continue

@@ -11,17 +11,17 @@ from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.match import Seated, play_match
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.tournament import Settings
-from expert.lab.review.games import review_games
+from expert.lab.review.played_games import review_games
 from expert.lab.review.report import Review, ScoreWorth, TurningPoint, WorstGame, Worth
 from expert.lab.review.tally import Tally
 from expert.lab.statistics import MeanScore
 from expert.language.options import LoadOptions
 from expert.language.program import Program
-from expert.play.loading import plan_agent
-from expert.play.replay.logs import DecisionLog
+from expert.play.decision_log import DecisionLog
+from expert.play.load_agent import plan_agent
 from expert.process.executors import open_executor
 from expert.support.errors import CheckError, RuleError
-from expert.support.progress import Progress, no_progress
+from expert.support.long_work import Progress, no_progress
 from expert.support.shell import command_line
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
-from expert.games.facts import MoveNames
+from expert.games.game_facts import MoveNames
 from expert.language.syntax.values import Fact, Value, fields, written
 
 _MAX_CONSTANTS = 2
@@ -220,7 +220,7 @@ class Vocabulary:
             0.3 * (self._choices[feature.relation, s] - 2.2) for s, _ in feature.constants
         )
         is_involved = feature.in_multislot or not feature.move_slot
-        return 1 + min(2, constants) + is_involved + bool(feature.extreme) * (2 if holds else 4)
+        return 1 + min(2, constants) + is_involved + ((2 if holds else 4) if feature.extreme else 0)
 
     def _constants(
         self, relation: str, slots: Mapping[str, Value]

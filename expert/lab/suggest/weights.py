@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expert.lab.fitting.choices import HOPELESS, Positions, Scores, softmax
-from expert.lab.suggest.search import Conjunction
+from expert.lab.suggest.rule_lists import Conjunction
 
 Floats = NDArray[np.float32]
 _STRIDES = (0.5, 1, 2, 4)  # Multiples of Newton's step.

@@ -8,10 +8,10 @@ from typing import Any
 from expert.games.game import Game
 from expert.lab.outputs import plot
 from expert.play.agent import Agent
-from expert.play.learner import CurvePoint, Episode, Learner, Step
+from expert.play.stage import CurvePoint, Episode, Learner, Step
 from expert.support.errors import UsageError
-from expert.support.saving.overwriting import check_outputs
 from expert.support.seeds import derive_seed
+from expert.support.writing import check_outputs
 
 _MAX_CACHED = 100_000
 _Chooser = Callable[[Any, Sequence[str], Random], str]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from expert.lab.labels.examples import Split
 from expert.lab.outputs import plot
-from expert.support.progress import Progress
+from expert.support.long_work import Progress
 
 
 class TrainingTask(NamedTuple):

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.games.custom import reporting_game_errors
 from expert.games.game import History
+from expert.games.python_games import reporting_game_errors
 from expert.lab.arena.match import Seated
 from expert.lab.fitting.choices import Positions, Scores, totals
 from expert.lab.fitting.trial import Trial
 from expert.lab.labels.judge import JUDGE_MB, Judge
-from expert.lab.tune.model import Model, priorities
-from expert.lab.tune.search import Search, neighbours
-from expert.lab.tune.subject import Subject
-from expert.language.directives.tunables import Tunable, Values
+from expert.lab.tune.cma_search import Search, neighbours
+from expert.lab.tune.linear_model import Model, priorities
+from expert.lab.tune.tuned_agent import Subject
+from expert.language.tunables import Tunable, Values
 from expert.play.agent import Agent
 from expert.process.jobs import Job, allow, run_jobs, share
 from expert.process.status import GRACE_SECONDS

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from expert.games.game import Game, History
+from expert.lab.fitting.afterstate_values import Floats, Regression, fit_values, recent
 from expert.lab.fitting.choices import softmax, totals
 from expert.lab.fitting.self_play import FEWEST_GAMES, Episode, SelfPlay, explored
-from expert.lab.fitting.values import Floats, Regression, fit_values, recent
-from expert.lab.tune.model import Model, priorities, users_of
-from expert.lab.tune.subject import Subject
-from expert.language.directives.tunables import Tunable, Values
+from expert.lab.tune.linear_model import Model, priorities, users_of
+from expert.lab.tune.tuned_agent import Subject
+from expert.language.tunables import Tunable, Values
 from expert.process.jobs import share
 
 _ROUNDS, _MOST_GAMES_A_ROUND = 7, 600

@@ -13,10 +13,10 @@ from expert.lab.labels.judge import Judge, solver_judges
 from expert.lab.statistics import MeanScore
 from expert.lab.tune.by_labels import FEWEST_POSITIONS, LabelFit
 from expert.lab.tune.by_self_play import by_gradient, by_values, judges_positions
-from expert.lab.tune.model import linear_model
-from expert.lab.tune.search import Search
-from expert.lab.tune.subject import Subject
-from expert.language.directives.tunables import Values
+from expert.lab.tune.cma_search import Search
+from expert.lab.tune.linear_model import linear_model
+from expert.lab.tune.tuned_agent import Subject
+from expert.language.tunables import Values
 from expert.play.agent import Agent
 from expert.support.errors import ExpertError, UsageError
 

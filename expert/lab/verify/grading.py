@@ -11,7 +11,7 @@ from expert.lab.verify.reports import Report
 from expert.lab.verify.verifier import Verifier
 from expert.language.options import LoadOptions
 from expert.support.errors import AdvisorError, MoveError, RuleError
-from expert.support.progress import Progress
+from expert.support.long_work import Progress
 
 
 class Grade(Struct, frozen=True):

@@ -10,8 +10,8 @@ from expert.lab.labels.judge import Judge, Verdict
 from expert.lab.labels.positions import SampledGame, sampled_games
 from expert.lab.verify.reports import Defeat
 from expert.play.agent import Agent
-from expert.play.oracle import Oracle
-from expert.support.progress import Progress
+from expert.play.stage import Oracle
+from expert.support.long_work import Progress
 
 _SECONDS_PER_SAMPLE, _LEAST_SECONDS = 0.3, 20.0  # These make the default budget.
 # One position gets at most this share of the budget, and at most this long.

@@ -1,7 +1,8 @@
 """Compare an agent's moves with the solver's, counting every move that it might play."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
@@ -9,22 +10,74 @@ from msgspec import structs
 
 from expert.bridge.explain.blame import Blame, blame
 from expert.bridge.explain.record import Record
+from expert.bridge.isolated import cause_of_death
 from expert.games.game import Game
-from expert.games.names import renamed_moves
+from expert.games.move_names import renamed_moves
+from expert.games.python_games import reporting_game_errors
 from expert.lab.labels.judge import Verdict
 from expert.lab.labels.positions import MAX_EXHAUSTIVE, SampledGame, all_positions
 from expert.lab.statistics import wilson
-from expert.lab.verify.bulk import deciding_all
-from expert.lab.verify.defeats import lost_games
 from expert.lab.verify.reports import Change, Defeat, Mistake, Report
 from expert.lab.verify.sampling import Sample
 from expert.play.agent import Agent
-from expert.play.oracle import Oracle
-from expert.support.progress import Progress, no_progress
+from expert.play.stage import Oracle
+from expert.process.executors import open_executor
+from expert.process.jobs import Job, allow, run_jobs, share
+from expert.process.status import GRACE_SECONDS
+from expert.process.worker import WorkerDied
+from expert.support.long_work import Progress, no_progress
 
 _MOST_WARNINGS = 5
 # A state, the moves that might be played, the verdict on them, and the game that it is from.
 _Row = tuple[Any, Sequence[str], Verdict | None, SampledGame | None]
+_POSITIONS_A_JOB = 500
+
+
+@contextmanager
+def deciding_all(
+    agent: Agent, states: Sequence[Any], progress: Progress
+) -> Iterator[Callable[[], list[Sequence[str]]]]:
+    """Gives a function that waits for `might_play` of each state.
+
+    A trip through the pipe costs more than a decision, so isolated rules get large parts.
+    """
+    stage = agent.rule_stages[0] if not agent.has_advisors else None
+    plays: list[Sequence[str]] = []
+
+    def collected(parts: Iterator[Sequence[Sequence[str]]]) -> list[Sequence[str]]:
+        for part in parts:
+            plays.extend(part)
+            progress(len(plays), len(states))
+        return plays
+
+    if not stage or not stage.isolated:
+        yield lambda: collected([agent.might_play(state)] for state in states)
+        return
+
+    def on_death(death: WorkerDied) -> None:
+        error = cause_of_death(death, stage.program, stage.limits, stage.limits.seconds)
+        error.message += f"\n  in the position {death.step}" if death.step else ""
+        raise error from None
+
+    positions, shared = [agent.game.format(state) for state in states], share(agent, agent.name)
+    jobs = [
+        Job(_might_play, shared, (positions[n : n + _POSITIONS_A_JOB],), stage.limits.memory_mb)
+        for n in range(0, len(positions), _POSITIONS_A_JOB)
+    ]
+    with open_executor(1, None) as executor:
+        parts = run_jobs(
+            executor, jobs, lambda: progress(len(plays), len(states)), on_death, len(jobs)
+        )
+        yield lambda: collected(parts)
+
+
+@reporting_game_errors()
+def _might_play(agent: Agent, positions: Sequence[str]) -> list[Sequence[str]]:
+    plays, seconds = [], agent.timeout + GRACE_SECONDS
+    for position in positions:
+        allow(seconds, position)
+        plays.append(agent.might_play(agent.game.read(position)))
+    return plays
 
 
 class Verifier:
@@ -162,3 +215,29 @@ class Verifier:
 
 def _as_estimate(mistake: Mistake) -> Mistake:
     return structs.replace(mistake, value=None, value_after=None, proved=False)
+
+
+def never_loses(game: Game[Any], plays: dict[str, Sequence[str]]) -> bool:
+    """Return whether an agent that might play these moves is unbeatable in both seats."""
+    return not any(lost_games(game, plays, seat)[1] for seat in (0, 1))
+
+
+def lost_games(
+    game: Game[Any], plays: dict[str, Sequence[str]], seat: int
+) -> tuple[tuple[str, ...], int]:
+    """Return the shortest lost game and the number of lost games, by breadth-first search."""
+    level: dict[str, Any] = {game.format(game.start()): (game.start(), ())}
+    ways, losses, shortest = Counter(level.keys()), 0, ()
+    for _ in range(len(plays) + 1):
+        following: dict[str, Any] = {}
+        following_ways: Counter[str] = Counter()
+        for position, (state, line) in level.items():
+            moves = game.moves(state)
+            if not moves and game.value(state, seat) < 0:
+                losses, shortest = losses + ways[position], shortest or line
+            for move in plays[position] if moves and game.to_move(state) == seat else moves:
+                after = game.play(state, move)
+                following.setdefault(game.format(after), (after, (*line, move)))
+                following_ways[game.format(after)] += ways[position]
+        level, ways = following, following_ways
+    return shortest, losses

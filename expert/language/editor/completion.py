@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from expert.language.builtins import REFUSED, builtins
-from expert.language.directives.includes import TIES
-from expert.language.editor.hover import built_in, comment_of
+from expert.language.directives import TIES
+from expert.language.editor.descriptions import built_in, comment_of
 from expert.language.editor.index import Index, Scope
 from expert.language.editor.words import Word
 from expert.language.lookahead import PREFIX, RENAMED
-from expert.language.program import VERBS
 from expert.language.syntax.constructs import NEGATIONS
 from expert.language.syntax.scanner import CONSTRUCTS, comments
 from expert.language.syntax.shapes import CONDITIONS
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import QUERIES
-from expert.support.reading.files import KNOWLEDGE
+from expert.language.verbs import VERBS
+from expert.support.files import KNOWLEDGE
 from expert.support.text import printable, shortened
 
 _CURSOR = "\ufffc"  # With this at the cursor, there is always a word to ask about.
@@ -92,7 +92,7 @@ def _options(index: Index, word: Word) -> Iterator[Option]:
         yield from _relations(index, word)
         if role == "pattern":
             is_outermost = outer is not None and outer.role == "defrule"
-            yield from _plain([*CONDITIONS, *["declare"] * is_outermost], "keyword")
+            yield from _plain([*CONDITIONS, *(["declare"] if is_outermost else [])], "keyword")
     elif word.kind == "slot":
         taken = {form.head for form in outer.form.forms()} if outer and role == "slot" else ()
         slots = {name: comment_of(slot) for name, slot in _slots(index, word).items()}
@@ -168,7 +168,7 @@ def _values(index: Index, word: Word) -> list[str]:
 def _variables(index: Index, word: Word) -> Iterator[Option]:
     around = {place.form for place in word.place.outwards()}
     construct, cursor = word.construct, word.node.start
-    prefix = "$" * word.node.text.startswith("$")
+    prefix = "$" if word.node.text.startswith("$") else ""
     for each in index.words:
         node = each.node
         is_earlier = node.source is construct.source and construct.start < node.start < cursor

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from expert.language.directives.includes import silenced
+from expert.language.directives import silenced
 from expert.language.program import ROUTINES
 from expert.language.syntax.constructs import body_of, is_call_at
 from expert.language.syntax.parser import parse
@@ -66,13 +66,13 @@ class _Printer:
     def __init__(self, source: Source) -> None:
         self._text = source.text
         self._lines = [_Line(0)]
-        # A noqa comment speaks for one line, so that line must stay whole.
+        # A noqa comment applies to one line, so that line must stay whole.
         self._unsplit = {line for line, _ in silenced(source)}
 
     def file(self, forms: list[Node]) -> str:
         end, was_tall = 0, False
         for form in forms:
-            gap = _gap("\n" * (end == 0) + self._text[end : form.start])
+            gap = _gap(("\n" if end == 0 else "") + self._text[end : form.start])
             after_previous = len(self._lines)
             if gap.has_break or form.line not in self._unsplit:
                 self._break(gap, 0, 0)
@@ -85,7 +85,7 @@ class _Printer:
             if end and first > after_previous and (was_tall or is_tall) and all(gap.lines):
                 self._lines.insert(after_previous, _Line(0))
             end, was_tall = form.end, is_tall
-        self._break(_gap("\n" * (end == 0) + self._text[end:] + "\n"), 0, 0)
+        self._break(_gap(("\n" if end == 0 else "") + self._text[end:] + "\n"), 0, 0)
         text = "\n".join(_with_comments(self._lines)).strip("\n")
         return text and text + "\n"
 

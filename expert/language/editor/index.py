@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from expert.language.directives.includes import Includes, directives
-from expert.language.editor.forms import loose_forms
+from expert.language.directives import Includes, directives
 from expert.language.editor.words import Word, words_of
 from expert.language.lookahead import PREFIX
 from expert.language.modules import Modules
 from expert.language.options import LoadOptions
 from expert.language.program import EXPORT_ALL, Host
 from expert.language.syntax.constructs import name_of
+from expert.language.syntax.loose_reader import loose_forms
 from expert.language.syntax.tree import Source
 
 # The kinds of name that a module can import, each with the keyword that it uses for that.

@@ -2,20 +2,17 @@
 
 from bisect import bisect_right
 
-from expert.language.directives.includes import silenced
+from expert.language.directives import silenced
 from expert.language.lint import (
     actions,
     calls,
     declarations,
-    early,
-    facts,
+    patterns,
     relations,
-    rules,
+    timing,
     variables,
 )
-from expert.language.lint.loops import loops
 from expert.language.lint.mistakes import Mistake, mistakes
-from expert.language.lint.stale import stale_tests
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
 
@@ -32,19 +29,19 @@ def lint(program: Program, trust: bool) -> list[Diagnostic]:
         *declarations.late_templates(program),
         *declarations.imports(program),
         *declarations.unfocused(program),
-        *facts.slots(program),
+        *patterns.slots(program),
         *relations.unmatched(program),
         *relations.looks_too_far(program),
         *relations.impossible_moves(program),
         *variables.unbound(program),
         *variables.unknown_globals(program),
-        *rules.duplicates(program),
-        *rules.tiers(program),
-        *early.before_the_library(program),
-        *early.before_a_peer(program),
-        *rules.stray_text(program),
-        *loops(program),
-        *stale_tests(program),
+        *declarations.duplicates(program),
+        *declarations.tiers(program),
+        *timing.before_the_library(program),
+        *timing.before_a_peer(program),
+        *declarations.stray_text(program),
+        *actions.loops(program),
+        *timing.stale_tests(program),
     ]
     found = [*calls.unsafe(program, trust), *_with_causes(general, list(mistakes(program)))]
     suppressed = {source.name: silenced(source) for source in program.sources} if found else {}

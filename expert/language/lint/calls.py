@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from expert.language.builtins import BY_NAME, DROPPED, JESS, KEYBOARD, REFUSED, Signature, builtins
-from expert.language.lint.report import (
+from expert.language.lint.findings import (
     SpellingHints,
     fault,
     undeclared_slots,
     user_constructs,
     warning,
 )
-from expert.language.program import VERBS, Program
+from expert.language.program import Program
 from expert.language.syntax.constructs import bare, bound_by, parameters_of
 from expert.language.syntax.tree import Node
 from expert.language.usage import Construct
+from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic, Fix, Severity
 from expert.support.text import count, listed
 

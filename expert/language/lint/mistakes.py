@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from expert.language.builtins import JESS
-from expert.language.lint.report import fault, undeclared_slots, user_constructs, warning
+from expert.language.lint.findings import fault, undeclared_slots, user_constructs, warning
 from expert.language.program import Program
 from expert.language.syntax.constructs import bound_by, is_call_at, slot_forms
 from expert.language.syntax.shapes import CONDITIONS, shape_hint

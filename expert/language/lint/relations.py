@@ -5,20 +5,21 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
 from expert.language.builtins import HIDDEN_ASSERTS, builtins
-from expert.language.lint.mistakes import COMPARISONS
-from expert.language.lint.report import (
+from expert.language.lint.findings import (
     SpellingHints,
     fault,
     user_constructs,
     warning,
     with_look_ahead,
 )
+from expert.language.lint.mistakes import COMPARISONS
 from expert.language.lookahead import too_deep
 from expert.language.program import Program
 from expert.language.syntax.constructs import constraints, slot_forms, terms
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Key, constant
 from expert.language.usage import Construct, FactUse
+from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.text import count, listed
 
@@ -103,7 +104,7 @@ class _Asserted:
                 sizes = [
                     f"{size} or more" if more else str(size) for size, more in sorted(self._sizes)
                 ]
-                fields = listed(sizes, "or") + " field" + "s" * (sizes != ["1"])
+                fields = listed(sizes, "or") + " field" + ("s" if sizes != ["1"] else "")
                 message = f"{name} is only asserted with {fields}, so {_consequence(rule, node)}"
                 hint = f"the pattern has {count(wanted, 'field')}; ? matches one, and $? any number"
                 yield warning(rule, node, "field-count", message, hint)
@@ -182,9 +183,9 @@ def impossible_moves(program: Program) -> Iterator[Diagnostic]:
     moves = program.host.moves if program.host else None
     for each in user_constructs(program) if moves else ():
         named = [
-            call.arguments[:-1] if call.head == "prefer" else call.arguments
+            VERBS[call.head].move_words(call.arguments)
             for call in each.calls
-            if call.head in ("prefer", "choose", "avoid") and program.has_our(call.head)
+            if call.head in VERBS and program.has_our(call.head)
         ]
         candidates = (
             u.node

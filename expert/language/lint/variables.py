@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from expert.language.lint.report import SpellingHints, fault, user_constructs
+from expert.language.lint.findings import SpellingHints, fault, user_constructs
 from expert.language.program import ROUTINES, Program
 from expert.language.syntax.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
 from expert.language.syntax.tree import Node

@@ -10,8 +10,8 @@ from expert.language.syntax.scanner import top_level_spans
 from expert.language.syntax.syntax_errors import unexpected
 from expert.language.syntax.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
+from expert.support.files import cache_folder
 from expert.support.limits import DEFAULT_LIMITS, Limits
-from expert.support.reading.files import cache_folder
 
 _WORDS = {"STRING", "INTEGER", "FLOAT", "INSTANCE", "CONNECTIVE"}
 _WORDS |= {"VARIABLE", "MULTIVARIABLE", "GLOBAL", "WILDCARD"}

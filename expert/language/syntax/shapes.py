@@ -25,7 +25,7 @@ SHAPES = {
     "progn$": "(progn$ (?variable MULTIFIELD) ACTION...)",
     "make-instance": "(make-instance NAME of CLASS (SLOT VALUE)...)",
     **{
-        name: f"({name} ((?fact TEMPLATE)...) CONDITION{' ACTION...' * ('do-' in name)})"
+        name: f"({name} ((?fact TEMPLATE)...) CONDITION{' ACTION...' if 'do-' in name else ''})"
         for name in "any-factp find-fact find-all-facts do-for-fact do-for-all-facts".split()
     },
 }

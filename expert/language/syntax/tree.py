@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from expert.support.diagnostics import Diagnostic, Severity
-from expert.support.reading.files import is_shipped
+from expert.support.files import is_shipped
 
 _LONGEST_EXCERPT = 1000
 VARIABLES = ("variable", "multivariable")

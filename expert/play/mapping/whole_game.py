@@ -114,8 +114,9 @@ class WholeGameEncoding:
 
         Look for an order in which the program would have made its own moves. Else any order serves.
         """
-        if len(state.played) + state.cells.count(".") == len(state.cells):
-            return state.played
+        known = state.played or state.order
+        if len(known) + state.cells.count(".") == len(state.cells):
+            return known
         kinds = [SQUARE_TYPES[state.turn][cell] for cell in state.cells]
         theirs, mine = ([s for s, kind in zip(game.squares, kinds) if kind == k] for k in (1, 2))
         first, second = (theirs, mine) if len(theirs) > len(mine) else (mine, theirs)

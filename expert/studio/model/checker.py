@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
-from expert.language.loading import accepted
+from expert.language.load_program import accepted
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.process.pool import start_spare
@@ -13,7 +13,7 @@ from expert.studio.background import Latest, in_thread
 from expert.studio.model.versions import Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError, RuleError, TimeLimitError
-from expert.support.reading.files import shown
+from expert.support.files import shown
 
 Loaded = TypeVar("Loaded", bound=Version)
 

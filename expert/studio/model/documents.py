@@ -7,10 +7,10 @@ from secrets import token_hex
 from expert.language.options import LoadOptions
 from expert.studio.model.drafts import Draft
 from expert.studio.model.project import Project
+from expert.support.edited_text import save_edit
 from expert.support.errors import FileError
-from expert.support.reading.files import exists, read_text, shown
-from expert.support.saving.editing import save_edit
-from expert.support.saving.overwriting import check_writable
+from expert.support.files import exists, read_text, shown
+from expert.support.writing import check_writable
 
 
 class ChangedOnDisk(FileError):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import psutil
 from platformdirs import user_state_path
 
-from expert.support.reading.files import failing_as
-from expert.support.saving.writing import rewrite
+from expert.support.files import failing_as
+from expert.support.writing import rewrite
 
 DRAFT_VERSION = 1
 

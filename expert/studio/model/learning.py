@@ -11,11 +11,11 @@ from expert.games.game import Game
 from expert.lab.train.reinforcement import Trainer
 from expert.play.advisors import load_learner
 from expert.play.agent import Agent
-from expert.play.learner import Episode, Learner
+from expert.play.stage import Episode, Learner
 from expert.studio.model.players import Player
 from expert.support.errors import FileError, UsageError
-from expert.support.progress import Progress
-from expert.support.saving.writing import back_up
+from expert.support.long_work import Progress
+from expert.support.writing import back_up
 
 LEARNER = "the learner"
 PRACTICE_GAMES = 200

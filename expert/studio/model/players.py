@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 from expert.bridge.checking import check
 from expert.games.game import Game, History
-from expert.language.directives.includes import Includes
+from expert.language.directives import Includes
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.agent import Agent
-from expert.play.loading import plan_agent
-from expert.play.rule_stage.rules import host_of
+from expert.play.load_agent import plan_agent
+from expert.play.rule_stage import host_of
 from expert.studio.model.versions import Analysis, Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError, FileError
+from expert.support.files import read_text
 from expert.support.limits import Limits
-from expert.support.reading.files import read_text
 
 
 class Rules(NamedTuple):

@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 from expert.bridge.checking import check
 from expert.games.game import Game
-from expert.games.loading import load_game
-from expert.games.spec import GameSpec, shipped_games
-from expert.lab.cases.nearby import Context, Nearby
+from expert.games.game_spec import GameSpec, shipped_games
+from expert.games.load_game import load_game
+from expert.lab.cases.host_lookup import Context, Nearby
 from expert.lab.cases.starter import starter_for
 from expert.language.options import LoadOptions
-from expert.play.loading import rule_bases
-from expert.play.rule_stage.rules import host_of
+from expert.play.load_agent import rule_bases
+from expert.play.rule_stage import host_of
 from expert.process.pool import WorkerPool
 from expert.studio.model.drafts import Drafts
 from expert.studio.model.learning import Training
 from expert.support.errors import ExpertError, FileError
-from expert.support.reading.files import exists, is_rule_file, is_shipped, is_yaml, shown
+from expert.support.files import exists, is_rule_file, is_shipped, is_yaml, shown
 from expert.support.text import listed
 
 _MOST_FOLDERS = 500
@@ -92,7 +92,7 @@ class Project:
         is_near = self.owns(original) and os.access(original.parent, os.W_OK)
         folder = original.parent if is_near else self.folder
         stem = original.stem.removeprefix("my-")
-        paths = (folder / f"my-{stem}{f'-{n}' * (n > 1)}.clp" for n in count(1))
+        paths = (folder / (f"my-{stem}-{n}.clp" if n > 1 else f"my-{stem}.clp") for n in count(1))
         return next(path for path in paths if not os.path.lexists(path) and path not in self.logged)
 
     def training(self, game: Game[Any]) -> Training:

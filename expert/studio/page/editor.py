@@ -15,15 +15,14 @@ from expert.language.editor.completion import Option, complete
 from expert.language.editor.formatting import formatted
 from expert.language.syntax.tree import Source
 from expert.studio.background import in_thread
-from expert.studio.messages import error_text
 from expert.studio.model.documents import ChangedOnDisk, Document
-from expert.studio.model.editing import EditingSession
+from expert.studio.model.editing_session import EditingSession
 from expert.studio.model.versions import Analysis
-from expert.studio.page.widgets import Region, ask, code, error_box, reveal
+from expert.studio.page.widgets import Region, ask, code, error_box, error_text, reveal
 from expert.support.diagnostics import Diagnostic
+from expert.support.edited_text import EncodingError
 from expert.support.errors import CheckError, ExpertError
-from expert.support.reading.files import shown
-from expert.support.saving.editing import EncodingError
+from expert.support.files import shown
 
 _MOST_FAULTS = 20
 # The ways past each obstacle to saving, each with its argument of `Document.save`.

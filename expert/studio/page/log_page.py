@@ -1,13 +1,116 @@
-"""The page for the log of a Bridge."""
+"""The page for the log of a Bridge: its decisions, their filters, and what an edit changes."""
+
+from collections.abc import Sequence
+from functools import partial
 
 from nicegui import ui
 
 from expert.lab.changes import ChangedDecision
-from expert.studio.model.log.session import LogSession
-from expert.studio.page.decisions import DecisionsPane, edit_name
+from expert.studio.model.log.listing import PAGE
+from expert.studio.model.log.log_session import LogSession
 from expert.studio.page.page import Page
-from expert.studio.page.widgets import Picker, Region, error_box, pane, switch
-from expert.support.text import shortened
+from expert.studio.page.widgets import (
+    Picker,
+    Region,
+    code,
+    entry,
+    error_box,
+    icon_button,
+    pane,
+    reveal,
+    switch,
+)
+from expert.support.text import count, on_one_line, shortened
+
+_MOST_LETTERS = 120
+_MOST_WARNINGS = 3
+
+
+class DecisionsPane:
+    def __init__(self, session: LogSession) -> None:
+        self._session, self._list = session, session.decisions
+        self._rows: dict[int, ui.element] = {}
+        self._current: ui.element | None = None
+        for warning in session.log.warnings[:_MOST_WARNINGS]:
+            ui.label(warning).classes("notice")
+        with ui.row().classes("bar"):
+            number = ui.input("Number").props("dense outlined inputmode=numeric")
+            number.classes("choice narrow").on(
+                "keydown.enter",
+                lambda e: self._jump(e.args),
+                js_handler="e => emit(e.target.value)",
+            )
+            text = ui.input("Move, or (fact)", value=self._list.text).classes("grow mono")
+            text.props("dense outlined clearable debounce=300")
+            text.on_value_change(lambda: self._list.filter(text.value or ""))
+        self._number = number
+        with ui.row().classes("bar"):
+            self._changes = ui.label().classes("grow changes").props("role=status")
+            switch("Only changed", self._list.show_only_changed).value = self._list.only_changed
+        self._errors = Region("faults").props("role=alert")
+        self._page = Region("decisions")
+        with ui.row().classes("bar"):
+            self._back = icon_button("chevron_left", "Earlier", lambda: self._list.turn_page(-1))
+            self._range = ui.label().classes("grow caption faint")
+            self._on = icon_button("chevron_right", "Later", lambda: self._list.turn_page(1))
+
+    def draw(self) -> None:
+        decisions = self._list
+        numbers, start = decisions.numbers, decisions.start
+        page, changes = list(numbers[start : start + PAGE]), decisions.changes.result or {}
+        self._page.show((page, [changes.get(n) for n in page]), partial(self._build, page))
+        self._mark(self._rows.get(self._session.replay.number))
+        self._changes.text = self._changes_in_words()
+        error = decisions.search.error or decisions.changes.error
+        self._errors.show(error, lambda: error_box(error))
+        self._back.enabled, self._on.enabled = start > 0, start + PAGE < len(numbers)
+        if page:
+            self._range.text = f"{start + 1:,} to {start + len(page):,} of {len(numbers):,}"
+        else:
+            is_busy = decisions.search.running or decisions.changes.running
+            self._range.text = "Searching…" if is_busy else "No decision matches."
+
+    def _build(self, page: Sequence[int]) -> None:
+        self._rows, self._current, changes = {}, None, self._list.changes.result or {}
+        for number in page:
+            with entry(partial(self._session.pick, number)) as self._rows[number]:
+                code(str(number)).classes("number")
+                with ui.element("div"):
+                    code(_short(self._session.log.outcome(number)))
+                    if change := changes.get(number):
+                        code(f"edited: {_short(change.difference)}").classes("changed")
+
+    def _mark(self, row: ui.element | None) -> None:
+        if row is not self._current:
+            if self._current:
+                self._current.props(remove="aria-current")
+            self._current = row.props("aria-current=true") if row else None
+
+    def _changes_in_words(self) -> str:
+        job, total = self._list.changes, count(len(self._session.log), "decision")
+        if job.running:
+            return f"Replaying {total} with the editor's rules… {job.share:.0%}"
+        if job.result is None:
+            return f"The log has {total}."
+        return f"{edit_name(self._session)} change {len(job.result):,} of {total}."
+
+    def _jump(self, text: str) -> None:
+        digits, last = text.strip().replace(",", "")[:20], len(self._session.log)
+        if not (digits.isdecimal() and 1 <= int(digits) <= last):
+            self._number.error = f"1 to {last:,}"
+            return
+        self._number.error = None
+        self._session.pick(int(digits))
+        if self._current:
+            reveal(self._current)
+
+
+def edit_name(session: LogSession) -> str:
+    return "The last rules that worked" if session.checker.failed else "The editor's rules"
+
+
+def _short(text: str) -> str:
+    return shortened(on_one_line(text), _MOST_LETTERS)
 
 
 class LogPage(Page[LogSession]):

@@ -9,10 +9,10 @@ from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from expert.bridge.explain.data import Firing, Miss
-from expert.studio.model.editing import EditingSession
+from expert.studio.model.editing_session import EditingSession
 from expert.studio.page.editor import EditorPane, PickedRule
-from expert.studio.page.facts import FactsTab
-from expert.studio.page.why import WhyTab
+from expert.studio.page.facts_tab import FactsTab
+from expert.studio.page.why_tab import WhyTab
 from expert.studio.page.widgets import Picker, Region, icon_button, pane, report, reveal, switch
 from expert.support.errors import ExpertError
 

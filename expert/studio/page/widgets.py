@@ -1,16 +1,20 @@
 """The page's small parts, which look the same everywhere."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 from nicegui import ui
 
-from expert.studio.messages import error_text
+from expert.studio.background import Job
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError
 
 Item = TypeVar("Item")
 _A_FOLD = 100
+# A later clause or sentence that names a flag, up to the end of its line.
+_FLAG_ADVICE = re.compile(r"[;.] (?:(?![;.] ).)*(?<= )--[a-z].*")
+_EXCERPT = re.compile(r"\s*\d* \| ")
 
 
 class Region(ui.element):
@@ -148,3 +152,33 @@ def report(error: ExpertError) -> None:
     ui.notify(
         error_text(error), classes="error-toast", multi_line=True, close_button=True, timeout=0
     )
+
+
+def error_text(error: ExpertError | Diagnostic | str) -> str:
+    lines = str(error).split("\n")
+    lines = [line if _EXCERPT.match(line) else _FLAG_ADVICE.sub("", line) for line in lines]
+    if "the limit, file_kb=" in lines[0]:
+        lines.append("To open it, start the studio again with a larger --limit file_kb=N.")
+    return "\n".join(lines)
+
+
+class JobControls:
+    def __init__(
+        self, label: str, job: Callable[[], Job[Any]], start: Callable[[], object]
+    ) -> None:
+        """`job` gives the job of the game that is on show."""
+        self._job = job
+        with ui.row().classes("bar"):
+            self._start = button(label, start)
+            self._cancel = button("Cancel", lambda: job().cancel(), "flat")
+            self._bar = ui.linear_progress(show_value=False).classes("grow")
+        self._error = Region("result").props("role=alert")
+
+    def draw(self, subject: object = None) -> None:
+        """An error is shown for as long as the job's subject is this one."""
+        job = self._job()
+        error = job.error if job.subject == subject else ""
+        self._start.enabled = not job.running
+        self._cancel.visible = self._bar.visible = job.running
+        self._bar.value = job.share
+        self._error.show(error, lambda: error_box(error))

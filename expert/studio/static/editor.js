@@ -150,7 +150,8 @@ export default {
     // Until the server has a draft of it, the text is also kept where a reload will find it.
     send() {
       const { id, path } = this.file;
-      this.text = this.view.state.doc.toString();
+      // The server cannot decode half of a surrogate pair.
+      this.text = this.view.state.doc.toString().toWellFormed();
       this.unsent.set(path, ++this.serial);
       if (this.isTooLarge) return;
       this.$emit("edit", { id, path, text: this.text, serial: this.serial });

@@ -7,7 +7,7 @@ comes from an environment which is not ours.
 
 from collections.abc import Callable
 from types import TracebackType
-from typing import Any, Protocol
+from typing import Any
 from weakref import ReferenceType
 
 from clips import functions, routers
@@ -16,17 +16,7 @@ from clips._clips import ffi
 Pointer = Any
 
 
-class Receiver(Protocol):
-    failure: BaseException | None
-
-    def on_call(self, context: Pointer, result: Pointer) -> None: ...
-
-    def on_query(self, stream: Pointer) -> bool: ...
-
-    def on_write(self, stream: Pointer, text: Pointer) -> None: ...
-
-
-receivers: dict[Pointer, ReferenceType[Any]] = {}  # by environment
+receivers: dict[Pointer, ReferenceType[Any]] = {}  # The `native.Clips` of each environment.
 
 
 def _entry_point(function: Callable[..., object]) -> None:

@@ -32,6 +32,13 @@ _ANY_TYPE = _ANY_NUMBER = 0xFFFF
 MOST_OUTPUT = 1_000_000  # bytes
 _MOST_ERROR_PIECES = 5000
 
+# These take the pointer of a fact. While a fact is retained, no other gets its address.
+retain: Callable[[Pointer], object] = lib.RetainFact
+release: Callable[[Pointer], object] = lib.ReleaseFact
+retract: Callable[[Pointer], object] = lib.Retract
+fact_exists: Callable[[Pointer], bool] = lib.FactExistp
+fact_index: Callable[[Pointer], int] = lib.FactIndex
+
 
 class Clips:
     def __init__(self) -> None:
@@ -203,6 +210,21 @@ class Clips:
         """The name includes the module. The result is false if there is no such template."""
         return lib.FindDeftemplate(self.env, name.encode())
 
+    def facts_after(self, last: Pointer | None) -> Iterator[Pointer]:
+        """The facts that follow this one in CLIPS's list, or all of them."""
+        pointer = last or ffi.NULL
+        while pointer := lib.GetNextFact(self.env, pointer):
+            yield pointer
+
+    def module_of(self, fact: Pointer) -> str:
+        return text_of(lib.DeftemplateModule(lib.FactDeftemplate(fact)))
+
+    def have_instances_changed(self) -> bool:
+        return bool(lib.GetInstancesChanged(self.env))
+
+    def forget_instance_changes(self) -> None:
+        lib.SetInstancesChanged(self.env, False)
+
     def instances(self) -> Iterator[Instance]:
         pointer = ffi.NULL
         while pointer := lib.GetNextInstance(self.env, pointer):
@@ -262,6 +284,10 @@ class Clips:
         """Put a rule's matches on the agenda again. The name includes its module."""
         if found := lib.FindDefrule(self.env, rule.encode()):
             lib.Refresh(found)
+
+    def prepare_refresh(self, rule: str) -> Callable[[], object]:
+        """Look a rule up once, to refresh it any number of times."""
+        return partial(lib.Refresh, lib.FindDefrule(self.env, rule.encode()))
 
     def run_again(self, module: str, rules: Iterable[str]) -> None:
         """Fire these rules, and no others, on all that matches them now."""

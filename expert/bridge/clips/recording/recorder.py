@@ -8,9 +8,9 @@ from time import monotonic
 from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.callbacks import Callbacks
 from expert.bridge.clips.instrument import OUTSIDE, Instrumented
+from expert.bridge.clips.recording.bindings import Variables, fact_addresses
 from expert.bridge.clips.recording.tracker import FactTracker
-from expert.bridge.clips.recording.variables import Variables, fact_addresses
-from expert.bridge.clips.run import Run
+from expert.bridge.clips.run_state import Run
 from expert.bridge.outcome import Observer, Step
 from expert.bridge.probe import ADDRESS
 from expert.language.program import Program
@@ -93,7 +93,7 @@ class Recorder:
             given = self._facts.start()
             for observer in observers:
                 observer.on_start(given)
-            run.excused += monotonic() - started
+            run.observer_seconds += monotonic() - started
             yield
         finally:
             try:
@@ -122,13 +122,13 @@ class Recorder:
         bindings, matched = variables.read(clips, self._facts.records)
         self._step = Step(last.number + 1 if last else 1, number, bindings, matched)
         self._draws = self._run.draws
-        self._run.excused += monotonic() - started
+        self._run.observer_seconds += monotonic() - started
 
     def _touch(self) -> None:
         if self._step:
             started = monotonic()
             self._facts.touch(self._step, self._clips.next_addresses())
-            self._run.excused += monotonic() - started
+            self._run.observer_seconds += monotonic() - started
 
     def _resume(self) -> None:
         if step := self._step or self.last_step:

@@ -4,10 +4,8 @@ clipspy has no hook for them. But new facts are at the end of CLIPS's list, and 
 which old ones they are about to touch, so a step costs no more than what it changes.
 """
 
-from clips._clips import ffi, lib
-
-from expert.bridge.clips.binding.convert import Pointer, address_of, text_of
-from expert.bridge.clips.binding.native import Clips
+from expert.bridge.clips.binding.convert import Pointer, address_of
+from expert.bridge.clips.binding.native import Clips, fact_exists, fact_index, release, retain
 from expert.bridge.outcome import Change, FactRecord, Step
 from expert.language.builtins import BY_NAME, REFUSED
 from expert.language.effects import called_name
@@ -51,7 +49,7 @@ class FactTracker:
 
     def release(self) -> None:
         for pointer in self._pointers.values():
-            lib.ReleaseFact(pointer)
+            release(pointer)
         self._pointers, self.records = {}, {}
         self._touched, self._supported = [], set()
 
@@ -65,21 +63,19 @@ class FactTracker:
         if self._unannounced:
             self._touched = list(self.records)
         self._catch_up(step)
-        if self._has_objects and lib.GetInstancesChanged(self._clips.env):
+        if self._has_objects and self._clips.have_instances_changed():
             self._compare_instances(step.number, step.changes)
         if self._supported and self._may_lose_support(step):
             supported = (self._pointers[address] for address in self._supported)
-            gone = [pointer for pointer in supported if not lib.FactExistp(pointer)]
-            for pointer in sorted(gone, key=lib.FactIndex):
+            gone = [pointer for pointer in supported if not fact_exists(pointer)]
+            for pointer in sorted(gone, key=fact_index):
                 self._compare(address_of(pointer), step)
 
     def _compare_instances(self, number: int | None, changes: list[Change]) -> None:
         """CLIPS says only that some instance has changed, so this reads them all."""
-        clips, pointer, old = self._clips, ffi.NULL, self._instances
-        lib.SetInstancesChanged(clips.env, False)
-        self._instances = {}
-        while pointer := lib.GetNextInstance(clips.env, pointer):
-            instance = clips.reader.instance(pointer)
+        old, self._instances = self._instances, {}
+        self._clips.forget_instance_changes()
+        for instance in self._clips.instances():
             record = before = old.pop(instance.values[0], None)
             if not record or record.fact != instance:
                 record = FactRecord(instance, number)
@@ -104,7 +100,7 @@ class FactTracker:
                 self._compare(address, step)
             self._touched = []
         if self._logical:  # The last fact, from which the scan goes on, may have lost its support.
-            while self.records and not lib.FactExistp(
+            while self.records and not fact_exists(
                 self._pointers[at := next(reversed(self.records))]
             ):
                 self._compare(at, step)
@@ -115,7 +111,7 @@ class FactTracker:
         if not (before := self.records.get(address)):
             return
         pointer, after = self._pointers[address], None
-        if lib.FactExistp(pointer):
+        if fact_exists(pointer):
             fact = self._clips.reader.fact(pointer)
             if fact == before.fact and str(fact) == str(before.fact):  # In Python, 1 == 1.0.
                 return
@@ -125,20 +121,19 @@ class FactTracker:
         else:
             del self.records[address]
             self._supported.discard(address)
-            lib.ReleaseFact(self._pointers.pop(address))  # CLIPS looks over all that we hold.
+            release(self._pointers.pop(address))  # CLIPS looks over all that we hold.
         before.ended_by = step.number
         step.changes.append((before, after))
 
     def _add_new_facts(self, step: Step | None, changes: list[Change]) -> None:
         clips, pointers = self._clips, self._pointers
-        pointer = next(reversed(pointers.values()), ffi.NULL)
-        while pointer := lib.GetNextFact(clips.env, pointer):
-            lib.RetainFact(pointer)
+        for pointer in clips.facts_after(next(reversed(pointers.values()), None)):
+            retain(pointer)
             pointers[address := address_of(pointer)] = pointer
             record = FactRecord(clips.reader.fact(pointer), step.number if step else None)
             self.records[address] = record
             if self._ambiguous and record.fact.relation in self._ambiguous:
-                record.module = text_of(lib.DeftemplateModule(lib.FactDeftemplate(pointer)))
+                record.module = clips.module_of(pointer)
             changes.append((None, record))
             if step and step.rule in self._logical:
                 self._supported.add(address)

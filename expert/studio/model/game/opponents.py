@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from expert.games.game import Game
-from expert.play.loading import plan_agent
+from expert.play.load_agent import plan_agent
 from expert.studio.background import in_thread
 from expert.studio.model.players import Player
 from expert.studio.model.project import Project

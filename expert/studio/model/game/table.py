@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from expert.games.custom import reporting_game_errors, require_playable
+from expert.games.python_games import reporting_game_errors, require_playable
 from expert.lab.review.report import TurningPoint
-from expert.play.learner import Episode
-from expert.studio.background import Latest, in_thread
-from expert.studio.jobs import Job
+from expert.play.stage import Episode
+from expert.studio.background import Job, Latest, in_thread
 from expert.studio.model.checker import Checker
 from expert.studio.model.game import tools
 from expert.studio.model.game.history import History, Ply

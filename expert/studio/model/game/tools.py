@@ -16,18 +16,18 @@ from expert.lab.arena.standings import Results
 from expert.lab.fitting.budget import Budget
 from expert.lab.review import reviewer
 from expert.lab.review.report import Review
-from expert.lab.suggest.suggester import Settings, Suggester
+from expert.lab.suggest.from_labels import Settings, Suggester
 from expert.lab.suggest.suggestion import Suggestion
 from expert.lab.verify.reports import Report
 from expert.lab.verify.verifier import Verifier
-from expert.language.workspace import DISK
+from expert.language.options import DISK
 from expert.play.advisors import load_oracle
-from expert.play.oracle import Oracle
+from expert.play.stage import Oracle
 from expert.studio.model.game.history import History
 from expert.studio.model.players import Player, Rules
 from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, FileError, RuleError, UsageError
-from expert.support.progress import Progress
+from expert.support.long_work import Progress
 from expert.support.text import listed
 
 MATCH = tournament.Settings(games=200, opening=2)

@@ -4,10 +4,10 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from expert.lab.changes import ChangedDecision, changed_decisions
-from expert.play.replay.logs import DecisionLog
-from expert.studio.jobs import Job
-from expert.studio.model.log.rules import EditedRules
-from expert.support.progress import Progress
+from expert.play.decision_log import DecisionLog
+from expert.studio.background import Job
+from expert.studio.model.log.replay import EditedRules
+from expert.support.long_work import Progress
 
 PAGE = 50
 

@@ -11,7 +11,7 @@ from expert.bridge.explain.record import Record
 from expert.bridge.outcome import Vote
 from expert.bridge.scorecard import Scorecard
 from expert.games.game import Game
-from expert.games.names import move_label
+from expert.games.move_names import move_label
 from expert.games.picture import ListedMove, Picture, Square, picture_of
 from expert.support.text import amount_text
 

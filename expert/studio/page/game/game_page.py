@@ -6,11 +6,11 @@ from nicegui import ui
 
 from expert.bridge.explain.data import Firing
 from expert.games.encoding import facts_of
-from expert.studio.model.game.session import Session
+from expert.studio.model.game.game_session import Session
 from expert.studio.page.game import narration
-from expert.studio.page.game.learning import LearnTab
-from expert.studio.page.game.play import PlayPane
-from expert.studio.page.game.tools import MatchTab, ReviewTab, SuggestTab, ToolTab, VerifyTab
+from expert.studio.page.game.learn_tab import LearnTab
+from expert.studio.page.game.play_pane import PlayPane
+from expert.studio.page.game.tool_tabs import MatchTab, ReviewTab, SuggestTab, ToolTab, VerifyTab
 from expert.studio.page.page import Page
 from expert.studio.page.widgets import Picker, button, pane, report
 from expert.support.errors import ExpertError

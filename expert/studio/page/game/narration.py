@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from expert.games.names import move_label
+from expert.games.move_names import move_label
 from expert.games.picture import board_view
 from expert.language.options import LoadOptions
 from expert.studio.model.game.history import Ply

@@ -1,0 +1,1 @@
+"""Win, draw or loss in Quarto."""

@@ -1,0 +1,166 @@
+"""`expert arena`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from expert.cli import options
+from expert.cli.options import Csv, Game, Json, Limit, Plot, Seed, Trust
+from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
+from expert.support.text import count
+
+if TYPE_CHECKING:
+    from expert.lab.arena.standings import Results, Standing
+
+_MAX_COLUMNS = 12
+
+
+def arena(
+    game: Game,
+    agents: Annotated[list[str], typer.Argument(help="Agents, or folders of rule files.")],
+    against: Annotated[
+        list[str] | None,
+        options.other_agent("Play a gauntlet, in which each agent meets only these opponents."),
+    ] = None,
+    games: Annotated[
+        int | None,
+        Option(
+            min=1, help="The number of games for each pairing.  [default: 100; with --sprt, 20000]"
+        ),
+    ] = None,
+    opening: Annotated[int, Option(min=0, help="Begin the games with this many random moves.")] = 0,
+    sprt: Annotated[
+        bool,
+        Option(
+            "--sprt",
+            help="Stop as soon as a sequential test shows whether the first agent is stronger.",
+        ),
+    ] = False,
+    sprt_elo: Annotated[float, Option(min=1, help="The Elo gain that --sprt tests for.")] = 20,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the games as JSON Lines.")
+    ] = None,
+    csv: Csv = None,
+    plot: Plot = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    move_seconds: Annotated[
+        float | None,
+        Option(min=0.01, help="An agent forfeits the game if a move takes longer than this."),
+    ] = None,
+    seed: Seed = 0,
+    json: Json = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Play agents against each other, and rate them.
+
+    Two agents play a match, and more play a round robin.
+
+    Examples:
+      expert arena quarto risky block --games 1000
+      expert arena quarto mine.clp master --sprt
+      expert arena openspiel:hearts mine.clp --against random
+      expert arena connect4 submissions/ --against tactics --against random --csv marks.csv
+    """
+    from expert.games.load_game import load_game
+    from expert.lab.arena.entrants import load_entrants
+    from expert.lab.arena.records import saving_to
+    from expert.lab.arena.tournament import Settings, run_arena
+    from expert.lab.outputs import check_plot
+    from expert.support.writing import check_outputs
+
+    load_options, loaded_game = options.loading(limit, trust), load_game(game)
+    check_plot(plot)
+    entrants = load_entrants(
+        loaded_game, agents, load_options, keep_broken=len(agents) > (1 if against else 2)
+    )
+    opponents = load_entrants(loaded_game, against or (), load_options, keep_broken=False)
+    for entrant in entrants + opponents:
+        if entrant.agent and entrant.words in agents:  # A folder's warnings would bury the table.
+            say_faults(entrant.agent.warnings)
+    check_outputs(csv, save, plot)
+    settings = Settings(
+        games or (20_000 if sprt else 100),
+        seed,
+        opening,
+        sprt_elo if sprt else None,
+        move_seconds,
+        load_options.limits.memory_mb,
+        workers,
+        scheduler,
+    )
+    with saving_to(save) as on_game, progress("playing") as bar:
+        results = run_arena(loaded_game, entrants, opponents, settings, bar, on_game)
+    try:
+        if json:
+            say_json(results)
+        else:
+            _say_results(results)
+        for warning in results.warnings:
+            warn(warning)
+    finally:  # A closed pipe must not cost the files.
+        if csv:
+            results.write_csv(csv)
+        if plot:
+            results.write_plot(plot)
+    if results.interrupted:
+        raise typer.Exit(130)
+
+
+def _say_results(results: "Results") -> None:
+    order = results.ranked()
+    scores = {}
+    for pairing in results.pairings:
+        scores[pairing.rows] = f"{pairing.wins}-{pairing.draws}-{pairing.losses}"
+        scores[pairing.rows[::-1]] = f"{pairing.losses}-{pairing.draws}-{pairing.wins}"
+    opponents = {pairing.rows[1] for pairing in results.pairings}
+    columns = order if len(order) <= _MAX_COLUMNS else [row for row in order if row in opponents]
+    columns = columns if len(columns) <= _MAX_COLUMNS else []
+    is_rated = any(agent.elo is not None for agent in results.agents)
+    columns = columns if is_rated else []
+    measures = ["mean score", "95%"] if results.has_scores else ["Elo", "95%", "score"]
+    header = ["", "agent", *measures, "ms/move"]
+    cells = _scored_cells if results.has_scores else _cells
+    rows = [
+        [str(rank), *cells(results.agents[row]), *(scores.get((row, c), "") for c in columns)]
+        for rank, row in enumerate(order, 1)
+    ]
+    say_table(header + [f"v {order.index(column) + 1}" for column in columns], rows, left=(1,))
+
+    key = "Results are wins-draws-losses. " if columns else "--json has each pairing. "
+    key = key if is_rated else ""
+    say((f"{key}{count(results.games, 'game')} in {results.seconds:.1f} s.", "dim"))
+    for agent in results.agents:
+        if agent.error:
+            did = f"forfeited {count(agent.forfeits, 'game')}" if agent.games else "did not play"
+            say((f"{agent.name} {did}: ", "yellow"), agent.error)
+    if test := results.sprt:
+        a, b = results.pairings[0].a, results.pairings[0].b
+        verdicts = {
+            "stronger": f"{a} is stronger than {b}.",
+            "not stronger": f"{a} is not stronger than {b} by {test.elo:g} Elo.",
+            "undecided": "undecided; it needs more games.",
+        }
+        say((f"SPRT: {verdicts[test.verdict]}", "bold"))
+    if results.interrupted:
+        say(("Stopped early: these are the games that were finished.", "yellow"))
+
+
+def _cells(agent: "Standing") -> list[str]:
+    if agent.elo is None or agent.elo_high is None or agent.score is None:
+        return [agent.name, "", "", "", ""]
+    margin = f"\u00b1{agent.elo_high - agent.elo:.0f}"
+    return [agent.name, f"{agent.elo:+.0f}", margin, f"{agent.score:.1%}", _speed(agent)]
+
+
+def _scored_cells(agent: "Standing") -> list[str]:
+    mean, high = agent.rating()
+    margin = "" if mean is None or high is None else f"\u00b1{high - mean:.2f}"
+    return [agent.name, "" if mean is None else f"{mean:.2f}", margin, _speed(agent)]
+
+
+def _speed(agent: "Standing") -> str:
+    return "" if agent.seconds_per_move is None else f"{agent.seconds_per_move * 1000:.2f}"

@@ -1,0 +1,63 @@
+"""`expert dataset`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from expert.cli.options import Game, Json, Samples, SaveSplit, Seed
+from expert.cli.printing.output import progress, say, say_json
+from expert.support.text import count
+
+
+def dataset(
+    game: Game,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The .csv or .json file to write.  [default: standard output]"),
+    ] = None,
+    extended: Annotated[
+        bool, Option("--extended", help="Write every position, not one per symmetry class.")
+    ] = False,
+    samples: Samples = 5000,
+    save_split: SaveSplit = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Export solved positions as CSV or JSON.
+
+    Each position comes with its exact value and its optimal moves.
+
+    Examples:
+      expert dataset tictactoe --out classes.csv
+      expert dataset tictactoe --extended --json --save-split split.json
+      expert dataset quarto --samples 1000 --out quarto.json
+    """
+    from expert.games.load_game import load_game
+    from expert.lab.labels.examples import examples, split
+    from expert.lab.outputs import as_csv, write_csv, write_json
+    from expert.lab.train.dataset import as_document, as_table, write_split
+    from expert.play.advisors import load_oracle
+    from expert.support.writing import check_outputs
+
+    loaded_game = load_game(game)
+    check_outputs(out, save_split)
+    with progress("labelling") as bar:
+        labelled = examples(loaded_game, load_oracle(loaded_game), extended, samples, seed, bar)
+    if save_split:
+        write_split(save_split, loaded_game, split(labelled, seed), seed)
+    if not out:
+        if json:
+            say_json(as_document(loaded_game, labelled))
+        else:
+            sys.stdout.buffer.write(as_csv(*as_table(loaded_game, labelled)))
+        return
+    if out.suffix.lower() == ".json" or (json and out.suffix.lower() != ".csv"):
+        write_json(out, as_document(loaded_game, labelled))
+    else:
+        write_csv(out, *as_table(loaded_game, labelled))
+    if json:
+        say_json({"out": str(out), "positions": len(labelled)})
+    else:
+        say(f"Wrote {count(len(labelled), 'position')} to {out}.")

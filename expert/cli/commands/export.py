@@ -1,0 +1,68 @@
+"""`expert export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import Limit, Trust
+from expert.cli.printing.output import say, say_faults
+from expert.support.errors import UsageError
+from expert.support.text import listed
+
+
+def export(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="Rule files. The last may set tunable values, as in a.clp:w=3."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE.clp", help="The file to write.")],
+    game: Annotated[
+        str | None, options.game_option("Add this game's templates and fixed facts.")
+    ] = None,
+    log: Annotated[
+        Path | None, typer.Option(help="Add the templates of the bridge that wrote this log.")
+    ] = None,
+    bridge: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.py:NAME", help="Run this file, and add its Bridge's templates."),
+    ] = None,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Write rules as one plain CLIPS file, for a game in any language.
+
+    The file holds the includes, the templates and the verbs. Its first lines say how to use it.
+
+    Examples:
+      expert export bot.clp --out shipped.clp
+      expert export perfect --game tictactoe --out shipped.clp
+      expert export bot.clp --bridge game.py:bot --out shipped.clp
+    """
+    from expert.games.load_game import load_game
+    from expert.lab import bridge_hosts
+    from expert.lab.export import FIRST_LINE, exported, for_bridge, for_game
+    from expert.play.load_agent import read_rules
+    from expert.support.files import exists, read_text
+    from expert.support.writing import check_new, rewrite
+
+    if sum(map(bool, (game, log, bridge))) > 1:
+        raise UsageError("give only one of --game, --log and --bridge")
+    load_options, loaded = options.loading(limit, trust), load_game(game) if game else None
+    if not (exists(out) and out.is_file() and read_text(out).startswith(FIRST_LINE)):
+        check_new(out)
+    own = read_rules(files, loaded, load_options)
+    if loaded:
+        target = for_game(own, loaded, load_options)
+    else:
+        side = bridge_hosts.from_python(bridge) if bridge else None
+        side = bridge_hosts.from_log(log, load_options) if log else side
+        target = for_bridge(own, side.interface if side else None, load_options)
+    say_faults(target.program.warnings)
+    rewrite(out, exported(target))
+    say(f"Wrote {out}. Its host must assert {listed([*target.facts, 'candidate'])} facts.")
+    if target.functions:
+        say(f"It must also define {listed(target.functions)}.")

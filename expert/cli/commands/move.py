@@ -1,0 +1,46 @@
+"""`expert move`."""
+
+from expert.cli import options
+from expert.cli.line_protocol import answer_lines
+from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust
+from expert.cli.printing.output import say, say_json
+
+
+def move(
+    game: Game,
+    position: Position = None,
+    agent: AgentWords = None,
+    to_move: ToMove = None,
+    seed: Seed = 0,
+    json: Json = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Print the move that an agent plays.
+
+    Without a position, it reads one per line from standard input and answers each in JSON.
+
+    Examples:
+      expert move tictactoe x...o...x --agent classic
+      expert move connect4 4453 --agent tactics+alphabeta:depth=6 --json
+      echo start | expert move quarto
+    """
+    from expert.cli.printing.explanations import (
+        as_json,
+        say_if_memory_is_empty,
+        say_output_and_warnings,
+    )
+
+    with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
+        if position is None:
+            answer_lines(lambda line: as_json(player.decide(line, to_move)))
+            return
+        say_if_memory_is_empty(player, player.read(position, to_move))
+        decision = player.decide(position, to_move)
+        if decision.warnings:  # An explanation can name the rule.
+            decision = player.explain(position, to_move=to_move).decision
+    say_output_and_warnings(decision)
+    if json:
+        say_json(as_json(decision))
+    else:
+        say(decision.move)

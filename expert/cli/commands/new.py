@@ -1,0 +1,33 @@
+"""`expert new`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expert.cli.options import Game
+from expert.cli.printing.output import say
+from expert.support.shell import command_line
+
+
+def new(
+    game: Game,
+    file: Annotated[Path, typer.Argument(help="The rule file to write.")] = Path("mine.clp"),
+    copy_from: Annotated[
+        str | None, typer.Option("--from", metavar="NAME", help="Copy this shipped rule base.")
+    ] = None,
+) -> None:
+    """Create a rule file and a file of test cases. Existing files are never overwritten.
+
+    Examples:
+      expert new quarto mine.clp
+      expert new tictactoe mine.clp --from classic
+    """
+    from expert.games.game_spec import GameSpec
+    from expert.lab.cases.starter import start_rule_base
+
+    rules, cases = start_rule_base(game, file, copy_from)
+    say(f"Wrote {rules} and {cases}. Next:")
+    say("  ", command_line(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
+    trust = ["--trust"] if GameSpec.parse(game).is_python else []
+    say("  ", command_line(["expert", "test", str(cases), *trust]))

@@ -1,1 +1,0 @@
-"""The commands that play or solve a position."""

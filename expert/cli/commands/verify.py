@@ -1,0 +1,190 @@
+"""`expert verify`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from expert.cli import options
+from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Samples, Seed, Trust, Watch
+from expert.cli.printing.output import progress, say, say_json, say_table, warn
+from expert.cli.watch import run_or_watch
+from expert.support.errors import UsageError
+from expert.support.shell import command_line
+from expert.support.text import count
+
+if TYPE_CHECKING:
+    from expert.lab.verify.grading import Grade
+    from expert.lab.verify.reports import Report
+
+_MAX_SHOWN = 3
+_MAX_CHANGES_SHOWN = 15
+
+
+def verify(
+    game: Game,
+    agent: AgentWords = None,
+    against: Annotated[
+        str | None,
+        options.other_agent("List the positions in which this agent plays differently."),
+    ] = None,
+    samples: Samples = 200,
+    teacher: Annotated[
+        str | None,
+        options.other_agent("Let this agent judge the positions that are too hard to solve."),
+    ] = None,
+    seconds: Annotated[
+        float | None,
+        typer.Option(
+            min=1, help="The time limit for sampling.  [default: 0.3 per position, and at least 20]"
+        ),
+    ] = None,
+    exhaustive_up_to: Annotated[
+        int, typer.Option(min=0, help="Check every position if the game has at most this many.")
+    ] = 20_000,
+    save_cases: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the mistakes as a new cases file.")
+    ] = None,
+    csv: Csv = None,
+    everything: Annotated[bool, typer.Option("--all", help="List every mistake.")] = False,
+    seed: Seed = 0,
+    json: Json = False,
+    watch: Watch = False,
+    trust: Trust = False,
+    limit: Limit = None,
+) -> None:
+    """Compare an agent's moves with the solver's.
+
+    In a small game, this proves that the agent never loses, or shows how to beat it. In a large
+    game, it checks a sample of positions. If --agent is a folder, each rule file in it gets a row.
+
+    Examples:
+      expert verify tictactoe --agent classic
+      expert verify tictactoe --agent mine.clp --against classic --watch
+      expert verify tictactoe --agent submissions/ --csv marks.csv
+      expert verify quarto --agent risky --teacher alphabeta:depth=4 --seconds 30
+    """
+    from expert.games.load_game import load_game
+    from expert.lab.arena.entrants import expand_folder
+    from expert.lab.cases.files import SUFFIX, write_mistakes
+    from expert.lab.verify import grading
+    from expert.lab.verify.verifier import Verifier
+    from expert.play.advisors import load_oracle
+    from expert.support.writing import check_new, check_outputs
+
+    load_options, loaded_game = options.loading(limit, trust), load_game(game)
+    words = agent or loaded_game.default_agent
+    is_folder = expand_folder(words) != {words: words}
+    if is_folder and (against or save_cases):
+        raise UsageError("--against and --save-cases take one agent, not a folder")
+    if watch and save_cases:
+        raise UsageError("--save-cases writes its file once, so it cannot be used with --watch")
+    if save_cases:
+        check_new(save_cases)
+    check_outputs(csv, save_cases)
+    estimator = options.open_agent(loaded_game, teacher, load_options, seed) if teacher else None
+    oracle = load_oracle(loaded_game)
+    with progress("listing positions") as bar:
+        verifier = Verifier(
+            loaded_game, oracle, samples, seed, exhaustive_up_to, estimator, seconds, bar
+        )
+
+    def verify_agent() -> bool:
+        with (
+            options.checked_agent(game, words, load_options, seed) as player,
+            progress("verifying") as bar,
+        ):
+            other = (
+                options.open_agent(player.game, against, load_options, seed) if against else None
+            )
+            report = verifier.verify(player, other, bar)
+        for warning in report.warnings:
+            warn(warning)
+        try:
+            if json:
+                say_json(report)
+            else:
+                _say_report(report, ["expert", "explain", game], seed, everything)
+        finally:  # A closed pipe must not cost the files.
+            save(report)
+        return report.faultless
+
+    def save(report: "Report") -> None:
+        if csv:
+            grading.write_grades(csv, [grading.Grade.of(words, report)])
+        if save_cases and report.mistakes:
+            written = write_mistakes(save_cases, game, report)
+            say(f"Wrote {count(written, 'case')} to {save_cases}.", stderr=True)
+            if not save_cases.name.endswith(SUFFIX):
+                warn(f"in a folder, expert test finds only the files named *{SUFFIX}")
+        elif save_cases:
+            warn(f"there is no mistake to write to {save_cases}")
+
+    def verify_folder() -> bool:
+        grades: list[Grade] = []
+        try:
+            with progress("verifying") as bar:
+                for grade in grading.grade_all(verifier, words, load_options, bar):
+                    grades.append(grade)  # Ctrl-C must keep the grades so far.
+        finally:
+            try:
+                if json:
+                    say_json({"agents": grades})
+                else:
+                    _say_grades(grades)
+            finally:
+                if csv and grades:  # An empty table must not replace an earlier one.
+                    grading.write_grades(csv, grades)
+        return not any(grade.error or grade.mistakes for grade in grades)
+
+    run_or_watch(verify_folder if is_folder else verify_agent, watch)
+
+
+def _say_report(report: "Report", explain: list[str], seed: int, everything: bool) -> None:
+    for number, sentence in enumerate(report.sentences(report.agent)):
+        say((sentence, "bold green" if sentence.startswith("Proved") else "" if number else "bold"))
+    for defeat in report.defeats:
+        say((str(defeat), "red"))
+    for blame, mistakes, distinct in report.groups():
+        say("\n", (blame, "bold cyan"), f"  {count(len(mistakes), 'mistake')}", end="")
+        say(f", {len(distinct)} up to symmetry")
+        for mistake in distinct[: None if everything else _MAX_SHOWN]:
+            say(f"  {mistake}")
+        words = [*explain, distinct[0].position, "--agent", report.agent]
+        words += ["--why-not", distinct[0].best[0], *(["--seed", str(seed)] if seed else [])]
+        say(("  " + command_line(words), "dim"))
+    if report.changes is not None:
+        _say_changes(report, everything)
+
+
+def _say_changes(report: "Report", everything: bool) -> None:
+    order = ("worse", "better", "same")
+    changes = sorted(report.changes or (), key=lambda change: order.index(change.effect))
+    effects: Counter[str] = Counter(change.effect for change in changes)
+    summary = ", ".join(f"{effects[effect]:,} {effect}" for effect in order)
+    say("\n", (f"The move changed in {count(len(changes), 'position')}: {summary}.", "bold"))
+    shown = changes[: None if everything else _MAX_CHANGES_SHOWN]
+    if shown:
+        rows = [[c.position, " ".join(c.before), " ".join(c.after), c.effect] for c in shown]
+        say_table(["position", "before", "after", "effect"], rows, left=(0, 1, 2, 3))
+    if len(shown) < len(changes):
+        say((f"and {len(changes) - len(shown):,} more; --all shows them", "dim"))
+
+
+def _say_grades(grades: list["Grade"]) -> None:
+    answers = {True: "yes", False: "no", None: "unknown"}
+    rows = [
+        [each.agent, "", "", "", each.error]
+        if each.error
+        else [
+            each.agent,
+            f"{each.optimal}/{each.positions}"
+            + (f" ({each.estimated} estimated)" if each.estimated else ""),
+            str(each.mistakes),
+            answers[each.never_loses],
+            "",
+        ]
+        for each in grades
+    ]
+    say_table(["agent", "optimal", "mistakes", "never loses", "error"], rows, left=(0, 3, 4))

@@ -1,0 +1,35 @@
+"""The line protocol, which lets a program in any language drive `move`, `solve` and `serve`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import typer
+
+from expert.cli.printing.output import say, say_json
+from expert.support.errors import ExpertError
+from expert.support.shell import end_of_input
+
+
+def input_lines() -> Iterator[str]:
+    from expert.support.files import decode_lines
+
+    stream: Any = sys.stdin
+    return (line.strip() for line in (decode_lines(stream.buffer) if stream else ()))
+
+
+def answer_lines(
+    answer: Callable[[str], object], what: str = "positions", lines: Iterator[str] | None = None
+) -> None:
+    """Print one JSON object for each line of standard input that is not blank, even a bad one."""
+    if sys.stdin and sys.stdin.isatty():
+        say((f"Reading {what}, one a line. {end_of_input()} ends.", "dim"), stderr=True)
+    failed = False
+    for line in filter(None, lines or input_lines()):
+        try:
+            say_json(answer(line))
+        except ExpertError as error:
+            say_json({"error": str(error)})
+            failed = True
+    if failed:
+        raise typer.Exit(2)

@@ -1,0 +1,194 @@
+"""Cases that give facts and moves, for the rules of a `Bridge`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct, field, structs
+
+from expert.bridge.embedding.functions import LiveHost
+from expert.bridge.embedding.interface import Interface
+from expert.bridge.embedding.sources import is_text
+from expert.bridge.explain.record import Record
+from expert.bridge.turn import Call, Later, Turn
+from expert.bridge.votes import read_move, unit_of
+from expert.facts.clips_text import move_from_text, values_from_text
+from expert.facts.moves import label_of
+from expert.lab.bridge_hosts import from_python
+from expert.lab.cases.files import CASES_FILE_VERSION
+from expert.lab.cases.suite import Expectation, Suite, Words, split
+from expert.language.options import LoadOptions
+from expert.language.syntax.tree import Source
+from expert.language.syntax.values import Fact, Text, Value, word
+from expert.play.host_replay import HostedRules, with_edit
+from expert.support.errors import UsageError
+from expert.support.files import exists
+from expert.support.yamlfile import YamlFile
+
+_Text = str | list[str]  # One value as in CLIPS, or a list of them for a multifield.
+
+
+class CaseCall(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    function: str
+    arguments: list[_Text] = []
+    result: _Text = "FALSE"
+    error: str = ""
+    after: str = ""
+
+
+class EarlierRun(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    facts: _Text = ""
+    moves: list[str] | None = None
+    seed: str = "0"
+    calls: list[CaseCall] = field(default_factory=list)
+
+
+class TurnCase(Expectation, kw_only=True, omit_defaults=True):
+    facts: _Text = ""
+    moves: list[str] | None = None
+    seed: str = "0"
+    each: bool = False
+    calls: list[CaseCall] = field(default_factory=list)
+    after: dict[str, _Text] | None = None  # The facts after each move.
+    answers: list[str] = field(default_factory=list)  # The lines of input.
+    earlier: list[EarlierRun] = field(default_factory=list)  # The runs of a session before this.
+
+
+class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+    rules: _Text
+    templates: str = ""
+    keys: dict[str, str] = {}  # By template, the slot by which an object is shown.
+    functions: list[str] = []
+    bridge: str = ""  # FILE.py:NAME, whose functions answer the calls that a case does not.
+    input: bool = False
+    after: bool = False
+    program: bool = False  # Whether the rules run as under `expert run`.
+    part: int = -1
+    leave_out: list[str] = []
+    loading_calls: list[CaseCall] = []
+    cases: list[TurnCase]
+
+
+class TurnSuite(Suite):
+    def __init__(
+        self, path: Path, options: LoadOptions, agent: str | None, host: LiveHost | None
+    ) -> None:
+        self.file = file = YamlFile(path, TurnsFile, CASES_FILE_VERSION, options.limits)
+        content = file.content
+        named = [content.rules] if isinstance(content.rules, str) else content.rules
+        own = [
+            Source("<rules>", each)
+            if not exists(path.parent / each) and is_text(each)
+            else options.read(path.parent / each)
+            for each in named
+        ]
+        interface = Interface(
+            content.templates,
+            content.functions,
+            content.input or content.program or any(case.answers for case in content.cases),
+            content.leave_out,
+            has_after=content.after,
+            is_program=content.program,
+            part=content.part,
+            keys=content.keys,
+        )
+        if content.bridge and not host:
+            if not options.trust:
+                message = (
+                    f"{content.bridge} is Python, which can do anything; pass --trust to run it"
+                )
+                raise file.error(".bridge", message)
+            host = from_python(str(path.parent / content.bridge)).live
+        interface = host.added_to(interface) if host else interface
+        try:
+            calls = list(map(_call, content.loading_calls))
+            own = with_edit(own, options.read(Path(agent))) if agent else own
+            if not own:
+                raise ValueError("name the rules")
+            self._hosted = HostedRules(interface, own, options, calls, host)
+        except (ValueError, UsageError) as error:
+            raise file.error("", str(error)) from None
+        self._turns = [self._turn(index, case) for index, case in enumerate(content.cases)]
+        super().__init__(file, content.cases, [self._hosted.program])
+
+    def position_of(self, index: int) -> str:
+        return f"case {index + 1}"
+
+    def record(self, index: int) -> Record:
+        return self._hosted.record(self._turns[index], self.position_of(index))
+
+    def read_moves(self, index: int, words: Words) -> list[str]:
+        """A text is one move, unless it is no move and each of its words is."""
+        turn = self._hosted.complete(self._turns[index])
+        if isinstance(words, str) and words and not set(words.split()) <= set(turn.moves or ()):
+            words = [words]
+        return [read_move(turn, move, self.file.content.keys) for move in split(words)]
+
+    def might_play(self, record: Record, named: Sequence[str]) -> Sequence[str]:
+        """Where each unit gets a move, only the units of the named moves count."""
+        (trace,) = filter(None, record.traces)
+        outcome = trace.outcome
+        might = record.played if self._hosted.program.ties == "first" else outcome.keep
+        if outcome.turn.units is None:
+            return might or outcome.keep
+        words = {move: tuple(map(word, move.split())) for move in named} | outcome.words
+        units = {unit_of(move, outcome.turn, words) for move in named}
+        return [move for move in might if unit_of(move, outcome.turn, words) in units]
+
+    def close(self) -> None:
+        self._hosted.close()
+
+    def _turn(self, index: int, case: TurnCase) -> Turn:
+        place = "facts"
+        try:
+            facts = _facts(case.facts)
+            place = "after"
+            later = (
+                None
+                if case.after is None
+                else [
+                    Later(label_of(move_from_text(move)), _facts(own))
+                    for move, own in case.after.items()
+                ]
+            )
+            place = "moves"
+            offered = None if case.moves is None else list(map(move_from_text, case.moves))
+            place = "calls"
+            calls = [*map(_call, case.calls), *(Call("input", (), Text(a)) for a in case.answers)]
+            place = "earlier"
+            earlier = list(map(_earlier_turn, case.earlier))
+        except ValueError as error:
+            raise self.file.error(f".cases[{index}].{place}", str(error)) from None
+        units: dict[str, str] | None = {} if case.each else None
+        turn = Turn(facts, seed=case.seed, calls=calls, offered=offered, units=units, later=later)  # type: ignore[arg-type]
+        return structs.replace(turn, session="case", earlier=earlier) if earlier else turn
+
+
+def _earlier_turn(run: EarlierRun) -> Turn:
+    offered = None if run.moves is None else list(map(move_from_text, run.moves))
+    facts, calls = _facts(run.facts), list(map(_call, run.calls))
+    return Turn(facts, seed=run.seed, calls=calls, offered=offered)  # type: ignore[arg-type]
+
+
+def _facts(text: _Text) -> list[Fact]:
+    values = values_from_text(text if isinstance(text, str) else "\n".join(text))
+    facts = [each for each in values if isinstance(each, Fact)]
+    if len(facts) < len(values):
+        raise ValueError("each fact stands in parentheses, as in (turn 3)")
+    return facts
+
+
+def _call(call: CaseCall) -> Call:
+    return Call(
+        call.function,
+        tuple(map(_value, call.arguments)),
+        _value(call.result),
+        call.error,
+        call.after,
+    )
+
+
+def _value(text: _Text) -> Value:
+    if isinstance(text, list):
+        return values_from_text("\n".join(text))
+    values = values_from_text(text)
+    return values[0] if len(values) == 1 else values

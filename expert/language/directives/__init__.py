@@ -1,1 +1,0 @@
-"""The comments that expert reads, such as `; include: NAME`."""

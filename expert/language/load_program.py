@@ -1,0 +1,165 @@
+"""Turn source files into a checked program."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from msgspec import structs
+
+from expert.language import lookahead, shortcuts
+from expert.language.batch import Batch, Part, has_loads, is_batch
+from expert.language.directives import Includes, memory_of, ties_of
+from expert.language.lint import lint
+from expert.language.options import DEFAULT_OPTIONS, LoadOptions
+from expert.language.program import EXPORT_ALL, Host, Program
+from expert.language.syntax.constructs import name_of
+from expert.language.syntax.parser import parse
+from expert.language.syntax.tree import Node, Source
+from expert.language.syntax.unparsed import Unparsed
+from expert.language.tunables import tunables_in
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import CheckError, FileError
+from expert.support.text import count, did_you_mean
+
+_ONCE = {"unknown-template", "unknown-function", "unknown-global", "never-asserted", "not-imported"}
+_ONCE |= {"dropped", "command"}
+
+
+def check(
+    own: Sequence[Source],
+    host: Host | None = None,
+    options: LoadOptions = DEFAULT_OPTIONS,
+    leave_out: Collection[str] = (),
+) -> tuple[Program, list[Diagnostic]]:
+    """Find the faults that the syntax tree shows. `bridge.checking` also asks CLIPS."""
+    program, faults = read(own, host, options, leave_out)
+    return program, tidy(program, faults)
+
+
+def read(
+    own: Sequence[Source], host: Host | None, options: LoadOptions, leave_out: Collection[str]
+) -> tuple[Program, list[Diagnostic]]:
+    """Read the sources as one program, and lint it. Nothing in them is run."""
+    if host:  # It may be that of a program which was read before.
+        host = host._replace(sources=[s for s in host.sources if s.name != lookahead.SOURCE_NAME])
+    includes = Includes(host.include_paths if host else (), options)
+    for source in (EXPORT_ALL, *host.sources, *own, *host.epilogue) if host else own:
+        includes.add(source)
+    ties, directive_faults = ties_of(own[-1])
+    directive_faults += includes.faults
+    if not host:  # To CLIPS these are comments.
+        directive_faults = [fault.as_warning() for fault in directive_faults]
+
+    forms, faults, unparsed_rules = list[Node](), list[Diagnostic](), list[str]()
+    for source in includes.sources:
+        parsed, unparsed = parse(source, options.limits)
+        forms += parsed
+        unparsed_rules += (each.rule for each in unparsed if each.rule)
+        faults += (
+            f
+            for f in unparsed
+            if not any(fnmatchcase(f.rule or "", p) for p in leave_out if f.rule)
+        )
+    batch, parts = Batch(options, is_confined=bool(host and host.is_program)), [Part(forms, [])]
+    if _follows_commands(own, host, forms):
+        given = [form for form in forms if form.source not in own]
+        parts = batch.parts([form for form in forms if form.source in own])
+        parts = [part._replace(forms=[*given, *part.forms]) for part in parts]
+        faults += batch.faults
+    forms, script = parts[min(options.part, len(parts) - 1)]
+    sources = [*includes.sources, *batch.loaded.values()]
+    program = Program(host, own, sources, forms, leave_out)
+    program.shortcuts = not (shortcuts.are_switched_off() or shortcuts.sees_fact_numbers(program))
+    program = _looking_ahead(program, forms)
+    program.ties, program.script, program.parts = ties, script, len(parts)
+    program.loaded = batch.loaded
+    directive_faults += _never_left_out(program, unparsed_rules)
+    program.memory, memory_faults = memory_of(program)
+    directive_faults += memory_faults if host and not faults else ()
+    for source in own if not faults else ():
+        directive_faults += tunables_in(source, forms)[1]
+    has_includes = not host or all(each.severity == "warning" for each in includes.faults)
+    has_includes &= not any((f.code, f.severity) == ("bad-include", "error") for f in batch.faults)
+    program.unparsed = Unparsed(
+        sources if faults or program.commands else (), program.written, has_includes
+    )
+    return program, faults + directive_faults + lint(program, options.trust)
+
+
+def _follows_commands(own: Sequence[Source], host: Host | None, forms: Sequence[Node]) -> bool:
+    """A game skips all commands, and a bridge follows those of a batch file only."""
+    if not host:
+        return any(map(is_batch, own)) or has_loads(forms)
+    return host.is_program or (host.fits_any_template and any(map(is_batch, own)))
+
+
+def _never_left_out(program: Program, unparsed: Sequence[str]) -> Iterator[Diagnostic]:
+    names = [*map(name_of, program.written), *unparsed] if program.leave_out else []
+    for pattern in program.leave_out:
+        if not any(name == pattern or fnmatchcase(name, pattern) for name in names):
+            message = f"leave_out names {pattern}, but there is no such construct"
+            hint = did_you_mean(pattern, names)
+            yield program.own[-1].fault(0, 0, "bad-directive", message, hint, "warning")
+
+
+def _looking_ahead(program: Program, forms: list[Node]) -> Program:
+    """The same program, with a template for each `after-NAME` that it reads."""
+    if not (relations := lookahead.relations_ahead(program)):
+        return program
+    assert program.host
+    source, given = lookahead.templates_ahead(program, relations), program.host.sources
+    at = sum(form.source is EXPORT_ALL or form.source in given for form in forms)
+    takes_shortcuts = program.shortcuts
+    program = Program(
+        program.host._replace(sources=[*given, source]),
+        program.own,
+        [*program.sources, source],
+        [*forms[:at], *parse(source)[0], *forms[at:]],
+        program.leave_out,
+    )
+    program.shortcuts = takes_shortcuts
+    program.look_ahead = lookahead.plan(program, relations)
+    return program
+
+
+def tidy(program: Program, faults: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """Put the faults in order, and report each missing name once."""
+    order = {source.name: index for index, source in enumerate(program.sources)}
+    groups: dict[object, list[Diagnostic]] = defaultdict(list)
+    for each in sorted(set(faults), key=lambda f: (order[f.file], f.line, f.column, f.code)):
+        is_repeated = each.code in _ONCE or (each.code, each.severity) == ("unsafe-call", "warning")
+        groups[(each.code, each.message) if is_repeated else each].append(each)
+    return [
+        structs.replace(first, message=f"{first.message} (and {count(len(rest), 'more use')})")
+        if rest
+        else first
+        for first, *rest in groups.values()
+    ]
+
+
+def accepted(program: Program, faults: Sequence[Diagnostic]) -> Program:
+    """Raise the errors, or else keep the warnings with the program."""
+    program.warnings = tidy(program, faults)
+    if any(fault.severity == "error" for fault in faults):
+        raise CheckError.of(program.warnings)
+    return program
+
+
+def is_strategy(path: Path, include_paths: Sequence[Path]) -> bool:
+    """Whether some rule of the file, or of its includes, can speak for a move.
+
+    The other files are libraries. A file that does not parse may be either, and counts as a
+    strategy, so that its user finds it and sees the error.
+    """
+    includes = Includes(include_paths)
+    try:
+        includes.add(DEFAULT_OPTIONS.read(path))
+    except FileError:
+        return True
+    parsed = [parse(source) for source in includes.sources]
+    if includes.faults or any(faults for _, faults in parsed):
+        return True
+    forms = [form for own, _ in parsed for form in own]
+    program = Program(None, includes.sources[-1:], includes.sources, forms)
+    return any(map(program.can_vote, program.rules))

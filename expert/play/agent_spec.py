@@ -1,0 +1,79 @@
+"""Parse the words of `--agent` into stages and their options. A path that exists stays whole."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from expert.support.errors import UsageError
+from expert.support.files import exists
+from expert.support.text import shortened
+
+_OPTIONS = re.compile(r"(.+?):([\w-]+=.*)", re.DOTALL)
+_MOST_PIECES, _MOST_CHARACTERS = 64, 8000
+
+
+class StageSpec(NamedTuple):
+    """A file or a name, with its options."""
+
+    name: str
+    options: Mapping[str, str] = MappingProxyType({})
+
+    def __str__(self) -> str:
+        options = ",".join(f"{option}={value}" for option, value in self.options.items())
+        return f"{self.name}:{options}" if options else self.name
+
+    def with_paths(self, write_path: Callable[[Path], str]) -> "StageSpec":
+        """The same stage, in which each word that names a file is written in another way."""
+
+        is_file = not re.fullmatch(r"[\w-]+", self.name)
+        options = {
+            option: write_path(Path(value))
+            if value and not value.isdecimal() and exists(value)
+            else value
+            for option, value in self.options.items()
+        }
+        return StageSpec(write_path(Path(self.name)) if is_file else self.name, options)
+
+
+def parse_agent(words: str, folder: Path = Path()) -> list[StageSpec]:
+    return [parse_stage(part, folder) for part in _split_stages(words, folder)]
+
+
+def agent_words(stages: Iterable[StageSpec]) -> str:
+    return "+".join(map(str, stages))
+
+
+def _split_stages(words: str, folder: Path = Path()) -> Iterator[str]:
+    pieces = words.split("+")
+    # Every run of pieces is tried as a path, which takes cubic time.
+    if len(pieces) > _MOST_PIECES or len(words) > _MOST_CHARACTERS:
+        raise UsageError(
+            f"the agent {shortened(words)!r} is too long: the most is {_MOST_PIECES} stages "
+            f"and {_MOST_CHARACTERS:,} characters"
+        )
+    while pieces:
+        length = next(
+            (n for n in range(len(pieces), 1, -1) if _is_whole("+".join(pieces[:n]), folder)), 1
+        )
+        part, pieces = "+".join(pieces[:length]), pieces[length:]
+        if not part.strip():
+            raise UsageError(f"a stage is missing in the agent {words!r}")
+        yield part if exists(folder / part) else part.strip()
+
+
+def _is_whole(part: str, folder: Path) -> bool:
+    found = _OPTIONS.fullmatch(part)
+    path = found[2].partition("=")[2] if found else ""
+    return exists(folder / part) or ("+" in path and exists(folder / path))
+
+
+def parse_stage(part: str, folder: Path = Path()) -> StageSpec:
+    found = None if exists(folder / part) else _OPTIONS.fullmatch(part)
+    if not found:
+        if re.fullmatch(r"[\w-]{2,}:[^/\\]*", part) and not exists(folder / part):
+            raise UsageError(f"in {part!r}, write options as name=value, as in alphabeta:depth=4")
+        return StageSpec(part)
+    pairs = (pair.partition("=") for pair in re.split(r",(?=[\w-]+=)", found[2]))
+    return StageSpec(found[1], {option: value for option, _, value in pairs})

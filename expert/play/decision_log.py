@@ -1,0 +1,316 @@
+"""Read a bridge's log. A log is untrusted, as a rule file is."""
+
+import re
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from copy import copy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from expert.bridge.codec import read_calls, read_facts, read_value, read_values
+from expert.bridge.embedding.functions import LiveHost
+from expert.bridge.embedding.interface import Interface
+from expert.bridge.embedding.log import LOG_VERSION
+from expert.bridge.turn import Kept, Later, Turn
+from expert.bridge.votes import names_by_key
+from expert.language.options import LoadOptions
+from expert.language.syntax.tree import Source
+from expert.language.syntax.values import Fact
+from expert.play.host_replay import HostedRules, with_edit
+from expert.support.errors import ExpertError, FileError, UsageError
+from expert.support.files import KNOWLEDGE, json_lines, shown
+from expert.support.long_work import Progress, no_progress
+from expert.support.text import count, on_one_line, other_version
+
+_MOST_OPEN = 4  # Versions of the rules, each of which has a worker.
+# A line may follow one that another writer left unfinished. Inside a line, no key is `version`.
+_START = re.compile(r'(?=\{"version":)')
+
+# One file takes the place of the logged one with its name. A tuple is the whole program.
+Edit = Path | tuple[Path, ...]
+
+
+class LoggedFile(Struct):
+    name: str
+    text: str
+    own: bool = True
+    path: str = ""
+    loaded_as: str = ""  # The path by which a batch file loads it.
+
+
+class _Input(Struct, kw_only=True):
+    facts: msgspec.Raw = msgspec.Raw(b"[]")  # Read only for the decisions that are replayed.
+    memory: msgspec.Raw = msgspec.Raw(b"[]")
+    after: msgspec.Raw = msgspec.Raw(b"null")
+    calls: list[Any] | None = None
+    moves: list[Any] | None = None
+    seed: int | str = 0
+    each: bool = False
+
+
+class _Line(_Input):
+    """A version of the rules has `files`. A decision does not."""
+
+    version: int
+    rules: str
+    interface: Interface | None = None
+    files: list[LoggedFile] = []
+    time: float = 0
+    played: list[str] = []
+    best: list[str] = []
+    error: str = ""
+    partial: bool = False
+    stream: str = ""
+    kept: list[tuple[Any, Any]] = []
+    session: str = ""
+    earlier: list[_Input] = []  # The runs of its session that went to an earlier part of the log.
+
+
+class LoggedDecision(NamedTuple):
+    number: int
+    line: int
+    entry: _Line
+    kept: dict[Hashable, Fact]  # The log's own, and valid until the next decision is read.
+
+
+def is_log(path: Path) -> bool:
+    """Saved games are JSON Lines too, but their first line has players and no rules."""
+    first = next((line for line in json_lines(path) if line.strip()), "")
+    return '"rules"' in first[:100]
+
+
+class DecisionLog:
+    def __init__(self, path: Path, options: LoadOptions, host: LiveHost | None = None) -> None:
+        """`host` answers the calls that the log cannot."""
+        self.name = shown(path)
+        self.warnings: list[str] = []
+        self._options, self._host = options, host
+        self._versions: dict[str, tuple[int, _Line]] = {}
+        self._decisions: list[tuple[int, _Line]] = []
+        self._opened: dict[tuple[str, Edit | None], HostedRules] = {}
+        self._orphans: list[tuple[int, _Line]] = []  # Decisions whose beginning is not here.
+        self._broken: set[str] = set()  # Their streams and sessions.
+        for number, line in enumerate(json_lines(path), 1):
+            for text in filter(str.strip, _START.split(line)):
+                self._read(number, text)
+        if self._orphans:
+            missing = "the rules of this decision are not in the log above it"
+            if not self._versions:
+                raise self._error(self._orphans[0][0], missing)
+            skipped = count(len(self._orphans), "decision")
+            self.warnings.append(f"{self.name}:{self._orphans[0][0]}: {missing}; skipped {skipped}")
+        if not self._versions:
+            raise FileError("this is not a decision log, or nothing was decided", file=self.name)
+
+    def __len__(self) -> int:
+        return len(self._decisions)
+
+    def __enter__(self) -> "DecisionLog":
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        for rules in self._opened.values():
+            rules.close()
+
+    def __iter__(self) -> Iterator[LoggedDecision]:
+        streams: dict[str, dict[Hashable, Fact]] = {}
+        for number, (line, entry) in enumerate(self._decisions, 1):
+            kept = streams.setdefault(entry.stream, {})
+            try:
+                for key, fact in entry.kept:
+                    if fact is None:
+                        kept.pop(read_value(key), None)
+                    else:
+                        (kept[read_value(key)],) = read_facts([fact])
+            except ValueError as error:
+                raise self._error(line, str(error)) from None
+            yield LoggedDecision(number, line, entry, kept)
+
+    def with_options(self, options: LoadOptions) -> "DecisionLog":
+        """The same decisions with workers of their own, as another thread needs."""
+        other = copy(self)
+        other._options, other._opened = options, {}
+        return other
+
+    @property
+    def versions(self) -> list[str]:
+        return list(self._versions)
+
+    @property
+    def last_version(self) -> str:
+        return self._decisions[-1][1].rules if self._decisions else next(iter(self._versions))
+
+    def decision(self, number: int) -> LoggedDecision:
+        if not 1 <= number <= len(self):
+            raise UsageError(f"{self.name} holds {count(len(self), 'decision')}, not {number}")
+        return next(each for each in self if each.number == number)
+
+    def outcome(self, number: int) -> str:
+        """What was played, in a few words."""
+        entry = self._decisions[number - 1][1]
+        if entry.error:
+            return f"an error: {entry.error}"
+        names: dict[str, str] = {}
+        if entry.moves and (keys := self.interface(entry.rules).keys):
+            with suppress(ValueError, RecursionError):  # A replay reports it.
+                names = names_by_key(Turn((), offered=read_values(entry.moves)), {}, keys)
+        return "; ".join(names.get(move, move) for move in entry.played) or "no move"
+
+    def find(self, text: str, progress: Progress = no_progress) -> list[int]:
+        """The decisions with this text in the outcome, or in a given fact if it starts with (."""
+        text, numbers = " ".join(text.split()), range(1, len(self) + 1)
+        if not text.startswith("("):
+            in_full = ("; ".join(entry.played) for _, entry in self._decisions)
+            return [
+                n for n, moves in zip(numbers, in_full) if text in moves or text in self.outcome(n)
+            ]
+        found = []
+        for each in self:
+            progress(each.number, len(self))
+            facts = self._one_turn(each.line, each.entry, each.kept).all_facts()
+            if any(text in str(fact) for fact in facts):
+                found.append(each.number)
+        return found
+
+    def turn(self, decision: LoggedDecision) -> Turn:
+        """In a session it comes with the earlier turns, less those that failed."""
+        number, line, entry, kept = decision
+        if entry.partial:
+            cause = on_one_line(entry.error)
+            raise FileError(
+                f"decision {number} ended before all its facts were read, so the log does not "
+                f"have them: {cause}",
+                file=self.name,
+                line=line,
+            )
+        earlier: list[Turn] = []
+        for at, each in self._decisions[:number] if entry.session else ():
+            if each.session == entry.session:
+                earlier = [self._one_turn(at, run, {}) for run in each.earlier] or earlier
+                if each is not entry and not each.error:
+                    earlier.append(self._one_turn(at, each, {}))
+        turn = self._one_turn(line, entry, dict(kept))
+        return msgspec.structs.replace(turn, session=entry.session, earlier=earlier)
+
+    def _one_turn(self, line: int, entry: _Input, kept: dict[Hashable, Fact]) -> Turn:
+        try:
+            facts, memory = (
+                read_facts(msgspec.json.decode(raw, type=list))
+                for raw in (entry.facts, entry.memory)
+            )
+            offered = None if entry.moves is None else read_values(entry.moves)
+            calls = read_calls(entry.calls or ())
+            later = _later(entry.after)
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            raise self._error(line, str(error)) from None
+        key_slots = {
+            f.relation: tuple(s for s in f.slots or () if s != "chosen") for f in kept.values()
+        }
+        return Turn(
+            facts,
+            key_slots=key_slots,
+            seed=entry.seed,  # type: ignore[arg-type]
+            memory=memory,
+            calls=calls,
+            kept=Kept(kept, frozenset(key_slots)) if kept else None,
+            offered=offered,
+            units={} if entry.each else None,
+            later=later,
+        )
+
+    def interface(self, version: str | None = None) -> Interface:
+        """The host's side of one version of the rules. The default is the last."""
+        interface = self._version(version).interface
+        assert interface
+        return self._host.added_to(interface) if self._host else interface
+
+    def files(self, version: str | None = None) -> list[LoggedFile]:
+        return self._version(version).files
+
+    def rules(self, version: str, edited: Edit | None = None) -> HostedRules:
+        if (version, edited) not in self._opened:
+            while len(self._opened) >= _MOST_OPEN:
+                self._opened.pop(next(iter(self._opened))).close()
+            line, entry = self._versions[version]
+            if isinstance(edited, tuple):
+                own = list(map(self._options.read, edited))
+            else:
+                own = self.sources(version, self._options.read(edited) if edited else None)
+            try:
+                calls = read_calls(entry.calls or ())
+                self._opened[version, edited] = HostedRules(
+                    self.interface(version), own, self._options, calls, self._host
+                )
+            except (ValueError, UsageError) as error:
+                raise self._error(line, str(error)) from None
+        return self._opened[version, edited]
+
+    def sources(self, version: str | None = None, edited: Source | None = None) -> list[Source]:
+        own: list[Source] = []
+        included: list[Source] = []
+        loads: dict[str, Source] = {}
+        for file in self.files(version):
+            if len(file.text) > self._options.limits.file_kb * 1024:
+                raise FileError(
+                    f"its {file.name} is larger than the limit, file_kb", file=self.name
+                )
+            source = Source(file.name, file.text) if file.own else _included(file)
+            if file.own:
+                source.includes, source.loads, included = included, loads, []
+                own.append(source)
+            elif file.loaded_as:
+                loads[file.loaded_as] = Source(file.name, file.text)
+            else:
+                included.append(source)
+        return with_edit(own, edited) if edited else own
+
+    def _version(self, version: str | None) -> _Line:
+        return self._versions[version or self.last_version][1]
+
+    def _read(self, number: int, text: str) -> None:
+        try:
+            self._add(number, msgspec.json.decode(text, type=_Line))
+        except (msgspec.ValidationError, RecursionError) as error:
+            if '"players"' in text:
+                message = "this holds saved games; give the game before it"
+                raise FileError(message, file=self.name) from None
+            raise self._error(number, f"this is not a line of a decision log: {error}") from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            is_whole = isinstance(error, UnicodeError) and text.endswith("}")
+            fault = "is not UTF-8" if is_whole else "is cut short"
+            self.warnings.append(f"{self.name}:{number}: this line {fault}, and is skipped")
+
+    def _add(self, number: int, entry: _Line) -> None:
+        if not 1 <= entry.version <= LOG_VERSION:
+            raise self._error(number, other_version(entry.version, LOG_VERSION))
+        if entry.interface is not None and any(file.own for file in entry.files):
+            self._versions[entry.rules] = number, entry
+        elif entry.rules not in self._versions or (
+            not self._broken.isdisjoint((entry.stream, entry.session)) and not entry.earlier
+        ):
+            self._orphans.append((number, entry))
+            self._broken.update(filter(None, (entry.stream, entry.session)))
+        else:
+            self._broken.discard(entry.session)
+            self._decisions.append((number, entry))
+
+    def _error(self, line: int, message: str) -> ExpertError:
+        return FileError(message, file=self.name, line=line)
+
+
+def _later(raw: msgspec.Raw) -> list[Later] | None:
+    rows = msgspec.json.decode(raw, type=list[tuple[str, list[Any], list[Any]]] | None)
+    if rows is None:
+        return None
+    return [Later(move, read_facts(facts), (), read_values(keys)) for move, facts, keys in rows]
+
+
+def _included(file: LoggedFile) -> Source:
+    """A file counts as one of our libraries only if it has the very text of one."""
+    for path in KNOWLEDGE.rglob("*.clp"):
+        if path.name == Path(file.name).name and path.read_text(encoding="utf-8") == file.text:
+            return Source(shown(path), file.text, path)
+    return Source(file.name, file.text)

@@ -1,0 +1,179 @@
+"""From the words of `--agent` to an agent."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from expert.bridge.checking import load
+from expert.games.game import Game
+from expert.games.load_game import load_game
+from expert.language.load_program import is_strategy
+from expert.language.options import LoadOptions
+from expert.language.syntax.tree import Source
+from expert.language.tunables import number, with_values
+from expert.play.agent import Agent
+from expert.play.agent_spec import parse_agent, parse_stage
+from expert.play.agentfile import AgentFile, read_agent_file
+from expert.play.mapping.mapped_stage import mapped_stage
+from expert.play.rule_stage import RuleStage, host_of
+from expert.play.stage import Stage
+from expert.support.arguments import check_arguments
+from expert.support.errors import UsageError
+from expert.support.files import exists, is_folder, is_rule_file, is_yaml
+from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.text import unknown
+
+
+def load_agent(
+    game: "str | Path | Game[Any]",
+    agent: str | Path | None = None,
+    seed: int = 0,
+    *,
+    isolated: bool = False,
+    trust: bool = False,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Agent:
+    """Load an agent by the same words as on the command line.
+
+    `isolated` runs its rules in a supervised process. `trust` lets them reach files and the shell.
+    """
+    check_arguments(agent=agent, seed=seed, isolated=isolated, trust=trust, limits=limits)
+    return plan_agent(load_game(game), agent, LoadOptions(limits, trust, isolated), seed).open()
+
+
+def plan_agent(
+    game: Game[Any],
+    words: str | Path | None,
+    load_options: LoadOptions,
+    seed: int = 0,
+    folder: Path = Path(),
+) -> Agent:
+    """An agent whose files are read and checked, but from which nothing has run yet.
+
+    Paths start from `folder`.
+    """
+    name = str(game.default_agent if words is None else words)
+    builder = _Builder(game, load_options)
+    builder.add(name, folder)
+    return Agent(game, name, builder.stages, builder.ties or "random", seed)
+
+
+def rule_bases(game: Game[Any]) -> dict[str, Path]:
+    """By name, the files in the game's folders that are strategies and not libraries."""
+    return {
+        path.stem: path
+        for folder in reversed(game.folders)
+        for path in sorted(folder.glob("*.clp"))
+        if is_strategy(path, game.folders)
+    }
+
+
+def read_rules(names: Sequence[str], game: Game[Any] | None, options: LoadOptions) -> list[Source]:
+    """Read rule files that are named as in `--agent`, each with the values that follow its name."""
+    sources = []
+    for name, values in map(parse_stage, names):
+        source = options.read(_rule_file(game, name, Path()) or Path(name))
+        sources.append(_with_globals(source, values) if values else source)
+    return sources
+
+
+def _rule_file(game: Game[Any] | None, name: str, folder: Path) -> Path | None:
+    path = folder / name
+    if is_rule_file(path):
+        renamed = path.with_name(path.name + ".txt")  # as Notepad saves it
+        return renamed if not exists(path) and exists(renamed) else path
+    for directory in game.folders if game else ():
+        if re.fullmatch(r"[\w-]+", name) and exists(directory / f"{name}.clp"):
+            return directory / f"{name}.clp"
+    is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
+    return path if exists(path) and not is_other else None
+
+
+def _with_globals(source: Source, texts: Mapping[str, str]) -> Source:
+    values = {name: value for name, text in texts.items() if (value := number(text)) is not None}
+    text = with_values(source, dict.fromkeys(texts, 0) | values)
+    for name in texts.keys() - values.keys():
+        raise UsageError(f"{name} takes a number, not {texts[name]!r}", file=source.name)
+    return Source(source.name, text, source.path)
+
+
+class _Builder:
+    def __init__(self, game: Game[Any], load_options: LoadOptions) -> None:
+        self.game = game
+        self.load_options = load_options
+        self.stages: list[tuple[str, Stage]] = []
+        self.ties: str | None = None
+
+    def add(self, words: str, folder: Path) -> None:
+        for name, options in parse_agent(words, folder):
+            if is_yaml(name):
+                self._add_file(folder / name, options)
+            elif path := _rule_file(self.game, name, folder):
+                self._add_rules(name, [path], values=options)
+            else:
+                self._add_advisor(name, options, folder)
+
+    def _add_rules(
+        self,
+        name: str,
+        paths: list[Path],
+        file: AgentFile | None = None,
+        values: Mapping[str, str] = {},
+    ) -> None:
+        sources = list(map(self.load_options.read, paths))
+        if values:
+            sources[-1] = _with_globals(sources[-1], values)
+        leave_out = [*(file.content.leave_out if file else ()), *self.load_options.leave_out]
+        if file and file.content.mapping:
+            stage = mapped_stage(
+                self.game, sources, file, file.content.mapping, self.load_options, leave_out
+            )
+        else:
+            program = load(sources, host_of(self.game), self.load_options, leave_out)
+            stage = RuleStage(self.game, program, self.load_options)
+        self.stages.append((name, stage))
+        if stage.program.ties == "first":
+            self.ties = self.ties or "first"
+
+    def _add_advisor(self, name: str, options: Mapping[str, str], folder: Path) -> None:
+        from expert.play.advisors import advisors, make_advisor
+
+        if name not in advisors():
+            if is_folder(folder / name):
+                raise UsageError(f"{name} is a folder; only arena, review and verify take one")
+            if ".py:" in name or name.endswith(".py"):
+                raise UsageError(f"{name}: an advisor is found by its entry point, not by its file")
+            if name.endswith(".npz"):
+                raise UsageError(
+                    f"{name} is a model; give it to its learner, as in menace:model={name}"
+                )
+            own = (path.name for path in sorted(folder.glob("*.clp")) if path.stem == name)
+            choices = unknown("agent", name, [*own, *rule_bases(self.game), *advisors()])
+            raise UsageError(f"{choices} You can also give a .clp or .yaml file.")
+        self.stages.append((name, make_advisor(self.game, name, options, folder)))
+
+    def _add_file(self, path: Path, options: Mapping[str, str]) -> None:
+        file = read_agent_file(path, self.load_options.limits)
+        settings = file.content
+        for option in options.keys() - {"rules"}:
+            raise UsageError(f"{path}: {unknown('option', option, ['rules'])}")
+        self.ties = settings.ties or self.ties
+        named = [(name, path.parent) for name in settings.rule_files]
+        if "rules" in options:
+            named[-1:] = [(options["rules"], Path())] if options["rules"] else []
+        if not named and (settings.mapping or not settings.advisors):
+            raise file.error("", f"name the rules here, or as in {path}:rules=mine.clp")
+        paths = []
+        for name, folder in named:
+            if not (found := _rule_file(self.game, name, folder)):
+                message = f"{name} is not a rule file; only arena, review and verify take a folder"
+                raise file.error(".rules", message)
+            paths.append(found)
+        if paths:
+            self._add_rules(named[-1][0], paths, file)
+        for index, words in enumerate(settings.advisors):
+            try:
+                self._add_advisor(*parse_stage(words, path.parent), path.parent)
+            except UsageError as error:
+                raise file.error(f".advisors[{index}]", error.message) from None

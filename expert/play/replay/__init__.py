@@ -1,1 +1,0 @@
-"""Read a bridge's log, and run its turns without the host."""

@@ -1,1 +1,0 @@
-"""The stage that runs a rule base on a game's position."""

@@ -1,0 +1,71 @@
+"""The facts at the end of a decision, by template, each with the rule that made it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from nicegui import ui
+
+from expert.bridge.explain.conclusions import read_pattern
+from expert.bridge.explain.data import FinalFact
+from expert.bridge.explain.record import Record
+from expert.studio.page.why_tab import Pick
+from expert.studio.page.widgets import Region, button, code, entry, folded, icon_button, report
+from expert.support.errors import UsageError
+
+_MOST_LISTED = 200
+
+
+class FactsTab:
+    def __init__(self, on_pick: Pick, on_ask: Callable[[str], object]) -> None:
+        self._on_pick, self._on_ask = on_pick, on_ask
+        self._record: Record | None = None
+        self._open: dict[str, bool] = {}  # A template stays open from move to move.
+        self._filter = ui.input("Only facts with", on_change=lambda: self.draw(self._record))
+        self._filter.props("dense outlined clearable debounce=200").classes("mono")
+        self._list = Region("result facts")
+
+    def draw(self, record: Record | None) -> None:
+        self._record, words = record, self._filter.value or ""
+        self._list.show((record, words), lambda: self._build(record, words) if record else None)
+
+    def _build(self, record: Record, words: str) -> None:
+        by_template = defaultdict(list)
+        for each in record.facts():
+            if words in each.fact:
+                by_template[each.relation].append(each)
+        if not by_template:
+            reason = "No fact has that text." if words else "No rules took part in this decision."
+            ui.label(reason).classes("faint")
+        if words.lstrip().startswith("(") and words.count("(") == words.count(")"):
+            button("Why, or why not?", partial(self._ask_about, record, words))
+        for name, facts in sorted(by_template.items()):
+            is_open = bool(words) or self._open.get(name, False)
+            group = folded(f"{name} ({len(facts):,})", partial(self._rows, record, facts), is_open)
+            group.on_value_change(partial(self._remember, name, group))
+
+    def _ask_about(self, record: Record, pattern: str) -> None:
+        try:
+            read_pattern(pattern, [each.program for each in record.traces if each])
+        except UsageError as error:
+            report(error)
+        else:
+            self._on_ask(pattern)
+
+    def _remember(self, name: str, group: ui.expansion) -> None:
+        self._open[name] = bool(group.value)
+
+    def _rows(self, record: Record, facts: Sequence[FinalFact]) -> None:
+        for each in facts[:_MOST_LISTED]:
+            if each.made_by:
+                row = entry(partial(self._on_pick, record.fired[each.made_by - 1])).classes("fired")
+            else:
+                row = ui.element("div").classes("entry given")
+            with row:
+                code(each.fact)
+                ui.label(f"made by {each.rule}" if each.rule else "given").classes("faint")
+            if each.made_by and each.relation != "object":
+                why = partial(self._ask_about, record, each.fact)
+                icon_button("help_outline", f"Why {each.fact}?", why).classes("why-fact")
+        if len(facts) > _MOST_LISTED:
+            ui.label(f"and {len(facts) - _MOST_LISTED:,} more").classes("faint")

@@ -1,0 +1,211 @@
+"""The pane with the board, what just happened on it, and the controls of the game."""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import partial
+from typing import Any
+
+from nicegui import ui
+from nicegui.events import GenericEventArguments
+
+from expert.bridge.outcome import Vote
+from expert.studio.model.game.game_session import Session
+from expert.studio.model.game.table import Table
+from expert.studio.page.game import narration
+from expert.studio.page.game.board import Board, Scene
+from expert.studio.page.widgets import (
+    Picker,
+    Region,
+    ask,
+    button,
+    entry,
+    error_box,
+    icon_button,
+    reveal,
+    switch,
+)
+from expert.support.text import count
+
+_INSPECT, _PLAY = "Inspect", "Play"
+_MOST_NUMBERS = 49
+# Only the list scrolls. On a phone, the page must stay with the board.
+_FOLLOW = """requestAnimationFrame(() => {{
+  const item = getHtmlElement({});
+  item?.parentNode.scrollTo(0, item.offsetTop - item.parentNode.clientHeight / 2);
+}})"""
+
+
+class PlayPane:
+    def __init__(self, session: Session, on_ask: Callable[[str], None]) -> None:
+        self._session = session
+        self._on_ask = on_ask
+        with ui.element("div").classes("summary").props("role=status") as self._summary:
+            self._last = ui.label().classes("last-move")
+            self._turn = ui.label().classes("turn")
+        self._error = Region().props("role=alert")
+        self._board = Board().on("pick", self._picked)
+        self._caption = ui.label().classes("faint caption")
+        with ui.row().classes("bar"):
+            self._mode = ui.toggle(
+                [_PLAY, _INSPECT], value=_PLAY if self._table.playing else _INSPECT
+            )
+            self._mode.props("unelevated no-caps dense padding='4px 10px'")
+            self._mode.on_value_change(self._choose_mode)
+            ui.space()
+            self._back = icon_button("chevron_left", "Step back", lambda: self._step(-1))
+            self._forward = icon_button("chevron_right", "Step forward", lambda: self._step(1))
+        with ui.row().classes("bar wrap"):
+            self._advise = switch(
+                "Advice", lambda on: self._table.set_mode(self._table.playing, on)
+            )
+            self._numbers = switch("Numbers", self._show_numbers)
+            with ui.row().classes("together"):
+                button("Let it move", lambda: self._table.let_it_move(), "outline").props("dense")
+                button("New game", lambda: self._table.new_game(), "outline").props("dense")
+        self._moves = Region("move-list").props("role=group aria-label=Moves")
+        self._lines = Region("other-lines")
+        self._below_moves = ui.element("div").props("role=status")
+        self._advice = ui.label().classes("advice")
+        with ui.row().classes("bar"):
+            self._opponent = Picker(
+                "Opponent", lambda n: self._table.choose_opponent(n), typed=True
+            )
+            self._side = Picker("You play", self._choose_side).classes("narrow")
+        self._position = ui.input("Position").props("dense outlined").classes("mono")
+        self._position.on("keydown.enter", self._enter_position)
+        self._shown_position = ""
+
+    @property
+    def _table(self) -> Table:
+        return self._session.table
+
+    def reveal(self) -> None:
+        reveal(self._board)
+        reveal(self._summary)
+
+    async def inspect(self) -> None:
+        """Stop playing. If that would show a secret, the user is asked first."""
+        table = self._table
+        if table.keeps_secrets and not table.history.is_over:
+            self._mode.value = _PLAY
+            warning = "Inspecting shows what the other players see, and so it shows your cards."
+            if not await ask(warning, "Inspect anyway"):
+                return
+        table.set_mode(False, table.wants_advice)
+
+    def draw(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
+        session, table = self._session, self._table
+        game, history, options = table.game, table.history, session.rules.options
+        self._last.text = narration.last_move(table)
+        self._turn.text = narration.turn(table)
+        # In a game the last move comes first, and advice must not push the controls about.
+        place = self._below_moves if history.last else self._summary
+        if self._advice not in place.default_slot.children:
+            self._advice.move(place)
+        self._advice.text = narration.advice(table, options)
+        self._caption.text = narration.subject(table, options)
+        error = table.error
+        if table.game_error:
+            error = (
+                f"The game's file does not load, so this is its old version:\n{table.game_error}"
+            )
+        self._error.show(error, lambda: error_box(error))
+        self._draw_board(lit, votes)
+        view = history, table.playing, table.user_side, history.revision
+        self._moves.show((view, history.cursor), self._build_moves)
+        self._lines.show(view, self._build_lines)
+        self._back.enabled = history.cursor > 0
+        self._forward.enabled = history.cursor < len(history.plies)
+        self._mode.value = _PLAY if table.playing else _INSPECT
+        self._advise.value = table.wants_advice or table.needs_advice
+        self._advise.enabled = not table.needs_advice
+        self._opponent.show(session.opponents, table.opponent)
+        self._side.show(game.players, game.players[table.user_side])
+        position = "" if table.keeps_secrets else game.format(history.state)
+        if self._shown_position != position:
+            self._shown_position = self._position.value = position
+
+    def _draw_board(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
+        table, numbers = self._table, self._session.numbers
+        game, history = table.game, table.history
+        record = table.shown.record if table.shown else None
+        if numbers is None:
+            numbers = (
+                len(game.moves(history.start if game.has_chance else game.start())) <= _MOST_NUMBERS
+            )
+        self._numbers.value = numbers
+        if table.playing:
+            click_state = history.state if table.may_move else None
+        else:
+            click_state = record.state if record else None
+        before = next(((ply.before, ply.move) for ply in history.last_turn), None)
+        scene = Scene(
+            history.state,
+            record,
+            numbers,
+            click_state,
+            before,
+            lit,
+            self._turn_id(),
+            table.viewer,
+            votes,
+        )
+        self._board.show(game, scene)
+
+    def _build_moves(self) -> None:
+        table, history = self._table, self._table.history
+        self._chance(history.dealt)
+        for number, ply in enumerate(history.plies, 1):
+            with ui.element("button").on("click", partial(table.go_to, number)) as item:
+                ui.label(f"{number}. {narration.listed_move(table, ply)}")
+            self._chance(ply.dealt)
+            if number == history.cursor:
+                item.props("aria-current=step")
+                item.client.run_javascript(_FOLLOW.format(item.id))
+
+    def _chance(self, dealt: Sequence[tuple[Any, str]]) -> None:
+        if words := narration.chance(self._table, dealt):
+            ui.label(words).classes("chance")
+
+    def _build_lines(self) -> None:
+        table = self._table
+        for line in table.history.other_lines:
+            shared = table.history.shared_with(line)
+            first = f"{shared + 1}. {narration.listed_move(table, line[shared])}"
+            with entry(partial(table.follow, line)):
+                ui.label(f"Back to the line with {first}, of {count(len(line), 'move')}")
+
+    def _turn_id(self) -> str:
+        history = self._table.history
+        return f"{id(history)} {history.revision} {history.cursor}"
+
+    def _picked(self, event: GenericEventArguments) -> None:
+        if event.args["turn"] != self._turn_id():
+            return
+        if self._table.playing:
+            self._table.play(event.args["move"])
+            reveal(self._summary)
+        else:
+            self._on_ask(event.args["move"])
+
+    def _enter_position(self) -> None:
+        self._table.set_position(self._position.value or "")
+        if self._table.keeps_secrets and not self._table.error:
+            self._position.value = ""  # What was typed holds the player's own cards.
+
+    def _step(self, by: int) -> None:
+        self._table.go_to(self._table.history.cursor + by)
+
+    def _choose_mode(self) -> Awaitable[None] | None:
+        table, wants_to_play = self._table, self._mode.value == _PLAY
+        if table.keeps_secrets and not wants_to_play:
+            return self.inspect()
+        if wants_to_play != table.playing:
+            table.set_mode(wants_to_play, table.wants_advice)
+        return None
+
+    def _choose_side(self, name: str) -> None:
+        self._table.choose_side(self._table.game.players.index(name))
+
+    def _show_numbers(self, on: bool) -> None:
+        self._session.numbers = on
+        self._table.analyse()

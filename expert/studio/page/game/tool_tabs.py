@@ -1,0 +1,275 @@
+"""The tabs that judge the rules in the editor: Verify, Review, Suggest and Match."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Generic, TypeVar
+
+from nicegui import ui
+
+from expert.lab.arena.standings import ScoredStanding
+from expert.lab.review.report import TurningPoint, rule_table
+from expert.lab.verify.reports import Mistake
+from expert.studio.background import Job
+from expert.studio.model.game import tools
+from expert.studio.model.game.game_session import Session
+from expert.studio.model.game.tools import Matched, PlayedGame, Reviewed, Suggested, Verified
+from expert.studio.model.players import Player, Rules
+from expert.studio.page.editor import EditorPane
+from expert.studio.page.widgets import (
+    JobControls,
+    Region,
+    button,
+    cell,
+    code,
+    entry,
+    error_box,
+    heading,
+    listing,
+    notice,
+    report,
+)
+from expert.support.errors import ExpertError, UsageError
+from expert.support.long_work import Progress
+from expert.support.text import count
+
+Result = TypeVar("Result", Verified, Reviewed, Suggested, Matched)
+_MOST_MISTAKES, _MOST_TURNING_POINTS = 40, 5  # For each cause. The others are folded away.
+
+
+class ToolTab(ABC, Generic[Result]):
+    """A result is marked out of date for as long as the rules differ from those it is about."""
+
+    about: str
+    label: str
+
+    def __init__(
+        self, session: Session, editor: EditorPane, show_board: Callable[[str | None], None]
+    ) -> None:
+        """`show_board` also takes a tab to open."""
+        self.session = session
+        self.editor = editor
+        self.show_board = show_board
+        ui.label(self.about).classes("faint")
+        self._controls = JobControls(self.label, self.job, self._start)
+        self._result = Region("result").props("aria-live=polite")
+
+    @abstractmethod
+    def job(self) -> Job[Result]: ...
+
+    @abstractmethod
+    def work(self, rules: Rules, progress: Progress) -> Result: ...
+
+    @abstractmethod
+    def build(self, result: Result, is_current: bool) -> None: ...
+
+    def draw(self) -> None:
+        job, rules = self.job(), self.session.rules
+        self._controls.draw(self._subject() if job.error else None)
+        result = job.result
+        is_current = bool(result and result.is_about(rules) and not self.session.table.game_error)
+        unsaved = tools.unsaved_names(rules) if is_current and rules.unsaved() else ""
+        key = result, is_current, unsaved, result and self.is_applied(result)
+        self._result.show(key, partial(self._build, result, is_current, unsaved))
+
+    def is_applied(self, result: Result) -> bool:
+        """Whether the rules have changed by taking this result in."""
+        return False
+
+    def load(self, position: str, better: str | None) -> None:
+        self.session.table.set_position(position, better)
+        self.show_board(None)
+
+    async def replay(self, player: Player, played: PlayedGame) -> None:
+        client = ui.context.client
+        try:
+            await self.session.table.replay(player, played)
+        except ExpertError as error:
+            with client:
+                report(error)
+        self.show_board(None)
+
+    def _subject(self) -> object:
+        """All that a run depends on."""
+        rules = self.session.rules
+        return self.session.table.source, rules.texts(), rules.unsaved()
+
+    async def _start(self) -> None:
+        await self.session.follow_game_file()
+        game_error, rules = self.session.table.game_error, self.session.rules
+
+        def work(progress: Progress) -> Result:
+            if game_error:
+                raise UsageError(f"The game's file does not load:\n{game_error}")
+            return self.work(rules, progress)
+
+        self.job().start(work, self._subject())
+
+    def _build(self, result: Result | None, is_current: bool, unsaved: str) -> None:
+        if result is None:
+            return
+        is_stale = not (is_current or self.is_applied(result))
+        if is_stale:
+            notice("Out of date: this is about another version of the rules or of the game.")
+        elif unsaved:
+            notice(f"This used your unsaved edit of {unsaved}.")
+        with ui.element("div").classes("stale" if is_stale else ""):
+            self.build(result, is_current)
+
+
+class VerifyTab(ToolTab[Verified]):
+    about = "Compares these rules' moves with the solver's. A click loads a mistake."
+    label = "Verify"
+
+    def job(self) -> Job[Verified]:
+        return self.session.table.verify
+
+    def work(self, rules: Rules, progress: Progress) -> Verified:
+        return tools.verify(rules, progress)
+
+    def build(self, result: Verified, is_current: bool) -> None:
+        first, *others = result.report.sentences(result.player.name)
+        ui.label(first).classes("verdict")
+        for sentence in others if is_current else ():  # A proof says nothing about other rules.
+            ui.label(sentence)
+        for warning in result.report.warnings:
+            notice(f"Warning: {warning}")
+        for defeat in result.report.defeats:
+            seat = result.player.agent.game.players.index(defeat.seat)
+            with entry(partial(self.replay, result.player, PlayedGame(defeat.moves, [seat]))):
+                ui.label(str(defeat))
+        for blame, mistakes, distinct in result.report.groups():
+            heading(f"{blame}: {count(len(mistakes), 'mistake')}")
+            listing(distinct, self._mistake, _MOST_MISTAKES)
+
+    def _mistake(self, mistake: Mistake) -> None:
+        with entry(partial(self.load, mistake.position, mistake.best[0])):
+            code(mistake.position)
+            ui.label(mistake.harm)
+
+
+class ReviewTab(ToolTab[Reviewed]):
+    about = "Plays a match, and finds what lost. A click loads a turning point or a bad game."
+    label = f"Review {tools.REVIEW.games} games"
+
+    def job(self) -> Job[Reviewed]:
+        return self.session.table.review
+
+    def work(self, rules: Rules, progress: Progress) -> Reviewed:
+        return tools.review(rules, progress)
+
+    def build(self, result: Reviewed, is_current: bool) -> None:
+        review = result.review
+        first, *others = review.sentences()
+        ui.label(first).classes("verdict")
+        for sentence in others:
+            ui.label(sentence)
+        for warning in (*review.warnings, *review.forfeits[:1]):
+            notice(f"Warning: {warning}")
+        for blame, points in review.groups():
+            heading(f"{blame}: {count(len(points), 'game')}")
+            listing(points, self._turning_point, _MOST_TURNING_POINTS)
+        if review.worst_games:
+            heading("Worst games")
+        for worst in review.worst_games:
+            with entry(partial(self.replay, result.player, result.games[worst.game])):
+                ui.label(str(worst))
+        heading("Rules")
+        header, rows = rule_table(review.rules)
+        with ui.element("div").classes("scorecard rules"), ui.element("table"):
+            for tag, row in [("th", header), *(("td", row) for row in rows)]:
+                with ui.element("tr"):
+                    for text in row:
+                        cell(tag, text)
+        if review.never_fired:
+            ui.label(f"Never fired: {', '.join(review.never_fired)}")
+
+    def _turning_point(self, point: TurningPoint) -> None:
+        with entry(partial(self._open, point)):
+            code(point.position or "start")
+            ui.label(point.harm)
+
+    def _open(self, point: TurningPoint) -> None:
+        self.session.table.show_mistake(point)
+        self.show_board("Why")
+
+
+class SuggestTab(ToolTab[Suggested]):
+    about = "Searches for rules that mend the mistakes of the saved file."
+    label = "Suggest"
+
+    def job(self) -> Job[Suggested]:
+        return self.session.table.suggest
+
+    def work(self, rules: Rules, progress: Progress) -> Suggested:
+        return tools.suggest(rules, progress)
+
+    def build(self, result: Suggested, is_current: bool) -> None:
+        found, name = result.suggestion, result.player.name
+        more = f"With {count(len(found.rules), 'more rule')}," if found.rules else "No rule helps:"
+        score = f"{result.after:,} of {found.after.positions:,} positions"
+        ui.label(f"{more} {name} is optimal in {score}.").classes("verdict")
+        if found.rules:
+            ui.label(f"Without them it is optimal in {result.before:,}.")
+        if not found.exhaustive:
+            ui.label(
+                "Verify gives another count. It samples other positions, and here a position "
+                "counts only if every tied move is optimal."
+            ).classes("faint")
+        if self.is_applied(result):
+            notice("Accepted: these rules are now in the editor.")
+        elif found.rules:
+            button("Accept", partial(self._accept, result)).classes("accept").enabled = is_current
+        if found.rules:
+            code(result.addition)
+        if twins := found.twins:
+            ui.label("The facts cannot tell these two moves apart, so a concept is missing:")
+            with entry(partial(self.load, twins.position, twins.good)):
+                code(str(twins))
+
+    def is_applied(self, result: Suggested) -> bool:
+        """Any further edit makes its counts out of date."""
+        session, path = self.session, result.player.programs[0].own[-1].path
+        if not (result.suggestion.rules and path and session.document.text == result.text):
+            return False
+        rules, before = session.rules, result.player.programs[0].own[-1].text
+        return result.is_about(rules._replace(options=rules.options.with_buffers({path: before})))
+
+    async def _accept(self, result: Suggested) -> None:
+        session, client = self.session, ui.context.client
+        is_current = result.is_about(session.rules)
+        if not (is_current and await self.editor.propose(session.document.text, result.text)):
+            with client:
+                report(UsageError("The rules have changed since this suggestion was made."))
+
+
+class MatchTab(ToolTab[Matched]):
+    about = "Plays the edit against the saved version, in varied games."
+    label = f"Play {tools.MATCH.games} games"
+
+    def job(self) -> Job[Matched]:
+        return self.session.table.match
+
+    def work(self, rules: Rules, progress: Progress) -> Matched:
+        return tools.match(rules, progress)
+
+    def build(self, result: Matched, is_current: bool) -> None:
+        edit, saved = result.results.agents
+        if isinstance(edit, ScoredStanding) and isinstance(saved, ScoredStanding):
+            means = [
+                "nothing" if e.mean_score is None else f"{e.mean_score:.2f}" for e in (edit, saved)
+            ]
+            verdict = f"The edit scored {means[0]}, and the saved version {means[1]}."
+            is_above = (edit.score_low or 0) > (saved.score_high or 0)
+            is_below = (edit.score_high or 0) < (saved.score_low or 0)
+        else:
+            verdict = f"The edit {result.results.pairings[0]}."
+            is_above, is_below = (edit.elo_low or 0) > 0, (edit.elo_high or 0) < 0
+        ui.label(verdict).classes("verdict")
+        if is_current and is_above:
+            ui.label("It is stronger.")
+        elif is_current:
+            ui.label("It is weaker." if is_below else "That could be chance.")
+        for each in result.results.agents:
+            if each.error:
+                error_box(f"{each.name.capitalize()} forfeited: {each.error}")

@@ -1,0 +1,130 @@
+"""Save edited text with the file's own encoding, byte order mark and line ends."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+from expert.support.errors import FileError
+from expert.support.files import decode, exists, failing_as, shown
+from expert.support.writing import rewrite
+
+_ENCODINGS = {
+    "utf_8": "UTF-8",
+    "cp1252": "Windows-1252",
+    "latin_1": "Latin-1",
+    "utf_16_le": "UTF-16",
+    "utf_16_be": "UTF-16",
+    "utf_32_le": "UTF-32",
+    "utf_32_be": "UTF-32",
+}
+_LINE_END = re.compile(r"(\r{0,3}\n|\r)")  # `decode` takes extra CRs as part of the line end.
+_MARK = "\ufeff"
+_MOST_COMPARISONS = 2_000_000
+
+
+class EncodingError(FileError):
+    """The text cannot be written in the file's encoding."""
+
+
+class _Line(NamedTuple):
+    content: str
+    end: str
+
+    @property
+    def text(self) -> str:
+        """The line as `decode` gives it."""
+        return self.content.replace(_MARK, "")
+
+
+class _Layout(NamedTuple):
+    encoding: str
+    mark: bytes
+    lines: Sequence[_Line]
+    trailer: str  # DOS editors end a file with Ctrl-Z.
+
+
+def save_edit(path: Path, text: str, as_utf8: bool = False, copy_of: Path | None = None) -> None:
+    """Write text that came from `read_text` and was edited. A new file is written as UTF-8."""
+    source = copy_of or path
+    with failing_as(shown(source), "read"):
+        original = source.read_bytes() if exists(source) else b""
+    try:
+        rewrite(path, encode_edit(original, text, as_utf8))
+    except EncodingError as error:
+        error.file = shown(path)
+        raise
+
+
+def encode_edit(original: bytes, text: str, as_utf8: bool = False) -> bytes:
+    """Encode `text`, so that each line that `original` also has keeps its bytes.
+
+    `as_utf8` changes the encoding, and keeps the line ends.
+    """
+    text = text.replace(_MARK, "")
+    layout = _layout(original)
+    encoding, mark = ("utf_8", b"") if as_utf8 else (layout.encoding, layout.mark)
+    name = _ENCODINGS[encoding]
+    try:
+        text.encode(encoding)
+    except UnicodeEncodeError as error:
+        message = f"the file is in {name}, which has no {text[error.start]!r}"
+        raise EncodingError(message, line=text.count("\n", 0, error.start) + 1) from None
+    data = mark + (_merge(layout.lines, text.split("\n")) + layout.trailer).encode(encoding)
+    if decode(data) != text.rstrip("\x1a\0") and not as_utf8:
+        raise EncodingError(f"in {name}, this text would be read back as other characters")
+    return data
+
+
+def _layout(data: bytes) -> _Layout:
+    """Split the file into lines, in the encoding that gives the same text as `decode`."""
+    text = decode(data)
+    for encoding in _ENCODINGS:
+        marks = codecs.BOM_UTF8, _MARK.encode(encoding, "ignore")
+        mark = next((each for each in marks if data.startswith(each)), b"")
+        try:
+            raw = data.removeprefix(mark).decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        body = raw.rstrip("\x1a\0")
+        parts = _LINE_END.split(body)
+        lines = list(map(_Line, parts[::2], [*parts[1::2], ""]))
+        if "\n".join(line.text for line in lines) == text:
+            return _Layout(encoding, mark, lines, raw[len(body) :])
+    raise EncodingError("the file's encoding is not one that can be written")
+
+
+def _merge(old: Sequence[_Line], new: Sequence[str]) -> str:
+    ends = Counter(line.end for line in old if line.end)
+    usual = max(ends, key=ends.__getitem__, default="\n")
+    lines = list(_lines(old, new))
+    merged = [""]
+    for content, end in lines[:-1]:
+        line = content + (end or usual)
+        # After a lone CR, an empty line could be read as part of the same line end.
+        is_swallowed = merged[-1].endswith("\r") and _LINE_END.fullmatch("\r" + line)
+        merged.append("\r" if is_swallowed else line)
+    return "".join(merged) + lines[-1].content
+
+
+def _lines(old: Sequence[_Line], new: Sequence[str]) -> Iterator[_Line]:
+    """Yield the new lines. One that stands in an old line's place takes its line end."""
+    texts = [line.text for line in old]
+    changes = Counter(texts)
+    changes.subtract(new)
+    if sum(map(abs, changes.values())) * len(old) > _MOST_COMPARISONS:
+        # Matching takes a pass for each change, so after many, lines are found by text alone.
+        by_text = {line.text.strip(): line for line in reversed(old)}
+        for text in new:
+            line = by_text.get(text.strip(), _Line("", ""))
+            yield line if line.text == text else _Line(text, line.end)
+        return
+    matcher = SequenceMatcher(None, texts, new)
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        replaced = iter(old[old_start:old_end])
+        for text in new[new_start:new_end]:
+            line = next(replaced, _Line("", ""))
+            yield line if line.text == text else _Line(text, line.end)

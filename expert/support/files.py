@@ -1,0 +1,183 @@
+"""Find and read text files."""
+
+import codecs
+import math
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from io import BufferedIOBase
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from expert.support.errors import FileError
+from expert.support.file_changes import note_read
+from expert.support.limits import DEFAULT_LIMITS, Limits
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
+KNOWLEDGE = Path(import_module("expert.knowledge").__path__[0])
+
+# Notepad adds .txt to whatever it saves.
+RULE_SUFFIXES = (".clp", ".clp.txt")
+_YAML_SUFFIXES = (".yaml", ".yml", ".yaml.txt")
+# Latin-1 takes the five bytes that Windows-1252 leaves undefined, so any file can be read.
+_BYTE_ENCODINGS = ["utf_8", "cp1252", "latin_1"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+
+
+def decode(data: bytes) -> str:
+    """Decode a file, and give it plain line ends."""
+    # Joining files leaves byte order marks in the middle, and DOS editors end a file with Ctrl-Z.
+    text = str(_best_match(data)).replace("\ufeff", "").rstrip("\x1a\0")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_lines(stream: BufferedIOBase) -> Iterator[str]:
+    """Decode a stream as a file, and yield each line as soon as it has ended."""
+    chunks = iter(stream.read1, b"")
+    first = next(chunks, b"")
+    # Finding the line ends needs only the width of a character. Latin-1 keeps each byte as it is.
+    encoding = _best_match(first).encoding
+    encoding, inner = (encoding, "utf_8") if encoding in _WIDE_ENCODINGS else ("latin_1", "latin_1")
+    line, after_return = "", False
+    for text in codecs.iterdecode(chain([first], chunks), encoding, "replace"):
+        ended = (
+            text.removeprefix("\n" if after_return else "")
+            .replace("\r\n", "\n")
+            .replace("\r", "\n")
+        )
+        *ends, rest = ended.split("\n")
+        for end in ends:
+            yield decode((line + end).encode(inner))
+            line = ""
+        line, after_return = line + rest, text.endswith("\r")
+    if line:
+        yield decode(line.encode(inner))
+
+
+def _best_match(data: bytes) -> "CharsetMatch":
+    from charset_normalizer import from_bytes
+
+    # Any two bytes are a character in UTF-16, but source code in UTF-16 has a mark or zero bytes.
+    may_be_wide = b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    matches = from_bytes(
+        data.removeprefix(codecs.BOM_UTF8),
+        cp_isolation=_BYTE_ENCODINGS + _WIDE_ENCODINGS * may_be_wide,
+        threshold=math.inf,  # Source code does not look like prose.
+        preemptive_behaviour=False,
+    )
+    return min(matches, key=_preference)
+
+
+def _preference(match: "CharsetMatch") -> tuple[bool, bool, int]:
+    """`best()` judges by samples, and takes a long UTF-8 file with one accent for Windows-1252."""
+    ranks = (n for n, name in enumerate(_BYTE_ENCODINGS) if name in match.could_be_from_charset)
+    return "\0" in str(match).rstrip("\0"), not match.bom, next(ranks, len(_BYTE_ENCODINGS))
+
+
+@contextmanager
+def failing_as(name: str | Path, verb: Literal["read", "written"]) -> Iterator[None]:
+    if "\0" in str(name):
+        raise FileError(f"cannot be {verb}: its name holds a zero byte", file=str(name))
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"cannot be {verb}: {error.strerror or error}", file=str(name)) from None
+
+
+def read_text(path: Path, limits: Limits = DEFAULT_LIMITS) -> str:
+    name, most = shown(path), limits.file_kb * 1024
+    note_read(path)
+    if exists(path) and not path.is_file():
+        kind = "a folder" if is_folder(path) else "a device or a pipe"
+        raise FileError(f"this is {kind}, not a file", file=name)
+    with failing_as(name, "read"), path.open("rb") as stream:
+        data = stream.read(most + 1)
+    if len(data) > most:
+        raise FileError(f"is larger than the limit, file_kb={limits.file_kb}", file=name)
+    return decode(data)
+
+
+def json_lines(path: Path) -> list[str]:
+    """Read a log or saved games, which have no limit on their size.
+
+    JSON is UTF-8, so a line that was cut inside a character spoils only itself.
+    """
+    note_read(path)
+    with failing_as(path, "read"):
+        data = path.read_bytes()
+    if 0 < data[:4].count(0) < 4:  # Wide characters, as in a copy that PowerShell made.
+        return decode(data).split("\n")
+    lines = (line.decode("utf_8_sig", "surrogateescape") for line in data.splitlines())
+    return [line.strip("\0\x1a") for line in lines]
+
+
+def is_rule_file(path: Path) -> bool:
+    return path.name.lower().endswith(RULE_SUFFIXES)
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith(_YAML_SUFFIXES)
+
+
+def rule_files_in(folder: Path, pattern: str = "*") -> list[Path]:
+    note_read(folder)
+    found = sorted(
+        path for path in folder.glob(pattern) if is_rule_file(path) and not is_folder(path)
+    )
+    if not found:
+        raise FileError("this folder holds no .clp file", file=str(folder))
+    return found
+
+
+def own_files(folder: Path) -> Iterator[Path]:
+    """Yield the files under a folder, but none from a hidden folder or an installed package."""
+    for root, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
+        yield from (Path(root, name) for name in files)
+
+
+def is_folder(path: str | Path) -> bool:
+    return os.path.isdir(path)
+
+
+def exists(path: str | Path) -> bool:
+    """Unlike `Path.exists`, this does not raise for text that is too long to be a path."""
+    return bool(str(path)) and os.path.exists(path)
+
+
+def same_file(a: Path, b: Path) -> bool:
+    """Return whether two paths lead to one file, which need not exist yet."""
+    if exists(a) and exists(b):
+        return os.path.samefile(a, b)
+    first, second = (os.path.normcase(os.path.realpath(path)) for path in (a, b))
+    # A Mac's disk ignores case, though `normcase` does not know that.
+    return first.lower() == second.lower() if sys.platform == "darwin" else first == second
+
+
+def is_shipped(path: Path) -> bool:
+    return path.resolve().is_relative_to(KNOWLEDGE.resolve())
+
+
+def shown(path: Path) -> str:
+    """Return the path for use in a message: relative if it is under the working folder."""
+    try:
+        return str(path.relative_to(Path.cwd()))
+    except (ValueError, OSError):
+        return str(path)
+
+
+def cache_folder() -> Path | None:
+    """Return the folder for compiled grammars and kernels, or None if it cannot be written."""
+    from platformdirs import user_cache_path
+
+    folder = Path(os.environ.get("EXPERT_CACHE") or user_cache_path("expert", appauthor=False))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None

@@ -1,1 +1,0 @@
-"""Find, read and watch text and YAML files."""

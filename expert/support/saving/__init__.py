@@ -1,1 +1,0 @@
-"""Write files completely or not at all."""
