@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -11,6 +12,9 @@ from pathlib import Path
 from typing import Any
 
 _SCRATCH = tempfile.TemporaryDirectory()
+# Positions that were solved in earlier runs must not speed this one up. Only kernels are kept.
+os.environ["EXPERT_CACHE"] = _SCRATCH.name
+os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parent.parent / ".pytest_cache" / "kernels")
 
 
 def scratch_file(name: str) -> Path:

@@ -1,11 +1,15 @@
 """What differs on other systems. These imitate them, so that they run anywhere."""
 
+import json
 import os
+import re
 import tomllib
+from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from support import ROOT, run
@@ -13,6 +17,7 @@ from support import ROOT, run
 from expert.lab.cases.files import header
 from expert.play.agent_spec import parse_agent
 from expert.support import shell
+from expert.support.files import RULE_SUFFIXES, is_rule_file
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
@@ -59,3 +64,14 @@ def test_each_platform_has_one_pin_that_fits_each_requirement(system, machine, i
 def test_a_python_without_a_clipspy_wheel_is_refused_at_install():
     versions = ["3.10", "3.11", "3.14", "3.15"]
     assert list(SpecifierSet(PROJECT["requires-python"]).filter(versions)) == ["3.11", "3.14"]
+
+
+def test_the_hooks_and_the_extension_cover_the_names_that_the_commands_take():
+    hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    names = ["a.clp", "A.CLP", "a.clp.txt", "a.txt", "a.clp.bak", "a.py"]
+    for hook in hooks:
+        matched = [name for name in names if re.search(hook["files"], name)]
+        assert matched == [name for name in names if is_rule_file(Path(name))] == names[:3]
+    extension = json.loads((ROOT / "editors" / "vscode" / "package.json").read_text())
+    assert extension["contributes"]["languages"][0]["extensions"] == list(RULE_SUFFIXES)
+    assert extension["version"] == metadata.version("expert-games")

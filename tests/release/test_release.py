@@ -1,6 +1,6 @@
 """Everything that was public in a release still works.
 
-`data/formats/v1/api.json` was written by `python tests/release/test_release.py` at commit 5bbdd1c.
+Each `api.json` is what `python tests/release/test_release.py` printed with that release installed.
 Later code may add to what it lists, but may not remove or change anything.
 """
 
@@ -8,6 +8,7 @@ import inspect
 import json
 import os
 import pkgutil
+import shutil
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -18,13 +19,15 @@ import typer
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from support import DATA, EXAMPLES, run, run_json
+from support import DATA, EXAMPLES, PIG, run, run_json
 
 import expert
 from expert.cli.app import app
 
 SAMPLES = DATA / "formats" / "v1"
-PINNED = SAMPLES / "api.json"
+RELEASES = {"5bbdd1c": SAMPLES, "ddc7f82": DATA / "formats" / "v2"}
+STORED = RELEASES["ddc7f82"] / "released"
+each_release = pytest.mark.parametrize("release", RELEASES)
 
 
 def named(owner, names):
@@ -37,7 +40,12 @@ CALLABLES = [
     *named("expert:Bridge.", "decide explain forget reload close"),
     *named("expert:Game.", "start to_move moves play winner parse format facts key heuristic"),
     *named("expert:Game.", "draw read read_move"),
-    "expert:Explanation.rules_for",
+    *named("expert:Game.", "chance_outcomes final_scores observed_by resample draw_for seen_by"),
+    *named("expert:Game.", "moves_so_far input_features afterstate_features move_features"),
+    *named("expert:Game.", "fits_value_table model_identity is_quickly_solved"),
+    *named("expert:Bridge.", "update remove save_memory load_memory"),
+    *named("expert:", "Template Result.explain Explanation.rules_for"),
+    *named("expert.adapters.openspiel:OpenSpielGame.", "__init__ move_name"),
     "expert.adapters.openspiel:bot",
     "expert.adapters.pettingzoo:Policy",
     *named("expert.adapters.course:QuartoPlayer.", "__init__ choose_piece place_piece get_game"),
@@ -67,6 +75,16 @@ JSON_COMMANDS = {
     "dataset tictactoe": 0,
     "dataset tictactoe --out d.csv": 0,
     "list": 0,
+    "explain tictactoe xx..o.... --facts": 0,
+    "explain bot.jsonl --number 2": 0,
+    "explain bot.jsonl --agent other.clp": 0,
+    "explain bot.jsonl --find card": 0,
+    "arena pig.py:Pig:20 random mcts:simulations=5 --games 4": 0,
+    "review tictactoe --agent classic --against solver --games 10 --worth": 0,
+    "review tictactoe --agent folder --against random --games 2": 0,
+    "review pig.py:Pig:20 --agent other.clp --games 4": 0,
+    "review bot.jsonl": 0,
+    "tune tictactoe --agent guess.clp --out t.clp --games 4 --samples 20 --seconds 15": 0,
 }
 FILES = {
     "faulty.clp": "(defrule r (square (tpye 0)) =>)",
@@ -74,10 +92,16 @@ FILES = {
     "folder/a.clp": "; include: classic",
     "games.jsonl": (SAMPLES / "games.jsonl").read_text(),
     **{name: (EXAMPLES / "nim" / name).read_text() for name in ("nim.py", "sums.clp")},
+    "pig.py": (EXAMPLES / "pig" / "pig.py").read_text(),
+    "other.clp": "(defrule any (candidate (move ?move)) => (prefer ?move 1))",
+    "guess.clp": """; tune: lines -9 9\n(defglobal ?*lines* = -3)
+        (defrule r (candidate (move ?m)) (place (square ?m) (tracks ?n))
+           => (prefer ?m (* ?n ?*lines*)))""",
 }
-LIBRARIES = {"tictactoe": "forks", "connect4": "stacks", "quarto": "traps"}
+LIBRARIES = {"tictactoe": "forks", "connect4": "prospects landings", "quarto": "squeezes"}
 # A shipped strategy may get stronger. Its released text must still play the same games.
 RELEASED_RULES = {"master": SAMPLES / "released" / "quarto-master.clp"}
+RELEASED_RULES |= {name: STORED / f"{name}.clp" for name in ("connect4-master", "quarto-master")}
 SEEDED = [
     ("tictactoe", "perfect"),
     ("tictactoe", "classic"),
@@ -86,6 +110,8 @@ SEEDED = [
     ("quarto", "master"),
     ("quarto", "block-risky"),
     ("connect4", "tactics"),
+    ("connect4", "connect4-master"),
+    ("quarto", "quarto-master"),
 ]
 
 
@@ -155,6 +181,7 @@ def json_fields(command):
     for name, text in FILES.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
+    shutil.copy(STORED / "bot.jsonl", ".")
     return shape(run_json(*command.split(), status=JSON_COMMANDS[command]))
 
 
@@ -187,7 +214,8 @@ def facts():
           (println ?name " " (implode$ (deftemplate-slot-names ?name)))))"""
     found = {}
     for game, library in LIBRARIES.items():
-        Path("show.clp").write_text(f"; include: {library}\n{show}")
+        includes = "".join(f"; include: {name}\n" for name in library.split())
+        Path("show.clp").write_text(includes + show)
         lines = expert.load_agent(game, "show.clp").decide("start").output.splitlines()
         found[game] = {name: dict.fromkeys(slots, True) for name, *slots in map(str.split, lines)}
     return found
@@ -212,6 +240,8 @@ PARTS = [signatures, advisors, errors, flags, results, facts, seeded_games]
 
 
 def differences(pinned, now, path=""):
+    if pinned == {"default": "None", "required": True}:
+        return []  # A required argument may become optional.
     if not isinstance(pinned, dict):
         return [] if pinned == now else [f"{path} was {pinned!r}, and is {now!r}"]
     return [
@@ -225,30 +255,36 @@ def differences(pinned, now, path=""):
     ]
 
 
-def pinned(name):
-    return json.loads(PINNED.read_text())[name]
+def pinned(release):
+    return json.loads((RELEASES[release] / "api.json").read_text())
 
 
 @pytest.mark.parametrize("part", PARTS)
 def test_what_was_public_is_unchanged(write, part):
-    assert differences(pinned(part.__name__), part()) == []
+    now = part()
+    for release in RELEASES:
+        assert differences(pinned(release)[part.__name__], now, release) == []
 
 
 @pytest.mark.parametrize("command", JSON_COMMANDS)
 def test_the_json_keeps_its_fields(write, command):
-    assert differences(pinned("json")[command], json_fields(command)) == []
+    now = json_fields(command)
+    assert command in pinned("ddc7f82")["json"]
+    for release in RELEASES:
+        assert differences(pinned(release)["json"].get(command, {}), now, release) == []
 
 
-def test_nothing_new_is_required():
+@each_release
+def test_nothing_new_is_required(release):
     for part, is_required in [
         (signatures, lambda details: details["default"] == "required"),
         (flags, lambda details: details["required"]),
     ]:
         now = part()
-        for name, before in pinned(part.__name__).items():
+        for name, before in pinned(release)[part.__name__].items():
             assert {key for key in now[name] if is_required(now[name][key])} <= before.keys()
-    assert expert.Game.__abstractmethods__ == set(pinned("abstract"))
-    assert set(pinned("names")) <= set(expert.__all__)
+    assert expert.Game.__abstractmethods__ == set(pinned(release)["abstract"])
+    assert set(pinned(release)["names"]) <= set(expert.__all__)
 
 
 def test_every_stored_format_of_version_1_opens():
@@ -262,7 +298,52 @@ def test_every_stored_format_of_version_1_opens():
         assert any(agent.decide("start").chosen.values())
 
 
+def test_what_ddc7f82_stored_opens(write):
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+    assert run_json("explain", "bot.jsonl", "--number", 2)["move"] == "card 9"
+    assert run_json("explain", "bot.jsonl", "--agent", "bot.clp") == {"decisions": 2, "changes": []}
+    assert run_json("test", "bot.cases.yaml")["passed"] == 1
+    bridge = expert.Bridge("bot.clp", templates=[Card], memory=["seen"], functions={"bonus": abs})
+    bridge.load_memory(Path("memory.json").read_text())
+    assert bridge.memory == {"seen": [(3,), (9,)]}
+    walked = run("explain", f"{PIG}:20", "pig.jsonl").stdout
+    assert "hold-at-20" in walked and "Now it differs" not in walked
+    assert run_json("verify", "tictactoe", "--agent", "suggested.clp")["perfect"]
+
+
+def test_a_draft_of_ddc7f82_comes_back(write, monkeypatch):
+    from expert.studio.model import drafts
+
+    monkeypatch.setattr(drafts, "user_state_path", lambda *_, **__: Path("state"))
+    kept = drafts.Drafts(Path.cwd())
+    write(kept.folder / "one.json", (STORED / "draft.json").read_text())
+    (draft,) = kept.left_behind()
+    assert (draft.path, draft.base, draft.text) == (Path("mine.clp"), "; saved", "; edited")
+
+
+def store():
+    """Write the files that `test_what_ddc7f82_stored_opens` reads, into the current folder."""
+    from expert.studio.model.drafts import Drafts
+
+    Path("bot.clp").write_text(
+        "(defrule high ?c <- (card (rank ?r)) => (prefer ?c (bonus ?r)) (assert (seen ?r)))\n"
+    )
+    options = {"memory": ["seen"], "functions": {"bonus": abs}, "log": "bot.jsonl"}
+    with expert.Bridge("bot.clp", templates=[Card], **options) as bridge:
+        bridge.decide([], [Card(3)])
+        bridge.decide([], [Card(3), Card(9)])
+        Path("memory.json").write_text(bridge.save_memory())
+    run("case", "bot.jsonl", "--number", 2, "--play", "card 9")
+    run("arena", f"{PIG}:20", "hold-at-20", "random", "--games", 2, "--save", "pig.jsonl")
+    run("suggest", "tictactoe", "--agent", "classic", "--out", "suggested.clp")
+    drafts = Drafts(Path.cwd())
+    drafts.keep("one", Path("mine.clp"), "; saved", "; edited")
+    shutil.move(drafts.folder / "one.json", "draft.json")
+
+
 if __name__ == "__main__":
+    if sys.argv[1:] == ["store"]:
+        sys.exit(store())
     os.chdir(tempfile.mkdtemp())
     content = {part.__name__: part() for part in PARTS} | {
         "json": {command: json_fields(command) for command in JSON_COMMANDS},
