@@ -35,6 +35,7 @@ weights: .venv/dev
 	$(TUNE) examples/hanabi/hanabi.py:Hanabi --agent conventions --out tuned/hanabi.clp --seconds 100
 
 benchmarks: .venv/dev
+	$(INSTALL) --editable ".[benchmarks]"
 	for each in bridge explain lookahead embedding live arena solvers connect4 learners suggest self_play parsers editor hanabi masters; do $(BIN)/python benchmarks/$$each.py || exit; done
 
 vsix:

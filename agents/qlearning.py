@@ -1,4 +1,7 @@
-"""Q-learning, over a table or over features."""
+"""Q-learning, over a table or over features.
+
+One feature says whether any reply wins, so that form is a search of two plies with learned values.
+"""
 
 from collections.abc import Sequence
 from functools import singledispatch
@@ -109,7 +112,8 @@ class QLearning(Trained[Settings]):
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         values = dict(zip(moves, self._values.of(state, moves)))
         best = max(values.values())
-        note = f"it expects a reward of {best:.3g}, by its {self.settings.form}"
+        how = "its table" if self.settings.form == "table" else "a search of two plies"
+        note = f"it expects a reward of {best:.3g}, by {how}"
         return Advice([move for move in moves if values[move] == best], values, note)
 
     def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:

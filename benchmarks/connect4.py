@@ -1,79 +1,97 @@
-"""The Connect Four solver and its book, beside BitBully (`pip install bitbully`).
+"""The Connect Four solver and its book, beside two solvers that are written in C++.
 
-python benchmarks/connect4.py [FILE:ROWS ...]: the last ROWS rows of each file are timed. A row is
-a position and its score, as in Pascal Pons' test sets. BitBully is only a peer, under the AGPL.
+BitBully comes with the `benchmarks` extra. If `C4_PROGRAM` names the program `c4` of
+ChristopheSteininger/c4, built to solve weakly, that is timed too. Both are under the AGPL.
 """
 
 import os
-import sys
-from pathlib import Path
+import re
+import subprocess
 from random import Random
-from time import process_time
 
 import numpy as np
+from bitbully import BitBully, Board
+from expert.agents.connect4_ordering import FEWEST_DISCS
+from expert.agents.search.connect4.book import book_key
 from expert.agents.solver import Solver
-from measure import show, show_match, timed
+from measure import run_parts, show, show_match, timed
 
 import expert
 
-try:
-    from bitbully import BitBully, Board
-except ImportError:
-    print("BitBully is not installed, so Connect Four is left out.")
-    sys.exit()
-
 GAME = expert.load_game("connect4")
+PEER_TABLE_BITS = 22  # BitBully's table has so many entries.
+TIMED = {10: 100, 6: 30, 2: 6, 0: 1}  # For each number of discs, the number of positions.
+assert max(TIMED) < FEWEST_DISCS, "the weights that order moves must not have seen these"
 
 
 def board_of(state):
     return Board([int(move) - 1 for move in state.played])
 
 
-def speed(path, count):
-    """The solvers take turns on each position, with empty tables and no book."""
-    solver, peer = Solver(GAME, book=False), BitBully(opening_book=None)
-    search, cores = solver.search, solver.search.threads
-
-    def ours(state, threads):
-        search.threads = threads
-        return solver.value(state)
-
-    contenders = (
-        (search.forget, lambda state: ours(state, cores)),
-        (search.forget, lambda state: ours(state, 1)),
-        (peer.reset_transposition_table, lambda state: peer.negamax(board_of(state), -1, 1)),
-    )
-    wall, cpu = np.zeros(3), np.zeros(3)
-    for position, score, *_ in map(str.split, Path(path).read_text().splitlines()[-count:]):
-        for number, (forget, solve) in enumerate(contenders):
-            forget()
-            started = process_time()
-            value, seconds = timed(solve, GAME.read(position))
-            wall[number] += seconds
-            cpu[number] += process_time() - started
-            assert np.sign(value) == np.sign(int(score)), (position, number)
-    for name, mine, theirs in (
-        (f"{cores} cores", wall[0], wall[2]),
-        ("one core", wall[1], wall[2]),
-        ("one core, CPU time", cpu[1], cpu[2]),
-    ):
-        figure = f"{mine / count * 1e3:.2f} / {theirs / count * 1e3:.1f} ms = {mine / theirs:.3f}"
-        show(f"{Path(path).name}, last {count}: {name} / BitBully", figure, "at most 1")
-
-
-def agreement(count):
-    """Compare the values of random positions with up to 14 discs. Both solvers use their books."""
-    solver, peer, rng, agreeing = Solver(GAME), BitBully(), Random(0), 0
-    for number in range(count):
+def positions(discs, count):
+    """Different positions of random play, of which no two are mirror images."""
+    rng, found = Random(discs), {}
+    while len(found) < count:
         state = GAME.start()
-        for _ in range(number % 15):
+        for _ in range(discs):
             following = (GAME.play(state, move) for move in GAME.moves(state))
             state = rng.choice([each for each in following if GAME.moves(each)])
-        agreeing += solver.value(state) == np.sign(peer.mtdf(board_of(state)))
-    show("values that agree with BitBully's", f"{agreeing} of {count}", "all")
+        found[book_key(state)] = state
+    return list(found.values())
 
 
-def moving_first(games):
+def speed():
+    """The solvers take turns on each position, with empty tables and no book."""
+    peer = BitBully(opening_book=None)
+    alike, usual = Solver(GAME, book=False, table_bits=PEER_TABLE_BITS), Solver(GAME, book=False)
+    alike.search.threads = 1
+    contenders = (
+        (peer.reset_transposition_table, lambda state: peer.negamax(board_of(state), -1, 1)),
+        (alike.search.forget, alike.value),
+        (usual.search.forget, usual.value),
+    )
+    for discs, count in TIMED.items():
+        seconds = np.zeros(3)
+        for state in positions(discs, count):
+            values = set()
+            for number, (forget, solve) in enumerate(contenders):
+                forget()
+                value, taken = timed(solve, state)
+                seconds[number] += taken
+                values.add(np.sign(value))
+            assert len(values) == 1, GAME.format(state)
+        theirs, *ours = seconds
+        figure = f"{theirs / count:.3f} s, {ours[0] / theirs:.3f}, {ours[1] / theirs:.3f}"
+        show(
+            f"{count} with {discs} discs: BitBully, and our share as it is set and as usual", figure
+        )
+
+
+def empty_board():
+    """c4's own clock leaves out the making of its table, and so does ours."""
+    if program := os.environ.get("C4_PROGRAM"):
+        printed = subprocess.run(program, input="\n", capture_output=True, text=True).stdout
+        assert "Final weak score is 1" in printed
+        theirs = float(re.search(r"Time to solve\s*= ([\d.]+)", printed)[1])
+        solver = Solver(GAME, book=False)
+        solver.search.forget()
+        value, ours = timed(solver.value, GAME.start())
+        assert value == 1
+        show("the empty board: ours / c4", f"{ours:.1f} / {theirs:.1f} s = {ours / theirs:.2f}")
+
+
+def agreement():
+    """Both solvers use their books, which answer the first set of ours without search."""
+    solver, peer = Solver(GAME), BitBully()
+    for discs in (range(5, 9), range(9, 15)):
+        states = [state for number in discs for state in positions(number, 250)]
+        agreeing = sum(solver.value(s) == np.sign(peer.mtdf(board_of(s))) for s in states)
+        booked = sum(map(solver.search.knows, states))
+        what = f"{discs[0]} to {discs[-1]} discs: values that agree, and positions in our book"
+        show(what, f"{agreeing} of {len(states)}, {booked}", "all")
+
+
+def moving_first(games=20):
     """BitBully holds out as long as it can. In every second game, some of its moves are random."""
     peer, rng, wins, slowest = BitBully(), Random(0), 0, 0.0
     agent = expert.load_agent(GAME, "solver").open()
@@ -93,14 +111,8 @@ def moving_first(games):
         wins += GAME.winner(state) == 0
     figure = f"{wins} of {games}, {slowest:.2f} s"
     show("moving first against BitBully: wins, and the slowest move", figure, "all")
+    show_match("connect4", "solver", "alphabeta", games)
 
 
 if __name__ == "__main__":
-    for argument in sys.argv[1:]:
-        name, _, rows = argument.rpartition(":")
-        speed(name, int(rows))
-    if hasattr(os, "getloadavg"):
-        show("load average", f"{os.getloadavg()[0]:.1f}")
-    agreement(3000)
-    moving_first(20)
-    show_match("connect4", "solver", "alphabeta", 20)
+    run_parts(speed, empty_board, agreement, moving_first)

@@ -2,8 +2,9 @@
 
 import json
 import os
+from pathlib import Path
 
-from measure import report, scratch_file, show, show_match, timed
+from measure import report, run_parts, scratch_file, show, show_match, show_rule_counts, timed
 
 from expert.lab.statistics import wilson
 
@@ -35,7 +36,7 @@ def trained(game, learner, seed=0):
     told, taken = timed(report, "train", game, learner, "--out", model, "--seed", seed)
     cpu = sum(os.times()[2:4]) - sum(before[2:4])  # the children's user and system time
     cost = f"{taken:.0f} s, {cpu:.0f} s of CPU, {model.stat().st_size / 1000:.0f} kB"
-    show(f"{game}: training {learner}", cost)
+    show(f"{Path(game).name}: training {learner}", cost)
     if "test_optimal" in told:
         shares = f"{told['test_optimal']:.1%}, {told['random_optimal']:.1%}"
         show("  optimal in test positions, and a random move", shares)
@@ -45,6 +46,7 @@ def trained(game, learner, seed=0):
 def comparison():
     for game, (opponent, ready, learners) in FIELDS.items():
         for agent in ready:
+            show_rule_counts(game, agent)
             show_match(game, agent, opponent, 100)
         for learner in learners:
             show_match(game, trained(game, learner), opponent, 100)
@@ -60,6 +62,12 @@ def show_wins(game, agent, opponent, games, target="", opening=0):
     what = f"  v {opponent}, {games} games, {opening} random moves first"
     show(what, f"{shares} %, wins {low:.1%} to {high:.1%}", target)
     return [json.loads(line) for line in saved.read_text().splitlines()]
+
+
+def replies():
+    """How much of `qlearning`'s strength is the search of the opponent's replies."""
+    for game in ("connect4", f"{Path(__file__).with_name('one_ply.py')}:ConnectFour"):
+        show_wins(game, trained(game, "qlearning"), "shortest-win", 1000)
 
 
 def quarto_table():
@@ -91,7 +99,4 @@ def menace_proofs():
 
 
 if __name__ == "__main__":
-    comparison()
-    quarto_table()
-    networks()
-    menace_proofs()
+    run_parts(comparison, replies, quarto_table, networks, menace_proofs)

@@ -1,9 +1,8 @@
 """The strength of the two `master` rule bases, on a seed that had no part in tuning them."""
 
-import sys
 import time
 
-from measure import report, show
+from measure import report, run_parts, show, show_rule_counts
 
 SEED = 2026
 
@@ -20,11 +19,13 @@ def match(game, opponent, games, opening, target=""):
 
 
 def connect4():
+    show_rule_counts("connect4", "master")
     for opponent, score in ("alphabeta:depth=4", 55), ("alphabeta:depth=6", 50), ("tactics", 90):
         match("connect4", opponent, 1000, 4, f"{score}%, 10 ms")
 
 
 def quarto():
+    show_rule_counts("quarto", "master")
     match("quarto", "alphabeta:depth=4", 600, 0, "45%")
     for opponent in ("naive", "risky", "block", "block-risky"):
         match("quarto", opponent, 400, 0)
@@ -38,6 +39,4 @@ def review():
 
 
 if __name__ == "__main__":
-    for part in (connect4, quarto, review):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+    run_parts(connect4, quarto, review)

@@ -54,5 +54,21 @@ def show_match(game: str, a: str, b: str, games: int, target: str = "", *more: o
     )
 
 
+def show_rule_counts(game: str, agent: str) -> None:
+    import expert
+
+    for stage in expert.load_agent(game, agent).rule_stages:
+        rules = stage.program.rules
+        library = sum(map(stage.program.is_library, rules))
+        show(f"{game}: strategy and library rules of {agent}", f"{len(rules) - library}, {library}")
+
+
+def run_parts(*parts: Callable[[], object]) -> None:
+    """Run those that the command line names, or else all."""
+    for part in parts:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
+
+
 def show(what: str, figure: str, target: str = "") -> None:
     print(f"{what:<61} {figure:>24}   {target}", flush=True)

@@ -45,7 +45,7 @@ portable: Callable[[_Function], _Function] = register_jitable(forceinline=True, 
 @cache
 def _source_checksum() -> int:
     """numba notices a change in a kernel's own file, but not in the functions that it imports."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    sources = sorted(p for p in Path(__file__).parent.rglob("*") if p.suffix in (".py", ".tsv"))
     return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 

@@ -157,9 +157,10 @@ class KInARow(BoardGame[Position]):
                 yield f"mine {marks.count(mine)} theirs {marks.count(theirs)} playable {ready}"
 
     def afterstate_features(self, after: Position, mover: int) -> list[str]:
+        return outcome_features(self, after, mover) or self.line_features(after, mover)
+
+    def line_features(self, after: Position, mover: int) -> list[str]:
         """Count each side's open lines, by the number of marks on them."""
-        if outcome := outcome_features(self, after, mover):
-            return outcome
         lines = Counter("".join(sorted(line)) for line in self._read_lines(after.cells))
         return [
             f"{side} {marks} x{min(lines['.' * (self.k - marks) + MARKS[player] * marks], 12)}"

@@ -17,7 +17,7 @@ from ..compiled import (
     prefetch,
 )
 from .board import THROUGH, safe_moves, threats
-from .ordering import promise
+from .ordering import features_of, promise, task_of
 from .parity import upper_bound
 from .table import key, look_up, store
 
@@ -76,7 +76,8 @@ def gets(
         about = first + (square >> 3)
         work[about + _THREATS], work[about + _CHECK], work[about + _SLOT] = now, check, slot
         lines = my_lines, their_lines, ones, twos
-        score = promise(square, need, mine, rest, lines, (my_threats, now, dangers))
+        features = features_of(square, mine, rest, lines, (my_threats, now, dangers))
+        score = promise(task_of(need, rest), features)
         insert(work, first, count, -score << 8 | square)
         count += 1
 

@@ -58,12 +58,12 @@ class ConnectFourSearch(CompiledSearch):
         for move in game.moves(state):
             if game.play(state, move).winner is not None:
                 return move
-        if not self.call((*_as_bits(state), need), clock):
+        if not self.call((*as_bits(state), need), clock):
             return None
         return game.column_names[int(self.work[BEST]) >> 3]
 
 
-def _as_bits(state: Position) -> tuple[int, ...]:
+def as_bits(state: Position) -> tuple[int, ...]:
     """Return the position as the kernel takes it."""
     discs, lines, ones, twos = [0, 0], [ALL_LINES, ALL_LINES], 0, 0
     for cell, square, through in zip(state.cells, _SQUARES, _THROUGH):
