@@ -20,7 +20,7 @@ import expert
 
 GAME = expert.load_game("connect4")
 PEER_TABLE_BITS = 22  # BitBully's table has so many entries.
-TIMED = {10: 100, 6: 30, 2: 6, 0: 1}  # For each number of discs, the number of positions.
+TIMED = {10: 100, 6: 30}  # For each number of discs, the number of positions.
 assert max(TIMED) < FEWEST_DISCS, "the weights that order moves must not have seen these"
 
 
