@@ -10,15 +10,20 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 endif
 
-.PHONY: demo test lint benchmarks weights vsix
+.PHONY: demo test test-slow lint benchmarks weights vsix
 
 demo: .venv/base
 	$(BIN)/expert explain tictactoe x...o...x --agent knowledge/tictactoe/perfect.clp
 
 # The tests start many processes, which should not each compile the source or take every core.
+PYTEST = $(BIN)/python -m compileall -q expert agents && OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -q -rs
+
 test: .venv/dev
-	$(BIN)/python -m compileall -q expert agents
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -q -rs
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/dev
+	$(PYTEST) -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .

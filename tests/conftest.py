@@ -18,6 +18,12 @@ def pytest_configure(config):
         os.environ["NUMBA_CACHE_DIR"] = str(config.rootpath / ".pytest_cache" / "kernels")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in getattr(item, "fixturenames", ()):
+            item.add_marker("slow")
+
+
 @pytest.fixture
 def write(tmp_path, monkeypatch):
     """Writes a file in a fresh working folder, and returns its name."""

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import sys
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -13,6 +14,8 @@ from unittest.mock import patch
 import pytest
 
 from expert.cli import main
+from expert.process import pool
+from expert.process.worker import WorkerDied
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -35,6 +38,37 @@ class Printed(NamedTuple):
     stderr: str
 
 
+_MOST_WARM_MB = 120  # A larger worker would upset the tests of the limit on memory.
+# It drops what the last pool shared, and gives the worker's size.
+_RESET = "shared.cache_clear() or __import__('psutil').Process().memory_info().rss / 2**20"
+_warm_workers = {}  # By the settings that they were started with.
+
+
+@contextmanager
+def warm_workers():
+    """Pass idle workers on from command to command, since starting them took a third of the time.
+
+    Commands that run as real processes, and the tests of the Python API, still start their own.
+    """
+
+    def keep_idle(own):
+        while own._idle:
+            worker = own._idle.pop()
+            with suppress(WorkerDied):
+                if worker.call(eval, _RESET, memory_mb=10_000) < _MOST_WARM_MB:
+                    pool._spare.append(worker)
+
+    variables = [each for each in os.environ.items() if not each[0].startswith("PYTEST")]
+    settings = repr((variables, sys.path))
+    spare = _warm_workers.pop(settings, [])
+    _warm_workers.clear()
+    for worker in spare:
+        worker.call(os.chdir, os.getcwd(), memory_mb=10_000)
+    with patch.object(pool, "_spare", spare), patch.object(pool.WorkerPool, "close", keep_idle):
+        yield
+    _warm_workers[settings] = spare
+
+
 def run(*words, stdin="", status=0):
     """A command, in this process: starting Python anew each time is most of a test's cost.
 
@@ -47,6 +81,7 @@ def run(*words, stdin="", status=0):
         for name, data in (("stdin", given), ("stdout", b""), ("stderr", b""))
     }
     with (
+        warm_workers(),
         patch.multiple(sys, argv=["expert", *map(str, words)], **streams),
         pytest.raises(SystemExit) as ended,
     ):

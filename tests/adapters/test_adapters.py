@@ -2,6 +2,7 @@ import importlib
 import re
 import subprocess
 import sys
+from dataclasses import astuple
 from random import Random
 
 import numpy as np
@@ -56,7 +57,7 @@ def test_the_bot_sees_the_marks_of_a_state_that_has_no_history(name, agent):
         for state, twin in ((made, played), (made.child(action), played.child(action))):
             ours = player.agent.game
             position = from_openspiel_state(ours, twin)
-            assert from_openspiel_state(ours, state)[:3] == position[:3]
+            assert astuple(from_openspiel_state(ours, state))[:3] == astuple(position)[:3]
             move = moves_by_action(ours)[player.step(state)]
             assert move in player.agent.decide_state(position).best
 

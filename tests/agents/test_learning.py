@@ -194,6 +194,7 @@ def test_the_dataset():
     assert top_rows == "abc gda ihg cfi cba adg ghi ifc"
 
 
+@pytest.mark.slow
 def test_the_network_generalises_and_no_mirror_image_leaks(write, tmp_path):
     study = run_json(
         "train", "tictactoe", "network", "--out", "n.npz", "--save-split", "split.json"
@@ -212,6 +213,7 @@ def test_the_network_generalises_and_no_mirror_image_leaks(write, tmp_path):
 
 
 @pytest.mark.parametrize("words", ["tictactoe network:epochs=1", "connect4 network --samples 20"])
+@pytest.mark.slow
 def test_a_sweep_picks_on_validation(write, tmp_path, words):
     study = run_json("train", *words.split(), "--out", "n.npz", "--sweep", "--plot", "s.png")
     assert (

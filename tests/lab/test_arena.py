@@ -116,6 +116,7 @@ def test_ctrl_c_while_a_game_is_being_saved_loses_no_game():
     assert results.interrupted and results.games == len(records) > 0
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_games_though_a_worker_dies(write):
     from distributed import LocalCluster
 

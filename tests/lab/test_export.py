@@ -53,6 +53,7 @@ def labels(moves):
     return sorted(" ".join(map(str, m)) if isinstance(m, tuple) else str(m) for m in moves)
 
 
+@pytest.mark.slow
 def test_perfect_has_the_same_best_moves_in_every_position(write):
     said = run("export", "perfect", "--game", "tictactoe", "--out", "p.clp").stdout
     assert "must assert board and candidate facts" in said

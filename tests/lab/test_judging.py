@@ -56,6 +56,7 @@ def test_verify_reports_what_it_has_when_the_budget_is_spent(monkeypatch):
     assert seen[-1] == (report.positions, 200)
 
 
+@pytest.mark.slow
 def test_a_teacher_judges_quarto_before_the_solver_reaches(write):
     words = "verify", "quarto", "--agent", "random", "--samples", 30
     words += "--teacher", "alphabeta:depth=2", "--seconds", 600

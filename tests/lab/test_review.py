@@ -169,6 +169,7 @@ def test_one_broken_or_endless_submission_spoils_no_other(write):
     assert "Turning points" in pages["relay"].text
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_review():
     from distributed import LocalCluster
 

@@ -49,6 +49,7 @@ def test_a_term_that_is_the_same_for_all_moves_gets_no_rule():
     assert (term, weights) == (1, [pytest.approx(500, rel=0.01)]) and changed > 100
 
 
+@pytest.mark.slow
 def test_suggest_learns_a_grid_game_from_nothing(write, few_games):
     words = "--method", "self-play", "--max-rules", 6, "--games", 40, "--plot", "p.png"
     told = run_json("suggest", SMALL, "--out", "s.clp", *words, *AMPLE)
@@ -63,6 +64,7 @@ def test_suggest_learns_a_grid_game_from_nothing(write, few_games):
     assert wins > 1.5 * losses
 
 
+@pytest.mark.slow
 def test_suggest_adds_what_a_strategy_lacks(write, few_games):
     write(
         "mine.clp",
@@ -73,6 +75,7 @@ def test_suggest_adds_what_a_strategy_lacks(write, few_games):
     assert "; include: mine.clp" in told["text"] and told["score"]["low"] > 0.5
 
 
+@pytest.mark.slow
 def test_tune_turns_wrong_weights_round_by_self_play(write, few_games):
     write(
         "r.clp",
@@ -174,6 +177,7 @@ def test_a_dead_worker_is_an_error_and_not_a_missing_job(write):
     assert "a worker crashed" in error and "in the position 7:" in error
 
 
+@pytest.mark.slow
 def test_a_cluster_runs_the_same_jobs(write, few_games):
     from distributed import LocalCluster
 

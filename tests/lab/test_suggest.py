@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from support import NIM, open_boards, optimal, run, run_json
 
 import expert
@@ -17,6 +18,7 @@ def test_suggest_finds_perfect_play_from_nothing(write):
     assert len(told["rules"]) <= 8 and told["after"]["optimal"] == 4520 and is_perfect("s.clp")
 
 
+@pytest.mark.slow
 def test_suggest_repairs_without_touching_the_original(write):
     run("new", "tictactoe", "mine.clp", "--from", "classic")
     original = Path("mine.clp").read_text()
@@ -36,6 +38,7 @@ def test_suggest_shows_a_missing_concept_and_then_uses_it(write):
     assert [rule["name"] for rule in told["rules"]] == ["balances"] and told["twins"] is None
 
 
+@pytest.mark.slow
 def test_a_rule_base_with_priorities_gets_weighted_rules_that_look_ahead(write):
     write("mine.clp", "; include: tactics\n(defrule middle (candidate (move 4)) => (prefer 4 10))")
     words = ["--agent", "mine.clp", "--out", "r.clp", "--samples", 400, "--games", 0]
@@ -46,6 +49,7 @@ def test_a_rule_base_with_priorities_gets_weighted_rules_that_look_ahead(write):
     assert not expert.load_agent("connect4", f"r.clp:{name}=1").warnings
 
 
+@pytest.mark.slow
 def test_looking_ahead_keeps_the_facts_about_squares(write):
     """`after-` facts name a move by its column, and the others name it by its square."""
     words = ["--out", "r.clp", "--samples", 250, "--max-rules", 3, "--games", 0, "--look-ahead"]

@@ -33,7 +33,7 @@ def _section(section: Section) -> h.Element:
     if not section.title:
         return h.div[parts]
     title = h.summary[f"{section.title} ({len(section.entries):,})"]
-    return h.details(open=not section.is_minor)[title, parts]
+    return h.details(open=None if section.is_minor else "open")[title, parts]
 
 
 def _grid(grid: Grid) -> h.Element:
