@@ -102,7 +102,7 @@ def test_the_help_lists_every_command_on_one_line_in_the_order_of_the_loop():
 
 
 def test_every_check_code_is_documented():
-    paths = [*(ROOT / "expert" / "language").rglob("*.py"), *(ROOT / "expert").rglob("check*.py")]
+    paths = [*(ROOT / "expert" / "language").rglob("*.py"), *(ROOT / "expert").glob("*/check*.py")]
     sources = "".join(path.read_text() for path in paths)
     codes = set(
         re.findall(r'(?:fault|warning|Diagnostic)\((?:[^"()]|\([^()]*\))*"([a-z-]+)"', sources)

@@ -40,6 +40,7 @@ def test_the_order_of_positions_changes_nothing(name):
     assert forward == [other.decide_state(state).chosen for state in reversed(states)][::-1]
 
 
+@pytest.mark.slow
 def test_deciding_does_not_leak(rules):
     agent = rules(
         "(defrule r ?s <- (square (type 0) (chosen 0)) (board)"

@@ -209,6 +209,7 @@ BREAKS = {
 
 
 @pytest.mark.parametrize("name", BREAKS)
+@pytest.mark.slow
 def test_the_comparison_notices_a_broken_analysis(name, monkeypatch):
     fault, part = BREAKS[name]
     monkeypatch.setattr(*fault)

@@ -101,6 +101,7 @@ def test_a_game_brings_its_fixed_facts_and_its_names_for_moves(write, name, rule
     assert not plain.errors
 
 
+@pytest.mark.slow
 def test_generated_rule_bases_have_the_same_best_moves(write):
     compared = decided = 0
     for seed in range(150):

@@ -128,6 +128,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(write):
     assert "figure" in page.tags
 
 
+@pytest.mark.slow
 def test_estimates_are_marked_where_the_solver_does_not_reach(write):
     write("game.yaml", "name: wide\nrows: 8\ncolumns: 8\nk: 5")
     report = run_json("review", "game.yaml", "--agent", "random", "--games", 1)

@@ -123,6 +123,7 @@ def test_a_teacher_labels_for_tune(write):
     assert (told["method"], told["optimal"]) == ("labels", [0, 1])
 
 
+@pytest.mark.slow
 def test_a_switch_is_searched(write):
     write(
         "r.clp",
@@ -191,6 +192,7 @@ def test_a_cluster_runs_the_same_jobs(write, few_games):
     assert there["values"] == run_json(*words)["values"] != there["original"]
 
 
+@pytest.mark.slow
 def test_connect_fours_master_is_still_strong():
     report = run_json("arena", "connect4", "master", "tactics", "--games", 60, "--opening", 4)
     assert {each["name"]: each["score"] for each in report["agents"]}["master"] > 0.8

@@ -13,6 +13,7 @@ def is_perfect(name):
     )
 
 
+@pytest.mark.slow
 def test_suggest_finds_perfect_play_from_nothing(write):
     told = run_json("suggest", "tictactoe", "--out", "s.clp")
     assert len(told["rules"]) <= 8 and told["after"]["optimal"] == 4520 and is_perfect("s.clp")

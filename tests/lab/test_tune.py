@@ -50,6 +50,7 @@ def briefly(monkeypatch):
     monkeypatch.setattr("expert.lab.tune.by_labels._MOST_GENERATIONS", 3)
 
 
+@pytest.mark.slow
 def test_a_threshold_is_fitted_by_running_the_rules(write, briefly):
     write(
         "g.clp",
@@ -82,6 +83,7 @@ def test_it_says_so_when_there_is_no_gain(write, briefly):
     assert "These games show no gain" in printed and "too coarse for unused" in printed
 
 
+@pytest.mark.slow
 def test_values_that_play_worse_are_not_written(write, briefly):
     """The teacher neither wins nor blocks, if it can help it."""
     rules = """; include: threats

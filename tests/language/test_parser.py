@@ -10,7 +10,6 @@ from expert.language.syntax.parser import parse
 from expert.language.syntax.scanner import CONSTRUCTS
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import constant
-from expert.process.pool import WorkerPool
 from expert.support.files import KNOWLEDGE
 
 EVERY_CONSTRUCT = r"""
@@ -63,21 +62,21 @@ def test_words_are_split_and_typed_as_clips_does():
         assert [(isinstance(v, str), v) for v in ours] == [(isinstance(v, str), v) for v in theirs]
 
 
+@pytest.mark.slow
 def test_any_text_gives_a_result_or_an_expert_error(rules):
     rng, original = Random(1), (KNOWLEDGE / "tictactoe" / "perfect.clp").read_text()
     pieces = [*'()";?&|~ \0\x1b', "$?", "=>", "<-", "()", "(not"]
-    outcomes, pool = set(), WorkerPool()
+    outcomes = set()
     for number in range(300):
         text = original if number % 4 == 0 else EVERY_CONSTRUCT
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(text))
             text = text[:at] + rng.choice(pieces) + text[at + rng.randint(0, 8) :]
-        check([Source("fuzz.clp", text)], pool=pool)
+        check([Source("fuzz.clp", text)])
         try:
             outcomes.add(type(rules(text).decide("start")) if number % 4 == 0 else None)
         except expert.ExpertError:
             outcomes.add(expert.ExpertError)
-    pool.close()
     assert {expert.Decision, expert.ExpertError} <= outcomes
 
 
