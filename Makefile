@@ -10,7 +10,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 endif
 
-.PHONY: demo test test-slow lint benchmarks weights vsix
+.PHONY: demo test test-slow lint benchmarks weights picture vsix
 
 demo: .venv/base
 	$(BIN)/expert explain tictactoe x...o...x --agent knowledge/tictactoe/perfect.clp
@@ -42,6 +42,9 @@ weights: .venv/dev
 benchmarks: .venv/dev
 	$(INSTALL) --editable ".[benchmarks]"
 	for each in bridge explain lookahead embedding live arena solvers connect4 learners suggest self_play parsers editor hanabi masters; do $(BIN)/python benchmarks/$$each.py || exit; done
+
+picture: .venv/dev
+	$(BIN)/python docs/picture.py
 
 vsix:
 	cd editors/vscode && npm install --no-audit --no-fund && npm run package -- --out expert-clips.vsix

@@ -19,7 +19,7 @@ from support import ENVIRONMENT, EXAMPLES, ROOT, run
 from expert.cli.app import app
 
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md")), EXAMPLES / "hanabi" / "README.md"]
 LOOSELY = ELLIPSIS | NORMALIZE_WHITESPACE
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CANNOT_RUN = {
@@ -27,10 +27,10 @@ CANNOT_RUN = {
     "it activates an environment": r"\. \.venv/bin/activate|\.venv\\Scripts\\activate",
     ".ci/run runs it": r"make (demo|test|vsix)\b",
     "it needs a server that waits": r"expert studio |dask |expert arena .* --scheduler ",
-    "it takes minutes": r"python -m expert\.agents\.\w+_book|expert solve quarto start "
+    "it takes minutes": r"python -m expert\.agents\.\w+_(book|ordering)"
     r"|expert (suggest|tune) .* --seconds 420|expert arena openspiel:othello tuned",
 }
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def shell(command):
@@ -110,5 +110,9 @@ def test_every_check_code_is_documented():
     codes -= {"warning"}
     assert len(codes) > 15
     assert codes == set(
-        re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs" / "check.md").read_text(), re.M)
+        re.findall(
+            r"^\| `([a-z-]+)`",
+            (ROOT / "docs" / "commands.md").read_text().partition("## Check codes")[2],
+            re.M,
+        )
     )
