@@ -13,7 +13,8 @@ import expert
 from expert.lab.fitting.afterstate_values import fit_values
 from expert.lab.fitting.self_play import Episode
 from expert.lab.labels.judge import solver_judges
-from expert.lab.suggest.terms import Selection
+from expert.lab.suggest.terms import Selection, describe
+from expert.lab.suggest.vocabulary import Feature
 
 SMALL = "openspiel:breakthrough(rows=5,columns=4)"
 AMPLE = "--seconds", 3000
@@ -196,3 +197,9 @@ def test_a_cluster_runs_the_same_jobs(write, few_games):
 def test_connect_fours_master_is_still_strong():
     report = run_json("arena", "connect4", "master", "tactics", "--games", 60, "--opening", 4)
     assert {each["name"]: each["score"] for each in report["agents"]}["master"] > 0.8
+
+
+def test_the_sentence_of_a_weight_that_changes_sign_says_so():
+    prey = Feature(relation="after-prey", move_slot="move", constants=(), number="theirs")
+    assert describe(prey, [13, -49], {})[1] == "Prey: leave them more early on, but fewer later."
+    assert describe(prey, [-13, -49], {})[1].endswith("fewer, above all late in the game.")

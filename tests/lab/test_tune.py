@@ -145,3 +145,16 @@ def test_wrong_requests_are_refused_before_any_work(write):
             message
             in run("move", "tictactoe", "start", "--agent", f"g.clp:{option}", status=2).stderr
         )
+
+
+def test_a_value_that_stops_at_the_end_of_its_range_is_named(write):
+    write(
+        "r.clp",
+        """; include: threats
+        ; tune: block -1 1
+        (defglobal ?*block* = -1)
+        (defrule win (win (side me) (square ?s)) => (choose ?s))
+        (defrule block (win (side them) (square ?s)) => (prefer ?s ?*block*))""",
+    )
+    words = "--agent", "r.clp", "--out", "t.clp", "--games", 8, "--samples", 60
+    assert "At the end of its range: block." in run("tune", "tictactoe", *words).stdout

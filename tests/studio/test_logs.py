@@ -48,7 +48,7 @@ def test_a_decision_is_found_explained_and_tried_with_an_edit(write, start, open
     tab.sees("137", ".decisions [aria-current]")
     tab.sees("Plays fight", ".why")
     tab.choose("Why not", "flee")
-    tab.sees("Would have chosen flee", ".why")
+    tab.sees("Could have favoured flee", ".why")
     tab.page.locator(".why .entry", has_text="run-away").first.click()
     tab.sees("defrule run-away", ".cm-line.lit-line")
 

@@ -213,7 +213,7 @@ class _Layout:
                 note = self._more(count(len(firings) - len(shown), "more firing"), "shows them")
                 note = "no rule" if not firings else note if len(shown) < len(firings) else ""
                 yield Section(f"{title} {move}", entries=self._entries(shown), note=note)
-        title = f"Would have chosen {move}"
+        title = f"Could have favoured {move}"
         most = detail.misses and detail.misses * (1 if asked.table else 3)
         yield self._misses(title, asked.would_choose, most)
 

@@ -114,6 +114,9 @@ def tune(
         say_json(structs.asdict(result) | {"out": str(out), "against": opponent or None})
     else:
         _say_tuning(result, out, opponent, loaded.has_scores, teacher or "the solver")
+        moved = (t for t in subject.tunables if result.values[t.name] != t.value)
+        if stopped := [t.name for t in moved if result.values[t.name] in (t.low, t.high)]:
+            say(f"At the end of its range: {', '.join(stopped)}. A wider range may do better.")
     if result.interrupted:
         raise typer.Exit(130)
 
@@ -163,4 +166,8 @@ def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool, ju
     elif result.interrupted:
         say(f"Stopped early, and wrote the best so far to {out}.")
     else:
-        say(f"Wrote {out}.")
+        is_doubtful = result.gain and result.gain.low <= 0 and result.values != result.original
+        advice = (
+            " Without a clear gain, you may as well keep the old values." if is_doubtful else ""
+        )
+        say(f"Wrote {out}.{advice}")

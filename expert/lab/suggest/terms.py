@@ -94,9 +94,10 @@ def describe(
     words = [value for _, value in kinds]
     words += [term.number] if term.number not in ("", "lead", *_OWNERS) else []
     verb = "seek" if is_good else "limit" if owners == ["their"] else "avoid"
-    turns = min(weights) < 0 < max(weights) and 3 * min(map(abs, weights)) > max(map(abs, weights))
+    turns = min(weights) < 0 < max(weights)
     if turns:
-        verb, is_good = "time", weights[0] > 0
+        is_good = weights[0] > 0
+        verb = "time" if 3 * min(map(abs, weights)) > max(map(abs, weights)) else verb
     name = re.sub(r"\W+", "-", " ".join([verb, *owners, relation, *words]))
     subject = comment_of(relation, templates) or relation.replace("-", " ")
     details = ", ".join(f"{slot} {value}" for slot, value in kinds)
@@ -110,11 +111,13 @@ def describe(
         advice = (
             f"aim for {'a high' if is_good else 'a low'} {term.number}"
             if term.number
-            else f"{verb} this"
+            else f"{'seek' if is_good else 'avoid'} this"
         )
     early, late = abs(weights[0]), abs(weights[-1])
     if turns:
-        advice += f" early on, but {less} later"
+        advice += (
+            f" early on, but {less if owners or term.number == 'lead' else 'the opposite'} later"
+        )
     elif max(early, late) > 2 * min(early, late):
         advice += f", above all {'early' if early > late else 'late'} in the game"
     return name, f"{subject}: {advice}."
