@@ -4,14 +4,15 @@ import time
 
 from measure import report, run_parts, show, show_rule_counts
 
+from expert.lab.statistics import match_score
+
 SEED = 2026
 
 
 def match(game, opponent, games, opening, target=""):
     options = ("--games", games, "--opening", opening, "--seed", SEED)
     master = report("arena", game, "master", opponent, *options)["agents"][0]
-    # The interval of the Elo difference is twice each agent's, and it takes pairs as samples.
-    low, high = (1 / (1 + 10 ** (-master[end] / 200)) for end in ("elo_low", "elo_high"))
+    low, high = match_score(master["elo_low"]), match_score(master["elo_high"])
     counts = "-".join(str(master[each]) for each in ("wins", "draws", "losses"))
     result = f"{master['score']:.1%} ({low:.1%} to {high:.1%}), {counts}"
     speed = f"{master['seconds_per_move'] * 1e3:.1f} ms"

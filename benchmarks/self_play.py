@@ -8,6 +8,8 @@ from pathlib import Path
 
 from measure import report, scratch_file, show, timed
 
+from expert.lab.statistics import match_score
+
 MASTER = Path(__file__).parent.parent / "examples" / "othello" / "master.clp"
 # The seconds for suggest, and the number of games against each number of simulations.
 TASKS = {
@@ -22,7 +24,7 @@ def match(game, rules, simulations, games):
     words = "--opening", 2, "--games", games, "--seed", 2026
     own = report("arena", game, rules, f"openspiel-mcts:simulations={simulations}", *words)
     own = next(each for each in own["agents"] if each["name"] == str(rules))
-    low, high = (1 / (1 + 10 ** (-own[end] / 200)) for end in ("elo_low", "elo_high"))
+    low, high = match_score(own["elo_low"]), match_score(own["elo_high"])
     result = f"{own['score']:.1%} ({low:.1%} to {high:.1%}) in {games} games"
     show(f"  against {simulations} simulations", result)
 

@@ -23,6 +23,12 @@ class HostSide(NamedTuple):
     live: LiveHost | None = None
 
 
+def from_options(bridge: str | None, log: Path | None, options: LoadOptions) -> HostSide | None:
+    """The host that `--bridge` or `--log` names, if either is given."""
+    side = from_python(bridge) if bridge else None
+    return from_log(log, options) if log else side
+
+
 def from_log(path: Path, options: LoadOptions) -> HostSide:
     log = DecisionLog(path, options)
     return HostSide(log.interface(), log.sources())

@@ -22,13 +22,12 @@ from expert.language.shortcuts import changed_settings
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, is_symbol
 from expert.language.usage import Construct
-from expert.language.verbs import KEEPING, VERBS, Verb
+from expert.language.verbs import KEEPING, UNKNOWN_TIER, VERBS, Verb
 from expert.play.rule_stage import KEY_SLOTS, GameEncoding, host_of
 from expert.support.errors import RuleError
 
 FIRST_LINE = "; Written by `expert export`. Edit the rule files and export again, not this file."
 _VOTING = Path(__file__).with_name("export-verbs.clp")
-_LOWEST = -10_000  # The tier of a choice by a rule whose salience is computed.
 _COMMENT, _SPACE = re.compile(r"[ \t]*;.*"), re.compile(r"\s+")
 _INCLUDE = re.compile(r"^[ \t]*;+\s*include\s*:.*\n?", re.IGNORECASE | re.MULTILINE)
 _HOW_TO_USE = """\
@@ -180,7 +179,9 @@ class _Copier:
     def __init__(self, program: Program) -> None:
         self._program = program
         choosers = (each.rule for each in program.rules if self._reaches(each, KEEPING))
-        tiers = (_LOWEST if rule.salience is None else rule.salience for rule in choosers if rule)
+        tiers = (
+            UNKNOWN_TIER if rule.salience is None else rule.salience for rule in choosers if rule
+        )
         self._highest_choice = max(tiers, default=None)
         # A comment belongs to the construct that ends on its line, and else to the next.
         self._extents: dict[Node, tuple[int, int]] = {}

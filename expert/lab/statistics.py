@@ -11,6 +11,16 @@ _ELO_PER_UNIT = 400 / math.log(10)
 _SPRT_BOUND = math.log(0.95 / 0.05)  # Both error rates are 5%.
 
 
+def expected_score(lead: float) -> float:
+    """Return the share of the points that goes with a lead of so many Elo."""
+    return 1 / (1 + math.pow(10, -lead / 400))
+
+
+def match_score(elo: float) -> float:
+    """The same for a rating from a match. Its two ratings are centred on 0."""
+    return expected_score(2 * elo)
+
+
 def wilson(hits: int, trials: int) -> tuple[float, float]:
     """Return the 95% Wilson interval for a proportion."""
     if not trials:
@@ -131,7 +141,7 @@ class Sprt:
     @property
     def log_likelihood_ratio(self) -> float:
         total = sum(self._pairs)
-        better = 1 / (1 + 10 ** (-self.elo / 400))
+        better = expected_score(self.elo)
 
         def squared_error(centre: float) -> float:
             return sum(n * (score / 4 - centre) ** 2 for score, n in enumerate(self._pairs))

@@ -19,13 +19,12 @@ from expert.language.syntax.constructs import Rule
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Text, Value, fields, written
 from expert.language.usage import Construct
-from expert.language.verbs import VERBS, Verb
+from expert.language.verbs import UNKNOWN_TIER, VERBS, Verb
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.limits import Limits
 from expert.support.text import shortened
 
-_LOWEST_SALIENCE = -10_000
 _LARGEST_RANDOM = 2**31 - 1
 _MOST_ENDS = 10  # So often may rules that look for EOF be told that the input has ended.
 
@@ -127,8 +126,8 @@ class Callbacks:
             words, last = words[:-1], words[-1] if words else ()
             amount = last if type(last) is int else self.amount(last, rule)
         salience = rule.salience if rule else None
-        if salience is None:  # A rule whose salience is computed has no known tier, and stops none.
-            salience = _LOWEST_SALIENCE if verb.keeps else 0
+        if salience is None:
+            salience = UNKNOWN_TIER if verb.keeps else 0
         vote = Vote(verb.name, counter.name(words), amount, rule.name if rule else None)
         counter.cast(vote, salience)
         if verb.keeps and not run.paused and counter.floor is not None:

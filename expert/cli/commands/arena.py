@@ -111,6 +111,8 @@ def arena(
 
 
 def _say_results(results: "Results") -> None:
+    from expert.lab.statistics import match_score
+
     order = results.ranked()
     scores = {}
     for pairing in results.pairings:
@@ -135,8 +137,7 @@ def _say_results(results: "Results") -> None:
     say((f"{key}{count(results.games, 'game')} in {results.seconds:.1f} s.", "dim"))
     best = results.agents[order[0]]
     if len(order) == 2 and not results.has_scores and best.elo_low and best.elo_high:
-        # Two ratings are centred on 0, so their difference is twice the first.
-        low, high = (1 / (1 + 10 ** (-elo / 200)) for elo in (best.elo_low, best.elo_high))
+        low, high = match_score(best.elo_low), match_score(best.elo_high)
         say(f"The 95% interval of {best.name}'s score is {low:.0%} to {high:.0%}.")
     for agent in results.agents:
         if agent.error:

@@ -58,8 +58,7 @@ def export(
     if loaded:
         target = for_game(own, loaded, load_options)
     else:
-        side = bridge_hosts.from_python(bridge) if bridge else None
-        side = bridge_hosts.from_log(log, load_options) if log else side
+        side = bridge_hosts.from_options(bridge, log, load_options)
         target = for_bridge(own, side.interface if side else None, load_options)
     say_faults(target.program.warnings)
     rewrite(out, exported(target))
