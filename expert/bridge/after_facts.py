@@ -1,6 +1,6 @@
 """Turn the positions after each move into the `after-NAME` facts of a turn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from time import monotonic
 
@@ -8,29 +8,43 @@ from msgspec import structs
 
 from expert.bridge.outcome import Outcome
 from expert.bridge.turn import AfterFacts, Call, Later, Setup, Turn
-from expert.language.syntax.values import Fact, fields
+from expert.language.shortcuts import unused_library_rules
+from expert.language.syntax.values import Fact
 from expert.support.errors import RuleError
 
 _relation_of = itemgetter(0)
 RunLater = Callable[[str, Turn], Outcome]  # It takes a move, and the turn after it.
 
 
-def setup_ahead(setup: Setup, for_replay: bool) -> Setup | None:
-    """The setup of the rules that derive the wanted facts, if any rule must."""
-    plan = setup.program.look_ahead
-    if not (plan and (program := plan.for_replay if for_replay else plan.program)):
-        return None
-    fixed = [fact for fact in setup.fixed if fact.relation in plan.read or not program.shortcuts]
-    return Setup(program, setup.limits, fixed, (), plan.derived, setup.calls, setup.asks_host)
+def setup_ahead(setup: Setup) -> Setup:
+    """The same rules, for the positions after each move."""
+    program, plan = setup.program, setup.program.look_ahead
+    assert plan
+    return structs.replace(
+        setup,
+        fixed=_of_relations(setup.fixed, plan.read) if program.shortcuts else setup.fixed,
+        scored=(),
+        results=list(plan.relations.values()),
+        unused=unused_library_rules(program, plan.read),
+        is_ahead=True,
+    )
 
 
-def has_no_host_facts(turn: Turn) -> bool:
-    """Whether a turn is a replay in which no host function returned facts.
+def without_idle_callers(ahead: Setup) -> Setup:
+    """Take out the rules that call the host, but derive none of the wanted facts.
 
-    Rules that only call the host are then not needed, and a log may not have their calls.
+    Logs of version 1 and cases may lack the calls that such rules make after a move.
     """
-    results = (value for call in turn.calls or () for value in fields(call.result))
-    return turn.calls is not None and not any(isinstance(value, Fact) for value in results)
+    program = ahead.program
+    assert program.host and program.look_ahead
+    functions = program.host.functions
+    idle = {
+        number
+        for number, rule in enumerate(program.numbered_rules)
+        if rule not in program.look_ahead.deriving
+        and any(not each.called.isdisjoint(functions) for each in program.reach(rule))
+    }
+    return structs.replace(ahead, unused={*ahead.unused, *idle})
 
 
 def looked_ahead(turn: Turn, setup: Setup, run: RunLater, calls: list[Call], timed: bool) -> Turn:
@@ -38,29 +52,26 @@ def looked_ahead(turn: Turn, setup: Setup, run: RunLater, calls: list[Call], tim
 
     If it is `timed`, all the runs of one decision share its time limit.
     """
-    plan, started = setup.program.look_ahead, monotonic()
+    program, plan = setup.program, setup.program.look_ahead
     assert plan
     if turn.later is None:
         message = "these rules look ahead, but the facts after each move were not given"
-        raise RuleError(message, file=setup.program.name)
-    given = set(plan.relations.values()).difference(plan.derived)
-    fixed = [fact for fact in setup.fixed if fact.relation in given]
-    facts: list[AfterFacts] = []
+        raise RuleError(message, file=program.name)
+    started = monotonic()
     spent = turn.spent
-    if turn.position is None and plan.program and plan.program.called & {"random", "set-strategy"}:
-        position = str(turn.random_seed())  # It must not depend on which facts the rules need.
-    else:
-        position = turn.position or ""
+    position = turn.position or ""
+    if turn.position is None and ("random" in program.called or not program.is_reusable):
+        position = str(turn.random_seed())
+    facts: list[AfterFacts] = []
     for later in turn.later:
-        own = given_after(turn, later)
-        if given:
-            facts.append((later.value, fixed + _of_relations(own, given)))
-        if plan.derived:
-            own = _of_relations(own, plan.read) if setup.program.shortcuts else own
-            results = _results(
-                _turn_after(turn, later.move, position, own, spent), later.move, run, calls
-            )
-            facts.append((later.value, results))
+        given = given_after(turn, later)
+        if program.shortcuts:
+            given = _of_relations(given, plan.read)
+        if plan.runs_rules:
+            turn_after = _turn_after(turn, later.move, position, given, spent)
+            facts.append((later.value, _results(turn_after, later.move, run, calls)))
+        else:
+            facts.append((later.value, _by_relation([*setup.fixed, *given], plan.relations)))
         spent = turn.spent + timed * (monotonic() - started)
     return structs.replace(turn, after_facts=facts, spent=spent)
 
@@ -75,6 +86,11 @@ def given_after(turn: Turn, later: Later) -> Sequence[Fact]:
         *(f for key, f in kept.items() if key not in later.replaces),
         *later.facts,
     ]
+
+
+def _by_relation(facts: Sequence[Fact], relations: Mapping[str, str]) -> list[Fact]:
+    """The wanted facts, in the order in which a run would give them back."""
+    return [fact for relation in relations.values() for fact in facts if fact[0] == relation]
 
 
 def _turn_after(turn: Turn, move: str, position: str, facts: Sequence[Fact], spent: float) -> Turn:
@@ -99,7 +115,7 @@ def _results(turn: Turn, move: str, run: RunLater, calls: list[Call]) -> Sequenc
         calls += (structs.replace(call, after=move) for call in new)
 
 
-def _of_relations(facts: Sequence[Fact], relations: set[str] | frozenset[str]) -> list[Fact]:
+def _of_relations(facts: Sequence[Fact], relations: frozenset[str]) -> list[Fact]:
     if relations.issuperset(map(_relation_of, facts)):
         return list(facts)
     return [fact for fact in facts if fact.relation in relations]

@@ -9,7 +9,7 @@ from expert.bridge.clips.prober import Prober
 from expert.bridge.outcome import Observer, Outcome, Recording, Step
 from expert.bridge.probe import Matches, Probe
 from expert.bridge.turn import Functions, Setup, Turn
-from expert.language.dependencies import without_unused_libraries
+from expert.language.shortcuts import needed_relations, unused_library_rules
 from expert.language.syntax.values import Fact, plain
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError
@@ -22,11 +22,7 @@ class LocalRunner:
     def __init__(self, setup: Setup, functions: Functions, status: Status | None = None) -> None:
         self._functions = functions
         self._status = status
-        # An explanation lists all that the libraries derive. A decision needs only what it reads.
-        lean = without_unused_libraries(setup.program, setup.results)
-        read = {*lean.read, *setup.results}
-        fixed = [fact for fact in setup.fixed if lean is setup.program or fact.relation in read]
-        self._engine = Engine(structs.replace(setup, program=lean, fixed=fixed), functions, status)
+        self._engine = Engine(_lean(setup), functions, status)
         self.setup = structs.replace(setup, calls=self._engine.setup.calls)
         self._observable: Engine | None = None
         self._prober: Prober | None = None
@@ -78,3 +74,12 @@ class LocalRunner:
         if not own or self.setup.program.numbered_rules[step.rule].name != rule:
             return ""
         return f"\n  with {shortened(assignments(plain(own)), 300)}"
+
+
+def _lean(setup: Setup) -> Setup:
+    """An explanation lists all that the libraries derive. A decision needs only what it reads."""
+    if setup.is_ahead or not setup.program.shortcuts:
+        return setup
+    needed = needed_relations(setup.program, setup.results)
+    fixed = [fact for fact in setup.fixed if fact.relation in needed]
+    return structs.replace(setup, fixed=fixed, unused=unused_library_rules(setup.program, needed))

@@ -1,17 +1,21 @@
 """A program that is ready to run turns, in this process or in a supervised one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Protocol
 
 from msgspec import structs
 
-from expert.bridge.after_facts import RunLater, has_no_host_facts, looked_ahead, setup_ahead
+from expert.bridge.after_facts import looked_ahead, setup_ahead, without_idle_callers
 from expert.bridge.isolated import IsolatedRunner
 from expert.bridge.outcome import Observer, Outcome
 from expert.bridge.probe import Matches, Probe
-from expert.bridge.turn import Call, Functions, Setup, Turn
+from expert.bridge.turn import Call, Functions, IncompleteRecord, Setup, Turn
 from expert.process import child
 from expert.support.errors import RuleError
+
+# It runs the turn after a move with these rules.
+RunAhead = Callable[["RuleBase", str, Turn], Outcome]
 
 
 class _Runner(Protocol):
@@ -35,43 +39,41 @@ class RuleBase:
         self._functions = functions
         self._isolated = isolated
         self._runner: _Runner | None = None
-        self._ahead: dict[bool, RuleBase] = {}  # By whether it is the one for replays.
+        self._ahead: RuleBase | None = None
+        self._without_callers: RuleBase | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_runner": None, "_ahead": {}}
+        return vars(self) | {"_runner": None, "_ahead": None, "_without_callers": None}
 
     def run(
-        self, turn: Turn, observers: Sequence[Observer] = (), run_later: RunLater | None = None
+        self, turn: Turn, observers: Sequence[Observer] = (), run_ahead: RunAhead | None = None
     ) -> Outcome:
-        """Every decision goes through here. A trace gives `run_later`, to record those runs too."""
+        """Every decision goes through here. A trace gives `run_ahead`, to record those runs too."""
         runner = self._runner or self.open()
-        if not self.program.look_ahead:
+        if not self.program.look_ahead or self.setup.is_ahead:
             return runner.run(turn, observers)
         calls: list[Call] = []
         try:
-            run = run_later or self._run_later
+            run = partial(self._run_later, run_ahead or _run_unobserved)
             outcome = runner.run(
-                looked_ahead(turn, self.setup, run, calls, not run_later), observers
+                looked_ahead(turn, self.setup, run, calls, timed=not run_ahead), observers
             )
         except RuleError as error:
             error.turn = _with_calls(error.turn or turn, calls)
             raise
         return structs.replace(outcome, turn=_with_calls(outcome.turn, calls))
 
-    def _run_later(self, move: str, turn: Turn) -> Outcome:
-        return self.ahead(turn).run(turn)
+    def _run_later(self, run: RunAhead, move: str, turn: Turn) -> Outcome:
+        assert self._ahead
+        try:
+            return run(self._ahead, move, turn)
+        except IncompleteRecord:
+            if not self._without_callers:
+                self._without_callers = self._like(without_idle_callers(self._ahead.setup))
+            return run(self._without_callers, move, turn)
 
-    def ahead(self, turn: Turn) -> "RuleBase":
-        """The rules that run this turn, which is that of a position after a move."""
-        plan = self.program.look_ahead
-        assert plan
-        has_fewer = plan.for_replay is not plan.program and not self.setup.asks_host
-        for_replay = has_fewer and has_no_host_facts(turn)
-        if for_replay not in self._ahead:
-            setup = setup_ahead(self.setup, for_replay)
-            assert setup
-            self._ahead[for_replay] = RuleBase(setup, self._functions, self._isolated)
-        return self._ahead[for_replay]
+    def _like(self, setup: Setup) -> "RuleBase":
+        return RuleBase(setup, self._functions, self._isolated)
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
         """Find how far some rules matched in the run that had this outcome.
@@ -95,8 +97,10 @@ class RuleBase:
 
             self._runner = LocalRunner(self.setup, self._functions, child.status)
         self.setup = self._runner.setup
-        if self.program.look_ahead and self.program.look_ahead.program:
-            self.ahead(Turn(())).open()
+        plan = self.program.look_ahead
+        if plan and plan.runs_rules and not (self.setup.is_ahead or self._ahead):
+            self._ahead = self._like(setup_ahead(self.setup))
+            self._ahead.open()
         return self._runner
 
     @property
@@ -105,9 +109,13 @@ class RuleBase:
 
     def close(self) -> None:
         """Free CLIPS and any supervised process. A later run starts them again."""
-        for each in filter(None, (self._runner, *self._ahead.values())):
+        for each in filter(None, (self._runner, self._ahead, self._without_callers)):
             each.close()
-        self._runner, self._ahead = None, {}
+        self._runner = self._ahead = self._without_callers = None
+
+
+def _run_unobserved(rules: RuleBase, move: str, turn: Turn) -> Outcome:
+    return rules.run(turn)
 
 
 def _with_calls(turn: Turn, calls: Sequence[Call]) -> Turn:

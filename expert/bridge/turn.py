@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, Key, Value
-from expert.support.errors import ExpertError, described
+from expert.support.errors import ExpertError, RuleError, described
 from expert.support.limits import Limits
 from expert.support.seeds import derive_seed
 
@@ -36,9 +36,17 @@ class CallFailed(ExpertError):
         return error if isinstance(error, CallFailed) else cls(f"raised {described(error)}")
 
 
+class NotRecorded(CallFailed):
+    """The turn's record has no result for a call."""
+
+
+class IncompleteRecord(RuleError):
+    """A rule made a call for which the turn's record has no result."""
+
+
 def never_called(*arguments: Value) -> Value:
     """Stands for a host function where every turn brings the record of its calls."""
-    raise CallFailed("has no recorded result for this call, and the bridge has no such function")
+    raise NotRecorded("has no recorded result for this call, and the bridge has no such function")
 
 
 class Setup(Struct, frozen=True):
@@ -51,6 +59,8 @@ class Setup(Struct, frozen=True):
     results: Sequence[str] = ()  # Relations whose facts are read back.
     calls: Sequence[Call] | None = None  # The calls that loading makes, once they are known.
     asks_host: bool = False  # Whether a call that a turn's record lacks goes to the host.
+    unused: Collection[int] = ()  # The numbers of the rules to take out once all are loaded.
+    is_ahead: bool = False  # Whether its turns are positions after a move.
 
 
 class Kept(Struct, frozen=True):

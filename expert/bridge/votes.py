@@ -19,6 +19,7 @@ from expert.support.seeds import derive_seed
 from expert.support.text import shortened
 
 _VERDICTS = KEEPING | DROPPING
+_WIDEST_SPREAD = 1e300  # A larger step than this would not be a float.
 
 
 def break_tie(moves: Sequence[str], ties: str, seed: Callable[[], int]) -> str:
@@ -61,17 +62,19 @@ class _Verdicts:
                 self.floor = max(standing, default=None)
 
     def apply(self, priority: dict[str, float], are_all_known: bool) -> tuple[str, ...]:
-        """Move the priorities so that the best moves have the highest, and return those."""
-        spread = max(priority.values()) - min(priority.values())
-        step = 100 if spread < 100 else 10 ** (int(math.log10(spread)) + 1)
+        """Return the best moves. Then move the priorities, so that they show the verdicts too."""
         # Where the legal moves are unknown, there may well be one that is not avoided.
         all_avoided = len(self._avoided) == len(priority)
         dropped = () if all_avoided and are_all_known else self._avoided
-        for move in self._tier:
-            priority[move] += 0 if move in dropped else step
+        allowed = {move: value for move, value in priority.items() if move not in dropped}
+        chosen = {move: value for move, value in allowed.items() if move in self._tier}
+        spread = min(max(priority.values()) - min(priority.values()), _WIDEST_SPREAD)
+        step = 100 if spread < 100 else 10 ** (int(math.log10(spread)) + 1)
+        for move in chosen:
+            priority[move] += step
         for move in dropped:
             priority[move] -= step
-        return () if all_avoided and dropped else _highest(priority)
+        return _highest(chosen or allowed) if allowed else ()
 
 
 def _highest(priority: dict[str, float]) -> tuple[str, ...]:
@@ -129,8 +132,7 @@ class VoteCounter:
         priority = self._priority
         if not priority:
             return (), priority
-        if self.turn.position is None:
-            self._sum_exactly()
+        self._sum_exactly()
         if not self._verdicts:
             return _highest(priority), priority
         priority = dict(priority)

@@ -251,7 +251,7 @@ class Converter:
                         known[keys[index]] = facts[index]
             return facts
 
-        if names and not template.converters and is_by_class and self._program.shortcuts:
+        if names and not template.converters and is_by_class and self._program.is_reusable:
             self._in_bulk[type(sample)] = make_many
         return make
 

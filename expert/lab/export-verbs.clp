@@ -72,8 +72,8 @@
    FALSE)
 
 (deffunction expert-too-late "Each rule begins with this. After a choice, no lower rule may act."
-   (?salience $?is-computed)
-   (bind ?*expert-salience* (if (> (length$ ?is-computed) 0) then -10000 else ?salience))
+   (?salience)
+   (bind ?*expert-salience* ?salience)
    (if (and (not ?*expert-each*) (expert-is-decided nil ?salience)) then (halt) (return TRUE))
    FALSE)
 
@@ -89,7 +89,7 @@
    (bind ?old (nth$ ?place ?*expert-priorities*))
    (bind ?new (+ ?old ?amount))
    (bind ?*expert-priorities* (replace$ ?*expert-priorities* ?place ?place ?new))
-   (if (and (floatp ?new) (not ?*expert-game*)) then
+   (if (floatp ?new) then
       (bind ?added (- ?new ?old))
       (bind ?*expert-roundings* (replace$ ?*expert-roundings* ?place ?place
          (+ (nth$ ?place ?*expert-roundings*) (- ?old (- ?new ?added)) (- ?amount ?added))))))
@@ -113,28 +113,21 @@
 
 (deffunction expert-best "The best moves of a unit. A chosen move ranks first, and an avoided one last."
    (?unit)
-   (bind ?places (create$))
-   (bind ?totals (create$))
-   (bind ?drops ?*expert-any-move*)
+   (bind ?best (create$))
    (foreach ?own ?*expert-units*
       (if (eq ?own ?unit) then
-         (bind ?places ?places ?own-index)
-         (bind ?totals ?totals
+         (bind ?rank (+ (if (nth$ ?own-index ?*expert-avoided*) then 0 else 2)
+                        (if (eq (nth$ ?own-index ?*expert-tiers*) nil) then 0 else 1)))
+         (bind ?total
             (+ (nth$ ?own-index ?*expert-priorities*) (nth$ ?own-index ?*expert-roundings*)))
-         (bind ?drops (or ?drops (not (nth$ ?own-index ?*expert-avoided*))))))
-   (bind ?spread (- (max (expand$ ?totals)) (min (expand$ ?totals))))
-   (bind ?bonus 100)
-   (while (and (<= ?bonus ?spread) (< ?bonus 1e18)) (bind ?bonus (* ?bonus 10)))
-   (bind ?best (create$))
-   (foreach ?place ?places
-      (if (not (and ?drops (nth$ ?place ?*expert-avoided*))) then
-         (bind ?total (nth$ ?place-index ?totals))
-         (if (neq (nth$ ?place ?*expert-tiers*) nil) then (bind ?total (+ ?total ?bonus)))
-         (if (or (= (length$ ?best) 0) (> ?total ?top)) then
-            (bind ?best (create$))
-            (bind ?top ?total))
-         (if (= ?total ?top) then (bind ?best (create$ ?best (nth$ ?place ?*expert-moves*))))))
-   ?best)
+         (if (or (= (length$ ?best) 0) (> ?rank ?top-rank) (and (= ?rank ?top-rank) (> ?total ?top)))
+          then (bind ?best (create$))
+               (bind ?top-rank ?rank)
+               (bind ?top ?total))
+         (if (and (= ?rank ?top-rank) (= ?total ?top)) then
+            (bind ?best (create$ ?best (nth$ ?own-index ?*expert-moves*))))))
+   ; Where the legal moves are unknown, there may well be one that is not avoided.
+   (if (and ?*expert-any-move* (< ?top-rank 2)) then (create$) else ?best))
 
 (deffunction expert-decide "Run the rules, and return the best moves. With `each`, those of every unit."
    ($?options)

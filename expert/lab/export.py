@@ -1,5 +1,6 @@
 """Turn a program into one file of plain CLIPS, for a game, a bridge or an unknown host."""
 
+import math
 import re
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
@@ -15,14 +16,14 @@ from expert.facts.clips_text import as_text
 from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.language import load_program
+from expert.language.builtins import builtins
 from expert.language.directives import directives
 from expert.language.options import LoadOptions
 from expert.language.program import PRELUDE, Program
-from expert.language.shortcuts import changed_settings
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, is_symbol
 from expert.language.usage import Construct
-from expert.language.verbs import KEEPING, UNKNOWN_TIER, VERBS, Verb
+from expert.language.verbs import KEEPING, VERBS, Verb
 from expert.play.rule_stage import KEY_SLOTS, GameEncoding, host_of
 from expert.support.errors import RuleError
 
@@ -147,7 +148,8 @@ def _settings(target: Target) -> str:
         f"\n      (case {relation} then (create$ {' '.join(slots)}))"
         for relation, slots in target.key_slots.items()
     )
-    settings = changed_settings(target.program)
+    changed = (name[4:] for name in sorted(target.program.called) if name.startswith("set-"))
+    settings = [name for name in changed if f"get-{name}" in builtins() and name != "error"]
     saved = "".join(f"\n   ?*expert-{name}* = (get-{name})" for name in settings)
     restored = "".join(f"\n   (set-{name} ?*expert-{name}*)" for name in settings)
     return f"""\
@@ -179,9 +181,7 @@ class _Copier:
     def __init__(self, program: Program) -> None:
         self._program = program
         choosers = (each.rule for each in program.rules if self._reaches(each, KEEPING))
-        tiers = (
-            UNKNOWN_TIER if rule.salience is None else rule.salience for rule in choosers if rule
-        )
+        tiers = (math.inf if rule.salience is None else rule.salience for rule in choosers if rule)
         self._highest_choice = max(tiers, default=None)
         # A comment belongs to the construct that ends on its line, and else to the next.
         self._extents: dict[Node, tuple[int, int]] = {}
@@ -210,7 +210,7 @@ class _Copier:
             return node.end, ""
         salience = str(rule.salience)
         if rule.salience is None and rule.declaration:
-            salience = f"{rule.declaration.forms('salience')[0].items[-1]} computed"
+            salience = str(rule.declaration.forms("salience")[0].items[-1])
         elif (rule.salience or 0) > highest and not self._reaches(construct, VERBS):
             return node.end, ""
         space = _SPACE.match(node.source.text, rule.arrow.end)

@@ -1,7 +1,7 @@
 """Turn source files into a checked program."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -70,10 +70,16 @@ def read(
     forms, script = parts[min(options.part, len(parts) - 1)]
     sources = [*includes.sources, *batch.loaded.values()]
     program = Program(host, own, sources, forms, leave_out)
-    program.shortcuts = not (shortcuts.are_switched_off() or shortcuts.sees_fact_numbers(program))
-    program = _looking_ahead(program, forms)
-    program.ties, program.script, program.parts = ties, script, len(parts)
+    if ahead := lookahead.relations_ahead(program):
+        program = _with_templates_ahead(program, forms, ahead)
+    program.ties = ties
+    program.script = script
+    program.parts = len(parts)
     program.loaded = batch.loaded
+    program.is_reusable = shortcuts.may_reuse(program)
+    program.shortcuts = shortcuts.may_skip(program)
+    if ahead:
+        program.look_ahead = lookahead.plan(program, ahead)
     directive_faults += _never_left_out(program, unparsed_rules)
     program.memory, memory_faults = memory_of(program)
     directive_faults += memory_faults if host and not faults else ()
@@ -103,24 +109,21 @@ def _never_left_out(program: Program, unparsed: Sequence[str]) -> Iterator[Diagn
             yield program.own[-1].fault(0, 0, "bad-directive", message, hint, "warning")
 
 
-def _looking_ahead(program: Program, forms: list[Node]) -> Program:
+def _with_templates_ahead(
+    program: Program, forms: list[Node], relations: Mapping[str, str]
+) -> Program:
     """The same program, with a template for each `after-NAME` that it reads."""
-    if not (relations := lookahead.relations_ahead(program)):
-        return program
     assert program.host
-    source, given = lookahead.templates_ahead(program, relations), program.host.sources
+    source = lookahead.templates_ahead(program, relations)
+    given = program.host.sources
     at = sum(form.source is EXPORT_ALL or form.source in given for form in forms)
-    takes_shortcuts = program.shortcuts
-    program = Program(
+    return Program(
         program.host._replace(sources=[*given, source]),
         program.own,
         [*program.sources, source],
         [*forms[:at], *parse(source)[0], *forms[at:]],
         program.leave_out,
     )
-    program.shortcuts = takes_shortcuts
-    program.look_ahead = lookahead.plan(program, relations)
-    return program
 
 
 def tidy(program: Program, faults: Sequence[Diagnostic]) -> list[Diagnostic]:

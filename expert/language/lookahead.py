@@ -1,10 +1,11 @@
-"""Find the `after-NAME` facts that a program reads, and the rules that must run to derive them."""
+"""Find the `after-NAME` facts that a program reads, and what it takes to derive them."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
-from expert.language.dependencies import ANYTHING, Dependencies, rules_behind
 from expert.language.effects import changed_relations
 from expert.language.program import LookAhead, Program
+from expert.language.shortcuts import may_change, needed_relations
 from expert.language.syntax.constructs import Template, slot_forms
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
@@ -64,29 +65,41 @@ def _slots(template: Template) -> Iterator[str]:
 
 
 def plan(program: Program, relations: Mapping[str, str]) -> LookAhead:
-    """Find the rules that the wanted facts depend on, and the facts that those rules need."""
-    dependencies = Dependencies(program)
-    needed = dependencies.rules_for(relations.values())
-    written = {
-        n for rule in needed for each in program.reach(rule) for n in dependencies.writes(each)
-    }
-    written |= {use.relation for each in program.constructs for use in each.asserts}
-    is_open = ANYTHING in written or not program.shortcuts
-    derived = [n for n in relations.values() if n in program.owners and (is_open or n in written)]
-    rules = for_replay = program.with_rules(needed) if derived else None
-    fewer = Dependencies(program, host_asserts=False).rules_for(relations.values())
-    if derived and fewer != needed:
-        for_replay = program.with_rules(fewer)
-    read = frozenset({*relations.values(), *(rules.read if rules else ())})
-    return LookAhead(relations, derived, rules, for_replay, read)
+    wanted = set(relations.values())
+    runs_rules = may_change(program, wanted)
+    read = needed_relations(program, wanted, votes=False) if runs_rules else wanted
+    return LookAhead(relations, frozenset(read), _rules_behind(program, wanted), runs_rules)
 
 
 def too_deep(program: Program) -> Iterator[tuple[Construct, Node]]:
     """The patterns that would have to look ahead from a position that is itself a move ahead."""
-    relations = program.look_ahead.relations if program.look_ahead else {}
-    behind = rules_behind(program, relations.values(), _derives) if relations else ()
-    for rule in (each for each in program.rules if each in behind):
-        yield from ((rule, use.node) for use in rule.patterns if use.relation in relations)
+    if not (plan := program.look_ahead):
+        return
+    for rule in (each for each in program.rules if each in plan.deriving):
+        yield from ((rule, use.node) for use in rule.patterns if use.relation in plan.relations)
+
+
+def _rules_behind(program: Program, relations: Iterable[str]) -> set[Construct]:
+    """The rules that plainly derive these relations, or what those rules read, and so on."""
+    writers = defaultdict(list)
+    for rule in program.rules:
+        for name in {name for each in program.reach(rule) for name in _derives(each)}:
+            writers[name].append(rule)
+    found: set[Construct] = set()
+    pending = list(relations)
+    while pending:
+        for rule in writers.pop(pending.pop(), ()):
+            found.add(rule)
+            pending += (name for each in program.reach(rule) for name in _reads(each))
+    return found
+
+
+def _reads(construct: Construct) -> Iterator[str]:
+    yield from (use.relation for use in construct.patterns)
+    yield from construct.queried
+    for node in construct.node.walk():
+        if node.kind == "global":
+            yield node.text.removeprefix("$")
 
 
 def _derives(construct: Construct) -> Iterator[str]:

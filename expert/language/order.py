@@ -63,7 +63,7 @@ def _obstacles(program: Program, kept: Collection[str]) -> Iterator[tuple[Constr
             if use.relation in kept:
                 yield each, f"asserts {use.relation} facts of its own"
     if not program.shortcuts:
-        yield None, f"the rules can see the numbers of facts, or {SWITCH} is set"
+        yield None, f"the rules are not known to be safe for shortcuts, or {SWITCH} is set"
     lowest: dict[str, tuple[int, str]] = {}  # By relation, the lowest rule that asserts it.
     for each in program.rules:
         if not each.rule or each.rule.salience is None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -47,10 +46,9 @@ class Host(NamedTuple):
 
 class LookAhead(NamedTuple):
     relations: Mapping[str, str]  # For each `after-NAME` that is read, its NAME.
-    derived: Sequence[str]  # Those of the names that the host does not simply give.
-    program: Program | None  # The rules that derive them.
-    for_replay: Program | None  # Those that do so if no host function returns facts.
-    read: frozenset[str]  # The relations that the host must give for a later position.
+    read: frozenset[str]  # The relations that can matter in a later position.
+    deriving: Collection[Construct]  # The rules that plainly lead to the wanted facts.
+    runs_rules: bool  # False if the wanted facts are known to be just those that the host gives.
 
 
 class Program:
@@ -71,9 +69,10 @@ class Program:
         self.leave_out = leave_out
         self.unparsed = Unparsed()
         self.ties = "random"
-        self.shortcuts = True  # Whether the engine may skip work. See `language.shortcuts`.
+        # What the engine may do to save time. See `language.shortcuts`.
+        self.is_reusable = False  # Run all decisions in one environment.
+        self.shortcuts = False  # Leave out the facts and the library rules that nothing needs.
         self.look_ahead: LookAhead | None = None
-        self.whole: Program | None = None  # The program of which `with_rules` made this one.
         self.memory: list[str] = []  # The relations whose facts last through a game.
         self.script: Sequence[Node] = ()  # See `language.batch`.
         self.loaded: Mapping[str, Source] = {}  # The files that a batch file loads.
@@ -94,17 +93,6 @@ class Program:
     @property
     def name(self) -> str:
         return self.own[-1].name
-
-    def with_rules(self, rules: Collection[Construct]) -> Program:
-        """A copy that has only these of the rules, and does not look ahead."""
-        other = copy(self)
-        other.constructs = [each for each in self.constructs if not each.rule or each in rules]
-        other.look_ahead, other.whole = None, self.whole or self
-        other._drop_unused_functions()
-        for name in list(vars(other)):
-            if isinstance(getattr(Program, name, None), cached_property):
-                delattr(other, name)
-        return other
 
     def is_ours(self, node: Node) -> bool:
         """Whether the host or the shipped knowledge wrote it, and not the user."""
@@ -232,8 +220,6 @@ class Program:
 
         Modules that cannot see each other may each have a relation of the same name.
         """
-        if self.whole:
-            return self.whole.owners
         owners: dict[str, dict[str, Template | None]] = defaultdict(dict)
         for each in self.constructs:
             if each.kind == "deftemplate":
@@ -301,11 +287,7 @@ class Program:
         """A function that served only the rules left out must not fail the safety check."""
         roots = [each for each in self.constructs if each.kind != "deffunction" or each.is_command]
         used = {each for root in roots for each in self.reach(root)}
-        self.constructs = [
-            c
-            for c in self.constructs
-            if c in used or (self.is_ours(c.node) and (c.name in VERBS or not self.whole))
-        ]
+        self.constructs = [c for c in self.constructs if c in used or self.is_ours(c.node)]
 
     def _overridden(self, forms: list[Node]) -> list[Node]:
         """Leave out each of our definitions whose name the user has taken."""

@@ -1,101 +1,203 @@
-"""Decide whether the engine may skip work for a program, and what a reset fails to put back."""
+"""Decide whether the engine may skip any work for a program.
+
+It may do so only if all that the user wrote is on the lists here. Any other program runs in full,
+in a new environment for each decision. The user's own rules always run.
+"""
 
 import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
-from expert.language.builtins import BY_NAME, KEYBOARD, REFUSED, builtins
-from expert.language.effects import called_name
+from expert.language.builtins import BY_NAME, KEYBOARD
+from expert.language.effects import CLOCKS, called_name
 from expert.language.program import Program
 from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct
 from expert.language.verbs import VERBS
 
 SWITCH = "EXPERT_NO_SHORTCUTS"  # It is in the environment, so that workers inherit it.
-_SEE_ALL_FACTS = {
-    *"get-fact-list facts fact-index fact-index-to-fact timetag agenda matches watch".split(),
-    *"dependencies dependents".split(),
-    *REFUSED.keys() - {*BY_NAME, *KEYBOARD},
+ANY_RELATION = "*"
+
+_CONSTRUCTS = {"defmodule", "deftemplate", "defglobal", "deffacts", "deffunction", "defrule"}
+# The result of these depends on their arguments alone.
+_COMPUTE = {
+    *"+ - * / ** = != <> < <= > >= abs div mod min max round integer float sqrt exp".split(),
+    *"log log10 pi sin cos tan asin acos atan atan2 deg-rad rad-deg evenp oddp".split(),
+    *"and or not eq neq if switch progn progn$ foreach while loop-for-count break".split(),
+    *"numberp integerp floatp symbolp stringp lexemep multifieldp".split(),
+    *"create$ nth$ member$ length$ first$ rest$ subseq$ insert$ delete$ replace$ expand$".split(),
+    *"delete-member$ replace-member$ subsetp union$ intersection$ difference$ explode$".split(),
+    *"str-cat sym-cat sub-string str-index str-length str-compare str-replace".split(),
+    *"upcase lowcase string-to-field".split(),
 }
-_TAKE_A_FACT = set(
-    "modify duplicate fact-existp fact-relation fact-slot-names fact-slot-value ppfact".split()
-)
-_MAKE_TEXT = set("print println printout format str-cat sym-cat implode$".split())
-_GIVE_A_FACT = set("assert modify duplicate find-fact find-all-facts".split())
-_HIDE_THE_NUMBER = {
-    *"retract eq neq not and or length$ if while progn foreach progn$ loop-for-count".split(),
-    *_TAKE_A_FACT,
-    *VERBS,
-    *QUERIES,
+_FACT_QUERIES = {name for name in QUERIES if "fact" in name}
+_READ_A_FACT = {"fact-slot-value", "fact-existp", "fact-relation"}
+_CHANGE_A_FACT = {"retract", "modify", "duplicate"}
+_CHANGE_NOTHING = {*_COMPUTE, *_FACT_QUERIES, *_READ_A_FACT, *BY_NAME, *VERBS, "bind", "return"}
+# These can tell neither how many facts there are, nor which number a fact has.
+_SAFE_TO_SKIP = {
+    *_CHANGE_NOTHING,
+    *_CHANGE_A_FACT,
+    *CLOCKS,
+    *KEYBOARD,
+    *"assert halt focus pop-focus random seed try format".split(),
 }
-_OUTLASTS_RESET = ("undef", "set-break", "remove-break", "profile")
+# A reset undoes all that these do.
+_SAFE_TO_REUSE = {
+    *_SAFE_TO_SKIP,
+    *"print println printout implode$ fact-index fact-slot-names get-fact-list facts".split(),
+}
 
 
-def are_switched_off() -> bool:
-    return bool(os.environ.get(SWITCH))
+def may_reuse(program: Program) -> bool:
+    """Whether a reset is known to bring back the state in which the program was loaded."""
+    if os.environ.get(SWITCH) or program.script:
+        return False
+    constructs = _of_the_user(program)
+    if any(each.kind not in _CONSTRUCTS for each in constructs):
+        return False
+    # A reset evaluates a global again while those after it still have the last run's values.
+    declarations = [each for each in constructs if each.kind in ("defglobal", "deftemplate")]
+    if any(not each.called <= _COMPUTE | _host_functions(program) for each in declarations):
+        return False
+    defined = [name for each in declarations for name in _globals_defined(each.node)]
+    if len(defined) > len(set(defined)):
+        return False
+    return _calls_only(_SAFE_TO_REUSE | _host_functions(program), constructs, program)
 
 
-def sees_fact_numbers(program: Program) -> bool:
-    """Whether the rules can list all facts, name one by its number, or print a fact's address."""
-    theirs = [each for each in program.constructs if not program.is_ours(each.node)]
-    calls = [(each, call) for each in theirs for call in each.calls]
-    names = {called_name(call) for _, call in calls} - program.routines.keys()
-    if names & _SEE_ALL_FACTS or any(name.startswith("?") for name in names):
-        return True
-    if any(_may_take_a_number(each, call) for each, call in calls):
-        return True
-    return bool(names & _MAKE_TEXT) and any(_lets_an_address_out(program, each) for each in theirs)
+def may_skip(program: Program) -> bool:
+    """Whether the user's rules are known not to notice facts that none of them reads."""
+    constructs = _of_the_user(program)
+    return (
+        may_reuse(program)
+        and _calls_only(_SAFE_TO_SKIP | _host_functions(program), constructs, program)
+        and all(map(_names_its_facts, constructs))
+    )
 
 
-def _addresses(construct: Construct) -> set[str]:
-    """The variables that hold a fact because a pattern or a query bound them."""
-    conditions = construct.rule.all_conditions() if construct.rule else ()
-    found = {each.address for each in conditions if each.address and each.node.head != "object"}
-    for call in construct.calls:
-        if call.head in QUERIES and "fact" in call.head and call.arguments:
-            found.update(pair.items[0].variable for pair in call.items[1].items if pair.items)
-    return found
-
-
-def _may_take_a_number(construct: Construct, call: Node) -> bool:
-    if call.head != "retract" and call.head not in _TAKE_A_FACT:
-        return called_name(call) in ("retract", *_TAKE_A_FACT)
-    targets = call.arguments if call.head == "retract" else call.arguments[:1]
-    known = _addresses(construct) - construct.rebound
-    return any(each.variable not in known for each in targets)
-
-
-def _lets_an_address_out(program: Program, construct: Construct) -> bool:
-    addresses = _addresses(construct)
-    givers = _GIVE_A_FACT | set(program.host.functions if program.host else ())
-    givers |= {
-        name
-        for name in construct.called & program.routines.keys() - set(VERBS)
-        for routine in program.routines[name]
-        if any(each.called & givers or _addresses(each) for each in program.reach(routine))
+def unused_library_rules(program: Program, needed: Collection[str]) -> frozenset[int]:
+    """The numbers of the shipped rules that assert none of the needed relations."""
+    if not program.shortcuts:
+        return frozenset()
+    unused = {
+        rule for rule in _library_rules(program) if _asserted_by(program, rule).isdisjoint(needed)
     }
-    holders = [call for call in construct.calls if call.head not in {*_HIDE_THE_NUMBER, "assert"}]
-    holders += (use.node for use in construct.asserts)
-    holders += (
-        slot for call in construct.calls if call.head in _TAKE_A_FACT for slot in call.forms()
-    )
-
-    def may_be_one(node: Node) -> bool:
-        if node.head in ("length$", "eq", "neq") or node.head.startswith("fact-"):
-            return False
-        return node.variable in addresses or node.head in givers or any(map(may_be_one, node.items))
-
-    return any(may_be_one(each) for holder in holders for each in holder.arguments)
+    return frozenset(n for n, rule in enumerate(program.numbered_rules) if rule in unused)
 
 
-def changed_settings(program: Program) -> list[str]:
-    """The settings that the program may change and that a reset would leave, such as strategy."""
-    names = (name.removeprefix("set-") for name in program.called if name.startswith("set-"))
-    return [name for name in names if f"get-{name}" in builtins() and name != "error"]
+def needed_relations(program: Program, results: Iterable[str], votes: bool = True) -> set[str]:
+    """The results, what the user's constructs read, and what the libraries derive those from.
+
+    Where no `votes` count, a rule that only votes may go without the facts that make it fire.
+    """
+    library = _library_rules(program)
+    makers = defaultdict(list)
+    for rule in library:
+        for relation in _asserted_by(program, rule):
+            makers[relation].append(rule)
+    pending = list(results)
+    for each in program.constructs:
+        is_our_function = each.kind == "deffunction" and program.is_ours(each.node)
+        if each in library or is_our_function:
+            continue
+        if not votes and each.rule and _does_only(_CHANGE_NOTHING, program, each):
+            pending += _read_by(program, each, but_for=_required_patterns(each))
+        else:
+            pending += _read_by(program, each)
+    needed: set[str] = set()
+    while pending:
+        needed.add(relation := pending.pop())
+        for rule in makers.pop(relation, ()):
+            pending += _read_by(program, rule)
+    return needed
 
 
-def needs_reload(program: Program) -> bool:
-    """Whether a run may change more than a reset puts back."""
-    called = program.called
-    changes_itself = called & (REFUSED.keys() - BY_NAME) or any(
-        name.startswith(_OUTLASTS_RESET) for name in called
-    )
-    return bool(changes_itself or program.script) or are_switched_off()
+def may_change(program: Program, relations: Collection[str]) -> bool:
+    """False if the facts of these relations are known to stay as the host gives them."""
+    if not program.shortcuts or program.called & (_CHANGE_A_FACT | _host_functions(program)):
+        return True
+    return any(use.relation in relations for each in program.constructs for use in each.asserts)
+
+
+def _of_the_user(program: Program) -> list[Construct]:
+    return [each for each in program.constructs if not program.is_ours(each.node)]
+
+
+def _host_functions(program: Program) -> set[str]:
+    return set(program.host.functions if program.host else ())
+
+
+def _globals_defined(node: Node) -> list[str]:
+    pairs = zip(node.items, node.items[1:])
+    return [name.text for name, sign in pairs if name.kind == "global" and sign.text == "="]
+
+
+def _calls_only(safe: set[str], constructs: Iterable[Construct], program: Program) -> bool:
+    """The program's own functions are not on any list, since their bodies are checked."""
+    allowed = safe | program.routines.keys()
+    return all(each.called <= allowed and not each.headless for each in constructs)
+
+
+def _names_its_facts(construct: Construct) -> bool:
+    """Whether each query names its relations, and no call can be given a fact by its number."""
+    conditions = construct.rule.all_conditions() if construct.rule else ()
+    addresses = {each.address for each in conditions if each.address}
+    for call in construct.calls:
+        if call.head in _FACT_QUERIES and call.arguments:
+            members = call.arguments[0].items
+            addresses.update(member.items[0].variable for member in members if member.items)
+    addresses -= construct.rebound
+    for call in construct.calls:
+        if called_name(call) in _READ_A_FACT | _CHANGE_A_FACT:
+            targets = call.arguments if call.head == "retract" else call.arguments[:1]
+            if any(each.variable not in addresses for each in targets):
+                return False
+    return all(map(_is_a_name, construct.queried))
+
+
+def _is_a_name(queried: str) -> bool:
+    """A query may also take its relation from a variable or from a call."""
+    return bool(queried) and not queried.startswith(("?", "$?"))
+
+
+def _library_rules(program: Program) -> set[Construct]:
+    """The shipped rules that only derive facts. The user may have replaced a function of theirs."""
+    return {
+        rule
+        for rule in program.rules
+        if all(program.is_ours(each.node) for each in program.reach(rule))
+        and program.is_library(rule)
+        and _does_only({*_CHANGE_NOTHING, "assert"}, program, rule)
+    }
+
+
+def _asserted_by(program: Program, rule: Construct) -> set[str]:
+    return {use.relation for each in program.reach(rule) for use in each.asserts}
+
+
+def _read_by(program: Program, construct: Construct, but_for: Collection[Node] = ()) -> list[str]:
+    read = [use.relation for use in construct.patterns if use.node not in but_for]
+    for each in program.reach(construct):
+        read += (name if _is_a_name(name) else ANY_RELATION for name in each.queried)
+    return read
+
+
+def _required_patterns(construct: Construct) -> list[Node]:
+    """Without the facts for these, a rule fires less often, and never more."""
+    conditions = construct.rule.conditions if construct.rule else ()
+    return [each.node for each in conditions if each.node.kind == "pattern"]
+
+
+def _does_only(calls: set[str], program: Program, rule: Construct) -> bool:
+    """Whether a rule makes only these calls, and changes neither a global nor the focus."""
+    assert rule.rule
+    if rule.rule.declaration and rule.rule.declaration.forms("auto-focus"):
+        return False
+    if "return" in rule.called:  # In a rule, it takes the focus from the module.
+        return False
+    verbs = {name for name in VERBS if program.has_our(name)}
+    routines = [each for each in program.reach(rule) if each.rule or each.name not in verbs]
+    binds = (call for each in routines for call in each.calls if call.head == "bind")
+    binds_a_global = any(call.items[1].kind == "global" for call in binds if call.arguments)
+    return not binds_a_global and _calls_only(calls, routines, program)

@@ -6,8 +6,6 @@ A new verb needs a row here, and a deffunction in `knowledge/prelude.clp`.
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-# A rule whose salience is computed has no known tier. Its choice ranks lowest, and stops no rule.
-UNKNOWN_TIER = -10_000
 _Word = TypeVar("_Word")
 
 

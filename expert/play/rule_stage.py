@@ -15,10 +15,10 @@ from expert.games.chance import imagined_state, known_text
 from expert.games.encoding import facts_of
 from expert.games.game import Game, History
 from expert.games.grid import grid_of
-from expert.language.dependencies import without_unused_libraries
 from expert.language.effects import CLOCKS, called_name
 from expert.language.options import DISK, LoadOptions
 from expert.language.program import PRELUDE, Host, Program
+from expert.language.shortcuts import needed_relations
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact, fact
 from expert.play.memory import Memory
@@ -178,7 +178,7 @@ class RuleStage:
         self.isolated = options.isolated
         read = [*results, *program.memory]
         # A decision that is not recorded needs no facts for the library rules that it leaves out.
-        lean = {*without_unused_libraries(program, read).read, *read}
+        lean = needed_relations(program, read) if program.shortcuts else None
         self._lean_encoding = encoding or GameEncoding(game, program, read=lean)
         self.encoding = encoding = encoding or GameEncoding(game, program)
         self.needs_history = bool(program.memory) or encoding.needs_history

@@ -6,12 +6,11 @@ from functools import partial
 from random import Random
 
 import pytest
-from support import random_states
+from support import random_states, run
 
 import expert
-from expert.bridge.clips import loader
 from expert.errors import LimitError
-from expert.language import dependencies, order, shortcuts
+from expert.language import order, shortcuts
 
 MOVES = [0, 1, 2]
 FIRST = [
@@ -47,7 +46,25 @@ ODD_ACTIONS = [
     "(prefer ?x (length$ (get-fact-list)))",
     "(if (fact-existp 2) then (prefer ?x 7))",
     "(println (assert ({one} ?x)))",
+    "(make-instance of BOX (n ?x))",
+    "(send [box] poke ?x)",
+    "(assert ({one} (send [box] count)))",
+    "(if (holds {one}) then (assert ({other} ?x)))",
+    "(progn (bind ?*salience* (- 0 ?*salience*)) (refresh-agenda))",
+    "(set-salience-evaluation every-cycle)",
+    "(set-fact-duplication TRUE)",
+    "(prefer ?x (str-length (gensym*)))",
 ]
+# What a rule base must define if an action has this word in it.
+NEEDED = {
+    "box": """(defclass BOX (is-a USER) (slot n) (slot uses (storage shared) (default 0)))
+        (defmessage-handler BOX init after () (if (integerp ?self:n) then (assert (a ?self:n))))
+        (defmessage-handler BOX poke (?x) (assert (b ?x)))
+        (defmessage-handler BOX count () (bind ?self:uses (mod (+ ?self:uses 1) 3)))
+        (definstances boxes (box of BOX))
+        (defrule boxed (object (is-a BOX) (n ?x&~nil)) => (assert (c ?x)))""",
+    "holds": "(deffunction holds (?relation) (any-factp ((?fact ?relation)) TRUE))",
+}
 
 
 @dataclass
@@ -56,6 +73,7 @@ class Unit:
 
 
 def generated(seed, first=FIRST, odd=ODD_ACTIONS, wanted="abc"):
+    """Some of the rules race: whichever fires first decides, and they have one salience."""
     rng = Random(seed)
 
     def filled(text):
@@ -71,16 +89,24 @@ def generated(seed, first=FIRST, odd=ODD_ACTIONS, wanted="abc"):
         )
     first = rng.sample(first, rng.randint(3, len(first)))
 
+    saliences = [0, 0, 5, -5, *([] if is_monotone else ["?*salience*"])]
+
     def rule(name):
         more = [rng.choice(CONDITIONS) for _ in range(rng.choice([0, 0, 1]))]
         condition, action = filled("\0".join(rng.choice(first))).split("\0")
+        salience = rng.choice(saliences)
+        if races and rng.random() < 0.6:
+            more, salience = [*more, "(not (done))"], 0
+            action += filled(" (assert (done) ({one} ?x))")
         return (
-            f"(defrule {name} (declare (salience {rng.choice([0, 0, 5, -5])})) {condition}"
+            f"(defrule {name} (declare (salience {salience})) {condition}"
             f" {filled(' '.join(more))} => {action} {filled(rng.choice(actions))})"
         )
 
-    parts = ["(deftemplate t (slot k)) (defglobal ?*g* = 1)"]
+    races = not is_monotone and rng.random() < 0.5
+    parts = ["(deftemplate t (slot k)) (defglobal ?*g* = 1 ?*salience* = -3)"]
     parts += ["(deffunction known () (assert (a) (b) (c)))"]
+    parts += [text for word, text in NEEDED.items() if word in " ".join(actions).lower()]
     parts += map(rule, (f"r{n}" for n in range(rng.randint(3, 7))))
     if any("(link" in each for each in parts):
         parts += ["(defrule cut ?f <- (link ?g ?) => (retract ?f ?g))"]
@@ -117,7 +143,7 @@ def bridge_answers(seed, odd=ODD_ACTIONS):
         try:
             result = bridge.decide(facts_for(rng), MOVES)
         except LimitError:
-            return None  # A loop in rules that are not needed is an error only without shortcuts.
+            return answers
         facts = {name: sorted(own) for name, own in result.facts.items()}
         answers.append((result.move, dict(result.chosen), facts, result.output))
     return answers
@@ -130,8 +156,8 @@ def differences(answers, seeds, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setenv(shortcuts.SWITCH, "1")
             slow = answers(seed)
-        compared += slow is not None
-        if slow is not None and slow != quick:
+        compared += bool(slow)
+        if slow != quick:
             yield seed
     assert compared > len(seeds) / 2
 
@@ -141,10 +167,36 @@ def test_a_bridge_decides_the_same_without_shortcuts(first, monkeypatch):
     assert list(differences(bridge_answers, range(first, first + 50), monkeypatch)) == []
 
 
+def later_facts_differ(seed):
+    """The `after-` facts of a move are the facts that the rules derive in that very position."""
+    odd = [each for each in ODD_ACTIONS if "random" not in each]  # Its seed is the position's.
+    first = [each for each in FIRST if "candidate" not in each[0] and "unit" not in each[0]]
+    text = generated(seed, first, odd, wanted="a")
+    text += "(defrule MAIN::see (declare (salience 99)) (after-b ?m ?x) => (assert (seen ?m ?x)))"
+    rng = Random(seed)
+    later = {move: facts_for(rng) for move in MOVES}
+    options = {"functions": {"scan": lambda x: [("b", x)]}, "limits": expert.Limits(firings=300)}
+    try:
+        now = expert.Bridge(text, results=["seen"], after=later.get, **options).decide([], MOVES)
+        there = expert.Bridge(text, results=["b"], after=dict, **options)
+        real = [(m, *fact) for m in MOVES for fact in there.decide(later[m], []).facts["b"]]
+    except LimitError:
+        return None
+    return sorted(now.facts["seen"]) != sorted(real)
+
+
+def test_a_later_position_has_the_facts_of_the_real_one():
+    verdicts = list(map(later_facts_differ, range(200)))
+    assert True not in verdicts
+    assert verdicts.count(False) > 150
+
+
 GAME_FIRST = [
     ("(win (side me) (square ?s)) (place (square ?s) (row ?x))", "(assert ({one} ?x))"),
     ("(threat (square ?s)) (place (square ?s) (column ?x))", "(assert ({one} ?x))"),
     ("(line (mine ?x))", "(assert ({one} ?x))"),
+    ("(line (theirs 0) (mine ?x))", ""),
+    ("(line (mine 0) (theirs ?x))", ""),
     ("?f <- (line (theirs ?x) (kind row))", "(retract ?f)"),
     ("?f <- (square (coord_x ?x) (type 0) (chosen 0))", "(modify ?f (chosen (+ ?x 1)))"),
     ("(after-fork (move ?m) (side them)) (place (square ?m) (row ?x))", "(prefer ?m -3)"),
@@ -180,41 +232,94 @@ def test_the_masters_decide_the_same_without_shortcuts(game, name, monkeypatch):
     assert list(differences(answers, [12], monkeypatch)) == []
 
 
-def without(name):
-    writes = dependencies.Dependencies.writes
-    return lambda self, construct: (each for each in writes(self, construct) if each != name)
+def test_a_library_rule_that_is_left_out_changes_no_race(rules, monkeypatch):
+    """These patterns share the network with rules of `threats`, whose facts nothing reads."""
+    patterns = ["(mine 0)", "(theirs 0)", "(kind row)", "(mine 0) (theirs 0)", "(kind ~column)"]
+
+    def answers(seed):
+        racing = [
+            f"(defrule r{n} (declare (salience 1000)) (line {slots}) => (prefer 0 {n} (next)))"
+            for n, slots in enumerate(Random(seed).sample(patterns, 3))
+        ]
+        counter = "(defglobal ?*n* = 0) (deffunction next () (bind ?*n* (+ ?*n* 1)))"
+        agent = rules("\n".join(["; include: threats", counter, *racing]))
+        return agent.decide("start").chosen
+
+    assert list(differences(answers, range(20), monkeypatch)) == []
 
 
-def first_target_only(construct, call):
-    pattern = construct.rule and construct.rule.pattern_of(call.items[1].variable or "?")
-    return [pattern.head] if pattern else []
+def test_the_masters_take_the_shortcuts():
+    for game in ("connect4", "quarto"):
+        assert expert.load_agent(game, "master").rule_stages[0].program.shortcuts
 
 
-WRITES = dependencies.Dependencies, "writes"
+def allowing(*names):
+    """Put these functions on the lists of what is safe."""
+    lists = ["_SAFE_TO_REUSE", "_SAFE_TO_SKIP"]
+    return [(shortcuts, each, {*getattr(shortcuts, each), *names}) for each in lists]
+
+
 # What to break, and a part of the odd actions that should show it.
 BREAKS = {
-    "a host function": ((*WRITES, without(dependencies.ANYTHING)), "scan"),
-    "halt": ((*WRITES, without(dependencies.ANYTHING)), "halt"),
-    "a global": ((*WRITES, without("?*g*")), "bind"),
-    "random numbers": ((*WRITES, without("(sequences)")), "random"),
-    "a retract of two": ((dependencies, "changed_relations", first_target_only), "?*g*"),
-    "a query": (
-        (dependencies, "_reads", lambda c: (use.relation for use in c.patterns)),
-        "find-all",
-    ),
-    "fact numbers": ((shortcuts, "sees_fact_numbers", lambda program: False), "fact-"),
-    "kept facts": ((order, "_early_matches", lambda *given: ()), "nothing"),
-    "settings": ((loader, "changed_settings", lambda program: []), "strategy"),
+    "a setting": (allowing("set-strategy"), "strategy"),
+    "a salience": (allowing("refresh-agenda"), "refresh"),
+    "the list of facts": (allowing("get-fact-list"), "get-fact-list"),
+    "duplicate facts": (allowing("set-fact-duplication"), "duplication"),
+    "a fact by number": ([(shortcuts, "_names_its_facts", lambda construct: True)], "existp"),
+    "a computed query": ([(shortcuts, "_is_a_name", lambda name: True)], "holds"),
+    "kept facts": ([(order, "_early_matches", lambda *given: ())], "nothing"),
 }
 
 
 @pytest.mark.parametrize("name", BREAKS)
 @pytest.mark.slow
-def test_the_comparison_notices_a_broken_analysis(name, monkeypatch):
-    fault, part = BREAKS[name]
-    monkeypatch.setattr(*fault)
+def test_the_comparison_notices_a_list_that_is_too_long(name, monkeypatch):
+    faults, part = BREAKS[name]
+    for fault in faults:
+        monkeypatch.setattr(*fault)
     answers = partial(bridge_answers, odd=[each for each in ODD_ACTIONS if part in each])
-    assert next(differences(answers, range(200), monkeypatch), None) is not None
+    assert next(differences(answers, range(300), monkeypatch), None) is not None
+
+
+LATER_RULES = {
+    "a message handler": """(defclass C (is-a USER))
+        (defmessage-handler C init after () (assert (good)))
+        (defrule make (x 1) => (make-instance of C))""",
+    "a computed query": """(deftemplate t (slot v))
+        (deffunction any (?name) (any-factp ((?f ?name)) TRUE))
+        (defrule note (declare (salience 5)) (x 1) => (assert (t (v 1))))
+        (defrule ask => (if (any t) then (assert (good))))""",
+    "a race": """(defrule note (x ?) => (prefer a 0))
+        (defrule two (x 1) (not (done)) => (assert (done)))
+        (defrule one (x ?) (not (done)) => (assert (done) (good)))""",
+}
+
+
+@pytest.mark.parametrize("name", LATER_RULES)
+def test_every_rule_of_the_user_runs_after_a_move(name):
+    text = LATER_RULES[name] + "(defrule vote (after-good ?m) => (prefer ?m 1))"
+    bridge = expert.Bridge(text, after=lambda move: [("x", 1)] if move == "b" else [])
+    assert dict(bridge.decide([], ["a", "b"]).chosen) == {"a": 0, "b": 1}
+
+
+def test_a_salience_does_not_last_into_the_next_decision():
+    bridge = expert.Bridge("""(defglobal ?*s* = -5)
+        (defrule panic (declare (salience 100)) (danger) => (bind ?*s* 5) (refresh-agenda))
+        (defrule flee (declare (salience ?*s*)) (not (done)) => (assert (done)) (prefer flee 1))
+        (defrule fight (not (done)) => (assert (done)) (prefer fight 1))""")
+    moves = [bridge.decide(facts, ["fight", "flee"]).move for facts in ([], [("danger",)], [])]
+    assert moves == ["fight", "flee", "fight"]
+
+
+def test_a_rule_that_only_votes_does_not_count_as_fired_after_a_move(write):
+    text = """; include: threats
+        (defrule block (win (side them) (square ?s)) => (choose ?s))
+        (defrule look (after-win (move ?m) (side me)) => (prefer ?m 1))
+        (defrule threatened (win (side me)) => (prefer 1,1 1))"""
+    write("r.clp", text)
+    case = "{position: x...o...., fires: look, silent: threatened}"
+    cases = write("r.cases.yaml", f"game: tictactoe\nagent: r.clp\ncases: [{case}]")
+    assert "1 passed" in run("test", cases).stdout
 
 
 def test_a_host_function_that_returns_facts_runs_after_each_move(tmp_path):

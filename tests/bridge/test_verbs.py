@@ -67,3 +67,33 @@ def test_a_files_own_definitions_win(rules, text):
 def test_printout_is_captured(rules, capfd):
     assert rules(tier(0, '(printout t "hello" crlf)')).decide("start").output == "hello\n"
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "priorities",
+    [{"a": 1e-16, "b": 5e-15}, {"a": 1.5, "b": 90.5, "c": -1e18}, {"b": 1, "c": 1e308}],
+)
+def test_among_chosen_moves_the_higher_priority_wins(priorities):
+    text = "(defrule both => (choose a) (choose b)) (defrule weigh (p ?m ?v) => (prefer ?m ?v))"
+    facts = [("p", *each) for each in priorities.items()]
+    assert expert.Bridge(text).decide(facts, ["a", "b", "c"]).best == ("b",)
+
+
+def test_a_chosen_slot_may_end_as_a_float_zero():
+    text = """(defrule veto ?f <- (no-ammo) ?c <- (candidate (move shoot) (chosen ?s))
+        => (retract ?f) (modify ?c (chosen (* ?s 0.0))))
+        (defrule hide => (prefer hide 1))"""
+    assert expert.Bridge(text).decide([("no-ammo",)], ["shoot", "hide"]).move == "hide"
+
+
+@pytest.mark.parametrize("module", ["", "(defrule go => (focus B)) (defmodule B)"])
+def test_a_computed_salience_ranks_a_choice(module):
+    bridge = expert.Bridge(f"""{module} (defglobal ?*high* = 10 ?*low* = -10)
+        (defrule first (declare (salience ?*high*)) => (choose a))
+        (defrule peer (declare (salience (* 2 5))) => (choose b))
+        (defrule middle => (choose c) (prefer c 5))
+        (defrule last (declare (salience ?*low*)) => (prefer a 1))""")
+    explained = bridge.explain([], ["a", "b", "c"])
+    assert explained.best == ("a", "b")
+    reasons = {miss.rule: miss.reason for miss in explained.not_fired}
+    assert all("higher salience had already decided" in reasons[n] for n in ("middle", "last"))

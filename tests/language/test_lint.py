@@ -30,7 +30,11 @@ def faults(text, host=HOST):
         ("(defrule a => (nth 1 (create$ a)))", "dropped", "nth$"),
         ("(defrule a (> (+ 1 2) 0) =>)", "call-as-pattern", "test"),
         ("(defrule a => (println ?*gone*))", "unknown-global", "gone"),
-        ("(defrule a (declare (salience (+ 1 2))) => (choose 1,1))", "unclear-tier", "constant"),
+        (
+            "(defrule a => (focus B) (choose 1,1)) (defmodule B) (defrule b => (choose 0,0))",
+            "unclear-tier",
+            "one module",
+        ),
         ("(defrule a =>)(run)", "command", "skipped"),
         ("(defrul a =>)", "syntax", "defrule"),
         ("; include: line\n", "bad-include", "lines"),

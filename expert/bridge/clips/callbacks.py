@@ -13,13 +13,22 @@ from expert.bridge.clips.failures import complaints, error_at
 from expert.bridge.clips.instrument import OUTSIDE, Instrumented
 from expert.bridge.clips.run_state import Exited, Run
 from expert.bridge.outcome import Vote
-from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, CallFailed, Functions
+from expert.bridge.turn import (
+    INPUT,
+    OUTPUT,
+    STOP,
+    WHY,
+    CallFailed,
+    Functions,
+    IncompleteRecord,
+    NotRecorded,
+)
 from expert.language.builtins import KEYBOARD
 from expert.language.syntax.constructs import Rule
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Text, Value, fields, written
 from expert.language.usage import Construct
-from expert.language.verbs import UNKNOWN_TIER, VERBS, Verb
+from expert.language.verbs import VERBS, Verb
 from expert.process.status import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.limits import Limits
@@ -127,7 +136,7 @@ class Callbacks:
             amount = last if type(last) is int else self.amount(last, rule)
         salience = rule.salience if rule else None
         if salience is None:
-            salience = UNKNOWN_TIER if verb.keeps else 0
+            salience = run.salience
         vote = Vote(verb.name, counter.name(words), amount, rule.name if rule else None)
         counter.cast(vote, salience)
         if verb.keeps and not run.paused and counter.floor is not None:
@@ -297,4 +306,5 @@ class Callbacks:
             self._blame_a_caller(
                 [r for r in program.rules if any(names & each.called for each in program.reach(r))]
             )
-            raise self.error(RuleError, f"{name} {CallFailed.of(error).message}") from error
+            kind = IncompleteRecord if isinstance(error, NotRecorded) else RuleError
+            raise self.error(kind, f"{name} {CallFailed.of(error).message}") from error

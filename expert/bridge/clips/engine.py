@@ -31,7 +31,6 @@ from expert.support.text import listed
 _SLICE, _SLICE_NEAR_A_DEADLINE = 127, 13
 _FACTS_BETWEEN_LOOKS = 500
 _FACTS_NEAR_A_DEADLINE = 8
-_FEW_FACTS = range(3, 10)
 _FIRINGS_SAMPLED = 256
 HIGHEST_SALIENCE = 10_000
 # CLIPS prints this when a watched rule halts, even if it is we who paused the run.
@@ -55,6 +54,17 @@ class Engine:
         # `watch` numbers the firings of each call of CLIPS's own run, so there must be only one.
         host = setup.program.host
         self._counts_aloud = bool(host and host.is_program) and "watch" in self.program.called
+        kind = RecordingText if mode == "observable" else Instrumented
+        self.text = kind(
+            self.program,
+            report_all=status is not None or mode == "probing",
+            votes_count=not setup.is_ahead,
+        )
+        self._computes_saliences = any(
+            each.rule and each.rule.salience is None and self.program.can_vote(each)
+            for each in self.program.rules
+        )
+        self._costs: Counter[int] = Counter()
         self._in_use = Lock()
         self._spent = False
         self._holds: tuple[str, int] | None = None  # A session, and how many of its turns have run.
@@ -63,14 +73,11 @@ class Engine:
     def open(self) -> Loaded:
         """The loaded program. It is loaded afresh if the last run could have changed it."""
         if self._spent:
+            self._add_up_costs()
             self.close()
         if not self.loaded:
-            setup, status = self.setup, self._status
+            setup, status, text = self.setup, self._status, self.text
             self.clips = clips = Clips()
-            kind = RecordingText if self._mode == "observable" else Instrumented
-            self.text = text = kind(
-                self.program, report_all=status is not None or self._mode == "probing"
-            )
             run = Run(Turn((), calls=setup.calls), setup.limits.seconds)
             self.callbacks = Callbacks(clips, text, setup.limits, self._functions, status, run)
             self.callbacks.asks_host = setup.asks_host and self._mode != "probing"
@@ -90,15 +97,20 @@ class Engine:
 
     def matching_costs(self) -> dict[int, int]:
         """By rule, the comparisons and memory changes of its joins since the last call."""
-        costs = {}
-        for number, rule in enumerate(self.program.numbered_rules if self.loaded else ()):
-            self.clips.enter(rule.module)
-            counts = self.clips.evaluate(b"join-activity", [rule.name, "terse"])
-            costs[number] = sum(each for each in fields(counts) if isinstance(each, int))
-        if self.loaded:
-            self.clips.enter("MAIN")
-            self.clips.call(b"join-activity-reset")
-        return costs
+        self._add_up_costs()
+        costs, self._costs = self._costs, Counter()
+        return dict(costs)
+
+    def _add_up_costs(self) -> None:
+        if not (self.loaded and self._recorder):
+            return
+        for number, rule in enumerate(self.program.numbered_rules):
+            if number not in self.setup.unused:
+                self.clips.enter(rule.module)
+                counts = self.clips.evaluate(b"join-activity", [rule.name, "terse"])
+                self._costs[number] += sum(each for each in fields(counts) if isinstance(each, int))
+        self.clips.enter("MAIN")
+        self.clips.call(b"join-activity-reset")
 
     def close(self) -> None:
         if self.loaded:
@@ -118,7 +130,7 @@ class Engine:
                 outcome = self._decide_in_steps(loaded, turn, observers, goes_on)
             else:
                 outcome = self._decide(loaded, turn, observers)
-            self._spent = loaded.needs_reload
+            self._spent = not self.program.is_reusable
             return outcome
         except BaseException as error:
             if isinstance(error, RuleError) and self.clips.on_output:
@@ -127,9 +139,7 @@ class Engine:
                 error.turn = self.callbacks.run.recorded_turn()
             # After an error the state of CLIPS is unknown, unless a deadline fell between calls.
             is_sound = isinstance(error, TimeLimitError) and not self.clips.failure
-            self._spent = not (is_sound and turn.seconds is not None and self.loaded) or (
-                self.loaded.needs_reload
-            )
+            self._spent = not (is_sound and turn.seconds is not None and self.program.is_reusable)
             if self._spent:
                 self.close()
             raise
@@ -231,9 +241,7 @@ class Engine:
         clips, turn = self.clips, run.turn
         if clips.errors or clips.failure:
             self._check(run)
-        if len(facts) in _FEW_FACTS and turn.position is not None:
-            loaded.add_few(facts)
-        elif len(facts) == 1:
+        if len(facts) == 1:
             loaded.add_one(facts[0])
         else:
             size = _FACTS_BETWEEN_LOOKS if turn.seconds is None else _FACTS_NEAR_A_DEADLINE
@@ -253,9 +261,8 @@ class Engine:
         if clips.on_output:
             callbacks.send_output()
         for fact in loaded.scored() if loaded.has_scored else ():
-            counter.cast(
-                Vote(SET, counter.name_of(fact), callbacks.amount(fact.get("chosen") or ()))
-            )
+            amount = callbacks.amount(fact.values[(fact.slots or ()).index("chosen")])
+            counter.cast(Vote(SET, counter.name_of(fact), amount))
         keep, chosen = counter.count()
         results = loaded.results() if self.setup.results else []
         if turn.kept and self._kept and self._kept.serves(turn):  # The order of firing may vary.
@@ -295,6 +302,10 @@ class Engine:
                 self._shuffle(run)
             # The last firings before the limit go one by one, so that a loop can be named.
             singly = counter.floor is not None or run.shuffled or limit - fired < _FIRINGS_SAMPLED
+            if self._computes_saliences:  # Only the agenda knows them.
+                clips.skip_finished_modules()
+                run.salience = clips.next_salience() or 0
+                singly = True
             if left is not None:
                 singly, left = True, left - (not clips.next_rule()[1].startswith("expert-probe"))
             most, run.paused = 1 if singly else slice_, singly

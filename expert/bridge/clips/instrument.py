@@ -28,15 +28,22 @@ _LOOPS = {"while", "loop-for-count", "foreach", "progn$", *QUERIES}
 
 
 class Instrumented:
-    def __init__(self, program: Program, report_all: bool = False) -> None:
+    def __init__(self, program: Program, report_all: bool, votes_count: bool) -> None:
         """With `report_all`, each of the user's rules reports when it begins to fire."""
         self.program = program
         self.numbers = {rule: number for number, rule in enumerate(program.numbered_rules)}
         self.verbs = {verb for verb in VERBS if program.has_our(verb)}
         self.ticks: list[tuple[Construct, Node]] = []
         self._report_all = report_all
+        self._votes_count = votes_count
+        self._texts: dict[Construct, str] = {}  # A program may be loaded for every decision.
 
     def construct(self, construct: Construct) -> str:
+        if construct not in self._texts:
+            self._texts[construct] = self._construct(construct)
+        return self._texts[construct]
+
+    def _construct(self, construct: Construct) -> str:
         node = construct.node
         if construct.is_command and node in self.program.script:
             return self.written(construct, node.items[-1:])[0]
@@ -85,6 +92,8 @@ class Instrumented:
         head = form.head
         if head in BY_NAME and len(parts) > 1:
             parts[1] = self._function(within, parts[1])
+        elif head in self.verbs and not self._votes_count:
+            parts = ["progn", *parts[1:], "FALSE"]
         elif head == "try":
             catch = parts.index("catch") if "catch" in parts else len(parts)
             parts[1:] = (

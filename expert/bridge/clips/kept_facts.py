@@ -69,7 +69,7 @@ class KeptFacts:
         )
         lasting = {*relations, *(use.relation for use in initial)}
         # A rule that needs any other fact gets new matches on every turn anyway.
-        self._refreshes = [
+        refreshes = [
             loaded.clips.prepare_refresh(each.name)
             for each in program.rules
             if each.rule
@@ -77,3 +77,4 @@ class KeptFacts:
                 c.node.kind != "pattern" or c.node.head in lasting for c in each.rule.conditions
             )
         ]
+        self._refreshes = list(filter(None, refreshes))

@@ -1,6 +1,6 @@
 """Load a program into CLIPS, and move facts in and out of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain, groupby
 from operator import itemgetter
 
@@ -11,7 +11,6 @@ from expert.bridge.clips.instrument import Instrumented
 from expert.bridge.turn import Setup
 from expert.language.effects import Effects
 from expert.language.lookahead import PREFIX, RENAMED
-from expert.language.shortcuts import changed_settings, needs_reload
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Value, fields, is_symbol, written
 from expert.language.usage import Construct
@@ -22,7 +21,6 @@ Shape = tuple[str, tuple[str, ...] | None]  # A relation and its slots.
 Function = tuple[str, bytes]  # A module and the name of a function in it.
 _LARGEST_GROUP = 24
 _WIDEST_ORDERED = 6
-_MOST_PREPARED = 1000
 _shape_of, _values_of = itemgetter(0, 1), itemgetter(2)
 
 
@@ -33,28 +31,27 @@ class Loaded:
         self.clips = clips
         self.program = program = setup.program
         self.has_impure_conditions = any(map(Effects(program).in_conditions, program.constructs))
-        self.needs_reload = needs_reload(program)
         self._modular = any(each.module != "MAIN" for each in program.constructs)
         self._asserters: dict[tuple[Shape, int, int | None, bool], list[Function]] = {}
-        # By the ids of three facts: those facts, so that the ids stay theirs, and the call.
-        self._prepared: dict[
-            tuple[int, ...], tuple[Sequence[Fact], Callable[[], object] | None]
-        ] = {}
         self._defined = 0
-        self._restoring = self._initial_settings()
-        self._may_reset_twice = not self._restoring and not any(
+        self._may_reset_twice = not any(
             each.calls for each in program.constructs if each.kind not in ("defrule", "deffunction")
         )
-        self._text_of, in_script = text.construct, set(program.script)
+        self._text_of = text.construct
+        in_script = set(program.script)
         self._script = {each.node: each for each in program.constructs if each.node in in_script}
-        loaded = set(program.constructs) - set(self._script.values())
-        for construct in (program.whole or program).constructs:
+        for construct in program.constructs:
             clips.discard_messages()
             clips.enter(construct.module)
-            if construct in loaded:
+            if construct.node not in in_script:
                 self._build(construct)
-            elif not (construct.is_command and construct.node in in_script):
+            elif not construct.is_command:
                 self._declare_relations(construct)
+        # Rules share parts of the network, so one that was never built could change the order in
+        # which others fire. One that is built and then removed does not.
+        for number in setup.unused:
+            rule = program.numbered_rules[number]
+            clips.remove_rule(f"{rule.module}::{rule.name}")
         # In a function, an error that stops the reset is reported as such.
         self._fixed = self._constant_asserters(setup.fixed)
         start = "() (reset)"
@@ -67,7 +64,7 @@ class Loaded:
             f"(?n) (foreach ?fact (subseq$ (get-fact-list) (+ ?n 1) {2**31}) (retract ?fact))",
         )[1]
         self._scored = [
-            self._define(module, f"() (find-all-facts ((?fact {name})) (neq ?fact:chosen 0))")
+            self._define(module, f"() (find-all-facts ((?fact {name})) (neq ?fact:chosen 0 0.0))")
             for name in (setup.scored if program.sets_chosen else ())
             for module, template in program.owners.get(name, {}).items()
             if template and "chosen" in template.slots
@@ -80,7 +77,9 @@ class Loaded:
             if name.lower() in program.classes
         }
         self._results = [
-            f"{module}::{name}" for name in setup.results for module in program.owners.get(name, ())
+            f"{module}::{name}"
+            for name in setup.results
+            for module in program.owners.get(name, ["MAIN"])
         ]
 
     def _build(self, construct: Construct) -> None:
@@ -103,32 +102,16 @@ class Loaded:
             self.clips.enter("MAIN")
             self.clips.run_command("(delayed-do-for-all-facts ((?c candidate)) TRUE (retract ?c))")
 
-    def _declare_relations(self, left_out: Construct) -> None:
+    def _declare_relations(self, later: Construct) -> None:
         """An ordered relation exists once a construct names it, and a query needs it to."""
-        uses = left_out.patterns + left_out.asserts
+        uses = later.patterns + later.asserts
         if ordered := {f"({use.relation})" for use in uses if not use.template}:
-            self._define(left_out.module, f"() (assert {' '.join(sorted(ordered))})")
-
-    def _initial_settings(self) -> list[tuple[bytes, list[Value]]]:
-        """The calls that put back what a reset does not."""
-        program = self.program
-        calls = [
-            (f"set-{name}".encode(), [self.clips.evaluate(f"get-{name}".encode())])
-            for name in changed_settings(program)
-        ]
-        if "watch" in program.called:
-            calls.append((b"unwatch", ["all"]))
-        has_classes = any(each.kind == "defclass" for each in program.constructs)
-        if has_classes or program.called & {"gensym", "gensym*", "setgen"}:
-            calls.append((b"setgen", [1]))  # An instance without a name gets one from gensym*.
-        return calls
+            self._define(later.module, f"() (assert {' '.join(sorted(ordered))})")
 
     def clear(self) -> None:
         """Remove what the last decision left. Errors that this causes in conditions are ignored."""
         clips = self.clips
-        clips.remove_everything()
-        for function, arguments in self._restoring:
-            clips.call(function, arguments)
+        clips.retract_all()
         if clips.output:
             clips.discard_messages()
 
@@ -156,28 +139,6 @@ class Loaded:
         self.begin()
 
     # Facts go in
-
-    def add_few(self, facts: Sequence[Fact]) -> None:
-        """As `add`. A small game gives the same fact objects again and again."""
-        ids, prepared, errors = tuple(map(id, facts)), self._prepared, self.clips.errors
-        for first in range(0, len(ids), 3):
-            seen = prepared.get(key := ids[first : first + 3])
-            if seen and seen[1]:
-                seen[1]()
-            else:
-                self.add(group := facts[first : first + 3])
-                if len(prepared) < _MOST_PREPARED and (call := self._call_for(group)):
-                    prepared[key] = group, self.clips.prepare(*call) if seen else None
-            if errors and has_stopped(errors):
-                return
-
-    def _call_for(self, group: Sequence[Fact]) -> tuple[bytes, list[Value]] | None:
-        """CLIPS looks over every multifield that we hold after each call, so those get none."""
-        values = [value for fact in group for value in fact.values]
-        shape, *others = set(map(_shape_of, group))
-        if others or self._modular or shape[1] is None or tuple in map(type, values):
-            return None
-        return self._asserters[shape, len(group), None, False][0][1], values
 
     def add(self, facts: Sequence[Fact], move: Value | None = None) -> None:
         """Assert the facts in order. With a move, they become the `after-` facts of that move.
@@ -319,7 +280,7 @@ class Loaded:
 
     def results(self) -> list[Fact]:
         found: list[Fact] = []
-        if self.needs_reload or len(self._templates) < len(self._results):
+        if not self.program.is_reusable or len(self._templates) < len(self._results):
             self._templates = list(filter(None, map(self.clips.template, self._results)))
         for template in self._templates:
             found += self.clips.reader.facts_of(template)

@@ -8,7 +8,7 @@ from time import monotonic
 
 from msgspec import structs
 
-from expert.bridge.turn import Call, CallFailed, Turn
+from expert.bridge.turn import Call, CallFailed, NotRecorded, Turn
 from expert.bridge.votes import UnitVoteCounter, VoteCounter
 from expert.language.builtins import builtins
 from expert.language.syntax.values import Value, written
@@ -28,6 +28,7 @@ class Run:
     exited = False  # A rule called `exit`, so the rest of a script is skipped too.
     paused = False  # We halted CLIPS, to fire one rule at a time from here on.
     shuffled = False  # The conflict strategy is random.
+    salience = 0  # Of the firing, where some saliences are computed.
     stack_top = 0
     waited = 0.0  # Seconds spent waiting for input, which the deadline has moved by.
     draws = 0  # Calls of `random`.
@@ -99,7 +100,7 @@ class Run:
         if not answers:
             hint = "; --bridge game.py:NAME passes such a call to the real function"
             hint = "" if name in builtins() or name == "input" else hint
-            raise CallFailed(f"has no recorded result for ({name} {written(arguments)}){hint}")
+            raise NotRecorded(f"has no recorded result for ({name} {written(arguments)}){hint}")
         call = answers.popleft() if len(answers) > 1 else answers[0]
         if call.error:
             raise CallFailed(call.error)

@@ -92,7 +92,7 @@ class Translation:
     def _named(self, moves: Sequence[Any], deadline: float | None) -> list[NamedMove]:
         """Most moves were on offer in an earlier turn too."""
         known, convert = self._known_moves, self.converter.move
-        if len(known) > _MOST_KNOWN_MOVES or not self.program.shortcuts:
+        if len(known) > _MOST_KNOWN_MOVES or not self.program.is_reusable:
             known.clear()
         if not (are_plain := _are_plain(moves)):
             moves = list(_until(deadline, map(convert, moves)))

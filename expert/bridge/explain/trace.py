@@ -30,13 +30,21 @@ class Trace(Recording):
             step.votes = [vote for vote in step.votes if vote.sets]  # A `chosen` slot stays.
         self._texts: dict[int, str] = {}
 
-    def _run_later(self, move: str, turn: Turn) -> Outcome:
-        self.later[move] = Trace(self.rules.ahead(turn), turn)
+    def _run_later(self, rules: RuleBase, move: str, turn: Turn) -> Outcome:
+        self.later[move] = Trace(rules, turn)
         return self.later[move].outcome
 
     @property
     def with_later(self) -> list["Trace"]:
         return [self, *self.later.values()]
+
+    @property
+    def steps_that_count(self) -> list[Step]:
+        """After a move, a rule that derives nothing may fire too, but to no effect."""
+        plan = self.program.look_ahead
+        if not (plan and self.rules.setup.is_ahead):
+            return self.steps
+        return [step for step in self.steps if self.rule_of(step) in plan.deriving]
 
     @cached_property
     def earlier(self) -> int:

@@ -234,10 +234,12 @@ class _Judge:
             if self._is_below:
                 return f"a rule of higher salience had already decided: {name} {did.split()[0]}"
             return f"{name} {did} first{self._order(steps[-1].number, match)}"
-        for step in steps if self._is_below else ():
+        if not (self._is_below or self._rule.salience is None):
+            return ""
+        for step in steps:
             rule = trace.rule_of(step).rule
             chose = any(vote.chooses for vote in step.votes)
-            if chose and rule and rule.salience == trace.outcome.floor:
+            if chose and rule and rule.salience in (trace.outcome.floor, None):
                 return f"a rule of higher salience had already decided: {rule.name}"
         return ""
 

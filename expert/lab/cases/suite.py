@@ -81,7 +81,7 @@ class Suite(ABC):
     def run(self, index: int) -> CaseResult:
         record = self.record(index)
         traces = (each for own in filter(None, record.traces) for each in own.with_later)
-        fired = {trace.rule_of(step).name for trace in traces for step in trace.steps}
+        fired = {trace.rule_of(step).name for trace in traces for step in trace.steps_that_count}
         self.never_fired = [name for name in self.never_fired if name not in fired]
         failures = list(self._failures(index, record, fired))
         line, shown = self.file.line(f".cases[{index}]"), record.explain() if failures else None

@@ -63,7 +63,8 @@ class Tally(Struct):
 
     def _count_firings(self, record: Record, skips_replay: bool) -> None:
         for trace in (each for own in filter(None, record.traces) for each in own.with_later):
-            rules, new = trace.program.numbered_rules, trace.steps[trace.earlier * skips_replay :]
+            rules = trace.program.numbered_rules
+            new = trace.steps_that_count[trace.earlier * skips_replay :]
             for number, times in Counter(step.rule for step in new).items():
                 self.fired[rule_id(rules[number])] += times
             for number, cost in trace.rules.matching_costs().items():

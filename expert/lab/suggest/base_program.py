@@ -83,8 +83,10 @@ class Base:
             for relation in derived
             if (name := PREFIX + relation) in known or name not in program.owners
             if not relation.startswith(PREFIX)
-            if not (later := plan(program, {name: relation}).program)
-            or later.read.isdisjoint(known)
+            if all(
+                rule.relations.isdisjoint(known)
+                for rule in plan(program, {name: relation}).deriving
+            )
         ]
 
     def gaps(self, rules: int) -> list[list[int]]:

@@ -140,9 +140,9 @@ def tiers(program: Program) -> Iterator[Diagnostic]:
             yield fault(each, each.rule.declaration or name, "wrong-type", message)
         if any(keeping & reached.called for reached in program.reach(each)):
             module = module or each.module
-            if salience is None or each.module != module:
+            if each.module != module:
                 message = "choose cannot tell which rules rank below this one"
-                hint = "give the rules that choose constant saliences, in one module"
+                hint = "put the rules that choose in one module"
                 yield warning(each, name, "unclear-tier", message, hint)
 
 

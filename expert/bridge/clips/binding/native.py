@@ -230,13 +230,9 @@ class Clips:
         while pointer := lib.GetNextInstance(self.env, pointer):
             yield self.reader.instance(pointer)
 
-    def remove_everything(self) -> None:
-        """Remove all facts and instances, without running the instances' delete handlers."""
-        env = self.env
-        while lib.RetractAllFacts(env) and lib.GetNextFact(env, ffi.NULL):
+    def retract_all(self) -> None:
+        while lib.RetractAllFacts(self.env) and lib.GetNextFact(self.env, ffi.NULL):
             pass  # An error in a condition stopped it, after it had removed one fact at least.
-        while (instance := lib.GetNextInstance(env, ffi.NULL)) and not lib.DeleteInstance(instance):
-            pass
 
     # The agenda
 
@@ -250,6 +246,14 @@ class Clips:
     def next_salience(self) -> int | None:
         activation = lib.GetNextActivation(self.env, ffi.NULL)
         return lib.ActivationGetSalience(activation) if activation else None
+
+    def skip_finished_modules(self) -> None:
+        """Take the focus from each module that has nothing to fire, as a run would."""
+        while focus := lib.GetFocus(self.env):
+            lib.SetCurrentModule(self.env, focus)
+            if lib.GetNextActivation(self.env, ffi.NULL):
+                return
+            self.call(b"pop-focus")
 
     def next_rule(self) -> tuple[str, str]:
         """The module and the name of the rule that fires next. The name is empty if none does."""
@@ -280,14 +284,20 @@ class Clips:
         if found := lib.FindDefmodule(self.env, module.encode()):
             lib.SetCurrentModule(self.env, found)
 
+    def remove_rule(self, rule: str) -> None:
+        """The name includes its module."""
+        if found := lib.FindDefrule(self.env, rule.encode()):
+            lib.Undefrule(found, self.env)
+
     def refresh(self, rule: str) -> None:
         """Put a rule's matches on the agenda again. The name includes its module."""
         if found := lib.FindDefrule(self.env, rule.encode()):
             lib.Refresh(found)
 
-    def prepare_refresh(self, rule: str) -> Callable[[], object]:
-        """Look a rule up once, to refresh it any number of times."""
-        return partial(lib.Refresh, lib.FindDefrule(self.env, rule.encode()))
+    def prepare_refresh(self, rule: str) -> Callable[[], object] | None:
+        """Look a rule up once, to refresh it any number of times. It may have been removed."""
+        found = lib.FindDefrule(self.env, rule.encode())
+        return partial(lib.Refresh, found) if found else None
 
     def run_again(self, module: str, rules: Iterable[str]) -> None:
         """Fire these rules, and no others, on all that matches them now."""

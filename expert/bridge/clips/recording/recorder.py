@@ -24,8 +24,8 @@ _COMMANDS = {"focus", "pop-focus", "clear-focus-stack", "set-strategy", "refresh
 class RecordingText(Instrumented):
     """Each rule reports its facts and bindings, and says which facts it is about to change."""
 
-    def __init__(self, program: Program, report_all: bool = False) -> None:
-        super().__init__(program, report_all)
+    def __init__(self, program: Program, report_all: bool, votes_count: bool) -> None:
+        super().__init__(program, report_all, votes_count)
         self.variables: dict[Construct, Variables] = {}
         self._added: dict[Node, str] = {}
         for each in program.numbered_rules:
