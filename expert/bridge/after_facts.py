@@ -8,6 +8,7 @@ from msgspec import structs
 
 from expert.bridge.outcome import Outcome
 from expert.bridge.turn import AfterFacts, Call, Later, Setup, Turn
+from expert.facts.copies import union
 from expert.language.shortcuts import unused_library_rules
 from expert.language.syntax.values import Fact
 from expert.support.errors import RuleError
@@ -81,11 +82,8 @@ def given_after(turn: Turn, later: Later) -> Sequence[Fact]:
     if not (turn.kept or turn.memory):
         return later.facts
     kept = turn.kept.facts if turn.kept else {}
-    return [
-        *turn.memory,
-        *(f for key, f in kept.items() if key not in later.replaces),
-        *later.facts,
-    ]
+    staying = [fact for key, fact in kept.items() if key not in later.replaces]
+    return union(turn.memory, staying, later.facts)
 
 
 def _by_relation(facts: Sequence[Fact], relations: Mapping[str, str]) -> list[Fact]:

@@ -50,7 +50,7 @@ class Vote(Struct, frozen=True):
 
     def ignored(self, because_it_is: str) -> str:
         who = f"the rule {self.rule}" if self.rule else "a rule"
-        verb = "chose" if self.sets else VERBS[self.verb].past
+        verb = "set the chosen slot of" if self.sets else VERBS[self.verb].past
         return f"{who} {verb} {self.move}, which is {because_it_is}; that was ignored"
 
     def __str__(self) -> str:

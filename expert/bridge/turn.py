@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from expert.facts.copies import union
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, Key, Value
 from expert.support.errors import ExpertError, RuleError, described
@@ -126,8 +127,8 @@ class Turn(Struct, frozen=True):
         """All but the `after-` facts."""
         if not (self.memory or self.kept or self.move_facts):
             return self.facts
-        kept = self.kept.facts.values() if self.kept else ()
-        return [*self.memory, *kept, *self.facts, *self.move_facts]
+        kept = list(self.kept.facts.values()) if self.kept else ()
+        return union(self.memory, kept, self.facts, self.move_facts)
 
     def random_seed(self) -> int:
         """The seed of `(random)` and of tie-breaking. It differs from one turn to another."""

@@ -3,7 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
+from itertools import combinations, islice
 from operator import attrgetter
 
 from msgspec import structs
@@ -19,6 +20,8 @@ from expert.support.seeds import derive_seed
 from expert.support.text import shortened
 
 _VERDICTS = KEEPING | DROPPING
+COORDINATES = ("coord_x", "coord_y")  # The slots by which a `square` names a move.
+_MOST_SETS_TRIED = 1000
 _WIDEST_SPREAD = 1e300  # A larger step than this would not be a float.
 
 
@@ -39,6 +42,26 @@ def key_of(fact: Fact, key_slots: Mapping[str, tuple[str, ...]]) -> Key:
 @lru_cache(maxsize=1000)
 def _key_places(slots: tuple[str, ...], key: tuple[str, ...] | None) -> list[int]:
     return [slots.index(slot) for slot in key or slots if key or slot != "chosen"]
+
+
+def _naming_slots(turn: Turn, relation: str) -> list[tuple[str, ...]]:
+    """Each set of slots that tells the given facts apart, and has all the legal moves in it."""
+    facts = [fact for fact in turn.all_facts() if fact.relation == relation and fact.slots]
+    moves = {fields(move) for move in turn.offered or ()}
+    slots = [
+        s for s in turn.key_slots.get(relation, ()) if all(s in (f.slots or ()) for f in facts)
+    ]
+    lengths = set(map(len, moves))
+    if len(lengths) != 1:
+        return []
+    if relation == "square" and {*COORDINATES} <= {*slots} and lengths == {2}:
+        return [COORDINATES]
+    found = []
+    for some in islice(combinations(slots, lengths.pop()), _MOST_SETS_TRIED):
+        keys = {tuple(map(fact.get, some)) for fact in facts}
+        if len(keys) == len(facts) and moves <= keys:
+            found.append(some)
+    return found
 
 
 class _Verdicts:
@@ -115,7 +138,22 @@ class VoteCounter:
         if self.turn.moves is None:
             move = move or written((fact.relation, *key))
             self.words.setdefault(move, (fact,))
-        return move or written(key)
+        elif not move and self.turn.offered:
+            move = self._name_by_some_slots(fact)
+        return move or written(key if self.turn.offered is None else (fact.relation, *key))
+
+    def _name_by_some_slots(self, fact: Fact) -> str | None:
+        """A square with its contents stands for the move that has its coordinates."""
+        if fact.relation not in self._naming_slots:
+            self._naming_slots[fact.relation] = _naming_slots(self.turn, fact.relation)
+        keys = {key_of(fact, {fact.relation: each}) for each in self._naming_slots[fact.relation]}
+        if len(keys) != 1:
+            return None
+        return self.turn.names.get(key := keys.pop()) or written(key)
+
+    @cached_property
+    def _naming_slots(self) -> dict[str, list[tuple[str, ...]]]:
+        return {}
 
     def cast(self, vote: Vote, salience: int = 0) -> None:
         self.votes.append(vote)

@@ -49,6 +49,23 @@ def field_names(kind: type) -> tuple[str, ...]:
 
 
 @_cached
+def private_fields(kind: type) -> frozenset[str]:
+    """Return the fields that begin with an underscore, or that a class keeps out of its repr."""
+    described: dict[str, Any] = {}
+    if dataclasses.is_dataclass(kind):
+        described = {field.name: field for field in dataclasses.fields(kind)}
+    elif hasattr(kind, "__attrs_attrs__"):
+        described = {field.name: field for field in kind.__attrs_attrs__}
+    elif isinstance(model_fields := getattr(kind, "model_fields", None), dict):
+        described = model_fields
+    return frozenset(
+        name
+        for name in field_names(kind)
+        if name.startswith("_") or not getattr(described.get(name), "repr", True)
+    )
+
+
+@_cached
 def properties(kind: type) -> tuple[str, ...]:
     members = inspect.getmembers_static(kind)
     found = (name for name, member in members if isinstance(member, property | cached_property))

@@ -82,12 +82,17 @@ def _object(fact: Fact, templates: Mapping[str, Template]) -> Any:
         if slot != "chosen" or slot in template.sources
     }
     by_field = {template.source(slot): value for slot, value in slots.items()}
+    if template.private:
+        by_field = {**template.private_values(fact), **by_field}  # type: ignore[dict-item]
     names = field_names(template.cls)
-    if template.converters or not by_field.keys() >= set(names):
+    missing = set(names) - by_field.keys()
+    if template.converters or not missing <= template.private:
         return slots
     try:
-        return template.cls(**{name: by_field[name] for name in names})
+        return template.cls(**{n: by_field[n] for n in names if n not in missing})
     except Exception as error:
+        if missing:  # They have no defaults.
+            return slots
         raise ConversionError(
             f"{fact} does not make a {template.cls.__name__}: {error!r}"
         ) from error

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, groupby, islice
 from operator import attrgetter, call
 from types import NoneType
@@ -15,7 +15,8 @@ from expert.facts.classes import (
     has_fixed_length,
     relation_of,
 )
-from expert.facts.fields import Fields, as_lists, in_order, is_collection, quoted
+from expert.facts.fields import Field, as_lists, in_order, is_collection, quoted
+from expert.facts.places import MOVE, Place, Places
 from expert.facts.template import Source, Template
 from expert.language.program import Program
 from expert.language.syntax import constructs
@@ -40,8 +41,10 @@ class Converter:
         self._program = program
         self._declared = program.templates
         self._listed = {template.cls: template for template in templates}
-        self._fields = Fields(program, self._renamed)
-        self.value = self._fields.value
+        self._places = Places(program)
+        self._fields: dict[Place, Field] = {}
+        self._ordered_fields: dict[str, list[Field]] = {}
+        self._move = self.field(MOVE, "a move")
         self._by_class: dict[type, _Plan] = {}
         self._in_bulk: dict[type, Callable[[list[Any]], Iterable[Fact]]] = {}
         self._by_relation: dict[tuple[type, str], _Plan] = {}
@@ -49,6 +52,12 @@ class Converter:
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_by_class": {}, "_by_relation": {}, "_by_slots": {}, "_in_bulk": {}}
+
+    def field(self, place: Place, name: str) -> Field:
+        """`name` is what an error calls the place."""
+        if place not in self._fields:
+            self._fields[place] = Field(name, self._places.constants(place), renamed=self._renamed)
+        return self._fields[place]
 
     def template_of(self, kind: type) -> Template | None:
         """None for a class whose objects are values, and not facts."""
@@ -116,7 +125,7 @@ class Converter:
         """An object becomes a fact, a dict a fact without a relation, and a tuple its parts."""
         kind = type(move)
         if kind is int or kind is str:
-            return self._fields.single(move, "a move")
+            return self._move.single(move)
         if kind is tuple:
             return tuple(map(self.move, move))
         if kind in self._by_class:
@@ -126,16 +135,14 @@ class Converter:
         if template := None if kind in _PLAIN else self.template_of(kind):
             if template.name in self._declared:
                 return self.fact(move)
-            return self._untyped(
-                template.name, {s: _reader(p)(move) for s, p in template.sources.items()}
-            )
+            public = {s: p for s, p in template.sources.items() if s not in template.private}
+            return self._untyped(template.name, {s: _reader(p)(move) for s, p in public.items()})
         if isinstance(move, tuple | list):
             return tuple(map(self.move, move))
-        return self.value(move, "a move")
+        return self._move.value(move)
 
     def _untyped(self, relation: str, slots: Mapping[Any, Any]) -> Fact:
-        values = (self.value(value, f"the move's {name}") for name, value in slots.items())
-        return Fact(relation, tuple(map(str, slots)), tuple(values))
+        return Fact(relation, tuple(map(str, slots)), tuple(map(self._move.value, slots.values())))
 
     def _facts_named(self, relation: Any, content: Any, as_rows: bool) -> Iterator[Fact]:
         if names := getattr(getattr(content, "dtype", None), "names", None):  # A structured array.
@@ -168,12 +175,17 @@ class Converter:
             return self._slots_plan(relation, tuple(declared.slots)[: len(values)])(values)
         if not _can_name_a_fact(relation):
             raise ConversionError(f"{quoted(relation)} cannot name a fact")
+        own = self._ordered_fields.setdefault(relation, [])
         converted: list[Value] = []
-        for index, value in enumerate(values):
-            if type(value) is int and abs(value) < 2**63 and value not in self._fields.literals:
-                converted.append(value)
+        for value in values:
+            if type(value) is int or type(value) is str or not is_collection(value):
+                items: Sequence[Any] = (value,)
             else:
-                converted += fields(self.value(value, f"{relation}[{index}]"))
+                items = in_order(as_lists(value))
+            for item in items:
+                if (index := len(converted)) == len(own):
+                    own.append(self.field(Place(relation, index), f"{relation}[{index}]"))
+                converted.append(own[index].single(item))
         return Fact(relation, None, tuple(converted))
 
     def _declaration(self, relation: str) -> constructs.Template:
@@ -231,6 +243,8 @@ class Converter:
             except AttributeError as error:
                 raise ConversionError(f"{relation}: {error}") from error
 
+        if hidden := template.private - {slot.replace("-", "_") for slot in names}:
+            return partial(template.noting_private_fields, make, hidden)
         known: dict[tuple[Any, ...], Fact] = {}
 
         def make_many(objects: list[Any]) -> Iterable[Fact]:
@@ -287,7 +301,9 @@ class Converter:
     def _for_slot(
         self, slot: constructs.Slot, relation: str, key: str | None = None
     ) -> Callable[[Any], Value]:
-        convert = self._fields.for_slot(slot, f"{relation}.{slot.name}")
+        name, place = f"{relation}.{slot.name}", Place(relation, slot.name)
+        field = Field(name, self._places.constants(place), slot.types, self._renamed)
+        convert = field.multifield if slot.multi else field.single
         if slot.name in (key, "chosen") or slot.name in self._program.slots_named:
             return convert
 

@@ -1,7 +1,7 @@
 """`expert.Template`: how the objects of one class become facts."""
 
 import typing
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
 from enum import Enum, Flag
 from types import NoneType
 from typing import Any, Literal
@@ -13,14 +13,16 @@ from expert.facts.classes import (
     field_names,
     hint_at,
     origin,
+    private_fields,
     properties,
     relation_of,
 )
-from expert.language.syntax.values import is_symbol
+from expert.language.syntax.values import Fact, is_symbol
 from expert.support.errors import UsageError
 from expert.support.text import unknown
 
 Source = str | Callable[[Any], Any]  # An attribute, a dotted path, or a function of the object.
+_MOST_NOTED = 100_000
 
 
 class Template:
@@ -55,11 +57,17 @@ class Template:
         if key:  # A verb can name an object by its first slot.
             self.sources = {_slot(key): key} | self.sources
         self.converters = {_slot(slot): each for slot, each in (converters or {}).items()}
+        # These get a slot only if a rule names it, so that they stay out of logs.
+        self.private = frozenset() if self.is_explicit else private_fields(cls) - {self.key}
+        self._private_values: dict[Hashable, dict[str, Any]] = {}
         for slot in self.converters.keys() - self.sources.keys():
             raise UsageError(f"converters: {unknown('field', slot, self.sources)}")
         for slot, source in self.sources.items():
             if not is_symbol(slot) or not (isinstance(source, str) or callable(source)):
                 raise UsageError(f"fields: {slot!r}: {source!r} is no attribute, path or function")
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_private_values": {}}
 
     def __repr__(self) -> str:
         return f"Template({self.cls.__name__}, {list(self.sources)}, key={self.key!r})"
@@ -76,9 +84,34 @@ class Template:
         found = self.sources.get(slot) or self.sources.get(attribute)
         return found or (attribute if attribute in properties(self.cls) else None)
 
-    def declaration(self, words: Container[str], with_chosen: bool) -> str:
+    def noting_private_fields(
+        self, make: Callable[[Any], Fact], hidden: Collection[str], obj: Any
+    ) -> Fact:
+        """Make the object's fact, and keep what it lacks for when the rules hand it back."""
+        fact, noted = make(obj), self._private_values
+        if len(noted) > _MOST_NOTED:
+            noted = self._private_values = dict(list(noted.items())[_MOST_NOTED // 2 :])
+        for identity in self._identities(fact):
+            noted.pop(identity, None)  # The newest stay longest.
+            noted[identity] = {name: getattr(obj, name) for name in hidden if hasattr(obj, name)}
+        return fact
+
+    def private_values(self, fact: Fact) -> dict[str, Any]:
+        """Those of the object that this fact came from. One that the rules made has none."""
+        return next(filter(None, map(self._private_values.get, self._identities(fact))), {})
+
+    def _identities(self, fact: Fact) -> list[Hashable]:
+        pairs = zip(fact.slots or (), fact.values)
+        values = {slot.replace("-", "_"): value for slot, value in pairs if slot != "chosen"}
+        by_key = [values.get(self.key.replace("-", "_"))] if self.key else []
+        return [frozenset(values.items()), *by_key]
+
+    def declaration(
+        self, words: Container[str], with_chosen: bool, hidden: Container[str] = ()
+    ) -> str:
         """The deftemplate. A property gets a slot only if it is among the rules' `words`."""
         names = [s for s in self.sources if s in words or not is_composite(self.hint(s))]
+        names = [slot for slot in names if slot not in hidden]
         if not self.is_explicit:
             spellings = (s for name in properties(self.cls) for s in (name, name.replace("_", "-")))
             names += [

@@ -50,6 +50,17 @@ class GameFacts:
         encode_other_side = self.fact_encoder(program, relations, len(game.players) == 2)
         return partial(_seen_by, game, encode, encode_other_side)
 
+    def one_sided_relations(self) -> Callable[[Program], Collection[str]] | None:
+        """Return a function that finds the relations which `later_encoder` cannot give rightly."""
+        game, own = self.game, type(self.game)
+        if own.seen_by is not Game.seen_by or own.facts is Game.facts or len(game.players) < 2:
+            return None
+        if game.has_hidden_information:  # It needs `seen_by` for any fact, and a decision says so.
+            return None
+        from expert.games.sides import SideFinder
+
+        return SideFinder(game)
+
     def fixed_facts(self) -> list[Fact]:
         """Return the facts that are the same in every position."""
         return []

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from operator import itemgetter
 from typing import Any
 
 from expert.games.board_view import BoardView, Cell
-from expert.games.game import Game, outcome_features
+from expert.games.game import Game, History, outcome_features
 from expert.games.game_facts import MoveNames
 from expert.games.line_games import BoardGame
 from expert.games.typed_boards import read_cells
@@ -108,6 +109,12 @@ class KInARow(BoardGame[Position]):
         if self.gravity:
             return Position(cells, 1 - state.turn, winner, (*state.played, move))
         return Position(cells, 1 - state.turn, winner, (), (*state.order, move))
+
+    def moves_so_far(self, state: Position) -> History:
+        moves = state.played or state.order
+        if len(moves) + state.cells.count(".") < len(state.cells):  # It began from a typed board.
+            return ()
+        return list(zip(accumulate(moves, self.play, initial=self.start()), moves))
 
     def has_a_line(self, cells: str) -> bool:
         return any(line in self._wins for line in self._read_lines(cells))

@@ -1,5 +1,6 @@
 """`check_game`: test a game's methods, and that it shows a player nothing that is hidden."""
 
+import logging
 import pickle
 from collections.abc import Iterator
 from random import Random
@@ -14,6 +15,7 @@ from expert.language.syntax.tree import Source
 from expert.play.rule_stage import Encoding, GameEncoding, host_of
 from expert.support.arguments import check_arguments
 from expert.support.errors import GameError, PositionError, described
+from expert.support.text import listed
 
 _MAX_GAME_LENGTH = 10_000
 _MOST_OUTCOMES_TRIED = 60
@@ -51,6 +53,10 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
                 break
             history.append((state, random_move(loaded, state, rng)))
             state = loaded.play(*history[-1])
+    find = program.host and program.host.one_sided
+    if find and (sided := sorted(find(program))):
+        message = "%s: rules cannot look ahead at %s until the game defines seen_by"
+        logging.getLogger("expert").warning(message, loaded.name, listed(sided))
 
 
 def _game_violations(game: Game[Any]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +40,8 @@ class Host(NamedTuple):
     seen: Collection[str] = ()  # where it may assert any relation, some that it was seen to
     fits_any_template: bool = False  # whether it fills the user's own version of a template
     looks_ahead: bool = False  # whether it can give the facts after each move
+    # It gives the relations whose facts after a move would be seen from the wrong side.
+    one_sided: Callable[[Program], Collection[str]] | None = None
     is_program: bool = False  # whether it stands for the CLIPS prompt, and follows every command
     keys: Mapping[str, str] = {}  # by template, the slot that identifies an object
 

@@ -46,6 +46,7 @@ _SAFE_TO_SKIP = {
 _SAFE_TO_REUSE = {
     *_SAFE_TO_SKIP,
     *"print println printout implode$ fact-index fact-slot-names get-fact-list facts".split(),
+    *"get-strategy set-strategy".split(),  # The engine puts the strategy back.
 }
 
 

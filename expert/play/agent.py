@@ -1,6 +1,6 @@
 """An agent: a chain of stages, each keeping the best of the moves that it is handed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from time import perf_counter
 from typing import Any, Self
 
@@ -25,6 +25,10 @@ from expert.support.seeds import derive_seed
 from expert.support.text import shortened
 
 _ADVISOR_TIMEOUT = 60.0  # enough to compile in
+_NO_MEMORY = (
+    "this position does not record the earlier turns, so the memory is empty; "
+    "give the moves so far if the game can read them, or else use a saved game"
+)
 
 
 class GamePosition:
@@ -153,12 +157,15 @@ class Agent:
         position = self.game.format(state)
         known = known_text(self.game, state) if self.game.has_hidden_information else position
         seed = self.seed if seed is None else seed
+        is_alone = history is None  # The caller has a position, and not a game.
         history = self._whole(history or (), state) if self.has_memory else ()
         asked: list[tuple[str, Advice]] = []
         by, chosen = "", None
         for name, stage in self.stages:
             if type(stage) is RuleStage:
                 advice = stage.advise(state, moves, seed, known, traces, history)
+                if stage.memory and is_alone and self._lacks_memory(state, history):
+                    advice = structs.replace(advice, warnings=[*advice.warnings, _NO_MEMORY])
             else:
                 imagined = imagined_state(self.game, state, seed)
                 given = known if imagined is None and self.game.has_hidden_information else imagined
@@ -181,18 +188,32 @@ class Agent:
         """A game may have begun from a position that records the moves before it."""
         return [*self.game.moves_so_far(history[0][0] if history else state), *history]
 
-    def pick(self, state: Any, seed: int) -> str:
-        return self.decide_state(state, seed).move
+    def _lacks_memory(self, state: Any, history: History) -> bool:
+        """Whether the game's first moves are unknown, so that nothing of them is remembered."""
+        game = self.game
+        first = history[0][0] if history else state
+        openings = (game.start(), self.read("start"))
+        return all(game.format(first) != game.format(each) for each in openings)
 
-    def might_play(self, state: Any) -> Sequence[str]:
-        best = self.decide_state(state).best
+    def pick(self, state: Any, seed: int, history: History | None = None) -> str:
+        return self.decide_state(state, seed, history).move
+
+    def might_play(self, state: Any, history: History | None = None) -> Sequence[str]:
+        best = self.decide_state(state, history=history).best
         return best[:1] if self.ties == "first" else best
+
+    def remembered(self, state: Any, history: History) -> Hashable:
+        """All that a decision may depend on, besides the position and the seed."""
+        return tuple([each.remembered(state, history, self.seed) for each in self.rule_stages])
+
+    @property
+    def depends_on_history(self) -> bool:
+        return any(stage.memory or stage.plays_whole_games for stage in self.rule_stages)
 
     @property
     def repeatable(self) -> bool:
-        """Whether `best` depends on the position alone."""
-        stages = (stage for _, stage in self.stages)
-        return not self.has_memory and all(getattr(each, "repeatable", True) for each in stages)
+        """Whether `best` depends on nothing but the game so far."""
+        return all(getattr(stage, "repeatable", True) for _, stage in self.stages)
 
     @property
     def has_advisors(self) -> bool:

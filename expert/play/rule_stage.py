@@ -1,6 +1,6 @@
 """A rule base as a stage: the position goes in as facts, and priorities come back."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,10 +11,12 @@ from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Functions, Later, Setup, Turn
+from expert.bridge.votes import COORDINATES
 from expert.games.chance import imagined_state, known_text
 from expert.games.encoding import facts_of
 from expert.games.game import Game, History
 from expert.games.grid import grid_of
+from expert.language.builtins import BY_NAME, KEYBOARD, REFUSED
 from expert.language.effects import CLOCKS, called_name
 from expert.language.options import DISK, LoadOptions
 from expert.language.program import PRELUDE, Host, Program
@@ -25,7 +27,9 @@ from expert.play.memory import Memory
 from expert.support.errors import RuleError, UsageError
 from expert.support.files import KNOWLEDGE
 
-KEY_SLOTS = {"square": ("coord_x", "coord_y"), "candidate": ("move",)}
+KEY_SLOTS = {"square": COORDINATES, "candidate": ("move",)}
+# The keyboard is left out, because only a mapping can answer it, and always does so alike.
+_MAY_VARY = {"random", *CLOCKS, *REFUSED} - {*BY_NAME, *KEYBOARD}
 
 
 def side_to_move(side: str) -> Fact:
@@ -94,6 +98,7 @@ def host_of(game: Game[Any]) -> Host:
         include_paths=game.folders,
         moves=facts.every_move_name(),
         looks_ahead=True,
+        one_sided=facts.one_sided_relations(),
     )
 
 
@@ -182,7 +187,8 @@ class RuleStage:
         self._lean_encoding = encoding or GameEncoding(game, program, read=lean)
         self.encoding = encoding = encoding or GameEncoding(game, program)
         self.needs_history = bool(program.memory) or encoding.needs_history
-        self.repeatable = not program.called & {"random", *CLOCKS} and not _may_shuffle(program)
+        self.plays_whole_games = bool(program.host and program.host.has_input)
+        self.repeatable = program.called.isdisjoint(_MAY_VARY) and not _may_shuffle(program)
         self.memory = Memory(game) if program.memory else None
         setup = Setup(program, self.limits, encoding.fixed, encoding.scored, read)
         self.rule_base = RuleBase(setup, functions or {}, options.isolated)
@@ -253,6 +259,12 @@ class RuleStage:
         keep, votes = outcome.keep, outcome.votes
         rule = votes[-1].rule if votes and self.program.listeners else None
         return Advice(keep, outcome.chosen, "", None, (), warnings or (), outcome.output, rule)
+
+    def remembered(self, state: Any, history: History, seed: int) -> Hashable:
+        """What these rules know of the game so far."""
+        if self.plays_whole_games:
+            return tuple([move for _, move in history])
+        return tuple(map(str, self._recall(state, history, seed))) if self.memory else ()
 
     def _recall(self, state: Any, history: History, seed: int) -> Sequence[Fact]:
         def left_by(before: Any, memory: Sequence[Fact]) -> Sequence[Fact]:

@@ -49,7 +49,7 @@ def test_we_decide_as_plain_clipspy_does(seeds, tmp_path):
             with DecisionLog(tmp_path / f"{seed}.jsonl", DEFAULT_OPTIONS) as log:
                 logged = log.decision(len(log))
                 (trace,) = log.rules(logged.entry.rules).record(log.turn(logged), "").traces
-            records = [r for name, own in trace.history.items() if name != "object" for r in own]
+            records = [r for name, own in trace.history.items() for r in own if name in "abcdt"]
             standing = [str(record.fact) for record in records if not record.ended_by]
             assert sorted(standing) == sorted(final_facts), seed
             compared += bool(output)

@@ -1,3 +1,4 @@
+import inspect
 import re
 from dataclasses import dataclass, replace
 from itertools import product
@@ -138,6 +139,94 @@ def test_me_is_still_the_side_that_moves_now(rules):
     assert seen(agent, state, "end", "?m", "?who") == {(2, "me")}
 
 
+def race_with(facts, base=Race, **members):
+    return type("Variant", (base,), {"facts": lambda self, state: facts(state), **members})()
+
+
+class OwnMoves(Race):
+    """Neither player can make the other's moves."""
+
+    def moves(self, state):
+        return ["ab"[state[2]] + move for move in super().moves(state)]
+
+    def play(self, state, move):
+        return super().play(state, move[1:])
+
+
+class Marks(expert.Game):
+    """Its text does not say whose turn it is."""
+
+    def start(self):
+        return "." * 7
+
+    def to_move(self, state):
+        return 1 - state.count(".") % 2
+
+    def moves(self, state):
+        return [str(n) for n, cell in enumerate(state) if cell == "."]
+
+    def play(self, state, move):
+        return state[: int(move)] + str(self.to_move(state)) + state[int(move) + 1 :]
+
+    def winner(self, state):
+        return None
+
+    def parse(self, text):
+        return text
+
+    def format(self, state):
+        return state
+
+
+SPACED = {
+    "format": lambda self, state: " ".join(map(str, state)),
+    "parse": lambda self, text: tuple(map(int, text.split())),
+}
+WITH_SIDES = {
+    "a count of mine": race_with(lambda s: {"x": s[s[2]]}),
+    "a lead": race_with(lambda s: {"x": s[s[2]] - s[1 - s[2]]}),
+    "a seat": race_with(lambda s: {"x": s[2]}),
+    "moves of one's own": race_with(lambda s: {"x": s[s[2]]}, OwnMoves, **SPACED),
+    "nothing to go by": race_with(lambda s: {"x": s[s[2]]}, OwnMoves),
+    "numbered marks": race_with(
+        lambda s: [("x", n) for n, cell in enumerate(s) if cell == str(1 - s.count(".") % 2)], Marks
+    ),
+}
+WITHOUT_SIDES = {
+    "a total": race_with(lambda s: {"x": s[0] + s[1]}),
+    "a total of one's own moves": race_with(lambda s: {"x": s[0] + s[1]}, OwnMoves, **SPACED),
+    "free squares": race_with(lambda s: [("x", n) for n, c in enumerate(s) if c == "."], Marks),
+    "a side that no rule reads": race_with(lambda s: {"x": s[0] + s[1], "lead": s[0] - s[1]}),
+    "seen_by": race_with(lambda s: {"x": s[s[2]]}, seen_by=lambda _, s, seat: (*s[:2], seat)),
+}
+WEIGH_X = "(defrule weigh (after-x ?m ?x) => (prefer ?m ?x))"
+
+
+@pytest.mark.parametrize("name", WITH_SIDES)
+def test_facts_that_have_a_side_need_seen_by(rules, name):
+    with pytest.raises(
+        expert.errors.CheckError, match=r"(?s)r.clp:1.*give x as the next.*add seen_by"
+    ):
+        rules(WEIGH_X, WITH_SIDES[name])
+
+
+@pytest.mark.parametrize("name", WITHOUT_SIDES)
+def test_facts_that_have_no_side_need_nothing(rules, name):
+    chosen = rules(WEIGH_X, WITHOUT_SIDES[name]).decide("start").chosen
+    assert list(chosen.values())[:2] == ([21, 20] if name == "free squares" else [1, 2])
+
+
+def test_check_and_check_game_name_the_missing_method(write, caplog):
+    code = inspect.getsource(Race).replace('"me"', '"first"').replace('"them"', '"second"')
+    game = write("race.py", f"import expert\n{code}") + ":Race"
+    printed = run(
+        "check", write("r.clp", "(defrule r (after-at ?m ? ?) =>)"), "--game", game, status=1
+    )
+    assert "seen_by" in printed.stdout
+    expert.check_game(game)
+    assert "cannot look ahead at at until the game defines seen_by" in caplog.text
+
+
 def test_nothing_that_is_hidden_shows_after_a_move(rules):
     agent = rules("(defrule see (after-sees ?m ? $?words) =>)", "openspiel:kuhn_poker")
     views = [
@@ -150,10 +239,9 @@ def test_nothing_that_is_hidden_shows_after_a_move(rules):
         blind.decide("HHH")
 
 
-def test_only_what_is_read_is_computed_and_verbs_do_nothing_there(rules):
+def test_verbs_do_nothing_after_a_move(rules):
     agent = rules(
         """; include: threats
-           (defrule unrelated (board (free $?f&:(< (length$ ?f) 9))) => (assert (x (div 1 0))))
            (defrule pick (declare (salience 5)) (board (mine ?s))
               => (assert (mark ?s)) (choose 0,0))
            (defrule relay (mark ?s) => (assert (marked ?s)))

@@ -261,7 +261,6 @@ def allowing(*names):
 
 # What to break, and a part of the odd actions that should show it.
 BREAKS = {
-    "a setting": (allowing("set-strategy"), "strategy"),
     "a salience": (allowing("refresh-agenda"), "refresh"),
     "the list of facts": (allowing("get-fact-list"), "get-fact-list"),
     "duplicate facts": (allowing("set-fact-duplication"), "duplication"),

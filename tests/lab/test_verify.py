@@ -1,7 +1,8 @@
 import csv
 import shlex
 
-from support import NIM, optimal, run, run_json
+import pytest
+from support import NIM, open_boards, optimal, run, run_json
 
 import expert
 
@@ -75,3 +76,43 @@ def test_saved_cases_keep_the_values_of_the_agent_from_another_folder(write):
     words = "--agent", "g.clp:b=2", "--save-cases", "sub/m.cases.yaml"
     run("verify", "tictactoe", *words, status=1)
     assert run_json("test", "sub/m.cases.yaml", status=1)["failed"]
+
+
+SULKS = """; include: perfect
+; memory: moved
+(defrule remember (declare (salience 900)) (not (moved)) => (assert (moved) (first-turn)))
+(defrule sulk (declare (salience 800)) (moved) (not (first-turn)) (candidate (move ?m))
+   => (choose ?m))"""
+
+
+def test_an_agent_is_judged_with_the_memory_that_play_gives_it(write):
+    agent = write("sulks.clp", SULKS)
+    report = run_json(
+        "verify", "tictactoe", "--agent", agent, "--save-cases", "m.cases.yaml", status=1
+    )
+    # From its second turn on it may play anything, so it errs wherever a move is not optimal.
+    later = [board for board in open_boards() if board.count(".") <= 7]
+    flawed = [board for board in later if len(optimal(board)) < board.count(".")]
+    assert (report["positions"], report["optimal"]) == (4520, 4520 - len(flawed))
+    assert (report["never_loses"], len(report["defeats"])) == (False, 2)
+    cases = run_json("test", "m.cases.yaml", status=1)
+    assert cases["passed"] == 0 < cases["failed"]
+
+
+def test_an_agent_that_has_memory_can_be_proved(write):
+    text = SULKS.partition("(defrule sulk")[0]
+    report = run_json("verify", "tictactoe", "--agent", write("notes.clp", text))
+    assert report["perfect"] and report["never_loses"]
+
+
+@pytest.mark.parametrize("command", ["move", "explain", "test"])
+def test_a_position_that_cannot_have_a_memory_says_so(write, command):
+    agent = write("sulks.clp", SULKS)
+
+    def warnings(position):
+        case = f"game: tictactoe\nagent: {agent}\ncases: [{{position: '{position}', silent: win}}]"
+        words = ["tictactoe", position, "--agent", agent]
+        return run(command, *([write("a.cases.yaml", case)] if command == "test" else words)).stderr
+
+    assert "the memory is empty" in warnings("x...o....")
+    assert "memory" not in warnings("0,0 1,1") + warnings("start")

@@ -23,6 +23,7 @@ from expert.bridge.turn import (
     IncompleteRecord,
     NotRecorded,
 )
+from expert.facts.copies import split_copies
 from expert.language.builtins import KEYBOARD
 from expert.language.syntax.constructs import Rule
 from expert.language.syntax.tree import Node
@@ -51,7 +52,7 @@ class Callbacks:
         self.run = run
         self.asks_host = False  # Whether a call that the turn's record lacks goes to the host.
         self.muted = False  # While the last decision is cleared away, the host is not called.
-        self.add_fact: Callable[[Fact], Pointer] | None = None  # Set once the program is loaded.
+        self.add_fact: Callable[[Fact], Pointer] = lambda fact: None  # Until the program is loaded.
         self.on_resume: Callable[[], object] = lambda: None  # The earlier moves are replayed.
         self.on_firing: Callable[[Construct], object] | None = None  # Before a rule's actions.
         self.on_answer: Callable[[Value], object] = lambda line: None
@@ -134,6 +135,10 @@ class Callbacks:
                 words = tuple(field for word in words for field in fields(word))
             words, last = words[:-1], words[-1] if words else ()
             amount = last if type(last) is int else self.amount(last, rule)
+        if run.has_copies and (facts := sum(type(word) is Fact for word in words)):
+            addresses = list(self._clips.reader.last_facts)[-facts:]
+            if run.is_through_a_copy((rule, words), addresses):
+                return
         salience = rule.salience if rule else None
         if salience is None:
             salience = run.salience
@@ -243,7 +248,12 @@ class Callbacks:
         facts = [each for each in fields(result) if isinstance(each, Fact)]
         if not facts:
             return result
-        pointers = [self.add_fact(fact) if self.add_fact else None for fact in facts]
+        distinct, copies = split_copies(facts)
+        pointers = list(map(self.add_fact, distinct))
+        if copies:
+            self.run.has_copies = True
+            with self._clips.allowing_duplicates():
+                pointers += map(self.add_fact, copies)
         if not all(pointers):
             raise self.error(RuleError, f"{name} returned facts, which only an action can assert")
         addresses = tuple(map(FactPointer, pointers))

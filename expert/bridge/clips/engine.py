@@ -20,8 +20,9 @@ from expert.bridge.clips.recording.recorder import Recorder, RecordingText
 from expert.bridge.clips.run_state import Exited, Run
 from expert.bridge.outcome import SET, Observer, Outcome, Step, Vote
 from expert.bridge.turn import Functions, Setup, Turn
+from expert.facts.copies import split_copies, union
 from expert.language.syntax.tree import Node
-from expert.language.syntax.values import Fact, constant, fields
+from expert.language.syntax.values import Fact, Value, constant, fields
 from expert.process.status import GRACE_SECONDS, Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.text import listed
@@ -158,7 +159,7 @@ class Engine:
                 if not self.clips.errors and not self.clips.failure:
                     if run.is_late():
                         self._check(run)
-                    return run, [*turn.memory, *turn.facts, *turn.move_facts]
+                    return run, union(turn.memory, turn.facts, turn.move_facts)
         if self._kept:
             self._kept.forget()
         if callbacks.calls_out or loaded.has_impure_conditions:
@@ -205,7 +206,9 @@ class Engine:
     def _go_on(self, loaded: Loaded, turn: Turn) -> Run:
         """Begin a run in which all is as the last one left it, but for the moves on offer."""
         run, seconds = Run(turn, self.setup.limits.seconds), self.setup.limits.seconds
-        run.shuffled, self.callbacks.run = self.callbacks.run.shuffled, run
+        run.shuffled = self.callbacks.run.shuffled
+        run.has_copies = self.callbacks.run.has_copies
+        self.callbacks.run = run
         if self._status:
             self._status.begin("", seconds + GRACE_SECONDS)
         self.clips.discard_messages()
@@ -244,17 +247,32 @@ class Engine:
         if len(facts) == 1:
             loaded.add_one(facts[0])
         else:
-            size = _FACTS_BETWEEN_LOOKS if turn.seconds is None else _FACTS_NEAR_A_DEADLINE
-            for first in range(0, len(facts), size):
-                if first:
-                    self._check(run)
-                loaded.add(facts[first : first + size])
+            self._add(loaded, run, facts)
         for move, facts in turn.after_facts:
             if clips.errors or clips.failure or turn.seconds is not None:
                 self._check(run)
-            loaded.add(facts, move)
+            self._add(loaded, run, facts, move)
         if clips.errors or clips.failure:
             self._check(run)
+
+    def _add(
+        self, loaded: Loaded, run: Run, facts: Sequence[Fact], move: Value | None = None
+    ) -> None:
+        distinct, copies = split_copies(facts)
+        self._add_in_parts(loaded, run, distinct, move)
+        if copies:
+            run.has_copies = True
+            with self.clips.allowing_duplicates():
+                self._add_in_parts(loaded, run, copies, move)
+
+    def _add_in_parts(
+        self, loaded: Loaded, run: Run, facts: Sequence[Fact], move: Value | None
+    ) -> None:
+        size = _FACTS_BETWEEN_LOOKS if run.turn.seconds is None else _FACTS_NEAR_A_DEADLINE
+        for first in range(0, len(facts), size):
+            if first:
+                self._check(run)
+            loaded.add(facts[first : first + size], move)
 
     def _outcome(self, loaded: Loaded, run: Run, fired: int) -> Outcome:
         clips, callbacks, turn, counter = self.clips, self.callbacks, run.turn, run.counter

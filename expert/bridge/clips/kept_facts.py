@@ -7,6 +7,7 @@ from expert.bridge.clips.binding.convert import Pointer
 from expert.bridge.clips.binding.native import retract
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.turn import Turn
+from expert.facts.copies import are_identical
 from expert.language.order import update_path
 from expert.language.syntax.values import Fact
 
@@ -44,7 +45,7 @@ class KeptFacts:
         is_known = turn.kept.id and self._id in (turn.kept.id, turn.kept.previous)
         keys, self._id = turn.kept.changed if is_known else facts, None
         for key in keys:
-            if (fact := facts[key]) != get(key):
+            if not are_identical(fact := facts[key], get(key)):
                 if key in pointers:
                     retract(pointers[key])
                 pointers[key], held[key] = loaded.add_one(fact), fact

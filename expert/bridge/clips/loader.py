@@ -9,6 +9,7 @@ from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.failures import complaint, has_stopped, load_error
 from expert.bridge.clips.instrument import Instrumented
 from expert.bridge.turn import Setup
+from expert.facts.copies import union
 from expert.language.effects import Effects
 from expert.language.lookahead import PREFIX, RENAMED
 from expert.language.syntax.tree import Node
@@ -34,7 +35,8 @@ class Loaded:
         self._modular = any(each.module != "MAIN" for each in program.constructs)
         self._asserters: dict[tuple[Shape, int, int | None, bool], list[Function]] = {}
         self._defined = 0
-        self._may_reset_twice = not any(
+        self._sets_strategy = "set-strategy" in program.called
+        self._may_reset_twice = not self._sets_strategy and not any(
             each.calls for each in program.constructs if each.kind not in ("defrule", "deffunction")
         )
         self._text_of = text.construct
@@ -112,6 +114,8 @@ class Loaded:
         """Remove what the last decision left. Errors that this causes in conditions are ignored."""
         clips = self.clips
         clips.retract_all()
+        if self._sets_strategy:
+            clips.call(b"set-strategy", ["depth"])
         if clips.output:
             clips.discard_messages()
 
@@ -271,26 +275,24 @@ class Loaded:
 
     def scored(self) -> list[Fact]:
         """The facts whose `chosen` slot is not 0."""
-        found: list[Fact] = []
+        found = []
         for module, query in self._scored:
             if self._modular:
                 self.clips.enter(module)
-            found += self.clips.found_by(query)
-        return self._once_each(found) if self._modular else found
+            found.append(self.clips.found_by(query))
+        return self._joined(found)
 
     def results(self) -> list[Fact]:
-        found: list[Fact] = []
         if not self.program.is_reusable or len(self._templates) < len(self._results):
             self._templates = list(filter(None, map(self.clips.template, self._results)))
-        for template in self._templates:
-            found += self.clips.reader.facts_of(template)
+        found = self._joined(list(map(self.clips.reader.facts_of, self._templates)))
         for each in self.clips.instances() if self._classes else ():
             name, classes, *values = each.values
             slots = ("name", *(each.slots or ())[2:])
             wanted = (self._classes.get(str(kind)) for kind in fields(classes))
             found += (Fact(own, slots, (str(name), *values)) for own in wanted if own)
-        return self._once_each(found) if self._modular else found
+        return found
 
-    def _once_each(self, facts: list[Fact]) -> list[Fact]:
+    def _joined(self, by_template: list[list[Fact]]) -> list[Fact]:
         """A fact that went into two modules comes back once."""
-        return list({str(fact): fact for fact in facts}.values())
+        return union(*by_template) if self._modular else list(chain.from_iterable(by_template))

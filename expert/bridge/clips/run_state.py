@@ -1,7 +1,7 @@
 """The state of one run: its votes, its clock, its random numbers and its calls to the host."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from random import Random
 from time import monotonic
@@ -29,6 +29,7 @@ class Run:
     paused = False  # We halted CLIPS, to fire one rule at a time from here on.
     shuffled = False  # The conflict strategy is random.
     salience = 0  # Of the firing, where some saliences are computed.
+    has_copies = False  # The host gave some fact more than once.
     stack_top = 0
     waited = 0.0  # Seconds spent waiting for input, which the deadline has moved by.
     draws = 0  # Calls of `random`.
@@ -80,6 +81,14 @@ class Run:
         if self.turn.calls is not None and not self._calls:
             return self.turn
         return structs.replace(self.turn, calls=[*(self.turn.calls or ()), *self._calls])
+
+    def is_through_a_copy(self, vote: Hashable, addresses: Sequence[int]) -> bool:
+        """Equal objects are one move, so a rule's vote counts for the first that it names."""
+        return self._voted_through.setdefault(vote, addresses) != addresses
+
+    @cached_property
+    def _voted_through(self) -> dict[Hashable, Sequence[int]]:
+        return {}
 
     @cached_property
     def _calls(self) -> list[Call]:

@@ -20,6 +20,7 @@ from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.kept_objects import KeptObjects
 from expert.bridge.embedding.log import LogWriter
+from expert.bridge.embedding.memory import carried_over
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.session import Session
 from expert.bridge.embedding.sources import declared_for, source_of
@@ -267,8 +268,11 @@ class Bridge:
             program = load(own, interface.host(), self._options, self._leave_out)
         interface.require_results(program)
         translation = self._translation_for(interface.setup(program, self._options.limits))
-        self._kept = self._kept.converted_by(translation.converter)
+        kept = self._kept.converted_by(translation.converter)
+        memory, losses = carried_over(self._memory, program)
         translation.rules.open()
+        self._kept, self._memory = kept, memory
+        self._news += losses
         if self._translation:
             self._translation.rules.close()
         self._interface, self._setup = interface, translation.rules.setup
@@ -380,7 +384,8 @@ class Bridge:
         for fact in facts:
             if fact.relation not in self._remembered:
                 raise UsageError(f"memory: {unknown('relation', fact.relation, self._remembered)}")
-        self._memory = facts
+        self._memory, losses = carried_over(facts, self._setup.program)
+        self._news += losses
 
     def _add_to_log(
         self, setup: Setup, interface: Interface, turn: Turn, outcome: dict[str, object]

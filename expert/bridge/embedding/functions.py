@@ -11,6 +11,7 @@ from expert.bridge.turn import INPUT, CallFailed, Functions
 from expert.facts.decode import to_python
 from expert.facts.encode import Converter
 from expert.facts.fields import as_lists, in_order, is_collection, quoted
+from expert.facts.places import result_of
 from expert.facts.template import Template
 from expert.language.syntax.values import Text, Value, written
 from expert.support.errors import ConversionError
@@ -28,7 +29,7 @@ class LiveHost(NamedTuple):
         return {
             name: partial(_answer, function)
             if name == INPUT
-            else partial(_call, converter, named, function)
+            else partial(_call, converter, named, name, function)
             for name, function in self.functions.items()
         }
 
@@ -41,17 +42,18 @@ class LiveHost(NamedTuple):
 def _call(
     converter: Converter,
     templates: Mapping[str, Template],
+    name: str,
     function: Callable[..., Any],
     *values: Value,
 ) -> Value:
     result = function(*(to_python(value, templates) for value in values))
     try:
-        return _returned(converter, result)
+        return _returned(converter, name, result)
     except ConversionError as error:
         raise CallFailed(f"returned {quoted(result)}, which rules cannot take: {error}") from None
 
 
-def _returned(converter: Converter, result: Any) -> Value:
+def _returned(converter: Converter, name: str, result: Any) -> Value:
     """Objects, dicts, and lists of objects or of rows such as ("seen", 3) become facts."""
     if converter.is_object(result):
         return converter.fact(result)
@@ -61,7 +63,7 @@ def _returned(converter: Converter, result: Any) -> Value:
             return tuple(converter.facts(result))
     if isinstance(result, Mapping):
         return tuple(converter.facts(result))
-    return converter.value(result, "its result")
+    return converter.field(result_of(name), "its result").value(result)
 
 
 def _is_row(item: object) -> bool:

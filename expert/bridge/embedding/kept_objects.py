@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from expert.bridge.turn import Kept
+from expert.facts.copies import are_identical
 from expert.facts.encode import Converter
 from expert.language.syntax.values import Fact
 from expert.support.errors import UsageError
@@ -49,7 +50,7 @@ class KeptObjects:
         entries = [(*self._keyed(converter, each), each) for each in objects]
         for key, fact, each in entries:
             self._objects[key] = each
-            if self._facts.get(key) != fact:
+            if not are_identical(fact, self._facts.get(key)):
                 self._facts[key], self._snapshot, self._changed[key] = fact, None, None
                 if self.changes is not None:
                     self.changes.append((key, fact))

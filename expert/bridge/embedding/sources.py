@@ -7,7 +7,10 @@ from pathlib import Path
 
 from expert.facts.template import Template
 from expert.language.directives import Includes
+from expert.language.lookahead import PREFIX
 from expert.language.options import DISK, LoadOptions
+from expert.language.syntax.constructs import bare, name_of
+from expert.language.syntax.parser import parse
 from expert.language.syntax.scanner import tokens
 from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError
@@ -45,5 +48,28 @@ def declared_for(
         }
         for each in templates
     }
-    text = "\n".join(each.declaration(words, True) for each in templates)
+    text = "\n".join(
+        each.declaration(words, True, _unread(each, includes.sources, options.limits))
+        for each in templates
+    )
     return text, {name: slots for name, slots in symbols.items() if slots}
+
+
+def _unread(template: Template, sources: Sequence[Source], limits: Limits) -> set[str]:
+    """The private fields that no rule names as a slot of this template."""
+    if not template.private:
+        return set()
+    heads = {template.name, PREFIX + template.name, "modify", "duplicate", "object"}
+    named: set[str] = set()
+    for form in (form for source in sources for form in parse(source, limits)[0]):
+        is_declaration = form.kind in ("deftemplate", "defclass")
+        if is_declaration and name_of(form).lower() == template.name.lower():
+            named.update(slot.items[1].text for slot in form.forms() if slot.arguments)
+        for node in form.walk():
+            if bare(node.head) in heads:
+                named.update(slot.head for slot in node.forms())
+            elif node.head == "fact-slot-value":
+                named.add(node.items[-1].text)
+            elif ":" in node.variable:
+                named.add(node.variable.partition(":")[2])
+    return set(template.private) - {name.replace("-", "_") for name in named}

@@ -1,6 +1,5 @@
 """Encode a caller's own values as turns of one version of the rules, and decode the outcomes."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, repeat
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import structs
 
+from expert.bridge.codec import to_json
 from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.kept_objects import KeptObjects
 from expert.bridge.embedding.results import ExplainedResult, Result
@@ -75,7 +75,7 @@ class Translation:
     def question(
         self, turn: Turn, moves: Sequence[Any] | None, fallback: Any, deadline: float | None = None
     ) -> Question:
-        warnings = _merged(turn.facts) if len(turn.facts) > 1 else []
+        warnings: list[str] = []
         if moves is None:
             return Question(self._moves.complete(turn), None, fallback, warnings)
         named = self._named(moves, deadline)
@@ -94,14 +94,16 @@ class Translation:
         known, convert = self._known_moves, self.converter.move
         if len(known) > _MOST_KNOWN_MOVES or not self.program.is_reusable:
             known.clear()
+        keys = moves
         if not (are_plain := _are_plain(moves)):
             moves = list(_until(deadline, map(convert, moves)))
-        named: list[Any] = list(map(known.get, moves))
+            keys = list(map(to_json, moves))  # Python calls 1 and 1.0 equal.
+        named: list[Any] = list(map(known.get, keys))
         if None in named:
             new = [index for index, each in enumerate(named) if each is None]
             for index in _until(deadline, new):
-                move = moves[index]
-                named[index] = known[move] = NamedMove.of(convert(move) if are_plain else move)
+                move = convert(moves[index]) if are_plain else moves[index]
+                named[index] = known[keys[index]] = NamedMove.of(move)
         return named
 
     def with_later(
@@ -287,16 +289,3 @@ def _by_unit(moves: Sequence[Any], converter: Converter) -> Iterable[list[Any]]:
                 unit = id(unit)
         units.setdefault(unit, []).append(move)
     return units.values()
-
-
-def _merged(facts: Sequence[Fact]) -> list[str]:
-    """CLIPS keeps only one of several equal facts."""
-    if len(set(facts)) == len(facts):
-        return []
-    given, distinct = Counter(f.relation for f in facts), Counter(f.relation for f in set(facts))
-    return [
-        f"equal facts count as one, so {given[name]} {name} facts became {distinct[name]}; "
-        "add a field that tells them apart, such as an id"
-        for name in given
-        if distinct[name] < given[name]
-    ]

@@ -73,7 +73,7 @@ def explain(
       expert explain bot.jsonl --number 137 --why-not flee
       expert explain bot.jsonl --agent bot.clp
     """
-    from expert.cli.printing.explanations import say_if_memory_is_empty, say_record
+    from expert.cli.printing.explanations import say_record
     from expert.support.files import exists
 
     load_options = options.loading(limit, trust)
@@ -129,7 +129,6 @@ def explain(
     def single() -> bool:
         with options.open_agent(game, agent, load_options, seed) as player:
             state = player.read(position, to_move)
-            say_if_memory_is_empty(player, state)
             say_record(player.record(state), why_not, everything, facts, json)
         return True
 

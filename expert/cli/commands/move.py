@@ -27,7 +27,6 @@ def move(
     """
     from expert.cli.printing.explanations import (
         as_json,
-        say_if_memory_is_empty,
         say_output_and_warnings,
     )
 
@@ -35,10 +34,10 @@ def move(
         if position is None:
             answer_lines(lambda line: as_json(player.decide(line, to_move)))
             return
-        say_if_memory_is_empty(player, player.read(position, to_move))
-        decision = player.decide(position, to_move)
-        if decision.warnings:  # An explanation can name the rule.
-            decision = player.explain(position, to_move=to_move).decision
+        decision = None if trust else player.decide(position, to_move)
+        # An explanation can name the rule behind a warning. Trusted rules must run only once.
+        if not decision or decision.warnings:
+            decision = player.record(player.read(position, to_move)).decision
     say_output_and_warnings(decision)
     if json:
         say_json(as_json(decision))

@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Json, Limit, Seed, Trust, Watch
-from expert.cli.printing.output import say, say_faults, say_json
+from expert.cli.printing.output import say, say_faults, say_json, warn
 from expert.cli.watch import run_or_watch
 
 
@@ -54,6 +54,8 @@ def test(
             results += ran
             never_fired[suite.file.name] = suite.never_fired
             for index, result in enumerate(() if json else ran):
+                for warning in result.warnings:
+                    warn(f"{result.file}:{result.line}: {warning}")
                 if result.explanation:
                     say((f"FAILED {result.file}:{result.line}  {result.name}", "bold red"))
                     say("\n".join(f"  {failure}" for failure in result.failures))

@@ -14,7 +14,6 @@ from expert.bridge.explain.record import Record
 from expert.cli.printing.boards import say_board
 from expert.cli.printing.output import say, say_json, warn
 from expert.games.game import Game
-from expert.play.agent import Agent
 
 _SCREEN_HEIGHT = 30
 _LEAST_HEIGHT = 16  # Below a tall board, an explanation still gets this many lines.
@@ -54,13 +53,6 @@ def say_record(
     say_explanation(record.game, record.state, record.explain(why_not), everything)
     if facts:
         say_facts(record.facts())
-
-
-def say_if_memory_is_empty(agent: Agent, state: Any) -> None:
-    game = agent.game
-    is_start = game.format(state) == game.format(game.start())
-    if agent.has_memory and not is_start and not game.moves_so_far(state):
-        warn("a position does not record earlier turns, so memory is empty; explain a saved game")
 
 
 def say_explanation(

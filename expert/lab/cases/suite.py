@@ -36,6 +36,7 @@ class CaseResult(Struct, frozen=True):
     position: str
     failures: list[str]
     explanation: Explanation | None
+    warnings: list[str]
 
 
 class Suite(ABC):
@@ -85,8 +86,10 @@ class Suite(ABC):
         self.never_fired = [name for name in self.never_fired if name not in fired]
         failures = list(self._failures(index, record, fired))
         line, shown = self.file.line(f".cases[{index}]"), record.explain() if failures else None
-        position = record.decision.position
-        return CaseResult(self.name_of(index), self.file.name, line, position, failures, shown)
+        name, decision = self.name_of(index), record.decision
+        return CaseResult(
+            name, self.file.name, line, decision.position, failures, shown, decision.warnings
+        )
 
     def _checked(self, index: int, case: Expectation) -> list[list[str]]:
         """Return the moves of `play` and `never`. A misspelt one would let a case pass for ever."""

@@ -1,7 +1,7 @@
 """Label positions, and hold some of them out."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, takewhile, tee
@@ -13,6 +13,7 @@ from expert.games.game import Game
 from expert.games.python_games import reporting_game_errors
 from expert.lab.labels.judge import JUDGE_MB, Judge, Verdict
 from expert.lab.labels.positions import (
+    Pick,
     all_positions,
     safe_random_games,
     sampled_games,
@@ -84,7 +85,7 @@ def _verdict(judge: Judge, state: Any, ply: int) -> Verdict | None:
 
 
 def from_games(
-    game: Game[Any], judge: Judge, seed: int, pick: Callable[[Any, int], str] | None = None
+    game: Game[Any], judge: Judge, seed: int, pick: Pick | None = None
 ) -> Iterator[Unlabelled]:
     """One state of each symmetry class, from games of `pick`, or else from safe random games."""
     games = safe_random_games(game, judge.reaches, seed)

@@ -1,17 +1,18 @@
 """List all the positions of a small game, or sample those of a large one."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
-from expert.games.game import Game
+from expert.games.game import Game, History
 from expert.support.long_work import Progress, no_progress
 
 MAX_EXHAUSTIVE = 20_000
 _MAX_FAILED_GAMES = 2000
 _NOISE = 0.3
 Item = TypeVar("Item")
+Pick = Callable[[Any, int, History], str]  # It takes a state, a seed and the game so far.
 
 
 def all_positions(
@@ -33,6 +34,23 @@ def all_positions(
     return states
 
 
+def ways_to(game: Game[Any], states: Sequence[Any]) -> Callable[[Any], History]:
+    """For the result of `all_positions`, a function that gives a shortest game to each state."""
+    steps: dict[str, tuple[Any, str] | None] = {game.format(states[0]): None}
+    for state in states:
+        for move in game.moves(state):
+            steps.setdefault(game.format(game.play(state, move)), (state, move))
+
+    def way_to(state: Any) -> History:
+        history = []
+        while step := steps[game.format(state)]:
+            history.append(step)
+            state = step[0]
+        return history[::-1]
+
+    return way_to
+
+
 class SampledGame(NamedTuple):
     """A whole game. `usable` lists the indexes of the states that may be sampled."""
 
@@ -41,8 +59,11 @@ class SampledGame(NamedTuple):
     seat: int
     usable: list[int]
 
+    def history(self, ply: int) -> list[tuple[Any, str]]:
+        return list(zip(self.states, self.moves[:ply]))
 
-def _safe_random_move(game: Game[Any], state: Any, seed: int) -> str:
+
+def _safe_random_move(game: Game[Any], state: Any, seed: int, history: History) -> str:
     """Pick a random move, avoiding those that allow a win in one move where possible."""
     moves = game.moves(state)
     for move in Random(seed).sample(list(moves), len(moves)):
@@ -54,7 +75,7 @@ def _safe_random_move(game: Game[Any], state: Any, seed: int) -> str:
 
 
 def sampled_games(
-    game: Game[Any], pick: Callable[[Any, int], str], reaches: Callable[[Any], bool], seed: int
+    game: Game[Any], pick: Pick, reaches: Callable[[Any], bool], seed: int
 ) -> Iterator[SampledGame]:
     """Yield games in which `pick` plays both seats, with some random moves in one for variety.
 
@@ -69,9 +90,11 @@ def sampled_games(
                 played.usable.append(len(played.moves))
             late = solvable and game.is_quickly_solved(state)
             at_random = not own and rng.random() < (_NOISE / 5 if late else _NOISE)
-            played.moves.append(
-                rng.choice(moves) if at_random else pick(state, rng.randrange(2**32))
-            )
+            if at_random:
+                move = rng.choice(moves)
+            else:
+                move = pick(state, rng.randrange(2**32), played.history(len(played.moves)))
+            played.moves.append(move)
             played.states.append(game.play(state, played.moves[-1]))
         failures = 0 if played.usable else failures + 1
         if played.usable:

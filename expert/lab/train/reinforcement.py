@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from expert.games.game import Game
+from expert.games.game import Game, History
 from expert.lab.outputs import plot
 from expert.play.agent import Agent
 from expert.play.stage import CurvePoint, Episode, Learner, Step
@@ -66,22 +66,26 @@ class Trainer:
     def _play(self, seats: Sequence[_Chooser | None], rng: Random) -> Episode:
         """Play one game. The opponent plays each seat that is None."""
         game, state, steps = self.game, self.game.start(), []
+        history: list[tuple[Any, str]] = []
         while moves := game.moves(state):
             if chooser := seats[game.to_move(state)]:
-                moves = self._open_moves(state) if self.behind else moves
+                moves = self._open_moves(state, history) if self.behind else moves
                 move = moves[0]
                 if len(moves) > 1 or not self.behind:
                     move = chooser(state, moves, rng)
                     steps.append(Step(state, moves, move))
             elif self.against:
-                move = self.against.pick(state, rng.getrandbits(32))
+                move = self.against.pick(state, rng.getrandbits(32), history)
             else:
                 move = rng.choice(moves)
+            history.append((state, move))
             state = game.play(state, move)
         return Episode(steps, state)
 
-    def _open_moves(self, state: Any) -> Sequence[str]:
+    def _open_moves(self, state: Any, history: History) -> Sequence[str]:
         assert self.behind
+        if self.behind.depends_on_history:
+            return self.behind.decide_state(state, history=history).best
         position = self.game.format(state)
         if position not in self._left_open:
             if len(self._left_open) > _MAX_CACHED:

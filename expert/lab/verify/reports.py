@@ -27,9 +27,11 @@ class Mistake(Struct, frozen=True):
     shares: dict[str, float] = {}  # How much of the blame each of `rules` has.
     main_rule: str = ""
     move_names: dict[str, str] = {}  # For moves that are numbers.
+    after: tuple[str, ...] = ()  # The moves that gave it its memory, if the position lacks them.
 
     def __str__(self) -> str:
-        return f"{self.position}  {self.harm}{shares_text(self.shares)}"
+        after = f" after {' '.join(self.after)}" if self.after else ""
+        return f"{self.position}{after}  {self.harm}{shares_text(self.shares)}"
 
     @property
     def harm(self) -> str:
@@ -82,6 +84,7 @@ class Report(Struct, frozen=True):
     estimated: int = 0  # This many of the positions were judged by the teacher.
     out_of_time: bool = False  # The budget ended before the sample was complete.
     solved_from: int = 0  # The solver gave up on positions with fewer moves played than this.
+    too_many_games: bool = False  # Its memory tells apart more games than could be played.
 
     @property
     def faultless(self) -> bool:
@@ -107,9 +110,11 @@ class Report(Struct, frozen=True):
         if self.never_loses:
             yield "Proved: it never loses, in either seat."
         elif self.never_loses is None:
-            why = (
-                "its moves depend on chance or the clock" if self.exhaustive else "this is a sample"
-            )
+            why = "its moves depend on chance or the clock"
+            if not self.exhaustive:
+                why = "this is a sample"
+            elif self.too_many_games:
+                why = "its memory tells apart too many games to play them all"
             yield f"No defeat was found, but that is no proof: {why}."
 
     def groups(self) -> list[tuple[str, list[Mistake], list[Mistake]]]:

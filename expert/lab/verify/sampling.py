@@ -6,6 +6,7 @@ from random import Random
 from time import monotonic
 from typing import Any
 
+from expert.games.game import History
 from expert.lab.labels.judge import Judge, Verdict
 from expert.lab.labels.positions import SampledGame, sampled_games
 from expert.lab.verify.reports import Defeat
@@ -47,8 +48,8 @@ class Sample:
         self._progress = progress
         self._deadline = monotonic() + seconds
 
-    def positions(self, seed: int) -> Iterator[tuple[Any, Verdict | None, SampledGame]]:
-        """Yield each state with its verdict and its game. One with no verdict is replaced."""
+    def positions(self, seed: int) -> Iterator[tuple[int, Verdict | None, SampledGame]]:
+        """Yield each ply with its verdict and its game. One with no verdict is replaced."""
         rng, judge = Random(seed), self.judge
         try:
             for played in sampled_games(self._agent.game, self._pick, judge.reaches, seed):
@@ -56,7 +57,7 @@ class Sample:
                 if plies := list(filter(judge.tries, played.usable)):
                     ply = rng.choice(plies)
                     verdict = judge.verdict(played.states[ply], ply)
-                    yield played.states[ply], verdict, played
+                    yield ply, verdict, played
                     self._taken += verdict is not None
                 if self._taken == self._size:
                     return
@@ -65,27 +66,29 @@ class Sample:
 
     def defeat(self, played: SampledGame, state: Any, move: str, loses: bool) -> list[Defeat]:
         """Return the sampled game if it was lost, or else that game with a losing move punished."""
-        game, moves, end = self._agent.game, played.moves, played.states[-1]
+        game = self._agent.game
+        history, end = played.history(len(played.moves)), played.states[-1]
         if game.value(end, played.seat) >= 0 and loses:
-            moves = [*moves[: played.states.index(state)], move]
+            history = [*played.history(played.states.index(state)), (state, move)]
             end = game.play(state, move)
             with suppress(_BudgetSpent):
                 while game.moves(end):
-                    moves.append(self._punish(end, played.seat))
-                    end = game.play(end, moves[-1])
-        lost = game.value(end, played.seat) < 0
-        return [Defeat(game.players[played.seat], tuple(moves), None, False)] if lost else []
+                    history.append((end, self._punish(end, history, played.seat)))
+                    end = game.play(*history[-1])
+        if game.value(end, played.seat) >= 0:
+            return []
+        return [Defeat(game.players[played.seat], tuple([m for _, m in history]), None, False)]
 
-    def _punish(self, state: Any, seat: int) -> str:
-        self._check_time()
+    def _punish(self, state: Any, history: History, seat: int) -> str:
         values = None
         if self._agent.game.to_move(state) != seat:
+            self._check_time()
             values = self._oracle.move_values(state, self.judge.seconds)
-        return max(values, key=values.__getitem__) if values else self._agent.pick(state, 0)
+        return max(values, key=values.__getitem__) if values else self._pick(state, 0, history)
 
-    def _pick(self, state: Any, seed: int) -> str:
+    def _pick(self, state: Any, seed: int, history: History) -> str:
         self._check_time()
-        return self._agent.pick(state, seed)
+        return self._agent.pick(state, seed, history)
 
     def _check_time(self) -> None:
         self._progress(self._taken, self._size)

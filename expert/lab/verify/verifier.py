@@ -1,22 +1,25 @@
 """Compare an agent's moves with the solver's, counting every move that it might play."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import count
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from expert.bridge.explain.blame import Blame, blame
 from expert.bridge.explain.record import Record
 from expert.bridge.isolated import cause_of_death
-from expert.games.game import Game
+from expert.games.game import Game, History
 from expert.games.move_names import renamed_moves
 from expert.games.python_games import reporting_game_errors
 from expert.lab.labels.judge import Verdict
-from expert.lab.labels.positions import MAX_EXHAUSTIVE, SampledGame, all_positions
+from expert.lab.labels.positions import MAX_EXHAUSTIVE, SampledGame, all_positions, ways_to
 from expert.lab.statistics import wilson
+from expert.lab.verify.own_games import OwnGames
 from expert.lab.verify.reports import Change, Defeat, Mistake, Report
 from expert.lab.verify.sampling import Sample
 from expert.play.agent import Agent
@@ -25,12 +28,20 @@ from expert.process.executors import open_executor
 from expert.process.jobs import Job, allow, run_jobs, share
 from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
+from expert.support.errors import ExpertError
 from expert.support.long_work import Progress, no_progress
 
 _MOST_WARNINGS = 5
-# A state, the moves that might be played, the verdict on them, and the game that it is from.
-_Row = tuple[Any, Sequence[str], Verdict | None, SampledGame | None]
 _POSITIONS_A_JOB = 500
+_MOST_NODES = 200_000  # In the games of an agent that has memory, for each seat.
+
+
+class _Row(NamedTuple):
+    state: Any
+    history: History | None  # A game that leads there, if the agent's moves may depend on it.
+    moves: Sequence[str]  # Those that the agent might play.
+    verdict: Verdict | None
+    sampled: SampledGame | None = None
 
 
 @contextmanager
@@ -112,14 +123,24 @@ class Verifier:
         blame: bool = True,
     ) -> Report:
         """`blame` finds the rules behind each mistake, which takes a trace."""
-        started, game, exhaustive = perf_counter(), self.game, self.states is not None
-        mistakes, changes, plays, unsolved, judged = [], [], {}, 0, 0
-        defeats, warnings = list[Defeat](), Counter[str]()
-        sample, estimated = None, 0
+        started = perf_counter()
+        game = self.game
+        exhaustive = self.states is not None
+        sample = None
+        own_games: list[OwnGames] = []
         if not exhaustive:
             sample = Sample(agent, self.oracle, self.teacher, self.samples, self.seconds, progress)
-        rows = self._sampled(agent, sample) if sample else self._all(agent, progress)
-        for state, moves, verdict, played in rows:
+            rows = self._sampled(agent, sample)
+        elif agent.depends_on_history:
+            own_games = self._own_games(agent, progress)
+            rows = self._with_memory(agent, own_games, progress)
+        else:
+            rows = self._all(agent, progress)
+        mistakes, changes, defeats = list[Mistake](), list[Change](), list[Defeat]()
+        plays: dict[str, Sequence[str]] = {}
+        warnings = Counter[str]()
+        judged = unsolved = estimated = 0
+        for state, history, moves, verdict, played in rows:
             if verdict is None:
                 unsolved += 1
                 continue
@@ -129,20 +150,24 @@ class Verifier:
             plays[game.format(state)] = moves
             worst = min(moves, key=values.__getitem__)
             if values[worst] < max(values.values()):
-                record = agent.record(state) if blame else None
+                record = agent.record(state, history=history) if blame else None
                 mistakes.append(self._mistake(state, worst, values, record))
+                if history and agent.depends_on_history:
+                    mistakes[-1] = _with_history(mistakes[-1], game, history)
                 if not verdict.proved:
                     mistakes[-1] = _as_estimate(mistakes[-1])
                 warnings.update(record.decision.warnings if record else ())
-            if against and (before := against.might_play(state)) != moves:
+            if against and (before := self._other_moves(against, state, history)) != moves:
                 gain = values[worst] - min(values[move] for move in before)
                 effect: Any = "better" if gain > 0 else "worse" if gain < 0 else "same"
                 changes.append(Change(game.format(state), tuple(before), tuple(moves), effect))
             if sample and played and not defeats:
                 defeats += sample.defeat(played, state, worst, verdict.proved and values[worst] < 0)
         if exhaustive:
-            defeats = [each for seat in (0, 1) for each in self._shortest_defeat(plays, seat)]
-        proven = exhaustive and agent.repeatable
+            own_games = own_games or _by_position(game, plays)
+            defeats = [d for seat, own in enumerate(own_games) for d in self._defeat(own, seat)]
+        is_complete = all(each.is_complete for each in own_games)
+        proven = exhaustive and is_complete and agent.repeatable
         optimal = judged - len(mistakes)
         return Report(
             agent=agent.name,
@@ -161,22 +186,73 @@ class Verifier:
             estimated=estimated,
             out_of_time=bool(sample and sample.out_of_time),
             solved_from=sample.judge.first_ply if sample else 0,
+            too_many_games=not is_complete,
         )
 
     def _all(self, agent: Agent, progress: Progress) -> Iterator[_Row]:
         states = self.states or []
         with deciding_all(agent, states, progress) as decided:
-            for state in states[len(self._values) :]:
-                progress(len(self._values), len(states))
-                self._values.append(self.oracle.move_values(state))
+            self._solve(progress)
             plays = decided()
         for number, (state, moves, values) in enumerate(zip(states, plays, self._values)):
             progress(number, len(states))
-            yield state, moves, Verdict(values) if values else None, None
+            yield _Row(state, None, moves, Verdict(values) if values else None)
+
+    def _solve(self, progress: Progress) -> None:
+        states = self.states or []
+        for state in states[len(self._values) :]:
+            progress(len(self._values), len(states))
+            self._values.append(self.oracle.move_values(state))
+
+    def _own_games(self, agent: Agent, progress: Progress) -> list[OwnGames]:
+        decisions = count()
+
+        def might_play(state: Any, history: History) -> Sequence[str]:
+            progress(next(decisions), None)
+            return agent.might_play(state, history)
+
+        return [
+            OwnGames(self.game, seat, might_play, agent.remembered, _MOST_NODES) for seat in (0, 1)
+        ]
+
+    def _with_memory(
+        self, agent: Agent, own_games: Sequence[OwnGames], progress: Progress
+    ) -> Iterator[_Row]:
+        """Each position is judged by the worst of the memories that the agent's games give it.
+
+        One that they never reach is judged after the shortest game that leads to it.
+        """
+        game, states = self.game, self.states or []
+        reached = defaultdict(list)
+        for own in own_games:
+            for state, history, following in own.nodes.values():
+                if own.is_own(state):
+                    reached[game.format(state)].append((state, history, tuple(following)))
+        self._solve(progress)
+        for number, (state, values) in enumerate(zip(states, self._values)):
+            progress(number, len(states))
+            if not values:
+                yield _Row(state, None, (), None)
+            elif visits := reached.get(game.format(state)):
+                worst = min(visits, key=lambda v: (min(map(values.__getitem__, v[2])), len(v[1])))
+                yield _Row(*worst, Verdict(values))
+            else:
+                history = self._way_to(state)
+                yield _Row(state, history, agent.might_play(state, history), Verdict(values))
+
+    @cached_property
+    def _way_to(self) -> Callable[[Any], History]:
+        return ways_to(self.game, self.states or [])
+
+    def _other_moves(self, other: Agent, state: Any, history: History | None) -> Sequence[str]:
+        if history is None and other.depends_on_history:
+            history = self._way_to(state)
+        return other.might_play(state, history)
 
     def _sampled(self, agent: Agent, sample: Sample) -> Iterator[_Row]:
-        for state, verdict, played in sample.positions(self.seed):
-            yield state, agent.might_play(state), verdict, played
+        for ply, verdict, played in sample.positions(self.seed):
+            state, history = played.states[ply], played.history(ply)
+            yield _Row(state, history, agent.might_play(state, history), verdict, played)
 
     def _mistake(
         self, state: Any, move: str, values: dict[str, int], record: Record | None
@@ -203,41 +279,38 @@ class Verifier:
             renamed_moves(self.game, state),
         )
 
-    def _shortest_defeat(self, plays: dict[str, Sequence[str]], seat: int) -> list[Defeat]:
+    def _defeat(self, own_games: OwnGames, seat: int) -> list[Defeat]:
         game, start = self.game, self.game.start()
-        shortest, losses = lost_games(game, plays, seat)
+        shortest, losses = own_games.lost_games()
         if not shortest:
             return []
         value = self.oracle.value(start) or 0
         unavoidable = (value if game.to_move(start) == seat else -value) < 0
-        return [Defeat(game.players[seat], shortest, losses, unavoidable)]
+        return [
+            Defeat(
+                game.players[seat], shortest, losses if own_games.is_complete else None, unavoidable
+            )
+        ]
 
 
 def _as_estimate(mistake: Mistake) -> Mistake:
     return structs.replace(mistake, value=None, value_after=None, proved=False)
 
 
+def _with_history(mistake: Mistake, game: Game[Any], history: History) -> Mistake:
+    """Where the game can read a list of moves, that is the position: it brings its memory."""
+    moves = tuple([move for _, move in history])
+    with suppress(ExpertError):
+        for position in (mistake.position, " ".join(moves)):
+            if tuple([move for _, move in game.moves_so_far(game.read(position))]) == moves:
+                return structs.replace(mistake, position=position)
+    return structs.replace(mistake, after=moves)
+
+
 def never_loses(game: Game[Any], plays: dict[str, Sequence[str]]) -> bool:
     """Return whether an agent that might play these moves is unbeatable in both seats."""
-    return not any(lost_games(game, plays, seat)[1] for seat in (0, 1))
+    return not any(each.lost_games()[1] for each in _by_position(game, plays))
 
 
-def lost_games(
-    game: Game[Any], plays: dict[str, Sequence[str]], seat: int
-) -> tuple[tuple[str, ...], int]:
-    """Return the shortest lost game and the number of lost games, by breadth-first search."""
-    level: dict[str, Any] = {game.format(game.start()): (game.start(), ())}
-    ways, losses, shortest = Counter(level.keys()), 0, ()
-    for _ in range(len(plays) + 1):
-        following: dict[str, Any] = {}
-        following_ways: Counter[str] = Counter()
-        for position, (state, line) in level.items():
-            moves = game.moves(state)
-            if not moves and game.value(state, seat) < 0:
-                losses, shortest = losses + ways[position], shortest or line
-            for move in plays[position] if moves and game.to_move(state) == seat else moves:
-                after = game.play(state, move)
-                following.setdefault(game.format(after), (after, (*line, move)))
-                following_ways[game.format(after)] += ways[position]
-        level, ways = following, following_ways
-    return shortest, losses
+def _by_position(game: Game[Any], plays: dict[str, Sequence[str]]) -> list[OwnGames]:
+    return [OwnGames(game, seat, lambda state, _: plays[game.format(state)]) for seat in (0, 1)]

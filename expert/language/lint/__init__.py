@@ -32,6 +32,7 @@ def lint(program: Program, trust: bool) -> list[Diagnostic]:
         *patterns.slots(program),
         *relations.unmatched(program),
         *relations.looks_too_far(program),
+        *relations.from_the_wrong_side(program),
         *relations.impossible_moves(program),
         *variables.unbound(program),
         *variables.unknown_globals(program),

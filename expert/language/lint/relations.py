@@ -15,6 +15,7 @@ from expert.language.lint.findings import (
 from expert.language.lint.mistakes import COMPARISONS
 from expert.language.lookahead import too_deep
 from expert.language.program import Program
+from expert.language.shortcuts import ANY_RELATION
 from expert.language.syntax.constructs import constraints, slot_forms, terms
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Key, constant
@@ -74,6 +75,24 @@ def looks_too_far(program: Program) -> Iterator[Diagnostic]:
         message = f"look-ahead is one move deep, but {rule.name} is needed after the move too"
         hint = "a rule that matches an after- fact cannot help to derive another one"
         yield fault(rule, pattern.items[0], "look-ahead", message, hint)
+
+
+def from_the_wrong_side(program: Program) -> Iterator[Diagnostic]:
+    plan, find = program.look_ahead, program.host and program.host.one_sided
+    if not (plan and find):
+        return
+    sided = sorted(name for name in find(program) if not plan.read.isdisjoint((name, ANY_RELATION)))
+    readers = [each for each in program.constructs if not each.relations.isdisjoint(plan.relations)]
+    if sided and readers:
+        patterns = (use.node for use in readers[0].patterns if use.relation in plan.relations)
+        message = f"after a move, the game may give {listed(sided)} as the next player sees it"
+        hint = (
+            'add seen_by(state, player) to the game: a state whose facts call that player "me". '
+            "If no fact has a side, it returns the state itself"
+        )
+        yield fault(
+            readers[0], next(patterns, readers[0].node).items[0], "look-ahead", message, hint
+        )
 
 
 class _Asserted:

@@ -76,6 +76,7 @@ class Reader(dict[int, Value]):
         self._classes: dict[Pointer, tuple[tuple[Value, ...], tuple[str, ...]]] = {}
         self._multifields: dict[bytes, tuple[Value, ...]] = {}
         self._in_fact = False
+        self.last_facts: deque[int] = deque(maxlen=_FEW_VALUES)  # Their addresses.
 
     def __missing__(self, address: int) -> Value:
         cell, self._address[0] = self._cell, address
@@ -85,8 +86,10 @@ class Reader(dict[int, Value]):
             multifield = cell.multifieldValue
             return self.multifield(multifield, 0, multifield.length)
         if kind == FACT:  # Facts may point at each other in a ring, so follow one address only.
-            readable = not self._in_fact and lib.FactExistp(cell.factValue)
-            return self.fact(cell.factValue) if readable else "<Fact>"
+            if self._in_fact or not lib.FactExistp(cell.factValue):
+                return "<Fact>"
+            self.last_facts.append(address)
+            return self.fact(cell.factValue)
         if kind == FLOAT:
             number: float = cell.floatValue.contents
             return number if math.isfinite(number) else Infinity(number)

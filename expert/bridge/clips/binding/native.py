@@ -8,6 +8,7 @@ looks at `errors` and `failure` after each call.
 import weakref
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from clips._clips import ffi, lib
@@ -229,6 +230,14 @@ class Clips:
         pointer = ffi.NULL
         while pointer := lib.GetNextInstance(self.env, pointer):
             yield self.reader.instance(pointer)
+
+    @contextmanager
+    def allowing_duplicates(self) -> Iterator[None]:
+        before = lib.SetFactDuplication(self.env, True)
+        try:
+            yield
+        finally:
+            lib.SetFactDuplication(self.env, before)
 
     def retract_all(self) -> None:
         while lib.RetractAllFacts(self.env) and lib.GetNextFact(self.env, ffi.NULL):
