@@ -63,11 +63,12 @@ def run_files(
         for question in questions:
             read_pattern(question, [program])
 
-    for part in run_program(files, options, terminal, seed, log, check_questions):
+    for part in run_program(
+        files, options, terminal, seed, log, check_questions, json or bool(questions)
+    ):
         for report in part.outcome.reports:
             warn(f"CLIPS reported an error and went on: {report}")
-        if part.is_last and (json or questions):
-            record = part.record()
+        if record := part.record:
             facts = [each.fact for each in record.facts()]
             answers = {question: record.about_fact(question) for question in questions}
     if json:

@@ -122,6 +122,8 @@ class _Reader:
         elif node.kind == "definstances":
             for instance in node.forms():
                 self._overrides(instance.items)
+        elif node.kind == "command":
+            self._call(node)
         elif node.kind == "defglobal":
             self._expressions(node.items)
         elif node.kind in ("deffunction", "defmethod", "defmessage-handler"):

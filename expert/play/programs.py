@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -13,6 +12,7 @@ from expert.bridge.embedding.log import LogWriter
 from expert.bridge.explain.conclusions import behind
 from expert.bridge.explain.data import Firing
 from expert.bridge.explain.record import Record
+from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, Call, Turn
@@ -34,9 +34,8 @@ class Terminal(Protocol):
 
 
 class Run(NamedTuple):
-    is_last: bool
     outcome: Outcome
-    record: Callable[[], Record]  # It runs the program again, with the answers that it got.
+    record: Record | None
 
 
 def run_program(
@@ -46,8 +45,12 @@ def run_program(
     seed: int,
     log: Path | None,
     before_the_last: Callable[[Program], object],
+    records: bool,
 ) -> Iterator[Run]:
-    """A batch file that clears CLIPS and starts again gives a run for each part."""
+    """A batch file that clears CLIPS and starts again gives a run for each part.
+
+    If it `records`, the last run has its record, which can be asked until the next is wanted.
+    """
     own, part, parts = list(map(options.read, paths)), 0, 1
     with ExitStack() as stack:
         writer = None
@@ -61,18 +64,25 @@ def run_program(
             part, parts = part + 1, replay.program.parts
             if part == parts:
                 before_the_last(replay.program)
-            outcome = _run(replay, interface, options, terminal, Turn((), seed=seed), writer)
-            yield Run(part == parts, outcome, partial(replay.record, outcome.turn, ""))
+            live = _live_rules(replay, options, terminal)
+            stack.callback(live.close)
+            turn = Turn((), seed=seed)
+            try:
+                replay.rule_base.setup = live.open().setup  # It has the calls that loading made.
+                trace = Trace(live, turn) if records and part == parts else None
+                outcome = trace.outcome if trace else live.run(turn)
+            except RuleError as error:
+                if writer and live.is_open:
+                    told: dict[str, object] = {"error": str(error)}
+                    writer.add(live.setup, interface, error.turn or turn, None, told)
+                raise
+            if writer:
+                writer.add(live.setup, interface, outcome.turn, None, {})
+            yield Run(outcome, Record.of_turn(trace) if trace else None)
+            live.close()
 
 
-def _run(
-    replay: HostedRules,
-    interface: Interface,
-    options: LoadOptions,
-    terminal: Terminal,
-    turn: Turn,
-    writer: LogWriter | None,
-) -> Outcome:
+def _live_rules(replay: HostedRules, options: LoadOptions, terminal: Terminal) -> RuleBase:
     def answer(prompt: Value) -> Value:
         line = terminal.read_line()
         return "EOF" if line is None else Text(line.replace("\0", ""))
@@ -86,16 +96,4 @@ def _run(
 
     functions = {INPUT: answer, OUTPUT: terminal.write, WHY: explain}
     setup = structs.replace(replay.rule_base.setup, calls=None)
-    live = RuleBase(setup, functions, options.isolated)  # type: ignore[arg-type]
-    try:
-        replay.rule_base.setup = live.open().setup  # It has the calls that loading made.
-        outcome = live.run(turn)
-    except RuleError as error:
-        if writer and live.is_open:
-            writer.add(live.setup, interface, error.turn or turn, None, {"error": str(error)})
-        raise
-    finally:
-        live.close()
-    if writer:
-        writer.add(live.setup, interface, outcome.turn, None, {})
-    return outcome
+    return RuleBase(setup, functions, options.isolated)  # type: ignore[arg-type]

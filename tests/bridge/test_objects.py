@@ -147,6 +147,8 @@ def test_a_word_that_an_enum_or_a_bool_never_holds_is_a_warning(slot):
     assert warning.code == "impossible-value"
 
 
+@pytest.mark.parametrize("moves", [["a", "b"], [Made("a", 1), Made("b", 2)], [(1, 2), (3, 4)]])
+@pytest.mark.parametrize("variable", ["?m", "$?m"])
 def test_a_candidate_matches_any_kind_of_move(moves, variable):
     bridge = Bridge(f"(defrule any (candidate (move {variable})) => (prefer ?m 1))")
     assert list(bridge.decide({}, moves).chosen.values()) == [1, 1]

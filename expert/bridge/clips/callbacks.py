@@ -10,7 +10,8 @@ from time import monotonic
 from expert.bridge.clips.binding.convert import FactPointer, Pointer
 from expert.bridge.clips.binding.native import Callback, Clips
 from expert.bridge.clips.failures import complaints, error_at
-from expert.bridge.clips.instrument import OUTSIDE, Instrumented
+from expert.bridge.clips.instrument import Instrumented
+from expert.bridge.clips.outside import Outside, reachable
 from expert.bridge.clips.run_state import Exited, Run
 from expert.bridge.outcome import Vote
 from expert.bridge.turn import (
@@ -64,15 +65,17 @@ class Callbacks:
         self._program = program = text.program
         self._limits = limits
         self._status = status
-        outside = {
-            name: partial(self._builtin, name.encode())
-            for name in program.called & OUTSIDE
-            if name not in program.routines
-        }
-        self.calls_out = bool(functions or outside)
+        self._outside = Outside(
+            clips,
+            program,
+            call_out=self._call_out,
+            is_replay=lambda: self.run.turn.calls is not None,
+            amend=lambda result: self.run.amend_last_call(result),
+        )
+        self.calls_out = bool(functions or reachable(program))
         own: dict[str, Callback] = {
             **{name: partial(self._vote, verb, None) for name, verb in VERBS.items()},
-            **{name: partial(self._call_out, name, each) for name, each in outside.items()},
+            **self._outside.functions(),
             "tick": self._tick,
             "halt": self._halt,
             "exit": self._exit,
@@ -212,9 +215,6 @@ class Callbacks:
             self._pause()
         return before
 
-    def _builtin(self, name: bytes, *arguments: Value) -> Value:
-        return self._clips.evaluate(name, arguments)
-
     # Errors and limits
 
     def note_reports(self) -> None:
@@ -262,7 +262,7 @@ class Callbacks:
     def _read(self, name: str, answer: Callable[..., Value], *stream: Value) -> Value:
         """The host's `input` gets what was printed since the last question, and gives a line."""
         if stream and stream[0] not in ("t", "stdin"):
-            return self._call_out(name, partial(self._builtin, name.encode()), *stream)
+            return self._call_out(name, partial(self._outside.builtin, name), *stream)
         run, output, host = self.run, self._clips.output, self._program.host
         prompt, run.prompted = Text(output[run.prompted :].decode(errors="replace")), len(output)
         self.send_output()

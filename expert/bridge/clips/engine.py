@@ -16,6 +16,7 @@ from expert.bridge.clips.failures import error_at, has_stopped, run_error, share
 from expert.bridge.clips.instrument import Instrumented
 from expert.bridge.clips.kept_facts import KeptFacts
 from expert.bridge.clips.loader import Loaded
+from expert.bridge.clips.outside import NOT_REPEATABLE, overloaded
 from expert.bridge.clips.recording.recorder import Recorder, RecordingText
 from expert.bridge.clips.run_state import Exited, Run
 from expert.bridge.outcome import SET, Observer, Outcome, Step, Vote
@@ -65,6 +66,7 @@ class Engine:
             each.rule and each.rule.salience is None and self.program.can_vote(each)
             for each in self.program.rules
         )
+        self._reaches_outside_unseen = bool(overloaded(self.program))
         self._costs: Counter[int] = Counter()
         self._in_use = Lock()
         self._spent = False
@@ -122,6 +124,8 @@ class Engine:
         if not self._in_use.acquire(blocking=False):
             raise shared_error()
         try:
+            if self._reaches_outside_unseen and turn.calls is not None:
+                raise RuleError(NOT_REPEATABLE, file=self.program.name)
             held, self._holds = self._holds, None
             goes_on = held == (turn.session, len(turn.earlier)) and self._mode == "plain"
             loaded = self.loaded if self.loaded and (goes_on or not self._spent) else self.open()
@@ -278,6 +282,8 @@ class Engine:
         clips, callbacks, turn, counter = self.clips, self.callbacks, run.turn, run.counter
         if clips.on_output:
             callbacks.send_output()
+        if clips.files:  # `put-char` goes past our router.
+            clips.call(b"flush")
         for fact in loaded.scored() if loaded.has_scored else ():
             amount = callbacks.amount(fact.values[(fact.slots or ()).index("chosen")])
             counter.cast(Vote(SET, counter.name_of(fact), amount))
@@ -288,7 +294,7 @@ class Engine:
             if turn.moves is None:
                 keep, chosen = tuple(sorted(keep)), dict(sorted(chosen.items()))
         return Outcome(
-            run.recorded_turn() if callbacks.calls_out else turn,
+            run.recorded_turn() if callbacks.calls_out or self._reaches_outside_unseen else turn,
             keep,
             chosen,
             counter.votes,

@@ -7,23 +7,14 @@ with `(expert-firing-N)`, and loops and recursive routines call `(expert-tick N)
 
 from collections.abc import Iterable
 
+from expert.bridge.clips.outside import guarded
 from expert.language.builtins import BY_NAME
-from expert.language.effects import CLOCKS
 from expert.language.program import ROUTINES, Program
 from expert.language.syntax.constructs import body_of
 from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct
 from expert.language.verbs import VERBS
 
-# The engine must hear of a halt. CLIPS's random numbers, which its random strategy uses too, are
-# shared by all environments. And `run` would fire rules behind the engine's back.
-REPLACED = ("halt", "random", "seed", "set-strategy", "get-strategy", "run")
-# These read or change the world outside CLIPS, so they are recorded as host functions are.
-OUTSIDE = CLOCKS | {
-    *"system read readline read-number get-char unget-char open close flush rewind".split(),
-    *"seek tell remove rename chdir save save-facts bsave-facts save-instances".split(),
-    *"bsave bsave-instances dribble-on dribble-off".split(),
-}
 _LOOPS = {"while", "loop-for-count", "foreach", "progn$", *QUERIES}
 
 
@@ -111,6 +102,7 @@ class Instrumented:
             parts.insert(3 if head == "foreach" else 2, self._sampled_tick(within, form))
         else:
             parts[0] = self._function(within, head)
+        parts = guarded(form, parts, self.program)
         if self._may_reenter(within, form):
             return f"(progn {self._tick(within, form)} {_form(parts)})"
         return _form(parts)
@@ -118,10 +110,10 @@ class Instrumented:
     def _function(self, within: Construct, name: str) -> str:
         if name in self.verbs:
             return f"expert-{name}" + (f"-{self.numbers[within]}" if within.rule else "")
-        is_builtin = name not in self.program.routines
         if name == "exit" and self.program.host and self.program.host.is_program:
             return "expert-exit"
-        return f"expert-{name}" if is_builtin and (name in REPLACED or name in OUTSIDE) else name
+        # `run` would fire rules behind the engine's back.
+        return "expert-run" if name == "run" and name not in self.program.routines else name
 
     def _may_reenter(self, within: Construct, call: Node) -> bool:
         """A default, a global or a salience may call code that makes CLIPS evaluate it again."""

@@ -76,6 +76,9 @@ class Run:
         self._calls.append(Call(name, arguments, result))
         return result
 
+    def amend_last_call(self, result: Value) -> None:
+        self._calls[-1] = structs.replace(self._calls[-1], result=result)
+
     def recorded_turn(self) -> Turn:
         """The turn with the calls that were made, so that running it again makes none."""
         if self.turn.calls is not None and not self._calls:

@@ -49,6 +49,7 @@ class Clips:
         self.failure: BaseException | None = None  # What a Python function raised.
         self.swallows_files = False  # Whether to discard what is printed to other streams.
         self.swallowed: Collection[bytes] = ()  # The same for just these streams.
+        self.files: set[bytes] = set()  # Open files, which are flushed after each write.
         self.on_output: Callable[[bytes], object] | None = None  # It hears the standard output.
         self._context = ffi.NULL  # Of the Python function that is running. It is on the C stack.
         self._functions: dict[Pointer, tuple[Callback, bool]] = {}  # by the address of its name
@@ -194,6 +195,7 @@ class Clips:
             (name := ffi.string(stream)) in _STREAMS
             or self.swallows_files
             or name in self.swallowed
+            or name in self.files
         )
 
     def on_write(self, stream: Pointer, text: Pointer) -> None:
@@ -204,6 +206,11 @@ class Clips:
                 self.errors.append(data[:1000])
             elif self.on_output:
                 self.on_output(data)
+        elif name in self.files:  # The process may be killed at any moment.
+            lib.DeactivateRouter(self.env, b"expert")
+            lib.WriteString(self.env, stream, text)
+            lib.ActivateRouter(self.env, b"expert")
+            self.call(b"flush")
 
     # Facts and instances
 

@@ -7,7 +7,8 @@ from time import monotonic
 
 from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.callbacks import Callbacks
-from expert.bridge.clips.instrument import OUTSIDE, Instrumented
+from expert.bridge.clips.instrument import Instrumented
+from expert.bridge.clips.outside import RECORDED
 from expert.bridge.clips.recording.bindings import Variables, fact_addresses
 from expert.bridge.clips.recording.tracker import FactTracker
 from expert.bridge.clips.run_state import Run
@@ -45,7 +46,7 @@ class RecordingText(Instrumented):
 
     def _is_outside_action(self, within: Construct, call: Node) -> bool:
         given = self.program.host.functions if self.program.host else ()
-        is_outside = call.head in given or call.head in OUTSIDE
+        is_outside = call.head in given or call.head in RECORDED
         return is_outside and within.rule is not None and within.rule.is_action(call)
 
     def _report(self, rule: Construct) -> str:
