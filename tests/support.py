@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import resource
 import sys
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -94,6 +95,17 @@ def run(*words, stdin="", status=0):
 
 def run_json(*words, status=0):
     return json.loads(run(*words, "--json", status=status).stdout)
+
+
+@contextmanager
+def room_for(size):
+    """Make writes past this size fail part of the way, as they do on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def table(name):

@@ -94,7 +94,7 @@ def rewrite(path: Path, content: Content) -> None:
     """Write a file that the user means to change, which may be a rule file."""
     check_writable(path)
     if is_stream(path):
-        with _open_to_append(path) as file:
+        with open_to_append(path) as file:
             write_whole(path, file, content)
     else:
         with _draft(path) as file:
@@ -114,12 +114,6 @@ def write_new(files: Mapping[Path, Content]) -> None:
         undo.pop_all()
 
 
-def open_log(path: Path) -> FileIO:
-    """Open a file to which `write_whole` adds records."""
-    check_outputs(path)
-    return _open_to_append(path)
-
-
 @contextmanager
 def writing_records(path: Path) -> Iterator[Write]:
     """Yield a function that writes a result one record at a time.
@@ -134,7 +128,7 @@ def writing_records(path: Path) -> Iterator[Write]:
             yield partial(write_whole, path, file)
         return
     try:
-        with _open_to_append(path) as file:
+        with open_to_append(path) as file:
             yield partial(write_whole, path, file)
     finally:
         if is_new and exists(path) and not os.path.getsize(path):
@@ -175,7 +169,9 @@ def _draft(path: Path, keep_empty: bool = True) -> Iterator[FileIO]:
         _remove(draft)
 
 
-def _open_to_append(path: Path) -> FileIO:
+def open_to_append(path: Path) -> FileIO:
+    """Open a file to which `write_whole` adds records."""
+    check_writable(path)
     with failing_as(path, "written"):
         if not (exists(path) and path.is_fifo() and os.name == "posix"):
             return FileIO(path, "a")
@@ -198,9 +194,15 @@ def write_whole(path: Path, file: FileIO, content: Content) -> None:
                 written += file.write(data[written:])
         except BaseException:
             if written:
-                with suppress(OSError):  # A pipe cannot take anything back.
-                    file.truncate(file.seek(-written, os.SEEK_CUR))
+                take_back(file, written)
             raise
+
+
+def take_back(file: FileIO, count: int) -> None:
+    """Remove the last bytes that were written, unless the file's end has moved since."""
+    with suppress(OSError):  # A pipe cannot take anything back.
+        if os.fstat(file.fileno()).st_size == file.tell():
+            file.truncate(file.seek(-count, os.SEEK_CUR))
 
 
 def _encoded(path: Path, content: Content) -> bytes:

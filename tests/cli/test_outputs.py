@@ -3,31 +3,19 @@ import os
 import resource
 import signal
 import subprocess
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import pytest
-from support import COMMAND, NIM, run, run_json
+from support import COMMAND, NIM, room_for, run, run_json
 
 from expert.errors import FileError
 from expert.lab.suggest import from_labels
 from expert.lab.suggest.rule_text import FIRST_LINE
-from expert.support.writing import open_log, rewrite, write_new, write_result, write_whole
+from expert.support.writing import open_to_append, rewrite, write_new, write_result, write_whole
 
 ARENA = ["arena", "tictactoe", "classic", "random", "--games", "2"]
 LATIN_1 = os.fsdecode(b"Mu\xf1oz.clp")
-
-
-@contextmanager
-def room_for(size):
-    """Make writes past this size fail part of the way, as they do on a full disk."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def command(*words, room=resource.RLIM_INFINITY, stdout=subprocess.PIPE):
@@ -60,7 +48,7 @@ def test_new_files_are_all_written_or_none_so_that_a_retry_works(write):
 
 
 def test_a_log_never_ends_in_half_a_record(write):
-    with open_log(path := Path(write("log", "one\n"))) as file:
+    with open_to_append(path := Path(write("log", "one\n"))) as file:
         add = partial(write_whole, path, file)
         add("two\n")
         with pytest.raises(FileError), room_for(10):

@@ -388,9 +388,16 @@ class Bridge:
         if not self._log_path:
             return
         with self._lock:
-            if not self._log or self._log.process != os.getpid():
-                self._log = LogWriter(self._log_path)
-            self._log.add(setup, interface, turn, None if turn.session else self._kept, outcome)
+            try:
+                if not self._log or self._log.process != os.getpid():
+                    self._log = LogWriter(self._log_path)
+                self._log.add(setup, interface, turn, None if turn.session else self._kept, outcome)
+            except ExpertError as error:
+                if self._on_error != "fallback":
+                    raise
+                if str(error) not in self._reported:
+                    self._reported.add(str(error))
+                    self._news.append(f"decisions are missing from the log: {error}")
 
 
 def parts_of(bridge: Bridge) -> tuple[Interface, Program, LiveHost]:

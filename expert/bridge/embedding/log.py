@@ -1,10 +1,10 @@
 """Append decisions to a JSON Lines file that is complete in itself."""
 
-import mmap
 import os
 import weakref
 from contextlib import ExitStack, suppress
 from hashlib import blake2b
+from io import FileIO
 from pathlib import Path
 from stat import S_ISREG
 from time import time
@@ -16,25 +16,26 @@ from expert.bridge.turn import Setup, Turn
 from expert.support.errors import FileError
 from expert.support.files import failing_as
 from expert.support.text import printable
-from expert.support.writing import open_log, write_whole
+from expert.support.writing import open_to_append, take_back, write_whole
 
 LOG_VERSION = 2  # It adds sessions and programs. Other lines keep version 1, for older readers.
+# Rules that stand this near the end of a log are not written again by a new writer.
+_RECENT_BYTES = 2**20
 
 
 class LogWriter:
-    """Each line is one write, so several processes can share a log.
+    """Each decision is one write, so several processes can share a log.
 
-    If the file is emptied or moved away, the writer starts again, so each part is complete.
+    A decision relies on earlier lines for its rules, its kept facts and its session. If the file
+    is emptied or moved away, or a write fails, the next decision brings all of those again.
     """
 
     def __init__(self, path: Path) -> None:
         self.process = os.getpid()
         self._path = path
-        self._setup: Setup | None = None  # The version of the rules that was last written.
-        self._stream: str = ""
         self._files = ExitStack()
         self.close = weakref.finalize(self, self._files.close)
-        self._start()
+        self._open()
 
     def add(
         self,
@@ -44,9 +45,86 @@ class LogWriter:
         kept: KeptObjects | None,
         outcome: dict[str, object],
     ) -> None:
-        self._follow_the_file()
-        if setup is not self._setup:
-            self._rules, self._setup = self._add_rules(setup, interface), setup
+        try:
+            with failing_as(self._path, "written"):
+                while True:
+                    size = self._follow_the_file()
+                    rules = self._missing_rules(setup, interface, size)
+                    decision = self._decision_line(setup, interface, turn, kept, outcome)
+                    if self._append(rules, decision, size):
+                        return
+                    self._forget_the_content()
+        except BaseException:
+            self._forget_the_content()
+            if kept:
+                kept.changes = None
+            raise
+
+    def _open(self) -> None:
+        """If this fails, the file that was open stays so, and the next decision tries again."""
+        self._require_a_log()
+        file = open_to_append(self._path)
+        self._files.close()
+        self._file: FileIO = self._files.enter_context(file)
+        self._opened = os.fstat(file.fileno())
+        self._forget_the_content()
+
+    def _require_a_log(self) -> None:
+        start = _bytes_at(self._path, 0, 100)
+        if start and not (b'"rules":' in start and start.startswith(b'{"version":')):
+            raise FileError(
+                "this is not a decision log, and is left as it is", file=str(self._path)
+            )
+
+    def _forget_the_content(self) -> None:
+        self._setup: Setup | None = None  # That of the last decision.
+        self._rules = ""  # Its name in the log.
+        self._logged_rules: set[str] = set()
+        self._stream = ""
+        self._sessions: set[str] = set()
+        self._end = -1  # Where our last line ended.
+        self._mark = 0, b""  # Where our first decision stands, and its first bytes.
+
+    def _has_our_lines(self) -> bool:
+        offset, start = self._mark
+        return bool(start) and _bytes_at(self._path, offset, len(start)) == start
+
+    def _follow_the_file(self) -> int:
+        """Notice whether the log was moved or emptied, and return its size. A pipe has none."""
+        if not S_ISREG(self._opened.st_mode):
+            return 0
+        try:
+            now = os.stat(self._path)
+        except OSError:
+            now = None
+        if not now or not os.path.samestat(now, self._opened):
+            self._open()
+            return self._opened.st_size
+        if now.st_size != self._end and not self._has_our_lines():
+            self._forget_the_content()
+            self._require_a_log()
+        return now.st_size
+
+    def _missing_rules(self, setup: Setup, interface: Interface, size: int) -> bytes:
+        """Return the line that defines these rules, or nothing if the log has it."""
+        if setup is self._setup:
+            return b""
+        self._setup = setup
+        self._rules, line = _rules_line(setup, interface)
+        if self._rules in self._logged_rules:
+            return b""
+        self._logged_rules.add(self._rules)
+        recent = min(size, _RECENT_BYTES + len(line))
+        return b"" if line in _bytes_at(self._path, size - recent, recent) else line
+
+    def _decision_line(
+        self,
+        setup: Setup,
+        interface: Interface,
+        turn: Turn,
+        kept: KeptObjects | None,
+        outcome: dict[str, object],
+    ) -> bytes:
         version = LOG_VERSION if turn.session else _version_for(setup, interface)
         line = {"version": version, "rules": self._rules, "time": round(time(), 3), **outcome}
         line |= _input_of(turn)
@@ -57,72 +135,53 @@ class LogWriter:
             self._sessions.add(turn.session)
         changes = kept.changes if kept else None
         if turn.kept and (changes is None or not self._stream):
-            self._stream, changes = os.urandom(6).hex(), list(turn.kept.facts.items())
+            self._stream = os.urandom(6).hex()
+            changes = list(turn.kept.facts.items())
         if self._stream and changes is not None:
-            line["stream"], line["kept"] = self._stream, changes
-        self._add_line(line)
+            line["stream"] = self._stream
+            line["kept"] = changes
         if kept:
             kept.changes = [] if changes is not None else None
+        return to_json(line) + b"\n"
 
-    def _start(self) -> None:
-        """Open the file, and assume nothing of what it holds."""
-        self._files.close()
-        start = _bytes_at(self._path, 0, 100)
-        if start and not (b'"rules":' in start and start.startswith(b'{"version":')):
-            raise FileError(
-                "this is not a decision log, and is left as it is", file=str(self._path)
-            )
-        self._file = self._files.enter_context(open_log(self._path))
-        self._opened = os.fstat(self._file.fileno())
-        self._setup, self._stream, self._sessions = None, "", set[str]()
-        self._end = 0  # Where our last line ended.
-        self._mark = 0, b""  # Where our first decision stands, and its first bytes.
-
-    def _follow_the_file(self) -> None:
+    def _append(self, rules: bytes, decision: bytes, size: int) -> bool:
+        """Return False, and take the lines back, if the log was emptied since it had this size."""
+        data = rules + decision
+        if size and size != self._end and _bytes_at(self._path, size - 1, 1) != b"\n":
+            data = b"\n" + data  # A crash cut the last line short.
+        write_whole(self._path, self._file, data)
         if not S_ISREG(self._opened.st_mode):
-            return
-        try:
-            now = os.stat(self._path)
-        except OSError:
-            now = None
-        if not now or not os.path.samestat(now, self._opened):
-            self._start()
-        elif now.st_size == self._end:
-            return
-        elif _bytes_at(self._path, self._mark[0], len(self._mark[1])) != self._mark[1]:
-            self._start()
-        size = os.fstat(self._file.fileno()).st_size
-        if size and _bytes_at(self._path, size - 1, 1) != b"\n":  # A crash cut the line short.
-            write_whole(self._path, self._file, b"\n")
+            return True
+        self._end = self._file.tell()
+        start = self._end - len(data)
+        is_first = not self._mark[1]
+        # Other writers may have filled an emptied log beyond its old size.
+        if start < size or (start > size and not is_first and not self._has_our_lines()):
+            take_back(self._file, len(data))
+            return False
+        if is_first:
+            self._mark = self._end - len(decision), decision[:100]
+        return True
 
-    def _add_line(self, line: dict[str, object]) -> None:
-        write_whole(self._path, self._file, data := to_json(line) + b"\n")
-        if S_ISREG(self._opened.st_mode):
-            start = self._file.tell() - len(data)
-            # If the file was emptied just before this write, the next look must notice.
-            self._end = start + len(data) if start >= self._end else -1
-            if "time" in line and not self._mark[1]:
-                self._mark = start, data[:100]
 
-    def _add_rules(self, setup: Setup, interface: Interface) -> str:
-        program = setup.program
-        ours = program.host.sources if program.host else ()
-        files = [
-            {"name": printable(each.name), "text": each.text, "own": each in program.own}
-            | ({"path": printable(str(each.path))} if each.path and each in program.own else {})
-            for each in program.sources[1:]
-            if each not in ours and each not in program.loaded.values()
-        ]
-        files += (
-            {"name": printable(each.name), "text": each.text, "own": False, "loaded_as": name}
-            for name, each in program.loaded.items()
-        )
-        record = {"interface": interface, "files": files, "calls": setup.calls}
-        name = blake2b(to_json(record), digest_size=8).hexdigest()
-        if not _holds(self._path, f'"rules":"{name}","interface"'.encode()):
-            version = _version_for(setup, interface)
-            self._add_line({"version": version, "rules": name, **record})
-        return name
+def _rules_line(setup: Setup, interface: Interface) -> tuple[str, bytes]:
+    """Return the name of this version of the rules, and the line that defines it."""
+    program = setup.program
+    ours = program.host.sources if program.host else ()
+    files = [
+        {"name": printable(each.name), "text": each.text, "own": each in program.own}
+        | ({"path": printable(str(each.path))} if each.path and each in program.own else {})
+        for each in program.sources[1:]
+        if each not in ours and each not in program.loaded.values()
+    ]
+    files += (
+        {"name": printable(each.name), "text": each.text, "own": False, "loaded_as": name}
+        for name, each in program.loaded.items()
+    )
+    record = {"interface": interface, "files": files, "calls": setup.calls}
+    name = blake2b(to_json(record), digest_size=8).hexdigest()
+    line = {"version": _version_for(setup, interface), "rules": name, **record}
+    return name, to_json(line) + b"\n"
 
 
 def _version_for(setup: Setup, interface: Interface) -> int:
@@ -146,21 +205,10 @@ def _input_of(turn: Turn) -> dict[str, object]:
 
 
 def _bytes_at(path: Path, offset: int, count: int) -> bytes:
+    """A pipe has nothing to read, nor has a log that was moved away a moment ago."""
     if not path.is_file():
         return b""
-    with failing_as(path, "read"), path.open("rb") as file:
+    with failing_as(path, "read"), suppress(FileNotFoundError), path.open("rb") as file:
         file.seek(offset)
         return file.read(count)
-
-
-def _holds(path: Path, start: bytes) -> bool:
-    """Whether a whole line has this text. A pipe or an empty file cannot be searched."""
-    with suppress(OSError, ValueError):
-        if path.is_file():
-            with (
-                path.open("rb") as file,
-                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-            ):
-                at = data.rfind(start)
-                return at >= 0 and data[at : data.find(b"\n", at)].endswith(b"]}")
-    return False
+    return b""
