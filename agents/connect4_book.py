@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from expert.games.kinarow import KInARow, Position
-from expert.support.writing import check_outputs, write_result
+from expert.support.writing import Output
 
 from .search.connect4.book import BOOK, Book, book_key
 from .search.connect4.search import ConnectFourSearch
@@ -78,12 +78,12 @@ def add_winning_moves(
 
 
 def main(path: Path) -> None:
-    check_outputs(path)
+    out = Output(path, "Connect Four book", is_edit=path == BOOK)
     solver = Solver(GAME, book=False, table_bits=26, cache=True)
     solver.worth_keeping_seconds = 0  # Most searches are short only while the table is warm.
     values = solve_all(solver, GAME.start(), DISCS)
     add_winning_moves(values, GAME.start(), DISCS)
-    write_result(path, Book.of(values, DISCS).to_bytes())
+    out.write(Book.of(values, DISCS).to_bytes())
     print(f"\nWrote {len(values):,} positions to {path}.", file=sys.stderr)
 
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from expert.games.kinarow import KInARow, Position
 from expert.support.long_work import cores
-from expert.support.writing import write_result
+from expert.support.writing import rewrite
 
 from .search.connect4.board import COLUMNS, playable, safe_moves, threats
 from .search.connect4.ordering import WEIGHTS_FILE, features_of, task_of
@@ -126,7 +126,7 @@ def main() -> None:
             print(f"\rWalks: {len(walks):,} of {WALKS:,}", end="", file=sys.stderr)
     choices = list(chain(*walks))
     columns = [fit([each for each in choices if each.task == task]) for task in range(4)]
-    write_result(WEIGHTS_FILE, "".join("\t".join(map(str, row)) + "\n" for row in zip(*columns)))
+    rewrite(WEIGHTS_FILE, "".join("\t".join(map(str, row)) + "\n" for row in zip(*columns)))
     print(f"\nFitted {len(choices):,} positions, and wrote {WEIGHTS_FILE}.", file=sys.stderr)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from expert.games.quarto import Position, Quarto
 from expert.support.long_work import cores
-from expert.support.writing import write_result
+from expert.support.writing import Output
 
 from .search import search_for
 from .search.quarto.opening import BOOK, BOOK_HEADER, Opening
@@ -41,15 +41,17 @@ def find_turns(opening: Opening) -> None:
             print(f"\rDrawing turns: {number} of {len(states)}", end="", file=sys.stderr)
 
 
-def write_book(opening: Opening, path: Path) -> None:
+def write_book(opening: Opening, out: Output) -> None:
     rows = [f"{key}\t{low}\t{high}" for key, (low, high) in sorted(opening.bounds.items())]
-    write_result(path, "\n".join([BOOK_HEADER, *rows, ""]))
-    print(f"\nWrote {len(rows)} classes to {path}.", file=sys.stderr)
+    out.write("\n".join([BOOK_HEADER, *rows, ""]))
+    print(f"\nWrote {len(rows)} classes to {out.path}.", file=sys.stderr)
 
 
 if __name__ == "__main__":
+    path = Path(sys.argv[1]) if sys.argv[1:] else BOOK
+    out = Output(path, "Quarto book", is_edit=path == BOOK)
     quarto = Quarto()
     book = Opening(quarto, search_for(quarto, 26), book=False)
     prove_values(book)
     find_turns(book)
-    write_book(book, Path(sys.argv[1]) if sys.argv[1:] else BOOK)
+    write_book(book, out)

@@ -9,12 +9,14 @@ import expert
 def pytest_configure(config):
     """A developer's cache of solved positions could hide a broken search, so tests get their own.
 
+    They also get their own state folder, for drafts and the notes of what commands wrote.
     Compiled kernels are kept between runs. Their folder is named by a checksum of their source.
     """
     if not hasattr(config, "workerinput"):  # The workers of pytest-xdist inherit these.
         cache = tempfile.TemporaryDirectory()
         config.add_cleanup(cache.cleanup)
         os.environ["EXPERT_CACHE"] = cache.name
+        os.environ["XDG_STATE_HOME"] = os.path.join(cache.name, "state")
         os.environ["NUMBA_CACHE_DIR"] = str(config.rootpath / ".pytest_cache" / "kernels")
 
 

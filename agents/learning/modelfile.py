@@ -18,7 +18,7 @@ from expert.play.stage import CurvePoint
 from expert.support.errors import FileError, UsageError
 from expert.support.files import failing_as
 from expert.support.text import other_version
-from expert.support.writing import write_result
+from expert.support.writing import rewrite
 
 MODEL_FILE_VERSION = 2
 SHIPPED = Path(__file__).parent.parent / "models"
@@ -75,7 +75,7 @@ class Trained(ABC, Generic[Settings]):
         arrays.update(self._to_arrays())
         packed = io.BytesIO()
         np.savez_compressed(packed, **arrays)
-        write_result(path, packed.getvalue())
+        rewrite(path, packed.getvalue())
 
     def _file_version(self) -> int:
         """Return the oldest version that holds this model, so that older releases can read it."""

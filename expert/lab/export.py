@@ -26,11 +26,12 @@ from expert.language.verbs import KEEPING, UNKNOWN_TIER, VERBS, Verb
 from expert.play.rule_stage import KEY_SLOTS, GameEncoding, host_of
 from expert.support.errors import RuleError
 
-FIRST_LINE = "; Written by `expert export`. Edit the rule files and export again, not this file."
 _VOTING = Path(__file__).with_name("export-verbs.clp")
 _COMMENT, _SPACE = re.compile(r"[ \t]*;.*"), re.compile(r"\s+")
 _INCLUDE = re.compile(r"^[ \t]*;+\s*include\s*:.*\n?", re.IGNORECASE | re.MULTILINE)
 _HOW_TO_USE = """\
+Written by `expert export`. Edit the rule files and export again, not this file.
+
 It needs CLIPS 6.4 and nothing else. Load it once. Then, for each decision:
   1. Call (reset).
   2. Assert the facts, and then (candidate (move M)) for each legal move M, written
@@ -134,7 +135,7 @@ def _header(target: Target) -> str:
         lines += ["", "These rules expect the first of the best moves to be played."]
     if "random" in program.called:
         lines += ["", "These rules call (random), whose numbers differ from those under expert."]
-    return "\n".join([FIRST_LINE, ";", *(f"; {line}".rstrip() for line in lines)])
+    return "\n".join(f"; {line}".rstrip() for line in lines)
 
 
 def _heading(title: str) -> str:

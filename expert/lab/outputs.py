@@ -13,17 +13,17 @@ import msgspec
 from expert.support.errors import FileError
 from expert.support.extras import require
 from expert.support.text import printable
-from expert.support.writing import write_result
+from expert.support.writing import Output
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def write_json(path: Path, content: object) -> None:
-    write_result(path, msgspec.json.encode(content))
+def write_json(out: Output, content: object) -> None:
+    out.write(msgspec.json.encode(content))
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    write_result(path, as_csv(header, rows))
+def write_csv(out: Output, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    out.write(as_csv(header, rows))
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -52,7 +52,7 @@ def check_plot(path: Path | None) -> None:
 
 
 @contextmanager
-def plot(path: Path, columns: int = 1, height: float = 4.0) -> Iterator[list[Any]]:
+def plot(out: Output, columns: int = 1, height: float = 4.0) -> Iterator[list[Any]]:
     """Yield a row of axes, and save the figure when the block ends."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -61,5 +61,5 @@ def plot(path: Path, columns: int = 1, height: float = 4.0) -> Iterator[list[Any
         figure = Figure(figsize=(4 + 3.5 * columns, height), layout="constrained")
         yield list(figure.subplots(1, columns, squeeze=False)[0])
         image = io.BytesIO()
-        figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
-    write_result(path, image.getvalue())
+        figure.savefig(image, format=out.path.suffix[1:].lower(), dpi=120)
+    out.write(image.getvalue())

@@ -47,16 +47,32 @@ class _Layout(NamedTuple):
     trailer: str  # DOS editors end a file with Ctrl-Z.
 
 
-def save_edit(path: Path, text: str, as_utf8: bool = False, copy_of: Path | None = None) -> None:
-    """Write text that came from `read_text` and was edited. A new file is written as UTF-8."""
-    source = copy_of or path
-    with failing_as(shown(source), "read"):
-        original = source.read_bytes() if exists(source) else b""
+def save_edit(
+    path: Path,
+    text: str,
+    as_utf8: bool = False,
+    copy_of: Path | None = None,
+    base: str | None = None,
+) -> None:
+    """Write text that came from `read_text` and was edited. A new file is written as UTF-8.
+
+    `base` is the text before the edit. If it is given, the file must still hold it.
+    """
+    original = _content(copy_of or path)
     try:
-        rewrite(path, encode_edit(original, text, as_utf8))
+        data = encode_edit(original, text, as_utf8)
     except EncodingError as error:
         error.file = shown(path)
         raise
+    if base is not None and decode(_content(path)) != base:
+        message = "was changed in the meantime, and is left as it is; run the command again"
+        raise FileError(message, file=shown(path))
+    rewrite(path, data)
+
+
+def _content(path: Path) -> bytes:
+    with failing_as(shown(path), "read"):
+        return path.read_bytes() if exists(path) else b""
 
 
 def encode_edit(original: bytes, text: str, as_utf8: bool = False) -> bytes:

@@ -153,6 +153,14 @@ def test_a_bad_model_file_gets_a_clear_message(write, tmp_path):
             expert.load_agent(game, words)
 
 
+def test_a_model_from_elsewhere_may_be_continued_but_not_replaced(write):
+    write("m.npz", (SHIPPED / "menace-tictactoe.npz").read_bytes())
+    train = ["train", "tictactoe", "menace", "--out", "m.npz", "--games", 1]
+    run("play", "tictactoe", "--agent", "menace:model=m.npz", "--humans", 0, "--learn")
+    assert run_json(*train, "--resume")["games"] == 10_002
+    assert "already exists" in run(*train, status=2).stderr
+
+
 def test_play_learns_only_when_asked_and_never_into_a_shipped_model(write):
     before = (SHIPPED / "menace-tictactoe.npz").read_bytes()
     run("play", "tictactoe", "--agent", "menace", "--humans", 0, "--learn")

@@ -161,13 +161,14 @@ def test_watch_runs_again_on_save(write):
 @pytest.mark.parametrize(
     "words", [["tictactoe"], ["quarto"], ["connect4"], ["quarto", "--from", "risky"]]
 )
-def test_new_starts_something_that_passes_and_never_overwrites(write, words):
+def test_new_starts_something_that_passes_and_keeps_edited_files(write, words):
     run("new", *words, "mine.clp")
     Path("c++").mkdir()
     run("new", *words, "c++/other.clp")
     assert len(run_json("test")["never_fired"]) == 2
     Path("mine.clp").unlink()
-    assert "already exists" in run("new", *words, "mine.clp", status=2).stderr
+    write("mine.cases.yaml", "# Mine.")
+    assert "has been changed" in run("new", *words, "mine.clp", status=2).stderr
     assert not Path("mine.clp").exists()
 
 

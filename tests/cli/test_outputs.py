@@ -1,18 +1,15 @@
 import json
 import os
 import resource
-import signal
 import subprocess
 from functools import partial
 from pathlib import Path
 
 import pytest
-from support import COMMAND, NIM, room_for, run, run_json
+from support import COMMAND, room_for, run, run_json
 
 from expert.errors import FileError
-from expert.lab.suggest import from_labels
-from expert.lab.suggest.rule_text import FIRST_LINE
-from expert.support.writing import open_to_append, rewrite, write_new, write_result, write_whole
+from expert.support.writing import open_to_append, rewrite, write_new, write_whole
 
 ARENA = ["arena", "tictactoe", "classic", "random", "--games", "2"]
 LATIN_1 = os.fsdecode(b"Mu\xf1oz.clp")
@@ -30,21 +27,13 @@ def files():
     return {path.name: path.read_text() for path in Path().iterdir()}
 
 
-@pytest.mark.parametrize("writer", [write_result, rewrite])
-def test_a_failed_write_leaves_the_earlier_file_and_no_other(write, writer):
+def test_a_failed_write_leaves_the_earlier_file_and_no_other(write):
     path = Path(write("a.csv", "earlier"))
     with pytest.raises(FileError, match=r"a\.csv: cannot be written"), room_for(10):
-        writer(path, "x" * 20)
+        rewrite(path, "x" * 20)
+    with pytest.raises(FileError, match=r"b\.csv: cannot be written"), room_for(10):
+        write_new(Path("b.csv"), "x" * 20)
     assert files() == {"a.csv": "earlier"}
-
-
-def test_new_files_are_all_written_or_none_so_that_a_retry_works(write):
-    wanted = {Path("a.clp"): "short", Path("b.yaml"): "x" * 20}
-    with pytest.raises(FileError, match=r"b\.yaml"), room_for(10):
-        write_new(wanted)
-    assert files() == {}
-    write_new(wanted)
-    assert files() == {"a.clp": "short", "b.yaml": "x" * 20}
 
 
 def test_a_log_never_ends_in_half_a_record(write):
@@ -66,18 +55,18 @@ def test_rewriting_keeps_the_link_and_the_permissions(write):
 
 
 def test_a_full_disk_keeps_the_earlier_games_or_the_whole_new_ones(write):
-    write("old.jsonl", "earlier")
+    run(*ARENA, "--save", "old.jsonl")
+    earlier = files()
     for name in ("old.jsonl", "new.jsonl"):
         done = command(*ARENA, "--games", "1000", "--save", name, room=100_000)
         assert (done.returncode, done.stderr.count("\n")) == (2, 1) and name in done.stderr
     left = files()
     assert len(list(map(json.loads, left.pop("new.jsonl").splitlines()))) > 100
-    assert left == {"old.jsonl": "earlier"}
+    assert left == earlier
 
 
 def test_a_file_name_that_is_not_utf_8_is_saved_and_found_again(write):
     write(LATIN_1, "; include: classic")
-    write("g.jsonl", "earlier")
     outputs = ["--save", "g.jsonl", "--csv", "t.csv"]
     run("arena", "tictactoe", LATIN_1, "random", "--games", 2, *outputs)
     walk = run_json("explain", "tictactoe", "g.jsonl")["moves"]
@@ -89,12 +78,12 @@ def test_a_file_name_that_is_not_utf_8_is_saved_and_found_again(write):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        ("dataset tictactoe --out link.csv", "is a link to"),
-        ("arena tictactoe classic random --save link.csv", "is a link to"),
+        ("dataset tictactoe --out link.csv", "already exists"),
+        ("arena tictactoe classic random --save link.csv", "already exists"),
         ("dataset tictactoe --out locked.csv", "read-only"),
         ("arena tictactoe classic random --save locked.csv", "read-only"),
-        ("arena tictactoe rules.txt random --csv rules.txt", "is an input"),
-        ("verify tictactoe --agent rules.txt --csv rules.txt", "is an input"),
+        ("arena tictactoe rules.txt random --csv rules.txt", "already exists"),
+        ("verify tictactoe --agent rules.txt --csv rules.txt", "already exists"),
         ("arena tictactoe classic random --csv x.out --save ../{here}/x.out", "two results"),
         ("arena tictactoe classic random --csv x.png --plot x.png", "two results"),
         ("train tictactoe menace --out x.png --plot x.png", "two results"),
@@ -154,21 +143,3 @@ def test_a_killed_command_leaves_no_temporary_file(tmp_path):
         assert b"move" in process.stdout.readline()
         process.kill()
     assert os.listdir(tmp_path) == []
-
-
-@pytest.mark.parametrize("after", [1, 60])
-def test_ctrl_c_while_suggest_is_labelling_keeps_rules_and_the_earlier_file(
-    write, monkeypatch, after
-):
-    def interrupted(*arguments, label=from_labels.label):
-        for number, each in enumerate(label(*arguments), 1):
-            if number == after:
-                signal.raise_signal(signal.SIGINT)
-            yield each
-
-    monkeypatch.setattr(from_labels, "label", interrupted)
-    write("s.clp", FIRST_LINE)
-    result = run_json("suggest", NIM, "--out", "s.clp", status=130)
-    assert (result["learned_from"], result["interrupted"]) == (after, True)
-    assert files() == {"s.clp": result["text"], "s.clp.1.bak": FIRST_LINE}
-    assert after == 1 or "(defrule" in result["text"]

@@ -104,6 +104,19 @@ def test_a_learner_continues_from_its_file_and_never_loses_another(tmp_path):
     assert second.save().read_bytes() == model
 
 
+def test_save_model_keeps_a_file_that_it_did_not_continue_from(tmp_path):
+    game = open_project(tmp_path, "tictactoe", LoadOptions())[1].game
+    training = Training(game, tmp_path)
+    path = training.path
+    path.write_text("notes")
+    with pytest.raises(ExpertError, match=r"the result is in .*menace-tictactoe-2\.npz"):
+        training.save()
+    assert training.path.read_bytes().startswith(b"PK")
+    with pytest.raises(ExpertError, match="already exists"):
+        Training(game, tmp_path).save()
+    assert path.read_text() == "notes"
+
+
 @pytest.mark.parametrize(
     ("message", "shown"),
     [

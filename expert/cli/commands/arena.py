@@ -8,6 +8,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Csv, Game, Json, Limit, Plot, Seed, Trust
+from expert.cli.outputs import optional_output
 from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
 from expert.support.text import count
 
@@ -67,10 +68,9 @@ def arena(
     """
     from expert.games.load_game import load_game
     from expert.lab.arena.entrants import load_entrants
-    from expert.lab.arena.records import saving_to
+    from expert.lab.arena.records import SAVED_GAMES, saving_to
     from expert.lab.arena.tournament import Settings, run_arena
     from expert.lab.outputs import check_plot
-    from expert.support.writing import check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
     check_plot(plot)
@@ -81,7 +81,9 @@ def arena(
     for entrant in entrants + opponents:
         if entrant.agent and entrant.words in agents:  # A folder's warnings would bury the table.
             say_faults(entrant.agent.warnings)
-    check_outputs(csv, save, plot)
+    table_out = optional_output(csv, "arena table")
+    games_out = optional_output(save, SAVED_GAMES)
+    plot_out = optional_output(plot, "arena plot")
     settings = Settings(
         games or (20_000 if sprt else 100),
         seed,
@@ -92,7 +94,7 @@ def arena(
         workers,
         scheduler,
     )
-    with saving_to(save) as on_game, progress("playing") as bar:
+    with saving_to(games_out) as on_game, progress("playing") as bar:
         results = run_arena(loaded_game, entrants, opponents, settings, bar, on_game)
     try:
         if json:
@@ -102,10 +104,10 @@ def arena(
         for warning in results.warnings:
             warn(warning)
     finally:  # A closed pipe must not cost the files.
-        if csv:
-            results.write_csv(csv)
-        if plot:
-            results.write_plot(plot)
+        if table_out and (results.games or table_out.is_empty):
+            results.write_csv(table_out)
+        if plot_out and (results.games or plot_out.is_empty):
+            results.write_plot(plot_out)
     if results.interrupted:
         raise typer.Exit(130)
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from expert.cli.options import Game, Json, Samples, SaveSplit, Seed
+from expert.cli.outputs import optional_output
 from expert.cli.printing.output import progress, say, say_json
 from expert.support.text import count
 
@@ -37,27 +38,28 @@ def dataset(
     from expert.games.load_game import load_game
     from expert.lab.labels.examples import examples, split
     from expert.lab.outputs import as_csv, write_csv, write_json
-    from expert.lab.train.dataset import as_document, as_table, write_split
+    from expert.lab.train.dataset import SPLIT, as_document, as_table, write_split
     from expert.play.advisors import load_oracle
-    from expert.support.writing import check_outputs
 
     loaded_game = load_game(game)
-    check_outputs(out, save_split)
+    dataset_out = optional_output(out, "dataset")
+    split_out = optional_output(save_split, SPLIT)
     with progress("labelling") as bar:
         labelled = examples(loaded_game, load_oracle(loaded_game), extended, samples, seed, bar)
-    if save_split:
-        write_split(save_split, loaded_game, split(labelled, seed), seed)
-    if not out:
+    if split_out:
+        write_split(split_out, loaded_game, split(labelled, seed), seed)
+    if not dataset_out:
         if json:
             say_json(as_document(loaded_game, labelled))
         else:
             sys.stdout.buffer.write(as_csv(*as_table(loaded_game, labelled)))
         return
-    if out.suffix.lower() == ".json" or (json and out.suffix.lower() != ".csv"):
-        write_json(out, as_document(loaded_game, labelled))
+    suffix = dataset_out.path.suffix.lower()
+    if suffix == ".json" or (json and suffix != ".csv"):
+        write_json(dataset_out, as_document(loaded_game, labelled))
     else:
-        write_csv(out, *as_table(loaded_game, labelled))
+        write_csv(dataset_out, *as_table(loaded_game, labelled))
     if json:
-        say_json({"out": str(out), "positions": len(labelled)})
+        say_json({"out": str(dataset_out.path), "positions": len(labelled)})
     else:
-        say(f"Wrote {count(len(labelled), 'position')} to {out}.")
+        say(f"Wrote {count(len(labelled), 'position')} to {dataset_out.path}.")

@@ -7,6 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Limit, Trust
+from expert.cli.outputs import open_output
 from expert.cli.printing.output import say, say_faults
 from expert.support.errors import UsageError
 from expert.support.text import listed
@@ -44,16 +45,12 @@ def export(
     """
     from expert.games.load_game import load_game
     from expert.lab import bridge_hosts
-    from expert.lab.export import FIRST_LINE, exported, for_bridge, for_game
+    from expert.lab.export import exported, for_bridge, for_game
     from expert.play.load_agent import read_rules
-    from expert.support.files import exists, read_text
-    from expert.support.writing import check_new, rewrite
 
     if sum(map(bool, (game, log, bridge))) > 1:
         raise UsageError("give only one of --game, --log and --bridge")
     load_options, loaded = options.loading(limit, trust), load_game(game) if game else None
-    if not (exists(out) and out.is_file() and read_text(out).startswith(FIRST_LINE)):
-        check_new(out)
     own = read_rules(files, loaded, load_options)
     if loaded:
         target = for_game(own, loaded, load_options)
@@ -61,7 +58,7 @@ def export(
         side = bridge_hosts.from_options(bridge, log, load_options)
         target = for_bridge(own, side.interface if side else None, load_options)
     say_faults(target.program.warnings)
-    rewrite(out, exported(target))
+    open_output(out, "export").write(exported(target))
     say(f"Wrote {out}. Its host must assert {listed([*target.facts, 'candidate'])} facts.")
     if target.functions:
         say(f"It must also define {listed(target.functions)}.")

@@ -38,7 +38,7 @@ def fmt(
             source = load_options.read(path)
             if (text := formatted(source, load_options.limits)) != source.text:
                 if not check:
-                    save_edit(path, text)
+                    save_edit(path, text, base=source.text)
                 say(f"{'Would format' if check else 'Formatted'} {source.name}")
                 changed += 1
         except ExpertError as error:

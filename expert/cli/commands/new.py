@@ -17,7 +17,7 @@ def new(
         str | None, typer.Option("--from", metavar="NAME", help="Copy this shipped rule base.")
     ] = None,
 ) -> None:
-    """Create a rule file and a file of test cases. Existing files are never overwritten.
+    """Create a rule file and a file of test cases. Your own files are never replaced.
 
     Examples:
       expert new quarto mine.clp

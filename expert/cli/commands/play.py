@@ -8,6 +8,7 @@ import typer
 from expert.cli import options
 from expert.cli.line_protocol import input_lines
 from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
+from expert.cli.outputs import open_output
 from expert.cli.printing.output import say
 from expert.support.errors import UsageError
 from expert.support.text import count
@@ -56,7 +57,7 @@ def play(
         random.randrange(2**32) if seed is None else seed,
     )
     main = Seat(lambda: options.open_agent(game, agent, load_options, game_seed))
-    trainer = OnlineTrainer(main.agent) if learn else None
+    trainer = OnlineTrainer(main.agent, open_output) if learn else None
     other = (
         Seat(lambda: options.open_agent(game, against, load_options, game_seed))
         if against
@@ -74,6 +75,6 @@ def play(
         if not table.play() or not trainer:
             return
         trainer.learn(table.history, table.state)
-        say(f"Learned from this game, and saved {trainer.path}.")
+        say(f"Learned from this game, and saved {trainer.out.path}.")
         if not humans:
             return

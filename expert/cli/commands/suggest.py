@@ -8,6 +8,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Game, Json, Limit, Seed, Trust
+from expert.cli.outputs import back_up_after_ctrl_c, open_rule_output, optional_output
 from expert.cli.printing.output import progress, say, say_json, warn
 from expert.support.errors import UsageError
 from expert.support.long_work import deferring_interrupt
@@ -15,6 +16,8 @@ from expert.support.text import count, listed
 
 if TYPE_CHECKING:
     from expert.lab.suggest.suggestion import Score, Suggestion
+
+_MORE_TIME = "Raise --seconds, add --workers, or give a quicker --teacher."
 
 
 def suggest(
@@ -93,17 +96,15 @@ def suggest(
     from expert.lab.suggest.base_program import Base
     from expert.lab.suggest.from_labels import MAX_REPAIRS, MAX_RULES, Settings, Suggester
     from expert.lab.suggest.from_self_play import RuleLearner, prefers_labels
-    from expert.lab.suggest.rule_text import check_replaceable
     from expert.play.advisors import require_classic
     from expert.play.load_agent import plan_agent
     from expert.process.executors import open_executor
-    from expert.support.writing import back_up, check_outputs, rewrite
 
     load_options, loaded = options.loading(limit, trust), load_game(game)
     require_classic("suggest", loaded)
-    check_replaceable(out)
     check_plot(plot)
-    check_outputs(plot)
+    rules_out = open_rule_output(out, "suggestion")
+    plot_out = optional_output(plot, "plot from suggest")
     wants_labels = bool(teacher) or verb == "choose" or look_ahead is False
     if method == "self-play" and wants_labels:
         raise UsageError("--teacher, --verb choose and --no-look-ahead need --method labels")
@@ -129,10 +130,12 @@ def suggest(
                 extended = Base(loaded, base, out, load_options, ["turns"])
                 most = max_rules or (MAX_REPAIRS if extended.has_choices else MAX_RULES)
                 suggestion = RuleLearner(extended, most, trial).suggest()
-            check_replaceable(out)  # It may have been edited in the meantime.
-            if (suggestion.interrupted or suggestion.too_short) and (copy := back_up(out)):
-                warn(f"the work was cut short, so the earlier {out} is kept as {copy}")
-            rewrite(out, suggestion.text)
+            is_written = suggestion.has_result or rules_out.is_empty
+            if is_written:
+                if suggestion.interrupted:
+                    back_up_after_ctrl_c(rules_out)
+                rules_out.write(suggestion.text)
+        out = rules_out.path
         interrupted = suggestion.interrupted
         if games and (suggestion.sampled or against) and not (interrupted or suggestion.too_short):
             (entrant,) = load_entrants(loaded, [str(out)], load_options, False)
@@ -143,11 +146,15 @@ def suggest(
                 played, interrupted = [], True
             results = [sum(each.score == result for each in played) for result in (1, 0, -1)]
             match, score = Pairing(entrant.name, rival, (0, 1), *results), trial.mean(played)
-    if plot:
-        trial.write_plot(plot, score)
+    if plot_out and (suggestion.has_result or plot_out.is_empty):
+        trial.write_plot(plot_out, score)
     if json:
         more = {"out": str(out), "match": match, "score": score, "interrupted": interrupted}
-        say_json(structs.asdict(suggestion) | more)
+        say_json(structs.asdict(suggestion) | more | {"written": is_written})
+    elif not is_written:
+        say((f"It had no time to learn anything, so {out} is left as it is.", "yellow"))
+        if not interrupted:
+            say(_MORE_TIME)
     else:
         _say_suggestion(suggestion, out, "agrees with the teacher" if teacher else "is optimal")
         if match and score:
@@ -171,7 +178,7 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
     before, is_learned = suggestion.before, suggestion.method == "self-play"
     if suggestion.too_short and not suggestion.interrupted:
         say(("The time was too short to learn anything.", "yellow"))
-        say("Raise --seconds, add --workers, or give a quicker --teacher.")
+        say(_MORE_TIME)
         return
     if before and before.optimal == before.positions and not suggestion.rules:
         say(f"There is nothing to repair, so {out} only includes the rule base.")

@@ -10,8 +10,10 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Game, Json, Limit, Plot, Samples, SaveSplit, Seed, Trust
+from expert.cli.outputs import open_output, optional_output
 from expert.cli.printing.output import progress, say, say_json, say_table, warn
 from expert.support.errors import UsageError
+from expert.support.files import same_file
 from expert.support.text import count
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from expert.lab.train.reinforcement import Trainer
     from expert.lab.train.supervised import TrainingReport
     from expert.play.agent import Agent
+    from expert.support.writing import Output
 
 _SAMPLES_PER_OPENING = 4
 
@@ -64,18 +67,21 @@ def train(
     """
     from expert.games.load_game import load_game
     from expert.lab.outputs import check_plot
-    from expert.lab.train.dataset import write_split
-    from expert.lab.train.reinforcement import Trainer
+    from expert.lab.train.dataset import SPLIT, write_split
+    from expert.lab.train.reinforcement import MODEL, Trainer, save_model
     from expert.lab.train.supervised import SupervisedLearner, TrainingTask
     from expert.play.advisors import load_learner
     from expert.play.stage import Learner
-    from expert.support.writing import check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
-    check_outputs(out, save_split, plot)
     check_plot(plot)
     advisor = load_learner(loaded_game, learner, out if resume else None)
     rules = options.open_agent(loaded_game, behind, load_options, seed) if behind else None
+    loaded_model = getattr(advisor, "model", None)
+    resumes = bool(loaded_model and same_file(loaded_model, out))
+    model_out = open_output(out, MODEL, is_edit=resumes)
+    split_out = optional_output(save_split, SPLIT)
+    plot_out = optional_output(plot, "training plot")
     if isinstance(advisor, Learner):
         if sweep or save_split:
             raise UsageError(
@@ -83,22 +89,26 @@ def train(
             )
         against = against or getattr(advisor, "default_opponent", None)
         opponent = options.open_agent(loaded_game, against, load_options, seed) if against else None
-        _back_up_model(out, advisor.model)
+        if not resumes:
+            _back_up_model(model_out)
         trainer = Trainer(loaded_game, advisor, seed, opponent, rules)
-        interrupted = _train_by_games(trainer, games or advisor.default_games, out, plot, json)
+        interrupted = _train_by_games(
+            trainer, games or advisor.default_games, model_out, plot_out, json
+        )
     elif isinstance(advisor, SupervisedLearner):
         if against or games or (sweep and resume):
             raise UsageError(f"{learner} takes no --against or --games, and cannot resume a sweep")
         parts = _labelled(loaded_game, rules, samples, seed)
-        if save_split:
-            write_split(save_split, loaded_game, parts, seed)
+        if split_out:
+            write_split(split_out, loaded_game, parts, seed)
         with progress("training") as bar:
             report = advisor.fit(TrainingTask(parts, seed, sweep, bar))
-        _back_up_model(out, advisor.model)
-        advisor.save(out)
-        if plot:
-            report.write_plot(plot)
-        _say_report(report, out, json)
+        if not resumes:
+            _back_up_model(model_out)
+        save_model(advisor, model_out)
+        if plot_out:
+            report.write_plot(plot_out)
+        _say_report(report, model_out.path, json)
         interrupted = report.interrupted
     else:
         raise UsageError(f"{learner} does not learn")
@@ -121,20 +131,17 @@ def _labelled(game: "AnyGame[Any]", rules: "Agent | None", samples: int, seed: i
     return parts
 
 
-def _back_up_model(out: Path, loaded: Path | None) -> None:
-    """Back up the output file, so that forgetting --resume does not lose earlier training."""
-    from expert.support.writing import back_up
-
-    resumes = loaded and loaded.resolve() == out.resolve()
-    if not resumes and (copy := back_up(out)):
-        warn(f"without --resume this replaces {out}, which is kept as {copy}")
+def _back_up_model(out: "Output") -> None:
+    """Training adds up over many runs, and forgetting --resume must not lose it."""
+    if copy := out.back_up():
+        warn(f"without --resume this replaces {out.path}, which is kept as {copy}")
 
 
 def _train_by_games(
-    trainer: "Trainer", games: int, out: Path, plot: Path | None, json: bool
+    trainer: "Trainer", games: int, out: "Output", plot: "Output | None", json: bool
 ) -> bool:
     """Train, save and report. Return whether Ctrl-C stopped the training."""
-    from expert.lab.train.reinforcement import write_curve
+    from expert.lab.train.reinforcement import save_model, write_curve
 
     learner, started, interrupted = trainer.learner, perf_counter(), False
     try:
@@ -142,24 +149,25 @@ def _train_by_games(
             for number, measured in enumerate(trainer.train(games), 1):
                 bar(number, games)
                 if measured:
-                    learner.save(out)
+                    save_model(learner, out)
     except KeyboardInterrupt:
         interrupted = True
-        learner.save(out)
+        save_model(learner, out)
     seconds = perf_counter() - started
     opponent = trainer.against.name if trainer.against else "random"
     if plot:
         write_curve(plot, learner.curve, f"{trainer.game.name}, against {opponent}")
     if json:
         summary = {
-            "out": str(out),
+            "out": str(out.path),
             "games": learner.games,
             "seconds": seconds,
             "curve": learner.curve,
         }
         say_json(summary | {"interrupted": interrupted})
         return interrupted
-    say(f"Wrote {out}, trained on {count(learner.games, 'game')}. This took {seconds:.1f} s.")
+    trained_on = count(learner.games, "game")
+    say(f"Wrote {out.path}, trained on {trained_on}. This took {seconds:.1f} s.")
     if interrupted:
         say(("Stopped early; --resume continues from here.", "yellow"))
     else:

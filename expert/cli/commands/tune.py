@@ -8,6 +8,7 @@ from typer import Option
 
 from expert.cli import options
 from expert.cli.options import Game, Json, Limit, Seed, Trust
+from expert.cli.outputs import back_up_after_ctrl_c, open_rule_output, optional_output
 from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
 from expert.support.errors import ExpertError, UsageError
 from expert.support.text import count
@@ -74,19 +75,19 @@ def tune(
     from expert.lab.arena.tournament import Settings
     from expert.lab.fitting.trial import Trial
     from expert.lab.outputs import check_plot
-    from expert.lab.tune.tuned_agent import Subject, check_replaceable, write_tuned
+    from expert.lab.tune.tuned_agent import Subject
     from expert.lab.tune.tuner import Tuner
     from expert.play.advisors import cannot_serve, has_heuristic
     from expert.play.load_agent import plan_agent
     from expert.process.executors import open_executor
-    from expert.support.writing import check_outputs
 
     load_options, loaded = options.loading(limit, trust), load_game(game)
     subject = Subject(loaded, agent or loaded.default_agent, load_options, from_zero)
     say_faults(subject.program.warnings)
-    check_replaceable(out, subject.source)
     check_plot(plot)
-    check_outputs(plot)
+    is_in_place = subject.is_in(out)
+    rules_out = open_rule_output(out, "tuned copy", is_edit=is_in_place)
+    plot_out = optional_output(plot, "plot from tune")
     if teacher and method not in (None, "labels"):
         raise UsageError(f"a teacher gives labels, so it does not go with --method {method}")
     if not (loaded.is_classic or teacher) and method == "labels":
@@ -101,19 +102,27 @@ def tune(
     settings = Settings(games, seed, opening, memory_mb=load_options.limits.memory_mb)
     with open_executor(workers, scheduler) as executor, progress("seconds") as budget.progress:
         trial = Trial(loaded, opponents, settings, executor, budget, bool(plot))
-        result = Tuner(subject, trial, labeller).tune(method, samples)
-        check_replaceable(out, subject.source)  # It may have been edited in the meantime.
-        write_tuned(out, subject.source, result.values)
-    if plot:
-        trial.write_plot(plot, result.after)
+        tuner = Tuner(subject, trial, labeller)
+        result = tuner.tune(method, samples)
+        is_written = tuner.has_result or rules_out.is_empty
+        if is_written:
+            if result.interrupted and not is_in_place:
+                back_up_after_ctrl_c(rules_out)
+            rules_out.write(subject.tuned_copy(result.values))
+    out = rules_out.path
+    if plot_out and (tuner.has_result or plot_out.is_empty):
+        trial.write_plot(plot_out, result.after)
     try:
         plan_agent(loaded, out, load_options)
     except ExpertError as error:
         warn(f"the copy does not load by itself where it is: {error}")
     if json:
-        say_json(structs.asdict(result) | {"out": str(out), "against": opponent or None})
+        more = {"out": str(out), "written": is_written, "against": opponent or None}
+        say_json(structs.asdict(result) | more)
     else:
-        _say_tuning(result, out, opponent, loaded.has_scores, teacher or "the solver")
+        if not result.too_short:
+            _say_tuning(result, opponent, loaded.has_scores, teacher or "the solver")
+        _say_what_was_written(result, out, is_written)
         moved = (t for t in subject.tunables if result.values[t.name] != t.value)
         if stopped := [t.name for t in moved if result.values[t.name] in (t.low, t.high)]:
             say(f"At the end of its range: {', '.join(stopped)}. A wider range may do better.")
@@ -121,11 +130,7 @@ def tune(
         raise typer.Exit(130)
 
 
-def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool, judge: str) -> None:
-    if result.too_short:
-        say((f"The time was too short to learn anything, so {out} has the old values.", "yellow"))
-        say("Raise --seconds, add --workers, or give a quicker opponent with --against.")
-        return
+def _say_tuning(result: "Tuning", opponent: str, has_scores: bool, judge: str) -> None:
     games = count(result.played, "game")
     source = {
         "labels": f"the moves that {judge} found best",
@@ -161,8 +166,17 @@ def _say_tuning(result: "Tuning", out: Path, opponent: str, has_scores: bool, ju
             f"Whole numbers may be too coarse for {', '.join(coarse)}. "
             "To allow fractions, write a value with a decimal point, such as 1.0."
         )
-    if result.rejected:
-        say(f"So {out} has the old values. Try another --method, or more --seconds.")
+
+
+def _say_what_was_written(result: "Tuning", out: Path, is_written: bool) -> None:
+    unchanged = f"{out} has the old values" if is_written else f"{out} is left as it is"
+    if result.too_short:
+        say((f"The time was too short to learn anything, so {unchanged}.", "yellow"))
+        say("Raise --seconds, add --workers, or give a quicker opponent with --against.")
+    elif result.rejected:
+        say(f"So {unchanged}. Try another --method, or more --seconds.")
+    elif not is_written:
+        say(f"It found no new values, so {unchanged}.")
     elif result.interrupted:
         say(f"Stopped early, and wrote the best so far to {out}.")
     else:

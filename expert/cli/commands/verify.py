@@ -8,6 +8,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Samples, Seed, Trust, Watch
+from expert.cli.outputs import optional_output
 from expert.cli.printing.output import progress, say, say_json, say_table, warn
 from expert.cli.watch import run_or_watch
 from expert.support.errors import UsageError
@@ -44,7 +45,7 @@ def verify(
         int, typer.Option(min=0, help="Check every position if the game has at most this many.")
     ] = 20_000,
     save_cases: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the mistakes as a new cases file.")
+        Path | None, typer.Option(metavar="FILE", help="Write the mistakes as a cases file.")
     ] = None,
     csv: Csv = None,
     everything: Annotated[bool, typer.Option("--all", help="List every mistake.")] = False,
@@ -71,7 +72,6 @@ def verify(
     from expert.lab.verify import grading
     from expert.lab.verify.verifier import Verifier
     from expert.play.advisors import load_oracle
-    from expert.support.writing import check_new, check_outputs
 
     load_options, loaded_game = options.loading(limit, trust), load_game(game)
     words = agent or loaded_game.default_agent
@@ -80,9 +80,8 @@ def verify(
         raise UsageError("--against and --save-cases take one agent, not a folder")
     if watch and save_cases:
         raise UsageError("--save-cases writes its file once, so it cannot be used with --watch")
-    if save_cases:
-        check_new(save_cases)
-    check_outputs(csv, save_cases)
+    table_out = optional_output(csv, "verify table")
+    cases_out = optional_output(save_cases, "file of cases from verify")
     estimator = options.open_agent(loaded_game, teacher, load_options, seed) if teacher else None
     oracle = load_oracle(loaded_game)
     with progress("listing positions") as bar:
@@ -111,12 +110,12 @@ def verify(
         return report.faultless
 
     def save(report: "Report") -> None:
-        if csv:
-            grading.write_grades(csv, [grading.Grade.of(words, report)])
-        if save_cases and report.mistakes:
-            written = write_mistakes(save_cases, game, report)
-            say(f"Wrote {count(written, 'case')} to {save_cases}.", stderr=True)
-            if not save_cases.name.endswith(SUFFIX):
+        if table_out:
+            grading.write_grades(table_out, [grading.Grade.of(words, report)])
+        if cases_out and report.mistakes:
+            written = write_mistakes(cases_out, game, report)
+            say(f"Wrote {count(written, 'case')} to {cases_out.path}.", stderr=True)
+            if not cases_out.path.name.endswith(SUFFIX):
                 warn(f"in a folder, expert test finds only the files named *{SUFFIX}")
         elif save_cases:
             warn(f"there is no mistake to write to {save_cases}")
@@ -134,8 +133,8 @@ def verify(
                 else:
                     _say_grades(grades)
             finally:
-                if csv and grades:  # An empty table must not replace an earlier one.
-                    grading.write_grades(csv, grades)
+                if table_out and grades:  # An empty table must not replace an earlier one.
+                    grading.write_grades(table_out, grades)
         return not any(grade.error or grade.mistakes for grade in grades)
 
     run_or_watch(verify_folder if is_folder else verify_agent, watch)

@@ -15,10 +15,11 @@ from expert.games.load_game import load_game
 from expert.support.errors import ExpertError, FileError, MoveError
 from expert.support.files import json_lines
 from expert.support.text import count, other_version
-from expert.support.writing import writing_records
+from expert.support.writing import Output
 
 SAVED_GAME_VERSION = 2
 CLASSIC_VERSION = 1  # Classic games keep it, so that programs which read it go on working.
+SAVED_GAMES = "file of saved games"  # Their kind of output.
 _Index = Annotated[int, Meta(ge=0)]
 
 
@@ -63,12 +64,12 @@ class GameRecord(Struct, frozen=True, kw_only=True):
 
 
 @contextmanager
-def saving_to(path: Path | None) -> Iterator[Callable[[GameRecord], None]]:
+def saving_to(out: Output | None) -> Iterator[Callable[[GameRecord], None]]:
     """Yield a function that saves a game. An earlier file stays until the block has ended well."""
-    if not path:
+    if not out:
         yield lambda record: None
         return
-    with writing_records(path) as write:
+    with out.records() as write:
         # Unlike msgspec, json can write and read a file name that is not UTF-8.
         yield lambda record: write(
             json.dumps(msgspec.to_builtins(record), separators=(",", ":")) + "\n"

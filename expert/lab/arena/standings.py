@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, structs
@@ -16,6 +15,7 @@ from expert.lab.fallback import fallback_warning
 from expert.lab.outputs import plot, write_csv
 from expert.lab.statistics import MeanScore, PairScores, Sprt, ratings
 from expert.support.text import count, on_one_line, printable
+from expert.support.writing import Output
 
 _MIN_GAMES_TO_VARY = 6
 _MAX_RANDOM_FRACTION = 0.75
@@ -94,15 +94,15 @@ class Results(Struct, frozen=True):
             range(len(values)), key=lambda row: (values[row] is None, -(values[row] or 0))
         )
 
-    def write_csv(self, path: Path) -> None:
+    def write_csv(self, out: Output) -> None:
         rows = (structs.astuple(self.agents[row]) for row in self.ranked())
-        write_csv(path, self.agents[0].__struct_fields__, rows)
+        write_csv(out, self.agents[0].__struct_fields__, rows)
 
-    def write_plot(self, path: Path) -> None:
+    def write_plot(self, out: Output) -> None:
         ranked = (self.agents[row] for row in self.ranked()[::-1])
         rated = [each for each in ranked if each.rating()[0] is not None]
         intervals = [each.rating() for each in rated]
-        with plot(path, height=1.5 + 0.3 * len(rated)) as (axes,):
+        with plot(out, height=1.5 + 0.3 * len(rated)) as (axes,):
             values = [value for value, _ in intervals]
             margin = [0 if high is None else high - (value or 0) for value, high in intervals]
             axes.errorbar(values, range(len(rated)), xerr=margin, fmt="o", capsize=4)

@@ -13,7 +13,7 @@ from expert.lab.verify.reports import Report
 from expert.play.agent_spec import StageSpec, agent_words, parse_agent
 from expert.support.errors import FileError
 from expert.support.files import exists, is_folder, is_rule_file, own_files
-from expert.support.writing import write_new
+from expert.support.writing import Output
 
 # Version 2 adds cases that give facts in place of a position. Version 3 adds programs, sessions
 # and expected facts.
@@ -51,7 +51,7 @@ def header(cases: Path, game: str, agent: Sequence[StageSpec]) -> str:
     return f"version: 1\ngame: {quoted(game)}\nagent: {quoted(words)}\ncases:\n"
 
 
-def write_mistakes(path: Path, game: str, report: Report) -> int:
+def write_mistakes(out: Output, game: str, report: Report) -> int:
     """Write one case for each symmetry class of mistake, and return their number."""
     cases = [
         f"  - name: {quoted(f'{mistake.blame} played {mistake.move}')}\n"
@@ -60,12 +60,12 @@ def write_mistakes(path: Path, game: str, report: Report) -> int:
         for _, _, distinct in report.groups()
         for mistake in distinct
     ]
-    top = header(path, game, parse_agent(report.agent))
-    write_new({path: top + "".join(cases)})
+    top = header(out.path, game, parse_agent(report.agent))
+    out.write(top + "".join(cases))
     return len(cases)
 
 
-def write_turning_points(path: Path, game: str, agent: str, points: Iterable[TurningPoint]) -> int:
+def write_turning_points(out: Output, game: str, agent: str, points: Iterable[TurningPoint]) -> int:
     """Write one case for each position, and return their number. An estimate bars only its move."""
     cases = {}
     for point in points:
@@ -75,8 +75,8 @@ def write_turning_points(path: Path, game: str, agent: str, points: Iterable[Tur
             f"    position: {quoted(point.position or 'start')}\n"
             f"    {expected if point.proved else f'never: [{quoted(point.move)}]'}\n"
         )
-    top = header(path, game, parse_agent(agent))
-    write_new({path: top + ("".join(cases.values()) or "  []\n")})
+    top = header(out.path, game, parse_agent(agent))
+    out.write(top + ("".join(cases.values()) or "  []\n"))
     return len(cases)
 
 

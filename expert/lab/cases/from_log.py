@@ -109,7 +109,7 @@ def add_case(
         return AddedCase(case.name, False, sorted(readable.left_out))
     is_new = holds or lacks or case.earlier or content.program or content.keys
     version = CASES_FILE_VERSION if is_new else 2
-    write_new({out: _yaml({"version": version, **msgspec.to_builtins(content)})})
+    write_new(out, _yaml({"version": version, **msgspec.to_builtins(content)}))
     has_copy = any(file.text in content.rules for file in files)
     return AddedCase(case.name, has_copy, sorted(readable.left_out))
 
@@ -159,7 +159,7 @@ def _append(out: Path, new: TurnsFile) -> None:
         raise FileError(
             "must end with its list of cases, one below another, to get one more", file=str(out)
         )
-    save_edit(out, edited)
+    save_edit(out, edited, base=text)
 
 
 def _rules_entry(file: LoggedFile, out: Path) -> str:

@@ -14,11 +14,11 @@ from expert.play.load_agent import rule_bases
 from expert.support.errors import UsageError
 from expert.support.files import KNOWLEDGE, is_rule_file, read_text
 from expert.support.text import unknown
-from expert.support.writing import write_new
+from expert.support.writing import Output
 
 
 def start_rule_base(game_spec: str, path: Path, copy_from: str | None) -> list[Path]:
-    """Write both files, or neither. `copy_from` names a rule base to copy."""
+    """Write both files, unless one is refused. `copy_from` names a rule base to copy."""
     game = load_game(game_spec)
     path = path if is_rule_file(path) else path.with_name(path.name + ".clp")
     bases = rule_bases(game) if copy_from else {}
@@ -30,12 +30,12 @@ def start_rule_base(game_spec: str, path: Path, copy_from: str | None) -> list[P
     cases = (
         read_text(cases_beside(source)).partition("\ncases:\n")[2] if fits else _first_case(game)
     )
-    files = {
-        path: read_text(source),
-        cases_beside(path): header(path, game_spec, [StageSpec(str(path))]) + cases,
-    }
-    write_new(files)
-    return list(files)
+    rules = read_text(source)
+    rules_out = Output(path, "new rule base")
+    cases_out = Output(cases_beside(path), "new cases file")
+    cases_out.write(header(path, game_spec, [StageSpec(str(path))]) + cases)
+    rules_out.write(rules)
+    return [rules_out.path, cases_out.path]
 
 
 def starter_for(game: Game[Any]) -> Path:

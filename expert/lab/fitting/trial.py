@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, structs
@@ -17,6 +16,7 @@ from expert.lab.outputs import plot
 from expert.lab.statistics import MeanScore, wilson
 from expert.process.executors import Executor
 from expert.support.seeds import derive_seed
+from expert.support.writing import Output
 
 GAMES_A_ROUND = 24
 _CURVE_POINTS = 8
@@ -101,14 +101,14 @@ class Trial:
             self.curve.append((spent, estimate))
         self._next_point = spent + min(seconds / _CURVE_POINTS, spent)
 
-    def write_plot(self, path: Path, final: Estimate | None) -> None:
+    def write_plot(self, out: Output, final: Estimate | None) -> None:
         points = [*self.curve, *([(self.budget.spent, final)] if final else [])]
         scale = 1 if self.game.has_scores else 100
         scores = [scale * each.score for _, each in points]
         below = [scale * (each.score - each.low) for _, each in points]
         above = [scale * (each.high - each.score) for _, each in points]
         against = "".join(f" against {each.name}" for each in self.opponents)
-        with plot(path) as (axes,):
+        with plot(out) as (axes,):
             axes.errorbar([at for at, _ in points], scores, (below, above), fmt="o-", capsize=3)
             axes.set(xlabel="seconds", ylabel="score" if scale == 1 else "score, %")
             axes.set_title(f"The score{against}, with 95% intervals")

@@ -28,9 +28,9 @@ from expert.support.errors import CheckError, ExpertError
 from expert.support.files import failing_as
 from expert.support.long_work import Progress, uninterrupted
 from expert.support.text import count, on_one_line
-from expert.support.writing import write_result
+from expert.support.writing import Output
 
-INDEX = "index.html"
+_INDEX = "index.html"
 _TRIAL_GAMES = 2
 
 
@@ -50,28 +50,34 @@ class Classroom:
     def __init__(
         self,
         game: Game[Any],
+        entrants: Sequence[Entrant],
         opponents: Sequence[Entrant],
         settings: Settings,
         executor: Executor,
         folder: Path,
+        open_output: Callable[[Path, str], Output],
     ) -> None:
         with failing_as(folder, "written"):
             folder.mkdir(parents=True, exist_ok=True)
         self._game, self._opponents, self._settings = game, opponents, settings
-        self._executor, self._folder = executor, folder
+        self._entrants = entrants
+        self._executor = executor
+        self.index = open_output(folder / _INDEX, "ranking of submissions")
+        self._pages = [
+            open_output(folder / _page_name(number, entrant), "page of a submission")
+            for number, entrant in enumerate(entrants, 1)
+        ]
         self.submissions: list[Submission] = []
         self._played: list[tuple[Entrant, Sequence[Seated]]] = []
 
-    def rank(
-        self, entrants: Sequence[Entrant], progress: Progress, save: Callable[[GameRecord], object]
-    ) -> None:
-        for number, entrant in enumerate(entrants):
+    def rank(self, progress: Progress, save: Callable[[GameRecord], object]) -> None:
+        for number, entrant in enumerate(self._entrants):
             submission = Submission(
                 entrant.name, error=entrant.error or self._first_failure(entrant)
             )
             games: Sequence[Seated] = ()
             if not submission.error:
-                tick = partial(_report, progress, number, len(entrants))
+                tick = partial(_report, progress, number, len(self._entrants))
                 games = play_match(
                     self._game, entrant, self._opponents, self._settings, tick, self._executor, save
                 )
@@ -90,7 +96,7 @@ class Classroom:
         ):
             submission.diagnostics = _diagnostics(self._game, entrant, options)
             extra = [
-                h.p[h.a(href=INDEX)["All submissions"]],
+                h.p[h.a(href=self.index.path.name)["All submissions"]],
                 *findings(submission.diagnostics),
             ]
             if entrant.agent and games:
@@ -105,14 +111,13 @@ class Classroom:
             else:
                 warning = h.p(class_="warning")[submission.error]
                 text = document(f"Review of {entrant.name}", warning, *extra)
-            stem = re.sub(r"[^A-Za-z0-9_-]+", "-", Path(entrant.name).name.partition(".clp")[0])
             with uninterrupted():
-                write_result(self._folder / (page := f"{number + 1}-{stem}.html"), text)
-                submission.page = page
+                self._pages[number].write(text)
+                submission.page = self._pages[number].path.name
                 self._write_index()
 
     def _write_index(self) -> None:
-        write_result(self._folder / INDEX, _index(self._game, self.submissions, self._opponents))
+        self.index.write(_index(self._game, self.submissions, self._opponents))
 
     def _first_failure(self, entrant: Entrant) -> str | None:
         """A file that hangs on its first move would otherwise take the time limit in every game."""
@@ -127,6 +132,11 @@ class Classroom:
         if len(fails) == len(trial) and (is_early or not game.is_classic):
             return f"it failed on its first move in both seats: {on_one_line(str(fails[0]))}"
         return None
+
+
+def _page_name(number: int, entrant: Entrant) -> str:
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", Path(entrant.name).name.partition(".clp")[0])
+    return f"{number}-{stem}.html"
 
 
 def _report(progress: Progress, done: int, total: int, *_: object) -> None:

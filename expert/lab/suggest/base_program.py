@@ -9,7 +9,6 @@ from typing import Any
 from expert.bridge.checking import load
 from expert.games.encoding import facts_of
 from expert.games.game import Game
-from expert.lab.suggest.rule_text import FIRST_LINE
 from expert.language.lookahead import PREFIX, plan
 from expert.language.options import LoadOptions
 from expert.language.program import Program
@@ -39,7 +38,7 @@ class Base:
         self.libraries = "".join(
             f"; include: {name}\n" for name in [*game.libraries, *more_libraries]
         )
-        self.header = f"{FIRST_LINE}\n{self.libraries}"
+        self.header = f"; Written by expert suggest.\n{self.libraries}"
         if agent:
             self.header += f"; include: {self._include_name(agent)}\n"
             self.header += "; ties: first\n" if agent.ties == "first" else ""

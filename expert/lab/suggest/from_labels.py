@@ -116,6 +116,8 @@ class Suggester:
             _regret(e, new) > _regret(e, was) for e, new, was in zip(evaluation, plays, old)
         )
         imperfect = any(_regret(each, moves) for each, moves in zip(evaluation, plays))
+        # Some rule fits any handful of positions, so it counts only if a handful was asked for.
+        fewest = min(_TRIAL, settings.samples) if rules else _TRIAL
         return Suggestion(
             text=as_source(base.header, rules, decided, len(evaluation)),
             addition=as_source(base.libraries, rules, decided, len(evaluation)),
@@ -129,7 +131,7 @@ class Suggester:
             twins=find_ambiguous_pair(game, learned, described) if imperfect else None,
             too_late=base.too_late(saliences[0]),
             interrupted=self._budget.stopped(),
-            too_short=not rules and len(labelled) < _TRIAL and not exhaustive,
+            too_short=len(labelled) < fewest and not exhaustive,
         )
 
     def _label(self, states: list[Any] | None) -> list[Example]:

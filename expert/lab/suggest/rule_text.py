@@ -4,7 +4,6 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 from itertools import count as numbers_from
-from pathlib import Path
 from typing import NamedTuple
 
 from expert.lab.suggest.vocabulary import Feature
@@ -13,12 +12,8 @@ from expert.language.lookahead import PREFIX
 from expert.language.program import Program
 from expert.language.syntax.constructs import Template
 from expert.language.syntax.values import Text, constant, written
-from expert.support.errors import UsageError
-from expert.support.files import exists, is_rule_file, read_text
 from expert.support.text import count
-from expert.support.writing import check_new, check_writable
 
-FIRST_LINE = "; Written by expert suggest, which will replace any file that begins with this line."
 Condition = tuple[Feature, bool]  # The flag is False for a negated feature.
 _SUBJECTS = {"me": "I", "them": "the opponent"}
 _EXTREMES = {">": "highest", "<": "lowest"}
@@ -33,14 +28,6 @@ class Rule(NamedTuple):
     weights: Sequence[float] = ()  # If there are two, the weight slides from one to the other.
     factor: str = ""  # The variable by which the weight is multiplied.
     verb: str = "choose"
-
-
-def check_replaceable(out: Path) -> None:
-    """Raise an error unless the file is new, empty or an earlier suggestion."""
-    if not is_rule_file(out):
-        raise UsageError(f"--out is a .clp file, and {out} is not")
-    old = read_text(out) if exists(out) else ""
-    (check_new if old and not old.startswith(FIRST_LINE) else check_writable)(out)
 
 
 def make_rules(

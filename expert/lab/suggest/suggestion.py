@@ -92,3 +92,7 @@ class Suggestion(Struct, frozen=True):
     played: int = 0  # The games against itself.
     compared: int = 0  # The positions of those games in which `decides` was counted.
     too_short: bool = False  # Whether the time ran out before anything could be learned.
+
+    @property
+    def has_result(self) -> bool:
+        return not self.too_short and (bool(self.rules) or not self.interrupted)

@@ -2,21 +2,22 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
 from expert.lab.labels.examples import Example, Split
 from expert.lab.outputs import write_json
+from expert.support.writing import Output
 
 DATASET_VERSION = 1
+SPLIT = "split of a dataset"  # Its kind of output.
 
 
-def write_split(path: Path, game: Game[Any], parts: Split, seed: int) -> None:
+def write_split(out: Output, game: Game[Any], parts: Split, seed: int) -> None:
     named = {name: [game.format(e.state) for e in part] for name, part in parts._asdict().items()}
     content = {"version": DATASET_VERSION, "game": game.name, "seed": seed, **named}
-    write_json(path, content)
+    write_json(out, content)
 
 
 def as_document(game: Game[Any], examples: Sequence[Example]) -> dict[str, Any]:

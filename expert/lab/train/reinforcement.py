@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from expert.games.game import Game
 from expert.lab.outputs import plot
+from expert.lab.train.supervised import SupervisedLearner
 from expert.play.agent import Agent
 from expert.play.stage import CurvePoint, Episode, Learner, Step
 from expert.support.errors import UsageError
 from expert.support.seeds import derive_seed
-from expert.support.writing import check_outputs
+from expert.support.writing import Output
 
+MODEL = "model"  # Its kind of output.
 _MAX_CACHED = 100_000
 _Chooser = Callable[[Any, Sequence[str], Random], str]
 
@@ -93,26 +96,35 @@ class Trainer:
 class OnlineTrainer:
     """Trains an agent's learner on games that are played elsewhere, and saves it after each."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, open_output: Callable[..., Output]) -> None:
         self.game = agent.game
         found = [(name, stage) for name, stage in agent.stages if isinstance(stage, Learner)]
         if not found:
             raise UsageError(f"{agent.name} holds nothing that learns from games, such as menace")
         name, self.learner = found[0]
         # A shipped model is never written to.
-        self.path = self.learner.model or Path(f"{name}.npz")
-        if not self.learner.model and self.path.exists():
-            raise UsageError(f"{self.path} exists; to go on from it, play {name}:model={self.path}")
-        check_outputs(self.path)
+        path = self.learner.model or Path(f"{name}.npz")
+        if not self.learner.model and path.exists():
+            raise UsageError(f"{path} exists; to go on from it, play {name}:model={path}")
+        self.out = open_output(path, MODEL, is_edit=bool(self.learner.model))
 
     def learn(self, history: Sequence[tuple[Any, str]], end: Any) -> None:
         self.learner.learn(Episode.of(self.game, history, end))
-        self.learner.save(self.path)
+        save_model(self.learner, self.out)
 
 
-def write_curve(path: Path, curve: Sequence[CurvePoint], title: str) -> None:
+def save_model(learner: Learner | SupervisedLearner, out: Output) -> None:
+    """A learner writes to whatever path it is given, so it gets one where nothing can be lost."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, out.path.name)
+        learner.save(path)
+        content = path.read_bytes()
+    out.write(content)
+
+
+def write_curve(out: Output, curve: Sequence[CurvePoint], title: str) -> None:
     games = [point.games for point in curve]
-    with plot(path) as (axes,):
+    with plot(out) as (axes,):
         axes.plot(games, [100 * point.wins for point in curve], "o-", label="won")
         axes.plot(games, [100 * point.losses for point in curve], "s--", label="lost")
         axes.set(xlabel="games of training", ylabel="% of test games", title=title, ylim=(-2, 102))

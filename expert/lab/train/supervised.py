@@ -8,6 +8,7 @@ from msgspec import Struct
 from expert.lab.labels.examples import Split
 from expert.lab.outputs import plot
 from expert.support.long_work import Progress
+from expert.support.writing import Output
 
 
 class TrainingTask(NamedTuple):
@@ -40,8 +41,8 @@ class TrainingReport(Struct, frozen=True):
     errors_by_size: list[tuple[int, float, float]]
     interrupted: bool
 
-    def write_plot(self, path: Path) -> None:
-        with plot(path, 3 if self.errors_by_size else 1) as (by_epoch, *others):
+    def write_plot(self, out: Output) -> None:
+        with plot(out, 3 if self.errors_by_size else 1) as (by_epoch, *others):
             by_epoch.plot(self.errors_by_epoch, label=["training", "validation"])
             by_epoch.set(xlabel="epoch", ylabel="share of moves not optimal", title=self.hidden)
             if others:

@@ -8,7 +8,6 @@ from msgspec import structs
 from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
 from expert.language.options import LoadOptions
-from expert.language.syntax.tree import Source
 from expert.language.tunables import Values, tunables_in, with_values
 from expert.play.agent import Agent
 from expert.play.agent_spec import StageSpec, agent_words, parse_agent
@@ -16,8 +15,7 @@ from expert.play.load_agent import plan_agent
 from expert.play.rule_stage import RuleStage
 from expert.support.edited_text import encode_edit
 from expert.support.errors import CheckError, UsageError
-from expert.support.files import exists, failing_as, is_rule_file, is_yaml, read_text
-from expert.support.writing import check_new, check_writable, rewrite
+from expert.support.files import failing_as, is_yaml, same_file
 
 
 class Subject:
@@ -37,6 +35,9 @@ class Subject:
         if not self.tunables:
             message = "nothing is marked for tuning; add a line such as  ; tune: centre 0 20"
             raise UsageError(message, file=self.source.name)
+        assert self.source.path
+        with failing_as(self.source.name, "read"):
+            self._content = self.source.path.read_bytes()  # The file may be gone by the end.
         self.start: Values = {t.name: t.nearest(0) if from_zero else t.value for t in self.tunables}
         first, *rest = parse_agent(words)
         # Values that the words set are in the source already, and must not override later ones.
@@ -54,20 +55,9 @@ class Subject:
     def with_values(self, values: Values) -> Entrant:
         return Entrant(self._words, self._words, self.agent_with(values))
 
+    def is_in(self, path: Path) -> bool:
+        return bool(self.source.path and same_file(self.source.path, path))
 
-def check_replaceable(out: Path, source: Source) -> None:
-    """A file may be replaced only if it differs from the source in nothing but tuned numbers."""
-    if not is_rule_file(out):
-        raise UsageError(f"--out is a .clp file, and {out} is not")
-    old = Source(str(out), read_text(out) if exists(out) else "")
-    names = {each.name for each in tunables_in(old)[0]}
-    values = {t.name: t.value for t in tunables_in(source)[0] if t.name in names}
-    (check_writable if with_values(old, values) in ("", source.text) else check_new)(out)
-
-
-def write_tuned(out: Path, source: Source, values: Values) -> None:
-    """The copy has the encoding and the line ends of the original."""
-    assert source.path
-    with failing_as(source.name, "read"):
-        original = source.path.read_bytes()
-    rewrite(out, encode_edit(original, with_values(source, values)))
+    def tuned_copy(self, values: Values) -> bytes:
+        """The copy has the encoding and the line ends of the original."""
+        return encode_edit(self._content, with_values(self.source, values))

@@ -77,6 +77,14 @@ class Tuner:
         result.played += len(self._episodes)
         return result
 
+    @property
+    def has_result(self) -> bool:
+        """Values that did not move count only if the work came as far as the test."""
+        result = self.result
+        if result.too_short or result.rejected:
+            return False
+        return bool(result.gain) or result.values not in (result.original, self._subject.start)
+
     def _fit(self, method: Method | None, samples: int) -> Iterator[Values]:
         """Yield better and better values, by the first method that suits the game and the rules."""
         subject, result, game = self._subject, self.result, self._subject.game

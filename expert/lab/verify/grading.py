@@ -1,7 +1,6 @@
 """Verify a folder of rule bases, with one row for each, including the broken ones."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from msgspec import Struct, structs
 
@@ -12,6 +11,7 @@ from expert.lab.verify.verifier import Verifier
 from expert.language.options import LoadOptions
 from expert.support.errors import AdvisorError, MoveError, RuleError
 from expert.support.long_work import Progress
+from expert.support.writing import Output
 
 
 class Grade(Struct, frozen=True):
@@ -46,5 +46,5 @@ def grade_all(
             yield Grade(entrant.name, error=error_line(error))
 
 
-def write_grades(path: Path, grades: Iterable[Grade]) -> None:
-    write_csv(path, Grade.__struct_fields__, map(structs.astuple, grades))
+def write_grades(out: Output, grades: Iterable[Grade]) -> None:
+    write_csv(out, Grade.__struct_fields__, map(structs.astuple, grades))

@@ -8,14 +8,14 @@ from time import sleep
 from typing import Any
 
 from expert.games.game import Game
-from expert.lab.train.reinforcement import Trainer
+from expert.lab.train.reinforcement import MODEL, Trainer, save_model
 from expert.play.advisors import load_learner
 from expert.play.agent import Agent
 from expert.play.stage import Episode, Learner
 from expert.studio.model.players import Player
 from expert.support.errors import FileError, UsageError
 from expert.support.long_work import Progress
-from expert.support.writing import back_up
+from expert.support.writing import Output
 
 LEARNER = "the learner"
 PRACTICE_GAMES = 200
@@ -33,8 +33,11 @@ class Training:
         self.problem = ""
         self._lock = Lock()
         self._saved_games, self._continues_file = 0, False
+        self._out: Output | None = None
         try:
             self._begin(self.path if self.path.exists() else None)
+            with suppress(FileError):  # A read-only model still plays, and Save reports it.
+                self._out = Output(self.path, MODEL, is_edit=True)
         except FileError as error:
             self.problem = f"It starts blank, because the saved model cannot be used.\n{error}"
             self._begin(None)
@@ -65,8 +68,12 @@ class Training:
     def save(self) -> Path | None:
         """Write the model. If that replaces another model, return the path of its backup."""
         with self._lock:
-            backup = None if self._continues_file else back_up(self.path)
-            self.learner.save(self.path)
+            self._out = self._out or Output(self.path, MODEL)
+            backup = None if self._continues_file else self._out.back_up()
+            try:
+                save_model(self.learner, self._out)
+            finally:
+                self.path = self._out.path  # It is another if the file was changed meanwhile.
             self._saved_games, self._continues_file, self.problem = self.learner.games, True, ""
             return backup
 
