@@ -5,9 +5,12 @@ mark `no` stay what they look like. No tag is ever constructed.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from types import UnionType
+from typing import Any, Generic, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 import yaml
@@ -18,7 +21,13 @@ from expert.support.limits import DEFAULT_LIMITS, Limits
 from expert.support.text import other_version, unknown
 
 Shape = TypeVar("Shape")
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MOST_ALIASED = 100_000  # values
+# Text that was copied from a web page has these. To YAML they are letters, not spaces.
+_INVISIBLE = "\u00a0\u1680\u180e\u202f\u205f\u2060\u3000" + "".join(map(chr, range(0x2000, 0x2010)))
+_ANY_INVISIBLE = re.compile(f"([{_INVISIBLE}])")
+# In a value without quotes, these are the places where a space would have begun something else.
+_INVISIBLE_SYNTAX = re.compile(f"(?:^ *-?|:|(?=.#))([{_INVISIBLE}])")
 
 
 class YamlFile(Generic[Shape]):
@@ -32,13 +41,15 @@ class YamlFile(Generic[Shape]):
         self._lines: dict[str, int] = {}
         self._visited: set[yaml.Node] = set()
         self._aliased = 0
-        data = self._read(read_text(path, limits))
+        text = read_text(path, limits)
+        self._text_lines = text.split("\n")
+        data = self._read(text)
         if not isinstance(data, dict):
             raise self.error("", "expected lines of the form  key: value")
         if (found := data.pop("version", "1")) not in map(str, range(1, version + 1)):
             raise self.error(".version", other_version(found, version))
         try:
-            self.content = msgspec.convert(data, shape, strict=False)
+            self.content = msgspec.convert(self._with_choices(data, shape, ""), shape, strict=False)
         except msgspec.ValidationError as error:
             raise self._invalid(str(error), shape) from None
 
@@ -51,22 +62,21 @@ class YamlFile(Generic[Shape]):
         return FileError(message, file=self.name, line=self.line(place))
 
     def _read(self, text: str) -> object:
-        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         try:
-            self._check_events(yaml.parse(text, loader))
-            root = yaml.compose(text, loader)
+            self._check_events(yaml.parse(text, _LOADER))
+            root = yaml.compose(text, _LOADER)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             line = mark.line + 1 if mark else None
             problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-            if line and "\t" in "".join(text.split("\n")[line - 1 : line]):
+            if line and not isinstance(error, yaml.composer.ComposerError):
+                self._blame_invisible(text, line)
+            if line and "\t" in "".join(self._text_lines[line - 1 : line]):
                 problem += "; YAML indents with spaces, not tabs"
             if problem.startswith("but found another document"):
                 problem = "a file holds one document"
             if problem.startswith("mapping values"):
                 problem += "; quote a value that has a colon"
-            if "\u00a0" in text:
-                problem += "; the file has a no-break space, which is no space to YAML"
             raise FileError(f"not valid YAML: {problem}", file=self.name, line=line) from None
         return root and self._value(root, "", 0)
 
@@ -98,18 +108,69 @@ class YamlFile(Generic[Shape]):
             return self._mapping(node, place, depth + 1)
         if not node.style and node.value[:1] in ("\u201c", "\u201d", "\u2018", "\u2019"):
             raise self._at(node, f'replace the typographic quote {node.value[0]} with a plain "')
-        return node.value if node.value or node.style else None
+        if node.style:
+            return node.value
+        self._refuse_invisible(node)
+        return node.value.rstrip(f" {_INVISIBLE}") or None
 
     def _mapping(self, node: Any, place: str, depth: int) -> dict[str, object]:
         mapping: dict[str, object] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._at(key, "a key must be a word")
-            if key.value in mapping:
-                raise self._at(key, f"the key {key.value} is given twice")
-            self._lines[f"{place}.{key.value}"] = key.start_mark.line + 1
-            mapping[key.value] = self._value(value, f"{place}.{key.value}", depth)
+            name = key.value
+            if not key.style:
+                self._refuse_invisible(key)
+                name = name.rstrip(f" {_INVISIBLE}")
+            if name in mapping:
+                raise self._at(key, f"the key {name} is given twice")
+            self._lines[f"{place}.{name}"] = key.start_mark.line + 1
+            mapping[name] = self._value(value, f"{place}.{name}", depth)
         return mapping
+
+    def _refuse_invisible(self, node: Any) -> None:
+        start, end = node.start_mark, node.end_mark
+        for number, text in enumerate(self._text_lines[start.line : end.line + 1], start.line):
+            first = start.column if number == start.line else 0
+            last = end.column if number == end.line else None
+            if found := _INVISIBLE_SYNTAX.search(text[first:last]):
+                raise self._invisible(found[1], number + 1)
+
+    def _blame_invisible(self, text: str, line: int) -> None:
+        """If plain spaces would cure a syntax error, name the nearest space that is not plain."""
+        if not any(_parses(_ANY_INVISIBLE.sub(plain, text)) for plain in (" ", "")):
+            return
+        for number, each in reversed(list(enumerate(self._text_lines[:line], 1))):
+            if (found := _ANY_INVISIBLE.search(each)) and not each.lstrip(" ").startswith("#"):
+                raise self._invisible(found[1], number)
+
+    def _invisible(self, character: str, line: int) -> FileError:
+        name = f"{unicodedata.name(character).lower()} (U+{ord(character):04X})"
+        message = f"the {name} in this line is no space to YAML; delete it, or type a plain space"
+        return FileError(message, file=self.name, line=line)
+
+    def _with_choices(self, data: object, kind: Any, place: str) -> object:
+        """Spell each choice of words as its type does, whatever its case."""
+        if get_origin(kind) is Literal and isinstance(data, str):
+            choices = {choice.lower(): choice for choice in get_args(kind)}
+            if data.lower() not in choices:
+                message = unknown("value", data, choices.values())
+                raise self.error(place, f"{place.lstrip('.')}: {message}")
+            return choices[data.lower()]
+        if get_origin(kind) is list and isinstance(data, list):
+            (item_kind,) = get_args(kind)
+            items = enumerate(data)
+            return [self._with_choices(item, item_kind, f"{place}[{n}]") for n, item in items]
+        if hasattr(kind, "__struct_fields__") and isinstance(data, dict):
+            kinds = _field_types(kind)
+            return {
+                key: self._with_choices(value, kinds.get(key), f"{place}.{key}")
+                for key, value in data.items()
+            }
+        if get_origin(kind) in (Union, UnionType):
+            for member in get_args(kind):
+                data = self._with_choices(data, member, place)
+        return data
 
     def _at(self, node: Any, message: str) -> FileError:
         return FileError(message, file=self.name, line=node.start_mark.line + 1)
@@ -119,6 +180,8 @@ class YamlFile(Generic[Shape]):
         message += "`" if message.count("`") % 2 else ""
         if found := re.fullmatch(r"Object contains unknown field `(.*)`", message, re.DOTALL):
             keys = _keys_at(shape, place) + ([] if place else ["version"])
+            if hidden := _ANY_INVISIBLE.search(found[1]):
+                return self._invisible(hidden[1], self.line(f"{place}.{found[1]}"))
             return self.error(f"{place}.{found[1]}", unknown("key", found[1], keys))
         if found := re.fullmatch(r"Object missing required field `(.*)`", message):
             return self.error(place, f"the key {found[1]} is missing")
@@ -137,8 +200,20 @@ _PLAIN_WORDS = (
     ("`array`", "a list"),
     ("`object`", "keys and values"),
     ("`null`", "nothing"),
-    ("Invalid enum value", "it cannot be"),
 )
+
+
+def _parses(text: str) -> bool:
+    try:
+        list(yaml.parse(text, _LOADER))
+    except yaml.YAMLError:
+        return False
+    return True
+
+
+@cache
+def _field_types(struct: Any) -> dict[str, Any]:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(struct)}
 
 
 def _keys_at(shape: type, place: str) -> list[str]:

@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 import expert
+from expert.play.agentfile import read_agent_file
 from expert.support.files import decode
 
 RULE = '; ties: first\n(defrule caf\u00e9 "D\u00e9j\u00e0 vu"\n\t=>\n\t(choose 2,1))\n'
@@ -82,3 +86,60 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
 def test_yaml_mistakes(write, text, said):
     with pytest.raises(expert.ExpertError, match=said):
         expert.load_game(write("game.yaml", text))
+
+
+def test_a_choice_takes_any_case_and_a_wrong_one_lists_the_choices(write):
+    text = "rules: a.clp\nties: FIRST\nmapping:\n  move: (go)\n  rows_from: Bottom\n"
+    settings = read_agent_file(Path(write("a.yaml", text))).content
+    assert (settings.ties, settings.mapping.rows_from) == ("first", "bottom")
+    assert (
+        expert.load_game(write("game.yaml", "kind: Quarto")).model_identity()
+        == expert.load_game("quarto").model_identity()
+    )
+    game = expert.load_game(write("game.yaml", "rows: 2\ncolumns: 3\nk: 2\ngravity: TRUE"))
+    assert len(game.moves(game.start())) == 3
+    with pytest.raises(expert.ExpertError, match=r"a.yaml:5: .*'left'. Choose from top, bottom"):
+        read_agent_file(Path(write("a.yaml", text.replace("Bottom", "left"))))
+
+
+AGENT = """# An agent
+rules: a.clp
+ties: first # Not random
+advisors: [solver, "random"]
+leave_out:
+  - a
+  - b
+
+mapping:
+  move: "(go)"
+  first_square: 0
+"""
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u200b", "\u3000"], ids=ascii)
+def test_an_invisible_space_changes_nothing_or_is_named_with_its_line(write, space, mark):
+    clean = read_agent_file(Path(write("a.yaml", AGENT))).content
+    edges = [
+        found.start() for found in re.finditer(r"(?<![\w.])(?<![\"(])|(?<=\w)(?=[:,\s])", AGENT)
+    ]
+    edges = [at for at in edges if AGENT[at - 1 : at] != ")"]  # That is inside the quotes.
+    texts = [(at, AGENT[:at] + space + AGENT[at:]) for at in edges]
+    texts += [(at, AGENT[:at] + space + AGENT[at + 1 :]) for at in edges if AGENT[at:][:1] == " "]
+    texts.append((AGENT.index("ties"), AGENT.replace("ties", f"ti{space}es")))
+    for at, text in texts:
+        try:
+            assert read_agent_file(Path(write("a.yaml", mark + text))).content == clean, text
+        except expert.ExpertError as error:
+            assert f"U+{ord(space):04X}" in error.message, text
+            assert error.line == AGENT.count("\n", 0, at) + 1, text
+
+
+def test_a_no_break_space_inside_a_value_or_in_quotes_is_kept(write):
+    text = 'rules: [my\u00a0bot.clp, "\u00a0b.clp"]  # Two\u00a0files'
+    assert read_agent_file(Path(write("a.yaml", text))).content.rules == [
+        "my\u00a0bot.clp",
+        "\u00a0b.clp",
+    ]
+    with pytest.raises(expert.ExpertError, match=r"a.yaml:\d: not valid YAML"):
+        read_agent_file(Path(write("a.yaml", text + "\nties: [first")))
