@@ -11,11 +11,20 @@ from expert.support.errors import ExpertError
 from expert.support.shell import end_of_input
 
 
-def input_lines() -> Iterator[str]:
+def typed_lines() -> Iterator[str]:
+    """The lines of standard input. A terminal knows its encoding, and a pipe is read as a file."""
     from expert.support.files import decode_lines
 
     stream: Any = sys.stdin
-    return (line.strip() for line in (decode_lines(stream.buffer) if stream else ()))
+    if not stream:
+        return iter(())
+    if stream.isatty():
+        return decode_lines(stream.buffer, lambda _: stream.encoding)
+    return decode_lines(stream.buffer)
+
+
+def input_lines() -> Iterator[str]:
+    return map(str.strip, typed_lines())
 
 
 def answer_lines(

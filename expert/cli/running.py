@@ -1,18 +1,19 @@
 """Run `expert run` in the terminal."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from expert.bridge.explain.conclusions import read_pattern
 from expert.bridge.explain.data import Firing, WhyNot
 from expert.bridge.explain.layout import OWN_RULES, Section, about_a_fact, chain_entries
 from expert.bridge.explain.plain_text import lines_of
+from expert.cli.line_protocol import typed_lines
 from expert.cli.printing.output import say, say_json, warn
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.programs import run_program
-from expert.support.files import decode
 from expert.support.text import printable
 
 
@@ -31,8 +32,11 @@ class _Terminal:
             stream.flush()
 
     def read_line(self) -> str | None:
-        line = sys.stdin.buffer.readline() if sys.stdin else b""
-        return decode(line).rstrip("\r\n") if line else None
+        return next(self._lines, None)
+
+    @cached_property
+    def _lines(self) -> Iterator[str]:
+        return typed_lines()
 
     def explain_question(self, firings: Sequence[Firing], prompt: str) -> None:
         asking = f"{firings[0].rule} is asking." if firings else "No rule is asking."

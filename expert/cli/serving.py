@@ -1,5 +1,6 @@
 """A Bridge behind the line protocol, for `expert serve`."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from expert.cli.line_protocol import answer_lines
 from expert.cli.printing.output import say_faults
 from expert.language.options import LoadOptions
 from expert.support.errors import ExpertError, UsageError
+from expert.support.files import decode_lines
 
 
 class _Request(msgspec.Struct, forbid_unknown_fields=True):
@@ -50,8 +52,15 @@ def serve_lines(
 
 
 def _json_lines() -> Iterator[str]:
-    for line in sys.stdin.buffer if sys.stdin else ():
-        yield line.decode("utf_8_sig", "surrogateescape").strip()
+    """JSON is Unicode, so nothing is guessed, and a bad byte in UTF-8 spoils only its own line."""
+    stream: Any = sys.stdin
+    if not stream:
+        return
+    try:
+        for line in decode_lines(stream.buffer, json.detect_encoding, "surrogateescape"):
+            yield line.strip()
+    except UnicodeDecodeError as error:  # In UTF-16, nothing tells where the next line begins.
+        raise UsageError(f"standard input is not {error.encoding}: {error.reason}") from None
 
 
 def _answer(bridge: Bridge, line: str) -> dict[str, object]:

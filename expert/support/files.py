@@ -3,9 +3,11 @@
 import codecs
 import math
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from io import BufferedIOBase
 from itertools import chain
@@ -27,6 +29,8 @@ _YAML_SUFFIXES = (".yaml", ".yml", ".yaml.txt")
 # Latin-1 takes the five bytes that Windows-1252 leaves undefined, so any file can be read.
 _BYTE_ENCODINGS = ["utf_8", "cp1252", "latin_1"]
 _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_LINE_END = re.compile(r"\r?\r\n|\r|\n")
+_CHUNK_BYTES = 2**20
 
 
 def decode(data: bytes) -> str:
@@ -36,27 +40,33 @@ def decode(data: bytes) -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def decode_lines(stream: BufferedIOBase) -> Iterator[str]:
-    """Decode a stream as a file, and yield each line as soon as it has ended."""
-    chunks = iter(stream.read1, b"")
+def detect_encoding(data: bytes) -> str:
+    return _best_match(data).encoding
+
+
+def decode_lines(
+    stream: BufferedIOBase,
+    encoding_of: Callable[[bytes], str] = detect_encoding,
+    errors: str = "replace",
+) -> Iterator[str]:
+    """Yield each line as soon as it has ended. The first bytes that arrive tell the encoding."""
+    chunks = iter(partial(stream.read1, _CHUNK_BYTES), b"")
     first = next(chunks, b"")
-    # Finding the line ends needs only the width of a character. Latin-1 keeps each byte as it is.
-    encoding = _best_match(first).encoding
-    encoding, inner = (encoding, "utf_8") if encoding in _WIDE_ENCODINGS else ("latin_1", "latin_1")
-    line, after_return = "", False
-    for text in codecs.iterdecode(chain([first], chunks), encoding, "replace"):
-        ended = (
-            text.removeprefix("\n" if after_return else "")
-            .replace("\r\n", "\n")
-            .replace("\r", "\n")
-        )
-        *ends, rest = ended.split("\n")
+    if not first:  # A terminal would wait again after the end of its input.
+        return
+    texts = codecs.iterdecode(chain([first], chunks), encoding_of(first), errors)
+    # `TextIOWrapper` would hold a line back until it has seen what follows a carriage return.
+    line = ""
+    after_return = False
+    for text in texts:
+        *ends, rest = _LINE_END.split(text.removeprefix("\n") if after_return else text)
         for end in ends:
-            yield decode((line + end).encode(inner))
+            yield (line + end).removeprefix("\ufeff")
             line = ""
-        line, after_return = line + rest, text.endswith("\r")
-    if line:
-        yield decode(line.encode(inner))
+        line += rest
+        after_return = text.endswith("\r")
+    if line := line.removeprefix("\ufeff").rstrip("\x1a"):
+        yield line
 
 
 def _best_match(data: bytes) -> "CharsetMatch":

@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import pty
 import subprocess
 from pathlib import Path
 
@@ -26,6 +28,36 @@ def test_positions_and_saved_games_are_decoded_as_any_file_is(write, encoding, e
     assert len(run_json("explain", "tictactoe", "g.jsonl", "--number", 2)["moves"]) == 5
 
 
+ASK = '(defrule ask => (printout t (readline) "|" (readline) "|" (read) crlf))'
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("end", LINE_ENDS)
+def test_answers_are_decoded_as_any_file_is(write, encoding, end):
+    answers = end.join([" Jos\u00e9 Mar\u00eda ", "", "yes", ""]).encode(encoding)
+    assert run("run", write("a.clp", ASK), stdin=answers).stdout == " Jos\u00e9 Mar\u00eda ||yes\n"
+
+
+def test_answers_at_a_terminal_are_read_at_once_in_its_own_encoding(write):
+    keyboard, terminal = pty.openpty()
+    command = [*COMMAND, "run", write("a.clp", ASK)]
+    environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
+    os.write(keyboard, "\u20ac\n37\u00b0C\nyes\n".encode())
+    printed = subprocess.check_output(command, stdin=terminal, env=environment)
+    os.close(keyboard)
+    os.close(terminal)
+    assert printed.decode() == "\u20ac|37\u00b0C|yes\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("end", LINE_ENDS)
+def test_requests_to_serve_may_have_any_line_end_and_any_unicode(write, encoding, end):
+    write("r.clp", "(defrule r (n ?n) => (choose ?n))")
+    requests = f'{{"facts":{{"n":"\u20ac"}}}}{end}{{"facts":{{"n":2}}}}{end}'.encode(encoding)
+    answers = run("serve", "r.clp", stdin=requests).stdout.splitlines()
+    assert [json.loads(each)["move"] for each in answers] == ["\u20ac", 2]
+
+
 def test_a_blank_line_is_not_the_start_of_connect_four():
     assert answered("move", "connect4", stdin="4453\n\n") == ["4453"]
 
@@ -38,12 +70,12 @@ def test_play_reads_its_moves_in_the_same_way():
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("end", LINE_ENDS)
 def test_a_line_may_be_cut_anywhere_between_two_reads(encoding, end):
-    lines = ["start", "", "caf\u00e9 1", "last"]
+    lines = ["caf\u00e9 au lait", "", "caf\u00e9 1", "last"]
     data = end.join(lines).encode(encoding)
 
     class Trickle(io.BytesIO):
-        def read1(self):
-            return self.read(1 if self.tell() else 8)
+        def read1(self, size):
+            return self.read(1 if self.tell() else 12)
 
     assert list(decode_lines(Trickle(data))) == lines
 
