@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expert.support.errors import FileError
-from expert.support.files import decode, exists, failing_as, shown
+from expert.support.files import decode, detect_encoding, exists, failing_as, shown
 from expert.support.writing import rewrite
 
 _ENCODINGS = {
@@ -96,21 +96,16 @@ def encode_edit(original: bytes, text: str, as_utf8: bool = False) -> bytes:
 
 
 def _layout(data: bytes) -> _Layout:
-    """Split the file into lines, in the encoding that gives the same text as `decode`."""
-    text = decode(data)
-    for encoding in _ENCODINGS:
-        marks = codecs.BOM_UTF8, _MARK.encode(encoding, "ignore")
-        mark = next((each for each in marks if data.startswith(each)), b"")
-        try:
-            raw = data.removeprefix(mark).decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        body = raw.rstrip("\x1a\0")
-        parts = _LINE_END.split(body)
-        lines = list(map(_Line, parts[::2], [*parts[1::2], ""]))
-        if "\n".join(line.text for line in lines) == text:
-            return _Layout(encoding, mark, lines, raw[len(body) :])
-    raise EncodingError("the file's encoding is not one that can be written")
+    encoding = detect_encoding(data)
+    if encoding in ("utf_16", "utf_32"):  # These would write in the machine's byte order.
+        encoding += "_le" if data.startswith(codecs.BOM_UTF16_LE) else "_be"
+    marks = codecs.BOM_UTF8, _MARK.encode(encoding, "ignore")
+    mark = next((each for each in marks if data.startswith(each)), b"")
+    raw = data.removeprefix(mark).decode(encoding)
+    body = raw.rstrip("\x1a\0")
+    parts = _LINE_END.split(body)
+    lines = list(map(_Line, parts[::2], [*parts[1::2], ""]))
+    return _Layout(encoding, mark, lines, raw[len(body) :])
 
 
 def _merge(old: Sequence[_Line], new: Sequence[str]) -> str:

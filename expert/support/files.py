@@ -26,9 +26,9 @@ KNOWLEDGE = Path(import_module("expert.knowledge").__path__[0])
 # Notepad adds .txt to whatever it saves.
 RULE_SUFFIXES = (".clp", ".clp.txt")
 _YAML_SUFFIXES = (".yaml", ".yml", ".yaml.txt")
-# Latin-1 takes the five bytes that Windows-1252 leaves undefined, so any file can be read.
-_BYTE_ENCODINGS = ["utf_8", "cp1252", "latin_1"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# With ASCII in the list, the library stops at plausible UTF-8. Latin-1 takes the five bytes that
+# Windows-1252 leaves undefined, so any file has a match.
+_ENCODINGS = "ascii utf_8 cp1252 latin_1 utf_16 utf_16_le utf_16_be utf_32".split()
 _LINE_END = re.compile(r"\r?\r\n|\r|\n")
 _CHUNK_BYTES = 2**20
 
@@ -37,11 +37,13 @@ def decode(data: bytes) -> str:
     """Decode a file, and give it plain line ends."""
     # Joining files leaves byte order marks in the middle, and DOS editors end a file with Ctrl-Z.
     text = str(_best_match(data)).replace("\ufeff", "").rstrip("\x1a\0")
+    text = text.removeprefix(codecs.BOM_UTF8.decode("cp1252"))
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def detect_encoding(data: bytes) -> str:
-    return _best_match(data).encoding
+    """ASCII counts as UTF-8, since more text may be added to it."""
+    return _best_match(data).encoding.replace("ascii", "utf_8")
 
 
 def decode_lines(
@@ -72,21 +74,16 @@ def decode_lines(
 def _best_match(data: bytes) -> "CharsetMatch":
     from charset_normalizer import from_bytes
 
-    # Any two bytes are a character in UTF-16, but source code in UTF-16 has a mark or zero bytes.
-    may_be_wide = b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    matches = from_bytes(
-        data.removeprefix(codecs.BOM_UTF8),
-        cp_isolation=_BYTE_ENCODINGS + _WIDE_ENCODINGS * may_be_wide,
+    match = from_bytes(
+        data,
+        steps=1,  # Samples would miss the one accent of a long file.
+        chunk_size=len(data),
+        cp_isolation=_ENCODINGS,
         threshold=math.inf,  # Source code does not look like prose.
         preemptive_behaviour=False,
-    )
-    return min(matches, key=_preference)
-
-
-def _preference(match: "CharsetMatch") -> tuple[bool, bool, int]:
-    """`best()` judges by samples, and takes a long UTF-8 file with one accent for Windows-1252."""
-    ranks = (n for n, name in enumerate(_BYTE_ENCODINGS) if name in match.could_be_from_charset)
-    return "\0" in str(match).rstrip("\0"), not match.bom, next(ranks, len(_BYTE_ENCODINGS))
+    ).best()
+    assert match is not None
+    return match
 
 
 @contextmanager
