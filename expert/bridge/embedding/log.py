@@ -83,11 +83,11 @@ class LogWriter:
         self._stream = ""
         self._sessions: set[str] = set()
         self._end = -1  # Where our last line ended.
-        self._mark = 0, b""  # Where our first decision stands, and its first bytes.
+        self._mark = 0, b""  # Where our first decision stands, and its line.
 
     def _has_our_lines(self) -> bool:
-        offset, start = self._mark
-        return bool(start) and _bytes_at(self._path, offset, len(start)) == start
+        offset, line = self._mark
+        return bool(line) and _bytes_at(self._path, offset, len(line)) == line
 
     def _follow_the_file(self) -> int:
         """Notice whether the log was moved or emptied, and return its size. A pipe has none."""
@@ -160,7 +160,7 @@ class LogWriter:
             take_back(self._file, len(data))
             return False
         if is_first:
-            self._mark = self._end - len(decision), decision[:100]
+            self._mark = self._end - len(decision), decision
         return True
 
 
