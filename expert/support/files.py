@@ -34,9 +34,13 @@ _CHUNK_BYTES = 2**20
 
 
 def decode(data: bytes) -> str:
-    """Decode a file, and give it plain line ends."""
+    return plain_text(str(_best_match(data)))
+
+
+def plain_text(text: str) -> str:
+    """Give text plain line ends, and drop the marks that editors leave in it."""
     # Joining files leaves byte order marks in the middle, and DOS editors end a file with Ctrl-Z.
-    text = str(_best_match(data)).replace("\ufeff", "").rstrip("\x1a\0")
+    text = text.replace("\ufeff", "").rstrip("\x1a\0")
     text = text.removeprefix(codecs.BOM_UTF8.decode("cp1252"))
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
