@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expert.support.errors import FileError
-from expert.support.files import decode, exists, failing_as, shown
+from expert.support.files import decode, detect_encoding, exists, failing_as, shown
 from expert.support.writing import rewrite
 
 _ENCODINGS = {
@@ -47,16 +47,32 @@ class _Layout(NamedTuple):
     trailer: str  # DOS editors end a file with Ctrl-Z.
 
 
-def save_edit(path: Path, text: str, as_utf8: bool = False, copy_of: Path | None = None) -> None:
-    """Write text that came from `read_text` and was edited. A new file is written as UTF-8."""
-    source = copy_of or path
-    with failing_as(shown(source), "read"):
-        original = source.read_bytes() if exists(source) else b""
+def save_edit(
+    path: Path,
+    text: str,
+    as_utf8: bool = False,
+    copy_of: Path | None = None,
+    base: str | None = None,
+) -> None:
+    """Write text that came from `read_text` and was edited. A new file is written as UTF-8.
+
+    `base` is the text before the edit. If it is given, the file must still hold it.
+    """
+    original = _content(copy_of or path)
     try:
-        rewrite(path, encode_edit(original, text, as_utf8))
+        data = encode_edit(original, text, as_utf8)
     except EncodingError as error:
         error.file = shown(path)
         raise
+    if base is not None and decode(_content(path)) != base:
+        message = "was changed in the meantime, and is left as it is; run the command again"
+        raise FileError(message, file=shown(path))
+    rewrite(path, data)
+
+
+def _content(path: Path) -> bytes:
+    with failing_as(shown(path), "read"):
+        return path.read_bytes() if exists(path) else b""
 
 
 def encode_edit(original: bytes, text: str, as_utf8: bool = False) -> bytes:
@@ -80,21 +96,16 @@ def encode_edit(original: bytes, text: str, as_utf8: bool = False) -> bytes:
 
 
 def _layout(data: bytes) -> _Layout:
-    """Split the file into lines, in the encoding that gives the same text as `decode`."""
-    text = decode(data)
-    for encoding in _ENCODINGS:
-        marks = codecs.BOM_UTF8, _MARK.encode(encoding, "ignore")
-        mark = next((each for each in marks if data.startswith(each)), b"")
-        try:
-            raw = data.removeprefix(mark).decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        body = raw.rstrip("\x1a\0")
-        parts = _LINE_END.split(body)
-        lines = list(map(_Line, parts[::2], [*parts[1::2], ""]))
-        if "\n".join(line.text for line in lines) == text:
-            return _Layout(encoding, mark, lines, raw[len(body) :])
-    raise EncodingError("the file's encoding is not one that can be written")
+    encoding = detect_encoding(data)
+    if encoding in ("utf_16", "utf_32"):  # These would write in the machine's byte order.
+        encoding += "_le" if data.startswith(codecs.BOM_UTF16_LE) else "_be"
+    marks = codecs.BOM_UTF8, _MARK.encode(encoding, "ignore")
+    mark = next((each for each in marks if data.startswith(each)), b"")
+    raw = data.removeprefix(mark).decode(encoding)
+    body = raw.rstrip("\x1a\0")
+    parts = _LINE_END.split(body)
+    lines = list(map(_Line, parts[::2], [*parts[1::2], ""]))
+    return _Layout(encoding, mark, lines, raw[len(body) :])
 
 
 def _merge(old: Sequence[_Line], new: Sequence[str]) -> str:

@@ -3,9 +3,11 @@
 import codecs
 import math
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from io import BufferedIOBase
 from itertools import chain
@@ -24,59 +26,68 @@ KNOWLEDGE = Path(import_module("expert.knowledge").__path__[0])
 # Notepad adds .txt to whatever it saves.
 RULE_SUFFIXES = (".clp", ".clp.txt")
 _YAML_SUFFIXES = (".yaml", ".yml", ".yaml.txt")
-# Latin-1 takes the five bytes that Windows-1252 leaves undefined, so any file can be read.
-_BYTE_ENCODINGS = ["utf_8", "cp1252", "latin_1"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# With ASCII in the list, the library stops at plausible UTF-8. Latin-1 takes the five bytes that
+# Windows-1252 leaves undefined, so any file has a match.
+_ENCODINGS = "ascii utf_8 cp1252 latin_1 utf_16 utf_16_le utf_16_be utf_32".split()
+_LINE_END = re.compile(r"\r?\r\n|\r|\n")
+_CHUNK_BYTES = 2**20
 
 
 def decode(data: bytes) -> str:
-    """Decode a file, and give it plain line ends."""
+    return plain_text(str(_best_match(data)))
+
+
+def plain_text(text: str) -> str:
+    """Give text plain line ends, and drop the marks that editors leave in it."""
     # Joining files leaves byte order marks in the middle, and DOS editors end a file with Ctrl-Z.
-    text = str(_best_match(data)).replace("\ufeff", "").rstrip("\x1a\0")
+    text = text.replace("\ufeff", "").rstrip("\x1a\0")
+    text = text.removeprefix(codecs.BOM_UTF8.decode("cp1252"))
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def decode_lines(stream: BufferedIOBase) -> Iterator[str]:
-    """Decode a stream as a file, and yield each line as soon as it has ended."""
-    chunks = iter(stream.read1, b"")
+def detect_encoding(data: bytes) -> str:
+    """ASCII counts as UTF-8, since more text may be added to it."""
+    return _best_match(data).encoding.replace("ascii", "utf_8")
+
+
+def decode_lines(
+    stream: BufferedIOBase,
+    encoding_of: Callable[[bytes], str] = detect_encoding,
+    errors: str = "replace",
+) -> Iterator[str]:
+    """Yield each line as soon as it has ended. The first bytes that arrive tell the encoding."""
+    chunks = iter(partial(stream.read1, _CHUNK_BYTES), b"")
     first = next(chunks, b"")
-    # Finding the line ends needs only the width of a character. Latin-1 keeps each byte as it is.
-    encoding = _best_match(first).encoding
-    encoding, inner = (encoding, "utf_8") if encoding in _WIDE_ENCODINGS else ("latin_1", "latin_1")
-    line, after_return = "", False
-    for text in codecs.iterdecode(chain([first], chunks), encoding, "replace"):
-        ended = (
-            text.removeprefix("\n" if after_return else "")
-            .replace("\r\n", "\n")
-            .replace("\r", "\n")
-        )
-        *ends, rest = ended.split("\n")
+    if not first:  # A terminal would wait again after the end of its input.
+        return
+    texts = codecs.iterdecode(chain([first], chunks), encoding_of(first), errors)
+    # `TextIOWrapper` would hold a line back until it has seen what follows a carriage return.
+    line = ""
+    after_return = False
+    for text in texts:
+        *ends, rest = _LINE_END.split(text.removeprefix("\n") if after_return else text)
         for end in ends:
-            yield decode((line + end).encode(inner))
+            yield (line + end).removeprefix("\ufeff")
             line = ""
-        line, after_return = line + rest, text.endswith("\r")
-    if line:
-        yield decode(line.encode(inner))
+        line += rest
+        after_return = text.endswith("\r")
+    if line := line.removeprefix("\ufeff").rstrip("\x1a"):
+        yield line
 
 
 def _best_match(data: bytes) -> "CharsetMatch":
     from charset_normalizer import from_bytes
 
-    # Any two bytes are a character in UTF-16, but source code in UTF-16 has a mark or zero bytes.
-    may_be_wide = b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    matches = from_bytes(
-        data.removeprefix(codecs.BOM_UTF8),
-        cp_isolation=_BYTE_ENCODINGS + _WIDE_ENCODINGS * may_be_wide,
+    match = from_bytes(
+        data,
+        steps=1,  # Samples would miss the one accent of a long file.
+        chunk_size=len(data),
+        cp_isolation=_ENCODINGS,
         threshold=math.inf,  # Source code does not look like prose.
         preemptive_behaviour=False,
-    )
-    return min(matches, key=_preference)
-
-
-def _preference(match: "CharsetMatch") -> tuple[bool, bool, int]:
-    """`best()` judges by samples, and takes a long UTF-8 file with one accent for Windows-1252."""
-    ranks = (n for n, name in enumerate(_BYTE_ENCODINGS) if name in match.could_be_from_charset)
-    return "\0" in str(match).rstrip("\0"), not match.bom, next(ranks, len(_BYTE_ENCODINGS))
+    ).best()
+    assert match is not None
+    return match
 
 
 @contextmanager
