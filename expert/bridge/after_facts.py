@@ -95,7 +95,19 @@ def _turn_after(turn: Turn, move: str, position: str, facts: Sequence[Fact], spe
     """It offers no moves, so no verb has an effect there."""
     calls = turn.calls and [structs.replace(c, after="") for c in turn.calls if c.after == move]
     position = f"{position} {move}"
-    return Turn(facts, (), {}, {}, turn.seed, position, (), turn.seconds, calls, spent=spent)
+    return Turn(
+        facts,
+        (),
+        {},
+        {},
+        turn.seed,
+        position,
+        (),
+        turn.seconds,
+        calls,
+        spent=spent,
+        remembers=turn.remembers,
+    )
 
 
 def _results(turn: Turn, move: str, run: RunLater, calls: list[Call]) -> Sequence[Fact]:

@@ -61,6 +61,7 @@ class Setup(Struct, frozen=True):
     calls: Sequence[Call] | None = None  # The calls that loading makes, once they are known.
     asks_host: bool = False  # Whether a call that a turn's record lacks goes to the host.
     unused: Collection[int] = ()  # The numbers of the rules to take out once all are loaded.
+    remembered: Sequence[str] = ()  # Relations whose facts last from one turn to the next.
     is_ahead: bool = False  # Whether its turns are positions after a move.
 
 
@@ -119,6 +120,7 @@ class Turn(Struct, frozen=True):
     spent: float = 0  # The part of `seconds` that went on making this turn.
     later: Sequence[Later] | None = None  # It is given only to rules that look ahead.
     after_facts: Sequence[AfterFacts] = ()  # The rule base derives these from `later`.
+    remembers: bool = False  # It is not the first, so `memory` takes the place of the deffacts.
     is_partial: bool = False  # The time ran out, or a fault came, before all its facts were made.
     session: str = ""  # The turns of one session share this.
     earlier: Sequence["Turn"] = ()  # Its turns before this one. CLIPS is not reset between them.

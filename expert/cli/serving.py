@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from expert.bridge.embedding.bridge import Bridge, parts_of
+from expert.bridge.embedding.bridge import Bridge
 from expert.cli.line_protocol import answer_lines
 from expert.cli.printing.output import say_faults
 from expert.language.options import LoadOptions
@@ -31,8 +31,7 @@ class _Request(msgspec.Struct, forbid_unknown_fields=True):
 def serve_lines(
     files: Sequence[Path], log: Path | None, results: Sequence[str], seed: int, options: LoadOptions
 ) -> None:
-    make = partial(
-        Bridge,
+    bridge = Bridge(
         list(files),
         results=results,
         reload=True,
@@ -42,10 +41,6 @@ def serve_lines(
         limits=options.limits,
         log=log,
     )
-    bridge = make()
-    if memory := parts_of(bridge)[1].memory:  # There is no argument here, so the comment counts.
-        bridge.close()
-        bridge = make(memory=memory)
     with bridge:
         say_faults(bridge.warnings)
         answer_lines(partial(_answer, bridge), "JSON objects", _json_lines())

@@ -26,10 +26,15 @@ from expert.language.usage import Construct
 from expert.language.verbs import KEEPING, VERBS, Verb
 from expert.play.rule_stage import KEY_SLOTS, GameEncoding, host_of
 from expert.support.errors import RuleError
+from expert.support.text import listed
 
 _VOTING = Path(__file__).with_name("export-verbs.clp")
 _COMMENT, _SPACE = re.compile(r"[ \t]*;.*"), re.compile(r"\s+")
 _INCLUDE = re.compile(r"^[ \t]*;+\s*include\s*:.*\n?", re.IGNORECASE | re.MULTILINE)
+_NO_MEMORY = (
+    "memory cannot be exported. Leave it out, and let the host read those facts after each "
+    "decision and assert them before the next"
+)
 _HOW_TO_USE = """\
 Written by `expert export`. Edit the rule files and export again, not this file.
 
@@ -108,8 +113,7 @@ def _refuse_what_needs_expert(program: Program) -> None:
     for source in program.sources if program.memory else ():
         for _, start, _ in directives(source, "memory"):
             raise RuleError(
-                "memory cannot be exported. Remove this comment, and let the host read those "
-                "facts after each decision and assert them before the next",
+                _NO_MEMORY,
                 file=source.name,
                 line=source.locate(start)[0],
             )
@@ -244,5 +248,8 @@ def for_bridge(own: Sequence[Source], interface: Interface | None, options: Load
         names = [name for name in unknown if is_symbol(name) and not name.startswith("expert-")]
         interface = Interface(functions=sorted(names), has_after=True)
     program = load(own, interface.host(), options, interface.leave_out)
+    if interface.memory and not program.memory:
+        message = f"the bridge remembers {listed(interface.memory)}, and {_NO_MEMORY}"
+        raise RuleError(message, file=program.name)
     scored = interface.setup(program, options.limits).scored
     return Target(program, scored, as_one_field=MoveEncoding(program).as_one_field)

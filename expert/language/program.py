@@ -213,6 +213,12 @@ class Program:
         return others + [verb for verb in verbs if verb.name in called]
 
     @cached_property
+    def initial_relations(self) -> set[str]:
+        """The relations that the deffacts assert."""
+        initial = (each for each in self.constructs if each.kind == "deffacts")
+        return {use.relation for each in initial for use in each.asserts}
+
+    @cached_property
     def sets_chosen(self) -> bool:
         return any(map(_sets_chosen, self.constructs))
 

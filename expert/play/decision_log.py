@@ -19,7 +19,7 @@ from expert.bridge.votes import names_by_key
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact
-from expert.play.host_replay import HostedRules, with_edit
+from expert.play.host_replay import HostedRules, with_edit, without_copies
 from expert.support.errors import ExpertError, FileError, UsageError
 from expert.support.files import KNOWLEDGE, json_lines, shown
 from expert.support.long_work import Progress, no_progress
@@ -49,6 +49,7 @@ class _Input(Struct, kw_only=True):
     moves: list[Any] | None = None
     seed: int | str = 0
     each: bool = False
+    remembers: bool = False
 
 
 class _Line(_Input):
@@ -193,7 +194,8 @@ class DecisionLog:
                 if each is not entry and not each.error:
                     earlier.append(self._one_turn(at, each, {}))
         turn = self._one_turn(line, entry, dict(kept))
-        return msgspec.structs.replace(turn, session=entry.session, earlier=earlier)
+        turn = msgspec.structs.replace(turn, session=entry.session, earlier=earlier)
+        return without_copies(turn) if entry.version < 3 else turn
 
     def _one_turn(self, line: int, entry: _Input, kept: dict[Hashable, Fact]) -> Turn:
         try:
@@ -219,6 +221,7 @@ class DecisionLog:
             offered=offered,
             units={} if entry.each else None,
             later=later,
+            remembers=entry.remembers,
         )
 
     def interface(self, version: str | None = None) -> Interface:

@@ -7,6 +7,7 @@ from time import perf_counter
 from msgspec import structs
 
 from expert.bridge.checking import load
+from expert.bridge.codec import to_json
 from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.turn_encoding import MoveEncoding
@@ -15,6 +16,7 @@ from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import INPUT, Call, Turn, never_called
+from expert.facts.copies import split_copies
 from expert.facts.encode import Converter
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
@@ -62,6 +64,18 @@ class HostedRules:
 
     def close(self) -> None:
         self.rule_base.close()
+
+
+def without_copies(turn: Turn) -> Turn:
+    """The turn as it ran when it was stored, if equal facts counted as one then."""
+    later = turn.later and [structs.replace(e, facts=split_copies(e.facts)[0]) for e in turn.later]
+    return structs.replace(
+        turn,
+        facts=split_copies(turn.facts)[0],
+        offered=turn.offered and list({to_json(move): move for move in turn.offered}.values()),
+        later=later,
+        earlier=list(map(without_copies, turn.earlier)),
+    )
 
 
 def with_edit(own: Sequence[Source], edited: Source) -> list[Source]:

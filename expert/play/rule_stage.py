@@ -190,7 +190,9 @@ class RuleStage:
         self.plays_whole_games = bool(program.host and program.host.has_input)
         self.repeatable = program.called.isdisjoint(_MAY_VARY) and not _may_shuffle(program)
         self.memory = Memory(game) if program.memory else None
-        setup = Setup(program, self.limits, encoding.fixed, encoding.scored, read)
+        setup = Setup(
+            program, self.limits, encoding.fixed, encoding.scored, read, remembered=program.memory
+        )
         self.rule_base = RuleBase(setup, functions or {}, options.isolated)
 
     def open(self) -> None:
@@ -215,7 +217,7 @@ class RuleStage:
         """
         encoding = self._lean_encoding if traces is None else self.encoding
         turn = encoding.turn(state, moves, seed, position or known_text(self.game, state), history)
-        turn = structs.replace(turn, memory=memory) if memory else turn
+        turn = structs.replace(turn, memory=memory, remembers=True) if memory else turn
         try:
             if traces is None:
                 return self.rule_base.run(turn)

@@ -28,13 +28,14 @@ RULE_SUFFIXES = (".clp", ".clp.txt")
 _YAML_SUFFIXES = (".yaml", ".yml", ".yaml.txt")
 # With ASCII in the list, the library stops at plausible UTF-8. Latin-1 takes the five bytes that
 # Windows-1252 leaves undefined, so any file has a match.
-_ENCODINGS = "ascii utf_8 cp1252 latin_1 utf_16 utf_16_le utf_16_be utf_32".split()
+_ENCODINGS = ["ascii", "utf_8", "cp1252", "latin_1", "utf_16", "utf_32"]
+_WITHOUT_A_MARK = ["utf_16_le", "utf_16_be"]
 _LINE_END = re.compile(r"\r?\r\n|\r|\n")
 _CHUNK_BYTES = 2**20
 
 
 def decode(data: bytes) -> str:
-    return plain_text(str(_best_match(data)))
+    return plain_text(str(_best_match(data, _ENCODINGS + _WITHOUT_A_MARK, len(data))))
 
 
 def plain_text(text: str) -> str:
@@ -47,12 +48,18 @@ def plain_text(text: str) -> str:
 
 def detect_encoding(data: bytes) -> str:
     """ASCII counts as UTF-8, since more text may be added to it."""
-    return _best_match(data).encoding.replace("ascii", "utf_8")
+    match = _best_match(data, _ENCODINGS + _WITHOUT_A_MARK, len(data))
+    return match.encoding.replace("ascii", "utf_8")
+
+
+def _encoding_of_lines(start: bytes) -> str:
+    """A line is too short to judge by its looks, so the first encoding that can read it counts."""
+    return _best_match(start, _ENCODINGS, judged=1).encoding.replace("ascii", "utf_8")
 
 
 def decode_lines(
     stream: BufferedIOBase,
-    encoding_of: Callable[[bytes], str] = detect_encoding,
+    encoding_of: Callable[[bytes], str] = _encoding_of_lines,
     errors: str = "replace",
 ) -> Iterator[str]:
     """Yield each line as soon as it has ended. The first bytes that arrive tell the encoding."""
@@ -75,14 +82,15 @@ def decode_lines(
         yield line
 
 
-def _best_match(data: bytes) -> "CharsetMatch":
+def _best_match(data: bytes, encodings: list[str], judged: int) -> "CharsetMatch":
+    """The library decodes all the data, and ranks the results by their first `judged` bytes."""
     from charset_normalizer import from_bytes
 
     match = from_bytes(
         data,
         steps=1,  # Samples would miss the one accent of a long file.
-        chunk_size=len(data),
-        cp_isolation=_ENCODINGS,
+        chunk_size=judged,
+        cp_isolation=encodings,
         threshold=math.inf,  # Source code does not look like prose.
         preemptive_behaviour=False,
     ).best()

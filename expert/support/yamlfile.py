@@ -48,6 +48,7 @@ class YamlFile(Generic[Shape]):
             raise self.error("", "expected lines of the form  key: value")
         if (found := data.pop("version", "1")) not in map(str, range(1, version + 1)):
             raise self.error(".version", other_version(found, version))
+        self.version = int(found)
         try:
             self.content = msgspec.convert(self._with_choices(data, shape, ""), shape, strict=False)
         except msgspec.ValidationError as error:

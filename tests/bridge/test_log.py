@@ -145,7 +145,7 @@ RUN = '(system "touch ran")'
         lambda _, decision: decision.update(facts=[["x", None, [2**70]]]),
         lambda _, decision: decision.update(facts=3),
         lambda _, decision: decision.update(calls=[{}]),
-        lambda _, decision: decision.update(version=3),
+        lambda _, decision: decision.update(version=4),
     ],
     ids=range(10),
 )

@@ -10,7 +10,7 @@ from support import COMMAND, DATA, run, run_json
 
 from expert.support.files import decode_lines
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 LINE_ENDS = ["\n", "\r\n", "\r"]
 
 
@@ -36,6 +36,13 @@ ASK = '(defrule ask => (printout t (readline) "|" (readline) "|" (read) crlf))'
 def test_answers_are_decoded_as_any_file_is(write, encoding, end):
     answers = end.join([" Jos\u00e9 Mar\u00eda ", "", "yes", ""]).encode(encoding)
     assert run("run", write("a.clp", ASK), stdin=answers).stdout == " Jos\u00e9 Mar\u00eda ||yes\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("answer", ["37\u00b0C", "\u20ac", "\u00bd", "\u00a35"])
+def test_a_short_answer_keeps_its_signs(write, encoding, answer):
+    program = write("a.clp", "(defrule ask => (println (readline)))")
+    assert run("run", program, stdin=f"{answer}\n".encode(encoding)).stdout == f"{answer}\n"
 
 
 def test_answers_at_a_terminal_are_read_at_once_in_its_own_encoding(write):
@@ -80,7 +87,7 @@ def test_a_line_may_be_cut_anywhere_between_two_reads(encoding, end):
     assert list(decode_lines(Trickle(data))) == lines
 
 
-@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\r"), ("utf-16-le", "\r\n")])
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\r"), ("cp1252", "\r\n")])
 def test_each_line_is_answered_before_the_next_is_sent(encoding, end):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([*COMMAND, "move", "tictactoe"], **pipes) as process:

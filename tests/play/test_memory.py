@@ -67,3 +67,38 @@ def test_a_misspelt_directive_gets_a_warning_and_prose_gets_none(rules, words, c
     agent = rules(f"; memory: {words}\n(defrule r => (assert (heard)) (choose 1 1))")
     assert agent.decide("start").move == "1,1"
     assert [each.code for each in agent.warnings] == codes
+
+
+TOKENS = """; memory: token
+(deffacts first-values (token 1) (token 2))
+(defrule spend ?t <- (token ?n) (not (token ?m&:(< ?m ?n))) (not (spent))
+   => (retract ?t) (assert (spent)) (println ?n))"""
+
+
+def test_deffacts_give_the_first_value_of_the_memory(rules):
+    agent = rules(TOKENS)
+    positions = ["start", "0,0 1,1", "0,0 1,1 0,1 0,2"]
+    assert [agent.decide(each).output for each in positions] == ["1\n", "2\n", ""]
+
+
+def test_a_bridge_reads_the_directive_and_its_log_and_cases_agree(write):
+    bridge = expert.Bridge(write("r.clp", TOKENS), log="l.jsonl")
+    fresh = bridge.save_memory()
+    assert [bridge.decide([]).output for _ in range(3)] == ["1\n", "2\n", ""]
+    for saved, printed in ((bridge.save_memory(), ""), (fresh, "1\n")):
+        bridge.load_memory(saved)
+        assert bridge.decide([]).output == printed
+    assert run_json("explain", "l.jsonl", "--number", 3)["fired"] == []
+    run("case", "l.jsonl", "--number", 3, "--lacks", "(spent)")
+    assert run_json("test", "l.cases.yaml")["passed"] == 1
+
+
+@pytest.mark.parametrize("side", [("--bridge", "game.py:bot"), ("--log", "l.jsonl")])
+def test_the_memory_of_a_bridge_is_not_exported_away(write, side):
+    write(
+        "r.clp", "(defrule anger (hit) => (assert (angry))) (defrule chase (angry) => (choose a))"
+    )
+    write("game.py", "import expert\nbot = expert.Bridge('r.clp', memory=['angry'])")
+    expert.Bridge("r.clp", memory=["angry"], log="l.jsonl").decide([])
+    printed = run("export", "r.clp", *side, "--out", "out.clp", status=2)
+    assert "remembers angry" in printed.stderr and not Path("out.clp").exists()

@@ -311,6 +311,15 @@ def test_what_ddc7f82_stored_opens(write):
     assert run_json("verify", "tictactoe", "--agent", "suggested.clp")["perfect"]
 
 
+def test_what_83a951e_stored_decides_as_it_did(write):
+    """Two equal dice were one fact then, and the deffacts came beside the memory."""
+    shutil.copytree(DATA / "formats" / "v3" / "released", ".", dirs_exist_ok=True)
+    decisions = [run_json("explain", "dice.jsonl", "--number", n) for n in (1, 2, 3)]
+    assert [each["chosen"] for each in decisions[:2]] == [{"keep": 0, "roll": n} for n in (2, 4)]
+    assert decisions[2]["move"] == "roll"
+    assert run_json("test", "dice.cases.yaml")["passed"] == 1
+
+
 def test_a_draft_of_ddc7f82_comes_back(write, monkeypatch):
     from expert.studio.model import drafts
 

@@ -258,9 +258,9 @@ class OpenSpielGame(Game[Any]):
         if self._kind.provides_observation_tensor:
             shape = self.spiel.observation_tensor_shape()
             tensor = np.reshape(state.observation_tensor(player), shape)
-            facts += (
-                ("observation", *at, tensor[tuple(at)]) for at in np.argwhere(tensor).tolist()
-            )
+            for at in np.argwhere(tensor).tolist():
+                value = float(tensor[tuple(at)])
+                facts.append(("observation", *at, int(value) if value.is_integer() else value))
         if not self.is_classic:
             text = self.observed_by(state, player) if self.has_hidden_information else str(state)
             if self._kind.short_name == "gin_rummy":  # It draws cards without spaces between them.

@@ -158,7 +158,7 @@ class Engine:
         callbacks.run = run = Run(turn, seconds)
         if turn.kept:
             self._kept = self._kept or KeptFacts(loaded)
-            if self._mode == "plain" and self._kept.serves(turn):
+            if self._mode == "plain" and not loaded.first_values and self._kept.serves(turn):
                 self._kept.update(turn, run.is_late)
                 if not self.clips.errors and not self.clips.failure:
                     if run.is_late():
@@ -174,6 +174,8 @@ class Engine:
             loaded.begin()
         else:
             loaded.restart()
+        if turn.remembers:
+            loaded.retract_first_values()
         return run, turn.all_facts()
 
     def _decide(self, loaded: Loaded, turn: Turn, observers: Sequence[Observer]) -> Outcome:

@@ -65,10 +65,7 @@ class KeptFacts:
         loaded.begin()
         self._facts, self._pointers, self._relations, self._id = {}, {}, relations, None
         self._initial = len(loaded.clips.evaluate(b"get-fact-list"))  # type: ignore[arg-type]
-        initial = (
-            use for each in program.constructs if each.kind == "deffacts" for use in each.asserts
-        )
-        lasting = {*relations, *(use.relation for use in initial)}
+        lasting = relations | program.initial_relations
         # A rule that needs any other fact gets new matches on every turn anyway.
         refreshes = [
             loaded.clips.prepare_refresh(each.name)

@@ -72,6 +72,11 @@ class Loaded:
             if template and "chosen" in template.slots
         ]
         self.has_scored = bool(self._scored)
+        self.first_values = [
+            self._define(module, f"() (delayed-do-for-all-facts ((?f {name})) TRUE (retract ?f))")
+            for name in sorted(program.initial_relations.intersection(setup.remembered))
+            for module in program.owners[name]
+        ]
         self._templates: list[Pointer] = []
         self._classes = {
             program.classes[name.lower()].name: name
@@ -132,6 +137,10 @@ class Loaded:
         self._reset()
         if self._fixed and not (clips.errors and has_stopped(clips.errors)):
             self._call_each(self._fixed, ())
+
+    def retract_first_values(self) -> None:
+        """Take back what the deffacts assert of the remembered relations."""
+        self._call_each(self.first_values, ())
 
     def restart(self) -> None:
         """As `clear` and then `begin`. A reset clears too, but does not ignore errors."""

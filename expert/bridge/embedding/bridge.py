@@ -28,7 +28,6 @@ from expert.bridge.embedding.translation import OutOfTime, Question, Translation
 from expert.bridge.turn import INPUT, Setup, Turn
 from expert.bridge.votes import played_moves
 from expert.facts.template import Template
-from expert.language.directives import ignored_memory
 from expert.language.options import LoadOptions
 from expert.language.order import UpdatePath, update_path
 from expert.language.program import Program
@@ -86,7 +85,7 @@ class Bridge:
         self._templates = _templates(templates, [*results, *memory])
         names = {each.cls: each.name for each in self._templates}
         self._results = [names.get(each, each) for each in results]
-        self._remembered = [names.get(each, each) for each in memory]
+        self._memory_argument = [names.get(each, each) for each in memory]
         if not (rules := _listed(rules)):
             raise UsageError("rules takes at least one path, CLIPS text or package resource")
         self._rules = rules
@@ -95,6 +94,7 @@ class Bridge:
         self._follows_files, self._seed = reload, seed
         self._options = LoadOptions(limits, trust, isolated)
         self._memory: list[Fact] = []
+        self._remembers = False  # Until then, the deffacts give the remembered relations.
         self._kept = KeptObjects()
         self._log_path = Path(log).absolute() if log else None
         self._log: LogWriter | None = None
@@ -147,6 +147,7 @@ class Bridge:
                     self._add_to_log(self._setup, self._interface, outcome.turn, told)
                 if self._remembered:
                     self._memory = [f for f in outcome.results if f.relation in self._remembered]
+                    self._remembers = True
                 return translation.result(self._with_news(question), outcome, labels)
             except (RuleError, ConversionError) as error:
                 return self._after_failure(error, question, moves, fallback, each)
@@ -190,7 +191,8 @@ class Bridge:
                 partial(self._add_to_log, self._setup, self._interface),
             )
             facts = [*self._memory, *(kept.facts.values() if kept else ())]
-            return Session(self._translation_for(self._setup), facts, self._seed, log)
+            translation = self._translation_for(self._setup)
+            return Session(translation, facts, self._remembers, self._seed, log)
 
     def update(self, *objects: Any) -> None:
         """Keep these objects as facts for all later decisions, in place of those of their keys."""
@@ -217,7 +219,8 @@ class Bridge:
 
     def save_memory(self) -> str:
         """The memory as JSON, with the exact type of each value."""
-        return to_json({"version": MEMORY_VERSION, "facts": self._memory}).decode()
+        saved = {"version": MEMORY_VERSION, "facts": self._memory, "begun": self._remembers}
+        return to_json(saved).decode()
 
     def load_memory(self, text: str | bytes) -> None:
         try:
@@ -225,16 +228,18 @@ class Bridge:
             if saved["version"] != MEMORY_VERSION:
                 raise UsageError(other_version(saved["version"], MEMORY_VERSION))
             self._remember(read_facts(saved["facts"]))
+            self._remembers = bool(saved.get("begun", saved["facts"]))
         except (ValueError, KeyError, TypeError, RecursionError, msgspec.DecodeError) as error:
             raise UsageError(f"this is not what save_memory gives: {error!r}") from None
 
     def forget(self) -> None:
         self._memory = []
+        self._remembers = False
 
     @property
     def warnings(self) -> list[Diagnostic]:
         """What `expert check` would say of the rules."""
-        return [*self._setup.program.warnings, *self._unremembered()]
+        return list(self._setup.program.warnings)
 
     def reload(self) -> None:
         """Read the rules again. If they fail to load, this raises and the old ones stay."""
@@ -256,33 +261,33 @@ class Bridge:
             own = [source_of(each, self._options.limits) for each in self._rules]
             declarations, symbols = declared_for(self._templates, own, self._options)
             interface = Interface(
-                declarations,
-                [name for name in self._functions if name != INPUT],
-                INPUT in self._functions,
-                self._leave_out,
-                list(dict.fromkeys([*self._results, *self._remembered])),
-                symbols,
-                self._after is not None,
+                templates=declarations,
+                functions=[name for name in self._functions if name != INPUT],
+                has_input=INPUT in self._functions,
+                leave_out=self._leave_out,
+                symbols=symbols,
+                has_after=self._after is not None,
                 keys={each.name: each.key for each in self._templates if each.key},
             )
             program = load(own, interface.host(), self._options, self._leave_out)
+        remembered = list(dict.fromkeys([*self._memory_argument, *program.memory]))
+        results = list(dict.fromkeys([*self._results, *remembered]))
+        interface = msgspec.structs.replace(interface, results=results, memory=remembered)
         interface.require_results(program)
         translation = self._translation_for(interface.setup(program, self._options.limits))
         kept = self._kept.converted_by(translation.converter)
-        memory, losses = carried_over(self._memory, program)
+        staying = [fact for fact in self._memory if fact.relation in remembered]
+        memory, losses = carried_over(staying, program)
         translation.rules.open()
-        self._kept, self._memory = kept, memory
+        self._kept = kept
+        self._memory = memory
+        self._remembered = remembered
         self._news += losses
         if self._translation:
             self._translation.rules.close()
         self._interface, self._setup = interface, translation.rules.setup
         self._translation, self._closed = translation, False
         self._reported = set()
-        self._news += (f"{each.message}; {each.hint}" for each in self._unremembered())
-
-    def _unremembered(self) -> list[Diagnostic]:
-        program = self._setup.program
-        return ignored_memory(program, self._remembered) if program.memory else []
 
     def _translation_for(self, setup: Setup) -> Translation:
         host = LiveHost(self._templates, self._functions)
@@ -321,6 +326,7 @@ class Bridge:
                 key_slots=self._kept.key_slots,
                 seed=self._seed if seed is None else seed,
                 memory=self._memory,
+                remembers=self._remembers,
                 seconds=seconds,
                 kept=self._kept.snapshot(),
                 units={} if each else None,
@@ -385,6 +391,7 @@ class Bridge:
             if fact.relation not in self._remembered:
                 raise UsageError(f"memory: {unknown('relation', fact.relation, self._remembered)}")
         self._memory, losses = carried_over(facts, self._setup.program)
+        self._remembers = True
         self._news += losses
 
     def _add_to_log(

@@ -24,6 +24,7 @@ class Interface(Struct, frozen=True, omit_defaults=True):
     has_input: bool = False
     leave_out: list[str] = []
     results: list[str] = []
+    memory: list[str] = []  # Those of the results that last from one decision to the next.
     symbols: dict[str, dict[str, list[str]]] = {}
     has_after: bool = False
     is_program: bool = False  # It is run by `expert run`.
@@ -57,7 +58,7 @@ class Interface(Struct, frozen=True, omit_defaults=True):
     def setup(self, program: Program, limits: Limits) -> Setup:
         scored = [name for name, each in program.templates.items() if "chosen" in each.slots]
         results = [name for name in self.results if _is_known(name, program)]
-        return Setup(program, limits, scored=scored, results=results)
+        return Setup(program, limits, scored=scored, results=results, remembered=self.memory)
 
     def require_results(self, program: Program) -> None:
         for name in self.results:

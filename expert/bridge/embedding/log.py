@@ -18,7 +18,9 @@ from expert.support.files import failing_as
 from expert.support.text import printable
 from expert.support.writing import open_to_append, take_back, write_whole
 
-LOG_VERSION = 2  # It adds sessions and programs. Other lines keep version 1, for older readers.
+# Version 2 adds sessions and programs. From version 3, equal facts stay apart, and the memory
+# takes the place of its relations' deffacts.
+LOG_VERSION = 3
 # Rules that stand this near the end of a log are not written again by a new writer.
 _RECENT_BYTES = 2**20
 
@@ -50,7 +52,7 @@ class LogWriter:
                 while True:
                     size = self._follow_the_file()
                     rules = self._missing_rules(setup, interface, size)
-                    decision = self._decision_line(setup, interface, turn, kept, outcome)
+                    decision = self._decision_line(turn, kept, outcome)
                     if self._append(rules, decision, size):
                         return
                     self._forget_the_content()
@@ -119,14 +121,11 @@ class LogWriter:
 
     def _decision_line(
         self,
-        setup: Setup,
-        interface: Interface,
         turn: Turn,
         kept: KeptObjects | None,
         outcome: dict[str, object],
     ) -> bytes:
-        version = LOG_VERSION if turn.session else _version_for(setup, interface)
-        line = {"version": version, "rules": self._rules, "time": round(time(), 3), **outcome}
+        line = {"version": LOG_VERSION, "rules": self._rules, "time": round(time(), 3), **outcome}
         line |= _input_of(turn)
         if turn.session:
             line["session"] = turn.session
@@ -180,12 +179,8 @@ def _rules_line(setup: Setup, interface: Interface) -> tuple[str, bytes]:
     )
     record = {"interface": interface, "files": files, "calls": setup.calls}
     name = blake2b(to_json(record), digest_size=8).hexdigest()
-    line = {"version": _version_for(setup, interface), "rules": name, **record}
+    line = {"version": LOG_VERSION, "rules": name, **record}
     return name, to_json(line) + b"\n"
-
-
-def _version_for(setup: Setup, interface: Interface) -> int:
-    return LOG_VERSION if interface.is_program or setup.program.loaded else 1
 
 
 def _input_of(turn: Turn) -> dict[str, object]:
@@ -193,6 +188,8 @@ def _input_of(turn: Turn) -> dict[str, object]:
     line: dict[str, object] = {name: value for name, value in given.items() if value}
     if type(turn.seed) is not int:
         line["seed"] = str(turn.seed)  # A seed is used as it prints.
+    if turn.remembers:
+        line["remembers"] = True
     if turn.offered is not None:
         line["moves"] = turn.offered
     if turn.later is not None:

@@ -23,6 +23,7 @@ class Session:
         self,
         translation: Translation,
         first_facts: Sequence[Fact],
+        remembers: bool,
         seed: int,
         log: Callable[[Turn, dict[str, object]], None],
     ) -> None:
@@ -30,6 +31,7 @@ class Session:
             raise UsageError("these rules look ahead, which a session cannot do; use decide")
         self._translation, self._first_facts = translation, first_facts
         self._seed, self._log = seed, log
+        self._remembers = remembers
         self._id = os.urandom(6).hex()
         self._earlier: tuple[Turn, ...] = ()
 
@@ -51,6 +53,7 @@ class Session:
             translation.facts(facts, (), None),
             seed=derive_seed(self._seed, len(earlier)) if earlier else self._seed,
             memory=() if earlier else self._first_facts,
+            remembers=self._remembers and not earlier,
             session=self._id,
             earlier=earlier,
         )

@@ -14,13 +14,13 @@ from expert.language.syntax.parser import parse
 from expert.language.syntax.scanner import tokens
 from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError
-from expert.support.files import decode, exists
+from expert.support.files import decode, exists, plain_text
 from expert.support.limits import Limits
 
 
 def source_of(rules: object, limits: Limits) -> Source:
     if isinstance(rules, str) and is_text(rules):
-        return Source("<rules>", decode(rules.encode(errors="replace")))
+        return Source("<rules>", plain_text(rules.encode(errors="replace").decode()))
     if isinstance(rules, str | PathLike):
         return DISK.read(Path(rules), limits)
     if not isinstance(rules, Traversable):

@@ -16,8 +16,8 @@ from expert.support.files import exists, is_folder, is_rule_file, own_files
 from expert.support.writing import Output
 
 # Version 2 adds cases that give facts in place of a position. Version 3 adds programs, sessions
-# and expected facts.
-CASES_FILE_VERSION = 3
+# and expected facts, and version 4 the memory.
+CASES_FILE_VERSION = 4
 SUFFIX = ".cases.yaml"
 
 

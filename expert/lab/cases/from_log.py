@@ -18,7 +18,7 @@ from expert.bridge.votes import read_move
 from expert.facts.clips_text import as_text
 from expert.facts.moves import label_of
 from expert.lab.cases.files import CASES_FILE_VERSION
-from expert.lab.cases.turn_suite import CaseCall, EarlierRun, TurnCase, TurnsFile
+from expert.lab.cases.turn_suite import MERGING_VERSIONS, CaseCall, EarlierRun, TurnCase, TurnsFile
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, Instance, Text, Value, fields
 from expert.play.decision_log import DecisionLog, LoggedFile
@@ -78,6 +78,8 @@ def add_case(
         moves=None if turn.offered is None else list(map(as_text, turn.offered)),
         seed=str(turn.seed),
         each=turn.units is not None,
+        remembers=turn.remembers
+        and not rules.program.initial_relations.isdisjoint(interface.memory),
         calls=[_call(each) for each in calls if each not in answers],
         answers=[str(each.result) for each in answers if isinstance(each.result, Text)],
         earlier=list(map(_earlier_run, turn.earlier)),
@@ -96,6 +98,7 @@ def add_case(
         templates=interface.templates,
         keys=interface.keys,
         functions=interface.functions,
+        memory=interface.memory,
         input=interface.has_input and not interface.is_program,
         program=interface.is_program,
         part=interface.part if rules.program.parts > 1 else -1,
@@ -107,9 +110,7 @@ def add_case(
     if exists(out):
         _append(out, content)
         return AddedCase(case.name, False, sorted(readable.left_out))
-    is_new = holds or lacks or case.earlier or content.program or content.keys
-    version = CASES_FILE_VERSION if is_new else 2
-    write_new(out, _yaml({"version": version, **msgspec.to_builtins(content)}))
+    write_new(out, _yaml({"version": CASES_FILE_VERSION, **msgspec.to_builtins(content)}))
     has_copy = any(file.text in content.rules for file in files)
     return AddedCase(case.name, has_copy, sorted(readable.left_out))
 
@@ -140,6 +141,13 @@ def _append(out: Path, new: TurnsFile) -> None:
     if (old.templates, old.functions, old.after) != (new.templates, new.functions, new.after):
         raise FileError(
             "has other templates or functions than this decision; choose a new --out", file=str(out)
+        )
+    (case,) = new.cases
+    has_copies = len(set(case.facts)) < len(case.facts)
+    if (has_copies and file.version in MERGING_VERSIONS) or (case.remembers and not old.memory):
+        raise FileError(
+            "cannot hold this decision's memory or its equal facts; choose a new --out",
+            file=str(out),
         )
     if any(case.name == new.cases[0].name for case in old.cases):
         raise FileError(
@@ -176,7 +184,7 @@ def _rules_entry(file: LoggedFile, out: Path) -> str:
 def _earlier_run(turn: Turn) -> EarlierRun:
     moves = None if turn.offered is None else list(map(as_text, turn.offered))
     facts, calls = list(map(as_text, turn.all_facts())), list(map(_call, turn.calls or ()))
-    return EarlierRun(facts, moves, str(turn.seed), calls)
+    return EarlierRun(facts, moves, str(turn.seed), turn.remembers, calls)
 
 
 def _call(call: Call) -> CaseCall:

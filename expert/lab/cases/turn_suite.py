@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
 
 from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.interface import Interface
@@ -19,11 +19,12 @@ from expert.lab.cases.suite import Expectation, Suite, Words, split
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact, Text, Value, word
-from expert.play.host_replay import HostedRules, with_edit
+from expert.play.host_replay import HostedRules, with_edit, without_copies
 from expert.support.errors import UsageError
 from expert.support.files import exists
 from expert.support.yamlfile import YamlFile
 
+MERGING_VERSIONS = (2, 3)  # In their cases, equal facts count as one.
 _Text = str | list[str]  # One value as in CLIPS, or a list of them for a multifield.
 
 
@@ -39,6 +40,7 @@ class EarlierRun(Struct, forbid_unknown_fields=True, omit_defaults=True):
     facts: _Text = ""
     moves: list[str] | None = None
     seed: str = "0"
+    remembers: bool = False
     calls: list[CaseCall] = field(default_factory=list)
 
 
@@ -47,6 +49,7 @@ class TurnCase(Expectation, kw_only=True, omit_defaults=True):
     moves: list[str] | None = None
     seed: str = "0"
     each: bool = False
+    remembers: bool = False  # The facts hold all of the memory, in place of its deffacts.
     calls: list[CaseCall] = field(default_factory=list)
     after: dict[str, _Text] | None = None  # The facts after each move.
     answers: list[str] = field(default_factory=list)  # The lines of input.
@@ -58,6 +61,7 @@ class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=
     templates: str = ""
     keys: dict[str, str] = {}  # By template, the slot by which an object is shown.
     functions: list[str] = []
+    memory: list[str] = []
     bridge: str = ""  # FILE.py:NAME, whose functions answer the calls that a case does not.
     input: bool = False
     after: bool = False
@@ -86,6 +90,7 @@ class TurnSuite(Suite):
             content.functions,
             content.input or content.program or any(case.answers for case in content.cases),
             content.leave_out,
+            memory=content.memory,
             has_after=content.after,
             is_program=content.program,
             part=content.part,
@@ -159,14 +164,24 @@ class TurnSuite(Suite):
         except ValueError as error:
             raise self.file.error(f".cases[{index}].{place}", str(error)) from None
         units: dict[str, str] | None = {} if case.each else None
-        turn = Turn(facts, seed=case.seed, calls=calls, offered=offered, units=units, later=later)  # type: ignore[arg-type]
-        return structs.replace(turn, session="case", earlier=earlier) if earlier else turn
+        turn = Turn(
+            facts,
+            seed=case.seed,  # type: ignore[arg-type]
+            calls=calls,
+            offered=offered,
+            units=units,
+            later=later,
+            remembers=case.remembers,
+            session="case" if earlier else "",
+            earlier=earlier,
+        )
+        return without_copies(turn) if self.file.version in MERGING_VERSIONS else turn
 
 
 def _earlier_turn(run: EarlierRun) -> Turn:
     offered = None if run.moves is None else list(map(move_from_text, run.moves))
     facts, calls = _facts(run.facts), list(map(_call, run.calls))
-    return Turn(facts, seed=run.seed, calls=calls, offered=offered)  # type: ignore[arg-type]
+    return Turn(facts, seed=run.seed, calls=calls, offered=offered, remembers=run.remembers)  # type: ignore[arg-type]
 
 
 def _facts(text: _Text) -> list[Fact]:
