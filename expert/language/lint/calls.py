@@ -29,6 +29,7 @@ _OWN_SYNTAX = {"foreach", "progn$", "loop-for-count", "while", "if", "switch", "
 def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
     severity: Severity = "error" if program.host else "warning"
     hint = "expert refuses to load this; pass --trust if you know the file"
+    keyboard_hint = _keyboard_hint(program) or hint
     # CLIPS reads a slot as a call if its template is not visible, and code that runs as the file
     # loads can remove the template or leave its module.
     is_modular = any(each.module != "MAIN" for each in program.constructs)
@@ -46,7 +47,24 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
             is_ordinary = name in KEYBOARD and (not host or host.has_input)
             is_ordinary |= name == "exit" and bool(host and host.is_program) and node in heads
             if not is_ordinary and (danger := REFUSED.get(bare(node.text))):
-                yield fault(each, node, "unsafe-call", f"{node.text} {danger}", hint, severity)
+                advice = keyboard_hint if name in KEYBOARD else hint
+                yield fault(each, node, "unsafe-call", f"{node.text} {danger}", advice, severity)
+
+
+def _keyboard_hint(program: Program) -> str:
+    """Under a mapping the game makes the opponent's moves, and nobody is there to type."""
+    if not program.listeners:
+        return ""
+    readers = [
+        each
+        for each in user_constructs(program)
+        if any(not reached.called.isdisjoint(KEYBOARD) for reached in program.reach(each))
+    ]
+    # A function goes with the last rule that calls it.
+    names = [each.name for each in [c for c in readers if c.kind != "deffunction"] or readers]
+    if not names:
+        return ""
+    return f"add {listed(names)} to leave_out in the agent file, or give the mapping whole_game"
 
 
 def _names_harmless_function(call: Node) -> bool:
