@@ -1,7 +1,7 @@
 """The arena's results, which are tallied game by game, so that no game has to be kept."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from expert.games.game import Game
 from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.seating import Seating
-from expert.lab.fallback import fallback_warning
+from expert.lab.fallback import fallback_warning, silence_error, silence_warning
 from expert.lab.outputs import plot, write_csv
 from expert.lab.statistics import MeanScore, PairScores, Sprt, ratings
 from expert.support.text import count, on_one_line, printable
@@ -178,6 +178,9 @@ class Tally:
             self._illegal.setdefault((row, rule), f"{agent.name}: {warning}")
 
     def results(self, seconds: float, interrupted: bool, sprt: Sprt | None) -> Results:
+        if silent := self._silent():
+            self._forfeit_all(silent)
+            sprt = None  # It was fed the results of random moves.
         played = [(*pair, each) for pair, each in self._scores.items() if each.games]
         elos = ratings(len(self._agents), played)
         for row, (agent, (elo, margin)) in enumerate(zip(self._agents, elos)):
@@ -192,7 +195,7 @@ class Tally:
             if isinstance(agent, ScoredStanding):
                 agent.mean_score, agent.score_low, agent.score_high = self._means[row].estimate()
         test = SprtResult(sprt.verdict, sprt.elo, sprt.log_likelihood_ratio) if sprt else None
-        pairings, warnings = list(self._pairings.values()), list(self._warnings())
+        pairings, warnings = list(self._pairings.values()), list(self._warnings(silent))
         return Results(
             self._game.name,
             pairings,
@@ -204,7 +207,35 @@ class Tally:
             self._games,
         )
 
-    def _warnings(self) -> Iterator[str]:
+    def _silent(self) -> dict[int, str]:
+        """By row, the error of each mapped program that never answered."""
+        errors = {
+            row: silence_error(entrant.agent, self._answers[row].total(), self._decisions[row])
+            for row, entrant in enumerate(self._entrants)
+            if entrant.agent
+        }
+        return {row: error for row, error in errors.items() if error}
+
+    def _forfeit_all(self, errors: Mapping[int, str]) -> None:
+        """These agents lose every game, as one does that does not load. A mapping has two seats."""
+        for row, error in errors.items():
+            agent = self._agents[row]
+            agent.forfeits = agent.games
+            agent.error = agent.error or error
+        for (a, b), old in self._pairings.items():
+            if a not in errors and b not in errors:
+                continue
+            new = self._pairings[a, b] = Pairing(old.a, old.b, old.rows)
+            scores = self._scores[a, b] = PairScores()
+            for number in range(old.wins + old.draws + old.losses):
+                scores.add(number, _count(new, a not in errors, b not in errors))
+            won, drawn, lost = new.wins - old.wins, new.draws - old.draws, new.losses - old.losses
+            for agent, wins, losses in (self._agents[a], won, lost), (self._agents[b], lost, won):
+                agent.wins += wins
+                agent.draws += drawn
+                agent.losses += losses
+
+    def _warnings(self, silent: Collection[int]) -> Iterator[str]:
         yield from self._illegal.values()
         stages = (stage for each in self._entrants if each.agent for stage in each.agent.stages)
         caveats = ((name, getattr(stage, "caveat", "")) for name, stage in stages)
@@ -212,6 +243,11 @@ class Tally:
         for entrant, answers, moves in zip(self._entrants, self._answers, self._decisions):
             for stage in entrant.agent.rule_stages[:1] if entrant.agent and answers else ():
                 if warning := fallback_warning(stage.program, answers, moves):
+                    yield f"{entrant.name}: {warning}"
+        for row, entrant in enumerate(self._entrants):
+            if entrant.agent and row not in silent:
+                answered = self._answers[row].total()
+                if warning := silence_warning(entrant.agent, answered, self._decisions[row]):
                     yield f"{entrant.name}: {warning}"
         if not self._game.is_classic and any(each.forfeits for each in self._agents):
             yield "a forfeited game has no scores, so the means leave it out"

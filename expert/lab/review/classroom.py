@@ -15,6 +15,7 @@ from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.match import Seated, play_match
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.tournament import Settings
+from expert.lab.fallback import silence_error
 from expert.lab.review.html_page import document, findings, review_page, table
 from expert.lab.review.played_games import add_results, review_games
 from expert.lab.review.report import Review
@@ -75,6 +76,8 @@ class Classroom:
                 games = play_match(
                     self._game, entrant, self._opponents, self._settings, tick, self._executor, save
                 )
+                submission.error = _silence(entrant, games)
+            if not submission.error:
                 submission.review = Review(agent=entrant.name)
                 add_results(submission.review, self._game, games)
             with uninterrupted():
@@ -93,7 +96,7 @@ class Classroom:
                 h.p[h.a(href=INDEX)["All submissions"]],
                 *findings(submission.diagnostics),
             ]
-            if entrant.agent and games:
+            if entrant.agent and submission.review:
                 tick = partial(_report, progress, number, len(self._played))
                 found = review_games(entrant, games, self._executor, self._settings.memory_mb, tick)
                 if found.interrupted:
@@ -127,6 +130,14 @@ class Classroom:
         if len(fails) == len(trial) and (is_early or not game.is_classic):
             return f"it failed on its first move in both seats: {on_one_line(str(fails[0]))}"
         return None
+
+
+def _silence(entrant: Entrant, games: Sequence[Seated]) -> str | None:
+    assert entrant.agent
+    seats = [(each.record, seat) for each in games for seat in each.seats]
+    answered = sum(sum(record.answers[seat].values()) for record, seat in seats)
+    moves = sum(record.decisions[seat] for record, seat in seats)
+    return silence_error(entrant.agent, answered, moves) or None
 
 
 def _report(progress: Progress, done: int, total: int, *_: object) -> None:

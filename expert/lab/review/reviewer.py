@@ -11,6 +11,7 @@ from expert.lab.arena.entrants import Entrant
 from expert.lab.arena.match import Seated, play_match
 from expert.lab.arena.records import GameRecord
 from expert.lab.arena.tournament import Settings
+from expert.lab.fallback import silence_error
 from expert.lab.review.played_games import review_games
 from expert.lab.review.report import Review, ScoreWorth, TurningPoint, WorstGame, Worth
 from expert.lab.review.tally import Tally
@@ -39,7 +40,12 @@ def review(
     entrant: Entrant, games: Sequence[Seated], settings: Settings, progress: Progress = no_progress
 ) -> Review:
     with open_executor(settings.workers, settings.scheduler) as executor:
-        return review_games(entrant, games, executor, settings.memory_mb, progress)
+        found = review_games(entrant, games, executor, settings.memory_mb, progress)
+    assert entrant.agent
+    error = silence_error(entrant.agent, found.moves - found.undecided, found.moves)
+    if error and not found.interrupted:
+        raise RuleError(error, file=entrant.name)
+    return found
 
 
 def measure_worth(

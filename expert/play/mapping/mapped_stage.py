@@ -5,15 +5,16 @@ from typing import Any
 
 from expert.bridge.checking import load
 from expert.bridge.outcome import Vote
-from expert.bridge.turn import INPUT, Turn, never_called
+from expert.bridge.turn import Turn
 from expert.games.game import Game, History
 from expert.language.options import LoadOptions
 from expert.language.program import Host, Program
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact
 from expert.play.agentfile import AgentFile, FactMapping
+from expert.play.mapping.move_fact import require_move_fact
 from expert.play.mapping.notation import MappedBoard, Notation, filled, illegal_answer
-from expert.play.mapping.whole_game import EARLIER_MOVE, WholeGameEncoding
+from expert.play.mapping.whole_game import HEAR, WholeGameEncoding
 from expert.play.rule_stage import RuleStage
 from expert.support.errors import UsageError
 
@@ -101,13 +102,15 @@ def mapped_stage(
     def listening_in(modules: Iterable[str]) -> Program:
         host = Host(
             asserts={each.relation for each in encoding.samples},
-            functions=[EARLIER_MOVE] if dialogue else (),
+            functions=[HEAR] if dialogue else (),
             epilogue=[Source(file.name, " ".join(map(encoding.listener, modules)))],
             has_input=dialogue is not None,
         )
         return load(sources, host, options, leave_out)
 
     program = listening_in(["MAIN"])
+    if not options.leave_out:  # A review may leave out the only rule, to see what it is worth.
+        require_move_fact(program, notation.move, file)
     if others := [module for module in program.owners[notation.move.head] if module != "MAIN"]:
         program = listening_in(others)
     for each in encoding.samples:
@@ -119,7 +122,6 @@ def mapped_stage(
             )
     if not isinstance(encoding, WholeGameEncoding):
         return RuleStage(game, program, options, encoding)
-    functions = dict.fromkeys([INPUT, EARLIER_MOVE], never_called)
-    stage = RuleStage(game, program, options, encoding, functions=functions)
+    stage = RuleStage(game, program, options, encoding, functions=encoding.functions)
     encoding.run = stage.rule_base.run
     return stage

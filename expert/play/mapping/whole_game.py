@@ -1,28 +1,27 @@
 """Play a program that runs its own game loop, by replaying the game to it for each move.
 
-Its questions are answered from the turn's record of calls. Its own earlier moves are put in place
-of those that it makes, should they differ, as they do after a random opening.
+A `Dialogue` answers its questions and hears its moves. Its own earlier moves are put in place of
+those that it makes, should they differ, as they do after a random opening.
 """
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain, count, islice, zip_longest
+from functools import partial
+from itertools import accumulate, chain, count, dropwhile, islice, zip_longest
 from typing import Any
 
 from expert.bridge.outcome import Outcome, Vote
-from expert.bridge.turn import Call, Turn
+from expert.bridge.turn import INPUT, Functions, Turn
 from expert.games.game import History
 from expert.games.kinarow import SQUARE_TYPES, KInARow, Position
-from expert.language.syntax.values import Fact, Text
+from expert.language.syntax.values import Fact, Key, Value
 from expert.play.agentfile import AgentFile, FactMapping, WholeGame
+from expert.play.mapping.dialogue import ANSWER, Dialogue, Line, Move, same_move, several_moves
 from expert.play.mapping.notation import Notation, filled, illegal_answer
 from expert.support.errors import RuleError, UsageError
 
-EARLIER_MOVE = "expert-earlier"
-_TOO_MANY_QUESTIONS = Call(
-    "input", (), error="was asked for more than whole_game gives before a move"
-)
+HEAR = "expert-hear"
 _MOST_ORDERS_TRIED = 100
 _VARIABLE = re.compile(r"\?(?:row|column|square)")
 
@@ -39,6 +38,7 @@ class WholeGameEncoding:
                 ".mapping", "with whole_game the program keeps its own board, so give only move"
             )
         self._notation = notation
+        self._file = file
         self.needs_history = not isinstance(notation.game, KInARow)  # Ours record their moves.
         self._starts = [_lines(dialogue.first), _lines(dialogue.second)]
         self._opponent = _lines(dialogue.opponent or notation.move_variables)
@@ -49,6 +49,19 @@ class WholeGameEncoding:
             for index, text in enumerate(mapping.facts)
         ]
         self.run: Callable[[Turn], Outcome] | None = None  # It is set once the rules are loaded.
+        self._squares = set(map(notation.key, notation.places))
+        self._dialogue = Dialogue((), (), (), 0)  # That of the turn which was made last.
+        self._echoes: dict[tuple[str, ...], int] = {}  # By the moves before the first typed one.
+
+    @property
+    def functions(self) -> Functions:
+        return {INPUT: self._read, HEAR: self._hear}
+
+    def _read(self, prompt: Value) -> Value:
+        return self._dialogue.read()
+
+    def _hear(self, *move: Value) -> Value:
+        return self._dialogue.hear(move)
 
     def listener(self, module: str) -> str:
         """The test hears a move as it is asserted. The rule fires only to replace it."""
@@ -60,16 +73,16 @@ class WholeGameEncoding:
             change = f"(modify ?fact {' '.join(slots)})"
         values = {name: f"(nth$ {n} {played})" for n, name in enumerate(variables, 1)}
         change = _substituted(change, values)
+        names = " ".join(variables)
         return f"""
-            (defglobal {module} {played} = FALSE ?*expert-forcing-{module}* = FALSE)
-            (deffunction {module}::expert-heard-{module} ($?move)
-               (if ?*expert-forcing-{module}* then (return (bind ?*expert-forcing-{module}* FALSE)))
-               (if (bind {played} ({EARLIER_MOVE})) then (return (neq {played} ?move)))
-               (expert-choose ?move) (halt) FALSE)
+            (defglobal {module} {played} = FALSE)
+            (deffunction {module}::expert-heard-{module} (?verdict $?move)
+               (if (eq ?verdict {ANSWER}) then (expert-choose ?move) (halt) (return FALSE))
+               (if ?verdict then (bind {played} ?verdict) TRUE else FALSE))
             (defrule {module}::expert-answer "In the game, another move was played here."
                (declare (salience 10000))
-               ?fact <- {pattern} (test (expert-heard-{module} {" ".join(variables)}))
-               => (bind ?*expert-forcing-{module}* TRUE) {change})"""
+               ?fact <- {pattern} (test (expert-heard-{module} ({HEAR} {names}) {names}))
+               => {change})"""
 
     def turn(
         self, state: Any, moves: Sequence[str], seed: int, position: str, history: History = ()
@@ -87,27 +100,90 @@ class WholeGameEncoding:
         raise illegal_answer(self._notation.game.format(state), vote.rule, vote.move)
 
     def _turn_after(self, history: Sequence[str], moves: Sequence[str] | None, seed: int) -> Turn:
+        states = self._states(history)
+        me = self._notation.game.to_move(states[-1])
+        typed = (n for n, state in enumerate(states) if self._notation.game.to_move(state) != me)
+        first_typed = next(typed, None)
+        echoes = 0 if first_typed is None else self._echoes_after(tuple(history[:first_typed]))
+        return self._begin(history, moves, seed, echoes)
+
+    def _begin(
+        self, history: Sequence[str], moves: Sequence[str] | None, seed: int, echoes: int
+    ) -> Turn:
+        """The turn must be run before the next is made. Its outcome records the dialogue."""
         notation, game = self._notation, self._notation.game
-        states = list(accumulate(history, game.play, initial=game.start()))
+        states = self._states(history)
         state, me = states[-1], game.to_move(states[-1])
-        lines, own = list(self._starts[me != game.to_move(states[0])]), []
+        lines = list(map(Line, self._starts[me != game.to_move(states[0])]))
+        made: list[Move] = []
         for before, move in zip(states, history):
             if not (place := notation.place(before, move)):
                 continue  # The program is expected to see a pass for itself.
-            if game.to_move(before) == me:
-                own.append(Call(EARLIER_MOVE, (), notation.key(place)))
-            else:
-                lines += (_substituted(each, place) for each in self._opponent)
-        answers = [Call("input", (), Text(line)) for line in lines]
+            is_own = game.to_move(before) == me
+            if not is_own:
+                for text in self._opponent:
+                    index = len(made) if _VARIABLE.search(text) else None
+                    lines.append(Line(_substituted(text, place), index))
+            made.append(Move(notation.key(place), is_own))
+        self._dialogue = Dialogue(lines, made, self._squares, echoes)
         return Turn(
             self.samples,
             game.moves(state) if moves is None else moves,
             notation.move_names(state),
             seed=seed,
             position="",  # The random numbers of one game are one sequence.
-            calls=[*answers, _TOO_MANY_QUESTIONS, *own, Call(EARLIER_MOVE, ())],
-            resumes_after=len(answers) if history else 0,
+            resumes_after=len(lines) if history else 0,
         )
+
+    def _states(self, history: Sequence[str]) -> list[Any]:
+        game = self._notation.game
+        return list(accumulate(history, game.play, initial=game.start()))
+
+    def _echoes_after(self, opening: tuple[str, ...]) -> int:
+        if opening not in self._echoes:
+            self._echoes[opening] = self._count_echoes(opening)
+        return self._echoes[opening]
+
+    def _count_echoes(self, opening: Sequence[str]) -> int:
+        """How often the program asserts a typed move before it makes its own.
+
+        With gravity its own move may be the same column, so look for one that it does not copy.
+        """
+        notation, state = self._notation, self._states(opening)[-1]
+        heard: list[Key] = []
+        error = None
+        for typed, move in notation.move_names(state).items():
+            heard, error = self._overhear([*opening, move])
+            own = list(dropwhile(partial(same_move, typed), heard))
+            if rivals := [
+                key for key in own if key in self._squares and key not in (own[0], typed)
+            ]:
+                raise self._refusal(several_moves([own[0], rivals[0]]))
+            if own:
+                return len(heard) - len(own)
+        if not heard:
+            return 0
+        # It seems to copy every move. When it moves first, all that it asserts is its own.
+        if own := self._overhear([])[0]:
+            return max(0, len(heard) - len(own))
+        raise error or self._refusal(
+            f"{notation.move} only repeats the typed move, so expert cannot tell "
+            "that it is ever the program's own"
+        )
+
+    def _overhear(self, history: Sequence[str]) -> tuple[list[Key], RuleError | None]:
+        """Every move that the program asserts after this game, until it asks again or fails."""
+        assert self.run
+        turn = self._begin(history, None, seed=0, echoes=0)
+        heard = self._dialogue.overheard = list[Key]()
+        try:
+            self.run(turn)
+        except RuleError as error:
+            return heard, error
+        return heard, None
+
+    def _refusal(self, message: str) -> RuleError:
+        return RuleError(message, file=self._file.name, line=self._file.line(".mapping.move"))
 
     def _history(self, game: KInARow, state: Position, seed: int) -> Sequence[str]:
         """A typed board does not say in which order it was played.
