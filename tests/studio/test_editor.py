@@ -268,3 +268,43 @@ def test_a_draft_belongs_to_its_file_and_to_its_tab(write, start, open_tab):
     two.lacks("edited", "header")
     below.stop()
     open_tab(above).has_text(A + "; mine")
+
+
+def test_text_that_an_undo_brings_back_outlives_the_command(write, start, open_tab):
+    write("a.clp", A)
+    server = start("a.clp")
+    tab = open_tab(server)
+    tab.type("; only copy")
+    tab.save()
+    write("a.clp", B)
+    tab.has_text(B)
+    tab.press("z")
+    tab.sees("a.clp (edited)", "header")
+    for _ in range(2):  # Restoring a draft must not use it up.
+        server.stop()
+        server = start("a.clp")
+        tab = open_tab(server)
+        tab.sees("a.clp (edited)", "header")
+        tab.has_text(A + "; only copy")
+    tab.press("s")
+    tab.click("Overwrite it with mine")
+    tab.sees("a.clp · saved", ".file-status")
+    assert Path("a.clp").read_text() == A + "; only copy"
+
+
+def test_undoing_every_edit_keeps_the_text_of_a_file_that_has_gone(write, start, open_tab):
+    write("a.clp", A)
+    write("b.clp", B)
+    server = start("a.clp")
+    tab = open_tab(server)
+    tab.type(";")
+    Path("a.clp").unlink()
+    tab.sees("a.clp · not on disk", ".file-status")
+    tab.press("z")
+    tab.has_text(A)
+    tab.choose("File", "b.clp")
+    tab.sees("b.clp · saved", ".file-status")
+    server.stop()
+    tab = open_tab(start("b.clp"))
+    tab.choose("File", "a.clp (draft")
+    tab.has_text(A)

@@ -23,18 +23,14 @@ class Document:
         self.id = token_hex(8)
         self.path = path
         self.restored = draft is not None
+        self.edited = draft is not None  # It stays so, with a draft, until the text is on disk.
         self.text = draft.text if draft else self._first_text()
         self.base = draft.base if draft else self.text  # The file's text when the edit began.
         self.disk: str | None = None  # The file's text now, if it can be read.
         self.read_error = ""  # Why a file that exists cannot be read.
         # By its hash, each text that gave way to an outside change, with the base that it had.
         self._replaced: dict[int, str] = {}
-        self._undid_reload = False
         self.read_disk()
-
-    @property
-    def edited(self) -> bool:
-        return self.text != self.base or self._undid_reload
 
     @property
     def is_from_log(self) -> bool:
@@ -54,12 +50,17 @@ class Document:
 
     def edit(self, text: str) -> None:
         """Take a copy of the browser's text, and keep a draft while it is unsaved."""
-        if text == self.disk:
+        if self.edited and text == self.disk:
+            self._look_at_file()  # It may have been overwritten since the last look.
+        if text == (self.project.logged.get(self.path) if self.disk is None else self.disk):
             if self.base != text != self.text:
                 self._replaced[hash(self.text)] = self.base
-            self.base, self.restored, self._undid_reload = text, False, False
-        elif hash(text) in self._replaced:  # An undo has taken the outside change out again.
-            self.base, self._undid_reload = self._replaced[hash(text)], True
+            self.base = text
+            self.edited = self.restored = False
+        elif text != self.text:
+            # An undo may have taken an outside change out again.
+            self.base = self._replaced.get(hash(text), self.base)
+            self.edited = True
         self.text = text
         if self.edited:
             self.project.drafts.keep(self.id, self.path, self.base, text)
@@ -73,11 +74,8 @@ class Document:
                 self.edit(self.text)
 
     def read_disk(self) -> None:
-        try:
-            self.disk, self.read_error = read_text(self.path, self.project.options.limits), ""
-        except FileError as error:
-            self.disk, self.read_error = None, error.message if exists(self.path) else ""
-        if self.text == self.disk != self.base:
+        self._look_at_file()
+        if self.edited and self.text == self.disk:
             self.edit(self.text)
 
     def save(self, overwrite: bool = False, as_copy: bool = False, as_utf8: bool = False) -> None:
@@ -90,8 +88,15 @@ class Document:
             raise ChangedOnDisk("it has changed on disk since you began to edit", file=path.name)
         save_edit(path, self.text, as_utf8, path if self.read_error else self.path)
         self.path, self.disk, self.read_error = path, self.text, ""
+        self.edited = False
         self._replaced.clear()
         self.edit(self.text)
+
+    def _look_at_file(self) -> None:
+        try:
+            self.disk, self.read_error = read_text(self.path, self.project.options.limits), ""
+        except FileError as error:
+            self.disk, self.read_error = None, error.message if exists(self.path) else ""
 
     def _first_text(self) -> str:
         if self.path in self.project.logged and not exists(self.path):
