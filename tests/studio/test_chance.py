@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 from support import EXAMPLES, GUESS
 
@@ -33,6 +34,7 @@ def test_a_game_of_three_with_hidden_coins(write, start, open_tab):
     tab.sees(f"coin {coins[0]}, guesses none", ".drawing")
     tab.click("Play")
     tab.choose("You play", "east")
+    tab.click("Switch anyway")
     tab.sees("east (you) to move", ".turn")
     guesses = ["3" if coin == "H" else "2" for coin in coins]
     tab.sees(f"coin {coins[1]}, guesses {guesses[0]}", ".drawing")
@@ -120,3 +122,87 @@ def test_pig_has_a_picture_and_reports_each_die(write, start, open_tab):
     tab.sees("1. you held, and banked 12", ".move-list")
     tab.sees("a bust that loses the pot", ".move-list")
     tab.expect(".move-list [aria-current]").to_be_in_viewport()
+
+
+DEAL = "24,15,5,10,0,4,2,22,18,12"
+THEIR_HAND, MY_HAND = "g3   w4   b3   r3   r5", "r1   g1   y1   w1   b5"
+
+
+def test_another_seat_is_shown_only_after_asking(write, start, open_tab):
+    write("partner.clp", PARTNER)
+    tab = open_tab(start("partner.clp", "--game", HANABI))
+    tab.set_position(DEAL)
+    tab.sees(THEIR_HAND, ".drawing")
+    for picker, choice in ("You play", "second"), ("Opponent", "nobody"):
+        tab.choose(picker, choice)
+        tab.sees("shows your cards", ".q-dialog")
+        tab.lacks(MY_HAND)
+        tab.click("Cancel")
+        tab.page.reload()
+        tab.sees("first (you) to move", ".turn")
+        tab.sees(THEIR_HAND, ".drawing")
+    move(tab, "clue,next,red")
+    tab.sees("discarded r5", ".last-move")
+    tab.click("Step back")
+    tab.click("Learn", "tab")
+    tab.sees("hanabi", ".panels .error")
+    tab.lacks(MY_HAND)
+
+    tab.choose("You play", "second")
+    tab.click("Switch anyway")
+    tab.sees(MY_HAND, ".drawing")
+    tab.set_position(DEAL)
+    tab.sees("second (you) to move", ".turn")
+    tab.lacks(THEIR_HAND)
+
+    tab.choose("You play", "first")
+    tab.click("Start a new game")
+    tab.sees("first (you) to move", ".turn")
+    tab.expect(".move-list button").to_have_count(0)
+
+
+def test_a_finished_game_does_not_give_another_away(write, start, open_tab):
+    write("mine.clp", "(defrule any => (choose 2))")
+    tab = open_tab(start("mine.clp", "--game", GUESS))
+    tab.play("0", 3)
+    tab.click("Inspect")
+    tab.expect('input[aria-label="Position"]').not_to_have_value("")
+    tab.click("New game")
+    tab.expect(".move-list button").to_have_count(0)
+    tab.expect('input[aria-label="Position"]').to_have_value("")
+    tab.sees("Play", "[aria-pressed=true]")
+
+
+def test_two_tabs_are_not_dealt_the_same_cards(write, start, open_tab):
+    write("partner.clp", PARTNER)
+    server = start("partner.clp", "--game", HANABI)
+    assert len({open_tab(server).page.locator(".drawing").inner_text() for _ in range(3)}) > 1
+
+
+def test_a_game_that_begins_to_hide_things_is_not_inspected(write, start, open_tab):
+    text = Path(GUESS.rpartition(":")[0]).read_text()
+    write("guess.py", text.replace("observed_by", "unused").replace("resample", "spare"))
+    write("mine.clp", "(defrule any => (choose 2))")
+    tab = open_tab(start("mine.clp", "--game", "guess.py:Guess"))
+    tab.sees("Inspect", "[aria-pressed=true]")
+    write("guess.py", text)
+    tab.sees("guesses none", ".drawing")
+    tab.expect('input[aria-label="Position"]').to_have_value("")
+
+
+def test_an_error_names_no_hidden_card_until_the_user_inspects(write, start, open_tab):
+    write("mine.clp", "(defrule fails (coin ?c) => (prefer 1 ?c))")
+    write("fine.clp", "")
+    tab, board = open_tab(start("fine.clp", "--game", GUESS)), '[aria-label="Board"] .error'
+    tab.set_position("HTT")
+    tab.sees("coin H", ".drawing")
+    tab.replace_text("(defrule fails (coin ?c) => (prefer 1 ?c))")
+    tab.sees("must be a number, not H", ".faults")
+    tab.lacks("HTT")
+    tab.choose("Opponent", "mine.clp")
+    tab.play("0", 1)
+    tab.sees("Inspect to read it", board)
+    tab.lacks("not T")
+    tab.click("Inspect")
+    tab.click("Inspect anyway")
+    tab.sees("must be a number, not T", board)

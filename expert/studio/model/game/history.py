@@ -49,6 +49,13 @@ class History:
         return not self.game.moves(self.state)
 
     @property
+    def is_finished(self) -> bool:
+        """Whether the game is over on the board, and in every other line too."""
+        return self.is_over and not any(
+            self.game.moves(line[-1].after) for line in self.other_lines
+        )
+
+    @property
     def last(self) -> Ply | None:
         return self.plies[self.cursor - 1] if self.cursor else None
 

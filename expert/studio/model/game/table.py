@@ -1,6 +1,7 @@
 """One game in one tab: the board, the opponent, and the decision that is being explained."""
 
 from collections.abc import Callable
+from secrets import randbits
 from typing import Any
 
 from expert.games.python_games import reporting_game_errors, require_playable
@@ -21,12 +22,20 @@ THESE_RULES, NOBODY = "these rules", "nobody"
 USER = "you"
 
 
+class SecretError(ExpertError):
+    """Its message names nothing that is hidden from the user's seat. `in_full` may."""
+
+    def __init__(self, message: str, in_full: str) -> None:
+        super().__init__(message)
+        self.in_full = in_full
+
+
 class Table:
     def __init__(self, project: Project, loaded: LoadedGame, on_change: Callable[[], None]) -> None:
         self.project = project
         self.spec, self.game, self.source = loaded
         self.game_error = ""  # Why the game's file, as it is now, does not load.
-        self.history = History(self.game, self.game.start())
+        self.history = self._begin(0)
         self.checker = Checker[Player](self.analyse)
         self.opponent = THESE_RULES
         self.user_side = self.game.to_move(self.history.state)
@@ -36,7 +45,7 @@ class Table:
         self.wants_advice = False
         self.why_not: str | None = None
         self.activity = "loading"  # What the opponent is doing while it is busy.
-        self.error = ""
+        self._error: ExpertError | None = None
         self.training: Training | None = None
         self.verify = Job[tools.Verified](on_change)
         self.review = Job[tools.Reviewed](on_change)
@@ -52,6 +61,12 @@ class Table:
         self._learning = Latest(self.analyse)
 
     # What is shown
+
+    @property
+    def error(self) -> str:
+        if isinstance(self._error, SecretError) and not self.keeps_secrets:
+            return self._error.in_full
+        return str(self._error or "")
 
     @property
     def is_waiting(self) -> bool:
@@ -76,6 +91,11 @@ class Table:
     def keeps_secrets(self) -> bool:
         """Whether the page must show nothing that the user's seat cannot see."""
         return self.playing and self.game.has_hidden_information
+
+    @property
+    def must_ask(self) -> bool:
+        """Whether another seat's view would spoil a game that can still be played on."""
+        return self.keeps_secrets and not self.history.is_finished
 
     def hides_reasons_for(self, ply: Ply) -> bool:
         return self.keeps_secrets and self.history.seat_of(ply) != self.user_side
@@ -126,7 +146,7 @@ class Table:
             if shown and why_not not in shown.explanations:
                 shown.explanations[why_not] = await in_thread(shown.explain, why_not)
         except ExpertError as error:
-            self.error = str(error)
+            self._error = error
 
     def _question(self) -> object:
         """Advice is used again for as long as this stays the same."""
@@ -162,7 +182,7 @@ class Table:
             with reporting_game_errors():
                 history.add(move, USER)
         except ExpertError as error:
-            self.error = str(error)
+            self._error = error
             self._on_change()
         else:
             self._moved(reply=True)
@@ -212,13 +232,24 @@ class Table:
                 break
             self.history.add(ply.move, ply.by)
         self.user_side %= len(self.game.players)
+        if self.game.has_hidden_information and not old.game.has_hidden_information:
+            self.playing = True
+            self.opponent = THESE_RULES if self.opponent in (NOBODY, LEARNER) else self.opponent
         self.checker.forget()
         self.choose_opponent(self.opponent)
 
-    def new_game(self) -> None:
-        self.history = History(self.game, self.game.start(), self.history.seed + 1)
+    def new_game(self, side: int | None = None) -> None:
+        """A user who agreed to see the cards of one game has not agreed for the next."""
+        self.playing |= self.game.has_hidden_information
+        self.user_side = self.user_side if side is None else side
+        self.history = self._begin(self.history.seed + 1)
         self.checker.try_again(self.trial_state)
         self._moved(reply=self.playing)
+
+    def _begin(self, seed: int) -> History:
+        """Hidden cards are dealt afresh, or another tab could show the same ones."""
+        seed = randbits(31) if self.game.has_hidden_information else seed
+        return History(self.game, self.game.start(), seed)
 
     def set_position(self, position: str, why_not: str | None = None, seed: int = 0) -> None:
         """Show the advice for a position, and why it is not some other move."""
@@ -228,15 +259,16 @@ class Table:
                 require_playable(self.game, state, position)
                 history = History(self.game, state, seed)
         except ExpertError as error:
-            self.error = str(error)
+            self._error = error
             return self._on_change()
         self.history = history
-        self.user_side = self.game.to_move(self.history.state)
+        if not self.keeps_secrets:  # Else the seat to move would show the user's cards.
+            self.user_side = self.game.to_move(self.history.state)
         self.checker.try_again(self.trial_state)
         if why_not:
             self.playing = False
             self.opponent = THESE_RULES if self.opponent == LEARNER else self.opponent
-        self._moved()
+        self._moved(reply=self.keeps_secrets)
         return self.ask(why_not)
 
     async def replay(self, player: Player, played: tools.PlayedGame) -> None:
@@ -275,7 +307,7 @@ class Table:
 
     def _moved(self, reply: bool = False, even_alone: bool = False) -> None:
         self._replying.cancel()
-        self.why_not, self.error, self.blamed = None, "", ""
+        self.why_not, self._error, self.blamed = None, None, ""
         if self.opponent == NOBODY and not (even_alone or self.history.is_over):
             self.user_side = self.game.to_move(self.history.state)
         if even_alone or (reply and self._is_their_turn and self.opponent != NOBODY):
@@ -302,13 +334,15 @@ class Table:
                     break
             self._learn_if_over()
         except ExpertError as error:
-            self.error = f"{error}\nThe opponent has not moved. “Let it move” tries again."
+            advice = "\nThe opponent has not moved. “Let it move” tries again."
+            in_full = error.in_full if isinstance(error, SecretError) else str(error)
+            self._error = SecretError(f"{error}{advice}", in_full + advice)
 
     async def _prepare_opponent(self) -> None:
         try:
             await self._load_opponent()
         except ExpertError as error:
-            self.error = str(error)
+            self._error = error
 
     async def _load_opponent(self) -> Player:
         if self._other:
@@ -327,10 +361,11 @@ class Table:
             version = ", as it is saved," if player.sources else ""
             if not player.matches(self.project.options):
                 version = ", with edits that are not saved,"
-            cause = without_position(str(error)) if self.keeps_secrets else str(error)
-            if self.keeps_secrets and self._is_their_turn:
+            cause = str(without_position(error))
+            if self._is_their_turn:
                 cause = "The error may name what you cannot see. Inspect to read it."
-            raise ExpertError(f"{player.name}{version} failed:\n{cause}") from error
+            failed = f"{player.name}{version} failed:\n"
+            raise SecretError(failed + cause, f"{failed}{error}") from error
 
     def _doing(self, activity: str) -> None:
         self.activity = activity

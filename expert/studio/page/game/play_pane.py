@@ -9,7 +9,7 @@ from nicegui.events import GenericEventArguments
 
 from expert.bridge.outcome import Vote
 from expert.studio.model.game.game_session import Session
-from expert.studio.model.game.table import Table
+from expert.studio.model.game.table import NOBODY, Table
 from expert.studio.page.game import narration
 from expert.studio.page.game.board import Board, Scene
 from expert.studio.page.widgets import (
@@ -26,6 +26,7 @@ from expert.studio.page.widgets import (
 from expert.support.text import count
 
 _INSPECT, _PLAY = "Inspect", "Play"
+_NEW_GAME, _SWITCH = "Start a new game", "Switch anyway"
 _MOST_NUMBERS = 49
 # Only the list scrolls. On a phone, the page must stay with the board.
 _FOLLOW = """requestAnimationFrame(() => {{
@@ -66,9 +67,7 @@ class PlayPane:
         self._below_moves = ui.element("div").props("role=status")
         self._advice = ui.label().classes("advice")
         with ui.row().classes("bar"):
-            self._opponent = Picker(
-                "Opponent", lambda n: self._table.choose_opponent(n), typed=True
-            )
+            self._opponent = Picker("Opponent", self._choose_opponent, typed=True)
             self._side = Picker("You play", self._choose_side).classes("narrow")
         self._position = ui.input("Position").props("dense outlined").classes("mono")
         self._position.on("keydown.enter", self._enter_position)
@@ -85,7 +84,7 @@ class PlayPane:
     async def inspect(self) -> None:
         """Stop playing. If that would show a secret, the user is asked first."""
         table = self._table
-        if table.keeps_secrets and not table.history.is_over:
+        if table.must_ask:
             self._mode.value = _PLAY
             warning = "Inspecting shows what the other players see, and so it shows your cards."
             if not await ask(warning, "Inspect anyway"):
@@ -203,8 +202,27 @@ class PlayPane:
             table.set_mode(wants_to_play, table.wants_advice)
         return None
 
-    def _choose_side(self, name: str) -> None:
-        self._table.choose_side(self._table.game.players.index(name))
+    async def _choose_side(self, name: str) -> None:
+        table = self._table
+        side = table.game.players.index(name)
+        answer: str | None = _SWITCH
+        if table.must_ask and table.opponent != NOBODY:
+            self._side.undo_choice()
+            warning = f"Switching shows what {name} sees in this game, and so it shows your cards."
+            answer = await ask(warning, _NEW_GAME, _SWITCH)
+        if answer == _SWITCH:
+            table.choose_side(side)
+        elif answer == _NEW_GAME:
+            table.new_game(side)
+
+    async def _choose_opponent(self, name: str) -> None:
+        table = self._table
+        if name == NOBODY and table.game.has_hidden_information:  # It lasts beyond this game.
+            self._opponent.undo_choice()
+            warning = "With no opponent you see what each seat sees, and so it shows your cards."
+            if not await ask(warning, "Play every seat"):
+                return
+        table.choose_opponent(name)
 
     def _show_numbers(self, on: bool) -> None:
         self._session.numbers = on
