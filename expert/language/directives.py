@@ -11,7 +11,7 @@ from expert.language.syntax.scanner import comments
 from expert.language.syntax.tree import Source
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import FileError
-from expert.support.file_changes import note_read
+from expert.support.file_changes import note_missing, note_read
 from expert.support.files import KNOWLEDGE, RULE_SUFFIXES
 from expert.support.text import did_you_mean, listed
 
@@ -105,6 +105,8 @@ class Includes:
         itself = None
         for path in (folder / (name + end) for folder in folders for end in (*RULE_SUFFIXES, "")):
             if not self.options.workspace.has(path):
+                if not path.is_relative_to(KNOWLEDGE):
+                    note_missing(path)
                 continue
             if not any(path.resolve().is_relative_to(tree) for tree in trees):
                 raise FileError(f"{name} lies outside this rule base's folder")

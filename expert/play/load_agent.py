@@ -20,6 +20,7 @@ from expert.play.rule_stage import RuleStage, host_of
 from expert.play.stage import Stage
 from expert.support.arguments import check_arguments
 from expert.support.errors import UsageError
+from expert.support.file_changes import note_missing
 from expert.support.files import exists, is_folder, is_rule_file, is_yaml
 from expert.support.limits import DEFAULT_LIMITS, Limits
 from expert.support.text import unknown
@@ -83,9 +84,10 @@ def _rule_file(game: Game[Any] | None, name: str, folder: Path) -> Path | None:
     if is_rule_file(path):
         renamed = path.with_name(path.name + ".txt")  # as Notepad saves it
         return renamed if not exists(path) and exists(renamed) else path
-    for directory in game.folders if game else ():
-        if re.fullmatch(r"[\w-]+", name) and exists(directory / f"{name}.clp"):
+    for directory in game.folders if game and re.fullmatch(r"[\w-]+", name) else ():
+        if exists(directory / f"{name}.clp"):
             return directory / f"{name}.clp"
+        note_missing(directory / f"{name}.clp")
     is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
     return path if exists(path) and not is_other else None
 

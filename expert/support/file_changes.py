@@ -1,5 +1,6 @@
 """Detect changes to the files that something was loaded from."""
 
+from collections.abc import Collection
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Self
@@ -20,8 +21,8 @@ class FileWatch:
     def __exit__(self, *raised: object) -> None:
         _open.set(_open.get()[:-1])
 
-    def changed(self) -> bool:
-        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+    def changed(self, but: Collection[Path] = ()) -> bool:
+        return any(_stamp(path) != stamp for path, stamp in self._stamps.items() if path not in but)
 
 
 def note_read(path: Path) -> None:
@@ -29,9 +30,15 @@ def note_read(path: Path) -> None:
         watch._stamps.setdefault(path.absolute(), _stamp(path))
 
 
+def note_missing(path: Path) -> None:
+    """A file was looked for here in vain, so a new one would be used in place of another."""
+    if _open.get() and _stamp(path) is None:
+        note_read(path)
+
+
 def files_read() -> list[Path]:
     """Return the files that have been read inside the watches that are open."""
-    return [path for watch in _open.get() for path in watch._stamps]
+    return [path for watch in _open.get() for path, stamp in watch._stamps.items() if stamp]
 
 
 def _stamp(path: Path) -> object:

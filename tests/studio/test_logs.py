@@ -175,3 +175,19 @@ def test_the_real_function_answers_a_new_call_and_kept_facts_are_found(write, st
     tab.expect(ROWS).to_have_count(1)
     tab.replace_text("(defrule r (unit (id ?u)) => (prefer ?u (far 9)) (prefer rest 10))")
     tab.sees("edited: rest in place of", ROWS)
+
+
+def test_the_replay_follows_an_include_that_another_file_hides(write, start, open_tab):
+    log_games(write)
+    Path("helpers.clp").rename("helpers")  # The name of an include may be that of its file.
+    tab = open_tab(start("bot.jsonl"))
+    tab.sees("change 0 of 140 decisions", ".changes")
+    write("helpers.clp", HELPERS.replace("20", "25"))
+    tab.sees("change 5 of 140 decisions", ".changes")
+    Path("helpers.clp").unlink()
+    write("helpers", HELPERS.replace("20", "22"))
+    tab.sees("change 2 of 140 decisions", ".changes")
+    Path("helpers").unlink()
+    tab.sees("The last rules that worked", ".changes")
+    write("helpers", HELPERS)
+    tab.sees("The editor's rules change 0 of 140 decisions", ".changes")

@@ -10,6 +10,7 @@ from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.process.pool import start_spare
 from expert.studio.background import Latest, in_thread
+from expert.studio.model.inputs import Inputs
 from expert.studio.model.versions import Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError, RuleError, TimeLimitError
@@ -27,7 +28,7 @@ class Checkable(Protocol[Loaded]):
     @property
     def options(self) -> LoadOptions: ...
 
-    def load(self) -> Loaded: ...
+    def load(self, inputs: Inputs) -> Loaded: ...
 
     def is_loaded_in(self, player: Loaded) -> bool: ...
 
@@ -43,10 +44,15 @@ class Checker(Generic[Loaded]):
         self.checked: Checkable[Loaded] | None = None  # The version that `faults` are about.
         self.faults: Sequence[Diagnostic] = ()
         self.task = Latest(on_checked)
+        self._inputs = Inputs()  # Those of the last check, even if it failed.
 
     @property
     def failed(self) -> bool:
         return any(fault.severity == "error" for fault in self.faults)
+
+    def is_behind(self, options: LoadOptions) -> bool:
+        """Whether a file has changed since the last check."""
+        return not (self.task.running or self._inputs.are_current(options))
 
     def check(self, rules: Checkable[Loaded], state: Any, pause: float = 0) -> None:
         """A later check overtakes this one, so a runaway rule holds nothing up."""
@@ -67,7 +73,10 @@ class Checker(Generic[Loaded]):
     async def _check(self, rules: Checkable[Loaded], state: Any, pause: float) -> None:
         await asyncio.sleep(pause)
         try:
-            if not (self.player and rules.is_loaded_in(self.player)):
+            if self.player and rules.is_loaded_in(self.player):
+                self._inputs = self.player.inputs
+            else:
+                self._inputs = Inputs()
                 self._use(await self._trial(rules, state))
             self.faults = self.player.warnings if self.player else ()
         except CheckError as error:
@@ -78,7 +87,7 @@ class Checker(Generic[Loaded]):
         self.checked = rules
 
     async def _trial(self, rules: Checkable[Loaded], state: Any) -> Loaded:
-        player = await in_thread(rules.load)
+        player = await in_thread(rules.load, self._inputs)
         try:
             await in_thread(_open, rules, player)
             await in_thread(rules.try_out, player, state)

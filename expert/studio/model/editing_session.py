@@ -8,7 +8,7 @@ from typing import Any
 
 from expert.language.editor.index import Scope
 from expert.studio.background import in_thread
-from expert.studio.model.checker import Checker
+from expert.studio.model.checker import Checkable, Checker
 from expert.studio.model.documents import Document, Documents
 from expert.studio.model.drafts import Draft
 from expert.studio.model.project import Project
@@ -30,11 +30,15 @@ class EditingSession(ABC):
         self.tool = "Why"
         self.library_rules = False
         self.files: dict[str, str] = {}  # The choices of rule file, each with its label.
-        self._listing = project.listing
 
     @property
     @abstractmethod
     def checker(self) -> Checker[Any]: ...
+
+    @property
+    @abstractmethod
+    def rules(self) -> Checkable[Any]:
+        """The rules as they stand in the editor."""
 
     @property
     @abstractmethod
@@ -109,8 +113,7 @@ class EditingSession(ABC):
         self.document.read_disk()
         for document in self.documents.by_id.values():
             document.renew_draft()
-        if self._listing != self.project.listing:
-            self._listing = self.project.listing
+        if self.checker.is_behind(self.rules.options):
             self._check()
         self._list_files()
         self.changed()

@@ -1,6 +1,5 @@
 """Agents that remember which version of the rules they are."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -9,16 +8,15 @@ from typing import Any, NamedTuple
 from expert.bridge.checking import check
 from expert.games.game import Game, History
 from expert.language.directives import Includes
-from expert.language.options import LoadOptions
+from expert.language.options import DISK, LoadOptions
 from expert.language.program import Program
 from expert.play.agent import Agent
 from expert.play.load_agent import plan_agent
 from expert.play.rule_stage import host_of
+from expert.studio.model.inputs import Inputs, text_of
 from expert.studio.model.versions import Analysis, Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError, FileError
-from expert.support.files import read_text
-from expert.support.limits import Limits
 
 
 class Rules(NamedTuple):
@@ -29,8 +27,11 @@ class Rules(NamedTuple):
     options: LoadOptions
     name: str = ""  # The default is the file's.
 
-    def load(self) -> "Player":
-        return Player(self.name or self.path.name, plan_agent(self.game, self.path, self.options))
+    def load(self, inputs: Inputs | None = None) -> "Player":
+        inputs = inputs or Inputs()
+        with inputs.recording(self.options) as options:
+            agent = plan_agent(self.game, self.path, options)
+        return Player(self.name or self.path.name, agent, inputs=inputs)
 
     def texts(self) -> dict[Path, str]:
         """The file and its includes, even if they do not load."""
@@ -41,8 +42,8 @@ class Rules(NamedTuple):
 
     def unsaved(self) -> list[Path]:
         """Those of the files whose text here is not the one on disk."""
-        texts, limits = self.texts(), self.options.limits
-        return [path for path, text in texts.items() if _saved_text(path, limits) != text]
+        saved = self.options._replace(workspace=DISK)
+        return [path for path, text in self.texts().items() if text_of(path, saved) != text]
 
     def is_loaded_in(self, player: "Player") -> bool:
         return player.is_version(self)
@@ -53,28 +54,24 @@ class Rules(NamedTuple):
                 player.decide(state, 0)
         except ExpertError as error:
             if self.game.has_hidden_information:
-                error.message = without_position(error.message)
+                raise without_position(error) from error
             raise
 
     def check(self) -> tuple[Program, list[Diagnostic]]:
         return check([self.options.read(self.path)], host_of(self.game), self.options)
 
 
-def without_position(message: str) -> str:
-    """A position holds what every player has."""
-    return re.sub(r"\n *in the position .*", "", message)
-
-
-def _saved_text(path: Path, limits: Limits) -> str | None:
-    try:
-        return read_text(path, limits)
-    except FileError:
-        return None
+def without_position(error: ExpertError) -> ExpertError:
+    """The error as it was first raised. The position that is added later holds every hand."""
+    return ExpertError(error.args[0], file=error.file, line=error.line, rule=error.rule)
 
 
 class Player(Version):
-    def __init__(self, name: str, agent: Agent, lock: "Lock | None" = None) -> None:
-        super().__init__(name, [stage.program for stage in agent.rule_stages], lock)
+    def __init__(
+        self, name: str, agent: Agent, lock: "Lock | None" = None, inputs: Inputs | None = None
+    ) -> None:
+        programs = [stage.program for stage in agent.rule_stages]
+        super().__init__(name, programs, inputs or Inputs(), lock)
         self.agent = agent
         self.is_open = False
 

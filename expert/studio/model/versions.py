@@ -11,16 +11,19 @@ from expert.bridge.explain.record import Record
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.tree import Source
+from expert.studio.model.inputs import Inputs
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import FileError
 
 
 class Version(ABC):
     """One version of some rules, which several threads may use in turn."""
 
-    def __init__(self, name: str, programs: Sequence[Program], lock: "Lock | None" = None) -> None:
+    def __init__(
+        self, name: str, programs: Sequence[Program], inputs: Inputs, lock: "Lock | None" = None
+    ) -> None:
         self.name = name
         self.programs = programs
+        self.inputs = inputs
         self._lock = lock or Lock()
         self._retired = False
 
@@ -35,12 +38,7 @@ class Version(ABC):
 
     def matches(self, options: LoadOptions) -> bool:
         """Whether loading its files with these options would give the same rules."""
-        # Shipped libraries never change, and are most of the files.
-        sources = (s for p in self.programs for s in p.sources if s in p.own or not s.shipped)
-        try:
-            return all(options.read(each.path).text == each.text for each in sources if each.path)
-        except FileError:
-            return False
+        return self.inputs.are_current(options)
 
     def close(self) -> None:
         """End its worker. A later use starts another."""

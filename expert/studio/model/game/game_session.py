@@ -56,7 +56,6 @@ class Session(EditingSession):
 
     @property
     def rules(self) -> Rules:
-        """The rules as they stand in the editor."""
         path, options = self.document.path, self.documents.options(self.document)
         return Rules(self.table.game, path, options, self.project.short_name(path))
 

@@ -6,6 +6,7 @@ from typing import Any
 from expert.games.game import Game
 from expert.play.load_agent import plan_agent
 from expert.studio.background import in_thread
+from expert.studio.model.inputs import Inputs
 from expert.studio.model.players import Player
 from expert.studio.model.project import Project
 from expert.support.errors import ExpertError
@@ -26,10 +27,9 @@ class NamedOpponent:
         try:
             if not (self._player and self._player.matches(options)):
                 report("loading")
-                folder = self._project.folder
-                agent = await in_thread(plan_agent, self._game, name, options, 0, folder)
+                player = await in_thread(self._read)
                 self.retire()
-                self._player = Player(name, agent)
+                self._player = player
             if not self._player.is_open:
                 report("compiling" if self._player.agent.has_advisors else "loading")
                 await in_thread(self._player.open)
@@ -37,6 +37,12 @@ class NamedOpponent:
             version = ", as it is saved," if error.file else ""
             raise ExpertError(f"{name}{version} cannot be loaded:\n{error}") from error
         return self._player
+
+    def _read(self) -> Player:
+        inputs = Inputs()
+        with inputs.recording(self._project.options) as options:
+            agent = plan_agent(self._game, self._name, options, folder=self._project.folder)
+        return Player(self._name, agent, inputs=inputs)
 
     def retire(self) -> None:
         if self._player:

@@ -74,12 +74,12 @@ class Suggested(NamedTuple):
 
 
 class Matched(NamedTuple):
-    edit: Player
+    player: Player  # The edit.
     saved: Player
     results: Results
 
     def is_about(self, rules: Rules) -> bool:
-        return self.edit.is_version(rules) and self.saved.is_version(_saved(rules))
+        return self.player.is_version(rules) and self.saved.is_version(_saved(rules))
 
 
 def verify(rules: Rules, progress: Progress) -> Verified:
@@ -94,7 +94,8 @@ def review(rules: Rules, progress: Progress) -> Reviewed:
     with _naming_version(rules):
         player = rules.load()
     game, entrant = rules.game, Entrant(player.name, player.name, player.agent)
-    opponents = load_entrants(game, usual_opponents(game), rules.options, False)
+    with player.inputs.recording(rules.options) as options:
+        opponents = load_entrants(game, usual_opponents(game), options, False)
     games = play_match(game, entrant, opponents, varied(game, REVIEW), progress)
     played = {
         each.number: PlayedGame(
@@ -106,13 +107,15 @@ def review(rules: Rules, progress: Progress) -> Reviewed:
 
 
 def suggest(rules: Rules, progress: Progress) -> Suggested:
-    game, path, options, _ = rules
+    game, path, options, _ = _saved(rules)
     oracle, out = _solver(rules, "Suggest"), path.resolve().with_name(".suggested.clp")
     if rules.unsaved():
-        raise UsageError(f"Save first: suggestions build on the saved {unsaved_names(rules)}.")
+        names = file_names(rules, rules.unsaved())
+        raise UsageError(f"Save first: suggestions build on the saved {names}.")
     with _naming_version(rules):
         player = rules.load()
-    with _naming_version(rules), player.agent as agent:
+    # The search also reads the game's libraries, as they are saved.
+    with _naming_version(rules), player.agent as agent, player.inputs.recording(options):
         budget = Budget(_SUGGEST_SECONDS, progress)
         found = Suggester(game, None, agent, out, options, Settings(), budget).suggest()
         included = {f"; include: {each.stem}\n" for each in rules.texts() if each != path}
@@ -161,11 +164,9 @@ def replay(player: Player, played: PlayedGame) -> History:
     return history
 
 
-def unsaved_names(rules: Rules) -> str:
+def file_names(rules: Rules, paths: Sequence[Path]) -> str:
     """Each file is named from the folder of the one in the editor."""
-    return listed(
-        Path(os.path.relpath(path, rules.path.parent)).as_posix() for path in rules.unsaved()
-    )
+    return listed(Path(os.path.relpath(path, rules.path.parent)).as_posix() for path in paths)
 
 
 def _deciding_on(player: Player, history: History, move: str) -> Analysis | None:
@@ -197,5 +198,5 @@ def _naming_version(rules: Rules) -> Iterator[None]:
     except (RuleError, FileError) as error:
         version = f"the saved version of {rules.name or rules.path.name}"
         if rules.unsaved():
-            version = f"your unsaved edit of {unsaved_names(rules)}"
+            version = f"your unsaved edit of {file_names(rules, rules.unsaved())}"
         raise ExpertError(f"This failed with {version}:\n{error}") from error

@@ -58,11 +58,12 @@ class LogSession(EditingSession):
         super()._show(document)
 
     def scope(self) -> Scope:
-        log, paths, options = self._rules()
+        log, paths, options = self.rules
         others = [options.read(path) for path in paths if path != self.document.path]
         return Scope(options.read(self.document.path), log.interface().host(), options, others)
 
-    def _rules(self) -> EditedRules:
+    @property
+    def rules(self) -> EditedRules:
         paths = tuple(each.path for each in self._own)
         # A file outside the folder, or one that was deleted, is known only to its document.
         unsaved = {each.path: each.text for each in self._own if each.edited or each.disk is None}
@@ -70,7 +71,7 @@ class LogSession(EditingSession):
         return EditedRules(self.log, paths, options)
 
     def _check(self, pause: float = 0) -> None:
-        self._checker.check(self._rules(), None, pause)
+        self._checker.check(self.rules, None, pause)
         self.changed()
 
     def _checked(self) -> None:

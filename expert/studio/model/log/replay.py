@@ -11,14 +11,15 @@ from expert.language.program import Program
 from expert.play.decision_log import DecisionLog
 from expert.play.host_replay import HostedRules
 from expert.studio.background import Latest, in_thread
+from expert.studio.model.inputs import Inputs
 from expert.studio.model.versions import Analysis, Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError
 
 
 class HostedVersion(Version):
-    def __init__(self, rules: HostedRules) -> None:
-        super().__init__(Path(rules.program.name).name, [rules.program])
+    def __init__(self, rules: HostedRules, inputs: Inputs) -> None:
+        super().__init__(Path(rules.program.name).name, [rules.program], inputs)
         self._rules = rules
 
     @property
@@ -48,8 +49,8 @@ class EditedRules(NamedTuple):
     def path(self) -> Path:
         return self.paths[-1]
 
-    def load(self) -> "EditedVersion":
-        return EditedVersion(self, self.log.last_version)
+    def load(self, inputs: Inputs) -> "EditedVersion":
+        return EditedVersion(self, self.log.last_version, inputs)
 
     def is_loaded_in(self, player: "EditedVersion") -> bool:
         return player.edit.paths == self.paths and player.matches(self.options)
@@ -63,9 +64,10 @@ class EditedRules(NamedTuple):
 
 
 class EditedVersion(HostedVersion):
-    def __init__(self, edit: EditedRules, version: str) -> None:
+    def __init__(self, edit: EditedRules, version: str, inputs: Inputs) -> None:
         """It gets the templates and functions that this logged version had."""
-        super().__init__(edit.log.with_options(edit.options).rules(version, edit.paths))
+        with inputs.recording(edit.options) as options:
+            super().__init__(edit.log.with_options(options).rules(version, edit.paths), inputs)
         # Loading it again must give the same rules, even if the files have changed by then.
         texts = {s.path: s.text for s in self.sources.values() if s.path and not s.shipped}
         self.edit = edit._replace(options=edit.options.with_buffers(texts))
@@ -146,7 +148,7 @@ class Replay:
             rules = await in_thread(self.log.with_options(self._options).rules, version)
             if self._loaded:
                 self._loaded[1].retire()
-            self._loaded = version, HostedVersion(rules)
+            self._loaded = version, HostedVersion(rules, Inputs())
         return await in_thread(self._loaded[1].decide, self._turn[1], self.number)
 
     async def _as_edited(self) -> Analysis | None:
@@ -154,7 +156,7 @@ class Replay:
             return None
         edit, (version, turn) = self._edit, self._turn
         if self.log.interface(version) != self.log.interface():
-            edit = await in_thread(EditedVersion, edit.edit, version)
+            edit = await in_thread(EditedVersion, edit.edit, version, Inputs())
             edit.retire()
         if self._loaded and (self._loaded[0], self._loaded[1].texts) == (version, edit.texts):
             return None

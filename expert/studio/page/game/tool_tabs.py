@@ -68,7 +68,8 @@ class ToolTab(ABC, Generic[Result]):
         self._controls.draw(self._subject() if job.error else None)
         result = job.result
         is_current = bool(result and result.is_about(rules) and not self.session.table.game_error)
-        unsaved = tools.unsaved_names(rules) if is_current and rules.unsaved() else ""
+        edits = result.player.inputs.unsaved(rules.options.limits) if result and is_current else ()
+        unsaved = tools.file_names(rules, edits) if edits else ""
         key = result, is_current, unsaved, result and self.is_applied(result)
         self._result.show(key, partial(self._build, result, is_current, unsaved))
 
