@@ -16,6 +16,7 @@ class Advice(Struct, frozen=True):
     warnings: Sequence[str] = ()
     output: str = ""
     rule: str | None = None  # Under a mapping, the rule that answered.
+    ignored: Sequence[tuple[str, str | None]] = ()  # The warnings of illegal moves, with rules.
 
     @property
     def spoke(self) -> bool:

@@ -71,13 +71,20 @@ class Outcome(Struct, frozen=True):
     firings: int = 0
     floor: int | None = None  # The salience at which a `choose` ended the run.
 
-    def warnings(self, describe: Callable[[Vote], str]) -> list[str]:
-        """`describe` gives the warning for a move that was not offered, or "" for no warning."""
-        found = [f"CLIPS reported an error and went on: {report}" for report in self.reports]
-        for vote in self.votes:
-            if vote.move not in self.chosen and vote.favours:
-                found.append(describe(vote))
-        return list(dict.fromkeys(filter(None, found))) if found else found
+    def ignored(self, describe: Callable[[Vote], str]) -> dict[str, str | None]:
+        """The warning for each vote for a move that was not offered, with its rule if known.
+
+        `describe` gives the warning, or "" for none.
+        """
+        stray = (vote for vote in self.votes if vote.move not in self.chosen and vote.favours)
+        return {warning: vote.rule for vote in stray if (warning := describe(vote))}
+
+    def warnings(self) -> list[str]:
+        """Those for a host that cannot say why a move is not legal."""
+        return [*self.survived(), *self.ignored(lambda vote: vote.ignored("not a legal move"))]
+
+    def survived(self) -> list[str]:
+        return [f"CLIPS reported an error and went on: {report}" for report in self.reports]
 
 
 class FactRecord(Struct, gc=False):

@@ -70,8 +70,8 @@ def run_files(
     for part in run_program(
         files, options, terminal, seed, log, check_questions, json or bool(questions)
     ):
-        for report in part.outcome.reports:
-            warn(f"CLIPS reported an error and went on: {report}")
+        for warning in part.outcome.survived():
+            warn(warning)
         if record := part.record:
             facts = [each.fact for each in record.facts()]
             answers = {question: record.about_fact(question) for question in questions}

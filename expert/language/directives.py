@@ -1,7 +1,7 @@
 """The comments that expert reads: `include`, `ties`, `memory` and `noqa`."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from expert.support.diagnostics import Diagnostic
 from expert.support.errors import FileError
 from expert.support.file_changes import note_missing, note_read
 from expert.support.files import KNOWLEDGE, RULE_SUFFIXES
-from expert.support.text import did_you_mean, listed
+from expert.support.text import did_you_mean
 
 _DIRECTIVE = re.compile(r";+\s*(include|ties|memory|tune|suggest)\s*:([^;]*)", re.IGNORECASE)
 _SLIP = re.compile(
@@ -138,18 +138,3 @@ def memory_of(program: Program) -> tuple[list[str], list[Diagnostic]]:
                 message = f"nothing asserts {name}, so this is only a comment"
                 faults.append(source.fault(start, end, "bad-directive", message, hint, "warning"))
     return list(dict.fromkeys(relations)), faults
-
-
-def ignored_memory(program: Program, remembered: Collection[str]) -> list[Diagnostic]:
-    """A bridge goes by its own argument, and not by the directive."""
-    faults = []
-    for source in program.sources:
-        for value, start, end in directives(source, "memory"):
-            names = [name for name in value.replace(",", " ").split() if name in program.memory]
-            if missing := [name for name in names if name not in remembered]:
-                message = (
-                    f"a Bridge ignores the comment `; memory:`, so it forgets {listed(missing)}"
-                )
-                hint = f"pass the argument memory={[*remembered, *missing]!r}"
-                faults.append(source.fault(start, end, "bad-directive", message, hint, "warning"))
-    return faults

@@ -216,6 +216,11 @@ class Agent:
         return all(getattr(stage, "repeatable", True) for _, stage in self.stages)
 
     @property
+    def reaches_outside(self) -> bool:
+        """Whether deciding a second time might repeat a side effect."""
+        return any(stage.reaches_outside for stage in self.rule_stages)
+
+    @property
     def has_advisors(self) -> bool:
         return len(self.rule_stages) < len(self.stages)
 

@@ -29,7 +29,7 @@ from expert.support.files import KNOWLEDGE
 
 KEY_SLOTS = {"square": COORDINATES, "candidate": ("move",)}
 # The keyboard is left out, because only a mapping can answer it, and always does so alike.
-_MAY_VARY = {"random", *CLOCKS, *REFUSED} - {*BY_NAME, *KEYBOARD}
+_REACH_OUTSIDE = REFUSED.keys() - {*BY_NAME, *KEYBOARD}
 
 
 def side_to_move(side: str) -> Fact:
@@ -188,7 +188,9 @@ class RuleStage:
         self.encoding = encoding = encoding or GameEncoding(game, program)
         self.needs_history = bool(program.memory) or encoding.needs_history
         self.plays_whole_games = bool(program.host and program.host.has_input)
-        self.repeatable = program.called.isdisjoint(_MAY_VARY) and not _may_shuffle(program)
+        self.reaches_outside = not program.called.isdisjoint(_REACH_OUTSIDE)
+        may_vary = program.called & {"random", *CLOCKS} or _may_shuffle(program)
+        self.repeatable = not (may_vary or self.reaches_outside)
         self.memory = Memory(game) if program.memory else None
         setup = Setup(
             program, self.limits, encoding.fixed, encoding.scored, read, remembered=program.memory
@@ -257,10 +259,15 @@ class RuleStage:
                 traces.append(None)
             return Advice(forced, note="a mapping cannot say pass, so it is played for the rules")
         outcome = self.outcome(state, moves, seed, position, traces, history)
-        warnings = outcome.warnings(lambda vote: self._warning(state, vote))
-        keep, votes = outcome.keep, outcome.votes
-        rule = votes[-1].rule if votes and self.program.listeners else None
-        return Advice(keep, outcome.chosen, "", None, (), warnings or (), outcome.output, rule)
+        ignored = outcome.ignored(lambda vote: self._warning(state, vote))
+        return Advice(
+            outcome.keep,
+            outcome.chosen,
+            warnings=[*outcome.survived(), *ignored] if ignored or outcome.reports else (),
+            output=outcome.output,
+            rule=outcome.votes[-1].rule if outcome.votes and self.program.listeners else None,
+            ignored=tuple(ignored.items()),
+        )
 
     def remembered(self, state: Any, history: History, seed: int) -> Hashable:
         """What these rules know of the game so far."""

@@ -113,14 +113,6 @@ def test_any_thread_may_use_a_bridge(write, isolated):
     assert len(Path("l.jsonl").read_text().splitlines()) == 101
 
 
-def test_a_memory_comment_gets_a_warning_that_names_the_argument():
-    rules = "; memory: seen\n(defrule note (enemy ?e) => (assert (seen ?e)))"
-    bridge = Bridge(rules)
-    assert "memory=['seen']" in str(bridge.warnings[0])
-    assert [len(bridge.decide([]).warnings) for _ in range(2)] == [1, 0]
-    assert not Bridge(rules, memory=["seen"]).warnings
-
-
 @pytest.mark.parametrize("declared", ["", "(deftemplate unit (slot id) (slot hp) (slot mask))"])
 def test_only_a_field_that_a_rule_reads_can_cause_an_error(declared):
     wide = Unit(1, mask=1 << 63)

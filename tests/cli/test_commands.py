@@ -38,7 +38,9 @@ def test_each_kind_of_fault(write, name):
     position = "start" if name == "modify-loop" else "....x...."
     limits = ["--limit", "seconds=1,firings=5000"]
     done = run("move", "tictactoe", position, "--agent", path, *limits, status=2 if failure else 0)
-    assert (failure or checked or "centre chose 1,1, which is an occupied square") in done.stderr
+    assert (
+        failure or checked or "centre set the chosen slot of 1,1, which is an occupied square"
+    ) in done.stderr
     assert not os.listdir()
 
 

@@ -105,3 +105,11 @@ def test_a_file_that_is_left_open_keeps_its_last_lines(write, more):
     file = write("report.clp", f"(defrule report => {ROWS} {more}) {STUCK}")
     run("run", file, "--trust", "--limit", "seconds=1,memory_mb=300", status=2 if more else 0)
     assert len(Path("rows.txt").read_text().splitlines()) == 1000
+
+
+def test_a_program_that_is_restarted_for_each_move_may_not_write(write):
+    write("p.clp", f"(defrule play => (read) {PAY} (assert (drop 7)))")
+    mapping = 'mapping: {move: "(drop ?column)", whole_game: {first: a, second: b}}'
+    agent = write("p.yaml", f"version: 2\nrules: p.clp\n{mapping}")
+    printed = run("move", "connect4", "start", "--agent", agent, "--trust", status=2)
+    assert "open would be repeated" in printed.stderr and not Path("ledger.txt").exists()

@@ -133,6 +133,7 @@ def test_random_votes_for_units_have_the_same_best_moves(write, each, lists_move
     plain, bridge, rng = plain_for(rules), Bridge(rules), Random(0)
     for _ in range(150):
         votes = [("vote", rng.randrange(18), *rng.choice(moves)) for _ in range(rng.randint(1, 14))]
+        votes = list(dict.fromkeys(votes))
         best = bridge.decide(votes, offered, each=each).best
         facts = [f"({' '.join(map(str, vote))})" for vote in votes]
         assert plain.best(facts, labels(offered or ()), *["each"] * each) == labels(best), str(

@@ -116,3 +116,10 @@ def test_a_position_that_cannot_have_a_memory_says_so(write, command):
 
     assert "the memory is empty" in warnings("x...o....")
     assert "memory" not in warnings("0,0 1,1") + warnings("start")
+
+
+def test_a_mapped_program_that_never_answers_gets_no_score(write):
+    write("p.clp", "(defrule play (cell ?row ?column never) => (assert (put ?row ?column)))")
+    mapping = 'mapping: {square: "(cell ?row ?column ?mark)", move: "(put ?row ?column)"}'
+    agent = write("p.yaml", f"version: 2\nrules: p.clp\n{mapping}")
+    assert "answered in none" in run("verify", "tictactoe", "--agent", agent, status=2).stderr

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from expert.bridge.clips.binding.native import Callback, Clips
+from expert.bridge.turn import CallFailed
 from expert.language.builtins import BY_NAME
 from expert.language.effects import CLOCKS
 from expert.language.modules import Modules
@@ -107,6 +108,8 @@ class Outside:
         self._call_out = call_out
         self._is_replay = is_replay
         self._amend = amend
+        # A mapping starts a program that plays whole games again for each of its moves.
+        self._is_restarted = bool(program.host and program.host.has_input and program.listeners)
         self._templates = [each.node for each in program.templates.values()]
 
     def functions(self) -> dict[str, Callback]:
@@ -121,7 +124,9 @@ class Outside:
         for name in BY_NAME:
             found[name] = partial(self._by_name, name, self._function)
         for name in reachable(self._program):
-            if name in RECORDED:
+            if name in RECORDED - CLOCKS and self._is_restarted:
+                found[name] = partial(self._call_out, name, _refused)
+            elif name in RECORDED:
                 found[name] = partial(self._call_out, name, partial(self.builtin, name))
             elif name in _LOAD_DATA | _LOAD_CODE:
                 found[name] = partial(self._load, name)
@@ -150,7 +155,7 @@ class Outside:
 
     def _path(self, path: Value) -> Value:
         """What `with-open-file` opens. In a replay, that is nothing at all."""
-        opened = self._call_out(_SCOPED_OPEN, lambda path: "FALSE", path)
+        opened = self._call_out(_SCOPED_OPEN, _refused if self._is_restarted else _not_opened, path)
         if not self._is_replay():
             return path
         return Text(os.devnull if opened == "TRUE" else "")
@@ -203,6 +208,14 @@ class Outside:
             if not calls.isdisjoint(each.calls):
                 text = text[: each.node.start] + each.node.written(rewrite) + text[each.node.end :]
         return text
+
+
+def _refused(*arguments: Value) -> Value:
+    raise CallFailed("would be repeated for every later move; add this rule to leave_out")
+
+
+def _not_opened(path: Value) -> Value:
+    return "FALSE"
 
 
 def _content_of(path: Value) -> Value:

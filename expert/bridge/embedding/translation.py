@@ -139,7 +139,7 @@ class Translation:
             move = move_of(labels[0])
         else:
             move = fallback(list(best)) if callable(fallback) else fallback
-        stray = outcome.warnings(lambda vote: vote.ignored("not a legal move"))
+        stray = outcome.warnings()
         chosen = Priorities(zip(map(move_of, outcome.chosen), outcome.chosen.values()))
         facts = self.grouped(self._results, outcome.results)
         result = Result(

@@ -73,7 +73,7 @@ class Record:
         """The record of a host's turn. `label` says which, as in `decision 3`."""
         outcome, program = trace.outcome, trace.program
         played = played_moves(outcome, program.ties)
-        warnings = outcome.warnings(lambda vote: vote.ignored("not a legal move"))
+        warnings = outcome.warnings()
         advice = Advice(outcome.keep, outcome.chosen, warnings=warnings, output=outcome.output)
         by, stages = program.name if played else "ties", ((program.name, advice),)
         move = "; ".join(played)

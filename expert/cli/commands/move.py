@@ -34,8 +34,8 @@ def move(
         if position is None:
             answer_lines(lambda line: as_json(player.decide(line, to_move)))
             return
-        decision = None if trust else player.decide(position, to_move)
-        # An explanation can name the rule behind a warning. Trusted rules must run only once.
+        decision = None if player.reaches_outside else player.decide(position, to_move)
+        # Only a record names the rule behind each warning, and side effects must happen once.
         if not decision or decision.warnings:
             decision = player.record(player.read(position, to_move)).decision
     say_output_and_warnings(decision)

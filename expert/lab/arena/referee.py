@@ -1,7 +1,6 @@
 """Play games in supervised processes. An agent that errs, hangs or crashes forfeits one game."""
 
 import pickle
-import re
 from collections import Counter
 from collections.abc import Sequence
 from random import Random
@@ -16,7 +15,6 @@ from expert.games.game import Game, History
 from expert.games.python_games import game_file_error, reporting_game_errors
 from expert.lab.arena.records import CLASSIC_VERSION, SAVED_GAME_VERSION, GameRecord
 from expert.lab.arena.seating import Seating
-from expert.language.verbs import VERBS
 from expert.play.agent import Agent
 from expert.process import child
 from expert.process.pool import Interrupted, WorkerPool
@@ -26,10 +24,6 @@ from expert.support.errors import ExpertError, GameError, described
 from expert.support.seeds import derive_seed
 
 _LOADING_SECONDS = 120.0  # An advisor may have to compile first.
-# This is how `Vote.ignored` begins.
-_IGNORED = re.compile(
-    rf"(?:the rule (\S+)|a rule) (?:{'|'.join(verb.past for verb in VERBS.values())}) "
-)
 
 
 class IllegalChoices:
@@ -40,14 +34,17 @@ class IllegalChoices:
     def note(
         self, agent: Agent, state: Any, seed: int, history: History, decision: Decision
     ) -> None:
-        warnings = [each for each in decision.warnings if each not in self._seen]
-        self._seen.update(warnings)
+        ignored = {w: rule for w, rule in _ignored(decision).items() if w not in self._seen}
+        self._seen.update(ignored)
         # Only a recorded decision can name a rule that wrote to the `chosen` slot.
-        if any(each.startswith("a rule ") for each in warnings):
-            warnings = agent.record(state, seed, history).decision.warnings
-        for found in filter(None, map(_IGNORED.match, warnings)):
-            where = f"in {decision.position}, {found.string}"
-            self.by_rule.setdefault(found[1] or "", where)
+        if None in ignored.values() and not agent.reaches_outside:
+            ignored = _ignored(agent.record(state, seed, history).decision)
+        for warning, rule in ignored.items():
+            self.by_rule.setdefault(rule or "", f"in {decision.position}, {warning}")
+
+
+def _ignored(decision: Decision) -> dict[str, str | None]:
+    return {warning: rule for _, advice in decision.stages for warning, rule in advice.ignored}
 
 
 class Player(Struct, frozen=True):

@@ -16,6 +16,7 @@ from expert.bridge.isolated import cause_of_death
 from expert.games.game import Game, History
 from expert.games.move_names import renamed_moves
 from expert.games.python_games import reporting_game_errors
+from expert.lab.fallback import silence_error
 from expert.lab.labels.judge import Verdict
 from expert.lab.labels.positions import MAX_EXHAUSTIVE, SampledGame, all_positions, ways_to
 from expert.lab.statistics import wilson
@@ -28,7 +29,7 @@ from expert.process.executors import open_executor
 from expert.process.jobs import Job, allow, run_jobs, share
 from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
-from expert.support.errors import ExpertError
+from expert.support.errors import ExpertError, RuleError
 from expert.support.long_work import Progress, no_progress
 
 _MOST_WARNINGS = 5
@@ -139,13 +140,14 @@ class Verifier:
         mistakes, changes, defeats = list[Mistake](), list[Change](), list[Defeat]()
         plays: dict[str, Sequence[str]] = {}
         warnings = Counter[str]()
-        judged = unsolved = estimated = 0
+        judged_rows: list[tuple[Any, History | None]] = []
+        unsolved = estimated = 0
         for state, history, moves, verdict, played in rows:
             if verdict is None:
                 unsolved += 1
                 continue
             values = verdict.values
-            judged += 1
+            judged_rows.append((state, history))
             estimated += not verdict.proved
             plays[game.format(state)] = moves
             worst = min(moves, key=values.__getitem__)
@@ -163,11 +165,13 @@ class Verifier:
                 changes.append(Change(game.format(state), tuple(before), tuple(moves), effect))
             if sample and played and not defeats:
                 defeats += sample.defeat(played, state, worst, verdict.proved and values[worst] < 0)
+        _require_answers(agent, judged_rows)
         if exhaustive:
             own_games = own_games or _by_position(game, plays)
             defeats = [d for seat, own in enumerate(own_games) for d in self._defeat(own, seat)]
         is_complete = all(each.is_complete for each in own_games)
         proven = exhaustive and is_complete and agent.repeatable
+        judged = len(judged_rows)
         optimal = judged - len(mistakes)
         return Report(
             agent=agent.name,
@@ -291,6 +295,14 @@ class Verifier:
                 game.players[seat], shortest, losses if own_games.is_complete else None, unavoidable
             )
         ]
+
+
+def _require_answers(agent: Agent, turns: Sequence[tuple[Any, History | None]]) -> None:
+    """A mapped program that never answers must not get the score of random play."""
+    if message := silence_error(agent, 0, len(turns)):
+        decisions = (agent.decide_state(state, history=history) for state, history in turns)
+        if not any(each.stages[0][1].rule for each in decisions):
+            raise RuleError(message, file=agent.name)
 
 
 def _as_estimate(mistake: Mistake) -> Mistake:
