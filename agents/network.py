@@ -76,9 +76,6 @@ class Network(Trained[Settings]):
         self.settings = structs.replace(self.settings, hidden=report.hidden)
         return report
 
-    def _file_version(self) -> int:
-        return 2 if self.settings.form == "moves" else 1
-
     def _to_arrays(self) -> Arrays:
         mlp = self._mlp
         arrays: dict[str, Any] = {"inputs": pack_texts(list(mlp.inputs))}

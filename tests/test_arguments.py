@@ -31,6 +31,9 @@ CALLS = {
         ("Bridge", "templates", {"card": 3}),
         ("Bridge", "results", [3]),
         ("Bridge", "memory", None),
+        ("Bridge", "memory", "seen"),
+        ("Bridge", "templates", None),
+        ("Bridge", "seed", "level 3"),
         ("Bridge", "functions", [len]),
         ("Bridge", "functions", {"size": 3}),
         ("Bridge", "limits", {"seconds": 1}),
@@ -57,8 +60,6 @@ def test_a_wrong_type_names_the_argument_and_what_it_takes(call, name, value):
         CALLS[call](**{name: value})
 
 
-def test_values_that_stand_for_the_right_type_are_taken():
-    limits = expert.Limits(firings=1e6, seconds=np.float32(2))
-    bridge = expert.Bridge(RULES, templates=None, reload="1", trust=np.False_, limits=limits)
-    for seed in (np.int64(3), "level 3", None):
-        assert bridge.decide([], iter([1, 2]), seed=seed, seconds=1).move == 2
+def test_numpy_numbers_are_numbers():
+    bridge = expert.Bridge(RULES, limits=expert.Limits(seconds=np.float32(2)))
+    assert bridge.decide([], iter([1, 2]), seed=np.int64(3), seconds=1).move == 2

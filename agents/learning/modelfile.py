@@ -63,7 +63,7 @@ class Trained(ABC, Generic[Settings]):
     def save(self, path: Path) -> None:
         settings = msgspec.to_builtins(self.settings)
         header = _Header(
-            self._file_version(),
+            MODEL_FILE_VERSION,
             self.name,
             self.game.name,
             self.game.model_identity(),
@@ -76,10 +76,6 @@ class Trained(ABC, Generic[Settings]):
         packed = io.BytesIO()
         np.savez_compressed(packed, **arrays)
         rewrite(path, packed.getvalue())
-
-    def _file_version(self) -> int:
-        """Return the oldest version that holds this model, so that older releases can read it."""
-        return 1
 
     @abstractmethod
     def _to_arrays(self) -> Arrays: ...

@@ -1,7 +1,7 @@
 """Draw chance moves, and keep what is hidden away from whoever decides."""
 
 from bisect import bisect
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import accumulate
 from random import Random
 from typing import Any
@@ -28,6 +28,25 @@ def deal(game: Game[State], state: State, rng: Random, history: list[tuple[State
         history.append((state, pick_outcome(outcomes, rng)))
         state = game.play(state, history[-1][1])
     return state
+
+
+def play_out(
+    game: Game[State],
+    state: State,
+    history: list[tuple[State, str]],
+    pick: Callable[[State], str],
+    rng: Random | None = None,
+) -> Iterator[State]:
+    """Play to the end, and yield the state after each move, which is first added to `history`.
+
+    `pick` gives each player's move, and `rng` those of chance.
+    """
+    while game.moves(state):
+        outcomes = game.has_chance and game.chance_outcomes(state)
+        move = pick_outcome(outcomes, rng) if outcomes and rng else pick(state)
+        history.append((state, move))
+        state = game.play(state, move)
+        yield state
 
 
 def dice(seed: int, moves_made: int = 0) -> Random:

@@ -49,12 +49,9 @@ def from_python(text: str, path: Path, class_name: str, argument: str = "") -> G
 def instantiate_game(
     factory: Callable[..., Any], name: str, arguments: list[str], **extra: Any
 ) -> Game[Any]:
-    """Create the game. A class with the right methods need not inherit from Game."""
     if isinstance(factory, type) and not issubclass(factory, Game):
-        reduction = (instantiate_game, (factory, name, arguments))
-        extra = {"__reduce__": lambda _: reduction} | extra
-        factory = type(factory.__name__, (factory, Game), extra)
-    elif isinstance(factory, type) and extra:
+        raise GameError(f"{factory.__name__} is not a game: it must be a subclass of expert.Game")
+    if isinstance(factory, type) and extra:
         factory = type(factory.__name__, (factory,), extra)
     if missing := sorted(getattr(factory, "__abstractmethods__", ())):
         raise GameError(f"{factory.__name__} is not a game: it lacks {listed(missing)}")

@@ -1,6 +1,6 @@
 """Check the types of the public functions' arguments. A name means the same in all of them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Integral, Real
 from os import PathLike
 
@@ -14,16 +14,6 @@ def _of(*kinds: type) -> Callable[[object], bool]:
     return lambda value: isinstance(value, kinds)
 
 
-def _is_flag(value: object) -> bool:
-    if isinstance(value, str):  # Any text is true, so trust="no" would mean yes.
-        return value.lower() in ("", "1", "true", "yes", "on")
-    return value is None or hasattr(value, "__float__")
-
-
-def _is_iterable(value: object) -> bool:
-    return hasattr(value, "__iter__") or hasattr(value, "__getitem__")
-
-
 def _are_functions(value: object) -> bool:
     return isinstance(value, Mapping) and all(
         isinstance(name, str) and callable(each) for name, each in value.items()
@@ -31,11 +21,11 @@ def _are_functions(value: object) -> bool:
 
 
 def _all_of(*kinds: type) -> Callable[[object], bool]:
-    return lambda values: isinstance(values, Iterable) and all(map(_of(*kinds), values))
+    return lambda values: isinstance(values, list | tuple | Set) and all(map(_of(*kinds), values))
 
 
 _NONE = type(None)
-_FLAG: _Kind = "True or False", _is_flag
+_FLAG: _Kind = "True or False", _of(bool)
 _RELATIONS: _Kind = "a list of relations' names or classes", _all_of(str, type)
 _KINDS: dict[str, _Kind] = {
     "after": ("a function of a move", lambda value: value is None or callable(value)),
@@ -48,13 +38,12 @@ _KINDS: dict[str, _Kind] = {
     "log": ("a path", _of(str, PathLike, _NONE)),
     "limits": ("an expert.Limits, such as Limits(seconds=20)", _of(Limits)),
     "memory": _RELATIONS,
-    "moves": ("a list of moves", lambda value: value is None or _is_iterable(value)),
+    "moves": ("a list of moves", _of(Iterable, _NONE)),
     "on_error": ("'raise' or 'fallback'", lambda value: value in ("raise", "fallback")),
     "reload": _FLAG,
     "results": _RELATIONS,
     "seconds": ("a number", _of(float, int, Real, _NONE)),
-    # A seed is used as it prints, so text will do too.
-    "seed": ("a whole number", _of(int, _NONE, Real, str, bytes, tuple)),
+    "seed": ("a whole number", _of(int, _NONE, Integral)),
     "to_move": ("a side, such as 'x'", _of(str, _NONE)),
     "trust": _FLAG,
     "why_not": ("a move as text", _of(str, _NONE)),

@@ -36,10 +36,10 @@ def test_the_version_2_sample_plays():
     assert agent.decide("xx..o....").move == "0,2"
 
 
-def test_a_resumed_network_keeps_its_form_and_version(write):
+def test_a_resumed_network_keeps_its_form(write):
     write("n.npz", (RELEASED / "network-connect4.npz").read_bytes())
     run("train", "connect4", "network:epochs=1", "--out", "n.npz", "--resume", "--samples", 12)
-    assert header("n.npz")["version"] == 1
+    assert header("n.npz")["version"] == 2
     with pytest.raises(expert.ExpertError, match="form=board, which cannot change"):
         expert.load_agent("connect4", "network:model=n.npz,form=moves")
 

@@ -61,7 +61,7 @@ def test_the_number_of_workers_changes_no_result():
 
 
 def test_a_bridge_seeds_random_numbers_and_ties_from_the_facts():
-    die = expert.Bridge("(defrule roll (frame ?) => (assert (die (random 1 6))))", results="die")
+    die = expert.Bridge("(defrule roll (frame ?) => (assert (die (random 1 6))))", results=["die"])
     tie = expert.Bridge("(defrule any (candidate (move ?m)) => (prefer ?m 1))")
     faces = Counter(die.decide({"frame": n}).facts["die"][0] for n in range(600))
     picks = Counter(tie.decide({"frame": n}, ["a", "b", "c"]).move for n in range(600))

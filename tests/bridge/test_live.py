@@ -55,7 +55,7 @@ def test_updates_give_the_answer_of_asserting_everything_afresh(each):
     for seed in range(80):
         rng = Random(seed)
         text = rule_base(rng)
-        live, afresh = (Bridge(text, templates=[Unit], results="marked") for _ in range(2))
+        live, afresh = (Bridge(text, templates=[Unit], results=["marked"]) for _ in range(2))
         units = {}
         for _ in range(12):
             for key in rng.sample(range(8), 3):

@@ -32,7 +32,7 @@ HAND = [Card(3, "hearts"), Card(9, "hearts"), Card(12, "spades")]
 def bridge(**options):
     calls = count()
     functions = {"bonus": lambda text, number: next(calls) % 2}
-    return Bridge("bot.clp", templates=[Card], memory="seen", functions=functions, **options)
+    return Bridge("bot.clp", templates=[Card], memory=["seen"], functions=functions, **options)
 
 
 @pytest.fixture
@@ -161,7 +161,7 @@ def test_the_samples_of_the_stored_formats_open():
     found = run_json("explain", DATA / "formats" / "v1" / "decisions.jsonl", "--number", 3)
     assert found["move"] == "card 1 3 hearts"
     assert run_json("test", DATA / "formats" / "v2" / "turns.cases.yaml")["passed"] == 2
-    remembering = Bridge("(defrule r (grudge $?) =>)", memory="grudge")
+    remembering = Bridge("(defrule r (grudge $?) =>)", memory=["grudge"])
     remembering.load_memory((DATA / "formats" / "v1" / "memory.json").read_text())
     assert remembering.memory == {"grudge": [("bob", "sword", 3.0)]}
 

@@ -78,7 +78,7 @@ def test_another_file_in_the_place_of_the_log_is_another_warning(write):
 
 
 def test_a_decision_that_cannot_be_logged_raises_and_leaves_the_memory(write):
-    bridge = Bridge("(defrule see (n ?n) => (assert (seen ?n)))", memory="seen", log=LOG)
+    bridge = Bridge("(defrule see (n ?n) => (assert (seen ?n)))", memory=["seen"], log=LOG)
     bridge.decide({"n": 1})
     with full_disk(), pytest.raises(FileError):
         bridge.decide({"n": 2})

@@ -171,7 +171,7 @@ def test_a_collection_is_read_by_iterating_it():
 
 def test_memory_can_be_read_set_and_saved():
     text = '(defrule g (hit ?who) => (assert (grudge ?who "sword" 3.0 1e999)))'
-    first, second = (Bridge(text, memory="grudge") for _ in range(2))
+    first, second = (Bridge(text, memory=["grudge"]) for _ in range(2))
     first.decide({"hit": "bob"})
     second.memory = json.loads(json.dumps(first.memory))
     assert second.memory == first.memory

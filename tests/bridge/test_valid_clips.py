@@ -28,7 +28,7 @@ def test_facts_go_into_and_come_out_of_any_module():
 def test_a_fact_reaches_each_module_that_has_its_relation():
     text = """(defmodule A) (defrule a (declare (auto-focus TRUE)) (n ?n) => (println a ?n))
               (defmodule B) (defrule b (declare (auto-focus TRUE)) (n ?n) => (println b ?n))"""
-    result = expert.Bridge(text, results="n").decide({"n": 1})
+    result = expert.Bridge(text, results=["n"]).decide({"n": 1})
     assert (sorted(result.output.split()), result.facts) == (["a1", "b1"], {"n": [(1,)]})
 
 

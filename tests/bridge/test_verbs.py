@@ -61,7 +61,7 @@ MARK_CORNER = tier(0, "(modify ?s (chosen 1))", "?s <- (square (coord_x 2) (coor
 def test_a_files_own_definitions_win(rules, text):
     agent = rules(text)
     assert agent.decide("start").best == agent.decide("x........").best == ("2,2",)
-    assert agent.explain("start").rules_for("2,2")
+    assert any("2,2" in row for row in agent.explain("start").scorecard.values())
 
 
 def test_printout_is_captured(rules, capfd):

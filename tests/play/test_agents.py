@@ -53,7 +53,7 @@ def test_playing_by_rules_loads_neither_numpy_nor_numba():
 def test_a_foreign_rule_base_plays_unchanged():
     agent = expert.load_agent("connect4", COURSE)
     assert (agent.decide("start").move, agent.decide("12121").move) == ("4", "1")
-    assert agent.explain("12121").rules_for("1") == ["tres-en-columna"]
+    assert list(agent.explain("12121").scorecard) == ["tres-en-columna"]
     with pytest.raises(expert.ExpertError, match="read reads the keyboard"):
         expert.load_agent("connect4", COURSE.with_name("jugador.clp"))
     report = run_json("verify", "connect4", "--agent", COURSE, "--samples", 5, status=1)

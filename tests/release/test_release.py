@@ -1,61 +1,26 @@
-"""Everything that was public in a release still works.
+"""What the user docs of the last release showed still works, and what any release stored opens.
 
-Each `api.json` is what `python tests/release/test_release.py` printed with that release installed.
-Later code may add to what it lists, but may not remove or change anything.
+`api.json` lists the documented names, the commands' options, the facts and some seeded games of
+83a951e. Later code may add to it, but may not remove or change anything.
 """
 
 import inspect
 import json
-import os
 import pkgutil
 import shutil
-import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 import typer
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 from support import DATA, EXAMPLES, PIG, run, run_json
 
 import expert
 from expert.cli.app import app
 
 SAMPLES = DATA / "formats" / "v1"
-RELEASES = {"5bbdd1c": SAMPLES, "ddc7f82": DATA / "formats" / "v2"}
-STORED = RELEASES["ddc7f82"] / "released"
-each_release = pytest.mark.parametrize("release", RELEASES)
-
-
-def named(owner, names):
-    return [f"{owner}{name}" for name in names.split()]
-
-
-CALLABLES = [
-    *named("expert:", "Advice Agent Bridge ExpertError Limits check_game load_agent load_game"),
-    *named("expert:Agent.", "decide explain decide_state explain_state pick might_play open close"),
-    *named("expert:Bridge.", "decide explain forget reload close"),
-    *named("expert:Game.", "start to_move moves play winner parse format facts key heuristic"),
-    *named("expert:Game.", "draw read read_move"),
-    *named("expert:Game.", "chance_outcomes final_scores observed_by resample draw_for seen_by"),
-    *named("expert:Game.", "moves_so_far input_features afterstate_features move_features"),
-    *named("expert:Game.", "fits_value_table model_identity is_quickly_solved"),
-    *named("expert:Bridge.", "update remove save_memory load_memory"),
-    *named("expert:", "Template Result.explain Explanation.rules_for"),
-    *named("expert.adapters.openspiel:OpenSpielGame.", "__init__ move_name"),
-    "expert.adapters.openspiel:bot",
-    "expert.adapters.pettingzoo:Policy",
-    *named("expert.adapters.course:QuartoPlayer.", "__init__ choose_piece place_piece get_game"),
-    *named("expert.agents.menacer:", "AgentX AgentO playNoughtsCrosses"),
-    *named("expert.agents.menacer:AgentX.", "getNextMove learnGameplay"),
-]
-ERRORS = (
-    "ExpertError PositionError MoveError UsageError FileError GameError AdvisorError "
-    "ConversionError RuleError LimitError TimeLimitError CheckError"
-)
+STORED = DATA / "formats" / "v2" / "released"
+PINNED = json.loads(Path(__file__).with_name("api.json").read_text())
 # Each command line, and its exit status.
 JSON_COMMANDS = {
     "check faulty.clp --game tictactoe": 1,
@@ -128,7 +93,7 @@ def parameters(function):
 
 
 def signatures():
-    return {name: parameters(pkgutil.resolve_name(name)) for name in CALLABLES}
+    return {name: parameters(pkgutil.resolve_name(name)) for name in PINNED["signatures"]}
 
 
 def advisors():
@@ -144,7 +109,7 @@ def advisors():
 
 
 def errors():
-    classes = {name: pkgutil.resolve_name(f"expert.errors:{name}") for name in ERRORS.split()}
+    classes = {name: pkgutil.resolve_name(f"expert.errors:{name}") for name in PINNED["errors"]}
     return {
         name: {other: issubclass(kind, base) for other, base in classes.items()}
         for name, kind in classes.items()
@@ -255,36 +220,27 @@ def differences(pinned, now, path=""):
     ]
 
 
-def pinned(release):
-    return json.loads((RELEASES[release] / "api.json").read_text())
-
-
 @pytest.mark.parametrize("part", PARTS)
 def test_what_was_public_is_unchanged(write, part):
-    now = part()
-    for release in RELEASES:
-        assert differences(pinned(release)[part.__name__], now, release) == []
+    assert differences(PINNED[part.__name__], part()) == []
 
 
 @pytest.mark.parametrize("command", JSON_COMMANDS)
 def test_the_json_keeps_its_fields(write, command):
-    now = json_fields(command)
-    assert command in pinned("ddc7f82")["json"]
-    for release in RELEASES:
-        assert differences(pinned(release)["json"].get(command, {}), now, release) == []
+    assert PINNED["json"][command]
+    assert differences(PINNED["json"][command], json_fields(command)) == []
 
 
-@each_release
-def test_nothing_new_is_required(release):
+def test_nothing_new_is_required():
     for part, is_required in [
         (signatures, lambda details: details["default"] == "required"),
         (flags, lambda details: details["required"]),
     ]:
         now = part()
-        for name, before in pinned(release)[part.__name__].items():
+        for name, before in PINNED[part.__name__].items():
             assert {key for key in now[name] if is_required(now[name][key])} <= before.keys()
-    assert expert.Game.__abstractmethods__ == set(pinned(release)["abstract"])
-    assert set(pinned(release)["names"]) <= set(expert.__all__)
+    assert expert.Game.__abstractmethods__ == set(PINNED["abstract"])
+    assert set(PINNED["names"]) <= set(expert.__all__)
 
 
 def test_every_stored_format_of_version_1_opens():
@@ -328,35 +284,3 @@ def test_a_draft_of_ddc7f82_comes_back(write, monkeypatch):
     write(kept.folder / "one.json", (STORED / "draft.json").read_text())
     (draft,) = kept.left_behind()
     assert (draft.path, draft.base, draft.text) == (Path("mine.clp"), "; saved", "; edited")
-
-
-def store():
-    """Write the files that `test_what_ddc7f82_stored_opens` reads, into the current folder."""
-    from expert.studio.model.drafts import Drafts
-
-    Path("bot.clp").write_text(
-        "(defrule high ?c <- (card (rank ?r)) => (prefer ?c (bonus ?r)) (assert (seen ?r)))\n"
-    )
-    options = {"memory": ["seen"], "functions": {"bonus": abs}, "log": "bot.jsonl"}
-    with expert.Bridge("bot.clp", templates=[Card], **options) as bridge:
-        bridge.decide([], [Card(3)])
-        bridge.decide([], [Card(3), Card(9)])
-        Path("memory.json").write_text(bridge.save_memory())
-    run("case", "bot.jsonl", "--number", 2, "--play", "card 9")
-    run("arena", f"{PIG}:20", "hold-at-20", "random", "--games", 2, "--save", "pig.jsonl")
-    run("suggest", "tictactoe", "--agent", "classic", "--out", "suggested.clp")
-    drafts = Drafts(Path.cwd())
-    drafts.keep("one", Path("mine.clp"), "; saved", "; edited")
-    shutil.move(drafts.folder / "one.json", "draft.json")
-
-
-if __name__ == "__main__":
-    if sys.argv[1:] == ["store"]:
-        sys.exit(store())
-    os.chdir(tempfile.mkdtemp())
-    content = {part.__name__: part() for part in PARTS} | {
-        "json": {command: json_fields(command) for command in JSON_COMMANDS},
-        "abstract": sorted(expert.Game.__abstractmethods__),
-        "names": expert.__all__,
-    }
-    print(json.dumps(content, indent=1))

@@ -176,6 +176,7 @@ def test_a_new_file_that_hides_an_include_puts_results_out_of_date(write, start,
 
     tab.click("Verify", "tab")
     tab.choose("File", "forks.clp")
+    tab.sees("No forks are found")
     tab.type("; An edit.")
     tab.choose("File", "mine.clp")
     tab.sees("mine.clp · saved", ".file-status")

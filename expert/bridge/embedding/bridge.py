@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from importlib.resources.abc import Traversable
@@ -63,9 +63,9 @@ class Bridge:
         self,
         rules: Rules | Sequence[Rules],
         *,
-        templates: Iterable[type | Template] | Mapping[str, type] = (),
-        results: Iterable[str | type] = (),
-        memory: Iterable[str | type] = (),
+        templates: Collection[type | Template] | Mapping[str, type] = (),
+        results: Collection[str | type] = (),
+        memory: Collection[str | type] = (),
         functions: Mapping[str, Callable[..., Any]] = {},
         reload: bool = False,
         seed: int = 0,
@@ -73,24 +73,24 @@ class Bridge:
         trust: bool = False,
         limits: Limits = DEFAULT_LIMITS,
         log: str | PathLike[str] | None = None,
-        leave_out: Iterable[str] = (),
+        leave_out: Collection[str] = (),
         input: Callable[..., Any] | None = None,
         after: Callable[[Any], Any] | None = None,
         on_error: Literal["raise", "fallback"] = "raise",
     ) -> None:
-        results, memory, leave_out = _listed(results), _listed(memory), _listed(leave_out)
         check_arguments(results=results, memory=memory, functions=functions, leave_out=leave_out)
         check_arguments(reload=reload, seed=seed, isolated=isolated, trust=trust, limits=limits)
         check_arguments(log=log, input=input, after=after, on_error=on_error)
         self._templates = _templates(templates, [*results, *memory])
-        names = {each.cls: each.name for each in self._templates}
+        names: dict[Any, Any] = {each.cls: each.name for each in self._templates}
         self._results = [names.get(each, each) for each in results]
         self._memory_argument = [names.get(each, each) for each in memory]
-        if not (rules := _listed(rules)):
+        self._rules: list[object] = list(rules) if isinstance(rules, list | tuple) else [rules]
+        if not self._rules:
             raise UsageError("rules takes at least one path, CLIPS text or package resource")
-        self._rules = rules
         self._functions = dict(functions) | ({INPUT: _with_prompt(input)} if input else {})
-        self._leave_out, self._after = leave_out, after
+        self._leave_out = list(leave_out)
+        self._after = after
         self._follows_files, self._seed = reload, seed
         self._options = LoadOptions(limits, trust, isolated)
         self._memory: list[Fact] = []
@@ -166,12 +166,7 @@ class Bridge:
         seed: int | None = None,
         each: bool = False,
     ) -> ExplainedResult:
-        """What `decide` would say now, and why. The memory and the log are left as they are.
-
-        Given an earlier `Result` in place of the facts, this explains that decision.
-        """
-        if isinstance(facts, Result):
-            return facts.explain(why_not, why=why)
+        """What `decide` would say now, and why. The memory and the log are left as they are."""
         started, moves = monotonic(), _checked(moves, seconds, seed)
         with self._lock:
             translation = self._enter()
@@ -425,18 +420,17 @@ def _checked(
 
 
 def _templates(given: Any, others: list[Any]) -> list[Template]:
-    entries = given.items() if isinstance(given, Mapping) else ((None, e) for e in _listed(given))
+    kinds = given.values() if isinstance(given, Mapping) else given
+    if not isinstance(kinds, Collection) or not all(isinstance(k, type | Template) for k in kinds):
+        raise wrong_type("templates", "a list of classes, or a dict of names and classes", given)
+    entries = given.items() if isinstance(given, Mapping) else ((None, e) for e in given)
     templates = []
     for name, entry in entries:
         if isinstance(entry, type):
             templates.append(Template(entry, name=name))
-        elif isinstance(entry, Template):
+        else:
             templates.append(copy(entry))
             templates[-1].name = name or entry.name
-        elif entry is not None:
-            raise wrong_type(
-                "templates", "a list of classes, or a dict of names and classes", given
-            )
     listed = {each.cls for each in templates}
     templates += (
         Template(kind)
@@ -462,9 +456,3 @@ def _with_prompt(function: Callable[..., Any]) -> Callable[[str], Any]:
 
 def _without_prompt(function: Callable[[], Any], prompt: str) -> Any:
     return function()
-
-
-def _listed(given: Any) -> list[Any]:
-    """One thing may stand for a list of one."""
-    is_one = isinstance(given, str | type) or not isinstance(given, Iterable)
-    return [given] if is_one else list(given)

@@ -23,7 +23,3 @@ class Explanation(ExplanationData, frozen=True, dict=True):
     @property
     def decision(self) -> Decision:
         return Decision(*(getattr(self, name) for name in Decision.__struct_fields__))
-
-    def rules_for(self, move: str) -> list[str]:
-        """The rules that favoured a move."""
-        return list(dict.fromkeys(each.rule for each in self.fired if each.favours(move)))

@@ -1,7 +1,9 @@
 """Three players each hold a hidden coin, and each guesses how many show heads."""
 
+import expert
 
-class Guess:
+
+class Guess(expert.Game):
     """A state is the coins and then the guesses, as text. `fault` breaks one part of the game."""
 
     players = ("north", "east", "west")
