@@ -7,7 +7,7 @@ from time import monotonic
 from msgspec import structs
 
 from expert.bridge.outcome import Outcome
-from expert.bridge.turn import AfterFacts, Call, Later, Setup, Turn
+from expert.bridge.turn import AfterFacts, Call, EngineConfig, Later, Turn
 from expert.facts.copies import union
 from expert.language.shortcuts import unused_library_rules
 from expert.language.syntax.values import Fact
@@ -17,13 +17,13 @@ _relation_of = itemgetter(0)
 RunLater = Callable[[str, Turn], Outcome]  # It takes a move, and the turn after it.
 
 
-def setup_ahead(setup: Setup) -> Setup:
+def config_ahead(config: EngineConfig) -> EngineConfig:
     """The same rules, for the positions after each move."""
-    program, plan = setup.program, setup.program.look_ahead
+    program, plan = config.program, config.program.look_ahead
     assert plan
     return structs.replace(
-        setup,
-        fixed=_of_relations(setup.fixed, plan.read) if program.shortcuts else setup.fixed,
+        config,
+        fixed=_of_relations(config.fixed, plan.read) if program.shortcuts else config.fixed,
         scored=(),
         results=list(plan.relations.values()),
         unused=unused_library_rules(program, plan.read),
@@ -31,7 +31,7 @@ def setup_ahead(setup: Setup) -> Setup:
     )
 
 
-def without_idle_callers(ahead: Setup) -> Setup:
+def without_idle_callers(ahead: EngineConfig) -> EngineConfig:
     """Take out the rules that call the host, but derive none of the wanted facts.
 
     Logs of version 1 and cases may lack the calls that such rules make after a move.
@@ -48,12 +48,14 @@ def without_idle_callers(ahead: Setup) -> Setup:
     return structs.replace(ahead, unused={*ahead.unused, *idle})
 
 
-def looked_ahead(turn: Turn, setup: Setup, run: RunLater, calls: list[Call], timed: bool) -> Turn:
+def looked_ahead(
+    turn: Turn, config: EngineConfig, run: RunLater, calls: list[Call], timed: bool
+) -> Turn:
     """The turn with its `after-` facts. The host calls that this makes are added to `calls`.
 
     If it is `timed`, all the runs of one decision share its time limit.
     """
-    program, plan = setup.program, setup.program.look_ahead
+    program, plan = config.program, config.program.look_ahead
     assert plan
     if turn.later is None:
         message = "these rules look ahead, but the facts after each move were not given"
@@ -72,7 +74,7 @@ def looked_ahead(turn: Turn, setup: Setup, run: RunLater, calls: list[Call], tim
             turn_after = _turn_after(turn, later.move, position, given, spent)
             facts.append((later.value, _results(turn_after, later.move, run, calls)))
         else:
-            facts.append((later.value, _by_relation([*setup.fixed, *given], plan.relations)))
+            facts.append((later.value, _by_relation([*config.fixed, *given], plan.relations)))
         spent = turn.spent + timed * (monotonic() - started)
     return structs.replace(turn, after_facts=facts, spent=spent)
 

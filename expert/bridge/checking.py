@@ -2,14 +2,15 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from expert.bridge.clips.failures import refusal
 from expert.language import load_program
 from expert.language.builtins import REFUSED
 from expert.language.directives import directives
+from expert.language.host import Host
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
-from expert.language.program import Host, Program
+from expert.language.program import Program
 from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
@@ -30,11 +31,10 @@ def check(
     own: Sequence[Source],
     host: Host | None = None,
     options: LoadOptions = DEFAULT_OPTIONS,
-    leave_out: Collection[str] = (),
     pool: WorkerPool | None = None,
 ) -> tuple[Program, list[Diagnostic]]:
     """Find all the faults. CLIPS builds the constructs in a worker of `pool`, or in a new one."""
-    program, faults = load_program.read(own, host, options, leave_out)
+    program, faults = load_program.read(own, host, options)
     return program, load_program.tidy(program, _reconciled(program, faults, options, pool))
 
 
@@ -42,13 +42,12 @@ def load(
     own: Sequence[Source],
     host: Host,
     options: LoadOptions = DEFAULT_OPTIONS,
-    leave_out: Collection[str] = (),
 ) -> Program:
     """Raise the errors, and keep the warnings with the program.
 
     CLIPS is asked only if the lint finds errors. Otherwise it has its say as the engine starts.
     """
-    program, faults = load_program.read(own, host, options, leave_out)
+    program, faults = load_program.read(own, host, options)
     if any(fault.severity == "error" and fault.code not in _OUR_OWN for fault in faults):
         faults = _reconciled(program, faults, options, None)
     return load_program.accepted(program, faults)

@@ -11,7 +11,7 @@ from msgspec import structs
 from expert.bridge.clips.failures import error_at, shared_error
 from expert.bridge.outcome import Observer, Outcome, Recording
 from expert.bridge.probe import TIME_FACTOR, Matches, Probe
-from expert.bridge.turn import Call, CallFailed, Functions, Setup, Turn
+from expert.bridge.turn import Call, CallFailed, EngineConfig, Functions, Turn
 from expert.language.program import Program
 from expert.language.syntax.values import Value
 from expert.process import child
@@ -29,42 +29,51 @@ _RULES = "rules"
 
 
 class IsolatedRunner:
-    def __init__(self, setup: Setup, functions: Functions) -> None:
-        self._setup = setup
+    def __init__(self, config: EngineConfig, functions: Functions) -> None:
+        self._config = config
         self._callbacks = {name: partial(self._relay, each) for name, each in functions.items()}
-        self._shared = {_RULES: pickle.dumps(_Remote(setup, list(functions)))}
+        self._shared = {_RULES: pickle.dumps(_Remote(config, list(functions)))}
         self._pool = WorkerPool()
         self._cause: Exception | None = None
+        self._holds: tuple[str, int] | None = None  # The worker has so many turns of this session.
         self._in_use = Lock()
         try:
-            self.setup = structs.replace(setup, calls=self._call(_load, setup.limits.seconds))
+            self.config = structs.replace(
+                config, loading_calls=self._call(_load, config.limits.seconds)
+            )
         except ExpertError:
             self.close()
             raise
 
     def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome:
-        seconds = self._setup.limits.seconds if turn.seconds is None else turn.seconds
-        outcome, recording = self._call(_run, seconds, turn, bool(observers))
+        seconds = self._config.limits.seconds if turn.seconds is None else turn.seconds
+        held, self._holds = self._holds, None
+        goes_on = held == (turn.session, len(turn.earlier))
+        sent = structs.replace(turn, earlier=()) if goes_on else turn
+        outcome, recording = self._call(_run, seconds, sent, bool(observers), goes_on)
+        if turn.session:
+            self._holds = turn.session, len(turn.earlier) + 1
         outcome = structs.replace(outcome, turn=structs.replace(turn, calls=outcome.turn.calls))
         recording.send_to(observers)
         return outcome
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
         try:
-            return self._call(_probe, TIME_FACTOR * self._setup.limits.seconds, outcome, probes)
+            return self._call(_probe, TIME_FACTOR * self._config.limits.seconds, outcome, probes)
         except RuleError:
             return None
 
     def matching_costs(self) -> dict[int, int]:
-        return self._call(_matching_costs, self._setup.limits.seconds)
+        return self._call(_matching_costs, self._config.limits.seconds)
 
     def close(self) -> None:
+        self._holds = None
         self._pool.close()
 
     def _call(self, function: Callable[..., Result], seconds: float, *arguments: object) -> Result:
         if not self._in_use.acquire(blocking=False):
             raise shared_error()
-        limits, self._cause = self._setup.limits, None
+        limits, self._cause = self._config.limits, None
         try:
             return self._pool.call(
                 function,
@@ -75,7 +84,8 @@ class IsolatedRunner:
                 shared=self._shared,
             )
         except WorkerDied as death:
-            raise cause_of_death(death, self._setup.program, limits, seconds) from None
+            self._holds = None
+            raise cause_of_death(death, self._config.program, limits, seconds) from None
         except RuleError as error:
             raise error from self._cause
         finally:
@@ -113,19 +123,20 @@ def cause_of_death(
 
 
 class _Remote:
-    def __init__(self, setup: Setup, functions: list[str]) -> None:
-        self._setup = setup
+    def __init__(self, config: EngineConfig, functions: list[str]) -> None:
+        self._config = config
         self._functions = functions
+        self.earlier: list[Turn] = []  # Those of the last session, which cross the pipe only once.
 
     @cached_property
     def runner(self) -> "LocalRunner":
         from expert.bridge.local import LocalRunner
 
         assert child.status
-        seconds = max(self._setup.limits.seconds, DEFAULT_LIMITS.seconds)
+        seconds = max(self._config.limits.seconds, DEFAULT_LIMITS.seconds)
         child.status.begin("", seconds + GRACE_SECONDS)
         functions = {name: partial(_ask, name) for name in self._functions}
-        return LocalRunner(self._setup, functions, child.status)
+        return LocalRunner(self._config, functions, child.status)
 
 
 def _runner(seconds: float) -> "LocalRunner":
@@ -136,12 +147,18 @@ def _runner(seconds: float) -> "LocalRunner":
 
 
 def _load(seconds: float) -> Sequence[Call] | None:
-    return _runner(seconds).setup.calls
+    return _runner(seconds).config.loading_calls
 
 
-def _run(seconds: float, turn: Turn, observed: bool) -> tuple[Outcome, Recording]:
+def _run(seconds: float, turn: Turn, observed: bool, goes_on: bool) -> tuple[Outcome, Recording]:
     recording = Recording()
-    outcome = _runner(seconds).run(turn, ([recording] if observed else []))
+    remote: _Remote = child.shared(_RULES)
+    if not goes_on:
+        remote.earlier = list(turn.earlier)
+    turn = structs.replace(turn, earlier=remote.earlier)
+    outcome = _runner(seconds).run(turn, [recording] if observed else [])
+    if turn.session:
+        remote.earlier.append(structs.replace(outcome.turn, earlier=()))
     # The caller has the rest of the turn already.
     return structs.replace(outcome, turn=Turn((), calls=outcome.turn.calls)), recording
 

@@ -8,7 +8,7 @@ from expert.bridge.clips.engine import Engine
 from expert.bridge.clips.prober import Prober
 from expert.bridge.outcome import Observer, Outcome, Recording, Step
 from expert.bridge.probe import Matches, Probe
-from expert.bridge.turn import Functions, Setup, Turn
+from expert.bridge.turn import EngineConfig, Functions, Turn
 from expert.language.shortcuts import needed_relations, unused_library_rules
 from expert.language.syntax.values import Fact, plain
 from expert.process.status import Status
@@ -19,11 +19,13 @@ from expert.support.text import assignments, shortened
 class LocalRunner:
     """Observers and probes need their own copies of the rules, which are loaded on first use."""
 
-    def __init__(self, setup: Setup, functions: Functions, status: Status | None = None) -> None:
+    def __init__(
+        self, config: EngineConfig, functions: Functions, status: Status | None = None
+    ) -> None:
         self._functions = functions
         self._status = status
-        self._engine = Engine(_lean(setup), functions, status)
-        self.setup = structs.replace(setup, calls=self._engine.setup.calls)
+        self._engine = Engine(_lean(config), functions, status)
+        self.config = structs.replace(config, loading_calls=self._engine.config.loading_calls)
         self._observable: Engine | None = None
         self._prober: Prober | None = None
 
@@ -39,7 +41,7 @@ class LocalRunner:
             raise
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
-        self._prober = self._prober or Prober(self.setup, self._functions)
+        self._prober = self._prober or Prober(self.config, self._functions)
         return self._prober.probe(outcome, probes)
 
     def matching_costs(self) -> dict[int, int]:
@@ -52,7 +54,7 @@ class LocalRunner:
 
     def _observed(self, turn: Turn, observers: Sequence[Observer]) -> Outcome:
         if not self._observable:
-            self._observable = Engine(self.setup, self._functions, self._status, "observable")
+            self._observable = Engine(self.config, self._functions, self._status, "observable")
         try:
             return self._observable.run(turn, observers)
         except RuleError as error:
@@ -71,15 +73,15 @@ class LocalRunner:
 
     def _bindings_in(self, step: Step, rule: str | None) -> str:
         own = {name: value for name, value in step.bindings.items() if not isinstance(value, Fact)}
-        if not own or self.setup.program.numbered_rules[step.rule].name != rule:
+        if not own or self.config.program.numbered_rules[step.rule].name != rule:
             return ""
         return f"\n  with {shortened(assignments(plain(own)), 300)}"
 
 
-def _lean(setup: Setup) -> Setup:
+def _lean(config: EngineConfig) -> EngineConfig:
     """An explanation lists all that the libraries derive. A decision needs only what it reads."""
-    if setup.is_ahead or not setup.program.shortcuts:
-        return setup
-    needed = needed_relations(setup.program, setup.results)
-    fixed = [fact for fact in setup.fixed if fact.relation in needed]
-    return structs.replace(setup, fixed=fixed, unused=unused_library_rules(setup.program, needed))
+    if config.is_ahead or not config.program.shortcuts:
+        return config
+    needed = needed_relations(config.program, config.results)
+    fixed = [fact for fact in config.fixed if fact.relation in needed]
+    return structs.replace(config, fixed=fixed, unused=unused_library_rules(config.program, needed))

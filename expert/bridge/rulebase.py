@@ -1,16 +1,23 @@
-"""A program that is ready to run turns, in this process or in a supervised one."""
+"""A loaded rule base, which runs turns in this process or in a supervised one.
 
-from collections.abc import Callable, Sequence
-from functools import partial
+Every host runs its rules through this class, and only encodes its own input as a `Turn`.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property, partial
 from typing import Protocol
 
 from msgspec import structs
 
-from expert.bridge.after_facts import looked_ahead, setup_ahead, without_idle_callers
+from expert.bridge.after_facts import config_ahead, looked_ahead, without_idle_callers
 from expert.bridge.isolated import IsolatedRunner
 from expert.bridge.outcome import Observer, Outcome
 from expert.bridge.probe import Matches, Probe
-from expert.bridge.turn import Call, Functions, IncompleteRecord, Setup, Turn
+from expert.bridge.turn import Call, EngineConfig, Functions, IncompleteRecord, Turn
+from expert.bridge.turn_encoding import MoveEncoding
+from expert.language.options import LoadOptions
+from expert.language.program import Program
+from expert.language.syntax.values import Fact
 from expert.process import child
 from expert.support.errors import RuleError
 
@@ -19,7 +26,7 @@ RunAhead = Callable[["RuleBase", str, Turn], Outcome]
 
 
 class _Runner(Protocol):
-    setup: Setup
+    config: EngineConfig
 
     def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome: ...
 
@@ -33,11 +40,30 @@ class _Runner(Protocol):
 class RuleBase:
     """CLIPS starts on first use, so a rule base can be sent to another process before that."""
 
-    def __init__(self, setup: Setup, functions: Functions, isolated: bool) -> None:
-        self.setup = setup
-        self.program = setup.program
+    def __init__(
+        self,
+        program: Program,
+        options: LoadOptions,
+        functions: Functions,
+        *,
+        fixed: Sequence[Fact] = (),
+        results: Collection[str] = (),
+        loading_calls: Sequence[Call] | None = None,
+        asks_host: bool = False,
+    ) -> None:
+        """The keywords are those of `EngineConfig`."""
+        self.program = program
+        self.config = EngineConfig(
+            program,
+            options.limits,
+            fixed=fixed,
+            scored=program.scored,
+            results=list(dict.fromkeys([*program.results, *results])),
+            loading_calls=loading_calls,
+            asks_host=asks_host,
+        )
+        self._options = options
         self._functions = functions
-        self._isolated = isolated
         self._runner: _Runner | None = None
         self._ahead: RuleBase | None = None
         self._without_callers: RuleBase | None = None
@@ -45,35 +71,31 @@ class RuleBase:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_runner": None, "_ahead": None, "_without_callers": None}
 
+    @cached_property
+    def moves(self) -> MoveEncoding:
+        """For a host whose moves are values, and not a game's notation."""
+        return MoveEncoding(self.program)
+
     def run(
         self, turn: Turn, observers: Sequence[Observer] = (), run_ahead: RunAhead | None = None
     ) -> Outcome:
         """Every decision goes through here. A trace gives `run_ahead`, to record those runs too."""
         runner = self._runner or self.open()
-        if not self.program.look_ahead or self.setup.is_ahead:
+        if not self.program.look_ahead or self.config.is_ahead:
             return runner.run(turn, observers)
         calls: list[Call] = []
         try:
-            run = partial(self._run_later, run_ahead or _run_unobserved)
-            outcome = runner.run(
-                looked_ahead(turn, self.setup, run, calls, timed=not run_ahead), observers
-            )
+            run = partial(self._run_after_move, run_ahead or _run_unobserved)
+            completed = looked_ahead(turn, self.config, run, calls, timed=not run_ahead)
+            outcome = runner.run(completed, observers)
         except RuleError as error:
             error.turn = _with_calls(error.turn or turn, calls)
             raise
         return structs.replace(outcome, turn=_with_calls(outcome.turn, calls))
 
-    def _run_later(self, run: RunAhead, move: str, turn: Turn) -> Outcome:
-        assert self._ahead
-        try:
-            return run(self._ahead, move, turn)
-        except IncompleteRecord:
-            if not self._without_callers:
-                self._without_callers = self._like(without_idle_callers(self._ahead.setup))
-            return run(self._without_callers, move, turn)
-
-    def _like(self, setup: Setup) -> "RuleBase":
-        return RuleBase(setup, self._functions, self._isolated)
+    def memory_after(self, outcome: Outcome) -> list[Fact]:
+        """The facts that the next turn starts with."""
+        return [fact for fact in outcome.results if fact.relation in self.program.memory]
 
     def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
         """Find how far some rules matched in the run that had this outcome.
@@ -90,16 +112,16 @@ class RuleBase:
         return self.open().matching_costs()
 
     def open(self) -> _Runner:
-        if not self._runner and self._isolated and not child.status:
-            self._runner = IsolatedRunner(self.setup, self._functions)
+        if not self._runner and self._options.isolated and not child.status:
+            self._runner = IsolatedRunner(self.config, self._functions)
         elif not self._runner:
             from expert.bridge.local import LocalRunner  # A supervisor never loads CLIPS.
 
-            self._runner = LocalRunner(self.setup, self._functions, child.status)
-        self.setup = self._runner.setup
+            self._runner = LocalRunner(self.config, self._functions, child.status)
+        self.config = self._runner.config
         plan = self.program.look_ahead
-        if plan and plan.runs_rules and not (self.setup.is_ahead or self._ahead):
-            self._ahead = self._like(setup_ahead(self.setup))
+        if plan and plan.runs_rules and not (self.config.is_ahead or self._ahead):
+            self._ahead = self.copy(config_ahead(self.config))
             self._ahead.open()
         return self._runner
 
@@ -112,6 +134,21 @@ class RuleBase:
         for each in filter(None, (self._runner, self._ahead, self._without_callers)):
             each.close()
         self._runner = self._ahead = self._without_callers = None
+
+    def copy(self, config: EngineConfig | None = None) -> "RuleBase":
+        """The same rules and functions, with a CLIPS of their own."""
+        other = RuleBase(self.program, self._options, self._functions)
+        other.config = config or self.config
+        return other
+
+    def _run_after_move(self, run: RunAhead, move: str, turn: Turn) -> Outcome:
+        assert self._ahead
+        try:
+            return run(self._ahead, move, turn)
+        except IncompleteRecord:
+            if not self._without_callers:
+                self._without_callers = self.copy(without_idle_callers(self._ahead.config))
+            return run(self._without_callers, move, turn)
 
 
 def _run_unobserved(rules: RuleBase, move: str, turn: Turn) -> Outcome:

@@ -50,18 +50,17 @@ def never_called(*arguments: Value) -> Value:
     raise NotRecorded("has no recorded result for this call, and the bridge has no such function")
 
 
-class Setup(Struct, frozen=True):
-    """What stays the same from one turn to the next."""
+class EngineConfig(Struct, frozen=True):
+    """What a `RuleBase` builds an engine from, in any process."""
 
     program: Program
     limits: Limits
     fixed: Sequence[Fact] = ()  # Facts that every turn has, such as the board's geometry.
     scored: Sequence[str] = ()  # Templates whose `chosen` slot is read back.
     results: Sequence[str] = ()  # Relations whose facts are read back.
-    calls: Sequence[Call] | None = None  # The calls that loading makes, once they are known.
+    loading_calls: Sequence[Call] | None = None  # They are None until a first load has made them.
     asks_host: bool = False  # Whether a call that a turn's record lacks goes to the host.
     unused: Collection[int] = ()  # The numbers of the rules to take out once all are loaded.
-    remembered: Sequence[str] = ()  # Relations whose facts last from one turn to the next.
     is_ahead: bool = False  # Whether its turns are positions after a move.
 
 

@@ -27,11 +27,11 @@ def _run() -> None:
         start_spare()
     from expert.cli.app import app
     from expert.cli.outputs import tracking_outputs
-    from expert.games.python_games import reporting_game_errors
     from expert.support.file_changes import FileWatch
+    from expert.support.python_files import reporting_user_code_errors
 
     # The watch notes the command's inputs, so that no result is written over one.
-    with FileWatch(), tracking_outputs(), reporting_game_errors():
+    with FileWatch(), tracking_outputs(), reporting_user_code_errors():
         app(prog_name="expert")
 
 

@@ -25,7 +25,7 @@ def explain_logged(
     say_faults(rules.program.warnings if edited else ())
     if entry.error:
         warn(f"this decision failed: {entry.error}")
-    record = rules.record(log.turn(decision), f"decision {number}")
+    record = log.record(decision, edited)
     before = listed(entry.played) if entry.played else "no move"
     if not json:
         say((f"Decision {number} of {len(log)}.", "dim"))

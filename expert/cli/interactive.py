@@ -12,7 +12,7 @@ from expert.games.game import History
 from expert.games.move_names import describe_move, move_name
 from expert.play.agent import Agent
 from expert.support.errors import ExpertError, MoveError
-from expert.support.file_changes import FileWatch
+from expert.support.file_changes import Reloadable
 
 _HELP = "Type a move, or: why (the agent's last move), why not MOVE, hint, undo, quit."
 
@@ -21,25 +21,24 @@ class Seat:
     """An agent that follows its files, and falls back on the last rules that worked."""
 
     def __init__(self, load: Callable[[], Agent]) -> None:
-        self._load = load
-        with FileWatch() as self._watch:
-            self.agent = load()
+        self._agent = Reloadable(load)
+
+    @property
+    def agent(self) -> Agent:
+        return self._agent.current
 
     def decide(self, state: Any, history: History) -> Record:
-        if self._watch.changed():
+        records: list[Record] = []
+        if self._agent.is_stale():
             try:
-                with FileWatch() as self._watch:
-                    edited = self._load()
-                record = edited.record(state, None, history)
+                self._agent.reload(
+                    lambda new: records.append(new.record(state, None, history))
+                ).close()
+                say(("The rules were reloaded.", "dim"))
             except ExpertError as error:
                 report(error)
                 warn("keeping the last rules that worked")
-            else:
-                self.agent.close()
-                self.agent = edited
-                say(("The rules were reloaded.", "dim"))
-                return record
-        return self.agent.record(state, None, history)
+        return records[0] if records else self.agent.record(state, None, history)
 
 
 class Table:

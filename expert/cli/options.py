@@ -13,7 +13,7 @@ from expert.support.errors import UsageError
 from expert.support.text import unknown
 
 if TYPE_CHECKING:
-    from expert.bridge.embedding.functions import LiveHost
+    from expert.bridge.callables import Callables
     from expert.games.game import Game as LoadedGame
     from expert.language.options import LoadOptions
     from expert.play.agent import Agent
@@ -150,12 +150,12 @@ def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
     return LoadOptions(Limits(**values), trust, isolated=True)
 
 
-def live_host(bridge: str | None) -> "LiveHost | None":
+def callables_of(bridge: str | None) -> "Callables | None":
     if not bridge:
         return None
-    from expert.lab.bridge_hosts import from_python
+    from expert.lab.bridge_hosts import host_in_python
 
-    return from_python(bridge).live
+    return host_in_python(bridge).callables
 
 
 def open_agent(

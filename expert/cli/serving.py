@@ -13,8 +13,11 @@ from expert.bridge.embedding.bridge import Bridge
 from expert.cli.line_protocol import answer_lines
 from expert.cli.printing.output import say_faults
 from expert.language.options import LoadOptions
-from expert.support.errors import ExpertError, UsageError
+from expert.play.load_agent import find_rules
+from expert.support.errors import UsageError, described
 from expert.support.files import decode_lines
+
+_A_REQUEST = "a line is a JSON object with facts and moves"
 
 
 class _Request(msgspec.Struct, forbid_unknown_fields=True):
@@ -29,11 +32,13 @@ class _Request(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def serve_lines(
-    files: Sequence[Path], log: Path | None, results: Sequence[str], seed: int, options: LoadOptions
+    files: Sequence[str], log: Path | None, results: Sequence[str], seed: int, options: LoadOptions
 ) -> None:
+    paths, values = find_rules(files, None)
     bridge = Bridge(
-        list(files),
-        results=results,
+        paths,
+        values=values,
+        results=list(results),
         reload=True,
         seed=seed,
         isolated=True,
@@ -59,31 +64,38 @@ def _json_lines() -> Iterator[str]:
 
 
 def _answer(bridge: Bridge, line: str) -> dict[str, object]:
+    """No request may end the server, and every answer that can have its id does."""
     try:
-        asked = msgspec.json.decode(line, type=_Request)
+        given = msgspec.json.decode(line, type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise UsageError(
-            f"a line is a JSON object with facts and moves, in UTF-8: {error}"
-        ) from None
-    answer: dict[str, object] = {} if asked.id is None else {"id": asked.id}
-    if asked.forget:
-        bridge.forget()
+        raise UsageError(f"{_A_REQUEST}, in UTF-8: {error}") from None
+    answer = {"id": given["id"]} if "id" in given else {}
     try:
-        result = bridge.decide(
-            asked.facts,
-            asked.moves,
-            fallback=asked.fallback,
-            seconds=asked.seconds,
-            seed=asked.seed,
-            each=asked.each,
-        )
-    except ExpertError as error:
-        return answer | {"error": str(error)}
+        return answer | _decided(bridge, msgspec.convert(given, _Request))
+    except msgspec.ValidationError as error:
+        return answer | {"error": f"{_A_REQUEST}: {error}"}
     except RecursionError:
         return answer | {"error": "the facts or the moves are nested too deeply"}
+    except Exception as error:
+        return answer | {"error": described(error)}
+
+
+def _decided(bridge: Bridge, asked: _Request) -> dict[str, object]:
+    if asked.forget:
+        bridge.forget()
+    result = bridge.decide(
+        asked.facts,
+        asked.moves,
+        fallback=asked.fallback,
+        seconds=asked.seconds,
+        seed=asked.seed,
+        each=asked.each,
+    )
     fields = ("move", "best", "spoke", "facts", "output", "warnings", "timed_out")
     chosen = {_as_key(move): priority for move, priority in result.chosen.items()}
-    return answer | {name: getattr(result, name) for name in fields} | {"chosen": chosen}
+    answer = {name: getattr(result, name) for name in fields} | {"chosen": chosen}
+    # JSON has no infinite number, and msgspec writes null for one.
+    return msgspec.json.decode(msgspec.json.encode(answer), type=dict[str, object])
 
 
 def _as_key(move: Any) -> str:

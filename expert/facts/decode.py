@@ -10,7 +10,7 @@ from uuid import UUID
 
 from expert.facts.classes import alternatives, collection_in, field_names, has_fixed_length, origin
 from expert.facts.template import Template
-from expert.language.syntax.values import Fact, Text, Value, fields
+from expert.language.syntax.values import Fact, Infinity, Text, Value, fields
 from expert.support.errors import ConversionError
 
 _WORDS: dict[Value, object] = {"TRUE": True, "FALSE": False, "nil": None}
@@ -25,6 +25,8 @@ def to_python(value: Value, templates: Mapping[str, Template], hint: Any = None)
         return _object(value, templates)
     if isinstance(value, tuple):
         return _collection(fields(value), templates, hint)
+    if isinstance(value, Infinity):
+        return float(value)
     if hint is None:
         return str(value) if type(value) is Text else _WORDS.get(value, value)
     kinds = alternatives(hint)

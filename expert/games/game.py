@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -25,6 +25,8 @@ class Game(ABC, Generic[State]):
     default_agent: str = "random"
     #: Dataclasses or named tuples to derive templates from, or `.clp` files that declare them.
     templates: Sequence[type | Path] = ()
+    #: Python functions that rules may call, by name, as `Bridge` takes them.
+    functions: Mapping[str, Callable[..., Any]] = {}
     #: Where rule bases and includes are found by name.
     folders: Sequence[Path] = ()
     #: The includes whose facts `expert suggest` may use.

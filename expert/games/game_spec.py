@@ -1,19 +1,20 @@
 """Parse the words that name a game: a name, a file, or a class in a Python file."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from expert.support.files import KNOWLEDGE, exists, is_yaml
+from expert.support.python_files import PythonName
 
 
 class GameSpec(NamedTuple):
-    """`name` is a shipped game, a plugin or a class. A game file has none."""
+    """It has one of the three: the name of a shipped game or a plugin, a game file, or Python."""
 
-    name: str
-    path: Path | None = None
+    name: str = ""
     argument: str = ""
+    file: Path | None = None
+    python: PythonName | None = None
 
     @classmethod
     def parse(cls, words: str, folder: Path = Path()) -> "GameSpec":
@@ -21,19 +22,30 @@ class GameSpec(NamedTuple):
         if words.lower() in shipped_games():
             return cls(words.lower())
         if is_yaml(words) or exists(folder / words / "game.yaml"):
-            return cls("", folder / words)
-        if python := re.fullmatch(r"(.*\.py)(?::([^:]*):?(.*))?", words, re.DOTALL):
-            return cls(python[2] or "", folder / python[1], python[3] or "")
+            return cls(file=folder / words)
         name, _, argument = words.partition(":")
-        return cls(name, None, argument)
+        python = PythonName.parse(words, folder)
+        if python and (python.path or name not in (*shipped_games(), *game_plugins())):
+            return cls(python=python)
+        return cls(name, argument)
 
     @property
-    def is_python(self) -> bool:
-        return self.path is not None and self.path.suffix == ".py"
+    def path(self) -> Path | None:
+        return self.python.path if self.python else self.file
 
     def written(self, write_path: Callable[[Path], str] = str) -> str:
-        parts = (write_path(self.path) if self.path else "", self.name, self.argument)
+        place = write_path(self.path) if self.path else ""
+        if self.python:
+            parts = [place or self.python.place, self.python.name, self.python.argument]
+        else:
+            parts = [place, self.name, self.argument]
         return ":".join(filter(None, parts))
+
+
+def game_plugins() -> dict[str, Any]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point for point in entry_points(group="expert.games")}
 
 
 def shipped_games() -> list[str]:

@@ -7,14 +7,15 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from expert.games.game import Game
-from expert.games.game_spec import GameSpec, shipped_games
+from expert.games.game_spec import GameSpec, game_plugins, shipped_games
 from expert.games.kinarow import KInARow
 from expert.games.python_games import from_python, instantiate_game, smoke_tested
 from expert.games.quarto import Quarto
 from expert.language.directives import Includes
 from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError, wrong_type
-from expert.support.files import KNOWLEDGE, is_yaml, read_text
+from expert.support.files import KNOWLEDGE, is_yaml
+from expert.support.python_files import PythonObject, is_importable
 from expert.support.text import listed, printable, unknown
 from expert.support.yamlfile import YamlFile
 
@@ -33,22 +34,15 @@ class _GameFile(Struct, forbid_unknown_fields=True):
     libraries: list[str] = []
 
 
-def game_plugins() -> dict[str, Any]:
-    from importlib.metadata import entry_points
-
-    return {point.name: point for point in entry_points(group="expert.games")}
-
-
 def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
     if isinstance(game, Game):
         return game
     if not isinstance(game, str | PathLike):
         raise wrong_type("game", "a name, a path or an instance of expert.Game", game)
-    name, path, argument = spec = GameSpec.parse(str(game))
-    if path and spec.is_python:
-        if not name:
-            raise UsageError(f"name the class too, as in {path}:MyGame")
-        return smoke_tested(from_python(read_text(path), path.absolute(), name, argument))
+    name, argument, path, python = GameSpec.parse(str(game))
+    if python and (python.path or is_importable(python)):
+        found = PythonObject(python, "MyGame")
+        return smoke_tested(from_python(found, python.name, python.argument))
     if path:
         return _from_yaml(path if is_yaml(str(path)) else path / "game.yaml")
     if name in shipped_games() and not argument:

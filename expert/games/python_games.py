@@ -1,58 +1,34 @@
-"""Load a user's Python game from a file or an entry point, and report its errors."""
+"""Make a user's Python game, and test that it keeps to the protocol."""
 
 import logging
 import math
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from numbers import Real
-from pathlib import Path
 from random import Random
-from types import ModuleType
 from typing import Any
 
 from expert.games.chance import random_move
 from expert.games.game import Game
 from expert.games.grid import GridGame, grid_of
-from expert.support.errors import ExpertError, FileError, GameError, PositionError, described
-from expert.support.files import shown
-from expert.support.text import listed, shortened, unknown
+from expert.support.errors import ExpertError, GameError, PositionError, described
+from expert.support.python_files import PythonObject, user_code_error
+from expert.support.text import listed, shortened
 
-_MODULE_PREFIX = "expert_game_"
 _LEAST_SAMPLED, _MOST_SAMPLED = 40, 500
 _RANDOM_PLAY = "play must always give the same state; leave what is random to chance_outcomes"
 
 
-def from_python(text: str, path: Path, class_name: str, argument: str = "") -> Game[Any]:
-    module = ModuleType(_MODULE_PREFIX + path.stem)
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # Dataclasses and pickle look for it there.
-    try:
-        exec(compile(text, path, "exec"), vars(module))
-    except Exception as error:
-        unparsed = GameError(repr(error), file=shown(path), line=getattr(error, "lineno", None))
-        raise game_file_error(error) or unparsed from error
-    classes = [name for name, each in vars(module).items() if hasattr(each, "moves")]
-    if class_name not in vars(module):
-        raise FileError(unknown("class", class_name, classes), file=shown(path))
-    # The copy in another process is made from the text, since the file may not be there.
-    reduction = (from_python, (text, path, class_name, argument))
+def from_python(found: PythonObject, class_name: str, argument: str = "") -> Game[Any]:
     arguments = [argument] if argument else []
     name = ":".join([class_name.lower(), *arguments])
-    game = instantiate_game(
-        getattr(module, class_name), name, arguments, __reduce__=lambda _: reduction
-    )
-    game.folders = [*game.folders, path.parent]
+    game = instantiate_game(found.factory(from_python, class_name, argument), name, arguments)
+    game.folders = [*game.folders, found.folder]
     return game
 
 
-def instantiate_game(
-    factory: Callable[..., Any], name: str, arguments: list[str], **extra: Any
-) -> Game[Any]:
+def instantiate_game(factory: Callable[..., Any], name: str, arguments: list[str]) -> Game[Any]:
     if isinstance(factory, type) and not issubclass(factory, Game):
         raise GameError(f"{factory.__name__} is not a game: it must be a subclass of expert.Game")
-    if isinstance(factory, type) and extra:
-        factory = type(factory.__name__, (factory,), extra)
     if missing := sorted(getattr(factory, "__abstractmethods__", ())):
         raise GameError(f"{factory.__name__} is not a game: it lacks {listed(missing)}")
     try:
@@ -75,7 +51,7 @@ def smoke_tested(game: Game[Any]) -> Game[Any]:
     except GameError:
         raise
     except Exception as error:
-        raise game_file_error(error) or GameError(f"{game.name}: {described(error)}") from error
+        raise user_code_error(error) or GameError(f"{game.name}: {described(error)}") from error
     if violation:
         raise GameError(f"{game.name}: {violation}")
     return game
@@ -94,7 +70,7 @@ def require_playable(game: Game[Any], state: Any, position: str) -> None:
         elif not game.chance_outcomes(state):
             game.facts(state)
     except Exception as error:
-        fault = described(game_file_error(error) or error)
+        fault = described(user_code_error(error) or error)
     if fault:
         raise PositionError(f"{shortened(position)!r} cannot be played: {fault}")
 
@@ -173,25 +149,3 @@ def _chance_violations(outcomes: Any, moves: Sequence[str]) -> Iterator[str]:
 
 def _finite(numbers: Iterable[Any]) -> bool:
     return all(isinstance(each, Real) and math.isfinite(each) for each in numbers)
-
-
-@contextmanager
-def reporting_game_errors() -> Iterator[None]:
-    """Turn an exception from a user's game file into a GameError with its file and line."""
-    try:
-        yield
-    except ExpertError:
-        raise
-    except Exception as error:
-        if fault := game_file_error(error):
-            raise fault from error
-        raise
-
-
-def game_file_error(error: Exception) -> GameError | None:
-    from traceback import walk_tb
-
-    for frame, line in reversed(list(walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__", "").startswith(_MODULE_PREFIX):
-            return GameError(repr(error), file=shown(Path(frame.f_code.co_filename)), line=line)
-    return None

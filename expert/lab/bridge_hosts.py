@@ -1,61 +1,50 @@
 """Find out what a bridge gives to its rules, from its log or from the user's Python."""
 
-import runpy
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from expert.bridge.callables import Callables
 from expert.bridge.embedding.bridge import Bridge, parts_of
-from expert.bridge.embedding.functions import LiveHost
-from expert.bridge.embedding.interface import Interface
+from expert.language.host import Host
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.play.decision_log import DecisionLog
-from expert.support.errors import ExpertError, FileError, UsageError
-from expert.support.files import read_text
-from expert.support.text import unknown
+from expert.support.errors import FileError, UsageError
+from expert.support.python_files import PythonName, PythonObject, reporting_user_code_errors
 
 
-class HostSide(NamedTuple):
-    interface: Interface
-    own: Sequence[Source]
-    live: LiveHost | None = None
+class FoundHost(NamedTuple):
+    """A host that a command has looked up, and what it learned on the way."""
+
+    host: Host | None = None
+    own: Sequence[Source] = ()  # The rule files that it loads as one program.
+    callables: Callables | None = None
+    game: str = ""  # The words that `load_game` takes, if it is a game.
+    needs_trust: bool = False  # The game is Python, so a bare bridge stands in for it.
 
 
-def from_options(bridge: str | None, log: Path | None, options: LoadOptions) -> HostSide | None:
+def named_host(bridge: str | None, log: Path | None, options: LoadOptions) -> FoundHost:
     """The host that `--bridge` or `--log` names, if either is given."""
-    side = from_python(bridge) if bridge else None
-    return from_log(log, options) if log else side
+    if log:
+        return host_in_log(log, options)
+    return host_in_python(bridge) if bridge else FoundHost()
 
 
-def from_log(path: Path, options: LoadOptions) -> HostSide:
+def host_in_log(path: Path, options: LoadOptions) -> FoundHost:
     log = DecisionLog(path, options)
-    return HostSide(log.interface(), log.sources())
+    return FoundHost(log.host(), log.sources())
 
 
-def from_python(spec: str) -> HostSide:
-    """`spec` is FILE.py:NAME, where the name is a Bridge or a function that returns one."""
-    file, _, name = spec.rpartition(":")
-    if not file.endswith(".py"):
-        raise UsageError(f"name the file and the bridge in it, as in game.py:bridge, not {spec}")
-    read_text(Path(file))
-    sys.path.insert(0, str(Path(file).absolute().parent))
-    try:
-        names = runpy.run_path(file, run_name=Path(file).stem)
-        if name not in names:
-            known = (
-                key for key, each in names.items() if isinstance(each, Bridge) or callable(each)
-            )
-            raise FileError(unknown("name", name, known), file=file)
-        bridge = names[name]() if callable(names[name]) else names[name]
-    except ExpertError:
-        raise
-    except Exception as error:
-        raise FileError(f"running it raised {error!r}", file=file) from error
-    finally:
-        sys.path.pop(0)
+def host_in_python(words: str, folder: Path = Path()) -> FoundHost:
+    """`words` is FILE.py:NAME, where the name is a Bridge or a function that returns one."""
+    if not (name := PythonName.parse(words, folder)):
+        raise UsageError(f"name the file and the bridge in it, as in game.py:bridge, not {words}")
+    bridge = PythonObject(name, "bridge").value
+    if callable(bridge):
+        with reporting_user_code_errors():
+            bridge = bridge()
     if not isinstance(bridge, Bridge):
-        raise FileError(f"{name} is not an expert.Bridge", file=file)
-    interface, program, live = parts_of(bridge)
-    return HostSide(interface, program.own, live)
+        raise FileError(f"{name.name} is not an expert.Bridge", file=name.place)
+    program, callables = parts_of(bridge)
+    return FoundHost(program.host, program.own, callables)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from expert.bridge.replay import completed
 from expert.bridge.votes import played_moves
 from expert.play.decision_log import DecisionLog, Edit
 from expert.support.errors import CheckError, RuleError
@@ -46,14 +47,16 @@ def changed_decisions(
         if decision.entry.partial:
             continue
         rules, before = log.rules(decision.entry.rules, edited), decision.entry.played
-        rules.rule_base.open()  # Rules that CLIPS refuses are one error, not one for each decision.
+        rules.open()  # Rules that CLIPS refuses are one error, not one for each decision.
         try:
-            after = played_moves(rules.run(log.turn(decision)), rules.program.ties)
+            after = played_moves(
+                rules.run(completed(rules, log.turn(decision))), rules.program.ties
+            )
         except RuleError as error:
             if isinstance(error, CheckError):
                 raise
             if not decision.entry.error:
-                changes.append(ChangedDecision(decision.number, before, [], str(error)))
+                changes.append(ChangedDecision(decision.number, list(before), [], str(error)))
             continue
         if set(after) != set(before) or decision.entry.error:
             changes.append(ChangedDecision.between(decision.number, before, after))

@@ -6,23 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from expert.bridge.checking import check, load
+from expert.bridge.replay import with_edit
 from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.games.game_spec import shipped_games
 from expert.games.load_game import load_game
 from expert.games.python_games import sample_states
-from expert.lab.bridge_hosts import HostSide
+from expert.lab.bridge_hosts import FoundHost
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.host_lookup import Nearby
 from expert.lab.cases.load_suite import load_suite
 from expert.language.batch import SUFFIXES, has_loads, is_batch
+from expert.language.host import Host
 from expert.language.options import DISK, LoadOptions
-from expert.language.program import Host, Program
+from expert.language.program import Program
 from expert.language.syntax.parser import parse
 from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
 from expert.play.agentfile import read_agent_file
-from expert.play.host_replay import with_edit
 from expert.play.load_agent import plan_agent
 from expert.play.rule_stage import host_of
 from expert.process.pool import WorkerPool
@@ -39,12 +40,11 @@ def check_files(
     game: str | None,
     together: bool,
     options: LoadOptions,
-    bridge: HostSide | None = None,
+    bridge: FoundHost,
 ) -> tuple[int, list[Diagnostic]]:
     """Return the number of files checked, and their diagnostics."""
     loaded = load_game(game) if game else None
-    host = bridge.interface.host() if bridge else _sampled_host(loaded) if loaded else None
-    leave_out = bridge.interface.leave_out if bridge else ()
+    host = _sampled_host(loaded) if loaded else bridge.host
     paths = [
         path for place in targets for path in (_programs_in(place) if is_folder(place) else [place])
     ]
@@ -68,15 +68,15 @@ def check_files(
         for group in [sources] if together and sources else alone:
             if group[0].path and group[0].path.resolve() in followed:
                 continue
-            own = with_edit(bridge.own, group[0]) if bridge and len(group) == 1 else group
-            program, found = check(own, host, options, leave_out, pool)
+            own = with_edit(bridge.own, group[0]) if bridge.own and len(group) == 1 else group
+            program, found = check(own, host, options, pool)
             if any(map(program.needs_game, program.constructs)) and (
                 tested := _tested_host(own[-1], nearby)
             ):
-                found = check(own, tested, options, (), pool)[1]
+                found = check(own, tested, options, pool)[1]
             faults += found
             for part in range(program.parts - 1):
-                faults += check(own, host, options._replace(part=part), leave_out, pool)[1]
+                faults += check(own, host, options._replace(part=part), pool)[1]
             followed |= {each.path.resolve() for each in program.loaded.values() if each.path}
     return len(paths), list(dict.fromkeys(faults))
 
@@ -99,7 +99,7 @@ def _sampled_host(game: Game[Any]) -> Host:
     encode = facts_of(game).fact_encoder(load([Source("<nothing>", "")], host), None)
     states = (s for s in sample_states(game) if game.moves(s) and not game.chance_outcomes(s))
     try:
-        return host._replace(seen={fact.relation for state in states for fact in encode(state)})
+        return host.replace(seen={fact.relation for state in states for fact in encode(state)})
     except ConversionError:  # Its facts need templates that only the rules declare.
         return host
 
@@ -108,7 +108,7 @@ def _tested_host(source: Source, nearby: Nearby) -> Host | None:
     """The host that the file's cases name, unless that is Python which we may not run."""
     with suppress(ExpertError):
         context = source.path and nearby.tested(source.path.absolute())
-        if context and not context.unloaded_game:
+        if context and not context.needs_trust:
             return context.host
     return None
 
@@ -157,7 +157,7 @@ def _check_rules(agent: Agent, options: LoadOptions, pool: WorkerPool) -> list[D
 def _check_programs(
     programs: Sequence[Program], options: LoadOptions, pool: WorkerPool
 ) -> list[Diagnostic]:
-    return [f for p in programs for f in check(p.own, p.host, options, p.leave_out, pool)[1]]
+    return [f for p in programs for f in check(p.own, p.host, options, pool)[1]]
 
 
 def _diagnostics(error: ExpertError, path: Path) -> list[Diagnostic]:

@@ -8,23 +8,22 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from expert.bridge.checking import load
 from expert.bridge.clips.failures import error_at
-from expert.bridge.embedding.interface import Interface
-from expert.bridge.embedding.turn_encoding import MoveEncoding
+from expert.bridge.turn_encoding import MoveEncoding
 from expert.facts.clips_text import as_text
 from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.language import load_program
 from expert.language.builtins import builtins
 from expert.language.directives import directives
+from expert.language.host import PRELUDE, Host
 from expert.language.options import LoadOptions
-from expert.language.program import PRELUDE, Program
+from expert.language.program import Program
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, is_symbol
 from expert.language.usage import Construct
 from expert.language.verbs import KEEPING, VERBS, Verb
-from expert.play.rule_stage import KEY_SLOTS, GameEncoding, host_of
+from expert.play.rule_stage import KEY_SLOTS, GameEncoding
 from expert.support.errors import RuleError
 from expert.support.text import listed
 
@@ -51,7 +50,6 @@ class Target(NamedTuple):
     """A program, and what expert would do for it at run time."""
 
     program: Program
-    scored: Sequence[str]  # The templates whose `chosen` slot is read back.
     fixed: Sequence[Fact] = ()
     key_slots: Mapping[str, Sequence[str]] = {}  # By template. The default is all but `chosen`.
     aliases: str = ""  # CLIPS text that asserts `expert-alias` facts.
@@ -117,6 +115,9 @@ def _refuse_what_needs_expert(program: Program) -> None:
                 file=source.name,
                 line=source.locate(start)[0],
             )
+    if program.memory:
+        message = f"the bridge remembers {listed(program.memory)}, and {_NO_MEMORY}"
+        raise RuleError(message, file=program.name)
     if program.script:
         raise RuleError("a batch file cannot be exported; name its rule files", file=program.name)
     if not program.takes("candidate"):
@@ -148,7 +149,7 @@ def _heading(title: str) -> str:
 
 
 def _settings(target: Target) -> str:
-    scored = target.scored if target.program.sets_chosen else ()
+    scored = target.program.scored if target.program.sets_chosen else ()
     cases = "".join(
         f"\n      (case {relation} then (create$ {' '.join(slots)}))"
         for relation, slots in target.key_slots.items()
@@ -233,23 +234,19 @@ def _end_of_comment(form: Node) -> int:
     return comment.end() if comment else form.end
 
 
-def for_game(own: Sequence[Source], game: Game[Any], options: LoadOptions) -> Target:
-    program = load(own, host_of(game), options)
-    encoding = GameEncoding(game, program)
+def for_game(program: Program, game: Game[Any]) -> Target:
+    fixed = GameEncoding(game, program).fixed
     aliases = facts_of(game).aliases_in_clips(program.read)
-    return Target(program, encoding.scored, encoding.fixed, KEY_SLOTS, aliases, is_game=True)
+    return Target(program, fixed, KEY_SLOTS, aliases, is_game=True)
 
 
-def for_bridge(own: Sequence[Source], interface: Interface | None, options: LoadOptions) -> Target:
-    """Without an interface, each function that the rules lack is taken to be the host's."""
-    if not interface:
-        draft = load_program.read(own, Interface(has_after=True).host(), options, ())[0]
-        unknown = (name for name in draft.called if not draft.is_function(name))
-        names = [name for name in unknown if is_symbol(name) and not name.startswith("expert-")]
-        interface = Interface(functions=sorted(names), has_after=True)
-    program = load(own, interface.host(), options, interface.leave_out)
-    if interface.memory and not program.memory:
-        message = f"the bridge remembers {listed(interface.memory)}, and {_NO_MEMORY}"
-        raise RuleError(message, file=program.name)
-    scored = interface.setup(program, options.limits).scored
-    return Target(program, scored, as_one_field=MoveEncoding(program).as_one_field)
+def for_bridge(program: Program) -> Target:
+    return Target(program, as_one_field=MoveEncoding(program).as_one_field)
+
+
+def likely_host(own: Sequence[Source], options: LoadOptions) -> Host:
+    """Each function that the rules lack is taken to be the host's."""
+    draft = load_program.read(own, Host(looks_ahead=True), options)[0]
+    unknown = (name for name in draft.called if not draft.is_function(name))
+    names = [name for name in unknown if is_symbol(name) and not name.startswith("expert-")]
+    return Host(functions=sorted(names), looks_ahead=True)

@@ -1,7 +1,7 @@
 """Turn source files into a checked program."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -10,14 +10,15 @@ from msgspec import structs
 from expert.language import lookahead, shortcuts
 from expert.language.batch import Batch, Part, has_loads, is_batch
 from expert.language.directives import Includes, memory_of, ties_of
+from expert.language.host import Host
 from expert.language.lint import lint
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
-from expert.language.program import EXPORT_ALL, Host, Program
+from expert.language.program import EXPORT_ALL, Program
 from expert.language.syntax.constructs import name_of
 from expert.language.syntax.parser import parse
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.unparsed import Unparsed
-from expert.language.tunables import tunables_in
+from expert.language.tunables import sources_with_values, tunables_in
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
 from expert.support.text import count, did_you_mean
@@ -30,21 +31,23 @@ def check(
     own: Sequence[Source],
     host: Host | None = None,
     options: LoadOptions = DEFAULT_OPTIONS,
-    leave_out: Collection[str] = (),
 ) -> tuple[Program, list[Diagnostic]]:
     """Find the faults that the syntax tree shows. `bridge.checking` also asks CLIPS."""
-    program, faults = read(own, host, options, leave_out)
+    program, faults = read(own, host, options)
     return program, tidy(program, faults)
 
 
 def read(
-    own: Sequence[Source], host: Host | None, options: LoadOptions, leave_out: Collection[str]
+    own: Sequence[Source], host: Host | None, options: LoadOptions
 ) -> tuple[Program, list[Diagnostic]]:
     """Read the sources as one program, and lint it. Nothing in them is run."""
-    if host:  # It may be that of a program which was read before.
-        host = host._replace(sources=[s for s in host.sources if s.name != lookahead.SOURCE_NAME])
+    if host and host.values:
+        own = sources_with_values(own, host.values)
+    host_sources = host.sources if host else ()
+    leave_out = [*(host.leave_out if host else ()), *options.leave_out]
+    part = host.part if host and host.part >= 0 else options.part
     includes = Includes(host.include_paths if host else (), options)
-    for source in (EXPORT_ALL, *host.sources, *own, *host.epilogue) if host else own:
+    for source in (EXPORT_ALL, *host_sources, *own, *host.epilogue) if host else own:
         includes.add(source)
     ties, directive_faults = ties_of(own[-1])
     directive_faults += includes.faults
@@ -65,11 +68,11 @@ def read(
     if _follows_commands(own, host, forms):
         given = [form for form in forms if form.source not in own]
         parts = batch.parts([form for form in forms if form.source in own])
-        parts = [part._replace(forms=[*given, *part.forms]) for part in parts]
+        parts = [each._replace(forms=[*given, *each.forms]) for each in parts]
         faults += batch.faults
-    forms, script = parts[min(options.part, len(parts) - 1)]
+    forms, script = parts[min(part, len(parts) - 1)]
     sources = [*includes.sources, *batch.loaded.values()]
-    program = Program(host, own, sources, forms, leave_out)
+    program = Program(host, own, sources, forms, host_sources, leave_out)
     if ahead := lookahead.relations_ahead(program):
         program = _with_templates_ahead(program, forms, ahead)
     program.ties = ties
@@ -80,8 +83,10 @@ def read(
     program.shortcuts = shortcuts.may_skip(program)
     if ahead:
         program.look_ahead = lookahead.plan(program, ahead)
+    directive_faults += lookahead.without_a_later_position(program)
     directive_faults += _never_left_out(program, unparsed_rules)
-    program.memory, memory_faults = memory_of(program)
+    remembered, memory_faults = memory_of(program)
+    program.memory = list(dict.fromkeys([*(host.memory if host else ()), *remembered]))
     directive_faults += memory_faults if host and not faults else ()
     for source in own if not faults else ():
         directive_faults += tunables_in(source, forms)[1]
@@ -113,15 +118,15 @@ def _with_templates_ahead(
     program: Program, forms: list[Node], relations: Mapping[str, str]
 ) -> Program:
     """The same program, with a template for each `after-NAME` that it reads."""
-    assert program.host
     source = lookahead.templates_ahead(program, relations)
-    given = program.host.sources
+    given = program.host_sources
     at = sum(form.source is EXPORT_ALL or form.source in given for form in forms)
     return Program(
-        program.host._replace(sources=[*given, source]),
+        program.host,
         program.own,
         [*program.sources, source],
         [*forms[:at], *parse(source)[0], *forms[at:]],
+        [*given, source],
         program.leave_out,
     )
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from expert.language.effects import changed_relations
 from expert.language.program import LookAhead, Program
 from expert.language.shortcuts import may_change, needed_relations
-from expert.language.syntax.constructs import Template, slot_forms
+from expert.language.syntax.constructs import Template, constraints, slot_forms
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
+from expert.support.diagnostics import Diagnostic
 
 PREFIX = "after-"
-SOURCE_NAME = "<look-ahead>"
 RENAMED = {"move": "next-move"}  # The slot `move` names the candidate.
 
 
@@ -34,12 +34,34 @@ def relations_ahead(program: Program) -> dict[str, str]:
     return found
 
 
+def without_a_later_position(program: Program) -> Iterator[Diagnostic]:
+    """The patterns that look ahead, under a bridge that cannot. They would never match.
+
+    A bridge may be given an `after-` fact of its own, so the pattern must fit a known relation.
+    """
+    host = program.host
+    if not host or host.looks_ahead or host.is_program or not host.fits_any_template:
+        return
+    uses = [use for each in program.constructs for use in each.patterns + each.asserts]
+    sizes = {(use.relation, len(constraints(use.node))) for use in uses}
+    own = {use.relation for each in program.constructs for use in each.asserts}
+    for name, node in ((use.relation, use.node) for use in uses):
+        relation = name.removeprefix(PREFIX)
+        if name == relation or name in own or name in program.templates:
+            continue
+        has_slots = relation in program.templates and bool(slot_forms(node))
+        if has_slots or (relation, len(constraints(node)) - 1) in sizes:
+            message = f"these rules look ahead at {relation}, which this host cannot do"
+            hint = "give a Bridge the function after=, which serve does not have"
+            yield node.source.fault(node.start, node.end, "look-ahead", message, hint)
+
+
 def templates_ahead(program: Program, relations: Mapping[str, str]) -> Source:
     """Each has the slots of the template that it is named after, and `move` before them."""
     candidate = program.host_templates.get("candidate")
     move = "multislot" if candidate and candidate.slots["move"].multi else "slot"
     source = Source(
-        SOURCE_NAME,
+        "<look-ahead>",
         "\n".join(
             f'(deftemplate {name} "The fact {relation}, as it would be after this move."'
             f" ({move} move) {' '.join(_slots(template))})"

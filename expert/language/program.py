@@ -3,47 +3,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from expert.language.builtins import builtins
+from expert.language.host import Host
 from expert.language.modules import Modules
 from expert.language.syntax.constructs import Template, name_of, slot_forms
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.unparsed import Unparsed
-from expert.language.syntax.values import Key
 from expert.language.usage import Construct, analyse
 from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic
 from expert.support.files import KNOWLEDGE
 
 ROUTINES = ("deffunction", "defmethod", "defmessage-handler")
-PRELUDE = KNOWLEDGE / "prelude.clp"
 TURNS = KNOWLEDGE / "turns.clp"
 EXPORT_ALL = Source("<expert>", "(defmodule MAIN (export ?ALL))")
-
-
-class Host(NamedTuple):
-    """What the program that runs a rule base gives to it."""
-
-    sources: Sequence[Source] = ()
-    asserts: Collection[str] | None = None  # relations, besides its templates; None for any
-    functions: Collection[str] = ()
-    include_paths: Sequence[Path] = ()  # folders that an include may come from
-    epilogue: Sequence[Source] = ()  # loaded after the rule base
-    moves: Collection[Key] | None = None  # every way to write a move, if the game knows them all
-    has_input: bool = False  # whether it answers `read`
-    symbols: Mapping[str, Mapping[str, Sequence[str]]] = {}  # all that some slots can hold
-    seen: Collection[str] = ()  # where it may assert any relation, some that it was seen to
-    fits_any_template: bool = False  # whether it fills the user's own version of a template
-    looks_ahead: bool = False  # whether it can give the facts after each move
-    # It gives the relations whose facts after a move would be seen from the wrong side.
-    one_sided: Callable[[Program], Collection[str]] | None = None
-    is_program: bool = False  # whether it stands for the CLIPS prompt, and follows every command
-    keys: Mapping[str, str] = {}  # by template, the slot that identifies an object
 
 
 class LookAhead(NamedTuple):
@@ -60,14 +38,16 @@ class Program:
         own: Sequence[Source],
         sources: Sequence[Source],
         forms: Sequence[Node],
+        host_sources: Sequence[Source] = (),
         leave_out: Collection[str] = (),
     ) -> None:
         """`own` are the files that the user named; `sources` add the host's and the includes."""
+        self.host_sources = host_sources
         self.host = host
         self.own = own
         self.sources = sources
         self._ours = {each for each in sources if each.shipped and each not in own}
-        self._ours |= {EXPORT_ALL, *((*host.sources, *host.epilogue) if host else ())}
+        self._ours |= {EXPORT_ALL, *host_sources, *(host.epilogue if host else ())}
         self.leave_out = leave_out
         self.unparsed = Unparsed()
         self.ties = "random"
@@ -162,9 +142,22 @@ class Program:
 
     @cached_property
     def host_templates(self) -> dict[str, Template]:
-        given = self.host.sources if self.host else ()
+        given = self.host_sources
         forms = (f for f in self.written if f.kind == "deftemplate" and f.source in given)
         return {template.name: template for template in map(Template, forms)}
+
+    @property
+    def results(self) -> list[str]:
+        """The relations whose facts are read back after a run."""
+        return [*(self.host.results if self.host else ()), *self.memory]
+
+    @cached_property
+    def scored(self) -> list[str]:
+        """The templates whose `chosen` slot is a priority."""
+        is_bridge = self.host and self.host.fits_any_template
+        templates = self.templates if is_bridge else self.host_templates
+        names = (name for name, each in templates.items() if "chosen" in each.slots)
+        return [name for name in names if is_bridge or self.takes(name)]
 
     @cached_property
     def turn_facts(self) -> set[str]:

@@ -81,6 +81,29 @@ def with_values(source: Source, values: Values) -> str:
     return text
 
 
+def sources_with_values(sources: Sequence[Source], values: Values) -> list[Source]:
+    """Each value goes into every file that marks it. The last is blamed for one that none does."""
+    marked = [{each.name for each in tunables_in(source)[0]} for source in sources]
+    marked[-1] |= values.keys() - set().union(*marked)
+    found = []
+    for source, names in zip(sources, marked):
+        text = with_values(source, {name: values[name] for name in names & values.keys()})
+        found.append(changed := Source(source.name, text, source.path))
+        changed.includes = source.includes
+        changed.loads = source.loads
+    return found
+
+
+def parse_values(texts: Mapping[str, str], file: str) -> dict[str, float]:
+    """The values of `FILE:NAME=NUMBER,...`."""
+    values = {}
+    for name, text in texts.items():
+        if (value := number(text)) is None:
+            raise UsageError(f"{name} takes a number, not {text!r}", file=file)
+        values[name] = value
+    return values
+
+
 def number(text: str) -> float | None:
     try:
         value = int(text) if text.lstrip("+-").isdecimal() else float(text)

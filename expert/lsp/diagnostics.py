@@ -94,13 +94,13 @@ class Diagnostics:
         scope, context, error = self._project.find(document)
         if error:  # As plain CLIPS, the file would show a flood of errors that are not its own.
             return _Result({document.uri: [_at_top(str(error))]}, set())
-        program, faults = check(scope.own, scope.host, scope.options, context.leave_out, self._pool)
+        program, faults = check(scope.own, scope.host, scope.options, self._pool)
         notice = ""
-        if game := context.unloaded_game:
+        if context.needs_trust:
             faults = [fault for fault in faults if fault.code not in _NEED_TEMPLATES]
             notice = (
-                f"The game {printable(game)} is Python, so it was not run, and its facts are "
-                "unknown. To run it, turn on the setting expert.trust."
+                f"The game {printable(context.game)} is Python, so it was not run, and its facts "
+                "are unknown. To run it, turn on the setting expert.trust."
             )
         by_file: dict[str, list[Diagnostic]] = defaultdict(list)
         for fault in faults:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from glob import glob
 from pathlib import Path
 from typing import NamedTuple
@@ -11,16 +12,16 @@ from typing import NamedTuple
 from msgspec import Struct
 from pygls.uris import from_fs_path, to_fs_path
 
-from expert.games.python_games import reporting_game_errors
-from expert.lab.bridge_hosts import from_log
-from expert.lab.cases.host_lookup import Context, Nearby, bridge_context, game_context
+from expert.lab.bridge_hosts import FoundHost, host_in_log
+from expert.lab.cases.host_lookup import Nearby, host_of_game
 from expert.language.editor.index import Scope
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions, Workspace
 from expert.language.syntax.tree import Source
 from expert.lsp.offsets import Positions
 from expert.support.errors import ExpertError, FileError
-from expert.support.file_changes import FileWatch, note_read
+from expert.support.file_changes import Reloadable, note_read
 from expert.support.files import is_rule_file, own_files
+from expert.support.python_files import reporting_user_code_errors
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -36,16 +37,18 @@ class Settings(Struct, frozen=True):
     trust: bool = False
 
 
-def find_context(path: Path | None, root: Path, settings: Settings) -> Context:
+def find_host(path: Path | None, root: Path, settings: Settings) -> FoundHost:
     """It notes each file and folder that it looks at, for a `FileWatch`."""
     if settings.game:
-        context = game_context(settings.game, root, may_run=True)
+        context = host_of_game(settings.game, root, may_run=True)
     elif settings.log:
-        context = bridge_context(from_log(root / settings.log, DEFAULT_OPTIONS).interface)
+        context = FoundHost(host_in_log(root / settings.log, DEFAULT_OPTIONS).host)
     else:
-        context = Nearby(root, settings.trust).likely(path) if path else Context()
+        context = Nearby(root, settings.trust).likely(path) if path else FoundHost()
     together = [each for pattern in settings.together for each in _matches(root, pattern)]
-    return context._replace(files=list(dict.fromkeys(together)) or context.files)
+    return context._replace(
+        own=list(map(DEFAULT_OPTIONS.read, dict.fromkeys(together))) or context.own
+    )
 
 
 def _matches(root: Path, pattern: str) -> list[Path]:
@@ -72,7 +75,7 @@ class Document:
 
 class Found(NamedTuple):
     scope: Scope
-    context: Context
+    context: FoundHost
     error: ExpertError | None  # What kept the context from being found.
 
 
@@ -83,7 +86,7 @@ class Project:
         self.encoding = "utf-16"  # in whose units the editor counts columns
         self._roots: Sequence[Path] = ()
         self._settings = Settings()
-        self._contexts: dict[Path | None, tuple[FileWatch, Context | ExpertError]] = {}
+        self._contexts: dict[Path | None, Reloadable[FoundHost | ExpertError]] = {}
 
     def configure(self, roots: Sequence[Path], settings: Settings) -> None:
         self._roots, self._settings, self._contexts = roots, settings, {}
@@ -115,7 +118,7 @@ class Project:
         try:
             return self._found(source, options)
         except ExpertError as error:
-            return Found(Scope(source, None, options), Context(), error)
+            return Found(Scope(source, None, options), FoundHost(), error)
 
     def scopes_with(self, word: str, near: Path) -> Iterator[Scope]:
         """Those of the project's files, open or not, whose text has this word."""
@@ -132,24 +135,29 @@ class Project:
 
     def _found(self, source: Source, options: LoadOptions) -> Found:
         context = self._context(source.path)
-        files = [path.resolve() for path in context.files]
+        paths = [each.path for each in context.own if each.path]
+        files = [path.resolve() for path in paths]
         if not source.path or source.path.resolve() not in files:
             return Found(Scope(source, context.host, options), context, None)
-        own, at = list(map(options.read, context.files)), files.index(source.path.resolve())
+        own, at = list(map(options.read, paths)), files.index(source.path.resolve())
         return Found(Scope(source, context.host, options, own[:at], own[at + 1 :]), context, None)
 
-    def _context(self, path: Path | None) -> Context:
+    def _context(self, path: Path | None) -> FoundHost:
         contexts = self._contexts  # The settings may change meanwhile, and replace it.
-        if path not in contexts or contexts[path][0].changed():
-            watch = FileWatch()
-            try:
-                with watch, reporting_game_errors():
-                    contexts[path] = watch, find_context(path, self._root(path), self._settings)
-            except ExpertError as error:
-                contexts[path] = watch, error
-        if isinstance(context := contexts[path][1], ExpertError):
+        if path not in contexts:
+            contexts[path] = Reloadable(partial(self._look_up, path))
+        elif contexts[path].is_stale():
+            contexts[path].reload()
+        if isinstance(context := contexts[path].current, ExpertError):
             raise context.with_traceback(None)
         return context
+
+    def _look_up(self, path: Path | None) -> FoundHost | ExpertError:
+        try:
+            with reporting_user_code_errors():
+                return find_host(path, self._root(path), self._settings)
+        except ExpertError as error:
+            return error
 
     def _root(self, path: Path | None) -> Path:
         """The innermost workspace folder that holds a file, or else the file's own folder."""

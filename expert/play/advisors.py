@@ -1,4 +1,4 @@
-"""Finds advisors through the entry-point group `expert.advisors`, and gives them their options."""
+"""Find an advisor by its entry point or its file, and give it its options."""
 
 import inspect
 import typing
@@ -15,6 +15,7 @@ from expert.games.line_games import BoardGame
 from expert.play.agent_spec import parse_stage
 from expert.play.stage import Oracle, Stage
 from expert.support.errors import AdvisorError, UsageError
+from expert.support.python_files import PythonName, PythonObject, reporting_user_code_errors
 from expert.support.text import count, listed, unknown
 
 _FOR_ANY_GAME = "use test, arena, review or tune"
@@ -34,20 +35,20 @@ def load_advisor(name: str) -> Any:
         raise AdvisorError(f"the advisor {name} cannot be loaded: {error!r}") from error
 
 
-def options_of(name: str) -> list[str]:
-    return list(inspect.signature(load_advisor(name)).parameters)[1:]
+def _options_of(factory: Any) -> list[str]:
+    return list(inspect.signature(factory).parameters)[1:]
 
 
-def serves(name: str, game: Game[Any]) -> bool:
+def serves(factory: Any, game: Game[Any]) -> bool:
     """An advisor serves classic games only, unless it has a static method `serves(game)`."""
-    return game.is_classic or bool(getattr(load_advisor(name), "serves", lambda _: False)(game))
+    return game.is_classic or bool(getattr(factory, "serves", lambda _: False)(game))
 
 
 def advisors_for(game: Game[Any]) -> list[str]:
     able = []
     for name in advisors():
         with suppress(AdvisorError):  # One that cannot be loaded serves nothing.
-            able += [name] if serves(name, game) else []
+            able += [name] if serves(load_advisor(name), game) else []
     return able
 
 
@@ -72,8 +73,13 @@ def make_advisor(
     game: Game[Any], name: str, options: Mapping[str, str] = {}, folder: Path = Path()
 ) -> Stage:
     """Call `Advisor(game, **options)`, each option converted by its annotation."""
-    factory, known = load_advisor(name), options_of(name)
-    if not serves(name, game):
+    python = PythonName.parse(name, folder)
+    found = PythonObject(python, "MyAdvisor") if python else None
+    factory = found.value if found else load_advisor(name)
+    if not hasattr(factory, "advise") and found:
+        raise AdvisorError(f"{name} is not an advisor: it lacks the method advise")
+    known = _options_of(factory)
+    if not serves(factory, game):
         able = listed([*sorted(advisors_for(game)), "a rule base"], "or")
         raise cannot_serve(name, game, f"use {able}")
     annotated = (
@@ -93,7 +99,13 @@ def make_advisor(
         except (msgspec.ValidationError, UnicodeError) as error:
             wanted = str(error).partition(", got")[0].replace(" | null", "").replace("`", "")
             raise UsageError(f"{name}: {option} cannot be {text!r}: {wanted.lower()}") from None
-    return factory(game, **converted)  # type: ignore[no-any-return]
+    return _from_python(found, game, converted) if found else factory(game, **converted)
+
+
+def _from_python(found: PythonObject, game: Game[Any], options: Mapping[str, object]) -> Stage:
+    with reporting_user_code_errors():
+        advisor: Stage = found.factory(_from_python, game, options)(game, **options)
+    return advisor
 
 
 def has_heuristic(game: Game[Any]) -> bool:
@@ -106,7 +118,7 @@ def default_depth(game: Game[Any], state: Any) -> int:
 
 
 def load_oracle(game: Game[Any], **options: str) -> Oracle:
-    if not serves("solver", game):
+    if not serves(load_advisor("solver"), game):
         raise cannot_serve("the solver", game, _FOR_ANY_GAME)
     oracle = make_advisor(game, "solver", {"cache": "true", **options})
     assert isinstance(oracle, Oracle)
@@ -128,4 +140,4 @@ def load_learner(game: Game[Any], words: str, model: Path | None) -> Stage:
 
 
 def _learns(name: str) -> bool:
-    return "blank" in options_of(name)
+    return "blank" in _options_of(load_advisor(name))

@@ -14,14 +14,14 @@ from expert.bridge.votes import break_tie
 from expert.games.chance import deal, dice, imagined_state, known_text
 from expert.games.game import Game, History
 from expert.games.move_names import renamed_moves
-from expert.games.python_games import game_file_error
 from expert.language.syntax.values import Fact
 from expert.play.rule_stage import GameEncoding, RuleStage
 from expert.play.stage import Stage
 from expert.support.arguments import check_arguments
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import AdvisorError, ExpertError, wrong_type
-from expert.support.seeds import derive_seed
+from expert.support.python_files import user_code_error
+from expert.support.seeds import derive_seed, fresh_seed
 from expert.support.text import shortened
 
 _ADVISOR_TIMEOUT = 60.0  # enough to compile in
@@ -69,13 +69,15 @@ class Agent:
         name: str,
         stages: Sequence[tuple[str, Stage]],
         ties: str = "random",
-        seed: int = 0,
+        seed: int | None = 0,
     ) -> None:
+        """With no seed, each decision draws its own."""
         self.game = game
         self.name = name
         self.stages = stages
         self.ties = ties
-        self.seed = seed
+        self.seed = fresh_seed() if seed is None else seed
+        self._draws_seeds = seed is None
         self.rule_stages = [stage for _, stage in stages if isinstance(stage, RuleStage)]
         self.has_memory = any(stage.needs_history for stage in self.rule_stages)
 
@@ -156,7 +158,8 @@ class Agent:
             raise wrong_type("state", wanted, state) from error
         position = self.game.format(state)
         known = known_text(self.game, state) if self.game.has_hidden_information else position
-        seed = self.seed if seed is None else seed
+        if seed is None:
+            seed = fresh_seed() if self._draws_seeds else self.seed
         is_alone = history is None  # The caller has a position, and not a game.
         history = self._whole(history or (), state) if self.has_memory else ()
         asked: list[tuple[str, Advice]] = []
@@ -247,7 +250,7 @@ def _consult(name: str, advisor: Stage, state: Any, moves: Sequence[str], seed: 
     except ExpertError:
         raise
     except Exception as error:
-        raise game_file_error(error) or AdvisorError(f"{name} raised {error!r}") from error
+        raise user_code_error(error) or AdvisorError(f"{name} raised {error!r}") from error
     if not isinstance(advice, Advice):
         raise AdvisorError(f"{name} must return an expert.Advice, not {shortened(repr(advice))}")
     kept = set(advice.keep) if isinstance(advice.keep, Iterable) else set()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from expert.support.errors import UsageError
 from expert.support.files import exists
+from expert.support.python_files import PythonName
 from expert.support.text import shortened
 
 _OPTIONS = re.compile(r"(.+?):([\w-]+=.*)", re.DOTALL)
@@ -34,6 +35,9 @@ class StageSpec(NamedTuple):
             else value
             for option, value in self.options.items()
         }
+        if python := PythonName.parse(self.name):
+            place = write_path(python.path) if python.path else python.place
+            return StageSpec(f"{place}:{python.name}", options)
         return StageSpec(write_path(Path(self.name)) if is_file else self.name, options)
 
 
@@ -72,7 +76,8 @@ def _is_whole(part: str, folder: Path) -> bool:
 def parse_stage(part: str, folder: Path = Path()) -> StageSpec:
     found = None if exists(folder / part) else _OPTIONS.fullmatch(part)
     if not found:
-        if re.fullmatch(r"[\w-]{2,}:[^/\\]*", part) and not exists(folder / part):
+        is_class = re.fullmatch(r"\w+:[A-Z]\w*", part)
+        if re.fullmatch(r"[\w-]{2,}:[^/\\]*", part) and not (is_class or exists(folder / part)):
             raise UsageError(f"in {part!r}, write options as name=value, as in alphabeta:depth=4")
         return StageSpec(part)
     pairs = (pair.partition("=") for pair in re.split(r",(?=[\w-]+=)", found[2]))

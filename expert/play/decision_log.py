@@ -5,21 +5,22 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
-from msgspec import Struct
 
+from expert.bridge.callables import Callables
 from expert.bridge.codec import read_calls, read_facts, read_value, read_values
-from expert.bridge.embedding.functions import LiveHost
-from expert.bridge.embedding.interface import Interface
-from expert.bridge.embedding.log import LOG_VERSION
-from expert.bridge.turn import Kept, Later, Turn
+from expert.bridge.explain.record import Record
+from expert.bridge.log_format import LOG_VERSION, LoggedFile, LogLine, StoredTurn
+from expert.bridge.replay import record_turn, rules_for_replay, with_edit, without_copies
+from expert.bridge.rulebase import RuleBase
+from expert.bridge.turn import Turn
 from expert.bridge.votes import names_by_key
+from expert.language.host import Host
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact
-from expert.play.host_replay import HostedRules, with_edit, without_copies
 from expert.support.errors import ExpertError, FileError, UsageError
 from expert.support.files import KNOWLEDGE, json_lines, shown
 from expert.support.long_work import Progress, no_progress
@@ -33,47 +34,10 @@ _START = re.compile(r'(?=\{"version":)')
 Edit = Path | tuple[Path, ...]
 
 
-class LoggedFile(Struct):
-    name: str
-    text: str
-    own: bool = True
-    path: str = ""
-    loaded_as: str = ""  # The path by which a batch file loads it.
-
-
-class _Input(Struct, kw_only=True):
-    facts: msgspec.Raw = msgspec.Raw(b"[]")  # Read only for the decisions that are replayed.
-    memory: msgspec.Raw = msgspec.Raw(b"[]")
-    after: msgspec.Raw = msgspec.Raw(b"null")
-    calls: list[Any] | None = None
-    moves: list[Any] | None = None
-    seed: int | str = 0
-    each: bool = False
-    remembers: bool = False
-
-
-class _Line(_Input):
-    """A version of the rules has `files`. A decision does not."""
-
-    version: int
-    rules: str
-    interface: Interface | None = None
-    files: list[LoggedFile] = []
-    time: float = 0
-    played: list[str] = []
-    best: list[str] = []
-    error: str = ""
-    partial: bool = False
-    stream: str = ""
-    kept: list[tuple[Any, Any]] = []
-    session: str = ""
-    earlier: list[_Input] = []  # The runs of its session that went to an earlier part of the log.
-
-
 class LoggedDecision(NamedTuple):
     number: int
     line: int
-    entry: _Line
+    entry: LogLine
     kept: dict[Hashable, Fact]  # The log's own, and valid until the next decision is read.
 
 
@@ -84,15 +48,18 @@ def is_log(path: Path) -> bool:
 
 
 class DecisionLog:
-    def __init__(self, path: Path, options: LoadOptions, host: LiveHost | None = None) -> None:
-        """`host` answers the calls that the log cannot."""
+    def __init__(
+        self, path: Path, options: LoadOptions, callables: Callables | None = None
+    ) -> None:
+        """`callables` answer the calls that the log cannot."""
         self.name = shown(path)
         self.warnings: list[str] = []
-        self._options, self._host = options, host
-        self._versions: dict[str, tuple[int, _Line]] = {}
-        self._decisions: list[tuple[int, _Line]] = []
-        self._opened: dict[tuple[str, Edit | None], HostedRules] = {}
-        self._orphans: list[tuple[int, _Line]] = []  # Decisions whose beginning is not here.
+        self._options, self._callables = options, callables
+        self._versions: dict[str, tuple[int, LogLine]] = {}
+        self._hosts: dict[str, Host] = {}
+        self._decisions: list[tuple[int, LogLine]] = []
+        self._opened: dict[tuple[str, Edit | None], RuleBase] = {}
+        self._orphans: list[tuple[int, LogLine]] = []  # Decisions whose beginning is not here.
         self._broken: set[str] = set()  # Their streams and sessions.
         for number, line in enumerate(json_lines(path), 1):
             for text in filter(str.strip, _START.split(line)):
@@ -155,7 +122,7 @@ class DecisionLog:
         if entry.error:
             return f"an error: {entry.error}"
         names: dict[str, str] = {}
-        if entry.moves and (keys := self.interface(entry.rules).keys):
+        if entry.moves and (keys := self.host(entry.rules).keys):
             with suppress(ValueError, RecursionError):  # A replay reports it.
                 names = names_by_key(Turn((), offered=read_values(entry.moves)), {}, keys)
         return "; ".join(names.get(move, move) for move in entry.played) or "no move"
@@ -197,43 +164,26 @@ class DecisionLog:
         turn = msgspec.structs.replace(turn, session=entry.session, earlier=earlier)
         return without_copies(turn) if entry.version < 3 else turn
 
-    def _one_turn(self, line: int, entry: _Input, kept: dict[Hashable, Fact]) -> Turn:
+    def record(self, decision: LoggedDecision, edited: Edit | None = None) -> Record:
+        """Run a decision again, with the rules that made it or with an edit of them."""
+        rules = self.rules(decision.entry.rules, edited)
+        return record_turn(rules, self.turn(decision), f"decision {decision.number}")
+
+    def _one_turn(self, line: int, stored: StoredTurn, kept: dict[Hashable, Fact]) -> Turn:
         try:
-            facts, memory = (
-                read_facts(msgspec.json.decode(raw, type=list))
-                for raw in (entry.facts, entry.memory)
-            )
-            offered = None if entry.moves is None else read_values(entry.moves)
-            calls = read_calls(entry.calls or ())
-            later = _later(entry.after)
+            return stored.turn(kept)
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
             raise self._error(line, str(error)) from None
-        key_slots = {
-            f.relation: tuple(s for s in f.slots or () if s != "chosen") for f in kept.values()
-        }
-        return Turn(
-            facts,
-            key_slots=key_slots,
-            seed=entry.seed,  # type: ignore[arg-type]
-            memory=memory,
-            calls=calls,
-            kept=Kept(kept, frozenset(key_slots)) if kept else None,
-            offered=offered,
-            units={} if entry.each else None,
-            later=later,
-            remembers=entry.remembers,
-        )
 
-    def interface(self, version: str | None = None) -> Interface:
-        """The host's side of one version of the rules. The default is the last."""
-        interface = self._version(version).interface
-        assert interface
-        return self._host.added_to(interface) if self._host else interface
+    def host(self, version: str | None = None) -> Host:
+        """The host of one version of the rules. The default is the last."""
+        host = self._hosts[version or self.last_version]
+        return self._callables.added_to(host) if self._callables else host
 
     def files(self, version: str | None = None) -> list[LoggedFile]:
         return self._version(version).files
 
-    def rules(self, version: str, edited: Edit | None = None) -> HostedRules:
+    def rules(self, version: str, edited: Edit | None = None) -> RuleBase:
         if (version, edited) not in self._opened:
             while len(self._opened) >= _MOST_OPEN:
                 self._opened.pop(next(iter(self._opened))).close()
@@ -244,8 +194,8 @@ class DecisionLog:
                 own = self.sources(version, self._options.read(edited) if edited else None)
             try:
                 calls = read_calls(entry.calls or ())
-                self._opened[version, edited] = HostedRules(
-                    self.interface(version), own, self._options, calls, self._host
+                self._opened[version, edited] = rules_for_replay(
+                    own, self.host(version), self._options, calls, self._callables
                 )
             except (ValueError, UsageError) as error:
                 raise self._error(line, str(error)) from None
@@ -270,12 +220,12 @@ class DecisionLog:
                 included.append(source)
         return with_edit(own, edited) if edited else own
 
-    def _version(self, version: str | None) -> _Line:
+    def _version(self, version: str | None) -> LogLine:
         return self._versions[version or self.last_version][1]
 
     def _read(self, number: int, text: str) -> None:
         try:
-            self._add(number, msgspec.json.decode(text, type=_Line))
+            self._add(number, msgspec.json.decode(text, type=LogLine))
         except (msgspec.ValidationError, RecursionError) as error:
             if '"players"' in text:
                 message = "this holds saved games; give the game before it"
@@ -286,10 +236,11 @@ class DecisionLog:
             fault = "is not UTF-8" if is_whole else "is cut short"
             self.warnings.append(f"{self.name}:{number}: this line {fault}, and is skipped")
 
-    def _add(self, number: int, entry: _Line) -> None:
+    def _add(self, number: int, entry: LogLine) -> None:
         if not 1 <= entry.version <= LOG_VERSION:
             raise self._error(number, other_version(entry.version, LOG_VERSION))
         if entry.interface is not None and any(file.own for file in entry.files):
+            self._hosts[entry.rules] = Host.from_stored(entry.interface)
             self._versions[entry.rules] = number, entry
         elif entry.rules not in self._versions or (
             not self._broken.isdisjoint((entry.stream, entry.session)) and not entry.earlier
@@ -302,13 +253,6 @@ class DecisionLog:
 
     def _error(self, line: int, message: str) -> ExpertError:
         return FileError(message, file=self.name, line=line)
-
-
-def _later(raw: msgspec.Raw) -> list[Later] | None:
-    rows = msgspec.json.decode(raw, type=list[tuple[str, list[Any], list[Any]]] | None)
-    if rows is None:
-        return None
-    return [Later(move, read_facts(facts), (), read_values(keys)) for move, facts, keys in rows]
 
 
 def _included(file: LoggedFile) -> Source:

@@ -10,8 +10,7 @@ from expert.games.game import Game
 from expert.games.load_game import load_game
 from expert.language.load_program import is_strategy
 from expert.language.options import LoadOptions
-from expert.language.syntax.tree import Source
-from expert.language.tunables import number, with_values
+from expert.language.tunables import parse_values
 from expert.play.agent import Agent
 from expert.play.agent_spec import parse_agent, parse_stage
 from expert.play.agentfile import AgentFile, read_agent_file
@@ -23,13 +22,14 @@ from expert.support.errors import UsageError
 from expert.support.file_changes import note_missing
 from expert.support.files import exists, is_folder, is_rule_file, is_yaml
 from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.python_files import PythonName
 from expert.support.text import unknown
 
 
 def load_agent(
     game: "str | Path | Game[Any]",
     agent: str | Path | None = None,
-    seed: int = 0,
+    seed: int | None = 0,
     *,
     isolated: bool = False,
     trust: bool = False,
@@ -47,16 +47,18 @@ def plan_agent(
     game: Game[Any],
     words: str | Path | None,
     load_options: LoadOptions,
-    seed: int = 0,
+    seed: int | None = 0,
     folder: Path = Path(),
+    is_typed: bool = True,
 ) -> Agent:
     """An agent whose files are read and checked, but from which nothing has run yet.
 
-    Paths start from `folder`.
+    Paths start from `folder`. Words that were not typed, but read from a file, need trust to name
+    Python.
     """
     name = str(game.default_agent if words is None else words)
     builder = _Builder(game, load_options)
-    builder.add(name, folder)
+    builder.add(name, folder, is_typed)
     return Agent(game, name, builder.stages, builder.ties or "random", seed)
 
 
@@ -70,13 +72,14 @@ def rule_bases(game: Game[Any]) -> dict[str, Path]:
     }
 
 
-def read_rules(names: Sequence[str], game: Game[Any] | None, options: LoadOptions) -> list[Source]:
-    """Read rule files that are named as in `--agent`, each with the values that follow its name."""
-    sources = []
-    for name, values in map(parse_stage, names):
-        source = options.read(_rule_file(game, name, Path()) or Path(name))
-        sources.append(_with_globals(source, values) if values else source)
-    return sources
+def find_rules(names: Sequence[str], game: Game[Any] | None) -> tuple[list[Path], dict[str, float]]:
+    """The rule files that are named as in `--agent`, and the values that follow their names."""
+    paths = []
+    values: dict[str, float] = {}
+    for name, texts in map(parse_stage, names):
+        paths.append(_rule_file(game, name, Path()) or Path(name))
+        values |= parse_values(texts, name)
+    return paths, values
 
 
 def _rule_file(game: Game[Any] | None, name: str, folder: Path) -> Path | None:
@@ -92,14 +95,6 @@ def _rule_file(game: Game[Any] | None, name: str, folder: Path) -> Path | None:
     return path if exists(path) and not is_other else None
 
 
-def _with_globals(source: Source, texts: Mapping[str, str]) -> Source:
-    values = {name: value for name, text in texts.items() if (value := number(text)) is not None}
-    text = with_values(source, dict.fromkeys(texts, 0) | values)
-    for name in texts.keys() - values.keys():
-        raise UsageError(f"{name} takes a number, not {texts[name]!r}", file=source.name)
-    return Source(source.name, text, source.path)
-
-
 class _Builder:
     def __init__(self, game: Game[Any], load_options: LoadOptions) -> None:
         self.game = game
@@ -107,52 +102,51 @@ class _Builder:
         self.stages: list[tuple[str, Stage]] = []
         self.ties: str | None = None
 
-    def add(self, words: str, folder: Path) -> None:
+    def add(self, words: str, folder: Path, is_typed: bool) -> None:
         for name, options in parse_agent(words, folder):
             if is_yaml(name):
                 self._add_file(folder / name, options)
             elif path := _rule_file(self.game, name, folder):
-                self._add_rules(name, [path], values=options)
+                self._add_rules(name, [path], values=parse_values(options, name))
             else:
-                self._add_advisor(name, options, folder)
+                self._add_advisor(name, options, folder, is_typed)
 
     def _add_rules(
         self,
         name: str,
         paths: list[Path],
         file: AgentFile | None = None,
-        values: Mapping[str, str] = {},
+        values: Mapping[str, float] = {},
     ) -> None:
         sources = list(map(self.load_options.read, paths))
-        if values:
-            sources[-1] = _with_globals(sources[-1], values)
-        leave_out = [*(file.content.leave_out if file else ()), *self.load_options.leave_out]
         if file and file.content.mapping:
-            stage = mapped_stage(
-                self.game, sources, file, file.content.mapping, self.load_options, leave_out
-            )
+            stage = mapped_stage(self.game, sources, file, file.content.mapping, self.load_options)
         else:
-            program = load(sources, host_of(self.game), self.load_options, leave_out)
-            stage = RuleStage(self.game, program, self.load_options)
+            leave_out = file.content.leave_out if file else []
+            host = host_of(self.game).replace(values=dict(values), leave_out=leave_out)
+            stage = RuleStage(self.game, load(sources, host, self.load_options), self.load_options)
         self.stages.append((name, stage))
         if stage.program.ties == "first":
             self.ties = self.ties or "first"
 
-    def _add_advisor(self, name: str, options: Mapping[str, str], folder: Path) -> None:
+    def _add_advisor(
+        self, name: str, options: Mapping[str, str], folder: Path, is_typed: bool
+    ) -> None:
         from expert.play.advisors import advisors, make_advisor
 
-        if name not in advisors():
+        if PythonName.parse(name):
+            if not (is_typed or self.load_options.trust):
+                raise UsageError(f"{name} is Python, which can do anything; pass --trust to run it")
+        elif name not in advisors():
             if is_folder(folder / name):
                 raise UsageError(f"{name} is a folder; only arena, review and verify take one")
-            if ".py:" in name or name.endswith(".py"):
-                raise UsageError(f"{name}: an advisor is found by its entry point, not by its file")
             if name.endswith(".npz"):
                 raise UsageError(
                     f"{name} is a model; give it to its learner, as in menace:model={name}"
                 )
             own = (path.name for path in sorted(folder.glob("*.clp")) if path.stem == name)
             choices = unknown("agent", name, [*own, *rule_bases(self.game), *advisors()])
-            raise UsageError(f"{choices} You can also give a .clp or .yaml file.")
+            raise UsageError(f"{choices} You can also give a .clp or .yaml file, or FILE.py:CLASS.")
         self.stages.append((name, make_advisor(self.game, name, options, folder)))
 
     def _add_file(self, path: Path, options: Mapping[str, str]) -> None:
@@ -176,6 +170,6 @@ class _Builder:
             self._add_rules(named[-1][0], paths, file)
         for index, words in enumerate(settings.advisors):
             try:
-                self._add_advisor(*parse_stage(words, path.parent), path.parent)
+                self._add_advisor(*parse_stage(words, path.parent), path.parent, is_typed=False)
             except UsageError as error:
                 raise file.error(f".advisors[{index}]", error.message) from None

@@ -1,25 +1,26 @@
 """Run an ordinary CLIPS program or a batch file, as the CLIPS prompt would."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from msgspec import structs
 
-from expert.bridge.embedding.interface import Interface
+from expert.bridge.checking import load
 from expert.bridge.embedding.log import LogWriter
 from expert.bridge.explain.conclusions import behind
 from expert.bridge.explain.data import Firing
 from expert.bridge.explain.record import Record
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
+from expert.bridge.replay import record_turn
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, Call, Turn
+from expert.language.host import Host
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.values import Text, Value
-from expert.play.host_replay import HostedRules
 from expert.support.errors import RuleError
 
 
@@ -58,42 +59,41 @@ def run_program(
             writer = LogWriter(log)
             stack.callback(writer.close)
         while part < parts:
-            interface = Interface(has_input=True, is_program=True, part=part)
-            replay = HostedRules(interface, own, options)
-            stack.callback(replay.close)
-            part, parts = part + 1, replay.program.parts
+            program = load(own, Host(has_input=True, is_program=True, part=part), options)
+            part += 1
+            parts = program.parts
             if part == parts:
-                before_the_last(replay.program)
-            live = _live_rules(replay, options, terminal)
+                before_the_last(program)
+            live = _with_terminal(program, options, terminal)
             stack.callback(live.close)
             turn = Turn((), seed=seed)
             try:
-                replay.rule_base.setup = live.open().setup  # It has the calls that loading made.
                 trace = Trace(live, turn) if records and part == parts else None
                 outcome = trace.outcome if trace else live.run(turn)
             except RuleError as error:
                 if writer and live.is_open:
                     told: dict[str, object] = {"error": str(error)}
-                    writer.add(live.setup, interface, error.turn or turn, None, told)
+                    writer.add(live.config, error.turn or turn, None, told)
                 raise
             if writer:
-                writer.add(live.setup, interface, outcome.turn, None, {})
+                writer.add(live.config, outcome.turn, None, {})
             yield Run(outcome, Record.of_turn(trace) if trace else None)
             live.close()
 
 
-def _live_rules(replay: HostedRules, options: LoadOptions, terminal: Terminal) -> RuleBase:
+def _with_terminal(program: Program, options: LoadOptions, terminal: Terminal) -> RuleBase:
     def answer(prompt: Value) -> Value:
         line = terminal.read_line()
         return "EOF" if line is None else Text(line.replace("\0", ""))
 
     def explain(prompt: Text, so_far: Turn) -> None:
         calls = [*(so_far.calls or ()), Call("input", (), STOP)]
-        fired = replay.record(structs.replace(so_far, calls=calls), "").fired
+        with closing(live.copy()) as replay:  # The live one is waiting for its answer.
+            fired = record_turn(replay, structs.replace(so_far, calls=calls)).fired
         asking = [structs.replace(each, effects=("ask this question",)) for each in fired[-1:]]
         chain = behind([each.number for each in asking], [*fired[:-1], *asking])
         terminal.explain_question(chain, prompt)
 
     functions = {INPUT: answer, OUTPUT: terminal.write, WHY: explain}
-    setup = structs.replace(replay.rule_base.setup, calls=None)
-    return RuleBase(setup, functions, options.isolated)  # type: ignore[arg-type]
+    live = RuleBase(program, options, functions)  # type: ignore[arg-type]
+    return live

@@ -1,6 +1,7 @@
 """A rule base as a stage: the position goes in as facts, and priorities come back."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,7 +11,7 @@ from expert.bridge.decision import Advice
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.rulebase import RuleBase
-from expert.bridge.turn import Functions, Later, Setup, Turn
+from expert.bridge.turn import Functions, Later, Turn
 from expert.bridge.votes import COORDINATES
 from expert.games.chance import imagined_state, known_text
 from expert.games.encoding import facts_of
@@ -18,8 +19,9 @@ from expert.games.game import Game, History
 from expert.games.grid import grid_of
 from expert.language.builtins import BY_NAME, KEYBOARD, REFUSED
 from expert.language.effects import CLOCKS, called_name
+from expert.language.host import PRELUDE, Host
 from expert.language.options import DISK, LoadOptions
-from expert.language.program import PRELUDE, Host, Program
+from expert.language.program import Program
 from expert.language.shortcuts import needed_relations
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact, fact
@@ -91,22 +93,36 @@ def host_of(game: Game[Any]) -> Host:
 
         text = "\n".join(Template(kind).declaration((), False) for kind in classes)
         sources.append(Source(f"<{game.name}>", text))
-    asserts = () if game.declares_every_fact else None
     return Host(
-        sources,
-        asserts,
-        include_paths=game.folders,
-        moves=facts.every_move_name(),
+        functions=list(game.functions),
         looks_ahead=True,
+        declarations=sources,
+        include_paths=game.folders,
+        asserts=() if game.declares_every_fact else None,
+        moves=facts.every_move_name(),
         one_sided=facts.one_sided_relations(),
     )
+
+
+def functions_of(game: Game[Any], program: Program) -> Functions:
+    """They pickle with the game, whatever kind of function it gives."""
+    from expert.bridge.callables import Callables
+    from expert.facts.encode import Converter
+    from expert.facts.template import Template
+
+    templates = [Template(each) for each in game.templates if isinstance(each, type)]
+    functions = {name: partial(_call, game, name) for name in game.functions}
+    return Callables(templates, functions).for_rules(Converter(program, templates))
+
+
+def _call(game: Game[Any], name: str, *arguments: Any) -> Any:
+    return game.functions[name](*arguments)
 
 
 class Encoding(Protocol):
     """How positions and moves look to one program."""
 
     fixed: Sequence[Fact]
-    scored: Sequence[str]
     needs_history: bool
 
     def turn(
@@ -137,7 +153,6 @@ class GameEncoding:
         relations = {*(program.read if read is None else read), *(declared if every_fact else ())}
         self._wanted = frozenset(filter(program.takes, relations))
         self._candidates: dict[str, Fact] = {}
-        self.scored: Sequence[str] = [name for name in KEY_SLOTS if name in self._wanted & declared]
         ahead = frozenset(filter(program.takes, plan.read if plan else ()))
         needed = self._wanted | ahead
         self.fixed: Sequence[Fact] = [f for f in facts.fixed_facts() if f.relation in needed]
@@ -192,10 +207,11 @@ class RuleStage:
         may_vary = program.called & {"random", *CLOCKS} or _may_shuffle(program)
         self.repeatable = not (may_vary or self.reaches_outside)
         self.memory = Memory(game) if program.memory else None
-        setup = Setup(
-            program, self.limits, encoding.fixed, encoding.scored, read, remembered=program.memory
+        if functions is None and game.functions and not program.listeners:
+            functions = functions_of(game, program)
+        self.rule_base = RuleBase(
+            program, options, functions or {}, fixed=encoding.fixed, results=results
         )
-        self.rule_base = RuleBase(setup, functions or {}, options.isolated)
 
     def open(self) -> None:
         self.rule_base.open()
@@ -242,7 +258,7 @@ class RuleStage:
         memory = self._recall(state, history, seed) if self.memory else ()
         outcome = self.run(state, moves, seed, position, traces, memory, history)
         if self.memory and len(moves) == len(self.game.moves(state)):
-            self.memory.note(state, history, seed, outcome.results)
+            self.memory.note(state, history, seed, self.rule_base.memory_after(outcome))
         return outcome
 
     def advise(
@@ -277,7 +293,8 @@ class RuleStage:
 
     def _recall(self, state: Any, history: History, seed: int) -> Sequence[Fact]:
         def left_by(before: Any, memory: Sequence[Fact]) -> Sequence[Fact]:
-            return self.run(before, self.game.moves(before), seed, memory=memory).results
+            outcome = self.run(before, self.game.moves(before), seed, memory=memory)
+            return self.rule_base.memory_after(outcome)
 
         assert self.memory
         return self.memory.recall(state, history, seed, left_by)

@@ -6,9 +6,9 @@ from concurrent.futures import Future
 from threading import Event, Thread
 from typing import Any, Generic, TypeVar
 
-from expert.games.python_games import reporting_game_errors
 from expert.support.errors import ExpertError, UsageError
 from expert.support.long_work import Progress
+from expert.support.python_files import reporting_user_code_errors
 
 Result = TypeVar("Result")
 _REPORT_SECONDS = 0.3
@@ -21,7 +21,7 @@ async def in_thread(function: Callable[..., Result], *arguments: object) -> Resu
 
     def work() -> None:
         try:
-            with reporting_game_errors():
+            with reporting_user_code_errors():
                 future.set_result(function(*arguments))
         except Exception as error:
             future.set_exception(error)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nicegui import app, core, ui
 
-from expert.bridge.embedding.functions import LiveHost
+from expert.bridge.callables import Callables
 from expert.language.options import LoadOptions
 from expert.play.decision_log import DecisionLog
 from expert.studio.guard import Guard
@@ -38,7 +38,7 @@ def serve(
 
 def serve_log(
     place: Path,
-    host: LiveHost | None,
+    host: Callables | None,
     port: int,
     options: LoadOptions,
     on_ready: Callable[[str], None],

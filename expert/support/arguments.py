@@ -20,6 +20,13 @@ def _are_functions(value: object) -> bool:
     )
 
 
+def _are_values(value: object) -> bool:
+    return isinstance(value, Mapping) and all(
+        isinstance(name, str) and isinstance(each, Real) and abs(float(each)) < 1e15
+        for name, each in value.items()
+    )
+
+
 def _all_of(*kinds: type) -> Callable[[object], bool]:
     return lambda values: isinstance(values, list | tuple | Set) and all(map(_of(*kinds), values))
 
@@ -46,6 +53,7 @@ _KINDS: dict[str, _Kind] = {
     "seed": ("a whole number", _of(int, _NONE, Integral)),
     "to_move": ("a side, such as 'x'", _of(str, _NONE)),
     "trust": _FLAG,
+    "values": ("a dict of names and numbers", _are_values),
     "why_not": ("a move as text", _of(str, _NONE)),
 }
 

@@ -1,10 +1,11 @@
 """Detect changes to the files that something was loaded from."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Self
+from typing import Generic, Self, TypeVar
 
+Loaded = TypeVar("Loaded")
 _open: ContextVar[tuple["FileWatch", ...]] = ContextVar("watches", default=())
 
 
@@ -23,6 +24,28 @@ class FileWatch:
 
     def changed(self, but: Collection[Path] = ()) -> bool:
         return any(_stamp(path) != stamp for path, stamp in self._stamps.items() if path not in but)
+
+
+class Reloadable(Generic[Loaded]):
+    """Something that follows its files, and stays as it was when an edit fails."""
+
+    def __init__(self, load: Callable[[], Loaded]) -> None:
+        self._load = load
+        with FileWatch() as self._watch:
+            self.current = load()
+
+    def is_stale(self) -> bool:
+        """An edit that failed does not count until the files change again."""
+        return self._watch.changed()
+
+    def reload(self, try_out: Callable[[Loaded], object] = lambda loaded: None) -> Loaded:
+        """Return what was replaced. If loading or `try_out` raises, nothing is."""
+        with FileWatch() as self._watch:
+            edited = self._load()
+        try_out(edited)
+        replaced = self.current
+        self.current = edited
+        return replaced
 
 
 def note_read(path: Path) -> None:

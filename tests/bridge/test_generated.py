@@ -48,7 +48,7 @@ def test_we_decide_as_plain_clipspy_does(seeds, tmp_path):
             assert (result.output, dict(result.chosen)) == (output, chosen), seed
             with DecisionLog(tmp_path / f"{seed}.jsonl", DEFAULT_OPTIONS) as log:
                 logged = log.decision(len(log))
-                (trace,) = log.rules(logged.entry.rules).record(log.turn(logged), "").traces
+                (trace,) = log.record(logged).traces
             records = [r for name, own in trace.history.items() for r in own if name in "abcdt"]
             standing = [str(record.fact) for record in records if not record.ended_by]
             assert sorted(standing) == sorted(final_facts), seed

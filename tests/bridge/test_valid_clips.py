@@ -85,7 +85,7 @@ def test_what_clips_survives_is_a_warning(action, capfd):
     plain.reset()
     plain.run()
     assert plain.eval("(length$ (get-fact-list))") == 1
-    bridge = expert.Bridge(text, results="went-on")
+    bridge = expert.Bridge(text, results=["went-on"])
     result = bridge.decide([])
     assert result.facts == {"went-on": [()]} and "went on" in result.warnings[0]
     assert bridge.explain([]).warnings == result.warnings

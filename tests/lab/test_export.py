@@ -12,7 +12,8 @@ from support import open_boards, random_states, run
 import expert
 from expert import Bridge, ExpertError
 from expert.facts.clips_text import as_text
-from expert.lab.export import exported, for_bridge
+from expert.bridge.checking import load
+from expert.lab.export import exported, for_bridge, likely_host
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 
@@ -44,7 +45,8 @@ class Plain(clips.Router):
 
 
 def plain_for(rules, **functions):
-    target = for_bridge([Source("r.clp", rules)], None, LoadOptions())
+    own, options = [Source("r.clp", rules)], LoadOptions()
+    target = for_bridge(load(own, likely_host(own, options), options))
     Path("plain.clp").write_text(exported(target), "utf-8")
     return Plain("plain.clp", **functions)
 

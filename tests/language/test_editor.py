@@ -7,10 +7,10 @@ import pytest
 from generated import Generator
 
 import expert
-from expert.bridge.embedding.interface import Interface
 from expert.language.editor.completion import complete
 from expert.language.editor.descriptions import hover, outline
 from expert.language.editor.index import Index, Scope
+from expert.language.host import Host
 from expert.language.load_program import check
 from expert.language.options import DEFAULT_OPTIONS
 from expert.language.syntax.tree import Source
@@ -84,9 +84,13 @@ def test_nothing_is_offered_in_prose_or_for_a_new_name(text, write):
 
 
 def test_completion_follows_the_host(write):
-    host = Interface("(deftemplate unit (slot job))", ["roll"], symbols={"unit": {"job": ["cook"]}})
-    assert labels("(defrule a (unit (job ^", host.host()) == ["cook"]
-    assert "roll" in labels("(defrule a => (^", host.host())
+    host = Host(
+        templates="(deftemplate unit (slot job))",
+        functions=["roll"],
+        symbols={"unit": {"job": ["cook"]}},
+    )
+    assert labels("(defrule a (unit (job ^", host) == ["cook"]
+    assert "roll" in labels("(defrule a => (^", host)
     plain = labels("(defrule a => (^", None)
     assert "system" in plain and "choose" not in plain
 

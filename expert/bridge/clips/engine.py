@@ -20,7 +20,7 @@ from expert.bridge.clips.outside import NOT_REPEATABLE, overloaded
 from expert.bridge.clips.recording.recorder import Recorder, RecordingText
 from expert.bridge.clips.run_state import Exited, Run
 from expert.bridge.outcome import SET, Observer, Outcome, Step, Vote
-from expert.bridge.turn import Functions, Setup, Turn
+from expert.bridge.turn import EngineConfig, Functions, Turn
 from expert.facts.copies import split_copies, union
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Value, constant, fields
@@ -44,23 +44,27 @@ Mode = Literal["plain", "observable", "probing"]
 
 class Engine:
     def __init__(
-        self, setup: Setup, functions: Functions, status: Status | None = None, mode: Mode = "plain"
+        self,
+        config: EngineConfig,
+        functions: Functions,
+        status: Status | None = None,
+        mode: Mode = "plain",
     ) -> None:
         """Only an observable engine takes observers, and only a plain one keeps facts."""
-        self.setup = setup
-        self.program = setup.program
+        self.config = config
+        self.program = config.program
         self.loaded: Loaded | None = None
         self._functions = functions
         self._status = status
         self._mode = mode
         # `watch` numbers the firings of each call of CLIPS's own run, so there must be only one.
-        host = setup.program.host
+        host = config.program.host
         self._counts_aloud = bool(host and host.is_program) and "watch" in self.program.called
         kind = RecordingText if mode == "observable" else Instrumented
         self.text = kind(
             self.program,
             report_all=status is not None or mode == "probing",
-            votes_count=not setup.is_ahead,
+            votes_count=not config.is_ahead,
         )
         self._computes_saliences = any(
             each.rule and each.rule.salience is None and self.program.can_vote(each)
@@ -79,18 +83,18 @@ class Engine:
             self._add_up_costs()
             self.close()
         if not self.loaded:
-            setup, status, text = self.setup, self._status, self.text
+            config, status, text = self.config, self._status, self.text
             self.clips = clips = Clips()
-            run = Run(Turn((), calls=setup.calls), setup.limits.seconds)
-            self.callbacks = Callbacks(clips, text, setup.limits, self._functions, status, run)
-            self.callbacks.asks_host = setup.asks_host and self._mode != "probing"
+            run = Run(Turn((), calls=config.loading_calls), config.limits.seconds)
+            self.callbacks = Callbacks(clips, text, config.limits, self._functions, status, run)
+            self.callbacks.asks_host = config.asks_host and self._mode != "probing"
             self._recorder = (
                 Recorder(clips, text, self.callbacks) if isinstance(text, RecordingText) else None
             )
-            self.loaded, self._spent = Loaded(clips, setup, text), False
+            self.loaded, self._spent = Loaded(clips, config, text), False
             self.callbacks.add_fact = self.loaded.add_one
             self._kept: KeptFacts | None = None
-            self.setup = structs.replace(setup, calls=run.recorded_turn().calls)
+            self.config = structs.replace(config, loading_calls=run.recorded_turn().calls)
         return self.loaded
 
     @property
@@ -108,7 +112,7 @@ class Engine:
         if not (self.loaded and self._recorder):
             return
         for number, rule in enumerate(self.program.numbered_rules):
-            if number not in self.setup.unused:
+            if number not in self.config.unused:
                 self.clips.enter(rule.module)
                 counts = self.clips.evaluate(b"join-activity", [rule.name, "terse"])
                 self._costs[number] += sum(each for each in fields(counts) if isinstance(each, int))
@@ -129,8 +133,10 @@ class Engine:
             held, self._holds = self._holds, None
             goes_on = held == (turn.session, len(turn.earlier)) and self._mode == "plain"
             loaded = self.loaded if self.loaded and (goes_on or not self._spent) else self.open()
-            if turn.calls or turn.earlier or self.clips.swallowed:
-                self.clips.swallowed = _opened_files(turn)
+            if not goes_on and (turn.calls or turn.earlier or self.clips.swallowed):
+                self.clips.swallowed = _opened_files([*turn.earlier, turn])
+            elif turn.calls:
+                self.clips.swallowed = {*self.clips.swallowed, *_opened_files([turn])}
             if turn.session or self.program.script:
                 outcome = self._decide_in_steps(loaded, turn, observers, goes_on)
             else:
@@ -154,7 +160,7 @@ class Engine:
     def _begin(self, loaded: Loaded, turn: Turn) -> tuple[Run, Sequence[Fact]]:
         """Clear the last turn away, and return the new run and the facts that it still needs."""
         callbacks = self.callbacks
-        seconds = self.setup.limits.seconds if turn.seconds is None else turn.seconds
+        seconds = self.config.limits.seconds if turn.seconds is None else turn.seconds
         callbacks.run = run = Run(turn, seconds)
         if turn.kept:
             self._kept = self._kept or KeptFacts(loaded)
@@ -211,7 +217,7 @@ class Engine:
 
     def _go_on(self, loaded: Loaded, turn: Turn) -> Run:
         """Begin a run in which all is as the last one left it, but for the moves on offer."""
-        run, seconds = Run(turn, self.setup.limits.seconds), self.setup.limits.seconds
+        run, seconds = Run(turn, self.config.limits.seconds), self.config.limits.seconds
         run.shuffled = self.callbacks.run.shuffled
         run.has_copies = self.callbacks.run.has_copies
         self.callbacks.run = run
@@ -289,8 +295,12 @@ class Engine:
         for fact in loaded.scored() if loaded.has_scored else ():
             amount = callbacks.amount(fact.values[(fact.slots or ()).index("chosen")])
             counter.cast(Vote(SET, counter.name_of(fact), amount))
-        keep, chosen = counter.count()
-        results = loaded.results() if self.setup.results else []
+        try:
+            keep, chosen = counter.count()
+        except OverflowError:
+            message = "the priorities of a move add up to more than a float can hold"
+            raise RuleError(message, file=self.program.name) from None
+        results = loaded.results() if self.config.results else []
         if turn.kept and self._kept and self._kept.serves(turn):  # The order of firing may vary.
             results.sort(key=str)
             if turn.moves is None:
@@ -314,7 +324,7 @@ class Engine:
 
     def _fire(self, run: Run, left: int | None = None) -> int:
         """`left` is the most rules to fire, as in `(run 3)`."""
-        clips, counter, limit = self.clips, run.counter, self.setup.limits.firings
+        clips, counter, limit = self.clips, run.counter, self.config.limits.firings
         fired, slice_ = 0, _SLICE if run.turn.seconds is None else _SLICE_NEAR_A_DEADLINE
         recent: deque[tuple[str, str]] | None = None
         if self._counts_aloud:
@@ -385,8 +395,8 @@ class Engine:
         return self.callbacks.error(kind, message)
 
 
-def _opened_files(turn: Turn) -> set[bytes]:
+def _opened_files(turns: Sequence[Turn]) -> set[bytes]:
     """The logical names of the files that a recorded run opened. A replay does not open them."""
-    calls = (call for each in (*turn.earlier, turn) for call in each.calls or ())
+    calls = (call for each in turns for call in each.calls or ())
     opened = (call for call in calls if call.function == "open" and call.result == "TRUE")
     return {str(call.arguments[1]).encode() for call in opened if len(call.arguments) > 1}

@@ -8,7 +8,7 @@ from expert.bridge.clips.binding.convert import Pointer
 from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.failures import complaint, has_stopped, load_error
 from expert.bridge.clips.instrument import Instrumented
-from expert.bridge.turn import Setup
+from expert.bridge.turn import EngineConfig
 from expert.facts.copies import union
 from expert.language.effects import Effects
 from expert.language.lookahead import PREFIX, RENAMED
@@ -28,9 +28,9 @@ _shape_of, _values_of = itemgetter(0, 1), itemgetter(2)
 class Loaded:
     """A program in an environment. The caller has defined the functions that its text calls."""
 
-    def __init__(self, clips: Clips, setup: Setup, text: Instrumented) -> None:
+    def __init__(self, clips: Clips, config: EngineConfig, text: Instrumented) -> None:
         self.clips = clips
-        self.program = program = setup.program
+        self.program = program = config.program
         self.has_impure_conditions = any(map(Effects(program).in_conditions, program.constructs))
         self._modular = any(each.module != "MAIN" for each in program.constructs)
         self._asserters: dict[tuple[Shape, int, int | None, bool], list[Function]] = {}
@@ -51,11 +51,11 @@ class Loaded:
                 self._declare_relations(construct)
         # Rules share parts of the network, so one that was never built could change the order in
         # which others fire. One that is built and then removed does not.
-        for number in setup.unused:
+        for number in config.unused:
             rule = program.numbered_rules[number]
             clips.remove_rule(f"{rule.module}::{rule.name}")
         # In a function, an error that stops the reset is reported as such.
-        self._fixed = self._constant_asserters(setup.fixed)
+        self._fixed = self._constant_asserters(config.fixed)
         start = "() (reset)"
         if not self._modular:
             start += "".join(f" ({name.decode()})" for _, name in self._fixed)
@@ -67,25 +67,25 @@ class Loaded:
         )[1]
         self._scored = [
             self._define(module, f"() (find-all-facts ((?fact {name})) (neq ?fact:chosen 0 0.0))")
-            for name in (setup.scored if program.sets_chosen else ())
+            for name in (config.scored if program.sets_chosen else ())
             for module, template in program.owners.get(name, {}).items()
             if template and "chosen" in template.slots
         ]
         self.has_scored = bool(self._scored)
         self.first_values = [
             self._define(module, f"() (delayed-do-for-all-facts ((?f {name})) TRUE (retract ?f))")
-            for name in sorted(program.initial_relations.intersection(setup.remembered))
+            for name in sorted(program.initial_relations.intersection(program.memory))
             for module in program.owners[name]
         ]
         self._templates: list[Pointer] = []
         self._classes = {
             program.classes[name.lower()].name: name
-            for name in setup.results
+            for name in config.results
             if name.lower() in program.classes
         }
         self._results = [
             f"{module}::{name}"
-            for name in setup.results
+            for name in config.results
             for module in program.owners.get(name, ["MAIN"])
         ]
 

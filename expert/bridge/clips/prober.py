@@ -16,7 +16,7 @@ from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.recording.bindings import Variables, fact_addresses
 from expert.bridge.outcome import Bindings, Outcome
 from expert.bridge.probe import ADDRESS, TIME_FACTOR, WITNESS, Matches, Probe
-from expert.bridge.turn import Functions, Setup
+from expert.bridge.turn import EngineConfig, Functions
 from expert.language.effects import Effects
 from expert.language.syntax.constructs import Condition, constraints, slot_forms
 from expert.language.syntax.tree import Node
@@ -29,12 +29,12 @@ _FRESH = "expert-probe-fresh"
 
 
 class Prober:
-    def __init__(self, setup: Setup, functions: Functions) -> None:
-        limits = setup.limits
+    def __init__(self, config: EngineConfig, functions: Functions) -> None:
+        limits = config.limits
         limits = structs.replace(limits, firings=2**62, seconds=TIME_FACTOR * limits.seconds)
-        self._engine = Engine(structs.replace(setup, limits=limits), functions, mode="probing")
-        self._rules = setup.program.numbered_rules
-        self._effects = Effects(setup.program)
+        self._engine = Engine(structs.replace(config, limits=limits), functions, mode="probing")
+        self._rules = config.program.numbered_rules
+        self._effects = Effects(config.program)
         self._loaded: Loaded | None = None
         self._can_go_stale: dict[tuple[int, int], bool] = {}  # By rule and condition.
         self._removals = {rule: self._effects.removed_by(rule) for rule in self._rules}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from importlib.resources.abc import Traversable
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from threading import RLock
@@ -14,20 +15,24 @@ from typing import Any, Literal, Self
 
 import msgspec
 
-from expert.bridge.checking import load
+from expert.bridge.callables import Callables
 from expert.bridge.codec import read_facts, to_json
-from expert.bridge.embedding.functions import LiveHost
-from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.kept_objects import KeptObjects
 from expert.bridge.embedding.log import LogWriter
 from expert.bridge.embedding.memory import carried_over
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.session import Session
-from expert.bridge.embedding.sources import declared_for, source_of
-from expert.bridge.embedding.translation import OutOfTime, Question, Translation, listed_moves
-from expert.bridge.turn import INPUT, Setup, Turn
+from expert.bridge.embedding.sources import load_rules
+from expert.bridge.embedding.translation import (
+    DecisionRequest,
+    ObjectEncoding,
+    OutOfTime,
+    listed_moves,
+)
+from expert.bridge.turn import INPUT, EngineConfig, Turn
 from expert.bridge.votes import played_moves
 from expert.facts.template import Template
+from expert.language.host import Host
 from expert.language.options import LoadOptions
 from expert.language.order import UpdatePath, update_path
 from expert.language.program import Program
@@ -42,8 +47,9 @@ from expert.support.errors import (
     UsageError,
     wrong_type,
 )
-from expert.support.file_changes import FileWatch
+from expert.support.file_changes import Reloadable
 from expert.support.limits import DEFAULT_LIMITS, Limits
+from expert.support.seeds import fresh_seed
 from expert.support.text import other_version, unknown
 
 Rules = str | PathLike[str] | Traversable
@@ -56,7 +62,8 @@ class Bridge:
     `rules` is a path, CLIPS text, a package resource, or a list of those. `templates` lists
     classes and `Template`s, or maps names to classes. `results` names the relations, or classes,
     to read back. Facts of the relations in `memory` last from one decision to the next.
-    `after(move)` returns the facts that hold after a move, for rules that look ahead.
+    `after(move)` returns the facts that hold after a move, for rules that look ahead. `values`
+    sets tunable globals. With `seed=None`, each decision draws a fresh seed.
     """
 
     def __init__(
@@ -68,7 +75,7 @@ class Bridge:
         memory: Collection[str | type] = (),
         functions: Mapping[str, Callable[..., Any]] = {},
         reload: bool = False,
-        seed: int = 0,
+        seed: int | None = 0,
         isolated: bool = False,
         trust: bool = False,
         limits: Limits = DEFAULT_LIMITS,
@@ -77,33 +84,45 @@ class Bridge:
         input: Callable[..., Any] | None = None,
         after: Callable[[Any], Any] | None = None,
         on_error: Literal["raise", "fallback"] = "raise",
+        values: Mapping[str, float] = {},
     ) -> None:
         check_arguments(results=results, memory=memory, functions=functions, leave_out=leave_out)
         check_arguments(reload=reload, seed=seed, isolated=isolated, trust=trust, limits=limits)
-        check_arguments(log=log, input=input, after=after, on_error=on_error)
-        self._templates = _templates(templates, [*results, *memory])
-        names: dict[Any, Any] = {each.cls: each.name for each in self._templates}
-        self._results = [names.get(each, each) for each in results]
-        self._memory_argument = [names.get(each, each) for each in memory]
-        self._rules: list[object] = list(rules) if isinstance(rules, list | tuple) else [rules]
-        if not self._rules:
+        check_arguments(log=log, input=input, after=after, on_error=on_error, values=values)
+        sources: list[object] = list(rules) if isinstance(rules, list | tuple) else [rules]
+        if not sources:
             raise UsageError("rules takes at least one path, CLIPS text or package resource")
-        self._functions = dict(functions) | ({INPUT: _with_prompt(input)} if input else {})
-        self._leave_out = list(leave_out)
+        listed = _templates(templates, [*results, *memory])
+        names: dict[Any, Any] = {each.cls: each.name for each in listed}
+        host = Host(
+            functions=list(functions),
+            has_input=input is not None,
+            looks_ahead=after is not None,
+            leave_out=list(leave_out),
+            values={name: _plain_number(value) for name, value in values.items()},
+            results=[names.get(each, each) for each in results],
+            memory=[names.get(each, each) for each in memory],
+            keys={each.name: each.key for each in listed if each.key},
+        )
+        callables = Callables(
+            listed, {**functions, **({INPUT: _with_prompt(input)} if input else {})}
+        )
+        options = LoadOptions(limits, trust, isolated)
         self._after = after
-        self._follows_files, self._seed = reload, seed
-        self._options = LoadOptions(limits, trust, isolated)
+        self._follows_files = reload
+        self._seed = seed
+        self._on_error = on_error
         self._memory: list[Fact] = []
         self._remembers = False  # Until then, the deffacts give the remembered relations.
         self._kept = KeptObjects()
-        self._log_path = Path(log).absolute() if log else None
-        self._log: LogWriter | None = None
-        self._translation: Translation | None = None
-        self._on_error, self._reported = on_error, set[object]()
-        self._news: list[str] = []  # Warnings for the next result.
+        self._reported: set[object] = set()  # The causes of failure that have had their warning.
+        self._pending_warnings: list[str] = []  # They go with the next result.
         self._lock = RLock()
-        self._busy = self._closed = False
-        self.reload()
+        self._is_busy = False
+        self._is_closed = False
+        self._rules = Reloadable(partial(load_rules, sources, host, callables, options))
+        self._adopt(self._rules.current)
+        self._log_path = Path(log).absolute() if log else None
         self._log = LogWriter(self._log_path) if self._log_path else None
 
     def __enter__(self) -> Self:
@@ -113,12 +132,18 @@ class Bridge:
         self.close()
 
     def __getstate__(self) -> dict[str, object]:
-        unshared = {"_translation": None, "_log": None, "_lock": None, "_busy": False}
-        copies = {name: copy(vars(self)[name]) for name in ("_kept", "_reported", "_news")}
-        return vars(self) | unshared | copies
+        rules = copy(self._rules)
+        rules.current = copy(rules.current)
+        copies = {
+            name: copy(vars(self)[name]) for name in ("_kept", "_reported", "_pending_warnings")
+        }
+        return (
+            vars(self) | copies | {"_rules": rules, "_log": None, "_lock": None, "_is_busy": False}
+        )
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state, _lock=RLock())
+        self._rules.current.lock = self._lock
 
     def decide(
         self,
@@ -137,22 +162,22 @@ class Bridge:
         """
         started, moves = monotonic(), _checked(moves, seconds, seed)
         with self._lock:
-            translation, question = self._enter(), None
+            encoding, request = self._enter(), None
             try:
-                question = self._question(facts, moves, fallback, seconds, seed, each, started)
-                outcome = translation.rules.run(question.turn)
-                labels = played_moves(outcome, translation.program.ties)
+                request = self._request(facts, moves, fallback, seconds, seed, each, started)
+                outcome = encoding.rules.run(request.turn)
+                labels = played_moves(outcome, encoding.program.ties)
                 if self._log_path:
-                    told: dict[str, object] = {"played": labels, "best": outcome.keep}
-                    self._add_to_log(self._setup, self._interface, outcome.turn, told)
+                    told: dict[str, Any] = {"played": labels, "best": list(outcome.keep)}
+                    self._add_to_log(self._rules.current.rules.config, outcome.turn, told)
                 if self._remembered:
-                    self._memory = [f for f in outcome.results if f.relation in self._remembered]
+                    self._memory = encoding.rules.memory_after(outcome)
                     self._remembers = True
-                return translation.result(self._with_news(question), outcome, labels)
+                return encoding.result(self._with_warnings(request), outcome, labels)
             except (RuleError, ConversionError) as error:
-                return self._after_failure(error, question, moves, fallback, each)
+                return self._after_failure(error, request, moves, fallback, each)
             finally:
-                self._busy = False
+                self._is_busy = False
 
     def explain(
         self,
@@ -169,48 +194,48 @@ class Bridge:
         """What `decide` would say now, and why. The memory and the log are left as they are."""
         started, moves = monotonic(), _checked(moves, seconds, seed)
         with self._lock:
-            translation = self._enter()
+            encoding = self._enter()
             try:
-                question = self._question(facts, moves, fallback, seconds, seed, each, started)
-                return translation.explain(self._with_news(question), why_not, why)
+                request = self._request(facts, moves, fallback, seconds, seed, each, started)
+                return encoding.explain(self._with_warnings(request), why_not, why)
             finally:
-                self._busy = False
+                self._is_busy = False
 
     def session(self) -> Session:
         """Begin runs that keep all their state. They start with the memory and the kept facts."""
-        if self._closed:
+        if self._is_closed:
             raise UsageError("this Bridge is closed")
         with self._lock:
-            kept, log = (
-                self._kept.snapshot(),
-                partial(self._add_to_log, self._setup, self._interface),
-            )
+            kept = self._kept.snapshot()
             facts = [*self._memory, *(kept.facts.values() if kept else ())]
-            translation = self._translation_for(self._setup)
-            return Session(translation, facts, self._remembers, self._seed, log)
+            first_turn = Turn((), memory=facts, remembers=self._remembers)
+            encoding = copy(self._rules.current)
+            encoding.lock = self._lock
+            return Session(encoding, first_turn, self._seed, self._add_to_log)
 
     def update(self, *objects: Any) -> None:
         """Keep these objects as facts for all later decisions, in place of those of their keys."""
         with self._lock:
-            self._kept.update(self._current().converter, objects)
+            self._kept.update(self._rules.current.converter, objects)
 
     def remove(self, *objects: Any) -> None:
         """Drop the kept facts that have the keys of these objects."""
         with self._lock:
-            self._kept.remove(self._current().converter, objects)
+            self._kept.remove(self._rules.current.converter, objects)
 
     def update_path(self, *, with_moves: bool = True) -> UpdatePath:
         """Whether only the changed facts of `update` are matched again, and if not, why."""
-        program, kept = self._setup.program, self._kept.key_slots
-        return update_path(program, kept or self._interface.keys, with_moves)
+        program = self._rules.current.program
+        assert program.host
+        return update_path(program, self._kept.key_slots or program.host.keys, with_moves)
 
     @property
     def memory(self) -> dict[str, list[Any]]:
-        return self._current().grouped(self._remembered, self._memory)
+        return self._rules.current.grouped(self._remembered, self._memory)
 
     @memory.setter
     def memory(self, facts: Any) -> None:
-        self._remember(self._current().facts(facts, self._remembered, None))
+        self._remember(self._rules.current.facts(facts, self._remembered, None))
 
     def save_memory(self) -> str:
         """The memory as JSON, with the exact type of each value."""
@@ -234,77 +259,56 @@ class Bridge:
     @property
     def warnings(self) -> list[Diagnostic]:
         """What `expert check` would say of the rules."""
-        return list(self._setup.program.warnings)
+        return list(self._rules.current.program.warnings)
 
     def reload(self) -> None:
         """Read the rules again. If they fail to load, this raises and the old ones stay."""
         with self._lock:
-            self._load()
+            self._rules.reload(self._adopt).close()
 
     def close(self) -> None:
         with self._lock:
-            if self._busy:
+            if self._is_busy:
                 raise UsageError("this Bridge is in the middle of a decision")
-            if self._translation:
-                self._translation.rules.close()
+            self._rules.current.close()
             if self._log:
                 self._log.close()
-            self._log, self._closed = None, True
+            self._log = None
+            self._is_closed = True
 
-    def _load(self) -> None:
-        with FileWatch() as self._watch:
-            own = [source_of(each, self._options.limits) for each in self._rules]
-            declarations, symbols = declared_for(self._templates, own, self._options)
-            interface = Interface(
-                templates=declarations,
-                functions=[name for name in self._functions if name != INPUT],
-                has_input=INPUT in self._functions,
-                leave_out=self._leave_out,
-                symbols=symbols,
-                has_after=self._after is not None,
-                keys={each.name: each.key for each in self._templates if each.key},
-            )
-            program = load(own, interface.host(), self._options, self._leave_out)
-        remembered = list(dict.fromkeys([*self._memory_argument, *program.memory]))
-        results = list(dict.fromkeys([*self._results, *remembered]))
-        interface = msgspec.structs.replace(interface, results=results, memory=remembered)
-        interface.require_results(program)
-        translation = self._translation_for(interface.setup(program, self._options.limits))
-        kept = self._kept.converted_by(translation.converter)
-        staying = [fact for fact in self._memory if fact.relation in remembered]
-        memory, losses = carried_over(staying, program)
-        translation.rules.open()
+    @property
+    def _remembered(self) -> list[str]:
+        return self._rules.current.program.memory
+
+    def _adopt(self, edited: ObjectEncoding) -> None:
+        """Carry the state over to these rules. If that raises, nothing has changed."""
+        kept = self._kept.converted_by(edited.converter)
+        staying = [fact for fact in self._memory if fact.relation in edited.program.memory]
+        memory, losses = carried_over(staying, edited.program)
+        edited.rules.open()
+        edited.lock = self._lock
         self._kept = kept
         self._memory = memory
-        self._remembered = remembered
-        self._news += losses
-        if self._translation:
-            self._translation.rules.close()
-        self._interface, self._setup = interface, translation.rules.setup
-        self._translation, self._closed = translation, False
+        self._pending_warnings += losses
         self._reported = set()
+        self._is_closed = False
 
-    def _translation_for(self, setup: Setup) -> Translation:
-        host = LiveHost(self._templates, self._functions)
-        return Translation(setup, host, self._results, self._options.isolated, self._lock)
-
-    def _current(self) -> Translation:
-        self._translation = self._translation or self._translation_for(self._setup)
-        return self._translation
-
-    def _enter(self) -> Translation:
-        """Begin a decision. The caller ends it by clearing `_busy`."""
-        if self._closed or self._busy:
-            raise UsageError(f"this Bridge is {'closed' if self._closed else 'already deciding'}")
-        if self._follows_files and self._watch.changed():
+    def _enter(self) -> ObjectEncoding:
+        """Begin a decision. The caller ends it by clearing `_is_busy`."""
+        if self._is_closed or self._is_busy:
+            raise UsageError(
+                f"this Bridge is {'closed' if self._is_closed else 'already deciding'}"
+            )
+        if self._follows_files and self._rules.is_stale():
             try:
-                self._load()
+                self.reload()
             except ExpertError as error:
-                self._news.append(f"the edited rules failed to load, so the old ones stay: {error}")
-        self._busy = True
-        return self._translation or self._current()
+                warning = f"the edited rules failed to load, so the old ones stay: {error}"
+                self._pending_warnings.append(warning)
+        self._is_busy = True
+        return self._rules.current
 
-    def _question(
+    def _request(
         self,
         things: Any,
         moves: Sequence[Any] | None,
@@ -313,40 +317,41 @@ class Bridge:
         seed: int | None,
         each: bool,
         started: float,
-    ) -> Question:
-        translation, deadline = self._current(), None if seconds is None else started + seconds
+    ) -> DecisionRequest:
+        encoding, deadline = self._rules.current, None if seconds is None else started + seconds
+        seed = self._seed if seed is None else seed
         try:
             turn = Turn(
-                translation.facts(things, self._remembered, deadline),
+                encoding.facts(things, self._remembered, deadline),
                 key_slots=self._kept.key_slots,
-                seed=self._seed if seed is None else seed,
+                seed=fresh_seed() if seed is None else int(seed),
                 memory=self._memory,
                 remembers=self._remembers,
                 seconds=seconds,
                 kept=self._kept.snapshot(),
                 units={} if each else None,
             )
-            question = translation.question(turn, moves, fallback, deadline)
-            if self._after and translation.program.look_ahead:
-                question = translation.with_later(question, self._after, self._kept, deadline)
+            request = encoding.request(turn, moves, fallback, deadline)
+            if self._after and encoding.program.look_ahead:
+                request = encoding.with_later(request, self._after, self._kept, deadline)
         except OutOfTime:
             message = f"reading the facts and the moves ran past the limit, seconds={seconds:g}"
-            raise TimeLimitError(message, file=translation.program.name) from None
+            raise TimeLimitError(message, file=encoding.program.name) from None
         if seconds is None:
-            return question
-        return question._replace(
-            turn=msgspec.structs.replace(question.turn, spent=monotonic() - started)
+            return request
+        return request._replace(
+            turn=msgspec.structs.replace(request.turn, spent=monotonic() - started)
         )
 
-    def _with_news(self, question: Question) -> Question:
-        if self._news:
-            question.warnings[:0], self._news = self._news, []
-        return question
+    def _with_warnings(self, request: DecisionRequest) -> DecisionRequest:
+        if self._pending_warnings:
+            request.warnings[:0], self._pending_warnings = self._pending_warnings, []
+        return request
 
     def _after_failure(
         self,
         error: RuleError | ConversionError,
-        question: Question | None,
+        request: DecisionRequest | None,
         moves: Sequence[Any] | None,
         fallback: Any,
         each: bool,
@@ -354,10 +359,10 @@ class Bridge:
         """Log the failure. Then raise it, or return the fallback's result."""
         is_late = isinstance(error, TimeLimitError)
         falls_back = self._on_error == "fallback" or (is_late and fallback is not None)
-        if self._log_path and (question or is_late or falls_back):
+        if self._log_path and (request or is_late or falls_back):
             unfinished = Turn((), kept=self._kept.snapshot(), is_partial=True)
-            turn = (getattr(error, "turn", None) or question.turn) if question else unfinished
-            self._add_to_log(self._setup, self._interface, turn, {"error": str(error)})
+            turn = (getattr(error, "turn", None) or request.turn) if request else unfinished
+            self._add_to_log(self._rules.current.rules.config, turn, {"error": str(error)})
         if not falls_back:
             raise error
         by_unit = callable(fallback) and moves is not None
@@ -371,45 +376,47 @@ class Bridge:
             error.file,
             error.line,
             error.rule,
-            None if question else error.message.split(":")[0],
+            None if request else error.message.split(":")[0],
         )
-        warnings = [*self._news, *(question.warnings if question else ())]
+        warnings = [*self._pending_warnings, *(request.warnings if request else ())]
         if is_late or cause not in self._reported:
             warnings.append(str(error))
         self._reported.add(None if is_late else cause)
-        self._news = []
-        result = self._current().failed(moves, fallback, each, warnings)
+        self._pending_warnings = []
+        result = self._rules.current.failed(moves, fallback, each, warnings)
         return msgspec.structs.replace(result, timed_out=is_late, error=error)
 
     def _remember(self, facts: list[Fact]) -> None:
         for fact in facts:
             if fact.relation not in self._remembered:
                 raise UsageError(f"memory: {unknown('relation', fact.relation, self._remembered)}")
-        self._memory, losses = carried_over(facts, self._setup.program)
+        self._memory, losses = carried_over(facts, self._rules.current.program)
         self._remembers = True
-        self._news += losses
+        self._pending_warnings += losses
 
-    def _add_to_log(
-        self, setup: Setup, interface: Interface, turn: Turn, outcome: dict[str, object]
-    ) -> None:
+    def _add_to_log(self, config: EngineConfig, turn: Turn, outcome: dict[str, Any]) -> None:
         if not self._log_path:
             return
         with self._lock:
             try:
                 if not self._log or self._log.process != os.getpid():
                     self._log = LogWriter(self._log_path)
-                self._log.add(setup, interface, turn, None if turn.session else self._kept, outcome)
+                self._log.add(config, turn, None if turn.session else self._kept, outcome)
             except ExpertError as error:
                 if self._on_error != "fallback":
                     raise
                 if str(error) not in self._reported:
                     self._reported.add(str(error))
-                    self._news.append(f"decisions are missing from the log: {error}")
+                    self._pending_warnings.append(f"decisions are missing from the log: {error}")
 
 
-def parts_of(bridge: Bridge) -> tuple[Interface, Program, LiveHost]:
+def parts_of(bridge: Bridge) -> tuple[Program, Callables]:
     """For our own tools."""
-    return bridge._interface, bridge._setup.program, LiveHost(bridge._templates, bridge._functions)
+    return bridge._rules.current.program, bridge._rules.current.callables
+
+
+def _plain_number(value: float) -> float:
+    return int(value) if isinstance(value, Integral) else float(value)
 
 
 def _checked(

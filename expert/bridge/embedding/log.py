@@ -8,19 +8,19 @@ from io import FileIO
 from pathlib import Path
 from stat import S_ISREG
 from time import time
+from typing import Any
+
+import msgspec
 
 from expert.bridge.codec import to_json
-from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.kept_objects import KeptObjects
-from expert.bridge.turn import Setup, Turn
+from expert.bridge.log_format import LOG_VERSION, LoggedFile, LogLine, StoredTurn
+from expert.bridge.turn import EngineConfig, Turn
 from expert.support.errors import FileError
 from expert.support.files import failing_as
 from expert.support.text import printable
 from expert.support.writing import open_to_append, take_back, write_whole
 
-# Version 2 adds sessions and programs. From version 3, equal facts stay apart, and the memory
-# takes the place of its relations' deffacts.
-LOG_VERSION = 3
 # Rules that stand this near the end of a log are not written again by a new writer.
 _RECENT_BYTES = 2**20
 
@@ -41,17 +41,16 @@ class LogWriter:
 
     def add(
         self,
-        setup: Setup,
-        interface: Interface,
+        config: EngineConfig,
         turn: Turn,
         kept: KeptObjects | None,
-        outcome: dict[str, object],
+        outcome: dict[str, Any],
     ) -> None:
         try:
             with failing_as(self._path, "written"):
                 while True:
                     size = self._follow_the_file()
-                    rules = self._missing_rules(setup, interface, size)
+                    rules = self._missing_rules(config, size)
                     decision = self._decision_line(turn, kept, outcome)
                     if self._append(rules, decision, size):
                         return
@@ -79,7 +78,7 @@ class LogWriter:
             )
 
     def _forget_the_content(self) -> None:
-        self._setup: Setup | None = None  # That of the last decision.
+        self._config: EngineConfig | None = None  # That of the last decision.
         self._rules = ""  # Its name in the log.
         self._logged_rules: set[str] = set()
         self._stream = ""
@@ -107,12 +106,12 @@ class LogWriter:
             self._require_a_log()
         return now.st_size
 
-    def _missing_rules(self, setup: Setup, interface: Interface, size: int) -> bytes:
+    def _missing_rules(self, config: EngineConfig, size: int) -> bytes:
         """Return the line that defines these rules, or nothing if the log has it."""
-        if setup is self._setup:
+        if config is self._config:
             return b""
-        self._setup = setup
-        self._rules, line = _rules_line(setup, interface)
+        self._config = config
+        self._rules, line = _rules_line(config)
         if self._rules in self._logged_rules:
             return b""
         self._logged_rules.add(self._rules)
@@ -123,22 +122,22 @@ class LogWriter:
         self,
         turn: Turn,
         kept: KeptObjects | None,
-        outcome: dict[str, object],
+        outcome: dict[str, Any],
     ) -> bytes:
-        line = {"version": LOG_VERSION, "rules": self._rules, "time": round(time(), 3), **outcome}
-        line |= _input_of(turn)
+        line = LogLine(LOG_VERSION, self._rules, time=round(time(), 3), **outcome)
+        line.store(turn)
         if turn.session:
-            line["session"] = turn.session
-            if turn.earlier and turn.session not in self._sessions:
-                line["earlier"] = list(map(_input_of, turn.earlier))
+            line.session = turn.session
+            if turn.session not in self._sessions:
+                line.earlier = [StoredTurn().store(each) for each in turn.earlier]
             self._sessions.add(turn.session)
         changes = kept.changes if kept else None
         if turn.kept and (changes is None or not self._stream):
             self._stream = os.urandom(6).hex()
             changes = list(turn.kept.facts.items())
         if self._stream and changes is not None:
-            line["stream"] = self._stream
-            line["kept"] = changes
+            line.stream = self._stream
+            line.kept = changes
         if kept:
             kept.changes = [] if changes is not None else None
         return to_json(line) + b"\n"
@@ -163,42 +162,29 @@ class LogWriter:
         return True
 
 
-def _rules_line(setup: Setup, interface: Interface) -> tuple[str, bytes]:
+def _rules_line(config: EngineConfig) -> tuple[str, bytes]:
     """Return the name of this version of the rules, and the line that defines it."""
-    program = setup.program
-    ours = program.host.sources if program.host else ()
+    program = config.program
     files = [
-        {"name": printable(each.name), "text": each.text, "own": each in program.own}
-        | ({"path": printable(str(each.path))} if each.path and each in program.own else {})
+        LoggedFile(
+            printable(each.name),
+            each.text,
+            own=each in program.own,
+            path=printable(str(each.path)) if each.path and each in program.own else "",
+        )
         for each in program.sources[1:]
-        if each not in ours and each not in program.loaded.values()
+        if each not in program.host_sources and each not in program.loaded.values()
     ]
     files += (
-        {"name": printable(each.name), "text": each.text, "own": False, "loaded_as": name}
+        LoggedFile(printable(each.name), each.text, own=False, loaded_as=name)
         for name, each in program.loaded.items()
     )
-    record = {"interface": interface, "files": files, "calls": setup.calls}
-    name = blake2b(to_json(record), digest_size=8).hexdigest()
-    line = {"version": LOG_VERSION, "rules": name, **record}
-    return name, to_json(line) + b"\n"
-
-
-def _input_of(turn: Turn) -> dict[str, object]:
-    given = {"facts": turn.facts, "memory": turn.memory, "calls": turn.calls, "seed": turn.seed}
-    line: dict[str, object] = {name: value for name, value in given.items() if value}
-    if type(turn.seed) is not int:
-        line["seed"] = str(turn.seed)  # A seed is used as it prints.
-    if turn.remembers:
-        line["remembers"] = True
-    if turn.offered is not None:
-        line["moves"] = turn.offered
-    if turn.later is not None:
-        line["after"] = [(each.move, each.facts, each.replaces) for each in turn.later]
-    if turn.units is not None:
-        line["each"] = True
-    if turn.is_partial:
-        line |= {"facts": (), "partial": True}
-    return line
+    calls = list(config.loading_calls or ())
+    line = LogLine(
+        LOG_VERSION, "", interface=msgspec.to_builtins(program.host), files=files, calls=calls
+    )
+    line.rules = blake2b(to_json(line), digest_size=8).hexdigest()
+    return line.rules, to_json(line) + b"\n"
 
 
 def _bytes_at(path: Path, offset: int, count: int) -> bytes:

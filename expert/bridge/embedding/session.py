@@ -1,19 +1,39 @@
 """Runs that build on each other, as they do at the CLIPS prompt."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, Self
 
 from msgspec import structs
 
 from expert.bridge.embedding.results import Result
-from expert.bridge.embedding.translation import Translation, listed_moves
-from expert.bridge.turn import Turn
+from expert.bridge.embedding.translation import ObjectEncoding, listed_moves
+from expert.bridge.turn import EngineConfig, Turn
 from expert.bridge.votes import played_moves
-from expert.language.syntax.values import Fact
 from expert.support.arguments import check_arguments
 from expert.support.errors import RuleError, UsageError
-from expert.support.seeds import derive_seed
+from expert.support.seeds import derive_seed, fresh_seed
+
+
+class _Prefix(Sequence[Turn]):
+    """The turns that a growing list holds now. A copy for each run would take quadratic time."""
+
+    def __init__(self, turns: list[Turn]) -> None:
+        self._turns = turns
+        self._length = len(turns)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Turn]:
+        return islice(self._turns, self._length)
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
+
+    def __reduce__(self) -> tuple[type, tuple[list[Turn]]]:
+        return list, (list(self),)
 
 
 class Session:
@@ -21,19 +41,20 @@ class Session:
 
     def __init__(
         self,
-        translation: Translation,
-        first_facts: Sequence[Fact],
-        remembers: bool,
-        seed: int,
-        log: Callable[[Turn, dict[str, object]], None],
+        encoding: ObjectEncoding,
+        first_turn: Turn,
+        seed: int | None,
+        log: Callable[[EngineConfig, Turn, dict[str, Any]], None],
     ) -> None:
-        if translation.program.look_ahead:
+        """`first_turn` has the memory that it starts with."""
+        if encoding.program.look_ahead:
             raise UsageError("these rules look ahead, which a session cannot do; use decide")
-        self._translation, self._first_facts = translation, first_facts
-        self._seed, self._log = seed, log
-        self._remembers = remembers
+        self._encoding = encoding
+        self._first_turn = first_turn
+        self._seed = None if seed is None else int(seed)
+        self._log = log
         self._id = os.urandom(6).hex()
-        self._earlier: tuple[Turn, ...] = ()
+        self._earlier: list[Turn] = []
 
     def __enter__(self) -> Self:
         return self
@@ -44,30 +65,33 @@ class Session:
     def run(self, facts: Any = (), moves: Iterable[Any] | None = None) -> Result:
         """Add these facts, and run the rules. After an error the session is as it was before."""
         check_arguments(moves=moves)
-        with self._translation.lock:
-            return self._run(facts, listed_moves(moves))
-
-    def _run(self, facts: Any, moves: Sequence[Any] | None) -> Result:
-        translation, earlier = self._translation, self._earlier
-        turn = Turn(
-            translation.facts(facts, (), None),
-            seed=derive_seed(self._seed, len(earlier)) if earlier else self._seed,
-            memory=() if earlier else self._first_facts,
-            remembers=self._remembers and not earlier,
-            session=self._id,
-            earlier=earlier,
-        )
-        question = translation.question(turn, moves, None)
-        try:
-            outcome = translation.rules.run(question.turn)
-        except RuleError as error:
-            self._log(error.turn or question.turn, {"error": str(error)})
-            raise
-        labels = played_moves(outcome, translation.program.ties)
-        self._log(outcome.turn, {"played": labels, "best": outcome.keep})
-        self._earlier = (*earlier, structs.replace(outcome.turn, earlier=()))
-        return translation.result(question, outcome, labels)
+        encoding = self._encoding
+        with encoding.lock:
+            turn = structs.replace(
+                Turn(()) if self._earlier else self._first_turn,
+                facts=encoding.facts(facts, (), None),
+                seed=self._next_seed(),
+                session=self._id,
+                earlier=_Prefix(self._earlier),
+            )
+            request = encoding.request(turn, listed_moves(moves), None)
+            try:
+                outcome = encoding.rules.run(request.turn)
+            except RuleError as error:
+                self._log(encoding.rules.config, error.turn or request.turn, {"error": str(error)})
+                raise
+            labels = played_moves(outcome, encoding.program.ties)
+            self._log(
+                encoding.rules.config, outcome.turn, {"played": labels, "best": list(outcome.keep)}
+            )
+            self._earlier.append(structs.replace(outcome.turn, earlier=()))
+            return encoding.result(request, outcome, labels)
 
     def close(self) -> None:
         """Free CLIPS. A later run first repeats the earlier ones, without calling the host."""
-        self._translation.rules.close()
+        self._encoding.close()
+
+    def _next_seed(self) -> int:
+        if self._seed is None:
+            return fresh_seed()
+        return derive_seed(self._seed, len(self._earlier)) if self._earlier else self._seed

@@ -5,8 +5,12 @@ from importlib.resources.abc import Traversable
 from os import PathLike
 from pathlib import Path
 
+from expert.bridge.callables import Callables
+from expert.bridge.checking import load
+from expert.bridge.embedding.translation import ObjectEncoding
 from expert.facts.template import Template
 from expert.language.directives import Includes
+from expert.language.host import Host
 from expert.language.lookahead import PREFIX
 from expert.language.options import DISK, LoadOptions
 from expert.language.syntax.constructs import bare, name_of
@@ -16,6 +20,21 @@ from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError
 from expert.support.files import decode, exists, plain_text
 from expert.support.limits import Limits
+from expert.support.text import unknown
+
+
+def load_rules(
+    rules: Sequence[object], host: Host, callables: Callables, options: LoadOptions
+) -> ObjectEncoding:
+    """The templates depend on which fields the rules name, so the host gets them here."""
+    own = [source_of(each, options.limits) for each in rules]
+    templates, symbols = declared_for(callables.templates, own, options)
+    program = load(own, host.replace(templates=templates, symbols=symbols), options)
+    for name in program.results:
+        if name not in program.owners and name.lower() not in program.classes:
+            asserted = {use.relation for each in program.constructs for use in each.asserts}
+            raise UsageError(unknown("relation", name, sorted(asserted)), file=program.name)
+    return ObjectEncoding(program, options, callables)
 
 
 def source_of(rules: object, limits: Limits) -> Source:

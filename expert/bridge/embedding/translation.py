@@ -9,22 +9,23 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import structs
 
+from expert.bridge.callables import Callables
 from expert.bridge.codec import to_json
-from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.kept_objects import KeptObjects
 from expert.bridge.embedding.results import ExplainedResult, Result
-from expert.bridge.embedding.turn_encoding import MoveEncoding
 from expert.bridge.explain.move_targets import target_of
 from expert.bridge.explain.record import Record
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
-from expert.bridge.turn import Later, Setup, Turn
+from expert.bridge.turn import Call, Later, Turn
 from expert.bridge.votes import best_by_unit, played_moves, unit_of
 from expert.facts.clips_text import as_text
 from expert.facts.decode import to_python
 from expert.facts.encode import Converter
 from expert.facts.moves import NamedMove, Priorities
+from expert.language.options import LoadOptions
+from expert.language.program import Program
 from expert.language.syntax.values import Fact
 from expert.support.errors import ConversionError, RuleError, UsageError
 
@@ -38,7 +39,7 @@ class OutOfTime(Exception):
     """The deadline came while the turn was being made."""
 
 
-class Question(NamedTuple):
+class DecisionRequest(NamedTuple):
     turn: Turn
     legal: dict[str, Any] | None  # The caller's moves by label. With None the rules may name any.
     fallback: Any
@@ -50,34 +51,48 @@ class _Asked(NamedTuple):
     fact: str = ""  # A pattern.
 
 
-class Translation:
+class ObjectEncoding:
+    """One version of a bridge's rules, for a caller whose facts and moves are Python objects."""
+
     def __init__(
         self,
-        setup: Setup,
-        host: LiveHost,
-        results: Sequence[str],
-        isolated: bool,
-        lock: RLock,
+        program: Program,
+        options: LoadOptions,
+        callables: Callables,
+        loading_calls: Sequence[Call] | None = None,
     ) -> None:
-        self.lock = lock
-        self.program = program = setup.program
-        self.converter = Converter(program, host.templates)
-        self._templates = {template.name: template for template in host.templates}
-        self._results = results
-        self._moves = MoveEncoding(program)
+        assert program.host
+        self.program = program
+        self.callables = callables
+        self.converter = Converter(program, callables.templates)
+        self.lock = RLock()  # An earlier result may be explained from any thread.
+        functions = callables.for_rules(self.converter)
+        self.rules = RuleBase(program, options, functions, loading_calls=loading_calls)
+        self._options = options
+        self._templates = {template.name: template for template in callables.templates}
+        self._results = program.host.results
+        self._moves = self.rules.moves
         self._known_moves: dict[Any, NamedMove] = {}
-        self.rules = RuleBase(setup, host.for_rules(self.converter), isolated)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A copy has a CLIPS of its own, and does not make the calls of loading again."""
+        calls = self.rules.config.loading_calls
+        return ObjectEncoding, (self.program, self._options, self.callables, calls)
+
+    def close(self) -> None:
+        with self.lock:
+            self.rules.close()
 
     def facts(self, things: Any, rows: Sequence[str], deadline: float | None) -> list[Fact]:
         facts = self.converter.facts(things, rows)
         return list(_until(deadline, facts))
 
-    def question(
+    def request(
         self, turn: Turn, moves: Sequence[Any] | None, fallback: Any, deadline: float | None = None
-    ) -> Question:
+    ) -> DecisionRequest:
         warnings: list[str] = []
         if moves is None:
-            return Question(self._moves.complete(turn), None, fallback, warnings)
+            return DecisionRequest(self._moves.complete(turn), None, fallback, warnings)
         named = self._named(moves, deadline)
         offered = [each.value for each in named]
         turn = self._moves.complete(structs.replace(turn, offered=offered), named)
@@ -87,7 +102,7 @@ class Translation:
                 "patterns take such moves apart; write $?m"
             )
         labels = [each.label for each in reversed(named)]
-        return Question(turn, dict(zip(labels, reversed(moves))), fallback, warnings)
+        return DecisionRequest(turn, dict(zip(labels, reversed(moves))), fallback, warnings)
 
     def _named(self, moves: Sequence[Any], deadline: float | None) -> list[NamedMove]:
         """Most moves were on offer in an earlier turn too."""
@@ -108,25 +123,25 @@ class Translation:
 
     def with_later(
         self,
-        question: Question,
+        request: DecisionRequest,
         after: Callable[[Any], Any],
         kept: KeptObjects,
         deadline: float | None,
-    ) -> Question:
-        if question.legal is None:
+    ) -> DecisionRequest:
+        if request.legal is None:
             raise UsageError("these rules look ahead, so give the legal moves")
         later = []
-        for label in question.turn.moves or ():
+        for label in request.turn.moves or ():
             if deadline is not None and monotonic() > deadline:
                 raise OutOfTime
-            facts = self.facts(after(question.legal[label]), (), deadline)
+            facts = self.facts(after(request.legal[label]), (), deadline)
             later.append(Later(label, facts, replaces=kept.keys_of(facts)))
-        return question._replace(
-            turn=self._moves.complete(structs.replace(question.turn, later=later))
+        return request._replace(
+            turn=self._moves.complete(structs.replace(request.turn, later=later))
         )
 
-    def result(self, question: Question, outcome: Outcome, labels: Sequence[str]) -> Result:
-        _, legal, fallback, warnings = question
+    def result(self, request: DecisionRequest, outcome: Outcome, labels: Sequence[str]) -> Result:
+        _, legal, fallback, warnings = request
         move_of = self._decoder(legal, outcome)
         best = tuple(map(move_of, outcome.keep))
         if outcome.turn.units is not None:
@@ -169,12 +184,12 @@ class Translation:
         chosen, facts = Priorities(zip(legal, repeat(0))), self.grouped(self._results, ())
         return Result(move, tuple(legal), chosen, False, facts, "", tuple(warnings), False)
 
-    def explain(self, question: Question, why_not: Any, why: Any) -> ExplainedResult:
-        turn, asked = self._about(question.turn, why_not, why)
+    def explain(self, request: DecisionRequest, why_not: Any, why: Any) -> ExplainedResult:
+        turn, asked = self._about(request.turn, why_not, why)
         trace = Trace(self.rules, turn)
         labels = played_moves(trace.outcome, self.program.ties)
-        result = self.result(question, trace.outcome, labels)
-        return self._explained(result, question.legal, trace, asked)
+        result = self.result(request, trace.outcome, labels)
+        return self._explained(result, request.legal, trace, asked)
 
     def _explain_later(
         self, legal: dict[str, Any] | None, outcome: Outcome, result: Result, why_not: Any, why: Any
@@ -220,7 +235,7 @@ class Translation:
         return explained
 
     def _about(self, turn: Turn, move: Any, why: Any) -> tuple[Turn, _Asked]:
-        """The turn with this move known to it, and the question."""
+        """The turn with this move known to it, and the request."""
         if why is not None and move is not None:
             raise UsageError("ask one question at a time: why or why_not")
         if why is not None:

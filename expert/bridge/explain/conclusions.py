@@ -113,7 +113,7 @@ def conclusions(trace: Trace) -> list[FactRecord]:
     """
     records = (record for own in trace.history.values() for record in own)
     left = [each for each in records if each.made_by and not each.ended_by]
-    left = [each for each in left if each.fact.relation in trace.rules.setup.results] or left
+    left = [each for each in left if each.fact.relation in trace.rules.config.results] or left
     used = {
         id(r) for step in trace.steps if any(new for _, new in step.changes) for r in step.facts
     }

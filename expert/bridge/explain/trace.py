@@ -42,7 +42,7 @@ class Trace(Recording):
     def steps_that_count(self) -> list[Step]:
         """After a move, a rule that derives nothing may fire too, but to no effect."""
         plan = self.program.look_ahead
-        if not (plan and self.rules.setup.is_ahead):
+        if not (plan and self.rules.config.is_ahead):
             return self.steps
         return [step for step in self.steps if self.rule_of(step) in plan.deriving]
 
@@ -188,7 +188,7 @@ class Trace(Recording):
             yield str(structs.replace(vote, move=move) if is_lettered else vote)
         for before, after in step.changes:
             if before and after:
-                is_scored = after.fact.relation in self.rules.setup.scored
+                is_scored = after.fact.relation in self.rules.config.scored
                 if not is_scored or _changed(before.fact, after.fact) != ["chosen"]:
                     yield f"modify {self._text(before)} to {self._text(after)}"
             elif record := after or before:
@@ -210,7 +210,7 @@ class Trace(Recording):
         counter = VoteCounter(self.outcome.turn)
 
         def priority(record: FactRecord | None) -> dict[str, float]:
-            is_scored = record and record.fact.relation in self.rules.setup.scored
+            is_scored = record and record.fact.relation in self.rules.config.scored
             value = record.fact.get("chosen") if record and is_scored else 0
             if record and value and isinstance(value, int | float):
                 return {counter.name_of(record.fact): value}

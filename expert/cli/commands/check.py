@@ -54,7 +54,7 @@ def check(
     def job() -> bool:
         load_options = options.loading(limit, trust)
         try:
-            side = bridge_hosts.from_options(bridge, log, load_options)
+            side = bridge_hosts.named_host(bridge, log, load_options)
             checked, faults = check_files(files, game, together, load_options, side)
         except CheckError as error:  # The bridge has loaded the faulty rules itself.
             checked, faults = len(files), list(error.diagnostics)

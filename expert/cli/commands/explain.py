@@ -92,7 +92,7 @@ def explain(
             raise UsageError("--find cannot be combined with --number, --agent or --why-not")
         if edited and why_not and not has_number:
             raise UsageError("--why-not asks about one decision; give its --number")
-        with DecisionLog(Path(game), load_options, options.live_host(bridge)) as log:
+        with DecisionLog(Path(game), load_options, options.callables_of(bridge)) as log:
             for warning in log.warnings:
                 warn(warning)
             if find is not None:

@@ -17,7 +17,7 @@ def export(
     files: Annotated[
         list[str],
         typer.Argument(
-            metavar="FILE...", help="Rule files. The last may set tunable values, as in a.clp:w=3."
+            metavar="FILE...", help="Rule files. Each may set tunable values, as in a.clp:w=3."
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE.clp", help="The file to write.")],
@@ -43,20 +43,22 @@ def export(
       expert export perfect --game tictactoe --out shipped.clp
       expert export bot.clp --bridge game.py:bot --out shipped.clp
     """
+    from expert.bridge.checking import load
     from expert.games.load_game import load_game
     from expert.lab import bridge_hosts
-    from expert.lab.export import exported, for_bridge, for_game
-    from expert.play.load_agent import read_rules
+    from expert.lab.export import exported, for_bridge, for_game, likely_host
+    from expert.play.load_agent import find_rules
+    from expert.play.rule_stage import host_of
 
     if sum(map(bool, (game, log, bridge))) > 1:
         raise UsageError("give only one of --game, --log and --bridge")
     load_options, loaded = options.loading(limit, trust), load_game(game) if game else None
-    own = read_rules(files, loaded, load_options)
-    if loaded:
-        target = for_game(own, loaded, load_options)
-    else:
-        side = bridge_hosts.from_options(bridge, log, load_options)
-        target = for_bridge(own, side.interface if side else None, load_options)
+    paths, values = find_rules(files, loaded)
+    own = list(map(load_options.read, paths))
+    host = host_of(loaded) if loaded else bridge_hosts.named_host(bridge, log, load_options).host
+    host = host or likely_host(own, load_options)
+    program = load(own, host.replace(values=host.values | values), load_options)
+    target = for_game(program, loaded) if loaded else for_bridge(program)
     say_faults(target.program.warnings)
     open_output(out, "export").write(exported(target))
     say(f"Wrote {out}. Its host must assert {listed([*target.facts, 'candidate'])} facts.")

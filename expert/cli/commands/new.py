@@ -29,5 +29,5 @@ def new(
     rules, cases = start_rule_base(game, file, copy_from)
     say(f"Wrote {rules} and {cases}. Next:")
     say("  ", command_line(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
-    trust = ["--trust"] if GameSpec.parse(game).is_python else []
+    trust = ["--trust"] if GameSpec.parse(game).python else []
     say("  ", command_line(["expert", "test", str(cases), *trust]))

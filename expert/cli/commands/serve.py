@@ -10,7 +10,12 @@ from expert.cli.options import Limit, Seed, Trust
 
 
 def serve(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Rule files.")],
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="Rule files. Each may set tunable values, as in a.clp:w=3."
+        ),
+    ],
     log: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add each decision to this log.")
     ] = None,

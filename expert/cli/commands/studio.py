@@ -35,6 +35,7 @@ def studio(
       expert studio connect4
       expert studio mine.clp --game quarto
       expert studio gomoku/game.yaml
+      expert studio openspiel:othello
       expert studio bot.jsonl
     """
     from expert.support.extras import require
@@ -59,4 +60,4 @@ def studio(
     elif game:
         raise UsageError("a log contains its own templates, so leave out --game")
     else:
-        serve_log(place, options.live_host(bridge), port, load_options, ready)
+        serve_log(place, options.callables_of(bridge), port, load_options, ready)

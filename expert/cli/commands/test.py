@@ -45,7 +45,7 @@ def test(
 
     def job() -> bool:
         results, never_fired, explained = [], {}, False
-        host = options.live_host(bridge)
+        host = options.callables_of(bridge)
         for path in find_cases(places or ["."]):
             suite = load_suite(path, options.loading(limit, trust), agent, seed, host)
             say_faults(suite.warnings)

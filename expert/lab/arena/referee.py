@@ -12,7 +12,6 @@ from expert.bridge.decision import Decision
 from expert.bridge.isolated import cause_of_death
 from expert.games.chance import deal
 from expert.games.game import Game, History
-from expert.games.python_games import game_file_error, reporting_game_errors
 from expert.lab.arena.records import CLASSIC_VERSION, SAVED_GAME_VERSION, GameRecord
 from expert.lab.arena.seating import Seating
 from expert.play.agent import Agent
@@ -21,6 +20,7 @@ from expert.process.pool import Interrupted, WorkerPool
 from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
 from expert.support.errors import ExpertError, GameError, described
+from expert.support.python_files import reporting_user_code_errors, user_code_error
 from expert.support.seeds import derive_seed
 
 _LOADING_SECONDS = 120.0  # An advisor may have to compile first.
@@ -157,7 +157,7 @@ def _after_death(batch: Batch, number: int, death: WorkerDied) -> GameRecord:
 # In the supervised process
 
 
-@reporting_game_errors()
+@reporting_user_code_errors()
 def _play_batch(batch: Batch) -> None:
     for number in batch.numbers:
         child.tell("game", _play_game(batch, number))
@@ -202,7 +202,7 @@ def _play_game(batch: Batch, number: int) -> GameRecord:
             history.append((state, decision.move))
             state = game.play(state, decision.move)
     except Exception as error:
-        if isinstance(error, GameError) or game_file_error(error):
+        if isinstance(error, GameError) or user_code_error(error):
             raise  # No player is to blame.
         reason = described(error)
     played = structs.replace(

@@ -13,15 +13,17 @@ from expert.bridge.after_facts import given_after
 from expert.bridge.explain.conclusions import conclusions, read_pattern
 from expert.bridge.explain.record import has_moves
 from expert.bridge.explain.trace import Trace
+from expert.bridge.log_format import LoggedFile
+from expert.bridge.replay import completed
 from expert.bridge.turn import Call, Turn
 from expert.bridge.votes import read_move
 from expert.facts.clips_text import as_text
 from expert.facts.moves import label_of
 from expert.lab.cases.files import CASES_FILE_VERSION
-from expert.lab.cases.turn_suite import MERGING_VERSIONS, CaseCall, EarlierRun, TurnCase, TurnsFile
+from expert.lab.cases.turn_suite import MERGING_VERSIONS, CaseCall, TurnCase, TurnsFile
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, Instance, Text, Value, fields
-from expert.play.decision_log import DecisionLog, LoggedFile
+from expert.play.decision_log import DecisionLog
 from expert.support.edited_text import save_edit
 from expert.support.errors import ExpertError, FileError, UsageError
 from expert.support.files import exists, read_text
@@ -49,13 +51,13 @@ def add_case(
     """Without any expectation, the case holds the rules to what they did."""
     decision = log.decision(number)
     turn, rules = log.turn(decision), log.rules(decision.entry.rules)
-    completed = rules.complete(turn)
-    interface, calls = log.interface(decision.entry.rules), turn.calls or ()
-    play, never = ([read_move(completed, m, interface.keys) for m in ms] for ms in (play, never))
+    whole = completed(rules, turn)
+    host, calls = log.host(decision.entry.rules), turn.calls or ()
+    play, never = ([read_move(whole, m, host.keys) for m in ms] for ms in (play, never))
     for pattern in (*holds, *lacks):
         read_pattern(pattern, [rules.program])
     if not (play or never or holds or lacks or decision.entry.played):
-        trace = Trace(rules.rule_base, completed)
+        trace = Trace(rules, whole)
         facts = () if has_moves(trace) else conclusions(trace)
         holds = [as_text(each.fact) for each in facts if not isinstance(each.fact, Instance)]
         if not holds:  # Every legal move would pass the case.
@@ -70,7 +72,7 @@ def add_case(
             edited = tuple(out.parent / entry for entry in entries)
             programs.append(log.rules(decision.entry.rules, edited).program)
     readable = _Readable(programs, [*holds, *lacks], all_facts)
-    answers = [call for call in calls if interface.is_program and call.function == "input"]
+    answers = [call for call in calls if host.is_program and call.function == "input"]
     texts = {label_of(move): as_text(move) for move in turn.offered or ()}
     case = TurnCase(
         name=name or f"decision {number} of {Path(log.name).name}",
@@ -79,7 +81,7 @@ def add_case(
         seed=str(turn.seed),
         each=turn.units is not None,
         remembers=turn.remembers
-        and not rules.program.initial_relations.isdisjoint(interface.memory),
+        and not rules.program.initial_relations.isdisjoint(rules.program.memory),
         calls=[_call(each) for each in calls if each not in answers],
         answers=[str(each.result) for each in answers if isinstance(each.result, Text)],
         earlier=list(map(_earlier_run, turn.earlier)),
@@ -90,21 +92,22 @@ def add_case(
         else {
             texts[each.move]: readable.texts(given_after(turn, each), True) for each in turn.later
         },
-        play=play or ("" if never or holds or lacks else decision.entry.best),
+        play=play or ("" if never or holds or lacks else list(decision.entry.best)),
         never=never or "",
     )
     content = TurnsFile(
         rules=entries,
-        templates=interface.templates,
-        keys=interface.keys,
-        functions=interface.functions,
-        memory=interface.memory,
-        input=interface.has_input and not interface.is_program,
-        program=interface.is_program,
-        part=interface.part if rules.program.parts > 1 else -1,
-        after=interface.has_after,
-        leave_out=interface.leave_out,
-        loading_calls=list(map(_call, rules.rule_base.setup.calls or ())),
+        templates=host.templates,
+        keys=host.keys,
+        functions=host.functions,
+        values=host.values,
+        memory=host.memory,
+        input=host.has_input and not host.is_program,
+        program=host.is_program,
+        part=host.part if rules.program.parts > 1 else -1,
+        after=host.looks_ahead,
+        leave_out=host.leave_out,
+        loading_calls=list(map(_call, rules.config.loading_calls or ())),
         cases=[case],
     )
     if exists(out):
@@ -138,13 +141,19 @@ def _append(out: Path, new: TurnsFile) -> None:
     """Add text at the end, so that the user's comments stay."""
     file, text = YamlFile(out, TurnsFile, CASES_FILE_VERSION), read_text(out)
     old = file.content
-    if (old.templates, old.functions, old.after) != (new.templates, new.functions, new.after):
+    if any(
+        getattr(old, key) != getattr(new, key)
+        for key in ("templates", "functions", "values", "after")
+    ):
         raise FileError(
-            "has other templates or functions than this decision; choose a new --out", file=str(out)
+            "has other templates, functions or values than this decision; choose a new --out",
+            file=str(out),
         )
     (case,) = new.cases
     has_copies = len(set(case.facts)) < len(case.facts)
-    if (has_copies and file.version in MERGING_VERSIONS) or (case.remembers and not old.memory):
+    if (has_copies and file.version in MERGING_VERSIONS) or (
+        case.remembers and old.memory != new.memory
+    ):
         raise FileError(
             "cannot hold this decision's memory or its equal facts; choose a new --out",
             file=str(out),
@@ -181,10 +190,12 @@ def _rules_entry(file: LoggedFile, out: Path) -> str:
     return file.text
 
 
-def _earlier_run(turn: Turn) -> EarlierRun:
+def _earlier_run(turn: Turn) -> TurnCase:
     moves = None if turn.offered is None else list(map(as_text, turn.offered))
     facts, calls = list(map(as_text, turn.all_facts())), list(map(_call, turn.calls or ()))
-    return EarlierRun(facts, moves, str(turn.seed), turn.remembers, calls)
+    return TurnCase(
+        facts=facts, moves=moves, seed=str(turn.seed), remembers=turn.remembers, calls=calls
+    )
 
 
 def _call(call: Call) -> CaseCall:

@@ -1,20 +1,20 @@
 """Find the game or the bridge that a rule file is written for, from the files near it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
-from expert.bridge.embedding.interface import Interface
-from expert.games.game_spec import GameSpec, shipped_games
-from expert.games.load_game import game_plugins, load_game
+from expert.games.game_spec import GameSpec, game_plugins, shipped_games
+from expert.games.load_game import load_game
+from expert.lab.bridge_hosts import FoundHost
 from expert.lab.cases.files import CASES_FILE_VERSION, SUFFIX, cases_beside
+from expert.lab.cases.turn_suite import TurnsFile
+from expert.language.host import Host
 from expert.language.load_program import check
 from expert.language.options import DEFAULT_OPTIONS
-from expert.language.program import Host
 from expert.play.agent_spec import parse_agent
 from expert.play.rule_stage import host_of
 from expert.support.errors import ExpertError, UsageError
@@ -23,31 +23,25 @@ from expert.support.files import exists, is_folder, is_shipped, same_file, shown
 from expert.support.yamlfile import YamlFile
 
 
-class Context(NamedTuple):
-    host: Host | None = None
-    files: Sequence[Path] = ()  # They are loaded as one program, in this order.
-    leave_out: Sequence[str] = ()
-    unloaded_game: str = ""  # A game in Python that the user has not asked us to run.
-    game: str = ""  # The words that `load_game` takes, if the host is a game.
+class _GameCases(Struct):
+    """The keys of a file of positions that say what it tests."""
 
-
-class _Cases(Struct):
-    """The keys of either kind of cases file that say what it tests."""
-
-    game: str = ""
+    game: str
     agent: str = ""
-    rules: str | list[str] = []
-    templates: str = ""
-    functions: list[str] = []
-    input: bool = False
-    after: bool = False
-    leave_out: list[str] = []
 
-    def files(self, folder: Path) -> list[Path]:
-        names = [self.rules] if isinstance(self.rules, str) else self.rules
+
+_Cases = _GameCases | TurnsFile
+_SHAPES: tuple[type[_Cases], ...] = (_GameCases, TurnsFile)
+
+
+def _files_named(cases: _Cases, folder: Path) -> list[Path]:
+    names = []
+    if isinstance(cases, TurnsFile):
+        names = [cases.rules] if isinstance(cases.rules, str) else cases.rules
+    else:
         with suppress(UsageError):  # Running the cases reports it.
-            names = [*names, *(stage.name for stage in parse_agent(self.agent, folder))]
-        return [folder / name for name in names if name and exists(folder / name)]
+            names = [stage.name for stage in parse_agent(cases.agent, folder)]
+    return [folder / name for name in names if name and exists(folder / name)]
 
 
 class Nearby:
@@ -58,53 +52,44 @@ class Nearby:
         self._trust = trust
         self._cases_in = cache(lambda folder: dict(_cases_in(folder)))
 
-    def tested(self, path: Path) -> Context | None:
-        """The context of a cases file that names the file, or else of one with the same stem."""
+    def tested(self, path: Path) -> FoundHost | None:
+        """The host of a cases file that names the file, or else of one with the same stem."""
         for folder in self._folders(path):
             for file, content in self._cases_in(folder).items():
-                if any(same_file(each, path) for each in content.files(file.parent)):
+                if any(same_file(each, path) for each in _files_named(content, file.parent)):
                     return _from_cases(file, content, self._trust)
         beside, cases = cases_beside(path), self._cases_in(path.parent)
         return _from_cases(beside, cases[beside], self._trust) if beside in cases else None
 
-    def likely(self, path: Path) -> Context:
+    def likely(self, path: Path) -> FoundHost:
         """The file's own cases win, then a game.yaml, and then any other cases file."""
-        if context := self.tested(path):
-            return context
+        if found := self.tested(path):
+            return found
         for folder in self._folders(path):
             if exists(folder / "game.yaml"):
-                return game_context("game.yaml", folder, self._trust)
+                return host_of_game("game.yaml", folder, self._trust)
         if is_shipped(path):  # The libraries serve several games.
-            games = (game_context(name, self._root, self._trust) for name in shipped_games())
+            games = (host_of_game(name, self._root, self._trust) for name in shipped_games())
             source = DEFAULT_OPTIONS.read(path)
             return min(games, key=lambda each: len(check([source], each.host)[1]))
         for file, content in self._cases_in(path.parent).items():
             if file.parent == path.parent:
                 return _from_cases(file, content, self._trust)
-        return Context()
+        return FoundHost()
 
     def _folders(self, path: Path) -> list[Path]:
         above = (folder for folder in path.parents[1:] if folder.is_relative_to(self._root))
         return [path.parent, *above]
 
 
-def game_context(words: str, folder: Path, may_run: bool) -> Context:
+def host_of_game(words: str, folder: Path, may_run: bool) -> FoundHost:
     spec = GameSpec.parse(words, folder)
-    runs_code = spec.is_python or (
-        not spec.path and spec.name not in shipped_games() and spec.name in game_plugins()
-    )
-    if runs_code and not may_run:
-        host = Interface(has_after=True).host()._replace(include_paths=[folder])
-        return Context(host, unloaded_game=words, game=spec.written(shown))
-    return _loaded(spec.written(shown))
-
-
-def bridge_context(interface: Interface) -> Context:
-    return Context(interface.host(), leave_out=interface.leave_out)
-
-
-def _loaded(spec: str) -> Context:
-    return Context(host_of(load_game(spec)), game=spec)
+    is_plugin = spec.name not in shipped_games() and spec.name in game_plugins()
+    words = spec.written(shown)
+    if (spec.python or is_plugin) and not may_run:
+        host = Host(looks_ahead=True, include_paths=[folder])
+        return FoundHost(host, game=words, needs_trust=True)
+    return FoundHost(host_of(load_game(words)), game=words)
 
 
 def _cases_in(parent: Path) -> Iterator[tuple[Path, _Cases]]:
@@ -112,20 +97,18 @@ def _cases_in(parent: Path) -> Iterator[tuple[Path, _Cases]]:
     for folder in (parent, parent / "tests"):
         note_read(folder)
         for file in sorted(folder.glob(f"*{SUFFIX}")) if is_folder(folder) else ():
-            with suppress(ExpertError):
-                content = YamlFile(file, _Cases, CASES_FILE_VERSION).content
-                if content.game or content.rules:
-                    yield file, content
+            for shape in _SHAPES:
+                with suppress(ExpertError):
+                    yield file, YamlFile(file, shape, CASES_FILE_VERSION).content
+                    break
 
 
-def _from_cases(file: Path, cases: _Cases, trust: bool) -> Context:
+def _from_cases(file: Path, cases: _Cases, trust: bool) -> FoundHost:
     try:
-        if cases.game:
-            return game_context(cases.game, file.parent, may_run=trust)
-        interface = Interface(
-            cases.templates, cases.functions, cases.input, cases.leave_out, has_after=cases.after
-        )
-        return bridge_context(interface)._replace(files=cases.files(file.parent))
+        if isinstance(cases, _GameCases):
+            return host_of_game(cases.game, file.parent, may_run=trust)
+        own = list(map(DEFAULT_OPTIONS.read, _files_named(cases, file.parent)))
+        return FoundHost(cases.host(), own)
     except ExpertError as error:
         error.file = error.file or shown(file)
         raise

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from expert.bridge.embedding.functions import LiveHost
+from expert.bridge.callables import Callables
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.position_suite import PositionSuite
 from expert.lab.cases.suite import Suite
@@ -16,7 +16,7 @@ def load_suite(
     options: LoadOptions,
     agent: str | None = None,
     seed: int = 0,
-    host: LiveHost | None = None,
+    host: Callables | None = None,
 ) -> Suite:
     """`agent` takes the place of the file's own agent or rules."""
     keys = YamlFile(path, dict[str, Any], CASES_FILE_VERSION, options.limits).content

@@ -36,7 +36,7 @@ class PositionSuite(Suite):
         self._game = self._load_game(file.content.game, path.parent, options.trust)
         try:
             words, folder = agent or file.content.agent or None, Path() if agent else path.parent
-            self._agent = plan_agent(self._game, words, options, seed, folder)
+            self._agent = plan_agent(self._game, words, options, seed, folder, is_typed=bool(agent))
         except ExpertError as error:
             raise error if error.file or agent else file.error(".agent", str(error)) from None
         self._states = [self._state(index, case) for index, case in enumerate(self._cases)]
@@ -70,8 +70,10 @@ class PositionSuite(Suite):
 
     def _load_game(self, words: str, folder: Path, trust: bool) -> Game[Any]:
         spec = GameSpec.parse(words, folder)
-        if spec.is_python and not trust:
-            message = f"{spec.path} is Python, which can do anything; pass --trust to run it"
+        if spec.python and not trust:
+            message = (
+                f"{spec.path or words} is Python, which can do anything; pass --trust to run it"
+            )
             raise self.file.error(".game", message)
         try:
             return load_game(spec.written())

@@ -5,21 +5,21 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from expert.bridge.embedding.functions import LiveHost
-from expert.bridge.embedding.interface import Interface
+from expert.bridge.callables import Callables
 from expert.bridge.embedding.sources import is_text
 from expert.bridge.explain.record import Record
+from expert.bridge.replay import completed, record_turn, rules_for_replay, with_edit, without_copies
 from expert.bridge.turn import Call, Later, Turn
 from expert.bridge.votes import read_move, unit_of
 from expert.facts.clips_text import move_from_text, values_from_text
 from expert.facts.moves import label_of
-from expert.lab.bridge_hosts import from_python
+from expert.lab.bridge_hosts import host_in_python
 from expert.lab.cases.files import CASES_FILE_VERSION
 from expert.lab.cases.suite import Expectation, Suite, Words, split
+from expert.language.host import Host
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact, Text, Value, word
-from expert.play.host_replay import HostedRules, with_edit, without_copies
 from expert.support.errors import UsageError
 from expert.support.files import exists
 from expert.support.yamlfile import YamlFile
@@ -36,15 +36,9 @@ class CaseCall(Struct, forbid_unknown_fields=True, omit_defaults=True):
     after: str = ""
 
 
-class EarlierRun(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    facts: _Text = ""
-    moves: list[str] | None = None
-    seed: str = "0"
-    remembers: bool = False
-    calls: list[CaseCall] = field(default_factory=list)
-
-
 class TurnCase(Expectation, kw_only=True, omit_defaults=True):
+    """A turn as CLIPS text, with what is expected of it."""
+
     facts: _Text = ""
     moves: list[str] | None = None
     seed: str = "0"
@@ -53,7 +47,7 @@ class TurnCase(Expectation, kw_only=True, omit_defaults=True):
     calls: list[CaseCall] = field(default_factory=list)
     after: dict[str, _Text] | None = None  # The facts after each move.
     answers: list[str] = field(default_factory=list)  # The lines of input.
-    earlier: list[EarlierRun] = field(default_factory=list)  # The runs of a session before this.
+    earlier: list["TurnCase"] = field(default_factory=list)  # The runs of a session before this.
 
 
 class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -61,6 +55,7 @@ class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=
     templates: str = ""
     keys: dict[str, str] = {}  # By template, the slot by which an object is shown.
     functions: list[str] = []
+    values: dict[str, int | float] = {}
     memory: list[str] = []
     bridge: str = ""  # FILE.py:NAME, whose functions answer the calls that a case does not.
     input: bool = False
@@ -71,59 +66,67 @@ class TurnsFile(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=
     loading_calls: list[CaseCall] = []
     cases: list[TurnCase]
 
+    def host(self) -> Host:
+        return Host(
+            templates=self.templates,
+            functions=self.functions,
+            has_input=self.input or self.program or any(case.answers for case in self.cases),
+            looks_ahead=self.after,
+            leave_out=self.leave_out,
+            values=self.values,
+            memory=self.memory,
+            keys=self.keys,
+            is_program=self.program,
+            part=self.part,
+        )
+
+    def sources(self, folder: Path, options: LoadOptions) -> list[Source]:
+        """Each of the `rules` is a path from the folder, or else CLIPS text."""
+        return [
+            Source("<rules>", each)
+            if not exists(folder / each) and is_text(each)
+            else options.read(folder / each)
+            for each in ([self.rules] if isinstance(self.rules, str) else self.rules)
+        ]
+
 
 class TurnSuite(Suite):
     def __init__(
-        self, path: Path, options: LoadOptions, agent: str | None, host: LiveHost | None
+        self, path: Path, options: LoadOptions, agent: str | None, callables: Callables | None
     ) -> None:
         self.file = file = YamlFile(path, TurnsFile, CASES_FILE_VERSION, options.limits)
         content = file.content
-        named = [content.rules] if isinstance(content.rules, str) else content.rules
-        own = [
-            Source("<rules>", each)
-            if not exists(path.parent / each) and is_text(each)
-            else options.read(path.parent / each)
-            for each in named
-        ]
-        interface = Interface(
-            content.templates,
-            content.functions,
-            content.input or content.program or any(case.answers for case in content.cases),
-            content.leave_out,
-            memory=content.memory,
-            has_after=content.after,
-            is_program=content.program,
-            part=content.part,
-            keys=content.keys,
-        )
-        if content.bridge and not host:
+        own = content.sources(path.parent, options)
+        if content.bridge and not callables:
             if not options.trust:
                 message = (
                     f"{content.bridge} is Python, which can do anything; pass --trust to run it"
                 )
                 raise file.error(".bridge", message)
-            host = from_python(str(path.parent / content.bridge)).live
-        interface = host.added_to(interface) if host else interface
+            callables = host_in_python(content.bridge, path.parent).callables
+        host = callables.added_to(content.host()) if callables else content.host()
         try:
             calls = list(map(_call, content.loading_calls))
             own = with_edit(own, options.read(Path(agent))) if agent else own
             if not own:
                 raise ValueError("name the rules")
-            self._hosted = HostedRules(interface, own, options, calls, host)
+            self._rule_base = rules_for_replay(own, host, options, calls, callables)
         except (ValueError, UsageError) as error:
             raise file.error("", str(error)) from None
-        self._turns = [self._turn(index, case) for index, case in enumerate(content.cases)]
-        super().__init__(file, content.cases, [self._hosted.program])
+        self._turns = [
+            self._turn(case, f".cases[{index}]") for index, case in enumerate(content.cases)
+        ]
+        super().__init__(file, content.cases, [self._rule_base.program])
 
     def position_of(self, index: int) -> str:
         return f"case {index + 1}"
 
     def record(self, index: int) -> Record:
-        return self._hosted.record(self._turns[index], self.position_of(index))
+        return record_turn(self._rule_base, self._turns[index], self.position_of(index))
 
     def read_moves(self, index: int, words: Words) -> list[str]:
         """A text is one move, unless it is no move and each of its words is."""
-        turn = self._hosted.complete(self._turns[index])
+        turn = completed(self._rule_base, self._turns[index])
         if isinstance(words, str) and words and not set(words.split()) <= set(turn.moves or ()):
             words = [words]
         return [read_move(turn, move, self.file.content.keys) for move in split(words)]
@@ -132,7 +135,7 @@ class TurnSuite(Suite):
         """Where each unit gets a move, only the units of the named moves count."""
         (trace,) = filter(None, record.traces)
         outcome = trace.outcome
-        might = record.played if self._hosted.program.ties == "first" else outcome.keep
+        might = record.played if self._rule_base.program.ties == "first" else outcome.keep
         if outcome.turn.units is None:
             return might or outcome.keep
         words = {move: tuple(map(word, move.split())) for move in named} | outcome.words
@@ -140,48 +143,37 @@ class TurnSuite(Suite):
         return [move for move in might if unit_of(move, outcome.turn, words) in units]
 
     def close(self) -> None:
-        self._hosted.close()
+        self._rule_base.close()
 
-    def _turn(self, index: int, case: TurnCase) -> Turn:
-        place = "facts"
+    def _turn(self, case: TurnCase, place: str) -> Turn:
+        key = "facts"
         try:
             facts = _facts(case.facts)
-            place = "after"
-            later = (
-                None
-                if case.after is None
-                else [
-                    Later(label_of(move_from_text(move)), _facts(own))
-                    for move, own in case.after.items()
-                ]
-            )
-            place = "moves"
+            key = "after"
+            later = [
+                Later(label_of(move_from_text(move)), _facts(own))
+                for move, own in (case.after or {}).items()
+            ]
+            key = "moves"
             offered = None if case.moves is None else list(map(move_from_text, case.moves))
-            place = "calls"
+            key = "calls"
             calls = [*map(_call, case.calls), *(Call("input", (), Text(a)) for a in case.answers)]
-            place = "earlier"
-            earlier = list(map(_earlier_turn, case.earlier))
         except ValueError as error:
-            raise self.file.error(f".cases[{index}].{place}", str(error)) from None
-        units: dict[str, str] | None = {} if case.each else None
+            raise self.file.error(f"{place}.{key}", str(error)) from None
         turn = Turn(
             facts,
             seed=case.seed,  # type: ignore[arg-type]
             calls=calls,
             offered=offered,
-            units=units,
-            later=later,
+            units={} if case.each else None,
+            later=None if case.after is None else later,
             remembers=case.remembers,
-            session="case" if earlier else "",
-            earlier=earlier,
+            session="case" if case.earlier else "",
+            earlier=[
+                self._turn(each, f"{place}.earlier[{n}]") for n, each in enumerate(case.earlier)
+            ],
         )
         return without_copies(turn) if self.file.version in MERGING_VERSIONS else turn
-
-
-def _earlier_turn(run: EarlierRun) -> Turn:
-    offered = None if run.moves is None else list(map(move_from_text, run.moves))
-    facts, calls = _facts(run.facts), list(map(_call, run.calls))
-    return Turn(facts, seed=run.seed, calls=calls, offered=offered, remembers=run.remembers)  # type: ignore[arg-type]
 
 
 def _facts(text: _Text) -> list[Fact]:

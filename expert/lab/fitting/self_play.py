@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol
 
 from expert.games.chance import deal
 from expert.games.game import Game, History
-from expert.games.python_games import reporting_game_errors
 from expert.lab.fitting.budget import Budget
 from expert.process.executors import Executor
 from expert.process.jobs import Job, Shared, allow, run_jobs
+from expert.support.python_files import reporting_user_code_errors
 from expert.support.seeds import derive_seed
 
 FEWEST_GAMES = 20  # Nothing can be learned from fewer.
@@ -65,7 +65,7 @@ def explored(scores: dict[str, float], history: History, rng: Random) -> str:
     return rng.choice([move for move, score in scores.items() if explores or score == top])
 
 
-@reporting_game_errors()
+@reporting_user_code_errors()
 def _play(learner: Learner, seed: int, setting: Any) -> Episode:
     game, rng, history = learner.game, Random(seed), list[tuple[Any, str]]()
     state, episode = game.start(), Episode([], [], [])

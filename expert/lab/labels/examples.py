@@ -10,7 +10,6 @@ from time import time
 from typing import Any, NamedTuple
 
 from expert.games.game import Game
-from expert.games.python_games import reporting_game_errors
 from expert.lab.labels.judge import JUDGE_MB, Judge, Verdict
 from expert.lab.labels.positions import (
     Pick,
@@ -26,6 +25,7 @@ from expert.process.jobs import Job, run_jobs, share
 from expert.support.errors import UsageError
 from expert.support.limits import DEFAULT_LIMITS
 from expert.support.long_work import Progress, no_progress
+from expert.support.python_files import reporting_user_code_errors
 
 _SECONDS_PER_POSITION = 5.0
 _MAX_REPEATS = 1000  # Each repeat costs a whole game.
@@ -79,7 +79,7 @@ def label(
             yield Example(each.state, game.key(each.state), verdict.values, each.held_out)
 
 
-@reporting_game_errors()
+@reporting_user_code_errors()
 def _verdict(judge: Judge, state: Any, ply: int) -> Verdict | None:
     return judge.verdict(state, ply)
 

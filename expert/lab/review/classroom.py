@@ -165,7 +165,7 @@ def _diagnostics(game: Game[Any], entrant: Entrant, options: LoadOptions) -> lis
     except ExpertError as error:
         return list(error.diagnostics) if isinstance(error, CheckError) else []
     programs = (stage.program for stage in agent.rule_stages)
-    return [fault for p in programs for fault in check(p.own, p.host, options, p.leave_out)[1]]
+    return [fault for p in programs for fault in check(p.own, p.host, options)[1]]
 
 
 def _index(game: Game[Any], submissions: Sequence[Submission], opponents: Sequence[Entrant]) -> str:

@@ -7,7 +7,6 @@ from msgspec import Struct, field
 
 from expert.bridge.explain.blame import Blame, blame
 from expert.games.game import Game, History
-from expert.games.python_games import reporting_game_errors
 from expert.lab.arena.entrants import Entrant, error_line
 from expert.lab.arena.match import Seated
 from expert.lab.labels.judge import JUDGE_MB, JUDGING_SECONDS
@@ -23,6 +22,7 @@ from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
 from expert.support.errors import MoveError, RuleError
 from expert.support.long_work import Progress
+from expert.support.python_files import reporting_user_code_errors
 from expert.support.text import count, on_one_line
 
 _WORST_GAMES = 5
@@ -129,7 +129,7 @@ def _replays_games(agent: Agent) -> bool:
     return any(isinstance(each.encoding, WholeGameEncoding) for each in agent.rule_stages)
 
 
-@reporting_game_errors()
+@reporting_user_code_errors()
 def _review(agent: Agent, seated: Seated) -> _Findings:
     game, played, found = agent.game, seated.record, _Findings()
     history = list(played.replay(game))

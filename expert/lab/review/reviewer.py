@@ -96,7 +96,7 @@ def review_log(
                 failed.append(f"decision {decision.number} failed: {decision.entry.error}")
                 continue
             try:
-                record = rules.record(log.turn(decision), "")
+                record = log.record(decision, edited)
             except RuleError as error:
                 if isinstance(error, CheckError):
                     raise

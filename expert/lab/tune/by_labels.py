@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expert.games.game import History
-from expert.games.python_games import reporting_game_errors
 from expert.lab.arena.match import Seated
 from expert.lab.fitting.choices import Positions, Scores, totals
 from expert.lab.fitting.trial import Trial
@@ -21,6 +20,7 @@ from expert.language.tunables import Tunable, Values
 from expert.play.agent import Agent
 from expert.process.jobs import Job, allow, run_jobs, share
 from expert.process.status import GRACE_SECONDS
+from expert.support.python_files import reporting_user_code_errors
 
 FEWEST_POSITIONS = 10
 _LABELLED_BY = 0.55  # As a share of the time budget.
@@ -149,7 +149,7 @@ class LabelFit:
 # In the supervised process
 
 
-@reporting_game_errors()
+@reporting_user_code_errors()
 def _label(
     labeller: _Labeller, seated: Seated, plies: Sequence[int], deadline: float
 ) -> list[Labelled]:
@@ -174,7 +174,7 @@ def _label(
     return found
 
 
-@reporting_game_errors()
+@reporting_user_code_errors()
 def _score(agent: Agent, states: Sequence[tuple[Any, History]]) -> list[dict[str, float]]:
     found = []
     for state, history in states:

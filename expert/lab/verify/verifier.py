@@ -15,7 +15,6 @@ from expert.bridge.explain.record import Record
 from expert.bridge.isolated import cause_of_death
 from expert.games.game import Game, History
 from expert.games.move_names import renamed_moves
-from expert.games.python_games import reporting_game_errors
 from expert.lab.fallback import silence_error
 from expert.lab.labels.judge import Verdict
 from expert.lab.labels.positions import MAX_EXHAUSTIVE, SampledGame, all_positions, ways_to
@@ -31,6 +30,7 @@ from expert.process.status import GRACE_SECONDS
 from expert.process.worker import WorkerDied
 from expert.support.errors import ExpertError, RuleError
 from expert.support.long_work import Progress, no_progress
+from expert.support.python_files import reporting_user_code_errors
 
 _MOST_WARNINGS = 5
 _POSITIONS_A_JOB = 500
@@ -83,7 +83,7 @@ def deciding_all(
         yield lambda: collected(parts)
 
 
-@reporting_game_errors()
+@reporting_user_code_errors()
 def _might_play(agent: Agent, positions: Sequence[str]) -> list[Sequence[str]]:
     plays, seconds = [], agent.timeout + GRACE_SECONDS
     for position in positions:

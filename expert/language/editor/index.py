@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from expert.language.directives import Includes, directives
 from expert.language.editor.words import Word, words_of
+from expert.language.host import Host
 from expert.language.lookahead import PREFIX
 from expert.language.modules import Modules
 from expert.language.options import LoadOptions
-from expert.language.program import EXPORT_ALL, Host
+from expert.language.program import EXPORT_ALL
 from expert.language.syntax.constructs import name_of
 from expert.language.syntax.loose_reader import loose_forms
 from expert.language.syntax.tree import Source

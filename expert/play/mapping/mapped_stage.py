@@ -1,14 +1,15 @@
 """Load a mapped rule base as a stage, and give it one position at a time."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from expert.bridge.checking import load
 from expert.bridge.outcome import Vote
 from expert.bridge.turn import Turn
 from expert.games.game import Game, History
+from expert.language.host import Host
 from expert.language.options import LoadOptions
-from expert.language.program import Host, Program
+from expert.language.program import Program
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact
 from expert.play.agentfile import AgentFile, FactMapping
@@ -21,7 +22,6 @@ from expert.support.errors import UsageError
 
 class PositionEncoding:
     fixed: Sequence[Fact] = ()
-    scored: Sequence[str] = ()
     needs_history = False
 
     def __init__(self, notation: Notation, file: AgentFile, mapping: FactMapping) -> None:
@@ -86,7 +86,6 @@ def mapped_stage(
     file: AgentFile,
     mapping: FactMapping,
     options: LoadOptions,
-    leave_out: Collection[str],
 ) -> RuleStage:
     try:
         notation = Notation(MappedBoard(game), file, mapping)
@@ -102,11 +101,13 @@ def mapped_stage(
     def listening_in(modules: Iterable[str]) -> Program:
         host = Host(
             asserts={each.relation for each in encoding.samples},
-            functions=[HEAR] if dialogue else (),
+            declarations=(),
+            leave_out=file.content.leave_out,
+            functions=[HEAR] if dialogue else [],
             epilogue=[Source(file.name, " ".join(map(encoding.listener, modules)))],
             has_input=dialogue is not None,
         )
-        return load(sources, host, options, leave_out)
+        return load(sources, host, options)
 
     program = listening_in(["MAIN"])
     if not options.leave_out:  # A review may leave out the only rule, to see what it is worth.

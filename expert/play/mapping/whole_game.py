@@ -28,7 +28,6 @@ _VARIABLE = re.compile(r"\?(?:row|column|square)")
 
 class WholeGameEncoding:
     fixed: Sequence[Fact] = ()
-    scored: Sequence[str] = ()
 
     def __init__(
         self, notation: Notation, file: AgentFile, mapping: FactMapping, dialogue: WholeGame

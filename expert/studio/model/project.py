@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from expert.bridge.checking import check
 from expert.games.game import Game
-from expert.games.game_spec import GameSpec, shipped_games
+from expert.games.game_spec import GameSpec, game_plugins, shipped_games
 from expert.games.load_game import load_game
-from expert.lab.cases.host_lookup import Context, Nearby
+from expert.lab.bridge_hosts import FoundHost
+from expert.lab.cases.host_lookup import Nearby
 from expert.lab.cases.starter import starter_for
 from expert.language.options import LoadOptions
 from expert.play.load_agent import rule_bases
@@ -133,9 +134,12 @@ def open_project(
     place: Path, spec: str | None, options: LoadOptions
 ) -> tuple[Project, LoadedGame, Path]:
     """Return the project at a folder, rule file or game file, with the game and file to show."""
-    if not exists(place) and not spec and str(place) in shipped_games():
+    named = GameSpec.parse(str(place))
+    is_a_game = named.python or named.name in (*shipped_games(), *game_plugins())
+    if is_a_game and not spec and (named.path or not exists(place)):
         loaded = LoadedGame.of(str(place))
-        return Project(Path(), options), loaded, default_rules(loaded.game)
+        folder = named.path.parent if named.path else Path()
+        return Project(folder, options), loaded, default_rules(loaded.game)
     if not exists(place):
         raise FileError("there is no such file or folder; expert new starts one", file=str(place))
     project = Project(place if place.is_dir() else place.parent, options)
@@ -164,13 +168,13 @@ def default_rules(game: Game[Any]) -> Path:
 def _tested_game(project: Project, file: Path, is_named: bool) -> str:
     """Return the game of the file's cases, if it has any. `is_named` if the user asked for it."""
     try:
-        context = Nearby(project.folder, project.options.trust).tested(file) or Context()
+        context = Nearby(project.folder, project.options.trust).tested(file) or FoundHost()
     except ExpertError:
         return ""
-    if context.unloaded_game and is_named:
+    if context.needs_trust and is_named:
         message = f"its cases name a game in Python; to run that, pass --game {context.game}"
         raise FileError(message, file=shown(file))
-    return "" if context.unloaded_game else context.game
+    return "" if context.needs_trust else context.game
 
 
 def _likeliest_game(project: Project, file: Path | None) -> str:
@@ -217,6 +221,5 @@ def _games_in(path: Path) -> Iterator[str]:
         return
     for each in classes:
         bases = (ast.unparse(base).partition("[")[0] for base in each.bases)
-        methods = {node.name for node in each.body if isinstance(node, ast.FunctionDef)}
-        if any(base.endswith("Game") for base in bases) or methods >= {"moves", "play", "winner"}:
+        if any(base.endswith("Game") for base in bases):
             yield each.name

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from secrets import randbits
 from typing import Any
 
-from expert.games.python_games import reporting_game_errors, require_playable
+from expert.games.python_games import require_playable
 from expert.lab.review.report import TurningPoint
 from expert.play.stage import Episode
 from expert.studio.background import Job, Latest, in_thread
@@ -17,6 +17,7 @@ from expert.studio.model.players import Player, without_position
 from expert.studio.model.project import LoadedGame, Project
 from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, UsageError
+from expert.support.python_files import reporting_user_code_errors
 
 THESE_RULES, NOBODY = "these rules", "nobody"
 USER = "you"
@@ -179,7 +180,7 @@ class Table:
         if not (self.may_move and move in self.game.moves(history.state)):
             return
         try:
-            with reporting_game_errors():
+            with reporting_user_code_errors():
                 history.add(move, USER)
         except ExpertError as error:
             self._error = error
@@ -254,7 +255,7 @@ class Table:
     def set_position(self, position: str, why_not: str | None = None, seed: int = 0) -> None:
         """Show the advice for a position, and why it is not some other move."""
         try:
-            with reporting_game_errors():
+            with reporting_user_code_errors():
                 state = self.game.read(position)
                 require_playable(self.game, state, position)
                 history = History(self.game, state, seed)

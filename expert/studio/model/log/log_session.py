@@ -60,7 +60,7 @@ class LogSession(EditingSession):
     def scope(self) -> Scope:
         log, paths, options = self.rules
         others = [options.read(path) for path in paths if path != self.document.path]
-        return Scope(options.read(self.document.path), log.interface().host(), options, others)
+        return Scope(options.read(self.document.path), log.host(), options, others)
 
     @property
     def rules(self) -> EditedRules:

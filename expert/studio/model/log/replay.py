@@ -1,15 +1,16 @@
 """One logged decision, as it was decided and as the rules in the editor would decide it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from expert.bridge.checking import check
+from expert.bridge.replay import record_turn
+from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Turn
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.decision_log import DecisionLog
-from expert.play.host_replay import HostedRules
 from expert.studio.background import Latest, in_thread
 from expert.studio.model.inputs import Inputs
 from expert.studio.model.versions import Analysis, Version
@@ -18,7 +19,7 @@ from expert.support.errors import ExpertError
 
 
 class HostedVersion(Version):
-    def __init__(self, rules: HostedRules, inputs: Inputs) -> None:
+    def __init__(self, rules: RuleBase, inputs: Inputs) -> None:
         super().__init__(Path(rules.program.name).name, [rules.program], inputs)
         self._rules = rules
 
@@ -28,11 +29,11 @@ class HostedVersion(Version):
 
     def open(self) -> None:
         with self.using():
-            self._rules.rule_base.open()
+            self._rules.open()
 
     def decide(self, turn: Turn, number: int) -> Analysis:
         with self.using():
-            return Analysis(self, self._rules.record(turn, f"decision {number}"))
+            return Analysis(self, record_turn(self._rules, turn, f"decision {number}"))
 
     def _end_worker(self) -> None:
         self._rules.close()
@@ -59,8 +60,7 @@ class EditedRules(NamedTuple):
         """An error in one decision is shown with that decision, and does not reject the edit."""
 
     def check(self) -> tuple[Program, list[Diagnostic]]:
-        interface, own = self.log.interface(), list(map(self.options.read, self.paths))
-        return check(own, interface.host(), self.options, interface.leave_out)
+        return check(list(map(self.options.read, self.paths)), self.log.host(), self.options)
 
 
 class EditedVersion(HostedVersion):
@@ -79,7 +79,7 @@ class Replay:
     ) -> None:
         self.log = log
         self.number = 1
-        self.played: list[str] = []  # What the log says.
+        self.played: Sequence[str] = []  # What the log says.
         self.logged: Analysis | None = None
         self.edited: Analysis | None = None  # There is none if the editor has the logged text.
         self.error = self.edit_error = self.question_error = ""
@@ -155,7 +155,7 @@ class Replay:
         if not (self._edit and self._turn):
             return None
         edit, (version, turn) = self._edit, self._turn
-        if self.log.interface(version) != self.log.interface():
+        if self.log.host(version) != self.log.host():
             edit = await in_thread(EditedVersion, edit.edit, version, Inputs())
             edit.retire()
         if self._loaded and (self._loaded[0], self._loaded[1].texts) == (version, edit.texts):

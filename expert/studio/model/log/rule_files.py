@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
+from expert.bridge.log_format import LoggedFile
 from expert.language.options import LoadOptions
-from expert.play.decision_log import DecisionLog, LoggedFile
+from expert.play.decision_log import DecisionLog
 from expert.studio.model.project import Project
 from expert.support.files import is_rule_file
 

@@ -4,21 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from msgspec import structs
-
-from expert.bridge.embedding.interface import Interface
 from expert.bridge.turn import INPUT, CallFailed, Functions
 from expert.facts.decode import to_python
 from expert.facts.encode import Converter
 from expert.facts.fields import as_lists, in_order, is_collection, quoted
 from expert.facts.places import result_of
 from expert.facts.template import Template
+from expert.language.host import Host
 from expert.language.syntax.values import Text, Value, written
 from expert.support.errors import ConversionError
 
 
-class LiveHost(NamedTuple):
-    """The part of a bridge that is Python, which no log can hold."""
+class Callables(NamedTuple):
+    """The part of a host that is Python, which no log can hold."""
 
     templates: Sequence[Template]
     functions: Mapping[str, Callable[..., Any]]
@@ -33,10 +31,10 @@ class LiveHost(NamedTuple):
             for name, function in self.functions.items()
         }
 
-    def added_to(self, interface: Interface) -> Interface:
-        """The host may have gained functions since the interface was stored."""
-        new = [name for name in self.functions if name not in (INPUT, *interface.functions)]
-        return structs.replace(interface, functions=[*interface.functions, *new])
+    def added_to(self, host: Host) -> Host:
+        """There may be more functions now than when the host was stored."""
+        new = [name for name in self.functions if name not in (INPUT, *host.functions)]
+        return host.replace(functions=[*host.functions, *new])
 
 
 def _call(
