@@ -17,7 +17,7 @@ from expert.bridge.clips.instrument import Instrumented
 from expert.bridge.clips.kept_facts import KeptFacts
 from expert.bridge.clips.loader import Loaded
 from expert.bridge.clips.outside import NOT_REPEATABLE, overloaded
-from expert.bridge.clips.recording.recorder import Recorder, RecordingText
+from expert.bridge.clips.recorder import Recorder, RecordingText
 from expert.bridge.clips.run_state import Exited, Run
 from expert.bridge.outcome import SET, Observer, Outcome, Step, Vote
 from expert.bridge.turn import Functions, Setup, Turn

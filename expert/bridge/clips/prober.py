@@ -13,7 +13,7 @@ from msgspec import structs
 from expert.bridge.clips.binding.native import Clips
 from expert.bridge.clips.engine import HIGHEST_SALIENCE, Engine
 from expert.bridge.clips.loader import Loaded
-from expert.bridge.clips.recording.bindings import Variables, fact_addresses
+from expert.bridge.clips.recorder import Variables, fact_addresses
 from expert.bridge.outcome import Bindings, Outcome
 from expert.bridge.probe import ADDRESS, TIME_FACTOR, WITNESS, Matches, Probe
 from expert.bridge.turn import Functions, Setup
@@ -39,7 +39,8 @@ class Prober:
         self._can_go_stale: dict[tuple[int, int], bool] = {}  # By rule and condition.
         self._removals = {rule: self._effects.removed_by(rule) for rule in self._rules}
         self._has_witness: set[tuple[int, int]] = set()
-        self._built: dict[int, tuple[int, tuple[int, ...]]] = {}  # The length, and the assumed.
+        self._longest: dict[int, int] = {}  # By rule, how many conditions its longest probe has.
+        self._assumed: dict[int, tuple[int, ...]] = {}  # By rule, as in `Matches`.
 
     def close(self) -> None:
         self._engine.close()
@@ -68,15 +69,18 @@ class Prober:
 
     def _ask(self, probe: Probe) -> Matches:
         if (loaded := self._engine.open()) is not self._loaded:
-            self._loaded, self._built, self._has_witness = loaded, {}, set()
+            self._loaded = loaded
+            self._longest = {}
+            self._assumed = {}
+            self._has_witness = set()
             loaded.clips.swallows_files = True
             self._engine.callbacks.on_resume = self._start_again
             self._engine.callbacks.on_firing = self._recheck
             loaded.clips.define(_FRESH, self._matched_afresh, raw=True)
-        if probe.rule not in self._built:
+        if probe.rule not in self._longest:
             self._build(loaded, probe.rule)
         has_focus = self._rules[probe.rule].module == "MAIN"
-        matches = Matches(bindings=[{}], had_focus=has_focus, assumed=self._built[probe.rule][1])
+        matches = Matches(bindings=[{}], had_focus=has_focus, assumed=self._assumed[probe.rule])
         self._asked[probe.rule].append((probe, matches))
         return matches
 
@@ -101,7 +105,8 @@ class Prober:
             if probe.relevant and not probe.relevant(bindings):
                 continue
             if is_new:
-                matches.held, matches.bindings = length, [bindings]
+                matches.held = length
+                matches.bindings = [bindings]
             elif has_room and self._at_end is None:
                 matches.bindings.append(bindings)
 
@@ -127,8 +132,9 @@ class Prober:
         """Matches from earlier moves of the game count only if they still hold."""
         for rule, asked in self._asked.items():
             for _, matches in asked:
-                matches.held, matches.bindings = 0, [{}]
-            for length in range(1, self._built[rule][0] + 1):
+                matches.held = 0
+                matches.bindings = [{}]
+            for length in range(1, self._longest[rule] + 1):
                 self._engine.clips.refresh(f"{self._rules[rule].module}::{_name(rule, length)}")
 
     def _look_at_the_end(self) -> None:
@@ -139,7 +145,8 @@ class Prober:
         pending = [rule for rule in self._asked if halted or self._rules[rule].module != "MAIN"]
         self._report_again([(rule, n) for rule in pending for n in self._deeper(rule)])
         for rule, asked in self._asked.items():
-            longest, count = self._built[rule][0], len(self._conditions(rule))
+            longest = self._longest[rule]
+            count = len(self._conditions(rule))
             for probe, matches in asked:
                 matches.complete = matches.held < longest or longest == count
                 matches.stale = self._stale_at.get(id(matches)) == matches.held or (
@@ -148,7 +155,8 @@ class Prober:
                 if not count or matches.held < count:
                     matches.witness = self._witness(probe, matches.held, matches.bindings)
                     continue
-                self._report_again([(rule, count)] if (rule, count) not in at_end else [])
+                if (rule, count) not in at_end:
+                    self._report_again([(rule, count)])
                 relevant = probe.relevant
                 standing = [each for each in at_end[rule, count] if not relevant or relevant(each)]
                 if standing:
@@ -159,12 +167,13 @@ class Prober:
 
     def _witness(self, probe: Probe, index: int, tried: list[Bindings]) -> Bindings | None:
         """A match inside a negation that makes it fail, if possible one that still does."""
-        key, rule = (probe.rule, index), self._rules[probe.rule]
+        key = probe.rule, index
         if key not in self._has_witness:
             return None
         known = len(self._witnesses[key])
-        self._engine.clips.run_again(rule.module, [_witness_name(*key)])
-        during, at_end = self._witnesses[key][:known], self._witnesses[key][known:]
+        self._engine.clips.run_again(self._rules[probe.rule].module, [_witness_name(*key)])
+        during = self._witnesses[key][:known]
+        at_end = self._witnesses[key][known:]
         fitting = (
             witness
             for witness in (*at_end, *reversed(during))
@@ -175,20 +184,24 @@ class Prober:
 
     def _may_be_stale(self, probe: Probe, matches: Matches) -> bool:
         """Whether the next condition reads a global or a query that rules may change."""
-        key, conditions = (probe.rule, matches.held), self._conditions(probe.rule)
+        key = probe.rule, matches.held
+        conditions = self._conditions(probe.rule)
         if matches.held == len(conditions) or not matches.had_focus or matches.assumed:
             return False
         if key not in self._can_go_stale:
-            inputs = self._effects.changing_inputs(self._rules[probe.rule], conditions[key[1]].node)
+            following = conditions[matches.held].node
+            inputs = self._effects.changing_inputs(self._rules[probe.rule], following)
             self._can_go_stale[key] = bool(inputs)
         return self._can_go_stale[key]
 
     def _holds_now(self, probe: Probe, index: int) -> bool:
         """Evaluate a condition afresh, with a rule that reports as it is built and never fires."""
-        rule, conditions = self._rules[probe.rule], self._conditions(probe.rule)[: index + 1]
-        clips, variables = self._engine.clips, Variables(conditions)
+        rule = self._rules[probe.rule]
+        conditions = self._conditions(probe.rule)[: index + 1]
+        clips = self._engine.clips
+        variables = Variables(conditions)
         # A new rule shares the old results of any test that is written like one it has seen.
-        texts = [self._text(rule, each, False, False) for each in conditions[:-1]]
+        texts = [self._text(rule, each) for each in conditions[:-1]]
         calls = set(rule.calls)
         texts.append(
             conditions[-1].node.written(
@@ -216,14 +229,15 @@ class Prober:
     def _first_lost(self, rule: int, count: int, match: Bindings) -> int:
         assert self._at_end is not None
         for length in range(1, count):
-            self._report_again([(rule, length)] if (rule, length) not in self._at_end else [])
+            if (rule, length) not in self._at_end:
+                self._report_again([(rule, length)])
             if not any(held.items() <= match.items() for held in self._at_end[rule, length]):
                 return length - 1
         return count - 1
 
     def _deeper(self, rule: int) -> range:
         held = min(matches.held for _, matches in self._asked[rule])
-        return range(held + 1, self._built[rule][0] + 1)
+        return range(held + 1, self._longest[rule] + 1)
 
     def _report_again(self, prefixes: list[tuple[int, int]]) -> None:
         names = defaultdict(list)
@@ -240,7 +254,9 @@ class Prober:
         return own.conditions
 
     def _build(self, loaded: Loaded, number: int) -> None:
-        rule, conditions, clips = self._rules[number], self._conditions(number), loaded.clips
+        rule = self._rules[number]
+        conditions = self._conditions(number)
+        clips = loaded.clips
         self._engine.callbacks.muted = True
         loaded.clear()  # A new rule would be matched against the last turn's facts.
         added = {
@@ -252,13 +268,17 @@ class Prober:
             index for index, each in enumerate(conditions) if self._effects.within(rule, each.node)
         )
         texts = [
-            self._text(rule, each, index in assumed, guarded=bool(assumed) and index > assumed[0])
+            self._text(
+                rule, each, impure=index in assumed, guarded=bool(assumed) and index > assumed[0]
+            )
             for index, each in enumerate(conditions)
         ]
         longest = 0
         if conditions and rule.module == "MAIN" and not assumed:
             self._build_witness(clips, number, 0, texts)
-        for length in range(rule.module == "MAIN", len(conditions) + 1):
+        # A probe with no conditions tells whether its module had the focus, as MAIN always has.
+        shortest = 1 if rule.module == "MAIN" else 0
+        for length in range(shortest, len(conditions) + 1):
             # Reading facts is slow, and only a whole match needs them.
             own = added if length == len(conditions) else {}
             prefix = " ".join(
@@ -280,11 +300,13 @@ class Prober:
                 self._build_witness(clips, number, length, texts)
         clips.enter("MAIN")
         self._engine.callbacks.muted = False
-        self._built[number] = longest, assumed
+        self._longest[number] = longest
+        self._assumed[number] = assumed
 
     def _build_witness(self, clips: Clips, number: int, index: int, texts: list[str]) -> None:
         """A probe that matches wherever a `forall` or a `(not (and ...))` fails."""
-        rule, conditions = self._rules[number], self._conditions(number)
+        rule = self._rules[number]
+        conditions = self._conditions(number)
         examples, required = conditions[index].counterexample()
         if not examples:
             return
@@ -292,10 +314,11 @@ class Prober:
             Condition(each.node, f"{WITNESS}{place}" if _is_fact_pattern(each) else "")
             for place, each in enumerate(examples)
         ]
-        parts = [*texts[:index], *(self._text(rule, each, False, False) for each in addressed)]
+        parts = [*texts[:index], *(self._text(rule, each) for each in addressed)]
         if required:
-            parts += ["(not (and", *(self._text(rule, c, False, False) for c in required), "))"]
-        name, variables = _witness_name(number, index), Variables([*conditions[:index], *addressed])
+            parts += ["(not (and", *(self._text(rule, c) for c in required), "))"]
+        name = _witness_name(number, index)
+        variables = Variables([*conditions[:index], *addressed])
         clips.define(name, partial(self._witnessed, number, index, variables), raw=True)
         if clips.build(
             f"(defrule {rule.module}::{name} (declare (salience {HIGHEST_SALIENCE}))"
@@ -303,7 +326,9 @@ class Prober:
         ):
             self._has_witness.add((number, index))
 
-    def _text(self, rule: Construct, condition: Condition, impure: bool, guarded: bool) -> str:
+    def _text(
+        self, rule: Construct, condition: Condition, impure: bool = False, guarded: bool = False
+    ) -> str:
         """A condition as a probe has it. Those after an impure one may rely on it as a guard."""
         node = condition.node
         if impure and node.kind != "pattern":
@@ -321,11 +346,12 @@ class Prober:
         """The pattern or slot, in which a field with an impure constraint takes any value."""
         slots = slot_forms(pattern)
         parts = [self._without_effects(rule, slot) for slot in slots]
-        for group in () if slots else constraints(pattern):
-            if any(self._effects.within(rule, term) for term in group if term.is_form):
-                parts.append(group[0].text if group[0].variable else "?")
-            else:
-                parts += self._engine.text.written(rule, group)
+        if not slots:
+            for group in constraints(pattern):
+                if any(self._effects.within(rule, term) for term in group if term.is_form):
+                    parts.append(group[0].text if group[0].variable else "?")
+                else:
+                    parts += self._engine.text.written(rule, group)
         return f"({pattern.head} {' '.join(parts)})"
 
 

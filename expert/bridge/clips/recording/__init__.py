@@ -1,1 +1,0 @@
-"""Record what each firing matched and changed."""
