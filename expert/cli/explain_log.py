@@ -21,8 +21,10 @@ def explain_logged(
     json: bool,
 ) -> None:
     decision = log.decision(number)
-    entry, rules = decision.entry, log.rules(decision.entry.rules, edited)
-    say_faults(rules.program.warnings if edited else ())
+    entry = decision.entry
+    rules = log.rules(entry.rules, edited)
+    if edited:
+        say_faults(rules.program.warnings)
     if entry.error:
         warn(f"this decision failed: {entry.error}")
     record = rules.record(log.turn(decision), f"decision {number}")

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from expert.bridge.explain.conclusions import read_pattern
-from expert.bridge.explain.data import Firing, WhyNot
-from expert.bridge.explain.layout import OWN_RULES, Section, about_a_fact, chain_entries
-from expert.bridge.explain.plain_text import lines_of
+from expert.bridge.explain.data import FactAnswer, Firing
+from expert.bridge.explain.patterns import read_pattern
+from expert.bridge.explain.render import lines_of
+from expert.bridge.explain.sections import OWN_RULES, Layout, Section, chain_entries
 from expert.cli.line_protocol import typed_lines
+from expert.cli.printing.explanations import firing_as_json, miss_as_json
 from expert.cli.printing.output import say, say_json, warn
 from expert.language.options import LoadOptions
 from expert.language.program import Program
@@ -59,7 +60,7 @@ def run_files(
     seed: int,
     json: bool,
 ) -> None:
-    terminal, answers, facts = _Terminal(json), dict[str, WhyNot | None](), list[str]()
+    terminal, answers, facts = _Terminal(json), dict[str, FactAnswer | None](), list[str]()
     questions = list(dict.fromkeys(filter(None, (why, why_not))))
 
     def check_questions(program: Program) -> None:
@@ -81,13 +82,13 @@ def run_files(
         say_json(
             document
             | {
-                "why": chain.spoke_for if chain else [],
-                "why_not": missed.would_choose if missed else [],
+                "why": list(map(firing_as_json, chain.chain)) if chain else [],
+                "why_not": list(map(miss_as_json, missed.obstacles)) if missed else [],
             }
             | {"verdicts": {question: each.verdict for question, each in answers.items() if each}}
         )
         return
     for answer in filter(None, answers.values()):
         say("" if "".join(terminal.printed[-1:]).endswith("\n") or not terminal.printed else "\n")
-        for line in lines_of(about_a_fact(answer, OWN_RULES)):
+        for line in lines_of(Layout(OWN_RULES).fact_answer(answer)):
             say(*line)

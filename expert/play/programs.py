@@ -9,10 +9,10 @@ from msgspec import structs
 
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.log import LogWriter
-from expert.bridge.explain.conclusions import behind
 from expert.bridge.explain.data import Firing
 from expert.bridge.explain.record import Record
 from expert.bridge.explain.trace import Trace
+from expert.bridge.explain.why import behind_question
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, Call, Turn
@@ -90,9 +90,7 @@ def _live_rules(replay: HostedRules, options: LoadOptions, terminal: Terminal) -
     def explain(prompt: Text, so_far: Turn) -> None:
         calls = [*(so_far.calls or ()), Call("input", (), STOP)]
         fired = replay.record(structs.replace(so_far, calls=calls), "").fired
-        asking = [structs.replace(each, effects=("ask this question",)) for each in fired[-1:]]
-        chain = behind([each.number for each in asking], [*fired[:-1], *asking])
-        terminal.explain_question(chain, prompt)
+        terminal.explain_question(behind_question(fired), prompt)
 
     functions = {INPUT: answer, OUTPUT: terminal.write, WHY: explain}
     setup = structs.replace(replay.rule_base.setup, calls=None)

@@ -75,7 +75,7 @@ def test_without_moves_an_explanation_speaks_of_conclusions():
     (defrule fuse (lights off) => (assert (fix fuse)))"""
     explained = Bridge(text, results=["fix"]).explain({}, why_not=("fix", "battery"))
     assert explained.summary == "Concludes (fix fuse), by fuse."
-    (miss,) = explained.why_not.would_choose
+    (miss,) = explained.why_not.obstacles
     assert (miss.rule, miss.condition) == ("battery", "(lights dim)")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from expert.bridge.explain.data import Firing, Miss, WhyNot
+from expert.bridge.explain.data import FactAnswer, Firing, Miss, MoveAnswer
 from expert.bridge.explain.explanation import Explanation
 from expert.bridge.scorecard import Rival
 from expert.support.errors import ExpertError, UsageError
@@ -40,7 +40,7 @@ class ExplainedResult(Result, frozen=True, kw_only=True):
     summary: str
     fired: tuple[Firing, ...]
     not_fired: tuple[Miss, ...]
-    why_not: WhyNot | None
+    why_not: MoveAnswer | FactAnswer | None
     scorecard: dict[str, Mapping[Any, float]]
     rivals: tuple[Rival, ...]
     _explanation: Explanation  # The same, with each move as text.

@@ -14,8 +14,8 @@ from expert.bridge.embedding.functions import LiveHost
 from expert.bridge.embedding.kept_objects import KeptObjects
 from expert.bridge.embedding.results import ExplainedResult, Result
 from expert.bridge.embedding.turn_encoding import MoveEncoding
-from expert.bridge.explain.move_targets import target_of
 from expert.bridge.explain.record import Record
+from expert.bridge.explain.targets import target_of
 from expert.bridge.explain.trace import Trace
 from expert.bridge.outcome import Outcome
 from expert.bridge.rulebase import RuleBase

@@ -6,17 +6,16 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from expert.bridge.explain.record import Record
-from expert.bridge.explain.stages import RecordedStage
-from expert.bridge.explain.trace import Trace
+from expert.bridge.explain.trace import RecordedStage, Trace
 from expert.bridge.outcome import FactRecord, Step
 from expert.language.syntax.values import Key, fields
 from expert.language.usage import Construct
 
 
 class Blame(NamedTuple):
-    shares: Mapping[Construct, float] = MappingProxyType(
-        {}
-    )  # They add up to 1, and the largest comes first.
+    """The `shares` add up to 1, and the largest comes first."""
+
+    shares: Mapping[Construct, float] = MappingProxyType({})
     main: Construct | None = None
     is_random: bool = False  # Whether the main rule picked with `(random)`.
 
@@ -71,7 +70,8 @@ def blame(record: Record, move: str, better: Collection[str]) -> Blame:
     # Among weights, each rule is an idea of its own. A lone voter may only carry out another's.
     follows_origins = rival.reason != "priority" or len(card.rows) == 1
     shares: dict[Construct, float] = defaultdict(float)
-    main, is_random = None, False
+    main = None
+    is_random = False
     for row, weight in weights.items():
         steps = list(_with_origins(stage, row, move if is_tie else stage.subject(rival, row)))
         rules = list(dict.fromkeys(stage.rules[step.rule] for step in steps))
@@ -79,7 +79,8 @@ def blame(record: Record, move: str, better: Collection[str]) -> Blame:
         for rule in rules:
             shares[rule] += weight / len(rules)
         if rules and not main:
-            main, is_random = rules[-1], any(map(stage.trace.is_random, steps))
+            main = rules[-1]
+            is_random = any(map(stage.trace.is_random, steps))
     whole = sum(shares.values())
     ordered = sorted(shares.items(), key=lambda pair: -pair[1])
     return Blame({rule: share / whole for rule, share in ordered}, main, is_random)
@@ -94,7 +95,8 @@ def _with_origins(stage: RecordedStage, row: str, move: str) -> Iterator[Step]:
 
 def _origins(trace: Trace, first: Step, keys: list[Key]) -> Iterator[Step]:
     """Follow the facts that carry the move, and a flag that is all that the first step matched."""
-    found, seen = [first], {first.number}
+    found = [first]
+    seen = {first.number}
     for step in found:
         yield step
         # Under a mapping, the one fact that a rule matches is usually whose turn it is.

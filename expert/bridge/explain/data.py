@@ -1,96 +1,115 @@
-"""The parts of an explanation. They are plain data, which the terminal, JSON and the page print."""
+"""The parts of an explanation. They are plain data, and hold facts and votes as values."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, structs
 
-from expert.bridge.decision import Decision
 from expert.bridge.outcome import Vote
-from expert.bridge.scorecard import Rival
-from expert.support.text import assignments, listed, shortened
+from expert.language.syntax.values import Fact, Instance, Value, written
+from expert.support.text import assignments
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """What one rule did, or did not do."""
+
+    rule: str
+    file: str
+    line: int
+    comment: str
+    library: bool
+
+
+class FactChange(NamedTuple):
+    before: Fact | None
+    after: Fact | None
+
+    def __str__(self) -> str:
+        if self.before and self.after:
+            return f"modify {self.before} to {self.after}"
+        if self.after:
+            return f"{'make' if type(self.after) is Instance else 'assert'} {self.after}"
+        return f"{'delete' if type(self.before) is Instance else 'retract'} {self.before}"
+
+
+class Firing(Event, frozen=True, kw_only=True):
+    number: int
+    bindings: dict[str, object]
+    matched: tuple[Fact, ...]
+    made_by: tuple[int | None, ...]  # For each matched fact, the firing that made it, if one did.
+    votes: tuple[Vote, ...]
+    changes: tuple[FactChange, ...]
+    globals_set: tuple[tuple[str, Value], ...]
+    commands: tuple[str, ...]  # Other calls that change something, such as `focus`.
+    output: str
+    halted: bool
+    earlier: bool  # It belongs to an earlier move of a program that plays whole games.
+    derivations: tuple[Derivation, ...]  # Of the `after-` facts that it matched.
+    objects: dict[str, str]  # Some bindings, as template and key.
+    move_numbers: dict[str, int]  # For a move that is a letter, the number that the rule saw.
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        """The matched facts, as CLIPS would write them."""
+        return tuple(map(str, self.matched))
+
+    @property
+    def effects(self) -> tuple[str, ...]:
+        return self.effects_with({})
+
+    def effects_with(self, move_names: Mapping[str, str]) -> tuple[str, ...]:
+        """What it did, in words that give moves these names."""
+        effects = []
+        for vote in self.votes:
+            move = move_names.get(vote.move, vote.move)
+            if vote.move in self.move_numbers:
+                move += f" ({self.move_numbers[vote.move]})"
+            effects.append(str(structs.replace(vote, move=move)))
+        effects += map(str, self.changes)
+        for name, value in self.globals_set:
+            text = f"({written(value)})" if type(value) is tuple else written(value)
+            effects.append(f"set {name} to {text}")
+        effects += self.commands
+        if self.output.strip():
+            effects.append(f"print {self.output.strip()}")
+        if self.halted:
+            effects.append("halt")
+        return tuple(effects)
+
+    def renumbered(self, firings_before: int) -> Firing:
+        """The same firing, numbered to follow so many others."""
+        made_by = tuple(number and number + firings_before for number in self.made_by)
+        return structs.replace(self, number=self.number + firings_before, made_by=made_by)
 
 
 class Derivation(Struct, frozen=True):
     """How a fact came to hold after a move. The firing that made it comes first."""
 
     move: str
-    fact: str
+    fact: Fact
     fired: tuple[Firing, ...]  # They are numbered within the later position.
 
-    def __str__(self) -> str:
-        first, *others = dict.fromkeys(each.rule for each in self.fired) or [""]
-        origin = f"from {first}" if first else "is given"
-        if others:
-            origin += f", which built on {shortened(listed(others), 100)}"
-        return f"after {self.move}: {self.fact} {origin}"
 
-
-class Firing(Struct, frozen=True):
-    """`made_by` gives, for each of `facts`, the number of the firing that made it, if one did."""
-
-    number: int
-    rule: str
-    file: str
-    line: int
-    comment: str
-    library: bool
-    bindings: dict[str, object]
-    facts: tuple[str, ...]
-    made_by: tuple[int | None, ...]
-    effects: tuple[str, ...]
-    votes: tuple[Vote, ...]
-    earlier: bool = False  # It belongs to an earlier move of a program that plays whole games.
-    derivations: tuple[Derivation, ...] = ()  # Of the `after-` facts among `facts`.
-    objects: dict[str, str] = field(default_factory=dict)  # Some bindings, as template and key.
-
-    @property
-    def effects_in_words(self) -> str:
-        return "; ".join(self.effects) or "no effect"
-
-    def favours(self, move: str) -> bool:
-        return any(vote.move == move and vote.favours for vote in self.votes)
-
-    def after(self, earlier: int) -> Firing:
-        """The same firing, numbered to follow so many others."""
-        made_by = tuple(number and number + earlier for number in self.made_by)
-        return structs.replace(self, number=self.number + earlier, made_by=made_by)
-
-
-class Miss(Struct, frozen=True):
+class Miss(Event, frozen=True, kw_only=True):
     """Why a rule did not fire. `line` is that of the condition that failed."""
 
-    rule: str
-    file: str
-    line: int
-    comment: str
-    library: bool
     reason: str
     below_the_deciding_tier: bool = False
     condition: str = ""
     bindings: dict[str, object] = {}
-    nearest: tuple[str, ...] = ()
-    derivations: tuple[Derivation, ...] = ()  # Of the `after-` facts among `nearest`.
+    nearest_facts: tuple[Fact, ...] = ()
+    names_nearest: bool = False  # Whether the reason names the first of those already.
+    derivations: tuple[Derivation, ...] = ()  # Of the `after-` facts among them.
     after: str = ""  # If an `after-` fact was missing: the move, and
     missing_after: tuple[Miss, ...] = ()  # why the rules did not derive the fact there.
-    needed_for: str = (
-        ""  # In the answer about a fact: which other rule waited for this one, and why.
-    )
+    needed_for: str = ""  # In the answer about a fact: which rule waited for this one, and why.
 
     @property
-    def lines_about_later(self) -> list[str]:
-        misses = (f"after {self.after}: {m.rule}: {m.reason_in_words}" for m in self.missing_after)
-        return list(misses) or list(map(str, self.derivations[:1]))
-
-    @property
-    def unnamed_nearest(self) -> tuple[str, ...]:
-        """The nearest facts, unless the reason names the first already."""
-        return (
-            ()
-            if self.nearest and self.nearest[0] in self.reason.replace(self.condition, "", 1)
-            else self.nearest
-        )
+    def nearest(self) -> tuple[str, ...]:
+        """The nearest facts, as CLIPS would write them."""
+        return tuple(map(str, self.nearest_facts))
 
     @property
     def reason_in_words(self) -> str:
@@ -120,21 +139,26 @@ class Table(Struct, frozen=True):
     totals: tuple[float, ...]
 
 
-class WhyNot(Struct, frozen=True):
-    """The answer about a move, or about a fact.
-
-    For a fact, `spoke_for` is the chain behind it, and `would_choose` says what kept it away.
-    """
+class MoveAnswer(Struct, frozen=True, kw_only=True):
+    """Why a move was not played."""
 
     move: str
     verdict: str
     spoke_for: tuple[Firing, ...]
     spoke_against: tuple[Firing, ...]
-    would_choose: tuple[Miss, ...]
+    would_choose: tuple[Miss, ...]  # The rules that could have favoured it.
     table: Table | None = None  # This move beside the played one, if their priorities decided.
-    deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason that it lost.
-    is_fact: bool = False
-    holds: bool = False
+    chain: tuple[Firing, ...] = ()  # The firings behind the main reason that it lost.
+
+
+class FactAnswer(Struct, frozen=True, kw_only=True):
+    """Why a fact that fits a pattern holds, or why none does."""
+
+    pattern: str
+    holds: bool
+    verdict: str
+    chain: tuple[Firing, ...]  # The firings that made it, even if it did not last.
+    obstacles: tuple[Miss, ...]  # The rules that removed it, or that could have asserted it.
 
 
 class FinalFact(Struct, frozen=True):
@@ -146,36 +170,25 @@ class FinalFact(Struct, frozen=True):
     rule: str | None = None
 
 
-class ExplanationData(Decision, frozen=True):
-    summary: str  # The headline, on one line.
-    fired: tuple[Firing, ...]
-    not_fired: tuple[Miss, ...]
-    why_not: WhyNot | None = None
-    scorecard: dict[str, dict[str, float]] = field(default_factory=dict)
-    rivals: tuple[Rival, ...] = ()
-    headline: tuple[Statement, ...] = ()
-    table: Table | None = None
-    deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason.
-    move_names: dict[str, str] = field(default_factory=dict)  # For numbers and objects.
-    too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
+def lineage(numbers: Iterable[int], makers: Callable[[int], Iterable[int | None]]) -> list[int]:
+    """These firings, then those that made their facts, and so on back to the start."""
+    found = list(dict.fromkeys(numbers))
+    seen = set(found)
+    for number in found:
+        for maker in makers(number):
+            if maker and maker not in seen:
+                seen.add(maker)
+                found.append(maker)
+    return found
 
-    @property
-    def why(self) -> tuple[Firing, ...]:
-        """The firings behind the fact that was asked about."""
-        return self.why_not.spoke_for if self.why_not and self.why_not.is_fact else ()
 
-    @property
-    def chain(self) -> list[Firing]:
-        """The firings that led to the move, from the deciding one back."""
-        return self.behind(self.deciding)
+def chain_behind(
+    numbers: Iterable[int], fired: Sequence[Firing], *, into_earlier_moves: bool = False
+) -> tuple[Firing, ...]:
+    """The lineage of some of the firings of a decision."""
 
-    def behind(self, numbers: Iterable[int]) -> list[Firing]:
-        """These firings, then those that made their facts, and so on back to the position."""
-        seen = dict.fromkeys(numbers)
-        found = [self.fired[number - 1] for number in seen]
-        for firing in found:
-            for number in filter(None, firing.made_by):
-                if number not in seen and not self.fired[number - 1].earlier:
-                    seen[number] = None
-                    found.append(self.fired[number - 1])
-        return found
+    def makers(number: int) -> Iterable[int]:
+        made_by = filter(None, fired[number - 1].made_by)
+        return (each for each in made_by if into_earlier_moves or not fired[each - 1].earlier)
+
+    return tuple(fired[number - 1] for number in lineage(numbers, makers))

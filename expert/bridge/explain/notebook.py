@@ -1,9 +1,10 @@
-"""Write the sections of an explanation as HTML, for a notebook."""
+"""Draw sections as HTML, for a notebook."""
+
+from collections.abc import Sequence
 
 import htpy as h
 
-from expert.bridge.explain.data import ExplanationData
-from expert.bridge.explain.layout import OWN_RULES, Entry, Grid, Section, sections
+from expert.bridge.explain.sections import Entry, Grid, Section
 from expert.support.text import printable, shortened
 
 _MOST_ENTRIES = 30  # A notebook stores its output.
@@ -12,11 +13,11 @@ _CELL = "text-align: left; vertical-align: top"
 _NUMBER = "text-align: right"
 
 
-def as_html(explanation: ExplanationData, board: h.Node = None) -> str:
-    headline, *others = map(_section, sections(explanation, OWN_RULES))
-    warnings = (h.p[f"Warning: {each}"] for each in explanation.warnings)
+def as_html(sections: Sequence[Section], warnings: Sequence[str], board: h.Node) -> str:
+    headline, *others = map(_section, sections)
+    notices = (h.p[f"Warning: {each}"] for each in warnings)
     # Without these classes, Jupyter takes the text between two $?variables for a formula.
-    whole = h.div(class_="tex2jax_ignore mathjax_ignore")[board, headline, warnings, others]
+    whole = h.div(class_="tex2jax_ignore mathjax_ignore")[board, headline, notices, others]
     return printable(f"{whole}")
 
 

@@ -39,7 +39,7 @@ def test(
       expert test mine.cases.yaml --watch
       expert test mistakes.cases.yaml --agent perfect
     """
-    from expert.cli.printing.explanations import say_explanation
+    from expert.cli.printing.explanations import case_as_json, say_explanation
     from expert.lab.cases.files import find_cases
     from expert.lab.cases.load_suite import load_suite
 
@@ -67,8 +67,9 @@ def test(
         failed = sum(bool(result.failures) for result in results)
         passed = len(results) - failed
         if json:
+            cases = list(map(case_as_json, results))
             say_json(
-                {"passed": passed, "failed": failed, "cases": results, "never_fired": never_fired}
+                {"passed": passed, "failed": failed, "cases": cases, "never_fired": never_fired}
             )
             return not failed
         for file, rules in never_fired.items():

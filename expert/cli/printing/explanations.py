@@ -1,35 +1,48 @@
-"""Print decisions and explanations."""
+"""Print decisions and explanations, as text or as JSON."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from expert.bridge.decision import Decision
-from expert.bridge.explain.data import FinalFact
+from expert.bridge.explain.data import (
+    Derivation,
+    Event,
+    FactAnswer,
+    FinalFact,
+    Firing,
+    Miss,
+    MoveAnswer,
+)
 from expert.bridge.explain.explanation import Explanation
-from expert.bridge.explain.layout import EVERYTHING
-from expert.bridge.explain.plain_text import lines, one_screen
 from expert.bridge.explain.record import Record
+from expert.bridge.explain.render import Line, lines_of, wrapped
+from expert.bridge.explain.sections import EVERYTHING, ONE_SCREEN
 from expert.cli.printing.boards import say_board
 from expert.cli.printing.output import say, say_json, warn
 from expert.games.game import Game
 
+if TYPE_CHECKING:
+    from expert.lab.cases.suite import CaseResult
+
 _SCREEN_HEIGHT = 30
 _LEAST_HEIGHT = 16  # Below a tall board, an explanation still gets this many lines.
-
-
-def as_json(decision: Decision) -> dict[str, object]:
-    stages = [{"stage": name, **structs.asdict(advice)} for name, advice in decision.stages]
-    more: dict[str, object] = {
-        "stages": stages,
-        "warnings": decision.warnings,
-        "output": decision.output,
-    }
-    if isinstance(decision, Explanation):
-        more["chain"] = [firing.number for firing in decision.chain]
-        more |= {"why": decision.why} if decision.why_not and decision.why_not.is_fact else {}
-    return structs.asdict(decision) | more
+# A weighted decision has much to show. It gets the first of these that fits.
+_SHRINKING = [
+    ONE_SCREEN._replace(reasons=reasons, rows=rows, firings=firings, misses=misses)
+    for reasons, rows, firings, misses in (
+        (6, 8, 6, 4),
+        (6, 8, 4, 1),
+        (4, 6, 3, 0),
+        (3, 5, 2, 0),
+        (2, 5, 1, 0),
+        (2, 4, 1, 0),
+        (2, 3, 1, 0),
+        (2, 2, 1, 0),
+        (1, 2, 1, 0),
+    )
+]
 
 
 def say_output_and_warnings(decision: Decision) -> None:
@@ -38,10 +51,6 @@ def say_output_and_warnings(decision: Decision) -> None:
         say(decision.output.rstrip("\n"), stderr=True)
     for warning in decision.warnings:
         warn(warning)
-
-
-def record_as_json(record: Record, why_not: str | None, facts: bool) -> dict[str, object]:
-    return as_json(record.explain(why_not)) | ({"facts": record.facts()} if facts else {})
 
 
 def say_record(
@@ -64,13 +73,23 @@ def say_explanation(
         say()
     for warning in explanation.warnings:
         warn(warning)
-    shown = (
-        lines(explanation, EVERYTHING)
-        if everything
-        else one_screen(explanation, max(height, _LEAST_HEIGHT))
-    )
-    for line in shown:
+    if everything:
+        lines = list(lines_of(explanation.sections(EVERYTHING)))
+    else:
+        lines = _one_screen(explanation, max(height, _LEAST_HEIGHT))
+    for line in lines:
         say(*line)
+
+
+def _one_screen(explanation: Explanation, height: int) -> list[Line]:
+    if not explanation.is_weighted:
+        return list(lines_of(explanation.sections(ONE_SCREEN)))
+    details = [ONE_SCREEN] if explanation.why_not else _SHRINKING
+    for detail in details:
+        lines = [part for line in lines_of(explanation.sections(detail)) for part in wrapped(line)]
+        if len(lines) <= height:
+            break
+    return lines
 
 
 def say_facts(facts: Sequence[FinalFact]) -> None:
@@ -78,3 +97,91 @@ def say_facts(facts: Sequence[FinalFact]) -> None:
     for each in sorted(facts, key=lambda each: each.relation):
         origin = f"from {each.rule}, firing {each.made_by}" if each.rule else "given"
         say(f"  {each.fact}  ", (origin, "dim"))
+
+
+# JSON
+
+
+def record_as_json(record: Record, why_not: str | None, facts: bool) -> dict[str, object]:
+    return as_json(record.explain(why_not)) | ({"facts": record.facts()} if facts else {})
+
+
+def case_as_json(result: "CaseResult") -> dict[str, object]:
+    explanation = as_json(result.explanation) if result.explanation else None
+    return structs.asdict(result) | {"explanation": explanation}
+
+
+def as_json(decision: Decision) -> dict[str, object]:
+    document = {name: getattr(decision, name) for name in Decision.__struct_fields__}
+    document["stages"] = [{"stage": name, **structs.asdict(each)} for name, each in decision.stages]
+    document["warnings"] = decision.warnings
+    document["output"] = decision.output
+    if not isinstance(decision, Explanation):
+        return document
+    answer = decision.why_not
+    document |= {
+        "summary": decision.summary,
+        "fired": list(map(firing_as_json, decision.fired)),
+        "not_fired": list(map(miss_as_json, decision.not_fired)),
+        "too_early": list(map(miss_as_json, decision.too_early)),
+        "why_not": _answer_as_json(answer) if answer else None,
+        "scorecard": decision.scorecard,
+        "rivals": decision.rivals,
+        "move_names": decision.move_names,
+        "chain": [firing.number for firing in decision.chain],
+    }
+    if isinstance(answer, FactAnswer):
+        document["why"] = list(map(firing_as_json, answer.chain))
+    return document
+
+
+def firing_as_json(firing: Firing) -> dict[str, object]:
+    return _event_as_json(firing) | {
+        "number": firing.number,
+        "bindings": firing.bindings,
+        "facts": firing.facts,
+        "made_by": firing.made_by,
+        "effects": firing.effects,
+        "votes": firing.votes,
+        "earlier": firing.earlier,
+        "derivations": list(map(_derivation_as_json, firing.derivations)),
+    }
+
+
+def miss_as_json(miss: Miss) -> dict[str, object]:
+    return _event_as_json(miss) | {
+        "reason": miss.reason,
+        "condition": miss.condition,
+        "bindings": miss.bindings,
+        "nearest": miss.nearest,
+        "derivations": list(map(_derivation_as_json, miss.derivations)),
+        "after": miss.after,
+        "missing_after": list(map(miss_as_json, miss.missing_after)),
+        "needed_for": miss.needed_for,
+    }
+
+
+def _event_as_json(event: Event) -> dict[str, object]:
+    return {name: getattr(event, name) for name in Event.__struct_fields__}
+
+
+def _derivation_as_json(derivation: Derivation) -> dict[str, object]:
+    fired = list(map(firing_as_json, derivation.fired))
+    return {"move": derivation.move, "fact": str(derivation.fact), "fired": fired}
+
+
+def _answer_as_json(answer: MoveAnswer | FactAnswer) -> dict[str, object]:
+    if isinstance(answer, FactAnswer):
+        return {
+            "move": answer.pattern,  # The documented name for whatever was asked about.
+            "verdict": answer.verdict,
+            "holds": answer.holds,
+            "obstacles": list(map(miss_as_json, answer.obstacles)),
+        }
+    return {
+        "move": answer.move,
+        "verdict": answer.verdict,
+        "spoke_for": list(map(firing_as_json, answer.spoke_for)),
+        "spoke_against": list(map(firing_as_json, answer.spoke_against)),
+        "would_choose": list(map(miss_as_json, answer.would_choose)),
+    }

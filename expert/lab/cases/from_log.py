@@ -10,9 +10,10 @@ import msgspec
 import yaml
 
 from expert.bridge.after_facts import given_after
-from expert.bridge.explain.conclusions import conclusions, read_pattern
+from expert.bridge.explain.patterns import read_pattern
 from expert.bridge.explain.record import has_moves
 from expert.bridge.explain.trace import Trace
+from expert.bridge.explain.why import conclusions
 from expert.bridge.turn import Call, Turn
 from expert.bridge.votes import read_move
 from expert.facts.clips_text import as_text

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from expert.bridge.explain.conclusions import read_pattern
 from expert.bridge.explain.explanation import Explanation
+from expert.bridge.explain.patterns import read_pattern
 from expert.bridge.explain.record import Record
 from expert.games.game import Game
 from expert.language.program import Program
@@ -126,9 +126,9 @@ class Suite(ABC):
         for wants, words in ((True, case.holds), (False, case.lacks)):
             for answer in map(record.about_fact, _patterns(words)):
                 if answer.holds != wants:
-                    reasons = [f"{m.rule}: {m.reason_in_words}." for m in answer.would_choose[:3]]
+                    reasons = [f"{m.rule}: {m.reason_in_words}." for m in answer.obstacles[:3]]
                     must = "must hold" if wants else "must not hold"
-                    yield " ".join([f"{answer.move} {must}. {answer.verdict}", *reasons])
+                    yield " ".join([f"{answer.pattern} {must}. {answer.verdict}", *reasons])
         if missing := [rule for rule in split(case.fires) if rule not in fired]:
             causes = {miss.rule: miss.reason_in_words for miss in record.explain().not_fired}
             for rule in missing:

@@ -6,8 +6,8 @@ from functools import partial
 
 from nicegui import ui
 
-from expert.bridge.explain.conclusions import read_pattern
 from expert.bridge.explain.data import FinalFact
+from expert.bridge.explain.patterns import read_pattern
 from expert.bridge.explain.record import Record
 from expert.studio.page.why_tab import Pick
 from expert.studio.page.widgets import Region, button, code, entry, folded, icon_button, report
@@ -18,7 +18,8 @@ _MOST_LISTED = 200
 
 class FactsTab:
     def __init__(self, on_pick: Pick, on_ask: Callable[[str], object]) -> None:
-        self._on_pick, self._on_ask = on_pick, on_ask
+        self._on_pick = on_pick
+        self._on_ask = on_ask
         self._record: Record | None = None
         self._open: dict[str, bool] = {}  # A template stays open from move to move.
         self._filter = ui.input("Only facts with", on_change=lambda: self.draw(self._record))
@@ -26,7 +27,8 @@ class FactsTab:
         self._list = Region("result facts")
 
     def draw(self, record: Record | None) -> None:
-        self._record, words = record, self._filter.value or ""
+        self._record = record
+        words = self._filter.value or ""
         self._list.show((record, words), lambda: self._build(record, words) if record else None)
 
     def _build(self, record: Record, words: str) -> None:

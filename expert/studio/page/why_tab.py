@@ -6,8 +6,8 @@ from functools import partial
 from nicegui import ui
 
 from expert.bridge.explain.data import Firing, Miss
-from expert.bridge.explain.layout import Detail, Entry, Grid, Row, sections
 from expert.bridge.explain.record import Record
+from expert.bridge.explain.sections import Detail, Entry, Grid, Row
 from expert.studio.model.versions import Analysis
 from expert.studio.page.widgets import cell, code, entry, folded, heading, icon_button
 
@@ -27,11 +27,12 @@ class WhyTab:
         self, analysis: Analysis, why_not: str | None, library: bool, blamed: str
     ) -> ui.element | None:
         """Draw as much as is known so far. Return the answer to "why not", if there is one."""
-        record, answer = analysis.record, None
+        record = analysis.record
+        answer = None
         explanation = analysis.explanations.get(why_not) or record.at_a_glance
         for warning in record.decision.warnings:
             ui.label(f"Warning: {warning}").classes("notice")
-        parts = list(sections(explanation, Detail(library=library, rivals=3)))
+        parts = explanation.sections(Detail(library=library, rivals=3))
         entries = (each for part in parts for each in part.entries if each.rows)
         if culprit := next((each for each in entries if each.name == blamed), None):
             heading("The review blames")
@@ -74,14 +75,18 @@ class WhyTab:
                         cell("td", amount)
 
     def _entry(self, record: Record, each: Entry) -> None:
-        source, (rows, more) = each.source, (each.rows[:1], each.rows[1:])
+        source = each.source
+        rows = each.rows[:1]
+        more = each.rows[1:]
         element = entry(partial(self._on_pick, source)) if source else ui.element("div")
         with element.classes("entry " + ("fired" if rows else "missed" if source else "given")):
             with ui.element("div").classes("title"):
                 ui.label(each.name).classes("rule")
                 ui.label(each.location.rpartition("/")[2]).classes("faint")
-            if each.text:
-                _code(each.text) if isinstance(source, Miss) else ui.label(each.text)
+            if isinstance(source, Miss):
+                _code(each.text)
+            elif each.text:
+                ui.label(each.text)
             for row in rows:
                 _effects(row)
             for note in each.notes:

@@ -1,18 +1,24 @@
-"""Find the rules that could favour a move, and the matches in which they would."""
+"""Find the rules that could favour a move or assert a fact, and the matches in which they would."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
 from expert.bridge.outcome import Bindings
+from expert.bridge.probe import Probe
 from expert.bridge.turn import Turn
 from expert.bridge.votes import key_of
+from expert.language.effects import changed_relations
+from expert.language.lookahead import RENAMED
 from expert.language.program import Program
 from expert.language.syntax.constructs import Rule, bare, constraints, parameters_of, slot_forms
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Key, Value, constant, fields
 from expert.language.usage import Construct
 from expert.language.verbs import VERBS
+
+Place = str | int  # The name of a slot, or the number of a field.
 
 
 class Target(Struct, frozen=True):
@@ -54,6 +60,9 @@ class Target(Struct, frozen=True):
         )
 
 
+# Rules that could favour a move
+
+
 def target_of(program: Program, rule: Construct, turn: Turn, move: str) -> Target | None:
     """None if the rule cannot favour the move."""
     keys = [key for key, name in turn.names.items() if name == move]
@@ -77,14 +86,15 @@ def _favoured(
     """
 
     def in_rule(words: Sequence[Node]) -> list[Node | None]:
-        return [
-            None
-            if word.variable in within.rebound
-            else given.get(word.variable)
-            if given is not None and word.variable
-            else word
-            for word in words
-        ]
+        found: list[Node | None] = []
+        for word in words:
+            if word.variable in within.rebound:
+                found.append(None)
+            elif given is not None and word.variable:
+                found.append(given.get(word.variable))
+            else:
+                found.append(word)
+        return found
 
     for use in within.asserts:
         yield from map(in_rule, _answered(program, use.node))
@@ -154,12 +164,74 @@ def _key_terms(
         return [word]
     others = tuple(slot for slot in template.slots if slot != "chosen")
     written_as = {form.head: constraints(form) for form in slot_forms(pattern)}
-    return [
-        groups[0][0] if len(groups) == 1 and _is_one_value(groups[0]) else None
-        for slot in turn.key_slots.get(template.name, others)
-        for groups in [written_as.get(slot, [])]
-    ]
+    slots = (written_as.get(slot, []) for slot in turn.key_slots.get(template.name, others))
+    return [own[0][0] if len(own) == 1 and _is_one_value(own[0]) else None for own in slots]
 
 
 def _is_one_value(group: list[Node]) -> bool:
     return len(group) == 1 or (bool(group[0].variable) and group[1].text == "&")
+
+
+# Rules that could assert a fact
+
+
+def wanted_after(pattern: Node, match: Bindings) -> tuple[Value | None, dict[Place, Value]]:
+    """The move that an `after-` pattern asks about, and the other values that it fixes."""
+    values = wanted_values(pattern, match)
+    move = values.pop("move", values.pop(0, None))
+    names = {renamed: own for own, renamed in RENAMED.items()}
+    return move, {p - 1 if isinstance(p, int) else names.get(p, p): v for p, v in values.items()}
+
+
+def wanted_values(pattern: Node, match: Bindings) -> dict[Place, Value]:
+    """The values that a pattern fixes."""
+    slots = {form.head: constraints(form) for form in slot_forms(pattern)}
+    groups: dict[Place, list[Node]] = {name: own[0] for name, own in slots.items() if len(own) == 1}
+    if not slots:
+        single = takewhile(lambda group: not group[0].text.startswith("$"), constraints(pattern))
+        groups.update(enumerate(single))
+    return {
+        place: value
+        for place, (first, *rest) in groups.items()
+        if (not rest or rest[0].text == "&")
+        and (value := match.get(first.variable, constant(first))) is not None
+    }
+
+
+def probes_for(program: Program, relation: str, wanted: dict[Place, Value]) -> Iterator[Probe]:
+    """One for each rule that may assert such a fact. It selects the matches in which it would."""
+    for number, rule in enumerate(program.numbered_rules):
+        for within in program.reach(rule):
+            facts = [use.node for use in within.asserts if bare(use.node.head) == relation]
+            facts += _changes_to(within, relation, wanted)
+            targets = (_fact_target(fact, wanted, within is rule, within.rebound) for fact in facts)
+            if target := next(filter(None, targets), None):
+                yield Probe(number, target)
+                break
+
+
+def _changes_to(construct: Construct, relation: str, wanted: dict[Place, Value]) -> Iterator[Node]:
+    """Each `modify` or `duplicate` of such a fact that sets one of the wanted slots."""
+    for call in construct.calls:
+        is_change = call.head in ("modify", "duplicate") and any(
+            f.head in wanted for f in call.forms()
+        )
+        if is_change and relation in changed_relations(construct, call):
+            yield call
+
+
+def _fact_target(
+    fact: Node, wanted: dict[Place, Value], in_rule: bool, rebound: set[str]
+) -> Target | None:
+    single = takewhile(lambda word: not word.text.startswith("$"), fact.arguments)
+    words: dict[Place, Node] = dict(enumerate(single))
+    words |= {s.head: s.items[1] for s in fact.forms() if len(s.items) == 2}
+    known = []
+    key = []
+    for place, value in wanted.items():
+        if word := words.get(place):
+            variable = word.variable if in_rule and word.variable not in rebound else ""
+            known.append((variable, constant(word)))
+            key.append(value)
+    target = Target(known, [tuple(key)], {})
+    return target if target({}) else None

@@ -1,62 +1,23 @@
-"""Write the sections of an explanation as lines of text, for the terminal and for `str`."""
+"""Draw sections as lines of text, for the terminal and for `str`."""
 
 from collections.abc import Iterable, Iterator
 from textwrap import wrap
 
-from expert.bridge.explain.data import ExplanationData, Firing
-from expert.bridge.explain.layout import (
-    ONE_SCREEN,
-    OWN_RULES,
-    Detail,
-    Entry,
-    Grid,
-    Section,
-    is_weighted,
-    sections,
-)
+from expert.bridge.explain.data import Miss
+from expert.bridge.explain.sections import Entry, Grid, Section
 from expert.support.text import printable, shortened
 
 Line = list[tuple[str, str]]  # Pieces of text, each with the name of a style that rich knows.
-WIDTH = 100
-# A weighted decision has much to show. It gets the first of these that fits.
-_SHRINKING = [
-    ONE_SCREEN._replace(reasons=reasons, rows=rows, firings=firings, misses=misses)
-    for reasons, rows, firings, misses in (
-        (6, 8, 6, 4),
-        (6, 8, 4, 1),
-        (4, 6, 3, 0),
-        (3, 5, 2, 0),
-        (2, 5, 1, 0),
-        (2, 4, 1, 0),
-        (2, 3, 1, 0),
-        (2, 2, 1, 0),
-        (1, 2, 1, 0),
-    )
-]
+_WIDTH = 100
 
 
-def as_text(explanation: ExplanationData) -> str:
-    """A plain explanation, for a log or a failed test."""
-    written = ("".join(text for text, _ in line) for line in lines(explanation, OWN_RULES))
+def as_text(sections: Iterable[Section]) -> str:
+    written = ("".join(text for text, _ in line) for line in lines_of(sections))
     return printable("\n".join(written))
 
 
-def one_screen(explanation: ExplanationData, height: int) -> list[Line]:
-    if not is_weighted(explanation):
-        return list(lines(explanation, ONE_SCREEN))
-    for detail in [ONE_SCREEN] if explanation.why_not else _SHRINKING:
-        found = [part for line in lines(explanation, detail) for part in _within_width(line)]
-        if len(found) <= height:
-            break
-    return found
-
-
-def lines(explanation: ExplanationData, detail: Detail) -> Iterator[Line]:
-    return lines_of(sections(explanation, detail))
-
-
-def lines_of(shown: Iterable[Section]) -> Iterator[Line]:
-    for section in shown:
+def lines_of(sections: Iterable[Section]) -> Iterator[Line]:
+    for section in sections:
         if section.title or section.grid:
             yield []
         if section.title:
@@ -73,7 +34,7 @@ def lines_of(shown: Iterable[Section]) -> Iterator[Line]:
 def _grid(grid: Grid) -> Iterator[Line]:
     rows = [[shortened(printable(cell), 40) for cell in row] for row in (grid.header, *grid.rows)]
     widths = [max(len(row[column]) for row in rows) for column in range(len(grid.header))]
-    while len(widths) > 3 and sum(widths) + 3 * len(widths) > WIDTH:
+    while len(widths) > 3 and sum(widths) + 3 * len(widths) > _WIDTH:
         widths.pop()
     for number, (name, *cells) in enumerate(rows):
         numbers = "".join(cell.rjust(width + 3) for cell, width in zip(cells, widths[1:]))
@@ -83,7 +44,7 @@ def _grid(grid: Grid) -> Iterator[Line]:
 
 
 def _entry(entry: Entry) -> Iterator[Line]:
-    style = "cyan" if entry.source and not isinstance(entry.source, Firing) else "bold cyan"
+    style = "cyan" if isinstance(entry.source, Miss) else "bold cyan"
     place = f"  {entry.location}" if entry.location else ""
     text = f"  {entry.text}" if entry.text else ""
     yield [(f"  {entry.name}", style), (place, "dim"), (text, "")]
@@ -98,10 +59,10 @@ def _entry(entry: Entry) -> Iterator[Line]:
     yield from ([(f"        {note}", "dim")] for note in entry.notes)
 
 
-def _within_width(line: Line) -> Iterator[Line]:
+def wrapped(line: Line) -> Iterator[Line]:
     """Break a long line at its spaces. Each piece keeps its style."""
     whole = "".join(text for text, _ in line).replace("\n", " ")
-    if len(whole) <= WIDTH:
+    if len(whole) <= _WIDTH:
         yield line
         return
     styles = [style for text, style in line for _ in text]
@@ -109,7 +70,7 @@ def _within_width(line: Line) -> Iterator[Line]:
     start = 0
     for part in wrap(
         whole,
-        WIDTH,
+        _WIDTH,
         subsequent_indent=indent,
         break_on_hyphens=False,
         expand_tabs=False,

@@ -1,4 +1,4 @@
-"""Find the facts that come nearest to matching a pattern. CLIPS says only what matched."""
+"""Read a pattern, and find the facts that come nearest to it. CLIPS says only what matched."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -6,12 +6,18 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from expert.bridge.outcome import Bindings, FactRecord
-from expert.language.syntax.constructs import constraints, slot_forms, terms
-from expert.language.syntax.tree import Node
-from expert.language.syntax.values import Fact, Value, constant, fields, looks_like, same
+from expert.language.program import Program
+from expert.language.syntax.constructs import bare, constraints, slot_forms, terms
+from expert.language.syntax.parser import parse
+from expert.language.syntax.tree import Node, Source
+from expert.language.syntax.values import Fact, Value, constant, fields, looks_like, same, written
+from expert.support.errors import UsageError
+from expert.support.text import shortened, unknown
 
 _MOST_COMPARISONS = 500
-_OTHER_TYPE, _OTHER_CASE = 0.001, 0.9
+# What it costs that a value differs from the wanted one only in this way.
+_OTHER_TYPE = 0.001
+_OTHER_CASE = 0.9
 _Cost = Callable[[Value, Bindings], float]
 
 
@@ -27,6 +33,57 @@ class Nearest(NamedTuple):
     match: Bindings
     records: list[FactRecord]
     distance: float  # It is 0 if the facts fit, and below 1 if only types or capitals differ.
+
+
+def read_pattern(text: str, programs: Sequence[Program]) -> Node:
+    """The pattern in a question. A relation that stands alone matches all its facts."""
+    inner = text.strip() if text.lstrip().startswith("(") else f"({text})"
+    forms, faults = parse(Source("", f"(defrule question {inner}\n=>)"))
+    patterns = forms[0].forms() if len(forms) == 1 and not faults else []
+    if (
+        len(patterns) != 1
+        or patterns[0].kind != "pattern"
+        or any(t.is_form for t in terms(patterns[0]))
+    ):
+        raise UsageError(
+            f"{shortened(text)} is not one fact; write it like (fix battery) or (fix ?)"
+        )
+    pattern = patterns[0]
+    relation = bare(pattern.head)
+    known = {name for each in programs for name in each.owners}
+    is_open = any(
+        each.called & {"assert-string", "eval", "build", "load-facts"} for each in programs
+    )
+    if relation not in known and relation != "object" and not is_open:
+        raise UsageError(unknown("relation", relation, sorted(known)))
+    if template := next((p.templates[relation] for p in programs if relation in p.templates), None):
+        for item in pattern.arguments:
+            if item.head not in template.slots:
+                raise UsageError(
+                    f"{relation}: {unknown('slot', item.head or item.text, template.slots)}"
+                )
+    elif slot_forms(pattern) and relation != "object" and not is_open:
+        raise UsageError(f"{relation} facts have no slots; write their fields in order")
+    return pattern
+
+
+def filled(pattern: Node, match: Bindings) -> str:
+    """The pattern as text, with the values of its variables."""
+
+    def rewrite(form: Node, parts: list[str]) -> str | None:
+        is_plain = all(item.kind != "connective" for item in form.items)
+        values = (
+            written(match[i.variable]) if i.variable in match else part
+            for i, part in zip(form.items, parts)
+        )
+        return f"({' '.join(values)})" if is_plain else None
+
+    return pattern.written(rewrite)
+
+
+def fits(pattern: Node, record: FactRecord) -> bool:
+    """Whether a fact of the pattern's relation fits it, if no variable is bound."""
+    return not pattern.arguments or not nearest(pattern, [record], [{}]).distance
 
 
 def nearest(pattern: Node, records: Sequence[FactRecord], matches: Sequence[Bindings]) -> Nearest:
@@ -49,7 +106,8 @@ def nearest(pattern: Node, records: Sequence[FactRecord], matches: Sequence[Bind
             for match, record in pairs
             for value in [record.fact.get(name) if name else record.fact.values]
         ]
-        distance += (least := min(costs))
+        least = min(costs)
+        distance += least
         pairs = [pair for pair, each in zip(pairs, costs) if each == least]
     best = pairs[0][0]
     return Nearest(best, [record for match, record in pairs if match is best], distance)
@@ -101,7 +159,8 @@ def _sequence(form: Node, is_slot: bool) -> _Cost:
             if group is None:
                 costs = list(accumulate(costs, min))
                 continue
-            before, costs = costs, [costs[0] + 1]
+            before = costs
+            costs = [before[0] + 1]
             for end, each in enumerate(values, 1):
                 costs.append(
                     min(before[end - 1] + group(each, bindings), before[end] + 1, costs[-1] + 1)
