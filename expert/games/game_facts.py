@@ -93,9 +93,18 @@ class GameFacts:
         )
         return f"(deffacts MAIN::expert-aliases{aliases})" if aliases else ""
 
-    def squares_named_in(self, facts: Sequence[str]) -> set[str]:
-        """Return the names of the cells that these printed facts mention, to highlight them."""
+    def squares_named_in(self, facts: Sequence[Fact]) -> set[str]:
+        """Return the names of the cells that these facts mention, to highlight them."""
         return set()
+
+
+def words_in(value: Value) -> set[str]:
+    """The words in the values of a fact, of a multifield or of one field."""
+    if isinstance(value, Fact):
+        value = value.values
+    if isinstance(value, tuple):
+        return {each for part in value for each in words_in(part)}
+    return set(str(value).split())
 
 
 def _converted(

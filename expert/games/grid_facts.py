@@ -1,6 +1,5 @@
 """The facts of any game on a grid. `knowledge/grid-facts.clp` declares them."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import compress
@@ -8,7 +7,7 @@ from operator import not_
 from pathlib import Path
 from typing import Any
 
-from expert.games.game_facts import FactEncoder, GameFacts, MoveNames
+from expert.games.game_facts import FactEncoder, GameFacts, MoveNames, words_in
 from expert.games.grid import HEADINGS, Cells, Grid, Piece
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, fact, word
@@ -26,6 +25,7 @@ _DIRECTIONS = {
     "down-right": (1, 1),
 }
 _RAYS = {"row": "right", "column": "down", "diagonal": "down-right", "other-diagonal": "down-left"}
+_WHOLE_AREAS = ("board", "region", "rank", "ray")  # These point at no square in particular.
 _CHANGING = ("board", "cell", "pieces", "heading", "motion", "reach", "capture", "ending")
 
 
@@ -75,11 +75,9 @@ class GridFacts(GameFacts):
             "; for 19, then assert (expert-alias (move 19) (name d3)) too."
         )
 
-    def squares_named_in(self, facts: Sequence[str]) -> set[str]:
-        about_some = (
-            text for text in facts if not re.match(r"\((after-)?(board|region|rank|ray) ", text)
-        )
-        return set(re.findall(r'[^\s()"]+', " ".join(about_some))) & self.grid.numbers.keys()
+    def squares_named_in(self, facts: Sequence[Fact]) -> set[str]:
+        pointing = (f for f in facts if f.relation.removeprefix("after-") not in _WHOLE_AREAS)
+        return words_in(tuple(pointing)) & self.grid.numbers.keys()
 
     # The position
 

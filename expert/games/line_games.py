@@ -1,6 +1,5 @@
 """The base class of the games of lines, with their notation and `square` facts."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from expert.games.board_view import BoardView
 from expert.games.game import Game, State
-from expert.games.game_facts import FactEncoder, GameFacts, MoveNames, move_keys
+from expert.games.game_facts import FactEncoder, GameFacts, MoveNames, move_keys, words_in
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, fact
 
@@ -85,15 +84,15 @@ class BoardGame(Game[State], GameFacts):
         taken = any(cell.name == move and cell.content != "." for cell in cells)
         return "an occupied square" if taken else super().why_illegal(state, move)
 
-    def squares_named_in(self, facts: Sequence[str]) -> set[str]:
+    def squares_named_in(self, facts: Sequence[Fact]) -> set[str]:
         """Among several facts, one that lists the whole board points at no square."""
         found: set[str] = set()
-        for text in facts:
-            text = re.sub(r"\(coord_x (\d+)\) \(coord_y (\d+)\)", r"\1,\2", text)
-            named = set(re.findall(r"\d+,\d+", text))
+        for each in facts:
+            coordinates = f"{each.get('coord_x')},{each.get('coord_y')}"
+            named = (words_in(each) | {coordinates}) & self.square_number.keys()
             if len(named) < len(self.squares) or len(facts) == 1:
                 found |= named
-        return found & self.square_number.keys()
+        return found
 
     def _lines(self) -> Iterator[Line]:
         for kind, (down, across) in _DIRECTIONS.items():

@@ -1,7 +1,9 @@
 import pytest
-from support import open_boards
+from support import open_boards, run_json
 
 import expert
+from expert.games.encoding import facts_of
+from expert.language.syntax.values import Fact, fact
 
 
 @pytest.mark.parametrize(("name", "step"), [("classic", 1), ("perfect", 10)])
@@ -93,3 +95,39 @@ def test_the_final_facts_name_their_makers_and_include_those_that_no_rule_reads(
     assert facts["(seen 1)"] == "r" and facts["(candidate (move 0,1) (chosen 0))"] is None
     assert any(fact.startswith("(board") for fact in facts)
     assert not any(fact.startswith("(candidate (move 0,0)") for fact in facts)
+
+
+def test_only_a_vote_gets_the_name_of_its_move(rules):
+    pytest.importorskip("pyspiel")
+    text = '(defrule r => (prefer 19 1) (assert (stop after 19)) (println "I choose 19"))'
+    told = str(rules(text, "openspiel:othello").explain("start"))
+    assert "=> prefer d3 by 1; assert (stop after 19); print I choose 19" in told
+
+
+def test_the_answer_about_a_fact_has_its_chain_and_what_removed_it(rules):
+    agent = rules(
+        """(defrule make => (assert (plan a) (plan b)))
+           (defrule drop ?p <- (plan b) => (retract ?p))"""
+    )
+    kept, gone = (agent.explain("start", why_not=f"(plan {name})").why_not for name in "ab")
+    assert (kept.pattern, kept.holds, kept.obstacles) == ("(plan a)", True, ())
+    assert (gone.holds, gone.verdict) == (False, "make asserted (plan b), but drop retracted it.")
+    assert [each.rule for each in (*gone.chain, *gone.obstacles)] == ["make", "drop"]
+
+
+def test_a_firing_holds_its_facts_as_values_and_json_has_them_as_text(write):
+    write("r.clp", '(deffacts f (note "hi" 1.0)) (defrule r (note $?) => (choose 0,0))')
+    (firing,) = expert.load_agent("tictactoe", "r.clp").explain("start").fired
+    assert firing.matched == (Fact("note", None, ("hi", 1.0)),)
+    write("r.cases.yaml", "game: tictactoe\nagent: r.clp\ncases: [{position: start, play: '1,1'}]")
+    (case,) = run_json("test", "r.cases.yaml", status=1)["cases"]
+    assert case["explanation"]["fired"][0]["facts"] == ['(note "hi" 1.0)']
+
+
+def test_the_squares_that_facts_name_come_from_their_values():
+    game = expert.load_game("tictactoe")
+    named_in = facts_of(game).squares_named_in
+    board = fact("board", free=tuple(game.squares))
+    assert named_in([fact("square", coord_x=0, type=1, coord_y=2), board]) == {"0,2"}
+    assert named_in([fact("win", square="1,1"), fact("price", label="x2,2")]) == {"1,1"}
+    assert named_in([board]) == set(game.squares)

@@ -73,13 +73,13 @@ class GamePage(Page[Session]):
             played = shown.record.played
             own = [f for f in self._pointed if any(vote.move in played for vote in f.votes)]
             return facts_of(game).squares_named_in(
-                [fact for f in own or self._pointed for fact in f.facts]
+                [fact for f in own or self._pointed for fact in f.matched]
             )
         if not self._picked:
             return set()
         rule = self._picked.rule
         return facts_of(game).squares_named_in(
-            rule.facts if isinstance(rule, Firing) else rule.nearest[:1]
+            rule.matched if isinstance(rule, Firing) else rule.nearest_facts[:1]
         )
 
     async def _choose_game(self, spec: str) -> None:
