@@ -276,12 +276,13 @@ def test_a_run_of_a_session_sends_no_earlier_run_to_its_worker(monkeypatch):
 
     real = worker.send
     monkeypatch.setattr(worker, "send", send)
-    text = "(defglobal ?*n* = 0) (defrule r (card ?v) => (bind ?*n* (+ ?*n* 1)) (choose (div ?*n* ?v)))"
+    text = """(defglobal ?*n* = 0)
+        (defrule r (card ?v) => (bind ?*n* (+ ?*n* 1)) (choose (div ?*n* ?v)))"""
     with expert.Bridge(text, isolated=True) as bridge, bridge.session() as session:
         for number in range(1, 50):
             assert session.run([("card", number)]).move == 1
         assert sizes[-1] <= sizes[-40] + 8
-        with pytest.raises(expert.ExpertError, match="with .v = 0"):
+        with pytest.raises(expert.ExpertError, match=r"with \?v = 0"):
             session.run([("card", 0)])
         result = session.run([("card", 50)])
         assert result.move == result.explain().move == 1

@@ -9,10 +9,10 @@ from msgspec import structs
 
 from expert.bridge.checking import load
 from expert.bridge.embedding.log import LogWriter
-from expert.bridge.explain.conclusions import behind
 from expert.bridge.explain.data import Firing
 from expert.bridge.explain.record import Record
 from expert.bridge.explain.trace import Trace
+from expert.bridge.explain.why import behind_question
 from expert.bridge.outcome import Outcome
 from expert.bridge.replay import record_turn
 from expert.bridge.rulebase import RuleBase
@@ -90,9 +90,7 @@ def _with_terminal(program: Program, options: LoadOptions, terminal: Terminal) -
         calls = [*(so_far.calls or ()), Call("input", (), STOP)]
         with closing(live.copy()) as replay:  # The live one is waiting for its answer.
             fired = record_turn(replay, structs.replace(so_far, calls=calls)).fired
-        asking = [structs.replace(each, effects=("ask this question",)) for each in fired[-1:]]
-        chain = behind([each.number for each in asking], [*fired[:-1], *asking])
-        terminal.explain_question(chain, prompt)
+        terminal.explain_question(behind_question(fired), prompt)
 
     functions = {INPUT: answer, OUTPUT: terminal.write, WHY: explain}
     live = RuleBase(program, options, functions)  # type: ignore[arg-type]

@@ -11,8 +11,8 @@ from support import open_boards, random_states, run
 
 import expert
 from expert import Bridge, ExpertError
-from expert.facts.clips_text import as_text
 from expert.bridge.checking import load
+from expert.facts.clips_text import as_text
 from expert.lab.export import exported, for_bridge, likely_host
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
