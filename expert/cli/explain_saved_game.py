@@ -51,7 +51,7 @@ def explain_saved(
             decided = agent_for(player).record(state, record.seed, history[: index - 1])
             entry |= record_as_json(decided, why_not, facts) if json else {}
             differs = decided.decision.move != move
-            summary = ("Now it differs. " if differs else "") + decided.brief
+            summary = ("Now it differs. " if differs else "") + decided.brief()
         entries.append(entry)
         if not json:
             say((f"{index:>3}  {who} played {described}.  ", "bold"), "" if only else summary)

@@ -137,7 +137,7 @@ class Table:
     def _obey(self, entry: str) -> None:
         word = entry.lower()
         if word == "hint":
-            say("Hint: ", self.adviser.decide(self.state, self.history).brief)
+            say("Hint: ", self.adviser.decide(self.state, self.history).brief())
         elif word == "undo":
             self._undo()
         elif word == "why" or word.startswith("why not "):

@@ -1,6 +1,9 @@
 import re
 from pathlib import Path
 
+import pytest
+from support import EXAMPLES
+
 import expert
 from expert.support.files import KNOWLEDGE
 
@@ -19,6 +22,19 @@ CONTRASTS = """names => names.map((name) => {
     });
   return Math.max(...light) / Math.min(...light);
 })"""
+
+TAKE = """import expert
+from heap import SIZE
+
+class Take(expert.Game):
+    def start(self): return SIZE, 0
+    def to_move(self, state): return state[1]
+    def moves(self, state): return ["1", "2"][:state[0]]
+    def play(self, state, move): return state[0] - int(move), 1 - state[1]
+    def winner(self, state): return None if state[0] else 1 - state[1]
+    def format(self, state): return f"{state[0]} left {state[1]}"
+    def parse(self, text): return int(text.split()[0]), int(text[-1])
+"""
 
 
 def step_back_through(tab, opponent):
@@ -228,3 +244,17 @@ def test_quarto_shows_the_whole_of_the_opponents_turn(start, open_tab):
     placed = tab.moves()[1][1]
     tab.sees(f"master.clp (second) placed the piece on {placed}.", ".last-move")
     tab.expect(".square.last").to_have_attribute("data-name", placed)
+
+
+@pytest.mark.parametrize("game", ["openspiel:othello", f"{EXAMPLES / 'pig' / 'pig.py'}:Pig"])
+def test_it_opens_a_game_as_the_commands_name_it(start, open_tab, game):
+    open_tab(start(game)).sees("to move", ".turn")
+
+
+def test_it_follows_a_module_that_the_game_imports(write, start, open_tab):
+    write("heap.py", "SIZE = 7")
+    write("take.py", TAKE)
+    tab = open_tab(start("take.py:Take"))
+    tab.sees("7 left")
+    write("heap.py", "SIZE = 12")
+    tab.sees("12 left")

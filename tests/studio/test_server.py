@@ -89,11 +89,11 @@ def test_the_cases_decide_the_game_but_python_runs_only_if_asked(write):
     run("new", NIM, "nim.clp")
     with pytest.raises(ExpertError, match=r"pass --game .*nim\.py:Nim"):
         open_project(Path("nim.clp"), None, LoadOptions())
-    assert open_project(Path("nim.clp"), None, LoadOptions(trust=True))[1].game.name == "nim"
+    assert open_project(Path("nim.clp"), None, LoadOptions(trust=True))[1].current.name == "nim"
 
 
 def test_a_learner_continues_from_its_file_and_never_loses_another(tmp_path):
-    game = open_project(tmp_path, "tictactoe", LoadOptions())[1].game
+    game = open_project(tmp_path, "tictactoe", LoadOptions())[1].current
     first = Training(game, tmp_path)
     first.practise(no_progress)
     assert first.save() is None
@@ -105,7 +105,7 @@ def test_a_learner_continues_from_its_file_and_never_loses_another(tmp_path):
 
 
 def test_save_model_keeps_a_file_that_it_did_not_continue_from(tmp_path):
-    game = open_project(tmp_path, "tictactoe", LoadOptions())[1].game
+    game = open_project(tmp_path, "tictactoe", LoadOptions())[1].current
     training = Training(game, tmp_path)
     path = training.path
     path.write_text("notes")
@@ -156,7 +156,7 @@ def test_a_folder_with_a_game_in_python_is_not_taken_for_another_game(name, rule
     with pytest.raises(ExpertError, match=rf"pass --game .*{name}\.py:{name.title()}$"):
         open_project(folder, None, LoadOptions())
     _, loaded, file = open_project(folder, None, LoadOptions(trust=True))
-    assert (loaded.game.name, file.stem) == (name, rules)
+    assert (loaded.current.name, file.stem) == (name, rules)
 
 
 def test_a_draft_without_a_version_comes_back(write, tmp_path_factory, monkeypatch):

@@ -182,14 +182,16 @@ class Record:
     def summary(self) -> str:
         return " ".join(map(str, self._headline.statements))
 
-    @property
-    def brief(self) -> str:
-        """The move and its main reason."""
-        headline = self._headline
+    def brief(self, verb: str = "Plays") -> str:
+        """The move and its main reason, in a sentence that begins with `verb`."""
+        headline = self._headline_with(verb)
         return " ".join(map(str, headline.statements[: 1 if headline.opens_with_reason else 2]))
 
     @cached_property
     def _headline(self) -> why.Headline:
+        return self._headline_with("Plays")
+
+    def _headline_with(self, verb: str) -> why.Headline:
         if not self.played:
             trace = self.traces[0]
             return why.concluded(trace) if trace and not has_moves(trace) else why.NO_VOTES
@@ -198,7 +200,15 @@ class Record:
             by_move[rival.played].append(rival)
         decider = next((each for each in self.stages if each.name == self.decision.by), None)
         headlines = [
-            why.played(move, rivals, self.dropped_by, self.stages, decider=decider, ties=self.ties)
+            why.played(
+                move,
+                rivals,
+                self.dropped_by,
+                self.stages,
+                decider=decider,
+                ties=self.ties,
+                verb=verb,
+            )
             for move, rivals in by_move.items()
         ]
         return why.played_by_units(headlines) if self._has_units else headlines[0]

@@ -125,6 +125,7 @@ def played(
     *,
     decider: RecordedStage | None,
     ties: str,
+    verb: str,
 ) -> Headline:
     """`decider` is the stage that had the last word, even if it dropped no move."""
     groups = _groups_of(rivals, dropped_by)
@@ -140,7 +141,7 @@ def played(
         firings = last.firing_numbers(rule, move)
         if move in last.scorecard.choosers:
             firings = firings[:1]
-    opening = f"Plays {stages[0].name_of(move)}"
+    opening = f"{verb} {stages[0].name_of(move)}"
     if tied := sum(each.reason == "tie" for each in rivals):
         how = "the first of" if ties == "first" else "picked at random from"
         opening += f", {how} {count(tied + 1, 'equal move')}"

@@ -4,9 +4,10 @@ import ast
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from expert.bridge.checking import check
 from expert.games.game import Game
@@ -22,6 +23,7 @@ from expert.process.pool import WorkerPool
 from expert.studio.model.drafts import Drafts
 from expert.studio.model.learning import Training
 from expert.support.errors import ExpertError, FileError
+from expert.support.file_changes import Reloadable
 from expert.support.files import exists, is_rule_file, is_shipped, is_yaml, shown
 from expert.support.text import listed
 
@@ -31,23 +33,12 @@ _NOT_THE_USERS = ("site-packages", "node_modules", "__pycache__")
 Listing = dict[Path, tuple[int, int]]
 
 
-class LoadedGame(NamedTuple):
-    spec: str  # The words that `load_game` takes.
-    game: Game[Any]
-    source: bytes | None  # What its file held, if it has one.
+class LoadedGame(Reloadable[Game[Any]]):
+    """A game that can follow its files."""
 
-    @classmethod
-    def of(cls, spec: str) -> "LoadedGame":
-        source = game_source(spec)
-        return cls(spec, load_game(spec), source)
-
-
-def game_source(spec: str) -> bytes | None:
-    path = GameSpec.parse(spec).path
-    try:
-        return (path / "game.yaml" if path.is_dir() else path).read_bytes() if path else None
-    except OSError:
-        return None
+    def __init__(self, spec: str) -> None:
+        super().__init__(partial(load_game, spec))
+        self.spec = spec
 
 
 class Project:
@@ -137,9 +128,9 @@ def open_project(
     named = GameSpec.parse(str(place))
     is_a_game = named.python or named.name in (*shipped_games(), *game_plugins())
     if is_a_game and not spec and (named.path or not exists(place)):
-        loaded = LoadedGame.of(str(place))
+        loaded = LoadedGame(str(place))
         folder = named.path.parent if named.path else Path()
-        return Project(folder, options), loaded, default_rules(loaded.game)
+        return Project(folder, options), loaded, default_rules(loaded.current)
     if not exists(place):
         raise FileError("there is no such file or folder; expert new starts one", file=str(place))
     project = Project(place if place.is_dir() else place.parent, options)
@@ -154,8 +145,8 @@ def open_project(
         spec = shown(Path(spec).resolve())
     if file and not spec:
         spec = _tested_game(project, file, is_named=not place.is_dir())
-    loaded = LoadedGame.of(spec or _likeliest_game(project, file))
-    default = default_rules(loaded.game)
+    loaded = LoadedGame(spec or _likeliest_game(project, file))
+    default = default_rules(loaded.current)
     if place.is_dir() and file and default.resolve().parent == file.parent:
         file = default.resolve()
     return project, loaded, file or default

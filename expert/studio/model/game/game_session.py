@@ -15,7 +15,7 @@ from expert.studio.model.editing_session import EditingSession
 from expert.studio.model.game.table import NOBODY, THESE_RULES, Table
 from expert.studio.model.learning import LEARNER
 from expert.studio.model.players import Player, Rules
-from expert.studio.model.project import LoadedGame, Project, default_rules, game_source
+from expert.studio.model.project import LoadedGame, Project, default_rules
 from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, FileError
 from expert.support.files import is_shipped
@@ -30,11 +30,11 @@ class Session(EditingSession):
         self.table = Table(project, game, self.changed)
         self._reloading = asyncio.Lock()
         self._tables = {game.spec: self.table}
-        self._rule_bases = rule_bases(game.game)
+        self._rule_bases = rule_bases(game.current)
         try:
             document = self.documents.open(file)
         except FileError:  # It has been moved since the command began.
-            document = self.documents.open(default_rules(game.game))
+            document = self.documents.open(default_rules(game.current))
         self._open = {game.spec: document}
         self._show(document)
 
@@ -86,8 +86,8 @@ class Session(EditingSession):
 
     async def choose_game(self, spec: str) -> None:
         if not (table := self._tables.get(spec)):
-            loaded = await in_thread(LoadedGame.of, spec)
-            self._open[spec] = self.documents.open(default_rules(loaded.game))
+            loaded = await in_thread(LoadedGame, spec)
+            self._open[spec] = self.documents.open(default_rules(loaded.current))
             table = self._tables[spec] = Table(self.project, loaded, self.changed)
         bases = await in_thread(rule_bases, table.game)
         if not table.game.has_hidden_information:
@@ -101,15 +101,16 @@ class Session(EditingSession):
         await super().look_at_disk()
 
     async def follow_game_file(self) -> None:
-        """Load the game again if its file has changed."""
+        """Load the game again if its files have changed."""
         async with self._reloading:
             table = self.table
-            if (source := game_source(table.spec)) == table.source:
+            if not table.loaded.is_stale():
                 return
             try:
-                table.use_game(await in_thread(LoadedGame.of, table.spec))
+                await in_thread(table.loaded.reload)
+                table.use_reloaded_game()
             except ExpertError as error:
-                table.source, table.game_error = source, str(error)
+                table.game_error = str(error)
             self._rule_bases = await in_thread(rule_bases, self.table.game)
             self._list_files()
             self._check()

@@ -1,6 +1,7 @@
 """One game in one tab: the board, the opponent, and the decision that is being explained."""
 
 from collections.abc import Callable
+from copy import copy
 from secrets import randbits
 from typing import Any
 
@@ -34,7 +35,9 @@ class SecretError(ExpertError):
 class Table:
     def __init__(self, project: Project, loaded: LoadedGame, on_change: Callable[[], None]) -> None:
         self.project = project
-        self.spec, self.game, self.source = loaded
+        self.loaded = copy(loaded)  # Each tab follows the game's files for itself.
+        self.spec = loaded.spec
+        self.game = loaded.current
         self.game_error = ""  # Why the game's file, as it is now, does not load.
         self.history = self._begin(0)
         self.checker = Checker[Player](self.analyse)
@@ -220,11 +223,14 @@ class Table:
         self.history.follow(line)
         self._moved(reply=self._is_live)
 
-    def use_game(self, loaded: LoadedGame) -> None:
+    def use_reloaded_game(self) -> None:
         """The moves on the board stay, as far as they are still legal."""
         self.close()
-        old, (_, self.game, self.source), self.game_error = self.history, loaded, ""
-        self.history, self.training = History(self.game, self.game.start(), old.seed), None
+        old = self.history
+        self.game = self.loaded.current
+        self.game_error = ""
+        self.history = History(self.game, self.game.start(), old.seed)
+        self.training = None
         is_from_start = old.game.format(old.start) == old.game.format(
             History(old.game, old.game.start(), old.seed).start
         )

@@ -11,6 +11,7 @@ from expert.studio.model.game.table import NOBODY, THESE_RULES, USER, Table
 from expert.studio.model.versions import Analysis
 
 _MOST_TOLD = 3  # Of the moves since the user's own. The move list has them all.
+_PLAIN_VERB = "played"
 
 
 def last_move(table: Table) -> str:
@@ -31,7 +32,7 @@ def last_move(table: Table) -> str:
 
 def listed_move(table: Table, ply: Ply) -> str:
     """A move as the move list has it. A plain one needs no verb."""
-    return f"{ply.by} {_narrated(table, ply) or _deed(table, ply).removeprefix('played ')}"
+    return f"{ply.by} {_deed(table, ply, is_terse=True)}"
 
 
 def chance(table: Table, dealt: Sequence[tuple[Any, str]]) -> str:
@@ -73,7 +74,7 @@ def advice(table: Table, options: LoadOptions) -> str:
     shown = table.shown
     if not (table.shows_advice and shown):
         return ""
-    return f"{_version(shown, options)} would play {_reason(shown)}"
+    return shown.record.brief(f"{_version(shown, options)} would play")
 
 
 def subject(table: Table, options: LoadOptions) -> str:
@@ -104,11 +105,11 @@ def _sentence(table: Table, ply: Ply, with_reason: bool = False) -> str:
     who = f"{'You' if ply.by == USER else ply.by} ({game.players[table.history.seat_of(ply)]})"
     text = f"{who} {_deed(table, ply)}."
     if with_reason and ply.analysis and not table.hides_reasons_for(ply):
-        reason = _reason(ply.analysis)
+        record = ply.analysis.record
         if _narrated(table, ply):
-            text += f" It played {reason}"
+            text += " " + record.brief("It played")
         else:
-            text = f"{who} {_verb(table, ply)} {reason}"
+            text = record.brief(f"{who} {_verb(table, ply)}")
     luck = chance(table, ply.dealt)
     return f"{text} Then {luck}." if luck else text
 
@@ -117,21 +118,19 @@ def _narrated(table: Table, ply: Ply) -> str | None:
     return table.game.narrate(ply.before, ply.move)
 
 
-def _deed(table: Table, ply: Ply) -> str:
+def _deed(table: Table, ply: Ply, is_terse: bool = False) -> str:
     """What a player did, as the rest of a sentence that begins with their name."""
     if words := _narrated(table, ply):
         return words
     if table.hides_reasons_for(ply) and not table.game.moves_are_public:
         return "has moved"
-    return f"{_verb(table, ply)} {move_label(table.game, ply.before, ply.move)}"
+    verb = _verb(table, ply)
+    move = move_label(table.game, ply.before, ply.move)
+    return move if is_terse and verb == _PLAIN_VERB else f"{verb} {move}"
 
 
 def _verb(table: Table, ply: Ply) -> str:
     view = board_view(table.game, ply.before)
     if view and view.spare is not None:
         return "placed the piece on" if view.hand else "gave piece"
-    return "played"
-
-
-def _reason(analysis: Analysis) -> str:
-    return analysis.record.brief.removeprefix("Plays ")
+    return _PLAIN_VERB

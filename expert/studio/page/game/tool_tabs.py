@@ -93,7 +93,7 @@ class ToolTab(ABC, Generic[Result]):
     def _subject(self) -> object:
         """All that a run depends on."""
         rules = self.session.rules
-        return self.session.table.source, rules.texts(), rules.unsaved()
+        return rules.game, self.session.table.game_error, rules.texts(), rules.unsaved()
 
     async def _start(self) -> None:
         await self.session.follow_game_file()
