@@ -49,6 +49,15 @@ def play_out(
         yield state
 
 
+def random_game(
+    game: Game[State], history: list[tuple[State, str]], rng: Random
+) -> Iterator[State]:
+    """Yield every state of a game of random moves, from the start on, as `play_out` does."""
+    start = game.start()
+    yield start
+    yield from play_out(game, start, history, lambda state: random_move(game, state, rng))
+
+
 def dice(seed: int, moves_made: int = 0) -> Random:
     """The source of chance at one point of a game, so that undoing a move does not change luck."""
     return Random(derive_seed(seed, f"chance {moves_made}"))

@@ -5,13 +5,14 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from numbers import Real
 from pathlib import Path
 from random import Random
 from types import ModuleType
 from typing import Any
 
-from expert.games.chance import random_move
+from expert.games.chance import random_game
 from expert.games.game import Game
 from expert.games.grid import GridGame, grid_of
 from expert.support.errors import ExpertError, FileError, GameError, PositionError, described
@@ -116,15 +117,12 @@ def _playout_violations(game: Game[Any]) -> Iterator[str]:
 
 def sample_states(game: Game[Any]) -> Iterator[Any]:
     """The states of one random game, or of several if they are short."""
-    state, rng = game.start(), Random(0)
-    for number in range(_MOST_SAMPLED):
-        yield state
-        if game.moves(state):
-            state = game.play(state, random_move(game, state, rng))
-        elif number < _LEAST_SAMPLED:
-            state = game.start()
-        else:
-            return
+    rng = Random(0)
+    sampled = 0
+    while sampled <= _LEAST_SAMPLED:
+        for state in islice(random_game(game, [], rng), _MOST_SAMPLED - sampled):
+            sampled += 1
+            yield state
 
 
 def play_violations(game: Game[Any], state: Any, tried: Sequence[str]) -> Iterator[str]:

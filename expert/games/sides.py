@@ -9,12 +9,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, islice
 from random import Random
 from typing import Any, NamedTuple
 
 from expert.facts.encode import OTHER_SIDE, Converter
-from expert.games.chance import random_move
+from expert.games.chance import random_game
 from expert.games.game import Game
 from expert.language.program import Program
 from expert.language.syntax.values import Fact, fields
@@ -131,16 +131,14 @@ class _Sample:
         yield state
 
     def _random_game(self) -> tuple[list[str], list[_Turn]]:
-        game = self._game
-        state = game.start()
-        moves: list[str] = []
-        turns = []
-        while game.moves(state) and len(moves) < _MOST_PLIES:
-            if self._is_a_turn(state):
-                turns.append(_Turn(len(moves), game.to_move(state), state))
-            moves.append(random_move(game, state, self._rng))
-            state = game.play(state, moves[-1])
-        return moves, turns
+        history: list[tuple[Any, str]] = []
+        states = list(islice(random_game(self._game, history, self._rng), _MOST_PLIES + 1))
+        turns = [
+            _Turn(ply, self._game.to_move(state), state)
+            for ply, state in enumerate(states[:-1])
+            if self._is_a_turn(state)
+        ]
+        return [move for _, move in history], turns
 
     def _is_a_turn(self, state: Any) -> bool:
         return bool(self._game.moves(state)) and not self._game.chance_outcomes(state)

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from expert.bridge.checking import load
-from expert.games.chance import known_text, random_move
+from expert.games.chance import known_text, random_game
 from expert.games.game import Game, History
 from expert.games.load_game import load_game
 from expert.games.python_games import basic_violations, play_violations
@@ -25,7 +25,8 @@ _CHANGES_A_GAME = 4
 def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
     """Play random games, and raise an ExpertError at the first violation of the protocol."""
     check_arguments(games=games, seed=seed)
-    loaded, rng = load_game(game), Random(seed)
+    loaded = load_game(game)
+    rng = Random(seed)
     program = load([Source("<nothing>", "")], host_of(loaded))
     encoding = GameEncoding(loaded, program, every_fact=True)
     seen: dict[str, object] = {}
@@ -33,8 +34,8 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
         raise GameError(f"{loaded.name}: {violation}")
     secrecy = Secrecy(loaded, encoding, Random(seed))
     for _ in range(games):
-        state, history = loaded.start(), list[tuple[Any, str]]()
-        while True:
+        history: list[tuple[Any, str]] = []
+        for state in random_game(loaded, history, rng):
             played = [move for _, move in history]
             place = f"after {' '.join(played)}" if played else "at the start"
             try:
@@ -42,17 +43,14 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
                 if (moves := loaded.moves(state)) and not loaded.chance_outcomes(state):
                     encoding.turn(state, moves, seed, loaded.format(state))
                 if not (moves or violation) and loaded.has_hidden_information:
-                    place, violation = "in hidden states", next(secrecy.violations(history), "")
+                    violation = next(secrecy.violations(history), "")
+                    place = "in hidden states"
             except Exception as error:
                 raise GameError(f"{loaded.name}, {place}: {described(error)}") from error
             if violation:
                 raise GameError(f"{loaded.name}, {place}: {violation}")
             if len(played) > _MAX_GAME_LENGTH:
                 raise GameError(f"{loaded.name}: a game went on past {_MAX_GAME_LENGTH} moves")
-            if not moves:
-                break
-            history.append((state, random_move(loaded, state, rng)))
-            state = loaded.play(*history[-1])
     find = program.host and program.host.one_sided
     if find and (sided := sorted(find(program))):
         message = "%s: rules cannot look ahead at %s until the game defines seen_by"
@@ -75,7 +73,8 @@ def _state_violations(
     game: Game[Any], state: Any, played: list[str], seen: dict[str, object]
 ) -> Iterator[str]:
     yield from basic_violations(game, state)
-    text, moves = game.format(state), list(game.moves(state))
+    text = game.format(state)
+    moves = list(game.moves(state))
     if not isinstance(text, str) or "\n" in text:
         yield f"format must give one line of text, not {text!r}"
     if len(set(moves)) < len(moves):
@@ -115,7 +114,8 @@ class Secrecy:
 
     def violations(self, history: History) -> Iterator[str]:
         """Look at the states of one game, and at others that differ in something hidden."""
-        game, rng = self._game, self._rng
+        game = self._game
+        rng = self._rng
         for state in filter(self._is_a_turn, (state for state, _ in history)):
             if not isinstance(game.observed_by(state, game.to_move(state)), str):
                 yield "observed_by must give text"
@@ -127,11 +127,13 @@ class Secrecy:
                 yield from self._compare(twin)
         for index in rng.sample(range(len(history)), min(len(history), _CHANGES_A_GAME)):
             for twin in filter(self._is_a_turn, self._changed(history[index:])):
-                yield from self._compare(twin) if self._view(twin) in self._seen else ()
+                if self._view(twin) in self._seen:
+                    yield from self._compare(twin)
 
     def _changed(self, history: History) -> Iterator[Any]:
         """The states that follow if the first move is another. Two cards may change places."""
-        game, (state, old) = self._game, history[0]
+        game = self._game
+        state, old = history[0]
         new = self._rng.choice(game.moves(state))
         state = game.play(state, new)
         for _, move in history[1:]:
@@ -143,8 +145,10 @@ class Secrecy:
             state = game.play(state, move)
 
     def _compare(self, state: Any) -> Iterator[str]:
-        game, player = self._game, self._game.to_move(state)
-        position, moves = game.format(state), list(game.moves(state))
+        game = self._game
+        player = game.to_move(state)
+        position = game.format(state)
+        moves = list(game.moves(state))
         given: dict[str, object] = {
             "moves": moves,
             "facts": list(self._encoding.turn(state, moves, 0, "").facts),
