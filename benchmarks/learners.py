@@ -58,9 +58,9 @@ def show_wins(game, agent, opponent, games, target="", opening=0):
     words = ["--games", games, "--seed", TEST_SEED, "--opening", opening, "--save", saved]
     (pairing,) = report("arena", game, agent, opponent, *words)["pairings"]
     shares = " ".join(f"{100 * pairing[key] / games:.1f}" for key in ("wins", "draws", "losses"))
-    low, high = wilson(pairing["wins"], games)
+    wins = wilson(pairing["wins"], games)
     what = f"  v {opponent}, {games} games, {opening} random moves first"
-    show(what, f"{shares} %, wins {low:.1%} to {high:.1%}", target)
+    show(what, f"{shares} %, wins {wins.low:.1%} to {wins.high:.1%}", target)
     return [json.loads(line) for line in saved.read_text().splitlines()]
 
 

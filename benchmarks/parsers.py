@@ -9,9 +9,9 @@ from time import process_time
 from measure import scratch_file, show
 
 import expert
-from expert.lab.arena.entrants import load_entrants
-from expert.lab.arena.records import read_record
 from expert.lab.cases.load_suite import load_suite
+from expert.lab.entrants import load_entrants
+from expert.lab.saved_games import read_record
 from expert.language.options import DEFAULT_OPTIONS
 from expert.support.files import decode_lines
 

@@ -15,8 +15,8 @@ from unittest.mock import patch
 import pytest
 
 from expert.cli import main
-from expert.process import pool
-from expert.process.worker import WorkerDied
+from expert.process import workers
+from expert.process.workers import WorkerDied
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -57,7 +57,7 @@ def warm_workers():
             worker = own._idle.pop()
             with suppress(WorkerDied):
                 if worker.call(eval, _RESET, memory_mb=10_000) < _MOST_WARM_MB:
-                    pool._spare.append(worker)
+                    workers._spare.append(worker)
 
     variables = [each for each in os.environ.items() if not each[0].startswith("PYTEST")]
     settings = repr((variables, sys.path))
@@ -65,7 +65,10 @@ def warm_workers():
     _warm_workers.clear()
     for worker in spare:
         worker.call(os.chdir, os.getcwd(), memory_mb=10_000)
-    with patch.object(pool, "_spare", spare), patch.object(pool.WorkerPool, "close", keep_idle):
+    with (
+        patch.object(workers, "_spare", spare),
+        patch.object(workers.WorkerPool, "close", keep_idle),
+    ):
         yield
     _warm_workers[settings] = spare
 

@@ -15,9 +15,9 @@ import pytest
 from support import DATA, EXAMPLES
 
 import expert
-from expert.lab.arena.entrants import load_entrants
-from expert.lab.arena.records import read_record
 from expert.lab.cases.load_suite import load_suite
+from expert.lab.entrants import load_entrants
+from expert.lab.saved_games import read_record
 from expert.language.options import DEFAULT_OPTIONS
 from expert.support.files import decode_lines
 

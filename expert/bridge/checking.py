@@ -14,8 +14,7 @@ from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
 from expert.language.verbs import VERBS
-from expert.process.pool import WorkerPool
-from expert.process.worker import WorkerDied
+from expert.process.workers import WorkerDied, WorkerPool
 from expert.support.diagnostics import Diagnostic
 
 # CLIPS knows nothing of these, or only through us.

@@ -14,10 +14,8 @@ from expert.bridge.probe import TIME_FACTOR, Matches, Probe
 from expert.bridge.turn import Call, CallFailed, Functions, Setup, Turn
 from expert.language.program import Program
 from expert.language.syntax.values import Value
-from expert.process import child
-from expert.process.pool import WorkerPool
-from expert.process.status import GRACE_SECONDS
-from expert.process.worker import WorkerDied
+from expert.process import workers
+from expert.process.workers import GRACE_SECONDS, WorkerDied, WorkerPool
 from expert.support.errors import ExpertError, LimitError, RuleError, TimeLimitError
 from expert.support.limits import DEFAULT_LIMITS, Limits
 
@@ -121,17 +119,17 @@ class _Remote:
     def runner(self) -> "LocalRunner":
         from expert.bridge.local import LocalRunner
 
-        assert child.status
+        assert workers.status
         seconds = max(self._setup.limits.seconds, DEFAULT_LIMITS.seconds)
-        child.status.begin("", seconds + GRACE_SECONDS)
+        workers.status.begin("", seconds + GRACE_SECONDS)
         functions = {name: partial(_ask, name) for name in self._functions}
-        return LocalRunner(self._setup, functions, child.status)
+        return LocalRunner(self._setup, functions, workers.status)
 
 
 def _runner(seconds: float) -> "LocalRunner":
-    runner: LocalRunner = child.shared(_RULES).runner
-    assert child.status
-    child.status.begin("", seconds + GRACE_SECONDS)
+    runner: LocalRunner = workers.shared(_RULES).runner
+    assert workers.status
+    workers.status.begin("", seconds + GRACE_SECONDS)
     return runner
 
 
@@ -155,7 +153,7 @@ def _matching_costs(seconds: float) -> dict[int, int]:
 
 
 def _ask(name: str, *values: Value) -> Value:
-    result, raised = child.ask(name, *values)
+    result, raised = workers.ask(name, *values)
     if raised:
         raise CallFailed(raised)
     return result  # type: ignore[no-any-return]

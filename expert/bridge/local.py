@@ -11,7 +11,7 @@ from expert.bridge.probe import Matches, Probe
 from expert.bridge.turn import Functions, Setup, Turn
 from expert.language.shortcuts import needed_relations, unused_library_rules
 from expert.language.syntax.values import Fact, plain
-from expert.process.status import Status
+from expert.process.workers import Status
 from expert.support.errors import LimitError, RuleError
 from expert.support.text import assignments, shortened
 

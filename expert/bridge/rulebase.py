@@ -11,7 +11,7 @@ from expert.bridge.isolated import IsolatedRunner
 from expert.bridge.outcome import Observer, Outcome
 from expert.bridge.probe import Matches, Probe
 from expert.bridge.turn import Call, Functions, IncompleteRecord, Setup, Turn
-from expert.process import child
+from expert.process import workers
 from expert.support.errors import RuleError
 
 # It runs the turn after a move with these rules.
@@ -90,12 +90,12 @@ class RuleBase:
         return self.open().matching_costs()
 
     def open(self) -> _Runner:
-        if not self._runner and self._isolated and not child.status:
+        if not self._runner and self._isolated and not workers.status:
             self._runner = IsolatedRunner(self.setup, self._functions)
         elif not self._runner:
             from expert.bridge.local import LocalRunner  # A supervisor never loads CLIPS.
 
-            self._runner = LocalRunner(self.setup, self._functions, child.status)
+            self._runner = LocalRunner(self.setup, self._functions, workers.status)
         self.setup = self._runner.setup
         plan = self.program.look_ahead
         if plan and plan.runs_rules and not (self.setup.is_ahead or self._ahead):

@@ -22,7 +22,7 @@ def main() -> None:
 
 def _run() -> None:
     if sys.argv[1:2] and sys.argv[1] in _RUN_RULES:
-        from expert.process.pool import start_spare
+        from expert.process.workers import start_spare
 
         start_spare()
     from expert.cli.app import app

@@ -9,7 +9,7 @@ from expert.cli.printing.explanations import record_as_json, say_record
 from expert.cli.printing.output import say, say_json
 from expert.games.game import Game
 from expert.games.move_names import describe_move
-from expert.lab.arena.records import GameRecord, read_record
+from expert.lab.saved_games import GameRecord, read_record
 from expert.play.agent import Agent
 from expert.support.errors import UsageError
 
@@ -26,7 +26,8 @@ def explain_saved(
     json: bool,
 ) -> None:
     """Print one line for each move of a saved game, or fully explain move number `only`."""
-    record, agent_for = read_record(path, number, game), cache(open_agent)
+    record = read_record(path, number, game)
+    agent_for = cache(open_agent)
     history = list(record.replay(game))
     steps = list(enumerate(history, 1))
     if only and only > len(steps):

@@ -25,7 +25,7 @@ from expert.play.agentfile import read_agent_file
 from expert.play.host_replay import with_edit
 from expert.play.load_agent import plan_agent
 from expert.play.rule_stage import host_of
-from expert.process.pool import WorkerPool
+from expert.process.workers import WorkerPool
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ConversionError, ExpertError, FileError
 from expert.support.files import exists, is_folder, is_yaml, rule_files_in, shown

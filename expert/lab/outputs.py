@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -24,6 +24,11 @@ def write_json(out: Output, content: object) -> None:
 
 def write_csv(out: Output, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     out.write(as_csv(header, rows))
+
+
+def write_rows(out: Output, rows: Sequence[Mapping[str, object]]) -> None:
+    """Write CSV whose header is the keys that the rows share."""
+    write_csv(out, list(rows[0]), (list(row.values()) for row in rows))
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:

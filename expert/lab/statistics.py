@@ -6,9 +6,52 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
+from msgspec import Struct
+
 Z_95 = 1.959964
 _ELO_PER_UNIT = 400 / math.log(10)
 _SPRT_BOUND = math.log(0.95 / 0.05)  # Both error rates are 5%.
+
+
+class Estimate(Struct, frozen=True):
+    """A score with its 95% interval, which is infinite if there was only one sample."""
+
+    score: float
+    low: float
+    high: float
+
+    @property
+    def has_interval(self) -> bool:
+        return math.isfinite(self.high)
+
+    @property
+    def margin(self) -> float:
+        return self.high - self.score
+
+    def rounded(self, digits: int) -> "Estimate":
+        # Adding 0 turns -0.0 into 0.0.
+        return Estimate(*(round(each, digits) + 0.0 for each in (self.score, self.low, self.high)))
+
+    def text(self, has_scores: bool = False, sign: str = "") -> str:
+        form = f"{sign}.2f" if has_scores else f"{sign}.1%"
+        return f"{self.score:{form}} ({self.low:{form}} to {self.high:{form}})"
+
+
+def as_fields(
+    estimate: Estimate | None, score: str, low: str, high: str
+) -> dict[str, float | None]:
+    """An estimate as three fields of JSON or CSV, with these names."""
+    fields: dict[str, float | None] = dict.fromkeys([score, low, high])
+    if estimate:
+        fields[score] = estimate.score
+        if estimate.has_interval:
+            fields[low] = estimate.low
+            fields[high] = estimate.high
+    return fields
+
+
+def _around(score: float, margin: float) -> Estimate:
+    return Estimate(score, score - margin, score + margin)
 
 
 def expected_score(lead: float) -> float:
@@ -21,16 +64,17 @@ def match_score(elo: float) -> float:
     return expected_score(2 * elo)
 
 
-def wilson(hits: int, trials: int) -> tuple[float, float]:
-    """Return the 95% Wilson interval for a proportion."""
+def wilson(hits: int, trials: int) -> Estimate:
+    """Return a proportion with its Wilson interval."""
     if not trials:
-        return 0.0, 1.0
-    proportion, correction = hits / trials, Z_95**2 / trials
+        return Estimate(0.0, 0.0, 1.0)
+    proportion = hits / trials
+    correction = Z_95**2 / trials
     margin = Z_95 * math.sqrt(proportion * (1 - proportion) / trials + correction / (4 * trials))
     middle = proportion + correction / 2
-    return max(0.0, (middle - margin) / (1 + correction)), min(
-        1.0, (middle + margin) / (1 + correction)
-    )
+    low = max(0.0, (middle - margin) / (1 + correction))
+    high = min(1.0, (middle + margin) / (1 + correction))
+    return Estimate(proportion, low, high)
 
 
 class PairScores:
@@ -40,9 +84,7 @@ class PairScores:
         self.games = array("I")  # A deal that was cut short has fewer than the others.
         self.half_points = array("I")
 
-    def add(self, number: int, half_points: int, games_a_deal: int = 2) -> None:
-        """Add the game with this number, from 0."""
-        deal = number // games_a_deal
+    def add(self, deal: int, half_points: int) -> None:
         for each, amount in ((self.games, 1), (self.half_points, half_points)):
             each.extend([0] * (deal + 1 - len(each)))
             each[deal] += amount
@@ -63,17 +105,17 @@ class MeanScore:
     def games(self) -> int:
         return self._games.total()
 
-    def estimate(self) -> tuple[float | None, float | None, float | None]:
-        """Return the mean and the ends of its 95% interval, which takes two deals."""
+    def estimate(self) -> Estimate | None:
+        """Return the mean, if there were games. Its interval takes two deals."""
         if not (games := self.games):
-            return None, None, None
-        mean, deals = sum(self._totals.values()) / games, len(self._games)
-        if deals < 2:
-            return round(mean, 4) + 0.0, None, None
-        squares = sum((self._totals[deal] - n * mean) ** 2 for deal, n in self._games.items())
-        margin = _student_95(deals - 1) * math.sqrt(squares * deals / (deals - 1)) / games
-        middle, low, high = (round(each, 4) + 0.0 for each in (mean, mean - margin, mean + margin))
-        return middle, low, high
+            return None
+        mean = sum(self._totals.values()) / games
+        deals = len(self._games)
+        margin = math.inf
+        if deals > 1:
+            squares = sum((self._totals[deal] - n * mean) ** 2 for deal, n in self._games.items())
+            margin = _student_95(deals - 1) * math.sqrt(squares * deals / (deals - 1)) / games
+        return _around(mean, margin).rounded(4)
 
 
 def _student_95(freedom: int) -> float:
@@ -83,10 +125,8 @@ def _student_95(freedom: int) -> float:
     return Z_95 + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
 
 
-def ratings(
-    players: int, results: Sequence[tuple[int, int, PairScores]]
-) -> list[tuple[float, float]]:
-    """Return each player's Elo, centred on 0, and the half-width of its 95% interval.
+def ratings(players: int, results: Sequence[tuple[int, int, PairScores]]) -> list[Estimate]:
+    """Return each player's Elo, centred on 0.
 
     Each result is (a, b, a's scores). This is a Bradley-Terry fit in which a draw is half a win.
     Each pairing gets an extra half win and half loss, so that a clean sweep stays finite. The
@@ -95,15 +135,17 @@ def ratings(
     import numpy as np
 
     if not results:
-        return [(0.0, math.inf)] * players
+        return [_around(0.0, math.inf)] * players
     design = np.zeros((len(results), players))
     played = np.zeros((len(results), max(len(scores.games) for _, _, scores in results)))
     scored = np.zeros_like(played)
     for row, (a, b, scores) in enumerate(results):
-        design[row, a], design[row, b] = 1, -1
+        design[row, a] = 1
+        design[row, b] = -1
         played[row, : len(scores.games)] = scores.games
         scored[row, : len(scores.games)] = np.divide(scores.half_points, 2)
-    points, games = scored.sum(axis=1) + 0.5, played.sum(axis=1) + 1
+    points = scored.sum(axis=1) + 0.5
+    games = played.sum(axis=1) + 1
     strength = np.zeros(players)
     for _ in range(200):
         expected = 1 / (1 + np.exp(-design @ strength))
@@ -112,7 +154,8 @@ def ratings(
         strength += step / max(1.0, np.abs(step).max())
         if np.abs(step).max() < 1e-9:
             break
-    influence, errors = inverse @ design.T, scored - played * expected[:, None]
+    influence = inverse @ design.T
+    errors = scored - played * expected[:, None]
     # Pairings share their openings too, so their errors may add up. A few openings cannot show
     # whether they do, so the variance is at least that of independent pairings.
     observed = np.maximum(
@@ -123,7 +166,8 @@ def ratings(
     freedom = np.maximum(1, np.abs(design).T @ (played > 0).sum(axis=1) - 1)
     quantile = Z_95 + (Z_95**3 + Z_95) / (4 * freedom)
     margin = quantile * np.sqrt(variance * (freedom + 1) / freedom)
-    return list(zip((strength * _ELO_PER_UNIT).tolist(), (margin * _ELO_PER_UNIT).tolist()))
+    elos = (strength * _ELO_PER_UNIT).tolist()
+    return list(map(_around, elos, (margin * _ELO_PER_UNIT).tolist()))
 
 
 class Sprt:

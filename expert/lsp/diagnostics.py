@@ -13,7 +13,7 @@ from expert.bridge.checking import check
 from expert.language.syntax.tree import Source
 from expert.lsp.offsets import Positions
 from expert.lsp.project import Document, Project
-from expert.process.pool import Interrupted, WorkerPool
+from expert.process.workers import Interrupted, WorkerPool
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import described
 from expert.support.text import printable, shortened

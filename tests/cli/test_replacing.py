@@ -11,10 +11,10 @@ from support import NIM, run, run_json
 
 from expert import Bridge
 from expert.errors import FileError
-from expert.lab.arena import tournament
+from expert.lab import arena
 from expert.lab.cases import from_log
 from expert.lab.fitting.budget import Budget
-from expert.lab.fitting.trial import Estimate
+from expert.lab.statistics import Estimate
 from expert.lab.suggest import from_labels
 from expert.lab.tune.tuner import Tuner
 from expert.language.editor import formatting
@@ -80,9 +80,9 @@ def edit(name):
 def first_do(monkeypatch, owner, name, action):
     original = getattr(owner, name)
 
-    def patched(*arguments):
+    def patched(*arguments, **keywords):
         action()
-        return original(*arguments)
+        return original(*arguments, **keywords)
 
     monkeypatch.setattr(owner, name, patched)
 
@@ -117,7 +117,7 @@ def test_a_log_a_batch_file_and_a_kept_copy_are_refused_before_any_game(write, m
     write("project.bat", "(run)")
     expert(f"{ARENA} --csv table.csv")
     write("copy.csv", Path("table.csv").read_bytes())
-    first_do(monkeypatch, tournament, "run_arena", lambda: pytest.fail("it played"))
+    first_do(monkeypatch, arena, "run", lambda: pytest.fail("it played"))
     before = files()
     for option in ("--save bot.jsonl", "--csv project.bat", "--csv copy.csv"):
         assert "already exists" in expert(f"{ARENA} {option}", 2).stderr
@@ -147,7 +147,7 @@ def test_files_that_change_during_a_match_stay_and_the_results_go_beside_them(
         for name in ("g.jsonl", "t.csv"):
             os.replace(write("swap", "mine"), name)
 
-    first_do(monkeypatch, tournament, "run_arena", save_as_an_editor_does)
+    first_do(monkeypatch, arena, "run", save_as_an_editor_does)
     said = expert(command, 2).stderr
     found = files()
     assert "the result is in g-2.jsonl" in said and "the result is in t-2.csv" in said

@@ -11,11 +11,12 @@ from random import Random
 
 import psutil
 import pytest
-from support import COMMAND, EXPLODING, NIM, run, run_json
+from support import COMMAND, DATA, EXPLODING, NIM, run, run_json
 
 import expert
-from expert.lab.arena.entrants import Entrant
-from expert.lab.arena.tournament import Settings, run_arena
+from expert.lab import arena
+from expert.lab.entrants import Entrant
+from expert.lab.match import MatchSettings
 from expert.lab.statistics import PairScores, Sprt, ratings, wilson
 
 
@@ -73,6 +74,21 @@ def test_a_folder_gets_one_row_for_each_file_and_the_rest_go_on(write):
     run("arena", "tictactoe", "broken.clp", "random", status=2)
 
 
+def test_a_classic_game_is_saved_as_version_2_with_scores_even_after_a_forfeit(write):
+    write("fails.clp", "(defrule d (square (type ?t)) => (div 1 ?t))")
+    run("arena", "tictactoe", "perfect", "random", "fails.clp", "--games", 2, "--save", "g.jsonl")
+    games = [json.loads(line) for line in Path("g.jsonl").read_text().splitlines()]
+    scores = {0: [1, -1], 1: [-1, 1], None: [0, 0]}
+    assert all((game["version"], game["scores"]) == (2, scores[game["winner"]]) for game in games)
+    assert sum(bool(game["forfeit"]) for game in games) == 4
+
+
+def test_a_game_of_version_1_gets_its_scores_from_its_winner():
+    path = DATA / "formats" / "v1" / "games.jsonl"
+    assert run_json("explain", "tictactoe", path)["scores"] == [1, -1]
+    assert run_json("review", path)["wins"] == 1
+
+
 def test_a_game_in_a_python_file_reaches_the_workers():
     assert run_json("arena", NIM, "perfect", "perfect", "--games", 4)["pairings"][0]["wins"] == 2
 
@@ -92,14 +108,14 @@ def test_it_says_when_its_figures_mean_little(opening, said):
 
 
 def test_ctrl_c_keeps_what_was_finished_and_leaves_no_process(write):
-    arena = start(
+    process = start(
         "arena", "tictactoe", "classic", "random", "--games", 10**7, "--save", "g.jsonl", "--json"
     )
     wait_for_games("g.jsonl", 5)
-    workers = psutil.Process(arena.pid).children()
-    arena.send_signal(signal.SIGINT)
-    results = json.loads(arena.communicate(timeout=30)[0])
-    assert arena.returncode == 130 and results["agents"][0]["games"] == len(saved("g.jsonl"))
+    workers = psutil.Process(process.pid).children()
+    process.send_signal(signal.SIGINT)
+    results = json.loads(process.communicate(timeout=30)[0])
+    assert process.returncode == 130 and results["agents"][0]["games"] == len(saved("g.jsonl"))
     assert workers and not any(worker.is_running() for worker in workers)
 
 
@@ -112,7 +128,7 @@ def test_ctrl_c_while_a_game_is_being_saved_loses_no_game():
         records.append(record)
 
     entrants = [Entrant("random", "random", expert.load_agent(game, "random"))] * 2
-    results = run_arena(game, entrants, [], Settings(10**6, workers=1), on_game=save)
+    results = arena.run(game, entrants, MatchSettings(10**6, workers=1), on_game=save)
     assert results.interrupted and results.games == len(records) > 0
 
 
@@ -126,12 +142,12 @@ def test_a_cluster_gives_the_same_games_though_a_worker_dies(write):
     with LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
-        arena = start(*words, "--save", "dask.jsonl", "--scheduler", cluster.scheduler_address)
+        process = start(*words, "--save", "dask.jsonl", "--scheduler", cluster.scheduler_address)
         wait_for_games("dask.jsonl", 1)
         Path("mine.clp").unlink()  # The workers have its contents.
         psutil.Process(cluster.workers[0].pid).kill()
         assert len(saved("dask.jsonl")) < 2000
-        assert arena.wait(timeout=120) == 0
+        assert process.wait(timeout=120) == 0
     assert saved("dask.jsonl") == saved("local.jsonl")
 
 
@@ -141,8 +157,8 @@ def simulated(rng, difference, openings):
     score = 0.5 + (1 / (1 + 10 ** (-difference / 400)) - 0.5) / open_share
     for pair, opening in enumerate(openings):
         halves = rng.choices([2, 1, 0], [score - 0.1, 0.2, 0.9 - score], k=2)
-        for seat, half_points in enumerate(halves if opening < open_share else (2, 0)):
-            scores.add(2 * pair + seat, half_points)
+        for half_points in halves if opening < open_share else (2, 0):
+            scores.add(pair, half_points)
     return scores
 
 
@@ -156,17 +172,18 @@ def test_elo_intervals_cover_the_truth_95_times_in_100(truth, pairs):
             (a, b, simulated(rng, truth[a] - truth[b], openings))
             for a, b in combinations(range(len(truth)), 2)
         ]
-        elo, reach = ratings(len(truth), results)[0]
-        covered += abs(elo - truth[0]) <= reach
+        elo = ratings(len(truth), results)[0]
+        covered += elo.low <= truth[0] <= elo.high
     assert 0.92 <= covered / 400 <= 0.98
-    assert wilson(50, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
+    half = wilson(50, 100)
+    assert (half.low, half.high) == pytest.approx((0.4038, 0.5962), abs=1e-4)
 
 
 def test_the_same_games_against_a_second_opponent_add_no_certainty():
     rng = Random(0)
     scores = simulated(rng, 0, [rng.random() for _ in range(200)])
-    _, once = ratings(2, [(0, 1, scores)])[0]
-    _, twice = ratings(3, [(0, 1, scores), (0, 2, scores)])[0]
+    once = ratings(2, [(0, 1, scores)])[0].margin
+    twice = ratings(3, [(0, 1, scores), (0, 2, scores)])[0].margin
     # The mean is 0, so the first player has half of the difference, and then two thirds.
     assert twice * 3 / 2 == pytest.approx(once * 2, rel=0.01)
 

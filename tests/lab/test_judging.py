@@ -4,9 +4,9 @@ import pytest
 from support import NIM, run, run_json
 
 import expert
+from expert.lab import verify
 from expert.lab.labels.examples import from_games, label
 from expert.lab.labels.judge import Judge
-from expert.lab.verify.verifier import Verifier
 from expert.play.advisors import load_oracle
 
 TICTACTOE = expert.load_game("tictactoe")
@@ -41,17 +41,17 @@ def test_one_failure_does_not_overrule_a_game_that_knows_the_reach(monkeypatch):
 
 
 def test_verify_gives_up_on_the_opening_and_still_fills_its_sample():
-    verifier = Verifier(TICTACTOE, LateOracle(), samples=40, most_exhaustive=0)
-    report = verifier.verify(expert.load_agent(TICTACTOE, "random"))
+    key = verify.AnswerKey(TICTACTOE, LateOracle(), samples=40, most_exhaustive=0)
+    report = verify.run(expert.load_agent(TICTACTOE, "random"), key)
     assert (report.positions, report.solved_from, report.estimated) == (40, 4, 0)
     assert 1 <= report.unsolved <= 4 and "--teacher" in " ".join(report.sentences("It"))
 
 
 def test_verify_reports_what_it_has_when_the_budget_is_spent(monkeypatch):
-    monkeypatch.setattr("expert.lab.verify.sampling.monotonic", count().__next__)
-    verifier = Verifier(TICTACTOE, load_oracle(TICTACTOE), most_exhaustive=0, seconds=100)
+    monkeypatch.setattr("expert.lab.verify.monotonic", count().__next__)
+    key = verify.AnswerKey(TICTACTOE, load_oracle(TICTACTOE), most_exhaustive=0, seconds=100)
     seen = []
-    report = verifier.verify(expert.load_agent(TICTACTOE), None, lambda *done: seen.append(done))
+    report = verify.run(expert.load_agent(TICTACTOE), key, progress=lambda *done: seen.append(done))
     assert report.out_of_time and 0 < report.optimal == report.positions < 20
     assert seen[-1] == (report.positions, 200)
 

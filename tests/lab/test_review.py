@@ -8,6 +8,11 @@ import pytest
 from support import DATA, EXPLODING, PIG, children, optimal, run, run_json, value
 
 import expert
+from expert.errors import UsageError
+from expert.lab import classroom
+from expert.lab.entrants import Entrant
+from expert.lab.match import MatchSettings
+from expert.lab.review import run as run_review
 
 RELAY, ONLY_AVOID = (DATA / "review" / name for name in ("relay.clp", "only-avoid.clp"))
 
@@ -170,6 +175,75 @@ def test_one_broken_or_endless_submission_spoils_no_other(write):
     assert "Turning points" in pages["relay"].text
 
 
+# Once there is a ranking, it hangs in a position that it sees for the second time.
+SLOW_AT_ITS_TURNING_POINT = """
+(defrule slow-on-second-look (board (free $?free))
+   => (bind ?name (str-cat "seen-" (implode$ ?free)))
+      (if (open "review/index.html" page "r") then (close page)
+         (if (open ?name mark "r") then (close mark) (while TRUE do)
+          else (open ?name mark "w") (close mark))))
+(defrule top-rows (square (coord_x ?x) (coord_y ?y) (type 0)) => (prefer ?x ?y (- 0 ?x)))"""
+
+
+def pages_of(report):
+    return {Path(e["agent"]).stem: Page(f"review/{e['page']}") for e in report["submissions"]}
+
+
+def test_a_submission_that_passes_the_time_limit_at_its_turning_point_stops_no_other(write):
+    write("class/busy.clp", SLOW_AT_ITS_TURNING_POINT)
+    write("class/plain.clp", "; include: one-step")
+    options = "--workers", 1, "--limit", "seconds=1", "--trust"
+    pages = pages_of(review("class", *options, against="perfect", games=2))
+    assert "could not be reviewed" in pages["busy"].text and "seconds=1" in pages["busy"].text
+    assert "Decided" in pages["plain"].text
+
+
+@pytest.mark.parametrize(
+    "step", ["plan_agent", "play_match", "check", "review_games", "review_page"]
+)
+def test_whatever_fails_for_one_submission_the_others_get_their_pages(write, monkeypatch, step):
+    owner = expert.lab.entrants if step == "plan_agent" else classroom
+    original = getattr(owner, step)
+    failures = [RecursionError("too deep")]
+
+    def fail_once(*arguments, **keywords):
+        if failures and "random" not in arguments:
+            raise failures.pop()
+        return original(*arguments, **keywords)
+
+    monkeypatch.setattr(owner, step, fail_once)
+    for name in "ab":
+        write(f"class/{name}.clp", "; include: one-step")
+    report = review("class", "--workers", 1, against="random", games=2)
+    pages = pages_of(report)
+    assert "too deep" in pages["a"].text and "Decided" in pages["b"].text
+    is_ranked = step not in ("plan_agent", "play_match")
+    assert sum(bool(each["review"]) for each in report["submissions"]) == 1 + is_ranked
+
+
+def test_a_submission_with_the_longest_name_gets_a_page(write):
+    name = "a" * 251
+    write(f"class/{name}.clp", "; include: one-step")
+    assert "Decided" in pages_of(review("class", against="random", games=2))[name].text
+
+
+def test_a_misspelt_stage_after_a_folder_is_no_fault_of_the_submissions(write):
+    write("class/a.clp", "; include: one-step")
+    assert "alphabeta" in run("review", "tictactoe", "--agent", "class+alphabta", status=2).stderr
+
+
+@pytest.mark.parametrize("cancel_at", [0, 3], ids=["playing", "reviewing"])
+def test_progress_cancels_a_review(cancel_at):
+    def progress(done, total):
+        assert total == 4
+        if done >= cancel_at:
+            raise UsageError("Cancelled.")
+
+    entrant = Entrant("random", "random", expert.load_agent("tictactoe", "random"))
+    with pytest.raises(UsageError, match="Cancelled"):
+        run_review(entrant, MatchSettings(2, workers=1), opponents=[entrant], progress=progress)
+
+
 @pytest.mark.slow
 def test_a_cluster_gives_the_same_review():
     from distributed import LocalCluster
@@ -185,7 +259,7 @@ def test_a_class_is_ranked_before_any_page_and_ctrl_c_keeps_that(write, monkeypa
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("expert.lab.review.classroom.review_games", interrupted)
+    monkeypatch.setattr("expert.lab.classroom.review_games", interrupted)
     for name in ("perfect", "one-step"):
         write(f"class/{name}-copy.clp", f"; include: {name}")
     words = "review", "tictactoe", "--agent", "class", "--games", 6, "--save", "g.jsonl"

@@ -13,7 +13,7 @@ from open_spiel.python.algorithms.expected_game_score import policy_value
 from scipy import stats
 from support import DATA, GUESS, PIG, run, run_json
 
-from expert.lab.arena.seating import tables
+from expert.lab.match import tables
 
 KUHN, KUHN_3 = "openspiel:kuhn_poker", "openspiel:kuhn_poker(players=3)"
 BET = '(defrule bet (action ?move "Bet") => (choose ?move))'

@@ -172,7 +172,7 @@ def test_a_dead_worker_is_an_error_and_not_a_missing_job(write):
         "dies.py",
         text.replace(
             "if s[0] == 7",
-            "if s[0] == 7 and __import__('expert.process.child').process.child.status",
+            "if s[0] == 7 and __import__('expert.process.workers').process.workers.status",
         ),
     )
     error = run("tune", "dies.py:Slow", "--agent", "r.clp", "--out", "t.clp", status=2).stderr

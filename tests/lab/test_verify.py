@@ -5,6 +5,10 @@ import pytest
 from support import NIM, open_boards, optimal, run, run_json
 
 import expert
+from expert.errors import ConversionError, UsageError
+from expert.lab import verify
+from expert.lab.entrants import Entrant
+from expert.play.advisors import load_oracle
 
 
 def test_classic_has_111_mistakes_and_can_be_beaten(write):
@@ -65,6 +69,36 @@ def test_a_folder_gets_a_row_for_each_file(write):
             ("", True),
             ("", True),
         ]
+
+
+def nim_class():
+    game = expert.load_game(NIM)
+    entrants = [Entrant(name, name, expert.load_agent(game, "random")) for name in "ab"]
+    return entrants, verify.AnswerKey(game, load_oracle(game))
+
+
+@pytest.mark.parametrize("error", [ConversionError("no such slot"), KeyError("no such slot")])
+def test_whatever_one_submission_raises_the_others_are_verified(monkeypatch, error):
+    def fail(*_):
+        raise error
+
+    entrants, key = nim_class()
+    monkeypatch.setattr(entrants[0].agent, "might_play", fail)
+    failed, other = verify.run_folder(entrants, key, lambda *_: None)
+    assert "no such slot" in failed.error and not failed.result
+    assert other.result.positions and not other.error
+
+
+def test_cancelling_a_folder_is_no_error_of_a_submission():
+    calls = []
+
+    def progress(done, total):
+        calls.append(done)
+        if len(calls) == 3:
+            raise UsageError("Cancelled.")
+
+    with pytest.raises(UsageError, match="Cancelled"):
+        list(verify.run_folder(*nim_class(), progress))
 
 
 def test_saved_cases_keep_the_values_of_the_agent_from_another_folder(write):

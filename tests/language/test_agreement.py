@@ -11,7 +11,7 @@ import expert
 from expert.bridge.checking import check
 from expert.language.syntax.tree import Source
 from expert.play.rule_stage import host_of
-from expert.process.pool import WorkerPool
+from expert.process.workers import WorkerPool
 from expert.support.files import KNOWLEDGE
 
 OWN_FILES = [

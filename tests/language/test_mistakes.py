@@ -8,7 +8,7 @@ import expert
 from expert.bridge.checking import check
 from expert.language.syntax.tree import Source
 from expert.play.rule_stage import host_of
-from expert.process.pool import WorkerPool
+from expert.process.workers import WorkerPool
 
 HOST = host_of(expert.load_game("tictactoe"))
 CAR = "(deftemplate car (slot speed) (multislot seats)) (deffacts d (car (speed 1)) (n 1))\n"

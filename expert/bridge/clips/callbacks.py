@@ -31,7 +31,7 @@ from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Text, Value, fields, written
 from expert.language.usage import Construct
 from expert.language.verbs import VERBS, Verb
-from expert.process.status import Status
+from expert.process.workers import Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.limits import Limits
 from expert.support.text import shortened

@@ -24,7 +24,7 @@ from expert.bridge.turn import Functions, Setup, Turn
 from expert.facts.copies import split_copies, union
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Value, constant, fields
-from expert.process.status import GRACE_SECONDS, Status
+from expert.process.workers import GRACE_SECONDS, Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 from expert.support.text import listed
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from expert.bridge.clips.binding.native import Clips
 from expert.language.builtins import REFUSED, builtins
-from expert.process import child
+from expert.process import workers
 
 
 def refusals(
@@ -18,8 +18,8 @@ def refusals(
     found, stand_ins_called = {}, list[bool]()
     clips = _environment(functions, stand_ins_called)
     for index, (module, text) in enumerate(constructs):
-        if child.status:
-            child.status.begin(str(index), seconds)
+        if workers.status:
+            workers.status.begin(str(index), seconds)
         if not text:
             clips = _environment(functions, stand_ins_called)
             continue

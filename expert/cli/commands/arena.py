@@ -13,7 +13,7 @@ from expert.cli.printing.output import progress, say, say_faults, say_json, say_
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.lab.arena.standings import Results, Standing
+    from expert.lab.standings import Standing, Standings
 
 _MAX_COLUMNS = 12
 
@@ -67,40 +67,50 @@ def arena(
       expert arena connect4 submissions/ --against tactics --against random --csv marks.csv
     """
     from expert.games.load_game import load_game
-    from expert.lab.arena.entrants import load_entrants
-    from expert.lab.arena.records import SAVED_GAMES, saving_to
-    from expert.lab.arena.tournament import Settings, run_arena
+    from expert.lab.arena import run
+    from expert.lab.entrants import load_entrants
+    from expert.lab.match import MatchSettings
     from expert.lab.outputs import check_plot
+    from expert.lab.saved_games import SAVED_GAMES, saving_to
 
-    load_options, loaded_game = options.loading(limit, trust), load_game(game)
+    load_options = options.loading(limit, trust)
+    loaded_game = load_game(game)
     check_plot(plot)
     entrants = load_entrants(
         loaded_game, agents, load_options, keep_broken=len(agents) > (1 if against else 2)
     )
     opponents = load_entrants(loaded_game, against or (), load_options, keep_broken=False)
     for entrant in entrants + opponents:
-        if entrant.agent and entrant.words in agents:  # A folder's warnings would bury the table.
+        if entrant.agent and entrant.spec in agents:  # A folder's warnings would bury the table.
             say_faults(entrant.agent.warnings)
     table_out = optional_output(csv, "arena table")
     games_out = optional_output(save, SAVED_GAMES)
     plot_out = optional_output(plot, "arena plot")
-    settings = Settings(
-        games or (20_000 if sprt else 100),
-        seed,
-        opening,
-        sprt_elo if sprt else None,
-        move_seconds,
-        load_options.limits.memory_mb,
-        workers,
-        scheduler,
+    settings = MatchSettings(
+        games=games or (20_000 if sprt else 100),
+        seed=seed,
+        opening=opening,
+        move_seconds=move_seconds,
+        memory_mb=load_options.limits.memory_mb,
+        workers=workers,
+        scheduler=scheduler,
     )
-    with saving_to(games_out) as on_game, progress("playing") as bar:
-        results = run_arena(loaded_game, entrants, opponents, settings, bar, on_game)
+    with saving_to(games_out) as save_game, progress("playing") as bar:
+        results = run(
+            loaded_game,
+            entrants,
+            settings,
+            opponents=opponents,
+            sprt_elo=sprt_elo if sprt else None,
+            on_game=save_game,
+            progress=bar,
+        )
     try:
         if json:
-            say_json(results)
+            say_json(results.as_json())
         else:
-            _say_results(results)
+            _print_table(results)
+            _print_verdicts(results)
         for warning in results.warnings:
             warn(warning)
     finally:  # A closed pipe must not cost the files.
@@ -112,9 +122,7 @@ def arena(
         raise typer.Exit(130)
 
 
-def _say_results(results: "Results") -> None:
-    from expert.lab.statistics import match_score
-
+def _print_table(results: "Standings") -> None:
     order = results.ranked()
     scores = {}
     for pairing in results.pairings:
@@ -125,9 +133,9 @@ def _say_results(results: "Results") -> None:
     columns = columns if len(columns) <= _MAX_COLUMNS else []
     is_rated = any(agent.elo is not None for agent in results.agents)
     columns = columns if is_rated else []
-    measures = ["mean score", "95%"] if results.has_scores else ["Elo", "95%", "score"]
+    measures = ["Elo", "95%", "score"] if results.is_classic else ["mean score", "95%"]
     header = ["", "agent", *measures, "ms/move"]
-    cells = _scored_cells if results.has_scores else _cells
+    cells = _cells if results.is_classic else _scored_cells
     rows = [
         [str(rank), *cells(results.agents[row]), *(scores.get((row, c), "") for c in columns)]
         for rank, row in enumerate(order, 1)
@@ -137,9 +145,15 @@ def _say_results(results: "Results") -> None:
     key = "Results are wins-draws-losses. " if columns else "--json has each pairing. "
     key = key if is_rated else ""
     say((f"{key}{count(results.games, 'game')} in {results.seconds:.1f} s.", "dim"))
-    best = results.agents[order[0]]
-    if len(order) == 2 and not results.has_scores and best.elo_low and best.elo_high:
-        low, high = match_score(best.elo_low), match_score(best.elo_high)
+
+
+def _print_verdicts(results: "Standings") -> None:
+    from expert.lab.statistics import match_score
+
+    best = results.agents[results.ranked()[0]]
+    if len(results.agents) == 2 and results.is_classic and best.elo and best.elo.has_interval:
+        low = match_score(best.elo.low)
+        high = match_score(best.elo.high)
         say(f"The 95% interval of {best.name}'s score is {low:.0%} to {high:.0%}.")
     for agent in results.agents:
         if agent.error:
@@ -158,16 +172,16 @@ def _say_results(results: "Results") -> None:
 
 
 def _cells(agent: "Standing") -> list[str]:
-    if agent.elo is None or agent.elo_high is None or agent.score is None:
+    if agent.elo is None or agent.score is None:
         return [agent.name, "", "", "", ""]
-    margin = f"\u00b1{agent.elo_high - agent.elo:.0f}"
-    return [agent.name, f"{agent.elo:+.0f}", margin, f"{agent.score:.1%}", _speed(agent)]
+    margin = f"\u00b1{agent.elo.margin:.0f}"
+    return [agent.name, f"{agent.elo.score:+.0f}", margin, f"{agent.score:.1%}", _speed(agent)]
 
 
 def _scored_cells(agent: "Standing") -> list[str]:
-    mean, high = agent.rating()
-    margin = "" if mean is None or high is None else f"\u00b1{high - mean:.2f}"
-    return [agent.name, "" if mean is None else f"{mean:.2f}", margin, _speed(agent)]
+    mean = agent.mean_score
+    margin = f"\u00b1{mean.margin:.2f}" if mean and mean.has_interval else ""
+    return [agent.name, f"{mean.score:.2f}" if mean else "", margin, _speed(agent)]
 
 
 def _speed(agent: "Standing") -> str:

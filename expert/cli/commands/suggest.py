@@ -88,17 +88,17 @@ def suggest(
     from msgspec import structs
 
     from expert.games.load_game import load_game
-    from expert.lab.arena import tournament
-    from expert.lab.arena.entrants import load_entrants
-    from expert.lab.arena.standings import Pairing
+    from expert.lab.entrants import load_entrants
     from expert.lab.fitting.trial import Trial
+    from expert.lab.match import MatchSettings
     from expert.lab.outputs import check_plot
+    from expert.lab.standings import Pairing
     from expert.lab.suggest.base_program import Base
     from expert.lab.suggest.from_labels import MAX_REPAIRS, MAX_RULES, Settings, Suggester
     from expert.lab.suggest.from_self_play import RuleLearner, prefers_labels
     from expert.play.advisors import require_classic
     from expert.play.load_agent import plan_agent
-    from expert.process.executors import open_executor
+    from expert.process.jobs import open_executor
 
     load_options, loaded = options.loading(limit, trust), load_game(game)
     require_classic("suggest", loaded)
@@ -113,7 +113,7 @@ def suggest(
     rival = against or agent or loaded.default_agent
     opponents = load_entrants(loaded, [rival], load_options, False)[:1] if against or plot else []
     # Without an opening, agents that make no random choice would repeat the same two games.
-    schedule = tournament.Settings(games, seed, 2, memory_mb=load_options.limits.memory_mb)
+    schedule = MatchSettings(games, seed, 2, memory_mb=load_options.limits.memory_mb)
     match, score = None, None
     with open_executor(workers, scheduler) as executor, progress("seconds") as budget.progress:
         trial = Trial(loaded, opponents, schedule, executor, budget, bool(plot))

@@ -70,16 +70,15 @@ def tune(
     from msgspec import structs
 
     from expert.games.load_game import load_game
-    from expert.lab.arena.entrants import load_entrants
-    from expert.lab.arena.match import usual_opponents
-    from expert.lab.arena.tournament import Settings
+    from expert.lab.entrants import load_entrants
     from expert.lab.fitting.trial import Trial
+    from expert.lab.match import MatchSettings, usual_opponents
     from expert.lab.outputs import check_plot
     from expert.lab.tune.tuned_agent import Subject
     from expert.lab.tune.tuner import Tuner
     from expert.play.advisors import cannot_serve, has_heuristic
     from expert.play.load_agent import plan_agent
-    from expert.process.executors import open_executor
+    from expert.process.jobs import open_executor
 
     load_options, loaded = options.loading(limit, trust), load_game(game)
     subject = Subject(loaded, agent or loaded.default_agent, load_options, from_zero)
@@ -95,11 +94,11 @@ def tune(
     labeller = plan_agent(loaded, teacher, load_options, seed) if teacher else None
     opponent = against or next(iter(usual_opponents(loaded)), "")
     if not against and loaded.is_classic and not has_heuristic(loaded):
-        opponent = subject.original.words  # A search would be no stronger than random moves.
+        opponent = subject.original.spec  # A search would be no stronger than random moves.
     opponents = load_entrants(loaded, ([opponent] if opponent else []), load_options, False)[:1]
     if opening is None:
         opening = 0 if loaded.has_chance else 2
-    settings = Settings(games, seed, opening, memory_mb=load_options.limits.memory_mb)
+    settings = MatchSettings(games, seed, opening, memory_mb=load_options.limits.memory_mb)
     with open_executor(workers, scheduler) as executor, progress("seconds") as budget.progress:
         trial = Trial(loaded, opponents, settings, executor, budget, bool(plot))
         tuner = Tuner(subject, trial, labeller)

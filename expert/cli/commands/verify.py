@@ -16,8 +16,8 @@ from expert.support.shell import command_line
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.lab.verify.grading import Grade
-    from expert.lab.verify.reports import Report
+    from expert.lab.entrants import Submission
+    from expert.lab.verify import Report
 
 _MAX_SHOWN = 3
 _MAX_CHANGES_SHOWN = 15
@@ -67,15 +67,16 @@ def verify(
       expert verify quarto --agent risky --teacher alphabeta:depth=4 --seconds 30
     """
     from expert.games.load_game import load_game
-    from expert.lab.arena.entrants import expand_folder
     from expert.lab.cases.files import SUFFIX, write_mistakes
-    from expert.lab.verify import grading
-    from expert.lab.verify.verifier import Verifier
+    from expert.lab.entrants import load_entrants, names_a_folder
+    from expert.lab.outputs import write_rows
+    from expert.lab.verify import AnswerKey, run, run_folder, table_row
     from expert.play.advisors import load_oracle
 
-    load_options, loaded_game = options.loading(limit, trust), load_game(game)
-    words = agent or loaded_game.default_agent
-    is_folder = expand_folder(words) != {words: words}
+    load_options = options.loading(limit, trust)
+    loaded_game = load_game(game)
+    spec = agent or loaded_game.default_agent
+    is_folder = names_a_folder(spec)
     if is_folder and (against or save_cases):
         raise UsageError("--against and --save-cases take one agent, not a folder")
     if watch and save_cases:
@@ -85,35 +86,42 @@ def verify(
     estimator = options.open_agent(loaded_game, teacher, load_options, seed) if teacher else None
     oracle = load_oracle(loaded_game)
     with progress("listing positions") as bar:
-        verifier = Verifier(
-            loaded_game, oracle, samples, seed, exhaustive_up_to, estimator, seconds, bar
+        key = AnswerKey(
+            loaded_game,
+            oracle,
+            most_exhaustive=exhaustive_up_to,
+            samples=samples,
+            seed=seed,
+            teacher=estimator,
+            seconds=seconds,
+            progress=bar,
         )
 
     def verify_agent() -> bool:
         with (
-            options.checked_agent(game, words, load_options, seed) as player,
+            options.checked_agent(game, spec, load_options, seed) as player,
             progress("verifying") as bar,
         ):
             other = (
                 options.open_agent(player.game, against, load_options, seed) if against else None
             )
-            report = verifier.verify(player, other, bar)
+            report = run(player, key, against=other, progress=bar)
         for warning in report.warnings:
             warn(warning)
         try:
             if json:
-                say_json(report)
+                say_json(report.as_json())
             else:
-                _say_report(report, ["expert", "explain", game], seed, everything)
+                _print_report(report, ["expert", "explain", game], seed, everything)
         finally:  # A closed pipe must not cost the files.
             save(report)
         return report.faultless
 
     def save(report: "Report") -> None:
         if table_out:
-            grading.write_grades(table_out, [grading.Grade.of(words, report)])
+            write_rows(table_out, [table_row(spec, report)])
         if cases_out and report.mistakes:
-            written = write_mistakes(cases_out, game, report)
+            written = write_mistakes(cases_out, game, report.agent, report.mistakes)
             say(f"Wrote {count(written, 'case')} to {cases_out.path}.", stderr=True)
             if not cases_out.path.name.endswith(SUFFIX):
                 warn(f"in a folder, expert test finds only the files named *{SUFFIX}")
@@ -121,43 +129,49 @@ def verify(
             warn(f"there is no mistake to write to {save_cases}")
 
     def verify_folder() -> bool:
-        grades: list[Grade] = []
+        entrants = load_entrants(loaded_game, [spec], load_options, keep_broken=True, seed=seed)
+        marked: list[Submission[Report]] = []
         try:
             with progress("verifying") as bar:
-                for grade in grading.grade_all(verifier, words, load_options, bar):
-                    grades.append(grade)  # Ctrl-C must keep the grades so far.
+                for submission in run_folder(entrants, key, bar):
+                    marked.append(submission)  # Ctrl-C must keep those so far.
         finally:
+            rows = [table_row(each.entrant.name, each.result, each.error) for each in marked]
             try:
                 if json:
-                    say_json({"agents": grades})
+                    say_json({"agents": rows})
                 else:
-                    _say_grades(grades)
+                    _print_submissions(marked)
             finally:
-                if table_out and grades:  # An empty table must not replace an earlier one.
-                    grading.write_grades(table_out, grades)
-        return not any(grade.error or grade.mistakes for grade in grades)
+                if table_out and rows:  # An empty table must not replace an earlier one.
+                    write_rows(table_out, rows)
+        return all(each.result and not each.result.mistakes for each in marked)
 
     run_or_watch(verify_folder if is_folder else verify_agent, watch)
 
 
-def _say_report(report: "Report", explain: list[str], seed: int, everything: bool) -> None:
+def _print_report(report: "Report", explain: list[str], seed: int, everything: bool) -> None:
+    from expert.lab.mistakes import by_cause, up_to_symmetry
+
     for number, sentence in enumerate(report.sentences(report.agent)):
         say((sentence, "bold green" if sentence.startswith("Proved") else "" if number else "bold"))
     for defeat in report.defeats:
         say((str(defeat), "red"))
-    for blame, mistakes, distinct in report.groups():
+    for blame, mistakes in by_cause(report.mistakes):
+        distinct = up_to_symmetry(mistakes)
         say("\n", (blame, "bold cyan"), f"  {count(len(mistakes), 'mistake')}", end="")
         say(f", {len(distinct)} up to symmetry")
         for mistake in distinct[: None if everything else _MAX_SHOWN]:
-            say(f"  {mistake}")
+            after = f" after {' '.join(mistake.after)}" if mistake.after else ""
+            say(f"  {mistake.position}{after}  {mistake.harm}")
         words = [*explain, distinct[0].position, "--agent", report.agent]
         words += ["--why-not", distinct[0].best[0], *(["--seed", str(seed)] if seed else [])]
         say(("  " + command_line(words), "dim"))
     if report.changes is not None:
-        _say_changes(report, everything)
+        _print_changes(report, everything)
 
 
-def _say_changes(report: "Report", everything: bool) -> None:
+def _print_changes(report: "Report", everything: bool) -> None:
     order = ("worse", "better", "same")
     changes = sorted(report.changes or (), key=lambda change: order.index(change.effect))
     effects: Counter[str] = Counter(change.effect for change in changes)
@@ -171,19 +185,16 @@ def _say_changes(report: "Report", everything: bool) -> None:
         say((f"and {len(changes) - len(shown):,} more; --all shows them", "dim"))
 
 
-def _say_grades(grades: list["Grade"]) -> None:
+def _print_submissions(submissions: list["Submission[Report]"]) -> None:
     answers = {True: "yes", False: "no", None: "unknown"}
-    rows = [
-        [each.agent, "", "", "", each.error]
-        if each.error
-        else [
-            each.agent,
-            f"{each.optimal}/{each.positions}"
-            + (f" ({each.estimated} estimated)" if each.estimated else ""),
-            str(each.mistakes),
-            answers[each.never_loses],
-            "",
-        ]
-        for each in grades
-    ]
+    rows = []
+    for each in submissions:
+        name = each.entrant.name
+        if report := each.result:
+            optimal = f"{report.optimal}/{report.positions}"
+            if report.estimated:
+                optimal += f" ({report.estimated} estimated)"
+            rows.append([name, optimal, str(len(report.mistakes)), answers[report.never_loses], ""])
+        else:
+            rows.append([name, "", "", "", each.error or ""])
     say_table(["agent", "optimal", "mistakes", "never loses", "error"], rows, left=(0, 3, 4))

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from expert.games.game_spec import GameSpec, shipped_games
 from expert.games.load_game import load_game
-from expert.lab.review.report import TurningPoint
-from expert.lab.verify.reports import Report
+from expert.lab.mistakes import Mistake, by_cause, up_to_symmetry
 from expert.play.agent_spec import StageSpec, agent_words, parse_agent
 from expert.support.errors import FileError
 from expert.support.files import exists, is_folder, is_rule_file, own_files
@@ -51,21 +50,21 @@ def header(cases: Path, game: str, agent: Sequence[StageSpec]) -> str:
     return f"version: 1\ngame: {quoted(game)}\nagent: {quoted(words)}\ncases:\n"
 
 
-def write_mistakes(out: Output, game: str, report: Report) -> int:
+def write_mistakes(out: Output, game: str, agent: str, mistakes: Iterable[Mistake]) -> int:
     """Write one case for each symmetry class of mistake, and return their number."""
     cases = [
         f"  - name: {quoted(f'{mistake.blame} played {mistake.move}')}\n"
         f"    position: {quoted(mistake.position)}\n"
         f"    play: [{', '.join(map(quoted, mistake.best))}]\n"
-        for _, _, distinct in report.groups()
-        for mistake in distinct
+        for _, group in by_cause(mistakes)
+        for mistake in up_to_symmetry(group)
     ]
-    top = header(out.path, game, parse_agent(report.agent))
+    top = header(out.path, game, parse_agent(agent))
     out.write(top + "".join(cases))
     return len(cases)
 
 
-def write_turning_points(out: Output, game: str, agent: str, points: Iterable[TurningPoint]) -> int:
+def write_turning_points(out: Output, game: str, agent: str, points: Iterable[Mistake]) -> int:
     """Write one case for each position, and return their number. An estimate bars only its move."""
     cases = {}
     for point in points:

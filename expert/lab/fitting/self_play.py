@@ -8,8 +8,7 @@ from expert.games.chance import deal
 from expert.games.game import Game, History
 from expert.games.python_games import reporting_game_errors
 from expert.lab.fitting.budget import Budget
-from expert.process.executors import Executor
-from expert.process.jobs import Job, Shared, allow, run_jobs
+from expert.process.jobs import Executor, Job, Shared, allow, run_jobs
 from expert.support.seeds import derive_seed
 
 FEWEST_GAMES = 20  # Nothing can be learned from fewer.

@@ -4,17 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from expert.games.game import Game
-from expert.lab.arena.entrants import Entrant
-from expert.lab.arena.match import Seated, play_match
-from expert.lab.arena.seating import tables
-from expert.lab.arena.tournament import Settings
+from expert.lab.entrants import Entrant
 from expert.lab.fitting.budget import Budget
+from expert.lab.match import MatchSettings, play_match, tables
 from expert.lab.outputs import plot
-from expert.lab.statistics import MeanScore, wilson
-from expert.process.executors import Executor
+from expert.lab.saved_games import AgentGame
+from expert.lab.statistics import Estimate, MeanScore, wilson
+from expert.process.jobs import Executor
 from expert.support.seeds import derive_seed
 from expert.support.writing import Output
 
@@ -23,24 +22,12 @@ _CURVE_POINTS = 8
 _CURVE_SHARE = 0.02  # Of the budget, for each point.
 
 
-class Estimate(Struct, frozen=True):
-    """A mean score with its 95% interval. In a classic game, a win is 1 and a draw a half."""
-
-    score: float
-    low: float
-    high: float
-
-    def text(self, has_scores: bool = False, sign: str = "") -> str:
-        form = f"{sign}.2f" if has_scores else f"{sign}.1%"
-        return f"{self.score:{form}} ({self.low:{form}} to {self.high:{form}})"
-
-
 class Trial:
     def __init__(
         self,
         game: Game[Any],
         opponents: Sequence[Entrant],
-        settings: Settings,
+        settings: MatchSettings,
         executor: Executor,
         budget: Budget,
         draws_curve: bool = False,
@@ -52,7 +39,7 @@ class Trial:
 
     def play(
         self, entrant: Entrant, name: str, until: float, games: int = GAMES_A_ROUND, longer: int = 0
-    ) -> list[Seated]:
+    ) -> list[AgentGame]:
         """Each name gives other openings and deals. The games end at this share of the budget."""
         seats = len(tables(1, len(self.opponents), len(self.game.players))[0])
         settings = structs.replace(
@@ -66,23 +53,24 @@ class Trial:
         played = play_match(self.game, entrant, self.opponents, settings, tick, self.executor)
         return played[: len(played) // seats * seats]
 
-    def score(self, seated: Seated) -> float | None:
+    def score(self, seated: AgentGame) -> float | None:
         """None if somebody forfeited."""
         if seated.record.forfeit or seated.score is None:
             return None
         return seated.score if self.game.has_scores else (seated.score + 1) / 2
 
     def estimate(self, total: MeanScore, is_gain: bool = False) -> Estimate | None:
-        mean, low, high = total.estimate()
-        if mean is None or low is None or high is None:
+        found = total.estimate()
+        if not found or not found.has_interval:
             return None
         if self.game.has_scores:
-            return Estimate(mean, low, high)
-        if not is_gain and mean in (0, 1):  # A clean sweep has no spread, but proves no certainty.
-            low, high = wilson(round(mean * total.games), total.games)
-        return Estimate(mean, max(low, -is_gain), min(high, 1))
+            return found
+        if not is_gain and found.score in (0, 1):
+            # A clean sweep has no spread, but proves no certainty.
+            found = wilson(round(found.score * total.games), total.games)
+        return Estimate(found.score, max(found.low, -is_gain), min(found.high, 1))
 
-    def mean(self, games: Sequence[Seated]) -> Estimate | None:
+    def mean(self, games: Sequence[AgentGame]) -> Estimate | None:
         total = MeanScore()
         for each in games:
             if (score := self.score(each)) is not None:

@@ -21,8 +21,7 @@ from expert.lab.labels.positions import (
 )
 from expert.play.agent import Agent
 from expert.play.stage import Oracle, Stage
-from expert.process.executors import Executor
-from expert.process.jobs import Job, run_jobs, share
+from expert.process.jobs import Executor, Job, run_jobs, share
 from expert.support.errors import UsageError
 from expert.support.limits import DEFAULT_LIMITS
 from expert.support.long_work import Progress, no_progress

@@ -11,7 +11,7 @@ from expert.play.advisors import load_oracle
 from expert.play.agent import Agent
 from expert.play.stage import Oracle
 from expert.process.jobs import allow
-from expert.process.status import GRACE_SECONDS
+from expert.process.workers import GRACE_SECONDS
 
 JUDGE_MB = 600  # What a worker may take for the solver's table.
 JUDGING_SECONDS = 300.0  # The solver may have to compile first.

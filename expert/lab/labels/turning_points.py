@@ -2,23 +2,17 @@
 
 from collections.abc import Sequence
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
-from expert.games.game import Game
+from msgspec import structs
+
+from expert.games.game import Game, History
+from expert.lab.mistakes import Mistake
 from expert.play.advisors import default_depth, load_oracle, make_advisor
 
 SECONDS_A_GAME = 1.5
 _SECONDS_AN_ESTIMATE = 0.25
 _CERTAIN = 500  # A search scores a forced win above this.
-
-
-class Mistake(NamedTuple):
-    """`ply` is the index of the move among those that were given. An estimate has no values."""
-
-    ply: int
-    best: Sequence[str]
-    value: int | None = None
-    value_after: int | None = None
 
 
 class MistakeFinder:
@@ -31,26 +25,33 @@ class MistakeFinder:
             game, "alphabeta", {"depth": str(depth), "seconds": str(_SECONDS_AN_ESTIMATE)}
         )
 
-    def turning_point(self, plies: Sequence[tuple[Any, str]], result: int) -> Mistake | None:
-        """`plies` are one player's states and moves, and `result` is what the game gave it.
+    def turning_point(self, history: History, turns: Sequence[int], result: int) -> Mistake | None:
+        """`turns` are the indexes of one player's moves, and `result` is what the game gave it.
 
         Going back from the end, the first position that was worth more than the result is the
         turning point. There is none if no position was.
         """
         deadline = monotonic() + SECONDS_A_GAME
-        for index in reversed(range(len(plies))):
-            state, move = plies[index]
+        for place, index in reversed(list(enumerate(turns))):
+            state, move = history[index]
             value = self._oracle.value(state, max(0.01, deadline - monotonic()))
             if value is None:
-                return self._estimate(plies[: index + 1]) if result < 0 else None
+                return self._estimate(history, turns[: place + 1]) if result < 0 else None
             if value > result:
                 best = self._oracle.moves_worth(state, value, SECONDS_A_GAME)
                 if not best:
-                    return self._estimate(plies[: index + 1])
+                    return self._estimate(history, turns[: place + 1])
                 after = self._game.play(state, move)
                 worth = self._value_for(self._game.to_move(state), after)
-                return Mistake(index, best, value, result if worth is None else worth)
+                mistake = self._mistake(history, index, best)
+                worth = result if worth is None else worth
+                return structs.replace(mistake, proved=True, value=value, value_after=worth)
         return None
+
+    def _mistake(self, history: History, index: int, best: Sequence[str]) -> Mistake:
+        state, move = history[index]
+        position = self._game.format(state)
+        return Mistake(position=position, move=move, best=tuple(best), move_number=index + 1)
 
     def _value_for(self, seat: int, state: Any) -> int | None:
         game = self._game
@@ -59,15 +60,16 @@ class MistakeFinder:
         value = self._oracle.value(state, SECONDS_A_GAME)
         return value if value is None or game.to_move(state) == seat else -value
 
-    def _estimate(self, plies: Sequence[tuple[Any, str]]) -> Mistake | None:
+    def _estimate(self, history: History, turns: Sequence[int]) -> Mistake | None:
         """The move that a search rates furthest below the best."""
         worst, mistake = 0.0, None
-        for index, (state, move) in enumerate(plies):
+        for index in turns:
+            state, move = history[index]
             advice = self._search.advise(state, self._game.moves(state), 0)
             top = max(advice.values.values())
             if move not in advice.keep and top > -_CERTAIN:
                 # A search gives only a bound for a move that is not the best, unless it is alone.
                 own = self._search.advise(state, [move], 0).values[move]
                 if top - own >= worst:
-                    worst, mistake = top - own, Mistake(index, advice.keep)
+                    worst, mistake = top - own, self._mistake(history, index, advice.keep)
         return mistake

@@ -18,16 +18,16 @@ from expert.lab.fitting.choices import Positions, Priorities, priorities_in, tot
 from expert.lab.labels.examples import Example, Unlabelled, from_games, label
 from expert.lab.labels.judge import Judge
 from expert.lab.labels.positions import all_positions
+from expert.lab.strategy_tree import never_loses
 from expert.lab.suggest.base_program import REACHED, Base
 from expert.lab.suggest.rule_lists import Conjunction, Position, Problem, search
 from expert.lab.suggest.rule_text import as_source, make_rules, role_of
 from expert.lab.suggest.suggestion import Score, SuggestedRule, Suggestion, find_ambiguous_pair
 from expert.lab.suggest.vocabulary import Feature, PositionFacts, Vocabulary, complexity
 from expert.lab.suggest.weights import search_weights
-from expert.lab.verify.verifier import never_loses
 from expert.language.options import LoadOptions
 from expert.play.agent import Agent
-from expert.process.executors import Executor
+from expert.process.jobs import Executor
 from expert.support.errors import UsageError
 
 Found = TypeVar("Found")

@@ -15,7 +15,7 @@ import numpy as np
 
 from expert.bridge.scorecard import Scorecard
 from expert.games.game import Game, History
-from expert.lab.arena.entrants import Entrant
+from expert.lab.entrants import Entrant
 from expert.lab.fitting.afterstate_values import Floats, fit_values, recent
 from expert.lab.fitting.self_play import FEWEST_GAMES, Episode, SelfPlay, explored
 from expert.lab.fitting.trial import Trial
@@ -31,7 +31,7 @@ from expert.language.verbs import WEIGHING
 from expert.play.agent import Agent
 from expert.play.rule_stage import RuleStage
 from expert.process.jobs import share
-from expert.process.status import GRACE_SECONDS
+from expert.process.workers import GRACE_SECONDS
 from expert.support.errors import UsageError
 
 _LEARNED_BY = 0.9  # As a share of the time budget.

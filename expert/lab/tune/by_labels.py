@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 
 from expert.games.game import History
 from expert.games.python_games import reporting_game_errors
-from expert.lab.arena.match import Seated
 from expert.lab.fitting.choices import Positions, Scores, totals
 from expert.lab.fitting.trial import Trial
 from expert.lab.labels.judge import JUDGE_MB, Judge
+from expert.lab.saved_games import AgentGame
 from expert.lab.tune.cma_search import Search, neighbours
 from expert.lab.tune.linear_model import Model, priorities
 from expert.lab.tune.tuned_agent import Subject
 from expert.language.tunables import Tunable, Values
 from expert.play.agent import Agent
 from expert.process.jobs import Job, allow, run_jobs, share
-from expert.process.status import GRACE_SECONDS
+from expert.process.workers import GRACE_SECONDS
 
 FEWEST_POSITIONS = 10
 _LABELLED_BY = 0.55  # As a share of the time budget.
@@ -65,7 +65,7 @@ class LabelFit:
         )
         deadline = self._budget.deadline(_LABELLED_BY)
 
-        def job(seated: Seated) -> Job:
+        def job(seated: AgentGame) -> Job:
             history, plies = list(seated.record.replay(subject.game)), []
             for ply in seated.own_turns(subject.game, history):
                 if (key := subject.game.key(history[ply][0])) not in seen:
@@ -151,7 +151,7 @@ class LabelFit:
 
 @reporting_game_errors()
 def _label(
-    labeller: _Labeller, seated: Seated, plies: Sequence[int], deadline: float
+    labeller: _Labeller, seated: AgentGame, plies: Sequence[int], deadline: float
 ) -> list[Labelled]:
     (agent, model, judge), found = labeller, []
     history, firsts = list(seated.record.replay(agent.game)), {}

@@ -19,7 +19,7 @@ from expert.language.tunables import Tunable, Values
 from expert.language.verbs import WEIGHING
 from expert.play.agent import Agent
 from expert.process.jobs import share
-from expert.process.status import GRACE_SECONDS
+from expert.process.workers import GRACE_SECONDS
 
 _MOST_MISPREDICTED = 0.02
 _TRIAL_GAMES, _TRIAL_POSITIONS = 40, 150

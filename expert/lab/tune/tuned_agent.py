@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from expert.games.game import Game
-from expert.lab.arena.entrants import Entrant
+from expert.lab.entrants import Entrant
 from expert.language.options import LoadOptions
 from expert.language.tunables import Values, tunables_in, with_values
 from expert.play.agent import Agent

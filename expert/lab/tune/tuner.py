@@ -8,9 +8,9 @@ from typing import Literal
 from msgspec import Struct
 
 from expert.lab.fitting.self_play import Episode, SelfPlay
-from expert.lab.fitting.trial import GAMES_A_ROUND, Estimate, Trial
+from expert.lab.fitting.trial import GAMES_A_ROUND, Trial
 from expert.lab.labels.judge import Judge, solver_judges
-from expert.lab.statistics import MeanScore
+from expert.lab.statistics import Estimate, MeanScore
 from expert.lab.tune.by_labels import FEWEST_POSITIONS, LabelFit
 from expert.lab.tune.by_self_play import by_gradient, by_values, judges_positions
 from expert.lab.tune.cma_search import Search
@@ -146,7 +146,7 @@ class Tuner:
         """Both versions play the same openings, and each gets half of the time that is left."""
         result, trial, totals = self.result, self._trial, [MeanScore() for _ in range(3)]
         original, tuned = self._subject.original, self._subject.with_values(result.values)
-        meets_itself = [each.words for each in trial.opponents] == [original.words]
+        meets_itself = [each.spec for each in trial.opponents] == [original.spec]
         for number in count():
             halfway = (self._budget.spent / self._budget.seconds + 1) / 2
             after = trial.play(tuned, f"confirm {number}", 1 if meets_itself else halfway)

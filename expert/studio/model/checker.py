@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from expert.language.load_program import accepted
 from expert.language.options import LoadOptions
 from expert.language.program import Program
-from expert.process.pool import start_spare
+from expert.process.workers import start_spare
 from expert.studio.background import Latest, in_thread
 from expert.studio.model.inputs import Inputs
 from expert.studio.model.versions import Version

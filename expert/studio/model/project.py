@@ -17,7 +17,7 @@ from expert.lab.cases.starter import starter_for
 from expert.language.options import LoadOptions
 from expert.play.load_agent import rule_bases
 from expert.play.rule_stage import host_of
-from expert.process.pool import WorkerPool
+from expert.process.workers import WorkerPool
 from expert.studio.model.drafts import Drafts
 from expert.studio.model.learning import Training
 from expert.support.errors import ExpertError, FileError

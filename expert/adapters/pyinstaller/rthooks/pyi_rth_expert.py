@@ -3,7 +3,7 @@
 import sys
 
 if sys.argv[1:2] == ["--expert-worker"]:
-    from expert.process.child import serve
+    from expert.process.workers import serve
 
     del sys.argv[1]
     serve()

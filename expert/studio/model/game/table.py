@@ -5,7 +5,7 @@ from secrets import randbits
 from typing import Any
 
 from expert.games.python_games import reporting_game_errors, require_playable
-from expert.lab.review.report import TurningPoint
+from expert.lab.mistakes import Mistake
 from expert.play.stage import Episode
 from expert.studio.background import Job, Latest, in_thread
 from expert.studio.model.checker import Checker
@@ -280,7 +280,7 @@ class Table:
         self.user_side, self.playing = next(others, 0), False
         self._moved()
 
-    def show_mistake(self, point: TurningPoint) -> None:
+    def show_mistake(self, point: Mistake) -> None:
         self.set_position(point.position or "start", point.best[0], point.seed)
         self.blamed = point.main_rule
         self._on_change()

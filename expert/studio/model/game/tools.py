@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from expert.lab.arena import tournament
-from expert.lab.arena.entrants import Entrant, load_entrants
-from expert.lab.arena.match import play_match, usual_opponents, varied
-from expert.lab.arena.standings import Results
+from expert.lab import arena
+from expert.lab.entrants import Entrant, load_entrants
 from expert.lab.fitting.budget import Budget
-from expert.lab.review import reviewer
-from expert.lab.review.report import Review
+from expert.lab.match import MatchSettings, usual_opponents, without_needless_opening
+from expert.lab.review import run as run_review
+from expert.lab.review_report import Review
+from expert.lab.standings import Standings
 from expert.lab.suggest.from_labels import Settings, Suggester
 from expert.lab.suggest.suggestion import Suggestion
-from expert.lab.verify.reports import Report
-from expert.lab.verify.verifier import Verifier
+from expert.lab.verify import AnswerKey, Report
+from expert.lab.verify import run as run_verify
 from expert.language.options import DISK
 from expert.play.advisors import load_oracle
 from expert.play.stage import Oracle
@@ -30,9 +30,10 @@ from expert.support.errors import ExpertError, FileError, RuleError, UsageError
 from expert.support.long_work import Progress
 from expert.support.text import listed
 
-MATCH = tournament.Settings(games=200, opening=2)
-REVIEW = tournament.Settings(games=40, opening=2)
-EDIT, SAVED = "the edit", "the saved version"
+MATCH = MatchSettings(games=200, opening=2)
+REVIEW = MatchSettings(games=40, opening=2)
+EDIT = "the edit"
+SAVED = "the saved version"
 _SUGGEST_SECONDS = 60
 _SEEDS_PER_TIE = 20
 
@@ -76,34 +77,36 @@ class Suggested(NamedTuple):
 class Matched(NamedTuple):
     player: Player  # The edit.
     saved: Player
-    results: Results
+    results: Standings
 
     def is_about(self, rules: Rules) -> bool:
         return self.player.is_version(rules) and self.saved.is_version(_saved(rules))
 
 
 def verify(rules: Rules, progress: Progress) -> Verified:
-    verifier = Verifier(rules.game, _solver(rules, "Verify"))
+    key = AnswerKey(rules.game, _solver(rules, "Verify"), progress=progress)
     with _naming_version(rules):
         player = rules.load()
         with player.agent as agent:
-            return Verified(player, verifier.verify(agent, None, progress))
+            return Verified(player, run_verify(agent, key, progress=progress))
 
 
 def review(rules: Rules, progress: Progress) -> Reviewed:
     with _naming_version(rules):
         player = rules.load()
-    game, entrant = rules.game, Entrant(player.name, player.name, player.agent)
+    game = rules.game
+    entrant = Entrant(player.name, player.name, player.agent)
     with player.inputs.recording(rules.options) as options:
-        opponents = load_entrants(game, usual_opponents(game), options, False)
-    games = play_match(game, entrant, opponents, varied(game, REVIEW), progress)
+        opponents = load_entrants(game, usual_opponents(game), options, keep_broken=False)
+    settings = without_needless_opening(game, REVIEW)
+    found = run_review(entrant, settings, opponents=opponents, progress=progress)
     played = {
         each.number: PlayedGame(
             each.record.moves, each.seats, each.record.seed, each.record.opening
         )
-        for each in games
+        for each in found.played
     }
-    return Reviewed(player, reviewer.review(entrant, games, REVIEW, progress), played)
+    return Reviewed(player, found, played)
 
 
 def suggest(rules: Rules, progress: Progress) -> Suggested:
@@ -125,10 +128,10 @@ def suggest(rules: Rules, progress: Progress) -> Suggested:
         before, after = (found.before or found.after).optimal, found.after.optimal
         if found.exhaustive and agent.ties == "first":
             # The search counts every tied move. Verify counts only the one that would be played.
-            verifier = Verifier(game, oracle)
+            key = AnswerKey(game, oracle)
             with Rules(game, path, options.with_buffers({path: text})).load().agent as mended:
                 before, after = (
-                    verifier.verify(each, None, progress, blame=False).optimal
+                    run_verify(each, key, blame=False, progress=progress).optimal
                     for each in (agent, mended)
                 )
     return Suggested(player, found, addition, text, before, after)
@@ -140,18 +143,20 @@ def match(rules: Rules, progress: Progress) -> Matched:
         with _naming_version(version):
             players.append(version.load())
     entrants = [Entrant(name, name, each.agent) for name, each in zip((EDIT, SAVED), players)]
-    game, settings = rules.game, varied(rules.game, MATCH)
+    game = rules.game
+    settings = without_needless_opening(game, MATCH)
     if game.is_cooperative:  # Partners share a score, so each version plays the deals alone.
-        edit, saved = (tournament.run_arena(game, [e], [], settings, progress) for e in entrants)
+        edit, saved = (arena.run(game, [e], settings, progress=progress) for e in entrants)
         results = structs.replace(edit, agents=edit.agents + saved.agents)
     else:
-        results = tournament.run_arena(game, entrants, [], settings, progress)
+        results = arena.run(game, entrants, settings, progress=progress)
     return Matched(players[0], players[1], results)
 
 
 def replay(player: Player, played: PlayedGame) -> History:
     """Play a game out again, with a record of each of the player's moves."""
-    game, moves = player.agent.game, iter(played.moves)
+    game = player.agent.game
+    moves = iter(played.moves)
     history = History(game, game.start(), played.seed, moves)
     for move in moves:
         if len(history.moves) < played.opening:

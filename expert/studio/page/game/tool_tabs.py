@@ -7,9 +7,7 @@ from typing import Generic, TypeVar
 
 from nicegui import ui
 
-from expert.lab.arena.standings import ScoredStanding
-from expert.lab.review.report import TurningPoint, rule_table
-from expert.lab.verify.reports import Mistake
+from expert.lab.mistakes import Mistake, by_cause, up_to_symmetry
 from expert.studio.background import Job
 from expert.studio.model.game import tools
 from expert.studio.model.game.game_session import Session
@@ -139,9 +137,9 @@ class VerifyTab(ToolTab[Verified]):
             seat = result.player.agent.game.players.index(defeat.seat)
             with entry(partial(self.replay, result.player, PlayedGame(defeat.moves, [seat]))):
                 ui.label(str(defeat))
-        for blame, mistakes, distinct in result.report.groups():
+        for blame, mistakes in by_cause(result.report.mistakes):
             heading(f"{blame}: {count(len(mistakes), 'mistake')}")
-            listing(distinct, self._mistake, _MOST_MISTAKES)
+            listing(up_to_symmetry(mistakes), self._mistake, _MOST_MISTAKES)
 
     def _mistake(self, mistake: Mistake) -> None:
         with entry(partial(self.load, mistake.position, mistake.best[0])):
@@ -167,7 +165,7 @@ class ReviewTab(ToolTab[Reviewed]):
             ui.label(sentence)
         for warning in (*review.warnings, *review.forfeits[:1]):
             notice(f"Warning: {warning}")
-        for blame, points in review.groups():
+        for blame, points in by_cause(review.turning_points):
             heading(f"{blame}: {count(len(points), 'game')}")
             listing(points, self._turning_point, _MOST_TURNING_POINTS)
         if review.worst_games:
@@ -176,7 +174,7 @@ class ReviewTab(ToolTab[Reviewed]):
             with entry(partial(self.replay, result.player, result.games[worst.game])):
                 ui.label(str(worst))
         heading("Rules")
-        header, rows = rule_table(review.rules)
+        header, rows = review.rule_table()
         with ui.element("div").classes("scorecard rules"), ui.element("table"):
             for tag, row in [("th", header), *(("td", row) for row in rows)]:
                 with ui.element("tr"):
@@ -185,12 +183,12 @@ class ReviewTab(ToolTab[Reviewed]):
         if review.never_fired:
             ui.label(f"Never fired: {', '.join(review.never_fired)}")
 
-    def _turning_point(self, point: TurningPoint) -> None:
+    def _turning_point(self, point: Mistake) -> None:
         with entry(partial(self._open, point)):
             code(point.position or "start")
             ui.label(point.harm)
 
-    def _open(self, point: TurningPoint) -> None:
+    def _open(self, point: Mistake) -> None:
         self.session.table.show_mistake(point)
         self.show_board("Why")
 
@@ -256,16 +254,16 @@ class MatchTab(ToolTab[Matched]):
 
     def build(self, result: Matched, is_current: bool) -> None:
         edit, saved = result.results.agents
-        if isinstance(edit, ScoredStanding) and isinstance(saved, ScoredStanding):
+        if result.results.is_classic:
+            verdict = f"The edit {result.results.pairings[0]}."
+        else:
             means = [
-                "nothing" if e.mean_score is None else f"{e.mean_score:.2f}" for e in (edit, saved)
+                f"{e.mean_score.score:.2f}" if e.mean_score else "nothing" for e in (edit, saved)
             ]
             verdict = f"The edit scored {means[0]}, and the saved version {means[1]}."
-            is_above = (edit.score_low or 0) > (saved.score_high or 0)
-            is_below = (edit.score_high or 0) < (saved.score_low or 0)
-        else:
-            verdict = f"The edit {result.results.pairings[0]}."
-            is_above, is_below = (edit.elo_low or 0) > 0, (edit.elo_high or 0) < 0
+        new, old = map(result.results.rating, (edit, saved))
+        is_above = bool(new and old and new.low > old.high)
+        is_below = bool(new and old and new.high < old.low)
         ui.label(verdict).classes("verdict")
         if is_current and is_above:
             ui.label("It is stronger.")

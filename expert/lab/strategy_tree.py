@@ -1,19 +1,19 @@
-"""Walk through every game that an agent can play in one seat, against every reply."""
+"""Every game that an agent can play in one seat, against every reply."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from expert.games.game import Game, History
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     state: Any
     history: History  # One of the games that lead here.
     following: dict[str, Hashable]  # The node after each move that might be played.
 
 
-class OwnGames:
+class StrategyTree:
     """Two games meet in one node only if the agent remembers the same in both."""
 
     def __init__(
@@ -22,21 +22,21 @@ class OwnGames:
         seat: int,
         might_play: Callable[[Any, History], Sequence[str]],
         remembered: Callable[[Any, History], Hashable] | None = None,
-        most: float = float("inf"),
+        most_nodes: float = float("inf"),
     ) -> None:
-        """The walk gives up after `most` nodes."""
+        """The walk gives up after `most_nodes` nodes."""
         self._game = game
         self._seat = seat
         self._remembered = remembered
         self._root = self._key(game.start(), ())
-        self.nodes: dict[Hashable, Node] = {}
+        self.nodes: dict[Hashable, TreeNode] = {}
         # Depth first, so that the memory of a node's parent has only just been worked out.
         pending: list[tuple[Hashable, Any, History]] = [(self._root, game.start(), ())]
-        while pending and len(self.nodes) < most:
+        while pending and len(self.nodes) < most_nodes:
             key, state, history = pending.pop()
             if key in self.nodes:
                 continue
-            self.nodes[key] = node = Node(state, history, {})
+            self.nodes[key] = node = TreeNode(state, history, {})
             for move in might_play(state, history) if self.is_own(state) else game.moves(state):
                 after = game.play(state, move)
                 longer = (*history, (state, move)) if remembered else ()
@@ -77,3 +77,13 @@ class OwnGames:
         if self.is_own(state):
             return position, self._remembered(state, history)
         return position, tuple([move for _, move in history])
+
+
+def trees_of(game: Game[Any], plays: Mapping[str, Sequence[str]]) -> list[StrategyTree]:
+    """For each seat, the tree of an agent that might play these moves in these positions."""
+    return [StrategyTree(game, seat, lambda state, _: plays[game.format(state)]) for seat in (0, 1)]
+
+
+def never_loses(game: Game[Any], plays: Mapping[str, Sequence[str]]) -> bool:
+    """Return whether an agent that might play these moves is unbeatable in both seats."""
+    return not any(tree.lost_games()[1] for tree in trees_of(game, plays))

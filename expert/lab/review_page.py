@@ -10,8 +10,8 @@ from markupsafe import Markup
 from expert.games.game import Game
 from expert.games.html import board_html
 from expert.games.picture import picture_of
-from expert.lab.review.report import Review, RuleReport, TurningPoint, WorstGame, rule_table
-from expert.language.program import Program
+from expert.lab.mistakes import Mistake, by_cause
+from expert.lab.review_report import Review, WorstGame
 from expert.support.diagnostics import Diagnostic
 from expert.support.text import count, printable
 
@@ -20,7 +20,7 @@ _MOST_BOARDS = 30  # For each cause.
 
 
 def document(title: str, *body: h.Element) -> str:
-    style = (files("expert.lab.review") / "page.css").read_text(encoding="utf-8")
+    style = (files("expert.lab") / "review_page.css").read_text(encoding="utf-8")
     head = h.head[
         h.meta(charset="utf-8"),
         h.meta(name="viewport", content="width=device-width, initial-scale=1"),
@@ -45,11 +45,10 @@ def findings(diagnostics: Sequence[Diagnostic]) -> list[h.Element]:
 def review_page(
     review: Review,
     game: Game[Any] | None,
-    programs: Sequence[Program],
     *more: h.Element,
     with_cost: bool = True,
 ) -> str:
-    texts = {source.name: source.text for program in programs for source in program.sources}
+    texts = {source.name: source.text for program in review.programs for source in program.sources}
     names = list(dict.fromkeys(each.file for each in review.rules))
     anchors = {name: f"file{number}" for number, name in enumerate(names)}
     links = {
@@ -58,12 +57,12 @@ def review_page(
     parts = [h.p[sentence] for sentence in review.sentences()]
     parts += (h.p(class_="warning")[f"Warning: {each}"] for each in review.warnings)
     parts += (h.p(class_="warning")[f"Forfeited {each}"] for each in review.forfeits[:3])
-    parts += [*more, h.h2["Rules"], _rules(review.rules, anchors, with_cost)]
+    parts += [*more, h.h2["Rules"], _rules(review, anchors, with_cost)]
     if review.never_fired:
         parts.append(h.p["Never fired: ", _joined(links[name] for name in review.never_fired)])
     if game and review.turning_points:
         parts.append(h.h2["Turning points"])
-        for blame, points in review.groups():
+        for blame, points in by_cause(review.turning_points):
             rule = points[0].main_rule
             cause: Sequence[h.Node] = [links[rule], blame.removeprefix(rule)] if rule else [blame]
             parts.append(h.h3[cause, f": {count(len(points), 'game')}"])
@@ -84,16 +83,16 @@ def _joined(links: Iterable[h.Element]) -> Sequence[h.Node]:
     return [part for link in links for part in (", ", link)][1:]
 
 
-def _rules(rules: Sequence[RuleReport], anchors: dict[str, str], with_cost: bool) -> h.Element:
-    header, rows = rule_table(rules, with_cost)
+def _rules(review: Review, anchors: dict[str, str], with_cost: bool) -> h.Element:
+    header, rows = review.rule_table(with_cost=with_cost)
     linked: Iterable[Sequence[h.Node]] = (
         [h.a(href=f"#{anchors[rule.file]}-{rule.line}")[name], *numbers]
-        for rule, (name, *numbers) in zip(rules, rows)
+        for rule, (name, *numbers) in zip(review.rules, rows)
     )
     return table([each.capitalize() for each in header], linked)
 
 
-def _point(game: Game[Any], point: TurningPoint) -> h.Element:
+def _point(game: Game[Any], point: Mistake) -> h.Element:
     caption = h.p[f"Game {point.game}, move {point.move_number}: {point.harm}."]
     return h.figure[_board(game, point), h.figcaption[caption, h.code[point.command]]]
 
@@ -104,7 +103,7 @@ def _worst_game(game: Game[Any], worst: WorstGame) -> h.Element:
     return h.figure[board_html(picture_of(game, state)), caption]
 
 
-def _board(game: Game[Any], point: TurningPoint) -> h.Element:
+def _board(game: Game[Any], point: Mistake) -> h.Element:
     state = game.read(point.position or "start")
     notes = dict.fromkeys(point.best, "\u2713") | {point.move: "\u2717"}
     return board_html(picture_of(game, state, notes, point.best))

@@ -1,5 +1,6 @@
 """The arena's results, which are tallied game by game, so that no game has to be kept."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
@@ -8,12 +9,12 @@ from typing import Any
 from msgspec import Struct, structs
 
 from expert.games.game import Game
-from expert.lab.arena.entrants import Entrant
-from expert.lab.arena.records import GameRecord
-from expert.lab.arena.seating import Seating
+from expert.lab.entrants import Entrant
 from expert.lab.fallback import fallback_warning, silence_error, silence_warning
-from expert.lab.outputs import plot, write_csv
-from expert.lab.statistics import MeanScore, PairScores, Sprt, ratings
+from expert.lab.match import Fixture, Table
+from expert.lab.outputs import plot, write_rows
+from expert.lab.saved_games import GameRecord
+from expert.lab.statistics import Estimate, MeanScore, PairScores, Sprt, as_fields, ratings
 from expert.support.text import count, on_one_line, printable
 from expert.support.writing import Output
 
@@ -44,27 +45,11 @@ class Standing(Struct):
     draws: int = 0
     losses: int = 0
     forfeits: int = 0
-    score: float | None = None
-    elo: float | None = None
-    elo_low: float | None = None
-    elo_high: float | None = None
+    score: float | None = None  # Its share of the points.
+    elo: Estimate | None = None
+    mean_score: Estimate | None = None  # A classic game has none.
     seconds_per_move: float | None = None
     error: str | None = None
-
-    def rating(self) -> tuple[float | None, float | None]:
-        """The number that ranks the agent, and the top of its interval."""
-        return self.elo, self.elo_high
-
-
-class ScoredStanding(Standing):
-    """In a game that is not a classic one, the mean score has a 95% interval."""
-
-    mean_score: float | None = None
-    score_low: float | None = None
-    score_high: float | None = None
-
-    def rating(self) -> tuple[float | None, float | None]:
-        return self.mean_score, self.score_high
 
 
 class SprtResult(Struct, frozen=True):
@@ -73,41 +58,68 @@ class SprtResult(Struct, frozen=True):
     log_likelihood_ratio: float
 
 
-class Results(Struct, frozen=True):
+class Standings(Struct, frozen=True):
     game: str
+    is_classic: bool
     pairings: list[Pairing]
     agents: list[Standing]
+    games: int
     seconds: float
     interrupted: bool
     sprt: SprtResult | None
     warnings: list[str]
-    games: int
 
-    @property
-    def has_scores(self) -> bool:
-        return isinstance(self.agents[0], ScoredStanding)
+    def rating(self, agent: Standing) -> Estimate | None:
+        """The number that ranks the agent."""
+        return agent.elo if self.is_classic else agent.mean_score
 
     def ranked(self) -> list[int]:
         """Return the indexes of `agents`, the strongest first."""
-        values = [each.rating()[0] for each in self.agents]
-        return sorted(
-            range(len(values)), key=lambda row: (values[row] is None, -(values[row] or 0))
-        )
+
+        def weakness(row: int) -> float:
+            rating = self.rating(self.agents[row])
+            return -rating.score if rating else math.inf
+
+        return sorted(range(len(self.agents)), key=weakness)
+
+    def as_json(self) -> dict[str, object]:
+        fields = structs.asdict(self)
+        del fields["is_classic"]
+        return fields | {"agents": [self._row(each) for each in self.agents]}
 
     def write_csv(self, out: Output) -> None:
-        rows = (structs.astuple(self.agents[row]) for row in self.ranked())
-        write_csv(out, self.agents[0].__struct_fields__, rows)
+        write_rows(out, [self._row(self.agents[row]) for row in self.ranked()])
+
+    def _row(self, agent: Standing) -> dict[str, object]:
+        row: dict[str, object] = {
+            "name": agent.name,
+            "games": agent.games,
+            "wins": agent.wins,
+            "draws": agent.draws,
+            "losses": agent.losses,
+            "forfeits": agent.forfeits,
+            "score": agent.score,
+            **as_fields(agent.elo, "elo", "elo_low", "elo_high"),
+            "seconds_per_move": agent.seconds_per_move,
+            "error": agent.error,
+        }
+        if not self.is_classic:
+            row.update(as_fields(agent.mean_score, "mean_score", "score_low", "score_high"))
+        return row
 
     def write_plot(self, out: Output) -> None:
-        ranked = (self.agents[row] for row in self.ranked()[::-1])
-        rated = [each for each in ranked if each.rating()[0] is not None]
-        intervals = [each.rating() for each in rated]
-        with plot(out, height=1.5 + 0.3 * len(rated)) as (axes,):
-            values = [value for value, _ in intervals]
-            margin = [0 if high is None else high - (value or 0) for value, high in intervals]
-            axes.errorbar(values, range(len(rated)), xerr=margin, fmt="o", capsize=4)
-            axes.set_yticks(range(len(rated)), [printable(each.name) for each in rated])
-            measure = "Mean score" if self.has_scores else "Elo"
+        names = []
+        scores = []
+        margins = []
+        for row in reversed(self.ranked()):
+            if rating := self.rating(self.agents[row]):
+                names.append(printable(self.agents[row].name))
+                scores.append(rating.score)
+                margins.append(rating.margin if rating.has_interval else 0)
+        with plot(out, height=1.5 + 0.3 * len(names)) as (axes,):
+            axes.errorbar(scores, range(len(names)), xerr=margins, fmt="o", capsize=4)
+            axes.set_yticks(range(len(names)), names)
+            measure = "Elo" if self.is_classic else "Mean score"
             axes.set(xlabel=f"{measure}, with 95% interval", title=printable(self.game))
 
 
@@ -115,12 +127,16 @@ class Tally:
     """At a table of more than two, each pair of agents is compared by their scores."""
 
     def __init__(
-        self, game: Game[Any], entrants: Sequence[Entrant], tables: Sequence[Sequence[Seating]]
+        self,
+        game: Game[Any],
+        entrants: Sequence[Entrant],
+        tables: Sequence[Table],
+        sprt: Sprt | None,
     ) -> None:
         self._game = game
-        self._tables = tables
-        kind = Standing if game.is_classic else ScoredStanding
-        self._agents = [kind(each.name, error=each.error) for each in entrants]
+        self._sprt = sprt
+        self._first_of_pair = 0  # The first agent's half points in the last game.
+        self._agents = [Standing(each.name, error=each.error) for each in entrants]
         pairs = (pair for each in tables for pair in combinations(sorted(set(each[0])), 2))
         self._pairings = {
             (a, b): Pairing(entrants[a].name, entrants[b].name, (a, b)) for a, b in pairs
@@ -134,14 +150,18 @@ class Tally:
         self._decisions = [0] * len(entrants)
         # Each holds up to 3 games.
         self._seen: dict[tuple[int, int], set[tuple[str, ...]]] = {p: set() for p in self._pairings}
-        self._games = self._random_moves = self._moves = 0
+        self._games = 0
+        self._moves = 0
+        self._random_moves = 0
 
-    def add(self, table: int, number: int, record: GameRecord) -> int:
-        """Count a table's game with this number, and return its first agent's half points."""
-        seatings = self._tables[table]
+    def is_decided(self) -> bool:
+        """Whether the sequential test needs no more games."""
+        return self._sprt is not None and self._sprt.verdict != "undecided"
+
+    def add(self, fixture: Fixture, record: GameRecord) -> None:
         self._games += 1
-        seats: dict[int, list[int]] = {row: [] for row in sorted(seatings[0])}
-        for seat, row in enumerate(seatings[number % len(seatings)]):
+        seats: dict[int, list[int]] = {row: [] for row in sorted(fixture.seating)}
+        for seat, row in enumerate(fixture.seating):
             seats[row].append(seat)
             self._add_seat(row, seat, record)
         if not record.forfeit:
@@ -150,21 +170,24 @@ class Tally:
         results: dict[int, float] = {}
         for row, own in seats.items():
             self._agents[row].games += 1
-            if (score := record.score_of(own)) is not None and record.scores:
+            score = record.score_of(own)
+            if score is not None and not self._game.is_classic:
                 self._means[row].add(record.deal, score)
             results[row] = -(record.forfeited_by in own) if score is None else score
         for a, b in combinations(results, 2):
             half_points = _count(self._pairings[a, b], results[a], results[b])
-            self._scores[a, b].add(number, half_points, len(seatings))
+            self._scores[a, b].add(fixture.deal, half_points)
             if not record.forfeit and len(self._seen[a, b]) < 3:
                 self._seen[a, b].add(record.moves)
         if len(results) == 1:
-            return 0
+            return
         won = [
             _count(self._agents[row], own, max(results[other] for other in results if other != row))
             for row, own in results.items()
         ]
-        return won[0]
+        if self._sprt and fixture.number % 2:
+            self._sprt.add(self._first_of_pair + won[0])
+        self._first_of_pair = won[0]
 
     def _add_seat(self, row: int, seat: int, record: GameRecord) -> None:
         agent = self._agents[row]
@@ -177,34 +200,32 @@ class Tally:
         for rule, warning in record.illegal_choices[seat].items():
             self._illegal.setdefault((row, rule), f"{agent.name}: {warning}")
 
-    def results(self, seconds: float, interrupted: bool, sprt: Sprt | None) -> Results:
+    def standings(self, seconds: float, interrupted: bool) -> Standings:
+        sprt = self._sprt
         if silent := self._silent():
             self._forfeit_all(silent)
             sprt = None  # It was fed the results of random moves.
         played = [(*pair, each) for pair, each in self._scores.items() if each.games]
         elos = ratings(len(self._agents), played)
-        for row, (agent, (elo, margin)) in enumerate(zip(self._agents, elos)):
+        for row, (agent, elo) in enumerate(zip(self._agents, elos)):
             # One seat does not beat the mean of several half of the time, even among equals.
             if len(self._game.players) == 2 and agent.wins + agent.draws + agent.losses:
                 agent.score = round((agent.wins + agent.draws / 2) / agent.games, 4)
-                agent.elo, agent.elo_low, agent.elo_high = (
-                    round(value, 1) + 0.0 for value in (elo, elo - margin, elo + margin)
-                )
+                agent.elo = elo.rounded(1)
             if self._decisions[row]:
                 agent.seconds_per_move = round(self._seconds[row] / self._decisions[row], 7)
-            if isinstance(agent, ScoredStanding):
-                agent.mean_score, agent.score_low, agent.score_high = self._means[row].estimate()
+            agent.mean_score = self._means[row].estimate()
         test = SprtResult(sprt.verdict, sprt.elo, sprt.log_likelihood_ratio) if sprt else None
-        pairings, warnings = list(self._pairings.values()), list(self._warnings(silent))
-        return Results(
-            self._game.name,
-            pairings,
-            self._agents,
-            seconds,
-            interrupted,
-            test,
-            warnings,
-            self._games,
+        return Standings(
+            game=self._game.name,
+            is_classic=self._game.is_classic,
+            pairings=list(self._pairings.values()),
+            agents=self._agents,
+            games=self._games,
+            seconds=seconds,
+            interrupted=interrupted,
+            sprt=test,
+            warnings=list(self._warnings(silent)),
         )
 
     def _silent(self) -> dict[int, str]:
@@ -228,8 +249,10 @@ class Tally:
             new = self._pairings[a, b] = Pairing(old.a, old.b, old.rows)
             scores = self._scores[a, b] = PairScores()
             for number in range(old.wins + old.draws + old.losses):
-                scores.add(number, _count(new, a not in errors, b not in errors))
-            won, drawn, lost = new.wins - old.wins, new.draws - old.draws, new.losses - old.losses
+                scores.add(number // 2, _count(new, a not in errors, b not in errors))
+            won = new.wins - old.wins
+            drawn = new.draws - old.draws
+            lost = new.losses - old.losses
             for agent, wins, losses in (self._agents[a], won, lost), (self._agents[b], lost, won):
                 agent.wins += wins
                 agent.draws += drawn
@@ -241,8 +264,9 @@ class Tally:
         caveats = ((name, getattr(stage, "caveat", "")) for name, stage in stages)
         yield from dict.fromkeys(f"{name}: {caveat}" for name, caveat in caveats if caveat)
         for entrant, answers, moves in zip(self._entrants, self._answers, self._decisions):
-            for stage in entrant.agent.rule_stages[:1] if entrant.agent and answers else ():
-                if warning := fallback_warning(stage.program, answers, moves):
+            if entrant.agent and entrant.agent.rule_stages and answers:
+                program = entrant.agent.rule_stages[0].program
+                if warning := fallback_warning(program, answers, moves):
                     yield f"{entrant.name}: {warning}"
         for row, entrant in enumerate(self._entrants):
             if entrant.agent and row not in silent:
@@ -267,6 +291,7 @@ class Tally:
 
 
 def _count(row: Pairing | Standing, own: float, other: float) -> int:
+    """Count a result, and return its half points."""
     if own == other:
         row.draws += 1
         return 1

@@ -1,7 +1,7 @@
 """Records of played games, and the JSON Lines files that store them."""
 
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, structs
 
-from expert.games.game import Game
+from expert.games.game import Game, History
 from expert.games.game_spec import shipped_games
 from expert.games.load_game import load_game
 from expert.support.errors import ExpertError, FileError, MoveError
@@ -18,7 +18,6 @@ from expert.support.text import count, other_version
 from expert.support.writing import Output
 
 SAVED_GAME_VERSION = 2
-CLASSIC_VERSION = 1  # Classic games keep it, so that programs which read it go on working.
 SAVED_GAMES = "file of saved games"  # Their kind of output.
 _Index = Annotated[int, Meta(ge=0)]
 
@@ -34,7 +33,7 @@ class GameRecord(Struct, frozen=True, kw_only=True):
     opening: int = 0  # This many of the first moves were picked at random.
     moves: tuple[str, ...]  # Those of chance are among them.
     winner: _Index | None
-    scores: tuple[float, ...] | None = None  # A classic game has none, nor has a forfeited one.
+    scores: tuple[float, ...] | None = None  # A forfeit leaves none, except in a classic game.
     forfeit: str | None = None  # If a player forfeited, this is the reason.
     forfeited_by: _Index | None = None
     seconds: tuple[float, ...] = ()
@@ -45,13 +44,8 @@ class GameRecord(Struct, frozen=True, kw_only=True):
     answers: tuple[dict[str, int], ...] = ()
 
     def score_of(self, seats: Collection[int]) -> float | None:
-        """The mean score of these seats: 1, 0 or -1 in a classic game, even a forfeited one."""
-        if self.scores:
-            return sum(self.scores[seat] for seat in seats) / len(seats)
-        if self.version > CLASSIC_VERSION:
-            return None
-        signs = (0 if self.winner is None else 1 if self.winner == seat else -1 for seat in seats)
-        return sum(signs) / len(seats)
+        """The mean score of these seats."""
+        return sum(self.scores[seat] for seat in seats) / len(seats) if self.scores else None
 
     def replay(self, game: Game[Any]) -> Iterator[tuple[Any, str]]:
         """Yield each move with the state in which it was made."""
@@ -61,6 +55,55 @@ class GameRecord(Struct, frozen=True, kw_only=True):
                 raise MoveError(f"{move} is not a legal move in {game.format(state)}")
             yield state, move
             state = game.play(state, move)
+
+
+def classic_scores(winner: int | None) -> tuple[float, ...]:
+    if winner is None:
+        return 0.0, 0.0
+    return (1.0, -1.0) if winner == 0 else (-1.0, 1.0)
+
+
+class AgentGame(Struct, frozen=True):
+    """A game, its number from 1, and the seats of the agent in question."""
+
+    number: int
+    record: GameRecord
+    seats: tuple[int, ...]
+
+    @property
+    def score(self) -> float | None:
+        """In a classic game it is 1, 0 or -1. In any other, a forfeit leaves no score."""
+        return self.record.score_of(self.seats)
+
+    @property
+    def is_won(self) -> bool:
+        return self.record.winner in self.seats
+
+    @property
+    def has_forfeited(self) -> bool:
+        return self.record.forfeited_by in self.seats
+
+    def own_turns(self, game: Game[Any], history: History) -> list[int]:
+        """The indexes of the moves that the agent decided."""
+        return [
+            index
+            for index, (state, _) in enumerate(history)
+            if index >= self.record.opening
+            and not game.chance_outcomes(state)
+            and game.to_move(state) in self.seats
+        ]
+
+
+def games_of(player: str, game: Game[Any], records: Sequence[GameRecord]) -> list[AgentGame]:
+    """One player's games. Where it met itself in a classic one, the seat that did worse counts."""
+    games = []
+    for number, record in enumerate(records, 1):
+        seats = [seat for seat, name in enumerate(record.players) if name == player]
+        if game.is_classic and len(seats) == 2:
+            seats = [1 if record.winner == 0 else 0]
+        if seats:
+            games.append(AgentGame(number, record, tuple(seats)))
+    return games
 
 
 @contextmanager
@@ -107,11 +150,8 @@ def read_records(
                 game = game or _named_game(json.loads(text)["game"])
                 records.append(_decoded(text, game))
         except (ValueError, KeyError, TypeError, RecursionError, msgspec.MsgspecError) as error:
-            if (
-                records
-                and isinstance(error, json.JSONDecodeError)
-                and not "".join(lines[line:]).strip()
-            ):
+            is_last = not "".join(lines[line:]).strip()
+            if records and is_last and isinstance(error, json.JSONDecodeError):
                 warn(f"{path}:{line}: this line is cut short, and is skipped")
                 break
             raise FileError(f"not a saved game: {error}", file=str(path), line=line) from None
@@ -141,6 +181,9 @@ def _decoded(text: str, game: Game[Any]) -> GameRecord:
     if sizes != {seats} or max(record.winner or 0, record.forfeited_by or 0) >= seats:
         raise FileError(f"not a saved game: {game.name} has {count(seats, 'seat')}")
     list(record.replay(game))
+    # Version 1 has no scores, and did not always say who forfeited.
     if record.forfeit and record.forfeited_by is None and record.winner is not None:
-        return structs.replace(record, forfeited_by=1 - record.winner)  # Version 1 did not say.
+        record = structs.replace(record, forfeited_by=1 - record.winner)
+    if game.is_classic:
+        record = structs.replace(record, scores=classic_scores(record.winner))
     return record

@@ -1,1 +1,0 @@
-"""Matches and tournaments between agents."""

@@ -1,1 +1,0 @@
-"""`expert review`: find the rules that lose the games."""

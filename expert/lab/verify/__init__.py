@@ -1,1 +1,0 @@
-"""Compare an agent's moves with the solver's."""
