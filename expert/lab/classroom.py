@@ -10,7 +10,7 @@ from msgspec import structs
 
 from expert.bridge.checking import check
 from expert.games.game import Game
-from expert.lab.entrants import Entrant, Submission, mark_each
+from expert.lab.entrants import Entrant, Submission, error_line, mark_each
 from expert.lab.fallback import silence_error
 from expert.lab.match import MatchSettings, check_lineup, play_match
 from expert.lab.review import review_games, summarise
@@ -22,7 +22,7 @@ from expert.language.options import LoadOptions
 from expert.play.load_agent import plan_agent
 from expert.process.jobs import Executor
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import CheckError, ExpertError
+from expert.support.errors import CheckError, ExpertError, FileError
 from expert.support.files import failing_as
 from expert.support.long_work import Progress, uninterrupted
 from expert.support.text import count, on_one_line
@@ -130,8 +130,8 @@ class Classroom:
 
     def _preface(self, submission: Submission[Review]) -> list[h.Element]:
         back = h.p[h.a(href=self.index.path.name)["All submissions"]]
-        if submission.result and submission.error and not submission.diagnostics:
-            return [back]  # It may be the check that failed.
+        if submission.error and not submission.diagnostics:
+            return [back]  # "No faults" would mislead, and the check may not have run.
         return [back, *findings(submission.diagnostics)]
 
     def _failure_page(self, submission: Submission[Review]) -> str:
@@ -199,7 +199,9 @@ def _require_answers(entrant: Entrant, games: Sequence[AgentGame]) -> None:
 def _diagnostics(game: Game[Any], entrant: Entrant, options: LoadOptions) -> list[Diagnostic]:
     try:
         agent = entrant.agent or plan_agent(game, entrant.spec, options)
-    except ExpertError as error:
-        return list(error.diagnostics) if isinstance(error, CheckError) else []
-    programs = (stage.program for stage in agent.rule_stages)
-    return [fault for p in programs for fault in check(p.own, p.host, options, p.leave_out)[1]]
+        programs = [stage.program for stage in agent.rule_stages]
+        return [fault for p in programs for fault in check(p.own, p.host, options, p.leave_out)[1]]
+    except CheckError as error:
+        return list(error.diagnostics)
+    except FileError as error:  # Its own file, which must not be taken for a page that failed.
+        raise ExpertError(error_line(error)) from error

@@ -221,6 +221,13 @@ def test_whatever_fails_for_one_submission_the_others_get_their_pages(write, mon
     assert sum(bool(each["review"]) for each in report["submissions"]) == 1 + is_ranked
 
 
+def test_a_submission_that_cannot_be_read_gets_a_page(write):
+    write("class/good.clp", "; include: one-step")
+    write("class/huge.clp", ";" * 300_000)
+    pages = pages_of(review("class", "--limit", "file_kb=200", against="random", games=2))
+    assert "file_kb" in pages["huge"].text and "Decided" in pages["good"].text
+
+
 def test_a_submission_with_the_longest_name_gets_a_page(write):
     name = "a" * 251
     write(f"class/{name}.clp", "; include: one-step")
