@@ -12,6 +12,7 @@ from support import run, run_json
 
 import expert
 from expert.errors import UsageError
+from expert.process import workers
 
 MOVES = [1, 2, 3]
 TURNS = 9
@@ -266,7 +267,6 @@ def test_no_seed_means_a_fresh_one_which_the_log_keeps(write):
 
 
 def test_a_run_of_a_session_sends_no_earlier_run_to_its_worker(monkeypatch):
-    from expert.process import worker
 
     sizes = []
 
@@ -274,8 +274,8 @@ def test_a_run_of_a_session_sends_no_earlier_run_to_its_worker(monkeypatch):
         sizes.append(len(pickle.dumps(payload)))
         real(stream, kind, payload)
 
-    real = worker.send
-    monkeypatch.setattr(worker, "send", send)
+    real = workers._send
+    monkeypatch.setattr(workers, "_send", send)
     text = """(defglobal ?*n* = 0)
         (defrule r (card ?v) => (bind ?*n* (+ ?*n* 1)) (choose (div ?*n* ?v)))"""
     with expert.Bridge(text, isolated=True) as bridge, bridge.session() as session:

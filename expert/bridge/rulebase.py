@@ -18,7 +18,7 @@ from expert.bridge.turn_encoding import MoveEncoding
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.values import Fact
-from expert.process import child
+from expert.process import workers
 from expert.support.errors import RuleError
 
 # It runs the turn after a move with these rules.
@@ -112,12 +112,12 @@ class RuleBase:
         return self.open().matching_costs()
 
     def open(self) -> _Runner:
-        if not self._runner and self._options.isolated and not child.status:
+        if not self._runner and self._options.isolated and not workers.status:
             self._runner = IsolatedRunner(self.config, self._functions)
         elif not self._runner:
             from expert.bridge.local import LocalRunner  # A supervisor never loads CLIPS.
 
-            self._runner = LocalRunner(self.config, self._functions, child.status)
+            self._runner = LocalRunner(self.config, self._functions, workers.status)
         self.config = self._runner.config
         plan = self.program.look_ahead
         if plan and plan.runs_rules and not (self.config.is_ahead or self._ahead):

@@ -6,9 +6,10 @@ from random import Random
 import numpy as np
 import pytest
 from expert.agents import connect4_book
-from expert.agents.search import disk_cache, search_for
+from expert.agents.search import disk_cache
 from expert.agents.search.connect4.book import BOOK, Book, book_key
 from expert.agents.search.connect4.search import ConnectFourSearch
+from expert.agents.search.registry import search_for
 from expert.agents.search.scores import TO_THE_END, Clock
 from expert.agents.solver import Solver
 from support import NIM, random_states

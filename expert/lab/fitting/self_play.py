@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from expert.games.chance import deal
 from expert.games.game import Game, History
 from expert.lab.fitting.budget import Budget
-from expert.process.executors import Executor
-from expert.process.jobs import Job, Shared, allow, run_jobs
+from expert.process.jobs import Executor, Job, Shared, allow, run_jobs
 from expert.support.python_files import reporting_user_code_errors
 from expert.support.seeds import derive_seed
 
