@@ -59,7 +59,7 @@ def _reconciled(
 ) -> list[Diagnostic]:
     refused, died = _refused(program, options, pool)
     by_construct = _by_construct(program, faults)
-    result, broken = [*by_construct[None], *died], set(program.unparsed.defined)
+    result, broken = [*by_construct[None], *died], set(program.broken_names)
     for each in program.constructs:
         own, printed = by_construct[each], refused.get(each)
         if each.is_command:  # CLIPS has its say when the command runs.
@@ -71,12 +71,7 @@ def _reconciled(
         result += own
         is_explained = any(f.severity == "error" and f.code not in _OUR_OWN for f in own)
         words = {each.module, *(bare(node.text) for node in each.node.walk())} - {each.name}
-        if (
-            printed
-            and not is_explained
-            and broken.isdisjoint(words)
-            and program.unparsed.has_includes
-        ):
+        if printed and not is_explained and broken.isdisjoint(words) and program.has_includes:
             if not program.needs_game(each):
                 result.append(refusal(each, printed))
             elif each.node.source.shipped:

@@ -1,6 +1,6 @@
 """Read facts and moves that are written as in CLIPS, with constants only."""
 
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, Infinity, Value, constant, fields, written
 

@@ -9,8 +9,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from expert.language.lookahead import RENAMED
-from expert.language.program import ROUTINES, Program
-from expert.language.syntax.constructs import bare, constraints, parameters_of, slot_forms
+from expert.language.program import Program
+from expert.language.syntax.constructs import ROUTINES, bare, constraints, parameters_of, slot_forms
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Value, constant
 from expert.language.usage import QUERIES, Construct

@@ -18,7 +18,7 @@ from expert.lab.cases.load_suite import load_suite
 from expert.language.batch import SUFFIXES, has_loads, is_batch
 from expert.language.options import DISK, LoadOptions
 from expert.language.program import Host, Program
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
 from expert.play.agentfile import read_agent_file

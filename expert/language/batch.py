@@ -9,7 +9,7 @@ from typing import NamedTuple
 from expert.language.builtins import DROPPED, builtins
 from expert.language.options import LoadOptions
 from expert.language.syntax.constructs import name_of
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse_source
 from expert.language.syntax.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import FileError
@@ -48,6 +48,7 @@ class Batch:
         self._options, self._is_confined = options, is_confined
         self.loaded: dict[str, Source] = {}  # By the path as it is written.
         self.faults: list[Diagnostic] = []
+        self.broken: list[Node] = []
 
     def parts(self, forms: Sequence[Node]) -> list[Part]:
         """A part that a `clear` ends before it has run is left out."""
@@ -68,8 +69,9 @@ class Batch:
         if form.kind != "command" or form.head not in (*_LOADS, "load-facts"):
             yield form
         elif source := self._source(form, top, depth):
-            forms, faults = parse(source, self._options.limits)
+            forms, faults, broken = parse_source(source, self._options.limits)
             self.faults += faults
+            self.broken += broken
             for each in forms:
                 if form.head == "load-facts":
                     yield _form("command", [_word("assert", each), _as_call(each)], each)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.program import Program
-from expert.language.syntax.scanner import comments
+from expert.language.syntax.reader import comments
 from expert.language.syntax.tree import Source
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import FileError

@@ -14,9 +14,8 @@ from expert.language.lint import lint
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.program import EXPORT_ALL, Host, Program
 from expert.language.syntax.constructs import name_of
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse, parse_source
 from expert.language.syntax.tree import Node, Source
-from expert.language.syntax.unparsed import Unparsed
 from expert.language.tunables import tunables_in
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
@@ -52,8 +51,10 @@ def read(
         directive_faults = [fault.as_warning() for fault in directive_faults]
 
     forms, faults, unparsed_rules = list[Node](), list[Diagnostic](), list[str]()
+    broken: list[Node] = []
     for source in includes.sources:
-        parsed, unparsed = parse(source, options.limits)
+        parsed, unparsed, loose = parse_source(source, options.limits)
+        broken += loose
         forms += parsed
         unparsed_rules += (each.rule for each in unparsed if each.rule)
         faults += (
@@ -87,9 +88,8 @@ def read(
         directive_faults += tunables_in(source, forms)[1]
     has_includes = not host or all(each.severity == "warning" for each in includes.faults)
     has_includes &= not any((f.code, f.severity) == ("bad-include", "error") for f in batch.faults)
-    program.unparsed = Unparsed(
-        sources if faults or program.commands else (), program.written, has_includes
-    )
+    program.has_includes = has_includes
+    program.broken = broken + batch.broken
     return program, faults + directive_faults + lint(program, options.trust)
 
 

@@ -10,17 +10,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expert.language.builtins import builtins
-from expert.language.modules import Modules
-from expert.language.syntax.constructs import Template, name_of, slot_forms
+from expert.language.syntax.constructs import (
+    ROUTINES,
+    Template,
+    bare,
+    name_of,
+    names_defined_in,
+    slot_forms,
+)
 from expert.language.syntax.tree import Node, Source
-from expert.language.syntax.unparsed import Unparsed
 from expert.language.syntax.values import Key
-from expert.language.usage import Construct, analyse
+from expert.language.usage import Construct, Modules, analyse
 from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic
 from expert.support.files import KNOWLEDGE
 
-ROUTINES = ("deffunction", "defmethod", "defmessage-handler")
 PRELUDE = KNOWLEDGE / "prelude.clp"
 TURNS = KNOWLEDGE / "turns.clp"
 EXPORT_ALL = Source("<expert>", "(defmodule MAIN (export ?ALL))")
@@ -69,7 +73,8 @@ class Program:
         self._ours = {each for each in sources if each.shipped and each not in own}
         self._ours |= {EXPORT_ALL, *((*host.sources, *host.epilogue) if host else ())}
         self.leave_out = leave_out
-        self.unparsed = Unparsed()
+        self.broken: Sequence[Node] = ()  # What did not parse, as the loose reader has it.
+        self.has_includes = True  # If one is missing, it may define any name.
         self.ties = "random"
         # What the engine may do to save time. See `language.shortcuts`.
         self.is_reusable = False  # Run all decisions in one environment.
@@ -112,6 +117,22 @@ class Program:
         users = (c for c in self.constructs if c.kind not in ("deftemplate", "defclass"))
         theirs = (each.node for each in users if not self.is_ours(each.node))
         return {node.text.rpartition(":")[2] for form in theirs for node in form.walk()}
+
+    def may_define(self, name: str) -> bool:
+        """Whether broken or missing text may define the name, which is then no second fault."""
+        return not self.has_includes or bare(name) in self.broken_names
+
+    def may_use(self, name: str) -> bool:
+        return not self.has_includes or bare(name) in self._broken_words
+
+    @cached_property
+    def broken_names(self) -> set[str]:
+        """A command may be a construct whose keyword is misspelt."""
+        return names_defined_in([*self.broken, *self.commands])
+
+    @cached_property
+    def _broken_words(self) -> set[str]:
+        return {bare(node.text) for top in (*self.broken, *self.commands) for node in top.walk()}
 
     def is_function(self, name: str) -> bool:
         given = self.host.functions if self.host else ()

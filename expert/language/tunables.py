@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from expert.language.directives import directives
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import UsageError

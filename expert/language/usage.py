@@ -1,17 +1,19 @@
-"""Find what each construct calls, asserts and matches.
+"""Find the module of each construct, and what it calls, asserts and matches.
 
 A form counts as a call unless it stands where CLIPS takes data. The safety check relies on that.
+Editors walk the loose reader's forms in the same way.
 """
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from expert.language.batch import COMMAND
 from expert.language.builtins import BY_NAME
-from expert.language.modules import Modules
 from expert.language.syntax.constructs import (
+    ROUTINES,
     Rule,
     Template,
     bare,
@@ -21,6 +23,7 @@ from expert.language.syntax.constructs import (
     terms,
 )
 from expert.language.syntax.tree import Node
+from expert.language.syntax.values import constant
 
 QUERIES = {
     f"{prefix}{subject}{suffix}"
@@ -34,11 +37,64 @@ QUERIES = {
         ("delayed-do-for-all-", "s"),
     )
 }
+_GIVES_ONE_FIELD = set(
+    "+ - * / div mod abs min max integer random read str-cat sym-cat nth$".split()
+)
 _SLOT_OVERRIDES = {"modify", "duplicate"} | {
     f"{active}{verb}-instance"
     for active in ("", "active-")
     for verb in ("make", "initialize", "modify", "duplicate", "message-modify", "message-duplicate")
 }
+
+
+class Modules:
+    """The modules of some constructs, which must come in the order in which they are written."""
+
+    def __init__(self, forms: Iterable[Node]) -> None:
+        self.of: dict[Node, str] = {}
+        self._imports: dict[str, list[tuple[str, tuple[Node, ...]]]] = defaultdict(list)
+        self._exports: dict[str, list[tuple[Node, ...]]] = defaultdict(list)
+        module = "MAIN"
+        for form in forms:
+            self.of[form] = module = _named_module(form) or module
+            for port in form.forms() if form.kind == "defmodule" else ():
+                if port.head == "export":
+                    self._exports[module].append(port.arguments)
+                elif port.head == "import" and port.arguments:
+                    self._imports[module].append((port.items[1].text, port.items[2:]))
+
+    def visible(self, module: str, kind: str, name: str) -> list[str]:
+        """The modules in which `module` looks for a construct, starting with itself."""
+        found = [module]
+        for each in found:
+            for origin, items in self._imports.get(each, ()):
+                exported = any(_passes(port, kind, name) for port in self._exports.get(origin, ()))
+                if origin not in found and exported and _passes(items, kind, name):
+                    found.append(origin)
+        return found
+
+    def imported_by(self, module: str) -> set[str]:
+        """The modules that `module` imports from, directly or through others."""
+        found = [module]
+        for each in found:
+            found += {origin for origin, _ in self._imports.get(each, ())}.difference(found)
+        return set(found[1:])
+
+
+def _named_module(form: Node) -> str:
+    """A construct that names a module makes it the current one."""
+    if len(form.items) < 2 or form.items[1].kind != "symbol" or form.kind == "command":
+        return ""
+    name = form.items[1].text
+    if form.kind in ("defmodule", "defglobal"):
+        return name
+    return name.partition("::")[0] if "::" in name else ""
+
+
+def _passes(port: tuple[Node, ...], kind: str, name: str) -> bool:
+    words = [item.text for item in port]
+    named = words[:1] == [kind] and ("?ALL" in words or name in words[1:])
+    return words == ["?ALL"] or named
 
 
 class FactUse(NamedTuple):
@@ -92,22 +148,46 @@ class Construct:
         """The variables that some `bind` sets."""
         return {c.items[1].variable for c in self.calls if c.head == "bind" and c.arguments}
 
+    def is_one_field(self, value: Node) -> bool:
+        """Whether an expression surely is. A parameter or a global may hold a multifield."""
+        if value.variable:
+            return value.variable in self.single_field_variables
+        return _gives_one_field(value)
+
+    @cached_property
+    def single_field_variables(self) -> set[str]:
+        """The variables of a rule to which no pattern and no `bind` may give a multifield."""
+        if not self.rule:
+            return set()
+        words = [term for use in self.patterns for term in terms(use.node) if term.variable]
+        bindings = [(word.variable, word.kind == "variable") for word in words]
+        for call in self.calls:
+            if call.head == "bind" and call.arguments and call.items[1].variable:
+                is_single = len(call.arguments) == 2 and _gives_one_field(call.items[2])
+                bindings.append((call.items[1].variable, is_single))
+        multifields = {name for name, is_single in bindings if not is_single}
+        return {name for name, _ in bindings} - multifields
+
     @property
     def relations(self) -> set[str]:
         return {use.relation for use in self.patterns + self.asserts} | set(self.queried)
 
 
+def _gives_one_field(value: Node) -> bool:
+    return constant(value) is not None or value.head in _GIVES_ONE_FIELD
+
+
 def analyse(nodes: Iterable[Node], modules: Modules) -> list[Construct]:
-    reader = _Reader(modules)
-    return [reader.read(node) for node in nodes]
+    walker = _Walker(modules)
+    return [walker.walk(node) for node in nodes]
 
 
-class _Reader:
+class _Walker:
     def __init__(self, modules: Modules) -> None:
         self.modules = modules
         self.templates: dict[tuple[str, str], Template] = {}
 
-    def read(self, node: Node) -> Construct:
+    def walk(self, node: Node) -> Construct:
         self.module = self.modules.of[node]
         self.found = found = Construct(node, self.module)
         if found.rule:
@@ -126,7 +206,7 @@ class _Reader:
             self._call(node)
         elif node.kind == "defglobal":
             self._expressions(node.items)
-        elif node.kind in ("deffunction", "defmethod", "defmessage-handler"):
+        elif node.kind in ROUTINES:
             self._slots(parameters_of(node))
             self._expressions(body_of(node))
         return found
@@ -176,7 +256,8 @@ class _Reader:
                 self._call(node)
 
     def _call(self, node: Node) -> None:
-        head, arguments = node.head, node.arguments
+        head = node.head
+        arguments = node.arguments
         if head:
             self.found.calls.append(node)
         else:

@@ -6,11 +6,9 @@ from itertools import groupby
 
 from lsprotocol import types as lsp
 
-from expert.language.editor.completion import complete
-from expert.language.editor.descriptions import Entry, hover, outline
+from expert.language.editor.assistance import Entry, complete, hover, outline
 from expert.language.editor.formatting import formatted
-from expert.language.editor.index import Index, Symbol, references_among
-from expert.language.editor.words import Word
+from expert.language.editor.index import Index, Symbol, Word, references_among
 from expert.language.syntax.tree import Node
 from expert.lsp.project import MARK, Document, Project
 from expert.support.errors import CheckError

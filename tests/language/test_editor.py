@@ -8,8 +8,7 @@ from generated import Generator
 
 import expert
 from expert.bridge.embedding.interface import Interface
-from expert.language.editor.completion import complete
-from expert.language.editor.descriptions import hover, outline
+from expert.language.editor.assistance import complete, hover, outline
 from expert.language.editor.index import Index, Scope
 from expert.language.load_program import check
 from expert.language.options import DEFAULT_OPTIONS

@@ -6,8 +6,8 @@ import pytest
 import expert
 from expert.language.builtins import DROPPED, REFUSED, builtins
 from expert.language.load_program import check
-from expert.language.syntax.parser import parse
-from expert.language.syntax.scanner import CONSTRUCTS
+from expert.language.syntax.constructs import CONSTRUCTS
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import constant
 from expert.support.files import KNOWLEDGE

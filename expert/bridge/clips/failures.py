@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from expert.language.program import Program
-from expert.language.syntax.scanner import tokens
-from expert.language.syntax.shapes import SHAPES, shape_hint
+from expert.language.syntax.constructs import SHAPES, shape_hint
+from expert.language.syntax.reader import tokens
 from expert.language.syntax.tree import Node
 from expert.language.usage import Construct
 from expert.support.diagnostics import Diagnostic

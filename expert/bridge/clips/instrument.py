@@ -9,8 +9,8 @@ from collections.abc import Iterable
 
 from expert.bridge.clips.outside import guarded
 from expert.language.builtins import BY_NAME
-from expert.language.program import ROUTINES, Program
-from expert.language.syntax.constructs import body_of
+from expert.language.program import Program
+from expert.language.syntax.constructs import ROUTINES, body_of
 from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct
 from expert.language.verbs import VERBS

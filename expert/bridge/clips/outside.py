@@ -16,13 +16,11 @@ from expert.bridge.clips.binding.native import Callback, Clips
 from expert.bridge.turn import CallFailed
 from expert.language.builtins import BY_NAME
 from expert.language.effects import CLOCKS
-from expert.language.modules import Modules
 from expert.language.program import Program
-from expert.language.syntax.parser import parse
-from expert.language.syntax.scanner import tokens
+from expert.language.syntax.reader import parse, tokens
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Text, Value
-from expert.language.usage import analyse
+from expert.language.usage import Modules, analyse
 from expert.support.errors import RuleError
 
 # The engine must hear of a halt, and CLIPS's random numbers are shared by all environments.

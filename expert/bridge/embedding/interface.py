@@ -4,13 +4,12 @@ from msgspec import Struct
 
 from expert.bridge.turn import Setup
 from expert.language.builtins import builtins
-from expert.language.modules import Modules
 from expert.language.options import DISK
 from expert.language.program import PRELUDE, Host, Program
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import is_symbol
-from expert.language.usage import analyse
+from expert.language.usage import Modules, analyse
 from expert.support.errors import UsageError
 from expert.support.limits import Limits
 from expert.support.text import unknown

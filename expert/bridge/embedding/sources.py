@@ -10,8 +10,7 @@ from expert.language.directives import Includes
 from expert.language.lookahead import PREFIX
 from expert.language.options import DISK, LoadOptions
 from expert.language.syntax.constructs import bare, name_of
-from expert.language.syntax.parser import parse
-from expert.language.syntax.scanner import tokens
+from expert.language.syntax.reader import parse, tokens
 from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError
 from expert.support.files import decode, exists, plain_text

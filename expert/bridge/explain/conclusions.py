@@ -12,7 +12,7 @@ from expert.bridge.explain.whynot import could_have_asserted
 from expert.bridge.outcome import FactRecord
 from expert.language.program import Program
 from expert.language.syntax.constructs import bare, slot_forms, terms
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node, Source
 from expert.support.errors import UsageError
 from expert.support.text import count, listed, shortened, unknown

@@ -5,9 +5,8 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from expert.language.directives import silenced
-from expert.language.program import ROUTINES
-from expert.language.syntax.constructs import body_of, is_call_at
-from expert.language.syntax.parser import parse
+from expert.language.syntax.constructs import ROUTINES, body_of, is_call_at
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import QUERIES
 from expert.support.errors import CheckError

@@ -1,22 +1,171 @@
-"""Where each name of a program is defined and used, even while the program is broken."""
+"""What each word of a program stands for and where it is defined, even while it is broken."""
+
+from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from expert.language.directives import Includes, directives
-from expert.language.editor.words import Word, words_of
 from expert.language.lookahead import PREFIX
-from expert.language.modules import Modules
 from expert.language.options import LoadOptions
 from expert.language.program import EXPORT_ALL, Host
-from expert.language.syntax.constructs import name_of
-from expert.language.syntax.loose_reader import loose_forms
-from expert.language.syntax.tree import Source
+from expert.language.syntax.constructs import bare
+from expert.language.syntax.reader import loose_forms
+from expert.language.syntax.tree import Node, Source
+from expert.language.usage import QUERIES, Construct, Modules, analyse
 
+Use = Literal["define", "match", "assert", "use"]
+_DEFINES = {
+    **dict.fromkeys(("deffunction", "defgeneric", "defmethod"), "function"),
+    "deftemplate": "relation",
+    "defmodule": "module",
+    "defclass": "class",
+    "defrule": "rule",
+    "deffacts": "facts",
+    "definstances": "instances",
+}
+# The role of a form that is no call, no fact and no condition, by the role of the form around it.
+_INNER_ROLES = {
+    "pattern": "slot",
+    "fact": "slot",
+    "deftemplate": "declaration",
+    "defclass": "declaration",
+    "declaration": "attribute",
+    "defmodule": "port",
+    "definstances": "instance",
+    "declare": "property",
+    "members": "member",
+}
 # The kinds of name that a module can import, each with the keyword that it uses for that.
 _IMPORTED = {"relation": "deftemplate", "function": "deffunction", "global": "defglobal"}
+
+
+class Place(NamedTuple):
+    """A form, and its role: the keyword of a construct, or `pattern`, `slot`, `call` and so on."""
+
+    form: Node
+    role: str
+    parent: Place | None = None
+    relation: str = ""  # of the fact that this form matches, asserts, changes or declares
+    use: Use = "use"
+
+    def outwards(self) -> Iterator[Place]:
+        place: Place | None = self
+        while place:
+            yield place
+            place = place.parent
+
+
+class Word(NamedTuple):
+    """`kind` is `relation`, `slot`, `value`, `function`, `variable`, `keyword` and so on."""
+
+    node: Node
+    kind: str
+    use: Use
+    place: Place
+    relation: str = ""
+    slot: str = ""  # A value's slot, or its position in an ordered fact.
+
+    @property
+    def name(self) -> str:
+        is_variable = self.kind in ("variable", "global")
+        return self.node.text.removeprefix("$") if is_variable else bare(self.node.text)
+
+    @property
+    def construct(self) -> Node:
+        return [*self.place.outwards()][-1].form
+
+
+def words_in(sources: Iterable[Source]) -> tuple[list[Word], Modules]:
+    """Return the words of these files in the order of the text, and their modules."""
+    forms = [form for source in sources for form in loose_forms(source)]
+    modules = Modules(forms)
+    constructs = analyse(forms, modules)
+    return [word for each in constructs for word in _ConstructWords(each).words], modules
+
+
+class _ConstructWords:
+    """Labels each word. `usage` has already found which forms are calls and which are facts."""
+
+    def __init__(self, construct: Construct) -> None:
+        self.words: list[Word] = []
+        self._calls = {*construct.calls, *construct.headless}
+        self._asserts = {use.node for use in construct.asserts}
+        self._facts: dict[str, str] = {}  # The relation of each variable that holds a fact.
+        relation = construct.name if construct.kind == "deftemplate" else ""
+        self._add(Place(construct.node, construct.kind, None, relation))
+
+    def _add(self, place: Place) -> None:
+        items = place.form.items
+        if place.role == "member" and len(items) > 1:
+            self._facts[items[0].text] = bare(items[1].text)
+        for index, item in enumerate(items):
+            if item.is_form:
+                if index > 1 and items[index - 1].text == "<-":
+                    self._facts[items[index - 2].text] = bare(item.head)
+                self._add(self._place_of(item, place))
+            elif item.variable:
+                self._variable(item, place)
+            elif item.kind in ("symbol", "global"):
+                self.words.append(self._word(place, index))
+
+    def _place_of(self, form: Node, outer: Place) -> Place:
+        if form in self._calls:
+            return Place(form, "call", outer)
+        if form in self._asserts:
+            return Place(form, "fact", outer, bare(form.head), "assert")
+        if form.kind == "pattern":
+            return Place(form, "pattern", outer, bare(form.head), "match")
+        if form.kind != "form":
+            return Place(form, form.kind, outer)
+        call = outer.form
+        if call in self._calls and call.head in ("modify", "duplicate"):
+            return Place(form, "slot", outer, self._facts.get(call.items[1].text, ""), "assert")
+        if call in self._calls and call.head in QUERIES:
+            return Place(form, "members", outer)
+        role = _INNER_ROLES.get(outer.role, "other")
+        if role in ("slot", "declaration"):
+            return Place(form, role, outer, outer.relation, outer.use)
+        return Place(form, role, outer)
+
+    def _variable(self, node: Node, place: Place) -> None:
+        """`?fact:slot` is two words."""
+        name, colon, slot = node.text.partition(":")
+        if not (colon and name in self._facts):
+            self.words.append(Word(node, "variable", "use", place, place.relation))
+            return
+        middle = node.start + len(name)
+        variable = Node(node.kind, name, (), node.source, node.start, middle)
+        self.words.append(Word(variable, "variable", "use", place))
+        if slot:
+            part = Node("symbol", slot, (), node.source, middle + 1, node.end)
+            self.words.append(Word(part, "slot", "match", place, self._facts[name]))
+
+    def _word(self, place: Place, index: int) -> Word:
+        items = place.form.items
+        node = items[index]
+        role = place.role
+        head = place.form.head
+        if node.kind == "global":
+            following = items[index + 1].text if index + 1 < len(items) else ""
+            is_set = role == "defglobal" and following == "="
+            return Word(node, "global", "define" if is_set else "use", place)
+        if index == 1 and role in _DEFINES:
+            return Word(node, _DEFINES[role], "define", place, place.relation)
+        if index == 1 and role == "declaration" and place.relation:
+            return Word(node, "slot", "define", place, place.relation)
+        if index > 0 and role == "member":
+            return Word(node, "relation", "match", place, bare(node.text))
+        if (index > 0 and head == "focus") or (index == 1 and (role, head) == ("port", "import")):
+            return Word(node, "module", "use", place)
+        if index > 0:
+            slot = head if role == "slot" else str(index)
+            return Word(node, "value", place.use, place, place.relation, slot)
+        kind = {"pattern": "relation", "fact": "relation", "slot": "slot"}.get(role, "keyword")
+        kind = "function" if role in ("call", "command") else kind
+        return Word(node, kind, place.use, place, place.relation)
 
 
 class Scope(NamedTuple):
@@ -69,10 +218,7 @@ class Index:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.sources = scope.sources()
-        forms = [form for source in self.sources for form in loose_forms(source)]
-        templates = {name_of(form) for form in forms if form.kind == "deftemplate"}
-        self.words = [word for form in forms for word in words_of(form, templates)]
-        self._modules = Modules(form for form in forms if form.kind != "form")
+        self.words, self._modules = words_in(self.sources)
         self._named: dict[tuple[str, str], list[Word]] = defaultdict(list)
         self._homes: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._made = {w.name for w in self.words if w.kind == "relation" and w.use != "match"}

@@ -95,7 +95,7 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
             elif name in DROPPED:
                 message = f"CLIPS 6.4 has no function {name}"
                 yield fault(each, call.items[0], "dropped", message, DROPPED[name])
-            elif not program.unparsed.may_define(name):
+            elif not program.may_define(name):
                 if name in VERBS and not program.host:  # Report the missing game only once.
                     known |= dict.fromkeys(VERBS, _ANY)
                 hint = _why_unknown(program, name) or guess(name, known)

@@ -7,8 +7,8 @@ from expert.language.builtins import JESS, builtins
 from expert.language.effects import called_name
 from expert.language.lint.findings import SpellingHints, fault, misspelt, user_constructs, warning
 from expert.language.program import Program
-from expert.language.syntax.constructs import bare, body_of, slot_forms
-from expert.language.syntax.scanner import CONSTRUCTS, lookalike
+from expert.language.syntax.constructs import CONSTRUCTS, bare, body_of, slot_forms
+from expert.language.syntax.reader import lookalike
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct, FactUse
 from expert.language.verbs import KEEPING
@@ -71,7 +71,7 @@ def imports(program: Program) -> Iterator[Diagnostic]:
                     message, hint = f"CLIPS 6.4 has no {word}", "remove it from the import"
                     yield fault(each, word, "dropped", message, hint)
             origin = port.items[1]
-            if origin.text not in known and not program.unparsed.may_define(origin.text):
+            if origin.text not in known and not program.may_define(origin.text):
                 hint = guess(origin.text, known) or "a module imports only from those above it"
                 yield fault(each, origin, "unknown-module", f"there is no module {origin}", hint)
         known.append(each.name)
@@ -82,7 +82,7 @@ def unfocused(program: Program) -> Iterator[Diagnostic]:
     named = [word for call in (*calls, *program.commands) for word in call.arguments]
     if (
         program.called & {"eval", "build"}
-        or program.unparsed.may_use("focus")
+        or program.may_use("focus")
         or any(w.kind != "symbol" for c in calls for w in c.arguments)
     ):
         return

@@ -8,8 +8,13 @@ from itertools import pairwise
 from expert.language.builtins import JESS
 from expert.language.lint.findings import fault, undeclared_slots, user_constructs, warning
 from expert.language.program import Program
-from expert.language.syntax.constructs import bound_by, is_call_at, slot_forms
-from expert.language.syntax.shapes import CONDITIONS, shape_hint
+from expert.language.syntax.constructs import (
+    CONDITIONS,
+    bound_by,
+    is_call_at,
+    shape_hint,
+    slot_forms,
+)
 from expert.language.syntax.tree import Node
 from expert.language.usage import QUERIES, Construct, FactUse
 from expert.support.diagnostics import Diagnostic, Fix

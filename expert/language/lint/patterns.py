@@ -16,7 +16,7 @@ from expert.language.lookahead import PREFIX
 from expert.language.options import DISK
 from expert.language.program import Program
 from expert.language.syntax.constructs import Slot, Template, constraints, name_of, slot_forms
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import constant, same
 from expert.language.usage import Construct, FactUse
@@ -36,7 +36,7 @@ def slots(program: Program) -> Iterator[Diagnostic]:
                 yield from _template_use(each, use.node, use.template, guess)
             elif is_pattern and forms and program.is_function(use.relation):
                 yield call_as_pattern(program, each, use.node)
-            elif program.unparsed.may_define(use.relation):
+            elif program.may_define(use.relation):
                 continue
             elif (is_pattern and forms) or lacks_template(program, use):
                 yield _unknown_template(program, each, use, guess)

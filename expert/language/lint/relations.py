@@ -16,15 +16,13 @@ from expert.language.lint.mistakes import COMPARISONS
 from expert.language.lookahead import too_deep
 from expert.language.program import Program
 from expert.language.shortcuts import ANY_RELATION
-from expert.language.syntax.constructs import constraints, slot_forms, terms
+from expert.language.syntax.constructs import constraints, slot_forms
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Key, constant
 from expert.language.usage import Construct, FactUse
 from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.text import count, listed
-
-_ONE_VALUE = {"+", "-", "*", "/", "div", "mod", "abs", "min", "max", "str-cat", "sym-cat", "read"}
 
 
 def unmatched(program: Program) -> Iterator[Diagnostic]:
@@ -48,7 +46,7 @@ def unmatched(program: Program) -> Iterator[Diagnostic]:
                 continue
             if name in given or (not use.template and slot_forms(node)):
                 continue
-            is_unknown = is_open or program.unparsed.may_use(name)
+            is_unknown = is_open or program.may_use(name)
             if name in known:
                 yield from () if is_unknown else known[name].mismatches(each, use)
             elif name == "initial-fact":
@@ -131,19 +129,9 @@ class _Asserted:
 
 def _size_of_fact(construct: Construct, fact: Node) -> tuple[int, bool]:
     """The number of fields that are surely single, and whether there may be more."""
-    singles = _single_field_variables(construct)
     values = [item for item in fact.arguments if item.text != "="]
-    size = sum(
-        constant(v) is not None or v.variable in singles or v.head in _ONE_VALUE for v in values
-    )
+    size = sum(map(construct.is_one_field, values))
     return size, size < len(values)
-
-
-@lru_cache(100)
-def _single_field_variables(construct: Construct) -> set[str]:
-    variables = [term for use in construct.patterns for term in terms(use.node) if term.variable]
-    multifields = {term.variable for term in variables if term.kind == "multivariable"}
-    return {term.variable for term in variables} - multifields - construct.rebound
 
 
 def _consequence(construct: Construct, pattern: Node) -> str:
@@ -212,9 +200,10 @@ def impossible_moves(program: Program) -> Iterator[Diagnostic]:
             if u.relation == "candidate" and program.takes("candidate")
         )
         named += [slot.arguments for pattern in candidates for slot in pattern.forms("move")]
+        variables = each.single_field_variables - each.rebound if named else set()
         for words in named:
             key = tuple(map(constant, words))
-            is_bare_variable = any(f"?{word}" in _single_field_variables(each) for word in words)
+            is_bare_variable = any(f"?{word}" in variables for word in words)
             if moves and words and None not in key and key not in moves and not is_bare_variable:
                 message = f"{' '.join(map(str, words))} is not a move of this game"
                 hint = _move_hint(moves, key)

@@ -3,8 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from expert.language.lint.findings import SpellingHints, fault, user_constructs
-from expert.language.program import ROUTINES, Program
-from expert.language.syntax.constructs import NEGATIONS, Condition, body_of, parameters_of, terms
+from expert.language.program import Program
+from expert.language.syntax.constructs import (
+    NEGATIONS,
+    ROUTINES,
+    Condition,
+    body_of,
+    parameters_of,
+    terms,
+)
 from expert.language.syntax.tree import Node
 from expert.language.usage import Construct
 from expert.support.diagnostics import Diagnostic
@@ -110,7 +117,7 @@ def unknown_globals(program: Program) -> Iterator[Diagnostic]:
                 node.kind == "global"
                 and name not in defined
                 and "::" not in name
-                and not program.unparsed.may_define(name)
+                and not program.may_define(name)
             ):
                 message = f"there is no global {name}"
                 yield fault(each, node, "unknown-global", message, guess(name, defined))

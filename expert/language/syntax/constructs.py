@@ -1,21 +1,83 @@
-"""Structured views of templates, rules and conditions in the syntax tree."""
+"""How constructs are written, and structured views of templates, rules and conditions.
+
+The views also take the loose reader's forms, of which any part may be missing.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import constant
 
+CONSTRUCTS = tuple(
+    "defrule deftemplate deffacts defglobal deffunction defmodule defgeneric defmethod defclass "
+    "definstances defmessage-handler".split()
+)
+ROUTINES = ("deffunction", "defmethod", "defmessage-handler")
 NEGATIONS = ("not", "exists", "forall")
+# How each construct and special function is written, for hints.
+SHAPES = {
+    "defrule": '(defrule NAME "comment" (declare ...) (condition)... => (action)...)',
+    "deftemplate": '(deftemplate NAME "comment" (slot NAME ...)... (multislot NAME ...)...)',
+    "deffacts": '(deffacts NAME "comment" (fact)...)',
+    "defglobal": "(defglobal ?*name* = VALUE ...)",
+    "deffunction": '(deffunction NAME "comment" (?parameter... $?rest) (action)...)',
+    "defmodule": '(defmodule NAME "comment" (import MODULE ?ALL) (export ?ALL))',
+    "defgeneric": '(defgeneric NAME "comment")',
+    "defmethod": '(defmethod NAME "comment" ((?parameter TYPE)...) (action)...)',
+    "defclass": '(defclass NAME "comment" (is-a CLASS...) (slot NAME ...)...)',
+    "definstances": '(definstances NAME "comment" (NAME of CLASS (slot VALUE)...)...)',
+    "defmessage-handler": "(defmessage-handler CLASS MESSAGE (?parameter...) (action)...)",
+    "declare": "(declare (salience NUMBER) (auto-focus TRUE))",
+    "if": "(if CONDITION then ACTION... else ACTION...)",
+    "while": "(while CONDITION do ACTION...)",
+    "switch": "(switch VALUE (case VALUE then ACTION...)... (default ACTION...))",
+    "bind": "(bind ?variable VALUE)",
+    "assert": "(assert (RELATION VALUE...)...)",
+    "modify": "(modify ?fact (SLOT VALUE)...)",
+    "duplicate": "(duplicate ?fact (SLOT VALUE)...)",
+    "loop-for-count": "(loop-for-count (?variable FIRST LAST) ACTION...)",
+    "foreach": "(foreach ?variable MULTIFIELD ACTION...)",
+    "progn$": "(progn$ (?variable MULTIFIELD) ACTION...)",
+    "make-instance": "(make-instance NAME of CLASS (SLOT VALUE)...)",
+    **{
+        name: f"({name} ((?fact TEMPLATE)...) CONDITION{' ACTION...' if 'do-' in name else ''})"
+        for name in "any-factp find-fact find-all-facts do-for-fact do-for-all-facts".split()
+    },
+}
+# What each kind of condition needs inside it, and how to get there.
+CONDITIONS = {
+    "forall": ("two conditions or more", "for one, write (exists ...) or (not ...)"),
+    "not": ("exactly one condition", "join several with (and ...) or (or ...) inside the not"),
+    "test": ("exactly one call", "write (test (> ?x 1)), and join several with (and ...)"),
+    **dict.fromkeys(("and", "or", "exists", "logical"), ("one condition or more", "")),
+}
+
+
+def shape_hint(head: str) -> str:
+    return f"the shape is {SHAPES[head]}" if head in SHAPES else ""
 
 
 def name_of(construct: Node) -> str:
     """Return a construct's name without its module, or a defglobal's first variable."""
     kind = "global" if construct.kind == "defglobal" else "symbol"
     return next((bare(item.text) for item in construct.arguments if item.kind == kind), "")
+
+
+def names_defined_in(broken: Iterable[Node]) -> set[str]:
+    """What broken text may define. Its keywords may be misspelt, and its parentheses wrong."""
+    words = (bare(node.text) for top in broken for node in top.walk())
+    names = set()
+    for word, following in pairwise(words):
+        if word.lower().startswith("def") and word not in ("defrule", "deffacts"):
+            names.add(following)
+        if following == "=":
+            names.add(word)
+    return names - {""}
 
 
 def bare(name: str) -> str:
@@ -25,11 +87,11 @@ def bare(name: str) -> str:
 def body_of(routine: Node) -> tuple[Node, ...]:
     """Return the actions of a function, method or message handler."""
     kinds = [item.kind for item in routine.items]
-    return routine.items[kinds.index("parameters") + 1 :]
+    return routine.items[kinds.index("parameters") + 1 :] if "parameters" in kinds else ()
 
 
 def parameters_of(routine: Node) -> tuple[Node, ...]:
-    return next(item.items for item in routine.items if item.kind == "parameters")
+    return next((item.items for item in routine.items if item.kind == "parameters"), ())
 
 
 class Slot(NamedTuple):
@@ -43,7 +105,8 @@ class Template:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.name = name_of(node)
-        self.slots = {slot.name: slot for slot in map(_slot, node.forms())}
+        slots = [_slot(form) for form in node.forms() if len(form.items) > 1]
+        self.slots = {slot.name: slot for slot in slots}
 
 
 def _slot(node: Node) -> Slot:
@@ -104,7 +167,8 @@ class Condition(NamedTuple):
 
 
 def conditions(items: Iterable[Node]) -> list[Condition]:
-    found, address = [], ""
+    found = []
+    address = ""
     for item in items:
         if item.is_form:
             found.append(Condition(item, address))
@@ -154,15 +218,18 @@ class Rule:
         self.node = node
         self.name = name_of(node)
         items = node.items[2:]
-        arrow = [item.text for item in items].index("=>")
-        self.comment = str(constant(items[0])) if items[0].kind == "string" else ""
+        arrow = [*[item.text for item in items], "=>"].index("=>")
+        self.comment = str(constant(items[0])) if items and items[0].kind == "string" else ""
         self.declaration = next((item for item in items if item.kind == "declare"), None)
         self.written_conditions = conditions(
             item for item in items[:arrow] if item.kind != "declare"
         )
         self.conditions = list(_flat(self.written_conditions))
-        self.arrow = items[arrow]
         self.actions = items[arrow + 1 :]
+
+    @property
+    def arrow(self) -> Node:
+        return self.node.items[-len(self.actions) - 1]
 
     @cached_property
     def line(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from expert.language.builtins import BY_NAME, HIDDEN_ASSERTS
 from expert.language.effects import changed_relations
 from expert.language.program import Program
-from expert.language.syntax.constructs import bare, terms
+from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import constant, same
 from expert.language.usage import Construct
@@ -13,9 +13,6 @@ from expert.play.agentfile import AgentFile
 from expert.support.text import listed, nearest
 
 _BRINGS_ANY_FACT = {*HIDDEN_ASSERTS, "load", "load*", "batch", "batch*", "bload"}
-_GIVES_ONE_FIELD = set(
-    "+ - * / div mod abs min max integer random read str-cat sym-cat nth$".split()
-)
 
 
 def require_move_fact(program: Program, move: Node, file: AgentFile) -> None:
@@ -89,7 +86,7 @@ def _slots_fit(program: Program, construct: Construct, fact: Node, move: Node) -
 def _fields_fit(construct: Construct, given: Sequence[Node], wanted: Sequence[Node]) -> bool:
     matched = {0}  # How many of the wanted fields the given ones may have filled so far.
     for value in (each for each in given if each.text != "="):
-        if _is_one_field(construct, value):
+        if construct.is_one_field(value):
             matched = {n + 1 for n in matched if n < len(wanted) and _may_equal(value, wanted[n])}
         elif matched:
             matched = set(range(min(matched), len(wanted) + 1))
@@ -99,19 +96,3 @@ def _fields_fit(construct: Construct, given: Sequence[Node], wanted: Sequence[No
 def _may_equal(value: Node, wanted: Node) -> bool:
     constants = constant(value), constant(wanted)
     return None in constants or same(*constants)
-
-
-def _is_one_field(construct: Construct, value: Node) -> bool:
-    """Whether it surely is. A parameter or a global may hold a multifield."""
-    if not value.variable:
-        return _is_plain(value)
-    words = (term for use in construct.patterns for term in terms(use.node))
-    origins = [term.kind == "variable" for term in words if term.variable == value.variable]
-    for call in construct.calls:
-        if call.head == "bind" and call.arguments and call.items[1].variable == value.variable:
-            origins.append(len(call.arguments) == 2 and _is_plain(call.items[2]))
-    return bool(construct.rule and origins and all(origins))
-
-
-def _is_plain(value: Node) -> bool:
-    return constant(value) is not None or value.head in _GIVES_ONE_FIELD

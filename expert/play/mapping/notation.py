@@ -9,7 +9,7 @@ from expert.games.chance import random_move
 from expert.games.game import Game
 from expert.games.grid import grid_of
 from expert.games.kinarow import SQUARE_TYPES, KInARow
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, Key, Value, constant, fields, word
 from expert.play.agentfile import AgentFile, FactMapping

@@ -11,7 +11,7 @@ from nicegui.elements import codemirror  # noqa: F401  (It registers the bundled
 from nicegui.events import GenericEventArguments
 
 from expert.bridge.explain.data import Firing, Miss
-from expert.language.editor.completion import Option, complete
+from expert.language.editor.assistance import Option, complete
 from expert.language.editor.formatting import formatted
 from expert.language.syntax.tree import Source
 from expert.studio.background import in_thread

@@ -1,23 +1,22 @@
-"""What may be typed at the cursor."""
+"""What an editor shows: completions at the cursor, hover text, and the outline of a file."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from expert.language.builtins import REFUSED, builtins
+from expert.language.builtins import DROPPED, REFUSED, builtins
 from expert.language.directives import TIES
-from expert.language.editor.descriptions import built_in, comment_of
-from expert.language.editor.index import Index, Scope
-from expert.language.editor.words import Word
+from expert.language.editor.index import Index, Scope, Word, words_in
 from expert.language.lookahead import PREFIX, RENAMED
-from expert.language.syntax.constructs import NEGATIONS
-from expert.language.syntax.scanner import CONSTRUCTS, comments
-from expert.language.syntax.shapes import CONDITIONS
+from expert.language.syntax.constructs import CONDITIONS, CONSTRUCTS, NEGATIONS, SHAPES, name_of
+from expert.language.syntax.reader import comments
 from expert.language.syntax.tree import Node, Source
+from expert.language.syntax.values import constant
 from expert.language.usage import QUERIES
 from expert.language.verbs import VERBS
 from expert.support.files import KNOWLEDGE
-from expert.support.text import printable, shortened
+from expert.support.text import count, listed, printable, shortened
 
 _CURSOR = "\ufffc"  # With this at the cursor, there is always a word to ask about.
 _DIRECTIVE = re.compile(r";+\s*(include|ties)\s*:\s*([^;\s]*)", re.IGNORECASE)
@@ -31,6 +30,9 @@ _KEYWORDS = {
 _TYPES = "SYMBOL STRING LEXEME INTEGER FLOAT NUMBER INSTANCE FACT-ADDRESS EXTERNAL-ADDRESS"
 # A variable that is first bound inside one of these has no value outside it.
 _ENCLOSING = {*NEGATIONS, *QUERIES, "foreach", "loop-for-count", "progn$"}
+_COMMENT_AFTER = re.compile(r"[ \t)]*(;.*)")
+_LONGEST = 4000
+_MOST_RULES = 10
 
 
 class Option(NamedTuple):
@@ -48,14 +50,14 @@ class Completions(NamedTuple):
 
 def complete(scope: Scope, offset: int) -> Completions:
     """The likeliest options come first."""
-    name, text, path = scope.source.name, scope.source.text, scope.source.path
+    text = scope.source.text
     for comment in comments(scope.source):
         if comment.start() < offset <= comment.end():
             found = _DIRECTIVE.fullmatch(text, comment.start(), offset)
             if not found:
                 return Completions(offset, [])
             return Completions(found.start(2), _tidy(_directive(scope, found[1].lower())))
-    marked = Source(name, text[:offset] + _CURSOR + text[offset:], path)
+    marked = Source(scope.source.name, text[:offset] + _CURSOR + text[offset:], scope.source.path)
     index = Index(scope._replace(source=marked))
     word = index.word_at(offset)
     if not word or _CURSOR not in word.node.text:
@@ -83,7 +85,8 @@ def _directive(scope: Scope, name: str) -> Iterator[Option]:
 
 
 def _options(index: Index, word: Word) -> Iterator[Option]:
-    role, outer = word.place.role, word.place.parent
+    role = word.place.role
+    outer = word.place.parent
     if word.use == "define" or role == "parameters":
         return
     if word.kind in ("variable", "global"):
@@ -128,7 +131,9 @@ def _relations(index: Index, word: Word) -> Iterator[Option]:
     asserted = (each for each in index.words if (each.kind, each.use) == ("relation", "assert"))
     known = [*_defined(index, "relation"), *_plain((each.name for each in asserted), "relation")]
     yield from known
-    for name, kind, _ in known if word.use == "match" else ():
+    if word.use != "match":
+        return
+    for name, kind, _ in known:
         if index.present(PREFIX + name) == name:
             yield Option(PREFIX + name, kind, f"The fact {name}, as it would be after a move.")
 
@@ -167,7 +172,8 @@ def _values(index: Index, word: Word) -> list[str]:
 
 def _variables(index: Index, word: Word) -> Iterator[Option]:
     around = {place.form for place in word.place.outwards()}
-    construct, cursor = word.construct, word.node.start
+    construct = word.construct
+    cursor = word.node.start
     prefix = "$" if word.node.text.startswith("$") else ""
     for each in index.words:
         node = each.node
@@ -184,3 +190,92 @@ def _outlives(variable: Word, around: set[Node]) -> bool:
         return True
     closed = (place.form for place in variable.place.outwards() if place.form not in around)
     return not any(each.head in _ENCLOSING for each in closed)
+
+
+def hover(index: Index, word: Word) -> str:
+    """Empty if there is nothing to say."""
+    symbol = index.symbol(word)
+    defined = [each for each in index.references(symbol) if each.use == "define"]
+    # The user's definition is loaded after the host's, and takes its place.
+    lines = [_definition(defined[-1])] if defined else []
+    if word.kind == "relation":
+        if symbol.name != word.name:
+            lines.insert(0, f"; The fact {symbol.name}, as it would be after the move given first.")
+        makers = [*dict.fromkeys(name_of(each.construct) for each in index.assertions(symbol))]
+        if len(makers) > _MOST_RULES:
+            makers[_MOST_RULES:] = [f"{len(makers) - _MOST_RULES} more"]
+        lines += [f"; Asserted by {listed(makers)}."] if makers else []
+    elif word.kind in ("function", "keyword") and not defined:
+        lines.append(built_in(word.name))
+    return printable(shortened("\n".join(lines), _LONGEST))
+
+
+def comment_of(word: Word) -> str:
+    """What the author says of the construct or the slot that this word defines."""
+    form = word.place.form
+    if word.kind in ("slot", "global"):
+        end = form.end if word.kind == "slot" else _assignment(word)[-1].end
+        return _comment_after(form, end).lstrip("; ")
+    is_complete = len(form.items) > 2 and form.items[2].kind == "string" and form.items[2].text[1:]
+    return str(constant(form.items[2])) if is_complete else ""
+
+
+def built_in(name: str) -> str:
+    if name in SHAPES:
+        return SHAPES[name]
+    if name in CONDITIONS:
+        return f"({name} ...)   ; It takes {CONDITIONS[name][0]}."
+    if name in DROPPED:
+        return f"; CLIPS 6.4 has no {name}: {DROPPED[name]}."
+    if name not in builtins():
+        return ""
+    least, most, _ = builtins()[name]
+    if (least, most) == (0, None):
+        return f"({name} ...)"
+    takes = f"{least} or more arguments" if most is None else count(most, "argument")
+    return f"({name} ...)   ; It takes {takes if most in (None, least) else f'{least} to {takes}'}."
+
+
+def _definition(word: Word) -> str:
+    form = word.place.form
+    text = word.node.source.text
+    if word.kind in ("function", "rule", "facts", "instances"):
+        heading = [item for item in form.items[:4] if item.kind == "string" or item is word.node]
+        first = form.forms()[:1]  # the parameters, or perhaps the salience
+        heading += [f for f in first if word.kind == "function" or f.head == "declare"]
+        return f"({form.head} {' '.join(map(str, heading))} ...)"
+    nodes = _assignment(word) if word.kind == "global" else (form,)
+    written = text[nodes[0].start : nodes[-1].end].rstrip()
+    return f"{written}   {_comment_after(form, nodes[-1].end)}".rstrip()
+
+
+def _assignment(word: Word) -> tuple[Node, ...]:
+    items = word.place.form.items
+    at = bisect_left(items, word.node.start, key=lambda item: item.start)
+    return items[at : at + 3]
+
+
+def _comment_after(form: Node, end: int) -> str:
+    found = _COMMENT_AFTER.match(form.source.text, end)
+    return found[1] if found else ""
+
+
+class Entry(NamedTuple):
+    name: Node
+    kind: str  # That of a `Word`.
+    comment: str
+    form: Node
+    children: list["Entry"]
+
+
+def outline(source: Source) -> list[Entry]:
+    entries: list[Entry] = []
+    for word in words_in([source])[0]:
+        form = word.place.form
+        if word.use == "define":
+            comment = printable(shortened(comment_of(word), 200))
+            entry = Entry(word.node, word.kind, comment, form, [])
+            (entries[-1].children if word.kind == "slot" else entries).append(entry)
+        elif form.kind == "defmessage-handler" and word.node in form.items[2:3]:
+            entries.append(Entry(word.node, "function", form.items[1].text, form, []))
+    return entries
