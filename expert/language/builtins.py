@@ -56,8 +56,9 @@ JESS = {
     "run-until-halt": "use run",
 }
 
+RENAMED = {name: f"{name}$" for name in ("member", "nth", "length")}
 DROPPED = {
-    **{name: f"it is now {name}$" for name in ("member", "nth", "length")},
+    **{old: f"it is now {new}" for old, new in RENAMED.items()},
     **_each("mv-append", "use create$"),
     **_each("mv-delete", "use delete$"),
     **_each("mv-replace", "use replace$"),

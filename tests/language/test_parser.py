@@ -7,9 +7,10 @@ import expert
 from expert.language.builtins import DROPPED, REFUSED, builtins
 from expert.language.load_program import check
 from expert.language.syntax.constructs import CONSTRUCTS
-from expert.language.syntax.reader import parse
+from expert.language.syntax.reader import loose_forms, parse
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import constant
+from expert.language.usage import Modules, analyse
 from expert.support.files import KNOWLEDGE
 
 EVERY_CONSTRUCT = r"""
@@ -100,6 +101,32 @@ def test_a_syntax_error_is_reported_where_it_begins(text, line, words):
     assert (fault.line, words in fault.message) == (line, True)
 
 
+def test_a_string_may_hold_a_line_that_looks_like_a_construct():
+    text = '(defrule a => (printout t "\n(defrule b =>)"))\n(defrule c =>)'
+    forms, faults = parse(Source("r", text))
+    assert ([form.items[1].text for form in forms], faults) == (["a", "c"], [])
+
+
+def test_what_a_broken_construct_defines_is_not_missed_as_well():
+    text = '(deftemplate a "oops)\n(deffunction f () "oops)\n"\n(defrule r (a (s 1)) => (f))'
+    assert {fault.code for fault in check([Source("r", text)])[1]} <= {"never-closed", "syntax"}
+
+
+def test_the_loose_reader_finds_the_calls_and_facts_that_the_grammar_does():
+    def found(forms):
+        return [
+            (
+                each.kind,
+                [*map(str, each.calls)],
+                [str(u.node) for u in each.asserts + each.patterns],
+            )
+            for each in analyse(forms, Modules(forms))
+        ]
+
+    source = Source("all.clp", EVERY_CONSTRUCT)
+    assert found(loose_forms(source)) == found(parse(source)[0])
+
+
 def test_the_table_of_builtins_is_that_of_the_installed_clips():
     environment = clips.Environment()
     names = {n for n in environment.eval("(get-function-list)") if n[0] != "("} - {
@@ -127,3 +154,8 @@ def test_any_text_gets_diagnostics_and_no_exception():
             assert 1 <= fault.line <= text.count("\n") + 1
             codes.add(fault.code)
     assert codes >= {"syntax", "never-closed"}
+
+
+def test_a_variable_that_is_bound_to_one_value_counts_as_one_field():
+    text = "(defrule a => (bind ?n (random)) (assert (roll ?n)))\n(defrule b (roll ? ?) =>)"
+    assert [fault.code for fault in check([Source("r", text)])[1]] == ["field-count"]

@@ -3,15 +3,7 @@
 from bisect import bisect_right
 
 from expert.language.directives import silenced
-from expert.language.lint import (
-    actions,
-    calls,
-    declarations,
-    patterns,
-    relations,
-    timing,
-    variables,
-)
+from expert.language.lint import calls, declarations, patterns
 from expert.language.lint.mistakes import Mistake, mistakes
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
@@ -22,29 +14,30 @@ def lint(program: Program, trust: bool) -> list[Diagnostic]:
         *calls.signatures(program),
         *calls.headless(program),
         *calls.bare_variables(program),
-        *actions.query_slots(program),
-        *actions.reads_after_retract(program),
-        *actions.bare_returns(program),
+        *calls.query_slots(program),
+        *calls.reads_after_retract(program),
+        *calls.bare_returns(program),
         *declarations.attributes(program),
         *declarations.late_templates(program),
         *declarations.imports(program),
         *declarations.unfocused(program),
         *patterns.slots(program),
-        *relations.unmatched(program),
-        *relations.looks_too_far(program),
-        *relations.from_the_wrong_side(program),
-        *relations.impossible_moves(program),
-        *variables.unbound(program),
-        *variables.unknown_globals(program),
+        *patterns.unmatched(program),
+        *patterns.looks_too_far(program),
+        *patterns.from_the_wrong_side(program),
+        *patterns.impossible_moves(program),
+        *calls.unbound(program),
+        *calls.unknown_globals(program),
         *declarations.duplicates(program),
         *declarations.tiers(program),
-        *timing.before_the_library(program),
-        *timing.before_a_peer(program),
+        *declarations.before_the_library(program),
+        *declarations.before_a_peer(program),
         *declarations.stray_text(program),
-        *actions.loops(program),
-        *timing.stale_tests(program),
+        *calls.loops(program),
+        *declarations.stale_tests(program),
     ]
-    found = [*calls.unsafe(program, trust), *_with_causes(general, list(mistakes(program)))]
+    found = [] if trust else list(calls.unsafe(program))
+    found += _with_causes(general, list(mistakes(program)))
     suppressed = {source.name: silenced(source) for source in program.sources} if found else {}
     return [
         fault

@@ -1,19 +1,47 @@
-"""Checks on function calls."""
+"""Checks on the code that a construct runs: its calls, its actions and its variables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
-from expert.language.builtins import BY_NAME, DROPPED, JESS, KEYBOARD, REFUSED, Signature, builtins
+from expert.language.builtins import (
+    BY_NAME,
+    DROPPED,
+    JESS,
+    KEYBOARD,
+    REFUSED,
+    RENAMED,
+    Signature,
+    builtins,
+)
+from expert.language.effects import Effects
 from expert.language.lint.findings import (
+    Replacement,
     SpellingHints,
     fault,
+    spelling,
     undeclared_slots,
     user_constructs,
     warning,
 )
+from expert.language.lint.patterns import modifications, slot_list
 from expert.language.program import Program
-from expert.language.syntax.constructs import bare, bound_by, parameters_of
+from expert.language.syntax.constructs import (
+    NEGATIONS,
+    ROUTINES,
+    Condition,
+    Rule,
+    Template,
+    bare,
+    body_of,
+    bound_by,
+    constraints,
+    parameters_of,
+    slot_forms,
+    terms,
+)
 from expert.language.syntax.tree import Node
-from expert.language.usage import Construct
+from expert.language.syntax.values import constant
+from expert.language.usage import QUERIES, Construct
 from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic, Fix, Severity
 from expert.support.text import count, listed
@@ -24,9 +52,13 @@ _NAMES = {"l": "an integer", "d": "a float", "s": "a string", "y": "a symbol", "
 _NAMES |= {"f": "a fact", "n": "an instance name", "i": "an instance"}
 # CLIPS parses the arguments of these by rules of their own.
 _OWN_SYNTAX = {"foreach", "progn$", "loop-for-count", "while", "if", "switch", "bind", "try"}
+_HAVE_BODIES = {"if", "while", "progn", "foreach", "progn$", "loop-for-count", *QUERIES}
+_MAY_STOP = {"modify", "retract", "halt", "focus", "return", "pop-focus", "clear-focus-stack"}
+_MAY_STOP |= {"reset", "exit", "undefrule"}
 
 
-def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
+def unsafe(program: Program) -> Iterator[Diagnostic]:
+    host = program.host
     severity: Severity = "error" if program.host else "warning"
     hint = "expert refuses to load this; pass --trust if you know the file"
     keyboard_hint = _keyboard_hint(program) or hint
@@ -34,7 +66,7 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
     # loads can remove the template or leave its module.
     is_modular = any(each.module != "MAIN" for each in program.constructs)
     slots_may_be_calls = is_modular or program.called & {"undeftemplate", "clear"}
-    for each in () if trust else user_constructs(program):
+    for each in user_constructs(program):
         named = [call.items[0] for call in each.calls if not _names_harmless_function(call)]
         heads = set(named)  # Only these are rewritten.
         if slots_may_be_calls:
@@ -43,10 +75,10 @@ def unsafe(program: Program, trust: bool) -> Iterator[Diagnostic]:
         if each.kind in ("defgeneric", "defmethod"):  # These can call the built-in function.
             named.append(each.node.items[1])
         for node in named:
-            name, host = bare(node.text), program.host
+            name = bare(node.text)
             is_ordinary = name in KEYBOARD and (not host or host.has_input)
             is_ordinary |= name == "exit" and bool(host and host.is_program) and node in heads
-            if not is_ordinary and (danger := REFUSED.get(bare(node.text))):
+            if not is_ordinary and (danger := REFUSED.get(name)):
                 advice = keyboard_hint if name in KEYBOARD else hint
                 yield fault(each, node, "unsafe-call", f"{node.text} {danger}", advice, severity)
 
@@ -94,7 +126,9 @@ def signatures(program: Program) -> Iterator[Diagnostic]:
                 yield from _arguments(each, call, known[name])
             elif name in DROPPED:
                 message = f"CLIPS 6.4 has no function {name}"
-                yield fault(each, call.items[0], "dropped", message, DROPPED[name])
+                advice = DROPPED[name]
+                remedy = Replacement(advice, RENAMED[name]) if name in RENAMED else advice
+                yield fault(each, call.items[0], "dropped", message, remedy)
             elif not program.may_define(name):
                 if name in VERBS and not program.host:  # Report the missing game only once.
                     known |= dict.fromkeys(VERBS, _ANY)
@@ -169,3 +203,283 @@ def _arguments(construct: Construct, call: Node, signature: Signature) -> Iterat
             # CLIPS checks a few functions only when they run.
             late = call.head in ("printout", "format", "sort", "funcall", "retract")
             yield (warning if late else fault)(construct, argument, "wrong-type", message, hint)
+
+
+def query_slots(program: Program) -> Iterator[Diagnostic]:
+    for each in user_constructs(program):
+        for call in each.calls:
+            if call.head in QUERIES and "fact" in call.head and call.arguments:
+                yield from _slots_of_query(program, each, call)
+
+
+def _slots_of_query(program: Program, construct: Construct, query: Node) -> Iterator[Diagnostic]:
+    for member in query.items[1].items:
+        if len(member.items) != 2:
+            continue
+        variable = member.items[0].variable
+        name = bare(member.items[1].text)
+        template = program.owners.get(name, {}).get(program.owner(construct.module, name))
+        if not template:
+            continue
+        for node in query.walk():
+            owner, _, slot = node.variable.partition(":")
+            if owner == variable and slot and slot not in template.slots:
+                known = [f"{variable}:{own}" for own in template.slots]
+                hint = spelling(node.text, known) or slot_list(template)
+                yield fault(construct, node, "unknown-slot", f"{name} has no slot {slot}", hint)
+
+
+def reads_after_retract(program: Program) -> Iterator[Diagnostic]:
+    for each in user_constructs(program):
+        if "retract" in each.called:
+            for body in _bodies(each):
+                yield from _reads_after_retract(each, body)
+
+
+def _reads_after_retract(construct: Construct, body: Iterable[Node]) -> Iterator[Diagnostic]:
+    retracted: set[str] = set()
+    for action in body:
+        if action.text == "else":
+            retracted.clear()
+        if retracted:
+            for node in action.walk():
+                if (variable := _fact_read_by(node)) in retracted:
+                    message = f"{node} is read after (retract {variable}), which is an error"
+                    hint = "bind the value to a variable first, or retract last"
+                    yield warning(construct, node, "read-after-retract", message, hint)
+                    retracted.remove(variable)
+        if action.head == "retract":
+            retracted |= {item.variable for item in action.arguments} - {"", *construct.rebound}
+
+
+def _fact_read_by(node: Node) -> str:
+    """The variable of `?fact:slot`, or of `(fact-slot-value ?fact slot)`."""
+    if node.head == "fact-slot-value" and node.arguments:
+        return node.items[1].variable
+    variable, _, slot = node.variable.partition(":")
+    return variable if slot else ""
+
+
+def bare_returns(program: Program) -> Iterator[Diagnostic]:
+    for each in user_constructs(program):
+        for body in _bodies(each):
+            for word, following in zip(body, [*body[1:], None]):
+                if word.text in ("return", "break"):
+                    has_value = word.text == "return" and following and following.text != "else"
+                    last = following if following and has_value else word
+                    text = f"({word} {last})" if last is not word else f"({word})"
+                    message = f"without parentheses, {word} is only a word, and does nothing"
+                    found = warning(each, word, "bare-return", message, f"write {text}")
+                    is_sure = last is word or (last is body[-1] or not last.is_form)
+                    yield found.with_fix(Fix(word.start, last.end, text)) if is_sure else found
+
+
+def _bodies(construct: Construct) -> list[tuple[Node, ...]]:
+    """Each list of actions that run one after another."""
+    own = construct.rule.actions if construct.rule else ()
+    if construct.node.kind in ROUTINES:
+        own = body_of(construct.node)
+    return [own, *(call.arguments for call in construct.calls if call.head in _HAVE_BODIES)]
+
+
+def loops(program: Program) -> Iterator[Diagnostic]:
+    effects = Effects(program)
+    for each in user_constructs(program):
+        for call, template in islice(modifications(each), 1):  # A second one may end the loop.
+            rule = each.rule
+            if (
+                rule
+                and call.head == "modify"
+                and rule.is_action(call)
+                and _matches_again(each, rule, call, template)
+                and not effects.in_conditions(each)
+                and not _may_be_stopped(program, each, call, template.name)
+            ):
+                message = f"this modify re-triggers {each.name}, which then fires without end"
+                hint = "add a condition that the new value fails"
+                if call.forms("chosen"):
+                    hint = f"write (prefer {call.items[1]} 1), which cannot loop"
+                yield warning(each, call, "modify-loop", message, hint)
+
+
+def _matches_again(construct: Construct, rule: Rule, call: Node, template: Template) -> bool:
+    """Whether the fact changes on every firing, and the conditions take any new value."""
+    pattern = rule.pattern_of(call.items[1].variable)
+    nodes = [node for each in rule.conditions for node in each.node.walk()]
+    negated = any(each.node.kind in ("not", "forall") for each in rule.all_conditions())
+    if (
+        pattern not in [each.node for each in rule.conditions]
+        or sum(use.relation == template.name for use in construct.patterns) > 1
+        or any(node.kind == "global" or node.variable == call.items[1].variable for node in nodes)
+        or (negated and construct.asserts)
+    ):
+        return False
+    assert pattern
+    matched = {form.head: constraints(form) for form in slot_forms(pattern)}
+    on_left = [node.variable for node in nodes]
+    changes = False
+    for slot in call.forms():
+        groups = matched.get(slot.head)
+        old = ""
+        if groups is not None and slot.head in template.slots:
+            if len(groups) != 1 or len(groups[0]) != 1:
+                return False
+            term = groups[0][0]
+            takes_any = term.kind == "wildcard" or (
+                term.variable and on_left.count(term.variable) == 1
+            )
+            takes_any = takes_any and term.text.startswith("$") == template.slots[slot.head].multi
+            keeps_constant = constant(term) is not None and [str(term)] == list(
+                map(str, slot.arguments)
+            )
+            if not (takes_any or keeps_constant):
+                return False
+            old = "" if term.variable in construct.rebound else term.variable
+        changes = changes or _always_differs(slot.arguments, old)
+    return changes
+
+
+def _always_differs(values: tuple[Node, ...], old: str) -> bool:
+    """Whether the new value of a slot surely differs from the old one, which is in `old`."""
+    if any(value.head in ("gensym", "gensym*") for value in values):
+        return True
+    if len(values) == 1 and values[0].head in ("+", "-", "str-cat", "sym-cat", "create$"):
+        values = values[0].arguments
+        if len(values) != 2:
+            return False
+    others = [constant(value) for value in values if not old or value.variable != old]
+    return len(values) == len(others) + 1 > 1 and all(others)
+
+
+def _may_be_stopped(program: Program, construct: Construct, call: Node, relation: str) -> bool:
+    """The rule itself, or another that its changes can activate, may end the loop."""
+    own = (c for each in program.reach(construct) for c in each.calls if c is not call)
+    if any(each.head in _MAY_STOP for each in own):
+        return True
+    changed = {relation, *(use.relation for use in construct.asserts)}
+    salience = construct.rule.salience if construct.rule else None
+    return any(
+        other is not construct
+        and other.rule
+        and (salience is None or other.rule.salience is None or other.rule.salience >= salience)
+        and not program.is_ours(other.node)
+        and (other.called & _MAY_STOP or other.asserts)
+        for name in changed
+        for other in program.readers.get(name, ())
+    )
+
+
+def unbound(program: Program) -> Iterator[Diagnostic]:
+    guess = SpellingHints()
+    defined = _globals(program)
+    for each in user_constructs(program):
+        bound: set[str] = set()
+        if each.rule:
+            stray = list(_unbound_in_conditions(each.rule.written_conditions, bound))
+            stray += _unbound_in_actions(each.rule.actions, bound)
+        elif each.kind in ROUTINES:
+            bound = {node.variable for p in parameters_of(each.node) for node in p.walk()}
+            stray = list(
+                _unbound_in_actions(body_of(each.node), bound | {"?self", "?current-argument"})
+            )
+        else:
+            continue
+        for node in {node.variable: node for node in reversed(stray)}.values():
+            as_global = f"?*{node.variable[1:]}*"
+            hint: str | Replacement
+            if as_global in defined:
+                hint = Replacement(f"did you mean {as_global}?", as_global)
+            else:
+                hint = (
+                    _enclosed(each, node) or guess(node.variable, sorted(bound)) or "bind it first"
+                )
+            yield fault(each, node, "unbound-variable", f"{node} has no value here", hint)
+
+
+def _enclosed(construct: Construct, use: Node) -> str:
+    """A hint, if the variable is bound in a condition that does not let it out."""
+    if not construct.rule:
+        return ""
+    name = use.variable
+    for condition in construct.rule.all_conditions():
+        node = condition.node
+        is_inside = any(name in each.binds() for each in condition.walk())
+        if node.end <= use.start and is_inside and name not in condition.binds():
+            if node.kind == "or":
+                return f"{name} is bound in only one branch of (or ...), so bind it in each"
+            if node.kind in NEGATIONS:
+                remedy = "; drop the exists to fire for each match" if node.kind == "exists" else ""
+                return (
+                    f"{name} is bound inside ({node.kind} ...), and has no value outside it{remedy}"
+                )
+    return ""
+
+
+def _unbound_in_conditions(conditions: Iterable[Condition], bound: set[str]) -> Iterator[Node]:
+    """Yield the unbound variables in the conditions, and add the bound ones to `bound`."""
+    for condition in conditions:
+        kind = condition.node.kind
+        if kind == "test":
+            yield from _unbound_in_actions(condition.node.arguments, bound)
+        elif kind == "pattern":
+            yield from _unbound_in_pattern(condition, bound)
+        elif kind == "or":
+            for branch in condition.inner:
+                yield from _unbound_in_conditions([branch], set(bound))
+            bound.update(condition.binds())
+        else:
+            yield from _unbound_in_conditions(
+                condition.inner, set(bound) if kind in NEGATIONS else bound
+            )
+
+
+def _unbound_in_pattern(condition: Condition, bound: set[str]) -> Iterator[Node]:
+    bound.add(condition.address)
+    connected = False
+    for term in terms(condition.node):
+        if term.is_form or connected:
+            yield from _unbound_in_actions([term], bound)
+        elif term.variable:
+            bound.add(term.variable)
+        connected = term.kind == "connective"
+
+
+def _unbound_in_actions(actions: Iterable[Node], bound: set[str]) -> Iterator[Node]:
+    nodes = [node for action in actions for node in action.walk()]
+    local = set()
+    for node in nodes:
+        if node.head in ("bind", "foreach") and node.arguments:
+            local.add(node.items[1].variable)
+        elif node.items:  # (?i 1 10) in a loop, (?f template) in a query
+            local.add(node.items[0].variable)
+    for node in nodes:
+        names = {node.variable, node.variable.partition(":")[0]}
+        names.add(node.variable.removesuffix("-index"))
+        if node.variable and not names & bound and not names & local:
+            yield node
+
+
+def _globals(program: Program) -> set[str]:
+    return {
+        item.text
+        for each in program.constructs
+        if each.kind == "defglobal"
+        for item, following in zip(each.node.items, each.node.arguments, strict=False)
+        if following.text == "="
+    }
+
+
+def unknown_globals(program: Program) -> Iterator[Diagnostic]:
+    guess = SpellingHints()
+    defined = _globals(program)
+    for each in user_constructs(program):
+        for node in each.node.walk():
+            name = node.text.removeprefix("$")
+            if (
+                node.kind == "global"
+                and name not in defined
+                and "::" not in name
+                and not program.may_define(name)
+            ):
+                message = f"there is no global {name}"
+                yield fault(each, node, "unknown-global", message, guess(name, defined))

@@ -1,7 +1,7 @@
 """Helpers that the checks use to build diagnostics."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from expert.language.lookahead import PREFIX
 from expert.language.program import Program
@@ -9,9 +9,21 @@ from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node
 from expert.language.usage import Construct, FactUse
 from expert.support.diagnostics import Diagnostic, Fix, Severity
-from expert.support.text import did_you_mean, listed, nearest
+from expert.support.text import listed, nearest
 
 _MAX_GUESSES = 100
+
+
+class Replacement(NamedTuple):
+    """A hint that names the word to write in place of the faulty one."""
+
+    hint: str
+    word: str
+
+
+def spelling(word: str, known: Iterable[str]) -> Replacement | None:
+    guess = nearest(word, known)
+    return Replacement(f"did you mean {guess}?", guess) if guess else None
 
 
 def user_constructs(program: Program) -> Iterator[Construct]:
@@ -42,17 +54,19 @@ def fault(
     node: Node,
     code: str,
     message: str,
-    hint: str = "",
+    hint: str | Replacement | None = "",
     severity: Severity = "error",
 ) -> Diagnostic:
     rule = construct.name if construct.rule else None
-    found = node.source.fault(node.start, node.end, code, message, hint, severity, rule)
-    guess = re.fullmatch(r"did you mean (\S+)\?|it is now (\S+)", hint) if node.text else None
-    return found.with_fix(Fix(node.start, node.end, guess[1] or guess[2])) if guess else found
+    text = hint.hint if isinstance(hint, Replacement) else hint or ""
+    found = node.source.fault(node.start, node.end, code, message, text, severity, rule)
+    if isinstance(hint, Replacement) and not node.is_form:
+        return found.with_fix(Fix(node.start, node.end, hint.word))
+    return found
 
 
 def warning(
-    construct: Construct, node: Node, code: str, message: str, hint: str = ""
+    construct: Construct, node: Node, code: str, message: str, hint: str | Replacement | None = ""
 ) -> Diagnostic:
     return fault(construct, node, code, message, hint, "warning")
 
@@ -61,8 +75,7 @@ def misspelt(
     construct: Construct, word: Node, code: str, message: str, known: Collection[str]
 ) -> Diagnostic:
     """An error about a word that must be one of a few."""
-    guess = nearest(word.text, known)
-    hint = f"did you mean {guess}?" if guess else f"write {listed(known, 'or')}"
+    hint = spelling(word.text, known) or f"write {listed(known, 'or')}"
     return fault(construct, word, code, message, hint)
 
 
@@ -72,6 +85,6 @@ class SpellingHints:
     def __init__(self) -> None:
         self._left = _MAX_GUESSES
 
-    def __call__(self, word: str, known: Iterable[str]) -> str:
+    def __call__(self, word: str, known: Iterable[str]) -> Replacement | None:
         self._left -= 1
-        return did_you_mean(word, known) if self._left >= 0 else ""
+        return spelling(word, known) if self._left >= 0 else None

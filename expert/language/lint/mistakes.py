@@ -6,7 +6,13 @@ from functools import lru_cache
 from itertools import pairwise
 
 from expert.language.builtins import JESS
-from expert.language.lint.findings import fault, undeclared_slots, user_constructs, warning
+from expert.language.lint.findings import (
+    Replacement,
+    fault,
+    undeclared_slots,
+    user_constructs,
+    warning,
+)
 from expert.language.program import Program
 from expert.language.syntax.constructs import (
     CONDITIONS,
@@ -53,7 +59,8 @@ def _rewrite(
 
 
 def _in_pattern(program: Program, rule: Construct, use: FactUse) -> Iterator[Mistake]:
-    node, words = use.node, [str(item) for item in use.node.items]
+    node = use.node
+    words = [str(item) for item in node.items]
     if words[1:2] == ["<-"]:
         message = f"{words[0]} <- (...) takes no parentheses around it"
         yield _rewrite(rule, node, message, " ".join(words)), rule.node
@@ -74,7 +81,8 @@ def _in_pattern(program: Program, rule: Construct, use: FactUse) -> Iterator[Mis
         message = f"{node.head} is Jess's, and CLIPS lacks it"
         yield fault(rule, node.items[0], "syntax", message, JESS[node.head]), rule.node
     elif use.template and any(item.text.startswith("{") for item in node.items):
-        message, hint = "a test in { } is Jess's, and CLIPS lacks it", "write (slot ?x&:(> ?x 1))"
+        message = "a test in { } is Jess's, and CLIPS lacks it"
+        hint = "write (slot ?x&:(> ?x 1))"
         yield fault(rule, node, "syntax", message, hint), node
     elif node.head.startswith("?"):
         message = "a pattern begins with the name of its relation, not with a variable"
@@ -92,7 +100,8 @@ def _in_pattern(program: Program, rule: Construct, use: FactUse) -> Iterator[Mis
     elif keyword := _misspelt_keyword(program, node):
         name = node.items[0]
         message = f"{name} is no kind of condition"
-        yield fault(rule, name, "syntax", message, f"did you mean {keyword}?"), rule.node
+        meant = Replacement(f"did you mean {keyword}?", keyword)
+        yield fault(rule, name, "syntax", message, meant), rule.node
     elif not program.is_function(node.head) and not _has_slots(program, node):
         yield from _in_fields(program, rule, node, is_single=False)
 
@@ -130,7 +139,8 @@ def _split_variables(construct: Construct) -> Iterator[Mistake]:
         r"\?[ \t\r]*\n", construct.node.source.text[construct.node.start : construct.node.end]
     ):
         return
-    nodes, calls = list(construct.node.walk()), set(construct.calls)
+    nodes = list(construct.node.walk())
+    calls = set(construct.calls)
     variables = {node.variable for node in nodes}
     uses = (use for use in construct.patterns if use.template)
     singles = {
@@ -155,22 +165,22 @@ def _closed_too_early(
     program: Program, construct: Construct, asserted: set[str]
 ) -> Iterator[Mistake]:
     """Find patterns that nothing asserts, and that are slots of the template before them."""
+    if program.host and program.host.asserts is None:  # It may assert facts of any name.
+        return
     for index, use in enumerate(construct.patterns):
-        slots = (
-            use.template.slots.keys() - {f.head for f in use.node.forms()}
-            if use.template
-            else set()
-        )
+        if not use.template:
+            continue
+        slots = use.template.slots.keys() - {form.head for form in use.node.forms()}
         slots -= {name for name in slots if name in asserted or name in program.templates}
-        stray, following = list[FactUse](), index + 1
+        stray: list[FactUse] = []
+        following = index + 1
         while (
             following < len(construct.patterns) and construct.patterns[following].relation in slots
         ):
             stray.append(construct.patterns[following])
             following += 1
         names = listed([each.relation for each in stray] or [""])
-        # A host may assert facts of any name.
-        for each in stray if not program.host or program.host.asserts is not None else ():
+        for each in stray:
             message = f"({use.relation}) is closed too early, and {names} should be among its slots"
             hint = f"move its ) to after {stray[-1].node}"
             yield warning(construct, use.node, "never-asserted", message, hint), each.node
@@ -183,10 +193,8 @@ def _in_fields(program: Program, rule: Construct, form: Node, is_single: bool) -
         before = items[index - 1]
         if item.is_form and not is_call_at(items, index):
             if item.head == "test":
-                message, hint = (
-                    "a test cannot stand inside a pattern",
-                    "close the pattern before it",
-                )
+                message = "a test cannot stand inside a pattern"
+                hint = "close the pattern before it"
                 yield fault(rule, item, "syntax", message, hint), form
             elif program.is_function(item.head):
                 yield _bare_call(rule, items[1:index], item), form
@@ -223,9 +231,11 @@ def _bare_call(rule: Construct, earlier: tuple[Node, ...], call: Node) -> Diagno
 
 def _arrows_in_actions(construct: Construct) -> Iterator[Mistake]:
     """Find `?f <- (assert ...)` and `?x = 1` among actions."""
+    if construct.kind == "defglobal":
+        return
     actions = construct.rule.actions if construct.rule else construct.node.items
     bodies = [call.items for call in construct.calls if call.head in ("if", "while", "progn")]
-    for items in (actions, *bodies) if construct.kind != "defglobal" else ():
+    for items in (actions, *bodies):
         for variable, arrow, value in zip(items, items[1:], items[2:]):
             if variable.variable and arrow.text in ("<-", "=", ":="):
                 message = (
@@ -239,7 +249,8 @@ def _arrows_in_actions(construct: Construct) -> Iterator[Mistake]:
 
 
 def _fact_as_call(program: Program, construct: Construct, call: Node) -> Mistake:
-    rule, name = construct.rule, call.head
+    rule = construct.rule
+    name = call.head
     kind = "a template" if name in program.templates else "a relation"
     if rule and rule.is_action(call):
         message = f"{name} is {kind}, and an action must be a call"
@@ -252,7 +263,8 @@ def _fact_as_call(program: Program, construct: Construct, call: Node) -> Mistake
 
 
 def _special_syntax(construct: Construct, call: Node) -> Iterator[Mistake]:
-    head, items = call.head, call.arguments
+    head = call.head
+    items = call.arguments
     if head in ("loop-for-count", "progn$") and len(items) > 1 and items[0].variable:
         bounds = [items[1], *(item for item in items[2:3] if item.kind == "integer")]
         if head == "progn$":
@@ -268,16 +280,8 @@ def _special_syntax(construct: Construct, call: Node) -> Iterator[Mistake]:
         message = f"{head} takes a list of (?variable NAME) pairs"
         yield _rewrite(construct, items[0], message, f"({items[0]})"), call
     elif head == "if" and (len(items) < 2 or items[1].text != "then"):
-        yield (
-            fault(
-                construct,
-                call.items[0],
-                "syntax",
-                "then must follow the condition",
-                shape_hint(head),
-            ),
-            call,
-        )
+        message = "then must follow the condition"
+        yield fault(construct, call.items[0], "syntax", message, shape_hint(head)), call
     elif head == "if" and (branch := next(iter(call.forms("else")), None)):
         text = " ".join(map(str, branch.items))
         yield _rewrite(construct, branch, "else takes no parentheses", text), branch

@@ -223,15 +223,12 @@ class _LooseReader:
         self._source = source
         self._nesting = nesting
         self._starts = [match.end() for match in _CONSTRUCT_START.finditer(source.text)]
+        self._start_set = set(self._starts)
 
     def next_construct(self, offset: int) -> int:
         """The next ( that begins a line and a construct, or else the end of the text."""
         index = bisect_right(self._starts, offset)
         return self._starts[index] if index < len(self._starts) else len(self._source.text)
-
-    @cached_property
-    def _start_set(self) -> set[int]:
-        return set(self._starts)
 
     @cached_property
     def _strings_may_span_sections(self) -> bool:
@@ -259,14 +256,15 @@ class _LooseReader:
                 self._opening(at)
             elif word == ")" and self._unclosed:
                 if self._unclosed.pop():
-                    self._close(len(self._open) - 1, after)
+                    self._close(after)
             elif word[0] != ";":
                 self._word(word, at, after)
         if self._unclosed and not section.has_error:
             form_start = self._open[0][0]
             section.faults.append(_never_closed(self._source, form_start, len(self._unclosed)))
             section.has_error = True
-        self._close(0, section.end)
+        while self._open:
+            self._close(section.end)
         return section
 
     def _error(self, fault: Diagnostic, at: int) -> None:
@@ -303,7 +301,8 @@ class _LooseReader:
                 self._is_before_arrow = word == "defrule"
             elif word == "=>" and self._is_before_arrow:
                 self._is_before_arrow = False
-                self._close(1, start)
+                while len(self._open) > 1:
+                    self._close(start)
                 self._unclosed[1:] = [False] * (len(self._unclosed) - 1)
             items = self._open[-1][1]
         if word[0] == '"':
@@ -323,17 +322,16 @@ class _LooseReader:
             fault = self._source.fault(at, at + 1, "never-closed", message, 'end it with a "')
             self._error(fault, at)
 
-    def _close(self, depth: int, end: int) -> None:
-        """End the open forms, until only `depth` of them are left."""
-        while len(self._open) > depth:
-            start, items = self._open.pop()
-            form = Node("form", "", tuple(items), self._source, start, end)
-            if self._open:
-                self._open[-1][1].append(form)
-                continue
-            _set_kinds(form)
-            section = self._section
-            (section.rest if section.has_error else section.balanced).append(form)
+    def _close(self, end: int) -> None:
+        """End the innermost open form."""
+        start, items = self._open.pop()
+        form = Node("form", "", tuple(items), self._source, start, end)
+        if self._open:
+            self._open[-1][1].append(form)
+            return
+        _set_kinds(form)
+        section = self._section
+        (section.rest if section.has_error else section.balanced).append(form)
 
 
 def _set_kinds(top: Node) -> None:
