@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from expert import Advice, Game
-from expert.play.advisors import default_depth, has_heuristic
+from expert.play.advisors import has_heuristic
 from expert.play.stage import drawn
 
 from .options import Count, Seconds
@@ -44,7 +44,9 @@ class AlphaBeta(SearchAdvisor):
         search = self.search
         clock = Clock(self.seconds)
         search.forget()  # No decision may depend on an earlier one.
-        max_depth = self.depth or (TO_THE_END if self.seconds else default_depth(self.game, state))
+        max_depth = self.depth or (
+            TO_THE_END if self.seconds else self.game.default_search_depth(state)
+        )
         scores, reached = self._scores(state, moves, 1, Clock()), 1
         with suppress(OutOfTime):
             for depth in range(2, min(max_depth, TO_THE_END - 1) + 1):

@@ -8,7 +8,7 @@ the cache, so a run that was stopped soon catches up.
 import sys
 from pathlib import Path
 
-from expert.games.kinarow import KInARow, Position
+from expert.games.kinarow import KInARow, KInARowState
 from expert.support.writing import Output
 
 from .search.connect4.book import BOOK, Book, book_key
@@ -21,13 +21,13 @@ DISCS = 8
 QUICK_NODES = 300_000  # About a thirtieth of what the solver searches in its default time.
 
 
-def solve_all(solver: Solver, start: Position, discs: int) -> dict[int, int]:
+def solve_all(solver: Solver, start: KInARowState, discs: int) -> dict[int, int]:
     """Return the value of every position from `start` on, up to this many discs."""
     values: dict[int, int] = {}
     total = _count_positions(start, discs)
 
     # Depth first, so that neighbours find each other's proofs in the table.
-    def value(state: Position) -> int:
+    def value(state: KInARowState) -> int:
         if state.winner is not None:
             return -1
         if (key := book_key(state)) not in values:
@@ -44,7 +44,7 @@ def solve_all(solver: Solver, start: Position, discs: int) -> dict[int, int]:
     return values
 
 
-def _count_positions(start: Position, discs: int) -> int:
+def _count_positions(start: KInARowState, discs: int) -> int:
     level, total = [start], 1
     for _ in range(len(start.played), discs):
         after = (GAME.play(state, move) for state in level for move in GAME.moves(state))
@@ -54,14 +54,14 @@ def _count_positions(start: Position, discs: int) -> int:
 
 
 def add_winning_moves(
-    values: dict[int, int], start: Position, discs: int, quick_nodes: int = QUICK_NODES
+    values: dict[int, int], start: KInARowState, discs: int, quick_nodes: int = QUICK_NODES
 ) -> None:
     """Follow the solver's winning moves against every reply, until its searches are quick."""
     search = ConnectFourSearch(GAME, 20, book=False)
     search.book, search.threads = Book.of(values, discs), 1
     level = [start]
     while level:
-        following = dict[str, Position]()
+        following = dict[str, KInARowState]()
         for number, state in enumerate(level, 1):
             where = f"with {len(state.played)} discs: {number:,} of {len(level):,}"
             print(f"\rWinning moves {where}     ", end="", file=sys.stderr)

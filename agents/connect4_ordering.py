@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.games.kinarow import KInARow, Position
+from expert.games.kinarow import KInARow, KInARowState
 from expert.support.long_work import cores
 from expert.support.writing import rewrite
 
@@ -48,7 +48,7 @@ def _search() -> ConnectFourSearch:
     return search
 
 
-def _safe_moves(state: Position) -> dict[str, tuple[int, ...]]:
+def _safe_moves(state: KInARowState) -> dict[str, tuple[int, ...]]:
     """The features of each move that allows no win at once. There is none if the mover can win."""
     mine, _, free, my_threats, dangers, my_lines, their_lines, ones, twos = as_bits(state)
     moves, found = 0 if my_threats & playable(free) else safe_moves(free, dangers), {}
@@ -60,14 +60,14 @@ def _safe_moves(state: Position) -> dict[str, tuple[int, ...]]:
     return found
 
 
-def _proof(state: Position, need: int) -> tuple[bool, int]:
+def _proof(state: KInARowState, need: int) -> tuple[bool, int]:
     """Whether the side to move gets `need`, and the nodes that it takes to find out."""
     _search().forget()
     clock = Clock()
     return bool(_search().move_that_gets(state, need, clock)), clock.nodes + 1
 
 
-def _choices(state: Position, need: int, rng: Random) -> Iterator[Choice]:
+def _choices(state: KInARowState, need: int, rng: Random) -> Iterator[Choice]:
     while len(moves := _safe_moves(state)) and state.cells.count(".") > 2:
         replies = {move: _proof(GAME.play(state, move), 1 - need) for move in moves}
         proofs = {move: nodes for move, (refutes, nodes) in replies.items() if not refutes}

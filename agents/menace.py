@@ -10,7 +10,6 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from expert import Advice, Game
-from expert.games.kinarow import KInARow
 from expert.lab.labels.positions import all_positions
 from expert.play.stage import Episode
 from expert.support.errors import UsageError
@@ -68,7 +67,7 @@ class Menace(Trained[Settings]):
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         self._worths = self._worths or [self._solve(side) for side in self._sides]
         known, (_, actions) = (
-            self._worths[canonical_player(self.game, state)],
+            self._worths[self.game.canonical_player(state)],
             self._state_and_actions(state),
         )
         values = {move: known.get(actions[move], _UNTRIED) for move in moves}
@@ -83,7 +82,7 @@ class Menace(Trained[Settings]):
     def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
         """Usually pick the least tried move, and otherwise the best by the last solved values."""
         key, actions = self._state_and_actions(state)
-        side = canonical_player(self.game, state)
+        side = self.game.canonical_player(state)
         if self._stale and rng.random() >= self.settings.exploration:
             known = self._stale[side]
             return max(moves, key=lambda move: (known.get(actions[move], _UNTRIED), rng.random()))
@@ -97,7 +96,7 @@ class Menace(Trained[Settings]):
             outcome = (_LOSS, _DRAW, _WIN)[1 + game.value(episode.end, player)]
             for step in reversed(episode.steps_of(game, player)):
                 key, actions = self._state_and_actions(step.state)
-                tried = self._sides[canonical_player(self.game, step.state)].setdefault(key, {})
+                tried = self._sides[self.game.canonical_player(step.state)].setdefault(key, {})
                 tried.setdefault(actions[step.move], Counter())[outcome] += 1
                 outcome = key
         self.games += 1
@@ -156,8 +155,3 @@ class Menace(Trained[Settings]):
 def _action_value(counts: Counter[str], state_values: dict[str, ActionValue]) -> ActionValue:
     average = sum(state_values[each][1] * n for each, n in counts.items()) / counts.total()
     return min(state_values[each][0] for each in counts), round(average, 12)
-
-
-def canonical_player(game: Game[Any], state: Any) -> int:
-    """The player to move in `key(state)`, which may have swapped the sides."""
-    return game.canonical_player(state) if isinstance(game, KInARow) else game.to_move(state)

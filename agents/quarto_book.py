@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from expert.games.quarto import Position, Quarto
+from expert.games.quarto import Quarto, QuartoState
 from expert.support.long_work import cores
 from expert.support.writing import Output
 
@@ -17,7 +17,7 @@ from .search.quarto.opening import BOOK, BOOK_HEADER, Opening
 from .search.scores import Clock
 
 
-def classes(opening: Opening, most_placed: int) -> list[list[Position]]:
+def classes(opening: Opening, most_placed: int) -> list[list[QuartoState]]:
     """List, for each number of pieces placed, one state per class with a piece in hand."""
     levels = [opening.turns(opening.game.start())]
     for _ in range(most_placed):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from expert import Advice, Game
-from expert.games.kinarow import MARKS, Position, require_k_in_a_row
+from expert.games.kinarow import MARKS, KInARowState, require_k_in_a_row
 from expert.play.stage import drawn
 
 
@@ -14,7 +14,7 @@ class ShortestWin:
     def __init__(self, game: Game[Any]) -> None:
         self.game = require_k_in_a_row(game, "shortest-win")
 
-    def advise(self, state: Position, moves: Sequence[str], seed: int) -> Advice:
+    def advise(self, state: KInARowState, moves: Sequence[str], seed: int) -> Advice:
         paths = {move: path for move in moves if (path := self._path(state, move, state.turn))}
         values = {move: 1 / len(paths[move]) if move in paths else 0.0 for move in moves}
         shortest = min(map(len, paths.values()), default=0)
@@ -29,7 +29,7 @@ class ShortestWin:
         note = "it wins" if shortest == 1 else f"it starts a line that takes {shortest} moves"
         return Advice(keep, values, note, shortest, paths[drawn(keep, seed)])
 
-    def _path(self, state: Position, first: str, player: int) -> list[str]:
+    def _path(self, state: KInARowState, first: str, player: int) -> list[str]:
         """Return the fewest moves by one player that complete a line, starting with `first`."""
         game, cells, start = self.game, state.cells, self.game.square_of(state, first)
         best: list[int] = []

@@ -8,7 +8,7 @@ from .bridge.embedding.session import Session as Session
 from .bridge.explain.explanation import Explanation as Explanation
 from .facts.template import Template as Template
 from .games.game import Game as Game
-from .games.grid import GridGame as GridGame
+from .games.grid_game import GridGame as GridGame
 from .games.load_game import load_game as load_game
 from .lab.conformance import check_game as check_game
 from .play.agent import Agent as Agent

@@ -5,7 +5,7 @@ from functools import singledispatch
 from typing import Any, Protocol
 
 from expert import Game
-from expert.games.quarto import Position, Quarto
+from expert.games.quarto import Quarto, QuartoState
 from expert.play.stage import Step
 
 _MAX_CACHED = 50_000
@@ -109,12 +109,12 @@ class QuartoTableValues(TableValues):
         # A version 1 file may hold later positions than training now keeps.
         self._max_placed = max([_MAX_PLACED, *(16 - key.count(".") for key in self._rows)])
 
-    def of(self, state: Position, moves: Sequence[str]) -> list[float]:
+    def of(self, state: QuartoState, moves: Sequence[str]) -> list[float]:
         if state.hand:
             return self._placements(state, moves)
         # The position does not say which piece came last, so any may have.
         seen = [
-            self._gifts(Position(state.cells.replace(piece, "."), piece), square, moves)
+            self._gifts(QuartoState(state.cells.replace(piece, "."), piece), square, moves)
             for square, piece in enumerate(state.cells)
             if piece != "." and _placed(state) <= self._max_placed + 1
         ]
@@ -136,7 +136,7 @@ class QuartoTableValues(TableValues):
         if entry in self.weights:
             self._rows.setdefault(key, {})[action] = self.weights[entry]
 
-    def _placements(self, state: Position, moves: Sequence[str]) -> list[float]:
+    def _placements(self, state: QuartoState, moves: Sequence[str]) -> list[float]:
         """Value each square by the best turn that begins with it."""
         if _placed(state) > self._max_placed:
             return [0.0] * len(moves)
@@ -150,7 +150,7 @@ class QuartoTableValues(TableValues):
             for n in firsts
         ]
 
-    def _gifts(self, state: Position, square: int, pieces: Sequence[str]) -> list[float]:
+    def _gifts(self, state: QuartoState, square: int, pieces: Sequence[str]) -> list[float]:
         """Value giving each piece, after placing the one in hand on the square."""
         key, image, names = self._canonical(state)
         if not (row := self._rows.get(key)):
@@ -158,11 +158,11 @@ class QuartoTableValues(TableValues):
         first = 16 * image.index(square)
         return [row.get(first + _renamed(piece, names), 0.0) for piece in pieces]
 
-    def _canonical(self, state: Position) -> Any:
+    def _canonical(self, state: QuartoState) -> Any:
         return self._memo.get_or_compute(state, self.game.canonical_form, state)
 
 
-def _placed(state: Position) -> int:
+def _placed(state: QuartoState) -> int:
     return 16 - state.cells.count(".")
 
 

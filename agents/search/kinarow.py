@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from expert.games.kinarow import MARKS, KInARow, Position
+from expert.games.kinarow import MARKS, KInARow, KInARowState
 
 from .compiled import (
     BUDGET,
@@ -173,7 +173,9 @@ class KInARowSearch(CompiledSearch):
         geometry[LINES:] = [_bits(line.squares) for line in game.lines]
         super().__init__(_search, geometry, table_bits)
 
-    def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
+    def score(
+        self, state: KInARowState, depth: int, alpha: float, beta: float, clock: Clock
+    ) -> float:
         cells = state.cells[::-1]
         boards = (_signed(int(cells.translate(_ONLY[state.turn ^ side]), 2)) for side in (0, 1))
         return self.run(tuple(boards), len(cells) - cells.count("."), depth, alpha, beta, clock)

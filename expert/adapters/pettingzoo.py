@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from expert.adapters.gravity import order_of_play
-from expert.games.kinarow import require_k_in_a_row
+from expert.games.kinarow import order_of_play, require_k_in_a_row
 from expert.play.agent import Agent
 from expert.play.load_agent import load_agent
 from expert.support.errors import UsageError, wrong_type

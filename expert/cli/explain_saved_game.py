@@ -7,8 +7,7 @@ from typing import Any
 
 from expert.cli.printing.explanations import record_as_json, say_record
 from expert.cli.printing.output import say, say_json
-from expert.games.game import Game
-from expert.games.move_names import describe_move
+from expert.games.game import Game, describe_move
 from expert.lab.arena.records import GameRecord, read_record
 from expert.play.agent import Agent
 from expert.support.errors import UsageError

@@ -8,8 +8,7 @@ from expert.cli.printing.boards import say_board
 from expert.cli.printing.explanations import say_explanation, say_output_and_warnings
 from expert.cli.printing.output import report, say, warn
 from expert.games.chance import deal, dice
-from expert.games.game import History
-from expert.games.move_names import describe_move, move_name
+from expert.games.game import History, describe_move
 from expert.play.agent import Agent
 from expert.support.errors import ExpertError, MoveError
 from expert.support.file_changes import FileWatch
@@ -122,7 +121,7 @@ class Table:
         say_board(self.game, state, last=self._last())
         while len(self.history) == made:
             side = self.game.players[self.game.to_move(state)]
-            example = move_name(self.game, state, self.game.moves(state)[0])
+            example = self.game.displayed_move_name(state, self.game.moves(state)[0])
             say((f"{side} to move", "bold"), f" (such as {example})> ", end="")
             line = next(self._entries, None)
             if line is None:

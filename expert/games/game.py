@@ -1,6 +1,5 @@
 """The `Game` protocol. By default a game has two players, no chance and nothing hidden."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -8,6 +7,9 @@ from pathlib import Path
 from random import Random
 from typing import Any, Generic, TypeVar
 
+from expert.games.board_view import BoardView
+from expert.games.game_facts import GameFacts, words_of
+from expert.games.grid import Grid
 from expert.support.arguments import check_arguments
 from expert.support.errors import MoveError, PositionError, UsageError
 from expert.support.text import listed, shortened
@@ -184,6 +186,48 @@ class Game(ABC, Generic[State]):
         """Return the text that a model file stores, so that it loads only for the same rules."""
         return self.name
 
+    # Grid games, the shipped games and adapters override these. Their names must not be ones that
+    # a user's subclass is likely to give to its own helpers.
+
+    @property
+    def for_rules(self) -> GameFacts:
+        """How the game looks to rules: its templates, its facts and the names of its moves."""
+        return GameFacts(self)
+
+    @cached_property
+    def facts_may_have_sides(self) -> bool:
+        """Whether look-ahead must first find out which facts depend on who is to move."""
+        own = type(self)
+        if own.seen_by is not Game.seen_by or own.facts is Game.facts:
+            return False
+        # With hidden information any fact needs `seen_by`, and a decision says so.
+        return len(self.players) > 1 and not self.has_hidden_information
+
+    @cached_property
+    def grid_reader(self) -> Grid | None:
+        """It tells what stands on each square and what a move does, if the game has a grid."""
+        return None
+
+    def board_view(self, state: State) -> BoardView | None:
+        """Return the layout from which a picture is made, or None if there is no board."""
+        return self.grid_reader.view(state) if self.grid_reader else None
+
+    def displayed_move_name(self, state: State, move: str) -> str:
+        """Return the name by which people read and type a move that is written as a number."""
+        return move
+
+    def displayed_move_label(self, state: State, move: str) -> str:
+        """Return the move in words, which need not be a name that can be typed."""
+        return self.displayed_move_name(state, move)
+
+    def default_search_depth(self, state: State) -> int:
+        """Return the depth to which `alphabeta` searches when it is given no limit."""
+        return 4
+
+    def canonical_player(self, state: State) -> int:
+        """Return the seat to move in the state that `key` stands for."""
+        return self.to_move(state)
+
     # These follow from the methods above, and are there for callers.
 
     def read(self, text: str, to_move: str | None = None) -> State:
@@ -219,7 +263,8 @@ class Game(ABC, Generic[State]):
     def read_move(self, state: State, text: str) -> str:
         if not isinstance(text, str):
             raise MoveError(f"a move is text, not {shortened(repr(text))}")
-        moves, words = self.open_moves(state), words_of(text.lower())
+        moves = self.open_moves(state)
+        words = words_of(text.lower())
         for move in moves:
             if text == move or words == words_of(move.lower()):
                 return move
@@ -262,5 +307,14 @@ def outcome_features(game: Game[State], after: State, mover: int) -> list[str]:
     return []
 
 
-def words_of(move: str) -> list[str]:
-    return re.findall(r"[^\s,()]+", move)
+def describe_move(game: Game[State], state: State, move: str) -> str:
+    """The move's name, and its label if that says more."""
+    name = game.displayed_move_name(state, move)
+    label = game.displayed_move_label(state, move)
+    return name if label == name else f"{name} ({label})"
+
+
+def renamed_moves(game: Game[State], state: State) -> dict[str, str]:
+    """The name of each legal move that has one of its own."""
+    names = ((move, game.displayed_move_name(state, move)) for move in game.moves(state))
+    return {move: name for move, name in names if name != move}

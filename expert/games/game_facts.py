@@ -1,18 +1,20 @@
 """How a game looks to rules: its templates, its facts, and the ways to write its moves."""
 
+from __future__ import annotations
+
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache, partial
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from expert.games.game import Game, words_of
-from expert.language.program import Program
 from expert.language.syntax.values import Fact, Value, word, written
 from expert.support.errors import UsageError
 
 if TYPE_CHECKING:
     from expert.facts.encode import Converter
+    from expert.language.program import Program
 
 MoveNames = Mapping[tuple[Value, ...], str]
 FactEncoder = Callable[[Any], list[Fact]]
@@ -24,11 +26,12 @@ class GameFacts:
     #: Whether the facts only list squares. `suggest` then builds rules from derived facts alone.
     lists_squares = False
 
-    def __init__(self, game: Game[Any]) -> None:
+    def __init__(self, game: Any) -> None:
+        """`game` is a `Game`, whose module imports this one."""
         self.game = game
 
     def declarations(self) -> Sequence[type | Path]:
-        return self.game.templates
+        return list(self.game.templates)
 
     def fact_encoder(
         self, program: Program, relations: frozenset[str] | None, other_side: bool = False
@@ -49,17 +52,6 @@ class GameFacts:
         encode = self.fact_encoder(program, relations)
         encode_other_side = self.fact_encoder(program, relations, len(game.players) == 2)
         return partial(_seen_by, game, encode, encode_other_side)
-
-    def one_sided_relations(self) -> Callable[[Program], Collection[str]] | None:
-        """Return a function that finds the relations which `later_encoder` cannot give rightly."""
-        game, own = self.game, type(self.game)
-        if own.seen_by is not Game.seen_by or own.facts is Game.facts or len(game.players) < 2:
-            return None
-        if game.has_hidden_information:  # It needs `seen_by` for any fact, and a decision says so.
-            return None
-        from expert.games.sides import SideFinder
-
-        return SideFinder(game)
 
     def fixed_facts(self) -> list[Fact]:
         """Return the facts that are the same in every position."""
@@ -99,7 +91,7 @@ class GameFacts:
 
 
 def _converted(
-    game: Game[Any], converter: "Converter", relations: frozenset[str] | None, state: Any
+    game: Any, converter: Converter, relations: frozenset[str] | None, state: Any
 ) -> list[Fact]:
     facts = list(converter.facts(game.facts(state)))
     if relations is None or relations.issuperset(map(itemgetter(0), facts)):
@@ -108,7 +100,7 @@ def _converted(
 
 
 def _seen_by(
-    game: Game[Any], encode: FactEncoder, encode_other_side: FactEncoder, state: Any, me: int
+    game: Any, encode: FactEncoder, encode_other_side: FactEncoder, state: Any, me: int
 ) -> list[Fact]:
     seen = state if game.to_move(state) == me else game.seen_by(state, me)
     if seen is not None:
@@ -116,6 +108,10 @@ def _seen_by(
     if game.has_hidden_information:
         raise UsageError(f"{game.name} hides information, so to look ahead it needs seen_by")
     return encode_other_side(state)
+
+
+def words_of(move: str) -> list[str]:
+    return re.findall(r"[^\s,()]+", move)
 
 
 _word = lru_cache(maxsize=16384)(word)

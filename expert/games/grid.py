@@ -1,56 +1,26 @@
-"""Games on a grid: what stands on each square, and what a move does to the squares."""
+"""Read a game's grid: what stands on each square, what a move does, and how it is drawn."""
 
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from functools import cached_property, singledispatch
-from itertools import chain, compress, product
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, compress, count, product
 from operator import ne
-from random import Random
-from statistics import fmean
 from string import ascii_lowercase
 from typing import Any
 
-from expert.games.chance import random_move
-from expert.games.game import Game, State
-from expert.language.syntax.values import is_symbol
-from expert.support.errors import GameError
-from expert.support.text import count, listed, shortened
+from expert.games.board_view import BoardView, Cell, Slide
 
 Piece = tuple[int | None, str]  # Its seat and its kind. A wall or the like has no seat.
 Cells = Sequence[Piece | None]  # In row order.
 Place = tuple[int, int]  # A row and a column, counted from 0 at the top left.
 Ends = tuple[int | None, int | None]  # The squares where a move starts and lands.
 HEADINGS = ("up", "down", "left", "right")
-_MOST_SQUARES_A_SIDE = 26
-_SAMPLED_MOVES = 8
-
-
-class GridGame(Game[State]):
-    """A game that says what stands on each square, and so gets facts, a drawing and clicks."""
-
-    libraries = ("grid",)
-    #: For each seat, up, down, left or right. By default each heads away from where it starts.
-    headings: Sequence[str] = ()
-
-    @abstractmethod
-    def grid(self, state: State) -> Sequence[Sequence[Piece | None]]:
-        """Return the rows from the top. Each square is None or `(seat, kind)`."""
-
-    def move_squares(self, state: State, move: str) -> tuple[Place | None, Place | None] | None:
-        """Return where a move starts and lands. With None, the grids around it are compared."""
-        return None
-
-    def square_name(self, row: int, column: int) -> str | None:
-        """Return a square's name. With None, it is the one that the moves use, or else as in d3."""
-        return None
 
 
 class Grid:
     """Reads one game's board. Squares are numbered in row order."""
 
-    def __init__(
-        self, game: Game[Any], row_names: Sequence[str], column_names: Sequence[str]
-    ) -> None:
+    def __init__(self, game: Any, row_names: Sequence[str], column_names: Sequence[str]) -> None:
+        """`game` is a `Game`, whose module imports this one."""
         self.game = game
         self.rows, self.columns = len(row_names), len(column_names)
         self.places = list(product(range(self.rows), range(self.columns)))
@@ -80,15 +50,20 @@ class Grid:
         self, state: Any, move: str, before: Cells | None = None
     ) -> tuple[Ends, list[tuple[int, str]]]:
         """The ends and the captures of a move, from the grids before and after it."""
-        seat, before = self.game.to_move(state), before or self.cells(state)
+        seat = self.game.to_move(state)
+        before = before or self.cells(state)
         after = self.cells(self.game.play(state, move))
         changed = list(compress(range(len(after)), map(ne, before, after)))
-        left, filled, won, lost = list[int](), list[int](), list[int](), list[int]()
+        left: list[int] = []
+        filled: list[int] = []
+        won: list[int] = []
+        lost: list[int] = []
         for square in changed:
             old, new = before[square], after[square]
             is_own = new is not None and new[0] == seat
             if old and old[0] == seat:
-                left += [] if is_own else [square]
+                if not is_own:
+                    left.append(square)
             elif is_own:
                 (won if old else filled).append(square)
             if old and old[0] not in (seat, None) and not (new and new[0] == old[0]):
@@ -107,11 +82,14 @@ class Grid:
     @cached_property
     def headings(self) -> Sequence[str]:
         """Each seat heads for the side opposite to its pieces. Where none shows, seat 0 goes up."""
-        cells, found = self.cells(self.game.start()), []
+        cells = self.cells(self.game.start())
+        found = []
         for seat in range(len(self.game.players)):
             own = [place for place, cell in zip(self.places, cells) if cell and cell[0] == seat]
-            down = fmean(row for row, _ in own) - (self.rows - 1) / 2 if own else 0
-            right = fmean(column for _, column in own) - (self.columns - 1) / 2 if own else 0
+            down = sum(row for row, _ in own) / len(own) - (self.rows - 1) / 2 if own else 0
+            right = (
+                sum(column for _, column in own) / len(own) - (self.columns - 1) / 2 if own else 0
+            )
             if max(abs(down), abs(right)) < 1:
                 found.append(HEADINGS[seat % 2])
             else:
@@ -127,121 +105,74 @@ class Grid:
             HEADINGS.index(heading)
         ]
 
-
-class _OwnGrid(Grid):
-    """The grid of a user's class, which is checked as it is read."""
-
-    game: GridGame[Any]
-
-    def __init__(self, game: GridGame[Any]) -> None:
-        rows = game.grid(game.start())
-        sizes = [len(rows), len(rows[0])] if _is_list(rows) and rows and _is_list(rows[0]) else [0]
-        if not 0 < min(sizes) <= max(sizes) <= _MOST_SQUARES_A_SIDE:
-            wanted = f"a list of 1 to {_MOST_SQUARES_A_SIDE} rows, each a list of as many squares"
-            raise GameError(f"{game.name}: grid must give {wanted}, not {shortened(repr(rows))}")
-        numbers, letters = [str(n + 1) for n in range(sizes[0])], ascii_lowercase[: sizes[1]]
-        super().__init__(game, numbers, letters)
-        self._pieces: set[Piece | None] = {None}
-        self._moves_name_squares = False
-        self._choose_names(numbers, letters)
-        if game.headings:
-            if len(game.headings) != len(game.players) or not set(game.headings) <= set(HEADINGS):
-                raise GameError(f"{game.name}: headings gives each seat {listed(HEADINGS, 'or')}")
-            self.headings = game.headings
-
-    def _choose_names(self, numbers: list[str], letters: str) -> None:
-        """Take the game's own names, or else the first usual ones that its moves contain."""
-        game, rng = self.game, Random(0)
-        own = [game.square_name(*place) for place in self.places]
-        from_zero = [[str(n) for n in range(size)] for size in (self.rows, self.columns)]
-        ways: list[tuple[Sequence[str], Sequence[str], Sequence[str]]] = [
-            (numbers, letters, ()),
-            (numbers[::-1], letters, ()),
-            (from_zero[0], from_zero[1], [f"{row},{column}" for row, column in self.places]),
+    def view(self, state: Any) -> BoardView:
+        game = self.game
+        cells = self.cells(state)
+        moves = self._moves_by_ends(state)
+        slides = [
+            Slide(move, self.names[source], self.names[target])
+            for (source, target), move in moves.items()
+            if source is not None and target is not None
         ]
-        if any(own):
-            names = [name for name in own if isinstance(name, str) and is_symbol(name)]
-            if len(set(names)) < len(own):
-                raise GameError(f"{game.name}: square_name must give each square a word of its own")
-            ends = names[0], names[-1]
-            usual = [w for w in ways if ends == (w[1][0] + w[0][0], w[1][-1] + w[0][-1])]
-            ways = [(*(usual or ways[-1:])[0][:2], names)]
-        landings, state = list[tuple[str, int | None]](), game.start()
-        for _ in range(_SAMPLED_MOVES):
-            if moves := game.moves(state):
-                if not game.chance_outcomes(state):
-                    landings += ((move, self.ends(state, move)[1]) for move in moves[:20])
-                state = game.play(state, random_move(game, state, rng))
-        for way in ways:
-            self.label(*way)
-            named = [(move, self.names[square]) for move, square in landings if square is not None]
-            if all(name in move for move, name in named):
-                self._moves_name_squares = all(name == move for move, name in named)
-                return
-        self.label(*ways[0])
+        seats = len(game.players)
+        first = game.to_move(game.start())
+        pieces = set(filter(None, [*cells, *self.cells(game.start())]))
+        symbols = _symbols(pieces, seats, first)
+        shown = []
+        for square, (name, piece) in enumerate(zip(self.names, cells)):
+            move = moves.get((None, square))
+            if not piece:
+                shown.append(Cell(name, ".", move))
+                continue
+            owner = None if piece[0] is None else (piece[0] - first) % seats
+            shown.append(Cell(name, symbols[piece], move, owner=owner, words=self._words(piece)))
+        return BoardView(
+            self.columns,
+            shown,
+            row_names=self.row_names,
+            column_names=self.column_names,
+            slides=slides,
+            legend=self._legend(symbols, first),
+        )
 
-    def cells(self, state: Any) -> Cells:
-        rows = self.game.grid(state)
-        try:
-            cells = list(chain.from_iterable(rows))
-            is_whole = len(rows) == self.rows and set(map(len, rows)) == {self.columns}
-            if is_whole and self._pieces.issuperset(cells):
-                return cells
-        except TypeError:
-            pass
-        return self._checked(rows, state)
+    def _moves_by_ends(self, state: Any) -> dict[Ends, str]:
+        """The moves that their squares identify. One with only one square counts as a landing."""
+        if self.game.chance_outcomes(state):
+            return {}
+        by_ends: dict[Ends, list[str]] = {}
+        for move in self.game.moves(state):
+            source, target = self.ends(state, move)
+            ends = (None, source) if target is None else (source, target)
+            by_ends.setdefault(ends, []).append(move)
+        return {ends: moves[0] for ends, moves in by_ends.items() if len(moves) == 1}
 
-    def _checked(self, rows: Any, state: Any) -> Cells:
-        def error(problem: str) -> GameError:
-            return GameError(f"{self.game.name}: in {self.game.format(state)!r}, {problem}")
+    def _words(self, piece: Piece) -> str:
+        seat, kind = piece
+        return kind if seat is None else f"{self.game.players[seat]}'s {kind}"
 
-        if not _is_list(rows) or len(rows) != self.rows:
-            raise error(f"grid must give {count(self.rows, 'row')}, as it does at the start")
-        seats, cells = [*range(len(self.game.players)), None], list[Piece | None]()
-        for number, row in enumerate(rows):
-            if not _is_list(row) or len(row) != self.columns:
-                has = count(len(row), "square") if _is_list(row) else shortened(repr(row))
-                raise error(f"row {number} of grid has {has}, but the first has {self.columns}")
-            for column, cell in enumerate(row):
-                where = f"grid has {shortened(repr(cell))} in row {number}, column {column}"
-                if cell is not None and not (_is_list(cell) and len(cell) == 2):
-                    raise error(f'{where}; a square is None or (seat, kind), as in (0, "disc")')
-                if cell is not None and cell[0] not in seats:
-                    raise error(f"{where}; the seats are {listed(map(str, seats[:-1]))}")
-                if cell is not None and not (isinstance(cell[1], str) and is_symbol(cell[1])):
-                    raise error(f'{where}; a kind is one word, such as "disc"')
-                cells.append(cell and (cell[0], cell[1]))
-        self._pieces.update(cells)
-        return cells
-
-    def ends(self, state: Any, move: str) -> Ends:
-        given = self.game.move_squares(state, move)
-        if given is None:
-            if self._moves_name_squares and move in self.numbers:
-                return None, self.numbers[move]
-            return super().ends(state, move)
-        if not (
-            _is_list(given)
-            and len(given) == 2
-            and all(p is None or tuple(p) in self.places for p in given)
-        ):
-            wanted = "two of (row, column) or None"
-            raise GameError(f"{self.game.name}: move_squares must give {wanted}, not {given!r}")
-        source, target = (None if p is None else p[0] * self.columns + p[1] for p in given)
-        return source, target
+    def _legend(self, symbols: dict[Piece, str], first: int) -> list[str]:
+        players = self.game.players
+        if len(symbols) <= 4 or len(players) != 2:
+            return [f"{symbol}: {self._words(piece)}" for piece, symbol in symbols.items()]
+        kinds = {f"{s.lower()}: {kind}" for (seat, kind), s in symbols.items() if seat is not None}
+        return [f"capitals: {players[first]}", *sorted(kinds)]
 
 
-def _is_list(value: object) -> bool:
-    return isinstance(value, Sequence) and not isinstance(value, str)
-
-
-@singledispatch
-def make_grid(game: Game[Any]) -> Grid | None:
-    """An adapter registers its own kind of game here."""
-    return _OwnGrid(game) if isinstance(game, GridGame) else None
-
-
-def grid_of(game: Game[Any]) -> Grid | None:
-    if "_expert_grid" not in vars(game):
-        vars(game)["_expert_grid"] = make_grid(game)
-    return vars(game)["_expert_grid"]  # type: ignore[no-any-return]
+def _symbols(pieces: Collection[Piece], seats: int, first: int) -> dict[Piece, str]:
+    """Marks if each side has one kind, and else letters, in capitals for the side that begins."""
+    kinds = sorted({kind for seat, kind in pieces if seat is not None})
+    letters: dict[str, str] = {}
+    for kind in kinds:
+        options = chain(kind.lower(), ascii_lowercase, map(str, count()))
+        letters[kind] = next(c for c in options if c.isalnum() and c not in letters.values())
+    found: dict[Piece, str] = {}
+    for seat, kind in sorted(pieces, key=lambda piece: (piece[0] != first, str(piece))):
+        if seat is None:
+            found[seat, kind] = "#"
+        elif seats > 2:
+            found[seat, kind] = f"{letters[kind]}{seat}"
+        elif len(kinds) == 1:
+            found[seat, kind] = "x" if seat == first else "o"
+        else:
+            found[seat, kind] = letters[kind].upper() if seat == first else letters[kind]
+    return found

@@ -90,8 +90,10 @@ class GridFacts(GameFacts):
         state: Any,
         me: int,
     ) -> list[Fact]:
-        grid, facts = self.grid, []
-        cells, names = grid.cells(state), grid.names
+        grid = self.grid
+        cells = grid.cells(state)
+        names = grid.names
+        facts = []
         sides = {piece: _side(piece, me) for piece in set(cells)}
         if "board" in wanted:
             owners = list(map(sides.__getitem__, cells))
@@ -128,41 +130,43 @@ class GridFacts(GameFacts):
         return facts + own(state, me) if own else facts
 
     def _moves(self, wanted: frozenset[str], state: Any, cells: Cells, me: int) -> Iterator[Fact]:
-        game, grid = self.game, self.grid
+        game = self.game
+        grid = self.grid
         moves = () if game.has_chance and game.chance_outcomes(state) else game.moves(state)
-        side, value = "me" if game.to_move(state) == me else "them", self.move_value
-        name: dict[int | None, str] = {None: "none"}
-        name.update(enumerate(grid.names) if "motion" in wanted else ())
+        side = "me" if game.to_move(state) == me else "them"
+        value = self.move_value
         ends = [grid.ends(state, move) for move in moves] if wanted & {"motion", "reach"} else []
-        for move, (source, target) in zip(moves, ends) if "motion" in wanted else ():
-            yield Fact(
-                "motion",
-                ("move", "side", "from", "to"),
-                (value(move), side, name[source], name[target]),
-            )
+        if "motion" in wanted:
+            name: dict[int | None, str] = {None: "none"}
+            name.update(enumerate(grid.names))
+            slots = ("move", "side", "from", "to")
+            for move, (source, target) in zip(moves, ends):
+                yield Fact("motion", slots, (value(move), side, name[source], name[target]))
         if "reach" in wanted and moves:
             landings = [target for _, target in ends if target is not None]
             squares = tuple([grid.names[square] for square in sorted(set(landings))])
             yield Fact("reach", ("side", "moves", "squares"), (side, len(landings), squares))
-        for move in moves if "capture" in wanted else ():
-            for square, how in grid.captures(state, move, cells):
-                kind = (cells[square] or (None, "none"))[1]
-                yield fact(
-                    "capture",
-                    move=value(move),
-                    side=side,
-                    square=grid.names[square],
-                    kind=kind,
-                    how=how,
-                )
-        for move, winner in grid.endings(state, moves) if "ending" in wanted else ():
-            who = "nobody" if winner is None else "me" if winner == me else "them"
-            yield fact("ending", move=value(move), side=side, winner=who)
+        if "capture" in wanted:
+            for move in moves:
+                for square, how in grid.captures(state, move, cells):
+                    yield fact(
+                        "capture",
+                        move=value(move),
+                        side=side,
+                        square=grid.names[square],
+                        kind=(cells[square] or (None, "none"))[1],
+                        how=how,
+                    )
+        if "ending" in wanted:
+            for move, winner in grid.endings(state, moves):
+                who = "nobody" if winner is None else "me" if winner == me else "them"
+                yield fact("ending", move=value(move), side=side, winner=who)
 
     # The geometry
 
     def fixed_facts(self) -> list[Fact]:
-        grid, names = self.grid, self.grid.names
+        grid = self.grid
+        names = grid.names
         depths = [(min(r, grid.rows - 1 - r), min(c, grid.columns - 1 - c)) for r, c in grid.places]
         regions = [_region(*each, grid.rows, grid.columns) for each in depths]
         steps = [
@@ -212,7 +216,8 @@ class GridFacts(GameFacts):
         return [*facts, *self._rays()]
 
     def _next(self, square: int, way: str) -> int | None:
-        grid, (down, right) = self.grid, _DIRECTIONS[way]
+        grid = self.grid
+        down, right = _DIRECTIONS[way]
         row, column = grid.places[square][0] + down, grid.places[square][1] + right
         return (
             row * grid.columns + column

@@ -12,10 +12,10 @@ from typing import Any
 from expert.games.board_view import BoardView, Cell
 from expert.games.game import Game, History, outcome_features
 from expert.games.game_facts import MoveNames
-from expert.games.line_games import BoardGame
+from expert.games.line_games import LineGame
 from expert.games.typed_boards import read_cells
 from expert.language.syntax.values import Fact
-from expert.support.errors import UsageError
+from expert.support.errors import PositionError, UsageError
 from expert.support.files import KNOWLEDGE
 
 MARKS = "xo"
@@ -45,7 +45,7 @@ _BY_BOARD = """
 
 
 @dataclass(slots=True, unsafe_hash=True)  # Nothing changes one, but `frozen` would slow `play`.
-class Position:
+class KInARowState:
     cells: str
     turn: int
     winner: int | None = None
@@ -53,7 +53,7 @@ class Position:
     order: tuple[str, ...] = field(default=(), compare=False)  # Without it, the moves, if known.
 
 
-class KInARow(BoardGame[Position]):
+class KInARow(LineGame[KInARowState]):
     players = ("x", "o")
     templates = (KNOWLEDGE / "squares.clp", KNOWLEDGE / "k-in-a-row.clp")
 
@@ -75,29 +75,30 @@ class KInARow(BoardGame[Position]):
     def __repr__(self) -> str:
         return f"KInARow({self.rows}, {self.columns}, {self.k}, gravity={self.gravity})"
 
-    def start(self) -> Position:
-        return Position("." * len(self.squares), 0)
+    def start(self) -> KInARowState:
+        return KInARowState("." * len(self.squares), 0)
 
-    def to_move(self, state: Position) -> int:
+    def to_move(self, state: KInARowState) -> int:
         return state.turn
 
-    def winner(self, state: Position) -> int | None:
+    def winner(self, state: KInARowState) -> int | None:
         return state.winner
 
-    def moves(self, state: Position) -> Sequence[str]:
+    def moves(self, state: KInARowState) -> Sequence[str]:
         if state.winner is not None:
             return ()
         names = self.column_names if self.gravity else self.squares
         return [name for name, cell in zip(names, state.cells) if cell == "."]
 
-    def square_of(self, state: Position, move: str) -> int:
+    def square_of(self, state: KInARowState, move: str) -> int:
         if not self.gravity:
             return self.square_number[move]
         column = int(move) - 1
         return state.cells[column :: self.columns].rindex(".") * self.columns + column
 
-    def play(self, state: Position, move: str) -> Position:
-        square, mark = self.square_of(state, move), MARKS[state.turn]
+    def play(self, state: KInARowState, move: str) -> KInARowState:
+        square = self.square_of(state, move)
+        mark = MARKS[state.turn]
         cells = state.cells[:square] + mark + state.cells[square + 1 :]
         winner = None
         for line in self.lines_through[square]:
@@ -107,10 +108,10 @@ class KInARow(BoardGame[Position]):
             else:
                 winner = state.turn
         if self.gravity:
-            return Position(cells, 1 - state.turn, winner, (*state.played, move))
-        return Position(cells, 1 - state.turn, winner, (), (*state.order, move))
+            return KInARowState(cells, 1 - state.turn, winner, (*state.played, move))
+        return KInARowState(cells, 1 - state.turn, winner, (), (*state.order, move))
 
-    def moves_so_far(self, state: Position) -> History:
+    def moves_so_far(self, state: KInARowState) -> History:
         moves = state.played or state.order
         if len(moves) + state.cells.count(".") < len(state.cells):  # It began from a typed board.
             return ()
@@ -119,30 +120,31 @@ class KInARow(BoardGame[Position]):
     def has_a_line(self, cells: str) -> bool:
         return any(line in self._wins for line in self._read_lines(cells))
 
-    def heuristic(self, state: Position) -> float:
+    def heuristic(self, state: KInARowState) -> float:
         """Score each line that only one side can still fill, by the square of its mark count."""
-        score, mine, theirs = 0, MARKS[state.turn], MARKS[1 - state.turn]
+        mine, theirs = MARKS[state.turn], MARKS[1 - state.turn]
+        score = 0
         for line in self._read_lines(state.cells):
             own, other = line.count(mine), line.count(theirs)
             score += (0 if other else own * own) - (0 if own else other * other)
         return float(max(-100, min(100, score)))
 
-    def search_depth(self, state: Position) -> int:
+    def default_search_depth(self, state: KInARowState) -> int:
         if self.gravity:
             return 8 if self.columns <= 8 else 4
         free = state.cells.count(".")
         return free if free <= 9 else 4 if free <= 36 else 2
 
-    def is_quickly_solved(self, state: Position) -> bool:
+    def is_quickly_solved(self, state: KInARowState) -> bool:
         return state.cells.count(".") <= (26 if self.gravity else 14)
 
     # Learning
 
-    def input_features(self, state: Position) -> list[str]:
+    def input_features(self, state: KInARowState) -> list[str]:
         owners = {".": "free", MARKS[state.turn]: "mine", MARKS[1 - state.turn]: "theirs"}
         return [f"{square} {owners[cell]}" for square, cell in zip(self.squares, state.cells)]
 
-    def move_features(self, state: Position, moves: Sequence[str]) -> list[list[str]]:
+    def move_features(self, state: KInARowState, moves: Sequence[str]) -> list[list[str]]:
         """Describe the open lines through each move's square, and with gravity the two above it."""
         features = []
         for move in moves:
@@ -152,9 +154,10 @@ class KInARow(BoardGame[Position]):
             features.append(names)
         return features
 
-    def _seen(self, state: Position, square: int) -> Iterator[str]:
+    def _seen(self, state: KInARowState, square: int) -> Iterator[str]:
         """Name each open line by its owner, its marks, and its other squares that are playable."""
-        cells, mine, theirs = state.cells, MARKS[state.turn], MARKS[1 - state.turn]
+        cells = state.cells
+        mine, theirs = MARKS[state.turn], MARKS[1 - state.turn]
         yield f"on {len(self.lines_through[square])} lines"
         below = cells[self.columns :] + "#" * self.columns if self.gravity else "#" * len(cells)
         for line in self.lines_through[square]:
@@ -163,10 +166,10 @@ class KInARow(BoardGame[Position]):
                 ready = sum(cells[n] == "." != below[n] for n in line if n != square)
                 yield f"mine {marks.count(mine)} theirs {marks.count(theirs)} playable {ready}"
 
-    def afterstate_features(self, after: Position, mover: int) -> list[str]:
+    def afterstate_features(self, after: KInARowState, mover: int) -> list[str]:
         return outcome_features(self, after, mover) or self.line_features(after, mover)
 
-    def line_features(self, after: Position, mover: int) -> list[str]:
+    def line_features(self, after: KInARowState, mover: int) -> list[str]:
         """Count each side's open lines, by the number of marks on them."""
         lines = Counter("".join(sorted(line)) for line in self._read_lines(after.cells))
         return [
@@ -175,7 +178,7 @@ class KInARow(BoardGame[Position]):
             for marks in range(1, self.k)
         ]
 
-    def dataset_fields(self, state: Position) -> dict[str, int]:
+    def dataset_fields(self, state: KInARowState) -> dict[str, int]:
         if (self.rows, self.columns, self.gravity) != (3, 3, False):
             return {}
         key = self.key(state)
@@ -202,7 +205,7 @@ class KInARow(BoardGame[Position]):
     def _images(self) -> list[Callable[[str], str | tuple[str, ...]]]:
         return [itemgetter(*symmetry) for symmetry in self.symmetries]
 
-    def key(self, state: Position) -> str:
+    def key(self, state: KInARowState) -> str:
         """Return the canonical board, with x as the player who began."""
         cells = state.cells
         if state.turn != (len(cells) - cells.count(".")) % 2:
@@ -210,11 +213,11 @@ class KInARow(BoardGame[Position]):
         ranked = cells.translate(_BY_NUMBER)
         return "".join(max([image(ranked) for image in self._images])).translate(_BY_MARK)
 
-    def canonical_player(self, state: Position) -> int:
+    def canonical_player(self, state: KInARowState) -> int:
         """If o began, the key swaps the marks, so the number of marks tells whose turn it is."""
         return (len(state.cells) - state.cells.count(".")) % 2
 
-    def move_symmetry_classes(self, state: Position) -> dict[str, int]:
+    def move_symmetry_classes(self, state: KInARowState) -> dict[str, int]:
         """Two moves are symmetric if a symmetry of this very board maps one to the other."""
         cells = state.cells
         own = [s for s in self.symmetries if all(cells[n] == c for n, c in zip(s, cells))]
@@ -222,19 +225,19 @@ class KInARow(BoardGame[Position]):
 
     # Notation
 
-    def format(self, state: Position) -> str:
+    def format(self, state: KInARowState) -> str:
         if not self.gravity:
             return state.cells
         return ("," if self.columns > 9 else "").join(state.played) or "start"
 
-    def parse(self, text: str) -> Position:
+    def parse(self, text: str) -> KInARowState:
         if self.gravity:
             return self._replay(text)
         if _SQUARE_LIST.fullmatch(text):
             return self._replay_squares(text.split())
         return self._board(self._typed_cells(text) if text.strip("xo.") else text, None)
 
-    def with_mover(self, text: str, player: str) -> Position:
+    def with_mover(self, text: str, player: str) -> KInARowState:
         if self.gravity:
             return super().with_mover(text, player)
         if player.lower() not in self.players:
@@ -247,8 +250,9 @@ class KInARow(BoardGame[Position]):
             raise ValueError("it has both o and 0, so 0 is unclear. Write . for an empty square")
         return cells.replace("0", "o")
 
-    def _board(self, cells: str, turn: int | None) -> Position:
-        xs, os, size = cells.count("x"), cells.count("o"), len(self.squares)
+    def _board(self, cells: str, turn: int | None) -> KInARowState:
+        xs, os = cells.count("x"), cells.count("o")
+        size = len(self.squares)
         if xs + os + cells.count(".") != len(cells):
             stray = next(character for character in cells if character not in "xo.")
             raise ValueError(f"{stray!r} is not a mark. Write x, o or . for each square")
@@ -265,9 +269,9 @@ class KInARow(BoardGame[Position]):
         lines = self._read_lines(cells)
         if self._wins[turn] in lines:
             raise ValueError(f"{MARKS[turn]} has a line, so the game had ended before this")
-        return Position(cells, turn, 1 - turn if self._wins[1 - turn] in lines else None)
+        return KInARowState(cells, turn, 1 - turn if self._wins[1 - turn] in lines else None)
 
-    def _replay(self, text: str) -> Position:
+    def _replay(self, text: str) -> KInARowState:
         state = self.start()
         words = re.findall(r"[^\s,/|]+" if self.columns > 9 else r"[^\s,/|]", text)
         for number, move in enumerate(() if text == "start" else words, 1):
@@ -282,7 +286,7 @@ class KInARow(BoardGame[Position]):
             state = self.play(state, move)
         return state
 
-    def _replay_squares(self, moves: Sequence[str]) -> Position:
+    def _replay_squares(self, moves: Sequence[str]) -> KInARowState:
         state = self.start()
         for number, move in enumerate(moves, 1):
             if move not in self.moves(state):
@@ -292,13 +296,13 @@ class KInARow(BoardGame[Position]):
 
     # Facts and display
 
-    def _landings(self, state: Position) -> Iterator[tuple[str, int]]:
+    def _landings(self, state: KInARowState) -> Iterator[tuple[str, int]]:
         return ((move, self.square_of(state, move)) for move in self.moves(state))
 
-    def seen_by(self, state: Position, player: int) -> Position:
+    def seen_by(self, state: KInARowState, player: int) -> KInARowState:
         return replace(state, turn=player)
 
-    def facts_for(self, relations: frozenset[str], state: Position) -> list[Fact]:
+    def facts_for(self, relations: frozenset[str], state: KInARowState) -> list[Fact]:
         kinds = SQUARE_TYPES[state.turn]
         facts = []
         if "square" in relations:
@@ -309,15 +313,12 @@ class KInARow(BoardGame[Position]):
             for name, cell in zip(self.squares, state.cells):
                 groups[kinds[cell]].append(name)
             playable = free = tuple(empty)
-            if self.gravity:
-                lowest = dict(
-                    zip(map(self._column_of.__getitem__, empty), empty)
-                )  # The last one stays.
-                playable = (
-                    ()
-                    if state.winner is not None
-                    else tuple(map(lowest.__getitem__, sorted(lowest)))
-                )
+            if self.gravity and state.winner is not None:
+                playable = ()
+            elif self.gravity:
+                # Of each column's squares, the last one stays.
+                lowest = dict(zip(map(self._column_of.__getitem__, empty), empty))
+                playable = tuple(map(lowest.__getitem__, sorted(lowest)))
             facts.append(Fact("board", _BOARD_SLOTS, (tuple(mine), tuple(theirs), free, playable)))
         return facts
 
@@ -332,7 +333,7 @@ class KInARow(BoardGame[Position]):
         ]
         return super().fixed_facts() + places
 
-    def move_names(self, state: Position) -> MoveNames:
+    def move_names(self, state: KInARowState) -> MoveNames:
         if not self.gravity:
             return self._names
         return {
@@ -346,14 +347,14 @@ class KInARow(BoardGame[Position]):
             _LANDING.format(_BY_BOARD if "board" in read else _BY_SQUARES) if self.gravity else ""
         )
 
-    def why_illegal(self, state: Position, move: str) -> str:
+    def why_illegal(self, state: KInARowState, move: str) -> str:
         if self.gravity and move in self.column_names:
             return "a full column"
         if self.gravity and dict(zip(self.squares, state.cells)).get(move) == ".":
             return "not playable yet, since a disc would fall past it"
         return super().why_illegal(state, move)
 
-    def board_view(self, state: Position) -> BoardView:
+    def board_view(self, state: KInARowState) -> BoardView:
         moves = {square: move for move, square in self._landings(state)}
         cells = [
             Cell(name, mark, moves.get(n), owner=MARKS.find(mark) if mark in MARKS else None)
@@ -373,6 +374,31 @@ def require_k_in_a_row(game: Game[Any], who: str) -> KInARow:
     if not isinstance(game, KInARow):
         raise UsageError(f"{who} supports only k-in-a-row games, and {game.name} is not one")
     return game
+
+
+def order_of_play(rows: Sequence[Sequence[str]]) -> str:
+    """Find an order of moves that builds this board of x, o and ., whose top row is first.
+
+    With gravity our position is the moves so far, but other libraries may give only the board.
+    """
+    stacks = ["".join(column)[::-1].rstrip(".") for column in zip(*rows)]
+    dead_ends = set()
+
+    def build(heights: tuple[int, ...]) -> str | None:
+        if heights == tuple(map(len, stacks)):
+            return ""
+        mark = "xo"[sum(heights) % 2]
+        for column, (stack, height) in enumerate(zip(stacks, heights)):
+            after = (*heights[:column], height + 1, *heights[column + 1 :])
+            if stack[height : height + 1] == mark and after not in dead_ends:
+                if (rest := build(after)) is not None:
+                    return f"{column + 1} {rest}"
+                dead_ends.add(after)
+        return None
+
+    if (order := build((0,) * len(stacks))) is None:
+        raise PositionError("no order of moves leads to this board")
+    return order
 
 
 def board_number(cells: str) -> int:

@@ -22,7 +22,7 @@ class Line(NamedTuple):
     squares: tuple[int, ...]
 
 
-class BoardGame(Game[State], GameFacts):
+class LineGame(Game[State], GameFacts):
     """One of our games. Squares are numbered in row order, and named `row,column`."""
 
     declares_every_fact = True
@@ -51,9 +51,9 @@ class BoardGame(Game[State], GameFacts):
     @abstractmethod
     def board_view(self, state: State) -> BoardView: ...
 
-    @abstractmethod
-    def search_depth(self, state: State) -> int:
-        """Return the depth to which `alphabeta` searches when it is given no limit."""
+    @property
+    def for_rules(self) -> GameFacts:
+        return self
 
     def fits_value_table(self) -> bool:
         return len(self.squares) <= _MAX_TABLE_SQUARES

@@ -13,7 +13,7 @@ from typing import Any
 
 from expert.games.chance import random_move
 from expert.games.game import Game
-from expert.games.grid import GridGame, grid_of
+from expert.games.grid_game import GridGame
 from expert.support.errors import ExpertError, FileError, GameError, PositionError, described
 from expert.support.files import shown
 from expert.support.text import listed, shortened, unknown
@@ -139,8 +139,8 @@ def play_violations(game: Game[Any], state: Any, tried: Sequence[str]) -> Iterat
 
 def basic_violations(game: Game[Any], state: Any) -> Iterator[str]:
     moves, winner = game.moves(state), game.winner(state)
-    if isinstance(game, GridGame) and (grid := grid_of(game)):
-        grid.cells(state)  # It raises an error that says what is wrong.
+    if isinstance(game, GridGame):
+        game.grid_reader.cells(state)  # It raises an error that says what is wrong.
     if not isinstance(moves, Sequence):
         yield f"moves must give a list, empty at the end, not {shortened(repr(moves))}"
     elif not all(isinstance(move, str) and move.isprintable() and move.strip() for move in moves):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from expert.games.board_view import BoardView, Cell
 from expert.games.game_facts import MoveNames
-from expert.games.line_games import BoardGame
+from expert.games.line_games import LineGame
 from expert.games.typed_boards import read_cells
 from expert.language.syntax.values import Fact, Value, fact
 from expert.support.files import KNOWLEDGE
@@ -49,13 +49,13 @@ def _glyph(height: str, colour: str, fill: str, shape: str) -> str:
     )
 
 
-class Position(NamedTuple):
+class QuartoState(NamedTuple):
     cells: str
     hand: str = ""
     won: bool = False
 
 
-class Quarto(BoardGame[Position]):
+class Quarto(LineGame[QuartoState]):
     """The first player begins by giving a piece."""
 
     templates = (KNOWLEDGE / "squares.clp", KNOWLEDGE / "quarto" / "facts.clp")
@@ -79,44 +79,44 @@ class Quarto(BoardGame[Position]):
     def __repr__(self) -> str:
         return "Quarto()"
 
-    def start(self) -> Position:
-        return Position("." * 16)
+    def start(self) -> QuartoState:
+        return QuartoState("." * 16)
 
-    def to_move(self, state: Position) -> int:
+    def to_move(self, state: QuartoState) -> int:
         return (state.cells.count(".") + bool(state.hand)) % 2
 
-    def winner(self, state: Position) -> int | None:
+    def winner(self, state: QuartoState) -> int | None:
         return self.to_move(state) if state.won else None
 
-    def moves(self, state: Position) -> Sequence[str]:
+    def moves(self, state: QuartoState) -> Sequence[str]:
         if state.won:
             return ()
         return self._free(state) if state.hand else self.spare(state)
 
-    def spare(self, state: Position) -> list[str]:
+    def spare(self, state: QuartoState) -> list[str]:
         used = state.cells + state.hand
         return [piece for piece in PIECES if piece not in used]
 
-    def play(self, state: Position, move: str) -> Position:
+    def play(self, state: QuartoState, move: str) -> QuartoState:
         if not state.hand:
-            return Position(state.cells, move)
+            return QuartoState(state.cells, move)
         square = self.square_number[move]
         cells = state.cells[:square] + state.hand + state.cells[square + 1 :]
-        return Position(cells, "", self._is_won(cells, square))
+        return QuartoState(cells, "", self._is_won(cells, square))
 
-    def heuristic(self, state: Position) -> float:
+    def heuristic(self, state: QuartoState) -> float:
         """Count the lines of three that share a trait, 0 to 7, against the player to move."""
         return float(
             -sum(free == 1 and shared > 0 for free, shared in self.shared_traits(state.cells))
         )
 
-    def search_depth(self, state: Position) -> int:
+    def default_search_depth(self, state: QuartoState) -> int:
         return min(7, 3 + (16 - state.cells.count(".")) // 2)
 
-    def is_quickly_solved(self, state: Position) -> bool:
+    def is_quickly_solved(self, state: QuartoState) -> bool:
         return state.cells.count(".") <= 10
 
-    def _free(self, state: Position) -> list[str]:
+    def _free(self, state: QuartoState) -> list[str]:
         return [name for name, cell in zip(self.squares, state.cells) if cell == "."]
 
     def shared_traits(self, cells: str, square: int | None = None) -> Iterator[tuple[int, int]]:
@@ -131,14 +131,14 @@ class Quarto(BoardGame[Position]):
 
     # Learning
 
-    def input_features(self, state: Position) -> list[str]:
+    def input_features(self, state: QuartoState) -> list[str]:
         return [
             f"{place} {feature}"
             for place, piece in zip([*self.squares, "hand"], state.cells + (state.hand or "."))
             for feature in (["free"] if piece == "." else traits(piece))
         ]
 
-    def move_features(self, state: Position, moves: Sequence[str]) -> list[list[str]]:
+    def move_features(self, state: QuartoState, moves: Sequence[str]) -> list[list[str]]:
         """Describe the lines that a piece could join: those through its square, or else all."""
         spare = [TRAIT_BITS[piece] for piece in self.spare(state)]
         threes = [shared for free, shared in self.shared_traits(state.cells) if free == 1]
@@ -158,7 +158,7 @@ class Quarto(BoardGame[Position]):
             features.append(names)
         return features
 
-    def afterstate_features(self, after: Position, mover: int) -> list[str]:
+    def afterstate_features(self, after: QuartoState, mover: int) -> list[str]:
         """Count the safe pieces, and the lines of two and of three that share a trait."""
         if after.won or "." not in after.cells:
             return super().afterstate_features(after, mover)
@@ -196,10 +196,10 @@ class Quarto(BoardGame[Position]):
             if all(frozenset(image[n] for n in line) in lines for line in lines)
         ]
 
-    def key(self, state: Position) -> str:
+    def key(self, state: QuartoState) -> str:
         return self.canonical_form(state)[0]
 
-    def canonical_form(self, state: Position) -> tuple[str, tuple[int, ...], str]:
+    def canonical_form(self, state: QuartoState) -> tuple[str, tuple[int, ...], str]:
         """Return the canonical position, the source of each square, and each piece's new name.
 
         The form is the same under the 32 board symmetries and the 384 ways to reorder and negate
@@ -226,10 +226,10 @@ class Quarto(BoardGame[Position]):
 
     # Notation
 
-    def format(self, state: Position) -> str:
+    def format(self, state: QuartoState) -> str:
         return f"{state.cells}:{state.hand}" if state.hand else state.cells
 
-    def parse(self, text: str) -> Position:
+    def parse(self, text: str) -> QuartoState:
         board, colon, hand = text.partition(":")
         cells, hand = read_cells(board, 4, 4), hand.lower().strip("/| \t\r\n")
         if stray := next((each for each in cells if each not in TRAIT_BITS), None):
@@ -243,14 +243,14 @@ class Quarto(BoardGame[Position]):
         won = self._is_won(cells)
         if won and hand:
             raise ValueError("a line is complete, so the game had ended before this")
-        return Position(cells, hand, won)
+        return QuartoState(cells, hand, won)
 
     # Facts and display
 
-    def seen_by(self, state: Position, player: int) -> Position:
+    def seen_by(self, state: QuartoState, player: int) -> QuartoState:
         return state  # Nothing on the board belongs to a side.
 
-    def facts_for(self, relations: frozenset[str], state: Position) -> list[Fact]:
+    def facts_for(self, relations: frozenset[str], state: QuartoState) -> list[Fact]:
         facts = []
         if "square" in relations:
             facts += [each[cell != "."] for each, cell in zip(self.square_facts, state.cells)]
@@ -276,10 +276,10 @@ class Quarto(BoardGame[Position]):
     def move_value(self, move: str) -> Value:
         return self._numbers.get(move, move)
 
-    def move_names(self, state: Position) -> MoveNames:
+    def move_names(self, state: QuartoState) -> MoveNames:
         return self._names
 
-    def board_view(self, state: Position) -> BoardView:
+    def board_view(self, state: QuartoState) -> BoardView:
         moves = self.moves(state)
 
         def cell(name: str, piece: str) -> Cell:

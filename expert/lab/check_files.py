@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from expert.bridge.checking import check, load
-from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.games.game_spec import shipped_games
 from expert.games.load_game import load_game
@@ -96,7 +95,7 @@ def _sampled_host(game: Game[Any]) -> Host:
     host = host_of(game)
     if game.declares_every_fact:
         return host
-    encode = facts_of(game).fact_encoder(load([Source("<nothing>", "")], host), None)
+    encode = game.for_rules.fact_encoder(load([Source("<nothing>", "")], host), None)
     states = (s for s in sample_states(game) if game.moves(s) and not game.chance_outcomes(s))
     try:
         return host._replace(seen={fact.relation for state in states for fact in encode(state)})

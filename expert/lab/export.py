@@ -13,7 +13,6 @@ from expert.bridge.clips.failures import error_at
 from expert.bridge.embedding.interface import Interface
 from expert.bridge.embedding.turn_encoding import MoveEncoding
 from expert.facts.clips_text import as_text
-from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.language import load_program
 from expert.language.builtins import builtins
@@ -236,7 +235,7 @@ def _end_of_comment(form: Node) -> int:
 def for_game(own: Sequence[Source], game: Game[Any], options: LoadOptions) -> Target:
     program = load(own, host_of(game), options)
     encoding = GameEncoding(game, program)
-    aliases = facts_of(game).aliases_in_clips(program.read)
+    aliases = game.for_rules.aliases_in_clips(program.read)
     return Target(program, encoding.scored, encoding.fixed, KEY_SLOTS, aliases, is_game=True)
 
 

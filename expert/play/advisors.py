@@ -11,7 +11,6 @@ from typing import Any
 import msgspec
 
 from expert.games.game import Game
-from expert.games.line_games import BoardGame
 from expert.play.agent_spec import parse_stage
 from expert.play.stage import Oracle, Stage
 from expert.support.errors import AdvisorError, UsageError
@@ -98,11 +97,6 @@ def make_advisor(
 
 def has_heuristic(game: Game[Any]) -> bool:
     return getattr(game.heuristic, "__func__", None) is not Game.heuristic
-
-
-def default_depth(game: Game[Any], state: Any) -> int:
-    """How deep a search goes when it is given no limit."""
-    return game.search_depth(state) if isinstance(game, BoardGame) else 4
 
 
 def load_oracle(game: Game[Any], **options: str) -> Oracle:

@@ -12,8 +12,7 @@ from expert.bridge.explain.record import Record
 from expert.bridge.explain.trace import Trace
 from expert.bridge.votes import break_tie
 from expert.games.chance import deal, dice, imagined_state, known_text
-from expert.games.game import Game, History
-from expert.games.move_names import renamed_moves
+from expert.games.game import Game, History, renamed_moves
 from expert.games.python_games import game_file_error
 from expert.language.syntax.values import Fact
 from expert.play.rule_stage import GameEncoding, RuleStage

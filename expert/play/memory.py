@@ -7,7 +7,6 @@ the seat's earlier turns in order. So an undo, an edit or a saved game needs no 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from expert.games.encoding import facts_of
 from expert.games.game import Game, History
 from expert.language.syntax.values import Fact
 
@@ -56,4 +55,4 @@ class Memory:
 
     def _with_last_move(self, left: Sequence[Fact], move: str) -> Sequence[Fact]:
         """The rules cannot tell which of their best moves was played, so they are told."""
-        return [*left, Fact("my-last-move", None, (facts_of(self._game).move_value(move),))]
+        return [*left, Fact("my-last-move", None, (self._game.for_rules.move_value(move),))]

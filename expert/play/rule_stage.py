@@ -13,9 +13,7 @@ from expert.bridge.rulebase import RuleBase
 from expert.bridge.turn import Functions, Later, Setup, Turn
 from expert.bridge.votes import COORDINATES
 from expert.games.chance import imagined_state, known_text
-from expert.games.encoding import facts_of
 from expert.games.game import Game, History
-from expert.games.grid import grid_of
 from expert.language.builtins import BY_NAME, KEYBOARD, REFUSED
 from expert.language.effects import CLOCKS, called_name
 from expert.language.options import DISK, LoadOptions
@@ -49,7 +47,7 @@ class LaterPositions:
         """`relations` are those that the rules need. None stands for all."""
         self._game = game
         self._candidate = candidate
-        facts = facts_of(game)
+        facts = game.for_rules
         self._encode, self._move_value = facts.later_encoder(program, relations), facts.move_value
         ours = {*program.turn_facts, *filter(program.takes, ["candidate"])}
         self._added = ours if relations is None else ours & relations  # Besides the game's facts.
@@ -83,7 +81,7 @@ class LaterPositions:
 def host_of(game: Game[Any]) -> Host:
     """What a game gives to its rule bases."""
     files = [PRELUDE, KNOWLEDGE / "candidates.clp"]
-    facts = facts_of(game)
+    facts = game.for_rules
     files += [each for each in facts.declarations() if isinstance(each, Path)]
     sources = [DISK.read(path) for path in files]
     if classes := [each for each in facts.declarations() if isinstance(each, type)]:
@@ -92,13 +90,18 @@ def host_of(game: Game[Any]) -> Host:
         text = "\n".join(Template(kind).declaration((), False) for kind in classes)
         sources.append(Source(f"<{game.name}>", text))
     asserts = () if game.declares_every_fact else None
+    one_sided = None
+    if game.facts_may_have_sides:
+        from expert.games.sides import SideFinder
+
+        one_sided = SideFinder(game)
     return Host(
         sources,
         asserts,
         include_paths=game.folders,
         moves=facts.every_move_name(),
         looks_ahead=True,
-        one_sided=facts.one_sided_relations(),
+        one_sided=one_sided,
     )
 
 
@@ -131,7 +134,7 @@ class GameEncoding:
     ) -> None:
         """`read` are the relations to give, if they are fewer than the program reads."""
         self.game = game
-        self._facts = facts = facts_of(game)
+        self._facts = facts = game.for_rules
         every_fact = every_fact or not program.shortcuts
         plan, declared = program.look_ahead, {*program.host_templates, *program.turn_facts}
         relations = {*(program.read if read is None else read), *(declared if every_fact else ())}
@@ -289,7 +292,7 @@ class RuleStage:
 
 def forced_pass(game: Game[Any], state: Any, moves: Sequence[str]) -> Sequence[str]:
     """The only move, if it names no square."""
-    grid = grid_of(game)
+    grid = game.grid_reader
     return moves if grid and len(moves) == 1 and grid.ends(state, moves[0])[1] is None else ()
 
 

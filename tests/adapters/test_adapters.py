@@ -13,8 +13,8 @@ from support import ENVIRONMENT, EXAMPLES, run_json
 
 import expert
 from expert.adapters.course import QuartoPlayer
-from expert.adapters.openspiel import OpenSpielGame, bot
-from expert.adapters.openspiel.game import _RESAMPLED, from_openspiel_state, moves_by_action
+from expert.adapters.openspiel import OpenSpielGame, bot, translator_for
+from expert.adapters.openspiel.game import _RESAMPLED
 from expert.adapters.pettingzoo import Policy
 from expert.games.chance import deal, random_move
 
@@ -56,9 +56,9 @@ def test_the_bot_sees_the_marks_of_a_state_that_has_no_history(name, agent):
         made, action = game.new_initial_state(played.to_dict()), played.legal_actions()[-1]
         for state, twin in ((made, played), (made.child(action), played.child(action))):
             ours = player.agent.game
-            position = from_openspiel_state(ours, twin)
-            assert astuple(from_openspiel_state(ours, state))[:3] == astuple(position)[:3]
-            move = moves_by_action(ours)[player.step(state)]
+            position = translator_for(ours).our_state(twin)
+            assert astuple(translator_for(ours).our_state(state))[:3] == astuple(position)[:3]
+            move = translator_for(ours).move(state, player.step(state))
             assert move in player.agent.decide_state(position).best
 
 

@@ -8,7 +8,7 @@ from support import NIM, open_boards, random_states, run
 import expert
 from expert.errors import PositionError
 from expert.games.kinarow import KInARow
-from expert.games.quarto import PIECES, Position
+from expert.games.quarto import PIECES, QuartoState
 from expert.lab.labels.positions import all_positions
 
 
@@ -103,7 +103,7 @@ def test_quarto_keys_ignore_all_symmetries_and_nothing_else():
             PIECES[sum((n >> b & 1) << i for i, b in enumerate(order)) ^ flip] for n in range(16)
         )
         moved = "".join(state.cells[n] for n in image)
-        twin = Position(
+        twin = QuartoState(
             *(text.translate(str.maketrans(PIECES, names)) for text in (moved, state.hand))
         )
         assert game.key(twin) == game.key(state)
@@ -172,3 +172,12 @@ def test_the_identity_in_stored_models_is_stable(game, identity):
 def test_a_k_in_a_row_advisor_refuses_other_games(agent):
     with pytest.raises(expert.ExpertError, match="k-in-a-row games, and quarto is not one"):
         expert.load_agent("quarto", agent)
+
+
+def test_a_games_own_helpers_do_not_replace_what_expert_asks_of_it(write):
+    names = "grid board move_name move_label move_names describe_move search_depth fixed_facts"
+    helpers = "".join(f"\n    {name} = 1" for name in names.split())
+    source = Path(NIM[:-4]).read_text().replace("\n    def winner(", f"{helpers}\n    def winner(")
+    arguments = "start", "--agent", write("r.clp", "(defrule r (heap) =>)") + "+alphabeta"
+    moved = run("move", write("nim.py", source) + ":Nim", *arguments)
+    assert moved.stdout == run("move", NIM, *arguments).stdout

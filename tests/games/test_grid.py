@@ -11,8 +11,6 @@ import pytest
 from support import DATA, EXAMPLES, OTHELLO, PAWNS, random_states, run, run_json
 
 import expert
-from expert.games.grid import grid_of
-from expert.games.move_names import move_name
 
 MASTER = EXAMPLES / "othello" / "master.clp"
 
@@ -63,7 +61,7 @@ PLANES = {
 @pytest.mark.parametrize("name", PLANES)
 def test_openspiels_boards_agree_with_its_planes(name):
     game, (pieces, upside_down) = expert.load_game(f"openspiel:{name}"), PLANES[name]
-    grid = grid_of(game)
+    grid = game.grid_reader
     for state, move in (each for seed in range(3) for each in random_game(game, seed, 120)):
         planes = np.reshape(state.observation_tensor(0), (-1, grid.rows, grid.columns))
         planes = planes[:, ::-1] if upside_down else planes
@@ -76,7 +74,7 @@ def test_openspiels_boards_agree_with_its_planes(name):
         source, target = grid.ends(state, move)
         assert source is None or (before[source][0], after[source]) == (game.to_move(state), None)
         assert target is None or before[target] != after[target]
-        assert game.read_move(state, move_name(game, state, move)) == move
+        assert game.read_move(state, game.displayed_move_name(state, move)) == move
 
 
 def counts(grid, cells, seat):
@@ -117,7 +115,7 @@ def counts(grid, cells, seat):
 @pytest.mark.parametrize("name", [OTHELLO, "openspiel:breakthrough", "openspiel:checkers"])
 def test_the_library_counts_what_a_plain_loop_counts(name, rules):
     game = expert.load_game(name)
-    grid = grid_of(game)
+    grid = game.grid_reader
     ideas = [*counts(grid, grid.cells(game.start()), 0), "mobility", "prey"]
     weigh = "(defrule {0} (after-{0} (move ?m) (lead ?n)) => (prefer ?m (+ ?n 1000)))"
     agent = rules("; include: grid\n" + "\n".join(map(weigh.format, ideas)), game)
@@ -163,7 +161,9 @@ def test_the_master_decides_alike_in_both_othellos():
     other = theirs.game.start()
     for state, move in random_game(ours.game, 3):
         chosen = theirs.decide_state(other).chosen
-        named = {move_name(theirs.game, other, each): value for each, value in chosen.items()}
+        named = {
+            theirs.game.displayed_move_name(other, each): value for each, value in chosen.items()
+        }
         assert named == ours.decide_state(state).chosen
         other = theirs.game.play(other, theirs.game.read_move(other, move))
 
@@ -231,8 +231,8 @@ def test_a_students_othello_enters_the_arena(name, write):
     game, corners = agent.game, {"a1", "a8", "h1", "h8"}
     taken = []
     for state, _ in random_game(game, 0):
-        if corners & {move_name(game, state, move) for move in game.moves(state)}:
-            taken.append(move_name(game, state, agent.decide_state(state).move))
+        if corners & {game.displayed_move_name(state, move) for move in game.moves(state)}:
+            taken.append(game.displayed_move_name(state, agent.decide_state(state).move))
     assert taken and set(taken) <= corners
     report = run_json("arena", name, "a.yaml", "random", "--games", 4, "--workers", 1)
     assert [each["forfeits"] for each in report["agents"]] == [0, 0]

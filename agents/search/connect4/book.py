@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.games.kinarow import Position
+from expert.games.kinarow import KInARowState
 from expert.support.errors import AdvisorError
 
 BOOK = Path(__file__).with_name("book.npz")
 _VERSION = 1
 
 
-def book_key(state: Position) -> int:
+def book_key(state: KInARowState) -> int:
     """Number the board. Each column is seven bits: a 1, then its discs from the top down."""
     columns = [
         int("1" + state.cells[column::7].lstrip(".").replace("x", "1").replace("o", "0"), 2)
@@ -52,7 +52,7 @@ class Book:
         )
         return file.getvalue()
 
-    def value(self, state: Position) -> int | None:
+    def value(self, state: KInARowState) -> int | None:
         key = book_key(state)
         index = self._keys.searchsorted(key)
         if index < len(self._keys) and self._keys[index] == key:

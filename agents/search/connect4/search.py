@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from expert.games.kinarow import KInARow, Position
+from expert.games.kinarow import KInARow, KInARowState
 
 from ..compiled import BEST, CompiledSearch
 from ..kinarow import KInARowSearch
@@ -31,17 +31,19 @@ class ConnectFourSearch(CompiledSearch):
         super().forget()
         self._general.forget()
 
-    def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
+    def score(
+        self, state: KInARowState, depth: int, alpha: float, beta: float, clock: Clock
+    ) -> float:
         if depth < TO_THE_END or not is_value_test(alpha, beta):
             return self._general.score(state, depth, alpha, beta, clock)
         if (value := self.book.value(state)) is not None:
             return beta if value >= beta else alpha
         return beta if self.move_that_gets(state, int(beta), clock) else alpha
 
-    def knows(self, state: Position) -> bool:
+    def knows(self, state: KInARowState) -> bool:
         return self.book.value(state) is not None
 
-    def order_moves(self, state: Position, moves: Sequence[str], clock: Clock) -> list[str]:
+    def order_moves(self, state: KInARowState, moves: Sequence[str], clock: Clock) -> list[str]:
         """Put first a move that is proved best, and the rest from the middle outwards."""
         order = sorted(moves, key=lambda move: abs(int(move) - 4))
         known = {move: self.book.value(self.game.play(state, move)) for move in order}
@@ -52,7 +54,7 @@ class ConnectFourSearch(CompiledSearch):
                 best = self.move_that_gets(state, need, clock)
         return sorted(order, key=lambda move: move != best)
 
-    def move_that_gets(self, state: Position, need: int, clock: Clock) -> str | None:
+    def move_that_gets(self, state: KInARowState, need: int, clock: Clock) -> str | None:
         """Search for a move that draws at least, if `need` is 0, or that wins, if it is 1."""
         game = self.game
         for move in game.moves(state):
@@ -63,7 +65,7 @@ class ConnectFourSearch(CompiledSearch):
         return game.column_names[int(self.work[BEST]) >> 3]
 
 
-def as_bits(state: Position) -> tuple[int, ...]:
+def as_bits(state: KInARowState) -> tuple[int, ...]:
     """Return the position as the kernel takes it."""
     discs, lines, ones, twos = [0, 0], [ALL_LINES, ALL_LINES], 0, 0
     for cell, square, through in zip(state.cells, _SQUARES, _THROUGH):

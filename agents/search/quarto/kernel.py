@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from expert.games.quarto import PIECES, TRAIT_BITS, Position, Quarto
+from expert.games.quarto import PIECES, TRAIT_BITS, Quarto, QuartoState
 
 from ..compiled import (
     BUDGET,
@@ -300,7 +300,9 @@ class QuartoSearch(CompiledSearch):
         self._last: tuple[str, tuple[int, int, int, int]] = ("", (0, 0, 0, 0))
         super().__init__(_search, _geometry(), table_bits)
 
-    def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
+    def score(
+        self, state: QuartoState, depth: int, alpha: float, beta: float, clock: Clock
+    ) -> float:
         if not state.hand:
             return self._giving(state, depth, alpha, beta, clock)
         last = self._last
@@ -323,7 +325,7 @@ class QuartoSearch(CompiledSearch):
         )
 
     def _giving(
-        self, state: Position, depth: int, alpha: float, beta: float, clock: Clock
+        self, state: QuartoState, depth: int, alpha: float, beta: float, clock: Clock
     ) -> float:
         if depth == 0:
             return self.game.heuristic(state)

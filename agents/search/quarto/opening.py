@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from expert.games.quarto import TRAIT_BITS, Position, Quarto
+from expert.games.quarto import TRAIT_BITS, Quarto, QuartoState
 from expert.support.long_work import Progress, cores, no_progress
 
 from ..scores import TO_THE_END, Clock, Search, is_value_test
@@ -18,7 +18,7 @@ BOOK_HEADER = "# Quarto opening book, version 1: a class, and the least and most
 PROGRESS_STEPS = 1000
 
 
-def placed(state: Position) -> int:
+def placed(state: QuartoState) -> int:
     return 16 - state.cells.count(".")
 
 
@@ -36,7 +36,9 @@ class Opening:
     def forget(self) -> None:
         self.kernel.forget()
 
-    def score(self, state: Position, depth: int, alpha: float, beta: float, clock: Clock) -> float:
+    def score(
+        self, state: QuartoState, depth: int, alpha: float, beta: float, clock: Clock
+    ) -> float:
         """Answer null-window searches for a draw or a win, and pass the rest to the kernel."""
         if depth < TO_THE_END or not is_value_test(alpha, beta) or placed(state) > 4:
             return self.kernel.score(state, depth, alpha, beta, clock)
@@ -44,7 +46,7 @@ class Opening:
 
     def holds(
         self,
-        state: Position,
+        state: QuartoState,
         need: int,
         clock: Clock,
         span: tuple[float, float] = (0, PROGRESS_STEPS),
@@ -66,11 +68,11 @@ class Opening:
             self.bounds[key] = low, high
         return low >= need
 
-    def cannot_win(self, state: Position) -> bool:
+    def cannot_win(self, state: QuartoState) -> bool:
         """Return whether the stored bounds already show that the side to move cannot win."""
         return placed(state) <= 4 and self.bounds.get(self.game.key(state), (-1, 1))[1] < 1
 
-    def record_drawing_turn(self, state: Position) -> None:
+    def record_drawing_turn(self, state: QuartoState) -> None:
         """Find a turn that holds the draw, and store its bounds."""
         for turn in self.turns(state):
             if turn.won or self.cannot_win(turn):
@@ -79,7 +81,7 @@ class Opening:
                 self.bounds[self.game.key(turn)] = -1, 0
                 return
 
-    def turns(self, state: Position) -> list[Position]:
+    def turns(self, state: QuartoState) -> list[QuartoState]:
         """Return one state per class that this turn can lead to, the most promising first."""
         game = self.game
         boards = [game.play(state, move) for move in game.moves(state)] if state.hand else [state]
@@ -94,13 +96,13 @@ class Opening:
         }
         return [turns[key] for key in sorted(turns, key=lambda key: self._rank(key, turns[key]))]
 
-    def reports_steps(self, state: Position) -> bool:
+    def reports_steps(self, state: QuartoState) -> bool:
         return placed(state) <= 3
 
-    def knows(self, state: Position) -> bool:
+    def knows(self, state: QuartoState) -> bool:
         return self._has_book and placed(state) <= 2
 
-    def order_moves(self, state: Position, moves: Sequence[str], clock: Clock) -> list[str]:
+    def order_moves(self, state: QuartoState, moves: Sequence[str], clock: Clock) -> list[str]:
         """Put first the moves that the book proves safe, and then those with short proofs."""
 
         def rank(move: str) -> tuple[int, int]:
@@ -110,10 +112,12 @@ class Opening:
 
         return sorted(moves, key=rank)
 
-    def _rank(self, key: str, turn: Position) -> tuple[int, int]:
+    def _rank(self, key: str, turn: QuartoState) -> tuple[int, int]:
         return self.bounds.get(key, (-1, 1))[1], -constraint_score(self.game, turn)
 
-    def _search(self, state: Position, need: int, clock: Clock, span: tuple[float, float]) -> bool:
+    def _search(
+        self, state: QuartoState, need: int, clock: Clock, span: tuple[float, float]
+    ) -> bool:
         if need == 0 and state.hand and placed(state) == 3:  # One good move is soon found.
             return self.kernel.score(state, TO_THE_END, -1, 0, clock) >= 0
         turns = self.turns(state)
@@ -129,7 +133,7 @@ class Opening:
         return any(not self.holds(turn, 0, clock, part) for turn, part in zip(turns, spans))
 
     def _any_fails(
-        self, turns: Sequence[Position], clock: Clock, span: tuple[float, float]
+        self, turns: Sequence[QuartoState], clock: Clock, span: tuple[float, float]
     ) -> bool:
         shared = Clock(clock.left)
         with ThreadPoolExecutor(cores()) as threads:
@@ -146,7 +150,7 @@ class Opening:
         return False
 
 
-def constraint_score(game: Quarto, state: Position) -> int:
+def constraint_score(game: Quarto, state: QuartoState) -> int:
     """Score how much the lines share. More sharing means fewer safe pieces and a shorter proof."""
     held = TRAIT_BITS[state.hand] if state.hand else 0
     return sum(

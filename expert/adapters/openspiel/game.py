@@ -1,29 +1,23 @@
-"""Wrap OpenSpiel's games as expert games, and convert moves and states for OpenSpiel."""
+"""Wrap OpenSpiel's games as expert games, and read the boards of those on a grid."""
 
-import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import singledispatch
+from functools import cached_property
 from random import Random
-from typing import Any
+from string import ascii_lowercase
+from typing import Any, NamedTuple
 
-from expert.adapters.gravity import order_of_play
-from expert.adapters.openspiel.boards import board_of
 from expert.adapters.openspiel.redeal import REDEALT, redeal
-from expert.games.encoding import facts_of
-from expert.games.game import Game, History, sole_leader
+from expert.games.game import Game, History, renamed_moves, sole_leader
 from expert.games.game_facts import GameFacts
-from expert.games.grid import Grid, grid_of, make_grid
+from expert.games.grid import Cells, Ends, Grid, Piece
 from expert.games.grid_facts import GridFacts
-from expert.games.kinarow import MARKS, require_k_in_a_row
-from expert.games.move_names import move_label, move_name, renamed_moves
 from expert.language.syntax.values import word
 from expert.support.errors import MoveError, PositionError, UsageError
 from expert.support.extras import require
 from expert.support.text import did_you_mean, shortened
 
-_ADAPTER = "apart from its own games, OpenSpiel"
 # In blackjack and colored_trails, OpenSpiel's resampling depends on what is hidden.
 _RESAMPLED = REDEALT.union(
     "bargaining bridge hearts kuhn_poker leduc_poker universal_poker".split()
@@ -68,7 +62,7 @@ class OpenSpielGame(Game[Any]):
         )
         self._begins_from_fen = kind.short_name in ("chess", "crazyhouse", "antichess")
         self.moves_are_public |= kind.short_name in _PUBLIC_MOVES
-        if grid_of(self) and not self.libraries:
+        if self.grid_reader and not self.libraries:
             self.libraries = ("grid",) if self._has_grid_facts() else ()
         self.is_cooperative = kind.utility == kind.Utility.IDENTICAL
         self.can_resample = (
@@ -78,6 +72,24 @@ class OpenSpielGame(Game[Any]):
     def _has_grid_facts(self) -> bool:
         """A subclass that has facts of its own may use the grid's names for them."""
         return type(self).facts is OpenSpielGame.facts and not self.templates
+
+    @cached_property
+    def grid_reader(self) -> Grid | None:
+        return _grid_of(self)
+
+    @property
+    def for_rules(self) -> GameFacts:
+        if self.grid_reader and self._has_grid_facts():
+            return GridFacts(self.grid_reader, ("player", "action", "observation", "sees"))
+        return GameFacts(self)
+
+    def displayed_move_name(self, state: Any, move: str) -> str:
+        return self.grid_reader.move_name(state, move) if self.grid_reader else move
+
+    def displayed_move_label(self, state: Any, move: str) -> str:
+        if not move.isdecimal() or self._needs_seed(state) or self.grid_reader:
+            return self.displayed_move_name(state, move)
+        return " ".join(state.action_to_string(int(move)).split()) or move
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_kind"}
@@ -193,7 +205,8 @@ class OpenSpielGame(Game[Any]):
         return state.resample_from_infostate(player, rng.random)
 
     def moves_so_far(self, state: Any) -> History:
-        before, history = self._state_from(self._board(state)), []
+        before = self._state_from(self._board(state))
+        history = []
         for action in self._history(state):
             history.append((before, self._move(before, action)))
             before = self._child(before, action)
@@ -208,7 +221,7 @@ class OpenSpielGame(Game[Any]):
                 f"OpenSpiel cannot read its board: {shortened(str(error), 100)}"
             ) from None
         for action in re.findall(r"[^\s,]+", actions):
-            if not action.isdecimal() and grid_of(self) and not state.is_terminal():
+            if not action.isdecimal() and self.grid_reader and not state.is_terminal():
                 with suppress(MoveError):
                     action = str(self.action(state, self.read_move(state, action)))
             if action not in map(str, self._actions(state)):
@@ -294,30 +307,6 @@ def _bare(name: str) -> str:
     return re.sub(r"[\s*+#-]|(?<=\d)x", "", name.lower())
 
 
-@make_grid.register
-def _grid(game: OpenSpielGame) -> Grid | None:
-    return board_of(game, game.spiel)
-
-
-@facts_of.register
-def _facts(game: OpenSpielGame) -> GameFacts:
-    grid = grid_of(game) if game._has_grid_facts() else None
-    return GridFacts(grid, ("player", "action", "observation", "sees")) if grid else GameFacts(game)
-
-
-@move_name.register
-def _name(game: OpenSpielGame, state: Any, move: str) -> str:
-    grid = grid_of(game)
-    return grid.move_name(state, move) if grid else move
-
-
-@move_label.register
-def _label(game: OpenSpielGame, state: Any, move: str) -> str:
-    if not move.isdecimal() or game._needs_seed(state) or grid_of(game):
-        return move_name(game, state, move)
-    return " ".join(state.action_to_string(int(move)).split()) or move
-
-
 def _load(spec: str) -> Any:
     pyspiel = import_pyspiel()
     short_name = spec.partition("(")[0]
@@ -334,77 +323,112 @@ def _load(spec: str) -> Any:
     return spiel
 
 
-@singledispatch
-def moves_by_action(game: Game[Any]) -> Sequence[str]:
-    """Return our move for each of OpenSpiel's actions."""
-    game = require_k_in_a_row(game, _ADAPTER)
-    return game.column_names if game.gravity else game.squares
+class _Layout(NamedTuple):
+    pieces: Mapping[str, Piece]
+    first_line: int = 0  # Of the board, in the state's text.
+    counts_from_top: bool = False
+    letters: str = ascii_lowercase
+    captures_by_landing: bool = False  # A move captures what it lands on, and nothing else.
 
 
-@moves_by_action.register
-def _numbered_moves(game: OpenSpielGame) -> Sequence[str]:
-    return [str(action) for action in range(game.spiel.num_distinct_actions())]
+def _pair(symbols: str, kind: str) -> dict[str, Piece]:
+    return {symbol: (seat, kind) for seat, symbol in enumerate(symbols)}
 
 
-@singledispatch
-def to_action(game: Game[Any], state: Any, move: str) -> int:
-    """Return the action for one of our moves, in a state of OpenSpiel's."""
-    return moves_by_action(game).index(move)
+_CHESS = {"p": "pawn", "n": "knight", "b": "bishop", "r": "rook", "q": "queen", "k": "king"}
+_LAYOUTS = {
+    "othello": _Layout(_pair("xo", "disc"), 2, counts_from_top=True),
+    "breakthrough": _Layout(_pair("bw", "pawn"), captures_by_landing=True),
+    "checkers": _Layout(_pair("o+", "man") | _pair("8*", "king")),
+    "clobber": _Layout(_pair("ox", "stone"), captures_by_landing=True),
+    "gomoku": _Layout(_pair("bw", "stone"), 1, counts_from_top=True),
+    "lines_of_action": _Layout(_pair("xo", "checker"), captures_by_landing=True),
+    "amazons": _Layout({**_pair("XO", "amazon"), "#": (None, "arrow")}, counts_from_top=True),
+    "go": _Layout(_pair("XO", "stone"), 2, letters=ascii_lowercase.replace("i", "")),
+    "chess": _Layout({s: p for c, k in _CHESS.items() for s, p in _pair(c + c.upper(), k).items()}),
+}
+_EMPTY_RUNS = str.maketrans({str(n): "." * n for n in range(1, 9)} | {"/": ""})
 
 
-to_action.register(OpenSpielGame, OpenSpielGame.action)
+def _grid_of(game: OpenSpielGame) -> Grid | None:
+    """None for a game that has no flat board, or one that is too wide to letter."""
+    spiel = game.spiel
+    name = spiel.get_type().short_name
+    settings = spiel.get_parameters()
+    if name not in _LAYOUTS or settings.get("dims", 2) != 2 or settings.get("wrap"):
+        return None
+    shape = spiel.observation_tensor_shape()
+    rows, columns = [settings.get("size", 15)] * 2 if name == "gomoku" else shape[1:]
+    return _SpielGrid(game, name, rows, columns) if columns <= len(_LAYOUTS[name].letters) else None
 
 
-@singledispatch
-def to_move_name(game: Game[Any], state: Any, action: int) -> str:
-    """Return our move for an action, in a state of OpenSpiel's."""
-    return moves_by_action(game)[action]
+class _SpielGrid(Grid):
+    """Reads the board from the text that each state prints."""
 
+    game: OpenSpielGame
 
-@to_move_name.register
-def _own_name(game: OpenSpielGame, state: Any, action: int) -> str:
-    return game.move_name(state, action)
+    def __init__(self, game: OpenSpielGame, name: str, rows: int, columns: int) -> None:
+        self._name = name
+        self._layout = _LAYOUTS[name]
+        numbers = [str(n + 1) for n in range(rows)]
+        in_order = numbers if self._layout.counts_from_top else numbers[::-1]
+        super().__init__(game, in_order, self._layout.letters[:columns])
+        self._ends: dict[str, Ends] = {}  # Except in chess, an action always has the same squares.
 
+    def cells(self, state: Any) -> Cells:
+        text = str(state)
+        first = self._layout.first_line
+        if self._name == "chess":
+            symbols = text.partition(" ")[0].translate(_EMPTY_RUNS)
+        elif self._name == "othello":
+            symbols = "".join([line[2:17:2] for line in text.split("\n")[first : first + 8]])
+        else:
+            lines = text.split("\n")[first : first + self.rows]
+            symbols = "".join([line[-self.columns :] for line in lines])
+        return list(map(self._layout.pieces.get, symbols))
 
-@singledispatch
-def to_openspiel_state(game: Game[Any], state: Any) -> Any:
-    """Return the OpenSpiel state that matches one of ours."""
-    game = require_k_in_a_row(game, _ADAPTER)
-    if game.gravity:
-        size = {"rows": game.rows, "columns": game.columns, "x_in_row": game.k}
-        name, actions = "connect_four", [int(move) - 1 for move in state.played]
-    else:
-        name, size = "mnk", {"m": game.columns, "n": game.rows, "k": game.k}
-        # Any order of the marks will do, so long as the turns alternate up to this one.
-        marks = [[n for n, c in enumerate(state.cells) if c == MARKS[p]] for p in (0, 1)]
-        taken = len(marks[0]) + len(marks[1])
-        actions = [marks[(state.turn + taken + n) % 2].pop() for n in range(taken)]
-    spiel_state = import_pyspiel().load_game(name, size).new_initial_state()
-    for action in actions:
-        spiel_state.apply_action(action)
-    return spiel_state
+    def ends(self, state: Any, move: str) -> Ends:
+        if self._name == "chess":
+            return self._chess_ends(state, move)
+        if move not in self._ends:
+            self._ends[move] = self._fixed_ends(state, self.game.action(state, move))
+        return self._ends[move]
 
+    def _fixed_ends(self, state: Any, action: int) -> Ends:
+        if self._name in ("othello", "gomoku", "amazons"):
+            return None, action if action < len(self.names) else None
+        if self._name == "go":
+            return None, self.numbers.get(state.action_to_string(action).split()[-1].lower())
+        # Breakthrough writes the rows above 9 with the characters that follow the digits.
+        pairs = re.findall(r"([a-z])(\d+|[:-@])", state.action_to_string(action))
+        names = (column + (row if row.isdecimal() else str(ord(row) - 48)) for column, row in pairs)
+        source, target = (self.numbers[name] for name in names)
+        return source, target
 
-@to_openspiel_state.register
-def _same_state(game: OpenSpielGame, state: Any) -> Any:
-    return state
+    def _chess_ends(self, state: Any, move: str) -> Ends:
+        """Castling is a move of the king."""
+        before, after = self.cells(state), self.cells(self.game.play(state, move))
+        king = (state.current_player(), "king")
+        if king in before and before.index(king) != after.index(king):
+            return before.index(king), after.index(king)
+        return super().ends(state, move)
 
+    def move_name(self, state: Any, move: str) -> str:
+        if not move.isdecimal():  # A subclass has named it.
+            return move
+        if self._name == "chess":
+            return state.action_to_string(int(move))  # type: ignore[no-any-return]
+        return (
+            "".join(self.names[end] for end in self.ends(state, move) if end is not None) or "pass"
+        )
 
-@singledispatch
-def from_openspiel_state(game: Game[Any], state: Any) -> Any:
-    """Return our state that matches one of OpenSpiel's."""
-    game = require_k_in_a_row(game, _ADAPTER)
-    ours = game.start()
-    # A state that was made from a dict has marks that are not in its history.
-    if start := state.starting_state_str():
-        board = json.loads(start)["board"]  # With gravity, this lists rows from the bottom up.
-        ours = game.read(order_of_play(board[::-1]) if game.gravity else "".join(board))
-    names = moves_by_action(game)
-    for action in state.history():
-        ours = game.play(ours, names[action])
-    return ours
+    def captures(self, state: Any, move: str, before: Cells) -> list[tuple[int, str]]:
+        if not self._layout.captures_by_landing:
+            return super().captures(state, move, before)
+        target = self.ends(state, move)[1]
+        return [(target, "taken")] if target is not None and before[target] else []
 
-
-@from_openspiel_state.register
-def _own_state(game: OpenSpielGame, state: Any) -> Any:
-    return state.clone()
+    def endings(self, state: Any, moves: Sequence[str]) -> Iterator[tuple[str, int | None]]:
+        for move, action in zip(moves, state.legal_actions()):
+            if (after := state.child(action)).is_terminal():
+                yield move, self.game.winner(after)

@@ -17,7 +17,8 @@ def redeal(state: Any, player: int, rng: Random) -> Any:
     """Prefer a deal in which everybody followed suit. If none turns up, the last one serves."""
     is_rummy = state.get_game().get_type().short_name == "gin_rummy"
     for _ in range(_ATTEMPTS):
-        twin, is_legal = state.get_game().new_initial_state(), True
+        twin = state.get_game().new_initial_state()
+        is_legal = True
         for action in (_rummy_history if is_rummy else _other_history)(state, player, rng):
             is_legal = is_legal and action in twin.legal_actions()
             twin.apply_action(action)
@@ -27,11 +28,14 @@ def redeal(state: Any, player: int, rng: Random) -> Any:
 
 
 def _other_history(state: Any, player: int, rng: Random) -> list[int]:
-    game, history = state.get_game(), state.full_history()
-    name, seats = game.get_type().short_name, game.num_players()
+    game = state.get_game()
+    history = state.full_history()
+    name = game.get_type().short_name
+    seats = game.num_players()
     chance = [each.action for each in history if each.player < 0]
     moves = [(each.player, each.action) for each in history if each.player >= 0]
-    header, (*dealt, turned_up) = chance[: _BEFORE_THE_DEAL[name]], chance[_BEFORE_THE_DEAL[name] :]
+    header = chance[: _BEFORE_THE_DEAL[name]]
+    *dealt, turned_up = chance[len(header) :]
     deck = range(game.max_chance_outcomes())
     first = header[0] if name == "euchre" else 0  # Euchre's deal begins with the dealer.
     owners = [(first + n) % seats for n in range(len(dealt))]
@@ -58,8 +62,10 @@ def _other_history(state: Any, player: int, rng: Random) -> list[int]:
 
 def _rummy_history(state: Any, player: int, rng: Random) -> list[int]:
     """The opponent is dealt first the cards that it has shown since, and then unseen ones."""
-    settings, history = state.get_game().get_parameters(), state.full_history()
-    ranks, hand = settings.get("num_ranks", 13), settings.get("hand_size", 10)
+    settings = state.get_game().get_parameters()
+    history = state.full_history()
+    ranks = settings.get("num_ranks", 13)
+    hand = settings.get("hand_size", 10)
     deck = range(ranks * settings.get("num_suits", 4))
     names = {state.action_to_string(0, card).split()[-1]: card for card in deck}
     hidden: list[int] = []  # The places in the history where the opponent got a card face down.

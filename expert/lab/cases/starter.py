@@ -7,7 +7,6 @@ from typing import Any
 from expert.games.chance import deal
 from expert.games.game import Game
 from expert.games.load_game import load_game
-from expert.games.move_names import move_name
 from expert.lab.cases.files import cases_beside, header, quoted
 from expert.play.agent_spec import StageSpec
 from expert.play.load_agent import rule_bases
@@ -48,7 +47,7 @@ def starter_for(game: Game[Any]) -> Path:
 def _first_case(game: Game[Any]) -> str:
     state = deal(game, game.start(), Random(0), [])
     position = quoted(game.format(state)) if game.chance_outcomes(game.start()) else "start"
-    moves = ", ".join(quoted(move_name(game, state, move)) for move in game.moves(state))
+    moves = ", ".join(quoted(game.displayed_move_name(state, move)) for move in game.moves(state))
     return (
         "  # Narrow this list to the openings that you want, and add cases of your own.\n"
         f"  - name: opens with a legal move\n    position: {position}\n    play: [{moves}]\n"

@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from expert.games.game import Game
-from expert.play.advisors import default_depth, load_oracle, make_advisor
+from expert.play.advisors import load_oracle, make_advisor
 
 SECONDS_A_GAME = 1.5
 _SECONDS_AN_ESTIMATE = 0.25
@@ -26,7 +26,7 @@ class MistakeFinder:
         self._game = game
         self._oracle = load_oracle(game)
         self._oracle.open()
-        depth = default_depth(game, game.start()) + 4
+        depth = game.default_search_depth(game.start()) + 4
         self._search = make_advisor(
             game, "alphabeta", {"depth": str(depth), "seconds": str(_SECONDS_AN_ESTIMATE)}
         )

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from expert.bridge.checking import load
-from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.language.lookahead import PREFIX, plan
 from expert.language.options import LoadOptions
@@ -63,7 +62,7 @@ class Base:
     def relations_to_weigh(self) -> list[str]:
         """The `after-` relations that describe a position, and not the moves that it offers."""
         program, names = self.program, self.relations_ahead()
-        own = () if facts_of(self.game).lists_squares else program.host_templates
+        own = () if self.game.for_rules.lists_squares else program.host_templates
         names += (PREFIX + name for name in (*own, "side-to-move") if name != "candidate")
         templates = {name: program.templates.get(name.removeprefix(PREFIX)) for name in names}
         return [
@@ -133,7 +132,7 @@ class Base:
         relations = [use.relation for each in program.constructs for use in each.asserts]
         relations += ahead
         # A board's own facts would let a rule list squares, which explains nothing.
-        is_board = facts_of(self.game).lists_squares
+        is_board = self.game.for_rules.lists_squares
         relations += ["candidate"] if is_board else program.host_templates
         return self._stage(program, list(dict.fromkeys(relations)), every_fact=not is_board)
 

@@ -11,7 +11,6 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from msgspec import Struct
 
-from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.lab.fitting.budget import Budget
 from expert.lab.fitting.choices import Positions, Priorities, priorities_in, totals
@@ -204,7 +203,7 @@ class Suggester:
             others = [fact for fact in facts if fact.relation != REACHED]
             if len(others) < len(facts):
                 self._before(each)
-                names = facts_of(self.game).move_names(each.state)
+                names = self.game.for_rules.move_names(each.state)
                 cases.append((each, PositionFacts(others, list(each.regrets), names)))
             is_stopped = self._budget.stopped()
             if self._budget.is_past(_DESCRIBE_UNTIL) and (

@@ -13,8 +13,7 @@ from msgspec import structs
 from expert.bridge.explain.blame import Blame, blame
 from expert.bridge.explain.record import Record
 from expert.bridge.isolated import cause_of_death
-from expert.games.game import Game, History
-from expert.games.move_names import renamed_moves
+from expert.games.game import Game, History, renamed_moves
 from expert.games.python_games import reporting_game_errors
 from expert.lab.fallback import silence_error
 from expert.lab.labels.judge import Verdict

@@ -7,7 +7,6 @@ from typing import Any
 
 from expert.games.chance import random_move
 from expert.games.game import Game
-from expert.games.grid import grid_of
 from expert.games.kinarow import SQUARE_TYPES, KInARow
 from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node, Source
@@ -23,7 +22,7 @@ _SAMPLED_MOVES = 10
 class MappedBoard:
     def __init__(self, game: Game[Any]) -> None:
         self.game = game
-        self._grid = grid_of(game)
+        self._grid = game.grid_reader
         board = game if isinstance(game, KInARow) else self._grid
         if not (board and game.is_classic and (board is game or self._moves_are_squares())):
             raise UsageError(

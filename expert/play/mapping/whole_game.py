@@ -14,7 +14,7 @@ from typing import Any
 from expert.bridge.outcome import Outcome, Vote
 from expert.bridge.turn import INPUT, Functions, Turn
 from expert.games.game import History
-from expert.games.kinarow import SQUARE_TYPES, KInARow, Position
+from expert.games.kinarow import SQUARE_TYPES, KInARow, KInARowState
 from expert.language.syntax.values import Fact, Key, Value
 from expert.play.agentfile import AgentFile, FactMapping, WholeGame
 from expert.play.mapping.dialogue import ANSWER, Dialogue, Line, Move, same_move, several_moves
@@ -185,7 +185,7 @@ class WholeGameEncoding:
     def _refusal(self, message: str) -> RuleError:
         return RuleError(message, file=self._file.name, line=self._file.line(".mapping.move"))
 
-    def _history(self, game: KInARow, state: Position, seed: int) -> Sequence[str]:
+    def _history(self, game: KInARow, state: KInARowState, seed: int) -> Sequence[str]:
         """A typed board does not say in which order it was played.
 
         Look for an order in which the program would have made its own moves. Else any order serves.

@@ -11,7 +11,6 @@ from expert.bridge.explain.record import Record
 from expert.bridge.outcome import Vote
 from expert.bridge.scorecard import Scorecard
 from expert.games.game import Game
-from expert.games.move_names import move_label
 from expert.games.picture import ListedMove, Picture, Square, picture_of
 from expert.support.text import amount_text
 
@@ -82,7 +81,7 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
         return priority._asdict() | {
             "move": each.move if clickable else None,
             "name": each.name,
-            "label": move_label(game, listed_in, each.move).replace(",", " "),
+            "label": game.displayed_move_label(listed_in, each.move).replace(",", " "),
             "source": each.slide and each.slide.source,
             "target": each.slide and each.slide.target,
         }

@@ -5,7 +5,6 @@ from typing import Any
 from nicegui import ui
 
 from expert.bridge.explain.data import Firing
-from expert.games.encoding import facts_of
 from expert.studio.model.game.game_session import Session
 from expert.studio.page.game import narration
 from expert.studio.page.game.learn_tab import LearnTab
@@ -72,13 +71,13 @@ class GamePage(Page[Session]):
         if self._pointed and shown:  # Of a rule's firings, those for the played move come first.
             played = shown.record.played
             own = [f for f in self._pointed if any(vote.move in played for vote in f.votes)]
-            return facts_of(game).squares_named_in(
+            return game.for_rules.squares_named_in(
                 [fact for f in own or self._pointed for fact in f.facts]
             )
         if not self._picked:
             return set()
         rule = self._picked.rule
-        return facts_of(game).squares_named_in(
+        return game.for_rules.squares_named_in(
             rule.facts if isinstance(rule, Firing) else rule.nearest[:1]
         )
 

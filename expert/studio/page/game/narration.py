@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from expert.games.move_names import move_label
-from expert.games.picture import board_view
 from expert.language.options import LoadOptions
 from expert.studio.model.game.history import Ply
 from expert.studio.model.game.table import NOBODY, THESE_RULES, USER, Table
@@ -43,7 +41,7 @@ def chance(table: Table, dealt: Sequence[tuple[Any, str]]) -> str:
             words = (
                 "chance dealt"
                 if table.keeps_secrets
-                else f"chance played {move_label(game, state, move)}"
+                else f"chance played {game.displayed_move_label(state, move)}"
             )
         if words and words not in told[-1:]:
             told.append(words)
@@ -60,7 +58,7 @@ def turn(table: Table) -> str:
         if winner is not None and len(played) == 1:
             verdict = " You win." if winner in played else " You lose."
         return f"Game over: {game.result(history.state)}.{verdict}"
-    side, view = game.to_move(history.state), board_view(game, history.state)
+    side, view = game.to_move(history.state), game.board_view(history.state)
     task = "to move"
     if view and view.spare is not None:
         task = "to place the piece in hand" if view.hand else "to give a piece"
@@ -85,7 +83,9 @@ def subject(table: Table, options: LoadOptions) -> str:
     if table.shows_advice or not ply:
         return f"What {name} would play now"
     number = next(n for n, each in enumerate(table.history.plies, 1) if each is ply)
-    return f"Move {number}: why {name} played {move_label(table.game, ply.before, ply.move)}"
+    return (
+        f"Move {number}: why {name} played {table.game.displayed_move_label(ply.before, ply.move)}"
+    )
 
 
 def opponent_name(table: Table) -> str:
@@ -123,11 +123,11 @@ def _deed(table: Table, ply: Ply) -> str:
         return words
     if table.hides_reasons_for(ply) and not table.game.moves_are_public:
         return "has moved"
-    return f"{_verb(table, ply)} {move_label(table.game, ply.before, ply.move)}"
+    return f"{_verb(table, ply)} {table.game.displayed_move_label(ply.before, ply.move)}"
 
 
 def _verb(table: Table, ply: Ply) -> str:
-    view = board_view(table.game, ply.before)
+    view = table.game.board_view(ply.before)
     if view and view.spare is not None:
         return "placed the piece on" if view.hand else "gave piece"
     return "played"
