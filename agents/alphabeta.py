@@ -8,7 +8,7 @@ from expert import Advice, Game
 from expert.play.advisors import has_heuristic
 from expert.play.stage import drawn
 
-from .options import Count, Seconds
+from . import Count, Seconds
 from .search import SearchAdvisor
 from .search.scores import (
     TO_THE_END,

@@ -11,8 +11,7 @@ from pathlib import Path
 from expert.games.kinarow import KInARow, KInARowState
 from expert.support.writing import Output
 
-from .search.connect4.book import BOOK, Book, book_key
-from .search.connect4.search import ConnectFourSearch
+from .search.connect4 import BOOK, Book, ConnectFourSearch, book_key
 from .search.scores import Clock
 from .solver import Solver
 

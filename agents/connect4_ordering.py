@@ -20,9 +20,17 @@ from expert.games.kinarow import KInARow, KInARowState
 from expert.support.long_work import cores
 from expert.support.writing import rewrite
 
-from .search.connect4.board import COLUMNS, playable, safe_moves, threats
-from .search.connect4.ordering import WEIGHTS_FILE, features_of, task_of
-from .search.connect4.search import ConnectFourSearch, as_bits
+from .search.connect4 import (
+    COLUMNS,
+    WEIGHTS_FILE,
+    ConnectFourSearch,
+    as_bits,
+    features_of,
+    playable,
+    safe_moves,
+    task_of,
+    threats,
+)
 from .search.scores import Clock
 
 GAME = KInARow(6, 7, 4, gravity=True)

@@ -14,7 +14,7 @@ from msgspec import Meta
 from expert import Advice, Game
 from expert.games.chance import deal, random_move
 
-from .options import Count, Seconds
+from . import Count, Seconds
 from .search.scores import Clock
 
 _DEFAULT_SIMULATIONS = 1000

@@ -14,8 +14,8 @@ from expert.lab.labels.positions import all_positions
 from expert.play.stage import Episode
 from expert.support.errors import UsageError
 
+from . import Probability
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
-from .options import Probability
 
 _WIN, _DRAW, _LOSS = "=win", "=draw", "=loss"
 _UNTRIED = (-1e-12, 0.0)  # This ranks below a known draw, and above any known loss.
@@ -26,14 +26,14 @@ ActionValue = tuple[float, float]  # The worst outcome comes first, and then the
 Model = dict[str, dict[str, Counter[str]]]
 
 
-class Settings(Struct, frozen=True):
+class MenaceSettings(Struct, frozen=True):
     win_reward: float = 3
     loss_reward: float = -1
     discount_factor: float = 0.3
     exploration: float = 0.9
 
 
-class Menace(Trained[Settings]):
+class Menace(Trained[MenaceSettings]):
     """Learns from games what follows each move, and solves that model by value iteration.
 
     States are symmetry classes, and moves that lead to the same class are one action. An opponent
@@ -62,7 +62,7 @@ class Menace(Trained[Settings]):
             raise UsageError(f"{game.name} is too large for menace; qlearning can learn it")
         rewards = {"win_reward": win_reward, "loss_reward": loss_reward}
         more = {"discount_factor": discount_factor, "exploration": exploration}
-        super().__init__(game, model, blank, Settings(), **rewards, **more)
+        super().__init__(game, model, blank, MenaceSettings(), **rewards, **more)
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         self._worths = self._worths or [self._solve(side) for side in self._sides]

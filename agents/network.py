@@ -12,9 +12,9 @@ from expert import Advice, Game
 from expert.support.errors import UsageError
 from expert.support.extras import require
 
+from . import Count
 from .learning.mlp import BoardMlp, Mlp, MoveMlp, forward
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
-from .options import Count
 
 if TYPE_CHECKING:
     from expert.lab.train.supervised import TrainingReport, TrainingTask
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 Form = Literal["board", "moves"]
 
 
-class Settings(Struct, frozen=True):
+class NetworkSettings(Struct, frozen=True):
     hidden: str = "128"  # the sizes of the hidden layers, as in 64x64
     epochs: int = 150
     form: Form = "board"  # Version 1 files have no other form, and do not name it.
 
 
-class Network(Trained[Settings]):
+class Network(Trained[NetworkSettings]):
     """A neural network that has learned from the solver which moves are optimal."""
 
     name = "network"
@@ -49,7 +49,7 @@ class Network(Trained[Settings]):
         if form == "moves" and not describes_moves:
             raise UsageError(f"form=moves needs move_features, which {game.name} does not have")
         by_moves = form == "moves" if form else describes_moves and not game.fits_value_table()
-        defaults = Settings(hidden or "128")
+        defaults = NetworkSettings(hidden or "128")
         if by_moves:  # It learns from every move of a position, so it needs fewer epochs.
             defaults = structs.replace(defaults, epochs=30, form="moves")
         self._mlp = _blank_mlp(game, defaults.form)

@@ -13,7 +13,7 @@ from expert.support.long_work import cores
 from expert.support.writing import Output
 
 from .search import search_for
-from .search.quarto.opening import BOOK, BOOK_HEADER, Opening
+from .search.quarto_opening import BOOK, BOOK_HEADER, Opening
 from .search.scores import Clock
 
 

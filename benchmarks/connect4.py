@@ -12,7 +12,7 @@ from random import Random
 import numpy as np
 from bitbully import BitBully, Board
 from expert.agents.connect4_ordering import FEWEST_DISCS
-from expert.agents.search.connect4.book import book_key
+from expert.agents.search.connect4 import book_key
 from expert.agents.solver import Solver
 from measure import run_parts, show, show_match, timed
 

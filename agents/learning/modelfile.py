@@ -23,7 +23,7 @@ from expert.support.writing import rewrite
 MODEL_FILE_VERSION = 2
 SHIPPED = Path(__file__).parent.parent / "models"
 Arrays = Mapping[str, NDArray[Any]]
-Settings = TypeVar("Settings", bound=Struct)
+_SettingsT = TypeVar("_SettingsT", bound=Struct)
 _MAX_UNPACKED_BYTES = 2**30
 
 
@@ -37,18 +37,18 @@ class _Header(Struct):
     curve: list[CurvePoint] = []
 
 
-class Trained(ABC, Generic[Settings]):
+class Trained(ABC, Generic[_SettingsT]):
     """A learner that can be saved and loaded. Explicit options override the saved settings."""
 
     name: ClassVar[str]
-    settings: Settings
+    settings: _SettingsT
 
     def __init__(
         self,
         game: Game[Any],
         model: Path | None,
         blank: bool,
-        defaults: Settings,
+        defaults: _SettingsT,
         **options: object,
     ) -> None:
         self.game = game

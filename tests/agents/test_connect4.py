@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from expert.agents import connect4_book
 from expert.agents.search import disk_cache, search_for
-from expert.agents.search.connect4.book import BOOK, Book, book_key
-from expert.agents.search.connect4.search import ConnectFourSearch
+from expert.agents.search.connect4 import BOOK, Book, ConnectFourSearch, book_key
 from expert.agents.search.scores import TO_THE_END, Clock
 from expert.agents.solver import Solver
 from support import NIM, random_states
@@ -138,7 +137,7 @@ def test_a_long_search_reports_its_positions():
 @pytest.fixture
 def cache_file(tmp_path, monkeypatch):
     monkeypatch.setattr(disk_cache, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr("expert.agents.search.exact._WORTH_KEEPING_SECONDS", 0)
+    monkeypatch.setattr("expert.agents.solver._WORTH_KEEPING_SECONDS", 0)
     return tmp_path / disk_cache.FILE_NAME
 
 

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 from expert.agents.search import search_for
 from expert.agents.search.plain import PlainSearch
-from expert.agents.search.quarto.opening import Opening
-from expert.agents.search.quarto.symmetry import canonical
+from expert.agents.search.quarto import canonical
+from expert.agents.search.quarto_opening import Opening
 from expert.agents.search.scores import TO_THE_END, WIN, Clock
 from expert.agents.solver import Solver
 from support import NIM, children, match, open_boards, optimal, random_states, table, value

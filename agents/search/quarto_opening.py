@@ -11,9 +11,9 @@ from pathlib import Path
 from expert.games.quarto import TRAIT_BITS, Quarto, QuartoState
 from expert.support.long_work import Progress, cores, no_progress
 
-from ..scores import TO_THE_END, Clock, Search, is_value_test
+from .scores import TO_THE_END, Clock, Search, is_value_test
 
-BOOK = Path(__file__).with_name("book.tsv")
+BOOK = Path(__file__).with_name("quarto-book.tsv")
 BOOK_HEADER = "# Quarto opening book, version 1: a class, and the least and most that it is worth"
 PROGRESS_STEPS = 1000
 

@@ -1,1 +1,0 @@
-"""Win, draw or loss in Quarto."""
