@@ -7,7 +7,6 @@ from typing import Any
 
 from expert.bridge.checking import check, load
 from expert.bridge.replay import with_edit
-from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.games.game_spec import shipped_games
 from expert.games.load_game import load_game
@@ -20,7 +19,7 @@ from expert.language.batch import SUFFIXES, has_loads, is_batch
 from expert.language.host import Host
 from expert.language.options import DISK, LoadOptions
 from expert.language.program import Program
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
 from expert.play.agentfile import read_agent_file
@@ -96,7 +95,7 @@ def _sampled_host(game: Game[Any]) -> Host:
     host = host_of(game)
     if game.declares_every_fact:
         return host
-    encode = facts_of(game).fact_encoder(load([Source("<nothing>", "")], host), None)
+    encode = game.for_rules.fact_encoder(load([Source("<nothing>", "")], host), None)
     states = (s for s in sample_states(game) if game.moves(s) and not game.chance_outcomes(s))
     try:
         return host.replace(seen={fact.relation for state in states for fact in encode(state)})

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from expert.bridge.clips.failures import error_at
 from expert.bridge.turn_encoding import MoveEncoding
 from expert.facts.clips_text import as_text
-from expert.games.encoding import facts_of
 from expert.games.game import Game
 from expert.language import load_program
 from expert.language.builtins import builtins
@@ -236,7 +235,7 @@ def _end_of_comment(form: Node) -> int:
 
 def for_game(program: Program, game: Game[Any]) -> Target:
     fixed = GameEncoding(game, program).fixed
-    aliases = facts_of(game).aliases_in_clips(program.read)
+    aliases = game.for_rules.aliases_in_clips(program.read)
     return Target(program, fixed, KEY_SLOTS, aliases, is_game=True)
 
 

@@ -13,8 +13,7 @@ from msgspec import Struct, structs
 
 from expert.bridge.explain.blame import blame
 from expert.games.chance import play_out
-from expert.games.game import Game, History
-from expert.games.move_names import renamed_moves
+from expert.games.game import Game, History, renamed_moves
 from expert.lab.entrants import Entrant, Submission, error_of_death, mark_each
 from expert.lab.fallback import silence_error
 from expert.lab.labels.judge import Judge, Verdict

@@ -12,12 +12,11 @@ import msgspec
 from msgspec import Struct, field, structs
 
 from expert.language.builtins import builtins
-from expert.language.modules import Modules
 from expert.language.options import DISK
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import is_symbol
-from expert.language.usage import analyse
+from expert.language.usage import Modules, analyse
 from expert.support.errors import UsageError
 from expert.support.files import KNOWLEDGE
 

@@ -7,8 +7,7 @@ import pytest
 from generated import Generator
 
 import expert
-from expert.language.editor.completion import complete
-from expert.language.editor.descriptions import hover, outline
+from expert.language.editor.assistance import complete, hover, outline
 from expert.language.editor.index import Index, Scope
 from expert.language.host import Host
 from expert.language.load_program import check

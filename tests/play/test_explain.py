@@ -2,7 +2,6 @@ import pytest
 from support import open_boards, run_json
 
 import expert
-from expert.games.encoding import facts_of
 from expert.language.syntax.values import Fact, fact
 
 
@@ -126,7 +125,7 @@ def test_a_firing_holds_its_facts_as_values_and_json_has_them_as_text(write):
 
 def test_the_squares_that_facts_name_come_from_their_values():
     game = expert.load_game("tictactoe")
-    named_in = facts_of(game).squares_named_in
+    named_in = game.for_rules.squares_named_in
     board = fact("board", free=tuple(game.squares))
     assert named_in([fact("square", coord_x=0, type=1, coord_y=2), board]) == {"0,2"}
     assert named_in([fact("win", square="1,1"), fact("price", label="x2,2")]) == {"1,1"}

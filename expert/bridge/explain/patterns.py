@@ -8,7 +8,7 @@ from typing import NamedTuple
 from expert.bridge.outcome import Bindings, FactRecord
 from expert.language.program import Program
 from expert.language.syntax.constructs import bare, constraints, slot_forms, terms
-from expert.language.syntax.parser import parse
+from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, Value, constant, fields, looks_like, same, written
 from expert.support.errors import UsageError
