@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from expert import Advice, Game
 from expert.games.kinarow import KInARow
-from expert.lab.labels.positions import all_positions
+from expert.lab.fit.positions import all_positions
 from expert.play.stage import Episode
 from expert.support.errors import UsageError
 

@@ -17,7 +17,7 @@ from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 from .options import Count
 
 if TYPE_CHECKING:
-    from expert.lab.train.supervised import TrainingReport, TrainingTask
+    from expert.lab.train import TrainingReport, TrainingTask
 
 Form = Literal["board", "moves"]
 

@@ -13,7 +13,7 @@ from measure import command, medians, scratch_file, show
 
 import expert
 from expert.bridge.checking import check
-from expert.lab.labels.positions import all_positions
+from expert.lab.fit.positions import all_positions
 from expert.language.load_program import check as lint
 from expert.language.syntax.tree import Source
 from expert.play.rule_stage import host_of

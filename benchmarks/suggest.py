@@ -19,4 +19,7 @@ if __name__ == "__main__":
         if after["positions"]:
             show("  optimal positions", f"{after['optimal']} of {after['positions']}")
         if match:
-            show(f"  against {match['b']}", f"{match['wins']}-{match['draws']}-{match['losses']}")
+            show(
+                f"  against {told['against']}",
+                f"{match['wins']}-{match['draws']}-{match['losses']}",
+            )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.lab.labels.examples import Example, Split
+from expert.lab.fit.examples import Example, Split
 
 from .mlp import BoardMlp, Layers, Matrix, Mlp, MoveMlp, forward
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from expert.lab.train.supervised import Structure, TrainingReport, TrainingTask
+from expert.lab.train import Structure, TrainingReport, TrainingTask
 
 from .batches import Batch, batch, name_columns
 from .mlp import Layers, Mlp

@@ -11,12 +11,12 @@ from support import NIM, run, run_json
 
 from expert import Bridge
 from expert.errors import FileError
+from expert.lab import suggest
 from expert.lab.arena import tournament
 from expert.lab.cases import from_log
-from expert.lab.fitting.budget import Budget
-from expert.lab.fitting.trial import Estimate
-from expert.lab.suggest import from_labels
-from expert.lab.tune.tuner import Tuner
+from expert.lab.fit.budget import Budget
+from expert.lab.fit.trial import Estimate, MatchResult, Trial
+from expert.lab.tune import _Tuner
 from expert.language.editor import formatting
 from expert.support import writing
 from expert.support.writing import Output
@@ -60,8 +60,8 @@ def project(write, monkeypatch):
     """Tuning finds the value 7 at once, and plays no test games."""
     write("guess.clp", GUESS)
     write("class/ann.clp", GUESS)
-    monkeypatch.setattr(Tuner, "_fit", lambda *_: iter([{"corner": 7}]))
-    monkeypatch.setattr(Tuner, "_test", lambda _: None)
+    monkeypatch.setattr(_Tuner, "_fit", lambda *_: iter([{"corner": 7}]))
+    monkeypatch.setattr(Trial, "test", lambda *_: None)
 
 
 def expert(command, status=(0, 1)):
@@ -163,7 +163,7 @@ def test_a_file_that_is_tuned_in_place_is_still_the_users_own():
 
 
 def test_tuning_in_place_keeps_an_edit_that_was_made_meanwhile(monkeypatch):
-    first_do(monkeypatch, Tuner, "_test", lambda: edit("guess.clp"))
+    first_do(monkeypatch, Trial, "test", lambda: edit("guess.clp"))
     assert json.loads(expert(f"{TUNE} --out guess.clp --json", 2).stdout)["out"] == "guess-2.clp"
     assert Path("guess.clp").read_text() == GUESS + "\n; mine\n"
     assert Path("guess-2.clp").read_text() == GUESS.replace("= 1", "= 7")
@@ -191,35 +191,35 @@ def test_a_tuning_without_a_result_keeps_the_earlier_one(monkeypatch, cause):
     expert(command)
     before = files()
     if cause == "no time":
-        monkeypatch.setattr(Tuner, "_fit", lambda *_: iter(()))
+        monkeypatch.setattr(_Tuner, "_fit", lambda *_: iter(()))
         monkeypatch.setattr(Budget, "is_past", lambda *_: True)
     elif cause == "Ctrl-C":
-        monkeypatch.setattr(Tuner, "_fit", ctrl_c)
+        monkeypatch.setattr(_Tuner, "_fit", ctrl_c)
     else:
-        loss = Estimate(-0.2, -0.3, -0.1)
-        monkeypatch.setattr(Tuner, "_test", lambda tuner: setattr(tuner.result, "gain", loss))
+        loss = MatchResult(gain=Estimate(-0.2, -0.3, -0.1))
+        monkeypatch.setattr(Trial, "test", lambda trial, *_: setattr(trial._report, "match", loss))
     assert "o.clp is left as it is" in expert(command, (0, 130)).stdout
     assert files() == before
 
 
 def test_ctrl_c_while_tune_is_testing_keeps_both_tunings(monkeypatch):
     expert(f"{TUNE} --out o.clp")
-    monkeypatch.setattr(Tuner, "_fit", lambda *_: iter([{"corner": 3}]))
-    monkeypatch.setattr(Tuner, "_test", ctrl_c)
+    monkeypatch.setattr(_Tuner, "_fit", lambda *_: iter([{"corner": 3}]))
+    monkeypatch.setattr(Trial, "test", ctrl_c)
     expert(f"{TUNE} --out o.clp", 130)
     assert b"= 3" in files()["o.clp"] and b"= 7" in files()["o.clp.1.bak"]
 
 
 @pytest.mark.parametrize("after", [1, 60])
 def test_ctrl_c_while_suggest_is_labelling_loses_no_rules(monkeypatch, after):
-    def interrupted(*arguments, label=from_labels.label):
-        for number, each in enumerate(label(*arguments), 1):
+    def interrupted(*arguments, collect=suggest.collect):
+        for number, each in enumerate(collect(*arguments), 1):
             if number == after:
                 ctrl_c()
             yield each
 
     earlier = run_json("suggest", NIM, "--out", "s.clp")["text"]
-    monkeypatch.setattr(from_labels, "label", interrupted)
+    monkeypatch.setattr(suggest, "collect", interrupted)
     result = run_json("suggest", NIM, "--out", "s.clp", status=130)
     assert (result["learned_from"], result["written"]) == (after, after > 1)
     found = {path.name: path.read_text() for path in Path().glob("s.*")}

@@ -9,7 +9,7 @@ import expert
 from expert.errors import PositionError
 from expert.games.kinarow import KInARow
 from expert.games.quarto import PIECES, Position
-from expert.lab.labels.positions import all_positions
+from expert.lab.fit.positions import all_positions
 
 
 @pytest.mark.parametrize("game", ["tictactoe", "quarto", "connect4", NIM, KInARow(3, 11, 3, True)])

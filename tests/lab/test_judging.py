@@ -4,8 +4,8 @@ import pytest
 from support import NIM, run, run_json
 
 import expert
-from expert.lab.labels.examples import from_games, label
-from expert.lab.labels.judge import Judge
+from expert.lab.fit.examples import Labeller, collect, from_games
+from expert.lab.fit.judge import Judge
 from expert.lab.verify.verifier import Verifier
 from expert.play.advisors import load_oracle
 
@@ -82,6 +82,6 @@ def test_connect_four_is_judged_from_the_opening(tool):
         discs = [len(game.read(each["position"]).played) for each in report["mistakes"]]
     else:
         judge = Judge.of(game, None, 1.0)
-        labelled = label(game, judge, from_games(game, judge, 0))
+        labelled = collect(Labeller(judge), ([each] for each in from_games(judge, 0)))
         discs = [len(each.state.played) for each in islice(labelled, 3)]
     assert min(discs) < 8

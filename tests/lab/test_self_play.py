@@ -10,11 +10,11 @@ import pytest
 from support import COMMAND, DATA, OTHELLO, PIG, match, run, run_json
 
 import expert
-from expert.lab.fitting.afterstate_values import fit_values
-from expert.lab.fitting.self_play import Episode
-from expert.lab.labels.judge import solver_judges
-from expert.lab.suggest.terms import Selection, describe
-from expert.lab.suggest.vocabulary import Feature
+from expert.lab.fit.features import Feature
+from expert.lab.fit.judge import solver_judges
+from expert.lab.fit.rule_text import write_rule
+from expert.lab.fit.selection import Selection
+from expert.lab.fit.self_play import Episode, fit_values
 
 SMALL = "openspiel:breakthrough(rows=5,columns=4)"
 AMPLE = "--seconds", 3000
@@ -26,10 +26,9 @@ THREES = """; tune: w -10 10
 
 @pytest.fixture
 def few_games(monkeypatch):
-    monkeypatch.setattr("expert.lab.suggest.from_self_play._MOST_GAMES_A_ROUND", 20)
-    monkeypatch.setattr("expert.lab.suggest.from_self_play._COMPARED_SHARE", 0.2)
-    monkeypatch.setattr("expert.lab.tune.by_self_play._MOST_GAMES_A_ROUND", 15)
-    monkeypatch.setattr("expert.lab.tune.by_self_play._MOST_STEPS", 6)
+    monkeypatch.setattr("expert.lab.fit.self_play._MOST_GAMES_A_ROUND", 20)
+    monkeypatch.setattr("expert.lab.fit.rules_from_self_play._COMPARED_SHARE", 0.2)
+    monkeypatch.setattr("expert.lab.fit.tuning_methods._MOST_STEPS", 6)
 
 
 def test_the_value_fit_finds_the_weights_that_decided_the_games():
@@ -200,6 +199,11 @@ def test_connect_fours_master_is_still_strong():
 
 
 def test_the_sentence_of_a_weight_that_changes_sign_says_so():
-    prey = Feature(relation="after-prey", move_slot="move", constants=(), number="theirs")
-    assert describe(prey, [13, -49], {})[1] == "Prey: leave them more early on, but fewer later."
-    assert describe(prey, [-13, -49], {})[1].endswith("fewer, above all late in the game.")
+    prey = Feature("after-prey", "move", (), is_ahead=True, number="theirs")
+    program = expert.load_agent("tictactoe").rule_stages[0].program
+
+    def sentence(*weights):
+        return write_rule([(prey, True)], weights, salience=0, program=program, taken=()).sentence
+
+    assert sentence(13, -49) == "Prey: leave them more early on, but fewer later."
+    assert sentence(-13, -49).endswith("fewer, above all late in the game.")

@@ -7,7 +7,7 @@ import pytest
 from support import EXAMPLES, open_boards, optimal, run, run_json
 
 import expert
-from expert.lab.tune.cma_search import Search
+from expert.lab.fit.cma_search import CmaSearch
 
 GUESS = """; include: threats
 ; tune: block 0 100
@@ -46,8 +46,7 @@ def test_only_the_numbers_differ_and_brute_force_confirms_the_gain(write):
 @pytest.fixture
 def briefly(monkeypatch):
     """End the search after a few generations, so that no test depends on the clock."""
-    monkeypatch.setattr("expert.lab.tune.tuner._MOST_GENERATIONS", 3)
-    monkeypatch.setattr("expert.lab.tune.by_labels._MOST_GENERATIONS", 3)
+    monkeypatch.setattr("expert.lab.fit.tuning_methods._MOST_GENERATIONS", 3)
 
 
 @pytest.mark.slow
@@ -105,14 +104,14 @@ def test_an_interval_holds_only_possible_scores(write, briefly):
 
 
 def test_ctrl_c_keeps_the_best_so_far(write, monkeypatch):
-    ask, generations = Search.ask, count()
+    ask, generations = CmaSearch.ask, count()
 
     def ask_until_interrupted(search):
         if next(generations) == 3:
             signal.raise_signal(signal.SIGINT)
         return ask(search)
 
-    monkeypatch.setattr(Search, "ask", ask_until_interrupted)
+    monkeypatch.setattr(CmaSearch, "ask", ask_until_interrupted)
     write("g.clp", GUESS)
     assert "best so far" in run(*TUNE, "--method", "matches", status=130).stdout
     assert "?*centre* = -3" not in Path("t.clp").read_text()

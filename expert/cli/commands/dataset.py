@@ -36,16 +36,15 @@ def dataset(
       expert dataset quarto --samples 1000 --out quarto.json
     """
     from expert.games.load_game import load_game
-    from expert.lab.labels.examples import examples, split
+    from expert.lab.dataset import SPLIT, as_document, as_table, run, write_split
+    from expert.lab.fit.examples import split
     from expert.lab.outputs import as_csv, write_csv, write_json
-    from expert.lab.train.dataset import SPLIT, as_document, as_table, write_split
-    from expert.play.advisors import load_oracle
 
     loaded_game = load_game(game)
     dataset_out = optional_output(out, "dataset")
     split_out = optional_output(save_split, SPLIT)
     with progress("labelling") as bar:
-        labelled = examples(loaded_game, load_oracle(loaded_game), extended, samples, seed, bar)
+        labelled = run(loaded_game, extended=extended, samples=samples, seed=seed, progress=bar)
     if split_out:
         write_split(split_out, loaded_game, split(labelled, seed), seed)
     if not dataset_out:

@@ -1,21 +1,20 @@
 """`expert suggest`."""
 
 from pathlib import Path
+from time import time
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 from expert.cli import options
+from expert.cli.fitting import FitOutputs, say_match
 from expert.cli.options import Game, Json, Limit, Seed, Trust
-from expert.cli.outputs import back_up_after_ctrl_c, open_rule_output, optional_output
 from expert.cli.printing.output import progress, say, say_json, warn
-from expert.support.errors import UsageError
-from expert.support.long_work import deferring_interrupt
 from expert.support.text import count, listed
 
 if TYPE_CHECKING:
-    from expert.lab.suggest.suggestion import Score, Suggestion
+    from expert.lab.suggest import Accuracy, Suggestion
 
 _MORE_TIME = "Raise --seconds, add --workers, or give a quicker --teacher."
 
@@ -81,101 +80,65 @@ def suggest(
       expert suggest quarto --out q.clp --against block-risky
       expert suggest openspiel:othello --out o.clp --seconds 420 --max-rules 14
     """
-    from expert.lab.fitting.budget import Budget
-
-    budget = Budget(seconds)  # Loading counts too.
-
-    from msgspec import structs
+    started = time()  # Loading counts too.
 
     from expert.games.load_game import load_game
-    from expert.lab.arena import tournament
-    from expert.lab.arena.entrants import load_entrants
-    from expert.lab.arena.standings import Pairing
-    from expert.lab.fitting.trial import Trial
-    from expert.lab.outputs import check_plot
-    from expert.lab.suggest.base_program import Base
-    from expert.lab.suggest.from_labels import MAX_REPAIRS, MAX_RULES, Settings, Suggester
-    from expert.lab.suggest.from_self_play import RuleLearner, prefers_labels
-    from expert.play.advisors import require_classic
-    from expert.play.load_agent import plan_agent
-    from expert.process.executors import open_executor
+    from expert.lab.suggest import SuggestOptions, run
 
-    load_options, loaded = options.loading(limit, trust), load_game(game)
-    require_classic("suggest", loaded)
-    check_plot(plot)
-    rules_out = open_rule_output(out, "suggestion")
-    plot_out = optional_output(plot, "plot from suggest")
-    wants_labels = bool(teacher) or verb == "choose" or look_ahead is False
-    if method == "self-play" and wants_labels:
-        raise UsageError("--teacher, --verb choose and --no-look-ahead need --method labels")
+    load_options = options.loading(limit, trust)
+    loaded = load_game(game)
+    outputs = FitOutputs("suggest", out, "suggestion", plot)
     base = options.open_agent(loaded, agent, load_options, seed) if agent else None
-    labeller = plan_agent(loaded, teacher, load_options, seed) if teacher else None
-    rival = against or agent or loaded.default_agent
-    opponents = load_entrants(loaded, [rival], load_options, False)[:1] if against or plot else []
-    # Without an opening, agents that make no random choice would repeat the same two games.
-    schedule = tournament.Settings(games, seed, 2, memory_mb=load_options.limits.memory_mb)
-    match, score = None, None
-    with open_executor(workers, scheduler) as executor, progress("seconds") as budget.progress:
-        trial = Trial(loaded, opponents, schedule, executor, budget, bool(plot))
-        with deferring_interrupt() as is_pressed:
-            budget.stopped = is_pressed
-            if not method and (wants_labels or prefers_labels(loaded, base, budget.deadline(0.1))):
-                method = "labels"
-            if method == "labels":
-                settings = Settings(seed, samples, max_rules, verb, look_ahead)
-                suggestion = Suggester(
-                    loaded, labeller, base, out, load_options, settings, budget, executor
-                ).suggest()
-            else:
-                extended = Base(loaded, base, out, load_options, ["turns"])
-                most = max_rules or (MAX_REPAIRS if extended.has_choices else MAX_RULES)
-                suggestion = RuleLearner(extended, most, trial).suggest()
-            is_written = suggestion.has_result or rules_out.is_empty
-            if is_written:
-                if suggestion.interrupted:
-                    back_up_after_ctrl_c(rules_out)
-                rules_out.write(suggestion.text)
-        out = rules_out.path
-        interrupted = suggestion.interrupted
-        if games and (suggestion.sampled or against) and not (interrupted or suggestion.too_short):
-            (entrant,) = load_entrants(loaded, [str(out)], load_options, False)
-            trial.opponents = opponents or load_entrants(loaded, [rival], load_options, False)
-            try:
-                played = trial.play(entrant, "test", 1, games)
-            except KeyboardInterrupt:
-                played, interrupted = [], True
-            results = [sum(each.score == result for each in played) for result in (1, 0, -1)]
-            match, score = Pairing(entrant.name, rival, (0, 1), *results), trial.mean(played)
-    if plot_out and (suggestion.has_result or plot_out.is_empty):
-        trial.write_plot(plot_out, score)
+    suggest_options = SuggestOptions(
+        seconds=seconds,
+        started=started,
+        method=method,
+        teacher=teacher,
+        samples=samples,
+        max_rules=max_rules,
+        verb=verb,
+        look_ahead=look_ahead,
+        against=against,
+        games=games,
+        plot=bool(plot),
+        workers=workers,
+        scheduler=scheduler,
+        seed=seed,
+    )
+    with progress("seconds") as bar:
+        result = run(loaded, base, out, load_options, suggest_options, bar)
+    outputs.write(result, result.text)
     if json:
-        more = {"out": str(out), "match": match, "score": score, "interrupted": interrupted}
-        say_json(structs.asdict(suggestion) | more | {"written": is_written})
-    elif not is_written:
-        say((f"It had no time to learn anything, so {out} is left as it is.", "yellow"))
-        if not interrupted:
+        score = result.match.after if result.match else None
+        say_json(outputs.as_json(result) | {"score": score})
+    elif not outputs.is_written:
+        say((f"It had no time to learn anything, so {outputs.path} is left as it is.", "yellow"))
+        if not result.interrupted:
             say(_MORE_TIME)
     else:
-        _say_suggestion(suggestion, out, "agrees with the teacher" if teacher else "is optimal")
-        if match and score:
-            say(f"Against {match.b} it {match}, which is a score of {score.text()}.")
-        elif match and not interrupted:
-            warn(f"no time was left for a test against {match.b}; raise --seconds")
-    if interrupted:
+        _say_suggestion(
+            result, outputs.path, "agrees with the teacher" if teacher else "is optimal"
+        )
+        say_match(result)
+    if result.interrupted:
         raise typer.Exit(130)
 
 
 def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
-    def say_score(label: str, score: "Score") -> None:
+    def say_score(label: str, score: "Accuracy") -> None:
         kind = "positions that it did not learn from" if suggestion.sampled else "positions"
-        verdict = {True: " It never loses.", False: " It can be beaten.", None: ""}[
-            score.never_loses
-        ]
-        if score.never_loses is False and score.optimal == score.positions:
+        if score.never_loses is None:
+            verdict = ""
+        elif score.never_loses:
+            verdict = " It never loses."
+        elif score.optimal == score.positions:
             verdict = " It loses only where perfect play also loses."
+        else:
+            verdict = " It can be beaten."
         say((label, "bold"), f"{verb} in {score.optimal:,} of {score.positions:,} {kind}.{verdict}")
 
-    before, is_learned = suggestion.before, suggestion.method == "self-play"
+    before = suggestion.before
+    is_learned = suggestion.method == "self-play"
     if suggestion.too_short and not suggestion.interrupted:
         say(("The time was too short to learn anything.", "yellow"))
         say(_MORE_TIME)
@@ -205,7 +168,7 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
     if not suggestion.exhaustive and not suggestion.sampled:
         warn(
             "it was stopped before every position was labelled"
-            if suggestion.interrupted
+            if suggestion.is_partial
             else "time ran out before every position was labelled; raise --seconds"
         )
     if suggestion.too_late:

@@ -1,8 +1,7 @@
 """`expert train`."""
 
 from pathlib import Path
-from time import perf_counter
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from msgspec import structs
@@ -17,14 +16,7 @@ from expert.support.files import same_file
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.games.game import Game as AnyGame
-    from expert.lab.labels.examples import Split
-    from expert.lab.train.reinforcement import Trainer
-    from expert.lab.train.supervised import TrainingReport
-    from expert.play.agent import Agent
-    from expert.support.writing import Output
-
-_SAMPLES_PER_OPENING = 4
+    from expert.lab.train import GamesReport, TrainingReport
 
 
 def train(
@@ -66,117 +58,80 @@ def train(
       expert train tictactoe network --out net.npz --sweep --plot sweep.png
     """
     from expert.games.load_game import load_game
+    from expert.lab.dataset import SPLIT, write_split
     from expert.lab.outputs import check_plot
-    from expert.lab.train.dataset import SPLIT, write_split
-    from expert.lab.train.reinforcement import MODEL, Trainer, save_model
-    from expert.lab.train.supervised import SupervisedLearner, TrainingTask
+    from expert.lab.train import (
+        MODEL,
+        GamesReport,
+        SupervisedLearner,
+        TrainOptions,
+        run,
+        save_model,
+    )
     from expert.play.advisors import load_learner
     from expert.play.stage import Learner
 
-    load_options, loaded_game = options.loading(limit, trust), load_game(game)
+    load_options = options.loading(limit, trust)
+    loaded = load_game(game)
     check_plot(plot)
-    advisor = load_learner(loaded_game, learner, out if resume else None)
-    rules = options.open_agent(loaded_game, behind, load_options, seed) if behind else None
+    advisor = load_learner(loaded, learner, out if resume else None)
+    if not isinstance(advisor, Learner | SupervisedLearner):
+        raise UsageError(f"{learner} does not learn")
+    plays_games = isinstance(advisor, Learner)
+    if plays_games and (sweep or save_split):
+        raise UsageError(f"{learner} learns from games; --sweep and --save-split are for network")
+    if not plays_games and (against or games or (sweep and resume)):
+        raise UsageError(f"{learner} takes no --against or --games, and cannot resume a sweep")
+    rules = options.open_agent(loaded, behind, load_options, seed) if behind else None
     loaded_model = getattr(advisor, "model", None)
     resumes = bool(loaded_model and same_file(loaded_model, out))
     model_out = open_output(out, MODEL, is_edit=resumes)
     split_out = optional_output(save_split, SPLIT)
     plot_out = optional_output(plot, "training plot")
-    if isinstance(advisor, Learner):
-        if sweep or save_split:
-            raise UsageError(
-                f"{learner} learns from games; --sweep and --save-split are for network"
-            )
-        against = against or getattr(advisor, "default_opponent", None)
-        opponent = options.open_agent(loaded_game, against, load_options, seed) if against else None
-        if not resumes:
-            _back_up_model(model_out)
-        trainer = Trainer(loaded_game, advisor, seed, opponent, rules)
-        interrupted = _train_by_games(
-            trainer, games or advisor.default_games, model_out, plot_out, json
-        )
-    elif isinstance(advisor, SupervisedLearner):
-        if against or games or (sweep and resume):
-            raise UsageError(f"{learner} takes no --against or --games, and cannot resume a sweep")
-        parts = _labelled(loaded_game, rules, samples, seed)
-        if split_out:
-            write_split(split_out, loaded_game, parts, seed)
-        with progress("training") as bar:
-            report = advisor.fit(TrainingTask(parts, seed, sweep, bar))
-        if not resumes:
-            _back_up_model(model_out)
+    against = against or getattr(advisor, "default_opponent", None)
+    opponent = options.open_agent(loaded, against, load_options, seed) if against else None
+    needs_backup = not resumes
+
+    def save() -> None:
+        nonlocal needs_backup
+        # Training adds up over many runs, and forgetting --resume must not lose it.
+        if needs_backup and (copy := model_out.back_up()):
+            warn(f"without --resume this replaces {model_out.path}, which is kept as {copy}")
+        needs_backup = False
         save_model(advisor, model_out)
-        if plot_out:
-            report.write_plot(plot_out)
-        _say_report(report, model_out.path, json)
-        interrupted = report.interrupted
+
+    train_options = TrainOptions(
+        seed=seed, behind=rules, games=games, against=opponent, samples=samples, sweep=sweep
+    )
+    with progress("training") as bar:
+        report = run(loaded, advisor, train_options, bar, checkpoint=save)
+    if plot_out:
+        report.write_plot(plot_out)
+    if isinstance(report, GamesReport):
+        _say_games_report(report, model_out.path, json)
     else:
-        raise UsageError(f"{learner} does not learn")
-    if interrupted:
+        if split_out:
+            write_split(split_out, loaded, report.split, seed)
+        _say_labels_report(report.fit, model_out.path, json)
+    if report.interrupted:
         raise typer.Exit(130)
 
 
-def _labelled(game: "AnyGame[Any]", rules: "Agent | None", samples: int, seed: int) -> "Split":
-    """Split the solver's labels, and add a search's labels for the opening to the training part."""
-    from expert.lab.labels.examples import examples, opening_examples, split, undecided_by
-    from expert.play.advisors import load_oracle, make_advisor
-
-    with progress("labelling") as bar:
-        solved = examples(game, load_oracle(game), True, samples, seed, bar)
-    parts = split(undecided_by(rules, solved) if rules else solved, seed)
-    with progress("labelling openings") as bar:
-        search = make_advisor(game, "alphabeta")
-        early = opening_examples(game, search, samples // _SAMPLES_PER_OPENING, seed, bar)
-    parts.training.extend(undecided_by(rules, early) if rules else early)
-    return parts
-
-
-def _back_up_model(out: "Output") -> None:
-    """Training adds up over many runs, and forgetting --resume must not lose it."""
-    if copy := out.back_up():
-        warn(f"without --resume this replaces {out.path}, which is kept as {copy}")
-
-
-def _train_by_games(
-    trainer: "Trainer", games: int, out: "Output", plot: "Output | None", json: bool
-) -> bool:
-    """Train, save and report. Return whether Ctrl-C stopped the training."""
-    from expert.lab.train.reinforcement import save_model, write_curve
-
-    learner, started, interrupted = trainer.learner, perf_counter(), False
-    try:
-        with progress("training") as bar:
-            for number, measured in enumerate(trainer.train(games), 1):
-                bar(number, games)
-                if measured:
-                    save_model(learner, out)
-    except KeyboardInterrupt:
-        interrupted = True
-        save_model(learner, out)
-    seconds = perf_counter() - started
-    opponent = trainer.against.name if trainer.against else "random"
-    if plot:
-        write_curve(plot, learner.curve, f"{trainer.game.name}, against {opponent}")
+def _say_games_report(report: "GamesReport", out: Path, json: bool) -> None:
     if json:
-        summary = {
-            "out": str(out.path),
-            "games": learner.games,
-            "seconds": seconds,
-            "curve": learner.curve,
-        }
-        say_json(summary | {"interrupted": interrupted})
-        return interrupted
-    trained_on = count(learner.games, "game")
-    say(f"Wrote {out.path}, trained on {trained_on}. This took {seconds:.1f} s.")
-    if interrupted:
+        say_json({"out": str(out)} | structs.asdict(report))
+        return
+    trained_on = count(report.games, "game")
+    say(f"Wrote {out}, trained on {trained_on}. This took {report.seconds:.1f} s.")
+    if report.interrupted:
         say(("Stopped early; --resume continues from here.", "yellow"))
     else:
-        last = learner.curve[-1]
-        say(f"In test games against {opponent} it won {last.wins:.0%} and lost {last.losses:.0%}.")
-    return interrupted
+        last = report.curve[-1]
+        results = f"won {last.wins:.0%} and lost {last.losses:.0%}"
+        say(f"In test games against {report.against} it {results}.")
 
 
-def _say_report(report: "TrainingReport", out: Path, json: bool) -> None:
+def _say_labels_report(report: "TrainingReport", out: Path, json: bool) -> None:
     if json:
         say_json(report)
         return

@@ -1,20 +1,21 @@
 """`expert tune`."""
 
 from pathlib import Path
+from time import time
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 from expert.cli import options
+from expert.cli.fitting import FitOutputs, say_match
 from expert.cli.options import Game, Json, Limit, Seed, Trust
-from expert.cli.outputs import back_up_after_ctrl_c, open_rule_output, optional_output
 from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
-from expert.support.errors import ExpertError, UsageError
+from expert.support.errors import ExpertError
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.lab.tune.tuner import Tuning
+    from expert.lab.tune import Tuning
 
 
 def tune(
@@ -63,74 +64,55 @@ def tune(
       expert tune openspiel:othello --agent mine.clp --out tuned.clp --seconds 300
       expert tune connect4 --agent mine.clp --out mine.clp --against alphabeta:depth=4
     """
-    from expert.lab.fitting.budget import Budget
-
-    budget = Budget(seconds)  # Loading counts too.
-
-    from msgspec import structs
+    started = time()  # Loading counts too.
 
     from expert.games.load_game import load_game
-    from expert.lab.arena.entrants import load_entrants
-    from expert.lab.arena.match import usual_opponents
-    from expert.lab.arena.tournament import Settings
-    from expert.lab.fitting.trial import Trial
-    from expert.lab.outputs import check_plot
-    from expert.lab.tune.tuned_agent import Subject
-    from expert.lab.tune.tuner import Tuner
-    from expert.play.advisors import cannot_serve, has_heuristic
+    from expert.lab.fit.tunable_agent import TunableAgent
+    from expert.lab.tune import TuneOptions, run
     from expert.play.load_agent import plan_agent
-    from expert.process.executors import open_executor
 
-    load_options, loaded = options.loading(limit, trust), load_game(game)
-    subject = Subject(loaded, agent or loaded.default_agent, load_options, from_zero)
-    say_faults(subject.program.warnings)
-    check_plot(plot)
-    is_in_place = subject.is_in(out)
-    rules_out = open_rule_output(out, "tuned copy", is_edit=is_in_place)
-    plot_out = optional_output(plot, "plot from tune")
-    if teacher and method not in (None, "labels"):
-        raise UsageError(f"a teacher gives labels, so it does not go with --method {method}")
-    if not (loaded.is_classic or teacher) and method == "labels":
-        raise cannot_serve("--method labels", loaded, "use --method matches, or give a --teacher")
-    labeller = plan_agent(loaded, teacher, load_options, seed) if teacher else None
-    opponent = against or next(iter(usual_opponents(loaded)), "")
-    if not against and loaded.is_classic and not has_heuristic(loaded):
-        opponent = subject.original.words  # A search would be no stronger than random moves.
-    opponents = load_entrants(loaded, ([opponent] if opponent else []), load_options, False)[:1]
-    if opening is None:
-        opening = 0 if loaded.has_chance else 2
-    settings = Settings(games, seed, opening, memory_mb=load_options.limits.memory_mb)
-    with open_executor(workers, scheduler) as executor, progress("seconds") as budget.progress:
-        trial = Trial(loaded, opponents, settings, executor, budget, bool(plot))
-        tuner = Tuner(subject, trial, labeller)
-        result = tuner.tune(method, samples)
-        is_written = tuner.has_result or rules_out.is_empty
-        if is_written:
-            if result.interrupted and not is_in_place:
-                back_up_after_ctrl_c(rules_out)
-            rules_out.write(subject.tuned_copy(result.values))
-    out = rules_out.path
-    if plot_out and (tuner.has_result or plot_out.is_empty):
-        trial.write_plot(plot_out, result.after)
+    load_options = options.loading(limit, trust)
+    loaded = load_game(game)
+    tunable = TunableAgent(loaded, agent or loaded.default_agent, load_options, from_zero)
+    say_faults(tunable.program.warnings)
+    outputs = FitOutputs("tune", out, "tuned copy", plot, is_edit=tunable.is_in(out))
+    tune_options = TuneOptions(
+        seconds=seconds,
+        started=started,
+        method=method,
+        teacher=teacher,
+        samples=samples,
+        against=against,
+        games=games,
+        opening=opening,
+        plot=bool(plot),
+        workers=workers,
+        scheduler=scheduler,
+        seed=seed,
+    )
+    with progress("seconds") as bar:
+        result = run(tunable, tune_options, bar)
+    outputs.write(result, tunable.tuned_copy(result.values))
     try:
-        plan_agent(loaded, out, load_options)
+        plan_agent(loaded, outputs.path, load_options)
     except ExpertError as error:
         warn(f"the copy does not load by itself where it is: {error}")
     if json:
-        more = {"out": str(out), "written": is_written, "against": opponent or None}
-        say_json(structs.asdict(result) | more)
+        scores = {name: getattr(result.match, name, None) for name in ("before", "after", "gain")}
+        test_games = result.match.games if result.match else 0
+        say_json(outputs.as_json(result) | scores | {"games": test_games})
     else:
         if not result.too_short:
-            _say_tuning(result, opponent, loaded.has_scores, teacher or "the solver")
-        _say_what_was_written(result, out, is_written)
-        moved = (t for t in subject.tunables if result.values[t.name] != t.value)
+            _say_tuning(result, teacher or "the solver")
+        _say_what_was_written(result, outputs.path, outputs.is_written)
+        moved = (t for t in tunable.tunables if result.values[t.name] != t.value)
         if stopped := [t.name for t in moved if result.values[t.name] in (t.low, t.high)]:
             say(f"At the end of its range: {', '.join(stopped)}. A wider range may do better.")
     if result.interrupted:
         raise typer.Exit(130)
 
 
-def _say_tuning(result: "Tuning", opponent: str, has_scores: bool, judge: str) -> None:
+def _say_tuning(result: "Tuning", judge: str) -> None:
     games = count(result.played, "game")
     source = {
         "labels": f"the moves that {judge} found best",
@@ -148,20 +130,10 @@ def _say_tuning(result: "Tuning", opponent: str, has_scores: bool, judge: str) -
             f"In the {count(result.positions, 'position')} that it was fitted to, it plays "
             f"a best move in {new:.1%}, compared with {old:.1%} before."
         )
-    if result.before and result.after and result.gain:
-        where = count(result.games, "test game") + (f" against {opponent}" if opponent else "")
-        say(f"In {where}, with 95% intervals, it scored:")
-        say(f"  before  {result.before.text(has_scores)}")
-        say(f"  after   {result.after.text(has_scores)}")
-        verdict = "The gain is"
-        if result.gain.low <= 0:
-            verdict = "It got worse:" if result.gain.high < 0 else "These games show no gain:"
-        say((f"{verdict} {result.gain.text(has_scores, '+')}.", "bold"))
-    elif not result.interrupted:
-        say(("No time was left to test the values in games; raise --seconds.", "yellow"))
+    say_match(result)
     pairs = ((name, (new, result.original[name])) for name, new in fitted.items())
     coarse = [name for name, own in pairs if all(type(n) is int and abs(n) <= 1 for n in own)]
-    if coarse and result.gain and result.gain.low <= 0:
+    if coarse and result.is_doubtful:
         say(
             f"Whole numbers may be too coarse for {', '.join(coarse)}. "
             "To allow fractions, write a value with a decimal point, such as 1.0."
@@ -179,9 +151,7 @@ def _say_what_was_written(result: "Tuning", out: Path, is_written: bool) -> None
         say(f"It found no new values, so {unchanged}.")
     elif result.interrupted:
         say(f"Stopped early, and wrote the best so far to {out}.")
+    elif result.is_doubtful and result.values != result.original:
+        say(f"Wrote {out}. Without a clear gain, you may as well keep the old values.")
     else:
-        is_doubtful = result.gain and result.gain.low <= 0 and result.values != result.original
-        advice = (
-            " Without a clear gain, you may as well keep the old values." if is_doubtful else ""
-        )
-        say(f"Wrote {out}.{advice}")
+        say(f"Wrote {out}.")

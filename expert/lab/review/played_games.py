@@ -10,8 +10,8 @@ from expert.games.game import Game, History
 from expert.games.python_games import reporting_game_errors
 from expert.lab.arena.entrants import Entrant, error_line
 from expert.lab.arena.match import Seated
-from expert.lab.labels.judge import JUDGE_MB, JUDGING_SECONDS
-from expert.lab.labels.turning_points import MistakeFinder
+from expert.lab.fit.judge import JUDGE_MB, JUDGING_SECONDS
+from expert.lab.fit.turning_points import MistakeFinder
 from expert.lab.review.report import Review, TurningPoint, WorstGame
 from expert.lab.review.tally import Tally
 from expert.lab.statistics import MeanScore

@@ -7,8 +7,8 @@ from time import monotonic
 from typing import Any
 
 from expert.games.game import History
-from expert.lab.labels.judge import Judge, Verdict
-from expert.lab.labels.positions import SampledGame, sampled_games
+from expert.lab.fit.judge import Judge, Verdict
+from expert.lab.fit.positions import SampledGame, sampled_games
 from expert.lab.verify.reports import Defeat
 from expert.play.agent import Agent
 from expert.play.stage import Oracle

@@ -17,8 +17,8 @@ from expert.games.game import Game, History
 from expert.games.move_names import renamed_moves
 from expert.games.python_games import reporting_game_errors
 from expert.lab.fallback import silence_error
-from expert.lab.labels.judge import Verdict
-from expert.lab.labels.positions import MAX_EXHAUSTIVE, SampledGame, all_positions, ways_to
+from expert.lab.fit.judge import Verdict
+from expert.lab.fit.positions import MAX_EXHAUSTIVE, SampledGame, all_positions, ways_to
 from expert.lab.statistics import wilson
 from expert.lab.verify.own_games import OwnGames
 from expert.lab.verify.reports import Change, Defeat, Mistake, Report

@@ -8,7 +8,7 @@ from time import sleep
 from typing import Any
 
 from expert.games.game import Game
-from expert.lab.train.reinforcement import MODEL, Trainer, save_model
+from expert.lab.train import MODEL, Trainer, TrainOptions, run, save_model
 from expert.play.advisors import load_learner
 from expert.play.agent import Agent
 from expert.play.stage import Episode, Learner
@@ -30,9 +30,11 @@ class Training:
         self.name = _suitable_learner(game)
         self.path = folder / re.sub(r"[^\w.]+", "-", f"{self.name}-{game.name}.npz")
         self.test_games = 10 if len(game.moves(game.start())) > _MANY_MOVES else 100
+        self._options = TrainOptions(games=PRACTICE_GAMES, test_games=self.test_games, points=4)
         self.problem = ""
         self._lock = Lock()
-        self._saved_games, self._continues_file = 0, False
+        self._saved_games = 0
+        self._continues_file = False
         self._out: Output | None = None
         try:
             self._begin(self.path if self.path.exists() else None)
@@ -51,12 +53,11 @@ class Training:
             self._begin(None)
 
     def practise(self, progress: Progress) -> None:
-        games = self._trainer.train(PRACTICE_GAMES, points=4)
-        for number in range(PRACTICE_GAMES):
-            progress(number, PRACTICE_GAMES)
-            with self._lock:
-                next(games)
+        def between_games(done: int, total: int | None) -> None:
+            progress(done, total)
             sleep(0.001)  # A lock is not fair, and the board may be waiting for its values.
+
+        run(self.game, self.learner, self._options, between_games, lock=self._lock)
 
     def learn(self, episode: Episode) -> None:
         with self._lock:
@@ -74,7 +75,9 @@ class Training:
                 save_model(self.learner, self._out)
             finally:
                 self.path = self._out.path  # It is another if the file was changed meanwhile.
-            self._saved_games, self._continues_file, self.problem = self.learner.games, True, ""
+            self._saved_games = self.learner.games
+            self._continues_file = True
+            self.problem = ""
             return backup
 
     def _begin(self, model: Path | None) -> None:
@@ -83,8 +86,9 @@ class Training:
         self.learner = learner
         agent = Agent(self.game, self.name, [(self.name, learner)])
         self.player = Player(LEARNER, agent, self._lock)
-        self._trainer = Trainer(self.game, learner, test_games=self.test_games)
-        self._saved_games, self._continues_file = learner.games, model is not None
+        self._trainer = Trainer(self.game, learner, self._options)
+        self._saved_games = learner.games
+        self._continues_file = model is not None
 
 
 def _suitable_learner(game: Game[Any]) -> str:

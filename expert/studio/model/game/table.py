@@ -12,6 +12,7 @@ from expert.studio.model.checker import Checker
 from expert.studio.model.game import tools
 from expert.studio.model.game.history import History, Ply
 from expert.studio.model.game.opponents import NamedOpponent
+from expert.studio.model.game.suggesting import Suggested
 from expert.studio.model.learning import LEARNER, Training
 from expert.studio.model.players import Player, without_position
 from expert.studio.model.project import LoadedGame, Project
@@ -49,7 +50,7 @@ class Table:
         self.training: Training | None = None
         self.verify = Job[tools.Verified](on_change)
         self.review = Job[tools.Reviewed](on_change)
-        self.suggest = Job[tools.Suggested](on_change)
+        self.suggest = Job[Suggested](on_change)
         self.match = Job[tools.Matched](on_change)
         self.practice = Job[None](self._practised)
         self._on_change = on_change

@@ -1,4 +1,4 @@
-"""Verify, Review, Suggest and Match. Each result knows the version of the rules behind it."""
+"""Verify, Review and Match. Each result knows the version of the rules behind it."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -13,11 +13,8 @@ from expert.lab.arena import tournament
 from expert.lab.arena.entrants import Entrant, load_entrants
 from expert.lab.arena.match import play_match, usual_opponents, varied
 from expert.lab.arena.standings import Results
-from expert.lab.fitting.budget import Budget
 from expert.lab.review import reviewer
 from expert.lab.review.report import Review
-from expert.lab.suggest.from_labels import Settings, Suggester
-from expert.lab.suggest.suggestion import Suggestion
 from expert.lab.verify.reports import Report
 from expert.lab.verify.verifier import Verifier
 from expert.language.options import DISK
@@ -33,7 +30,6 @@ from expert.support.text import listed
 MATCH = tournament.Settings(games=200, opening=2)
 REVIEW = tournament.Settings(games=40, opening=2)
 EDIT, SAVED = "the edit", "the saved version"
-_SUGGEST_SECONDS = 60
 _SEEDS_PER_TIE = 20
 
 
@@ -56,18 +52,6 @@ class Reviewed(NamedTuple):
     player: Player
     review: Review
     games: dict[int, PlayedGame]  # By number.
-
-    def is_about(self, rules: Rules) -> bool:
-        return self.player.is_version(rules)
-
-
-class Suggested(NamedTuple):
-    player: Player
-    suggestion: Suggestion
-    addition: str
-    text: str  # The rule file with the addition.
-    before: int  # These are counts of optimal positions.
-    after: int
 
     def is_about(self, rules: Rules) -> bool:
         return self.player.is_version(rules)
@@ -104,34 +88,6 @@ def review(rules: Rules, progress: Progress) -> Reviewed:
         for each in games
     }
     return Reviewed(player, reviewer.review(entrant, games, REVIEW, progress), played)
-
-
-def suggest(rules: Rules, progress: Progress) -> Suggested:
-    game, path, options, _ = _saved(rules)
-    oracle, out = _solver(rules, "Suggest"), path.resolve().with_name(".suggested.clp")
-    if rules.unsaved():
-        names = file_names(rules, rules.unsaved())
-        raise UsageError(f"Save first: suggestions build on the saved {names}.")
-    with _naming_version(rules):
-        player = rules.load()
-    # The search also reads the game's libraries, as they are saved.
-    with _naming_version(rules), player.agent as agent, player.inputs.recording(options):
-        budget = Budget(_SUGGEST_SECONDS, progress)
-        found = Suggester(game, None, agent, out, options, Settings(), budget).suggest()
-        included = {f"; include: {each.stem}\n" for each in rules.texts() if each != path}
-        lines = (line for line in found.addition.splitlines(True) if line not in included)
-        addition = "".join(lines).lstrip("\n")
-        text = f"{options.read(path).text.rstrip()}\n\n{addition}"
-        before, after = (found.before or found.after).optimal, found.after.optimal
-        if found.exhaustive and agent.ties == "first":
-            # The search counts every tied move. Verify counts only the one that would be played.
-            verifier = Verifier(game, oracle)
-            with Rules(game, path, options.with_buffers({path: text})).load().agent as mended:
-                before, after = (
-                    verifier.verify(each, None, progress, blame=False).optimal
-                    for each in (agent, mended)
-                )
-    return Suggested(player, found, addition, text, before, after)
 
 
 def match(rules: Rules, progress: Progress) -> Matched:

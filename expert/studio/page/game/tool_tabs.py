@@ -13,7 +13,8 @@ from expert.lab.verify.reports import Mistake
 from expert.studio.background import Job
 from expert.studio.model.game import tools
 from expert.studio.model.game.game_session import Session
-from expert.studio.model.game.tools import Matched, PlayedGame, Reviewed, Suggested, Verified
+from expert.studio.model.game.suggesting import Suggested, suggest
+from expert.studio.model.game.tools import Matched, PlayedGame, Reviewed, Verified
 from expert.studio.model.players import Player, Rules
 from expert.studio.page.editor import EditorPane
 from expert.studio.page.widgets import (
@@ -203,16 +204,15 @@ class SuggestTab(ToolTab[Suggested]):
         return self.session.table.suggest
 
     def work(self, rules: Rules, progress: Progress) -> Suggested:
-        return tools.suggest(rules, progress)
+        return suggest(rules, progress)
 
     def build(self, result: Suggested, is_current: bool) -> None:
-        found, name = result.suggestion, result.player.name
-        more = f"With {count(len(found.rules), 'more rule')}," if found.rules else "No rule helps:"
-        score = f"{result.after:,} of {found.after.positions:,} positions"
-        ui.label(f"{more} {name} is optimal in {score}.").classes("verdict")
-        if found.rules:
-            ui.label(f"Without them it is optimal in {result.before:,}.")
-        if not found.exhaustive:
+        found = result.suggestion
+        first, *others = result.sentences()
+        ui.label(first).classes("verdict")
+        for sentence in others:
+            ui.label(sentence)
+        if found.method == "labels" and not found.exhaustive:
             ui.label(
                 "Verify gives another count. It samples other positions, and here a position "
                 "counts only if every tied move is optimal."

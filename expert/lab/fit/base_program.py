@@ -20,10 +20,15 @@ from expert.play.rule_stage import GameEncoding, RuleStage, host_of
 from expert.support.errors import UsageError
 
 REACHED = "expert-reached"
-_TOP, _STEP = 100, 10
+_TOP = 100
+_STEP = 10
 
 
-class Base:
+def includes(names: Iterable[str]) -> str:
+    return "".join(f"; include: {name}\n" for name in names)
+
+
+class BaseProgram:
     def __init__(
         self,
         game: Game[Any],
@@ -35,12 +40,10 @@ class Base:
         self.game = game
         self.out = out
         self.options = options
-        self.libraries = "".join(
-            f"; include: {name}\n" for name in [*game.libraries, *more_libraries]
-        )
-        self.header = f"; Written by expert suggest.\n{self.libraries}"
+        self.libraries = [*game.libraries, *more_libraries]
+        self.header = f"; Written by expert suggest.\n{includes(self.libraries)}"
         if agent:
-            self.header += f"; include: {self._include_name(agent)}\n"
+            self.header += includes([self._include_name(agent)])
             self.header += "; ties: first\n" if agent.ties == "first" else ""
         self.program = self._load("")
         rules = [(each, each.rule.salience or 0) for each in self.program.rules if each.rule]
@@ -56,13 +59,18 @@ class Base:
         return bool(self.program.called & WEIGHING) or self.program.sets_chosen
 
     @property
+    def has_phases(self) -> bool:
+        return "by-phase" in self.program.routines
+
+    @property
     def taken_names(self) -> set[str]:
         globals_ = {word.strip("?*") for word in self.program.words if word.startswith("?*")}
         return {each.name for each in self.program.rules} | globals_
 
     def relations_to_weigh(self) -> list[str]:
         """The `after-` relations that describe a position, and not the moves that it offers."""
-        program, names = self.program, self.relations_ahead()
+        program = self.program
+        names = self.relations_ahead()
         own = () if facts_of(self.game).lists_squares else program.host_templates
         names += (PREFIX + name for name in (*own, "side-to-move") if name != "candidate")
         templates = {name: program.templates.get(name.removeprefix(PREFIX)) for name in names}
@@ -119,16 +127,9 @@ class Base:
 
     def snapshot(self, salience: int, ahead: Sequence[str]) -> RuleStage:
         """Return a stage whose results are the facts that a rule of this salience would see."""
-        templates = self.program.templates
-        wanted = " ".join(
-            f"(not ({n}))" if n.removeprefix(PREFIX) in templates else f"(not ({n} $?))"
-            for n in ahead
-        )
         program = self._load(
             f"(defrule MAIN::{REACHED} (declare (salience {salience})) (candidate)"
-            f" => (assert ({REACHED})) (halt))"
-            # This rule cannot fire. It only asks for the facts.
-            f"(defrule MAIN::{REACHED}-ahead (candidate (move expert-none)) {wanted} =>)"
+            f" => (assert ({REACHED})) (halt)){self._asking_for(ahead)}"
         )
         relations = [use.relation for each in program.constructs for use in each.asserts]
         relations += ahead
@@ -139,13 +140,18 @@ class Base:
 
     def snapshot_ahead(self, ahead: Sequence[str]) -> RuleStage:
         """Return a stage whose results are these facts, and the phase if there is one."""
-        wanted = " ".join(f"(not ({name}))" for name in ahead)
-        # This rule cannot fire. It only asks for the facts.
-        program = self._load(
-            f"(defrule MAIN::{REACHED} (candidate (move expert-none)) {wanted} =>)"
-        )
-        results = [*ahead, *(["phase"] if "by-phase" in program.routines else [])]
+        program = self._load(self._asking_for(ahead))
+        results = [*ahead, "phase"] if self.has_phases else ahead
         return RuleStage(self.game, program, self.options, results=results)
+
+    def _asking_for(self, ahead: Sequence[str]) -> str:
+        """A rule that cannot fire. It only makes the look-ahead derive these facts."""
+        templates = self.program.templates
+        wanted = " ".join(
+            f"(not ({name}))" if name.removeprefix(PREFIX) in templates else f"(not ({name} $?))"
+            for name in ahead
+        )
+        return f"(defrule MAIN::{REACHED}-ahead (candidate (move expert-none)) {wanted} =>)"
 
     def agent_for(self, text: str) -> Agent:
         out = self.out.resolve()
@@ -165,7 +171,8 @@ class Base:
         stage = agent.rule_stages[0] if len(agent.stages) == len(agent.rule_stages) == 1 else None
         if not stage or not isinstance(stage.encoding, GameEncoding):
             raise UsageError("suggest builds on one rule base, with no advisor and no mapping")
-        path, out = stage.program.own[-1].path, self.out.resolve()
+        path = stage.program.own[-1].path
+        out = self.out.resolve()
         assert path
         if out in [source.path.resolve() for source in stage.program.sources if source.path]:
             raise UsageError(f"{self.out} is part of the rule base, which suggest never changes")

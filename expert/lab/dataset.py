@@ -6,12 +6,36 @@ from typing import Any
 
 from expert.games.game import Game
 from expert.games.kinarow import KInARow
-from expert.lab.labels.examples import Example, Split
+from expert.lab.fit.examples import (
+    Example,
+    Labeller,
+    Split,
+    label_states,
+    solvable_states,
+    solver_judge,
+)
 from expert.lab.outputs import write_json
+from expert.support.long_work import Progress, no_progress
 from expert.support.writing import Output
 
 DATASET_VERSION = 1
 SPLIT = "split of a dataset"  # Its kind of output.
+
+
+def run(
+    game: Game[Any], *, extended: bool, samples: int, seed: int, progress: Progress = no_progress
+) -> list[Example]:
+    """Unless `extended` is set, only one position of each symmetry class is labelled."""
+    labeller = Labeller(solver_judge(game))
+    states = solvable_states(game, samples, seed)
+    if not extended:
+        classes: dict[str, Any] = {}
+        for state in states:
+            key = game.key(state)
+            if key not in classes or game.format(state) == key:
+                classes[key] = state
+        states = list(classes.values())
+    return label_states(labeller, states, progress)
 
 
 def write_split(out: Output, game: Game[Any], parts: Split, seed: int) -> None:
@@ -52,10 +76,9 @@ def as_table(game: Game[Any], examples: Sequence[Example]) -> tuple[list[str], l
     moves = sorted({each["move"] for record in records for each in record["moves"]})
     plain = [name for name in (records[0] if records else ()) if name != "moves"]
     pairs = [(name, move) for name in ("optimal", "multiplicity") for move in moves]
-    rows = [
-        [record[name] for name in plain]
-        + [int(legal[move][name]) if move in legal else "" for name, move in pairs]
-        for record in records
-        for legal in [{each["move"]: each for each in record["moves"]}]
-    ]
+    rows = []
+    for record in records:
+        legal = {each["move"]: each for each in record["moves"]}
+        by_move = [int(legal[move][name]) if move in legal else "" for name, move in pairs]
+        rows.append([record[name] for name in plain] + by_move)
     return plain + [f"{name}_{move.replace(',', '_')}" for name, move in pairs], rows

@@ -1,12 +1,13 @@
 """Judge the moves of a position: by the solver where it reaches, and elsewhere by a teacher."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from random import Random
 from time import time
 from typing import Any, NamedTuple
 
-from expert.games.game import Game, History
+from expert.games.chance import play_out
+from expert.games.game import Game
 from expert.play.advisors import load_oracle
 from expert.play.agent import Agent
 from expert.play.stage import Oracle
@@ -15,8 +16,8 @@ from expert.process.status import GRACE_SECONDS
 
 JUDGE_MB = 600  # What a worker may take for the solver's table.
 JUDGING_SECONDS = 300.0  # The solver may have to compile first.
-_QUICK_SECONDS = 0.01  # Enough for a book or a cache.
-_PROBED_GAMES, _PROBE_SECONDS = 5, 0.5
+_PROBED_GAMES = 5
+_PROBE_SECONDS = 0.5
 
 
 class Verdict(NamedTuple):
@@ -50,6 +51,7 @@ class Judge:
         teacher: Agent | None = None,
         seconds: float | None = None,
     ) -> None:
+        self.game = game
         self.oracle = oracle
         self.teacher = teacher
         self.seconds = seconds
@@ -78,40 +80,27 @@ class Judge:
                 self.first_ply = ply + 1
         return estimate(self.teacher, state) if self.teacher else None
 
-    def from_the_end(
-        self,
-        history: History,
-        plies: Sequence[int],
-        is_wanted: Callable[[int], bool],
-        deadline: float,
-    ) -> Iterator[tuple[int, Verdict]]:
-        """Judge some moves of one game, the last first, since those are quick to solve."""
-        seconds = None
-        for ply in reversed(plies):
-            state = history[ply][0]
-            if time() < deadline and self.tries(ply) and self.reaches(state) and is_wanted(ply):
-                if verdict := self.verdict(state, ply, seconds):
-                    yield ply, verdict
-                else:
-                    seconds = _QUICK_SECONDS
-
 
 def solver_judges(game: Game[Any], deadline: float) -> bool:
     """Whether the solver can judge the middle of most random games, and not only their ends."""
     if not game.is_classic:
         return False
-    oracle, rng, answers = load_oracle(game), Random(0), list[bool]()
+    oracle = load_oracle(game)
+    rng = Random(0)
+    answers: list[bool] = []
     opening = time()
     oracle.open()
     deadline += time() - opening  # Compiling happens once, and says nothing about the game.
     while max(answers.count(True), answers.count(False)) <= _PROBED_GAMES // 2:
         states = [game.start()]
-        while (moves := game.moves(states[-1])) and time() < deadline:
-            states.append(game.play(states[-1], rng.choice(moves)))
+        for state in play_out(game, states[0], [], lambda state: rng.choice(game.moves(state))):
+            states.append(state)
+            if time() >= deadline:
+                break
         middle = states[len(states) * 2 // 5 : max(1, len(states) * 7 // 10)]
         state = next(filter(oracle.reaches, middle), None)
         seconds = min(_PROBE_SECONDS, deadline - time())
-        is_open = not moves and state is not None and seconds > 0
+        is_open = state is not None and seconds > 0
         answers.append(is_open and bool(oracle.move_values(state, seconds)))
     return answers[-1]
 

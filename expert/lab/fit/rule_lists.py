@@ -1,4 +1,4 @@
-"""Searches for a priority list of conjunctions that loses little against the labels.
+"""Select `choose` rules: search for a list of conjunctions that loses little against the labels.
 
 The first rule that matches some move decides a position. A step puts the best conjunction at the
 best place in the list; a beam search over conditions finds it. Between steps, rules are taken out
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+_Floats = NDArray[np.float32]
 Conjunction = tuple[int, ...]  # condition 2n says that feature n holds, and 2n + 1 that it does not
 
 _MAX_CONDITIONS = 3
@@ -22,7 +22,7 @@ _REGRESSION_LOSS = 50.0  # This is the loss in a position that a repair makes wo
 _ROUNDS_WITHOUT_GAIN = 30
 
 
-class Position(NamedTuple):
+class MoveClasses(NamedTuple):
     """A position as the search sees it.
 
     `moves` counts the moves that have the same features and regret. `before` lists the regrets of
@@ -33,9 +33,9 @@ class Position(NamedTuple):
     before: tuple[int, ...]
 
 
-class Problem:
+class ListProblem:
     def __init__(
-        self, positions: Sequence[Position], costs: Sequence[float], exact: bool, protect: bool
+        self, positions: Sequence[MoveClasses], costs: Sequence[float], exact: bool, protect: bool
     ) -> None:
         """Build the matrices for these positions.
 
@@ -61,15 +61,16 @@ class Problem:
         self.unit = 0.02 if exact else 0.5 + 0.0005 * len(positions)
         self.costs = np.array(costs, np.float32) * self.unit
 
-    def _loss(self, mean_regret: Floats) -> Floats:
+    def _loss(self, mean_regret: _Floats) -> _Floats:
         return mean_regret + (mean_regret > 0) if self.exact else mean_regret
 
-    def matches(self, rule: Conjunction) -> Floats:
+    def matches(self, rule: Conjunction) -> _Floats:
         return self.counts * self.holds[..., rule].prod(axis=2)  # type: ignore[no-any-return]
 
-    def losses(self, rules: Sequence[Conjunction]) -> tuple[Floats, Floats]:
+    def losses(self, rules: Sequence[Conjunction]) -> tuple[_Floats, _Floats]:
         """Return each position's loss, and the weights that reach each place in the list."""
-        loss, reaching = self.before.copy(), [self.weights]
+        loss = self.before.copy()
+        reaching = [self.weights]
         for rule in rules:
             matched = self.matches(rule)
             count = matched.sum(axis=1)
@@ -94,7 +95,8 @@ class Problem:
         # Fresh noise each time keeps the search from putting back the same rules.
         reaching = reaching * np.array([rng.lognormvariate(0, noise) for _ in loss], np.float32)
         beam: list[Conjunction] = [()]
-        best_gain, best = 1e-4, None
+        best_gain = 1e-4
+        best = None
         for _ in range(_MAX_CONDITIONS):
             ranked: dict[Conjunction, tuple[float, float]] = {}
             for prefix in beam:
@@ -106,17 +108,20 @@ class Problem:
                         rule = tuple(sorted((*prefix, condition)))
                         ranked[rule] = gain, potential[condition]
                         if gain > best_gain:
-                            best_gain, best = gain, [*rules[:place], rule, *rules[place:]]
+                            best_gain = gain
+                            best = [*rules[:place], rule, *rules[place:]]
             beam = _most_promising(ranked, rng)
         return best
 
     def _extensions(
-        self, prefix: Conjunction, loss: Floats, reaching: Floats
-    ) -> tuple[Floats, Floats]:
+        self, prefix: Conjunction, loss: _Floats, reaching: _Floats
+    ) -> tuple[_Floats, _Floats]:
         """For each added condition, return its gain at each place and its best possible gain."""
         matched = self.matches(prefix)
         rows = np.flatnonzero(matched.any(axis=1))
-        matched, regrets, loss = matched[rows], self.regrets[rows], loss[rows, None]
+        matched = matched[rows]
+        regrets = self.regrets[rows]
+        loss = loss[rows, None]
         sums = (
             np.stack([matched, matched * regrets, matched * (regrets == 0)], axis=1)
             @ self.holds[rows]
@@ -138,16 +143,20 @@ def _most_promising(
     return list(dict.fromkeys(by_gain[:_BEAM] + by_potential[:_BEAM] + sampled))
 
 
-def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjunction]]:
+def search_lists(problem: ListProblem, most_rules: int, seed: int) -> Iterator[list[Conjunction]]:
     """Yield the best list so far after each step, until more search stops helping."""
-    rng, best, idle = Random(seed), list[Conjunction](), 0
+    rng = Random(seed)
+    idle = 0
+    best: list[Conjunction] = []
     rules: list[Conjunction] = []
     while idle < _ROUNDS_WITHOUT_GAIN and len(problem.weights) and len(problem.costs):
         noise = rng.choice((0, 1)) if problem.exact else 0
         while len(rules) < most_rules and (longer := problem.with_best_rule(rules, rng, noise)):
-            rules, shorter = _pruned(problem, longer), rules
+            shorter = rules
+            rules = _pruned(problem, longer)
             if problem.total(rules) < problem.total(best) - 1e-3:
-                best, idle = rules, 0
+                best = rules
+                idle = 0
             yield best
             if problem.total(rules) >= problem.total(shorter):
                 break
@@ -157,7 +166,7 @@ def search(problem: Problem, most_rules: int, seed: int) -> Iterator[list[Conjun
         rules = [rule for rule in start if rule not in dropped]
 
 
-def _pruned(problem: Problem, rules: list[Conjunction]) -> list[Conjunction]:
+def _pruned(problem: ListProblem, rules: list[Conjunction]) -> list[Conjunction]:
     """Drop every rule and condition that does not improve the list."""
     total = problem.total(rules)
     for index, rule in enumerate(rules):

@@ -5,6 +5,7 @@ from functools import partial
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
+from expert.games.chance import play_out
 from expert.games.game import Game, History
 from expert.support.long_work import Progress, no_progress
 
@@ -81,24 +82,36 @@ def sampled_games(
 
     Random moves are frequent in the opening, so that the games differ, and rare afterwards.
     """
-    rng, failures = Random(seed), 0
+    rng = Random(seed)
+    failures = 0
     while failures < _MAX_FAILED_GAMES:
-        played = SampledGame([], [game.start()], rng.randrange(2), [])
-        while moves := game.moves(state := played.states[-1]):
-            own, solvable = game.to_move(state) == played.seat, reaches(state)
-            if own and solvable and len(moves) > 1:
-                played.usable.append(len(played.moves))
-            late = solvable and game.is_quickly_solved(state)
-            at_random = not own and rng.random() < (_NOISE / 5 if late else _NOISE)
-            if at_random:
-                move = rng.choice(moves)
-            else:
-                move = pick(state, rng.randrange(2**32), played.history(len(played.moves)))
-            played.moves.append(move)
-            played.states.append(game.play(state, played.moves[-1]))
+        played = _sampled_game(game, pick, reaches, rng)
         failures = 0 if played.usable else failures + 1
         if played.usable:
             yield played
+
+
+def _sampled_game(
+    game: Game[Any], pick: Pick, reaches: Callable[[Any], bool], rng: Random
+) -> SampledGame:
+    seat = rng.randrange(2)
+    history: list[tuple[Any, str]] = []
+    usable = []
+
+    def next_move(state: Any) -> str:
+        moves = game.moves(state)
+        is_own = game.to_move(state) == seat
+        is_solvable = reaches(state)
+        if is_own and is_solvable and len(moves) > 1:
+            usable.append(len(history))
+        is_late = is_solvable and game.is_quickly_solved(state)
+        if not is_own and rng.random() < (_NOISE / 5 if is_late else _NOISE):
+            return rng.choice(moves)
+        return pick(state, rng.randrange(2**32), history.copy())
+
+    start = game.start()
+    states = [start, *play_out(game, start, history, next_move)]
+    return SampledGame([move for _, move in history], states, seat, usable)
 
 
 def safe_random_games(
@@ -111,7 +124,8 @@ def without_repeats(
     items: Iterable[Item], key: Callable[[Item], str], limit: int
 ) -> Iterator[Item]:
     """Yield the first item with each key. Stop after more than `limit` repeats in a row."""
-    seen, repeats = set(), 0
+    seen = set()
+    repeats = 0
     for item in items:
         repeats = repeats + 1 if (item_key := key(item)) in seen else 0
         if repeats > limit:

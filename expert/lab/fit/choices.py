@@ -1,27 +1,57 @@
-"""Judge priorities by how likely they make the best moves."""
+"""Read the priorities that rules give, and judge how likely they make the best moves."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.bridge.outcome import Outcome
-from expert.bridge.scorecard import Scorecard
+from expert.bridge.scorecard import Scorecard, total
+from expert.games.game import History
+from expert.play.agent import Agent
 
 # For each move that `choose` and `avoid` leave, what each rule adds to its priority.
 Priorities = Mapping[str, Mapping[str, float]]
-Scores = NDArray[np.float64]  # A row for each position. A move that cannot be played has -inf.
+Floats = NDArray[np.float64]
+Scores = Floats  # A row for each position. A move that cannot be played has -inf.
 HOPELESS = 0.02  # This much probability is given free, so that no one position dominates.
 
 
-def priorities_in(outcome: Outcome) -> Priorities:
+class Ranking(NamedTuple):
+    """What an agent's rules make of a position."""
+
+    best: Sequence[str]
+    priorities: Priorities
+    voters: set[str]  # The rules that voted.
+    narrowers: set[str]  # Those of them that chose or avoided a move.
+
+
+def rank(
+    agent: Agent,
+    state: Any,
+    history: History | None = None,
+    moves: Sequence[str] | None = None,
+    seed: int = 0,
+) -> Ranking:
+    """Run the agent's first rule base. Without a history, it starts with a fresh memory."""
+    stage = agent.rule_stages[0]
+    moves = moves or agent.game.moves(state)
+    if history is None:
+        outcome = stage.run(state, moves, seed)
+    else:
+        outcome = stage.outcome(state, moves, seed, history=history)
     card = Scorecard(outcome.votes, outcome.chosen)
-    return {move: card.column(move) for move in card.contenders()}
+    return Ranking(
+        best=outcome.keep,
+        priorities={move: card.column(move) for move in card.contenders()},
+        voters={str(vote.rule) for vote in outcome.votes},
+        narrowers=set(chain(*card.choosers.values(), *card.avoiders.values())),
+    )
 
 
 def totals(priorities: Priorities) -> dict[str, float]:
-    return {move: sum(parts.values()) for move, parts in priorities.items()}
+    return {move: total(list(parts.values())) for move, parts in priorities.items()}
 
 
 def softmax(scores: Scores, temperature: float) -> Scores:
@@ -30,7 +60,7 @@ def softmax(scores: Scores, temperature: float) -> Scores:
     return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1)  # type: ignore[no-any-return]
 
 
-class Positions:
+class Choices:
     """Labelled positions as arrays, with a row for each position and a column for each move."""
 
     def __init__(self, moves: Sequence[Sequence[str]], best: Iterable[Collection[str]]) -> None:

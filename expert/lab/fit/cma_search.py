@@ -13,12 +13,13 @@ _FIRST_STEP = 0.2  # As a share of each range.
 _OUTSIDE = 0.1  # The loss for straying one whole range outside the bounds.
 
 
-class Search:
+class CmaSearch:
     """Call `ask` for a generation of candidates, and `tell` with their losses."""
 
     def __init__(self, tunables: Sequence[Tunable], seed: int, pull: float = 0) -> None:
         """`pull` is a loss for moving, which keeps a value that makes no difference as it was."""
-        self._tunables, self._pull = tunables, pull
+        self._tunables = tunables
+        self._pull = pull
         # Half a unit beyond each bound gives every whole number an equal share of the range.
         self._low = np.array([t.low - t.is_whole / 2 for t in tunables])
         self._range = np.array([t.high - t.low + t.is_whole for t in tunables])
@@ -46,7 +47,8 @@ class Search:
         self._cma.tell([(x, loss + self._penalty(x)) for x, loss in zip(self._asked, losses)])
 
     def _penalty(self, point: NDArray[np.float64]) -> float:
-        outside, moved = point - point.clip(0, 1), point - self._start
+        outside = point - point.clip(0, 1)
+        moved = point - self._start
         return float(_OUTSIDE * outside @ outside + self._pull * moved @ moved)
 
     def _values(self, point: NDArray[np.float64]) -> Values:

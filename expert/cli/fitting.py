@@ -1,0 +1,66 @@
+"""What the commands tune and suggest share: saving a result, and reporting its closing test."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
+
+from expert.cli.outputs import back_up_after_ctrl_c, open_rule_output, optional_output
+from expert.cli.printing.output import say
+from expert.support.text import count
+
+if TYPE_CHECKING:
+    from expert.lab.fit.trial import FitReport
+
+
+class FitOutputs:
+    """The rule file and the plot. Make it before the work, so that a refusal costs nothing."""
+
+    def __init__(
+        self, command: str, out: Path, kind: str, plot: Path | None, is_edit: bool = False
+    ) -> None:
+        from expert.lab.outputs import check_plot
+
+        check_plot(plot)
+        self._rules = open_rule_output(out, kind, is_edit)
+        self._plot = optional_output(plot, f"plot from {command}")
+        self._is_edit = is_edit
+        self.is_written = False
+
+    @property
+    def path(self) -> Path:
+        return self._rules.path
+
+    def write(self, report: "FitReport", rules: str | bytes) -> None:
+        """A run without a result leaves earlier files as they are."""
+        self.is_written = report.has_result or self._rules.is_empty
+        if self.is_written:
+            if report.is_partial and not self._is_edit:
+                back_up_after_ctrl_c(self._rules)
+            self._rules.write(rules)
+        if self._plot and (report.has_result or self._plot.is_empty):
+            report.write_plot(self._plot)
+
+    def as_json(self, report: "FitReport") -> dict[str, Any]:
+        return structs.asdict(report) | {"out": str(self.path), "written": self.is_written}
+
+
+def say_match(report: "FitReport") -> None:
+    match = report.match
+    if not match:
+        return
+    has_scores = report.has_scores
+    if match.before and match.after and match.gain:
+        against = f" against {report.against}" if report.against else ""
+        say(f"In {count(match.games, 'test game')}{against}, with 95% intervals, it scored:")
+        say(f"  before  {match.before.text(has_scores)}")
+        say(f"  after   {match.after.text(has_scores)}")
+        if match.gain.low > 0:
+            verdict = "The gain is"
+        else:
+            verdict = "It got worse:" if match.gain.high < 0 else "These games show no gain:"
+        say((f"{verdict} {match.gain.text(has_scores, '+')}.", "bold"))
+    elif match.after:
+        say(match.sentence(report.against))
+    elif not report.interrupted:
+        say(("No time was left to test the result in games; raise --seconds.", "yellow"))

@@ -1,1 +1,0 @@
-"""Pick positions and judge their moves, for verify, review, tune, suggest and train."""

@@ -1,1 +1,0 @@
-"""Learn a short list of readable rules from labelled positions."""

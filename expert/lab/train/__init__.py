@@ -1,1 +1,0 @@
-"""Train learners, and write datasets."""

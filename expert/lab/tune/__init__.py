@@ -1,1 +1,0 @@
-"""Fit the globals that are marked `; tune:`."""

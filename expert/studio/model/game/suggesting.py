@@ -1,0 +1,80 @@
+"""The Suggest tab: what `expert suggest` finds for the saved file, as an addition to that file."""
+
+from typing import NamedTuple
+
+from expert.lab.suggest import Suggestion, SuggestOptions, run
+from expert.lab.verify.verifier import Verifier
+from expert.play.agent import Agent
+from expert.play.stage import Oracle
+from expert.studio.model.game.tools import _naming_version, _saved, _solver, file_names
+from expert.studio.model.players import Player, Rules
+from expert.support.errors import UsageError
+from expert.support.long_work import Progress
+from expert.support.text import count
+
+OPTIONS = SuggestOptions(seconds=60, games=60)
+
+
+class Suggested(NamedTuple):
+    player: Player
+    suggestion: Suggestion
+    addition: str
+    text: str  # The rule file with the addition.
+    before: int  # These are counts of optimal positions.
+    after: int
+
+    def is_about(self, rules: Rules) -> bool:
+        return self.player.is_version(rules)
+
+    def sentences(self) -> list[str]:
+        """The verdict comes first."""
+        found = self.suggestion
+        rules = count(len(found.rules), "more rule")
+        if found.too_short:
+            return [
+                "The time was too short to learn anything. Run expert suggest with more --seconds."
+            ]
+        if found.method == "self-play":
+            games = f"{count(found.played, 'game')} against itself"
+            learned = f"{self.player.name} learned {rules} from {games}."
+            sentences = [learned if found.rules else f"No rule helped in {games}."]
+        else:
+            score = f"is optimal in {self.after:,} of {found.after.positions:,} positions"
+            opening = f"With {rules}," if found.rules else "No rule helps:"
+            sentences = [f"{opening} {self.player.name} {score}."]
+            if found.rules:
+                sentences.append(f"Without them it is optimal in {self.before:,}.")
+        if found.rules and found.match and found.match.after:
+            sentences.append(found.match.sentence("the saved version"))
+        return sentences
+
+
+def suggest(rules: Rules, progress: Progress, options: SuggestOptions = OPTIONS) -> Suggested:
+    saved = _saved(rules)
+    oracle = _solver(rules, "Suggest")
+    if rules.unsaved():
+        names = file_names(rules, rules.unsaved())
+        raise UsageError(f"Save first: suggestions build on the saved {names}.")
+    out = saved.path.resolve().with_name(".suggested.clp")
+    with _naming_version(rules):
+        player = rules.load()
+        # The search also reads the game's libraries, as they are saved.
+        with player.agent as agent, player.inputs.recording(saved.options):
+            found = run(saved.game, agent, out, saved.options, options, progress)
+            addition = found.addition(
+                already_included={path.stem for path in rules.texts() if path != saved.path}
+            )
+            text = f"{saved.options.read(saved.path).text.rstrip()}\n\n{addition}".lstrip("\n")
+            before = (found.before or found.after).optimal
+            after = found.after.optimal
+            if found.exhaustive and agent.ties == "first":
+                # The search counts every tied move. Verify counts only the one that is played.
+                before = _optimal(agent, oracle, progress)
+                edit = saved._replace(options=saved.options.with_buffers({saved.path: text}))
+                with edit.load().agent as mended:
+                    after = _optimal(mended, oracle, progress)
+    return Suggested(player, found, addition, text, before, after)
+
+
+def _optimal(agent: Agent, oracle: Oracle, progress: Progress) -> int:
+    return Verifier(agent.game, oracle).verify(agent, None, progress, blame=False).optimal
