@@ -65,3 +65,21 @@ def test_suggest_reports_on_positions_that_it_did_not_learn_from(write):
     assert told["learned_from"] + told["after"]["positions"] == 150
     assert told["match"]["wins"] >= 8
     assert "complete-a-line" in [rule["name"] for rule in told["rules"]]
+
+
+def test_a_weight_can_count_the_facts_of_a_move(write):
+    """The teacher likes the squares that lie on the most lines."""
+    lines = "(defrule lines (declare (salience 500)) (place (square ?s) (tracks ?n)) (candidate (move ?s)) {})"
+    write("teacher.clp", lines.format("=> (prefer ?s ?n)"))
+    write("game.yaml", "name: plain\nrows: 3\ncolumns: 3\nk: 3\nlibraries: []\n")
+    write(
+        "spokes.clp",
+        "(deftemplate spoke (slot square) (slot id))"
+        + lines.format(
+            "=> (loop-for-count (?i ?n) (assert (spoke (square ?s) (id (sym-cat ?s - ?i)))))"
+        ),
+    )
+    words = "--agent", "spokes.clp", "--teacher", "teacher.clp", "--verb", "prefer"
+    told = run_json("suggest", "game.yaml", "--out", "s.clp", "--max-rules", 1, *words)
+    assert told["rules"][0]["comment"].endswith("once for each.")
+    assert told["after"]["optimal"] == told["after"]["positions"]

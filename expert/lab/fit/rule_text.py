@@ -42,7 +42,8 @@ def write_rule(
     conditions = sorted(conditions, key=lambda each: (not each[1], not each[0].move_slot))
     patterns = [_pattern(feature, holds, bool(weights)) for feature, holds in conditions]
     (first, _), *others = conditions
-    if first.is_term and first.is_ahead and first.width is None and not others:
+    is_trait = first.is_term and first.is_ahead and first.width is None and not others
+    if is_trait and (len(weights) > 1 or not _has_blanks(first, program.templates)):
         name, sentence = _advice(first, weights, program.templates)
         names = [name]
     else:
@@ -50,6 +51,7 @@ def write_rule(
         verb = "Think less of" if is_bad else "Favour" if weights else "Play"
         names = list(_names(conditions, program, is_bad))
         sentence = _sentence(conditions, program.templates, verb)
+    if not is_trait:  # The pattern of a trait gives the move itself.
         patterns.insert(0, binder)
     return Rule(
         name=unused_name(names, taken),
@@ -193,6 +195,12 @@ def _comment_of(relation: str, templates: Mapping[str, Template]) -> str:
     comment = template.node.items[2] if template and len(template.node.items) > 2 else None
     text = str(constant(comment)) if comment and comment.kind == "string" else ""
     return text.partition(". ")[0].rstrip(".")
+
+
+def _has_blanks(feature: Feature, templates: Mapping[str, Template]) -> bool:
+    """Whether the template's comment is a clause to fill in, such as "This side wins here"."""
+    comment = _comment_of(feature.relation.removeprefix(PREFIX), templates).lower()
+    return any(f"this {slot}" in comment for slot, _ in feature.constants)
 
 
 def _clause(feature: Feature, templates: Mapping[str, Template]) -> str:
