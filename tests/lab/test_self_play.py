@@ -13,7 +13,7 @@ import expert
 from expert.lab.fit.features import Feature
 from expert.lab.fit.judge import solver_judges
 from expert.lab.fit.rule_text import write_rule
-from expert.lab.fit.selection import Selection
+from expert.lab.fit.selection import Candidates, ValueLoss, select_weighted
 from expert.lab.fit.self_play import Episode, fit_values
 
 SMALL = "openspiel:breakthrough(rows=5,columns=4)"
@@ -42,10 +42,12 @@ def test_the_value_fit_finds_the_weights_that_decided_the_games():
 
 def test_a_term_that_is_the_same_for_all_moves_gets_no_rule():
     rng = np.random.default_rng(0)
-    columns = np.zeros((600, 7))
-    columns[:, 1:3] = rng.normal(size=(600, 2))  # Term 0 does not differ, and 2 is worth nothing.
-    target = columns @ [9, 0.5, 0, 0, 0, 0, 0]
-    ((term, weights, changed),) = Selection(columns, target, np.full(200, 3), np.ones(3)).terms(3)
+    amounts = np.zeros((200, 3, 3, 2), np.float32)
+    amounts[:, :, 0, 0] = rng.normal(size=(200, 1))  # Term 0 does not differ between the moves,
+    amounts[:, :, 1:, 0] = rng.normal(size=(200, 3, 2))  # and term 2 is worth nothing.
+    loss = ValueLoss(amounts[..., 0] @ [9, 0.5, 0], np.ones((200, 3), bool))
+    candidates = Candidates(amounts, ease=np.ones(3), costs=np.zeros(3))
+    ((((term,), weights, changed),),) = select_weighted(loss, np.zeros((200, 3)), candidates, 3)
     assert (term, weights) == (1, [pytest.approx(500, rel=0.01)]) and changed > 100
 
 

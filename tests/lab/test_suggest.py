@@ -69,7 +69,8 @@ def test_suggest_reports_on_positions_that_it_did_not_learn_from(write):
 
 def test_a_weight_can_count_the_facts_of_a_move(write):
     """The teacher likes the squares that lie on the most lines."""
-    lines = "(defrule lines (declare (salience 500)) (place (square ?s) (tracks ?n)) (candidate (move ?s)) {})"
+    lines = """(defrule lines (declare (salience 500))
+        (place (square ?s) (tracks ?n)) (candidate (move ?s)) {})"""
     write("teacher.clp", lines.format("=> (prefer ?s ?n)"))
     write("game.yaml", "name: plain\nrows: 3\ncolumns: 3\nk: 3\nlibraries: []\n")
     write(

@@ -17,7 +17,7 @@ from expert.lab.fit.examples import Example
 from expert.lab.fit.features import Condition, Feature, PositionFacts, Vocabulary, complexity
 from expert.lab.fit.rule_lists import ListProblem, MoveClasses, search_lists
 from expert.lab.fit.rule_text import Rule, role_of, write_rule
-from expert.lab.fit.selection import search_weights
+from expert.lab.fit.selection import Candidates, LabelLoss, select_weighted
 from expert.play.agent import Agent
 
 Found = TypeVar("Found")
@@ -201,9 +201,14 @@ class RulesFromLabels:
                 values[row, : len(case.conditions), places[term]] = list(by_term[term].values())
         values[..., 1 : len(conditions) : 2] = 1 - values[..., : len(conditions) : 2]
         old = choices.scores(totals(self.before(case.example).priorities) for case in cases)
-        costs = self._costs(vocabulary, columns)
-        found = self._best_of(search_weights(choices, old, values, costs, len(conditions), most))
-        return [([columns[n] for n in each.conjunction], [each.weight]) for each in found]
+        candidates = Candidates(
+            amounts=values[..., None],
+            ease=np.ones(len(columns)),
+            costs=np.array(self._costs(vocabulary, columns)),
+            conditions=len(conditions),
+        )
+        found = self._best_of(select_weighted(LabelLoss(choices, old), old, candidates, most))
+        return [([columns[n] for n in each.conjunction], each.weights) for each in found]
 
     def _select_list(
         self, vocabulary: Vocabulary, features: Sequence[Feature], most: int, exact: bool, seed: int

@@ -18,7 +18,7 @@ from expert.lab.fit.base_program import BaseProgram
 from expert.lab.fit.choices import Floats, rank, totals
 from expert.lab.fit.features import Feature, Terms
 from expert.lab.fit.rule_text import Rule, as_source, unused_name, write_rule
-from expert.lab.fit.selection import Selection
+from expert.lab.fit.selection import Candidates, ValueLoss, WeightedRule, select_weighted
 from expert.lab.fit.self_play import FEWEST_GAMES, Episode, SelfPlay, explored, fit_values, recent
 from expert.lab.fit.trial import Trial
 from expert.language.syntax.values import Fact
@@ -194,14 +194,8 @@ class RulesFromSelfPlay:
         if not compared:
             return rules
         value = fit_values(episodes, self._matrix(notes, moves=1), sparse=True).weights
-        sizes = np.array([len(note.facts) for note in compared])
-        columns = self._matrix(compared).astype(float)
         terms = [each._replace(move_slot="move", is_ahead=True) for each in self._columns]
-        ease = _ease(terms, in_use=(columns != 0).mean(axis=0))
-        means = np.add.reduceat(columns, np.cumsum(sizes) - sizes) / sizes[:, None]
-        columns -= np.repeat(means, sizes, axis=0)
-        selection = Selection(columns, columns @ value, sizes, ease)
-        for column, weights, changed in selection.terms(most - len(rules)):
+        for (column,), weights, changed in self._weigh(terms, compared, value, most - len(rules)):
             rule = write_rule(
                 [(terms[column], True)],
                 weights,
@@ -212,6 +206,24 @@ class RulesFromSelfPlay:
             rules.append(rule)
             self.decides[rule.name] = changed
         return rules
+
+    def _weigh(
+        self, terms: Sequence[Feature], notes: Sequence[_Note], value: Floats, most: int
+    ) -> list[WeightedRule]:
+        """Select the terms that best tell the moves of each note apart by their value."""
+        rows = self._matrix(notes)
+        sizes = np.array([len(note.facts) for note in notes])
+        is_open = np.arange(sizes.max()) < sizes[:, None]
+        by_move = np.zeros((*is_open.shape, rows.shape[1]), np.float32)
+        by_move[is_open] = rows
+        candidates = Candidates(
+            amounts=np.stack(np.split(by_move[..., :-1], 2, axis=-1), axis=-1),
+            ease=_ease(terms, in_use=(rows != 0).mean(axis=0)),
+            costs=np.zeros(len(terms)),
+        )
+        loss = ValueLoss(by_move @ value, is_open)
+        steps = list(select_weighted(loss, by_move[..., -1].astype(float), candidates, most))
+        return steps[-1] if steps else []
 
     def _matrix(self, notes: Sequence[_Note], moves: int | None = None) -> NDArray[np.float32]:
         """Each term, then each term times the progress of the game, and last the old priority."""

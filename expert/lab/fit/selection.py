@@ -1,158 +1,295 @@
-"""Search for `prefer` rules whose weights improve a rule base's own priorities on labels.
+"""Select `prefer` rules, and fit their weights beside the priorities that the old rules give.
 
-The loss is that of `expert tune`. Each step adds the rule and weight that lower it most, and then
-fits the earlier weights again.
+Each step adds the rule that lowers a loss most, once all the weights have been fitted again. Labels
+and self-play differ only in the loss. Arrays have a row for each position and a column for each
+move, and scores are in the loss's own units.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from expert.lab.fit.choices import HOPELESS, Choices, Scores, softmax
+from expert.lab.fit.choices import HOPELESS, Choices, Floats, Scores, softmax
 from expert.lab.fit.rule_lists import Conjunction
 
-Floats = NDArray[np.float32]
-_STRIDES = (0.5, 1, 2, 4)  # Multiples of Newton's step.
 _SHORTLIST = 8
-_LEAST_GAIN = 6.0  # Summed over the positions. Chance alone gives the best of 300 features about 5.
-_REFITS = 3
-_LEAST_SHARE = 0.004  # The share of the differences that a second weight must account for.
-_LEAST_CHANGED = 0.01  # The share of the positions in which a rule must change the move.
-_POINTS = 1000  # The priority of one unit of value.
+_NEWTON_STEPS = 6
+_TRIAL_STEPS = 3  # These are enough to rank the candidates on the shortlist.
+_STRIDES = (1, 0.3, 0.1)  # The shares of Newton's step to try.
+_RIDGE = 0.01  # Without it, the weight of a rule that is always right would have no limit.
+_SECOND_WEIGHT = 4  # It must gain so many times as much as a rule must.
 
 
-class Weighted(NamedTuple):
+class Loss(Protocol):
+    is_open: NDArray[np.bool_]  # The moves between which the priorities decide.
+    least_gain: float  # By which a rule must lower the loss.
+    least_changed: float  # The share of the positions in which a rule must change the move.
+    points: float  # The priority of one unit of score, if the old rules do not set it.
+
+    def unit(self, old: Floats) -> float:
+        """A first guess at the old priority that is worth one unit of score."""
+
+    def value(self, scores: Floats) -> float: ...
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        """How much each move's score should rise, and each move's share in the curvature."""
+
+
+class LabelLoss:
+    """The log loss of picking a best move by softmax, as in `expert tune`."""
+
+    least_gain = 6.0  # Chance alone gives the best of 300 features about 5.
+    least_changed = 0.0
+    points = 10.0
+
+    def __init__(self, choices: Choices, old: Scores) -> None:
+        self.is_open = np.isfinite(old)
+        self._choices = choices
+        self._closed = np.where(self.is_open, 0, -np.inf)
+
+    def unit(self, old: Floats) -> float:
+        spread = float(np.ma.masked_array(old, ~self.is_open).std(axis=1).mean()) or 1
+        units = spread * np.logspace(-3, 1, 25)
+        return float(min(units, key=lambda unit: self.value(old / unit)))
+
+    def value(self, scores: Floats) -> float:
+        return self._choices.loss(scores + self._closed, 1) * len(scores)
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        is_best = self._choices.is_best
+        chances = softmax(scores + self._closed, 1)
+        right = (chances * is_best).sum(axis=1, keepdims=True)
+        return chances * (is_best - right) / (right + HOPELESS), chances
+
+
+class ValueLoss:
+    """The squared error against the moves' values. Only differences within a position count."""
+
+    least_changed = 0.01
+    points = 1000.0
+
+    def __init__(self, values: Floats, is_open: NDArray[np.bool_]) -> None:
+        self.is_open = is_open
+        self._values = values
+        self.least_gain = 0.001 * self.value(np.zeros_like(values))
+
+    def unit(self, old: Floats) -> float:
+        return _spread(old, self.is_open) or 1
+
+    def value(self, scores: Floats) -> float:
+        return float((self.derivatives(scores)[0] ** 2).sum() / 2)
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        return _centred(self._values - scores, self.is_open) * self.is_open, self.is_open * 1.0
+
+
+class Candidates(NamedTuple):
+    """What rules can be made of. A rule's merit is its gain times its ease, less its cost."""
+
+    # By position, move, candidate and weight. A second weight is for the progress of the game.
+    amounts: NDArray[np.float32]
+    ease: Floats
+    costs: Floats
+    conditions: int = 0  # So many of the first are 0 or 1, each followed by its negation.
+
+
+class WeightedRule(NamedTuple):
     conjunction: Conjunction
-    weight: float
+    weights: list[float]  # If there are two, they are for the start and for the end of a game.
+    changes: int  # The positions in which the best moves are others without it.
 
 
-def search_weights(
-    positions: Choices,
-    base: Scores,
-    columns: Floats,
-    costs: Sequence[float],
-    conditions: int,
-    most_rules: int,
-) -> Iterator[list[Weighted]]:
-    """Yield the rules after each step.
+class _Fit(NamedTuple):
+    """The first column is the old priority. Each other one is a weight of one of the rules."""
 
-    `columns` is by position, move and column. The first columns are conditions, which are 0 or 1,
-    and the others are numbers.
-    """
-    spread = float(np.ma.masked_invalid(base).std(axis=1).mean()) or 1
-    temperatures = spread * np.logspace(-3, 1, 25)
-    temperature = min(temperatures, key=lambda each: positions.loss(base, each))
-    if not np.ptp([positions.loss(base, each) for each in temperatures]):
-        temperature = 10  # The rule base has no priorities here, so any unit will do.
-    prices, rules = np.array(costs), list[Weighted]()
+    rules: list[Conjunction | None]
+    columns: Floats
+    weights: Floats
+    loss: float
 
-    def column_of(conjunction: Conjunction) -> Floats:
-        return columns[..., conjunction].prod(axis=2, keepdims=True)  # type: ignore[no-any-return]
 
-    def best_step(within: Floats, prices: NDArray[np.float64]) -> tuple[float, int, float]:
-        """The gain, the column and the weight that are best to add to the rules so far."""
-        scores = base + sum(each.weight * column_of(each.conjunction)[..., 0] for each in rules)
-        chances = softmax(scores, temperature)
-        right = (chances * positions.is_best).sum(axis=1, keepdims=True)
-        pull = chances * (positions.is_best - right) / (right + HOPELESS)
-        slope = np.tensordot(pull.astype(np.float32), within, 2)
-        means = np.einsum("pm,pmc->pc", chances, within)
-        variance = np.einsum("pm,pmc,pmc->c", chances, within, within) - (means**2).sum(axis=0)
-        newton = slope / (variance + 1)
-        loss, found = positions.loss(scores, temperature), []
-        for column in np.argsort(prices - newton * slope / 2)[:_SHORTLIST].tolist():
-            for stride in _STRIDES:
-                weight = float(stride * newton[column] * temperature)
-                gain = loss - positions.loss(scores + weight * within[..., column], temperature)
-                found.append((gain * len(scores) - prices[column], column, weight))
-        return max(found)
-
-    while len(rules) < most_rules and columns.size:
-        gain, first, weight = best_step(columns, prices)
-        found = Weighted((first,), weight)
-        if conditions:
-            narrowed = columns[..., :conditions] * columns[..., [first]]
-            both, second, weight = best_step(narrowed, prices[:conditions] + prices[first])
-            if both > gain + _LEAST_GAIN:
-                gain, found = both, Weighted(tuple(sorted({first, second})), weight)
-        if gain < _LEAST_GAIN or found.conjunction in (each.conjunction for each in rules):
+def select_weighted(
+    loss: Loss, old: Scores, candidates: Candidates, most_rules: int
+) -> Iterator[list[WeightedRule]]:
+    """Yield the rules after each step. `old` has the priorities that the old rules give."""
+    old = _centred(np.where(loss.is_open, old, 0), loss.is_open) * loss.is_open
+    unit = loss.unit(old)
+    fit = _refit(loss, [None], old[..., None] / unit, np.ones(1))
+    for _ in range(most_rules if candidates.amounts.size else 0):
+        merit, first, longer = _best_addition(loss, fit, candidates)
+        if candidates.conditions and merit > -loss.least_gain:
+            narrowed = _narrowed(candidates, first)
+            narrow_merit, _, narrow = _best_addition(loss, fit, narrowed, prefix=(first,))
+            if narrow_merit > merit + loss.least_gain:
+                merit = narrow_merit
+                longer = narrow
+        if merit <= loss.least_gain:
             return
-        rules.append(found)
-        for index in list(range(len(rules))) * _REFITS:
-            conjunction, weight = rules[index]
-            gain, _, change = best_step(column_of(conjunction), np.zeros(1))
-            rules[index] = Weighted(conjunction, weight + change if gain > 0 else weight)
-        yield [_without_lone_negation(each, conditions) for each in rules]
+        fit = _refit(loss, longer.rules, longer.columns, longer.weights)
+        rules = _in_priorities(loss, _pruned(loss, fit), unit)
+        yield [_without_lone_negation(rule, candidates.conditions) for rule in rules]
 
 
-def _without_lone_negation(rule: Weighted, conditions: int) -> Weighted:
+def _best_addition(
+    loss: Loss, fit: _Fit, candidates: Candidates, prefix: Conjunction = ()
+) -> tuple[float, int, _Fit]:
+    """Return the best candidate's merit, its number, and the fit that includes it."""
+    gains = _estimated_gains(loss, fit, candidates.amounts)
+    found = []
+    for number in np.argsort(candidates.costs - gains * candidates.ease)[:_SHORTLIST].tolist():
+        rule = tuple(sorted({*prefix, number}))
+        amounts = candidates.amounts[:, :, number]
+        size = amounts.shape[-1]
+        longer = _refit(
+            loss,
+            [*fit.rules, *[rule] * size],
+            np.concatenate([fit.columns, amounts], axis=-1),
+            np.append(fit.weights, np.zeros(size)),
+            steps=_TRIAL_STEPS,
+        )
+        merit = (fit.loss - longer.loss) * candidates.ease[number] - candidates.costs[number]
+        found.append((-np.inf if rule in fit.rules else merit, number, longer))
+    # Rounding errors must not decide between equal candidates.
+    return max(found, key=lambda each: (round(each[0], 6), each[1]))
+
+
+def _estimated_gains(loss: Loss, fit: _Fit, amounts: NDArray[np.float32]) -> Floats:
+    """For each candidate, what one step of Newton's method on all the weights promises."""
+    pull, shares = loss.derivatives(fit.columns @ fit.weights)
+    weighted, hessian = _curvature(fit.columns, shares)
+    shares32 = shares.astype(np.float32)
+    slopes = np.tensordot(pull.astype(np.float32), amounts, 2)
+    sums = np.einsum("pm,pmci->pci", shares32, amounts)
+    own = np.einsum("pm,pmci,pmcj->cij", shares32, amounts, amounts, dtype=float)
+    own -= np.einsum("p,pci,pcj->cij", 1 / shares.sum(axis=1), sums, sums)
+    # What the rules so far can express as well is no gain.
+    cross = np.tensordot(weighted.astype(np.float32), amounts, ((0, 1), (0, 1)))
+    own -= np.einsum("kci,kl,lcj->cij", cross, np.linalg.inv(hessian), cross, optimize=True)
+    own += _RIDGE * np.eye(amounts.shape[-1])
+    steps = np.linalg.solve(own, slopes[..., None])[..., 0]
+    return np.asarray((steps * slopes).sum(axis=1) / 2)
+
+
+def _narrowed(candidates: Candidates, first: int) -> Candidates:
+    """The candidate `first`, together with each condition."""
+    conditions = slice(candidates.conditions)
+    return Candidates(
+        amounts=candidates.amounts[:, :, conditions] * candidates.amounts[:, :, [first]],
+        ease=candidates.ease[conditions] * candidates.ease[first],
+        costs=candidates.costs[conditions] + candidates.costs[first],
+    )
+
+
+def _refit(
+    loss: Loss,
+    rules: list[Conjunction | None],
+    columns: Floats,
+    weights: Floats,
+    steps: int = _NEWTON_STEPS,
+) -> _Fit:
+    def with_weights(weights: Floats) -> _Fit:
+        value = loss.value(columns @ weights) + _RIDGE * float(weights @ weights) / 2
+        return _Fit(rules, columns, weights, value)
+
+    best = with_weights(weights)
+    for _ in range(steps):
+        pull, shares = loss.derivatives(columns @ best.weights)
+        slopes = np.tensordot(pull, columns, 2) - _RIDGE * best.weights
+        step = np.linalg.solve(_curvature(columns, shares)[1], slopes)
+        if slopes @ step <= loss.least_gain / 100:
+            break
+        for stride in _STRIDES:
+            tried = with_weights(best.weights + stride * step)
+            if tried.loss < best.loss:
+                break
+        else:
+            break
+        best = tried
+    return best
+
+
+def _curvature(columns: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """Return the columns, centred and weighted by the shares, and the Hessian of their weights."""
+    weighted = _centred(columns, shares[..., None]) * shares[..., None]
+    hessian = np.tensordot(weighted, columns, ((0, 1), (0, 1)))
+    return weighted, hessian + _RIDGE * np.eye(len(hessian))
+
+
+def _pruned(loss: Loss, fit: _Fit) -> _Fit:
+    """Drop the second weights that gain little, and then the rules that seldom change a move."""
+
+    def without(columns: Sequence[int]) -> _Fit:
+        kept = [column for column in range(len(fit.rules)) if column not in columns]
+        rules = [fit.rules[column] for column in kept]
+        return _refit(loss, rules, fit.columns[..., kept], fit.weights[kept])
+
+    for rule in _columns_by_rule(fit):
+        if second := _columns_by_rule(fit)[rule][1:]:
+            shorter = without(second)
+            if shorter.loss - fit.loss <= _SECOND_WEIGHT * loss.least_gain:
+                fit = shorter
+    while changes := _changes(loss, fit):
+        idle = min(changes, key=changes.__getitem__)
+        if changes[idle] >= loss.least_changed * len(fit.columns):
+            break
+        fit = without(_columns_by_rule(fit)[idle])
+    return fit
+
+
+def _columns_by_rule(fit: _Fit) -> dict[Conjunction, list[int]]:
+    return {
+        rule: [column for column, own in enumerate(fit.rules) if own == rule]
+        for rule in filter(None, fit.rules)
+    }
+
+
+def _changes(loss: Loss, fit: _Fit) -> dict[Conjunction, int]:
+    """For each rule, in how many positions the best moves are others without it."""
+
+    def best_without(columns: list[int]) -> Any:
+        weights = fit.weights.copy()
+        weights[columns] = 0
+        scores = np.where(loss.is_open, (fit.columns @ weights).round(9), -np.inf)
+        return scores == scores.max(axis=1, keepdims=True)
+
+    with_all = best_without([])
+    return {
+        rule: int((best_without(columns) != with_all).any(axis=1).sum())
+        for rule, columns in _columns_by_rule(fit).items()
+    }
+
+
+def _in_priorities(loss: Loss, fit: _Fit, unit: float) -> list[WeightedRule]:
+    """Put the weights in the units of the old rules. The rule that changes most comes first."""
+    old_spread = unit * _spread(fit.columns[..., 0], loss.is_open)
+    if old_spread and fit.weights[0] > 0:
+        scale = unit / fit.weights[0]
+    else:  # If there are old priorities, they should not prevail.
+        spread = _spread(fit.columns @ fit.weights, loss.is_open) or 1
+        scale = max(loss.points, 10 * old_spread / spread)
+    changes = _changes(loss, fit)
+    rules = [
+        WeightedRule(rule, (scale * fit.weights[columns].cumsum()).tolist(), changes[rule])
+        for rule, columns in _columns_by_rule(fit).items()
+    ]
+    return sorted(rules, key=lambda rule: -rule.changes)
+
+
+def _without_lone_negation(rule: WeightedRule, conditions: int) -> WeightedRule:
     """To favour the moves that lack a feature is to disfavour those that have it."""
     first, *others = rule.conjunction
-    is_lone = first < conditions and first % 2 and not others
-    return Weighted((first - 1,), -rule.weight) if is_lone else rule
+    if others or first >= conditions or first % 2 == 0:
+        return rule
+    return WeightedRule((first - 1,), [-weight for weight in rule.weights], rule.changes)
 
 
-class Selection:
-    """The columns are the terms, the terms times the game's progress, and the old priority."""
+def _centred(values: Floats, shares: NDArray[Any]) -> Floats:
+    """Less their weighted mean in each position."""
+    means = (values * shares).sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True)
+    return np.asarray(values - means)
 
-    def __init__(self, columns: Any, target: Any, sizes: Any, ease: Any) -> None:
-        """`sizes` are the numbers of rows in each position. `ease` favours readable terms."""
-        self._columns, self._ease, self._count = columns, ease, len(ease)
-        self._gram, self._target = columns.T @ columns, columns.T @ target
-        self._least = _LEAST_SHARE * float(target @ target)
-        self._has_place = np.arange(sizes.max()) < sizes[:, None]
 
-    def terms(self, most: int) -> Iterator[tuple[int, list[float], int]]:
-        """Each term, with its weights, and the number of positions in which it changes the move."""
-        old, size = 2 * self._count, self._count
-        chosen, unused = [old], set(range(size))
-        while unused and len(chosen) < 2 * most:
-            fit = self._fit(chosen)[1]
-            gains = {
-                n: (self._fit([*chosen, n, size + n])[1] - fit) * self._ease[n] for n in unused
-            }
-            term = max(gains, key=gains.__getitem__)
-            if gains[term] <= self._least / 4:
-                break
-            unused.remove(term)
-            chosen += [term, size + term]
-        for column in [each for each in chosen if size <= each < old]:
-            constant = [each for each in chosen if each != column]
-            if self._fit(chosen)[1] - self._fit(constant)[1] <= self._least:
-                chosen = constant
-        while changed := self._changes(chosen):
-            idle = min(changed, key=changed.__getitem__)
-            if changed[idle] >= _LEAST_CHANGED * len(self._has_place):
-                break
-            chosen = [each for each in chosen if each not in (idle, size + idle)]
-        weights = dict(zip(chosen, self._fit(chosen)[0].tolist()))
-        scale = 1 / weights[old] if weights[old] > 0 else _POINTS
-        if self._gram[old, old] and weights[old] <= 0:  # The old priorities should not prevail.
-            scale = max(scale, 10 * np.sqrt(self._gram[old, old] * _LEAST_SHARE / self._least))
-        for term in sorted(changed, key=changed.__getitem__, reverse=True):
-            late = [weights[term] + weights[size + term]] if size + term in weights else []
-            yield term, [scale * each for each in (weights[term], *late)], changed[term]
-
-    def _fit(self, chosen: list[int]) -> tuple[Any, float]:
-        """The weights of these columns, and how much they account for."""
-        gram = self._gram[np.ix_(chosen, chosen)]
-        weights = np.linalg.solve(
-            gram + np.diag(1e-4 * gram.diagonal() + 1e-9), self._target[chosen]
-        )
-        return weights, float(weights @ self._target[chosen])
-
-    def _changes(self, chosen: list[int]) -> dict[int, int]:
-        """For each term, in how many positions the best moves are others without it."""
-        parts = self._columns[:, chosen] * self._fit(chosen)[0]
-
-        def best(left_out: int) -> Any:
-            kept = [column not in (left_out, left_out + self._count) for column in chosen]
-            scores = np.full(self._has_place.shape, -np.inf)
-            scores[self._has_place] = parts[:, kept].sum(axis=1).round(9)
-            return scores == scores.max(axis=1, keepdims=True)
-
-        with_all = best(-1 - self._count)
-        terms = (each for each in chosen if each < self._count)
-        return {term: int((best(term) != with_all).any(axis=1).sum()) for term in terms}
+def _spread(scores: Floats, is_open: NDArray[np.bool_]) -> float:
+    return float(_centred(scores, is_open)[is_open].std())
