@@ -51,6 +51,14 @@ def test_a_term_that_is_the_same_for_all_moves_gets_no_rule():
     assert (term, weights) == (1, [pytest.approx(500, rel=0.01)]) and changed > 100
 
 
+def test_of_two_equal_terms_the_first_gets_the_rule():
+    amounts = np.random.default_rng(0).normal(size=(50, 3, 1, 1)).astype(np.float32).repeat(2, 2)
+    loss = ValueLoss(amounts[..., 0, 0].astype(float), np.ones((50, 3), bool))
+    candidates = Candidates(amounts, ease=np.ones(2), costs=np.zeros(2))
+    ((rule,),) = select_weighted(loss, np.zeros((50, 3)), candidates, 2)
+    assert rule.conjunction == (0,)
+
+
 @pytest.mark.slow
 def test_suggest_learns_a_grid_game_from_nothing(write, few_games):
     words = "--method", "self-play", "--max-rules", 6, "--games", 40, "--plot", "p.png"

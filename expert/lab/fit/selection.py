@@ -6,6 +6,7 @@ move, and scores are in the loss's own units.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -82,7 +83,8 @@ class ValueLoss:
         return float((self.derivatives(scores)[0] ** 2).sum() / 2)
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
-        return _centred(self._values - scores, self.is_open) * self.is_open, self.is_open * 1.0
+        shares = self.is_open.astype(np.float64)
+        return _centred(self._values - scores, shares) * shares, shares
 
 
 class Candidates(NamedTuple):
@@ -117,11 +119,11 @@ def select_weighted(
     old = _centred(np.where(loss.is_open, old, 0), loss.is_open) * loss.is_open
     unit = loss.unit(old)
     fit = _refit(loss, [None], old[..., None] / unit, np.ones(1))
+    singles = [(number,) for number in range(len(candidates.costs))]
     for _ in range(most_rules if candidates.amounts.size else 0):
-        merit, first, longer = _best_addition(loss, fit, candidates)
+        merit, first, longer = _best_addition(loss, fit, candidates, singles)
         if candidates.conditions and merit > -loss.least_gain:
-            narrowed = _narrowed(candidates, first)
-            narrow_merit, _, narrow = _best_addition(loss, fit, narrowed, prefix=(first,))
+            narrow_merit, _, narrow = _best_addition(loss, fit, *_narrowed(candidates, first))
             if narrow_merit > merit + loss.least_gain:
                 merit = narrow_merit
                 longer = narrow
@@ -133,13 +135,13 @@ def select_weighted(
 
 
 def _best_addition(
-    loss: Loss, fit: _Fit, candidates: Candidates, prefix: Conjunction = ()
+    loss: Loss, fit: _Fit, candidates: Candidates, rules: Sequence[Conjunction]
 ) -> tuple[float, int, _Fit]:
     """Return the best candidate's merit, its number, and the fit that includes it."""
     gains = _estimated_gains(loss, fit, candidates.amounts)
     found = []
     for number in np.argsort(candidates.costs - gains * candidates.ease)[:_SHORTLIST].tolist():
-        rule = tuple(sorted({*prefix, number}))
+        rule = rules[number]
         amounts = candidates.amounts[:, :, number]
         size = amounts.shape[-1]
         longer = _refit(
@@ -151,8 +153,8 @@ def _best_addition(
         )
         merit = (fit.loss - longer.loss) * candidates.ease[number] - candidates.costs[number]
         found.append((-np.inf if rule in fit.rules else merit, number, longer))
-    # Rounding errors must not decide between equal candidates.
-    return max(found, key=lambda each: (round(each[0], 6), each[1]))
+    # Of equal candidates, one that favours a move reads best, and then the one that came first.
+    return max(found, key=lambda each: (round(each[0], 6), each[2].weights[-1] > 0, -each[1]))
 
 
 def _estimated_gains(loss: Loss, fit: _Fit, amounts: NDArray[np.float32]) -> Floats:
@@ -172,14 +174,20 @@ def _estimated_gains(loss: Loss, fit: _Fit, amounts: NDArray[np.float32]) -> Flo
     return np.asarray((steps * slopes).sum(axis=1) / 2)
 
 
-def _narrowed(candidates: Candidates, first: int) -> Candidates:
-    """The candidate `first`, together with each condition."""
-    conditions = slice(candidates.conditions)
-    return Candidates(
-        amounts=candidates.amounts[:, :, conditions] * candidates.amounts[:, :, [first]],
-        ease=candidates.ease[conditions] * candidates.ease[first],
-        costs=candidates.costs[conditions] + candidates.costs[first],
+def _narrowed(candidates: Candidates, first: int) -> tuple[Candidates, list[Conjunction]]:
+    """The candidate `first` together with each condition, and the rule that each pair makes."""
+    # Alone, a condition and its negation are worth the same, so either may be the one to narrow.
+    firsts = [first, first ^ 1] if first < candidates.conditions else [first]
+    pairs = list(product(firsts, range(candidates.conditions)))
+    left, right = np.array(pairs).T
+    conditions = candidates.amounts[:, :, None, : candidates.conditions]
+    amounts = candidates.amounts[:, :, firsts, None] * conditions
+    narrowed = Candidates(
+        amounts=amounts.reshape(*amounts.shape[:2], len(pairs), -1),
+        ease=candidates.ease[left] * candidates.ease[right],
+        costs=candidates.costs[left] + candidates.costs[right],
     )
+    return narrowed, [tuple(sorted(set(pair))) for pair in pairs]
 
 
 def _refit(
