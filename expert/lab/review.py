@@ -12,8 +12,8 @@ from expert.bridge.explain.record import Record
 from expert.games.game import Game, History
 from expert.lab.entrants import Entrant, error_line
 from expert.lab.fallback import fallback_warning, silence_error
-from expert.lab.labels.judge import JUDGE_MB, JUDGING_SECONDS
-from expert.lab.labels.turning_points import MistakeFinder
+from expert.lab.fit.judge import JUDGE_MB, JUDGING_SECONDS
+from expert.lab.fit.turning_points import MistakeFinder
 from expert.lab.match import MatchSettings, play_match
 from expert.lab.mistakes import Mistake
 from expert.lab.review_report import Review, RuleReport, WorstGame

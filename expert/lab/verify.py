@@ -16,8 +16,8 @@ from expert.games.chance import play_out
 from expert.games.game import Game, History, renamed_moves
 from expert.lab.entrants import Entrant, Submission, error_of_death, mark_each
 from expert.lab.fallback import silence_error
-from expert.lab.labels.judge import Judge, Verdict
-from expert.lab.labels.positions import (
+from expert.lab.fit.judge import Judge, Verdict
+from expert.lab.fit.positions import (
     MAX_EXHAUSTIVE,
     SampledGame,
     all_positions,

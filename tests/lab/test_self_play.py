@@ -10,11 +10,11 @@ import pytest
 from support import COMMAND, DATA, OTHELLO, PIG, match, run, run_json
 
 import expert
-from expert.lab.fitting.afterstate_values import fit_values
-from expert.lab.fitting.self_play import Episode
-from expert.lab.labels.judge import solver_judges
-from expert.lab.suggest.terms import Selection, describe
-from expert.lab.suggest.vocabulary import Feature
+from expert.lab.fit.features import Feature
+from expert.lab.fit.judge import solver_judges
+from expert.lab.fit.rule_text import write_rule
+from expert.lab.fit.selection import Candidates, ValueLoss, select_weighted
+from expert.lab.fit.self_play import Episode, fit_values
 
 SMALL = "openspiel:breakthrough(rows=5,columns=4)"
 AMPLE = "--seconds", 3000
@@ -26,10 +26,9 @@ THREES = """; tune: w -10 10
 
 @pytest.fixture
 def few_games(monkeypatch):
-    monkeypatch.setattr("expert.lab.suggest.from_self_play._MOST_GAMES_A_ROUND", 20)
-    monkeypatch.setattr("expert.lab.suggest.from_self_play._COMPARED_SHARE", 0.2)
-    monkeypatch.setattr("expert.lab.tune.by_self_play._MOST_GAMES_A_ROUND", 15)
-    monkeypatch.setattr("expert.lab.tune.by_self_play._MOST_STEPS", 6)
+    monkeypatch.setattr("expert.lab.fit.self_play._MOST_GAMES_A_ROUND", 20)
+    monkeypatch.setattr("expert.lab.fit.rules_from_self_play._COMPARED_SHARE", 0.2)
+    monkeypatch.setattr("expert.lab.fit.tuning_methods._MOST_STEPS", 6)
 
 
 def test_the_value_fit_finds_the_weights_that_decided_the_games():
@@ -43,11 +42,21 @@ def test_the_value_fit_finds_the_weights_that_decided_the_games():
 
 def test_a_term_that_is_the_same_for_all_moves_gets_no_rule():
     rng = np.random.default_rng(0)
-    columns = np.zeros((600, 7))
-    columns[:, 1:3] = rng.normal(size=(600, 2))  # Term 0 does not differ, and 2 is worth nothing.
-    target = columns @ [9, 0.5, 0, 0, 0, 0, 0]
-    ((term, weights, changed),) = Selection(columns, target, np.full(200, 3), np.ones(3)).terms(3)
+    amounts = np.zeros((200, 3, 3, 2), np.float32)
+    amounts[:, :, 0, 0] = rng.normal(size=(200, 1))  # Term 0 does not differ between the moves,
+    amounts[:, :, 1:, 0] = rng.normal(size=(200, 3, 2))  # and term 2 is worth nothing.
+    loss = ValueLoss(amounts[..., 0] @ [9, 0.5, 0], np.ones((200, 3), bool))
+    candidates = Candidates(amounts, ease=np.ones(3), costs=np.zeros(3))
+    ((((term,), weights, changed),),) = select_weighted(loss, np.zeros((200, 3)), candidates, 3)
     assert (term, weights) == (1, [pytest.approx(500, rel=0.01)]) and changed > 100
+
+
+def test_of_two_equal_terms_the_first_gets_the_rule():
+    amounts = np.random.default_rng(0).normal(size=(50, 3, 1, 1)).astype(np.float32).repeat(2, 2)
+    loss = ValueLoss(amounts[..., 0, 0].astype(float), np.ones((50, 3), bool))
+    candidates = Candidates(amounts, ease=np.ones(2), costs=np.zeros(2))
+    ((rule,),) = select_weighted(loss, np.zeros((50, 3)), candidates, 2)
+    assert rule.conjunction == (0,)
 
 
 @pytest.mark.slow
@@ -200,6 +209,11 @@ def test_connect_fours_master_is_still_strong():
 
 
 def test_the_sentence_of_a_weight_that_changes_sign_says_so():
-    prey = Feature(relation="after-prey", move_slot="move", constants=(), number="theirs")
-    assert describe(prey, [13, -49], {})[1] == "Prey: leave them more early on, but fewer later."
-    assert describe(prey, [-13, -49], {})[1].endswith("fewer, above all late in the game.")
+    prey = Feature("after-prey", "move", (), is_ahead=True, number="theirs")
+    program = expert.load_agent("tictactoe").rule_stages[0].program
+
+    def sentence(*weights):
+        return write_rule([(prey, True)], weights, salience=0, program=program, taken=()).sentence
+
+    assert sentence(13, -49) == "Prey: leave them more early on, but fewer later."
+    assert sentence(-13, -49).endswith("fewer, above all late in the game.")

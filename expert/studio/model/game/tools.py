@@ -1,4 +1,4 @@
-"""Verify, Review, Suggest and Match. Each result knows the version of the rules behind it."""
+"""Verify, Review and Match. Each result knows the version of the rules behind it."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -11,13 +11,10 @@ from msgspec import structs
 
 from expert.lab import arena
 from expert.lab.entrants import Entrant, load_entrants
-from expert.lab.fitting.budget import Budget
 from expert.lab.match import MatchSettings, usual_opponents, without_needless_opening
 from expert.lab.review import run as run_review
 from expert.lab.review_report import Review
 from expert.lab.standings import Standings
-from expert.lab.suggest.from_labels import Settings, Suggester
-from expert.lab.suggest.suggestion import Suggestion
 from expert.lab.verify import AnswerKey, Report
 from expert.lab.verify import run as run_verify
 from expert.language.options import DISK
@@ -34,7 +31,6 @@ MATCH = MatchSettings(games=200, opening=2)
 REVIEW = MatchSettings(games=40, opening=2)
 EDIT = "the edit"
 SAVED = "the saved version"
-_SUGGEST_SECONDS = 60
 _SEEDS_PER_TIE = 20
 
 
@@ -62,37 +58,25 @@ class Reviewed(NamedTuple):
         return self.player.is_version(rules)
 
 
-class Suggested(NamedTuple):
-    player: Player
-    suggestion: Suggestion
-    addition: str
-    text: str  # The rule file with the addition.
-    before: int  # These are counts of optimal positions.
-    after: int
-
-    def is_about(self, rules: Rules) -> bool:
-        return self.player.is_version(rules)
-
-
 class Matched(NamedTuple):
     player: Player  # The edit.
     saved: Player
     results: Standings
 
     def is_about(self, rules: Rules) -> bool:
-        return self.player.is_version(rules) and self.saved.is_version(_saved(rules))
+        return self.player.is_version(rules) and self.saved.is_version(as_saved(rules))
 
 
 def verify(rules: Rules, progress: Progress) -> Verified:
-    key = AnswerKey(rules.game, _solver(rules, "Verify"), progress=progress)
-    with _naming_version(rules):
+    key = AnswerKey(rules.game, require_solver(rules, "Verify"), progress=progress)
+    with naming_version(rules):
         player = rules.load()
         with player.agent as agent:
             return Verified(player, run_verify(agent, key, progress=progress))
 
 
 def review(rules: Rules, progress: Progress) -> Reviewed:
-    with _naming_version(rules):
+    with naming_version(rules):
         player = rules.load()
     game = rules.game
     entrant = Entrant(player.name, player.name, player.agent)
@@ -109,38 +93,10 @@ def review(rules: Rules, progress: Progress) -> Reviewed:
     return Reviewed(player, found, played)
 
 
-def suggest(rules: Rules, progress: Progress) -> Suggested:
-    game, path, options, _ = _saved(rules)
-    oracle, out = _solver(rules, "Suggest"), path.resolve().with_name(".suggested.clp")
-    if rules.unsaved():
-        names = file_names(rules, rules.unsaved())
-        raise UsageError(f"Save first: suggestions build on the saved {names}.")
-    with _naming_version(rules):
-        player = rules.load()
-    # The search also reads the game's libraries, as they are saved.
-    with _naming_version(rules), player.agent as agent, player.inputs.recording(options):
-        budget = Budget(_SUGGEST_SECONDS, progress)
-        found = Suggester(game, None, agent, out, options, Settings(), budget).suggest()
-        included = {f"; include: {each.stem}\n" for each in rules.texts() if each != path}
-        lines = (line for line in found.addition.splitlines(True) if line not in included)
-        addition = "".join(lines).lstrip("\n")
-        text = f"{options.read(path).text.rstrip()}\n\n{addition}"
-        before, after = (found.before or found.after).optimal, found.after.optimal
-        if found.exhaustive and agent.ties == "first":
-            # The search counts every tied move. Verify counts only the one that would be played.
-            key = AnswerKey(game, oracle)
-            with Rules(game, path, options.with_buffers({path: text})).load().agent as mended:
-                before, after = (
-                    run_verify(each, key, blame=False, progress=progress).optimal
-                    for each in (agent, mended)
-                )
-    return Suggested(player, found, addition, text, before, after)
-
-
 def match(rules: Rules, progress: Progress) -> Matched:
     players = []
-    for version in (rules, _saved(rules)):
-        with _naming_version(version):
+    for version in (rules, as_saved(rules)):
+        with naming_version(version):
             players.append(version.load())
     entrants = [Entrant(name, name, each.agent) for name, each in zip((EDIT, SAVED), players)]
     game = rules.game
@@ -183,7 +139,7 @@ def _deciding_on(player: Player, history: History, move: str) -> Analysis | None
     return next((run for run in runs if run.record.decision.move == move), None)
 
 
-def _solver(rules: Rules, tool: str) -> Oracle:
+def require_solver(rules: Rules, tool: str) -> Oracle:
     if not rules.game.is_classic:
         raise UsageError(
             f"{tool} cannot judge {rules.game.name}. It needs a game that two players win, draw or "
@@ -192,12 +148,12 @@ def _solver(rules: Rules, tool: str) -> Oracle:
     return load_oracle(rules.game)
 
 
-def _saved(rules: Rules) -> Rules:
+def as_saved(rules: Rules) -> Rules:
     return rules._replace(options=rules.options._replace(workspace=DISK))
 
 
 @contextmanager
-def _naming_version(rules: Rules) -> Iterator[None]:
+def naming_version(rules: Rules) -> Iterator[None]:
     try:
         yield
     except (RuleError, FileError) as error:
