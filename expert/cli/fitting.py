@@ -31,13 +31,15 @@ class FitOutputs:
     def path(self) -> Path:
         return self._rules.path
 
-    def write(self, report: "FitReport", rules: str | bytes) -> None:
+    def write_rules(self, report: "FitReport", rules: str | bytes) -> None:
         """A run without a result leaves earlier files as they are."""
         self.is_written = report.has_result or self._rules.is_empty
         if self.is_written:
             if report.is_partial and not self._is_edit:
                 back_up_after_ctrl_c(self._rules)
             self._rules.write(rules)
+
+    def write_plot(self, report: "FitReport") -> None:
         if self._plot and (report.has_result or self._plot.is_empty):
             report.write_plot(self._plot)
 

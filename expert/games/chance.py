@@ -1,7 +1,7 @@
 """Draw chance moves, and keep what is hidden away from whoever decides."""
 
 from bisect import bisect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from random import Random
 from typing import Any
@@ -34,16 +34,16 @@ def play_out(
     game: Game[State],
     state: State,
     history: list[tuple[State, str]],
-    pick: Callable[[State], str],
+    pick: Callable[[State, Sequence[str]], str],
     rng: Random | None = None,
 ) -> Iterator[State]:
     """Play to the end, and yield the state after each move, which is first added to `history`.
 
-    `pick` gives each player's move, and `rng` those of chance.
+    `pick` gives each player's move from the legal ones, and `rng` gives those of chance.
     """
-    while game.moves(state):
+    while moves := game.moves(state):
         outcomes = game.has_chance and game.chance_outcomes(state)
-        move = pick_outcome(outcomes, rng) if outcomes and rng else pick(state)
+        move = pick_outcome(outcomes, rng) if outcomes and rng else pick(state, moves)
         history.append((state, move))
         state = game.play(state, move)
         yield state
@@ -55,7 +55,7 @@ def random_game(
     """Yield every state of a game of random moves, from the start on, as `play_out` does."""
     start = game.start()
     yield start
-    yield from play_out(game, start, history, lambda state: random_move(game, state, rng))
+    yield from play_out(game, start, history, lambda _, moves: rng.choice(moves), rng)
 
 
 def dice(seed: int, moves_made: int = 0) -> Random:

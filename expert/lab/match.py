@@ -353,7 +353,7 @@ class _Referee:
             seat.agent.open()
             seat.move_seconds = self._settings.move_seconds or timeout
 
-    def _pick(self, state: Any) -> str:
+    def _pick(self, state: Any, moves: Sequence[str]) -> str:
         self._active = self._game.to_move(state)
         seat = self._seats[self._active]
         self._allow(seat.move_seconds)

@@ -1,7 +1,7 @@
 """Suggest: collect examples, fit new rules to them, and test the rule file by running it."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any, Literal
@@ -101,16 +101,18 @@ def run(
     load_options: LoadOptions,
     options: SuggestOptions,
     progress: Progress = no_progress,
+    on_found: Callable[[Suggestion], object] = lambda found: None,
 ) -> Suggestion:
     """Find rules that add to `agent`. This writes nothing, but includes are relative to `out`.
 
+    `on_found` gets the rules before the closing match, so that an error there cannot lose them.
     After Ctrl-C it returns the best so far. An exception from `progress` cancels it, workers too.
     """
     require_classic("suggest", game)
     if options.method == "self-play" and options.needs_labels:
         raise UsageError("--teacher, --verb choose and --no-look-ahead need --method labels")
     with open_workers(options, load_options, progress) as workers:
-        return _Suggester(game, agent, out, load_options, options, workers).suggest()
+        return _Suggester(game, agent, out, load_options, options, workers).suggest(on_found)
 
 
 class _Suggester:
@@ -134,7 +136,7 @@ class _Suggester:
         if options.teacher:
             self._teacher = plan_agent(game, options.teacher, load_options, options.seed)
 
-    def suggest(self) -> Suggestion:
+    def suggest(self, on_found: Callable[[Suggestion], object]) -> Suggestion:
         options = self._options
         with self._budget.stopping_on_ctrl_c():
             method = options.method or ("labels" if self._has_labels() else "self-play")
@@ -153,6 +155,7 @@ class _Suggester:
                 base = self._base("turns")
                 self._by_self_play(base, trial, report)
         report.interrupted = report.is_partial = self._budget.stopped()
+        on_found(report)
         if is_tested and not (report.interrupted or report.too_short):
             try:
                 trial.test(base.agent_for(report.text))

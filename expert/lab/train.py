@@ -180,13 +180,13 @@ class Trainer:
         history: list[tuple[Any, str]] = []
         steps = []
 
-        def pick(state: Any) -> str:
+        def pick(state: Any, legal: Sequence[str]) -> str:
             chooser = seats[game.to_move(state)]
             if not chooser:
                 if against:
                     return against.pick(state, rng.getrandbits(32), history)
-                return rng.choice(game.moves(state))
-            moves = self._open_moves(behind, state, history) if behind else game.moves(state)
+                return rng.choice(legal)
+            moves = self._open_moves(behind, state, history) if behind else legal
             if behind and len(moves) == 1:
                 return moves[0]
             move = chooser(state, moves, rng)

@@ -512,7 +512,7 @@ class _Sample:
         history = played.history(len(played.moves))
         end = played.states[-1]
 
-        def punish(state: Any) -> str:
+        def punish(state: Any, moves: Sequence[str]) -> str:
             values = None
             if game.to_move(state) != played.seat:
                 self._check_time()

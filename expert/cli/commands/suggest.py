@@ -106,8 +106,16 @@ def suggest(
         seed=seed,
     )
     with progress("seconds") as bar:
-        result = run(loaded, base, out, load_options, suggest_options, bar)
-    outputs.write(result, result.text)
+        result = run(
+            loaded,
+            base,
+            out,
+            load_options,
+            suggest_options,
+            bar,
+            on_found=lambda found: outputs.write_rules(found, found.text),
+        )
+    outputs.write_plot(result)
     if json:
         score = result.match.after if result.match else None
         say_json(outputs.as_json(result) | {"score": score})

@@ -92,7 +92,8 @@ def tune(
     )
     with progress("seconds") as bar:
         result = run(tunable, tune_options, bar)
-    outputs.write(result, tunable.tuned_copy(result.values))
+    outputs.write_rules(result, tunable.tuned_copy(result.values))
+    outputs.write_plot(result)
     try:
         plan_agent(loaded, outputs.path, load_options)
     except ExpertError as error:

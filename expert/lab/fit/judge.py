@@ -93,7 +93,7 @@ def solver_judges(game: Game[Any], deadline: float) -> bool:
     deadline += time() - opening  # Compiling happens once, and says nothing about the game.
     while max(answers.count(True), answers.count(False)) <= _PROBED_GAMES // 2:
         states = [game.start()]
-        for state in play_out(game, states[0], [], lambda state: rng.choice(game.moves(state))):
+        for state in play_out(game, states[0], [], lambda _, moves: rng.choice(moves)):
             states.append(state)
             if time() >= deadline:
                 break

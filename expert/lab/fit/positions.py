@@ -98,8 +98,7 @@ def _sampled_game(
     history: list[tuple[Any, str]] = []
     usable = []
 
-    def next_move(state: Any) -> str:
-        moves = game.moves(state)
+    def next_move(state: Any, moves: Sequence[str]) -> str:
         is_own = game.to_move(state) == seat
         is_solvable = reaches(state)
         if is_own and is_solvable and len(moves) > 1:

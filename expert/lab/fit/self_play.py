@@ -92,7 +92,7 @@ def _play(explorer: Explorer, seed: int, setting: Any) -> Episode:
     seats = []
     notes = []
 
-    def pick(state: Any) -> str:
+    def pick(state: Any, moves: Sequence[str]) -> str:
         allow(explorer.timeout, game.format(state))
         move, note = explorer.move(state, history, rng, setting)
         seats.append(game.to_move(state))
