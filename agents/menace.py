@@ -10,9 +10,9 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from expert import Advice, Game
-from expert.lab.fit.positions import all_positions
 from expert.play.stage import Episode
 from expert.support.errors import UsageError
+from expert.tools.fit.positions import all_positions
 
 from . import Probability
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts

@@ -17,7 +17,7 @@ from .learning.mlp import BoardMlp, Mlp, MoveMlp, forward
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 
 if TYPE_CHECKING:
-    from expert.lab.train import TrainingReport, TrainingTask
+    from expert.tools.train import TrainingReport, TrainingTask
 
 Form = Literal["board", "moves"]
 

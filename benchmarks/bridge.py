@@ -12,12 +12,12 @@ import psutil
 from measure import command, medians, scratch_file, show
 
 import expert
-from expert.bridge.checking import check
-from expert.lab.fit.positions import all_positions
+from expert.engine.checking import check
 from expert.language.load_program import check as lint
 from expert.language.syntax.tree import Source
 from expert.play.rule_stage import host_of
 from expert.support.files import KNOWLEDGE
+from expert.tools.fit.positions import all_positions
 
 GAME = expert.load_game("tictactoe")
 POSITIONS = sorted(map(GAME.format, all_positions(GAME)))

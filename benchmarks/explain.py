@@ -6,7 +6,7 @@ from random import Random
 from measure import medians, scratch_file, show
 
 import expert
-from expert.bridge.scorecard import Scorecard
+from expert.engine.votes import Scorecard
 
 THREATS = "; include: threats\n(defrule w (win (side me) (square ?s)) => (choose ?s))"
 

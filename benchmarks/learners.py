@@ -6,7 +6,7 @@ from pathlib import Path
 
 from measure import report, run_parts, scratch_file, show, show_match, show_rule_counts, timed
 
-from expert.lab.statistics import wilson
+from expert.tools.statistics import wilson
 
 TEST_SEED = 2024  # No setting was chosen on these games.
 # For each game: the opponent, the agents that need no training, and the learners.

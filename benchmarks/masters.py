@@ -4,7 +4,7 @@ import time
 
 from measure import report, run_parts, show, show_rule_counts
 
-from expert.lab.statistics import match_score
+from expert.tools.statistics import match_score
 
 SEED = 2026
 

@@ -9,11 +9,11 @@ from time import process_time
 from measure import scratch_file, show
 
 import expert
-from expert.lab.cases.load_suite import load_suite
-from expert.lab.entrants import load_entrants
-from expert.lab.saved_games import read_record
 from expert.language.options import DEFAULT_OPTIONS
 from expert.support.files import decode_lines
+from expert.tools.cases.suite import load_suite
+from expert.tools.entrants import load_entrants
+from expert.tools.saved_games import read_record
 
 SIZES = (10_000, 40_000)  # Linear time grows 4 times between these, and quadratic time 16 times.
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 200

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measure import report, scratch_file, show, timed
 
-from expert.lab.statistics import match_score
+from expert.tools.statistics import match_score
 
 MASTER = Path(__file__).parent.parent / "examples" / "othello" / "master.clp"
 # The seconds for suggest, and the number of games against each number of simulations.

@@ -15,11 +15,11 @@ import pytest
 from support import DATA, EXAMPLES
 
 import expert
-from expert.lab.cases.load_suite import load_suite
-from expert.lab.entrants import load_entrants
-from expert.lab.saved_games import read_record
 from expert.language.options import DEFAULT_OPTIONS
 from expert.support.files import decode_lines
+from expert.tools.cases.suite import load_suite
+from expert.tools.entrants import load_entrants
+from expert.tools.saved_games import read_record
 
 ROUNDS = int(os.environ.get("EXPERT_FUZZ_ROUNDS", 100))
 SAMPLES = DATA / "formats" / "v1"

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from expert.lab.fit.examples import Example, Split
-from expert.lab.train import Structure, TrainingReport, TrainingTask
+from expert.tools.fit.examples import Example, Split
+from expert.tools.train import Structure, TrainingReport, TrainingTask
 
 from .mlp import BoardMlp, Layers, Matrix, Mlp, MoveMlp, forward
 

@@ -1,1 +1,1 @@
-"""Runs a program on CLIPS: load, assert, run, read back, trace. Knows no game."""
+"""`expert.Bridge`, for games that know nothing of `Game`."""

@@ -10,7 +10,7 @@ from expert.cli.printing.output import say
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.lab.fit.trial import FitReport
+    from expert.tools.fit.trial import FitReport
 
 
 class FitOutputs:
@@ -19,7 +19,7 @@ class FitOutputs:
     def __init__(
         self, command: str, out: Path, kind: str, plot: Path | None, is_edit: bool = False
     ) -> None:
-        from expert.lab.outputs import check_plot
+        from expert.tools.outputs import check_plot
 
         check_plot(plot)
         self._rules = open_rule_output(out, kind, is_edit)

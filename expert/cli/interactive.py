@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from expert.bridge.explain.record import Record
 from expert.cli.printing.boards import say_board
 from expert.cli.printing.explanations import say_explanation, say_output_and_warnings
 from expert.cli.printing.output import report, say, warn
+from expert.explain.record import Record
 from expert.games.chance import deal, dice
 from expert.games.game import History, describe_move
 from expert.play.agent import Agent

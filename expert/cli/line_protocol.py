@@ -8,7 +8,7 @@ import typer
 
 from expert.cli.printing.output import say, say_json
 from expert.support.errors import ExpertError
-from expert.support.shell import end_of_input
+from expert.support.text import end_of_input
 
 
 def typed_lines() -> Iterator[str]:

@@ -13,14 +13,14 @@ from expert.support.errors import UsageError
 from expert.support.text import unknown
 
 if TYPE_CHECKING:
-    from expert.bridge.callables import Callables
+    from expert.engine.callables import Callables
     from expert.games.game import Game as LoadedGame
     from expert.language.options import LoadOptions
     from expert.play.agent import Agent
 
 
 def _complete_game(incomplete: str) -> list[str]:
-    from expert.games.game_spec import shipped_games
+    from expert.games.load_game import shipped_games
 
     return [name for name in shipped_games() if name.startswith(incomplete)]
 
@@ -28,8 +28,7 @@ def _complete_game(incomplete: str) -> list[str]:
 def _complete_agent(context: typer.Context, incomplete: str) -> list[str]:
     from glob import glob
 
-    from expert.games.game_spec import shipped_games
-    from expert.games.load_game import load_game
+    from expert.games.load_game import load_game, shipped_games
     from expert.play.advisors import advisors
     from expert.play.load_agent import rule_bases
 
@@ -153,7 +152,7 @@ def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
 def callables_of(bridge: str | None) -> "Callables | None":
     if not bridge:
         return None
-    from expert.lab.bridge_hosts import host_in_python
+    from expert.tools.bridge_hosts import host_in_python
 
     return host_in_python(bridge).callables
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from expert.bridge.explain.data import FactAnswer, Firing
-from expert.bridge.explain.patterns import read_pattern
-from expert.bridge.explain.render import lines_of
-from expert.bridge.explain.sections import OWN_RULES, Layout, Section, chain_entries
 from expert.cli.line_protocol import typed_lines
 from expert.cli.printing.explanations import firing_as_json, miss_as_json
 from expert.cli.printing.output import say, say_json, warn
+from expert.explain.data import FactAnswer, Firing
+from expert.explain.patterns import read_pattern
+from expert.explain.render import lines_of
+from expert.explain.sections import OWN_RULES, Layout, Section, chain_entries
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.play.programs import run_program

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from expert.bridge.embedding.bridge import Bridge
+from expert.bridge.bridge import Bridge
 from expert.cli.line_protocol import answer_lines
 from expert.cli.printing.output import say_faults
 from expert.language.options import LoadOptions

@@ -8,8 +8,14 @@ from types import NoneType
 from typing import Any
 from uuid import UUID
 
-from expert.facts.classes import alternatives, collection_in, field_names, has_fixed_length, origin
-from expert.facts.template import Template
+from expert.facts.template import (
+    Template,
+    alternatives,
+    collection_in,
+    field_names,
+    has_fixed_length,
+    origin,
+)
 from expert.language.syntax.values import Fact, Infinity, Text, Value, fields
 from expert.support.errors import ConversionError
 

@@ -8,16 +8,25 @@ from operator import attrgetter, call
 from types import NoneType
 from typing import Any
 
-from expert.facts.classes import (
+from expert.facts.fields import (
+    MOVE,
+    Field,
+    Place,
+    Places,
+    as_lists,
+    in_order,
+    is_collection,
+    quoted,
+)
+from expert.facts.template import (
+    Source,
+    Template,
     alternatives,
     collection_in,
     declared_fields,
     has_fixed_length,
     relation_of,
 )
-from expert.facts.fields import Field, as_lists, in_order, is_collection, quoted
-from expert.facts.places import MOVE, Place, Places
-from expert.facts.template import Source, Template
 from expert.language.program import Program
 from expert.language.syntax import constructs
 from expert.language.syntax.values import Fact, Value, fields, is_symbol

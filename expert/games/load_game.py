@@ -1,26 +1,70 @@
 """Load a game by its name, its `game.yaml`, its Python file or its entry point."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
 from expert.games.game import Game
-from expert.games.game_spec import GameSpec, game_plugins, shipped_games
 from expert.games.kinarow import KInARow
 from expert.games.python_games import from_python, instantiate_game, smoke_tested
 from expert.games.quarto import Quarto
 from expert.language.directives import Includes
 from expert.language.syntax.tree import Source
 from expert.support.errors import UsageError, wrong_type
-from expert.support.files import KNOWLEDGE, is_yaml
-from expert.support.python_files import PythonObject, is_importable
+from expert.support.files import KNOWLEDGE, exists, is_yaml
+from expert.support.python_files import PythonName, PythonObject, is_importable
 from expert.support.text import listed, printable, unknown
 from expert.support.yamlfile import YamlFile
 
 GAME_FILE_VERSION = 1
 _Size = Annotated[int, Meta(ge=1, le=26)]
+
+
+class GameSpec(NamedTuple):
+    """It has one of the three: the name of a shipped game or a plugin, a game file, or Python."""
+
+    name: str = ""
+    argument: str = ""
+    file: Path | None = None
+    python: PythonName | None = None
+
+    @classmethod
+    def parse(cls, words: str, folder: Path = Path()) -> "GameSpec":
+        """A path starts from `folder`."""
+        if words.lower() in shipped_games():
+            return cls(words.lower())
+        if is_yaml(words) or exists(folder / words / "game.yaml"):
+            return cls(file=folder / words)
+        name, _, argument = words.partition(":")
+        python = PythonName.parse(words, folder)
+        if python and (python.path or name not in (*shipped_games(), *game_plugins())):
+            return cls(python=python)
+        return cls(name, argument)
+
+    @property
+    def path(self) -> Path | None:
+        return self.python.path if self.python else self.file
+
+    def written(self, write_path: Callable[[Path], str] = str) -> str:
+        place = write_path(self.path) if self.path else ""
+        if self.python:
+            parts = [place or self.python.place, self.python.name, self.python.argument]
+        else:
+            parts = [place, self.name, self.argument]
+        return ":".join(filter(None, parts))
+
+
+def game_plugins() -> dict[str, Any]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point for point in entry_points(group="expert.games")}
+
+
+def shipped_games() -> list[str]:
+    return sorted(path.parent.name for path in KNOWLEDGE.glob("*/game.yaml"))
 
 
 class _GameFile(Struct, forbid_unknown_fields=True):

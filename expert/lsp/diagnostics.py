@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from expert.bridge.checking import check
+from expert.engine.checking import check
 from expert.language.syntax.tree import Source
 from expert.lsp.offsets import Positions
 from expert.lsp.project import Document, Project

@@ -12,8 +12,6 @@ from typing import NamedTuple
 from msgspec import Struct
 from pygls.uris import from_fs_path, to_fs_path
 
-from expert.lab.bridge_hosts import FoundHost, host_in_log
-from expert.lab.cases.host_lookup import Nearby, host_of_game
 from expert.language.editor.index import Scope
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions, Workspace
 from expert.language.syntax.tree import Source
@@ -22,6 +20,8 @@ from expert.support.errors import ExpertError, FileError
 from expert.support.file_changes import Reloadable, note_read
 from expert.support.files import is_rule_file, own_files
 from expert.support.python_files import reporting_user_code_errors
+from expert.tools.bridge_hosts import FoundHost, host_in_log
+from expert.tools.cases.host_lookup import Nearby, host_of_game
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from msgspec import structs
 
-from expert.bridge.decision import Advice, Decision
-from expert.bridge.explain.explanation import Explanation
-from expert.bridge.explain.record import Record
-from expert.bridge.explain.trace import Trace
-from expert.bridge.votes import break_tie
+from expert.engine.decision import Advice, Decision
+from expert.engine.votes import break_tie
+from expert.explain.explanation import Explanation
+from expert.explain.record import Record
+from expert.explain.trace import Trace
 from expert.games.chance import deal, dice, imagined_state, known_text
 from expert.games.game import Game, History, renamed_moves
 from expert.language.syntax.values import Fact
@@ -52,8 +52,7 @@ class GamePosition:
         return [*encoding.fixed, *turn.facts]
 
     def as_html(self, decision: Decision) -> object:
-        from expert.games.html import board_html
-        from expert.games.picture import picture_of, priorities_as_notes
+        from expert.games.picture import board_html, picture_of, priorities_as_notes
 
         notes = priorities_as_notes(decision.chosen)
         return board_html(picture_of(self.game, self.state, notes, decision.best))

@@ -1,18 +1,23 @@
-"""Parse the words of `--agent` into stages and their options. A path that exists stays whole."""
+"""Read what describes an agent: the text of `--agent`, and an agent file."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from expert.support.errors import UsageError
 from expert.support.files import exists
+from expert.support.limits import DEFAULT_LIMITS, Limits
 from expert.support.python_files import PythonName
 from expert.support.text import shortened
+from expert.support.yamlfile import YamlFile
 
 _OPTIONS = re.compile(r"(.+?):([\w-]+=.*)", re.DOTALL)
 _MOST_PIECES, _MOST_CHARACTERS = 64, 8000
+AGENT_FILE_VERSION = 2  # Version 2 adds several files, whole games and more kinds of fact.
 
 
 class StageSpec(NamedTuple):
@@ -82,3 +87,51 @@ def parse_stage(part: str, folder: Path = Path()) -> StageSpec:
         return StageSpec(part)
     pairs = (pair.partition("=") for pair in re.split(r",(?=[\w-]+=)", found[2]))
     return StageSpec(found[1], {option: value for option, _, value in pairs})
+
+
+class Marks(Struct, forbid_unknown_fields=True):
+    empty: str = "0"
+    theirs: str = "1"
+    mine: str = "2"
+
+
+class WholeGame(Struct, forbid_unknown_fields=True):
+    """The lines that a program reads: at the start, by its seat, and for the opponent's move."""
+
+    first: str | list[str] = []
+    second: str | list[str] = []
+    opponent: str | list[str] = []
+
+
+class FactMapping(Struct, forbid_unknown_fields=True):
+    move: str
+    square: str = ""
+    board: str = ""
+    playable: str = ""
+    whole_game: WholeGame | None = None
+    marks: Marks = field(default_factory=Marks)
+    facts: list[str] = []
+    first_row: str = "1"  # A number or a letter.
+    first_column: str = "1"
+    first_square: int = 1
+    rows_from: Literal["top", "bottom"] = "top"
+
+
+class AgentSettings(Struct, forbid_unknown_fields=True):
+    rules: str | list[str] = ""
+    advisors: list[str] = []
+    ties: Literal["first", "random"] | None = None
+    mapping: FactMapping | None = None
+    leave_out: list[str] = []
+
+    @property
+    def rule_files(self) -> list[str]:
+        """The last is the agent's own, which the option `rules` replaces."""
+        return ([self.rules] if self.rules else []) if isinstance(self.rules, str) else self.rules
+
+
+AgentFile = YamlFile[AgentSettings]
+
+
+def read_agent_file(path: Path, limits: Limits = DEFAULT_LIMITS) -> AgentFile:
+    return YamlFile(path, AgentSettings, AGENT_FILE_VERSION, limits)

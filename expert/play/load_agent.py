@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from expert.bridge.checking import load
+from expert.engine.checking import load
 from expert.games.game import Game
 from expert.games.load_game import load_game
 from expert.language.load_program import is_strategy
 from expert.language.options import LoadOptions
 from expert.language.tunables import parse_values
 from expert.play.agent import Agent
-from expert.play.agent_spec import parse_agent, parse_stage
-from expert.play.agentfile import AgentFile, read_agent_file
+from expert.play.agent_spec import AgentFile, parse_agent, parse_stage, read_agent_file
 from expert.play.mapping.mapped_stage import mapped_stage
 from expert.play.rule_stage import RuleStage, host_of
 from expert.play.stage import Stage

@@ -7,20 +7,20 @@ from typing import NamedTuple, Protocol
 
 from msgspec import structs
 
-from expert.bridge.checking import load
-from expert.bridge.embedding.log import LogWriter
-from expert.bridge.explain.data import Firing
-from expert.bridge.explain.record import Record
-from expert.bridge.explain.trace import Trace
-from expert.bridge.explain.why import behind_question
-from expert.bridge.outcome import Outcome
-from expert.bridge.replay import record_turn
-from expert.bridge.rulebase import RuleBase
-from expert.bridge.turn import INPUT, OUTPUT, STOP, WHY, Call, Turn
+from expert.engine.checking import load
+from expert.engine.outcome import Outcome
+from expert.engine.rulebase import RuleBase
+from expert.engine.turn import INPUT, OUTPUT, STOP, WHY, Call, Turn
+from expert.explain.data import Firing
+from expert.explain.record import Record
+from expert.explain.trace import Trace
+from expert.explain.why import behind_question
 from expert.language.host import Host
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.values import Text, Value
+from expert.log.replay import record_turn
+from expert.log.writer import LogWriter
 from expert.support.errors import RuleError
 
 

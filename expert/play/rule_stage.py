@@ -7,12 +7,12 @@ from typing import Any, Protocol
 
 from msgspec import structs
 
-from expert.bridge.decision import Advice
-from expert.bridge.explain.trace import Trace
-from expert.bridge.outcome import Outcome, Vote
-from expert.bridge.rulebase import RuleBase
-from expert.bridge.turn import Functions, Later, Turn
-from expert.bridge.votes import COORDINATES
+from expert.engine.decision import Advice
+from expert.engine.outcome import Outcome, Vote
+from expert.engine.rulebase import RuleBase
+from expert.engine.turn import Functions, Later, Turn
+from expert.engine.votes import COORDINATES
+from expert.explain.trace import Trace
 from expert.games.chance import imagined_state, known_text
 from expert.games.game import Game, History
 from expert.language.builtins import BY_NAME, KEYBOARD, REFUSED
@@ -107,7 +107,7 @@ def host_of(game: Game[Any]) -> Host:
 
 def functions_of(game: Game[Any], program: Program) -> Functions:
     """They pickle with the game, whatever kind of function it gives."""
-    from expert.bridge.callables import Callables
+    from expert.engine.callables import Callables
     from expert.facts.encode import Converter
     from expert.facts.template import Template
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from expert.bridge.decision import Advice
-from expert.bridge.votes import break_tie
+from expert.engine.decision import Advice
+from expert.engine.votes import break_tie
 from expert.games.game import Game
 from expert.support.long_work import Progress, no_progress
 

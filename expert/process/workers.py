@@ -417,7 +417,7 @@ def serve() -> None:
         status = Status(handle)
         status.process = os.getpid()
         threading.Thread(target=_end_with, args=(supervisor,), daemon=True).start()
-        import_module("expert.bridge.local")  # while the supervisor is still reading the rules
+        import_module("expert.engine.local")  # while the supervisor is still reading the rules
         while True:
             _answer(*pickle.load(_requests)[1])
     except (EOFError, OSError):

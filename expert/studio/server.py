@@ -9,13 +9,12 @@ from pathlib import Path
 
 from nicegui import app, core, ui
 
-from expert.bridge.callables import Callables
+from expert.engine.callables import Callables
 from expert.language.options import LoadOptions
-from expert.play.decision_log import DecisionLog
+from expert.log.reader import DecisionLog
 from expert.studio.guard import Guard
 from expert.studio.model.game.game_session import Session
-from expert.studio.model.log.log_session import LogSession
-from expert.studio.model.log.rule_files import open_log_project
+from expert.studio.model.log_session import LogSession, open_log_project
 from expert.studio.model.project import open_project
 from expert.studio.page.game.game_page import GamePage
 from expert.studio.page.log_page import LogPage

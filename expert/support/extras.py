@@ -4,7 +4,7 @@ import sys
 from importlib.util import find_spec
 
 from expert.support.errors import UsageError
-from expert.support.shell import command_line
+from expert.support.text import command_line
 
 
 def require(module: str, extra: str) -> None:

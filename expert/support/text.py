@@ -1,6 +1,8 @@
-"""Small helpers for messages that people read."""
+"""Small helpers for messages that people read, and for the commands that they show."""
 
 import re
+import shlex
+import sys
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
@@ -79,3 +81,19 @@ def assignments(bindings: Mapping[str, object]) -> str:
 
 def other_version(found: object, known: int) -> str:
     return f"this is version {found} of the format, and this expert reads version {known}"
+
+
+def command_line(words: Iterable[str]) -> str:
+    return " ".join(map(_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
+def end_of_input() -> str:
+    return "Ctrl-Z then Enter" if sys.platform == "win32" else "Ctrl-D"
+
+
+def _for_windows(word: str) -> str:
+    """Both cmd and PowerShell take double quotes. `list2cmdline` would leave & and , bare."""
+    if re.fullmatch(r"[\w.:/\\+-]+", word):
+        return word
+    # Backslashes escape only a quote, such as the closing one.
+    return '"' + re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word) + '"'

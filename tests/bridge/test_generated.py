@@ -8,7 +8,7 @@ from generated import MOVES, Generator, plain_clips, random_facts
 import expert
 from expert.errors import LimitError
 from expert.language.options import DEFAULT_OPTIONS
-from expert.play.decision_log import DecisionLog
+from expert.log.reader import DecisionLog
 
 MOST_FIRINGS = 301
 SEEDS = [range(first, first + 25) for first in range(0, 100, 25)]

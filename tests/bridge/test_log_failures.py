@@ -8,8 +8,8 @@ import pytest
 from support import room_for, run, run_json
 
 from expert import Bridge
-from expert.bridge.embedding import log
 from expert.errors import FileError
+from expert.log import writer as log
 
 RULES = "(defrule far (unit (id ?i) (x ?x)) => (prefer ?i ?x))"
 COUNTER = """(defglobal ?*sum* = 0)

@@ -10,7 +10,8 @@ from support import random_states, run
 
 import expert
 from expert.errors import LimitError
-from expert.language import order, shortcuts
+from expert.language import shortcuts
+from expert.language import shortcuts as order
 
 MOVES = [0, 1, 2]
 FIRST = [

@@ -14,10 +14,10 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from support import ROOT, run
 
-from expert.lab.cases.files import header
 from expert.play.agent_spec import parse_agent
-from expert.support import shell
+from expert.support import text as shell
 from expert.support.files import RULE_SUFFIXES, is_rule_file
+from expert.tools.cases.files import header
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 

@@ -11,15 +11,15 @@ from support import NIM, run, run_json
 
 from expert import Bridge
 from expert.errors import FileError
-from expert.lab import arena, suggest
-from expert.lab.cases import from_log
-from expert.lab.fit.budget import Budget
-from expert.lab.fit.trial import MatchResult, Trial
-from expert.lab.statistics import Estimate
-from expert.lab.tune import _Tuner
 from expert.language.editor import formatting
 from expert.support import writing
 from expert.support.writing import Output
+from expert.tools import arena, suggest
+from expert.tools.cases import from_log
+from expert.tools.fit.budget import Budget
+from expert.tools.fit.trial import MatchResult, Trial
+from expert.tools.statistics import Estimate
+from expert.tools.tune import _Tuner
 
 GUESS = """; tune: corner -10 10
 (defglobal ?*corner* = 1)

@@ -9,7 +9,7 @@ import expert
 from expert.errors import PositionError
 from expert.games.kinarow import KInARow
 from expert.games.quarto import PIECES, QuartoState
-from expert.lab.fit.positions import all_positions
+from expert.tools.fit.positions import all_positions
 
 
 @pytest.mark.parametrize("game", ["tictactoe", "quarto", "connect4", NIM, KInARow(3, 11, 3, True)])

@@ -8,7 +8,7 @@ import pytest
 from generated import Generator
 
 import expert
-from expert.bridge.checking import check
+from expert.engine.checking import check
 from expert.language.syntax.tree import Source
 from expert.play.rule_stage import host_of
 from expert.process.workers import WorkerPool

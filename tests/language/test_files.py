@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import expert
-from expert.play.agentfile import read_agent_file
+from expert.play.agent_spec import read_agent_file
 from expert.support.files import decode
 
 RULE = '; ties: first\n(defrule caf\u00e9 "D\u00e9j\u00e0 vu"\n\t=>\n\t(choose 2,1))\n'

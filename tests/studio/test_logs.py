@@ -8,8 +8,8 @@ from support import EXAMPLES, run
 
 from expert import Bridge, ExpertError
 from expert.language.options import DEFAULT_OPTIONS
-from expert.play.decision_log import DecisionLog
-from expert.studio.model.log.rule_files import open_log_project
+from expert.log.reader import DecisionLog
+from expert.studio.model.log_session import open_log_project
 
 RULES = """; include: helpers
 (defrule run-away "<b>Hurt</b>: get out." (hurt) => (choose flee))

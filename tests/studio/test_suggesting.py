@@ -8,11 +8,11 @@ from support import NIM, OTHELLO, run_json
 
 import expert
 from expert.errors import ExpertError
-from expert.lab.suggest import SuggestOptions
 from expert.language.options import LoadOptions
 from expert.studio.model.game.suggesting import suggest
 from expert.studio.model.players import Rules
 from expert.support.long_work import no_progress
+from expert.tools.suggest import SuggestOptions
 
 AMPLE = SuggestOptions(seconds=3000, games=4, workers=1)
 
@@ -39,7 +39,7 @@ def test_a_library_that_the_file_includes_is_not_added_again(write):
 
 @pytest.mark.slow
 def test_an_empty_othello_file_learns_by_self_play(write, monkeypatch):
-    monkeypatch.setattr("expert.lab.fit.self_play._MOST_GAMES_A_ROUND", 3)
+    monkeypatch.setattr("expert.tools.fit.self_play._MOST_GAMES_A_ROUND", 3)
     result = suggest(saved(OTHELLO, write("mine.clp", "")), no_progress, AMPLE)
     verdict, match = result.sentences()
     assert verdict.startswith("mine.clp learned") and "21 games against itself" in verdict

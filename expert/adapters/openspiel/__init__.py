@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from expert.adapters.openspiel.game import OpenSpielGame, import_pyspiel
-from expert.bridge.decision import Advice
+from expert.engine.decision import Advice
 from expert.games.game import Game
 from expert.games.kinarow import MARKS, KInARow, KInARowState, order_of_play, require_k_in_a_row
 from expert.games.load_game import k_in_a_row, load_game

@@ -13,7 +13,7 @@ from expert.cli.printing.output import progress, say, say_faults, say_json, say_
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.lab.standings import Standing, Standings
+    from expert.tools.standings import Standing, Standings
 
 _MAX_COLUMNS = 12
 
@@ -67,11 +67,11 @@ def arena(
       expert arena connect4 submissions/ --against tactics --against random --csv marks.csv
     """
     from expert.games.load_game import load_game
-    from expert.lab.arena import run
-    from expert.lab.entrants import load_entrants
-    from expert.lab.match import MatchSettings
-    from expert.lab.outputs import check_plot
-    from expert.lab.saved_games import SAVED_GAMES, saving_to
+    from expert.tools.arena import run
+    from expert.tools.entrants import load_entrants
+    from expert.tools.match import MatchSettings
+    from expert.tools.outputs import check_plot
+    from expert.tools.saved_games import SAVED_GAMES, saving_to
 
     load_options = options.loading(limit, trust)
     loaded_game = load_game(game)
@@ -148,7 +148,7 @@ def _print_table(results: "Standings") -> None:
 
 
 def _print_verdicts(results: "Standings") -> None:
-    from expert.lab.statistics import match_score
+    from expert.tools.statistics import match_score
 
     best = results.agents[results.ranked()[0]]
     if len(results.agents) == 2 and results.is_classic and best.elo and best.elo.has_interval:

@@ -45,9 +45,9 @@ def case(
       expert case bot.jsonl --number 137 --never "card 12 spades"
       expert case bot.jsonl --number 137 --play flee --out bot.cases.yaml
     """
-    from expert.lab.cases.files import SUFFIX
-    from expert.lab.cases.from_log import add_case
-    from expert.play.decision_log import DecisionLog
+    from expert.log.reader import DecisionLog
+    from expert.tools.cases.files import SUFFIX
+    from expert.tools.cases.from_log import add_case
 
     out = out or log.with_name(log.stem + SUFFIX)
     with DecisionLog(log, options.loading(limit, trust)) as decisions:

@@ -45,8 +45,8 @@ def check(
       expert check templates.clp rules.clp --together
       expert check bot.clp --log bot.jsonl
     """
-    from expert.lab import bridge_hosts
-    from expert.lab.check_files import check_files
+    from expert.tools import bridge_hosts
+    from expert.tools.check_files import check_files
 
     if sum(map(bool, (game, log, bridge))) > 1:
         raise UsageError("give only one of --game, --log and --bridge")

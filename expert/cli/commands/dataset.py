@@ -36,9 +36,9 @@ def dataset(
       expert dataset quarto --samples 1000 --out quarto.json
     """
     from expert.games.load_game import load_game
-    from expert.lab.dataset import SPLIT, as_document, as_table, run, write_split
-    from expert.lab.fit.examples import split
-    from expert.lab.outputs import as_csv, write_csv, write_json
+    from expert.tools.dataset import SPLIT, as_document, as_table, run, write_split
+    from expert.tools.fit.examples import split
+    from expert.tools.outputs import as_csv, write_csv, write_json
 
     loaded_game = load_game(game)
     dataset_out = optional_output(out, "dataset")

@@ -83,8 +83,8 @@ def explain(
         why_not = why if why.lstrip().startswith("(") else f"({why})"
 
     def logged() -> bool:
-        from expert.cli.explain_log import explain_logged, say_changes, say_found
-        from expert.play.decision_log import DecisionLog
+        from expert.cli.explain_stored import explain_logged, say_changes, say_found
+        from expert.log.reader import DecisionLog
 
         edited, source = Path(agent) if agent else None, context.get_parameter_source("number")
         has_number = not source or source.name != "DEFAULT"
@@ -115,7 +115,7 @@ def explain(
         raise UsageError("--bridge goes with the log of a Bridge, and takes no game or position")
 
     def saved() -> bool:
-        from expert.cli.explain_saved_game import explain_saved
+        from expert.cli.explain_stored import explain_saved
         from expert.games.load_game import load_game
 
         loaded_game, path = load_game(game), Path(position)

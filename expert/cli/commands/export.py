@@ -43,12 +43,12 @@ def export(
       expert export perfect --game tictactoe --out shipped.clp
       expert export bot.clp --bridge game.py:bot --out shipped.clp
     """
-    from expert.bridge.checking import load
+    from expert.engine.checking import load
     from expert.games.load_game import load_game
-    from expert.lab import bridge_hosts
-    from expert.lab.export import exported, for_bridge, for_game, likely_host
     from expert.play.load_agent import find_rules
     from expert.play.rule_stage import host_of
+    from expert.tools import bridge_hosts
+    from expert.tools.export import exported, for_bridge, for_game, likely_host
 
     if sum(map(bool, (game, log, bridge))) > 1:
         raise UsageError("give only one of --game, --log and --bridge")

@@ -29,8 +29,7 @@ def list_(
       expert list
       expert list quarto --json
     """
-    from expert.games.game_spec import game_plugins, shipped_games
-    from expert.games.load_game import load_game
+    from expert.games.load_game import game_plugins, load_game, shipped_games
     from expert.play.advisors import advisors
     from expert.play.load_agent import rule_bases
 

@@ -7,7 +7,7 @@ import typer
 
 from expert.cli.options import Game
 from expert.cli.printing.output import say
-from expert.support.shell import command_line
+from expert.support.text import command_line
 
 
 def new(
@@ -23,8 +23,8 @@ def new(
       expert new quarto mine.clp
       expert new tictactoe mine.clp --from classic
     """
-    from expert.games.game_spec import GameSpec
-    from expert.lab.cases.starter import start_rule_base
+    from expert.games.load_game import GameSpec
+    from expert.tools.cases.files import start_rule_base
 
     rules, cases = start_rule_base(game, file, copy_from)
     say(f"Wrote {rules} and {cases}. Next:")

@@ -48,7 +48,7 @@ def play(
       expert play tictactoe --agent menace:blank=true --learn
     """
     from expert.cli.interactive import Seat, Table
-    from expert.lab.train import OnlineTrainer
+    from expert.tools.train import OnlineTrainer
 
     if against and humans:
         raise UsageError("--against makes two agents play each other, so it needs --humans 0")

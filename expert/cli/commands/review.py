@@ -17,12 +17,12 @@ from expert.support.text import count, shortened
 
 if TYPE_CHECKING:
     from expert.games.game import Game
-    from expert.lab.entrants import Entrant, Submission
-    from expert.lab.match import MatchSettings
-    from expert.lab.review_report import Review
-    from expert.lab.saved_games import AgentGame
     from expert.language.options import LoadOptions
     from expert.support.writing import Output
+    from expert.tools.entrants import Entrant, Submission
+    from expert.tools.match import MatchSettings
+    from expert.tools.review_report import Review
+    from expert.tools.saved_games import AgentGame
 
 _MAX_CAUSES = 4
 _MAX_RULES = 10
@@ -91,10 +91,10 @@ def review(
       expert review bot.jsonl
     """
     from expert.games.load_game import load_game
-    from expert.lab.entrants import load_entrants, names_a_folder
-    from expert.lab.match import MatchSettings, usual_opponents, without_needless_opening
-    from expert.lab.saved_games import games_of, read_records
-    from expert.play.decision_log import is_log
+    from expert.log.reader import is_log
+    from expert.tools.entrants import load_entrants, names_a_folder
+    from expert.tools.match import MatchSettings, usual_opponents, without_needless_opening
+    from expert.tools.saved_games import games_of, read_records
 
     load_options = options.loading(limit, trust)
     settings = MatchSettings(
@@ -175,10 +175,10 @@ class _ReviewCommand(NamedTuple):
         games: Sequence["AgentGame"] | None = None,
         games_file: Path | None = None,
     ) -> bool:
-        from expert.lab.cases.files import write_turning_points
-        from expert.lab.review import run
-        from expert.lab.saved_games import SAVED_GAMES, saving_to
         from expert.play.advisors import cannot_serve
+        from expert.tools.cases.files import write_turning_points
+        from expert.tools.review import run
+        from expert.tools.saved_games import SAVED_GAMES, saving_to
 
         assert entrant.agent
         if self.save_cases and not game.is_classic:
@@ -210,8 +210,8 @@ class _ReviewCommand(NamedTuple):
         return self._show(found, game, page_out)
 
     def review_log(self, path: Path, edited: Path | None) -> bool:
-        from expert.lab.review import review_log
-        from expert.play.decision_log import DecisionLog
+        from expert.log.reader import DecisionLog
+        from expert.tools.review import review_log
 
         if self.save_cases:
             raise UsageError("a log has no turning points; expert case keeps one of its decisions")
@@ -222,7 +222,7 @@ class _ReviewCommand(NamedTuple):
 
     def _show(self, found: "Review", game: "Game[Any] | None", page_out: "Output | None") -> bool:
         if page_out:
-            from expert.lab.review_page import review_page
+            from expert.tools.review_page import review_page
 
             page_out.write(review_page(found, game))
         if self.json:
@@ -234,8 +234,8 @@ class _ReviewCommand(NamedTuple):
     def review_class(
         self, game: "Game[Any]", entrants: Sequence["Entrant"], opponents: Sequence["Entrant"]
     ) -> bool:
-        from expert.lab.classroom import Classroom, ranked
-        from expert.lab.saved_games import SAVED_GAMES, saving_to
+        from expert.tools.classroom import Classroom, ranked
+        from expert.tools.saved_games import SAVED_GAMES, saving_to
 
         if self.worth or self.save_cases:
             raise UsageError("--worth and --save-cases are for one agent, not for a folder")
@@ -285,7 +285,7 @@ def _submission_json(submission: "Submission[Review]") -> dict[str, object]:
 
 
 def _print_ranking(submissions: Sequence["Submission[Review]"]) -> None:
-    from expert.lab.classroom import note_on
+    from expert.tools.classroom import note_on
 
     rows = []
     for rank, each in enumerate(submissions, 1):
@@ -299,7 +299,7 @@ def _print_ranking(submissions: Sequence["Submission[Review]"]) -> None:
 
 
 def _print_review(review: "Review", everything: bool) -> None:
-    from expert.lab.mistakes import by_cause
+    from expert.tools.mistakes import by_cause
 
     for number, sentence in enumerate(review.sentences()):
         say((sentence, "" if number else "bold"))

@@ -35,8 +35,8 @@ def solve(
       expert solve quarto start --value-only --no-book
     """
     from expert.games.load_game import load_game
-    from expert.lab.solving import solve_position
     from expert.play.advisors import load_oracle
+    from expert.tools.solving import solve_position
 
     loaded_game = load_game(game)
     oracle = load_oracle(loaded_game, book=str(book), cache=str(book))

@@ -14,7 +14,7 @@ from expert.cli.printing.output import progress, say, say_json, warn
 from expert.support.text import count, listed
 
 if TYPE_CHECKING:
-    from expert.lab.suggest import Accuracy, Suggestion
+    from expert.tools.suggest import Accuracy, Suggestion
 
 _MORE_TIME = "Raise --seconds, add --workers, or give a quicker --teacher."
 
@@ -83,7 +83,7 @@ def suggest(
     started = time()  # Loading counts too.
 
     from expert.games.load_game import load_game
-    from expert.lab.suggest import SuggestOptions, run
+    from expert.tools.suggest import SuggestOptions, run
 
     load_options = options.loading(limit, trust)
     loaded = load_game(game)

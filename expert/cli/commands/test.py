@@ -40,8 +40,8 @@ def test(
       expert test mistakes.cases.yaml --agent perfect
     """
     from expert.cli.printing.explanations import case_as_json, say_explanation
-    from expert.lab.cases.files import find_cases
-    from expert.lab.cases.load_suite import load_suite
+    from expert.tools.cases.files import find_cases
+    from expert.tools.cases.suite import load_suite
 
     def job() -> bool:
         results, never_fired, explained = [], {}, False

@@ -16,7 +16,7 @@ from expert.support.files import same_file
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.lab.train import GamesReport, TrainingReport
+    from expert.tools.train import GamesReport, TrainingReport
 
 
 def train(
@@ -58,9 +58,11 @@ def train(
       expert train tictactoe network --out net.npz --sweep --plot sweep.png
     """
     from expert.games.load_game import load_game
-    from expert.lab.dataset import SPLIT, write_split
-    from expert.lab.outputs import check_plot
-    from expert.lab.train import (
+    from expert.play.advisors import load_learner
+    from expert.play.stage import Learner
+    from expert.tools.dataset import SPLIT, write_split
+    from expert.tools.outputs import check_plot
+    from expert.tools.train import (
         MODEL,
         GamesReport,
         SupervisedLearner,
@@ -68,8 +70,6 @@ def train(
         run,
         save_model,
     )
-    from expert.play.advisors import load_learner
-    from expert.play.stage import Learner
 
     load_options = options.loading(limit, trust)
     loaded = load_game(game)

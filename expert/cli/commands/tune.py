@@ -15,7 +15,7 @@ from expert.support.errors import ExpertError
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.lab.tune import Tuning
+    from expert.tools.tune import Tuning
 
 
 def tune(
@@ -67,9 +67,9 @@ def tune(
     started = time()  # Loading counts too.
 
     from expert.games.load_game import load_game
-    from expert.lab.fit.tunable_agent import TunableAgent
-    from expert.lab.tune import TuneOptions, run
     from expert.play.load_agent import plan_agent
+    from expert.tools.fit.tunable_agent import TunableAgent
+    from expert.tools.tune import TuneOptions, run
 
     load_options = options.loading(limit, trust)
     loaded = load_game(game)

@@ -12,12 +12,11 @@ from expert.cli.outputs import optional_output
 from expert.cli.printing.output import progress, say, say_json, say_table, warn
 from expert.cli.watch import run_or_watch
 from expert.support.errors import UsageError
-from expert.support.shell import command_line
-from expert.support.text import count
+from expert.support.text import command_line, count
 
 if TYPE_CHECKING:
-    from expert.lab.entrants import Submission
-    from expert.lab.verify import Report
+    from expert.tools.entrants import Submission
+    from expert.tools.verify import Report
 
 _MAX_SHOWN = 3
 _MAX_CHANGES_SHOWN = 15
@@ -67,11 +66,11 @@ def verify(
       expert verify quarto --agent risky --teacher alphabeta:depth=4 --seconds 30
     """
     from expert.games.load_game import load_game
-    from expert.lab.cases.files import SUFFIX, write_mistakes
-    from expert.lab.entrants import load_entrants, names_a_folder
-    from expert.lab.outputs import write_rows
-    from expert.lab.verify import AnswerKey, run, run_folder, table_row
     from expert.play.advisors import load_oracle
+    from expert.tools.cases.files import SUFFIX, write_mistakes
+    from expert.tools.entrants import load_entrants, names_a_folder
+    from expert.tools.outputs import write_rows
+    from expert.tools.verify import AnswerKey, run, run_folder, table_row
 
     load_options = options.loading(limit, trust)
     loaded_game = load_game(game)
@@ -151,7 +150,7 @@ def verify(
 
 
 def _print_report(report: "Report", explain: list[str], seed: int, everything: bool) -> None:
-    from expert.lab.mistakes import by_cause, up_to_symmetry
+    from expert.tools.mistakes import by_cause, up_to_symmetry
 
     for number, sentence in enumerate(report.sentences(report.agent)):
         say((sentence, "bold green" if sentence.startswith("Proved") else "" if number else "bold"))

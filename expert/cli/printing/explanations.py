@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from expert.bridge.decision import Decision
-from expert.bridge.explain.data import (
+from expert.cli.printing.boards import say_board
+from expert.cli.printing.output import say, say_json, warn
+from expert.engine.decision import Decision
+from expert.explain.data import (
     Derivation,
     Event,
     FactAnswer,
@@ -15,16 +17,14 @@ from expert.bridge.explain.data import (
     Miss,
     MoveAnswer,
 )
-from expert.bridge.explain.explanation import Explanation
-from expert.bridge.explain.record import Record
-from expert.bridge.explain.render import Line, lines_of, wrapped
-from expert.bridge.explain.sections import EVERYTHING, ONE_SCREEN
-from expert.cli.printing.boards import say_board
-from expert.cli.printing.output import say, say_json, warn
+from expert.explain.explanation import Explanation
+from expert.explain.record import Record
+from expert.explain.render import Line, lines_of, wrapped
+from expert.explain.sections import EVERYTHING, ONE_SCREEN
 from expert.games.game import Game
 
 if TYPE_CHECKING:
-    from expert.lab.cases.suite import CaseResult
+    from expert.tools.cases.suite import CaseResult
 
 _SCREEN_HEIGHT = 30
 _LEAST_HEIGHT = 16  # Below a tall board, an explanation still gets this many lines.

@@ -11,7 +11,7 @@ from expert.games.kinarow import SQUARE_TYPES, KInARow
 from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, Key, Value, constant, fields, word
-from expert.play.agentfile import AgentFile, FactMapping
+from expert.play.agent_spec import AgentFile, FactMapping
 from expert.support.errors import MoveError, UsageError
 from expert.support.text import listed
 

@@ -10,8 +10,7 @@ from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.process.workers import start_spare
 from expert.studio.background import Latest, in_thread
-from expert.studio.model.inputs import Inputs
-from expert.studio.model.versions import Version
+from expert.studio.model.versions import Inputs, Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError, RuleError, TimeLimitError
 from expert.support.files import shown

@@ -8,7 +8,6 @@ from time import sleep
 from typing import Any
 
 from expert.games.game import Game
-from expert.lab.train import MODEL, Trainer, TrainOptions, run, save_model
 from expert.play.advisors import load_learner
 from expert.play.agent import Agent
 from expert.play.stage import Episode, Learner
@@ -16,6 +15,7 @@ from expert.studio.model.players import Player
 from expert.support.errors import FileError, UsageError
 from expert.support.long_work import Progress
 from expert.support.writing import Output
+from expert.tools.train import MODEL, Trainer, TrainOptions, run, save_model
 
 LEARNER = "the learner"
 PRACTICE_GAMES = 200

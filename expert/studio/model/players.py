@@ -5,7 +5,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
-from expert.bridge.checking import check
+from expert.engine.checking import check
 from expert.games.game import Game, History
 from expert.language.directives import Includes
 from expert.language.options import DISK, LoadOptions
@@ -13,8 +13,7 @@ from expert.language.program import Program
 from expert.play.agent import Agent
 from expert.play.load_agent import plan_agent
 from expert.play.rule_stage import host_of
-from expert.studio.model.inputs import Inputs, text_of
-from expert.studio.model.versions import Analysis, Version
+from expert.studio.model.versions import Analysis, Inputs, Version, text_of
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError, FileError
 

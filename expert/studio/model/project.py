@@ -9,13 +9,9 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from expert.bridge.checking import check
+from expert.engine.checking import check
 from expert.games.game import Game
-from expert.games.game_spec import GameSpec, game_plugins, shipped_games
-from expert.games.load_game import load_game
-from expert.lab.bridge_hosts import FoundHost
-from expert.lab.cases.host_lookup import Nearby
-from expert.lab.cases.starter import starter_for
+from expert.games.load_game import GameSpec, game_plugins, load_game, shipped_games
 from expert.language.options import LoadOptions
 from expert.play.load_agent import rule_bases
 from expert.play.rule_stage import host_of
@@ -26,6 +22,9 @@ from expert.support.errors import ExpertError, FileError
 from expert.support.file_changes import Reloadable
 from expert.support.files import exists, is_rule_file, is_shipped, is_yaml, shown
 from expert.support.text import listed
+from expert.tools.bridge_hosts import FoundHost
+from expert.tools.cases.files import starter_for
+from expert.tools.cases.host_lookup import Nearby
 
 _MOST_FOLDERS = 500
 _NOT_THE_USERS = ("site-packages", "node_modules", "__pycache__")

@@ -10,7 +10,7 @@ from nicegui import ui
 from nicegui.elements import codemirror  # noqa: F401  (It registers the bundled CodeMirror.)
 from nicegui.events import GenericEventArguments
 
-from expert.bridge.explain.data import Firing, Miss
+from expert.explain.data import Firing, Miss
 from expert.language.editor.assistance import Option, complete
 from expert.language.editor.formatting import formatted
 from expert.language.syntax.tree import Source

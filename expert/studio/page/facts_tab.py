@@ -6,9 +6,9 @@ from functools import partial
 
 from nicegui import ui
 
-from expert.bridge.explain.data import FinalFact
-from expert.bridge.explain.patterns import read_pattern
-from expert.bridge.explain.record import Record
+from expert.explain.data import FinalFact
+from expert.explain.patterns import read_pattern
+from expert.explain.record import Record
 from expert.studio.page.why_tab import Pick
 from expert.studio.page.widgets import Region, button, code, entry, folded, icon_button, report
 from expert.support.errors import UsageError

@@ -5,9 +5,8 @@ from functools import partial
 
 from nicegui import ui
 
-from expert.lab.changes import ChangedDecision
-from expert.studio.model.log.listing import PAGE
-from expert.studio.model.log.log_session import LogSession
+from expert.log.reader import ChangedDecision
+from expert.studio.model.log_session import PAGE, LogSession
 from expert.studio.page.page import Page
 from expert.studio.page.widgets import (
     Picker,

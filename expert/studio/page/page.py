@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from expert.bridge.explain.data import Firing, Miss
+from expert.explain.data import Firing, Miss
 from expert.studio.model.editing_session import EditingSession
 from expert.studio.page.editor import EditorPane, PickedRule
 from expert.studio.page.facts_tab import FactsTab

@@ -5,9 +5,9 @@ from functools import partial
 
 from nicegui import ui
 
-from expert.bridge.explain.data import Firing, Miss
-from expert.bridge.explain.record import Record
-from expert.bridge.explain.sections import Detail, Entry, Grid, Row
+from expert.explain.data import Firing, Miss
+from expert.explain.record import Record
+from expert.explain.sections import Detail, Entry, Grid, Row
 from expert.studio.model.versions import Analysis
 from expert.studio.page.widgets import cell, code, entry, folded, heading, icon_button
 

@@ -6,9 +6,9 @@ from typing import Any
 from expert.games.game import Game
 from expert.play.load_agent import plan_agent
 from expert.studio.background import in_thread
-from expert.studio.model.inputs import Inputs
 from expert.studio.model.players import Player
 from expert.studio.model.project import Project
+from expert.studio.model.versions import Inputs
 from expert.support.errors import ExpertError
 
 

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from expert.lab import verify
-from expert.lab.suggest import Suggestion, SuggestOptions, run
 from expert.play.agent import Agent
 from expert.play.stage import Oracle
 from expert.studio.model.game.tools import as_saved, file_names, naming_version, require_solver
@@ -11,6 +9,8 @@ from expert.studio.model.players import Player, Rules
 from expert.support.errors import UsageError
 from expert.support.long_work import Progress
 from expert.support.text import count
+from expert.tools import verify
+from expert.tools.suggest import Suggestion, SuggestOptions, run
 
 OPTIONS = SuggestOptions(seconds=60, games=60)
 

@@ -6,7 +6,6 @@ from secrets import randbits
 from typing import Any
 
 from expert.games.python_games import require_playable
-from expert.lab.mistakes import Mistake
 from expert.play.stage import Episode
 from expert.studio.background import Job, Latest, in_thread
 from expert.studio.model.checker import Checker
@@ -20,6 +19,7 @@ from expert.studio.model.project import LoadedGame, Project
 from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, UsageError
 from expert.support.python_files import reporting_user_code_errors
+from expert.tools.mistakes import Mistake
 
 THESE_RULES, NOBODY = "these rules", "nobody"
 USER = "you"

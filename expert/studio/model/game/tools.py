@@ -9,14 +9,6 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from expert.lab import arena
-from expert.lab.entrants import Entrant, load_entrants
-from expert.lab.match import MatchSettings, usual_opponents, without_needless_opening
-from expert.lab.review import run as run_review
-from expert.lab.review_report import Review
-from expert.lab.standings import Standings
-from expert.lab.verify import AnswerKey, Report
-from expert.lab.verify import run as run_verify
 from expert.language.options import DISK
 from expert.play.advisors import load_oracle
 from expert.play.stage import Oracle
@@ -26,6 +18,14 @@ from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, FileError, RuleError, UsageError
 from expert.support.long_work import Progress
 from expert.support.text import listed
+from expert.tools import arena
+from expert.tools.entrants import Entrant, load_entrants
+from expert.tools.match import MatchSettings, usual_opponents, without_needless_opening
+from expert.tools.review import run as run_review
+from expert.tools.review_report import Review
+from expert.tools.standings import Standings
+from expert.tools.verify import AnswerKey, Report
+from expert.tools.verify import run as run_verify
 
 MATCH = MatchSettings(games=200, opening=2)
 REVIEW = MatchSettings(games=40, opening=2)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from nicegui import ui
 
-from expert.bridge.decision import Decision
-from expert.bridge.explain.record import Record
-from expert.bridge.outcome import Vote
-from expert.bridge.scorecard import Scorecard
+from expert.engine.decision import Decision
+from expert.engine.outcome import Vote
+from expert.engine.votes import Scorecard
+from expert.explain.record import Record
 from expert.games.game import Game
 from expert.games.picture import ListedMove, Picture, Square, picture_of
 from expert.support.text import amount_text

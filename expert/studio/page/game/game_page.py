@@ -4,7 +4,7 @@ from typing import Any
 
 from nicegui import ui
 
-from expert.bridge.explain.data import Firing
+from expert.explain.data import Firing
 from expert.studio.model.game.game_session import Session
 from expert.studio.page.game import narration
 from expert.studio.page.game.learn_tab import LearnTab

@@ -7,7 +7,7 @@ from typing import Any
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from expert.bridge.outcome import Vote
+from expert.engine.outcome import Vote
 from expert.studio.model.game.game_session import Session
 from expert.studio.model.game.table import NOBODY, Table
 from expert.studio.page.game import narration

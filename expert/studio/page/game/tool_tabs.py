@@ -7,7 +7,6 @@ from typing import Generic, TypeVar
 
 from nicegui import ui
 
-from expert.lab.mistakes import Mistake, by_cause, up_to_symmetry
 from expert.studio.background import Job
 from expert.studio.model.game import tools
 from expert.studio.model.game.game_session import Session
@@ -31,6 +30,7 @@ from expert.studio.page.widgets import (
 from expert.support.errors import ExpertError, UsageError
 from expert.support.long_work import Progress
 from expert.support.text import count
+from expert.tools.mistakes import Mistake, by_cause, up_to_symmetry
 
 Result = TypeVar("Result", Verified, Reviewed, Suggested, Matched)
 _MOST_MISTAKES, _MOST_TURNING_POINTS = 40, 5  # For each cause. The others are folded away.

@@ -1,1 +1,0 @@
-"""Load a program into CLIPS and run it. No other package imports `clips`."""

@@ -1,1 +1,0 @@
-"""CLIPS's C interface, used through plain Python values."""

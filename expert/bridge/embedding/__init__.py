@@ -1,1 +1,0 @@
-"""`expert.Bridge`, for games that know nothing of `Game`, and its decision logs."""

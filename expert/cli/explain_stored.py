@@ -1,0 +1,135 @@
+"""`expert explain` for the log of a Bridge, and for a saved game."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from expert.cli.printing.explanations import record_as_json, say_record
+from expert.cli.printing.output import progress, say, say_faults, say_json, warn
+from expert.games.game import Game, describe_move
+from expert.log.reader import DecisionLog, changed_decisions
+from expert.play.agent import Agent
+from expert.support.errors import UsageError
+from expert.support.text import count, listed, on_one_line, shortened
+from expert.tools.saved_games import GameRecord, read_record
+
+_MAX_LISTED = 30
+
+
+def explain_logged(
+    log: DecisionLog,
+    number: int,
+    edited: Path | None,
+    why_not: str | None,
+    everything: bool,
+    facts: bool,
+    json: bool,
+) -> None:
+    decision = log.decision(number)
+    entry = decision.entry
+    rules = log.rules(entry.rules, edited)
+    if edited:
+        say_faults(rules.program.warnings)
+    if entry.error:
+        warn(f"this decision failed: {entry.error}")
+    record = log.record(decision, edited)
+    before = listed(entry.played) if entry.played else "no move"
+    if not json:
+        say((f"Decision {number} of {len(log)}.", "dim"))
+    if set(record.played) != set(entry.played) and not entry.error:
+        warn(f"now it differs; the log has {before}")
+    say_record(record, why_not, everything, facts, json)
+
+
+def say_found(log: DecisionLog, text: str, everything: bool, json: bool) -> None:
+    numbers = log.find(text)
+    if json:
+        found = [{"number": number, "outcome": log.outcome(number)} for number in numbers]
+        say_json({"decisions": len(log), "found": found})
+        return
+    shown = numbers if everything else numbers[:_MAX_LISTED]
+    for number in shown:
+        say((f"{number:>6}  ", "bold"), shortened(on_one_line(log.outcome(number)), 200))
+    if len(shown) < len(numbers):
+        say((f"  and {len(numbers) - len(shown):,} more; --all lists them", "dim"))
+    say(f"Found {len(numbers):,} of {count(len(log), 'decision')}.")
+    if numbers:
+        say(("Give --number N to explain one.", "dim"))
+
+
+def say_changes(log: DecisionLog, edited: Path, everything: bool, json: bool) -> None:
+    with progress("Replaying") as advance:
+        changes = changed_decisions(log, edited, advance)
+    if json:
+        say_json({"decisions": len(log), "changes": changes})
+        return
+    shown = changes if everything else changes[:_MAX_LISTED]
+    for each in shown:
+        cause = f": {on_one_line(each.error)}" if each.error else ""
+        say((f"{each.number:>6}  ", "bold"), each.difference + cause)
+    if len(shown) < len(changes):
+        say((f"  and {len(changes) - len(shown):,} more; --all lists them", "dim"))
+    say(f"{edited} changes {len(changes):,} of {count(len(log), 'decision')}.")
+    if changes:
+        say(("Add --number N to explain one.", "dim"))
+
+
+def explain_saved(
+    game: Game[Any],
+    path: Path,
+    number: int,
+    only: int | None,
+    open_agent: Callable[[str], Agent],
+    why_not: str | None,
+    everything: bool,
+    facts: bool,
+    json: bool,
+) -> None:
+    """Print one line for each move of a saved game, or fully explain move number `only`."""
+    record = read_record(path, number, game)
+    agent_for = cache(open_agent)
+    history = list(record.replay(game))
+    steps = list(enumerate(history, 1))
+    if only and only > len(steps):
+        raise UsageError(f"game {number} has {len(steps)} moves, not {only}")
+    if why_not and not only:
+        raise UsageError("--why-not is about one move: give --move too")
+    if only and game.chance_outcomes(history[only - 1][0]):
+        raise UsageError(f"move {only} was made by chance, so there is nothing to explain")
+    entries: list[dict[str, object]] = []
+    for index, (state, move) in steps[only - 1 : only] if only else steps:
+        described = describe_move(game, state, move)
+        if game.chance_outcomes(state):
+            entries.append({"number": index, "player": None, "played": move})
+            if not json:
+                say((f"{index:>3}  chance played {described}.", "dim"))
+            continue
+        player = record.players[game.to_move(state)]
+        who = player if game.is_classic else f"{game.players[game.to_move(state)]} ({player})"
+        entry: dict[str, object] = {"number": index, "player": player, "played": move}
+        summary = "A random opening move."
+        if index > record.opening or only:
+            decided = agent_for(player).record(state, record.seed, history[: index - 1])
+            entry |= record_as_json(decided, why_not, facts) if json else {}
+            differs = decided.decision.move != move
+            summary = ("Now it differs. " if differs else "") + decided.brief()
+        entries.append(entry)
+        if not json:
+            say((f"{index:>3}  {who} played {described}.  ", "bold"), "" if only else summary)
+            if only or ((everything or facts) and index > record.opening):
+                say_record(decided, why_not, everything, facts, json)
+    if json:
+        whole = {"moves": entries, "winner": record.winner, "scores": record.scores}
+        say_json(entries[0] if only else whole)
+    elif not only:
+        say(_ending(game, record))
+
+
+def _ending(game: Game[Any], record: GameRecord) -> str:
+    if record.scores and game.has_scores:
+        return f"Scores, by seat: {', '.join(f'{score:g}' for score in record.scores)}."
+    if record.winner is None and record.forfeited_by is not None:
+        return f"{record.players[record.forfeited_by]} forfeited: {record.forfeit}"
+    ending = "A draw" if record.winner is None else f"{record.players[record.winner]} won"
+    return f"{ending} by forfeit: {record.forfeit}" if record.forfeit else f"{ending}."

@@ -1,0 +1,319 @@
+"""The Python functions that instrumented rules call."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from random import Random
+from time import monotonic
+
+from expert.engine.clips.binding import Callback, Clips, FactPointer, Pointer
+from expert.engine.clips.failures import complaints, error_at
+from expert.engine.clips.instrument import Instrumented
+from expert.engine.clips.outside import Outside, reachable
+from expert.engine.clips.run_state import Exited, Run
+from expert.engine.outcome import Vote
+from expert.engine.turn import (
+    INPUT,
+    OUTPUT,
+    STOP,
+    WHY,
+    CallFailed,
+    Functions,
+    IncompleteRecord,
+    NotRecorded,
+)
+from expert.facts.copies import split_copies
+from expert.language.builtins import KEYBOARD
+from expert.language.syntax.constructs import Rule
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Fact, Text, Value, fields, written
+from expert.language.usage import Construct
+from expert.language.verbs import VERBS, Verb
+from expert.process.workers import Status
+from expert.support.errors import LimitError, RuleError, TimeLimitError
+from expert.support.limits import Limits
+from expert.support.text import shortened
+
+_LARGEST_RANDOM = 2**31 - 1
+_MOST_ENDS = 10  # So often may rules that look for EOF be told that the input has ended.
+
+
+class Callbacks:
+    def __init__(
+        self,
+        clips: Clips,
+        text: Instrumented,
+        limits: Limits,
+        functions: Functions,
+        status: Status | None,
+        run: Run,
+    ) -> None:
+        self.run = run
+        self.asks_host = False  # Whether a call that the turn's record lacks goes to the host.
+        self.muted = False  # While the last decision is cleared away, the host is not called.
+        self.add_fact: Callable[[Fact], Pointer] = lambda fact: None  # Until the program is loaded.
+        self.on_resume: Callable[[], object] = lambda: None  # The earlier moves are replayed.
+        self.on_firing: Callable[[Construct], object] | None = None  # Before a rule's actions.
+        self.on_answer: Callable[[Value], object] = lambda line: None
+        self._clips = clips
+        self._functions = functions
+        self._unsent = bytearray()
+        clips.on_output = self._on_output if OUTPUT in functions else None
+        self._text = text
+        self._program = program = text.program
+        self._limits = limits
+        self._status = status
+        self._outside = Outside(
+            clips,
+            program,
+            call_out=self._call_out,
+            is_replay=lambda: self.run.turn.calls is not None,
+            amend=lambda result: self.run.amend_last_call(result),
+        )
+        self.calls_out = bool(functions or reachable(program))
+        own: dict[str, Callback] = {
+            **{name: partial(self._vote, verb, None) for name, verb in VERBS.items()},
+            **self._outside.functions(),
+            "tick": self._tick,
+            "halt": self._halt,
+            "exit": self._exit,
+            "random": self._random,
+            "seed": self._seed,
+            "set-strategy": self._set_strategy,
+            "get-strategy": self._get_strategy,
+            "run": lambda *limit: None,  # CLIPS also ignores it while rules are firing.
+            "try": self.note_reports,
+        }
+        if INPUT in functions:
+            own |= {name: partial(self._read, name, functions[INPUT]) for name in KEYBOARD}
+        for rule, number in text.numbers.items():
+            for name in rule.called & text.verbs:
+                own[f"{name}-{number}"] = partial(self._vote, VERBS[name], rule.rule)
+            clips.define(f"expert-firing-{number}", partial(self.begin_firing, rule), raw=True)
+        for name, callback in own.items():
+            clips.define(f"expert-{name}", callback)
+        for name, function in functions.items():
+            if name not in (INPUT, OUTPUT, WHY):
+                clips.define(name, partial(self._call_host, name, function))
+        clips.define("expert-caught", self._caught, raw=True)
+
+    def begin_firing(self, rule: Construct) -> None:
+        self.run.firing = rule
+        if self._status:
+            self._status.rule = rule.name
+        if self.on_firing:
+            self.on_firing(rule)
+
+    def error(self, kind: type[RuleError], message: str, node: Node | None = None) -> RuleError:
+        """An error that blames the rule which is firing, if that is known."""
+        firing = self.run.firing
+        node = node or (firing.node if firing else None)
+        if node is None:
+            return kind(message, file=self._program.name)
+        return error_at(kind, message, firing, node)
+
+    def too_slow(self) -> str:
+        return f"the rules run past the limit, seconds={self.run.seconds:g}"
+
+    def _blame_a_caller(self, callers: list[Construct]) -> None:
+        """In a condition, code runs on behalf of a rule that is not the one firing."""
+        if self.run.firing not in callers:
+            self.run.firing = callers[0] if callers else None
+
+    def _pause(self) -> None:
+        self.run.paused = True
+        self._clips.call(b"halt")
+
+    # The verbs
+
+    def _vote(self, verb: Verb, rule: Rule | None, *words: Value) -> None:
+        """A verb that is called from a function is not told its rule."""
+        run = self.run
+        amount: float = 0
+        counter, rule = run.counter, rule or (run.firing.rule if run.firing else None)
+        if verb.has_amount:
+            if words and type(words[-1]) is tuple:
+                words = tuple(field for word in words for field in fields(word))
+            words, last = words[:-1], words[-1] if words else ()
+            amount = last if type(last) is int else self.amount(last, rule)
+        if run.has_copies and (facts := sum(type(word) is Fact for word in words)):
+            addresses = list(self._clips.reader.last_facts)[-facts:]
+            if run.is_through_a_copy((rule, words), addresses):
+                return
+        salience = rule.salience if rule else None
+        if salience is None:
+            salience = run.salience
+        vote = Vote(verb.name, counter.name(words), amount, rule.name if rule else None)
+        counter.cast(vote, salience)
+        if verb.keeps and not run.paused and counter.floor is not None:
+            self._pause()
+
+    def amount(self, value: Value, rule: Rule | None = None) -> float:
+        if type(value) is int or (type(value) is float and math.isfinite(value)):
+            return value
+        self.run.firing = next((each for each in self._text.numbers if each.rule is rule), None)
+        raise self.error(RuleError, f"a priority must be a number, not {written(value)}")
+
+    # Replacements for built-in functions
+
+    def _halt(self) -> None:
+        self.run.halted = True
+        self._clips.call(b"halt")
+
+    def _exit(self, *status: Value) -> None:
+        self.run.halted = self.run.exited = True
+        raise Exited(len(self._clips.output))
+
+    def _on_output(self, data: bytes) -> None:
+        if self.run.turn.calls is None:  # A replay prints nothing.
+            self._unsent += data
+            if b"\n" in data:
+                self.send_output()
+
+    def send_output(self) -> None:
+        if self._unsent:
+            text, self._unsent = self._unsent.decode(errors="replace"), bytearray()
+            self._functions[OUTPUT](text)
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        """The time that a person takes does not count against the limit."""
+        run, started = self.run, monotonic()
+        if self._status:
+            self._status.allow_extra(math.inf)
+        yield
+        run.waited += (waited := monotonic() - started)
+        run.deadline += waited
+        if self._status:
+            self._status.allow_extra(run.observer_seconds + run.waited)
+
+    def _random(self, *bounds: Value) -> int:
+        self.run.draws += 1
+        match bounds:
+            case (int(low), int(high)) if low <= high:
+                return self.run.rng.randint(low, high)
+            case ():
+                pass
+            case _:  # CLIPS prints its own message, and stops only for a wrong type.
+                self._clips.call(b"funcall", ["random", *bounds])
+        return self.run.rng.randint(0, _LARGEST_RANDOM)
+
+    def _seed(self, seed: Value) -> None:
+        self.run.rng = Random(written(seed))
+
+    def _get_strategy(self) -> Value:
+        return "random" if self.run.shuffled else self._clips.evaluate(b"get-strategy")
+
+    def _set_strategy(self, strategy: Value) -> Value:
+        """For the random strategy the engine picks each activation, with the turn's numbers."""
+        before = self._get_strategy()
+        self.run.shuffled = strategy == "random"
+        self._clips.call(b"set-strategy", ["breadth" if self.run.shuffled else strategy])
+        if self.run.shuffled:
+            self._pause()
+        return before
+
+    # Errors and limits
+
+    def note_reports(self) -> None:
+        """Keep the errors that CLIPS has printed so far. It has survived them."""
+        if self._clips.errors:
+            self.run.report(complaints(self._clips.take_errors()))
+
+    def _caught(self) -> None:
+        """A `try` has caught an error. It may not catch a limit or a Ctrl-C."""
+        clips = self._clips
+        if type(clips.failure) is RuleError:
+            clips.failure = None
+        clips.errors.clear()
+
+    def _tick(self, site: int) -> None:
+        run, address = self.run, self._clips.stack_address()
+        run.stack_top = max(run.stack_top, address)
+        too_deep = run.stack_top - address > self._limits.stack_kb * 1024
+        if not too_deep and not run.is_late():
+            return
+        within, node = self._text.ticks[site]
+        self._blame_a_caller([r for r in self._program.rules if within in self._program.reach(r)])
+        if too_deep:
+            message = f"{within.name} recurses past the limit, stack_kb={self._limits.stack_kb}"
+            raise self.error(LimitError, message, node)
+        raise self.error(TimeLimitError, self.too_slow(), node)
+
+    def _call_host(self, name: str, function: Callable[..., Value], *arguments: Value) -> object:
+        """Facts that a host function returns are asserted, and the rule gets their addresses."""
+        result = self._call_out(name, function, *arguments)
+        facts = [each for each in fields(result) if isinstance(each, Fact)]
+        if not facts:
+            return result
+        distinct, copies = split_copies(facts)
+        pointers = list(map(self.add_fact, distinct))
+        if copies:
+            self.run.has_copies = True
+            with self._clips.allowing_duplicates():
+                pointers += map(self.add_fact, copies)
+        if not all(pointers):
+            raise self.error(RuleError, f"{name} returned facts, which only an action can assert")
+        addresses = tuple(map(FactPointer, pointers))
+        return addresses if type(result) is tuple else addresses[0]
+
+    def _read(self, name: str, answer: Callable[..., Value], *stream: Value) -> Value:
+        """The host's `input` gets what was printed since the last question, and gives a line."""
+        if stream and stream[0] not in ("t", "stdin"):
+            return self._call_out(name, partial(self._outside.builtin, name), *stream)
+        run, output, host = self.run, self._clips.output, self._program.host
+        prompt, run.prompted = Text(output[run.prompted :].decode(errors="replace")), len(output)
+        self.send_output()
+        skips_blanks = name.startswith("read") and name != "readline" and host and host.is_program
+        with self._waiting():
+            line = self._call_out("input", partial(self._ask, answer, prompt))
+            while skips_blanks and isinstance(line, Text) and not line.strip():
+                line = self._call_out("input", partial(self._ask, answer, prompt))
+        if not isinstance(line, Text):
+            self._end_of_input(line, prompt)
+        run.lines_read += 1
+        self.on_answer(line)
+        if run.lines_read == run.turn.resumes_after:
+            run.resumed_at = len(output)
+            self.on_resume()
+        if name == "get-char":
+            return ord(f"{line}\n"[0]) if isinstance(line, Text) else -1
+        if name == "readline" or not isinstance(line, Text):
+            return line
+        value = self._clips.evaluate(b"string-to-field", [line])
+        return value if name == "read" or isinstance(value, int | float) else "FALSE"
+
+    def _ask(self, answer: Callable[..., Value], prompt: Text) -> Value:
+        while str(line := answer(prompt)).strip() == ":why" and WHY in self._functions:
+            self._functions[WHY](prompt, self.run.recorded_turn())
+        return line
+
+    def _end_of_input(self, line: Value, prompt: str) -> None:
+        """Rules that do not look for EOF would take it for an answer, or ask for ever."""
+        if line == STOP:
+            self._exit()
+        self.run.ends_read += 1
+        host = self._program.host  # The rules of a bridge may take it for an answer once.
+        most = _MOST_ENDS if "EOF" in self._program.words else int(not (host and host.is_program))
+        if line == "EOF" and self.run.ends_read > most:
+            question = shortened(prompt.strip().rpartition("\n")[2].strip(), 200)
+            where = f'at the question "{question}"' if question else "while the rules were reading"
+            raise self.error(RuleError, f"the input ended {where}")
+
+    def _call_out(self, name: str, function: Callable[..., Value], *arguments: Value) -> Value:
+        if self.muted:
+            return "FALSE"
+        if self.run.is_late():
+            raise self.error(TimeLimitError, self.too_slow())
+        try:
+            return self.run.call(
+                name, function, arguments, self.asks_host and name in self._functions
+            )
+        except Exception as error:
+            program, names = self._program, {name, *(KEYBOARD if name == "input" else ())}
+            self._blame_a_caller(
+                [r for r in program.rules if any(names & each.called for each in program.reach(r))]
+            )
+            kind = IncompleteRecord if isinstance(error, NotRecorded) else RuleError
+            raise self.error(kind, f"{name} {CallFailed.of(error).message}") from error

@@ -1,0 +1,173 @@
+"""What a run gives back: its outcome, the steps that observers get, and the answers to probes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeAlias
+
+from msgspec import Struct
+
+from expert.engine.turn import Turn
+from expert.language.syntax.values import Fact, Key, Value
+from expert.language.verbs import DROPPING, KEEPING, VERBS, WEIGHING
+
+Bindings: TypeAlias = dict[str, Value]
+SET = "set"  # It stands in place of a verb where a rule wrote to the `chosen` slot.
+# The prefix of the variables that we add to a rule, to learn which facts it matched.
+ADDRESS = "?expert-fact-"
+WITNESS = f"{ADDRESS}witness-"
+TIME_FACTOR = 4  # Probes repeat the joins of their rules, so their run gets more time.
+
+
+class Vote(Struct, frozen=True):
+    """One use of a verb."""
+
+    verb: str
+    move: str
+    amount: float = 0
+    rule: str | None = None
+    previous: float = 0  # What the slot held before it was set.
+    counted: bool = True  # False if a choice had already ended the voting for its unit.
+
+    @property
+    def chooses(self) -> bool:
+        return self.verb in KEEPING
+
+    @property
+    def avoids(self) -> bool:
+        return self.verb in DROPPING
+
+    @property
+    def sets(self) -> bool:
+        return self.verb == SET
+
+    @property
+    def change(self) -> float:
+        """What it adds to the move's priority."""
+        return self.amount - self.previous
+
+    @property
+    def favours(self) -> bool:
+        return self.chooses or self.change > 0
+
+    @property
+    def opposes(self) -> bool:
+        return self.avoids or self.change < 0
+
+    def ignored(self, because_it_is: str) -> str:
+        who = f"the rule {self.rule}" if self.rule else "a rule"
+        verb = "set the chosen slot of" if self.sets else VERBS[self.verb].past
+        return f"{who} {verb} {self.move}, which is {because_it_is}; that was ignored"
+
+    def __str__(self) -> str:
+        if self.sets:
+            return f"set chosen of {self.move} to {self.amount}"
+        return f"{self.verb} {self.move}" + (f" by {self.amount}" if self.verb in WEIGHING else "")
+
+
+class Outcome(Struct, frozen=True):
+    turn: Turn  # It has the results of host functions, so it can be run again.
+    keep: tuple[str, ...]
+    chosen: dict[str, float]
+    votes: Sequence[Vote] = ()
+    words: dict[str, Key] = {}  # What the rules wrote for each move, if the turn listed no moves.
+    results: Sequence[Fact] = ()
+    output: str = ""
+    reports: Sequence[str] = ()  # Errors that CLIPS printed without stopping.
+    firings: int = 0
+    floor: int | None = None  # The salience at which a `choose` ended the run.
+
+    def ignored(self, describe: Callable[[Vote], str]) -> dict[str, str | None]:
+        """The warning for each vote for a move that was not offered, with its rule if known.
+
+        `describe` gives the warning, or "" for none.
+        """
+        stray = (vote for vote in self.votes if vote.move not in self.chosen and vote.favours)
+        return {warning: vote.rule for vote in stray if (warning := describe(vote))}
+
+    def warnings(self) -> list[str]:
+        """Those for a host that cannot say why a move is not legal."""
+        return [*self.survived(), *self.ignored(lambda vote: vote.ignored("not a legal move"))]
+
+    def survived(self) -> list[str]:
+        return [f"CLIPS reported an error and went on: {report}" for report in self.reports]
+
+
+class FactRecord(Struct, gc=False):
+    """One version of a fact. `made_by` and `ended_by` are numbers of steps."""
+
+    fact: Fact
+    made_by: int | None = None
+    ended_by: int | None = None
+    module: str = ""  # It is set only where several modules have a relation of this name.
+    is_withdrawn: bool = False  # Between two runs, the host or a command removed it.
+
+
+Change: TypeAlias = tuple[FactRecord | None, FactRecord | None]  # The fact before and after.
+
+
+class Step(Struct):
+    """One firing of a rule. `rule` is an index into `Program.numbered_rules`."""
+
+    number: int
+    rule: int
+    bindings: Bindings
+    facts: Sequence[FactRecord]
+    changes: list[Change] = []
+    votes: Sequence[Vote] = ()
+    output: str = ""
+    halted: bool = False
+    drew_random: bool = False  # Whether `random` was called during it.
+    resumes: bool = False  # Up to here, the run has only replayed earlier moves of the game.
+    globals_set: Sequence[tuple[str, Value]] = ()
+    commands: Sequence[str] = ()  # Other calls that change something, such as `focus`.
+
+
+class Observer(Protocol):
+    """Listens to a run. It cannot change the outcome."""
+
+    def on_start(self, facts: Sequence[FactRecord]) -> None:
+        """Receive the facts from before the first firing, and those that come between runs."""
+
+    def on_step(self, step: Step) -> None:
+        """Receive a firing that has ended."""
+
+
+class Recording:
+    """An observer that keeps everything."""
+
+    def __init__(self) -> None:
+        self.given: Sequence[FactRecord] = ()
+        self.steps: list[Step] = []
+
+    def on_start(self, facts: Sequence[FactRecord]) -> None:
+        self.given = [*self.given, *facts] if self.given else facts
+
+    def on_step(self, step: Step) -> None:
+        self.steps.append(step)
+
+    def send_to(self, observers: Iterable[Observer]) -> None:
+        for observer in observers:
+            observer.on_start(self.given)
+            for step in self.steps:
+                observer.on_step(step)
+
+
+class Probe(Struct, frozen=True):
+    rule: int  # An index into `Program.numbered_rules`.
+    relevant: Callable[[Bindings], bool] | None = None  # It selects matches, and must pickle.
+
+
+class Matches(Struct):
+    """The most conditions of a rule that held together, at any time between two firings.
+
+    A condition that has side effects or random results cannot be evaluated a second time. The
+    probes take it as true, and list its index in `assumed`.
+    """
+
+    held: int = 0
+    bindings: list[Bindings] = []  # The first few matches of those conditions.
+    had_focus: bool = True
+    lost: int | None = None  # If all conditions held: the first that had failed by the end.
+    assumed: tuple[int, ...] = ()
+    stale: bool = False  # The next condition would have held later, if CLIPS evaluated it again.
+    witness: Bindings | None = None  # For a compound negation, a match that makes it fail.
+    complete: bool = True  # False if CLIPS refused the probe for the next condition.

@@ -1,0 +1,116 @@
+"""Name the rules that decided a move, and those that are to blame for a bad one."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from expert.engine.outcome import FactRecord, Step
+from expert.explain.record import Record
+from expert.explain.trace import RecordedStage, Trace
+from expert.language.syntax.values import Key, fields
+from expert.language.usage import Construct
+
+
+class Blame(NamedTuple):
+    """The `shares` add up to 1, and the largest comes first."""
+
+    shares: Mapping[Construct, float] = MappingProxyType({})
+    main: Construct | None = None
+    is_random: bool = False  # Whether the main rule picked with `(random)`.
+
+    @property
+    def by_name(self) -> dict[str, float]:
+        found: dict[str, float] = defaultdict(float)
+        for rule, share in self.shares.items():
+            found[rule.name] += share
+        return {name: round(share, 3) for name, share in found.items()}
+
+
+def deciding_rules(record: Record) -> set[Construct]:
+    """The rules that chose a played move, or are among the reasons that some rival lost."""
+    rows = [(record.dropped_by[r.move], rule) for r in record.rivals for rule in r.rules]
+    for stage in record.stages:
+        card = stage.scorecard
+        names_its_moves = stage.trace is not None and stage.trace.outcome.turn.moves is None
+        for move in record.played:
+            own = card.choosers.get(move) or (card.column(move) if names_its_moves else ())
+            rows += ((stage, rule) for rule in own)
+    return {rule for stage, row in rows if (rule := stage.rule(row))}
+
+
+def picked_at_random(record: Record) -> bool:
+    """Whether `(random)` put a played move above its closest rival."""
+    closest = {r.played: r.move for r in reversed(record.rivals) if r.reason != "tie"}
+    return any(blame(record, move, [rival]).is_random for move, rival in closest.items())
+
+
+def blame(record: Record, move: str, better: Collection[str]) -> Blame:
+    """The rules that put a move above the best placed of the better ones, in proportion.
+
+    If a better move was tied with it, they are the rules that lifted it that far.
+    """
+    is_tie = not all(each in record.dropped_by for each in better)
+    stages = [s for s in record.stages if s.trace] if is_tie else map(record.dropped_by.get, better)
+    stage = max(filter(None, stages), key=record.stages.index, default=None)
+    if not stage or not stage.trace or move not in stage.kept:
+        return Blame()
+    card = stage.scorecard
+    best = max((m for m in better if m in card.chosen), key=card.chosen.__getitem__)
+    rival = card.rival(move, best)
+    weights = dict.fromkeys(rival.rules, 1.0)
+    if rival.reason == "priority":
+        weights = {row: gain for row, gain in card.differences(move, best).items() if gain > 0}
+    if is_tie and not weights:
+        weights = dict.fromkeys(card.choosers.get(move, ()), 1.0) or {
+            row: amount
+            for row, amount in card.column(move).items()
+            if amount > 0 and any(card.rows[row].get(other, 0) < amount for other in card.chosen)
+        }
+    # Among weights, each rule is an idea of its own. A lone voter may only carry out another's.
+    follows_origins = rival.reason != "priority" or len(card.rows) == 1
+    shares: dict[Construct, float] = defaultdict(float)
+    main = None
+    is_random = False
+    for row, weight in weights.items():
+        steps = list(_with_origins(stage, row, move if is_tie else stage.subject(rival, row)))
+        rules = list(dict.fromkeys(stage.rules[step.rule] for step in steps))
+        rules = rules if follows_origins else rules[:1]
+        for rule in rules:
+            shares[rule] += weight / len(rules)
+        if rules and not main:
+            main = rules[-1]
+            is_random = any(map(stage.trace.is_random, steps))
+    whole = sum(shares.values())
+    ordered = sorted(shares.items(), key=lambda pair: -pair[1])
+    return Blame({rule: share / whole for rule, share in ordered}, main, is_random)
+
+
+def _with_origins(stage: RecordedStage, row: str, move: str) -> Iterator[Step]:
+    assert stage.trace
+    keys = [key for key, name in stage.trace.outcome.turn.names.items() if name == move]
+    for step in stage.steps(row, move):
+        yield from _origins(stage.trace, step, keys)
+
+
+def _origins(trace: Trace, first: Step, keys: list[Key]) -> Iterator[Step]:
+    """Follow the facts that carry the move, and a flag that is all that the first step matched."""
+    found = [first]
+    seen = {first.number}
+    for step in found:
+        yield step
+        # Under a mapping, the one fact that a rule matches is usually whose turn it is.
+        is_relay = step is first and len(step.facts) == 1 and not trace.program.listeners
+        for record in step.facts:
+            maker = record.made_by or 0
+            is_strategy = maker > trace.earlier and not trace.program.is_library(
+                trace.rule_of(maker)
+            )
+            if is_strategy and maker not in seen and (is_relay or _carries(record, keys)):
+                seen.add(maker)
+                found.append(trace.steps[maker - 1])
+
+
+def _carries(record: FactRecord, keys: list[Key]) -> bool:
+    values = [field for value in record.fact.values for field in fields(value)]
+    return any(all(part in values for part in key) for key in keys)

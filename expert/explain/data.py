@@ -1,0 +1,194 @@
+"""The parts of an explanation. They are plain data, and hold facts and votes as values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+from expert.engine.outcome import Vote
+from expert.language.syntax.values import Fact, Instance, Value, written
+from expert.support.text import assignments
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """What one rule did, or did not do."""
+
+    rule: str
+    file: str
+    line: int
+    comment: str
+    library: bool
+
+
+class FactChange(NamedTuple):
+    before: Fact | None
+    after: Fact | None
+
+    def __str__(self) -> str:
+        if self.before and self.after:
+            return f"modify {self.before} to {self.after}"
+        if self.after:
+            return f"{'make' if type(self.after) is Instance else 'assert'} {self.after}"
+        return f"{'delete' if type(self.before) is Instance else 'retract'} {self.before}"
+
+
+class Firing(Event, frozen=True, kw_only=True):
+    number: int
+    bindings: dict[str, object]
+    matched: tuple[Fact, ...]
+    made_by: tuple[int | None, ...]  # For each matched fact, the firing that made it, if one did.
+    votes: tuple[Vote, ...]
+    changes: tuple[FactChange, ...]
+    globals_set: tuple[tuple[str, Value], ...]
+    commands: tuple[str, ...]  # Other calls that change something, such as `focus`.
+    output: str
+    halted: bool
+    earlier: bool  # It belongs to an earlier move of a program that plays whole games.
+    derivations: tuple[Derivation, ...]  # Of the `after-` facts that it matched.
+    objects: dict[str, str]  # Some bindings, as template and key.
+    move_numbers: dict[str, int]  # For a move that is a letter, the number that the rule saw.
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        """The matched facts, as CLIPS would write them."""
+        return tuple(map(str, self.matched))
+
+    @property
+    def effects(self) -> tuple[str, ...]:
+        return self.effects_with({})
+
+    def effects_with(self, move_names: Mapping[str, str]) -> tuple[str, ...]:
+        """What it did, in words that give moves these names."""
+        effects = []
+        for vote in self.votes:
+            move = move_names.get(vote.move, vote.move)
+            if vote.move in self.move_numbers:
+                move += f" ({self.move_numbers[vote.move]})"
+            effects.append(str(structs.replace(vote, move=move)))
+        effects += map(str, self.changes)
+        for name, value in self.globals_set:
+            text = f"({written(value)})" if type(value) is tuple else written(value)
+            effects.append(f"set {name} to {text}")
+        effects += self.commands
+        if self.output.strip():
+            effects.append(f"print {self.output.strip()}")
+        if self.halted:
+            effects.append("halt")
+        return tuple(effects)
+
+    def renumbered(self, firings_before: int) -> Firing:
+        """The same firing, numbered to follow so many others."""
+        made_by = tuple(number and number + firings_before for number in self.made_by)
+        return structs.replace(self, number=self.number + firings_before, made_by=made_by)
+
+
+class Derivation(Struct, frozen=True):
+    """How a fact came to hold after a move. The firing that made it comes first."""
+
+    move: str
+    fact: Fact
+    fired: tuple[Firing, ...]  # They are numbered within the later position.
+
+
+class Miss(Event, frozen=True, kw_only=True):
+    """Why a rule did not fire. `line` is that of the condition that failed."""
+
+    reason: str
+    below_the_deciding_tier: bool = False
+    condition: str = ""
+    bindings: dict[str, object] = {}
+    nearest_facts: tuple[Fact, ...] = ()
+    names_nearest: bool = False  # Whether the reason names the first of those already.
+    derivations: tuple[Derivation, ...] = ()  # Of the `after-` facts among them.
+    after: str = ""  # If an `after-` fact was missing: the move, and
+    missing_after: tuple[Miss, ...] = ()  # why the rules did not derive the fact there.
+    needed_for: str = ""  # In the answer about a fact: which rule waited for this one, and why.
+
+    @property
+    def nearest(self) -> tuple[str, ...]:
+        """The nearest facts, as CLIPS would write them."""
+        return tuple(map(str, self.nearest_facts))
+
+    @property
+    def reason_in_words(self) -> str:
+        """With the values that the variables had by then, without which it can mislead."""
+        if self.condition and self.bindings:
+            return f"{self.reason}, where {assignments(self.bindings)}"
+        return self.reason
+
+
+class Statement(Struct, frozen=True):
+    """One sentence of a headline, and the comment of the rule that it names."""
+
+    text: str
+    comment: str = ""
+
+    def __str__(self) -> str:
+        comment = " ".join(self.comment.split())
+        end = "" if not comment or comment.endswith((".", "!", "?")) else "."
+        return f"{self.text.rstrip('.')}. {comment}{end}".rstrip()
+
+
+class Table(Struct, frozen=True):
+    """Some columns of a scorecard, the played move's first, with the rows in which they differ."""
+
+    moves: tuple[str, ...]
+    rows: dict[str, tuple[float, ...]]  # By rule. The reasons come first.
+    totals: tuple[float, ...]
+
+
+class MoveAnswer(Struct, frozen=True, kw_only=True):
+    """Why a move was not played."""
+
+    move: str
+    verdict: str
+    spoke_for: tuple[Firing, ...]
+    spoke_against: tuple[Firing, ...]
+    would_choose: tuple[Miss, ...]  # The rules that could have favoured it.
+    table: Table | None = None  # This move beside the played one, if their priorities decided.
+    chain: tuple[Firing, ...] = ()  # The firings behind the main reason that it lost.
+
+
+class FactAnswer(Struct, frozen=True, kw_only=True):
+    """Why a fact that fits a pattern holds, or why none does."""
+
+    pattern: str
+    holds: bool
+    verdict: str
+    chain: tuple[Firing, ...]  # The firings that made it, even if it did not last.
+    obstacles: tuple[Miss, ...]  # The rules that removed it, or that could have asserted it.
+
+
+class FinalFact(Struct, frozen=True):
+    """A fact at the end of a decision. `made_by` is the number of the firing that made it."""
+
+    relation: str
+    fact: str
+    made_by: int | None = None
+    rule: str | None = None
+
+
+def lineage(numbers: Iterable[int], makers: Callable[[int], Iterable[int | None]]) -> list[int]:
+    """These firings, then those that made their facts, and so on back to the start."""
+    found = list(dict.fromkeys(numbers))
+    seen = set(found)
+    for number in found:
+        for maker in makers(number):
+            if maker and maker not in seen:
+                seen.add(maker)
+                found.append(maker)
+    return found
+
+
+def chain_behind(
+    numbers: Iterable[int], fired: Sequence[Firing], *, into_earlier_moves: bool = False
+) -> tuple[Firing, ...]:
+    """The lineage of some of the firings of a decision."""
+
+    def makers(number: int) -> Iterable[int]:
+        made_by = filter(None, fired[number - 1].made_by)
+        return (each for each in made_by if into_earlier_moves or not fired[each - 1].earlier)
+
+    return tuple(fired[number - 1] for number in lineage(numbers, makers))

@@ -1,0 +1,92 @@
+"""`expert.Explanation`: all that is known of one decision, and the sections that show it."""
+
+from msgspec import field
+
+from expert.engine.decision import Decision
+from expert.engine.votes import Rival
+from expert.explain.data import (
+    FactAnswer,
+    Firing,
+    Miss,
+    MoveAnswer,
+    Statement,
+    Table,
+    chain_behind,
+)
+from expert.explain.render import as_text
+from expert.explain.sections import FEW_FIRINGS, OWN_RULES, Detail, Layout, Section
+
+
+class Explanation(Decision, frozen=True, dict=True):
+    summary: str  # The headline, on one line.
+    fired: tuple[Firing, ...]
+    not_fired: tuple[Miss, ...]
+    why_not: MoveAnswer | FactAnswer | None = None  # The answer, if there was a question.
+    scorecard: dict[str, dict[str, float]] = field(default_factory=dict)
+    rivals: tuple[Rival, ...] = ()
+    headline: tuple[Statement, ...] = ()
+    table: Table | None = None
+    deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason.
+    move_names: dict[str, str] = field(default_factory=dict)  # For numbers and objects.
+    too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
+
+    @property
+    def why(self) -> tuple[Firing, ...]:
+        """The firings behind the fact that was asked about."""
+        return self.why_not.chain if isinstance(self.why_not, FactAnswer) else ()
+
+    @property
+    def chain(self) -> list[Firing]:
+        """The firings that led to the move, from the deciding one back."""
+        return list(chain_behind(self.deciding, self.fired))
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether many votes added up to the decision, and no `choose` made it."""
+        deciding = (self.fired[number - 1] for number in self.deciding)
+        if any(vote.chooses for firing in deciding for vote in firing.votes) and not self.table:
+            return False
+        voters = sum(bool(firing.votes) for firing in self.fired)
+        return len(self.scorecard) > 1 or voters > FEW_FIRINGS
+
+    def sections(self, detail: Detail) -> list[Section]:
+        """All that the terminal, a notebook or the studio shows, in order."""
+        answer = self.why_not
+        is_tight = detail.reasons is not None and self.is_weighted
+        said = [each.comment for each in self.headline[:2]] if is_tight else []
+        layout = Layout(detail, self.move_names, comments_said=said)
+        is_only_the_answer = answer is not None and detail.is_short
+        found = [layout.headline(self.headline, 0 if is_only_the_answer else detail.reasons)]
+        if isinstance(answer, FactAnswer):
+            found += layout.fact_answer(answer)
+        elif answer:
+            found += layout.move_answer(answer)
+        if not is_only_the_answer:
+            if self.table and len(self.scorecard) > 1:
+                found.append(layout.table(self.table))
+            found.append(layout.misses("Fired too early", self.too_early))
+            found += layout.fired(
+                self.fired,
+                self.chain,
+                has_votes=bool(self.scorecard),
+                is_weighted=self.is_weighted,
+                is_minor=answer is not None,
+            )
+            found.append(layout.advisors(self.stages))
+            found.append(layout.not_fired(self.not_fired))
+        return [each for each in found if not each.is_empty]
+
+    def __str__(self) -> str:
+        return as_text(self.sections(OWN_RULES))
+
+    def _repr_html_(self) -> str:
+        """Jupyter shows this. A copy has no game, so it shows the position as text."""
+        import htpy as h
+
+        from expert.explain.notebook import as_html
+
+        if position := vars(self).get("_position"):
+            board = position.as_html(self)
+        else:
+            board = h.pre[self.position] if self.position else ""
+        return as_html(self.sections(OWN_RULES), self.warnings, board)

@@ -1,0 +1,322 @@
+"""A decision together with the traces of the runs that made it, with or without a game."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+from msgspec import structs
+
+from expert.engine.decision import Advice, Decision
+from expert.engine.votes import Rival, names_by_key, played_moves, read_move, unit_of
+from expert.explain import why
+from expert.explain.data import FactAnswer, FinalFact, Firing, Miss, MoveAnswer
+from expert.explain.explanation import Explanation
+from expert.explain.trace import RecordedStage, Trace, recorded_stages
+from expert.explain.why_not import fired_too_early, misses
+from expert.facts.clips_text import move_from_text
+from expert.facts.moves import NamedMove, names_of
+from expert.language.syntax.values import Fact, word
+from expert.language.verbs import VERBS
+from expert.support.errors import MoveError
+
+
+class PositionInGame(Protocol):
+    """What a game adds to a record."""
+
+    game: Any
+    state: Any
+
+    def moves(self) -> Sequence[str]: ...
+
+    def move_names(self) -> dict[str, str]:
+        """The name that people read, for each move whose own text is not that."""
+
+    def read_move(self, text: str) -> str: ...
+
+    def all_facts(self, trace: Trace) -> Iterable[Fact]:
+        """The game's facts for a run, with those that were not asserted as no rule reads them."""
+
+    def as_html(self, decision: Decision) -> object:
+        """An element of htpy, which only a notebook needs to import."""
+
+
+class Record:
+    """It can be explained at any later time, and nothing is decided again."""
+
+    def __init__(
+        self,
+        decision: Decision,
+        traces: Sequence[Trace | None],
+        ties: str,
+        position: PositionInGame | None = None,
+        played: Sequence[str] | None = None,
+    ) -> None:
+        """`traces` has an entry for each stage that was asked. For an advisor it is None."""
+        self.decision = decision
+        self.traces = traces
+        self.ties = ties
+        self.position = position
+        self.game: Any = position.game if position else None
+        self.state: Any = position.state if position else None
+        self.played = [decision.move] if played is None else played
+        self._rule_traces = [trace for trace in traces if trace]
+
+    @classmethod
+    def of_turn(cls, trace: Trace, label: str = "", seconds: float = 0) -> "Record":
+        """The record of a host's turn. `label` says which, as in `decision 3`."""
+        outcome = trace.outcome
+        program = trace.program
+        played = played_moves(outcome, program.ties)
+        warnings = outcome.warnings()
+        advice = Advice(outcome.keep, outcome.chosen, warnings=warnings, output=outcome.output)
+        decision = Decision(
+            position=label,
+            move="; ".join(played),
+            best=outcome.keep,
+            chosen=outcome.chosen,
+            by=program.name if played else "ties",
+            seconds=seconds,
+            stages=((program.name, advice),),
+        )
+        return cls(decision, [trace], program.ties, played=played)
+
+    # What happened
+
+    @cached_property
+    def move_names(self) -> dict[str, str]:
+        if self.position:
+            return self.position.move_names()
+        trace = next(iter(self._rule_traces), None)
+        if not (trace and trace.program.host and (keys := trace.program.host.keys)):
+            return {}
+        outcome = trace.outcome
+        return names_by_key(outcome.turn, outcome.words, keys)
+
+    @cached_property
+    def stages(self) -> list[RecordedStage]:
+        return recorded_stages(self.decision, self.traces, self.move_names)
+
+    @cached_property
+    def fired(self) -> tuple[Firing, ...]:
+        """The firings of all stages, numbered in one sequence."""
+        fired: tuple[Firing, ...] = ()
+        for trace in self._rule_traces:
+            if fired:
+                fired += tuple(each.renumbered(len(fired)) for each in trace.fired)
+            else:
+                fired = trace.fired
+        return fired
+
+    def firings_of(self, row: str) -> list[Firing]:
+        """The firings behind a row of the scorecard."""
+        return [
+            self.fired[stage.firings_before + step.number - 1]
+            for stage in self.stages
+            if stage.trace and (rule := stage.rule(row))
+            for step in stage.trace.steps
+            if stage.rules[step.rule] is rule
+        ]
+
+    def facts(self) -> list[FinalFact]:
+        """The facts at the end of each rule stage, and the game's facts that no rule reads."""
+        facts: list[FinalFact] = []
+        for stage in self.stages:
+            if trace := stage.trace:
+                facts += trace.final_facts(stage.firings_before)
+                given = self.position.all_facts(trace) if self.position else ()
+                unread = (fact for fact in given if fact.relation not in trace.history)
+                facts += (FinalFact(fact.relation, str(fact)) for fact in unread)
+        return list(dict.fromkeys(facts))
+
+    # The played move against its rivals
+
+    @cached_property
+    def dropped_by(self) -> dict[str, RecordedStage]:
+        """The stage that dropped each move. The moves of the final tie have none."""
+        found: dict[str, RecordedStage] = {}
+        for stage in reversed(self.stages):
+            found |= {move: stage for move in self._candidates if move not in stage.kept}
+        return found
+
+    @cached_property
+    def rivals(self) -> tuple[Rival, ...]:
+        """The other candidates, closest first. A move that a later stage dropped came closer."""
+        played = {self._unit(move): move for move in self.played}
+        rivals = [
+            self._rival(own, move)
+            for move in self._candidates
+            if (own := played.get(self._unit(move), move)) != move
+        ]
+        order = {stage: number for number, stage in enumerate([*self.stages, None])}
+        return tuple(sorted(rivals, key=lambda r: (-order[self.dropped_by.get(r.move)], r.margin)))
+
+    def _rival(self, played: str, move: str) -> Rival:
+        if not (stage := self.dropped_by.get(move)):
+            return Rival(move, 0, (), "tie", played)
+        if stage.trace:
+            return stage.scorecard.rival(played, move, stage.name)
+        chosen = self.decision.chosen
+        margin = chosen[played] - chosen[move] if played in chosen and move in chosen else 0
+        return Rival(move, margin, (), "advisor", played, stage.name)
+
+    @cached_property
+    def _candidates(self) -> Sequence[str]:
+        return self.position.moves() if self.position else list(self.decision.chosen)
+
+    @cached_property
+    def _has_units(self) -> bool:
+        return any(trace.outcome.turn.units is not None for trace in self._rule_traces)
+
+    def _unit(self, move: str) -> str:
+        if not (self._has_units and (trace := self.traces[0])):
+            return ""
+        words = trace.outcome.words
+        known = words if move in words else {move: tuple(map(word, move.split()))}
+        return unit_of(move, trace.outcome.turn, known)
+
+    # The headline
+
+    @property
+    def summary(self) -> str:
+        return " ".join(map(str, self._headline.statements))
+
+    def brief(self, verb: str = "Plays") -> str:
+        """The move and its main reason, in a sentence that begins with `verb`."""
+        headline = self._headline_with(verb)
+        return " ".join(map(str, headline.statements[: 1 if headline.opens_with_reason else 2]))
+
+    @cached_property
+    def _headline(self) -> why.Headline:
+        return self._headline_with("Plays")
+
+    def _headline_with(self, verb: str) -> why.Headline:
+        if not self.played:
+            trace = self.traces[0]
+            return why.concluded(trace) if trace and not has_moves(trace) else why.NO_VOTES
+        by_move: dict[str, list[Rival]] = {move: [] for move in self.played}
+        for rival in self.rivals:
+            by_move[rival.played].append(rival)
+        decider = next((each for each in self.stages if each.name == self.decision.by), None)
+        headlines = [
+            why.played(
+                move,
+                rivals,
+                self.dropped_by,
+                self.stages,
+                decider=decider,
+                ties=self.ties,
+                verb=verb,
+            )
+            for move, rivals in by_move.items()
+        ]
+        return why.played_by_units(headlines) if self._has_units else headlines[0]
+
+    # Questions
+
+    @cached_property
+    def at_a_glance(self) -> Explanation:
+        """All of the explanation that needs no second run."""
+        return self._explanation(not_fired=(), answer=None)
+
+    def explain(self, why_not: str | None = None) -> Explanation:
+        """Add the reasons why the other rules did not fire, which takes a run with probes.
+
+        `why_not` is a move or a fact, as a user typed it.
+        """
+        if why_not is None:
+            return self.explain_label(None)
+        if self._is_fact(why_not):
+            return self.explain_fact(why_not)
+        if self.position:
+            return self.explain_label(self.position.read_move(why_not))
+        labels = {name: label for label, name in self.move_names.items()}
+        if (name := " ".join(why_not.split())) in labels:
+            return self.explain_label(labels[name])
+        (trace,) = self._rule_traces
+        turn = trace.outcome.turn
+        label = read_move(turn, why_not)
+        if turn.moves is not None:
+            return self.explain_label(label)
+        # The probes must know the ways to name this move.
+        names = names_of([NamedMove.of(move_from_text(why_not))])
+        again = Trace(trace.rules, structs.replace(turn, names=names))
+        return Record(self.decision, [again], self.ties, played=self.played).explain_label(label)
+
+    def explain_label(self, move: str | None) -> Explanation:
+        """As `explain`, for a move that is written as the record writes it."""
+        not_fired, would_choose = misses(self._rule_traces, move)
+        return self._explanation(not_fired, self._about_move(move, would_choose) if move else None)
+
+    def explain_fact(self, pattern: str) -> Explanation:
+        """As `explain`, and say why such a fact holds or does not."""
+        not_fired, _ = misses(self._rule_traces, None)
+        return self._explanation(not_fired, self.about_fact(pattern))
+
+    def about_fact(self, pattern: str) -> FactAnswer:
+        return why.about_fact(pattern, self.stages, self.fired)
+
+    def _about_move(self, move: str, would_choose: tuple[Miss, ...]) -> MoveAnswer:
+        rival = next((each for each in self.rivals if each.move == move), None)
+        if rival:
+            return why.about_rival(rival, self.dropped_by, self.stages, self.fired, would_choose)
+        return why.about_other_move(
+            move,
+            self.fired,
+            would_choose,
+            is_played=move in self.played,
+            is_candidate=move in self._candidates,
+        )
+
+    def _explanation(
+        self, not_fired: tuple[Miss, ...], answer: MoveAnswer | FactAnswer | None
+    ) -> Explanation:
+        explanation = structs.replace(self._unprobed, not_fired=not_fired, why_not=answer)
+        vars(explanation)["_position"] = self.position  # No field, as a game may not pickle.
+        return explanation
+
+    @cached_property
+    def _unprobed(self) -> Explanation:
+        """What all the explanations of this decision share."""
+        return Explanation(
+            **structs.asdict(self.decision),
+            summary=self.summary,
+            fired=self.fired,
+            not_fired=(),
+            scorecard={k: v for stage in self.stages for k, v in stage.scorecard.rows.items()},
+            rivals=self.rivals,
+            headline=self._headline.statements,
+            table=None if self._has_units else why.table_of(self.rivals, self.dropped_by),
+            deciding=self._headline.firings,
+            move_names=self.move_names,
+            too_early=tuple(miss for trace in self._rule_traces for miss in fired_too_early(trace)),
+        )
+
+    def _is_fact(self, text: str) -> bool:
+        """A move may be written in parentheses too, and a legal move wins."""
+        opening = re.match(r"\s*\(\s*([^\s()]+)", text)
+        if not (opening and self._rule_traces):
+            return False
+        relation = opening[1]
+        first = self._rule_traces[0]
+        turn = first.outcome.turn
+        if not self.position and turn.moves is None:
+            derived = {use.relation for each in first.program.constructs for use in each.asserts}
+            is_open = "?" in text
+            return not has_moves(first) or is_open or relation in derived
+        try:
+            if self.position:
+                self.position.read_move(text)
+            else:
+                read_move(turn, text)
+        except MoveError:
+            is_known = any(relation in trace.program.owners for trace in self._rule_traces)
+            return is_known or relation[0].isalpha()
+        return False
+
+
+def has_moves(trace: Trace) -> bool:
+    """Whether the host offered moves, or the rules can name some."""
+    program = trace.program
+    can_vote = program.sets_chosen or any(map(program.has_our, program.called.intersection(VERBS)))
+    return trace.outcome.turn.moves is not None or can_vote

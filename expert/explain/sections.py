@@ -1,0 +1,367 @@
+"""Put the parts of an explanation in words, as sections. The printers only draw them."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from expert.engine.decision import Advice
+from expert.engine.votes import total
+from expert.explain.data import (
+    Derivation,
+    Event,
+    FactAnswer,
+    Firing,
+    Miss,
+    MoveAnswer,
+    Statement,
+    Table,
+)
+from expert.support.files import is_shipped
+from expert.support.text import amount_text, assignments, count, listed, shortened
+
+FEW_FIRINGS = 6
+_MOST_NAMES = 8
+_NO_NAMES: Mapping[str, str] = MappingProxyType({})
+
+
+class Detail(NamedTuple):
+    """How much to show. None sets no limit."""
+
+    library: bool = False  # Whether to list the library's rules, besides those behind the move.
+    origins: bool = False  # Whether to list the facts of each firing.
+    reasons: int | None = None  # How many of them get their comments.
+    rivals: int | None = None
+    rows: int | None = None
+    firings: int | None = None
+    firings_of_a_rule: int | None = None
+    misses: int | None = None
+    value_width: int | None = None
+    hint: str = ""  # How to see the rest.
+
+    @property
+    def is_short(self) -> bool:
+        return self.firings is not None
+
+
+EVERYTHING = Detail(library=True, origins=True)
+OWN_RULES = Detail(rivals=5, firings_of_a_rule=5, value_width=300)
+ONE_SCREEN = Detail(rivals=4, rows=8, firings=FEW_FIRINGS, misses=4, value_width=100, hint="--all")
+
+
+class Row(NamedTuple):
+    """One firing."""
+
+    firing: Firing
+    bindings: str
+    effects: str
+    notes: Sequence[str]
+
+
+class Entry(NamedTuple):
+    """A rule or an advisor. `source` is what a click on it picks."""
+
+    name: str
+    location: str
+    text: str
+    source: Firing | Miss | None = None
+    rows: Sequence[Row] = ()
+    notes: Sequence[str] = ()
+
+
+class Grid(NamedTuple):
+    """A table as text. Each row starts with its name, and the last has the totals."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+class Section(NamedTuple):
+    title: str = ""
+    sentences: Sequence[str] = ()  # The first states the point, and the others support it.
+    grid: Grid | None = None
+    entries: Sequence[Entry] = ()
+    note: str = ""  # What was left out.
+    is_minor: bool = False  # A printer that can fold a section starts with this one folded.
+    is_answer: bool = False  # It answers a question about another move, or about a fact.
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.sentences or self.grid or self.entries or self.note)
+
+
+class Layout:
+    """Makes each kind of section, in some detail."""
+
+    def __init__(
+        self,
+        detail: Detail,
+        move_names: Mapping[str, str] = _NO_NAMES,
+        comments_said: Collection[str] = (),
+    ) -> None:
+        """`comments_said` are those of the headline that are not to be repeated below it."""
+        self._detail = detail
+        self._move_names = move_names
+        self._comments_said = comments_said
+
+    # The decision
+
+    def headline(self, statements: Sequence[Statement], most_reasons: int | None) -> Section:
+        """After the first few reasons, the others share a line and lose their comments."""
+        in_full = statements if most_reasons is None else statements[: 1 + most_reasons]
+        sentences = list(map(str, in_full))
+        if rest := statements[len(in_full) :]:
+            sentences.append(" ".join(f"{each.text}." for each in rest))
+        return Section(sentences=sentences)
+
+    def table(self, table: Table, with_difference: bool = False) -> Section:
+        detail = self._detail
+        width = len(table.moves) if detail.rivals is None else 1 + detail.rivals
+        # The farthest rivals are cut off first, and those that stay go from the closest on.
+        columns = sorted(range(len(table.moves))[:width], key=lambda n: -table.totals[n])
+        cells = {rule: [row[n] for n in columns] for rule, row in table.rows.items()}
+        rows = [(rule, row) for rule, row in cells.items() if len(set(row)) > 1]
+        if detail.rows and len(rows) > detail.rows + 1 and not with_difference:
+            del rows[detail.rows :]
+        totals = [table.totals[n] for n in columns]
+        rest = [total([own, *(-row[n] for _, row in rows)]) for n, own in enumerate(totals)]
+        if any(round(each, 9) for each in rest):
+            rows.append(("other rules", rest))
+        rows.append(("total", totals))
+        header = ["", *(self._name(table.moves[n]) for n in columns)]
+        texts = [[name, *map(amount_text, row)] for name, row in rows]
+        if with_difference:
+            header.append("difference")
+            for text, (_, row) in zip(texts, rows):
+                difference = round(row[1] - row[0], 9)
+                text.append(f"{'+' if difference > 0 else ''}{amount_text(difference)}")
+        return Section(grid=Grid(header, texts))
+
+    def fired(
+        self,
+        fired: Sequence[Firing],
+        chain: Sequence[Firing],
+        *,
+        has_votes: bool,
+        is_weighted: bool,
+        is_minor: bool,
+    ) -> list[Section]:
+        """The chain behind the move, and then the other firings."""
+        detail = self._detail
+        if detail.origins:
+            return [Section("Fired", entries=self._entries(fired))]
+        chain = chain[: detail.firings]
+        in_chain = {firing.number for firing in chain}
+        fired = [firing for firing in fired if not firing.earlier]
+        others = [
+            f for f in fired if f.number not in in_chain and (detail.library or not f.library)
+        ]
+        note = ""
+        if detail.firings is None:
+            shown = _by_rule(others)
+        else:
+            shown = others
+            if len(others) > detail.firings - len(chain):
+                shown = [] if chain or has_votes else others[: detail.firings]
+            if hidden := len(fired) - len(chain) - len(shown):
+                what = count(hidden, "more firing" if chain or shown else "firing")
+                if not is_weighted:
+                    what += _whose(others[len(shown) :], hidden)
+                note = self._left_out(what, "shows them")
+        title = "Also fired" if chain else "Fired"
+        return [
+            Section("Why", entries=self._entries(chain), is_minor=is_minor),
+            Section(
+                title if shown else "",
+                entries=self._entries(shown),
+                note=note,
+                is_minor=is_minor or bool(chain),
+            ),
+        ]
+
+    def advisors(self, stages: Sequence[tuple[str, Advice]]) -> Section:
+        entries = [self._advisor(name, advice) for name, advice in stages if advice.note]
+        return Section("Advisors", entries=entries)
+
+    def not_fired(self, misses: Sequence[Miss]) -> Section:
+        """A long list details only the rules that could matter."""
+        detail = self._detail
+        if detail.misses == 0:
+            return Section()
+        misses = [each for each in misses if detail.library or not each.library]
+        skipped = []
+        if detail.misses is not None and len(misses) > detail.misses:
+            skipped = [each.rule for each in misses if each.below_the_deciding_tier]
+            misses = [each for each in misses if not each.below_the_deciding_tier]
+        section = self.misses("Did not fire", misses, detail.misses)
+        notes = [section.note] if section.note else []
+        if skipped:
+            notes.append(
+                f"Skipped, because a rule of higher salience had decided: {_names(skipped)}"
+            )
+        return section._replace(note="\n".join(notes), is_minor=True)
+
+    def misses(self, title: str, misses: Sequence[Miss], most: int | None = None) -> Section:
+        shown = misses if most is None or len(misses) <= most + 1 else misses[:most]
+        rest = [miss.rule for miss in misses[len(shown) :]]
+        note = self._left_out(f"Also {_names(rest)}", "says why") if rest else ""
+        entries = [_miss_entry(miss, self._move_names, self._detail.origins) for miss in shown]
+        return Section(title, entries=entries, note=note)
+
+    # Answers
+
+    def move_answer(self, answer: MoveAnswer) -> list[Section]:
+        detail = self._detail
+        move = self._name(answer.move)
+        found = [Section(sentences=[f"Why not {move}? {answer.verdict}"], is_answer=True)]
+        if answer.table:
+            found.append(self.table(answer.table, with_difference=True))
+        if answer.table and detail.is_short:
+            found.append(Section("Why", entries=self._entries(answer.chain[: detail.firings])))
+        else:
+            found.append(self._voters(f"For {move}", answer.spoke_for))
+            found.append(self._voters(f"Against {move}", answer.spoke_against))
+        most = detail.misses and detail.misses * (1 if answer.table else 3)
+        found.append(self.misses(f"Could have favoured {move}", answer.would_choose, most))
+        return found
+
+    def fact_answer(self, answer: FactAnswer) -> list[Section]:
+        question = f"Why {answer.pattern}?" if answer.holds else f"Why not {answer.pattern}?"
+        found = [Section(sentences=[f"{question} {answer.verdict}"], is_answer=True)]
+        if answer.obstacles:
+            entries = [_miss_entry(miss, _NO_NAMES) for miss in answer.obstacles]
+            found.append(Section("What kept it away", entries=entries))
+        if answer.chain:
+            most = self._detail.firings and 3 * self._detail.firings
+            shown = answer.chain[:most]
+            note = self._more_firings(len(answer.chain) - len(shown))
+            found.append(Section("How it came about", entries=chain_entries(shown), note=note))
+        return found
+
+    def _voters(self, title: str, firings: Sequence[Firing]) -> Section:
+        if not firings:
+            return Section(title, note="no rule")
+        shown = firings[: self._detail.firings]
+        note = self._more_firings(len(firings) - len(shown))
+        return Section(title, entries=self._entries(shown), note=note)
+
+    # Entries
+
+    def _entries(self, firings: Sequence[Firing]) -> list[Entry]:
+        """Firings of one rule that follow each other share an entry."""
+        entries = []
+        for _, group in groupby(firings, lambda firing: (firing.rule, firing.file)):
+            run = list(group)
+            first = run[0]
+            rows = list(map(self._row, run[: self._detail.firings_of_a_rule]))
+            notes = [f"and {len(run) - len(rows):,} more like it"] if len(rows) < len(run) else []
+            comment = "" if first.comment in self._comments_said else first.comment
+            entries.append(Entry(first.rule, _location(first), comment, first, rows, notes))
+        return entries
+
+    def _row(self, firing: Firing) -> Row:
+        detail = self._detail
+        bindings = assignments(firing.bindings | firing.objects)
+        effects = _effects(firing, self._move_names)
+        if width := detail.value_width:
+            effects = shortened(" ".join(effects.split()), 2 * width)
+            bindings = "" if firing.library and not detail.library else shortened(bindings, width)
+        notes = _origins(firing) if detail.origins else []
+        for derivation in firing.derivations:
+            notes.append(_derived(derivation, self._move_names))
+            if detail.origins:
+                notes += (
+                    f"  {each.rule}  {_location(each)}  {_effects(each, self._move_names)}"
+                    for each in derivation.fired
+                )
+        return Row(firing, bindings, effects, notes)
+
+    def _advisor(self, name: str, advice: Advice) -> Entry:
+        notes = []
+        if advice.values:
+            values = (f"{self._name(move)}={value:.3g}" for move, value in advice.values.items())
+            notes.append(f"values: {'  '.join(values)}")
+        if advice.line:
+            first, *rest = advice.line
+            notes.append(f"main line: {' '.join([self._name(first), *rest])}")
+        depth = f"depth {advice.depth}" if advice.depth else ""
+        return Entry(name, depth, advice.note, notes=notes)
+
+    def _name(self, move: str) -> str:
+        return self._move_names.get(move, move)
+
+    def _more_firings(self, number: int) -> str:
+        return self._left_out(count(number, "more firing"), "shows them") if number else ""
+
+    def _left_out(self, what: str, verb: str) -> str:
+        return f"{what}; {self._detail.hint} {verb}" if self._detail.hint else what
+
+
+def chain_entries(firings: Sequence[Firing]) -> list[Entry]:
+    """Each firing with the facts that it matched, and where those came from."""
+    entries = []
+    for each in firings:
+        effects = shortened(" ".join(_effects(each, _NO_NAMES).split()), 300)
+        row = Row(each, "", effects, _origins(each))
+        entries.append(Entry(each.rule, _location(each), each.comment, each, [row]))
+    return entries
+
+
+def _miss_entry(miss: Miss, move_names: Mapping[str, str], every_fact: bool = False) -> Entry:
+    notes = [miss.needed_for] if miss.needed_for else []
+    if every_fact:
+        notes += (f"nearest: {fact}" for fact in miss.nearest_facts)
+    elif miss.nearest_facts and not miss.names_nearest:
+        notes.append(f"nearest: {miss.nearest_facts[0]}")
+    if miss.missing_after:
+        move = move_names.get(miss.after, miss.after)
+        notes += (f"after {move}: {m.rule}: {m.reason_in_words}" for m in miss.missing_after)
+    elif miss.derivations:
+        notes.append(_derived(miss.derivations[0], move_names))
+    return Entry(miss.rule, _location(miss), miss.reason_in_words, miss, notes=notes)
+
+
+def _effects(firing: Firing, move_names: Mapping[str, str]) -> str:
+    return "; ".join(firing.effects_with(move_names)) or "no effect"
+
+
+def _origins(firing: Firing) -> list[str]:
+    pairs = zip(firing.matched, firing.made_by)
+    return [f"{fact}  {f'from firing {maker}' if maker else 'given'}" for fact, maker in pairs]
+
+
+def _derived(derivation: Derivation, move_names: Mapping[str, str]) -> str:
+    rules = list(dict.fromkeys(each.rule for each in derivation.fired))
+    origin = f"from {rules[0]}" if rules else "is given"
+    if len(rules) > 1:
+        origin += f", which built on {shortened(listed(rules[1:]), 100)}"
+    return f"after {move_names.get(derivation.move, derivation.move)}: {derivation.fact} {origin}"
+
+
+def _location(event: Event) -> str:
+    """Return `file:line`. A shipped file is shown by name, and the JSON has its full path."""
+    path = Path(event.file)
+    return f"{path.name if is_shipped(path) else event.file}:{event.line}"
+
+
+def _whose(own: Sequence[Firing], hidden: int) -> str:
+    """The rules of some hidden firings, of which all but `own` are the library's."""
+    if not own:
+        return " of library rules"
+    rules = Counter(firing.rule for firing in own)
+    words = ": " + _names([f"{rule} ({n})" if n > 1 else rule for rule, n in rules.items()])
+    if hidden > len(own):
+        words += f", and {hidden - len(own):,} of library rules"
+    return words
+
+
+def _by_rule(firings: Sequence[Firing]) -> list[Firing]:
+    first = {(f.file, f.rule): f.number for f in reversed(firings)}
+    return sorted(firings, key=lambda firing: first[firing.file, firing.rule])
+
+
+def _names(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more

@@ -1,0 +1,345 @@
+"""What happened in one run of a rule base, and in each stage of a decision."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import structs
+
+from expert.engine.decision import Advice, Decision
+from expert.engine.outcome import SET, Bindings, FactRecord, Outcome, Recording, Step, Vote
+from expert.engine.rulebase import RuleBase
+from expert.engine.turn import Turn
+from expert.engine.votes import Rival, Scorecard, VoteCounter
+from expert.explain.data import Derivation, FactChange, FinalFact, Firing, lineage
+from expert.facts.moves import by_key
+from expert.language.syntax.values import Fact, Value, fields, plain
+from expert.language.usage import Construct
+from expert.support.files import is_rule_file
+
+
+class Trace(Recording):
+    """Every firing of one run, and every version of each fact."""
+
+    def __init__(self, rules: RuleBase, turn: Turn) -> None:
+        """Run the turn, and record it."""
+        super().__init__()
+        self.rules = rules
+        self.program = rules.program
+        self.later: dict[str, Trace] = {}  # By move, the runs that derived the `after-` facts.
+        self.outcome = rules.run(turn, [self], self._run_later)
+        if self.program.sets_chosen:
+            self._add_set_votes()
+        if turn.earlier:
+            for step in self.steps[: self.earlier]:
+                step.votes = [vote for vote in step.votes if vote.sets]  # A `chosen` slot stays.
+
+    def _run_later(self, rules: RuleBase, move: str, turn: Turn) -> Outcome:
+        self.later[move] = Trace(rules, turn)
+        return self.later[move].outcome
+
+    @property
+    def with_later(self) -> list["Trace"]:
+        return [self, *self.later.values()]
+
+    @property
+    def steps_that_count(self) -> list[Step]:
+        """After a move, a rule that derives nothing may fire too, but to no effect."""
+        plan = self.program.look_ahead
+        if not (plan and self.rules.config.is_ahead):
+            return self.steps
+        return [step for step in self.steps if self.rule_of(step) in plan.deriving]
+
+    @cached_property
+    def earlier(self) -> int:
+        """The number of steps that only replayed earlier moves of the game."""
+        if not (self.outcome.turn.resumes_after or self.outcome.turn.earlier):
+            return 0
+        return next((step.number for step in self.steps if step.resumes), 0)
+
+    def rule_of(self, step: Step | int) -> Construct:
+        """The rule of a step, or of the step with this number."""
+        step = self.steps[step - 1] if isinstance(step, int) else step
+        return self.program.numbered_rules[step.rule]
+
+    def is_answer(self, step: Step) -> bool:
+        """Whether a step gave a mapping its move, which ends the run."""
+        return bool(self.program.listeners and step.votes)
+
+    def is_random(self, step: Step) -> bool:
+        """Whether a firing drew a random number, in its actions or in its conditions."""
+        construct = self.rule_of(step)
+        if not any("random" in each.called for each in self.program.reach(construct)):
+            return False
+        arrow = construct.rule.arrow.start if construct.rule else 0
+        in_conditions = (call.head for call in construct.calls if call.start < arrow)
+        return step.drew_random or any(
+            name == "random" or name in self.program.routines for name in in_conditions
+        )
+
+    @cached_property
+    def votes(self) -> list[tuple[Construct | None, Vote]]:
+        """Each vote with its rule. Priorities that came with the facts have none."""
+        found = [(self.rule_of(step), vote) for step in self.steps for vote in step.votes]
+        cast = [vote for vote in self.outcome.votes if not vote.sets]
+        # A condition may cast a vote before the first firing.
+        others = cast[: len(cast) - sum(not vote.sets for _, vote in found)]
+        rest: dict[str, list[float]] = defaultdict(list)
+        for vote in self.outcome.votes:
+            amounts = rest[vote.move]  # The moves keep the order of their first votes.
+            if vote.sets:
+                amounts.append(vote.amount)
+        for _, vote in found:
+            if vote.sets:
+                rest[vote.move].append(-vote.change)
+        others += (Vote(SET, m, left) for m, own in rest.items() if (left := round(sum(own), 9)))
+        return [*((None, vote) for vote in others), *found]
+
+    @cached_property
+    def history(self) -> dict[str, list[FactRecord]]:
+        """By relation, every fact that existed at some time."""
+        found = defaultdict(list)
+        made = (after for step in self.steps for _, after in step.changes if after)
+        for record in (*self.given, *made):
+            if not record.is_withdrawn:
+                found[record.fact.relation].append(record)
+        return dict(found)
+
+    @cached_property
+    def age(self) -> dict[int, int]:
+        """The place of each record in the order in which facts arrived, by the record's id."""
+        made = (after for step in self.steps for _, after in step.changes if after)
+        return {id(record): index for index, record in enumerate((*self.given, *made))}
+
+    @cached_property
+    def fired(self) -> tuple[Firing, ...]:
+        return tuple(map(self._firing, self.steps))
+
+    def final_facts(self, firings_before: int) -> list[FinalFact]:
+        """The facts at the end, by relation. The firings of this run follow so many others."""
+        found = []
+        for relation, records in self.history.items():
+            for record in records:
+                if record.ended_by:
+                    continue
+                text = str(record.fact)
+                if maker := record.made_by:
+                    rule = self.rule_of(maker).name
+                    found.append(FinalFact(relation, text, firings_before + maker, rule))
+                else:
+                    found.append(FinalFact(relation, text))
+        return found
+
+    def _firing(self, step: Step) -> Firing:
+        construct = self.rule_of(step)
+        rule = construct.rule
+        assert rule
+        return Firing(
+            rule=rule.name,
+            file=rule.node.source.name,
+            line=rule.line,
+            comment=rule.comment,
+            library=self.program.is_library(construct),
+            number=step.number,
+            bindings=plain(step.bindings),
+            matched=tuple([record.fact for record in step.facts]),
+            made_by=tuple([record.made_by for record in step.facts]),
+            votes=tuple(step.votes),
+            changes=self._changes(step),
+            globals_set=tuple(step.globals_set),
+            commands=tuple(step.commands),
+            output=step.output,
+            halted=step.halted and not self.is_answer(step),
+            earlier=step.number <= self.earlier,
+            derivations=self.derivations(step.facts) if self.program.look_ahead else (),
+            objects=self._by_key(step.bindings),
+            move_numbers=self._move_numbers(step) if step.votes else {},
+        )
+
+    def _changes(self, step: Step) -> tuple[FactChange, ...]:
+        """A change to a `chosen` slot alone is left out, because it shows as a vote."""
+        found = []
+        for before, after in step.changes:
+            is_scored = after and after.fact.relation in self.rules.config.scored
+            if before and after and is_scored and _changed(before.fact, after.fact) == ["chosen"]:
+                continue
+            found.append(FactChange(before.fact if before else None, after.fact if after else None))
+        return tuple(found)
+
+    def _move_numbers(self, step: Step) -> dict[str, int]:
+        """A move may be a letter, and a number in the facts."""
+        names = self.outcome.turn.names
+        numbers = (value for value in step.bindings.values() if type(value) is int)
+        named = ((names.get((number,), ""), number) for number in numbers)
+        return {move: number for move, number in named if len(move) == 1 and move.isalpha()}
+
+    def _by_key(self, bindings: Bindings) -> dict[str, str]:
+        if not (self.program.host and (keys := self.program.host.keys)):
+            return {}
+        facts = ((name, value) for name, value in bindings.items() if isinstance(value, Fact))
+        return {name: by_key(fact, keys) for name, fact in facts if fact.relation in keys}
+
+    def move_named(self, value: Value) -> str | None:
+        """The move that an `after-` fact names by this value."""
+        later = self.outcome.turn.later or ()
+        return next((each.move for each in later if fields(each.value) == fields(value)), None)
+
+    def derivations(self, records: Iterable[FactRecord]) -> tuple[Derivation, ...]:
+        """How each `after-` fact among these came about in the position after its move."""
+        relations = self.program.look_ahead.relations if self.program.look_ahead else {}
+        return tuple(
+            self._derivation(relations[fact.relation], fact)
+            for fact in (record.fact for record in records)
+            if fact.relation in relations
+        )
+
+    def _derivation(self, relation: str, fact: Fact) -> Derivation:
+        move = self.move_named(fact.values[0]) or ""
+        template = self.program.templates.get(relation)
+        there = Fact(relation, tuple(template.slots) if template else None, fact.values[1:])
+        later = self.later.get(move)
+        return Derivation(move, there, later._firings_behind(there) if later else ())
+
+    def _firings_behind(self, fact: Fact) -> tuple[Firing, ...]:
+        records = self.history.get(fact.relation, ())
+        makers = [r.made_by for r in records if r.made_by and not r.ended_by and r.fact == fact]
+        numbers = lineage(makers, lambda n: [record.made_by for record in self.steps[n - 1].facts])
+        return tuple(self._firing(self.steps[number - 1]) for number in numbers)
+
+    def _add_set_votes(self) -> None:
+        """A run reads the `chosen` slots at its end. The steps show which rules set them."""
+        counter = VoteCounter(self.outcome.turn)
+
+        def priority(record: FactRecord | None) -> dict[str, float]:
+            is_scored = record and record.fact.relation in self.rules.config.scored
+            value = record.fact.get("chosen") if record and is_scored else 0
+            if record and value and isinstance(value, int | float):
+                return {counter.name_of(record.fact): value}
+            return {}
+
+        for step in self.steps:
+            name = self.rule_of(step).name
+            for old, new in (map(priority, change) for change in step.changes):
+                changed = (move for move in old | new if old.get(move) != new.get(move))
+                votes = [Vote(SET, m, new.get(m, 0), name, old.get(m, 0)) for m in changed]
+                if votes:
+                    step.votes = [*step.votes, *votes]
+        setters = {v.move: v.rule for step in self.steps for v in step.votes if v.sets}
+        named = [
+            structs.replace(vote, rule=setters.get(vote.move)) if vote.sets else vote
+            for vote in self.outcome.votes
+        ]
+        self.outcome = structs.replace(self.outcome, votes=named)
+
+
+def _changed(before: Fact, after: Fact) -> list[str]:
+    return [slot for slot in after.slots or () if before.get(slot) != after.get(slot)]
+
+
+class RecordedStage:
+    """One stage's part in a decision: its scorecard, and the firings behind each row.
+
+    An advisor has no trace, and its scorecard is empty.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        advice: Advice,
+        trace: Trace | None,
+        firings_before: int,
+        move_names: Mapping[str, str],
+    ) -> None:
+        self._move_names = move_names
+        self.name = name
+        self.advice = advice
+        self.kept = set(advice.keep)
+        self.trace = trace
+        self.firings_before = firings_before  # Those of the stages before this one.
+        self.rules = dict(enumerate(trace.program.numbered_rules)) if trace else {}
+        self.row_names: dict[Construct | None, str] = {}  # Where a rule's own name is ambiguous.
+
+    @property
+    def short_name(self) -> str:
+        return Path(self.name).name if is_rule_file(Path(self.name)) else self.name
+
+    @cached_property
+    def scorecard(self) -> Scorecard:
+        if not self.trace:
+            return Scorecard((), self.advice.values)
+        votes = [
+            structs.replace(vote, rule=name) if (name := self.row_names.get(rule)) else vote
+            for rule, vote in self.trace.votes
+        ]
+        return Scorecard(votes, self.trace.outcome.chosen)
+
+    def name_of(self, move: str) -> str:
+        return self._move_names.get(move, move)
+
+    def steps(self, row: str, move: str) -> list[Step]:
+        """The firings in which the rule of a row voted on a move."""
+        return list(self._steps.get((row, move), {}).values())
+
+    def firing_numbers(self, row: str, move: str) -> tuple[int, ...]:
+        """The numbers that those firings have in the whole decision."""
+        return tuple(self.firings_before + step.number for step in self.steps(row, move))
+
+    def rule(self, row: str) -> Construct | None:
+        return self._rules_by_row.get(row)
+
+    def comment(self, row: str) -> str:
+        construct = self.rule(row)
+        return construct.rule.comment if construct and construct.rule else ""
+
+    def subject(self, rival: Rival, row: str) -> str:
+        """The move that a reason is about: the one that it lifted, or that it pushed down."""
+        if rival.reason == "priority":
+            amounts = self.scorecard.rows[row]
+            is_penalty = abs(amounts.get(rival.move, 0)) > abs(amounts.get(rival.played, 0))
+        else:
+            is_penalty = rival.reason == "avoid"
+        return str(rival.move if is_penalty else rival.played)
+
+    @cached_property
+    def _steps(self) -> dict[tuple[str, str], dict[int, Step]]:
+        found: dict[tuple[str, str], dict[int, Step]] = defaultdict(dict)
+        if not self.trace:
+            return found
+        for step in self.trace.steps:
+            for vote in step.votes:
+                row = self.row_names.get(self.rules[step.rule]) or vote.rule or ""
+                found[row, vote.move][step.number] = step
+        return found
+
+    @cached_property
+    def _rules_by_row(self) -> dict[str, Construct]:
+        steps = ((row, next(iter(own.values()))) for (row, _), own in self._steps.items())
+        return {row: self.rules[step.rule] for row, step in steps}
+
+
+def recorded_stages(
+    decision: Decision, traces: Sequence[Trace | None], move_names: Mapping[str, str]
+) -> list[RecordedStage]:
+    """Two rules of one name, in two modules or two stages, get rows of their own."""
+    stages = []
+    firings_before = 0
+    for (name, advice), trace in zip(decision.stages, traces):
+        stages.append(RecordedStage(name, advice, trace, firings_before, move_names))
+        if trace:
+            firings_before += len(trace.steps)
+    voters = [
+        (number, stage, rule)
+        for number, stage in enumerate(stages, 1)
+        if stage.trace
+        for rule in dict.fromkeys(rule for rule, _ in stage.trace.votes)
+        if rule
+    ]
+    uses = Counter(rule.name for _, _, rule in voters)
+    uses_in_stage = Counter((number, rule.name) for number, _, rule in voters)
+    for number, stage, rule in voters:
+        within = uses_in_stage[number, rule.name]
+        name = f"{rule.module}::{rule.name}" if within > 1 else rule.name
+        if uses[rule.name] > 1:
+            stage.row_names[rule] = f"{name} (stage {number})" if uses[rule.name] > within else name
+    return stages

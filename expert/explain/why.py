@@ -1,0 +1,451 @@
+"""Say why what happened did: why a move beat its rivals, and why a fact holds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from expert.engine.outcome import FactRecord, Vote
+from expert.engine.votes import Rival
+from expert.explain.data import (
+    FactAnswer,
+    Firing,
+    Miss,
+    MoveAnswer,
+    Statement,
+    Table,
+    chain_behind,
+)
+from expert.explain.patterns import fits, read_pattern
+from expert.explain.trace import RecordedStage, Trace
+from expert.explain.why_not import could_have_asserted, ending
+from expert.language.syntax.constructs import bare
+from expert.language.syntax.tree import Node
+from expert.support.text import amount_text, count, listed
+
+_MOST_MOVES_NAMED = 7
+_MOST_RIVALS_IN_A_TABLE = 7
+_MOST_NAMED = 5  # Facts, or rules.
+
+
+class Headline(NamedTuple):
+    statements: tuple[Statement, ...]
+    firings: tuple[int, ...] = ()  # The numbers of those of the main reason.
+    opens_with_reason: bool = True
+
+
+NO_VOTES = Headline((Statement("No rule voted for any move"),))
+
+
+# Why this move?
+
+
+class _RivalGroup(NamedTuple):
+    """Rivals that lost for the same main reason, closest first."""
+
+    stage: RecordedStage
+    rule: str  # It is empty for an advisor.
+    is_penalty: bool  # Whether the rule is about the rivals, and not about the played move.
+    rivals: list[Rival]
+
+    @property
+    def comment(self) -> str:
+        return self.stage.comment(self.rule)
+
+    def lead(self, rival: Rival) -> float:
+        """How far a rival would be ahead without the rule."""
+        card = self.stage.scorecard
+        if rival.reason == "priority":
+            return card.differences(rival.played, rival.move).get(self.rule, 0) - rival.margin
+        return card.total(rival.move) - card.total(rival.played)
+
+    @property
+    def strongest(self) -> Rival:
+        return max(self.rivals, key=self.lead)
+
+    def firings(self) -> tuple[int, ...]:
+        """The numbers of the rule's firings for the move that it is about."""
+        move = self.strongest.move if self.is_penalty else self.played
+        numbers = self.stage.firing_numbers(self.rule, move)
+        return numbers[:1] if self.rivals[0].reason == "choose" else numbers
+
+    @property
+    def played(self) -> str:
+        return str(self.rivals[0].played)
+
+    def reason(self, them: str) -> str:
+        """`them` is the word for the rivals."""
+        first = self.rivals[0]
+        name = self.rule or self.stage.short_name
+        if first.reason == "advisor":
+            return f"{name} dropped {them}"
+        if first.reason == "choose":
+            return f"{name} chose {self.stage.name_of(self.played)}"
+        if first.reason == "avoid":
+            return f"{name} avoids {them}"
+        if not self.rule:
+            return "only the rounding of its sum differs"
+        if not self.is_penalty:
+            return f"{name} favours {self.stage.name_of(self.played)}"
+        is_shared = self.stage.scorecard.rows[self.rule].get(self.played, 0) < 0
+        return f"{name} counts {'more ' if is_shared else ''}against {them}"
+
+
+def _group_of(rival: Rival, stage: RecordedStage) -> _RivalGroup:
+    rule = next(iter(rival.rules), "")
+    return _RivalGroup(
+        stage, rule, bool(rule) and stage.subject(rival, rule) == rival.move, [rival]
+    )
+
+
+def _groups_of(
+    rivals: Sequence[Rival], dropped_by: Mapping[str, RecordedStage]
+) -> list[_RivalGroup]:
+    """The main reason comes first: without it a rival would lead by most. The closest is next."""
+    found: dict[tuple[object, ...], _RivalGroup] = {}
+    for rival in rivals:
+        if stage := dropped_by.get(rival.move):
+            own = _group_of(rival, stage)
+            group = found.setdefault((stage, rival.reason, own.rule, own.is_penalty), own)
+            if group is not own:
+                group.rivals.append(rival)
+    groups = list(found.values())
+    if not groups:
+        return []
+    last_stage = (group for group in groups if group.stage is groups[0].stage)
+    main = max(last_stage, key=lambda group: group.lead(group.strongest))
+    return [main, *(group for group in groups if group is not main)]
+
+
+def played(
+    move: str,
+    rivals: Sequence[Rival],
+    dropped_by: Mapping[str, RecordedStage],
+    stages: Sequence[RecordedStage],
+    *,
+    decider: RecordedStage | None,
+    ties: str,
+    verb: str,
+) -> Headline:
+    """`decider` is the stage that had the last word, even if it dropped no move."""
+    groups = _groups_of(rivals, dropped_by)
+    last = groups[0].stage if groups else decider
+    reason = rule = comment = ""
+    if last:
+        reason, rule, groups = _opening_reason(move, last, groups)
+    if not reason and not groups:
+        reason = _no_reason(stages) if rivals else "it is the only legal move"
+    firings = groups[0].firings() if groups else ()
+    if rule and last:
+        comment = last.comment(rule)
+        firings = last.firing_numbers(rule, move)
+        if move in last.scorecard.choosers:
+            firings = firings[:1]
+    opening = f"{verb} {stages[0].name_of(move)}"
+    if tied := sum(each.reason == "tie" for each in rivals):
+        how = "the first of" if ties == "first" else "picked at random from"
+        opening += f", {how} {count(tied + 1, 'equal move')}"
+    first = Statement(f"{opening}: {reason}" if reason else opening, comment)
+    return Headline((first, *(_about_rivals(g, rivals) for g in groups)), firings, bool(reason))
+
+
+def played_by_units(headlines: Sequence[Headline]) -> Headline:
+    """One headline in place of those of all the units."""
+    statement = Statement(f"Gives a move to {count(len(headlines), 'unit')}")
+    return Headline((statement,), tuple(number for each in headlines for number in each.firings))
+
+
+def _opening_reason(
+    move: str, last: RecordedStage, groups: list[_RivalGroup]
+) -> tuple[str, str, list[_RivalGroup]]:
+    """Words for the first sentence, the rule that they name, and the groups that remain."""
+    choosers = last.scorecard.choosers
+    if move in choosers:
+        rule = next(iter(choosers[move]))
+        remaining = [
+            group._replace(rivals=left)
+            for group in groups
+            if (left := [r for r in group.rivals if group.stage is not last or r.move in choosers])
+        ]
+        return f"{rule} chose it", rule, remaining
+    if not last.trace and (groups or len(last.kept) > 1):
+        words = f"{last.name}: {last.advice.note}" if last.advice.note else f"{last.name} kept it"
+        return words, "", [group for group in groups if group.stage is not last]
+    is_alone = len(groups) == len(last.scorecard.rows) == 1
+    if is_alone and groups[0].rule and not groups[0].is_penalty:
+        return f"{groups[0].rule} gave it the highest priority", groups[0].rule, []
+    column = last.scorecard.column(move)
+    if column and not groups and last.trace and last.trace.outcome.turn.moves is None:
+        rule = max(column, key=column.__getitem__)  # It beat the moves that no rule named.
+        return f"{rule} gave it the highest priority", rule, []
+    return "", "", groups
+
+
+def _no_reason(stages: Sequence[RecordedStage]) -> str:
+    if any(stage.scorecard.rows for stage in stages):
+        return "the rules rate all moves the same"
+    return "no rule voted" if stages[0].trace else "no stage had a preference"
+
+
+def _about_rivals(group: _RivalGroup, rivals: Sequence[Rival]) -> Statement:
+    """`rivals` are all of them, the closest first."""
+    moves = {each.move for each in group.rivals}
+    name = group.stage.name_of
+    them = "it" if len(moves) == 1 else "these moves"
+    in_order = [move for move in group.stage.scorecard.chosen if move in moves] or list(moves)
+    closest = next(each for each in rivals if each.reason != "tie")
+    if len(moves) == len(rivals) > 2:
+        subject = f"the other {len(moves):,} moves"
+        them = "them"
+    elif len(moves) > _MOST_MOVES_NAMED:
+        named = [name(each.move) for each in group.rivals[: _MOST_MOVES_NAMED - 2]]
+        subject = _either([*named, f"{len(moves) - len(named):,} more"])
+    else:
+        subject = _either(list(map(name, in_order)))
+    if closest is group.rivals[0] and closest.reason == "priority":
+        card = group.stage.scorecard
+        own, best = (amount_text(card.total(move)) for move in (closest.move, closest.played))
+        if len(moves) > 1:
+            subject += f" (the closest is {name(closest.move)}, with {own} against {best})"
+        else:
+            subject += f"{', the closest' if len(rivals) > 1 else ''} ({own} against {best})"
+    reason = group.reason(them)
+    if closest is group.rivals[0] and len(moves) == 1:
+        reason += _helpers(closest)
+    return Statement(f"Not {subject}: {reason}", group.comment)
+
+
+def _helpers(rival: Rival) -> str:
+    """The other reasons, where the main one would not be enough."""
+    others = list(rival.rules[1:]) if rival.reason == "priority" else []
+    if len(others) > 2:
+        others[1:] = [f"{len(others) - 1} more rules"]
+    return f", with help from {listed(others)}" if others else ""
+
+
+def _either(moves: Sequence[str]) -> str:
+    """Commas cannot part moves that hold commas."""
+    if len(moves) > 2 and any("," in move for move in moves):
+        return f"{'; '.join(moves[:-1])} or {moves[-1]}"
+    return listed(moves, "or")
+
+
+def table_of(rivals: Sequence[Rival], dropped_by: Mapping[str, RecordedStage]) -> Table | None:
+    """The played move beside those of these rivals that lost to its priority in one stage."""
+    rivals = [each for each in rivals if each.reason == "priority"]
+    if not rivals:
+        return None
+    closest = rivals[0]
+    stage = dropped_by[closest.move]
+    rivals = [each for each in rivals if dropped_by[each.move] is stage]
+    main = _groups_of(rivals, dropped_by)[0].strongest
+    # The rival of the main reason may be far behind, and must not be cut off with the far ones.
+    first = [closest] if main is closest else [closest, main]
+    rivals = [*first, *(r for r in rivals if r not in first)][:_MOST_RIVALS_IN_A_TABLE]
+    card = stage.scorecard
+    moves = (closest.played, *(each.move for each in rivals))
+    rows = {rule: tuple(row.get(move, 0) for move in moves) for rule, row in card.rows.items()}
+    reasons = [rule for each in first for rule in each.rules[:1]]
+    reasons += closest.rules
+    reasons += (rule for each in rivals for rule in each.rules[:1])
+
+    def effect(rule: str) -> tuple[float, float]:
+        row = rows[rule]
+        return abs(row[0] - row[1]), max(row) - min(row)
+
+    differing = [rule for rule, row in rows.items() if len(set(row)) > 1]
+    differing.sort(key=effect, reverse=True)
+    ordered = {rule: rows[rule] for rule in (*reasons, *differing)}
+    return Table(moves, ordered, tuple(map(card.total, moves)))
+
+
+# Why did that move lose?
+
+
+def about_rival(
+    rival: Rival,
+    dropped_by: Mapping[str, RecordedStage],
+    stages: Sequence[RecordedStage],
+    fired: Sequence[Firing],
+    would_choose: tuple[Miss, ...],
+) -> MoveAnswer:
+    move = rival.move
+    stage = dropped_by.get(move)
+    winner = stages[0].name_of(rival.played)
+    if rival.reason == "choose" and _voters(fired, move, lambda vote: vote.chooses):
+        verdict = f"{rival.rules[0]} chose {winner} at a higher salience."
+    else:
+        verdict = _why_it_lost(rival, stage, winner)
+    return MoveAnswer(
+        move=move,
+        verdict=verdict,
+        spoke_for=_voters(fired, move, lambda vote: vote.favours),
+        spoke_against=_voters(fired, move, lambda vote: vote.opposes),
+        would_choose=would_choose,
+        table=table_of([rival], dropped_by),
+        chain=chain_behind(_group_of(rival, stage).firings(), fired) if stage else (),
+    )
+
+
+def about_other_move(
+    move: str,
+    fired: Sequence[Firing],
+    would_choose: tuple[Miss, ...],
+    *,
+    is_played: bool,
+    is_candidate: bool,
+) -> MoveAnswer:
+    """For a move that is the rival of no played one."""
+    against = _voters(fired, move, lambda vote: vote.opposes)
+    if is_played:
+        verdict = "It is the move played."
+    elif is_candidate and against:
+        verdict = f"{against[0].rule} avoided it."
+    else:
+        verdict = "No rule voted for it."
+    return MoveAnswer(
+        move=move,
+        verdict=verdict,
+        spoke_for=_voters(fired, move, lambda vote: vote.favours),
+        spoke_against=against,
+        would_choose=would_choose,
+    )
+
+
+def _voters(fired: Sequence[Firing], move: str, test: Callable[[Vote], bool]) -> tuple[Firing, ...]:
+    """The firings that cast such a vote on a move."""
+    voters = (firing for firing in fired if firing.votes)
+    return tuple(f for f in voters if any(vote.move == move and test(vote) for vote in f.votes))
+
+
+def _why_it_lost(rival: Rival, stage: RecordedStage | None, winner: str) -> str:
+    """`stage` dropped the rival, unless it was in the tie. `winner` names the played move."""
+    if not stage:
+        return f"It tied with {winner}."
+    if rival.reason == "avoid":
+        return f"{listed(rival.rules)} avoided it."
+    if rival.reason == "choose":
+        return f"{listed(rival.rules)} chose {winner}."
+    name = stage.short_name
+    values = stage.advice.values
+    if rival.reason == "priority":
+        values = {move: stage.scorecard.total(move) for move in (rival.move, rival.played)}
+    if rival.move not in values or rival.played not in values:
+        return f"{name} kept {winner}, but not this move."
+    own = amount_text(values[rival.move])
+    best = amount_text(values[rival.played])
+    if rival.reason == "advisor":
+        return f"{name} rates it at {own}, and rates {winner} at {best}."
+    group = _group_of(rival, stage)
+    reason = group.reason("it") + _helpers(rival)
+    return str(Statement(f"It has {own} against {best} for {winner}: {reason}", group.comment))
+
+
+# Why this fact?
+
+
+def about_fact(text: str, stages: Sequence[RecordedStage], fired: Sequence[Firing]) -> FactAnswer:
+    """The chain behind the facts that fit a pattern, or else what kept them away."""
+    traces = {stage.trace: stage.firings_before for stage in stages if stage.trace}
+    pattern = read_pattern(text, [trace.program for trace in traces])
+    found = [
+        (trace, record)
+        for trace in traces
+        for record in trace.history.get(bare(pattern.head), ())
+        if fits(pattern, record)
+    ]
+    if not found:
+        return _never_asserted(pattern, list(traces))
+    standing = [(trace, record) for trace, record in found if not record.ended_by]
+    shown = standing or found[-_MOST_NAMED:]
+    sentences = [_origin(trace, record) for trace, record in shown[:_MOST_NAMED]]
+    if len(shown) > _MOST_NAMED:
+        sentences.append(f"There are {len(shown) - _MOST_NAMED:,} more such facts.")
+    makers = (traces[trace] + record.made_by for trace, record in shown if record.made_by)
+    return FactAnswer(
+        pattern=str(pattern),
+        holds=bool(standing),
+        verdict=" ".join(sentences),
+        chain=chain_behind(makers, fired, into_earlier_moves=True),
+        obstacles=tuple(_removal(trace, record) for trace, record in shown if record.ended_by),
+    )
+
+
+def _never_asserted(pattern: Node, traces: Sequence[Trace]) -> FactAnswer:
+    misses = tuple(miss for trace in traces for miss in could_have_asserted(trace, pattern))
+    rules = list(dict.fromkeys(each.rule for each in misses if not each.needed_for))
+    who = f"though {listed(rules[:_MOST_NAMED])}" if rules else "and no rule"
+    verdict = f"It was never asserted, {who} could have done so."
+    return FactAnswer(
+        pattern=str(pattern), holds=False, verdict=verdict, chain=(), obstacles=misses
+    )
+
+
+def _origin(trace: Trace, record: FactRecord) -> str:
+    if record.made_by:
+        words = f"{trace.rule_of(record.made_by).name} asserted {record.fact}"
+    else:
+        words = f"{record.fact} was given"
+    if record.ended_by:
+        words += f", but {trace.rule_of(record.ended_by).name} {ending(trace, record)} it"
+    return f"{words}."
+
+
+def _removal(trace: Trace, record: FactRecord) -> Miss:
+    assert record.ended_by
+    firing = trace.fired[record.ended_by - 1]
+    return Miss(
+        rule=firing.rule,
+        file=firing.file,
+        line=firing.line,
+        comment=firing.comment,
+        library=firing.library,
+        reason=f"it {ending(trace, record)} {record.fact}, in firing {firing.number}",
+    )
+
+
+def behind_question(fired: Sequence[Firing]) -> tuple[Firing, ...]:
+    """For a run that stopped at a question: the firing that asks, and those behind its facts."""
+    if not fired:
+        return ()
+    asking = structs.replace(
+        fired[-1],
+        votes=(),
+        changes=(),
+        globals_set=(),
+        commands=("ask this question",),
+        output="",
+        halted=False,
+    )
+    return chain_behind([asking.number], [*fired[:-1], asking], into_earlier_moves=True)
+
+
+def conclusions(trace: Trace) -> list[FactRecord]:
+    """The facts that rules made and left: the host's results, or else those that led no further.
+
+    A rule that only prints a fact does not lead further. The latest comes first.
+    """
+    records = (record for own in trace.history.values() for record in own)
+    left = [each for each in records if each.made_by and not each.ended_by]
+    left = [each for each in left if each.fact.relation in trace.rules.config.results] or left
+    used = {
+        id(r) for step in trace.steps if any(new for _, new in step.changes) for r in step.facts
+    }
+    final = [each for each in left if id(each) not in used] or left
+    return sorted(final, key=lambda each: -(each.made_by or 0))
+
+
+def concluded(trace: Trace) -> Headline:
+    """The headline of a run without moves."""
+    found = conclusions(trace)
+    if not found:
+        fired = f"The run had {count(len(trace.steps), 'firing')}, and left no new fact"
+        return Headline((Statement(fired if trace.steps else "No rule fired"),))
+    firings = [trace.fired[(each.made_by or 0) - 1] for each in found[:_MOST_NAMED]]
+    statements = [
+        Statement(f"{'Also' if n else 'Concludes'} {each.fact}, by {firing.rule}", firing.comment)
+        for n, (each, firing) in enumerate(zip(found, firings))
+    ]
+    if len(found) > _MOST_NAMED:
+        statements.append(Statement(f"And {count(len(found) - _MOST_NAMED, 'more fact')}"))
+    return Headline(tuple(statements), (firings[0].number,))

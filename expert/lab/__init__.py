@@ -1,1 +1,0 @@
-"""Tools that measure and improve a strategy: cases, verify, arena, suggest and training."""

@@ -1,0 +1,324 @@
+"""Read the log of a Bridge, and find what an edit would change. A log is untrusted."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from expert.engine.callables import Callables
+from expert.engine.rulebase import RuleBase
+from expert.engine.turn import Turn
+from expert.engine.votes import names_by_key, played_moves
+from expert.explain.record import Record
+from expert.language.host import Host
+from expert.language.options import LoadOptions
+from expert.language.syntax.tree import Source
+from expert.language.syntax.values import Fact
+from expert.log.format import (
+    LOG_VERSION,
+    LoggedFile,
+    LogLine,
+    StoredTurn,
+    read_calls,
+    read_facts,
+    read_value,
+    read_values,
+)
+from expert.log.replay import completed, record_turn, rules_for_replay, with_edit, without_copies
+from expert.support.errors import CheckError, ExpertError, FileError, RuleError, UsageError
+from expert.support.files import KNOWLEDGE, json_lines, shown
+from expert.support.long_work import Progress, no_progress
+from expert.support.text import count, on_one_line, other_version
+
+_MOST_OPEN = 4  # Versions of the rules, each of which has a worker.
+# A line may follow one that another writer left unfinished. Inside a line, no key is `version`.
+_START = re.compile(r'(?=\{"version":)')
+
+# One file takes the place of the logged one with its name. A tuple is the whole program.
+Edit = Path | tuple[Path, ...]
+
+
+class LoggedDecision(NamedTuple):
+    number: int
+    line: int
+    entry: LogLine
+    kept: dict[Hashable, Fact]  # The log's own, and valid until the next decision is read.
+
+
+def is_log(path: Path) -> bool:
+    """Saved games are JSON Lines too, but their first line has players and no rules."""
+    first = next((line for line in json_lines(path) if line.strip()), "")
+    return '"rules"' in first[:100]
+
+
+class DecisionLog:
+    def __init__(
+        self, path: Path, options: LoadOptions, callables: Callables | None = None
+    ) -> None:
+        """`callables` answer the calls that the log cannot."""
+        self.name = shown(path)
+        self.warnings: list[str] = []
+        self._options, self._callables = options, callables
+        self._versions: dict[str, tuple[int, LogLine]] = {}
+        self._hosts: dict[str, Host] = {}
+        self._decisions: list[tuple[int, LogLine]] = []
+        self._opened: dict[tuple[str, Edit | None], RuleBase] = {}
+        self._orphans: list[tuple[int, LogLine]] = []  # Decisions whose beginning is not here.
+        self._broken: set[str] = set()  # Their streams and sessions.
+        for number, line in enumerate(json_lines(path), 1):
+            for text in filter(str.strip, _START.split(line)):
+                self._read(number, text)
+        if self._orphans:
+            missing = "the rules of this decision are not in the log above it"
+            if not self._versions:
+                raise self._error(self._orphans[0][0], missing)
+            skipped = count(len(self._orphans), "decision")
+            self.warnings.append(f"{self.name}:{self._orphans[0][0]}: {missing}; skipped {skipped}")
+        if not self._versions:
+            raise FileError("this is not a decision log, or nothing was decided", file=self.name)
+
+    def __len__(self) -> int:
+        return len(self._decisions)
+
+    def __enter__(self) -> "DecisionLog":
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        for rules in self._opened.values():
+            rules.close()
+
+    def __iter__(self) -> Iterator[LoggedDecision]:
+        streams: dict[str, dict[Hashable, Fact]] = {}
+        for number, (line, entry) in enumerate(self._decisions, 1):
+            kept = streams.setdefault(entry.stream, {})
+            try:
+                for key, fact in entry.kept:
+                    if fact is None:
+                        kept.pop(read_value(key), None)
+                    else:
+                        (kept[read_value(key)],) = read_facts([fact])
+            except ValueError as error:
+                raise self._error(line, str(error)) from None
+            yield LoggedDecision(number, line, entry, kept)
+
+    def with_options(self, options: LoadOptions) -> "DecisionLog":
+        """The same decisions with workers of their own, as another thread needs."""
+        other = copy(self)
+        other._options, other._opened = options, {}
+        return other
+
+    @property
+    def versions(self) -> list[str]:
+        return list(self._versions)
+
+    @property
+    def last_version(self) -> str:
+        return self._decisions[-1][1].rules if self._decisions else next(iter(self._versions))
+
+    def decision(self, number: int) -> LoggedDecision:
+        if not 1 <= number <= len(self):
+            raise UsageError(f"{self.name} holds {count(len(self), 'decision')}, not {number}")
+        return next(each for each in self if each.number == number)
+
+    def outcome(self, number: int) -> str:
+        """What was played, in a few words."""
+        entry = self._decisions[number - 1][1]
+        if entry.error:
+            return f"an error: {entry.error}"
+        names: dict[str, str] = {}
+        if entry.moves and (keys := self.host(entry.rules).keys):
+            with suppress(ValueError, RecursionError):  # A replay reports it.
+                names = names_by_key(Turn((), offered=read_values(entry.moves)), {}, keys)
+        return "; ".join(names.get(move, move) for move in entry.played) or "no move"
+
+    def find(self, text: str, progress: Progress = no_progress) -> list[int]:
+        """The decisions with this text in the outcome, or in a given fact if it starts with (."""
+        text, numbers = " ".join(text.split()), range(1, len(self) + 1)
+        if not text.startswith("("):
+            in_full = ("; ".join(entry.played) for _, entry in self._decisions)
+            return [
+                n for n, moves in zip(numbers, in_full) if text in moves or text in self.outcome(n)
+            ]
+        found = []
+        for each in self:
+            progress(each.number, len(self))
+            facts = self._one_turn(each.line, each.entry, each.kept).all_facts()
+            if any(text in str(fact) for fact in facts):
+                found.append(each.number)
+        return found
+
+    def turn(self, decision: LoggedDecision) -> Turn:
+        """In a session it comes with the earlier turns, less those that failed."""
+        number, line, entry, kept = decision
+        if entry.partial:
+            cause = on_one_line(entry.error)
+            raise FileError(
+                f"decision {number} ended before all its facts were read, so the log does not "
+                f"have them: {cause}",
+                file=self.name,
+                line=line,
+            )
+        earlier: list[Turn] = []
+        for at, each in self._decisions[:number] if entry.session else ():
+            if each.session == entry.session:
+                earlier = [self._one_turn(at, run, {}) for run in each.earlier] or earlier
+                if each is not entry and not each.error:
+                    earlier.append(self._one_turn(at, each, {}))
+        turn = self._one_turn(line, entry, dict(kept))
+        turn = msgspec.structs.replace(turn, session=entry.session, earlier=earlier)
+        return without_copies(turn) if entry.version < 3 else turn
+
+    def record(self, decision: LoggedDecision, edited: Edit | None = None) -> Record:
+        """Run a decision again, with the rules that made it or with an edit of them."""
+        rules = self.rules(decision.entry.rules, edited)
+        return record_turn(rules, self.turn(decision), f"decision {decision.number}")
+
+    def _one_turn(self, line: int, stored: StoredTurn, kept: dict[Hashable, Fact]) -> Turn:
+        try:
+            return stored.turn(kept)
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            raise self._error(line, str(error)) from None
+
+    def host(self, version: str | None = None) -> Host:
+        """The host of one version of the rules. The default is the last."""
+        host = self._hosts[version or self.last_version]
+        return self._callables.added_to(host) if self._callables else host
+
+    def files(self, version: str | None = None) -> list[LoggedFile]:
+        return self._version(version).files
+
+    def rules(self, version: str, edited: Edit | None = None) -> RuleBase:
+        if (version, edited) not in self._opened:
+            while len(self._opened) >= _MOST_OPEN:
+                self._opened.pop(next(iter(self._opened))).close()
+            line, entry = self._versions[version]
+            if isinstance(edited, tuple):
+                own = list(map(self._options.read, edited))
+            else:
+                own = self.sources(version, self._options.read(edited) if edited else None)
+            try:
+                calls = read_calls(entry.calls or ())
+                self._opened[version, edited] = rules_for_replay(
+                    own, self.host(version), self._options, calls, self._callables
+                )
+            except (ValueError, UsageError) as error:
+                raise self._error(line, str(error)) from None
+        return self._opened[version, edited]
+
+    def sources(self, version: str | None = None, edited: Source | None = None) -> list[Source]:
+        own: list[Source] = []
+        included: list[Source] = []
+        loads: dict[str, Source] = {}
+        for file in self.files(version):
+            if len(file.text) > self._options.limits.file_kb * 1024:
+                raise FileError(
+                    f"its {file.name} is larger than the limit, file_kb", file=self.name
+                )
+            source = Source(file.name, file.text) if file.own else _included(file)
+            if file.own:
+                source.includes, source.loads, included = included, loads, []
+                own.append(source)
+            elif file.loaded_as:
+                loads[file.loaded_as] = Source(file.name, file.text)
+            else:
+                included.append(source)
+        return with_edit(own, edited) if edited else own
+
+    def _version(self, version: str | None) -> LogLine:
+        return self._versions[version or self.last_version][1]
+
+    def _read(self, number: int, text: str) -> None:
+        try:
+            self._add(number, msgspec.json.decode(text, type=LogLine))
+        except (msgspec.ValidationError, RecursionError) as error:
+            if '"players"' in text:
+                message = "this holds saved games; give the game before it"
+                raise FileError(message, file=self.name) from None
+            raise self._error(number, f"this is not a line of a decision log: {error}") from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            is_whole = isinstance(error, UnicodeError) and text.endswith("}")
+            fault = "is not UTF-8" if is_whole else "is cut short"
+            self.warnings.append(f"{self.name}:{number}: this line {fault}, and is skipped")
+
+    def _add(self, number: int, entry: LogLine) -> None:
+        if not 1 <= entry.version <= LOG_VERSION:
+            raise self._error(number, other_version(entry.version, LOG_VERSION))
+        if entry.interface is not None and any(file.own for file in entry.files):
+            self._hosts[entry.rules] = Host.from_stored(entry.interface)
+            self._versions[entry.rules] = number, entry
+        elif entry.rules not in self._versions or (
+            not self._broken.isdisjoint((entry.stream, entry.session)) and not entry.earlier
+        ):
+            self._orphans.append((number, entry))
+            self._broken.update(filter(None, (entry.stream, entry.session)))
+        else:
+            self._broken.discard(entry.session)
+            self._decisions.append((number, entry))
+
+    def _error(self, line: int, message: str) -> ExpertError:
+        return FileError(message, file=self.name, line=line)
+
+
+def _included(file: LoggedFile) -> Source:
+    """A file counts as one of our libraries only if it has the very text of one."""
+    for path in KNOWLEDGE.rglob("*.clp"):
+        if path.name == Path(file.name).name and path.read_text(encoding="utf-8") == file.text:
+            return Source(shown(path), file.text, path)
+    return Source(file.name, file.text)
+
+
+class ChangedDecision(Struct, frozen=True):
+    """`before` and `after` are the moves played. There is one for each unit that gets a move."""
+
+    number: int
+    before: list[str]
+    after: list[str]
+    error: str = ""  # Why the edited rules gave no answer.
+
+    @classmethod
+    def between(cls, number: int, before: Sequence[str], after: Sequence[str]) -> "ChangedDecision":
+        same = set(after) & set(before)
+        return cls(
+            number, [m for m in before if m not in same], [m for m in after if m not in same]
+        )
+
+    @property
+    def difference(self) -> str:
+        """What the edit does, in words that also fit a decision for many units."""
+        before, after = "; ".join(self.before), "; ".join(self.after)
+        if self.error:
+            return "an error"
+        if before and after:
+            return f"{after} in place of {before}"
+        return f"no longer {before}" if before else f"now {after}" if after else "no error"
+
+
+def changed_decisions(
+    log: DecisionLog, edited: Edit, progress: Progress = no_progress
+) -> list[ChangedDecision]:
+    """Each decision has the memory that it had, whatever the edit would have made of that."""
+    changes = []
+    for decision in log:
+        progress(decision.number, len(log))
+        if decision.entry.partial:
+            continue
+        rules, before = log.rules(decision.entry.rules, edited), decision.entry.played
+        rules.open()  # Rules that CLIPS refuses are one error, not one for each decision.
+        try:
+            after = played_moves(
+                rules.run(completed(rules, log.turn(decision))), rules.program.ties
+            )
+        except RuleError as error:
+            if isinstance(error, CheckError):
+                raise
+            if not decision.entry.error:
+                changes.append(ChangedDecision(decision.number, list(before), [], str(error)))
+            continue
+        if set(after) != set(before) or decision.entry.error:
+            changes.append(ChangedDecision.between(decision.number, before, after))
+    return changes

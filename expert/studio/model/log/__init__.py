@@ -1,1 +1,0 @@
-"""The state of a tab that shows the log of a Bridge."""

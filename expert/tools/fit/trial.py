@@ -1,0 +1,263 @@
+"""Test a result in games that no fit has seen, and report on the whole fit."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+from msgspec import Struct, field
+
+from expert.games.game import Game
+from expert.language.options import LoadOptions
+from expert.play.advisors import has_heuristic
+from expert.play.agent import Agent
+from expert.process.jobs import open_executor
+from expert.support.errors import UsageError
+from expert.support.long_work import Progress
+from expert.support.seeds import derive_seed
+from expert.support.writing import Output
+from expert.tools.entrants import Entrant, load_entrants
+from expert.tools.fit.budget import Budget, Workers
+from expert.tools.fit.examples import Unlabelled
+from expert.tools.match import MatchSettings, play_match, tables, usual_opponents
+from expert.tools.outputs import plot
+from expert.tools.saved_games import AgentGame
+from expert.tools.statistics import Estimate, MeanScore, wilson
+
+_GAMES_A_ROUND = 24
+_CURVE_POINTS = 8
+_CURVE_SHARE = 0.02  # Of the budget, for each point.
+
+
+class FitOptions(Struct, frozen=True, kw_only=True):
+    """What tune and suggest both take. Each is the command's option of that name."""
+
+    seconds: float
+    samples: int
+    games: int
+    teacher: str | None = None
+    against: str | None = None
+    plot: bool = False  # Whether to play short matches on the way, for the curve.
+    workers: int | None = None
+    scheduler: str | None = None
+    seed: int = 0
+    started: float | None = None  # When the seconds began, as `time.time` counts, if not just now.
+
+
+class MatchResult(Struct):
+    """The closing test. `before` and `gain` need an original that played the same deals."""
+
+    games: int = 0  # Those without a forfeit, which are the ones that the estimates count.
+    wins: int = 0
+    draws: int = 0
+    losses: int = 0
+    before: Estimate | None = None
+    after: Estimate | None = None
+    gain: Estimate | None = None
+
+    def sentence(self, against: str | None) -> str:
+        results = f"won {self.wins:,}, drew {self.draws:,} and lost {self.losses:,}"
+        score = f", which is a score of {self.after.text()}" if self.after else ""
+        return f"Against {against} it {results}{score}."
+
+
+class FitReport(Struct, kw_only=True):
+    """What tune and suggest both report. It is filled in as the work goes on."""
+
+    method: str
+    played: int = 0  # The games that it learned from.
+    too_short: bool = False  # Whether the time ran out before anything could be learned.
+    interrupted: bool = False
+    is_partial: bool = False  # Whether Ctrl-C may have cut the result short.
+    against: str | None = None
+    has_scores: bool = False
+    match: MatchResult | None = None
+    curve: list[tuple[float, Estimate]] = field(default_factory=list)  # By the seconds spent.
+
+    @property
+    def has_result(self) -> bool:
+        """Whether it is worth writing over an earlier result."""
+        return not self.too_short
+
+    def write_plot(self, out: Output) -> None:
+        scale = 1 if self.has_scores else 100
+        seconds = [spent for spent, _ in self.curve]
+        scores = [scale * each.score for _, each in self.curve]
+        below = [scale * (each.score - each.low) for _, each in self.curve]
+        above = [scale * (each.high - each.score) for _, each in self.curve]
+        against = f" against {self.against}" if self.against else ""
+        with plot(out) as (axes,):
+            axes.errorbar(seconds, scores, (below, above), fmt="o-", capsize=3)
+            axes.set(xlabel="seconds", ylabel="score" if self.has_scores else "score, %")
+            axes.set_title(f"The score{against}, with 95% intervals")
+
+
+@contextmanager
+def open_workers(
+    options: FitOptions, load_options: LoadOptions, progress: Progress
+) -> Iterator[Workers]:
+    """However the block ends, the workers end with it."""
+    budget = Budget(options.seconds, progress, options.started)
+    with open_executor(options.workers, options.scheduler) as executor:
+        yield Workers(executor, budget, load_options.limits.memory_mb)
+
+
+def load_opponent(game: Game[Any], spec: str, load_options: LoadOptions) -> Agent | None:
+    """A folder stands for its first rule file."""
+    entrants = load_entrants(game, [spec], load_options, keep_broken=False)
+    if entrants and entrants[0].error:
+        raise UsageError(f"the opponent does not load: {entrants[0].error}")
+    return entrants[0].agent if entrants else None
+
+
+def usual_opponent(original: Agent, load_options: LoadOptions) -> Agent | None:
+    """With none, the agent fills every seat."""
+    game = original.game
+    if game.is_classic and not has_heuristic(game):
+        return original  # A search would be no stronger than random moves.
+    specs = usual_opponents(game)
+    return load_opponent(game, specs[0], load_options) if specs else None
+
+
+class Trial:
+    """Plays versions of an agent against one opponent, and writes the results in the report."""
+
+    def __init__(
+        self,
+        game: Game[Any],
+        opponent: Agent | None,
+        opening: int,
+        options: FitOptions,
+        workers: Workers,
+        report: FitReport,
+    ) -> None:
+        self._game = game
+        self._opponent = opponent
+        self._opening = opening
+        self._options = options
+        self._workers = workers
+        self._budget = workers.budget
+        self._report = report
+        self._next_point = 0 if options.plot else math.inf
+        report.against = opponent.name if opponent else None
+        report.has_scores = game.has_scores
+
+    def test(self, new: Agent, original: Agent | None = None) -> None:
+        """Both versions play the same openings, and each gets half of the time that is left."""
+        match = self._report.match = MatchResult()
+        meets_itself = bool(original and original.name == self._report.against)
+        # Short rounds keep the two versions in step.
+        round_size = _GAMES_A_ROUND if original else self._options.games
+        before, after, gain = MeanScore(), MeanScore(), MeanScore()
+        for number in count():
+            name = f"confirm {number}"
+            halfway = (self._budget.share_spent + 1) / 2
+            games = self._play(
+                new, name, halfway if original and not meets_itself else 1, round_size
+            )
+            old_scores: list[float | None] = [0.5] * len(games)
+            if original and games and not (meets_itself and self._game.is_classic):
+                old_scores = [
+                    self._score(each) for each in self._play(original, name, 1, len(games))
+                ]
+            for old_score, played in zip(old_scores, games):
+                match.wins += played.score == 1
+                match.draws += played.score == 0
+                match.losses += played.score == -1
+                score = self._score(played)
+                if old_score is None or score is None:
+                    continue
+                deal = number * round_size + played.record.deal
+                before.add(deal, old_score)
+                after.add(deal, score)
+                gain.add(deal, score - old_score)
+                match.games += 1
+            match.after = self._estimate(after)
+            if original:
+                match.before = self._estimate(before)
+                match.gain = self._estimate(gain, is_gain=True)
+            is_enough = (number + 1) * len(games) >= self._options.games
+            if is_enough or not games or not original or self._budget.is_past(1):
+                break
+        if match.after:
+            self._report.curve.append((self._budget.spent, match.after))
+
+    @property
+    def wants_a_point(self) -> bool:
+        return self._budget.spent >= self._next_point
+
+    def add_point(self, agent: Agent) -> None:
+        """Play a short match for the curve."""
+        spent = self._budget.spent
+        until = min(1, self._budget.share_spent + _CURVE_SHARE)
+        total = MeanScore()
+        for played in self._play(agent, "curve", until, 4 * _GAMES_A_ROUND):
+            if (score := self._score(played)) is not None:
+                total.add(played.record.deal, score)
+        if estimate := self._estimate(total):
+            self._report.curve.append((spent, estimate))
+        self._next_point = spent + min(self._budget.seconds / _CURVE_POINTS, spent)
+
+    def scores(self, agent: Agent, name: str, until: float) -> list[float | None]:
+        """The scores of a round of games. There is None where somebody forfeited."""
+        return [self._score(played) for played in self._play(agent, name, until)]
+
+    def positions(
+        self, agent: Agent, name: str, until: float, extra_opening: int
+    ) -> Iterator[list[Unlabelled]]:
+        """For each game of a round, the positions in which the agent decided."""
+        for played in self._play(agent, name, until, extra_opening=extra_opening):
+            history = list(played.record.replay(self._game))
+            yield [
+                Unlabelled(history[ply][0], ply, history=history[:ply] if agent.has_memory else ())
+                for ply in played.own_turns(self._game, history)
+            ]
+
+    def _play(
+        self,
+        agent: Agent,
+        name: str,
+        until: float,
+        games: int = _GAMES_A_ROUND,
+        extra_opening: int = 0,
+    ) -> Sequence[AgentGame]:
+        """Each name gives other openings and deals. The games end at this share of the budget."""
+        opponents = [_entrant(self._opponent)] if self._opponent else []
+        seats = len(tables(1, len(opponents), len(self._game.players))[0])
+        settings = MatchSettings(
+            games=math.ceil(games / seats) * seats,
+            seed=derive_seed(self._options.seed, name),
+            opening=self._opening + extra_opening,
+            memory_mb=self._workers.memory_mb,
+            deadline=self._budget.deadline(until),
+        )
+        played = play_match(
+            self._game,
+            _entrant(agent),
+            opponents,
+            settings,
+            progress=self._budget.tick,
+            executor=self._workers.executor,
+        )
+        return played[: len(played) // seats * seats]
+
+    def _score(self, played: AgentGame) -> float | None:
+        if played.record.forfeit or played.score is None:
+            return None
+        return played.score if self._game.has_scores else (played.score + 1) / 2
+
+    def _estimate(self, total: MeanScore, is_gain: bool = False) -> Estimate | None:
+        found = total.estimate()
+        if not found or not found.has_interval:
+            return None
+        if self._game.has_scores:
+            return found
+        if not is_gain and found.score in (0, 1):
+            # A clean sweep has no spread, but proves no certainty.
+            found = wilson(round(found.score * total.games), total.games)
+        return Estimate(found.score, max(found.low, -1 if is_gain else 0), min(found.high, 1))
+
+
+def _entrant(agent: Agent) -> Entrant:
+    return Entrant(agent.name, agent.name, agent)

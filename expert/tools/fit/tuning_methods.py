@@ -1,0 +1,365 @@
+"""The four ways to fit an agent's globals. Each yields better and better values."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, count
+from random import Random
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from expert.games.game import History
+from expert.language.tunables import Tunable, Values
+from expert.play.agent import Agent
+from expert.process.jobs import allow, share
+from expert.process.workers import GRACE_SECONDS
+from expert.support.python_files import reporting_user_code_errors
+from expert.tools.fit.budget import Budget, Workers
+from expert.tools.fit.choices import Choices, Floats, Scores, rank, softmax, totals
+from expert.tools.fit.cma_search import CmaSearch, neighbours
+from expert.tools.fit.examples import Example, Labeller, Unlabelled, collect
+from expert.tools.fit.judge import JUDGE_MB, Judge
+from expert.tools.fit.self_play import (
+    FEWEST_GAMES,
+    Episode,
+    Regression,
+    SelfPlay,
+    explored,
+    fit_values,
+    recent,
+)
+from expert.tools.fit.trial import FitReport, Trial
+from expert.tools.fit.tunable_agent import LinearModel, ModelExplorer, TunableAgent
+
+# The shares of the time budget by which labelling and fitting end. The test gets the rest.
+_LABELLED_BY = 0.55
+FITTED_BY = 0.8
+_MOST_GENERATIONS = 400
+
+_OPENING_LENGTHS = 4  # Longer random openings vary the positions.
+_POSITIONS_WITHOUT_A_MODEL = 400
+_POSITIONS_A_JOB = 50
+_PULL = 0.003
+_TEMPERATURE = Tunable(" temperature", -1.5, 1.5, 0.0, 0, 0, "")  # Its logarithm is fitted too.
+
+_ROUNDS = 7
+_SWEEPS = 200
+
+_MOST_STEPS = 150
+_GAMES_A_STEP = 40
+# How far a step changes a move's odds, as a KL divergence.
+_FIRST_STEP = 0.02
+_LAST_STEP = 0.002
+_CLOSE_CALLS = 0.15  # In this share of the moves, the favourite leads by less than the temperature.
+
+
+# Labels: favour the moves that the solver or a teacher finds best
+
+
+@dataclass(frozen=True)
+class _RankedExample(Example):
+    """A position in which the priorities decide between a better and a worse move."""
+
+    history: History = ()
+    scores: dict[str, float] = field(default_factory=dict)
+    slopes: Floats | None = None  # By move and global, if the priorities are linear.
+
+
+class _RankingLabeller(Labeller):
+    def __init__(self, judge: Judge, agent: Agent, model: LinearModel | None) -> None:
+        super().__init__(judge)
+        self._agent = agent
+        self._model = model
+
+    def label(self, position: Unlabelled) -> _RankedExample | None:
+        model = self._model
+        state = position.state
+        position_text = self._agent.game.format(state)
+        allow(self._agent.timeout + GRACE_SECONDS, position_text)
+        first = rank(self._agent, state, position.history).priorities
+        if model and len(first) < 2:
+            return None
+        example = super().label(position)
+        if not example:
+            return None
+        # Without a model, other values may leave other moves.
+        values = {move: example.values[move] for move in first} if model else example.values
+        if len(set(values.values())) == 1:
+            return None
+        allow(model.timeout if model else GRACE_SECONDS, position_text)
+        return _RankedExample(
+            state,
+            example.key,
+            values,
+            history=() if model else position.history,
+            scores=totals(first),
+            slopes=model.slopes(state, position.history, first) if model else None,
+        )
+
+
+class LabelFit:
+    def __init__(self, tunable: TunableAgent, model: LinearModel | None, workers: Workers) -> None:
+        self._tunable = tunable
+        self._model = model
+        self._workers = workers
+        self._budget = workers.budget
+        self.examples: list[_RankedExample] = []
+        self.optimal: tuple[float, float] | None = None  # The share of them, before and after.
+
+    def collect(self, judge: Judge, trial: Trial, samples: int) -> None:
+        """Take positions from the agent's own games, since those are the ones that it meets."""
+        game = self._tunable.game
+        agent = self._model.agent if self._model else self._tunable.with_values(self._tunable.start)
+        labeller = _RankingLabeller(judge, agent, self._model)
+        deadline = self._budget.deadline(_LABELLED_BY)
+        seen: set[str] = set()
+
+        def is_new(position: Unlabelled) -> bool:
+            known = len(seen)
+            seen.add(game.key(position.state))
+            return len(seen) > known
+
+        for number in count():
+            # Early on, the games leave the judge most of the time.
+            until = (self._budget.share_spent + _LABELLED_BY) / 2
+            extra_opening = number % _OPENING_LENGTHS if game.is_classic else 0
+            played = trial.positions(agent, f"label {number}", until, extra_opening)
+            games = [list(filter(is_new, positions)) for positions in played]
+            examples = collect(labeller, games, deadline, self._workers, _LABELLED_BY + 0.1)
+            self.examples += cast(Iterator[_RankedExample], examples)
+            is_dry = number >= _OPENING_LENGTHS and not (self.examples and any(games))
+            if len(self.examples) >= samples or is_dry or self._budget.is_past(_LABELLED_BY):
+                break
+        del self.examples[samples if self._model else min(samples, _POSITIONS_WITHOUT_A_MODEL) :]
+
+    def fit(self, seed: int) -> Iterator[Values]:
+        """Yield each set of values that is better than all before it."""
+        tunable = self._tunable
+        moves = [list(each.values) for each in self.examples]
+        choices = Choices(moves, (each.best for each in self.examples))
+        first = choices.scores(each.scores for each in self.examples)
+        scores_for = self._scorer(choices, first)
+        # The temperature starts from the usual spread of priorities, which the user's units set.
+        middle = scores_for({t.name: t.nearest((t.low + t.high) / 2) for t in tunable.tunables})
+        unit = _usual_spread(first) or _usual_spread(middle) or 1.0
+        powers = np.linspace(_TEMPERATURE.low, _TEMPERATURE.high, 13)
+        least, power = min((choices.loss(first, unit * 10**each), each) for each in powers)
+        best = {**tunable.start, _TEMPERATURE.name: power}
+        before = choices.accuracy(first)
+        self.optimal = before, before
+
+        def try_each(candidates: Sequence[Values], losses: list[float]) -> Iterator[Values]:
+            nonlocal least, best
+            for candidate in candidates:
+                if self._budget.is_past(FITTED_BY):
+                    return
+                values = {name: candidate[name] for name in tunable.start}
+                scores = scores_for(values)
+                losses.append(choices.loss(scores, unit * 10 ** candidate[_TEMPERATURE.name]))
+                if losses[-1] < least - 1e-9 and not self._budget.is_past(FITTED_BY):
+                    least = losses[-1]
+                    best = dict(candidate)
+                    self.optimal = before, choices.accuracy(scores)
+                    yield values
+
+        search = CmaSearch([*tunable.starting_tunables, _TEMPERATURE], seed, _PULL)
+        for _ in range(_MOST_GENERATIONS):
+            candidates = search.ask()
+            losses: list[float] = []
+            yield from try_each(candidates, losses)
+            if len(losses) < len(candidates) or search.is_finished:
+                break
+            search.tell(losses)
+        yield from try_each(list(neighbours(tunable.tunables, best)), [])
+
+    def _scorer(self, choices: Choices, first: Scores) -> Callable[[Values], Scores]:
+        model = self._model
+        if not model:
+            return lambda values: choices.scores(self._run(values))
+        slopes = np.zeros((*first.shape, len(model.names)))
+        for row, each in enumerate(self.examples):
+            slopes[row, : len(each.scores)] = each.slopes
+        return lambda values: first + slopes @ ([values[n] for n in model.names] - model.values)
+
+    def _run(self, values: Values) -> Iterator[dict[str, float]]:
+        agent = share(self._tunable.with_values(values))
+        states = [(each.state, each.history) for each in self.examples]
+        size = min(_POSITIONS_A_JOB, math.ceil(len(states) / self._workers.executor.width))
+        batches = ((states[start : start + size],) for start in range(0, len(states), size))
+        scored = self._workers.map(_score, agent, batches, FITTED_BY, extra_mb=JUDGE_MB)
+        return chain.from_iterable(scored)
+
+
+def _usual_spread(scores: Scores) -> float:
+    spreads = np.ma.masked_invalid(scores).std(axis=1).compressed()
+    return float(np.median(spreads[spreads > 0])) if spreads.any() else 0.0
+
+
+@reporting_user_code_errors()
+def _score(agent: Agent, states: Sequence[tuple[Any, History]]) -> list[dict[str, float]]:
+    found = []
+    for state, history in states:
+        allow(agent.timeout + GRACE_SECONDS, agent.game.format(state))
+        found.append(totals(rank(agent, state, history).priorities))
+    return found
+
+
+# Self-play: make the priorities the values of positions
+
+
+class _ValueExplorer(ModelExplorer):
+    def move(self, state: Any, history: History, rng: Random, setting: None) -> tuple[str, Any]:
+        """The note has the played move's slopes, and then the priority that no global changes."""
+        first = self.model.priorities(state, history)
+        scores = totals(first)
+        move = explored(scores, history, rng)
+        was_chosen = not first[move] or (len(first) == 1 < len(self.game.moves(state)))
+        if not self.game.moves(self.game.play(state, move)):
+            return move, None
+        slopes = self.model.slopes(state, history, first, move)[0]
+        if was_chosen and not slopes.any():  # The weighted rules never got to fire.
+            return move, None
+        fixed = scores[move] - slopes @ self.model.values
+        return move, [*slopes, fixed * (abs(fixed) > np.abs(slopes).sum())]
+
+
+def by_values(tunable: TunableAgent, play: SelfPlay, report: FitReport) -> Iterator[Values]:
+    """Yield the values after each round."""
+    budget = play.workers.budget
+    began = budget.share_spent
+    values = tunable.start
+    episodes: list[Episode] = []
+    for number in range(1, _ROUNDS + 1):
+        explorer = share(_ValueExplorer(LinearModel(tunable, values)))
+        until = began + (FITTED_BY - began) * number / _ROUNDS
+        episodes += play.round(explorer, f"values {number}", until)
+        report.played = len(episodes)
+        notes = [note for each in recent(episodes) for note in each.notes if note is not None]
+        if len(episodes) >= FEWEST_GAMES and notes:
+            features = np.array(notes)
+            values = _within_bounds(tunable, fit_values(recent(episodes), features), features)
+            yield values
+        if budget.is_past(FITTED_BY):
+            return
+
+
+def _within_bounds(tunable: TunableAgent, fit: Regression, features: Floats) -> Values:
+    """Turn the fitted weights into the user's units, and fit again where a bound holds one back."""
+    tunables = tunable.tunables
+    weights = fit.weights.copy()
+    ends = [t.high if w > 0 else t.low for t, w in zip(tunables, weights)]
+    room = [end / w for end, w in zip(ends, weights) if end * w > 0]
+    scale = max(min(room), float(np.median(room)) / 4) if room else 1.0
+    if np.mean(features[:, -1] != 0) > 0.2 and weights[-1] > 0:
+        scale = 1 / weights[-1]  # The numbers that are not tuned set the unit.
+    low, high = np.array([(each.low, each.high) for each in tunables], float).T / scale
+    for column in [*range(len(weights))] * _SWEEPS:
+        residual = fit.target[column] - fit.gram[column] @ weights
+        weights[column] += residual / fit.gram[column, column]
+        weights[:-1] = weights[:-1].clip(low, high)
+    return {
+        t.name: t.nearest(scale * weight) if varies else tunable.start[t.name]
+        for t, weight, varies in zip(tunables, weights, features.std(axis=0) > 0)
+    }
+
+
+# Gradient: follow the natural policy gradient
+
+
+class _Step(NamedTuple):
+    gradient: Floats  # Of the logarithm of the played move's probability.
+    covariance: Floats
+    lead: float  # Of the favourite over the next move.
+
+
+class _PolicyExplorer(ModelExplorer):
+    def move(
+        self, state: Any, history: History, rng: Random, setting: tuple[Floats, float]
+    ) -> tuple[str, _Step | None]:
+        """Pick by softmax, with these values and this temperature."""
+        values, temperature = setting
+        first = self.model.priorities(state, history)
+        slopes = self.model.slopes(state, history, first)
+        scores = list(totals(first).values()) + slopes @ (values - self.model.values)
+        chances = softmax(scores, temperature)
+        (index,) = rng.choices(range(len(first)), chances.tolist())
+        centred = (slopes - chances @ slopes) / temperature
+        lead = scores.max() - max(scores[scores < scores.max()], default=scores.max())
+        step = _Step(centred[index], centred.T * chances @ centred, float(lead))
+        return list(first)[index], step if np.ptp(slopes, axis=0).any() else None
+
+
+def by_gradient(
+    tunable: TunableAgent, model: LinearModel, play: SelfPlay, report: FitReport
+) -> Iterator[Values]:
+    """Yield the mean of the later steps' values, which has less noise than the last."""
+    tunables = tunable.tunables
+    explorer = share(_PolicyExplorer(model))
+    budget = play.workers.budget
+    began = budget.share_spent
+    low, high = np.array([(each.low, each.high) for each in tunables], float).T
+    values = model.values.clip(low, high)
+    temperature = float(np.median(high - low)) / 20
+    path = []
+    for number in count():
+        done = max(number / _MOST_STEPS, (budget.share_spent - began) / (FITTED_BY - began))
+        if done >= 1:
+            return
+        episodes = play.round(
+            explorer, f"step {number}", FITTED_BY, _GAMES_A_STEP, setting=(values, temperature)
+        )
+        report.played += len(episodes)
+        steps = [note for each in episodes for note in each.notes if note]
+        if len(episodes) < FEWEST_GAMES or not steps:
+            return
+        leads = [each.lead for each in steps if each.lead]
+        if not number and leads:  # The first games only show how far apart the priorities lie.
+            temperature = float(np.quantile(leads, _CLOSE_CALLS))
+            continue
+        size = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** done
+        values = (values + _natural_step(episodes, steps, size, tunables)).clip(low, high)
+        path.append(values)
+        mean = np.mean(path[-max(1, len(path) // 3) :], axis=0)
+        yield {each.name: each.nearest(value) for each, value in zip(tunables, mean.tolist())}
+
+
+def _natural_step(
+    episodes: Sequence[Episode], steps: Sequence[_Step], size: float, tunables: Sequence[Tunable]
+) -> Floats:
+    scores = np.array([each.scores for each in episodes])
+    advantages = scores - scores.mean(axis=0)
+    gradient = np.zeros(len(tunables))
+    for episode, advantage in zip(episodes, advantages):
+        for seat, step in zip(episode.seats, episode.notes):
+            if step:
+                gradient += advantage[seat] * step.gradient
+    fisher = np.mean([each.covariance for each in steps], axis=0)
+    # Without this, a weight that seldom matters would leap across its whole range.
+    fisher += np.diag([200 * size / (each.high - each.low) ** 2 for each in tunables])
+    direction = np.linalg.solve(fisher, gradient)
+    length = float(gradient @ direction)
+    return np.asarray(direction * (np.sqrt(2 * size / length) if length > 0 else 0), float)
+
+
+# Matches: play each set of values
+
+
+def by_matches(
+    tunable: TunableAgent, trial: Trial, budget: Budget, seed: int, report: FitReport
+) -> Iterator[Values]:
+    """The candidates of a generation share their openings. Each generation gets new ones."""
+    search = CmaSearch(tunable.starting_tunables, seed)
+    for generation in range(_MOST_GENERATIONS):
+        if search.is_finished:
+            return
+        sums = []
+        for values in search.ask():
+            scores = trial.scores(tunable.with_values(values), f"fit {generation}", FITTED_BY)
+            report.played += len(scores)
+            if budget.is_past(FITTED_BY):
+                return
+            sums.append(-math.inf if None in scores else sum(filter(None, scores)))
+        # Ranks, because the penalty for leaving the bounds knows nothing of the game's units.
+        search.tell([sum(other > own for other in sums) / len(sums) for own in sums])
+        yield search.best
