@@ -47,13 +47,15 @@ class AlphaBeta(SearchAdvisor):
         max_depth = self.depth or (
             TO_THE_END if self.seconds else self.game.default_search_depth(state)
         )
-        scores, reached = self._scores(state, moves, 1, Clock()), 1
+        scores = self._scores(state, moves, 1, Clock())
+        reached = 1
         with suppress(OutOfTime):
             for depth in range(2, min(max_depth, TO_THE_END - 1) + 1):
                 if abs(max(scores.values())) > WIN / 2:
                     break
                 best_first = sorted(moves, key=lambda move: -scores[move])
-                scores, reached = self._scores(state, best_first, depth, clock), depth
+                scores = self._scores(state, best_first, depth, clock)
+                reached = depth
         best = max(scores.values())
         keep = [move for move in moves if scores[move] == best]
         line = main_line(search, state, drawn(keep, seed), best, reached, clock)

@@ -44,7 +44,8 @@ def solve_all(solver: Solver, start: KInARowState, discs: int) -> dict[int, int]
 
 
 def _count_positions(start: KInARowState, discs: int) -> int:
-    level, total = [start], 1
+    level = [start]
+    total = 1
     for _ in range(len(start.played), discs):
         after = (GAME.play(state, move) for state in level for move in GAME.moves(state))
         level = list({book_key(each): each for each in after if each.winner is None}.values())
@@ -57,7 +58,8 @@ def add_winning_moves(
 ) -> None:
     """Follow the solver's winning moves against every reply, until its searches are quick."""
     search = ConnectFourSearch(GAME, 20, book=False)
-    search.book, search.threads = Book.of(values, discs), 1
+    search.book = Book.of(values, discs)
+    search.threads = 1
     level = [start]
     while level:
         following = dict[str, KInARowState]()
@@ -68,7 +70,8 @@ def add_winning_moves(
             clock = Clock()
             after = GAME.play(state, search.order_moves(state, GAME.moves(state), clock)[0])
             if after.winner is None and (search.knows(after) or clock.nodes > quick_nodes):
-                values[book_key(state)], values[book_key(after)] = 1, -1
+                values[book_key(state)] = 1
+                values[book_key(after)] = -1
                 # A position's mirror image may get another move, so both are followed.
                 replies = (GAME.play(after, move) for move in GAME.moves(after))
                 following |= {reply.cells: reply for reply in replies}

@@ -59,9 +59,11 @@ def _search() -> ConnectFourSearch:
 def _safe_moves(state: KInARowState) -> dict[str, tuple[int, ...]]:
     """The features of each move that allows no win at once. There is none if the mover can win."""
     mine, _, free, my_threats, dangers, my_lines, their_lines, ones, twos = as_bits(state)
-    moves, found = 0 if my_threats & playable(free) else safe_moves(free, dangers), {}
+    moves = 0 if my_threats & playable(free) else safe_moves(free, dangers)
+    found = {}
     for square in (n for n in range(64) if moves >> n & 1):
-        rest, lines = free ^ 1 << square, (my_lines, their_lines, ones, twos)
+        rest = free ^ 1 << square
+        lines = (my_lines, their_lines, ones, twos)
         now = threats(mine | 1 << square, rest)
         features = features_of(square, mine, rest, lines, (my_threats, now, dangers))
         found[GAME.column_names[square >> 3]] = features
@@ -93,7 +95,8 @@ def _choices(state: KInARowState, need: int, rng: Random) -> Iterator[Choice]:
 
 
 def walk(seed: int) -> list[Choice]:
-    rng, state = Random(seed), GAME.start()
+    rng = Random(seed)
+    state = GAME.start()
     for _ in range(FEWEST_DISCS + seed % 2):
         if not (moves := list(_safe_moves(state))):
             return []
@@ -111,7 +114,8 @@ def fit(choices: list[Choice]) -> NDArray[np.int64]:
         features[row, : len(choice.costs)] = choice.features
         costs[row, : len(choice.costs)] = choice.costs
     importance = np.log(costs.min(axis=1) + 1)[:, None]  # A long proof has more to save.
-    target, weights = _shares(costs**-2), np.zeros(size)
+    target = _shares(costs**-2)
+    weights = np.zeros(size)
     for _ in range(_NEWTON_STEPS):
         shares = _shares(np.exp(features @ weights) * np.isfinite(costs))
         centred = features - np.einsum("pm,pmf->pf", shares, features)[:, None]

@@ -71,11 +71,13 @@ class Mcts:
         return game.can_resample or not game.has_hidden_information
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
-        search, clock = _Search(self, state, moves, Random(seed)), Clock(self.seconds)
+        search = _Search(self, state, moves, Random(seed))
+        clock = Clock(self.seconds)
         root = search.root
         while root.visits < self.simulations and (clock.left > 0 or not root.visits):
             search.simulate()
-        line, tried = search.line(), root.edges
+        line = search.line()
+        tried = root.edges
         values = {move: tried[move].points / tried[move].visits for move in moves if move in tried}
         note = f"it took {tried[line[0]].visits:,} of {root.visits:,} simulations"
         return Advice(line[:1], values, note, len(line), line)
@@ -113,8 +115,12 @@ class _Search:
 
     def _descend(self) -> tuple[list[tuple[_Node, _Edge]], Any]:
         """Follow the most promising moves, up to one that was never tried."""
-        game, rng, node, state = self._game, self._rng, self.root, self._state
-        is_hidden, path = game.has_hidden_information, list[tuple[_Node, _Edge]]()
+        game = self._game
+        rng = self._rng
+        node = self.root
+        state = self._state
+        is_hidden = game.has_hidden_information
+        path = list[tuple[_Node, _Edge]]()
         if is_hidden:
             state = game.resample(state, node.player, rng)
         while True:
@@ -153,7 +159,8 @@ class _Search:
         )[0]
 
     def _roll_out(self, state: Any) -> Sequence[float]:
-        game, rng = self._game, self._rng
+        game = self._game
+        rng = self._rng
         while moves := game.moves(state):
             move = random_move(game, state, rng) if game.has_chance else rng.choice(moves)
             state = game.play(state, move)

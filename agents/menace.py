@@ -17,7 +17,9 @@ from expert.tools.fit.positions import all_positions
 from . import Probability
 from .learning.modelfile import Arrays, Trained, pack_texts, unpack_texts
 
-_WIN, _DRAW, _LOSS = "=win", "=draw", "=loss"
+_WIN = "=win"
+_DRAW = "=draw"
+_LOSS = "=loss"
 _UNTRIED = (-1e-12, 0.0)  # This ranks below a known draw, and above any known loss.
 _MAX_POSITIONS = 200_000
 _MAX_SWEEPS = 200
@@ -66,10 +68,8 @@ class Menace(Trained[MenaceSettings]):
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         self._worths = self._worths or [self._solve(side) for side in self._sides]
-        known, (_, actions) = (
-            self._worths[self.game.canonical_player(state)],
-            self._state_and_actions(state),
-        )
+        known = self._worths[self.game.canonical_player(state)]
+        (_, actions) = self._state_and_actions(state)
         values = {move: known.get(actions[move], _UNTRIED) for move in moves}
         best = max(values.values())
         note = f"it is worth {best[1]:.3g} on average and {best[0]:.3g} at worst"
@@ -100,7 +100,8 @@ class Menace(Trained[MenaceSettings]):
                 tried.setdefault(actions[step.move], Counter())[outcome] += 1
                 outcome = key
         self.games += 1
-        self._stale, self._worths = self._worths or self._stale, None
+        self._stale = self._worths or self._stale
+        self._worths = None
 
     def _state_and_actions(self, state: Any) -> tuple[str, dict[str, str]]:
         game = self.game
@@ -112,7 +113,8 @@ class Menace(Trained[MenaceSettings]):
 
     def _solve(self, model: Model) -> dict[str, ActionValue]:
         """Run value iteration, and return the value of each action."""
-        settings, discount = self.settings, self.settings.discount_factor
+        settings = self.settings
+        discount = self.settings.discount_factor
         ends = {_WIN: settings.win_reward, _DRAW: 0.0, _LOSS: settings.loss_reward}
         state_values: dict[str, ActionValue] = defaultdict(lambda: _UNTRIED)
         state_values |= {end: (reward, reward) for end, reward in ends.items()}
@@ -123,10 +125,8 @@ class Menace(Trained[MenaceSettings]):
                 pooled[action].update(counts)
         values: dict[str, ActionValue] = {}
         for _ in range(_MAX_SWEEPS):
-            before, values = (
-                values,
-                {a: _action_value(counts, state_values) for a, counts in pooled.items()},
-            )
+            before = values
+            values = {a: _action_value(counts, state_values) for a, counts in pooled.items()}
             if values == before:
                 break
             for key, actions in model.items():

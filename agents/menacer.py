@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import expert
-from expert.play.stage import Episode, Step
+from expert.play.stage import Episode, TrainingStep
 from expert.support.errors import MoveError, PositionError
 
 from .menace import Menace
@@ -45,7 +45,7 @@ class _Agent:
     def learnGameplay(self, games: Iterable[Sequence[tuple[Any, Any]]]) -> None:
         for *turns, (last, _) in games:
             steps = [
-                Step(state, _GAME.moves(state), _GAME.read_move(state, _square(move)))
+                TrainingStep(state, _GAME.moves(state), _GAME.read_move(state, _square(move)))
                 for board, move in turns
                 for state in [_state(board)]
             ]
@@ -63,7 +63,9 @@ class AgentO(_Agent):
 def playNoughtsCrosses(agentx: Any, agento: Any) -> Gameplay:
     """Play one game. Either side may be 'human'. Two agents explore, as they do in training."""
     training = isinstance(agentx, _Agent) and isinstance(agento, _Agent)
-    state, gameplay, rng = _GAME.start(), Gameplay(), random.Random(random.random())
+    state = _GAME.start()
+    gameplay = Gameplay()
+    rng = random.Random(random.random())
     while moves := _GAME.moves(state):
         player = (agentx, agento)[state.turn]
         if training:

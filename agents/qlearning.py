@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from expert import Advice, Game
 from expert.games.quarto import Quarto, QuartoState
-from expert.play.stage import Episode, Step
+from expert.play.stage import Episode, TrainingStep
 from expert.support.errors import UsageError
 
 from . import Count, Probability
@@ -43,7 +43,9 @@ class _Memo(dict[Hashable, Any]):
 class Values(Protocol):
     def of(self, state: Any, moves: Sequence[str]) -> list[float]: ...
 
-    def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
+    def move_towards(
+        self, step: TrainingStep, before: TrainingStep | None, target: float, rate: float
+    ) -> None:
         """Move the step's value towards `target`. `before` is that player's previous step."""
 
 
@@ -59,7 +61,9 @@ class FeatureValues:
         weight = self.weights.get
         return [sum([weight(name, 0.0) for name in each]) for each in self._features(state, moves)]
 
-    def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
+    def move_towards(
+        self, step: TrainingStep, before: TrainingStep | None, target: float, rate: float
+    ) -> None:
         (names,) = self._features(step.state, [step.move])
         (value,) = self.of(step.state, [step.move])
         for name in names:
@@ -85,7 +89,9 @@ class TableValues:
     def of(self, state: Any, moves: Sequence[str]) -> list[float]:
         return [self.weights.get(self._entry(state, move), 0.0) for move in moves]
 
-    def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
+    def move_towards(
+        self, step: TrainingStep, before: TrainingStep | None, target: float, rate: float
+    ) -> None:
         self._update(self._entry(step.state, step.move), target, rate)
 
     def _update(self, entry: str, target: float, rate: float) -> None:
@@ -134,7 +140,9 @@ class QuartoTableValues(TableValues):
         ]
         return [sum(column) for column in zip(*seen)] if seen else [0.0] * len(moves)
 
-    def move_towards(self, step: Step, before: Step | None, target: float, rate: float) -> None:
+    def move_towards(
+        self, step: TrainingStep, before: TrainingStep | None, target: float, rate: float
+    ) -> None:
         placing = step if step.state.hand else before
         if not placing or not placing.state.hand or _placed(placing.state) > _MAX_PLACED:
             return
@@ -267,7 +275,8 @@ class QLearning(Trained[QLearningSettings]):
         else:
             self._values = value_table(game, self._weights, self.settings.entries)
         plan = _plan(game, self.settings.form)
-        self.default_games, self.default_opponent = plan.games, plan.opponent
+        self.default_games = plan.games
+        self.default_opponent = plan.opponent
         self._tries_wins = plan.tries_wins
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
@@ -279,7 +288,8 @@ class QLearning(Trained[QLearningSettings]):
 
     def explore(self, state: Any, moves: Sequence[str], rng: Random) -> str:
         if self._tries_wins:
-            game, player = self.game, self.game.to_move(state)
+            game = self.game
+            player = self.game.to_move(state)
             if wins := [move for move in moves if game.winner(game.play(state, move)) == player]:
                 return rng.choice(wins)
         at_random = rng.random() < self.settings.exploration
@@ -287,7 +297,9 @@ class QLearning(Trained[QLearningSettings]):
 
     def learn(self, episode: Episode) -> None:
         """Update each side's steps in reverse, so that the reward reaches the first move."""
-        game, settings, rate = self.game, self.settings, self.settings.rate
+        game = self.game
+        settings = self.settings
+        rate = self.settings.rate
         if settings.form == "features":  # Shared weights settle only if the steps shrink.
             rate /= 1 + self.games / _GAMES_TO_HALVE_THE_RATE
         rewards = {1: settings.win_reward, 0: settings.draw_reward, -1: settings.loss_reward}

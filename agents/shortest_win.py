@@ -31,7 +31,9 @@ class ShortestWin:
 
     def _path(self, state: KInARowState, first: str, player: int) -> list[str]:
         """Return the fewest moves by one player that complete a line, starting with `first`."""
-        game, cells, start = self.game, state.cells, self.game.square_of(state, first)
+        game = self.game
+        cells = state.cells
+        start = self.game.square_of(state, first)
         best: list[int] = []
         for line in game.lines:
             if any(cells[square] == MARKS[1 - player] for square in line.squares):

@@ -74,7 +74,8 @@ class ExactSearch(SearchAdvisor):
         self, state: Any, value: int, seconds: float | None = None, progress: Progress = no_progress
     ) -> list[str] | None:
         self.open()
-        moves, found = self.game.moves(state), []
+        moves = self.game.moves(state)
+        found = []
         # Reporting the same count again keeps the display alive through a long search.
         clock = Clock(seconds, lambda *_: progress(number, len(moves)))
         try:
@@ -115,7 +116,8 @@ class ExactSearch(SearchAdvisor):
 
     def _gets(self, state: Any, need: int, clock: Clock) -> bool:
         """Return whether the side to move gets at least `need`: 0 for a draw, 1 for a win."""
-        search, game = self.search, self.game
+        search = self.search
+        game = self.game
         if not self._caches or game.is_quickly_solved(state):
             return search.score(state, TO_THE_END, need - 1, need, clock) >= need
         solved = self._solved = self._solved or SolvedValues(game.model_identity())
@@ -161,7 +163,8 @@ class Solver(ExactSearch):
         self, state: Any, moves: Sequence[str], seed: int, clock: Clock
     ) -> Iterator[Advice]:
         """Yield better and better advice. All of it is proven, so the caller may stop early."""
-        game, values = self.game, dict[str, float]()
+        game = self.game
+        values = dict[str, float]()
         if immediate_wins := [
             m for m in moves if game.winner(game.play(state, m)) == game.to_move(state)
         ]:
@@ -247,7 +250,8 @@ class Solver(ExactSearch):
         self, state: Any, moves: Sequence[str], values: dict[str, float], seed: int, clock: Clock
     ) -> Advice:
         """Keep the fastest of the winning moves, or the slowest of the losing moves."""
-        distance, keep = 1, list[str]()
+        distance = 1
+        keep = list[str]()
         if values[moves[0]] > 0:
             while not (
                 keep := [m for m in moves if self._achieves(state, m, WIN - distance, clock)]
@@ -258,7 +262,8 @@ class Solver(ExactSearch):
             while lasting := [
                 m for m in keep if self._achieves(state, m, distance + 1 - WIN, clock)
             ]:
-                keep, distance = lasting, distance + 1
+                keep = lasting
+                distance = distance + 1
         score = int(values[moves[0]]) * (WIN - distance)
         line = main_line(self.search, state, drawn(keep, seed), score, TO_THE_END, clock)
         return Advice(keep, values, f"it {describe_score(score)}", distance, line)
@@ -266,14 +271,17 @@ class Solver(ExactSearch):
     def _by_traps(
         self, state: Any, drawing: Sequence[str], values: dict[str, float], seed: int, clock: Clock
     ) -> Iterator[Advice]:
-        keep, note, shares = drawing, "it draws", dict[str, float]()
+        keep = drawing
+        note = "it draws"
+        shares = dict[str, float]()
         yield Advice(keep, values, note)
-        for move in drawing if len(drawing) > 1 else ():
-            shares[move] = self._traps_after(state, move, clock)
-            most = max(shares.values())
-            keep = [each for each in shares if shares[each] == most]
-            note = f"it draws, and {most:.0%} of the opponent's replies would lose"
-            yield Advice(keep, values, note)
+        if len(drawing) > 1:
+            for move in drawing:
+                shares[move] = self._traps_after(state, move, clock)
+                most = max(shares.values())
+                keep = [each for each in shares if shares[each] == most]
+                note = f"it draws, and {most:.0%} of the opponent's replies would lose"
+                yield Advice(keep, values, note)
         first = drawn([move for move in values if move in keep], seed)
         line = main_line(self.search, state, first, 0, TO_THE_END, Clock(min(clock.left, 0.05)))
         yield Advice(keep, values, note, len(line), line)
@@ -291,7 +299,8 @@ class Solver(ExactSearch):
 
     def _share_of_errors(self, state: Any, moves: Sequence[str], clock: Clock) -> float:
         """Return the fraction of turns that lose, ignoring those that give away a win in one."""
-        game, errors = self.game, 0.0
+        game = self.game
+        errors = 0.0
         for move in moves:
             after = game.play(state, move)
             if game.moves(after) and game.to_move(after) == game.to_move(state):

@@ -173,8 +173,11 @@ class _Fitter:
 
 def fit(network: Mlp, hidden: str, epochs: int, task: TrainingTask) -> TrainingReport:
     """Train the network in place. After Ctrl-C, it keeps the best epoch so far."""
-    fitter, interrupted = _Fitter(network, epochs, task), True
-    structures, by_size, by_epoch = list[Structure](), [], []
+    fitter = _Fitter(network, epochs, task)
+    interrupted = True
+    structures = list[Structure]()
+    by_size = []
+    by_epoch = []
     best_error = fitter.validation.error(network.layers) if network.layers else 2.0
     # For matrices this small, extra threads cost more than they save.
     with threadpool_limits(1), suppress(KeyboardInterrupt):
@@ -190,7 +193,8 @@ def fit(network: Mlp, hidden: str, epochs: int, task: TrainingTask) -> TrainingR
         for layers in fitter.epochs(hidden, task.seed, fitter.training, network.layers):
             by_epoch.append((fitter.training.error(layers), fitter.validation.error(layers)))
             if by_epoch[-1][1] < best_error:
-                best_error, network.layers = by_epoch[-1][1], layers
+                best_error = by_epoch[-1][1]
+                network.layers = layers
         interrupted = False
     if not network.layers:
         raise KeyboardInterrupt
@@ -203,14 +207,14 @@ def fit(network: Mlp, hidden: str, epochs: int, task: TrainingTask) -> TrainingR
     at_random = float(((test.optimal & test.legal).sum(axis=1) / test.legal.sum(axis=1)).mean())
     sizes = [len(part) for part in task.split]
     return TrainingReport(
-        hidden,
-        sizes,
-        1 - errors[0],
-        1 - errors[1],
-        1 - errors[2],
-        at_random,
-        structures,
-        by_epoch,
-        by_size,
-        interrupted,
+        hidden=hidden,
+        positions=sizes,
+        training_optimal=1 - errors[0],
+        validation_optimal=1 - errors[1],
+        test_optimal=1 - errors[2],
+        random_optimal=at_random,
+        structures=structures,
+        errors_by_epoch=by_epoch,
+        errors_by_size=by_size,
+        interrupted=interrupted,
     )

@@ -63,13 +63,13 @@ class Trained(ABC, Generic[_SettingsT]):
     def save(self, path: Path) -> None:
         settings = msgspec.to_builtins(self.settings)
         header = _Header(
-            MODEL_FILE_VERSION,
-            self.name,
-            self.game.name,
-            self.game.model_identity(),
-            settings,
-            self.games,
-            self.curve,
+            version=MODEL_FILE_VERSION,
+            learner=self.name,
+            game=self.game.name,
+            rules=self.game.model_identity(),
+            settings=settings,
+            games=self.games,
+            curve=self.curve,
         )
         arrays: dict[str, Any] = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8)}
         arrays.update(self._to_arrays())
@@ -84,7 +84,8 @@ class Trained(ABC, Generic[_SettingsT]):
     def _from_arrays(self, arrays: Arrays) -> None: ...
 
     def _shipped(self) -> Path:
-        stem, form = f"{self.name}-{self.game.name}", getattr(self.settings, "form", "")
+        stem = f"{self.name}-{self.game.name}"
+        form = getattr(self.settings, "form", "")
         shipped = {each.stem: each for each in SHIPPED.iterdir()}
         if not (path := shipped.get(f"{stem}-{form}") or shipped.get(stem)):
             raise UsageError(
@@ -102,7 +103,8 @@ class Trained(ABC, Generic[_SettingsT]):
             if mismatch := self._mismatch(header):
                 raise FileError(mismatch, file=str(path))
             self.settings = msgspec.convert(header.settings | self._given, type(self.settings))
-            self.games, self.curve = header.games, header.curve
+            self.games = header.games
+            self.curve = header.curve
             self._from_arrays(arrays)
         except _CORRUPT_FILE_ERRORS as error:
             message = f"this is not a whole model file: it is cut short or damaged ({error})"

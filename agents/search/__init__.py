@@ -19,7 +19,7 @@ KernelFactory = Callable[[Any, int, bool], Search | None]
 _MAX_TABLE_BITS = 30
 
 
-class Solving(NamedTuple):
+class SolvingConfig(NamedTuple):
     """How a game with an opening book is solved."""
 
     search: Callable[[int], Search]  # It takes `table_bits`.
@@ -27,7 +27,7 @@ class Solving(NamedTuple):
 
 
 # It takes the game, whether to use the book, and `compiled`. It returns None to decline.
-SolvingFactory = Callable[[Any, bool, bool | None], Solving | None]
+SolvingFactory = Callable[[Any, bool, bool | None], SolvingConfig | None]
 
 _KERNELS: dict[type, KernelFactory] = {}
 _SOLVING: dict[type, SolvingFactory] = {}
@@ -51,10 +51,12 @@ def has_fixed_rules(game: Game[Any]) -> bool:
     return type(game) in _SOLVING
 
 
-def solving_for(game: Game[Any], book: bool, compiled: bool | None) -> Solving:
+def solving_for(game: Game[Any], book: bool, compiled: bool | None) -> SolvingConfig:
     factory = _SOLVING.get(type(game))
     found = factory(game, book, compiled) if factory else None
-    return found or Solving(lambda bits: search_for(game, bits, compiled), game.is_quickly_solved)
+    return found or SolvingConfig(
+        lambda bits: search_for(game, bits, compiled), game.is_quickly_solved
+    )
 
 
 def search_for(game: Game[Any], table_bits: int, compiled: bool | None = None) -> Search:
@@ -79,13 +81,13 @@ def _k_in_a_row_kernel(game: KInARow, table_bits: int, requested: bool) -> Searc
     return KInARowSearch(game, min(table_bits, 3 * size // 2))
 
 
-def _solving_quarto(game: Quarto, book: bool, compiled: bool | None) -> Solving:
-    return Solving(
+def _solving_quarto(game: Quarto, book: bool, compiled: bool | None) -> SolvingConfig:
+    return SolvingConfig(
         lambda bits: Opening(game, search_for(game, bits, compiled), book), game.is_quickly_solved
     )
 
 
-def _solving_connect_four(game: KInARow, book: bool, compiled: bool | None) -> Solving | None:
+def _solving_connect_four(game: KInARow, book: bool, compiled: bool | None) -> SolvingConfig | None:
     if compiled is False or (game.rows, game.columns, game.k, game.gravity) != (6, 7, 4, True):
         return None
 
@@ -94,7 +96,9 @@ def _solving_connect_four(game: KInARow, book: bool, compiled: bool | None) -> S
 
         return ConnectFourSearch(game, table_bits, book)
 
-    return Solving(search, lambda state: book or len(state.played) >= _CONNECT_FOUR_QUICK_DISCS)
+    return SolvingConfig(
+        search, lambda state: book or len(state.played) >= _CONNECT_FOUR_QUICK_DISCS
+    )
 
 
 register_kernel(Quarto, _quarto_kernel, _solving_quarto)

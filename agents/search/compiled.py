@@ -31,8 +31,11 @@ Array = NDArray[np.int64]
 # table and the geometry, the table's size less one, the best move, and then its move lists.
 BUDGET, STOP, TABLE, GEOMETRY, MASK, BEST, LISTS = range(7)
 STOPPED = 2 * WIN  # A kernel returns this in place of a score when it is stopped.
-UPPER, LOWER = 1, 2  # An exact score is both.
-_QUICK_NODES, _UNLIMITED = 20_000, 2**62
+# An exact score is both.
+UPPER = 1
+LOWER = 2
+_QUICK_NODES = 20_000
+_UNLIMITED = 2**62
 _MAX_THREADS = 4
 _log = logging.getLogger("expert")
 
@@ -56,7 +59,8 @@ def kernel(function: Callable[..., int]) -> Any:
     that numba cannot type `:=` in a recursive function.
     """
     # Beside the source, where numba would put it, the cache would outlive an uninstall.
-    configured, folder = config.CACHE_DIR, cache_folder()
+    configured = config.CACHE_DIR
+    folder = cache_folder()
     root = configured or folder
     config.CACHE_DIR = str(Path(root, f"kernels-{_source_checksum():08x}")) if root else ""
     try:
@@ -116,7 +120,8 @@ def _folded_product(context: Any, one: Any, other: Any) -> Any:
 
 def _prefetch(context: Any, address: Any) -> Any:
     def generate(target: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, flag = cgutils.voidptr_t, cgutils.int32_t
+        pointer = cgutils.voidptr_t
+        flag = cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [builder.inttoptr(values[0], pointer), flag(0), flag(3), flag(1)])
@@ -154,7 +159,8 @@ def mix(seed: int, word: int) -> int:
 @inline
 def probe_table(entry: int, check: int, alpha: int, beta: int) -> int:
     """Return the entry's score if it settles the node, and otherwise STOPPED."""
-    score, kind = (entry & 2047) - 1024, entry >> 11 & 3
+    score = (entry & 2047) - 1024
+    kind = entry >> 11 & 3
     if entry >> 13 == check >> 13 and (
         kind == UPPER | LOWER
         or (kind == LOWER and score >= beta)
@@ -210,7 +216,8 @@ class CompiledSearch:
 
     def _new_work(self) -> Array:
         work = np.zeros(LISTS + 65 * 64, np.int64)
-        work[TABLE], work[GEOMETRY] = self._table.ctypes.data, self._geometry.ctypes.data
+        work[TABLE] = self._table.ctypes.data
+        work[GEOMETRY] = self._geometry.ctypes.data
         work[MASK] = len(self._table) - 1
         return work
 
@@ -237,7 +244,8 @@ class CompiledSearch:
         return self._call_in_threads(arguments, clock) if result == STOPPED else result
 
     def _call_in_threads(self, arguments: tuple[int, ...], clock: Clock) -> int:
-        works, counted = [self._new_work() for _ in range(self.threads)], 0
+        works = [self._new_work() for _ in range(self.threads)]
+        counted = 0
         with ThreadPoolExecutor(self.threads) as threads:
             futures = {}
             try:

@@ -38,7 +38,8 @@ from .scores import TO_THE_END, Clock, is_value_test
 
 # The board as bits: a byte for each column, with the bottom row in its lowest bit.
 
-ROWS, COLUMNS = 6, 7
+ROWS = 6
+COLUMNS = 7
 BOTTOM = 0x01010101010101
 BOARD = 0b111111 * BOTTOM
 # Players count the rows from 1, at the bottom.
@@ -59,7 +60,8 @@ def playable(free: int) -> int:
 
 @portable
 def _completions(discs: int, step: int) -> int:
-    before, after = discs << step & discs << 2 * step, discs >> step & discs >> 2 * step
+    before = discs << step & discs << 2 * step
+    after = discs >> step & discs >> 2 * step
     return before & (discs << 3 * step | discs >> step) | after & (
         discs >> 3 * step | discs << step
     )
@@ -131,7 +133,8 @@ def mirrored_lines(lines: int) -> int:
 # An entry is one word, so threads need no lock: 54 bits of a hash, the size of the proof, and both
 # bounds.
 
-_CHECK_SHIFT, _SIZE_SHIFT = 10, 4
+_CHECK_SHIFT = 10
+_SIZE_SHIFT = 4
 
 
 @inline
@@ -152,7 +155,8 @@ def table_key(
 
 @inline
 def _bounds(table: Array, slot: int, check: int) -> int:
-    kept, recent = table[slot], table[slot + 1]
+    kept = table[slot]
+    recent = table[slot + 1]
     first = kept if kept >> _CHECK_SHIFT == check else 0
     return int(first | (recent if recent >> _CHECK_SHIFT == check else 0)) & 15
 
@@ -167,13 +171,15 @@ def look_up(table: Array, slot: int, check: int, need: int) -> int:
 def store(table: Array, slot: int, check: int, need: int, gets: int, nodes: int) -> None:
     """Of each two places, the first keeps the larger proof and the second the latest."""
     bounds = (3 if need else 1) if gets else (8 if need else 12)
-    size, kept = 64 - leading_zeros(nodes), table[slot]
+    size = 64 - leading_zeros(nodes)
+    kept = table[slot]
     kept_size = kept >> _SIZE_SHIFT & 63
     entry = check << _CHECK_SHIFT | bounds | _bounds(table, slot, check)
     if kept >> _CHECK_SHIFT == check:
         table[slot] = entry | max(size, kept_size) << _SIZE_SHIFT
     elif size >= kept_size:
-        table[slot], table[slot + 1] = entry | size << _SIZE_SHIFT, kept
+        table[slot] = entry | size << _SIZE_SHIFT
+        table[slot + 1] = kept
     else:
         table[slot + 1] = entry | size << _SIZE_SHIFT
 
@@ -245,8 +251,12 @@ def features_of(
     """Describe the move to `square`, which leaves the squares `free`."""
     my_lines, their_lines, ones, twos = lines
     old, now, dangers = threats
-    own, other, higher = my_lines & THROUGH[square], their_lines & THROUGH[square], square + 1
-    began, moves, new = count_bits(free) & 1, playable(free), now & ~old
+    own = my_lines & THROUGH[square]
+    other = their_lines & THROUGH[square]
+    higher = square + 1
+    began = count_bits(free) & 1
+    moves = playable(free)
+    new = now & ~old
     rows = ODD_ROWS if began else EVEN_ROWS
     lasting = new & ~moves & ~(dangers << 1)
     return (
@@ -283,10 +293,14 @@ def promise(task: int, features: tuple[int, ...]) -> int:
 # The search, which answers one question: does the side to move get at least a draw, or a win?
 
 BUSY_SLOTS = 4096
-_LATE, _LATE_MASK = 18, 2**16 - 1
+_LATE = 18
+_LATE_MASK = 2**16 - 1
 _SHARE_ABOVE = 20  # With fewer free squares, a proof is too short to divide between threads.
 # A node's part of `work`: its list of moves, then three words about the move in each column.
-_FRAME, _THREATS, _CHECK, _SLOT = 48, 16, 24, 32
+_FRAME = 48
+_THREATS = 16
+_CHECK = 24
+_SLOT = 32
 
 
 @kernel
@@ -314,7 +328,8 @@ def gets(
     if work[BUDGET] < 0 or work[STOP]:
         return STOPPED
     left = count_bits(free)
-    first, count = LISTS + left * _FRAME, 0
+    first = LISTS + left * _FRAME
+    count = 0
 
     moves = safe_moves(free, dangers)
     # Late positions are many and cheap, so they keep to a part of the table that stays in cache.
@@ -322,7 +337,8 @@ def gets(
     while moves:
         square = lowest_bit(moves)
         moves &= moves - 1
-        after, rest = mine | 1 << square, free ^ 1 << square
+        after = mine | 1 << square
+        rest = free ^ 1 << square
         check, slot = table_key(theirs, after, rest, their_lines & ~THROUGH[square], my_lines)
         slot &= mask
         prefetch(work[TABLE] + 8 * slot)
@@ -335,7 +351,9 @@ def gets(
             work[BEST] = square
             return 1 - need
         about = first + (square >> 3)
-        work[about + _THREATS], work[about + _CHECK], work[about + _SLOT] = now, check, slot
+        work[about + _THREATS] = now
+        work[about + _CHECK] = check
+        work[about + _SLOT] = slot
         lines = my_lines, their_lines, ones, twos
         features = features_of(square, mine, rest, lines, (my_threats, now, dangers))
         score = promise(task_of(need, rest), features)
@@ -348,7 +366,8 @@ def gets(
             work[BEST] = work[place] & 63
             return 1
 
-    place, end = first - 1, first + count
+    place = first - 1
+    end = first + count
     while place + 1 < end:
         place += 1
         square = work[place] & 63
@@ -363,7 +382,9 @@ def gets(
                     end += 1
                     continue
                 busy[slot >> 1 & BUSY_SLOTS - 1] = check
-            through, budget, rest = THROUGH[square], work[BUDGET], free ^ 1 << square
+            through = THROUGH[square]
+            budget = work[BUDGET]
+            rest = free ^ 1 << square
             reply = gets(
                 theirs,
                 mine | 1 << square,
@@ -411,7 +432,9 @@ class Book:
     """Has every position with up to `discs` discs, and some later ones."""
 
     def __init__(self, keys: NDArray[np.int64], values: NDArray[np.int8], discs: int) -> None:
-        self._keys, self._values, self.discs = keys, values, discs
+        self._keys = keys
+        self._values = values
+        self.discs = discs
 
     @classmethod
     def of(cls, values: Mapping[int, int], discs: int) -> "Book":
@@ -427,7 +450,8 @@ class Book:
 
     def to_bytes(self) -> bytes:
         """The steps between sorted keys compress far better than the keys."""
-        file, steps = BytesIO(), np.diff(self._keys, prepend=0)
+        file = BytesIO()
+        steps = np.diff(self._keys, prepend=0)
         np.savez_compressed(
             file, version=_VERSION, discs=self.discs, steps=steps, values=self._values
         )
@@ -497,7 +521,10 @@ class ConnectFourSearch(CompiledSearch):
 
 def as_bits(state: KInARowState) -> tuple[int, ...]:
     """Return the position as the kernel takes it."""
-    discs, lines, ones, twos = [0, 0], [ALL_LINES, ALL_LINES], 0, 0
+    discs = [0, 0]
+    lines = [ALL_LINES, ALL_LINES]
+    ones = 0
+    twos = 0
     for cell, square, through in zip(state.cells, _SQUARES, _THROUGH):
         if cell != ".":
             side = (cell == "o") ^ state.turn

@@ -32,7 +32,10 @@ from .scores import HEURISTIC, WIN, Clock
 # direction: the distance between a line's squares, and the squares on which a line begins.
 # IMAGES has 64 entries for each symmetry but the identity: the bit to which each square goes.
 K, ALL, FLOOR, DROP, LINE_COUNT, IMAGE_COUNT, FOLD_BELOW, STEPS = range(8)
-STARTS, RANKS, IMAGES, LINES = 11, 15, 79, 527
+STARTS = 11
+RANKS = 15
+IMAGES = 79
+LINES = 527
 # Looking for a symmetric position pays only if it could spare a search at least this deep.
 _FOLD_DEPTH = 3
 
@@ -40,10 +43,12 @@ _FOLD_DEPTH = 3
 @inline
 def _completions(marks: int, geometry: Array) -> int:
     """Return the squares that would complete a line of these marks."""
-    found, k = 0, geometry[K]
+    found = 0
+    k = geometry[K]
     for direction in range(4):
         step = geometry[STEPS + direction]
-        whole, one_gap = geometry[STARTS + direction], 0
+        whole = geometry[STARTS + direction]
+        one_gap = 0
         for n in range(k):
             taken = marks >> (n * step)
             whole, one_gap = whole & taken, (one_gap & taken) | (whole & ~taken)
@@ -90,8 +95,10 @@ def _search(mine: int, theirs: int, depth: int, alpha: int, beta: int, address: 
     work[BUDGET] -= 1
     if work[BUDGET] < 0 or work[STOP]:
         return STOPPED
-    taken, drop = mine | theirs, geometry[DROP]
-    free, played = geometry[ALL] & ~taken, count_bits(taken)
+    taken = mine | theirs
+    drop = geometry[DROP]
+    free = geometry[ALL] & ~taken
+    played = count_bits(taken)
     playable = free & (taken >> drop | geometry[FLOOR])
     if not free:
         return 0
@@ -125,7 +132,8 @@ def _search(mine: int, theirs: int, depth: int, alpha: int, beta: int, address: 
         return known
 
     # Moves that make most threats first, then those nearest the centre.
-    first, count = LISTS + played * 64, 0
+    first = LISTS + played * 64
+    count = 0
     while playable:
         square = lowest_bit(playable)
         playable &= playable - 1
@@ -161,7 +169,8 @@ class KInARowSearch(CompiledSearch):
         floor = range(size - game.columns if game.gravity else 0, size)
         drop = game.columns if game.gravity and game.rows > 1 else 0
         geometry[:IMAGE_COUNT] = game.k, _bits(range(size)), _bits(floor), drop, len(game.lines)
-        geometry[IMAGE_COUNT], geometry[FOLD_BELOW] = len(game.symmetries) - 1, size // 4
+        geometry[IMAGE_COUNT] = len(game.symmetries) - 1
+        geometry[FOLD_BELOW] = size // 4
         for first, symmetry in zip(range(IMAGES, LINES, 64), game.symmetries[1:]):
             geometry[first : first + size] = [_bits([square]) for square in symmetry]
         for direction, kind in enumerate(dict.fromkeys(line.kind for line in game.lines)):

@@ -24,7 +24,8 @@ class PlainSearch:
     def score(self, state: Any, depth: int, alpha: float, beta: float, clock: Clock) -> float:
         clock.check()
         clock.count(1)
-        game, key = self.game, (self.game.key(state), depth)
+        game = self.game
+        key = (self.game.key(state), depth)
         best: float
         low, high = self._bounds.get(key, (-WIN, WIN))
         if low >= beta or low == high:
@@ -33,7 +34,8 @@ class PlainSearch:
             return high
 
         moves, mover = game.moves(state), game.to_move(state)
-        children, wins = {}, False
+        children = {}
+        wins = False
         for move in sorted(moves, key=self._history.__getitem__, reverse=True):
             child = children[move] = game.play(state, move)
             if wins := game.winner(child) == mover:
@@ -51,8 +53,10 @@ class PlainSearch:
                 while children:
                     # The move that just won for the opponent is the one to block.
                     move = self._last_win if self._last_win in children else next(iter(children))
-                    floor = max(alpha, best)
-                    found = score_after(self, mover, children.pop(move), depth, floor, beta, clock)
+                    lower_bound = max(alpha, best)
+                    found = score_after(
+                        self, mover, children.pop(move), depth, lower_bound, beta, clock
+                    )
                     if (best := max(best, found)) >= beta:
                         self._history[move] += len(moves) ** 2
                         break

@@ -91,7 +91,8 @@ def _renamed(straight: int, slanted: int, spare: int) -> tuple[int, int, int]:
         straight |= (lines >> 5 & _EVERY_BYTE | (lines >> 3 & _EVERY_BYTE) << 4) << bit
         slanted |= (lines >> 6 & 0x101 | (lines >> 4 & 0x101) << 4) << bit
     while spare:
-        piece, name = lowest_bit(spare), 0
+        piece = lowest_bit(spare)
+        name = 0
         spare &= spare - 1
         for bit in range(4):
             name |= ((piece >> (attributes[bit] >> 1 & 3) ^ attributes[bit]) & 1) << bit
@@ -124,7 +125,9 @@ def canonical(straight: int, slanted: int, free: int, spare: int) -> tuple[int, 
 #   THROUGH + 2 * square    the bytes of the lines through a square, in both words
 #   LACKING + traits        the pieces that have none of the traits
 #   NEARLY + 2 * free       the bytes of the lines with one free square, in both words
-THROUGH, LACKING, NEARLY = 0, 32, 288
+THROUGH = 0
+LACKING = 32
+NEARLY = 288
 _TABLE_ABOVE, _SORT_ABOVE = 6, 6
 # Finding a position's symmetry class pays only if it could spare a deeper search than this.
 _SYMMETRY_ABOVE = 10
@@ -237,7 +240,9 @@ def _list_safe_pieces(
 ) -> int:
     """List the safe pieces by how few turns they leave the opponent, and return their count."""
     alive = _union(straight, slanted)
-    matters, listed, count = (alive | alive >> 4) & 15, 0, 0
+    matters = (alive | alive >> 4) & 15
+    listed = 0
+    count = 0
     worth_sorting = count_bits(free) > _SORT_ABOVE and safe & (safe - 1)
     while safe:
         given = lowest_bit(safe)
@@ -245,7 +250,8 @@ def _list_safe_pieces(
         if listed >> (given & matters) & 1:  # It differs from another only in dead traits.
             continue
         listed |= 1 << (given & matters)
-        turns, squares = 0, free if worth_sorting else 0
+        turns = 0
+        squares = free if worth_sorting else 0
         while squares:
             square = lowest_bit(squares)
             squares &= squares - 1
@@ -300,8 +306,11 @@ def _search(
         return played + 3 - WIN if stuck else 0
 
     # Squares that leave fewest safe pieces come first: they end the game soonest.
-    lacks, horizon = _lacks(piece), min(depth, left)
-    first, count, squares = LISTS + left * 32, 0, free
+    lacks = _lacks(piece)
+    horizon = min(depth, left)
+    first = LISTS + left * 32
+    count = 0
+    squares = free
     while squares:
         square = lowest_bit(squares)
         squares &= squares - 1
@@ -320,13 +329,17 @@ def _search(
 
     best = played + 3 - WIN
     for place in range(first, first + count):
-        square, safe = work[place] & 255, work[place] >> 8 & 0xFFFF
+        square = work[place] & 255
+        safe = work[place] >> 8 & 0xFFFF
         after, after_slanted = _placed(straight, slanted, square, lacks, free, geometry)
-        rest, floor = free ^ 1 << square, max(alpha, best)
-        check, slot, found = 0, 0, STOPPED
+        rest = free ^ 1 << square
+        lower_bound = max(alpha, best)
+        check = 0
+        slot = 0
+        found = STOPPED
         if left > _TABLE_ABOVE:
             check, slot = _key(after, after_slanted, rest, spare, horizon, work[MASK])
-            found = probe_table(table[slot], check, floor, beta)
+            found = probe_table(table[slot], check, lower_bound, beta)
         if found == STOPPED:
             found = played + 3 - WIN
             piece_count = _list_safe_pieces(
@@ -342,7 +355,7 @@ def _search(
                     given,
                     depth - 1,
                     -beta,
-                    -max(floor, found),
+                    -max(lower_bound, found),
                     address,
                 )
                 if score == STOPPED:
@@ -351,7 +364,7 @@ def _search(
                 if found >= beta:
                     break
             if left > _TABLE_ABOVE:
-                table[slot] = entry_for(check, found, floor, beta)
+                table[slot] = entry_for(check, found, lower_bound, beta)
         best = max(best, found)
         if best >= beta:
             break
@@ -363,7 +376,8 @@ def _geometry() -> Array:
     geometry = np.zeros(NEARLY + 2 * 2**16, np.uint64)
     frees = np.arange(2**16)
     for number, line in enumerate(Quarto().lines):
-        word, byte = number // 8, np.uint64(255 << 8 * (number % 8))
+        word = number // 8
+        byte = np.uint64(255 << 8 * (number % 8))
         geometry[[THROUGH + 2 * square + word for square in line.squares]] |= byte
         one_free = sum(frees >> square & 1 for square in line.squares) == 1
         geometry[NEARLY + 2 * frees[one_free] + word] |= byte

@@ -29,9 +29,10 @@ class Opening:
         self._has_book = book
         self.progress: Progress = no_progress
         self.bounds: dict[str, tuple[int, int]] = {}
-        for row in BOOK.read_text(encoding="utf-8").splitlines()[1:] if book else ():
-            key, low, high = row.split("\t")
-            self.bounds[key] = int(low), int(high)
+        if book:
+            for row in BOOK.read_text(encoding="utf-8").splitlines()[1:]:
+                key, low, high = row.split("\t")
+                self.bounds[key] = int(low), int(high)
 
     def forget(self) -> None:
         self.kernel.forget()

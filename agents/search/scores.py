@@ -40,7 +40,8 @@ class Clock:
             raise OutOfTime
 
     def count(self, nodes: int) -> None:
-        before, self.nodes = self.nodes, self.nodes + nodes
+        before = self.nodes
+        self.nodes = self.nodes + nodes
         if before // _REPORT_EVERY != self.nodes // _REPORT_EVERY:
             self._progress(self.nodes, None)
 
@@ -78,7 +79,8 @@ def is_value_test(alpha: float, beta: float) -> bool:
 def score_of_move(
     search: Search, state: Any, move: str, depth: int, alpha: float, beta: float, clock: Clock
 ) -> float:
-    mover, after = search.game.to_move(state), search.game.play(state, move)
+    mover = search.game.to_move(state)
+    after = search.game.play(state, move)
     return score_after(search, mover, after, depth, alpha, beta, clock)
 
 
@@ -114,16 +116,19 @@ def main_line(
     search: Search, state: Any, move: str, score: float, depth: int, clock: Clock
 ) -> list[str]:
     """Recover the principal variation from the table. It is cut short if time runs out."""
-    game, line = search.game, [move]
+    game = search.game
+    line = [move]
     grace = Clock(max(clock.left, 0.002))
     with suppress(OutOfTime):
         while True:
-            mover, state = game.to_move(state), game.play(state, line[-1])
+            mover = game.to_move(state)
+            state = game.play(state, line[-1])
             if not game.moves(state):
                 break
             score = shifted(score, 1)
             if game.to_move(state) != mover:
-                score, depth = -score, depth - (depth < TO_THE_END)
+                score = -score
+                depth = depth - (depth < TO_THE_END)
             keeping = (
                 each
                 for each in game.moves(state)

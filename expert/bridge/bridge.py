@@ -26,7 +26,7 @@ from expert.bridge.memory import carried_over
 from expert.bridge.results import ExplainedResult, Result
 from expert.bridge.session import Session
 from expert.engine.callables import Callables
-from expert.engine.persistent_objects import KeptObjects
+from expert.engine.persistent_objects import PersistentObjects
 from expert.engine.turn import INPUT, EngineConfig, Turn
 from expert.engine.votes import played_moves
 from expert.facts.template import Template
@@ -114,7 +114,7 @@ class Bridge:
         self._on_error = on_error
         self._memory: list[Fact] = []
         self._remembers = False  # Until then, the deffacts give the remembered relations.
-        self._kept = KeptObjects()
+        self._kept = PersistentObjects()
         self._reported: set[object] = set()  # The causes of failure that have had their warning.
         self._pending_warnings: list[str] = []  # They go with the next result.
         self._lock = RLock()
@@ -160,11 +160,21 @@ class Bridge:
         It is used where no rule votes, and where `seconds` run out. Without one, running out of
         time is an error. With `each`, a move's first part names a unit, and every unit gets a move.
         """
-        started, moves = monotonic(), _checked(moves, seconds, seed)
+        started = monotonic()
+        moves = _checked(moves, seconds, seed)
         with self._lock:
-            encoding, request = self._enter(), None
+            encoding = self._enter()
+            request = None
             try:
-                request = self._request(facts, moves, fallback, seconds, seed, each, started)
+                request = self._request(
+                    things=facts,
+                    moves=moves,
+                    fallback=fallback,
+                    seconds=seconds,
+                    seed=seed,
+                    each=each,
+                    started=started,
+                )
                 outcome = encoding.rules.run(request.turn)
                 labels = played_moves(outcome, encoding.program.ties)
                 if self._log_path:
@@ -192,11 +202,20 @@ class Bridge:
         each: bool = False,
     ) -> ExplainedResult:
         """What `decide` would say now, and why. The memory and the log are left as they are."""
-        started, moves = monotonic(), _checked(moves, seconds, seed)
+        started = monotonic()
+        moves = _checked(moves, seconds, seed)
         with self._lock:
             encoding = self._enter()
             try:
-                request = self._request(facts, moves, fallback, seconds, seed, each, started)
+                request = self._request(
+                    things=facts,
+                    moves=moves,
+                    fallback=fallback,
+                    seconds=seconds,
+                    seed=seed,
+                    each=each,
+                    started=started,
+                )
                 return encoding.explain(self._with_warnings(request), why_not, why)
             finally:
                 self._is_busy = False
@@ -318,7 +337,8 @@ class Bridge:
         each: bool,
         started: float,
     ) -> DecisionRequest:
-        encoding, deadline = self._rules.current, None if seconds is None else started + seconds
+        encoding = self._rules.current
+        deadline = None if seconds is None else started + seconds
         seed = self._seed if seed is None else seed
         try:
             turn = Turn(
@@ -345,7 +365,8 @@ class Bridge:
 
     def _with_warnings(self, request: DecisionRequest) -> DecisionRequest:
         if self._pending_warnings:
-            request.warnings[:0], self._pending_warnings = self._pending_warnings, []
+            request.warnings[:0] = self._pending_warnings
+            self._pending_warnings = []
         return request
 
     def _after_failure(

@@ -12,9 +12,9 @@ from msgspec import structs
 from expert.bridge.results import ExplainedResult, Result
 from expert.engine.callables import Callables
 from expert.engine.outcome import Outcome
-from expert.engine.persistent_objects import KeptObjects
+from expert.engine.persistent_objects import PersistentObjects
 from expert.engine.rulebase import RuleBase
-from expert.engine.turn import Call, Later, Turn
+from expert.engine.turn import Call, PositionAfterMove, Turn
 from expert.engine.votes import best_by_unit, played_moves, unit_of
 from expert.explain.record import Record
 from expert.explain.targets import target_of
@@ -106,7 +106,8 @@ class ObjectEncoding:
 
     def _named(self, moves: Sequence[Any], deadline: float | None) -> list[NamedMove]:
         """Most moves were on offer in an earlier turn too."""
-        known, convert = self._known_moves, self.converter.move
+        known = self._known_moves
+        convert = self.converter.move
         if len(known) > _MOST_KNOWN_MOVES or not self.program.is_reusable:
             known.clear()
         keys = moves
@@ -125,7 +126,7 @@ class ObjectEncoding:
         self,
         request: DecisionRequest,
         after: Callable[[Any], Any],
-        kept: KeptObjects,
+        kept: PersistentObjects,
         deadline: float | None,
     ) -> DecisionRequest:
         if request.legal is None:
@@ -135,7 +136,7 @@ class ObjectEncoding:
             if deadline is not None and monotonic() > deadline:
                 raise OutOfTime
             facts = self.facts(after(request.legal[label]), (), deadline)
-            later.append(Later(label, facts, replaces=kept.keys_of(facts)))
+            later.append(PositionAfterMove(label, facts, replaces=kept.keys_of(facts)))
         return request._replace(
             turn=self._moves.complete(structs.replace(request.turn, later=later))
         )
@@ -148,8 +149,12 @@ class ObjectEncoding:
             move = list(map(move_of, labels))
             if callable(fallback):
                 done = {unit_of(label, outcome.turn, outcome.words) for label in labels}
-                silent = (own for unit, own in best_by_unit(outcome).items() if unit not in done)
-                move += (fallback(list(map(move_of, own))) for own in silent)
+                silent = (
+                    unit_moves
+                    for unit, unit_moves in best_by_unit(outcome).items()
+                    if unit not in done
+                )
+                move += (fallback(list(map(move_of, unit_moves))) for unit_moves in silent)
         elif labels:
             move = move_of(labels[0])
         else:
@@ -158,7 +163,14 @@ class ObjectEncoding:
         chosen = Priorities(zip(map(move_of, outcome.chosen), outcome.chosen.values()))
         facts = self.grouped(self._results, outcome.results)
         result = Result(
-            move, best, chosen, bool(labels), facts, outcome.output, (*warnings, *stray), False
+            move=move,
+            best=best,
+            chosen=chosen,
+            spoke=bool(labels),
+            facts=facts,
+            output=outcome.output,
+            warnings=(*warnings, *stray),
+            timed_out=False,
         )
         vars(result)["_explain"] = partial(self._explain_later, legal, outcome)
         return result
@@ -181,8 +193,18 @@ class ObjectEncoding:
             move = list(fallback or ()) if each else fallback
         else:
             move = list(map(fallback, _by_unit(legal, self.converter))) if each else fallback(legal)
-        chosen, facts = Priorities(zip(legal, repeat(0))), self.grouped(self._results, ())
-        return Result(move, tuple(legal), chosen, False, facts, "", tuple(warnings), False)
+        chosen = Priorities(zip(legal, repeat(0)))
+        facts = self.grouped(self._results, ())
+        return Result(
+            move=move,
+            best=tuple(legal),
+            chosen=chosen,
+            spoke=False,
+            facts=facts,
+            output="",
+            warnings=tuple(warnings),
+            timed_out=False,
+        )
 
     def explain(self, request: DecisionRequest, why_not: Any, why: Any) -> ExplainedResult:
         turn, asked = self._about(request.turn, why_not, why)
@@ -197,7 +219,8 @@ class ObjectEncoding:
         """The completed turn runs as it did before, and calls no host function."""
         untimed = structs.replace(outcome.turn, seconds=None, spent=0)
         with self.lock:
-            was_open, (turn, asked) = self.rules.is_open, self._about(untimed, why_not, why)
+            was_open = self.rules.is_open
+            (turn, asked) = self._about(untimed, why_not, why)
             try:
                 trace = Trace(self.rules, turn)
                 if (trace.outcome.keep, trace.outcome.chosen) != (outcome.keep, outcome.chosen):
@@ -244,7 +267,8 @@ class ObjectEncoding:
             return turn, _Asked()
         value, label, whole, *_ = NamedMove.of(self.converter.move(move))
         named = structs.replace(turn, names={whole: label})
-        program, is_text = self.program, isinstance(move, str) and move.lstrip().startswith("(")
+        program = self.program
+        is_text = isinstance(move, str) and move.lstrip().startswith("(")
         if turn.moves is None:
             is_move = not is_text and any(
                 target_of(program, r, named, label) for r in program.rules

@@ -26,9 +26,9 @@ def load_rules(
     rules: Sequence[object], host: Host, callables: Callables, options: LoadOptions
 ) -> ObjectEncoding:
     """The templates depend on which fields the rules name, so the host gets them here."""
-    own = [source_of(each, options.limits) for each in rules]
-    templates, symbols = declared_for(callables.templates, own, options)
-    program = load(own, host.replace(templates=templates, symbols=symbols), options)
+    user_sources = [source_of(each, options.limits) for each in rules]
+    templates, symbols = declared_for(callables.templates, user_sources, options)
+    program = load(user_sources, host.replace(templates=templates, symbols=symbols), options)
     for name in program.results:
         if name not in program.owners and name.lower() not in program.classes:
             asserted = {use.relation for each in program.constructs for use in each.asserts}
@@ -51,12 +51,13 @@ def is_text(rules: str) -> bool:
 
 
 def declared_for(
-    templates: Sequence[Template], own: Sequence[Source], options: LoadOptions
+    templates: Sequence[Template], user_sources: Sequence[Source], options: LoadOptions
 ) -> tuple[str, dict[str, dict[str, list[str]]]]:
     """Return the deftemplates, and the words that each slot of an enum or a bool can hold."""
     includes = Includes((), options)
-    for source in own if templates else ():
-        includes.add(source)
+    if templates:
+        for source in user_sources:
+            includes.add(source)
     words = {
         token[0].rpartition(":")[2] for source in includes.sources for token in tokens(source.text)
     }

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from expert.cli.printing.explanations import record_as_json, say_record
-from expert.cli.printing.output import progress, say, say_faults, say_json, warn
+from expert.cli.printing.explanations import print_record, record_as_json
+from expert.cli.printing.output import print_faults, print_json, print_line, progress, warn
 from expert.games.game import Game, describe_move
 from expert.log.reader import DecisionLog, changed_decisions
 from expert.play.agent import Agent
@@ -30,49 +30,49 @@ def explain_logged(
     entry = decision.entry
     rules = log.rules(entry.rules, edited)
     if edited:
-        say_faults(rules.program.warnings)
+        print_faults(rules.program.warnings)
     if entry.error:
         warn(f"this decision failed: {entry.error}")
     record = log.record(decision, edited)
     before = listed(entry.played) if entry.played else "no move"
     if not json:
-        say((f"Decision {number} of {len(log)}.", "dim"))
+        print_line((f"Decision {number} of {len(log)}.", "dim"))
     if set(record.played) != set(entry.played) and not entry.error:
         warn(f"now it differs; the log has {before}")
-    say_record(record, why_not, everything, facts, json)
+    print_record(record, why_not, everything, facts, json)
 
 
-def say_found(log: DecisionLog, text: str, everything: bool, json: bool) -> None:
+def print_found(log: DecisionLog, text: str, everything: bool, json: bool) -> None:
     numbers = log.find(text)
     if json:
         found = [{"number": number, "outcome": log.outcome(number)} for number in numbers]
-        say_json({"decisions": len(log), "found": found})
+        print_json({"decisions": len(log), "found": found})
         return
     shown = numbers if everything else numbers[:_MAX_LISTED]
     for number in shown:
-        say((f"{number:>6}  ", "bold"), shortened(on_one_line(log.outcome(number)), 200))
+        print_line((f"{number:>6}  ", "bold"), shortened(on_one_line(log.outcome(number)), 200))
     if len(shown) < len(numbers):
-        say((f"  and {len(numbers) - len(shown):,} more; --all lists them", "dim"))
-    say(f"Found {len(numbers):,} of {count(len(log), 'decision')}.")
+        print_line((f"  and {len(numbers) - len(shown):,} more; --all lists them", "dim"))
+    print_line(f"Found {len(numbers):,} of {count(len(log), 'decision')}.")
     if numbers:
-        say(("Give --number N to explain one.", "dim"))
+        print_line(("Give --number N to explain one.", "dim"))
 
 
-def say_changes(log: DecisionLog, edited: Path, everything: bool, json: bool) -> None:
+def print_changes(log: DecisionLog, edited: Path, everything: bool, json: bool) -> None:
     with progress("Replaying") as advance:
         changes = changed_decisions(log, edited, advance)
     if json:
-        say_json({"decisions": len(log), "changes": changes})
+        print_json({"decisions": len(log), "changes": changes})
         return
     shown = changes if everything else changes[:_MAX_LISTED]
     for each in shown:
         cause = f": {on_one_line(each.error)}" if each.error else ""
-        say((f"{each.number:>6}  ", "bold"), each.difference + cause)
+        print_line((f"{each.number:>6}  ", "bold"), each.difference + cause)
     if len(shown) < len(changes):
-        say((f"  and {len(changes) - len(shown):,} more; --all lists them", "dim"))
-    say(f"{edited} changes {len(changes):,} of {count(len(log), 'decision')}.")
+        print_line((f"  and {len(changes) - len(shown):,} more; --all lists them", "dim"))
+    print_line(f"{edited} changes {len(changes):,} of {count(len(log), 'decision')}.")
     if changes:
-        say(("Add --number N to explain one.", "dim"))
+        print_line(("Add --number N to explain one.", "dim"))
 
 
 def explain_saved(
@@ -103,7 +103,7 @@ def explain_saved(
         if game.chance_outcomes(state):
             entries.append({"number": index, "player": None, "played": move})
             if not json:
-                say((f"{index:>3}  chance played {described}.", "dim"))
+                print_line((f"{index:>3}  chance played {described}.", "dim"))
             continue
         player = record.players[game.to_move(state)]
         who = player if game.is_classic else f"{game.players[game.to_move(state)]} ({player})"
@@ -116,14 +116,16 @@ def explain_saved(
             summary = ("Now it differs. " if differs else "") + decided.brief()
         entries.append(entry)
         if not json:
-            say((f"{index:>3}  {who} played {described}.  ", "bold"), "" if only else summary)
+            print_line(
+                (f"{index:>3}  {who} played {described}.  ", "bold"), "" if only else summary
+            )
             if only or ((everything or facts) and index > record.opening):
-                say_record(decided, why_not, everything, facts, json)
+                print_record(decided, why_not, everything, facts, json)
     if json:
         whole = {"moves": entries, "winner": record.winner, "scores": record.scores}
-        say_json(entries[0] if only else whole)
+        print_json(entries[0] if only else whole)
     elif not only:
-        say(_ending(game, record))
+        print_line(_ending(game, record))
 
 
 def _ending(game: Game[Any], record: GameRecord) -> str:

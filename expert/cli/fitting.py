@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from expert.cli.outputs import back_up_after_ctrl_c, open_rule_output, optional_output
-from expert.cli.printing.output import say
+from expert.cli.printing.output import print_line
 from expert.support.text import count
 
 if TYPE_CHECKING:
@@ -47,22 +47,22 @@ class FitOutputs:
         return structs.asdict(report) | {"out": str(self.path), "written": self.is_written}
 
 
-def say_match(report: "FitReport") -> None:
+def print_match(report: "FitReport") -> None:
     match = report.match
     if not match:
         return
     has_scores = report.has_scores
     if match.before and match.after and match.gain:
         against = f" against {report.against}" if report.against else ""
-        say(f"In {count(match.games, 'test game')}{against}, with 95% intervals, it scored:")
-        say(f"  before  {match.before.text(has_scores)}")
-        say(f"  after   {match.after.text(has_scores)}")
+        print_line(f"In {count(match.games, 'test game')}{against}, with 95% intervals, it scored:")
+        print_line(f"  before  {match.before.text(has_scores)}")
+        print_line(f"  after   {match.after.text(has_scores)}")
         if match.gain.low > 0:
             verdict = "The gain is"
         else:
             verdict = "It got worse:" if match.gain.high < 0 else "These games show no gain:"
-        say((f"{verdict} {match.gain.text(has_scores, '+')}.", "bold"))
+        print_line((f"{verdict} {match.gain.text(has_scores, '+')}.", "bold"))
     elif match.after:
-        say(match.sentence(report.against))
+        print_line(match.sentence(report.against))
     elif not report.interrupted:
-        say(("No time was left to test the result in games; raise --seconds.", "yellow"))
+        print_line(("No time was left to test the result in games; raise --seconds.", "yellow"))

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from expert.cli.printing.boards import say_board
-from expert.cli.printing.explanations import say_explanation, say_output_and_warnings
-from expert.cli.printing.output import report, say, warn
+from expert.cli.printing.boards import print_board
+from expert.cli.printing.explanations import print_explanation, print_output_and_warnings
+from expert.cli.printing.output import print_line, report, warn
 from expert.explain.record import Record
 from expert.games.chance import deal, dice
 from expert.games.game import History, describe_move
@@ -33,14 +33,14 @@ class Seat:
                 self._agent.reload(
                     lambda new: records.append(new.record(state, None, history))
                 ).close()
-                say(("The rules were reloaded.", "dim"))
+                print_line(("The rules were reloaded.", "dim"))
             except ExpertError as error:
                 report(error)
                 warn("keeping the last rules that worked")
         return records[0] if records else self.agent.record(state, None, history)
 
 
-class Table:
+class TerminalGame:
     """`seats` holds whoever moves first, then the next seats. None is a person."""
 
     def __init__(
@@ -61,7 +61,7 @@ class Table:
     def play(self) -> bool:
         """Whether the game was played to its end."""
         if None in self.seats:
-            say((_HELP, "dim"))
+            print_line((_HELP, "dim"))
         try:
             while self.game.moves(self.state):
                 if seat := self._seat(self.state):
@@ -69,11 +69,11 @@ class Table:
                 elif not self._person_moves():
                     return False
         except (KeyboardInterrupt, EOFError):
-            say()
+            print_line()
             return False
-        say()
-        say_board(self.game, self.state, last=self._last())
-        say((f"Game over: {self.game.result(self.state)}.", "bold"))
+        print_line()
+        print_board(self.game, self.state, last=self._last())
+        print_line((f"Game over: {self.game.result(self.state)}.", "bold"))
         return True
 
     def _last(self) -> tuple[Any, str] | None:
@@ -87,10 +87,10 @@ class Table:
         self.state = deal(self.game, self.state, dice(self._seed, made), self.history)
         for state, move in self.history[made:]:
             self._records.append(None)
-            if words := self.game.narrate(state, move):
-                say((words, "dim"))
+            if phrase := self.game.narrate(state, move):
+                print_line((phrase, "dim"))
             elif not self.game.has_hidden_information:
-                say((f"chance plays {describe_move(self.game, state, move)}", "dim"))
+                print_line((f"chance plays {describe_move(self.game, state, move)}", "dim"))
 
     def _make(self, move: str, record: Record | None = None) -> None:
         self.history.append((self.state, move))
@@ -100,28 +100,29 @@ class Table:
 
     def _agent_moves(self, seat: Seat) -> None:
         if None not in self.seats:
-            say()
-            say_board(self.game, self.state, last=self._last())
+            print_line()
+            print_board(self.game, self.state, last=self._last())
         record = seat.decide(self.state, self.history)
         decision = record.decision
-        say_output_and_warnings(decision)
+        print_output_and_warnings(decision)
         game = self.game
         who = f"{game.players[game.to_move(self.state)]} ({seat.agent.name})"
         if None in self.seats and game.has_hidden_information and not game.moves_are_public:
-            say(f"{who} has moved")
+            print_line(f"{who} has moved")
         else:
-            say(f"{who} plays ", (describe_move(game, self.state, decision.move), "bold"))
+            print_line(f"{who} plays ", (describe_move(game, self.state, decision.move), "bold"))
         self._make(decision.move, record)
 
     def _person_moves(self) -> bool:
         """False if they quit."""
-        state, made = self.state, len(self.history)
-        say()
-        say_board(self.game, state, last=self._last())
+        state = self.state
+        made = len(self.history)
+        print_line()
+        print_board(self.game, state, last=self._last())
         while len(self.history) == made:
             side = self.game.players[self.game.to_move(state)]
             example = self.game.displayed_move_name(state, self.game.moves(state)[0])
-            say((f"{side} to move", "bold"), f" (such as {example})> ", end="")
+            print_line((f"{side} to move", "bold"), f" (such as {example})> ", end="")
             line = next(self._entries, None)
             if line is None:
                 raise EOFError
@@ -130,19 +131,19 @@ class Table:
             try:
                 self._obey(line)
             except MoveError as error:
-                say((str(error), "yellow"))
+                print_line((str(error), "yellow"))
         return True
 
     def _obey(self, entry: str) -> None:
         word = entry.lower()
         if word == "hint":
-            say("Hint: ", self.adviser.decide(self.state, self.history).brief())
+            print_line("Hint: ", self.adviser.decide(self.state, self.history).brief())
         elif word == "undo":
             self._undo()
         elif word == "why" or word.startswith("why not "):
             self._why(entry[len("why not ") :] or None)
         elif word in ("", "help", "?"):
-            say(_HELP)
+            print_line(_HELP)
         else:
             self._make(self.game.read_move(self.state, entry))
 
@@ -152,11 +153,11 @@ class Table:
         return [index for index, state in states if not self.game.chance_outcomes(state)]
 
     def _undo(self) -> None:
-        own = [index for index in self._turns() if not self._records[index]]
-        if not own:
+        by_people = [index for index in self._turns() if not self._records[index]]
+        if not by_people:
             raise MoveError("there is no move of yours to undo")
-        self.state = self.history[own[-1]][0]
-        del self.history[own[-1] :], self._records[own[-1] :]
+        self.state = self.history[by_people[-1]][0]
+        del self.history[by_people[-1] :], self._records[by_people[-1] :]
 
     def _why(self, why_not: str | None) -> None:
         """Explain the agent's whole last turn, which in Quarto is two moves."""
@@ -171,4 +172,4 @@ class Table:
         if why_not:
             turn = [each for each in turn if why_not in self.game.moves(each.state)] or turn[-1:]
         for record in turn:
-            say_explanation(self.game, record.state, record.explain(why_not))
+            print_explanation(self.game, record.state, record.explain(why_not))

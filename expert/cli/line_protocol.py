@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from expert.cli.printing.output import say, say_json
+from expert.cli.printing.output import print_json, print_line
 from expert.support.errors import ExpertError
 from expert.support.text import end_of_input
 
@@ -32,13 +32,13 @@ def answer_lines(
 ) -> None:
     """Print one JSON object for each line of standard input that is not blank, even a bad one."""
     if sys.stdin and sys.stdin.isatty():
-        say((f"Reading {what}, one a line. {end_of_input()} ends.", "dim"), stderr=True)
+        print_line((f"Reading {what}, one a line. {end_of_input()} ends.", "dim"), stderr=True)
     failed = False
     for line in filter(None, lines or input_lines()):
         try:
-            say_json(answer(line))
+            print_json(answer(line))
         except ExpertError as error:
-            say_json({"error": str(error)})
+            print_json({"error": str(error)})
             failed = True
     if failed:
         raise typer.Exit(2)

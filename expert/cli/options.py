@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from expert.cli.printing.output import say_faults
+from expert.cli.printing.output import print_faults
 from expert.support.errors import UsageError
 from expert.support.text import unknown
 
@@ -171,5 +171,5 @@ def checked_agent(
     from expert.play.load_agent import plan_agent
 
     agent = plan_agent(load_game(game), spec, options, seed)
-    say_faults(agent.warnings)
+    print_faults(agent.warnings)
     return agent

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from expert.cli.line_protocol import typed_lines
 from expert.cli.printing.explanations import firing_as_json, miss_as_json
-from expert.cli.printing.output import say, say_json, warn
+from expert.cli.printing.output import print_json, print_line, warn
 from expert.explain.data import FactAnswer, Firing
 from expert.explain.patterns import read_pattern
 from expert.explain.render import lines_of
@@ -43,8 +43,8 @@ class _Terminal:
         asking = f"{firings[0].rule} is asking." if firings else "No rule is asking."
         sections = [Section(sentences=[asking]), Section(entries=chain_entries(firings))]
         for line in lines_of(sections):
-            say(*line, stderr=True)
-        say(
+            print_line(*line, stderr=True)
+        print_line(
             prompt.rpartition("\n")[2] or prompt.rstrip().rpartition("\n")[2] + "\n",
             stderr=True,
             end="",
@@ -60,7 +60,9 @@ def run_files(
     seed: int,
     json: bool,
 ) -> None:
-    terminal, answers, facts = _Terminal(json), dict[str, FactAnswer | None](), list[str]()
+    terminal = _Terminal(json)
+    answers = dict[str, FactAnswer | None]()
+    facts = list[str]()
     questions = list(dict.fromkeys(filter(None, (why, why_not))))
 
     def check_questions(program: Program) -> None:
@@ -69,7 +71,13 @@ def run_files(
             read_pattern(question, [program])
 
     for part in run_program(
-        files, options, terminal, seed, log, check_questions, json or bool(questions)
+        paths=files,
+        options=options,
+        terminal=terminal,
+        seed=seed,
+        log=log,
+        before_the_last=check_questions,
+        records=json or bool(questions),
     ):
         for warning in part.outcome.survived():
             warn(warning)
@@ -79,7 +87,7 @@ def run_files(
     if json:
         chain, missed = answers.get(why or ""), answers.get(why_not or "")
         document = {"output": "".join(terminal.printed), "facts": facts}
-        say_json(
+        print_json(
             document
             | {
                 "why": list(map(firing_as_json, chain.chain)) if chain else [],
@@ -89,6 +97,8 @@ def run_files(
         )
         return
     for answer in filter(None, answers.values()):
-        say("" if "".join(terminal.printed[-1:]).endswith("\n") or not terminal.printed else "\n")
+        print_line(
+            "" if "".join(terminal.printed[-1:]).endswith("\n") or not terminal.printed else "\n"
+        )
         for line in lines_of(Layout(OWN_RULES).fact_answer(answer)):
-            say(*line)
+            print_line(*line)

@@ -11,7 +11,7 @@ import msgspec
 
 from expert.bridge.bridge import Bridge
 from expert.cli.line_protocol import answer_lines
-from expert.cli.printing.output import say_faults
+from expert.cli.printing.output import print_faults
 from expert.language.options import LoadOptions
 from expert.play.load_agent import find_rules
 from expert.support.errors import UsageError, described
@@ -47,7 +47,7 @@ def serve_lines(
         log=log,
     )
     with bridge:
-        say_faults(bridge.warnings)
+        print_faults(bridge.warnings)
         answer_lines(partial(_answer, bridge), "JSON objects", _json_lines())
 
 

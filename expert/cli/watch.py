@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from expert.cli.printing.output import console, report, say
+from expert.cli.printing.output import console, print_line, report
 from expert.support.errors import ExpertError
 from expert.support.file_changes import FileWatch
 
@@ -24,7 +24,7 @@ def run_or_watch(job: Callable[[], bool], watch: bool) -> None:
                 job()
             except ExpertError as error:
                 report(error)
-        say(("\nWatching for changes. Ctrl-C stops.", "dim"), stderr=True)
+        print_line(("\nWatching for changes. Ctrl-C stops.", "dim"), stderr=True)
         while not reads.changed():
             time.sleep(_POLL_SECONDS)
         time.sleep(_POLL_SECONDS)  # Let the editor finish saving.

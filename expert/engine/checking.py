@@ -27,18 +27,18 @@ _SKIPPED = ""  # What `refusals` gives for a construct on which CLIPS has no ver
 
 
 def check(
-    own: Sequence[Source],
+    user_sources: Sequence[Source],
     host: Host | None = None,
     options: LoadOptions = DEFAULT_OPTIONS,
     pool: WorkerPool | None = None,
 ) -> tuple[Program, list[Diagnostic]]:
     """Find all the faults. CLIPS builds the constructs in a worker of `pool`, or in a new one."""
-    program, faults = load_program.read(own, host, options)
+    program, faults = load_program.read(user_sources, host, options)
     return program, load_program.tidy(program, _reconciled(program, faults, options, pool))
 
 
 def load(
-    own: Sequence[Source],
+    user_sources: Sequence[Source],
     host: Host,
     options: LoadOptions = DEFAULT_OPTIONS,
 ) -> Program:
@@ -46,7 +46,7 @@ def load(
 
     CLIPS is asked only if the lint finds errors. Otherwise it has its say as the engine starts.
     """
-    program, faults = load_program.read(own, host, options)
+    program, faults = load_program.read(user_sources, host, options)
     if any(fault.severity == "error" and fault.code not in _OUR_OWN for fault in faults):
         faults = _reconciled(program, faults, options, None)
     return load_program.accepted(program, faults)
@@ -57,17 +57,21 @@ def _reconciled(
 ) -> list[Diagnostic]:
     refused, died = _refused(program, options, pool)
     by_construct = _by_construct(program, faults)
-    result, broken = [*by_construct[None], *died], set(program.broken_names)
+    result = [*by_construct[None], *died]
+    broken = set(program.broken_names)
     for each in program.constructs:
-        own, printed = by_construct[each], refused.get(each)
+        lint_errors = by_construct[each]
+        printed = refused.get(each)
         if each.is_command:  # CLIPS has its say when the command runs.
-            result += (fault if fault.code in _OUR_OWN else fault.as_warning() for fault in own)
+            result += (
+                fault if fault.code in _OUR_OWN else fault.as_warning() for fault in lint_errors
+            )
             continue
         if printed is None:
-            result += filter(None, map(_if_it_loads, own))
+            result += filter(None, map(_if_it_loads, lint_errors))
             continue
-        result += own
-        is_explained = any(f.severity == "error" and f.code not in _OUR_OWN for f in own)
+        result += lint_errors
+        is_explained = any(f.severity == "error" and f.code not in _OUR_OWN for f in lint_errors)
         words = {each.module, *(bare(node.text) for node in each.node.walk())} - {each.name}
         if printed and not is_explained and broken.isdisjoint(words) and program.has_includes:
             if not program.needs_game(each):
@@ -81,8 +85,12 @@ def _reconciled(
 
 def _missing_game(program: Program) -> Diagnostic:
     """The fault of a shipped library is reported in the user's file, at its first include."""
-    spans = ((own, span) for own in program.own for _, *span in directives(own, "include"))
-    source, (start, end) = next(spans, (program.own[0], (0, 0)))
+    spans = (
+        (user_source, span)
+        for user_source in program.user_sources
+        for _, *span in directives(user_source, "include")
+    )
+    source, (start, end) = next(spans, (program.user_sources[0], (0, 0)))
     message = "the shipped rules need the facts of a game"
     return source.fault(start, end, "bad-include", message, "pass --game")
 
@@ -126,7 +134,8 @@ def _refused(
     functions = [f"expert-{verb}" for verb in VERBS] + [
         *(program.host.functions if program.host else ())
     ]
-    limits, worker = options.limits, pool or WorkerPool()
+    limits = options.limits
+    worker = pool or WorkerPool()
     try:
         found = worker.call(_build, texts, functions, limits.seconds, memory_mb=limits.memory_mb)
     except WorkerDied as death:
@@ -160,7 +169,9 @@ def _harmless(program: Program, construct: Construct) -> str:
     alike, and slots and relations of such a name still agree with each other.
     """
     verbs = {c.items[0] for c in construct.calls if c.head in VERBS and program.has_our(c.head)}
-    node, edits, kept = construct.node, list[tuple[int, int, str]](), set[Node]()
+    node = construct.node
+    edits = list[tuple[int, int, str]]()
+    kept = set[Node]()
     for each in node.walk():
         name = each.text.rpartition(":")[2] if each.kind == "symbol" or each.variable else ""
         if each.head == "create-accessor":  # Here `read` is a keyword.
@@ -172,7 +183,8 @@ def _harmless(program: Program, construct: Construct) -> str:
             edits.append((each.end - len(name), each.end, f"expert-{name}"))
     if program.host and (construct.kind, construct.name) == ("defmodule", "MAIN"):
         edits.append((node.end - 1, node.end, " (export ?ALL))"))
-    parts, position = list[str](), node.start
+    parts = list[str]()
+    position = node.start
     for start, end, text in sorted(edits):
         parts += node.source.text[position:start], text
         position = end

@@ -44,7 +44,8 @@ class IsolatedRunner:
 
     def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome:
         seconds = self._config.limits.seconds if turn.seconds is None else turn.seconds
-        held, self._holds = self._holds, None
+        held = self._holds
+        self._holds = None
         goes_on = held == (turn.session, len(turn.earlier))
         sent = structs.replace(turn, earlier=()) if goes_on else turn
         outcome, recording = self._call(_run, seconds, sent, bool(observers), goes_on)
@@ -70,7 +71,8 @@ class IsolatedRunner:
     def _call(self, function: Callable[..., Result], seconds: float, *arguments: object) -> Result:
         if not self._in_use.acquire(blocking=False):
             raise shared_error()
-        limits, self._cause = self._config.limits, None
+        limits = self._config.limits
+        self._cause = None
         try:
             return self._pool.call(
                 function,

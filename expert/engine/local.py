@@ -68,7 +68,8 @@ class LocalRunner:
             self._observed(error.turn, [Recording()])
         except RuleError as again:
             if again.rule == error.rule and not isinstance(again, LimitError):
-                error.message, error.line = again.message, again.line
+                error.message = again.message
+                error.line = again.line
 
     def _bindings_in(self, step: Step, rule: str | None) -> str:
         own = {name: value for name, value in step.bindings.items() if not isinstance(value, Fact)}

@@ -7,7 +7,7 @@ from time import monotonic
 from msgspec import structs
 
 from expert.engine.outcome import Outcome
-from expert.engine.turn import AfterFacts, Call, EngineConfig, Later, Turn
+from expert.engine.turn import AfterFacts, Call, EngineConfig, PositionAfterMove, Turn
 from expert.facts.copies import union
 from expert.language.shortcuts import unused_library_rules
 from expert.language.syntax.values import Fact
@@ -19,7 +19,8 @@ RunLater = Callable[[str, Turn], Outcome]  # It takes a move, and the turn after
 
 def config_ahead(config: EngineConfig) -> EngineConfig:
     """The same rules, for the positions after each move."""
-    program, plan = config.program, config.program.look_ahead
+    program = config.program
+    plan = config.program.look_ahead
     assert plan
     return structs.replace(
         config,
@@ -55,7 +56,8 @@ def looked_ahead(
 
     If it is `timed`, all the runs of one decision share its time limit.
     """
-    program, plan = config.program, config.program.look_ahead
+    program = config.program
+    plan = config.program.look_ahead
     assert plan
     if turn.later is None:
         message = "these rules look ahead, but the facts after each move were not given"
@@ -79,7 +81,7 @@ def looked_ahead(
     return structs.replace(turn, after_facts=facts, spent=spent)
 
 
-def given_after(turn: Turn, later: Later) -> Sequence[Fact]:
+def given_after(turn: Turn, later: PositionAfterMove) -> Sequence[Fact]:
     """The memory stays, and so does each kept fact that the move does not replace."""
     if not (turn.kept or turn.memory):
         return later.facts
@@ -98,15 +100,15 @@ def _turn_after(turn: Turn, move: str, position: str, facts: Sequence[Fact], spe
     calls = turn.calls and [structs.replace(c, after="") for c in turn.calls if c.after == move]
     position = f"{position} {move}"
     return Turn(
-        facts,
-        (),
-        {},
-        {},
-        turn.seed,
-        position,
-        (),
-        turn.seconds,
-        calls,
+        facts=facts,
+        moves=(),
+        names={},
+        key_slots={},
+        seed=turn.seed,
+        position=position,
+        memory=(),
+        seconds=turn.seconds,
+        calls=calls,
         spent=spent,
         remembers=turn.remembers,
     )
@@ -120,7 +122,8 @@ def _results(turn: Turn, move: str, run: RunLater, calls: list[Call]) -> Sequenc
         return outcome.results
     except RuleError as error:
         error.message += f"\n  while looking ahead at the move {move}"
-        done, error.turn = error.turn or turn, None
+        done = error.turn or turn
+        error.turn = None
         raise
     finally:
         new = (done.calls or ())[len(turn.calls or ()) :]

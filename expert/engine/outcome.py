@@ -73,7 +73,7 @@ class Outcome(Struct, frozen=True):
     output: str = ""
     reports: Sequence[str] = ()  # Errors that CLIPS printed without stopping.
     firings: int = 0
-    floor: int | None = None  # The salience at which a `choose` ended the run.
+    cutoff_salience: int | None = None  # The salience at which a `choose` ended the run.
 
     def ignored(self, describe: Callable[[Vote], str]) -> dict[str, str | None]:
         """The warning for each vote for a move that was not offered, with its rule if known.

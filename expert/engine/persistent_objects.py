@@ -4,7 +4,7 @@ import os
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from expert.engine.turn import Kept
+from expert.engine.turn import PersistentFacts
 from expert.facts.copies import are_identical
 from expert.facts.encode import Converter
 from expert.language.syntax.values import Fact
@@ -13,7 +13,7 @@ from expert.support.errors import UsageError
 Change = tuple[Hashable, Fact | None]
 
 
-class KeptObjects:
+class PersistentObjects:
     """A turn holds a snapshot, so the facts are copied before the first change after one."""
 
     def __init__(self) -> None:
@@ -27,7 +27,7 @@ class KeptObjects:
         self._relations = frozenset[str]()
         self._places: dict[type, int] = {}  # Where the key is among a class's slots.
         self._hashes: dict[Hashable, tuple[Fact, int]] = {}
-        self._snapshot: Kept | None = None
+        self._snapshot: PersistentFacts | None = None
         self._id = b""
         self._changed: dict[Hashable, None] = {}  # Since the last snapshot.
 
@@ -38,11 +38,16 @@ class KeptObjects:
         }
         return vars(self) | copies | {"changes": None, "_snapshot": None, "_hashes": {}}
 
-    def snapshot(self) -> Kept | None:
+    def snapshot(self) -> PersistentFacts | None:
         if not self._snapshot and self._facts:
-            previous, self._id = self._id, os.urandom(8)
-            facts, changed, self._changed = self._facts.copy(), list(self._changed), {}
-            self._snapshot = Kept(facts, self._relations, self._hashes, self._id, previous, changed)
+            previous = self._id
+            self._id = os.urandom(8)
+            facts = self._facts.copy()
+            changed = list(self._changed)
+            self._changed = {}
+            self._snapshot = PersistentFacts(
+                facts, self._relations, self._hashes, self._id, previous, changed
+            )
         return self._snapshot
 
     def update(self, converter: Converter, objects: Iterable[Any]) -> None:
@@ -51,7 +56,9 @@ class KeptObjects:
         for key, fact, each in entries:
             self._objects[key] = each
             if not are_identical(fact, self._facts.get(key)):
-                self._facts[key], self._snapshot, self._changed[key] = fact, None, None
+                self._facts[key] = fact
+                self._snapshot = None
+                self._changed[key] = None
                 if self.changes is not None:
                     self.changes.append((key, fact))
 
@@ -71,9 +78,9 @@ class KeptObjects:
         keys = ((f.relation, f.values[places[f.relation]]) for f in facts if f.relation in places)
         return [key for key in keys if key in self._facts]
 
-    def converted_by(self, converter: Converter) -> "KeptObjects":
+    def converted_by(self, converter: Converter) -> "PersistentObjects":
         """New rules may have other templates, so the objects are read again."""
-        fresh = KeptObjects()
+        fresh = PersistentObjects()
         fresh.update(converter, self._objects.values())
         return fresh
 
@@ -81,7 +88,8 @@ class KeptObjects:
         if (place := self._places.get(type(obj))) is not None:
             fact = converter.fact(obj)
             return (fact.relation, fact.values[place]), fact
-        template, name = converter.template_of(type(obj)), type(obj).__name__
+        template = converter.template_of(type(obj))
+        name = type(obj).__name__
         if not template and type(obj).__module__ == "builtins":
             hint = "; write *objects" if isinstance(obj, list | tuple | set) else ""
             raise UsageError(f"update and remove take your objects, not a {name}{hint}")

@@ -64,7 +64,7 @@ class EngineConfig(Struct, frozen=True):
     is_ahead: bool = False  # Whether its turns are positions after a move.
 
 
-class Kept(Struct, frozen=True):
+class PersistentFacts(Struct, frozen=True):
     """Facts that stay from turn to turn, each under its relation and key."""
 
     facts: Mapping[Hashable, Fact]
@@ -83,7 +83,7 @@ class Kept(Struct, frozen=True):
         return sum([hashes[key][1] for key in self.facts])
 
 
-class Later(Struct, frozen=True):
+class PositionAfterMove(Struct, frozen=True):
     """The facts after one move, as the side that moves now sees them."""
 
     move: str
@@ -111,13 +111,13 @@ class Turn(Struct, frozen=True):
     memory: Sequence[Fact] = ()
     seconds: float | None = None
     calls: Sequence[Call] | None = None
-    kept: Kept | None = None
+    kept: PersistentFacts | None = None
     offered: Sequence[Value] | None = None  # A host's moves, from which `moves` and `names` come.
     move_facts: Sequence[Fact] = ()
     units: Mapping[str, str] | None = None  # If each unit gets a move: the unit of each move.
     resumes_after: int = 0  # This many lines of input only replay earlier moves of the game.
     spent: float = 0  # The part of `seconds` that went on making this turn.
-    later: Sequence[Later] | None = None  # It is given only to rules that look ahead.
+    later: Sequence[PositionAfterMove] | None = None  # It is given only to rules that look ahead.
     after_facts: Sequence[AfterFacts] = ()  # The rule base derives these from `later`.
     remembers: bool = False  # It is not the first, so `memory` takes the place of the deffacts.
     is_partial: bool = False  # The time ran out, or a fault came, before all its facts were made.

@@ -35,11 +35,15 @@ class MoveEncoding:
     def complete(self, turn: Turn, named: Sequence[NamedMove] | None = None) -> Turn:
         """`named` has the turn's offered moves, if the caller has named them already."""
         move_facts: list[Fact] = []
-        moves, names, units, later = None, turn.names, turn.units, turn.later
+        moves = None
+        names = turn.names
+        units = turn.units
+        later = turn.later
         if turn.offered is not None:
             named = list(map(NamedMove.of, turn.offered)) if named is None else named
             known = {each.label: each for each in named}
-            moves, names = list(known), names_of(known.values())
+            moves = list(known)
+            names = names_of(known.values())
             read = self._program.read if self._program.shortcuts else self._program.templates
             if Fact in map(type, turn.offered):
                 move_facts = [m for m in turn.offered if type(m) is Fact and m.relation in read]

@@ -71,7 +71,9 @@ class _Verdicts:
     """The moves that were chosen or avoided, which outweighs any priority."""
 
     def __init__(self) -> None:
-        self.floor: int | None = None  # Once a choice stands, no rule below this salience counts.
+        self.cutoff_salience: int | None = (
+            None  # Once a choice stands, no rule below this salience counts.
+        )
         self._tier: dict[str, int] = {}  # The highest salience that chose each move.
         self._avoided: set[str] = set()
 
@@ -79,13 +81,15 @@ class _Verdicts:
         move = vote.move
         if vote.chooses:
             self._tier[move] = max(salience, self._tier.get(move, salience))
-            if move not in self._avoided and (self.floor is None or salience > self.floor):
-                self.floor = salience
+            if move not in self._avoided and (
+                self.cutoff_salience is None or salience > self.cutoff_salience
+            ):
+                self.cutoff_salience = salience
         else:
             self._avoided.add(move)
             if move in self._tier:
                 standing = (tier for each, tier in self._tier.items() if each not in self._avoided)
-                self.floor = max(standing, default=None)
+                self.cutoff_salience = max(standing, default=None)
 
     def apply(self, priority: dict[str, float], are_all_known: bool) -> tuple[str, ...]:
         """Return the best moves. Then move the priorities, so that they show the verdicts too."""
@@ -109,7 +113,7 @@ def _highest(priority: dict[str, float]) -> tuple[str, ...]:
 
 
 class VoteCounter:
-    floor: int | None = None  # Once a choice stands, no rule below this salience fires.
+    cutoff_salience: int | None = None  # Once a choice stands, no rule below this salience fires.
     _verdicts: _Verdicts | None = None
 
     def __init__(self, turn: Turn) -> None:
@@ -136,7 +140,8 @@ class VoteCounter:
 
     def name_of(self, fact: Fact) -> str:
         """Facts of two templates may hold the same values, so a name may hold the relation."""
-        names, key = self.turn.names, key_of(fact, self.turn.key_slots)
+        names = self.turn.names
+        key = key_of(fact, self.turn.key_slots)
         move = names.get(key) or names.get((fact.relation, *key))
         if self.turn.moves is None:
             move = move or written((fact.relation, *key))
@@ -182,7 +187,7 @@ class VoteCounter:
     def _add_verdict(self, vote: Vote, salience: int) -> None:
         verdicts = self._verdicts = self._verdicts or _Verdicts()
         verdicts.add(vote, salience)
-        self.floor = verdicts.floor
+        self.cutoff_salience = verdicts.cutoff_salience
 
     def _sum_exactly(self) -> None:
         """Rounding must not depend on the order of the votes."""
@@ -193,7 +198,7 @@ class VoteCounter:
         }
         for vote in self.votes:
             amounts.get(vote.move, []).append(vote.amount if vote.counted else 0)
-        self._priority.update((move, math.fsum(own)) for move, own in amounts.items())
+        self._priority.update((move, math.fsum(parts)) for move, parts in amounts.items())
 
 
 class UnitVoteCounter(VoteCounter):
@@ -205,7 +210,12 @@ class UnitVoteCounter(VoteCounter):
 
     def cast(self, vote: Vote, salience: int = 0) -> None:
         verdicts = self._by_unit and self._by_unit.get(unit_of(vote.move, self.turn, self.words))
-        if not verdicts or verdicts.floor is None or salience >= verdicts.floor or vote.sets:
+        if (
+            not verdicts
+            or verdicts.cutoff_salience is None
+            or salience >= verdicts.cutoff_salience
+            or vote.sets
+        ):
             VoteCounter.cast(self, vote, salience)
             return
         self.votes.append(structs.replace(vote, counted=False))
@@ -218,11 +228,16 @@ class UnitVoteCounter(VoteCounter):
         units = _units_of(self._priority, self.turn, self.words)
         for unit, (move, value) in zip(units, self._priority.items()):
             by_unit[unit][move] = value
-        keep, priority = list[str](), dict[str, float]()
-        for unit, own in by_unit.items():
+        keep = list[str]()
+        priority = dict[str, float]()
+        for unit, unit_moves in by_unit.items():
             verdicts = self._by_unit.get(unit)
-            keep += verdicts.apply(own, self.turn.moves is not None) if verdicts else _highest(own)
-            priority |= own
+            keep += (
+                verdicts.apply(unit_moves, self.turn.moves is not None)
+                if verdicts
+                else _highest(unit_moves)
+            )
+            priority |= unit_moves
         return tuple(keep), priority
 
     def _add_verdict(self, vote: Vote, salience: int) -> None:
@@ -249,19 +264,26 @@ def unit_of(move: str, turn: Turn, words: Mapping[str, Key]) -> str:
 
 def played_moves(outcome: Outcome, ties: str) -> list[str]:
     """The move that is played, or one for each unit. There is none where no rule voted."""
-    turn, keep = outcome.turn, outcome.keep
+    turn = outcome.turn
+    keep = outcome.keep
     if turn.units is None:
         has_vote = keep and any(vote.move in outcome.chosen for vote in outcome.votes)
         return [_pick(keep, turn, ties)] if has_vote else []
     voted = outcome.chosen.keys() & map(attrgetter("move"), outcome.votes)
     voted_units = set(_units_of(voted, turn, outcome.words))
-    best = [(unit, own) for unit, own in best_by_unit(outcome).items() if unit in voted_units]
-    if ties == "first" or len(best) == sum([len(own) for _, own in best]):
-        return [own[0] for _, own in best]
+    best = [
+        (unit, unit_best)
+        for unit, unit_best in best_by_unit(outcome).items()
+        if unit in voted_units
+    ]
+    if ties == "first" or len(best) == sum([len(unit_best) for _, unit_best in best]):
+        return [unit_best[0] for _, unit_best in best]
     seed = turn.random_seed() if len(keep) > len(voted_units) else 0
     return [
-        break_tie(sorted(own), ties, partial(derive_seed, seed, unit)) if own[1:] else own[0]
-        for unit, own in best
+        break_tie(sorted(unit_best), ties, partial(derive_seed, seed, unit))
+        if unit_best[1:]
+        else unit_best[0]
+        for unit, unit_best in best
     ]
 
 
@@ -327,7 +349,8 @@ class Scorecard:
                     voters = self.choosers if vote.chooses else self.avoiders
                     voters.setdefault(vote.move, {})[rule] = None
         self.rows = {
-            rule: {move: total(own) for move, own in row.items()} for rule, row in amounts.items()
+            rule: {move: total(parts) for move, parts in row.items()}
+            for rule, row in amounts.items()
         }
         self._columns: dict[str, dict[str, float]] = defaultdict(dict)
         for rule, row in self.rows.items():

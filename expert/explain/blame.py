@@ -34,8 +34,8 @@ def deciding_rules(record: Record) -> set[Construct]:
         card = stage.scorecard
         names_its_moves = stage.trace is not None and stage.trace.outcome.turn.moves is None
         for move in record.played:
-            own = card.choosers.get(move) or (card.column(move) if names_its_moves else ())
-            rows += ((stage, rule) for rule in own)
+            for_move = card.choosers.get(move) or (card.column(move) if names_its_moves else ())
+            rows += ((stage, rule) for rule in for_move)
     return {rule for stage, row in rows if (rule := stage.rule(row))}
 
 

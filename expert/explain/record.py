@@ -144,9 +144,9 @@ class Record:
         """The other candidates, closest first. A move that a later stage dropped came closer."""
         played = {self._unit(move): move for move in self.played}
         rivals = [
-            self._rival(own, move)
+            self._rival(played_move, move)
             for move in self._candidates
-            if (own := played.get(self._unit(move), move)) != move
+            if (played_move := played.get(self._unit(move), move)) != move
         ]
         order = {stage: number for number, stage in enumerate([*self.stages, None])}
         return tuple(sorted(rivals, key=lambda r: (-order[self.dropped_by.get(r.move)], r.margin)))

@@ -126,7 +126,10 @@ class Layout:
         if detail.rows and len(rows) > detail.rows + 1 and not with_difference:
             del rows[detail.rows :]
         totals = [table.totals[n] for n in columns]
-        rest = [total([own, *(-row[n] for _, row in rows)]) for n, own in enumerate(totals)]
+        rest = [
+            total([column_total, *(-row[n] for _, row in rows)])
+            for n, column_total in enumerate(totals)
+        ]
         if any(round(each, 9) for each in rest):
             rows.append(("other rules", rest))
         rows.append(("total", totals))
@@ -346,14 +349,14 @@ def _location(event: Event) -> str:
     return f"{path.name if is_shipped(path) else event.file}:{event.line}"
 
 
-def _whose(own: Sequence[Firing], hidden: int) -> str:
+def _whose(user_firings: Sequence[Firing], hidden: int) -> str:
     """The rules of some hidden firings, of which all but `own` are the library's."""
-    if not own:
+    if not user_firings:
         return " of library rules"
-    rules = Counter(firing.rule for firing in own)
+    rules = Counter(firing.rule for firing in user_firings)
     words = ": " + _names([f"{rule} ({n})" if n > 1 else rule for rule, n in rules.items()])
-    if hidden > len(own):
-        words += f", and {hidden - len(own):,} of library rules"
+    if hidden > len(user_firings):
+        words += f", and {hidden - len(user_firings):,} of library rules"
     return words
 
 

@@ -110,8 +110,8 @@ def _favoured(
                 if routine not in seen and program.can_vote(routine):
                     parameters = [p.items[0] if p.items else p for p in parameters_of(routine.node)]
                     names = [p.variable for p in parameters if p.kind == "variable"]
-                    own = dict(zip(names, in_rule(words))) if call.head != "send" else {}
-                    yield from _favoured(program, routine, own, seen | {routine})
+                    by_parameter = dict(zip(names, in_rule(words))) if call.head != "send" else {}
+                    yield from _favoured(program, routine, by_parameter, seen | {routine})
 
 
 def _is_penalty(program: Program, amount: Node) -> bool:
@@ -164,7 +164,10 @@ def _key_terms(
     others = tuple(slot for slot in template.slots if slot != "chosen")
     written_as = {form.head: constraints(form) for form in slot_forms(pattern)}
     slots = (written_as.get(slot, []) for slot in turn.key_slots.get(template.name, others))
-    return [own[0][0] if len(own) == 1 and _is_one_value(own[0]) else None for own in slots]
+    return [
+        slot_terms[0][0] if len(slot_terms) == 1 and _is_one_value(slot_terms[0]) else None
+        for slot_terms in slots
+    ]
 
 
 def _is_one_value(group: list[Node]) -> bool:
@@ -178,14 +181,16 @@ def wanted_after(pattern: Node, match: Bindings) -> tuple[Value | None, dict[Pla
     """The move that an `after-` pattern asks about, and the other values that it fixes."""
     values = wanted_values(pattern, match)
     move = values.pop("move", values.pop(0, None))
-    names = {renamed: own for own, renamed in RENAMED.items()}
+    names = {renamed: original for original, renamed in RENAMED.items()}
     return move, {p - 1 if isinstance(p, int) else names.get(p, p): v for p, v in values.items()}
 
 
 def wanted_values(pattern: Node, match: Bindings) -> dict[Place, Value]:
     """The values that a pattern fixes."""
     slots = {form.head: constraints(form) for form in slot_forms(pattern)}
-    groups: dict[Place, list[Node]] = {name: own[0] for name, own in slots.items() if len(own) == 1}
+    groups: dict[Place, list[Node]] = {
+        name: slot_terms[0] for name, slot_terms in slots.items() if len(slot_terms) == 1
+    }
     if not slots:
         single = takewhile(lambda group: not group[0].text.startswith("$"), constraints(pattern))
         groups.update(enumerate(single))

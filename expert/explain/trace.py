@@ -93,7 +93,9 @@ class Trace(Recording):
         for _, vote in found:
             if vote.sets:
                 rest[vote.move].append(-vote.change)
-        others += (Vote(SET, m, left) for m, own in rest.items() if (left := round(sum(own), 9)))
+        others += (
+            Vote(SET, m, left) for m, parts in rest.items() if (left := round(sum(parts), 9))
+        )
         return [*((None, vote) for vote in others), *found]
 
     @cached_property
@@ -314,7 +316,7 @@ class RecordedStage:
 
     @cached_property
     def _rules_by_row(self) -> dict[str, Construct]:
-        steps = ((row, next(iter(own.values()))) for (row, _), own in self._steps.items())
+        steps = ((row, next(iter(by_step.values()))) for (row, _), by_step in self._steps.items())
         return {row: self.rules[step.rule] for row, step in steps}
 
 

@@ -105,9 +105,9 @@ def _groups_of(
     found: dict[tuple[object, ...], _RivalGroup] = {}
     for rival in rivals:
         if stage := dropped_by.get(rival.move):
-            own = _group_of(rival, stage)
-            group = found.setdefault((stage, rival.reason, own.rule, own.is_penalty), own)
-            if group is not own:
+            key = _group_of(rival, stage)
+            group = found.setdefault((stage, rival.reason, key.rule, key.is_penalty), key)
+            if group is not key:
                 group.rivals.append(rival)
     groups = list(found.values())
     if not groups:
@@ -169,8 +169,8 @@ def _opening_reason(
         ]
         return f"{rule} chose it", rule, remaining
     if not last.trace and (groups or len(last.kept) > 1):
-        words = f"{last.name}: {last.advice.note}" if last.advice.note else f"{last.name} kept it"
-        return words, "", [group for group in groups if group.stage is not last]
+        phrase = f"{last.name}: {last.advice.note}" if last.advice.note else f"{last.name} kept it"
+        return phrase, "", [group for group in groups if group.stage is not last]
     is_alone = len(groups) == len(last.scorecard.rows) == 1
     if is_alone and groups[0].rule and not groups[0].is_penalty:
         return f"{groups[0].rule} gave it the highest priority", groups[0].rule, []
@@ -383,12 +383,12 @@ def _never_asserted(pattern: Node, traces: Sequence[Trace]) -> FactAnswer:
 
 def _origin(trace: Trace, record: FactRecord) -> str:
     if record.made_by:
-        words = f"{trace.rule_of(record.made_by).name} asserted {record.fact}"
+        phrase = f"{trace.rule_of(record.made_by).name} asserted {record.fact}"
     else:
-        words = f"{record.fact} was given"
+        phrase = f"{record.fact} was given"
     if record.ended_by:
-        words += f", but {trace.rule_of(record.ended_by).name} {ending(trace, record)} it"
-    return f"{words}."
+        phrase += f", but {trace.rule_of(record.ended_by).name} {ending(trace, record)} it"
+    return f"{phrase}."
 
 
 def _removal(trace: Trace, record: FactRecord) -> Miss:
@@ -425,7 +425,7 @@ def conclusions(trace: Trace) -> list[FactRecord]:
 
     A rule that only prints a fact does not lead further. The latest comes first.
     """
-    records = (record for own in trace.history.values() for record in own)
+    records = (record for of_relation in trace.history.values() for record in of_relation)
     left = [each for each in records if each.made_by and not each.ended_by]
     left = [each for each in left if each.fact.relation in trace.rules.config.results] or left
     used = {

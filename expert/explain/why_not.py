@@ -208,23 +208,29 @@ class _ProbedRule:
         for step in steps:
             rule = trace.rule_of(step).rule
             chose = any(vote.chooses for vote in step.votes)
-            if chose and rule and rule.salience in (trace.outcome.floor, None):
+            if chose and rule and rule.salience in (trace.outcome.cutoff_salience, None):
                 return f"a rule of higher salience had already decided: {rule.name}"
         return ""
 
     def _order(self, number: int, match: Bindings) -> tuple[str, list[Fact]]:
         """If a rule of the same salience went first: words for why, and the facts they name."""
         trace = self._trace
-        own = self._rule
+        asked_rule = self._rule
         step = trace.steps[number - 1]
         other = trace.rule_of(step)
-        is_peer = other.rule and own.salience is not None and other.rule.salience == own.salience
+        is_peer = (
+            other.rule
+            and asked_rule.salience is not None
+            and other.rule.salience == asked_rule.salience
+        )
         if not is_peer or other is self._construct or other.module != self._construct.module:
             return "", []
-        records = filter(None, (self._record(n, match, number) for n in range(len(own.conditions))))
+        records = filter(
+            None, (self._record(n, match, number) for n in range(len(asked_rule.conditions)))
+        )
         mine = max((trace.age[id(record)] for record in records), default=-1)
         newest = max(step.facts, key=lambda record: trace.age[id(record)], default=None)
-        both = f"; both have salience {own.salience}, so"
+        both = f"; both have salience {asked_rule.salience}, so"
         if newest and trace.age[id(newest)] > mine and "set-strategy" not in trace.program.called:
             cause = f"the newer fact {newest.fact}, not the file's order"
             return f"{both} {cause}, put {other.name} first", [newest.fact]
@@ -301,7 +307,7 @@ def _deciding_tier(trace: Trace) -> int | None:
     """The salience below which no rule had a turn."""
     if trace.steps and trace.steps[-1].halted and (rule := trace.rule_of(trace.steps[-1]).rule):
         return rule.salience
-    return trace.outcome.floor
+    return trace.outcome.cutoff_salience
 
 
 def _shown(bindings: Bindings) -> dict[str, object]:

@@ -36,7 +36,8 @@ from expert.support.text import unknown
 _Plan = Callable[[Any], Fact]
 _new_tuple = tuple.__new__  # This skips the Python call in a named tuple's constructor.
 OTHER_SIDE = {"me": "them", "them": "me", "mine": "theirs", "theirs": "mine"}
-_SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
+_SMALLEST_BATCH = 4
+_LARGEST_BATCH = 128
 _MOST_KNOWN = 20_000
 _PLAIN = (str, int, float, bool, NoneType, tuple, list, dict)
 
@@ -184,7 +185,7 @@ class Converter:
             return self._slots_plan(relation, tuple(declared.slots)[: len(values)])(values)
         if not _can_name_a_fact(relation):
             raise ConversionError(f"{quoted(relation)} cannot name a fact")
-        own = self._ordered_fields.setdefault(relation, [])
+        known_fields = self._ordered_fields.setdefault(relation, [])
         converted: list[Value] = []
         for value in values:
             if type(value) is int or type(value) is str or not is_collection(value):
@@ -192,9 +193,9 @@ class Converter:
             else:
                 items = in_order(as_lists(value))
             for item in items:
-                if (index := len(converted)) == len(own):
-                    own.append(self.field(Place(relation, index), f"{relation}[{index}]"))
-                converted.append(own[index].single(item))
+                if (index := len(converted)) == len(known_fields):
+                    known_fields.append(self.field(Place(relation, index), f"{relation}[{index}]"))
+                converted.append(known_fields[index].single(item))
         return Fact(relation, None, tuple(converted))
 
     def _declaration(self, relation: str) -> constructs.Template:
@@ -236,7 +237,8 @@ class Converter:
         }
         if not sources and slots.keys() - {"chosen"}:
             raise ConversionError(f"{template.cls.__name__} has none of the slots of {relation}")
-        names, paths = tuple(sources), [each for each in sources.values() if isinstance(each, str)]
+        names = tuple(sources)
+        paths = [each for each in sources.values() if isinstance(each, str)]
         converters = [self._slot_converter(template, slots[name], relation) for name in names]
         names = self._slot_names(names)
         readers = list(map(_reader, sources.values()))
@@ -267,11 +269,12 @@ class Converter:
                 return map(make, objects)
             if len(known) > _MOST_KNOWN:
                 known.clear()
-            for index in () if all(facts) else range(len(facts)):
-                if not facts[index]:
-                    facts[index] = make(objects[index])
-                    if _are_immutable(keys[index][1]):
-                        known[keys[index]] = facts[index]
+            if not all(facts):
+                for index in range(len(facts)):
+                    if not facts[index]:
+                        facts[index] = make(objects[index])
+                        if _are_immutable(keys[index][1]):
+                            known[keys[index]] = facts[index]
             return facts
 
         if names and not template.converters and is_by_class and self._program.is_reusable:
@@ -295,10 +298,10 @@ class Converter:
         self, template: Template, slot: constructs.Slot, relation: str
     ) -> Callable[[Any], Value]:
         convert = self._for_slot(slot, relation, template.key)
-        if own := template.converters.get(slot.name) or template.converters.get(
+        if converter_of_slot := template.converters.get(slot.name) or template.converters.get(
             slot.name.replace("-", "_")
         ):
-            return lambda value: convert(own(value))
+            return lambda value: convert(converter_of_slot(value))
         hint = template.hint(slot.name)
         many = collection_in(hint)
         if many and NoneType in alternatives(hint) and not has_fixed_length(many):
@@ -310,7 +313,8 @@ class Converter:
     def _for_slot(
         self, slot: constructs.Slot, relation: str, key: str | None = None
     ) -> Callable[[Any], Value]:
-        name, place = f"{relation}.{slot.name}", Place(relation, slot.name)
+        name = f"{relation}.{slot.name}"
+        place = Place(relation, slot.name)
         field = Field(name, self._places.constants(place), slot.types, self._renamed)
         convert = field.multifield if slot.multi else field.single
         if slot.name in (key, "chosen") or slot.name in self._program.slots_named:

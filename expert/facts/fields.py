@@ -153,7 +153,8 @@ class Places:
         for term in pending:
             address, _, slot = term.variable.partition(":")
             if term.head == "fact-slot-value" and len(term.arguments) == 2:
-                address, slot = term.items[1].variable, term.items[2].text
+                address = term.items[1].variable
+                slot = term.items[2].text
             if slot:
                 nodes += (Place(each, slot) for each in self._relations.get(address, ()))
             elif term.variable:
@@ -176,11 +177,15 @@ class Places:
         relation = self._ahead.get(name, name)
         if slot_forms(fact) if has_slots is None else has_slots:
             for slot in slot_forms(fact):
-                own = slot.head.replace("_", "-") if name == "object" else slot.head
+                slot_name = slot.head.replace("_", "-") if name == "object" else slot.head
                 if name not in self._ahead:
-                    yield Place(relation, own), slot.arguments
+                    yield Place(relation, slot_name), slot.arguments
                 else:
-                    place = MOVE if own == "move" else Place(relation, _ORIGINAL.get(own, own))
+                    place = (
+                        MOVE
+                        if slot_name == "move"
+                        else Place(relation, _ORIGINAL.get(slot_name, slot_name))
+                    )
                     yield place, slot.arguments
             return
         groups = constraints(fact)

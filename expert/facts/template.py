@@ -85,7 +85,8 @@ def annotations(kind: type) -> dict[str, Any]:
     hints = _hints(kind)
     initialiser = inspect.getattr_static(kind, "__init__")
     if declared_fields(kind) is None and inspect.isfunction(initialiser):
-        given, parameters = _hints(initialiser), inspect.signature(initialiser).parameters
+        given = _hints(initialiser)
+        parameters = inspect.signature(initialiser).parameters
         named = (
             p.name for p in parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
         )
@@ -197,7 +198,8 @@ class Template:
         self, make: Callable[[Any], Fact], hidden: Collection[str], obj: Any
     ) -> Fact:
         """Make the object's fact, and keep what it lacks for when the rules hand it back."""
-        fact, noted = make(obj), self._private_values
+        fact = make(obj)
+        noted = self._private_values
         if len(noted) > _MOST_NOTED:
             noted = self._private_values = dict(list(noted.items())[_MOST_NOTED // 2 :])
         for identity in self._identities(fact):

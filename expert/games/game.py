@@ -199,8 +199,8 @@ class Game(ABC, Generic[State]):
     @cached_property
     def facts_may_have_sides(self) -> bool:
         """Whether look-ahead must first find out which facts depend on who is to move."""
-        own = type(self)
-        if own.seen_by is not Game.seen_by or own.facts is Game.facts:
+        kind = type(self)
+        if kind.seen_by is not Game.seen_by or kind.facts is Game.facts:
             return False
         # With hidden information any fact needs `seen_by`, and a decision says so.
         return len(self.players) > 1 and not self.has_hidden_information

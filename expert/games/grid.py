@@ -22,14 +22,16 @@ class Grid:
     def __init__(self, game: Any, row_names: Sequence[str], column_names: Sequence[str]) -> None:
         """`game` is a `Game`, whose module imports this one."""
         self.game = game
-        self.rows, self.columns = len(row_names), len(column_names)
+        self.rows = len(row_names)
+        self.columns = len(column_names)
         self.places = list(product(range(self.rows), range(self.columns)))
         self.label(row_names, column_names)
 
     def label(
         self, row_names: Sequence[str], column_names: Sequence[str], names: Sequence[str] = ()
     ) -> None:
-        self.row_names, self.column_names = row_names, column_names
+        self.row_names = row_names
+        self.column_names = column_names
         self.names = names or [column_names[c] + row_names[r] for r, c in self.places]
         self.numbers = {name: number for number, name in enumerate(self.names)}
 
@@ -85,10 +87,18 @@ class Grid:
         cells = self.cells(self.game.start())
         found = []
         for seat in range(len(self.game.players)):
-            own = [place for place, cell in zip(self.places, cells) if cell and cell[0] == seat]
-            down = sum(row for row, _ in own) / len(own) - (self.rows - 1) / 2 if own else 0
+            occupied = [
+                place for place, cell in zip(self.places, cells) if cell and cell[0] == seat
+            ]
+            down = (
+                sum(row for row, _ in occupied) / len(occupied) - (self.rows - 1) / 2
+                if occupied
+                else 0
+            )
             right = (
-                sum(column for _, column in own) / len(own) - (self.columns - 1) / 2 if own else 0
+                sum(column for _, column in occupied) / len(occupied) - (self.columns - 1) / 2
+                if occupied
+                else 0
             )
             if max(abs(down), abs(right)) < 1:
                 found.append(HEADINGS[seat % 2])

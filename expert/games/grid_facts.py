@@ -58,11 +58,11 @@ class GridFacts(GameFacts):
         ]
         # A game's own template of one of these names takes its place.
         wanted = [name for name in wanted if declared[name].node.source.path == TEMPLATES]
-        own = None
+        user_encoder = None
         known = self._own_relations
         if relations is None or known is None or not relations.isdisjoint(known):
-            own = GameFacts(self.game).later_encoder(program, relations)
-        return partial(self._facts, frozenset(wanted), own)
+            user_encoder = GameFacts(self.game).later_encoder(program, relations)
+        return partial(self._facts, frozenset(wanted), user_encoder)
 
     def move_names(self, state: Any) -> MoveNames:
         name = self.grid.move_name
@@ -84,7 +84,7 @@ class GridFacts(GameFacts):
     def _facts(
         self,
         wanted: frozenset[str],
-        own: Callable[[Any, int], list[Fact]] | None,
+        user_encoder: Callable[[Any, int], list[Fact]] | None,
         state: Any,
         me: int,
     ) -> list[Fact]:
@@ -125,7 +125,7 @@ class GridFacts(GameFacts):
             )
         if not wanted.isdisjoint(("motion", "reach", "capture", "ending")):
             facts += self._moves(wanted, state, cells, me)
-        return facts + own(state, me) if own else facts
+        return facts + user_encoder(state, me) if user_encoder else facts
 
     def _moves(self, wanted: frozenset[str], state: Any, cells: Cells, me: int) -> Iterator[Fact]:
         game = self.game
@@ -184,10 +184,10 @@ class GridFacts(GameFacts):
         around = [
             (
                 name,
-                tuple(v for k, v in own.items() if "-" not in k),
-                tuple(v for k, v in own.items() if "-" in k),
+                tuple(v for k, v in square_steps.items() if "-" not in k),
+                tuple(v for k, v in square_steps.items() if "-" in k),
             )
-            for name, own in zip(names, steps)
+            for name, square_steps in zip(names, steps)
         ]
         facts += (
             fact("corner", square=name, beside=beside, diagonal=diagonal)
@@ -197,8 +197,8 @@ class GridFacts(GameFacts):
         facts += (Fact("neighbours", ("square", "beside", "diagonal"), each) for each in around)
         facts += (
             fact("neighbour", square=name, direction=way, to=to)
-            for name, own in zip(names, steps)
-            for way, to in own.items()
+            for name, square_steps in zip(names, steps)
+            for way, to in square_steps.items()
         )
         for heading in (each for each in HEADINGS if each in grid.headings):
             forward = [grid.forward(square, heading) for square in range(len(names))]

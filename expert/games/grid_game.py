@@ -75,16 +75,16 @@ class _CheckedGrid(Grid):
         """Take the game's own names, or else the first usual ones that its moves contain."""
         game = self.game
         rng = Random(0)
-        own = [game.square_name(*place) for place in self.places]
+        given = [game.square_name(*place) for place in self.places]
         from_zero = [[str(n) for n in range(size)] for size in (self.rows, self.columns)]
         ways: list[tuple[Sequence[str], Sequence[str], Sequence[str]]] = [
             (numbers, letters, ()),
             (numbers[::-1], letters, ()),
             (from_zero[0], from_zero[1], [f"{row},{column}" for row, column in self.places]),
         ]
-        if any(own):
-            names = [name for name in own if isinstance(name, str) and is_symbol(name)]
-            if len(set(names)) < len(own):
+        if any(given):
+            names = [name for name in given if isinstance(name, str) and is_symbol(name)]
+            if len(set(names)) < len(given):
                 raise GameError(f"{game.name}: square_name must give each square a word of its own")
             ends = names[0], names[-1]
             usual = [w for w in ways if ends == (w[1][0] + w[0][0], w[1][-1] + w[0][-1])]

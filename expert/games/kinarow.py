@@ -220,8 +220,8 @@ class KInARow(LineGame[KInARowState]):
     def move_symmetry_classes(self, state: KInARowState) -> dict[str, int]:
         """Two moves are symmetric if a symmetry of this very board maps one to the other."""
         cells = state.cells
-        own = [s for s in self.symmetries if all(cells[n] == c for n, c in zip(s, cells))]
-        return {move: min(s[square] for s in own) for move, square in self._landings(state)}
+        preserving = [s for s in self.symmetries if all(cells[n] == c for n, c in zip(s, cells))]
+        return {move: min(s[square] for s in preserving) for move, square in self._landings(state)}
 
     # Notation
 

@@ -29,7 +29,9 @@ class LineGame(Game[State], GameFacts):
 
     def __init__(self, rows: int, columns: int, k: int) -> None:
         GameFacts.__init__(self, self)
-        self.rows, self.columns, self.k = rows, columns, k
+        self.rows = rows
+        self.columns = columns
+        self.k = k
         self.places = list(product(range(rows), range(columns)))
         self.squares = [f"{row},{column}" for row, column in self.places]
         self.square_number = {name: number for number, name in enumerate(self.squares)}

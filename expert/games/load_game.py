@@ -32,14 +32,14 @@ class GameSpec(NamedTuple):
     python: PythonName | None = None
 
     @classmethod
-    def parse(cls, words: str, folder: Path = Path()) -> "GameSpec":
+    def parse(cls, spec: str, folder: Path = Path()) -> "GameSpec":
         """A path starts from `folder`."""
-        if words.lower() in shipped_games():
-            return cls(words.lower())
-        if is_yaml(words) or exists(folder / words / "game.yaml"):
-            return cls(file=folder / words)
-        name, _, argument = words.partition(":")
-        python = PythonName.parse(words, folder)
+        if spec.lower() in shipped_games():
+            return cls(spec.lower())
+        if is_yaml(spec) or exists(folder / spec / "game.yaml"):
+            return cls(file=folder / spec)
+        name, _, argument = spec.partition(":")
+        python = PythonName.parse(spec, folder)
         if python and (python.path or name not in (*shipped_games(), *game_plugins())):
             return cls(python=python)
         return cls(name, argument)
@@ -102,10 +102,12 @@ def load_game(game: "str | Path | Game[Any]") -> Game[Any]:
 
 def _from_yaml(path: Path) -> Game[Any]:
     file = YamlFile(path, _GameFile, GAME_FILE_VERSION)
-    config, folder = file.content, path.absolute().parent
+    config = file.content
+    folder = path.absolute().parent
     game: Game[Any]
     if config.kind == "quarto":
-        game, similar = Quarto(), ["quarto"]
+        game = Quarto()
+        similar = ["quarto"]
     else:
         if not (config.rows and config.columns and config.k):
             missing = [key for key in ("rows", "columns", "k") if not getattr(config, key)]
@@ -118,7 +120,9 @@ def _from_yaml(path: Path) -> Game[Any]:
         similar = _shipped_k_in_a_row(config.gravity)
     stem = path.name.partition(".")[0]
     game.name = config.name or printable(folder.name if stem == "game" else stem)
-    game.folders, game.default_agent, game.libraries = [folder], config.agent, config.libraries
+    game.folders = [folder]
+    game.default_agent = config.agent
+    game.libraries = config.libraries
     if folder.parent != KNOWLEDGE:
         _inherit(game, similar)
         for name in dict.fromkeys(config.libraries):  # One at a time, to stop at the first fault.
@@ -132,7 +136,8 @@ def _from_yaml(path: Path) -> Game[Any]:
 
 def k_in_a_row(rows: int, columns: int, k: int, gravity: bool) -> KInARow:
     game = KInARow(rows, columns, k, gravity)
-    game.name, game.default_agent = f"{k} in a row on {rows}x{columns}", ""
+    game.name = f"{k} in a row on {rows}x{columns}"
+    game.default_agent = ""
     _inherit(game, _shipped_k_in_a_row(gravity))
     return game
 

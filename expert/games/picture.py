@@ -130,7 +130,8 @@ def board_html(picture: Picture) -> h.Element:
         return h.small[f"[{text}]" if is_best else text]
 
     def square(each: Square) -> h.Element:
-        cell, styles = each.cell, [_CELL, size]
+        cell = each.cell
+        styles = [_CELL, size]
         parts = [] if cell.content == "." else [h.div[h.b[cell.content]]]
         parts += [h.div[h.small[" ".join(cell.traits)]]] if cell.traits else []
         parts += [note(each.note, each.is_best)] if each.note else []

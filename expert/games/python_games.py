@@ -15,7 +15,8 @@ from expert.support.errors import ExpertError, GameError, PositionError, describ
 from expert.support.python_files import PythonObject, user_code_error
 from expert.support.text import listed, shortened
 
-_LEAST_SAMPLED, _MOST_SAMPLED = 40, 500
+_LEAST_SAMPLED = 40
+_MOST_SAMPLED = 500
 _RANDOM_PLAY = "play must always give the same state; leave what is random to chance_outcomes"
 
 

@@ -150,7 +150,8 @@ class Quarto(LineGame[QuartoState]):
             square = self.square_number[move] if state.hand else None
             names = [f"{verb} spare {len(spare)}", f"{verb} safe {len(safe)}"]
             for free, shared in self.shared_traits(state.cells, square):
-                line, kept = f"{verb} free {free}", shared & piece
+                line = f"{verb} free {free}"
+                kept = shared & piece
                 if free and shared:
                     names.append(f"{line} shares {shared.bit_count()} keeps {kept.bit_count()}")
                 if free == 2 and kept:
@@ -162,10 +163,14 @@ class Quarto(LineGame[QuartoState]):
         """Count the safe pieces, and the lines of two and of three that share a trait."""
         if after.won or "." not in after.cells:
             return super().afterstate_features(after, mover)
-        held, winning_traits, threes, pairs = TRAIT_BITS[after.hand or "."], 0, 0, 0
+        held = TRAIT_BITS[after.hand or "."]
+        winning_traits = 0
+        threes = 0
+        pairs = 0
         for free, shared in self.shared_traits(after.cells):
             if free == 1 and shared:
-                winning_traits, threes = winning_traits | shared, threes + 1
+                winning_traits = winning_traits | shared
+                threes = threes + 1
             pairs += free == 2 and bool(shared & held)
         if after.hand and held & winning_traits:
             return ["a win next, theirs"]
@@ -231,7 +236,8 @@ class Quarto(LineGame[QuartoState]):
 
     def parse(self, text: str) -> QuartoState:
         board, colon, hand = text.partition(":")
-        cells, hand = read_cells(board, 4, 4), hand.lower().strip("/| \t\r\n")
+        cells = read_cells(board, 4, 4)
+        hand = hand.lower().strip("/| \t\r\n")
         if stray := next((each for each in cells if each not in TRAIT_BITS), None):
             raise ValueError(f"{stray!r} is not a piece. Write 0 to f, or . for an empty square")
         if len(cells) != 16:

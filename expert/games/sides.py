@@ -79,16 +79,17 @@ class _Sample:
             seen = [(each.seat, self._facts(each.state)) for each in turns[first:][:_TURNS_A_GAME]]
             period = len(self._game.players)
             for (seat, now), (other, then), (again, later) in zip(seen, seen[1:], seen[period:]):
-                for name in now if seat == again != other else ():
-                    lost = now[name] - then.get(name, frozenset())
-                    gone[name] += len(lost)
-                    back[name] += len(lost & later.get(name, frozenset()))
+                if seat == again != other:
+                    for name in now:
+                        lost = now[name] - then.get(name, frozenset())
+                        gone[name] += len(lost)
+                        back[name] += len(lost & later.get(name, frozenset()))
         return {name for name in gone if back[name] > gone[name] / 2}
 
     def _handed_over(self) -> Iterator[tuple[Facts, Facts]]:
         """Pairs of states whose text differs only in the word that says who is to move."""
         game = self._game
-        turns = [each for _, own in self._games for each in own]
+        turns = [each for _, game_turns in self._games for each in game_turns]
         texts = [re.findall(r"\w+|\W", game.format(each.state)) for each in turns]
         shortest = min(map(len, texts), default=0)
         for place in range(-shortest, shortest):
@@ -117,7 +118,8 @@ class _Sample:
                 if not end:
                     continue
                 changed = list(moves[: end.ply])
-                changed[one.ply], changed[other.ply] = moves[other.ply], moves[one.ply]
+                changed[one.ply] = moves[other.ply]
+                changed[other.ply] = moves[one.ply]
                 for state in self._played(one.state, changed[one.ply :]):
                     if self._is_a_turn(state) and self._game.to_move(state) == end.seat:
                         yield self._facts(end.state), self._facts(state)
@@ -150,7 +152,7 @@ class _Sample:
             rest = _unmended(fact) if len(self._game.players) == 2 else fact
             if rest:
                 found[fact.relation].add(str(rest))
-        facts = {name: frozenset(own) for name, own in found.items()}
+        facts = {name: frozenset(of_relation) for name, of_relation in found.items()}
         for name in {*facts, *self._values}:
             self._values[name].add(facts.get(name, frozenset()))
         return facts

@@ -16,7 +16,8 @@ def read_cells(text: str, rows: int, columns: int) -> str:
     """
     lines = re.split(r"\r\n|[\r\n/]", text.lower().strip("\r\n"))
     packed = [cells for line in lines if (cells := _SEPARATORS.sub("", line))]
-    cells, size = "".join(packed), rows * columns
+    cells = "".join(packed)
+    size = rows * columns
     if len(lines) == 1:
         cells = _split_cells(lines[0], size) or _without_gaps(text, cells)
     elif len(cells) != size or {"+", "="} & set(cells) or not _are_whole_rows(packed, columns):

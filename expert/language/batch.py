@@ -45,7 +45,8 @@ def has_loads(forms: Iterable[Node]) -> bool:
 class Batch:
     def __init__(self, options: LoadOptions, is_confined: bool) -> None:
         """Unless it `is_confined`, a rule file outside the folder is loaded with a warning."""
-        self._options, self._is_confined = options, is_confined
+        self._options = options
+        self._is_confined = is_confined
         self.loaded: dict[str, Source] = {}  # By the path as it is written.
         self.faults: list[Diagnostic] = []
         self.broken: list[Node] = []
@@ -98,14 +99,16 @@ class Batch:
         """A path from another machine is looked for in the folder, by its last parts."""
         if not top.path:
             raise FileError(f"{name} cannot be loaded, because this text is not in a file")
-        root, names = top.path.parent, name.split("/")
+        root = top.path.parent
+        names = name.split("/")
         folders = dict.fromkeys([root, (word.source.path or top.path).parent])
         found = (_ignoring_case(f, names[n:]) for n in range(len(names)) for f in folders)
         paths = (root / name, *found)
         if not (path := next(filter(self._options.workspace.has, paths), None)):
             raise FileError(f"there is no file {name} in {root.name or root}")
         if not (self._options.trust or path.resolve().is_relative_to(root.resolve())):
-            message, hint = f"{name} lies outside the batch file's folder", "pass --trust"
+            message = f"{name} lies outside the batch file's folder"
+            hint = "pass --trust"
             if self._is_confined or not is_rule_file(path):
                 raise FileError(f"{message}; {hint} if you know it")
             hint = "expert run loads it only with --trust"
@@ -130,7 +133,9 @@ def _ignoring_case(path: Path, names: Sequence[str]) -> Path:
 
 
 def _part(forms: Sequence[Node]) -> Part:
-    part, module, has_begun = Part([], []), "", False
+    part = Part([], [])
+    module = ""
+    has_begun = False
     functions = {*builtins(), *DROPPED, *(name_of(f) for f in forms if f.kind in _FUNCTIONS)}
     for form in forms:
         if form.kind != "command" or form.head not in functions:  # The lint reports a stray one.
@@ -138,7 +143,8 @@ def _part(forms: Sequence[Node]) -> Part:
             part.script.extend([form] if has_begun and form.kind in _NEED_THEIR_TURN else [])
         elif form.head in ("reset", "run"):
             part.script.append(form)
-            has_begun, module = True, "MAIN::" if form.head == "reset" else module
+            has_begun = True
+            module = "MAIN::" if form.head == "reset" else module
         else:
             name = _word(f"{module}{COMMAND}{len(part.script)}", form)
             items = [

@@ -13,8 +13,8 @@ class Signature(NamedTuple):
     types: tuple[str, ...] = ()
 
     def accepted(self, index: int) -> str:
-        own = self.types[index + 1] if index + 1 < len(self.types) else ""
-        return own or (self.types[0] if self.types else "") or "*"
+        specific = self.types[index + 1] if index + 1 < len(self.types) else ""
+        return specific or (self.types[0] if self.types else "") or "*"
 
 
 def _each(names: str, meaning: str) -> dict[str, str]:

@@ -34,12 +34,14 @@ def directives(source: Source, name: str) -> list[tuple[str, int, int]]:
 
 
 def ties_of(source: Source) -> tuple[str, list[Diagnostic]]:
-    ties, faults = "random", []
+    ties = "random"
+    faults = []
     for value, start, end in directives(source, "ties"):
         if value.lower() in TIES:
             ties = value.lower()
         else:
-            message, hint = f"ties cannot be {value!r}", "write first or random"
+            message = f"ties cannot be {value!r}"
+            hint = "write first or random"
             faults.append(source.fault(start, end, "bad-directive", message, hint))
     return ties, faults
 
@@ -74,7 +76,8 @@ class Includes:
         if source.path:
             if source.path.resolve() in self._done:
                 return
-            root, chain = root or source.path.parent, (*chain, source.path.resolve())
+            root = root or source.path.parent
+            chain = (*chain, source.path.resolve())
         for name, start, end in directives(source, "include"):
             try:
                 path = self._find(name, source, root)
@@ -96,7 +99,8 @@ class Includes:
             name = "ties" if slip["ties"] else "include"
             with suppress(FileError):
                 if name == "ties" or self._find(slip[name], source, root):
-                    message, hint = "this is only a comment", f"write  ; {name}: {slip[name]}"
+                    message = "this is only a comment"
+                    hint = f"write  ; {name}: {slip[name]}"
                     yield source.fault(*comment.span(), "bad-directive", message, hint, "warning")
 
     def _find(self, name: str, source: Source, root: Path | None) -> Path:
@@ -126,7 +130,8 @@ def memory_of(program: Program) -> tuple[list[str], list[Diagnostic]]:
     """A comment that names anything else is prose, unless it is only misspelt."""
     asserted = {use.relation for each in program.constructs for use in each.asserts}
     known = asserted | {use.relation for each in program.left_out for use in each.asserts}
-    relations, faults = list[str](), []
+    relations = list[str]()
+    faults = []
     for source in program.sources:
         for value, start, end in directives(source, "memory"):
             names = value.replace(",", " ").split()

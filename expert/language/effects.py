@@ -83,7 +83,8 @@ class Effects:
         return found
 
     def is_impure(self, call: Node) -> bool:
-        name, arguments = called_name(call), call.arguments
+        name = called_name(call)
+        arguments = call.arguments
         if name == "bind":
             return bool(arguments) and (arguments[0].kind == "global" or ":" in arguments[0].text)
         if name == "send":
@@ -96,10 +97,13 @@ class Effects:
         return name in self._names or name.startswith(_IMPURE_PREFIXES) or changes_instance
 
     def _runs_impure_code(self, call: Node) -> bool:
-        name, program = called_name(call), self._program
+        name = called_name(call)
+        program = self._program
         if name not in self._routines:
             reached = (
-                each for own in program.routines.get(name, ()) for each in program.reach(own)
+                each
+                for routine in program.routines.get(name, ())
+                for each in program.reach(routine)
             )
             self._routines[name] = any(self.is_impure(c) for each in reached for c in each.calls)
         return self._routines[name]
@@ -107,22 +111,23 @@ class Effects:
 
 def changed_relations(construct: Construct, call: Node) -> list[str]:
     """The relations of the facts that a `retract` or a `modify` changes, if all are known."""
-    rule, found = construct.rule, []
+    rule = construct.rule
+    found = []
     queries = (c for c in construct.calls if c.head in QUERIES and c.start < call.start < c.end)
     members = [pair for query in queries for first in query.arguments[:1] for pair in first.items]
     for target in call.arguments if call.head == "retract" else call.arguments[:1]:
         name = "" if target.variable in construct.rebound else target.variable
         conditions = rule.all_conditions() if rule and name else ()
-        own = [bare(each.node.head) for each in conditions if each.address == name]
-        own += (
+        matched = [bare(each.node.head) for each in conditions if each.address == name]
+        matched += (
             bare(t.text)
             for m in members
             if name and m.items[:1] and m.items[0].variable == name
             for t in m.arguments
         )
-        if not own:
+        if not matched:
             return []
-        found += own
+        found += matched
     return found
 
 

@@ -68,9 +68,10 @@ class Host(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def sources(self) -> Sequence[Source]:
         """What is loaded before the rule base."""
-        for name in self.functions if not self.epilogue else ():
-            if not is_symbol(name) or name in builtins() or name.startswith("expert-"):
-                raise UsageError(f"{name!r} cannot be the name of a function")
+        if not self.epilogue:
+            for name in self.functions:
+                if not is_symbol(name) or name in builtins() or name.startswith("expert-"):
+                    raise UsageError(f"{name!r} cannot be the name of a function")
         return _bridge_sources(self.templates) if self.declarations is None else self.declarations
 
 

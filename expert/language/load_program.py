@@ -27,33 +27,37 @@ _ONCE |= {"dropped", "command"}
 
 
 def check(
-    own: Sequence[Source],
+    user_sources: Sequence[Source],
     host: Host | None = None,
     options: LoadOptions = DEFAULT_OPTIONS,
 ) -> tuple[Program, list[Diagnostic]]:
     """Find the faults that the syntax tree shows. `bridge.checking` also asks CLIPS."""
-    program, faults = read(own, host, options)
+    program, faults = read(user_sources, host, options)
     return program, tidy(program, faults)
 
 
 def read(
-    own: Sequence[Source], host: Host | None, options: LoadOptions
+    user_sources: Sequence[Source], host: Host | None, options: LoadOptions
 ) -> tuple[Program, list[Diagnostic]]:
     """Read the sources as one program, and lint it. Nothing in them is run."""
     if host and host.values:
-        own = sources_with_values(own, host.values)
+        user_sources = sources_with_values(user_sources, host.values)
     host_sources = host.sources if host else ()
     leave_out = [*(host.leave_out if host else ()), *options.leave_out]
     part = host.part if host and host.part >= 0 else options.part
     includes = Includes(host.include_paths if host else (), options)
-    for source in (EXPORT_ALL, *host_sources, *own, *host.epilogue) if host else own:
+    for source in (
+        (EXPORT_ALL, *host_sources, *user_sources, *host.epilogue) if host else user_sources
+    ):
         includes.add(source)
-    ties, directive_faults = ties_of(own[-1])
+    ties, directive_faults = ties_of(user_sources[-1])
     directive_faults += includes.faults
     if not host:  # To CLIPS these are comments.
         directive_faults = [fault.as_warning() for fault in directive_faults]
 
-    forms, faults, unparsed_rules = list[Node](), list[Diagnostic](), list[str]()
+    forms = list[Node]()
+    faults = list[Diagnostic]()
+    unparsed_rules = list[str]()
     broken: list[Node] = []
     for source in includes.sources:
         parsed, unparsed, loose = parse_source(source, options.limits)
@@ -65,15 +69,16 @@ def read(
             for f in unparsed
             if not any(fnmatchcase(f.rule or "", p) for p in leave_out if f.rule)
         )
-    batch, parts = Batch(options, is_confined=bool(host and host.is_program)), [Part(forms, [])]
-    if _follows_commands(own, host, forms):
-        given = [form for form in forms if form.source not in own]
-        parts = batch.parts([form for form in forms if form.source in own])
+    batch = Batch(options, is_confined=bool(host and host.is_program))
+    parts = [Part(forms, [])]
+    if _follows_commands(user_sources, host, forms):
+        given = [form for form in forms if form.source not in user_sources]
+        parts = batch.parts([form for form in forms if form.source in user_sources])
         parts = [each._replace(forms=[*given, *each.forms]) for each in parts]
         faults += batch.faults
     forms, script = parts[min(part, len(parts) - 1)]
     sources = [*includes.sources, *batch.loaded.values()]
-    program = Program(host, own, sources, forms, host_sources, leave_out)
+    program = Program(host, user_sources, sources, forms, host_sources, leave_out)
     if ahead := lookahead.relations_ahead(program):
         program = _with_templates_ahead(program, forms, ahead)
     program.ties = ties
@@ -89,8 +94,9 @@ def read(
     remembered, memory_faults = memory_of(program)
     program.memory = list(dict.fromkeys([*(host.memory if host else ()), *remembered]))
     directive_faults += memory_faults if host and not faults else ()
-    for source in own if not faults else ():
-        directive_faults += tunables_in(source, forms)[1]
+    if not faults:
+        for source in user_sources:
+            directive_faults += tunables_in(source, forms)[1]
     has_includes = not host or all(each.severity == "warning" for each in includes.faults)
     has_includes &= not any((f.code, f.severity) == ("bad-include", "error") for f in batch.faults)
     program.has_includes = has_includes
@@ -98,11 +104,13 @@ def read(
     return program, faults + directive_faults + lint(program, options.trust)
 
 
-def _follows_commands(own: Sequence[Source], host: Host | None, forms: Sequence[Node]) -> bool:
+def _follows_commands(
+    user_sources: Sequence[Source], host: Host | None, forms: Sequence[Node]
+) -> bool:
     """A game skips all commands, and a bridge follows those of a batch file only."""
     if not host:
-        return any(map(is_batch, own)) or has_loads(forms)
-    return host.is_program or (host.fits_any_template and any(map(is_batch, own)))
+        return any(map(is_batch, user_sources)) or has_loads(forms)
+    return host.is_program or (host.fits_any_template and any(map(is_batch, user_sources)))
 
 
 def _never_left_out(program: Program, unparsed: Sequence[str]) -> Iterator[Diagnostic]:
@@ -111,7 +119,7 @@ def _never_left_out(program: Program, unparsed: Sequence[str]) -> Iterator[Diagn
         if not any(name == pattern or fnmatchcase(name, pattern) for name in names):
             message = f"leave_out names {pattern}, but there is no such construct"
             hint = did_you_mean(pattern, names)
-            yield program.own[-1].fault(0, 0, "bad-directive", message, hint, "warning")
+            yield program.user_sources[-1].fault(0, 0, "bad-directive", message, hint, "warning")
 
 
 def _with_templates_ahead(
@@ -123,7 +131,7 @@ def _with_templates_ahead(
     at = sum(form.source is EXPORT_ALL or form.source in given for form in forms)
     return Program(
         program.host,
-        program.own,
+        program.user_sources,
         [*program.sources, source],
         [*forms[:at], *parse(source)[0], *forms[at:]],
         [*given, source],
@@ -168,6 +176,6 @@ def is_strategy(path: Path, include_paths: Sequence[Path]) -> bool:
     parsed = [parse(source) for source in includes.sources]
     if includes.faults or any(faults for _, faults in parsed):
         return True
-    forms = [form for own, _ in parsed for form in own]
+    forms = [form for file_forms, _ in parsed for form in file_forms]
     program = Program(None, includes.sources[-1:], includes.sources, forms)
     return any(map(program.can_vote, program.rules))

@@ -44,10 +44,10 @@ def without_a_later_position(program: Program) -> Iterator[Diagnostic]:
         return
     uses = [use for each in program.constructs for use in each.patterns + each.asserts]
     sizes = {(use.relation, len(constraints(use.node))) for use in uses}
-    own = {use.relation for each in program.constructs for use in each.asserts}
+    asserted = {use.relation for each in program.constructs for use in each.asserts}
     for name, node in ((use.relation, use.node) for use in uses):
         relation = name.removeprefix(PREFIX)
-        if name == relation or name in own or name in program.templates:
+        if name == relation or name in asserted or name in program.templates:
             continue
         has_slots = relation in program.templates and bool(slot_forms(node))
         if has_slots or (relation, len(constraints(node)) - 1) in sizes:
@@ -76,7 +76,8 @@ def templates_ahead(program: Program, relations: Mapping[str, str]) -> Source:
 def _slots(template: Template) -> Iterator[str]:
     """A default that runs code is left out, because a copy must not run it again."""
     for slot in template.node.forms():
-        kind, name = slot.head, slot.items[1].text
+        kind = slot.head
+        name = slot.items[1].text
         facets = (
             str(facet)
             for facet in slot.forms()

@@ -39,7 +39,7 @@ class Program:
     def __init__(
         self,
         host: Host | None,
-        own: Sequence[Source],
+        user_sources: Sequence[Source],
         sources: Sequence[Source],
         forms: Sequence[Node],
         host_sources: Sequence[Source] = (),
@@ -48,9 +48,9 @@ class Program:
         """`own` are the files that the user named; `sources` add the host's and the includes."""
         self.host_sources = host_sources
         self.host = host
-        self.own = own
+        self.user_sources = user_sources
         self.sources = sources
-        self._ours = {each for each in sources if each.shipped and each not in own}
+        self._ours = {each for each in sources if each.shipped and each not in user_sources}
         self._ours |= {EXPORT_ALL, *host_sources, *(host.epilogue if host else ())}
         self.leave_out = leave_out
         self.broken: Sequence[Node] = ()  # What did not parse, as the loose reader has it.
@@ -79,7 +79,7 @@ class Program:
 
     @property
     def name(self) -> str:
-        return self.own[-1].name
+        return self.user_sources[-1].name
 
     def is_ours(self, node: Node) -> bool:
         """Whether the host or the shipped knowledge wrote it, and not the user."""
@@ -201,7 +201,8 @@ class Program:
 
     def reach(self, start: Construct) -> list[Construct]:
         """The construct and every routine that it may come to run."""
-        reached, seen = [start], set[str]()
+        reached = [start]
+        seen = set[str]()
         for each in reached:
             for name in sorted(each.called - seen):
                 seen.add(name)
@@ -282,7 +283,7 @@ class Program:
 
     @cached_property
     def _library(self) -> set[Construct]:
-        named = {*self.own, *self.loaded.values()}
+        named = {*self.user_sources, *self.loaded.values()}
         included = (each for each in self.constructs if each.node.source not in named)
         rules = {each: self.can_vote(each) for each in included if each.rule}
         # A user's file in which some rule votes holds strategy, also in its other rules.
@@ -326,24 +327,28 @@ class Program:
         kept: dict[Node, None] = {}
         gone: set[str] = set()
         for each in constructs:
-            own = taken.get(_key(each)) if self.is_ours(each.node) else each.node
+            winner = taken.get(_key(each)) if self.is_ours(each.node) else each.node
             if self.is_ours(each.node) and _key(each) in clashing:
                 gone.add(each.name)
             elif self.is_ours(each.node) and each.kind == "deftemplate":
-                if (own is None and each.name in ordered) or (own and not _covers(own, each.node)):
+                if (winner is None and each.name in ordered) or (
+                    winner and not _covers(winner, each.node)
+                ):
                     gone.add(each.name)
                 else:
-                    kept[own or each.node] = None
-            elif own is None and (each.relations | each.called) & gone:
+                    kept[winner or each.node] = None
+            elif winner is None and (each.relations | each.called) & gone:
                 gone.add(each.name)
-            elif own is None or own is each.node or each.kind == own.kind == "deffunction":
+            elif winner is None or winner is each.node or each.kind == winner.kind == "deffunction":
                 # Our function stays for our rules to load; theirs then replaces it.
                 kept[each.node] = None
         return list(kept)
 
     def _clashes_with_main(self, construct: Construct) -> bool:
         """CLIPS refuses two constructs of one name where a module would see both."""
-        kind, name, module = construct.kind, construct.name, construct.module
+        kind = construct.kind
+        name = construct.name
+        module = construct.module
         if module == "MAIN" or kind not in ("deftemplate", "deffunction", "defglobal"):
             return False
         visible = self.modules.visible

@@ -47,20 +47,32 @@ def tunables_in(
     values = _global_values(source, parse(source)[0] if forms is None else forms) if marks else {}
     for text, start, end in marks:
         first, *bounds = text.split() or [""]
-        name, (low, high) = first.strip("?*"), map(number, bounds if len(bounds) == 2 else ["", ""])
+        name = first.strip("?*")
+        (low, high) = map(number, bounds if len(bounds) == 2 else ["", ""])
         node = values.get(name)
         parts = node.arguments if node and node.head == "create$" else [node] if node else []
         numbers = [value for part in parts if (value := number(part.text)) is not None]
         if low is None or high is None or low >= high:
-            message, hint = "this needs a name and two bounds", "write  ; tune: centre 0 20"
+            message = "this needs a name and two bounds"
+            hint = "write  ; tune: centre 0 20"
         elif not node:
-            message, hint = f"this file defines no ?*{name}*", did_you_mean(name, values)
+            message = f"this file defines no ?*{name}*"
+            hint = did_you_mean(name, values)
         elif not parts or len(numbers) < len(parts):
-            message, hint = f"?*{name}* is not defined as a plain number, or a list of them", ""
+            message = f"?*{name}* is not defined as a plain number, or a list of them"
+            hint = ""
         else:
             for place, (part, value) in enumerate(zip(parts, numbers), 1):
-                own = f"{name}-{place}" if node.is_form else name
-                found[own] = Tunable(own, low, high, value, part.start, part.end, name)
+                full_name = f"{name}-{place}" if node.is_form else name
+                found[full_name] = Tunable(
+                    name=full_name,
+                    low=low,
+                    high=high,
+                    value=value,
+                    start=part.start,
+                    end=part.end,
+                    global_name=name,
+                )
             continue
         faults.append(source.fault(start, end, "bad-directive", message, hint, "warning"))
     return list(found.values()), faults

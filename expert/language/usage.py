@@ -57,11 +57,12 @@ class Modules:
         module = "MAIN"
         for form in forms:
             self.of[form] = module = _named_module(form) or module
-            for port in form.forms() if form.kind == "defmodule" else ():
-                if port.head == "export":
-                    self._exports[module].append(port.arguments)
-                elif port.head == "import" and port.arguments:
-                    self._imports[module].append((port.items[1].text, port.items[2:]))
+            if form.kind == "defmodule":
+                for port in form.forms():
+                    if port.head == "export":
+                        self._exports[module].append(port.arguments)
+                    elif port.head == "import" and port.arguments:
+                        self._imports[module].append((port.items[1].text, port.items[2:]))
 
     def visible(self, module: str, kind: str, name: str) -> list[str]:
         """The modules in which `module` looks for a construct, starting with itself."""

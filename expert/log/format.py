@@ -7,7 +7,7 @@ from typing import Any, Self
 import msgspec
 from msgspec import Raw, Struct
 
-from expert.engine.turn import Call, Kept, Later, Turn
+from expert.engine.turn import Call, PersistentFacts, PositionAfterMove, Turn
 from expert.language.syntax.values import Fact, Infinity, InstanceName, Text, Value
 
 # Version 2 adds sessions and programs. From version 3, equal facts stay apart, and the memory
@@ -128,7 +128,10 @@ class StoredTurn(Struct, kw_only=True, omit_defaults=True):
             for fact in kept.values()
         }
         rows = msgspec.json.decode(self.after, type=list[tuple[str, list[Any], list[Any]]] | None)
-        later = [Later(move, read_facts(f), (), read_values(keys)) for move, f, keys in rows or ()]
+        later = [
+            PositionAfterMove(move, read_facts(f), (), read_values(keys))
+            for move, f, keys in rows or ()
+        ]
         return Turn(
             read_facts(msgspec.json.decode(self.facts, type=list)),
             key_slots=key_slots,
@@ -136,7 +139,7 @@ class StoredTurn(Struct, kw_only=True, omit_defaults=True):
             memory=read_facts(msgspec.json.decode(self.memory, type=list)),
             remembers=self.remembers,
             calls=read_calls(self.calls or ()),
-            kept=Kept(kept, frozenset(key_slots)) if kept else None,
+            kept=PersistentFacts(kept, frozenset(key_slots)) if kept else None,
             offered=None if self.moves is None else read_values(self.moves),
             units={} if self.each else None,
             later=None if rows is None else later,

@@ -63,7 +63,8 @@ class DecisionLog:
         """`callables` answer the calls that the log cannot."""
         self.name = shown(path)
         self.warnings: list[str] = []
-        self._options, self._callables = options, callables
+        self._options = options
+        self._callables = callables
         self._versions: dict[str, tuple[int, LogLine]] = {}
         self._hosts: dict[str, Host] = {}
         self._decisions: list[tuple[int, LogLine]] = []
@@ -109,7 +110,8 @@ class DecisionLog:
     def with_options(self, options: LoadOptions) -> "DecisionLog":
         """The same decisions with workers of their own, as another thread needs."""
         other = copy(self)
-        other._options, other._opened = options, {}
+        other._options = options
+        other._opened = {}
         return other
 
     @property
@@ -138,7 +140,8 @@ class DecisionLog:
 
     def find(self, text: str, progress: Progress = no_progress) -> list[int]:
         """The decisions with this text in the outcome, or in a given fact if it starts with (."""
-        text, numbers = " ".join(text.split()), range(1, len(self) + 1)
+        text = " ".join(text.split())
+        numbers = range(1, len(self) + 1)
         if not text.startswith("("):
             in_full = ("; ".join(entry.played) for _, entry in self._decisions)
             return [
@@ -164,11 +167,12 @@ class DecisionLog:
                 line=line,
             )
         earlier: list[Turn] = []
-        for at, each in self._decisions[:number] if entry.session else ():
-            if each.session == entry.session:
-                earlier = [self._one_turn(at, run, {}) for run in each.earlier] or earlier
-                if each is not entry and not each.error:
-                    earlier.append(self._one_turn(at, each, {}))
+        if entry.session:
+            for at, each in self._decisions[:number]:
+                if each.session == entry.session:
+                    earlier = [self._one_turn(at, run, {}) for run in each.earlier] or earlier
+                    if each is not entry and not each.error:
+                        earlier.append(self._one_turn(at, each, {}))
         turn = self._one_turn(line, entry, dict(kept))
         turn = msgspec.structs.replace(turn, session=entry.session, earlier=earlier)
         return without_copies(turn) if entry.version < 3 else turn
@@ -198,20 +202,20 @@ class DecisionLog:
                 self._opened.pop(next(iter(self._opened))).close()
             line, entry = self._versions[version]
             if isinstance(edited, tuple):
-                own = list(map(self._options.read, edited))
+                user_sources = list(map(self._options.read, edited))
             else:
-                own = self.sources(version, self._options.read(edited) if edited else None)
+                user_sources = self.sources(version, self._options.read(edited) if edited else None)
             try:
                 calls = read_calls(entry.calls or ())
                 self._opened[version, edited] = rules_for_replay(
-                    own, self.host(version), self._options, calls, self._callables
+                    user_sources, self.host(version), self._options, calls, self._callables
                 )
             except (ValueError, UsageError) as error:
                 raise self._error(line, str(error)) from None
         return self._opened[version, edited]
 
     def sources(self, version: str | None = None, edited: Source | None = None) -> list[Source]:
-        own: list[Source] = []
+        user_sources: list[Source] = []
         included: list[Source] = []
         loads: dict[str, Source] = {}
         for file in self.files(version):
@@ -221,13 +225,15 @@ class DecisionLog:
                 )
             source = Source(file.name, file.text) if file.own else _included(file)
             if file.own:
-                source.includes, source.loads, included = included, loads, []
-                own.append(source)
+                source.includes = included
+                source.loads = loads
+                included = []
+                user_sources.append(source)
             elif file.loaded_as:
                 loads[file.loaded_as] = Source(file.name, file.text)
             else:
                 included.append(source)
-        return with_edit(own, edited) if edited else own
+        return with_edit(user_sources, edited) if edited else user_sources
 
     def _version(self, version: str | None) -> LogLine:
         return self._versions[version or self.last_version][1]
@@ -307,7 +313,8 @@ def changed_decisions(
         progress(decision.number, len(log))
         if decision.entry.partial:
             continue
-        rules, before = log.rules(decision.entry.rules, edited), decision.entry.played
+        rules = log.rules(decision.entry.rules, edited)
+        before = decision.entry.played
         rules.open()  # Rules that CLIPS refuses are one error, not one for each decision.
         try:
             after = played_moves(

@@ -22,14 +22,14 @@ from expert.log.format import to_json
 
 
 def rules_for_replay(
-    own: Sequence[Source],
+    user_sources: Sequence[Source],
     host: Host,
     options: LoadOptions,
     loading_calls: Sequence[Call] = (),
     callables: Callables | None = None,
 ) -> RuleBase:
     """Each call is answered from the turn's record, or else by the `callables`."""
-    program = load(own, host, options)
+    program = load(user_sources, host, options)
     functions: dict[str, Callable[..., Value]] = dict.fromkeys(host.functions, never_called)
     if callables:
         functions |= callables.for_rules(Converter(program, callables.templates))
@@ -66,16 +66,18 @@ def without_copies(turn: Turn) -> Turn:
     )
 
 
-def with_edit(own: Sequence[Source], edited: Source) -> list[Source]:
+def with_edit(user_sources: Sequence[Source], edited: Source) -> list[Source]:
     """An edited file takes the place of the one with its name, or else of them all."""
-    for source in own:
+    for source in user_sources:
         loads = source.loads or {}
         if alike := [
             key for key, each in loads.items() if Path(each.name).name == Path(edited.name).name
         ]:
             source.loads = loads | dict.fromkeys(alike, edited)
-            return list(own)
-    same = [Path(each.name).name == Path(edited.name).name for each in own]
+            return list(user_sources)
+    same = [Path(each.name).name == Path(edited.name).name for each in user_sources]
     return (
-        [edited if is_same else each for each, is_same in zip(own, same)] if any(same) else [edited]
+        [edited if is_same else each for each, is_same in zip(user_sources, same)]
+        if any(same)
+        else [edited]
     )

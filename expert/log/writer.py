@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from expert.engine.persistent_objects import KeptObjects
+from expert.engine.persistent_objects import PersistentObjects
 from expert.engine.turn import EngineConfig, Turn
 from expert.log.format import LOG_VERSION, LoggedFile, LogLine, StoredTurn, to_json
 from expert.support.errors import FileError
@@ -42,7 +42,7 @@ class LogWriter:
         self,
         config: EngineConfig,
         turn: Turn,
-        kept: KeptObjects | None,
+        kept: PersistentObjects | None,
         outcome: dict[str, Any],
     ) -> None:
         try:
@@ -120,7 +120,7 @@ class LogWriter:
     def _decision_line(
         self,
         turn: Turn,
-        kept: KeptObjects | None,
+        kept: PersistentObjects | None,
         outcome: dict[str, Any],
     ) -> bytes:
         line = LogLine(LOG_VERSION, self._rules, time=round(time(), 3), **outcome)
@@ -168,8 +168,8 @@ def _rules_line(config: EngineConfig) -> tuple[str, bytes]:
         LoggedFile(
             printable(each.name),
             each.text,
-            own=each in program.own,
-            path=printable(str(each.path)) if each.path and each in program.own else "",
+            own=each in program.user_sources,
+            path=printable(str(each.path)) if each.path and each in program.user_sources else "",
         )
         for each in program.sources[1:]
         if each not in program.host_sources and each not in program.loaded.values()

@@ -11,7 +11,7 @@ from pygls.lsp.server import LanguageServer
 
 from expert.engine.checking import check
 from expert.language.syntax.tree import Source
-from expert.lsp.offsets import Positions
+from expert.lsp.offsets import PositionCodec
 from expert.lsp.project import Document, Project
 from expert.process.workers import Interrupted, WorkerPool
 from expert.support.diagnostics import Diagnostic
@@ -86,7 +86,8 @@ class Diagnostics:
             except Exception as error:  # The other documents must still be checked.
                 result = _Result({uri: [_at_top(f"the check failed: {described(error)}")]}, set())
             if uri in self._project.documents and uri not in self._due:
-                earlier, self._results[uri] = self._results.get(uri), result
+                earlier = self._results.get(uri)
+                self._results[uri] = result
                 self._publish([uri, *result.findings, *(earlier.findings if earlier else ())])
                 self._show_once(result.notice)
 
@@ -94,7 +95,7 @@ class Diagnostics:
         scope, context, error = self._project.find(document)
         if error:  # As plain CLIPS, the file would show a flood of errors that are not its own.
             return _Result({document.uri: [_at_top(str(error))]}, set())
-        program, faults = check(scope.own, scope.host, scope.options, self._pool)
+        program, faults = check(scope.user_sources, scope.host, scope.options, self._pool)
         notice = ""
         if context.needs_trust:
             faults = [fault for fault in faults if fault.code not in _NEED_TEMPLATES]
@@ -107,11 +108,11 @@ class Diagnostics:
             by_file[fault.file].append(fault)
         findings: dict[str, list[Finding]] = defaultdict(list)
         for source in program.sources:
-            own = by_file.pop(source.name, ())
-            if own and (located := self._project.locate(source)):
-                findings[located[0]] += (_finding(each, source, located[1]) for each in own)
+            in_file = by_file.pop(source.name, ())
+            if in_file and (located := self._project.locate(source)):
+                findings[located[0]] += (_finding(each, source, located[1]) for each in in_file)
             else:
-                findings[document.uri] += (_at_top(f"{f.file}: {f.message}") for f in own)
+                findings[document.uri] += (_at_top(f"{f.file}: {f.message}") for f in in_file)
         read = {source.path.resolve() for source in program.sources if source.path}
         return _Result(findings, read, notice)
 
@@ -146,8 +147,9 @@ def quick_fix(uri: str, diagnostic: lsp.Diagnostic, fix: lsp.TextEdit) -> lsp.Co
     )
 
 
-def _finding(fault: Diagnostic, source: Source, positions: Positions) -> Finding:
-    start, fix = source.offset(fault.line, fault.column), fault.fix
+def _finding(fault: Diagnostic, source: Source, positions: PositionCodec) -> Finding:
+    start = source.offset(fault.line, fault.column)
+    fix = fault.fix
     diagnostic = lsp.Diagnostic(
         range=positions.range(start, start + fault.width),
         message=printable(f"{fault.message}\nhint: {fault.hint}" if fault.hint else fault.message),

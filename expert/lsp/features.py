@@ -6,7 +6,7 @@ from itertools import groupby
 
 from lsprotocol import types as lsp
 
-from expert.language.editor.assistance import Entry, complete, hover, outline
+from expert.language.editor.assistance import OutlineEntry, complete, hover, outline
 from expert.language.editor.formatting import formatted
 from expert.language.editor.index import Index, Symbol, Word, references_among
 from expert.language.syntax.tree import Node
@@ -124,7 +124,7 @@ class Features:
                 ]
         return found
 
-    def _symbol(self, entry: Entry) -> lsp.DocumentSymbol:
+    def _symbol(self, entry: OutlineEntry) -> lsp.DocumentSymbol:
         return lsp.DocumentSymbol(
             name=entry.name.text,
             kind=_SYMBOL_KINDS.get(entry.kind, lsp.SymbolKind.Array),

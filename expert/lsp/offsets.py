@@ -11,7 +11,7 @@ from expert.language.syntax.tree import Source
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
-class Positions:
+class PositionCodec:
     def __init__(self, text: str, encoding: str) -> None:
         """`text` has plain line ends."""
         self._source = Source("", text)

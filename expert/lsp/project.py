@@ -12,23 +12,23 @@ from typing import NamedTuple
 from msgspec import Struct
 from pygls.uris import from_fs_path, to_fs_path
 
-from expert.language.editor.index import Scope
+from expert.language.editor.index import OpenFile
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions, Workspace
 from expert.language.syntax.tree import Source
-from expert.lsp.offsets import Positions
+from expert.lsp.offsets import PositionCodec
 from expert.support.errors import ExpertError, FileError
 from expert.support.file_changes import Reloadable, note_read
 from expert.support.files import is_rule_file, own_files
 from expert.support.python_files import reporting_user_code_errors
 from expert.tools.bridge_hosts import FoundHost, host_in_log
-from expert.tools.cases.host_lookup import Nearby, host_of_game
+from expert.tools.cases.host_lookup import HostLookup, host_of_game
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 MARK = "\ufeff"
 
 
-class Settings(Struct, frozen=True):
+class EditorSettings(Struct, frozen=True):
     """Paths start from the editor's workspace folder."""
 
     game: str = ""
@@ -37,17 +37,18 @@ class Settings(Struct, frozen=True):
     trust: bool = False
 
 
-def find_host(path: Path | None, root: Path, settings: Settings) -> FoundHost:
+def find_host(path: Path | None, root: Path, settings: EditorSettings) -> FoundHost:
     """It notes each file and folder that it looks at, for a `FileWatch`."""
     if settings.game:
         context = host_of_game(settings.game, root, may_run=True)
     elif settings.log:
         context = FoundHost(host_in_log(root / settings.log, DEFAULT_OPTIONS).host)
     else:
-        context = Nearby(root, settings.trust).likely(path) if path else FoundHost()
+        context = HostLookup(root, settings.trust).likely(path) if path else FoundHost()
     together = [each for pattern in settings.together for each in _matches(root, pattern)]
     return context._replace(
-        own=list(map(DEFAULT_OPTIONS.read, dict.fromkeys(together))) or context.own
+        user_sources=list(map(DEFAULT_OPTIONS.read, dict.fromkeys(together)))
+        or context.user_sources
     )
 
 
@@ -74,7 +75,7 @@ class Document:
 
 
 class Found(NamedTuple):
-    scope: Scope
+    scope: OpenFile
     context: FoundHost
     error: ExpertError | None  # What kept the context from being found.
 
@@ -85,11 +86,13 @@ class Project:
         self.documents: Mapping[str, Document] = {}
         self.encoding = "utf-16"  # in whose units the editor counts columns
         self._roots: Sequence[Path] = ()
-        self._settings = Settings()
+        self._settings = EditorSettings()
         self._contexts: dict[Path | None, Reloadable[FoundHost | ExpertError]] = {}
 
-    def configure(self, roots: Sequence[Path], settings: Settings) -> None:
-        self._roots, self._settings, self._contexts = roots, settings, {}
+    def configure(self, roots: Sequence[Path], settings: EditorSettings) -> None:
+        self._roots = roots
+        self._settings = settings
+        self._contexts = {}
 
     def put(self, document: Document) -> None:
         self.documents = {**self.documents, document.uri: document}
@@ -97,10 +100,10 @@ class Project:
     def close(self, uri: str) -> None:
         self.documents = {key: each for key, each in self.documents.items() if key != uri}
 
-    def positions(self, text: str) -> Positions:
-        return Positions(text, self.encoding)
+    def positions(self, text: str) -> PositionCodec:
+        return PositionCodec(text, self.encoding)
 
-    def locate(self, source: Source) -> tuple[str, Positions] | None:
+    def locate(self, source: Source) -> tuple[str, PositionCodec] | None:
         """The URI by which the editor knows a source. Text that a host generated has none."""
         path = source.path and source.path.resolve()
         for each in self.documents.values():
@@ -118,9 +121,9 @@ class Project:
         try:
             return self._found(source, options)
         except ExpertError as error:
-            return Found(Scope(source, None, options), FoundHost(), error)
+            return Found(OpenFile(source, None, options), FoundHost(), error)
 
-    def scopes_with(self, word: str, near: Path) -> Iterator[Scope]:
+    def scopes_with(self, word: str, near: Path) -> Iterator[OpenFile]:
         """Those of the project's files, open or not, whose text has this word."""
         options = self._options()
         paths = [each.path for each in self.documents.values() if each.path]
@@ -135,12 +138,17 @@ class Project:
 
     def _found(self, source: Source, options: LoadOptions) -> Found:
         context = self._context(source.path)
-        paths = [each.path for each in context.own if each.path]
+        paths = [each.path for each in context.user_sources if each.path]
         files = [path.resolve() for path in paths]
         if not source.path or source.path.resolve() not in files:
-            return Found(Scope(source, context.host, options), context, None)
-        own, at = list(map(options.read, paths)), files.index(source.path.resolve())
-        return Found(Scope(source, context.host, options, own[:at], own[at + 1 :]), context, None)
+            return Found(OpenFile(source, context.host, options), context, None)
+        user_sources = list(map(options.read, paths))
+        at = files.index(source.path.resolve())
+        return Found(
+            OpenFile(source, context.host, options, user_sources[:at], user_sources[at + 1 :]),
+            context,
+            None,
+        )
 
     def _context(self, path: Path | None) -> FoundHost:
         contexts = self._contexts  # The settings may change meanwhile, and replace it.

@@ -13,7 +13,7 @@ from pygls.lsp.server import LanguageServer
 
 from expert.lsp.diagnostics import Diagnostics, quick_fix
 from expert.lsp.features import Features
-from expert.lsp.project import Document, Project, Settings, path_of
+from expert.lsp.project import Document, EditorSettings, Project, path_of
 
 _REQUESTS: list[tuple[str, Callable[[Features, Any], object], object]] = [
     (
@@ -54,7 +54,7 @@ class _Server(LanguageServer):
         self.project = Project()
         self.diagnostics = Diagnostics(self, self.project)
         self.was_shut_down = False
-        self._settings = Settings()
+        self._settings = EditorSettings()
         handlers: dict[str, Callable[[Any], object]] = {
             lsp.INITIALIZE: self._initialize,
             lsp.SHUTDOWN: self._shut_down,
@@ -84,10 +84,12 @@ class _Server(LanguageServer):
 
     def _configure(self, given: object) -> None:
         """Settings come alone or under `expert`. A message that has none changes none."""
-        own = given.get("expert", given) if isinstance(given, dict) else None
-        if isinstance(own, dict) and (own is not given or own.keys() & Settings.__struct_fields__):
+        section = given.get("expert", given) if isinstance(given, dict) else None
+        if isinstance(section, dict) and (
+            section is not given or section.keys() & EditorSettings.__struct_fields__
+        ):
             try:
-                self._settings = msgspec.convert(own, Settings)
+                self._settings = msgspec.convert(section, EditorSettings)
             except msgspec.ValidationError as error:
                 message = f"The settings of expert were not used: {error}"
                 self.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Error, message))
@@ -102,7 +104,8 @@ class _Server(LanguageServer):
         self.diagnostics.refresh()
 
     def _changed(self, params: lsp.DidChangeTextDocumentParams) -> None:
-        uri, number = params.text_document.uri, params.text_document.version
+        uri = params.text_document.uri
+        number = params.text_document.version
         document = Document(uri, self.workspace.get_text_document(uri).source, number)
         self.project.put(document)
         self.diagnostics.edited(document)
@@ -119,7 +122,8 @@ class _Server(LanguageServer):
         return answer(Features(self.project, document), params) if document else None
 
     async def _quick_fixes(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-        uri, asked = params.text_document.uri, params.range
+        uri = params.text_document.uri
+        asked = params.range
         return [
             quick_fix(uri, diagnostic, fix)
             for diagnostic, fix in await self.diagnostics.current(uri)

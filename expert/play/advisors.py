@@ -119,10 +119,10 @@ def load_oracle(game: Game[Any], **options: str) -> Oracle:
     return oracle
 
 
-def load_learner(game: Game[Any], words: str, model: Path | None) -> Stage:
+def load_learner(game: Game[Any], spec: str, model: Path | None) -> Stage:
     """A learner to train: blank, unless there is a model to go on from."""
     require_classic("training", game)
-    name, given = parse_stage(words)
+    name, given = parse_stage(spec)
     options = dict(given)
     if name not in advisors() or not _learns(name):
         raise UsageError(unknown("learner", name, filter(_learns, advisors())))

@@ -161,7 +161,8 @@ class Agent:
         is_alone = history is None  # The caller has a position, and not a game.
         history = self._whole(history or (), state) if self.has_memory else ()
         asked: list[tuple[str, Advice]] = []
-        by, chosen = "", None
+        by = ""
+        chosen = None
         for name, stage in self.stages:
             if type(stage) is RuleStage:
                 advice = stage.advise(state, moves, seed, known, traces, history)
@@ -177,13 +178,22 @@ class Agent:
             keep = advice.keep
             if len(keep) < len(moves) or (not by and (len(keep) == 1 or advice.spoke)):
                 by = name
-            chosen, moves = chosen or advice.values, keep
+            chosen = chosen or advice.values
+            moves = keep
             if len(moves) == 1:
                 break
         move = break_tie(moves, self.ties, lambda: derive_seed(seed, known))
         chosen = chosen or dict.fromkeys(moves, 0)
         seconds = perf_counter() - started
-        return Decision(position, move, tuple(moves), chosen, by or "ties", seconds, tuple(asked))
+        return Decision(
+            position=position,
+            move=move,
+            best=tuple(moves),
+            chosen=chosen,
+            by=by or "ties",
+            seconds=seconds,
+            stages=tuple(asked),
+        )
 
     def _whole(self, history: History, state: Any) -> History:
         """A game may have begun from a position that records the moves before it."""

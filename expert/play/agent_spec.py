@@ -16,7 +16,8 @@ from expert.support.text import shortened
 from expert.support.yamlfile import YamlFile
 
 _OPTIONS = re.compile(r"(.+?):([\w-]+=.*)", re.DOTALL)
-_MOST_PIECES, _MOST_CHARACTERS = 64, 8000
+_MOST_PIECES = 64
+_MOST_CHARACTERS = 8000
 AGENT_FILE_VERSION = 2  # Version 2 adds several files, whole games and more kinds of fact.
 
 
@@ -46,29 +47,30 @@ class StageSpec(NamedTuple):
         return StageSpec(write_path(Path(self.name)) if is_file else self.name, options)
 
 
-def parse_agent(words: str, folder: Path = Path()) -> list[StageSpec]:
-    return [parse_stage(part, folder) for part in _split_stages(words, folder)]
+def parse_agent(spec: str, folder: Path = Path()) -> list[StageSpec]:
+    return [parse_stage(part, folder) for part in _split_stages(spec, folder)]
 
 
 def agent_words(stages: Iterable[StageSpec]) -> str:
     return "+".join(map(str, stages))
 
 
-def _split_stages(words: str, folder: Path = Path()) -> Iterator[str]:
-    pieces = words.split("+")
+def _split_stages(spec: str, folder: Path = Path()) -> Iterator[str]:
+    pieces = spec.split("+")
     # Every run of pieces is tried as a path, which takes cubic time.
-    if len(pieces) > _MOST_PIECES or len(words) > _MOST_CHARACTERS:
+    if len(pieces) > _MOST_PIECES or len(spec) > _MOST_CHARACTERS:
         raise UsageError(
-            f"the agent {shortened(words)!r} is too long: the most is {_MOST_PIECES} stages "
+            f"the agent {shortened(spec)!r} is too long: the most is {_MOST_PIECES} stages "
             f"and {_MOST_CHARACTERS:,} characters"
         )
     while pieces:
         length = next(
             (n for n in range(len(pieces), 1, -1) if _is_whole("+".join(pieces[:n]), folder)), 1
         )
-        part, pieces = "+".join(pieces[:length]), pieces[length:]
+        part = "+".join(pieces[:length])
+        pieces = pieces[length:]
         if not part.strip():
-            raise UsageError(f"a stage is missing in the agent {words!r}")
+            raise UsageError(f"a stage is missing in the agent {spec!r}")
         yield part if exists(folder / part) else part.strip()
 
 

@@ -44,7 +44,7 @@ def load_agent(
 
 def plan_agent(
     game: Game[Any],
-    words: str | Path | None,
+    spec: str | Path | None,
     load_options: LoadOptions,
     seed: int | None = 0,
     folder: Path = Path(),
@@ -55,7 +55,7 @@ def plan_agent(
     Paths start from `folder`. Words that were not typed, but read from a file, need trust to name
     Python.
     """
-    name = str(game.default_agent if words is None else words)
+    name = str(game.default_agent if spec is None else spec)
     builder = _Builder(game, load_options)
     builder.add(name, folder, is_typed)
     return Agent(game, name, builder.stages, builder.ties or "random", seed)
@@ -86,10 +86,11 @@ def _rule_file(game: Game[Any] | None, name: str, folder: Path) -> Path | None:
     if is_rule_file(path):
         renamed = path.with_name(path.name + ".txt")  # as Notepad saves it
         return renamed if not exists(path) and exists(renamed) else path
-    for directory in game.folders if game and re.fullmatch(r"[\w-]+", name) else ():
-        if exists(directory / f"{name}.clp"):
-            return directory / f"{name}.clp"
-        note_missing(directory / f"{name}.clp")
+    if game and re.fullmatch(r"[\w-]+", name):
+        for directory in game.folders:
+            if exists(directory / f"{name}.clp"):
+                return directory / f"{name}.clp"
+            note_missing(directory / f"{name}.clp")
     is_other = re.fullmatch(r"[\w-]+|.*\.(py|npz)", name) or is_folder(path)
     return path if exists(path) and not is_other else None
 
@@ -101,8 +102,8 @@ class _Builder:
         self.stages: list[tuple[str, Stage]] = []
         self.ties: str | None = None
 
-    def add(self, words: str, folder: Path, is_typed: bool) -> None:
-        for name, options in parse_agent(words, folder):
+    def add(self, spec: str, folder: Path, is_typed: bool) -> None:
+        for name, options in parse_agent(spec, folder):
             if is_yaml(name):
                 self._add_file(folder / name, options)
             elif path := _rule_file(self.game, name, folder):
@@ -143,8 +144,8 @@ class _Builder:
                 raise UsageError(
                     f"{name} is a model; give it to its learner, as in menace:model={name}"
                 )
-            own = (path.name for path in sorted(folder.glob("*.clp")) if path.stem == name)
-            choices = unknown("agent", name, [*own, *rule_bases(self.game), *advisors()])
+            rule_files = (path.name for path in sorted(folder.glob("*.clp")) if path.stem == name)
+            choices = unknown("agent", name, [*rule_files, *rule_bases(self.game), *advisors()])
             raise UsageError(f"{choices} You can also give a .clp or .yaml file, or FILE.py:CLASS.")
         self.stages.append((name, make_advisor(self.game, name, options, folder)))
 
@@ -167,8 +168,8 @@ class _Builder:
             paths.append(found)
         if paths:
             self._add_rules(named[-1][0], paths, file)
-        for index, words in enumerate(settings.advisors):
+        for index, spec in enumerate(settings.advisors):
             try:
-                self._add_advisor(*parse_stage(words, path.parent), path.parent, is_typed=False)
+                self._add_advisor(*parse_stage(spec, path.parent), path.parent, is_typed=False)
             except UsageError as error:
                 raise file.error(f".advisors[{index}]", error.message) from None

@@ -26,7 +26,8 @@ class Memory:
         run: Callable[[Any, Sequence[Fact]], Sequence[Fact]],
     ) -> Sequence[Fact]:
         """The memory of the seat to move. `run(state, memory)` gives what one turn leaves."""
-        game, seat = self._game, self._game.to_move(state)
+        game = self._game
+        seat = self._game.to_move(state)
         missing: list[int] = []
         memory: Sequence[Fact] = ()
         for index in reversed(range(len(history))):

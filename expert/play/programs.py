@@ -34,7 +34,7 @@ class Terminal(Protocol):
         """The rule that is asking comes first, and then those that made its facts."""
 
 
-class Run(NamedTuple):
+class ProgramRun(NamedTuple):
     outcome: Outcome
     record: Record | None
 
@@ -47,19 +47,21 @@ def run_program(
     log: Path | None,
     before_the_last: Callable[[Program], object],
     records: bool,
-) -> Iterator[Run]:
+) -> Iterator[ProgramRun]:
     """A batch file that clears CLIPS and starts again gives a run for each part.
 
     If it `records`, the last run has its record, which can be asked until the next is wanted.
     """
-    own, part, parts = list(map(options.read, paths)), 0, 1
+    user_sources = list(map(options.read, paths))
+    part = 0
+    parts = 1
     with ExitStack() as stack:
         writer = None
         if log:
             writer = LogWriter(log)
             stack.callback(writer.close)
         while part < parts:
-            program = load(own, Host(has_input=True, is_program=True, part=part), options)
+            program = load(user_sources, Host(has_input=True, is_program=True, part=part), options)
             part += 1
             parts = program.parts
             if part == parts:
@@ -77,7 +79,7 @@ def run_program(
                 raise
             if writer:
                 writer.add(live.config, outcome.turn, None, {})
-            yield Run(outcome, Record.of_turn(trace) if trace else None)
+            yield ProgramRun(outcome, Record.of_turn(trace) if trace else None)
             live.close()
 
 

@@ -10,7 +10,7 @@ from msgspec import structs
 from expert.engine.decision import Advice
 from expert.engine.outcome import Outcome, Vote
 from expert.engine.rulebase import RuleBase
-from expert.engine.turn import Functions, Later, Turn
+from expert.engine.turn import Functions, PositionAfterMove, Turn
 from expert.engine.votes import COORDINATES
 from expert.explain.trace import Trace
 from expert.games.chance import imagined_state, known_text
@@ -36,7 +36,7 @@ def side_to_move(side: str) -> Fact:
     return fact("side-to-move", side=side)
 
 
-class LaterPositions:
+class PositionsAfterMoves:
     """In each of them, "me" is still the player who makes the move."""
 
     def __init__(
@@ -50,12 +50,14 @@ class LaterPositions:
         self._game = game
         self._candidate = candidate
         facts = game.for_rules
-        self._encode, self._move_value = facts.later_encoder(program, relations), facts.move_value
+        self._encode = facts.later_encoder(program, relations)
+        self._move_value = facts.move_value
         ours = {*program.turn_facts, *filter(program.takes, ["candidate"])}
         self._added = ours if relations is None else ours & relations  # Besides the game's facts.
 
-    def __call__(self, state: Any, moves: Sequence[str], seed: int) -> list[Later]:
-        game, found = self._game, []
+    def __call__(self, state: Any, moves: Sequence[str], seed: int) -> list[PositionAfterMove]:
+        game = self._game
+        found = []
         me = game.to_move(state)
         if (state := imagined_state(game, state, seed)) is None:
             raise UsageError(f"{game.name} hides information, so to look ahead it needs resample")
@@ -64,12 +66,14 @@ class LaterPositions:
             facts = self._encode(after, me)
             if self._added:
                 facts += self._about_the_turn(after, me)
-            found.append(Later(move, facts, self._move_value(move)))
+            found.append(PositionAfterMove(move, facts, self._move_value(move)))
         return found
 
     def _about_the_turn(self, after: Any, me: int) -> list[Fact]:
-        game, facts = self._game, []
-        next_moves, mover = game.moves(after), "me" if game.to_move(after) == me else "them"
+        game = self._game
+        facts = []
+        next_moves = game.moves(after)
+        mover = "me" if game.to_move(after) == me else "them"
         mover = "chance" if game.has_chance and game.chance_outcomes(after) else mover
         if not next_moves and "game-over" in self._added:
             facts.append(fact("game-over", winner=("nobody", "me", "them")[game.value(after, me)]))
@@ -150,7 +154,8 @@ class GameEncoding:
         self.game = game
         self._facts = facts = game.for_rules
         every_fact = every_fact or not program.shortcuts
-        plan, declared = program.look_ahead, {*program.host_templates, *program.turn_facts}
+        plan = program.look_ahead
+        declared = {*program.host_templates, *program.turn_facts}
         relations = {*(program.read if read is None else read), *(declared if every_fact else ())}
         self._wanted = frozenset(filter(program.takes, relations))
         self._candidates: dict[str, Fact] = {}
@@ -160,7 +165,7 @@ class GameEncoding:
         self._encode = facts.fact_encoder(program, None if every_fact else self._wanted)
         self._says_whose_turn = "side-to-move" in program.turn_facts & self._wanted
         later = ahead if program.shortcuts else None
-        self._later = LaterPositions(game, program, later, self._candidate) if plan else None
+        self._later = PositionsAfterMoves(game, program, later, self._candidate) if plan else None
 
     def turn(
         self, state: Any, moves: Sequence[str], seed: int, position: str, history: History = ()
@@ -257,7 +262,15 @@ class RuleStage:
     ) -> Outcome:
         """As `run`, with the memory that the game so far has left."""
         memory = self._recall(state, history, seed) if self.memory else ()
-        outcome = self.run(state, moves, seed, position, traces, memory, history)
+        outcome = self.run(
+            state=state,
+            moves=moves,
+            seed=seed,
+            position=position,
+            traces=traces,
+            memory=memory,
+            history=history,
+        )
         if self.memory and len(moves) == len(self.game.moves(state)):
             self.memory.note(state, history, seed, self.rule_base.memory_after(outcome))
         return outcome

@@ -47,7 +47,7 @@ class Oracle(Protocol):
     def move_values(self, state: Any, seconds: float | None = None) -> dict[str, int] | None: ...
 
 
-class Step(NamedTuple):
+class TrainingStep(NamedTuple):
     state: Any
     open: Sequence[str]  # the moves that were left to choose from
     move: str
@@ -56,14 +56,14 @@ class Step(NamedTuple):
 class Episode(NamedTuple):
     """A finished game. It lacks the steps that were decided before a learner could be asked."""
 
-    steps: Sequence[Step]
+    steps: Sequence[TrainingStep]
     end: Any
 
     @classmethod
     def of(cls, game: Game[Any], history: Sequence[tuple[Any, str]], end: Any) -> "Episode":
-        return cls([Step(state, game.moves(state), move) for state, move in history], end)
+        return cls([TrainingStep(state, game.moves(state), move) for state, move in history], end)
 
-    def steps_of(self, game: Game[Any], player: int) -> list[Step]:
+    def steps_of(self, game: Game[Any], player: int) -> list[TrainingStep]:
         return [step for step in self.steps if game.to_move(step.state) == player]
 
 

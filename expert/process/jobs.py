@@ -62,7 +62,7 @@ class Executor(NamedTuple):
     width: int  # The number of jobs that can run at once.
 
 
-def allow(seconds: float, position: str = "") -> None:
+def set_deadline(seconds: float, position: str = "") -> None:
     """In a job: begin a step that is taken to hang after this long."""
     if workers.status:
         workers.status.begin(position, seconds)

@@ -30,7 +30,7 @@ async def in_thread(function: Callable[..., Result], *arguments: object) -> Resu
     return await asyncio.wrap_future(future)
 
 
-class Latest:
+class LatestTask:
     """One task at a time. Starting another cancels it, so that a late result is never used."""
 
     def __init__(self, on_done: Callable[[], object]) -> None:
@@ -61,14 +61,14 @@ class Latest:
             task.result()  # An unexpected exception goes to the log.
 
 
-class Job(Generic[Result]):
+class BackgroundJob(Generic[Result]):
     def __init__(self, on_change: Callable[[], object]) -> None:
         self.result: Result | None = None
         self.error = ""
         self.subject: object = None  # What the last run was about.
         self.share = 0.0
         self._on_change = on_change
-        self._task = Latest(on_change)
+        self._task = LatestTask(on_change)
         self._cancelled = Event()
 
     @property
@@ -78,7 +78,10 @@ class Job(Generic[Result]):
     def start(self, work: Callable[[Progress], Result], subject: object = None) -> None:
         self._cancelled.set()
         self.subject = subject
-        self.result, self.error, self.share, self._cancelled = None, "", 0.0, Event()
+        self.result = None
+        self.error = ""
+        self.share = 0.0
+        self._cancelled = Event()
         self._task.start(self._run(work, self._cancelled))
         self._on_change()
 

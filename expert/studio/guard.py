@@ -32,7 +32,8 @@ class Guard:
         return await answer({**scope, "root_path": f"/{self.token}"}, receive, send_with_headers)
 
     def _answer(self, request: HTTPConnection) -> ASGIApp:
-        host, is_http = request.headers.get("host"), request.scope["type"] == "http"
+        host = request.headers.get("host")
+        is_http = request.scope["type"] == "http"
         if host not in self.hosts:
             refusal = "The studio answers only as 127.0.0.1 or localhost."
         elif request.headers.get("origin", f"http://{host}") != f"http://{host}":

@@ -13,7 +13,7 @@ from expert.engine.callables import Callables
 from expert.language.options import LoadOptions
 from expert.log.reader import DecisionLog
 from expert.studio.guard import Guard
-from expert.studio.model.game.game_session import Session
+from expert.studio.model.game.game_session import GameSession
 from expert.studio.model.log_session import LogSession, open_log_project
 from expert.studio.model.project import open_project
 from expert.studio.page.game.game_page import GamePage
@@ -31,7 +31,11 @@ def serve(
 ) -> None:
     project, first_game, first_file = open_project(place, game, options)
     _serve(
-        lambda: Session(project, first_game, first_file), GamePage, options.limits, port, on_ready
+        lambda: GameSession(project, first_game, first_file),
+        GamePage,
+        options.limits,
+        port,
+        on_ready,
     )
 
 
@@ -56,7 +60,8 @@ def _serve(
     on_ready: Callable[[str], None],
 ) -> None:
     sessions: dict[str | None, Shown] = {}
-    token, port = secrets.token_urlsafe(24), _free_port(port)
+    token = secrets.token_urlsafe(24)
+    port = _free_port(port)
     app.add_middleware(Guard, token=token, port=port)
 
     async def announce() -> None:

@@ -109,7 +109,8 @@ def failing_as(name: str | Path, verb: Literal["read", "written"]) -> Iterator[N
 
 
 def read_text(path: Path, limits: Limits = DEFAULT_LIMITS) -> str:
-    name, most = shown(path), limits.file_kb * 1024
+    name = shown(path)
+    most = limits.file_kb * 1024
     note_read(path)
     if exists(path) and not path.is_file():
         kind = "a folder" if is_folder(path) else "a device or a pipe"

@@ -31,8 +31,8 @@ class PythonName(NamedTuple):
     folder: Path = Path()  # A file's path starts here, and a module is looked for here too.
 
     @classmethod
-    def parse(cls, words: str, folder: Path = Path()) -> "PythonName | None":
-        found = _WORDS.fullmatch(words)
+    def parse(cls, spec: str, folder: Path = Path()) -> "PythonName | None":
+        found = _WORDS.fullmatch(spec)
         if not found or not (found["place"].endswith(".py") or found["name"]):
             return None
         return cls(found["place"], found["name"] or "", found["argument"] or "", folder)

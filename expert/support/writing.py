@@ -254,7 +254,8 @@ def open_to_append(path: Path) -> FileIO:
 
 def write_whole(path: Path, file: FileIO, content: Content) -> None:
     """Write all of the content, or take back the part that was written."""
-    data, written = memoryview(_encoded(path, content)), 0
+    data = memoryview(_encoded(path, content))
+    written = 0
     with failing_as(path, "written"):
         try:
             while written < len(data):

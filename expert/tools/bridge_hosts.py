@@ -18,7 +18,7 @@ class FoundHost(NamedTuple):
     """A host that a command has looked up, and what it learned on the way."""
 
     host: Host | None = None
-    own: Sequence[Source] = ()  # The rule files that it loads as one program.
+    user_sources: Sequence[Source] = ()  # The rule files that it loads as one program.
     callables: Callables | None = None
     game: str = ""  # The words that `load_game` takes, if it is a game.
     needs_trust: bool = False  # The game is Python, so a bare bridge stands in for it.
@@ -36,10 +36,10 @@ def host_in_log(path: Path, options: LoadOptions) -> FoundHost:
     return FoundHost(log.host(), log.sources())
 
 
-def host_in_python(words: str, folder: Path = Path()) -> FoundHost:
+def host_in_python(spec: str, folder: Path = Path()) -> FoundHost:
     """`words` is FILE.py:NAME, where the name is a Bridge or a function that returns one."""
-    if not (name := PythonName.parse(words, folder)):
-        raise UsageError(f"name the file and the bridge in it, as in game.py:bridge, not {words}")
+    if not (name := PythonName.parse(spec, folder)):
+        raise UsageError(f"name the file and the bridge in it, as in game.py:bridge, not {spec}")
     bridge = PythonObject(name, "bridge").value
     if callable(bridge):
         with reporting_user_code_errors():
@@ -47,4 +47,4 @@ def host_in_python(words: str, folder: Path = Path()) -> FoundHost:
     if not isinstance(bridge, Bridge):
         raise FileError(f"{name.name} is not an expert.Bridge", file=name.place)
     program, callables = parts_of(bridge)
-    return FoundHost(program.host, program.own, callables)
+    return FoundHost(program.host, program.user_sources, callables)

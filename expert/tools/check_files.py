@@ -27,7 +27,7 @@ from expert.support.files import exists, is_folder, is_yaml, rule_files_in, show
 from expert.support.yamlfile import YamlFile
 from expert.tools.bridge_hosts import FoundHost
 from expert.tools.cases.files import CASES_FILE_VERSION
-from expert.tools.cases.host_lookup import Nearby
+from expert.tools.cases.host_lookup import HostLookup
 from expert.tools.cases.suite import load_suite
 
 _GAME_KEYS = {"kind", "rows", "columns", "k", "gravity", "libraries"}
@@ -46,7 +46,7 @@ def check_files(
     paths = [
         path for place in targets for path in (_programs_in(place) if is_folder(place) else [place])
     ]
-    nearby = Nearby(Path.cwd(), options.trust)
+    nearby = HostLookup(Path.cwd(), options.trust)
     sources, faults = [], []
     with WorkerPool() as pool:
         for path in paths:
@@ -66,15 +66,19 @@ def check_files(
         for group in [sources] if together and sources else alone:
             if group[0].path and group[0].path.resolve() in followed:
                 continue
-            own = with_edit(bridge.own, group[0]) if bridge.own and len(group) == 1 else group
-            program, found = check(own, host, options, pool)
+            user_sources = (
+                with_edit(bridge.user_sources, group[0])
+                if bridge.user_sources and len(group) == 1
+                else group
+            )
+            program, found = check(user_sources, host, options, pool)
             if any(map(program.needs_game, program.constructs)) and (
-                tested := _tested_host(own[-1], nearby)
+                tested := _tested_host(user_sources[-1], nearby)
             ):
-                found = check(own, tested, options, pool)[1]
+                found = check(user_sources, tested, options, pool)[1]
             faults += found
             for part in range(program.parts - 1):
-                faults += check(own, host, options._replace(part=part), pool)[1]
+                faults += check(user_sources, host, options._replace(part=part), pool)[1]
             followed |= {each.path.resolve() for each in program.loaded.values() if each.path}
     return len(paths), list(dict.fromkeys(faults))
 
@@ -102,7 +106,7 @@ def _sampled_host(game: Game[Any]) -> Host:
         return host
 
 
-def _tested_host(source: Source, nearby: Nearby) -> Host | None:
+def _tested_host(source: Source, nearby: HostLookup) -> Host | None:
     """The host that the file's cases name, unless that is Python which we may not run."""
     with suppress(ExpertError):
         context = source.path and nearby.tested(source.path.absolute())
@@ -120,10 +124,10 @@ def _check_yaml(
         if "cases" in keys or ".cases." in path.name:
             return _check_programs(load_suite(path, options).programs, options, pool)
         if keys & _GAME_KEYS or path.name.startswith("game."):
-            own = load_game(path)
+            defined_game = load_game(path)
             return (
-                _check_rules(plan_agent(own, None, options), options, pool)
-                if own.default_agent
+                _check_rules(plan_agent(defined_game, None, options), options, pool)
+                if defined_game.default_agent
                 else []
             )
         games = [game] if game else _likely_games(path, options)
@@ -155,7 +159,7 @@ def _check_rules(agent: Agent, options: LoadOptions, pool: WorkerPool) -> list[D
 def _check_programs(
     programs: Sequence[Program], options: LoadOptions, pool: WorkerPool
 ) -> list[Diagnostic]:
-    return [f for p in programs for f in check(p.own, p.host, options, pool)[1]]
+    return [f for p in programs for f in check(p.user_sources, p.host, options, pool)[1]]
 
 
 def _diagnostics(error: ExpertError, path: Path) -> list[Diagnostic]:
@@ -163,4 +167,14 @@ def _diagnostics(error: ExpertError, path: Path) -> list[Diagnostic]:
         return list(error.diagnostics)
     message, _, hint = error.message.partition("\n")
     file = error.file or shown(path)
-    return [Diagnostic(file, error.line or 1, 1, "bad-file", "error", message, hint.strip())]
+    return [
+        Diagnostic(
+            file=file,
+            line=error.line or 1,
+            column=1,
+            code="bad-file",
+            severity="error",
+            message=message,
+            hint=hint.strip(),
+        )
+    ]

@@ -200,7 +200,7 @@ def _diagnostics(game: Game[Any], entrant: Entrant, options: LoadOptions) -> lis
     try:
         agent = entrant.agent or plan_agent(game, entrant.spec, options)
         programs = [stage.program for stage in agent.rule_stages]
-        return [fault for p in programs for fault in check(p.own, p.host, options)[1]]
+        return [fault for p in programs for fault in check(p.user_sources, p.host, options)[1]]
     except CheckError as error:
         return list(error.diagnostics)
     except FileError as error:  # Its own file, which must not be taken for a page that failed.

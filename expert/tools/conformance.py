@@ -32,7 +32,7 @@ def check_game(game: "str | Game[Any]", games: int = 30, seed: int = 0) -> None:
     seen: dict[str, object] = {}
     for violation in _game_violations(loaded):
         raise GameError(f"{loaded.name}: {violation}")
-    secrecy = Secrecy(loaded, encoding, Random(seed))
+    secrecy = SecrecyCheck(loaded, encoding, Random(seed))
     for _ in range(games):
         history: list[tuple[Any, str]] = []
         for state in random_game(loaded, history, rng):
@@ -103,7 +103,7 @@ def _state_violations(
             yield f"two states have the key {game.key(state)!r}, but lead to different keys"
 
 
-class Secrecy:
+class SecrecyCheck:
     """Compares states that look alike to the player to move."""
 
     def __init__(self, game: Game[Any], encoding: Encoding, rng: Random) -> None:

@@ -93,8 +93,10 @@ def _submissions_in(spec: str) -> dict[str, str]:
     (name, options), *rest = parse_agent(spec)
     folder = Path(name)
     if is_yaml(name):
-        own = "".join(read_agent_file(Path(name)).content.rule_files[-1:])
-        folder = Path(options.get("rules") or (Path(name).parent / own if own else name))
+        main_file = "".join(read_agent_file(Path(name)).content.rule_files[-1:])
+        folder = Path(
+            options.get("rules") or (Path(name).parent / main_file if main_file else name)
+        )
     if not is_folder(folder):
         return {}
     specs = {}

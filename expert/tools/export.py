@@ -45,7 +45,7 @@ A move of several fields comes back as one string. If a move's first field names
 (expert-decide each) returns the best moves of every unit."""
 
 
-class Target(NamedTuple):
+class ExportTarget(NamedTuple):
     """A program, and what expert would do for it at run time."""
 
     program: Program
@@ -63,7 +63,8 @@ class Target(NamedTuple):
     @property
     def facts(self) -> list[str]:
         """The relations that the host must assert."""
-        program, host = self.program, self.program.host
+        program = self.program
+        host = self.program.host
         derived = {use.relation for each in program.constructs for use in each.asserts}
         derived -= {*program.host_templates, *program.turn_facts}
         for_aliases = (name for name in program.host_templates if f"({name} " in self.aliases)
@@ -73,7 +74,7 @@ class Target(NamedTuple):
         return sorted(given - {"candidate", *(fact.relation for fact in self.fixed)})
 
 
-def exported(target: Target) -> str:
+def exported(target: ExportTarget) -> str:
     program = target.program
     _refuse_what_needs_expert(program)
     own = [each for each in program.constructs if each.node.source.path != PRELUDE]
@@ -107,13 +108,14 @@ def _refuse_what_needs_expert(program: Program) -> None:
         if each.name in VERBS and each.kind != "defrule" and not program.is_ours(each.node):
             message = f"a {each.name} of your own cannot be exported, since that is a verb's name"
             raise error_at(RuleError, message, each, each.node)
-    for source in program.sources if program.memory else ():
-        for _, start, _ in directives(source, "memory"):
-            raise RuleError(
-                _NO_MEMORY,
-                file=source.name,
-                line=source.locate(start)[0],
-            )
+    if program.memory:
+        for source in program.sources:
+            for _, start, _ in directives(source, "memory"):
+                raise RuleError(
+                    _NO_MEMORY,
+                    file=source.name,
+                    line=source.locate(start)[0],
+                )
     if program.memory:
         message = f"the bridge remembers {listed(program.memory)}, and {_NO_MEMORY}"
         raise RuleError(message, file=program.name)
@@ -125,8 +127,9 @@ def _refuse_what_needs_expert(program: Program) -> None:
         raise RuleError(message, file=node.source.name, line=node.line)
 
 
-def _header(target: Target) -> str:
-    program, lines = target.program, _HOW_TO_USE.split("\n")
+def _header(target: ExportTarget) -> str:
+    program = target.program
+    lines = _HOW_TO_USE.split("\n")
     lines += ["", "Facts that the host must assert:"]
     for relation in target.facts:
         template = program.templates.get(relation)
@@ -147,7 +150,7 @@ def _heading(title: str) -> str:
     return f";;; {title} ".ljust(99, "-")
 
 
-def _settings(target: Target) -> str:
+def _settings(target: ExportTarget) -> str:
     scored = target.program.scored if target.program.sets_chosen else ()
     cases = "".join(
         f"\n      (case {relation} then (create$ {' '.join(slots)}))"
@@ -191,14 +194,15 @@ class _Copier:
         # A comment belongs to the construct that ends on its line, and else to the next.
         self._extents: dict[Node, tuple[int, int]] = {}
         forms = sorted((*program.written, *program.commands), key=lambda f: (id(f.source), f.start))
-        for source, own in groupby(forms, lambda form: form.source):
-            *others, last = own
+        for source, source_forms in groupby(forms, lambda form: form.source):
+            *others, last = source_forms
             ends = [0, *(_end_of_comment(form) for form in others), len(source.text)]
             self._extents |= dict(zip([*others, last], pairwise(ends)))
 
     def text_of(self, construct: Construct) -> str:
         node = construct.node
-        (start, end), text = self._extents[node], node.source.text
+        (start, end) = self._extents[node]
+        text = node.source.text
         at, added = self._addition(construct)
         before, after = (
             _INCLUDE.sub("", part) for part in (text[start : node.start], text[node.end : end])
@@ -208,7 +212,9 @@ class _Copier:
 
     def _addition(self, construct: Construct) -> tuple[int, str]:
         """Plain CLIPS cannot tell a function the salience of the rule that is firing."""
-        node, rule, highest = construct.node, construct.rule, self._highest_choice
+        node = construct.node
+        rule = construct.rule
+        highest = self._highest_choice
         if construct.kind == "defmodule":
             return node.end - 1, f" (import MAIN deffunction {' '.join(VERBS)} expert-too-late)"
         if not rule or highest is None:
@@ -233,19 +239,19 @@ def _end_of_comment(form: Node) -> int:
     return comment.end() if comment else form.end
 
 
-def for_game(program: Program, game: Game[Any]) -> Target:
+def for_game(program: Program, game: Game[Any]) -> ExportTarget:
     fixed = GameEncoding(game, program).fixed
     aliases = game.for_rules.aliases_in_clips(program.read)
-    return Target(program, fixed, KEY_SLOTS, aliases, is_game=True)
+    return ExportTarget(program, fixed, KEY_SLOTS, aliases, is_game=True)
 
 
-def for_bridge(program: Program) -> Target:
-    return Target(program, as_one_field=MoveEncoding(program).as_one_field)
+def for_bridge(program: Program) -> ExportTarget:
+    return ExportTarget(program, as_one_field=MoveEncoding(program).as_one_field)
 
 
-def likely_host(own: Sequence[Source], options: LoadOptions) -> Host:
+def likely_host(user_sources: Sequence[Source], options: LoadOptions) -> Host:
     """Each function that the rules lack is taken to be the host's."""
-    draft = load_program.read(own, Host(looks_ahead=True), options)[0]
+    draft = load_program.read(user_sources, Host(looks_ahead=True), options)[0]
     unknown = (name for name in draft.called if not draft.is_function(name))
     names = [name for name in unknown if is_symbol(name) and not name.startswith("expert-")]
     return Host(functions=sorted(names), looks_ahead=True)

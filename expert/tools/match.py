@@ -15,7 +15,7 @@ from expert.games.chance import deal, play_out
 from expert.games.game import Game, History
 from expert.play.agent import Agent
 from expert.process import workers
-from expert.process.jobs import Executor, Job, allow, open_executor, run_jobs, share
+from expert.process.jobs import Executor, Job, open_executor, run_jobs, set_deadline, share
 from expert.process.workers import GRACE_SECONDS, WorkerDied
 from expert.support.errors import ExpertError, UsageError, described
 from expert.support.limits import DEFAULT_LIMITS
@@ -274,7 +274,7 @@ def _forfeited(game: Game[Any], record: GameRecord, seat: int, reason: str) -> G
 def _play_fixture(
     game: Game[Any], fixture: Fixture, contestants: dict[int, _Contestant], settings: MatchSettings
 ) -> tuple[Fixture, GameRecord]:
-    allow(_LOADING_SECONDS)  # A death in the opening is no player's fault.
+    set_deadline(_LOADING_SECONDS)  # A death in the opening is no player's fault.
     seated = [contestants[row] for row in fixture.seating]
     record = _opened(game, fixture, [each.spec for each in seated], settings)
     for seat, contestant in enumerate(seated):
@@ -346,20 +346,20 @@ class _Referee:
     def _load(self, digests: Sequence[str]) -> None:
         for number, seat in enumerate(self._seats):
             self._active = number
-            self._allow(_LOADING_SECONDS)
+            self._set_deadline(_LOADING_SECONDS)
             seat.agent = workers.shared(digests[number])
             timeout = seat.agent.timeout
-            self._allow(_LOADING_SECONDS if seat.agent.has_advisors else timeout)
+            self._set_deadline(_LOADING_SECONDS if seat.agent.has_advisors else timeout)
             seat.agent.open()
             seat.move_seconds = self._settings.move_seconds or timeout
 
     def _pick(self, state: Any, moves: Sequence[str]) -> str:
         self._active = self._game.to_move(state)
         seat = self._seats[self._active]
-        self._allow(seat.move_seconds)
+        self._set_deadline(seat.move_seconds)
         decision = seat.agent.decide_state(state, self._opened.seed, self._history)
         if decision.warnings:
-            self._allow(seat.move_seconds + seat.agent.timeout)
+            self._set_deadline(seat.move_seconds + seat.agent.timeout)
             seat.note_illegal(decision, state, self._opened.seed, self._history)
         if rule := decision.stages[0][1].rule:
             seat.answers[rule] += 1
@@ -367,10 +367,10 @@ class _Referee:
         seat.decisions += 1
         return decision.move
 
-    def _allow(self, seconds: float) -> None:
+    def _set_deadline(self, seconds: float) -> None:
         """Write down all that a forfeit needs, since it may be read after this process is dead."""
         step = "\n".join([str(self._active), f"{seconds:g}", *self._moves])
-        allow(seconds + GRACE_SECONDS, step)
+        set_deadline(seconds + GRACE_SECONDS, step)
 
     def _record(self) -> GameRecord:
         return structs.replace(

@@ -17,7 +17,7 @@ from expert.log.reader import DecisionLog
 from expert.play.agent import Agent
 from expert.play.load_agent import plan_agent
 from expert.play.mapping.whole_game import WholeGameEncoding
-from expert.process.jobs import Executor, Job, allow, run_jobs, share
+from expert.process.jobs import Executor, Job, run_jobs, set_deadline, share
 from expert.process.workers import GRACE_SECONDS, WorkerDied
 from expert.support.errors import CheckError, MoveError, RuleError
 from expert.support.long_work import Progress, no_progress
@@ -294,7 +294,9 @@ class _RuleCounts(Struct):
         self.at_random += moves - sum(answers.values()) + sum(map(answers.__getitem__, drawing))
 
     def _count_firings(self, record: Record, skips_replay: bool) -> None:
-        for trace in (each for own in filter(None, record.traces) for each in own.with_later):
+        for trace in (
+            each for stage_trace in filter(None, record.traces) for each in stage_trace.with_later
+        ):
             rules = trace.program.numbered_rules
             new = trace.steps_that_count[trace.earlier * skips_replay :]
             for number, times in Counter(step.rule for step in new).items():
@@ -370,7 +372,7 @@ def _replays_games(agent: Agent) -> bool:
 
 
 def _decide_again(agent: Agent, played: AgentGame, history: History, index: int) -> Record:
-    allow(JUDGING_SECONDS if agent.has_advisors else agent.timeout + GRACE_SECONDS)
+    set_deadline(JUDGING_SECONDS if agent.has_advisors else agent.timeout + GRACE_SECONDS)
     return agent.record(history[index][0], played.record.seed, history[:index])
 
 
@@ -392,7 +394,7 @@ def _find_turning_point(
     found: _Findings, agent: Agent, played: AgentGame, history: History
 ) -> None:
     game = agent.game
-    allow(JUDGING_SECONDS)
+    set_deadline(JUDGING_SECONDS)
     if game.name not in _finders:
         _finders[game.name] = MistakeFinder(game)
     result = 0 if played.record.winner is None else -1

@@ -168,12 +168,12 @@ class Tally:
             self._random_moves += record.opening
             self._moves += len(record.moves)
         results: dict[int, float] = {}
-        for row, own in seats.items():
+        for row, row_results in seats.items():
             self._agents[row].games += 1
-            score = record.score_of(own)
+            score = record.score_of(row_results)
             if score is not None and not self._game.is_classic:
                 self._means[row].add(record.deal, score)
-            results[row] = -(record.forfeited_by in own) if score is None else score
+            results[row] = -(record.forfeited_by in row_results) if score is None else score
         for a, b in combinations(results, 2):
             half_points = _count(self._pairings[a, b], results[a], results[b])
             self._scores[a, b].add(fixture.deal, half_points)
@@ -182,8 +182,12 @@ class Tally:
         if len(results) == 1:
             return
         won = [
-            _count(self._agents[row], own, max(results[other] for other in results if other != row))
-            for row, own in results.items()
+            _count(
+                self._agents[row],
+                row_results,
+                max(results[other] for other in results if other != row),
+            )
+            for row, row_results in results.items()
         ]
         if self._sprt and fixture.number % 2:
             self._sprt.add(self._first_of_pair + won[0])

@@ -15,7 +15,7 @@ from expert.games.chance import play_out
 from expert.games.game import Game, History
 from expert.play.advisors import make_advisor
 from expert.play.agent import Agent
-from expert.play.stage import CurvePoint, Episode, Learner, Step
+from expert.play.stage import CurvePoint, Episode, Learner, TrainingStep
 from expert.support.errors import UsageError
 from expert.support.long_work import Progress, no_progress
 from expert.support.seeds import derive_seed
@@ -190,7 +190,7 @@ class Trainer:
             if behind and len(moves) == 1:
                 return moves[0]
             move = chooser(state, moves, rng)
-            steps.append(Step(state, moves, move))
+            steps.append(TrainingStep(state, moves, move))
             return move
 
         start = game.start()

@@ -62,14 +62,16 @@ class MistakeFinder:
 
     def _estimate(self, history: History, turns: Sequence[int]) -> Mistake | None:
         """The move that a search rates furthest below the best."""
-        worst, mistake = 0.0, None
+        worst = 0.0
+        mistake = None
         for index in turns:
             state, move = history[index]
             advice = self._search.advise(state, self._game.moves(state), 0)
             top = max(advice.values.values())
             if move not in advice.keep and top > -_CERTAIN:
                 # A search gives only a bound for a move that is not the best, unless it is alone.
-                own = self._search.advise(state, [move], 0).values[move]
-                if top - own >= worst:
-                    worst, mistake = top - own, self._mistake(history, index, advice.keep)
+                played_value = self._search.advise(state, [move], 0).values[move]
+                if top - played_value >= worst:
+                    worst = top - played_value
+                    mistake = self._mistake(history, index, advice.keep)
         return mistake

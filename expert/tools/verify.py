@@ -16,7 +16,7 @@ from expert.games.chance import play_out
 from expert.games.game import Game, History, renamed_moves
 from expert.play.agent import Agent
 from expert.play.stage import Oracle
-from expert.process.jobs import Job, allow, open_executor, run_jobs, share
+from expert.process.jobs import Job, open_executor, run_jobs, set_deadline, share
 from expert.process.workers import GRACE_SECONDS, WorkerDied
 from expert.support.errors import ExpertError, RuleError
 from expert.support.long_work import Progress, no_progress
@@ -413,7 +413,7 @@ def _might_play(agent: Agent, positions: Sequence[str]) -> list[Sequence[str]]:
     seconds = agent.timeout + GRACE_SECONDS
     plays = []
     for position in positions:
-        allow(seconds, position)
+        set_deadline(seconds, position)
         plays.append(agent.might_play(agent.game.read(position)))
     return plays
 

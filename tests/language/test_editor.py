@@ -8,7 +8,7 @@ from generated import Generator
 
 import expert
 from expert.language.editor.assistance import complete, hover, outline
-from expert.language.editor.index import Index, Scope
+from expert.language.editor.index import Index, OpenFile
 from expert.language.host import Host
 from expert.language.load_program import check
 from expert.language.options import DEFAULT_OPTIONS
@@ -29,7 +29,7 @@ TOP = """; include: threats
 
 def at_cursor(text, host=GAME):
     source = Source("r.clp", text.replace("^", ""), Path("r.clp").absolute())
-    return Scope(source, host, DEFAULT_OPTIONS), text.index("^")
+    return OpenFile(source, host, DEFAULT_OPTIONS), text.index("^")
 
 
 def labels(text, host=GAME):
@@ -132,7 +132,7 @@ def test_whole_programs_are_read_as_the_parser_reads_them(name):
     source = DEFAULT_OPTIONS.read(KNOWLEDGE / f"{name}.clp")
     host = host_of(expert.load_game(name.partition("/")[0]))
     constructs = check([source], host)[0].constructs
-    words = Index(Scope(source, host, DEFAULT_OPTIONS)).words
+    words = Index(OpenFile(source, host, DEFAULT_OPTIONS)).words
 
     def places(nodes):
         return sorted((node.source.name, node.start) for node in nodes)
@@ -154,7 +154,7 @@ def test_no_damage_to_a_file_breaks_an_answer(write):
             at = rng.randrange(len(text))
             piece = rng.choice([*'()";?:$=&\n', "", "=>", "<-", "(" * 150, "(deftemplate "])
             text = text[:at] + piece + text[at + rng.randrange(12) :]
-        scope, offset = Scope(Source("r", text), None, DEFAULT_OPTIONS), rng.randrange(len(text))
+        scope, offset = OpenFile(Source("r", text), None, DEFAULT_OPTIONS), rng.randrange(len(text))
         assert complete(scope, offset).start <= offset
         assert all(e.form.start <= e.name.start < e.form.end for e in outline(scope.source))
         index = Index(scope)

@@ -12,7 +12,7 @@ from expert.games.load_game import load_game
 from expert.language.options import LoadOptions
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Documents
-from expert.studio.model.game.game_session import Session
+from expert.studio.model.game.game_session import GameSession
 from expert.studio.model.learning import Training
 from expert.studio.model.players import Rules
 from expert.studio.model.project import open_project
@@ -51,7 +51,7 @@ def test_only_its_own_page_gets_in(start):
 @pytest.mark.parametrize("game", ["openspiel:nim", NIM])
 def test_a_game_without_a_board_can_be_played(tmp_path, game):
     async def first_moves():
-        table = Session(*open_project(tmp_path, game, LoadOptions())).table
+        table = GameSession(*open_project(tmp_path, game, LoadOptions())).table
         table.play(table.game.moves(table.history.state)[0])
         while table.is_waiting:
             await asyncio.sleep(0.01)

@@ -287,7 +287,8 @@ class _SeenBy:
     """A state that says that this player is to move, so that its facts are theirs."""
 
     def __init__(self, state: Any, player: int) -> None:
-        self._state, self._player = state, player
+        self._state = state
+        self._player = player
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._state, name)
@@ -407,7 +408,8 @@ class _SpielGrid(Grid):
 
     def _chess_ends(self, state: Any, move: str) -> Ends:
         """Castling is a move of the king."""
-        before, after = self.cells(state), self.cells(self.game.play(state, move))
+        before = self.cells(state)
+        after = self.cells(self.game.play(state, move))
         king = (state.current_player(), "king")
         if king in before and before.index(king) != after.index(king):
             return before.index(king), after.index(king)

@@ -9,7 +9,14 @@ from typer import Option
 from expert.cli import options
 from expert.cli.options import Csv, Game, Json, Limit, Plot, Seed, Trust
 from expert.cli.outputs import optional_output
-from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
+from expert.cli.printing.output import (
+    print_faults,
+    print_json,
+    print_line,
+    print_table,
+    progress,
+    warn,
+)
 from expert.support.text import count
 
 if TYPE_CHECKING:
@@ -82,7 +89,7 @@ def arena(
     opponents = load_entrants(loaded_game, against or (), load_options, keep_broken=False)
     for entrant in entrants + opponents:
         if entrant.agent and entrant.spec in agents:  # A folder's warnings would bury the table.
-            say_faults(entrant.agent.warnings)
+            print_faults(entrant.agent.warnings)
     table_out = optional_output(csv, "arena table")
     games_out = optional_output(save, SAVED_GAMES)
     plot_out = optional_output(plot, "arena plot")
@@ -107,7 +114,7 @@ def arena(
         )
     try:
         if json:
-            say_json(results.as_json())
+            print_json(results.as_json())
         else:
             _print_table(results)
             _print_verdicts(results)
@@ -140,11 +147,11 @@ def _print_table(results: "Standings") -> None:
         [str(rank), *cells(results.agents[row]), *(scores.get((row, c), "") for c in columns)]
         for rank, row in enumerate(order, 1)
     ]
-    say_table(header + [f"v {order.index(column) + 1}" for column in columns], rows, left=(1,))
+    print_table(header + [f"v {order.index(column) + 1}" for column in columns], rows, left=(1,))
 
     key = "Results are wins-draws-losses. " if columns else "--json has each pairing. "
     key = key if is_rated else ""
-    say((f"{key}{count(results.games, 'game')} in {results.seconds:.1f} s.", "dim"))
+    print_line((f"{key}{count(results.games, 'game')} in {results.seconds:.1f} s.", "dim"))
 
 
 def _print_verdicts(results: "Standings") -> None:
@@ -154,21 +161,22 @@ def _print_verdicts(results: "Standings") -> None:
     if len(results.agents) == 2 and results.is_classic and best.elo and best.elo.has_interval:
         low = match_score(best.elo.low)
         high = match_score(best.elo.high)
-        say(f"The 95% interval of {best.name}'s score is {low:.0%} to {high:.0%}.")
+        print_line(f"The 95% interval of {best.name}'s score is {low:.0%} to {high:.0%}.")
     for agent in results.agents:
         if agent.error:
             did = f"forfeited {count(agent.forfeits, 'game')}" if agent.games else "did not play"
-            say((f"{agent.name} {did}: ", "yellow"), agent.error)
+            print_line((f"{agent.name} {did}: ", "yellow"), agent.error)
     if test := results.sprt:
-        a, b = results.pairings[0].a, results.pairings[0].b
+        a = results.pairings[0].a
+        b = results.pairings[0].b
         verdicts = {
             "stronger": f"{a} is stronger than {b}.",
             "not stronger": f"{a} is not stronger than {b} by {test.elo:g} Elo.",
             "undecided": "undecided; it needs more games.",
         }
-        say((f"SPRT: {verdicts[test.verdict]}", "bold"))
+        print_line((f"SPRT: {verdicts[test.verdict]}", "bold"))
     if results.interrupted:
-        say(("Stopped early: these are the games that were finished.", "yellow"))
+        print_line(("Stopped early: these are the games that were finished.", "yellow"))
 
 
 def _cells(agent: "Standing") -> list[str]:

@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Limit, Trust
-from expert.cli.printing.output import say, warn
+from expert.cli.printing.output import print_line, warn
 from expert.support.text import listed
 
 
@@ -54,19 +54,21 @@ def case(
         for warning in decisions.warnings:
             warn(warning)
         added = add_case(
-            decisions,
-            number,
-            out,
-            name,
-            play or (),
-            never or (),
-            holds or (),
-            lacks or (),
-            all_facts,
+            log=decisions,
+            number=number,
+            out=out,
+            name=name,
+            play=play or (),
+            never=never or (),
+            holds=holds or (),
+            lacks=lacks or (),
+            all_facts=all_facts,
         )
-    say(f"Added the case {added.name!r} to {out}.")
+    print_line(f"Added the case {added.name!r} to {out}.")
     if added.left_out:
-        say(f"It leaves out {listed(added.left_out)}, which no rule reads; --all-facts keeps them.")
+        print_line(
+            f"It leaves out {listed(added.left_out)}, which no rule reads; --all-facts keeps them."
+        )
     if added.has_copy:
         warn(
             "the rules are not in a file, so the case tests a copy of their text. "

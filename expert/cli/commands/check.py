@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Json, Limit, Trust, Watch
-from expert.cli.printing.output import say, say_faults, say_json
+from expert.cli.printing.output import print_faults, print_json, print_line
 from expert.cli.watch import run_or_watch
 from expert.support.errors import CheckError, UsageError
 from expert.support.text import count
@@ -57,14 +57,15 @@ def check(
             side = bridge_hosts.named_host(bridge, log, load_options)
             checked, faults = check_files(files, game, together, load_options, side)
         except CheckError as error:  # The bridge has loaded the faulty rules itself.
-            checked, faults = len(files), list(error.diagnostics)
+            checked = len(files)
+            faults = list(error.diagnostics)
         if json:
-            say_json({"diagnostics": faults})
+            print_json({"diagnostics": faults})
             return not faults
-        say_faults(faults, stderr=False)
+        print_faults(faults, stderr=False)
         errors = sum(fault.severity == "error" for fault in faults)
         found = f"{count(errors, 'error')} and {count(len(faults) - errors, 'warning')}"
-        say(f"{found if faults else 'No faults'} in {count(checked, 'file')}.")
+        print_line(f"{found if faults else 'No faults'} in {count(checked, 'file')}.")
         return not faults
 
     run_or_watch(job, watch)

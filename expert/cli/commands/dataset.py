@@ -8,7 +8,7 @@ from typer import Option
 
 from expert.cli.options import Game, Json, Samples, SaveSplit, Seed
 from expert.cli.outputs import optional_output
-from expert.cli.printing.output import progress, say, say_json
+from expert.cli.printing.output import print_json, print_line, progress
 from expert.support.text import count
 
 
@@ -49,7 +49,7 @@ def dataset(
         write_split(split_out, loaded_game, split(labelled, seed), seed)
     if not dataset_out:
         if json:
-            say_json(as_document(loaded_game, labelled))
+            print_json(as_document(loaded_game, labelled))
         else:
             sys.stdout.buffer.write(as_csv(*as_table(loaded_game, labelled)))
         return
@@ -59,6 +59,6 @@ def dataset(
     else:
         write_csv(dataset_out, *as_table(loaded_game, labelled))
     if json:
-        say_json({"out": str(dataset_out.path), "positions": len(labelled)})
+        print_json({"out": str(dataset_out.path), "positions": len(labelled)})
     else:
-        say(f"Wrote {count(len(labelled), 'position')} to {dataset_out.path}.")
+        print_line(f"Wrote {count(len(labelled), 'position')} to {dataset_out.path}.")

@@ -73,7 +73,7 @@ def explain(
       expert explain bot.jsonl --number 137 --why-not flee
       expert explain bot.jsonl --agent bot.clp
     """
-    from expert.cli.printing.explanations import say_record
+    from expert.cli.printing.explanations import print_record
     from expert.support.files import exists
 
     load_options = options.loading(limit, trust)
@@ -83,10 +83,11 @@ def explain(
         why_not = why if why.lstrip().startswith("(") else f"({why})"
 
     def logged() -> bool:
-        from expert.cli.explain_stored import explain_logged, say_changes, say_found
+        from expert.cli.explain_stored import explain_logged, print_changes, print_found
         from expert.log.reader import DecisionLog
 
-        edited, source = Path(agent) if agent else None, context.get_parameter_source("number")
+        edited = Path(agent) if agent else None
+        source = context.get_parameter_source("number")
         has_number = not source or source.name != "DEFAULT"
         if find is not None and (has_number or edited or why_not):
             raise UsageError("--find cannot be combined with --number, --agent or --why-not")
@@ -96,11 +97,19 @@ def explain(
             for warning in log.warnings:
                 warn(warning)
             if find is not None:
-                say_found(log, find, everything, json)
+                print_found(log, find, everything, json)
             elif edited and not has_number:
-                say_changes(log, edited, everything, json)
+                print_changes(log, edited, everything, json)
             else:
-                explain_logged(log, number, edited, why_not, everything, facts, json)
+                explain_logged(
+                    log=log,
+                    number=number,
+                    edited=edited,
+                    why_not=why_not,
+                    everything=everything,
+                    facts=facts,
+                    json=json,
+                )
         return True
 
     if position is None:
@@ -123,13 +132,23 @@ def explain(
         def open_agent(words: str) -> "Agent":
             return options.open_agent(loaded_game, agent or words, load_options)
 
-        explain_saved(loaded_game, path, number, only, open_agent, why_not, everything, facts, json)
+        explain_saved(
+            game=loaded_game,
+            path=path,
+            number=number,
+            only=only,
+            open_agent=open_agent,
+            why_not=why_not,
+            everything=everything,
+            facts=facts,
+            json=json,
+        )
         return True
 
     def single() -> bool:
         with options.open_agent(game, agent, load_options, seed) as player:
             state = player.read(position, to_move)
-            say_record(player.record(state), why_not, everything, facts, json)
+            print_record(player.record(state), why_not, everything, facts, json)
         return True
 
     is_saved = position.lower().endswith((".jsonl", ".json")) or bool(only and exists(position))

@@ -8,7 +8,7 @@ import typer
 from expert.cli import options
 from expert.cli.options import Limit, Trust
 from expert.cli.outputs import open_output
-from expert.cli.printing.output import say, say_faults
+from expert.cli.printing.output import print_faults, print_line
 from expert.support.errors import UsageError
 from expert.support.text import listed
 
@@ -52,15 +52,16 @@ def export(
 
     if sum(map(bool, (game, log, bridge))) > 1:
         raise UsageError("give only one of --game, --log and --bridge")
-    load_options, loaded = options.loading(limit, trust), load_game(game) if game else None
+    load_options = options.loading(limit, trust)
+    loaded = load_game(game) if game else None
     paths, values = find_rules(files, loaded)
-    own = list(map(load_options.read, paths))
+    user_sources = list(map(load_options.read, paths))
     host = host_of(loaded) if loaded else bridge_hosts.named_host(bridge, log, load_options).host
-    host = host or likely_host(own, load_options)
-    program = load(own, host.replace(values=host.values | values), load_options)
+    host = host or likely_host(user_sources, load_options)
+    program = load(user_sources, host.replace(values=host.values | values), load_options)
     target = for_game(program, loaded) if loaded else for_bridge(program)
-    say_faults(target.program.warnings)
+    print_faults(target.program.warnings)
     open_output(out, "export").write(exported(target))
-    say(f"Wrote {out}. Its host must assert {listed([*target.facts, 'candidate'])} facts.")
+    print_line(f"Wrote {out}. Its host must assert {listed([*target.facts, 'candidate'])} facts.")
     if target.functions:
-        say(f"It must also define {listed(target.functions)}.")
+        print_line(f"It must also define {listed(target.functions)}.")

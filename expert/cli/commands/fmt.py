@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Limit
-from expert.cli.printing.output import report, say
+from expert.cli.printing.output import print_line, report
 from expert.support.errors import ExpertError, FileError
 from expert.support.text import count
 
@@ -39,13 +39,13 @@ def fmt(
             if (text := formatted(source, load_options.limits)) != source.text:
                 if not check:
                     save_edit(path, text, base=source.text)
-                say(f"{'Would format' if check else 'Formatted'} {source.name}")
+                print_line(f"{'Would format' if check else 'Formatted'} {source.name}")
                 changed += 1
         except ExpertError as error:
             report(error)
             failed += 1
     summary = f"{changed:,} of {count(len(paths), 'file')} {'would change' if check else 'changed'}"
-    say(f"{summary}, and {failed:,} could not be formatted." if failed else f"{summary}.")
+    print_line(f"{summary}, and {failed:,} could not be formatted." if failed else f"{summary}.")
     raise typer.Exit(2 if failed else 1 if check and changed else 0)
 
 

@@ -8,7 +8,7 @@ import typer
 from msgspec import Struct
 
 from expert.cli.options import Json
-from expert.cli.printing.output import say, say_json
+from expert.cli.printing.output import print_json, print_line
 from expert.support.errors import AdvisorError
 
 
@@ -45,21 +45,21 @@ def list_(
     if json:
         listed = [{"name": name, "agents": agents} for name, agents in games.items()]
         advisor_rows = [{"name": name, "about": about} for name, about in summaries.items()]
-        say_json({"games": listed, "other_games": others, "advisors": advisor_rows})
+        print_json({"games": listed, "other_games": others, "advisors": advisor_rows})
         return
     for name, bases in games.items():
-        say((name, "bold"))
+        print_line((name, "bold"))
         for base in bases:
-            say(
+            print_line(
                 (f"  {base.name:<15} ", "cyan"),
                 base.about,
                 ((" (default)" if base.default else ""), "dim"),
             )
-    say(("advisors", "bold"))
+    print_line(("advisors", "bold"))
     for name, about in summaries.items():
-        say((f"  {name:<15} ", "cyan"), about)
+        print_line((f"  {name:<15} ", "cyan"), about)
     if others:
-        say(("more games, from packages: ", "bold"), ", ".join(others))
+        print_line(("more games, from packages: ", "bold"), ", ".join(others))
 
 
 def _about(path: Path) -> str:

@@ -3,7 +3,7 @@
 from expert.cli import options
 from expert.cli.line_protocol import answer_lines
 from expert.cli.options import AgentWords, Game, Json, Limit, Position, Seed, ToMove, Trust
-from expert.cli.printing.output import say, say_json
+from expert.cli.printing.output import print_json, print_line
 
 
 def move(
@@ -27,7 +27,7 @@ def move(
     """
     from expert.cli.printing.explanations import (
         as_json,
-        say_output_and_warnings,
+        print_output_and_warnings,
     )
 
     with options.open_agent(game, agent, options.loading(limit, trust), seed) as player:
@@ -38,8 +38,8 @@ def move(
         # Only a record names the rule behind each warning, and side effects must happen once.
         if not decision or decision.warnings:
             decision = player.record(player.read(position, to_move)).decision
-    say_output_and_warnings(decision)
+    print_output_and_warnings(decision)
     if json:
-        say_json(as_json(decision))
+        print_json(as_json(decision))
     else:
-        say(decision.move)
+        print_line(decision.move)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from expert.cli.options import Game
-from expert.cli.printing.output import say
+from expert.cli.printing.output import print_line
 from expert.support.text import command_line
 
 
@@ -27,7 +27,9 @@ def new(
     from expert.tools.cases.files import start_rule_base
 
     rules, cases = start_rule_base(game, file, copy_from)
-    say(f"Wrote {rules} and {cases}. Next:")
-    say("  ", command_line(["expert", "explain", game, "start", "--agent", str(rules), "--watch"]))
+    print_line(f"Wrote {rules} and {cases}. Next:")
+    print_line(
+        "  ", command_line(["expert", "explain", game, "start", "--agent", str(rules), "--watch"])
+    )
     trust = ["--trust"] if GameSpec.parse(game).python else []
-    say("  ", command_line(["expert", "test", str(cases), *trust]))
+    print_line("  ", command_line(["expert", "test", str(cases), *trust]))

@@ -9,7 +9,7 @@ from expert.cli import options
 from expert.cli.line_protocol import input_lines
 from expert.cli.options import AgentWords, Game, Limit, ToMove, Trust
 from expert.cli.outputs import open_output
-from expert.cli.printing.output import say
+from expert.cli.printing.output import print_line
 from expert.support.errors import UsageError
 from expert.support.text import count
 
@@ -47,15 +47,13 @@ def play(
       expert play quarto --humans 0 --agent master --against risky
       expert play tictactoe --agent menace:blank=true --learn
     """
-    from expert.cli.interactive import Seat, Table
+    from expert.cli.interactive import Seat, TerminalGame
     from expert.tools.train import OnlineTrainer
 
     if against and humans:
         raise UsageError("--against makes two agents play each other, so it needs --humans 0")
-    load_options, game_seed = (
-        options.loading(limit, trust),
-        random.randrange(2**32) if seed is None else seed,
-    )
+    load_options = options.loading(limit, trust)
+    game_seed = random.randrange(2**32) if seed is None else seed
     main = Seat(lambda: options.open_agent(game, agent, load_options, game_seed))
     trainer = OnlineTrainer(main.agent, open_output) if learn else None
     other = (
@@ -63,7 +61,8 @@ def play(
         if against
         else main
     )
-    name, size = main.agent.game.name, len(main.agent.game.players)
+    name = main.agent.game.name
+    size = len(main.agent.game.players)
     if humans > size:
         raise UsageError(f"--humans cannot be {humans}: {name} has {count(size, 'seat')}")
     seats: list[Seat | None] = [main, *[other] * (size - 1)]
@@ -71,10 +70,10 @@ def play(
     seats[first_human : first_human + humans] = [None] * humans
     entries = input_lines()
     while True:
-        table = Table(main, seats, main.agent.game.read(position, to_move), entries)
+        table = TerminalGame(main, seats, main.agent.game.read(position, to_move), entries)
         if not table.play() or not trainer:
             return
         trainer.learn(table.history, table.state)
-        say(f"Learned from this game, and saved {trainer.out.path}.")
+        print_line(f"Learned from this game, and saved {trainer.out.path}.")
         if not humans:
             return

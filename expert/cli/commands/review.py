@@ -11,7 +11,14 @@ from typer import Argument, Option
 from expert.cli import options
 from expert.cli.options import Json, Limit, Seed, Trust
 from expert.cli.outputs import open_output, optional_output
-from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
+from expert.cli.printing.output import (
+    print_faults,
+    print_json,
+    print_line,
+    print_table,
+    progress,
+    warn,
+)
 from expert.support.errors import UsageError
 from expert.support.text import count, shortened
 
@@ -186,7 +193,7 @@ class _ReviewCommand(NamedTuple):
         page_out = optional_output(self.html, "review page")
         cases_out = optional_output(self.save_cases, "file of cases from review")
         games_out = optional_output(self.save, SAVED_GAMES)
-        say_faults(entrant.agent.warnings)
+        print_faults(entrant.agent.warnings)
         found = None
         with saving_to(games_out) as save, suppress(KeyboardInterrupt), progress("games") as bar:
             found = run(
@@ -206,7 +213,7 @@ class _ReviewCommand(NamedTuple):
         if cases_out:
             points = found.turning_points
             written = write_turning_points(cases_out, self.game_spec, entrant.spec, points)
-            say(f"Saved {count(written, 'case')} to {cases_out.path}.", stderr=True)
+            print_line(f"Saved {count(written, 'case')} to {cases_out.path}.", stderr=True)
         return self._show(found, game, page_out)
 
     def review_log(self, path: Path, edited: Path | None) -> bool:
@@ -226,7 +233,7 @@ class _ReviewCommand(NamedTuple):
 
             page_out.write(review_page(found, game))
         if self.json:
-            say_json(found.as_json())
+            print_json(found.as_json())
         else:
             _print_review(found, self.everything)
         return not found.interrupted
@@ -261,16 +268,16 @@ class _ReviewCommand(NamedTuple):
         pages = sum(bool(each.page) for each in done)
         index = str(classroom.index.path) if done else None
         if self.json:
-            say_json({"submissions": list(map(_submission_json, ranked(done))), "index": index})
+            print_json({"submissions": list(map(_submission_json, ranked(done))), "index": index})
         elif pages == len(entrants):
             for each in done:
                 if each.result and (each.error or each.result.warnings):
                     warn(f"{each.entrant.name}: {each.error or each.result.warnings[0]}")
-            say(f"The pages begin at {index}.")
+            print_line(f"The pages begin at {index}.")
         else:
             stopped = f"Stopped early, with {pages} of {count(len(entrants), 'page')} written."
             ranking = f" The ranking of {count(len(done), 'submission')} is in {index}."
-            say(stopped + ranking if done else stopped)
+            print_line(stopped + ranking if done else stopped)
         return pages == len(entrants)
 
 
@@ -295,35 +302,37 @@ def _print_ranking(submissions: Sequence["Submission[Review]"]) -> None:
             rows.append([str(rank), each.entrant.name, found.score_text(), results, note])
         else:
             rows.append(["", each.entrant.name, "", "", note])
-    say_table(["", "agent", "score", "won-drawn-lost", "note"], rows, left=(1, 4))
+    print_table(["", "agent", "score", "won-drawn-lost", "note"], rows, left=(1, 4))
 
 
 def _print_review(review: "Review", everything: bool) -> None:
     from expert.tools.mistakes import by_cause
 
     for number, sentence in enumerate(review.sentences()):
-        say((sentence, "" if number else "bold"))
+        print_line((sentence, "" if number else "bold"))
     for forfeit in review.forfeits[: None if everything else 1]:
-        say((f"It forfeited {count(len(review.forfeits), 'game')}, such as ", "yellow"), forfeit)
+        print_line(
+            (f"It forfeited {count(len(review.forfeits), 'game')}, such as ", "yellow"), forfeit
+        )
     groups = by_cause(review.turning_points)
     for blame, points in groups[: None if everything else _MAX_CAUSES]:
-        say("\n", (blame, "bold cyan"), f": {count(len(points), 'game')}")
+        print_line("\n", (blame, "bold cyan"), f": {count(len(points), 'game')}")
         for point in points[: None if everything else 1]:
-            say(f"  game {point.game}, move {point.move_number}: {point.harm}")
-            say((f"  {point.command}", "dim"))
+            print_line(f"  game {point.game}, move {point.move_number}: {point.harm}")
+            print_line((f"  {point.command}", "dim"))
     if len(groups) > _MAX_CAUSES and not everything:
         more = count(len(groups) - _MAX_CAUSES, "more cause")
-        say((f"\nThere are {more}; --all shows them.", "dim"))
+        print_line((f"\nThere are {more}; --all shows them.", "dim"))
     if review.worst_games:
-        say("\n", ("Worst games", "bold cyan"))
+        print_line("\n", ("Worst games", "bold cyan"))
     for worst in review.worst_games[: None if everything else _MAX_WORST_GAMES]:
-        say(f"  {worst}")
-        say((f"  {worst.command}", "dim"))
+        print_line(f"  {worst}")
+        print_line((f"  {worst.command}", "dim"))
     _print_rules(review, everything)
     for warning in review.warnings:
         warn(warning)
     if review.interrupted:
-        say(("Stopped early: this is what was finished.", "yellow"))
+        print_line(("Stopped early: this is what was finished.", "yellow"))
 
 
 def _print_rules(review: "Review", everything: bool) -> None:
@@ -335,10 +344,10 @@ def _print_rules(review: "Review", everything: bool) -> None:
         shown.append(slowest)
     header, rows = review.rule_table(shown)
     if rows:
-        say()
-        say_table(header, rows)
+        print_line()
+        print_table(header, rows)
     if len(rules) > len(shown):
-        say((f"--all shows all {len(review.rules)} rules.", "dim"))
+        print_line((f"--all shows all {len(review.rules)} rules.", "dim"))
     if review.never_fired:
         names = ", ".join(review.never_fired)
-        say(("Never fired: ", "yellow"), names if everything else shortened(names, 300))
+        print_line(("Never fired: ", "yellow"), names if everything else shortened(names, 300))

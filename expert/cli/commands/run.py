@@ -40,4 +40,12 @@ def run(
     """
     from expert.cli.running import run_files
 
-    run_files(files, options.loading(limit, trust), why, why_not, log, seed, json)
+    run_files(
+        files=files,
+        options=options.loading(limit, trust),
+        why=why,
+        why_not=why_not,
+        log=log,
+        seed=seed,
+        json=json,
+    )

@@ -6,7 +6,7 @@ import typer
 
 from expert.cli.line_protocol import answer_lines
 from expert.cli.options import Game, Json, Position, ToMove
-from expert.cli.printing.output import progress, say, say_json
+from expert.cli.printing.output import print_json, print_line, progress
 from expert.support.text import VALUE_NAMES
 
 
@@ -51,17 +51,17 @@ def solve(
     with progress("solving") as bar:
         solution = solve_position(loaded_game, oracle, state, value_only, seconds, bar)
     if json:
-        say_json(solution)
+        print_json(solution)
     elif solution.value is None:
-        say(f"Unknown: not solved within {seconds or solution.seconds:g} s.")
+        print_line(f"Unknown: not solved within {seconds or solution.seconds:g} s.")
     else:
         side = loaded_game.players[loaded_game.to_move(state)]
-        say(
+        print_line(
             f"It is {VALUE_NAMES[solution.value]} for {side}, to move.",
             (f"  {solution.seconds:.2f} s", "dim"),
         )
         if not value_only:
-            say(
+            print_line(
                 "Best: ",
                 " ".join(solution.best) if solution.best else "not found within the time limit",
             )

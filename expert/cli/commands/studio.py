@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Limit, Trust
-from expert.cli.printing.output import say
+from expert.cli.printing.output import print_line
 from expert.support.errors import UsageError
 
 
@@ -47,8 +47,8 @@ def studio(
     from expert.studio.server import serve, serve_log
 
     def ready(address: str) -> None:
-        say(f"The studio is at {address}")
-        say(("Ctrl-C stops it.", "dim"), stderr=True)
+        print_line(f"The studio is at {address}")
+        print_line(("Ctrl-C stops it.", "dim"), stderr=True)
         if browser:
             Timer(0.3, webbrowser.open, [address]).start()
 

@@ -8,9 +8,9 @@ import typer
 from typer import Option
 
 from expert.cli import options
-from expert.cli.fitting import FitOutputs, say_match
+from expert.cli.fitting import FitOutputs, print_match
 from expert.cli.options import Game, Json, Limit, Seed, Trust
-from expert.cli.printing.output import progress, say, say_json, warn
+from expert.cli.printing.output import print_json, print_line, progress, warn
 from expert.support.text import count, listed
 
 if TYPE_CHECKING:
@@ -118,22 +118,24 @@ def suggest(
     outputs.write_plot(result)
     if json:
         score = result.match.after if result.match else None
-        say_json(outputs.as_json(result) | {"score": score})
+        print_json(outputs.as_json(result) | {"score": score})
     elif not outputs.is_written:
-        say((f"It had no time to learn anything, so {outputs.path} is left as it is.", "yellow"))
+        print_line(
+            (f"It had no time to learn anything, so {outputs.path} is left as it is.", "yellow")
+        )
         if not result.interrupted:
-            say(_MORE_TIME)
+            print_line(_MORE_TIME)
     else:
-        _say_suggestion(
+        _print_suggestion(
             result, outputs.path, "agrees with the teacher" if teacher else "is optimal"
         )
-        say_match(result)
+        print_match(result)
     if result.interrupted:
         raise typer.Exit(130)
 
 
-def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
-    def say_score(label: str, score: "Accuracy") -> None:
+def _print_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
+    def print_score(label: str, score: "Accuracy") -> None:
         kind = "positions that it did not learn from" if suggestion.sampled else "positions"
         if score.never_loses is None:
             verdict = ""
@@ -143,36 +145,40 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
             verdict = " It loses only where perfect play also loses."
         else:
             verdict = " It can be beaten."
-        say((label, "bold"), f"{verb} in {score.optimal:,} of {score.positions:,} {kind}.{verdict}")
+        print_line(
+            (label, "bold"), f"{verb} in {score.optimal:,} of {score.positions:,} {kind}.{verdict}"
+        )
 
     before = suggestion.before
     is_learned = suggestion.method == "self-play"
     if suggestion.too_short and not suggestion.interrupted:
-        say(("The time was too short to learn anything.", "yellow"))
-        say(_MORE_TIME)
+        print_line(("The time was too short to learn anything.", "yellow"))
+        print_line(_MORE_TIME)
         return
     if before and before.optimal == before.positions and not suggestion.rules:
-        say(f"There is nothing to repair, so {out} only includes the rule base.")
+        print_line(f"There is nothing to repair, so {out} only includes the rule base.")
     else:
-        say(f"Wrote {count(len(suggestion.rules), 'rule')} to {out}.")
+        print_line(f"Wrote {count(len(suggestion.rules), 'rule')} to {out}.")
     for rule in suggestion.rules:
         changes = f"changes {rule.decides / max(1, suggestion.compared):.0%} of the moves"
-        say(
+        print_line(
             "  ",
             (rule.name, "bold cyan"),
             (f"  {changes}" if is_learned else f"  decides {rule.decides:,}", "dim"),
             f"\n    {rule.comment}",
         )
     if before:
-        say_score("Before: it ", before)
+        print_score("Before: it ", before)
     if is_learned:
-        say(f"It learned them from {count(suggestion.played, 'game')} against itself.")
+        print_line(f"It learned them from {count(suggestion.played, 'game')} against itself.")
     else:
-        say_score("After: it " if before else "It ", suggestion.after)
+        print_score("After: it " if before else "It ", suggestion.after)
     if before:
-        say(("A position counts only if every move that the rules leave tied is good.", "dim"))
+        print_line(
+            ("A position counts only if every move that the rules leave tied is good.", "dim")
+        )
     if suggestion.worse is not None:
-        say(f"It is worse in {count(suggestion.worse, 'position')}.")
+        print_line(f"It is worse in {count(suggestion.worse, 'position')}.")
     if not suggestion.exhaustive and not suggestion.sampled:
         warn(
             "it was stopped before every position was labelled"
@@ -185,6 +191,8 @@ def _say_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
             "raise their salience"
         )
     if pair := suggestion.twins:
-        say(("\nThe available facts cannot tell every good move from a bad one.", "yellow"))
-        say(f"{pair} Both moves have the same facts:", *(f"\n  {fact}" for fact in pair.facts))
-        say("Add a rule that derives a fact which tells them apart.")
+        print_line(("\nThe available facts cannot tell every good move from a bad one.", "yellow"))
+        print_line(
+            f"{pair} Both moves have the same facts:", *(f"\n  {fact}" for fact in pair.facts)
+        )
+        print_line("Add a rule that derives a fact which tells them apart.")

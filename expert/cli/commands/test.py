@@ -7,7 +7,7 @@ import typer
 
 from expert.cli import options
 from expert.cli.options import Json, Limit, Seed, Trust, Watch
-from expert.cli.printing.output import say, say_faults, say_json, warn
+from expert.cli.printing.output import print_faults, print_json, print_line, warn
 from expert.cli.watch import run_or_watch
 
 
@@ -39,16 +39,18 @@ def test(
       expert test mine.cases.yaml --watch
       expert test mistakes.cases.yaml --agent perfect
     """
-    from expert.cli.printing.explanations import case_as_json, say_explanation
+    from expert.cli.printing.explanations import case_as_json, print_explanation
     from expert.tools.cases.files import find_cases
     from expert.tools.cases.suite import load_suite
 
     def job() -> bool:
-        results, never_fired, explained = [], {}, False
+        results = []
+        never_fired = {}
+        explained = False
         host = options.callables_of(bridge)
         for path in find_cases(places or ["."]):
             suite = load_suite(path, options.loading(limit, trust), agent, seed, host)
-            say_faults(suite.warnings)
+            print_faults(suite.warnings)
             with closing(suite):
                 ran = [suite.run(index) for index in range(len(suite.cases))]
             results += ran
@@ -57,27 +59,27 @@ def test(
                 for warning in result.warnings:
                     warn(f"{result.file}:{result.line}: {warning}")
                 if result.explanation:
-                    say((f"FAILED {result.file}:{result.line}  {result.name}", "bold red"))
-                    say("\n".join(f"  {failure}" for failure in result.failures))
+                    print_line((f"FAILED {result.file}:{result.line}  {result.name}", "bold red"))
+                    print_line("\n".join(f"  {failure}" for failure in result.failures))
                     if everything or not explained:
-                        say()
-                        say_explanation(*suite.board_of(index), result.explanation)
-                        say()
+                        print_line()
+                        print_explanation(*suite.board_of(index), result.explanation)
+                        print_line()
                     explained = True
         failed = sum(bool(result.failures) for result in results)
         passed = len(results) - failed
         if json:
             cases = list(map(case_as_json, results))
-            say_json(
+            print_json(
                 {"passed": passed, "failed": failed, "cases": cases, "never_fired": never_fired}
             )
             return not failed
         for file, rules in never_fired.items():
             if rules:
-                say((f"Never fired in {file}: ", "yellow"), ", ".join(rules))
+                print_line((f"Never fired in {file}: ", "yellow"), ", ".join(rules))
         if failed > 1 and not everything:
-            say(("--all explains every failure.", "dim"))
-        say((f"{passed} passed, {failed} failed.", "bold red" if failed else "bold green"))
+            print_line(("--all explains every failure.", "dim"))
+        print_line((f"{passed} passed, {failed} failed.", "bold red" if failed else "bold green"))
         return not failed
 
     run_or_watch(job, watch)

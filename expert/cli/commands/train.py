@@ -10,7 +10,7 @@ from typer import Option
 from expert.cli import options
 from expert.cli.options import Game, Json, Limit, Plot, Samples, SaveSplit, Seed, Trust
 from expert.cli.outputs import open_output, optional_output
-from expert.cli.printing.output import progress, say, say_json, say_table, warn
+from expert.cli.printing.output import print_json, print_line, print_table, progress, warn
 from expert.support.errors import UsageError
 from expert.support.files import same_file
 from expert.support.text import count
@@ -108,32 +108,32 @@ def train(
     if plot_out:
         report.write_plot(plot_out)
     if isinstance(report, GamesReport):
-        _say_games_report(report, model_out.path, json)
+        _print_games_report(report, model_out.path, json)
     else:
         if split_out:
             write_split(split_out, loaded, report.split, seed)
-        _say_labels_report(report.fit, model_out.path, json)
+        _print_labels_report(report.fit, model_out.path, json)
     if report.interrupted:
         raise typer.Exit(130)
 
 
-def _say_games_report(report: "GamesReport", out: Path, json: bool) -> None:
+def _print_games_report(report: "GamesReport", out: Path, json: bool) -> None:
     if json:
-        say_json({"out": str(out)} | structs.asdict(report))
+        print_json({"out": str(out)} | structs.asdict(report))
         return
     trained_on = count(report.games, "game")
-    say(f"Wrote {out}, trained on {trained_on}. This took {report.seconds:.1f} s.")
+    print_line(f"Wrote {out}, trained on {trained_on}. This took {report.seconds:.1f} s.")
     if report.interrupted:
-        say(("Stopped early; --resume continues from here.", "yellow"))
+        print_line(("Stopped early; --resume continues from here.", "yellow"))
     else:
         last = report.curve[-1]
         results = f"won {last.wins:.0%} and lost {last.losses:.0%}"
-        say(f"In test games against {report.against} it {results}.")
+        print_line(f"In test games against {report.against} it {results}.")
 
 
-def _say_labels_report(report: "TrainingReport", out: Path, json: bool) -> None:
+def _print_labels_report(report: "TrainingReport", out: Path, json: bool) -> None:
     if json:
-        say_json(report)
+        print_json(report)
         return
     rows = [
         [hidden, f"{parameters:,}", *(f"{error:.1%}" for error in errors)]
@@ -141,9 +141,11 @@ def _say_labels_report(report: "TrainingReport", out: Path, json: bool) -> None:
     ]
     if rows:
         header = ["hidden", "parameters", "training error", "validation error", "bias", "variance"]
-        say_table(header, rows)
-    say(f"Wrote {out}, with hidden layers {report.hidden}. It plays an optimal move in:")
+        print_table(header, rows)
+    print_line(f"Wrote {out}, with hidden layers {report.hidden}. It plays an optimal move in:")
     shares = (report.training_optimal, report.validation_optimal, report.test_optimal)
     for share, size, part in zip(shares, report.positions, ("training", "validation", "test")):
-        say(f"  {share:.1%} of {size:,} {part} positions")
-    say(f"A random legal move is optimal in {report.random_optimal:.1%} of the test positions.")
+        print_line(f"  {share:.1%} of {size:,} {part} positions")
+    print_line(
+        f"A random legal move is optimal in {report.random_optimal:.1%} of the test positions."
+    )

@@ -8,9 +8,16 @@ import typer
 from typer import Option
 
 from expert.cli import options
-from expert.cli.fitting import FitOutputs, say_match
+from expert.cli.fitting import FitOutputs, print_match
 from expert.cli.options import Game, Json, Limit, Seed, Trust
-from expert.cli.printing.output import progress, say, say_faults, say_json, say_table, warn
+from expert.cli.printing.output import (
+    print_faults,
+    print_json,
+    print_line,
+    print_table,
+    progress,
+    warn,
+)
 from expert.support.errors import ExpertError
 from expert.support.text import count
 
@@ -74,7 +81,7 @@ def tune(
     load_options = options.loading(limit, trust)
     loaded = load_game(game)
     tunable = TunableAgent(loaded, agent or loaded.default_agent, load_options, from_zero)
-    say_faults(tunable.program.warnings)
+    print_faults(tunable.program.warnings)
     outputs = FitOutputs("tune", out, "tuned copy", plot, is_edit=tunable.is_in(out))
     tune_options = TuneOptions(
         seconds=seconds,
@@ -101,19 +108,21 @@ def tune(
     if json:
         scores = {name: getattr(result.match, name, None) for name in ("before", "after", "gain")}
         test_games = result.match.games if result.match else 0
-        say_json(outputs.as_json(result) | scores | {"games": test_games})
+        print_json(outputs.as_json(result) | scores | {"games": test_games})
     else:
         if not result.too_short:
-            _say_tuning(result, teacher or "the solver")
-        _say_what_was_written(result, outputs.path, outputs.is_written)
+            _print_tuning(result, teacher or "the solver")
+        _print_what_was_written(result, outputs.path, outputs.is_written)
         moved = (t for t in tunable.tunables if result.values[t.name] != t.value)
         if stopped := [t.name for t in moved if result.values[t.name] in (t.low, t.high)]:
-            say(f"At the end of its range: {', '.join(stopped)}. A wider range may do better.")
+            print_line(
+                f"At the end of its range: {', '.join(stopped)}. A wider range may do better."
+            )
     if result.interrupted:
         raise typer.Exit(130)
 
 
-def _say_tuning(result: "Tuning", judge: str) -> None:
+def _print_tuning(result: "Tuning", judge: str) -> None:
     games = count(result.played, "game")
     source = {
         "labels": f"the moves that {judge} found best",
@@ -123,36 +132,38 @@ def _say_tuning(result: "Tuning", judge: str) -> None:
     }[result.method]
     fitted = result.rejected or result.values
     rows = [[name, str(result.original[name]), str(new)] for name, new in fitted.items()]
-    say_table(["global", "before", "after"], rows)
-    say(f"It used the method {result.method}, and fitted to {source}.")
+    print_table(["global", "before", "after"], rows)
+    print_line(f"It used the method {result.method}, and fitted to {source}.")
     if result.optimal:
         old, new = result.optimal
-        say(
+        print_line(
             f"In the {count(result.positions, 'position')} that it was fitted to, it plays "
             f"a best move in {new:.1%}, compared with {old:.1%} before."
         )
-    say_match(result)
+    print_match(result)
     pairs = ((name, (new, result.original[name])) for name, new in fitted.items())
-    coarse = [name for name, own in pairs if all(type(n) is int and abs(n) <= 1 for n in own)]
+    coarse = [
+        name for name, numbers in pairs if all(type(n) is int and abs(n) <= 1 for n in numbers)
+    ]
     if coarse and result.is_doubtful:
-        say(
+        print_line(
             f"Whole numbers may be too coarse for {', '.join(coarse)}. "
             "To allow fractions, write a value with a decimal point, such as 1.0."
         )
 
 
-def _say_what_was_written(result: "Tuning", out: Path, is_written: bool) -> None:
+def _print_what_was_written(result: "Tuning", out: Path, is_written: bool) -> None:
     unchanged = f"{out} has the old values" if is_written else f"{out} is left as it is"
     if result.too_short:
-        say((f"The time was too short to learn anything, so {unchanged}.", "yellow"))
-        say("Raise --seconds, add --workers, or give a quicker opponent with --against.")
+        print_line((f"The time was too short to learn anything, so {unchanged}.", "yellow"))
+        print_line("Raise --seconds, add --workers, or give a quicker opponent with --against.")
     elif result.rejected:
-        say(f"So {unchanged}. Try another --method, or more --seconds.")
+        print_line(f"So {unchanged}. Try another --method, or more --seconds.")
     elif not is_written:
-        say(f"It found no new values, so {unchanged}.")
+        print_line(f"It found no new values, so {unchanged}.")
     elif result.interrupted:
-        say(f"Stopped early, and wrote the best so far to {out}.")
+        print_line(f"Stopped early, and wrote the best so far to {out}.")
     elif result.is_doubtful and result.values != result.original:
-        say(f"Wrote {out}. Without a clear gain, you may as well keep the old values.")
+        print_line(f"Wrote {out}. Without a clear gain, you may as well keep the old values.")
     else:
-        say(f"Wrote {out}.")
+        print_line(f"Wrote {out}.")

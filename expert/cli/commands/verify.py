@@ -9,7 +9,7 @@ import typer
 from expert.cli import options
 from expert.cli.options import AgentWords, Csv, Game, Json, Limit, Samples, Seed, Trust, Watch
 from expert.cli.outputs import optional_output
-from expert.cli.printing.output import progress, say, say_json, say_table, warn
+from expert.cli.printing.output import print_json, print_line, print_table, progress, warn
 from expert.cli.watch import run_or_watch
 from expert.support.errors import UsageError
 from expert.support.text import command_line, count
@@ -109,7 +109,7 @@ def verify(
             warn(warning)
         try:
             if json:
-                say_json(report.as_json())
+                print_json(report.as_json())
             else:
                 _print_report(report, ["expert", "explain", game], seed, everything)
         finally:  # A closed pipe must not cost the files.
@@ -121,7 +121,7 @@ def verify(
             write_rows(table_out, [table_row(spec, report)])
         if cases_out and report.mistakes:
             written = write_mistakes(cases_out, game, report.agent, report.mistakes)
-            say(f"Wrote {count(written, 'case')} to {cases_out.path}.", stderr=True)
+            print_line(f"Wrote {count(written, 'case')} to {cases_out.path}.", stderr=True)
             if not cases_out.path.name.endswith(SUFFIX):
                 warn(f"in a folder, expert test finds only the files named *{SUFFIX}")
         elif save_cases:
@@ -138,7 +138,7 @@ def verify(
             rows = [table_row(each.entrant.name, each.result, each.error) for each in marked]
             try:
                 if json:
-                    say_json({"agents": rows})
+                    print_json({"agents": rows})
                 else:
                     _print_submissions(marked)
             finally:
@@ -153,19 +153,21 @@ def _print_report(report: "Report", explain: list[str], seed: int, everything: b
     from expert.tools.mistakes import by_cause, up_to_symmetry
 
     for number, sentence in enumerate(report.sentences(report.agent)):
-        say((sentence, "bold green" if sentence.startswith("Proved") else "" if number else "bold"))
+        print_line(
+            (sentence, "bold green" if sentence.startswith("Proved") else "" if number else "bold")
+        )
     for defeat in report.defeats:
-        say((str(defeat), "red"))
+        print_line((str(defeat), "red"))
     for blame, mistakes in by_cause(report.mistakes):
         distinct = up_to_symmetry(mistakes)
-        say("\n", (blame, "bold cyan"), f"  {count(len(mistakes), 'mistake')}", end="")
-        say(f", {len(distinct)} up to symmetry")
+        print_line("\n", (blame, "bold cyan"), f"  {count(len(mistakes), 'mistake')}", end="")
+        print_line(f", {len(distinct)} up to symmetry")
         for mistake in distinct[: None if everything else _MAX_SHOWN]:
             after = f" after {' '.join(mistake.after)}" if mistake.after else ""
-            say(f"  {mistake.position}{after}  {mistake.harm}")
+            print_line(f"  {mistake.position}{after}  {mistake.harm}")
         words = [*explain, distinct[0].position, "--agent", report.agent]
         words += ["--why-not", distinct[0].best[0], *(["--seed", str(seed)] if seed else [])]
-        say(("  " + command_line(words), "dim"))
+        print_line(("  " + command_line(words), "dim"))
     if report.changes is not None:
         _print_changes(report, everything)
 
@@ -175,13 +177,13 @@ def _print_changes(report: "Report", everything: bool) -> None:
     changes = sorted(report.changes or (), key=lambda change: order.index(change.effect))
     effects: Counter[str] = Counter(change.effect for change in changes)
     summary = ", ".join(f"{effects[effect]:,} {effect}" for effect in order)
-    say("\n", (f"The move changed in {count(len(changes), 'position')}: {summary}.", "bold"))
+    print_line("\n", (f"The move changed in {count(len(changes), 'position')}: {summary}.", "bold"))
     shown = changes[: None if everything else _MAX_CHANGES_SHOWN]
     if shown:
         rows = [[c.position, " ".join(c.before), " ".join(c.after), c.effect] for c in shown]
-        say_table(["position", "before", "after", "effect"], rows, left=(0, 1, 2, 3))
+        print_table(["position", "before", "after", "effect"], rows, left=(0, 1, 2, 3))
     if len(shown) < len(changes):
-        say((f"and {len(changes) - len(shown):,} more; --all shows them", "dim"))
+        print_line((f"and {len(changes) - len(shown):,} more; --all shows them", "dim"))
 
 
 def _print_submissions(submissions: list["Submission[Report]"]) -> None:
@@ -196,4 +198,4 @@ def _print_submissions(submissions: list["Submission[Report]"]) -> None:
             rows.append([name, optimal, str(len(report.mistakes)), answers[report.never_loses], ""])
         else:
             rows.append([name, "", "", "", each.error or ""])
-    say_table(["agent", "optimal", "mistakes", "never loses", "error"], rows, left=(0, 3, 4))
+    print_table(["agent", "optimal", "mistakes", "never loses", "error"], rows, left=(0, 3, 4))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from textwrap import wrap
 from typing import Any
 
-from expert.cli.printing.output import Piece, say
+from expert.cli.printing.output import Piece, print_line
 from expert.games.game import Game
 from expert.games.picture import Picture, Square, picture_of, priorities_as_notes
 
@@ -13,7 +13,7 @@ _LINE_WIDTH = 100
 _MOST_LINES_OF_MOVES = 4  # Beside a board. The best moves are always among them.
 
 
-def say_board(
+def print_board(
     game: Game[Any],
     state: Any,
     chosen: Mapping[str, float] = {},
@@ -24,7 +24,7 @@ def say_board(
     picture = picture_of(game, state, priorities_as_notes(chosen), best, last)
     lines = [*_board(picture), *_listed(picture, chosen)]
     for line in lines:
-        say(*line)
+        print_line(*line)
     return len(lines)
 
 

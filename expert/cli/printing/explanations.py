@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from expert.cli.printing.boards import say_board
-from expert.cli.printing.output import say, say_json, warn
+from expert.cli.printing.boards import print_board
+from expert.cli.printing.output import print_json, print_line, warn
 from expert.engine.decision import Decision
 from expert.explain.data import (
     Derivation,
@@ -45,32 +45,32 @@ _SHRINKING = [
 ]
 
 
-def say_output_and_warnings(decision: Decision) -> None:
+def print_output_and_warnings(decision: Decision) -> None:
     """Print the rules' output and warnings to standard error."""
     if decision.output:
-        say(decision.output.rstrip("\n"), stderr=True)
+        print_line(decision.output.rstrip("\n"), stderr=True)
     for warning in decision.warnings:
         warn(warning)
 
 
-def say_record(
+def print_record(
     record: Record, why_not: str | None, everything: bool, facts: bool, json: bool
 ) -> None:
     if json:
-        say_json(record_as_json(record, why_not, facts))
+        print_json(record_as_json(record, why_not, facts))
         return
-    say_explanation(record.game, record.state, record.explain(why_not), everything)
+    print_explanation(record.game, record.state, record.explain(why_not), everything)
     if facts:
-        say_facts(record.facts())
+        print_facts(record.facts())
 
 
-def say_explanation(
+def print_explanation(
     game: Game[Any] | None, state: Any, explanation: Explanation, everything: bool = False
 ) -> None:
     height = _SCREEN_HEIGHT
     if game:
-        height -= say_board(game, state, explanation.chosen, explanation.best) + 1
-        say()
+        height -= print_board(game, state, explanation.chosen, explanation.best) + 1
+        print_line()
     for warning in explanation.warnings:
         warn(warning)
     if everything:
@@ -78,7 +78,7 @@ def say_explanation(
     else:
         lines = _one_screen(explanation, max(height, _LEAST_HEIGHT))
     for line in lines:
-        say(*line)
+        print_line(*line)
 
 
 def _one_screen(explanation: Explanation, height: int) -> list[Line]:
@@ -92,11 +92,11 @@ def _one_screen(explanation: Explanation, height: int) -> list[Line]:
     return lines
 
 
-def say_facts(facts: Sequence[FinalFact]) -> None:
-    say("\n", ("Facts", "bold underline"))
+def print_facts(facts: Sequence[FinalFact]) -> None:
+    print_line("\n", ("Facts", "bold underline"))
     for each in sorted(facts, key=lambda each: each.relation):
         origin = f"from {each.rule}, firing {each.made_by}" if each.rule else "given"
-        say(f"  {each.fact}  ", (origin, "dim"))
+        print_line(f"  {each.fact}  ", (origin, "dim"))
 
 
 # JSON

@@ -30,7 +30,7 @@ def console(stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def say(*pieces: Piece, stderr: bool = False, end: str = "\n") -> None:
+def print_line(*pieces: Piece, stderr: bool = False, end: str = "\n") -> None:
     from rich.text import Text
 
     styled = ((each, "") if isinstance(each, str) else each for each in pieces)
@@ -39,24 +39,24 @@ def say(*pieces: Piece, stderr: bool = False, end: str = "\n") -> None:
 
 
 def warn(message: str) -> None:
-    say(("warning: ", "yellow"), message, stderr=True)
+    print_line(("warning: ", "yellow"), message, stderr=True)
 
 
-def say_faults(faults: "Iterable[Diagnostic]", stderr: bool = True) -> None:
+def print_faults(faults: "Iterable[Diagnostic]", stderr: bool = True) -> None:
     for fault in faults:
         heading, _, rest = str(fault).partition("\n")
         style = "bold red" if fault.severity == "error" else "bold yellow"
-        say((heading, style), f"\n{rest}\n" if rest else "\n", stderr=stderr)
+        print_line((heading, style), f"\n{rest}\n" if rest else "\n", stderr=stderr)
 
 
 def report(error: ExpertError) -> None:
     if isinstance(error, CheckError):
-        say_faults(error.diagnostics)
+        print_faults(error.diagnostics)
     else:
-        say(("error: ", "bold red"), str(error), stderr=True)
+        print_line(("error: ", "bold red"), str(error), stderr=True)
 
 
-def say_json(data: object) -> None:
+def print_json(data: object) -> None:
     """Print one line of JSON and flush it. It is ASCII, so control codes are escaped."""
     import json
 
@@ -65,7 +65,7 @@ def say_json(data: object) -> None:
     print(json.dumps(msgspec.to_builtins(data)), flush=True)
 
 
-def say_table(header: list[str], rows: list[list[str]], left: tuple[int, ...] = (0,)) -> None:
+def print_table(header: list[str], rows: list[list[str]], left: tuple[int, ...] = (0,)) -> None:
     """Print a table without wrapping. Columns align right, except for those in `left`."""
     cells = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
@@ -74,7 +74,7 @@ def say_table(header: list[str], rows: list[list[str]], left: tuple[int, ...] = 
             cell.ljust(width) if column in left else cell.rjust(width)
             for column, (cell, width) in enumerate(zip(row, widths))
         )
-        say(("  ".join(padded).rstrip(), "" if number else "bold"))
+        print_line(("  ".join(padded).rstrip(), "" if number else "bold"))
 
 
 @contextmanager
@@ -87,7 +87,7 @@ def progress(label: str) -> Iterator["Progress"]:
             nonlocal last
             if monotonic() - last > _SECONDS_BETWEEN_LINES:
                 last = monotonic()
-                say(f"{label}: {done:,}" + (f" of {total:,}" if total else ""), stderr=True)
+                print_line(f"{label}: {done:,}" + (f" of {total:,}" if total else ""), stderr=True)
 
         yield log
         return

@@ -82,7 +82,8 @@ class Reader(dict[int, Value]):
         self.last_facts: deque[int] = deque(maxlen=_FEW_VALUES)  # Their addresses.
 
     def __missing__(self, address: int) -> Value:
-        cell, self._address[0] = self._cell, address
+        cell = self._cell
+        self._address[0] = address
         kind = cell.header.type
         value: Value
         if kind == MULTIFIELD:
@@ -129,7 +130,9 @@ class Reader(dict[int, Value]):
     def fact(self, pointer: Pointer) -> Fact:
         template = lib.FactDeftemplate(pointer)
         relation, slots, names = self._shapes.get(template) or self._shape(template)
-        cell, address, read_slot = self._cell, self._address, lib.GetFactSlot
+        cell = self._cell
+        address = self._address
+        read_slot = lib.GetFactSlot
         values = []
         self._in_fact = True
         for name in names:
@@ -142,8 +145,12 @@ class Reader(dict[int, Value]):
         if not (pointer := lib.GetNextFactInTemplate(template, ffi.NULL)):
             return []
         relation, slots, names = self._shapes.get(template) or self._shape(template)
-        cell, address, facts = self._cell, self._address, []
-        read_slot, following, new = lib.GetFactSlot, lib.GetNextFactInTemplate, tuple.__new__
+        cell = self._cell
+        address = self._address
+        facts = []
+        read_slot = lib.GetFactSlot
+        following = lib.GetNextFactInTemplate
+        new = tuple.__new__
         self._in_fact = True
         while pointer:
             values = []
@@ -158,7 +165,9 @@ class Reader(dict[int, Value]):
         return facts
 
     def instance(self, pointer: Pointer) -> Instance:
-        kind, cell, address = lib.InstanceClass(pointer), self._cell, self._address
+        kind = lib.InstanceClass(pointer)
+        cell = self._cell
+        address = self._address
         if kind not in self._classes:
             lib.ClassSuperclasses(kind, cell, True)
             classes = (text_of(lib.DefclassName(kind)), *fields(self[address[0]]))
@@ -199,7 +208,9 @@ class Writer(dict[Value, Pointer]):
         if len(values) > _FEW_VALUES and _WORDS.issuperset(map(type, values)):
             deque(map(append, repeat(builder), map(self.__getitem__, values)), 0)  # It runs in C.
             return
-        strings, last, cell = self._strings.get, None, None
+        strings = self._strings.get
+        last = None
+        cell = None
         for value in values:
             if (kind := type(value)) is str or kind is int:
                 cell = self[value]
@@ -210,7 +221,8 @@ class Writer(dict[Value, Pointer]):
 
     def cell(self, value: Any) -> Pointer:
         """A cell that holds the value. It is valid until the next conversion."""
-        kind, cell = type(value), self._cell
+        kind = type(value)
+        cell = self._cell
         if kind in _WORDS:
             return self[value]
         if kind is tuple:
@@ -311,7 +323,8 @@ class Clips:
         self._false = lib.FalseSymbol(env)
         multifield = lib.CreateMultifieldBuilder(env, 16)
         keeper, self._scratch, self._none = (self._builder() for _ in range(3))
-        self.reader, self._writer = Reader(keeper), Writer(env, keeper, multifield)
+        self.reader = Reader(keeper)
+        self._writer = Writer(env, keeper, multifield)
         self._finalizer = weakref.finalize(self, _destroy, env, self._builders, multifield)
         self._finalizer.atexit = False
         receivers[env] = weakref.ref(self)
@@ -363,7 +376,8 @@ class Clips:
         lib.FCBCall(self._none, query, result := self._result)
         if result.header.type != MULTIFIELD:
             return []
-        found, read = result.multifieldValue, self.reader.fact
+        found = result.multifieldValue
+        read = self.reader.fact
         return [read((found.contents + n).factValue) for n in range(found.length)]
 
     def last_fact(self) -> Pointer:
@@ -407,7 +421,8 @@ class Clips:
             ):
                 result.value = self._writer.cell(value).value
                 if type(value) is tuple:
-                    result.begin, result.range = 0, len(value)
+                    result.begin = 0
+                    result.range = len(value)
         except BaseException as error:
             self.failure = error
         if self.failure is not None:
@@ -430,7 +445,9 @@ class Clips:
 
     def _arguments(self, context: Pointer) -> list[Value] | None:
         """None if evaluating an argument failed."""
-        argument, address, reader = self._argument, self._argument_address, self.reader
+        argument = self._argument
+        address = self._argument_address
+        reader = self.reader
         values = []
         for _ in range(lib.UDFArgumentCount(context)):
             if not lib.UDFNextArgument(context, _ANY_TYPE, argument):
@@ -451,7 +468,8 @@ class Clips:
         )
 
     def on_write(self, stream: Pointer, text: Pointer) -> None:
-        name, data = ffi.string(stream), ffi.string(text, MOST_OUTPUT)
+        name = ffi.string(stream)
+        data = ffi.string(text, MOST_OUTPUT)
         if name in _STREAMS:
             self.output += data[: MOST_OUTPUT - len(self.output)]
             if name != b"stdout":
@@ -534,7 +552,8 @@ class Clips:
         """The activations of the highest salience in the module that has the focus."""
         if focus := lib.GetFocus(self.env):
             lib.SetCurrentModule(self.env, focus)
-        top, activation = self.next_salience(), ffi.NULL
+        top = self.next_salience()
+        activation = ffi.NULL
         while activation := lib.GetNextActivation(self.env, activation):
             if lib.ActivationGetSalience(activation) != top:
                 return

@@ -10,7 +10,7 @@ from time import monotonic
 from expert.engine.clips.binding import Callback, Clips, FactPointer, Pointer
 from expert.engine.clips.failures import complaints, error_at
 from expert.engine.clips.instrument import Instrumented
-from expert.engine.clips.outside import Outside, reachable
+from expert.engine.clips.outside import OutsideFunctions, reachable
 from expert.engine.clips.run_state import Exited, Run
 from expert.engine.outcome import Vote
 from expert.engine.turn import (
@@ -64,7 +64,7 @@ class Callbacks:
         self._program = program = text.program
         self._limits = limits
         self._status = status
-        self._outside = Outside(
+        self._outside = OutsideFunctions(
             clips,
             program,
             call_out=self._call_out,
@@ -72,7 +72,7 @@ class Callbacks:
             amend=lambda result: self.run.amend_last_call(result),
         )
         self.calls_out = bool(functions or reachable(program))
-        own: dict[str, Callback] = {
+        built_in: dict[str, Callback] = {
             **{name: partial(self._vote, verb, None) for name, verb in VERBS.items()},
             **self._outside.functions(),
             "tick": self._tick,
@@ -86,12 +86,12 @@ class Callbacks:
             "try": self.note_reports,
         }
         if INPUT in functions:
-            own |= {name: partial(self._read, name, functions[INPUT]) for name in KEYBOARD}
+            built_in |= {name: partial(self._read, name, functions[INPUT]) for name in KEYBOARD}
         for rule, number in text.numbers.items():
             for name in rule.called & text.verbs:
-                own[f"{name}-{number}"] = partial(self._vote, VERBS[name], rule.rule)
+                built_in[f"{name}-{number}"] = partial(self._vote, VERBS[name], rule.rule)
             clips.define(f"expert-firing-{number}", partial(self.begin_firing, rule), raw=True)
-        for name, callback in own.items():
+        for name, callback in built_in.items():
             clips.define(f"expert-{name}", callback)
         for name, function in functions.items():
             if name not in (INPUT, OUTPUT, WHY):
@@ -131,7 +131,8 @@ class Callbacks:
         """A verb that is called from a function is not told its rule."""
         run = self.run
         amount: float = 0
-        counter, rule = run.counter, rule or (run.firing.rule if run.firing else None)
+        counter = run.counter
+        rule = rule or (run.firing.rule if run.firing else None)
         if verb.has_amount:
             if words and type(words[-1]) is tuple:
                 words = tuple(field for word in words for field in fields(word))
@@ -146,7 +147,7 @@ class Callbacks:
             salience = run.salience
         vote = Vote(verb.name, counter.name(words), amount, rule.name if rule else None)
         counter.cast(vote, salience)
-        if verb.keeps and not run.paused and counter.floor is not None:
+        if verb.keeps and not run.paused and counter.cutoff_salience is not None:
             self._pause()
 
     def amount(self, value: Value, rule: Rule | None = None) -> float:
@@ -173,13 +174,15 @@ class Callbacks:
 
     def send_output(self) -> None:
         if self._unsent:
-            text, self._unsent = self._unsent.decode(errors="replace"), bytearray()
+            text = self._unsent.decode(errors="replace")
+            self._unsent = bytearray()
             self._functions[OUTPUT](text)
 
     @contextmanager
     def _waiting(self) -> Iterator[None]:
         """The time that a person takes does not count against the limit."""
-        run, started = self.run, monotonic()
+        run = self.run
+        started = monotonic()
         if self._status:
             self._status.allow_extra(math.inf)
         yield
@@ -229,7 +232,8 @@ class Callbacks:
         clips.errors.clear()
 
     def _tick(self, site: int) -> None:
-        run, address = self.run, self._clips.stack_address()
+        run = self.run
+        address = self._clips.stack_address()
         run.stack_top = max(run.stack_top, address)
         too_deep = run.stack_top - address > self._limits.stack_kb * 1024
         if not too_deep and not run.is_late():
@@ -262,8 +266,11 @@ class Callbacks:
         """The host's `input` gets what was printed since the last question, and gives a line."""
         if stream and stream[0] not in ("t", "stdin"):
             return self._call_out(name, partial(self._outside.builtin, name), *stream)
-        run, output, host = self.run, self._clips.output, self._program.host
-        prompt, run.prompted = Text(output[run.prompted :].decode(errors="replace")), len(output)
+        run = self.run
+        output = self._clips.output
+        host = self._program.host
+        prompt = Text(output[run.prompted :].decode(errors="replace"))
+        run.prompted = len(output)
         self.send_output()
         skips_blanks = name.startswith("read") and name != "readline" and host and host.is_program
         with self._waiting():
@@ -311,7 +318,8 @@ class Callbacks:
                 name, function, arguments, self.asks_host and name in self._functions
             )
         except Exception as error:
-            program, names = self._program, {name, *(KEYBOARD if name == "input" else ())}
+            program = self._program
+            names = {name, *(KEYBOARD if name == "input" else ())}
             self._blame_a_caller(
                 [r for r in program.rules if any(names & each.called for each in program.reach(r))]
             )

@@ -14,9 +14,9 @@ from expert.engine.clips.binding import Clips
 from expert.engine.clips.callbacks import Callbacks
 from expert.engine.clips.failures import error_at, has_stopped, run_error, shared_error
 from expert.engine.clips.instrument import Instrumented
-from expert.engine.clips.loader import Loaded
+from expert.engine.clips.loader import LoadedProgram
 from expert.engine.clips.outside import NOT_REPEATABLE, overloaded
-from expert.engine.clips.persistent_facts import KeptFacts
+from expert.engine.clips.persistent_facts import FactsKeptInClips
 from expert.engine.clips.recorder import Recorder, RecordingText
 from expert.engine.clips.run_state import Exited, Run
 from expert.engine.outcome import SET, Observer, Outcome, Step, Vote
@@ -30,7 +30,8 @@ from expert.support.text import listed
 
 # Firings between looks at the clock. The number is odd, because CLIPS prints "rule firing limit
 # reached" when a run ends at exactly half of its limit.
-_SLICE, _SLICE_NEAR_A_DEADLINE = 127, 13
+_SLICE = 127
+_SLICE_NEAR_A_DEADLINE = 13
 _FACTS_BETWEEN_LOOKS = 500
 _FACTS_NEAR_A_DEADLINE = 8
 _FIRINGS_SAMPLED = 256
@@ -53,7 +54,7 @@ class Engine:
         """Only an observable engine takes observers, and only a plain one keeps facts."""
         self.config = config
         self.program = config.program
-        self.loaded: Loaded | None = None
+        self.loaded: LoadedProgram | None = None
         self._functions = functions
         self._status = status
         self._mode = mode
@@ -77,13 +78,15 @@ class Engine:
         self._holds: tuple[str, int] | None = None  # A session, and how many of its turns have run.
         self.open()
 
-    def open(self) -> Loaded:
+    def open(self) -> LoadedProgram:
         """The loaded program. It is loaded afresh if the last run could have changed it."""
         if self._spent:
             self._add_up_costs()
             self.close()
         if not self.loaded:
-            config, status, text = self.config, self._status, self.text
+            config = self.config
+            status = self._status
+            text = self.text
             self.clips = clips = Clips()
             run = Run(Turn((), calls=config.loading_calls), config.limits.seconds)
             self.callbacks = Callbacks(clips, text, config.limits, self._functions, status, run)
@@ -91,9 +94,10 @@ class Engine:
             self._recorder = (
                 Recorder(clips, text, self.callbacks) if isinstance(text, RecordingText) else None
             )
-            self.loaded, self._spent = Loaded(clips, config, text), False
+            self.loaded = LoadedProgram(clips, config, text)
+            self._spent = False
             self.callbacks.add_fact = self.loaded.add_one
-            self._kept: KeptFacts | None = None
+            self._kept: FactsKeptInClips | None = None
             self.config = structs.replace(config, loading_calls=run.recorded_turn().calls)
         return self.loaded
 
@@ -105,7 +109,8 @@ class Engine:
     def matching_costs(self) -> dict[int, int]:
         """By rule, the comparisons and memory changes of its joins since the last call."""
         self._add_up_costs()
-        costs, self._costs = self._costs, Counter()
+        costs = self._costs
+        self._costs = Counter()
         return dict(costs)
 
     def _add_up_costs(self) -> None:
@@ -130,7 +135,8 @@ class Engine:
         try:
             if self._reaches_outside_unseen and turn.calls is not None:
                 raise RuleError(NOT_REPEATABLE, file=self.program.name)
-            held, self._holds = self._holds, None
+            held = self._holds
+            self._holds = None
             goes_on = held == (turn.session, len(turn.earlier)) and self._mode == "plain"
             loaded = self.loaded if self.loaded and (goes_on or not self._spent) else self.open()
             if not goes_on and (turn.calls or turn.earlier or self.clips.swallowed):
@@ -157,13 +163,13 @@ class Engine:
         finally:
             self._in_use.release()
 
-    def _begin(self, loaded: Loaded, turn: Turn) -> tuple[Run, Sequence[Fact]]:
+    def _begin(self, loaded: LoadedProgram, turn: Turn) -> tuple[Run, Sequence[Fact]]:
         """Clear the last turn away, and return the new run and the facts that it still needs."""
         callbacks = self.callbacks
         seconds = self.config.limits.seconds if turn.seconds is None else turn.seconds
         callbacks.run = run = Run(turn, seconds)
         if turn.kept:
-            self._kept = self._kept or KeptFacts(loaded)
+            self._kept = self._kept or FactsKeptInClips(loaded)
             if self._mode == "plain" and not loaded.first_values and self._kept.serves(turn):
                 self._kept.update(turn, run.is_late)
                 if not self.clips.errors and not self.clips.failure:
@@ -174,9 +180,11 @@ class Engine:
             self._kept.forget()
         if callbacks.calls_out or loaded.has_impure_conditions:
             # Clearing evaluates conditions, which must leave no mark on the new run.
-            callbacks.run, callbacks.muted = Run(turn, seconds), True
+            callbacks.run = Run(turn, seconds)
+            callbacks.muted = True
             loaded.clear()
-            callbacks.run, callbacks.muted = run, False
+            callbacks.run = run
+            callbacks.muted = False
             loaded.begin()
         else:
             loaded.restart()
@@ -184,7 +192,7 @@ class Engine:
             loaded.retract_first_values()
         return run, turn.all_facts()
 
-    def _decide(self, loaded: Loaded, turn: Turn, observers: Sequence[Observer]) -> Outcome:
+    def _decide(self, loaded: LoadedProgram, turn: Turn, observers: Sequence[Observer]) -> Outcome:
         run, facts = self._begin(loaded, turn)
         self._assert(loaded, run, facts)
         if self._recorder:
@@ -195,17 +203,20 @@ class Engine:
         return self._outcome(loaded, run, fired)
 
     def _decide_in_steps(
-        self, loaded: Loaded, turn: Turn, observers: Sequence[Observer], goes_on: bool
+        self, loaded: LoadedProgram, turn: Turn, observers: Sequence[Observer], goes_on: bool
     ) -> Outcome:
         """Run a batch file's script, and the turns of a session, with no reset in between."""
-        script, recorder, fired = self.program.script, self._recorder, 0
+        script = self.program.script
+        recorder = self._recorder
+        fired = 0
         with ExitStack() as stack:
             for number, each in enumerate([turn] if goes_on else [*turn.earlier, turn]):
                 is_first = not (goes_on or number)
                 if is_first and not script:
                     run, facts = self._begin(loaded, each)
                 else:
-                    run, facts = self._go_on(loaded, each), each.all_facts()
+                    run = self._go_on(loaded, each)
+                    facts = each.all_facts()
                 if recorder and is_first:
                     stack.enter_context(recorder.recording(run, observers))
                 if each is turn and number:
@@ -215,9 +226,10 @@ class Engine:
         self._holds = (turn.session, len(turn.earlier) + 1) if turn.session else None
         return self._outcome(loaded, run, fired)
 
-    def _go_on(self, loaded: Loaded, turn: Turn) -> Run:
+    def _go_on(self, loaded: LoadedProgram, turn: Turn) -> Run:
         """Begin a run in which all is as the last one left it, but for the moves on offer."""
-        run, seconds = Run(turn, self.config.limits.seconds), self.config.limits.seconds
+        run = Run(turn, self.config.limits.seconds)
+        seconds = self.config.limits.seconds
         run.shuffled = self.callbacks.run.shuffled
         run.has_copies = self.callbacks.run.has_copies
         self.callbacks.run = run
@@ -228,7 +240,7 @@ class Engine:
         return run
 
     def _follow(
-        self, loaded: Loaded, run: Run, steps: Sequence[Node | None], facts: Sequence[Fact]
+        self, loaded: LoadedProgram, run: Run, steps: Sequence[Node | None], facts: Sequence[Fact]
     ) -> int:
         """None stands for a plain run. The host's facts go in before the last run."""
         runs = [n for n, step in enumerate(steps) if not step or step.head == "run"]
@@ -252,8 +264,9 @@ class Engine:
             self._recorder.catch_up(run)
         return fired
 
-    def _assert(self, loaded: Loaded, run: Run, facts: Sequence[Fact]) -> None:
-        clips, turn = self.clips, run.turn
+    def _assert(self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact]) -> None:
+        clips = self.clips
+        turn = run.turn
         if clips.errors or clips.failure:
             self._check(run)
         if len(facts) == 1:
@@ -268,7 +281,7 @@ class Engine:
             self._check(run)
 
     def _add(
-        self, loaded: Loaded, run: Run, facts: Sequence[Fact], move: Value | None = None
+        self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact], move: Value | None = None
     ) -> None:
         distinct, copies = split_copies(facts)
         self._add_in_parts(loaded, run, distinct, move)
@@ -278,7 +291,7 @@ class Engine:
                 self._add_in_parts(loaded, run, copies, move)
 
     def _add_in_parts(
-        self, loaded: Loaded, run: Run, facts: Sequence[Fact], move: Value | None
+        self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact], move: Value | None
     ) -> None:
         size = _FACTS_BETWEEN_LOOKS if run.turn.seconds is None else _FACTS_NEAR_A_DEADLINE
         for first in range(0, len(facts), size):
@@ -286,15 +299,19 @@ class Engine:
                 self._check(run)
             loaded.add(facts[first : first + size], move)
 
-    def _outcome(self, loaded: Loaded, run: Run, fired: int) -> Outcome:
-        clips, callbacks, turn, counter = self.clips, self.callbacks, run.turn, run.counter
+    def _outcome(self, loaded: LoadedProgram, run: Run, fired: int) -> Outcome:
+        clips = self.clips
+        callbacks = self.callbacks
+        turn = run.turn
+        counter = run.counter
         if clips.on_output:
             callbacks.send_output()
         if clips.files:  # `put-char` goes past our router.
             clips.call(b"flush")
-        for fact in loaded.scored() if loaded.has_scored else ():
-            amount = callbacks.amount(fact.values[(fact.slots or ()).index("chosen")])
-            counter.cast(Vote(SET, counter.name_of(fact), amount))
+        if loaded.has_scored:
+            for fact in loaded.scored():
+                amount = callbacks.amount(fact.values[(fact.slots or ()).index("chosen")])
+                counter.cast(Vote(SET, counter.name_of(fact), amount))
         try:
             keep, chosen = counter.count()
         except OverflowError:
@@ -304,18 +321,21 @@ class Engine:
         if turn.kept and self._kept and self._kept.serves(turn):  # The order of firing may vary.
             results.sort(key=str)
             if turn.moves is None:
-                keep, chosen = tuple(sorted(keep)), dict(sorted(chosen.items()))
+                keep = tuple(sorted(keep))
+                chosen = dict(sorted(chosen.items()))
         return Outcome(
-            run.recorded_turn() if callbacks.calls_out or self._reaches_outside_unseen else turn,
-            keep,
-            chosen,
-            counter.votes,
-            counter.words,
-            results,
-            self._output(run) if clips.output else "",
-            run.reports,
-            fired,
-            counter.floor,
+            turn=run.recorded_turn()
+            if callbacks.calls_out or self._reaches_outside_unseen
+            else turn,
+            keep=keep,
+            chosen=chosen,
+            votes=counter.votes,
+            words=counter.words,
+            results=results,
+            output=self._output(run) if clips.output else "",
+            reports=run.reports,
+            firings=fired,
+            cutoff_salience=counter.cutoff_salience,
         )
 
     def _output(self, run: Run) -> str:
@@ -324,27 +344,36 @@ class Engine:
 
     def _fire(self, run: Run, left: int | None = None) -> int:
         """`left` is the most rules to fire, as in `(run 3)`."""
-        clips, counter, limit = self.clips, run.counter, self.config.limits.firings
-        fired, slice_ = 0, _SLICE if run.turn.seconds is None else _SLICE_NEAR_A_DEADLINE
+        clips = self.clips
+        counter = run.counter
+        limit = self.config.limits.firings
+        fired = 0
+        slice_ = _SLICE if run.turn.seconds is None else _SLICE_NEAR_A_DEADLINE
         recent: deque[tuple[str, str]] | None = None
         if self._counts_aloud:
             slice_ = max(limit - _FIRINGS_SAMPLED, 1) | 1
         while not run.halted and left != 0:
-            if counter.floor is not None:
+            if counter.cutoff_salience is not None:
                 salience = clips.next_salience()
-                if salience is None or salience < counter.floor:
+                if salience is None or salience < counter.cutoff_salience:
                     break
             if run.shuffled:
                 self._shuffle(run)
             # The last firings before the limit go one by one, so that a loop can be named.
-            singly = counter.floor is not None or run.shuffled or limit - fired < _FIRINGS_SAMPLED
+            singly = (
+                counter.cutoff_salience is not None
+                or run.shuffled
+                or limit - fired < _FIRINGS_SAMPLED
+            )
             if self._computes_saliences:  # Only the agenda knows them.
                 clips.skip_finished_modules()
                 run.salience = clips.next_salience() or 0
                 singly = True
             if left is not None:
-                singly, left = True, left - (not clips.next_rule()[1].startswith("expert-probe"))
-            most, run.paused = 1 if singly else slice_, singly
+                singly = True
+                left = left - (not clips.next_rule()[1].startswith("expert-probe"))
+            most = 1 if singly else slice_
+            run.paused = singly
             step = clips.run(most)
             fired += step
             if fired >= min(_SLICE, limit // 2):

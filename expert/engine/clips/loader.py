@@ -21,10 +21,11 @@ Shape = tuple[str, tuple[str, ...] | None]  # A relation and its slots.
 Function = tuple[str, bytes]  # A module and the name of a function in it.
 _LARGEST_GROUP = 24
 _WIDEST_ORDERED = 6
-_shape_of, _values_of = itemgetter(0, 1), itemgetter(2)
+_shape_of = itemgetter(0, 1)
+_values_of = itemgetter(2)
 
 
-class Loaded:
+class LoadedProgram:
     """A program in an environment. The caller has defined the functions that its text calls."""
 
     def __init__(self, clips: Clips, config: EngineConfig, text: Instrumented) -> None:
@@ -157,7 +158,8 @@ class Loaded:
 
         A call costs as much as several facts, so those of one shape go in groups.
         """
-        errors, first = self.clips.errors, () if move is None else (move,)
+        errors = self.clips.errors
+        first = () if move is None else (move,)
         for shape, same in groupby(facts, _shape_of):
             rows = list(map(_values_of, same))
             width = None
@@ -165,7 +167,8 @@ class Loaded:
                 widths = set(map(len, rows))
                 width = widths.pop() if len(widths) == 1 else _WIDEST_ORDERED + 1
                 if width > _WIDEST_ORDERED:  # Each goes in as one multifield.
-                    rows, width = [(row,) for row in rows], 1
+                    rows = [(row,) for row in rows]
+                    width = 1
             for start in range(0, len(rows), _LARGEST_GROUP):
                 group = rows[start : start + _LARGEST_GROUP]
                 key = shape, len(group), width, move is not None
@@ -216,10 +219,12 @@ class Loaded:
     def _new_instance(self, kind: Construct, variables: dict[str, str]) -> str:
         """A field that the class lacks is left out, and the field `name` names the instance."""
         self.clips.enter(kind.module)
-        own = map(str, fields(self.clips.evaluate(b"class-slots", [kind.name, "inherit"])))
+        slot_names = map(str, fields(self.clips.evaluate(b"class-slots", [kind.name, "inherit"])))
         given = {slot.replace("_", "-"): variable for slot, variable in variables.items()}
         filled = [
-            f"({slot} {given[key]})" for slot in own if (key := slot.replace("_", "-")) in given
+            f"({slot} {given[key]})"
+            for slot in slot_names
+            if (key := slot.replace("_", "-")) in given
         ]
         name = f"(sym-cat {given['name']})" if "name" in given else ""
         return f"(make-instance {name} of {kind.name} {' '.join(filled)})"
@@ -244,10 +249,13 @@ class Loaded:
 
     def _starts_as_nil(self, relation: str) -> bool:
         """A user's own version of the host's template may leave out the type of `chosen`."""
-        ours, own = self.program.host_templates.get(relation), self.program.templates.get(relation)
-        if not (ours and own and "chosen" in ours.slots):
+        ours, declared = (
+            self.program.host_templates.get(relation),
+            self.program.templates.get(relation),
+        )
+        if not (ours and declared and "chosen" in ours.slots):
             return False
-        slots = (slot for slot in own.node.forms("slot") if slot.items[1].text == "chosen")
+        slots = (slot for slot in declared.node.forms("slot") if slot.items[1].text == "chosen")
         return any(not slot.forms() for slot in slots)
 
     def _modules_for(self, relation: str, slots: tuple[str, ...] | None) -> list[str]:
@@ -294,11 +302,16 @@ class Loaded:
         if not self.program.is_reusable or len(self._templates) < len(self._results):
             self._templates = list(filter(None, map(self.clips.template, self._results)))
         found = self._joined(list(map(self.clips.reader.facts_of, self._templates)))
-        for each in self.clips.instances() if self._classes else ():
-            name, classes, *values = each.values
-            slots = ("name", *(each.slots or ())[2:])
-            wanted = (self._classes.get(str(kind)) for kind in fields(classes))
-            found += (Fact(own, slots, (str(name), *values)) for own in wanted if own)
+        if self._classes:
+            for each in self.clips.instances():
+                name, classes, *values = each.values
+                slots = ("name", *(each.slots or ())[2:])
+                wanted = (self._classes.get(str(kind)) for kind in fields(classes))
+                found += (
+                    Fact(class_name, slots, (str(name), *values))
+                    for class_name in wanted
+                    if class_name
+                )
         return found
 
     def _joined(self, by_template: list[list[Fact]]) -> list[Fact]:

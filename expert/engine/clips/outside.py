@@ -48,7 +48,7 @@ CallOut = Callable[..., Value]
 
 
 def guarded(call: Node, parts: list[str], program: Program) -> list[str]:
-    """The parts of a call, changed so that it can reach outside only through `Outside`."""
+    """The parts of a call, changed so that it can reach outside only through `OutsideFunctions`."""
     head, *arguments = parts
     if head not in _GUARDED or head in program.routines:
         return parts
@@ -91,7 +91,7 @@ def overloaded(program: Program) -> set[str]:
     return (program.routines.keys() & _GUARDED) - REPLACED - CLOCKS
 
 
-class Outside:
+class OutsideFunctions:
     def __init__(
         self,
         clips: Clips,

@@ -4,17 +4,17 @@ from collections.abc import Callable, Hashable
 from functools import cache
 
 from expert.engine.clips.binding import Pointer, retract
-from expert.engine.clips.loader import Loaded
+from expert.engine.clips.loader import LoadedProgram
 from expert.engine.turn import Turn
 from expert.facts.copies import are_identical
 from expert.language.shortcuts import update_path
 from expert.language.syntax.values import Fact
 
 
-class KeptFacts:
+class FactsKeptInClips:
     """Matches among unchanged facts stay in the network, and only go on the agenda again."""
 
-    def __init__(self, loaded: Loaded) -> None:
+    def __init__(self, loaded: LoadedProgram) -> None:
         self._loaded = loaded
         self._program = program = loaded.program
         self._is_quick = cache(lambda *case: update_path(program, *case).is_quick)
@@ -35,19 +35,24 @@ class KeptFacts:
     def update(self, turn: Turn, is_late: Callable[[], bool]) -> None:
         """Leave CLIPS as if it had been reset and given the turn's kept facts, if there is time."""
         assert turn.kept
-        loaded, facts = self._loaded, turn.kept.facts
+        loaded = self._loaded
+        facts = turn.kept.facts
         if self._relations != turn.kept.relations:
             self._start(turn.kept.relations)
         else:
             loaded.retract_after(self._initial + len(self._facts))
-        held, pointers, get = self._facts, self._pointers, self._facts.get
+        held = self._facts
+        pointers = self._pointers
+        get = self._facts.get
         is_known = turn.kept.id and self._id in (turn.kept.id, turn.kept.previous)
-        keys, self._id = turn.kept.changed if is_known else facts, None
+        keys = turn.kept.changed if is_known else facts
+        self._id = None
         for key in keys:
             if not are_identical(fact := facts[key], get(key)):
                 if key in pointers:
                     retract(pointers[key])
-                pointers[key], held[key] = loaded.add_one(fact), fact
+                pointers[key] = loaded.add_one(fact)
+                held[key] = fact
             if loaded.clips.errors or is_late():
                 return
         if len(held) > len(facts):
@@ -59,10 +64,14 @@ class KeptFacts:
             refresh()
 
     def _start(self, relations: frozenset[str]) -> None:
-        loaded, program = self._loaded, self._program
+        loaded = self._loaded
+        program = self._program
         loaded.clear()
         loaded.begin()
-        self._facts, self._pointers, self._relations, self._id = {}, {}, relations, None
+        self._facts = {}
+        self._pointers = {}
+        self._relations = relations
+        self._id = None
         self._initial = len(loaded.clips.evaluate(b"get-fact-list"))  # type: ignore[arg-type]
         lasting = relations | program.initial_relations
         # A rule that needs any other fact gets new matches on every turn anyway.

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from expert.engine.clips.binding import Clips
 from expert.engine.clips.engine import HIGHEST_SALIENCE, Engine
-from expert.engine.clips.loader import Loaded
+from expert.engine.clips.loader import LoadedProgram
 from expert.engine.clips.recorder import Variables, fact_addresses
 from expert.engine.outcome import ADDRESS, TIME_FACTOR, WITNESS, Bindings, Matches, Outcome, Probe
 from expert.engine.turn import EngineConfig, Functions
@@ -34,7 +34,7 @@ class Prober:
         self._engine = Engine(structs.replace(config, limits=limits), functions, mode="probing")
         self._rules = config.program.numbered_rules
         self._effects = Effects(config.program)
-        self._loaded: Loaded | None = None
+        self._loaded: LoadedProgram | None = None
         self._can_go_stale: dict[tuple[int, int], bool] = {}  # By rule and condition.
         self._removals = {rule: self._effects.removed_by(rule) for rule in self._rules}
         self._has_witness: set[tuple[int, int]] = set()
@@ -242,17 +242,17 @@ class Prober:
         names = defaultdict(list)
         for rule, length in prefixes:
             names[self._rules[rule].module].append(_name(rule, length))
-        for module, own in names.items():
-            self._engine.clips.run_again(module, own)
+        for module, rule_names in names.items():
+            self._engine.clips.run_again(module, rule_names)
 
     # Building probes
 
     def _conditions(self, rule: int) -> list[Condition]:
-        own = self._rules[rule].rule
-        assert own
-        return own.conditions
+        parsed = self._rules[rule].rule
+        assert parsed
+        return parsed.conditions
 
-    def _build(self, loaded: Loaded, number: int) -> None:
+    def _build(self, loaded: LoadedProgram, number: int) -> None:
         rule = self._rules[number]
         conditions = self._conditions(number)
         clips = loaded.clips
@@ -279,13 +279,14 @@ class Prober:
         shortest = 1 if rule.module == "MAIN" else 0
         for length in range(shortest, len(conditions) + 1):
             # Reading facts is slow, and only a whole match needs them.
-            own = added if length == len(conditions) else {}
+            added_here = added if length == len(conditions) else {}
             prefix = " ".join(
-                f"{own[each.node]} <- {text}" if each.node in own else text
+                f"{added_here[each.node]} <- {text}" if each.node in added_here else text
                 for each, text in zip(conditions[:length], texts)
             )
             variables = Variables(
-                conditions[:length], extra=[own[c.node] for c in conditions if c.node in own]
+                conditions[:length],
+                extra=[added_here[c.node] for c in conditions if c.node in added_here],
             )
             name = _name(number, length)
             clips.define(name, partial(self._matched, number, length, variables), raw=True)

@@ -15,7 +15,8 @@ def refusals(
     The texts call `expert-NAME` in place of each unsafe function. Those and `functions` do nothing.
     An empty text stands for `(clear)`.
     """
-    found, stand_ins_called = {}, list[bool]()
+    found = {}
+    stand_ins_called = list[bool]()
     clips = _environment(functions, stand_ins_called)
     for index, (module, text) in enumerate(constructs):
         if workers.status:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from expert.language.builtins import DROPPED, REFUSED, builtins
 from expert.language.directives import TIES
-from expert.language.editor.index import Index, Scope, Word, words_in
+from expert.language.editor.index import Index, OpenFile, Word, words_in
 from expert.language.lookahead import PREFIX, RENAMED
 from expert.language.syntax.constructs import CONDITIONS, CONSTRUCTS, NEGATIONS, SHAPES, name_of
 from expert.language.syntax.reader import comments
@@ -48,7 +48,7 @@ class Completions(NamedTuple):
     options: list[Option]
 
 
-def complete(scope: Scope, offset: int) -> Completions:
+def complete(scope: OpenFile, offset: int) -> Completions:
     """The likeliest options come first."""
     text = scope.source.text
     for comment in comments(scope.source):
@@ -73,13 +73,13 @@ def _tidy(options: Iterable[Option]) -> list[Option]:
     return list(first.values())
 
 
-def _directive(scope: Scope, name: str) -> Iterator[Option]:
+def _directive(scope: OpenFile, name: str) -> Iterator[Option]:
     if name == "ties":
         yield from _plain(TIES, "value")
         return
-    own = scope.source.path
-    given = {own, *(each.path for each in (scope.host.sources if scope.host else ()))}
-    for folder in filter(None, (own and own.parent, *scope.include_paths, KNOWLEDGE)):
+    open_path = scope.source.path
+    given = {open_path, *(each.path for each in (scope.host.sources if scope.host else ()))}
+    for folder in filter(None, (open_path and open_path.parent, *scope.include_paths, KNOWLEDGE)):
         paths = (path for path in sorted(folder.glob("*.clp")) if path not in given)
         yield from _plain((path.stem for path in paths), "file")
 
@@ -260,22 +260,22 @@ def _comment_after(form: Node, end: int) -> str:
     return found[1] if found else ""
 
 
-class Entry(NamedTuple):
+class OutlineEntry(NamedTuple):
     name: Node
     kind: str  # That of a `Word`.
     comment: str
     form: Node
-    children: list["Entry"]
+    children: list["OutlineEntry"]
 
 
-def outline(source: Source) -> list[Entry]:
-    entries: list[Entry] = []
+def outline(source: Source) -> list[OutlineEntry]:
+    entries: list[OutlineEntry] = []
     for word in words_in([source])[0]:
         form = word.place.form
         if word.use == "define":
             comment = printable(shortened(comment_of(word), 200))
-            entry = Entry(word.node, word.kind, comment, form, [])
+            entry = OutlineEntry(word.node, word.kind, comment, form, [])
             (entries[-1].children if word.kind == "slot" else entries).append(entry)
         elif form.kind == "defmessage-handler" and word.node in form.items[2:3]:
-            entries.append(Entry(word.node, "function", form.items[1].text, form, []))
+            entries.append(OutlineEntry(word.node, "function", form.items[1].text, form, []))
     return entries

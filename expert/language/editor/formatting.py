@@ -69,7 +69,8 @@ class _Printer:
         self._unsplit = {line for line, _ in silenced(source)}
 
     def file(self, forms: list[Node]) -> str:
-        end, was_tall = 0, False
+        end = 0
+        was_tall = False
         for form in forms:
             gap = _gap(("\n" if end == 0 else "") + self._text[end : form.start])
             after_previous = len(self._lines)
@@ -83,7 +84,8 @@ class _Printer:
             # Only constructs of one line may follow each other without an empty line.
             if end and first > after_previous and (was_tall or is_tall) and all(gap.lines):
                 self._lines.insert(after_previous, _Line(0))
-            end, was_tall = form.end, is_tall
+            end = form.end
+            was_tall = is_tall
         self._break(_gap(("\n" if end == 0 else "") + self._text[end:] + "\n"), 0, 0)
         text = "\n".join(_with_comments(self._lines)).strip("\n")
         return text and text + "\n"
@@ -95,7 +97,8 @@ class _Printer:
             line.add(node.text)
             return
         indents = _Indents(node, line)
-        own_lines, widths = _on_own_lines(node), self._name_widths(node)
+        own_lines = _on_own_lines(node)
+        widths = self._name_widths(node)
         line.add("(")
         end = node.start + 1
         for index, item in enumerate(node.items):
@@ -166,12 +169,14 @@ class _Indents:
 
     def note(self, index: int, column: int, starts_line: bool) -> None:
         form = self._form
-        item, fits = form.items[index], column <= self._rightmost
+        item = form.items[index]
+        fits = column <= self._rightmost
         if self._aligns_next and fits and not starts_line:
             self.body = column
         self._aligns_next = index == 0 and bool(form.head) and not self._is_block
         if form.head == "if" and item.text in ("then", "else") and starts_line:
-            self._else, self._aligns_next = column, True
+            self._else = column
+            self._aligns_next = True
             self.body = self.opening + _INDENT * (2 if column > self.opening + 1 else 1)
         if item.text in ("&", "|"):
             if self._connective is None and fits:

@@ -43,17 +43,17 @@ _INNER_ROLES = {
 _IMPORTED = {"relation": "deftemplate", "function": "deffunction", "global": "defglobal"}
 
 
-class Place(NamedTuple):
+class FormContext(NamedTuple):
     """A form, and its role: the keyword of a construct, or `pattern`, `slot`, `call` and so on."""
 
     form: Node
     role: str
-    parent: Place | None = None
+    parent: FormContext | None = None
     relation: str = ""  # of the fact that this form matches, asserts, changes or declares
     use: Use = "use"
 
-    def outwards(self) -> Iterator[Place]:
-        place: Place | None = self
+    def outwards(self) -> Iterator[FormContext]:
+        place: FormContext | None = self
         while place:
             yield place
             place = place.parent
@@ -65,7 +65,7 @@ class Word(NamedTuple):
     node: Node
     kind: str
     use: Use
-    place: Place
+    place: FormContext
     relation: str = ""
     slot: str = ""  # A value's slot, or its position in an ordered fact.
 
@@ -96,9 +96,9 @@ class _ConstructWords:
         self._asserts = {use.node for use in construct.asserts}
         self._facts: dict[str, str] = {}  # The relation of each variable that holds a fact.
         relation = construct.name if construct.kind == "deftemplate" else ""
-        self._add(Place(construct.node, construct.kind, None, relation))
+        self._add(FormContext(construct.node, construct.kind, None, relation))
 
-    def _add(self, place: Place) -> None:
+    def _add(self, place: FormContext) -> None:
         items = place.form.items
         if place.role == "member" and len(items) > 1:
             self._facts[items[0].text] = bare(items[1].text)
@@ -112,26 +112,28 @@ class _ConstructWords:
             elif item.kind in ("symbol", "global"):
                 self.words.append(self._word(place, index))
 
-    def _place_of(self, form: Node, outer: Place) -> Place:
+    def _place_of(self, form: Node, outer: FormContext) -> FormContext:
         if form in self._calls:
-            return Place(form, "call", outer)
+            return FormContext(form, "call", outer)
         if form in self._asserts:
-            return Place(form, "fact", outer, bare(form.head), "assert")
+            return FormContext(form, "fact", outer, bare(form.head), "assert")
         if form.kind == "pattern":
-            return Place(form, "pattern", outer, bare(form.head), "match")
+            return FormContext(form, "pattern", outer, bare(form.head), "match")
         if form.kind != "form":
-            return Place(form, form.kind, outer)
+            return FormContext(form, form.kind, outer)
         call = outer.form
         if call in self._calls and call.head in ("modify", "duplicate"):
-            return Place(form, "slot", outer, self._facts.get(call.items[1].text, ""), "assert")
+            return FormContext(
+                form, "slot", outer, self._facts.get(call.items[1].text, ""), "assert"
+            )
         if call in self._calls and call.head in QUERIES:
-            return Place(form, "members", outer)
+            return FormContext(form, "members", outer)
         role = _INNER_ROLES.get(outer.role, "other")
         if role in ("slot", "declaration"):
-            return Place(form, role, outer, outer.relation, outer.use)
-        return Place(form, role, outer)
+            return FormContext(form, role, outer, outer.relation, outer.use)
+        return FormContext(form, role, outer)
 
-    def _variable(self, node: Node, place: Place) -> None:
+    def _variable(self, node: Node, place: FormContext) -> None:
         """`?fact:slot` is two words."""
         name, colon, slot = node.text.partition(":")
         if not (colon and name in self._facts):
@@ -144,7 +146,7 @@ class _ConstructWords:
             part = Node("symbol", slot, (), node.source, middle + 1, node.end)
             self.words.append(Word(part, "slot", "match", place, self._facts[name]))
 
-    def _word(self, place: Place, index: int) -> Word:
+    def _word(self, place: FormContext, index: int) -> Word:
         items = place.form.items
         node = items[index]
         role = place.role
@@ -169,7 +171,7 @@ class _ConstructWords:
         return Word(node, kind, place.use, place, place.relation)
 
 
-class Scope(NamedTuple):
+class OpenFile(NamedTuple):
     """One file, and all that is loaded with it."""
 
     source: Source
@@ -179,7 +181,7 @@ class Scope(NamedTuple):
     after: Sequence[Source] = ()
 
     @property
-    def own(self) -> list[Source]:
+    def user_sources(self) -> list[Source]:
         return [*self.before, self.source, *self.after]
 
     @property
@@ -189,7 +191,9 @@ class Scope(NamedTuple):
     def sources(self) -> list[Source]:
         """In loading order. `source` stands in for any other copy of its file."""
         includes = Includes(self.include_paths, self.options)
-        for each in (EXPORT_ALL, *self.host.sources, *self.own) if self.host else self.own:
+        for each in (
+            (EXPORT_ALL, *self.host.sources, *self.user_sources) if self.host else self.user_sources
+        ):
             includes.add(each)
         path = self.source.path and self.source.path.resolve()
         return [
@@ -216,7 +220,7 @@ class Symbol(NamedTuple):
 
 
 class Index:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: OpenFile) -> None:
         self.scope = scope
         self.sources = scope.sources()
         self.words, self._modules = words_in(self.sources)
@@ -231,12 +235,13 @@ class Index:
 
     def word_at(self, offset: int) -> Word | None:
         """The word that the cursor is in, or else the one that it follows."""
-        own = (word for word in reversed(self.words) if word.node.source is self.scope.source)
-        return next((word for word in own if word.node.start <= offset <= word.node.end), None)
+        in_file = (word for word in reversed(self.words) if word.node.source is self.scope.source)
+        return next((word for word in in_file if word.node.start <= offset <= word.node.end), None)
 
     def present(self, relation: str) -> str:
         """Strip `after-` from a look-ahead relation, which shares the symbol of its original."""
-        host, name = self.scope.host, relation.removeprefix(PREFIX)
+        host = self.scope.host
+        name = relation.removeprefix(PREFIX)
         is_ahead = host and host.looks_ahead and name in self._made and relation not in self._made
         return name if is_ahead else relation
 
@@ -282,7 +287,7 @@ class Index:
         return self._modules.of.get(word.construct, "MAIN")
 
 
-def references_among(index: Index, symbol: Symbol, others: Iterable[Scope]) -> list[Word]:
+def references_among(index: Index, symbol: Symbol, others: Iterable[OpenFile]) -> list[Word]:
     """Add the uses in those other programs that load a file which defines the symbol."""
     found = index.references(symbol)
     if symbol.kind == "variable" or not found:

@@ -224,7 +224,7 @@ def _slots_of_query(program: Program, construct: Construct, query: Node) -> Iter
         for node in query.walk():
             owner, _, slot = node.variable.partition(":")
             if owner == variable and slot and slot not in template.slots:
-                known = [f"{variable}:{own}" for own in template.slots]
+                known = [f"{variable}:{slot_name}" for slot_name in template.slots]
                 hint = spelling(node.text, known) or slot_list(template)
                 yield fault(construct, node, "unknown-slot", f"{name} has no slot {slot}", hint)
 
@@ -276,10 +276,10 @@ def bare_returns(program: Program) -> Iterator[Diagnostic]:
 
 def _bodies(construct: Construct) -> list[tuple[Node, ...]]:
     """Each list of actions that run one after another."""
-    own = construct.rule.actions if construct.rule else ()
+    body = construct.rule.actions if construct.rule else ()
     if construct.node.kind in ROUTINES:
-        own = body_of(construct.node)
-    return [own, *(call.arguments for call in construct.calls if call.head in _HAVE_BODIES)]
+        body = body_of(construct.node)
+    return [body, *(call.arguments for call in construct.calls if call.head in _HAVE_BODIES)]
 
 
 def loops(program: Program) -> Iterator[Diagnostic]:
@@ -353,8 +353,8 @@ def _always_differs(values: tuple[Node, ...], old: str) -> bool:
 
 def _may_be_stopped(program: Program, construct: Construct, call: Node, relation: str) -> bool:
     """The rule itself, or another that its changes can activate, may end the loop."""
-    own = (c for each in program.reach(construct) for c in each.calls if c is not call)
-    if any(each.head in _MAY_STOP for each in own):
+    other_calls = (c for each in program.reach(construct) for c in each.calls if c is not call)
+    if any(each.head in _MAY_STOP for each in other_calls):
         return True
     changed = {relation, *(use.relation for use in construct.asserts)}
     salience = construct.rule.salience if construct.rule else None

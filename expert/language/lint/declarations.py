@@ -140,7 +140,7 @@ def duplicates(program: Program) -> Iterator[Diagnostic]:
         ):
             continue
         is_forward = each.kind == "deffunction" and not body_of(earlier)
-        if (same_file or earlier.source in program.own) and not is_forward:
+        if (same_file or earlier.source in program.user_sources) and not is_forward:
             place = f"line {earlier.line}" if same_file else f"{earlier.source.name}:{earlier.line}"
             message = f"{each.name} replaces the {each.kind.removeprefix('def')} at {place}"
             yield warning(each, each.node.items[1], "duplicate-name", message, "rename one")
@@ -275,8 +275,8 @@ def _may_fit(fact: Node, pattern: Node) -> bool:
         return False
     slots = {form.head: form for form in fact.forms()}
     pairs = [(slots[s.head], s) for s in slot_forms(pattern) if s.head in slots]
-    for own, wanted in pairs if slot_forms(pattern) else [(fact, pattern)]:
-        for value, group in zip(own.arguments, constraints(wanted)):
+    for given, wanted in pairs if slot_forms(pattern) else [(fact, pattern)]:
+        for value, group in zip(given.arguments, constraints(wanted)):
             if group[0].text.startswith("$") or value.text.startswith("$"):
                 break
             if (

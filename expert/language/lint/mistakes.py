@@ -299,12 +299,17 @@ def _slot_of_variable(construct: Construct) -> Iterator[Mistake]:
     addresses = {each.address: each.node for each in rule.all_conditions() if each.address}
     if not addresses:
         return
-    own = {*bound_by(rule.conditions), *construct.rebound}
+    bound = {*bound_by(rule.conditions), *construct.rebound}
     queries = (call.items[1] for call in construct.calls if call.head in QUERIES and call.arguments)
     queried = {node.variable for members in queries for node in members.walk()}
     for node in construct.node.walk():
         variable, _, slot = node.variable.replace(":", ".").partition(".")
-        if slot and variable in addresses and node.variable not in own and variable not in queried:
+        if (
+            slot
+            and variable in addresses
+            and node.variable not in bound
+            and variable not in queried
+        ):
             is_object = addresses[variable].head == "object"
             text = (
                 f"(send {variable} get-{slot})"

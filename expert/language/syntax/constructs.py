@@ -238,9 +238,10 @@ class Rule:
     @cached_property
     def salience(self) -> int | None:
         """The rule's salience, or None if it is computed."""
-        for form in self.declaration.forms("salience") if self.declaration else ():
-            value = constant(form.items[-1])
-            return value if isinstance(value, int) else None
+        if self.declaration:
+            for form in self.declaration.forms("salience"):
+                value = constant(form.items[-1])
+                return value if isinstance(value, int) else None
         return 0
 
     def all_conditions(self) -> Iterator[Condition]:

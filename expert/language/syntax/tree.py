@@ -57,7 +57,16 @@ class Source:
         if len(excerpt) > _LONGEST_EXCERPT:  # Many faults on one huge line would each repeat it.
             excerpt = excerpt[:_LONGEST_EXCERPT] if column < _LONGEST_EXCERPT else ""
         return Diagnostic(
-            self.name, line, column, code, severity, message, hint, rule, excerpt, end - start
+            file=self.name,
+            line=line,
+            column=column,
+            code=code,
+            severity=severity,
+            message=message,
+            hint=hint,
+            rule=rule,
+            excerpt=excerpt,
+            width=end - start,
         )
 
 

@@ -64,14 +64,16 @@ class PositionEncoding:
 
     def listener(self, module: str) -> str:
         """A test runs the moment that the fact is asserted, before any rule can retract it."""
-        move, names = self._notation.move, " ".join(self._notation.move_variables)
+        move = self._notation.move
+        names = " ".join(self._notation.move_variables)
         answer = f"(progn (expert-choose {names}) (halt) FALSE)"
         return f"(defrule {module}::expert-answer {move} (test {answer}) =>)"
 
     def turn(
         self, state: Any, moves: Sequence[str], seed: int, position: str, history: History = ()
     ) -> Turn:
-        board, kinds = self._notation.board, self._notation.board.marks(state)
+        board = self._notation.board
+        kinds = self._notation.board.marks(state)
         facts = [each[kind] for each, kind in zip(self._squares, kinds)]
         if self._board:
             marks = tuple(self._notation.marks[kinds[n]] for n in self._board_order)

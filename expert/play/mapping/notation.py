@@ -29,7 +29,8 @@ class MappedBoard:
                 f"a mapping needs a game for two on a grid, in which a move names a square, "
                 f"and {game.name} is not one"
             )
-        self.rows, self.columns = board.rows, board.columns
+        self.rows = board.rows
+        self.columns = board.columns
         self.places = list(product(range(self.rows), range(self.columns)))
         self.gravity = isinstance(game, KInARow) and game.gravity
 
@@ -48,7 +49,9 @@ class MappedBoard:
         return self._grid.ends(state, move)[1]
 
     def _moves_are_squares(self) -> bool:
-        game, state, rng = self.game, self.game.start(), Random(0)
+        game = self.game
+        state = self.game.start()
+        rng = Random(0)
         for _ in range(_SAMPLED_MOVES):
             if moves := game.moves(state):
                 if len({self.square_of(state, move) for move in moves}) < len(moves):
@@ -59,7 +62,8 @@ class MappedBoard:
 
 class Notation:
     def __init__(self, board: MappedBoard, file: AgentFile, mapping: FactMapping) -> None:
-        self.board, self.game = board, board.game
+        self.board = board
+        self.game = board.game
         self._file = file
         rows = self._names(".mapping.first_row", mapping.first_row, board.rows)
         columns = self._names(".mapping.first_column", mapping.first_column, board.columns)
@@ -130,8 +134,10 @@ def filled(shape: Node, values: Mapping[str, Value]) -> Fact:
 
     if not (slots := shape.forms()):
         return Fact(shape.head, None, fill(shape.arguments))
-    own = tuple(each[0] if len(each) == 1 else each for each in (fill(s.arguments) for s in slots))
-    return Fact(shape.head, tuple(slot.head for slot in slots), own)
+    filled_slots = tuple(
+        each[0] if len(each) == 1 else each for each in (fill(s.arguments) for s in slots)
+    )
+    return Fact(shape.head, tuple(slot.head for slot in slots), filled_slots)
 
 
 def illegal_answer(position: str, rule: str | None, move: str) -> MoveError:

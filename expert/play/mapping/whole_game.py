@@ -31,7 +31,7 @@ class Move(NamedTuple):
     is_own: bool
 
 
-class Line(NamedTuple):
+class PrintedLine(NamedTuple):
     text: str
     move: int | None = None  # The index of the opponent's move that it names, wholly or in part.
 
@@ -40,7 +40,11 @@ class Dialogue:
     """The state of one run. After `moves`, it is the program's turn."""
 
     def __init__(
-        self, lines: Sequence[Line], moves: Sequence[Move], squares: Collection[Key], echoes: int
+        self,
+        lines: Sequence[PrintedLine],
+        moves: Sequence[Move],
+        squares: Collection[Key],
+        echoes: int,
     ) -> None:
         """`echoes` is how often the program asserts a typed move before it makes its own."""
         self.overheard: list[Key] | None = None  # If it is set, it collects the last turn's facts.
@@ -169,8 +173,10 @@ class WholeGameEncoding:
 
     def listener(self, module: str) -> str:
         """The test hears a move as it is asserted. The rule fires only to replace it."""
-        move, variables = self._notation.move, self._notation.move_variables
-        played, numbers = f"?*expert-played-{module}*", count()
+        move = self._notation.move
+        variables = self._notation.move_variables
+        played = f"?*expert-played-{module}*"
+        numbers = count()
         pattern = re.sub(r"(?<=\s)\?(?=[\s)])", lambda _: f"?other{next(numbers)}", str(move))
         change = f"(retract ?fact) (assert {pattern})"
         if slots := [str(slot) for slot in move.forms() if _VARIABLE.search(str(slot))]:
@@ -215,10 +221,12 @@ class WholeGameEncoding:
         self, history: Sequence[str], moves: Sequence[str] | None, seed: int, echoes: int
     ) -> Turn:
         """The turn must be run before the next is made. Its outcome records the dialogue."""
-        notation, game = self._notation, self._notation.game
+        notation = self._notation
+        game = self._notation.game
         states = self._states(history)
-        state, me = states[-1], game.to_move(states[-1])
-        lines = list(map(Line, self._starts[me != game.to_move(states[0])]))
+        state = states[-1]
+        me = game.to_move(states[-1])
+        lines = list(map(PrintedLine, self._starts[me != game.to_move(states[0])]))
         made: list[Move] = []
         for before, move in zip(states, history):
             if not (place := notation.place(before, move)):
@@ -227,7 +235,7 @@ class WholeGameEncoding:
             if not is_own:
                 for text in self._opponent:
                     index = len(made) if _VARIABLE.search(text) else None
-                    lines.append(Line(_substituted(text, place), index))
+                    lines.append(PrintedLine(_substituted(text, place), index))
             made.append(Move(notation.key(place), is_own))
         self._dialogue = Dialogue(lines, made, self._squares, echoes)
         return Turn(
@@ -253,23 +261,26 @@ class WholeGameEncoding:
 
         With gravity its own move may be the same column, so look for one that it does not copy.
         """
-        notation, state = self._notation, self._states(opening)[-1]
+        notation = self._notation
+        state = self._states(opening)[-1]
         heard: list[Key] = []
         error = None
         for typed, move in notation.move_names(state).items():
             heard, error = self._overhear([*opening, move])
-            own = list(dropwhile(partial(same_move, typed), heard))
+            after_echoes = list(dropwhile(partial(same_move, typed), heard))
             if rivals := [
-                key for key in own if key in self._squares and key not in (own[0], typed)
+                key
+                for key in after_echoes
+                if key in self._squares and key not in (after_echoes[0], typed)
             ]:
-                raise self._refusal(several_moves([own[0], rivals[0]]))
-            if own:
-                return len(heard) - len(own)
+                raise self._refusal(several_moves([after_echoes[0], rivals[0]]))
+            if after_echoes:
+                return len(heard) - len(after_echoes)
         if not heard:
             return 0
         # It seems to copy every move. When it moves first, all that it asserts is its own.
-        if own := self._overhear([])[0]:
-            return max(0, len(heard) - len(own))
+        if after_echoes := self._overhear([])[0]:
+            return max(0, len(heard) - len(after_echoes))
         raise error or self._refusal(
             f"{notation.move} only repeats the typed move, so expert cannot tell "
             "that it is ever the program's own"

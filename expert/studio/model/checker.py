@@ -9,7 +9,7 @@ from expert.language.load_program import accepted
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.process.workers import start_spare
-from expert.studio.background import Latest, in_thread
+from expert.studio.background import LatestTask, in_thread
 from expert.studio.model.versions import Inputs, Version
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, ExpertError, RuleError, TimeLimitError
@@ -42,7 +42,7 @@ class Checker(Generic[Loaded]):
         self.player: Loaded | None = None
         self.checked: Checkable[Loaded] | None = None  # The version that `faults` are about.
         self.faults: Sequence[Diagnostic] = ()
-        self.task = Latest(on_checked)
+        self.task = LatestTask(on_checked)
         self._inputs = Inputs()  # Those of the last check, even if it failed.
 
     @property
@@ -62,7 +62,8 @@ class Checker(Generic[Loaded]):
     def forget(self) -> None:
         self.task.cancel()
         self._use(None)
-        self.checked, self.faults = None, ()
+        self.checked = None
+        self.faults = ()
 
     def try_again(self, state: Any) -> None:
         """Rules that failed as they ran may work in another position."""

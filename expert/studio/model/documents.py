@@ -94,7 +94,8 @@ class Document:
 
     def _look_at_file(self) -> None:
         try:
-            self.disk, self.read_error = read_text(self.path, self.project.options.limits), ""
+            self.disk = read_text(self.path, self.project.options.limits)
+            self.read_error = ""
         except FileError as error:
             self.disk, self.read_error = None, error.message if exists(self.path) else ""
 

@@ -73,7 +73,8 @@ class Drafts:
             if file.stem not in self.in_use:
                 with suppress(OSError, ValueError, LookupError, TypeError):
                     kept = json.loads(file.read_bytes())
-                    path, writer = Path(kept["path"]), kept.get("process")
+                    path = Path(kept["path"])
+                    writer = kept.get("process")
                     if file.parent == self.folder or path.is_relative_to(self._opened):
                         runs = (
                             bool(writer)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from expert.language.editor.index import Scope
+from expert.language.editor.index import OpenFile
 from expert.studio.background import in_thread
 from expert.studio.model.checker import Checkable, Checker
 from expert.studio.model.documents import Document, Documents
@@ -62,7 +62,7 @@ class EditingSession(ABC):
         """Stop the jobs and the workers. A page can still connect later."""
 
     @abstractmethod
-    def scope(self) -> Scope:
+    def scope(self) -> OpenFile:
         """The file in the editor, and all that is loaded with it."""
 
     @abstractmethod
@@ -125,7 +125,8 @@ class EditingSession(ABC):
         self._check()
 
     def _list_files(self) -> None:
-        name_of, files = self.project.name_of, {}
+        name_of = self.project.name_of
+        files = {}
         for path in self._paths():
             files[str(path)] = name_of(path)
         for each in self.documents.by_id.values():

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from expert.engine.checking import check
 from expert.engine.rulebase import RuleBase
 from expert.engine.turn import Turn
-from expert.language.editor.index import Scope
+from expert.language.editor.index import OpenFile
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.log.format import LoggedFile
 from expert.log.reader import ChangedDecision, DecisionLog, changed_decisions
 from expert.log.replay import record_turn
-from expert.studio.background import Job, Latest, in_thread
+from expert.studio.background import BackgroundJob, LatestTask, in_thread
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Document
 from expert.studio.model.drafts import Draft
@@ -102,7 +102,7 @@ class Replay:
         self._edit: EditedVersion | None = None
         self._turn: tuple[str, Turn] | None = None  # With the version of the rules that had it.
         self._loaded: tuple[str, HostedVersion] | None = None
-        self._task = Latest(on_change)
+        self._task = LatestTask(on_change)
 
     @property
     def shows_edited(self) -> bool:
@@ -113,12 +113,18 @@ class Replay:
         return self.edited if self.shows_edited else self.logged
 
     def pick(self, number: int) -> None:
-        self.number, self._turn, self.logged, self.error = number, None, None, ""
-        self.edited, self.edit_error = None, ""
+        self.number = number
+        self._turn = None
+        self.logged = None
+        self.error = ""
+        self.edited = None
+        self.edit_error = ""
         self.ask(None)
 
     def use_edit(self, edit: EditedVersion) -> None:
-        self._edit, self.edited, self.edit_error = edit, None, ""
+        self._edit = edit
+        self.edited = None
+        self.edit_error = ""
         self.ask(self.why_not)
 
     def show_edited(self, on: bool) -> None:
@@ -126,7 +132,8 @@ class Replay:
         self.ask(self.why_not)
 
     def ask(self, move: str | None) -> None:
-        self.why_not, self.question_error = move, ""
+        self.why_not = move
+        self.question_error = ""
         self._task.start(self._work_out())
         self._on_change()
 
@@ -154,7 +161,8 @@ class Replay:
 
     async def _as_logged(self) -> Analysis:
         decision = await in_thread(self.log.decision, self.number)
-        version, self.played = decision.entry.rules, decision.entry.played
+        version = decision.entry.rules
+        self.played = decision.entry.played
         self._turn = version, await in_thread(self.log.turn, decision)
         if not self._loaded or self._loaded[0] != version:
             rules = await in_thread(self.log.with_options(self._options).rules, version)
@@ -166,7 +174,8 @@ class Replay:
     async def _as_edited(self) -> Analysis | None:
         if not (self._edit and self._turn):
             return None
-        edit, (version, turn) = self._edit, self._turn
+        edit = self._edit
+        (version, turn) = self._turn
         if self.log.host(version) != self.log.host():
             edit = await in_thread(EditedVersion, edit.edit, version, Inputs())
             edit.retire()
@@ -175,7 +184,8 @@ class Replay:
         return await in_thread(edit.decide, turn, self.number)
 
     async def _explain(self) -> None:
-        shown, why_not = self.shown, self.why_not
+        shown = self.shown
+        why_not = self.why_not
         if shown and why_not not in shown.explanations and not self.question_error:
             try:
                 shown.explanations[why_not] = await in_thread(shown.explain, why_not)
@@ -189,8 +199,8 @@ class DecisionList:
         self.log = log
         self.text = ""
         self.only_changed = False
-        self.search = Job[list[int]](on_change)
-        self.changes = Job[dict[int, ChangedDecision]](on_change)
+        self.search = BackgroundJob[list[int]](on_change)
+        self.changes = BackgroundJob[dict[int, ChangedDecision]](on_change)
         self._start = 0
         self._on_change = on_change
 
@@ -207,11 +217,13 @@ class DecisionList:
         return max(0, min(self._start, len(self.numbers) - 1)) // PAGE * PAGE
 
     def filter(self, text: str) -> None:
-        self.text, self._start = text.strip(), 0
+        self.text = text.strip()
+        self._start = 0
         self.search.start(lambda progress: self.log.find(text, progress))
 
     def show_only_changed(self, on: bool) -> None:
-        self.only_changed, self._start = on, 0
+        self.only_changed = on
+        self._start = 0
         self._on_change()
 
     def turn_page(self, pages: int) -> None:
@@ -243,7 +255,8 @@ def open_log_project(
     log: DecisionLog, place: Path, options: LoadOptions
 ) -> tuple[Project, list[Path]]:
     """Return the project, and the path of each of the last version's own files."""
-    beside, sources = place.parent.resolve(), log.sources()
+    beside = place.parent.resolve()
+    sources = log.sources()
     found = [_on_disk(file, beside) for file in log.files() if file.own]
     project = Project(_folder(beside, [path for path in found if path]), options)
     paths: list[Path] = []
@@ -327,10 +340,10 @@ class LogSession(EditingSession):
         self._own = [document if each.path == document.path else each for each in self._own]
         super()._show(document)
 
-    def scope(self) -> Scope:
+    def scope(self) -> OpenFile:
         log, paths, options = self.rules
         others = [options.read(path) for path in paths if path != self.document.path]
-        return Scope(options.read(self.document.path), log.host(), options, others)
+        return OpenFile(options.read(self.document.path), log.host(), options, others)
 
     @property
     def rules(self) -> EditedRules:

@@ -75,7 +75,7 @@ class Player(Version):
         self.is_open = False
 
     def is_version(self, rules: Rules) -> bool:
-        is_same_file = bool(self.programs) and self.programs[0].own[-1].path == rules.path
+        is_same_file = bool(self.programs) and self.programs[0].user_sources[-1].path == rules.path
         return is_same_file and self.agent.game is rules.game and self.matches(rules.options)
 
     def open(self) -> None:

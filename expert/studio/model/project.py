@@ -24,7 +24,7 @@ from expert.support.files import exists, is_rule_file, is_shipped, is_yaml, show
 from expert.support.text import listed
 from expert.tools.bridge_hosts import FoundHost
 from expert.tools.cases.files import starter_for
-from expert.tools.cases.host_lookup import Nearby
+from expert.tools.cases.host_lookup import HostLookup
 
 _MOST_FOLDERS = 500
 _NOT_THE_USERS = ("site-packages", "node_modules", "__pycache__")
@@ -59,7 +59,8 @@ class Project:
                 if path.is_file() and self.owns(path):
                     listing[path] = path.stat().st_mtime_ns, path.stat().st_size
         if listing != self.listing or not self.games:
-            self.games, self.listing = self._find_games(listing), listing
+            self.games = self._find_games(listing)
+            self.listing = listing
 
     def rule_files(self) -> list[Path]:
         return [path for path in self.listing if is_rule_file(path)]
@@ -137,7 +138,8 @@ def open_project(
     if place.is_dir():
         file = next(iter(project.rule_files()), None)
     elif is_yaml(place.name):
-        spec, file = spec or shown(project.folder / place.name), None
+        spec = spec or shown(project.folder / place.name)
+        file = None
     else:
         options.read(place)  # An unreadable file is reported now, and not in the page.
     if spec and is_yaml(spec):
@@ -158,7 +160,7 @@ def default_rules(game: Game[Any]) -> Path:
 def _tested_game(project: Project, file: Path, is_named: bool) -> str:
     """Return the game of the file's cases, if it has any. `is_named` if the user asked for it."""
     try:
-        context = Nearby(project.folder, project.options.trust).tested(file) or FoundHost()
+        context = HostLookup(project.folder, project.options.trust).tested(file) or FoundHost()
     except ExpertError:
         return ""
     if context.needs_trust and is_named:
@@ -169,15 +171,18 @@ def _tested_game(project: Project, file: Path, is_named: bool) -> str:
 
 def _likeliest_game(project: Project, file: Path | None) -> str:
     """Return the game that the file fits best. Among equals, the user's own games come first."""
-    shipped, options = shipped_games(), project.options
+    shipped = shipped_games()
+    options = project.options
     misfit: dict[str, tuple[int, bool]] = {}
-    own = [spec for spec in project.games if spec not in shipped]
+    user_games = [spec for spec in project.games if spec not in shipped]
     # A game in another subfolder is the least likely.
-    near = [spec for spec in own if not file or file.is_relative_to(Path(spec).resolve().parent)]
-    if not file and not own and (python := _python_game(project, project.folder)):
+    near = [
+        spec for spec in user_games if not file or file.is_relative_to(Path(spec).resolve().parent)
+    ]
+    if not file and not user_games and (python := _python_game(project, project.folder)):
         return python
     with WorkerPool() as pool:
-        for spec in dict.fromkeys([*near, *reversed(shipped), *own]):
+        for spec in dict.fromkeys([*near, *reversed(shipped), *user_games]):
             with suppress(ExpertError):
                 game = load_game(spec)
                 if not file:

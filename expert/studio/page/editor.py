@@ -26,7 +26,8 @@ from expert.support.files import shown
 
 _MOST_FAULTS = 20
 # The ways past each obstacle to saving, each with its argument of `Document.save`.
-_AS_COPY, _DOWNLOAD = {"Save mine as a copy": "as_copy"}, "Download my text"
+_AS_COPY = {"Save mine as a copy": "as_copy"}
+_DOWNLOAD = "Download my text"
 _WAYS: dict[type[ExpertError], dict[str, str]] = {
     ChangedOnDisk: {**_AS_COPY, "Overwrite it with mine": "overwrite"},
     EncodingError: {"Save as UTF-8": "as_utf8"},
@@ -64,9 +65,11 @@ class EditorPane:
     def draw(self, picked: PickedRule | None) -> None:
         if not self._is_ready:
             return
-        document, checker = self._session.document, self._session.checker
+        document = self._session.document
+        checker = self._session.checker
         if self._open is not document:
-            self._open, self._sent = document, {}
+            self._open = document
+            self._sent = {}
             self._code.run_method("open", self._description(document), document.text)
         self._send("describe", self._description(document))
         if document.changed_on_disk and not (document.edited or document.read_error):
@@ -110,14 +113,16 @@ class EditorPane:
 
     def _is_in_editor(self, picked: PickedRule) -> bool:
         """Line numbers hold only for the very text that made the decision."""
-        source, document = picked.analysis.player.sources.get(picked.rule.file), self._open
+        source = picked.analysis.player.sources.get(picked.rule.file)
+        document = self._open
         if not (source and document) or source.text != document.text:
             return False
         return not source.path or source.path.resolve() == document.path.resolve()
 
     def _description(self, document: Document) -> dict[str, object]:
         project = self._session.project
-        name, notice = project.short_name(document.path), ""
+        name = project.short_name(document.path)
+        notice = ""
         if self._draft_error:
             notice = f"No draft can be kept, so save often. {self._draft_error}"
         elif document.is_from_log:
@@ -143,7 +148,8 @@ class EditorPane:
         }
 
     def _build_faults(self) -> None:
-        session, checker = self._session, self._session.checker
+        session = self._session
+        checker = self._session.checker
         for file, group in groupby(checker.faults[:_MOST_FAULTS], lambda fault: fault.file):
             faults = list(group)
             is_broken = any(fault.severity == "error" for fault in faults)
@@ -167,10 +173,12 @@ class EditorPane:
 
     async def _complete(self, event: GenericEventArguments) -> None:
         """The copy of the text came before this event, so the offset is in the session's text."""
-        typed, options = "", list[Option]()
+        typed = ""
+        options = list[Option]()
         if event.args["id"] == self._session.document.id:
             with suppress(ExpertError):  # The check reports it.
-                scope, offset = self._session.scope(), event.args["offset"]
+                scope = self._session.scope()
+                offset = event.args["offset"]
                 start, options = await in_thread(complete, scope, offset)
                 typed = scope.source.text[start:offset]
         self._code.run_method("completed", event.args["request"], typed, list(map(list, options)))

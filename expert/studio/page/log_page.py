@@ -27,7 +27,8 @@ _MOST_WARNINGS = 3
 
 class DecisionsPane:
     def __init__(self, session: LogSession) -> None:
-        self._session, self._list = session, session.decisions
+        self._session = session
+        self._list = session.decisions
         self._rows: dict[int, ui.element] = {}
         self._current: ui.element | None = None
         for warning in session.log.warnings[:_MOST_WARNINGS]:
@@ -55,14 +56,17 @@ class DecisionsPane:
 
     def draw(self) -> None:
         decisions = self._list
-        numbers, start = decisions.numbers, decisions.start
-        page, changes = list(numbers[start : start + PAGE]), decisions.changes.result or {}
+        numbers = decisions.numbers
+        start = decisions.start
+        page = list(numbers[start : start + PAGE])
+        changes = decisions.changes.result or {}
         self._page.show((page, [changes.get(n) for n in page]), partial(self._build, page))
         self._mark(self._rows.get(self._session.replay.number))
         self._changes.text = self._changes_in_words()
         error = decisions.search.error or decisions.changes.error
         self._errors.show(error, lambda: error_box(error))
-        self._back.enabled, self._on.enabled = start > 0, start + PAGE < len(numbers)
+        self._back.enabled = start > 0
+        self._on.enabled = start + PAGE < len(numbers)
         if page:
             self._range.text = f"{start + 1:,} to {start + len(page):,} of {len(numbers):,}"
         else:
@@ -86,7 +90,8 @@ class DecisionsPane:
             self._current = row.props("aria-current=true") if row else None
 
     def _changes_in_words(self) -> str:
-        job, total = self._list.changes, count(len(self._session.log), "decision")
+        job = self._list.changes
+        total = count(len(self._session.log), "decision")
         if job.running:
             return f"Replaying {total} with the editor's rules… {job.share:.0%}"
         if job.result is None:
@@ -94,7 +99,8 @@ class DecisionsPane:
         return f"{edit_name(self._session)} change {len(job.result):,} of {total}."
 
     def _jump(self, text: str) -> None:
-        digits, last = text.strip().replace(",", "")[:20], len(self._session.log)
+        digits = text.strip().replace(",", "")[:20]
+        last = len(self._session.log)
         if not (digits.isdecimal() and 1 <= int(digits) <= last):
             self._number.error = f"1 to {last:,}"
             return
@@ -145,13 +151,15 @@ class LogPage(Page[LogSession]):
 
     def _moves(self) -> list[str]:
         """Where the host gave no legal moves, these are the ones that the rules named."""
-        shown, asked = self._session.shown, self._session.why_not
+        shown = self._session.shown
+        asked = self._session.why_not
         trace = shown.record.traces[0] if shown else None
         moves = (trace.outcome.turn.moves or trace.outcome.chosen) if trace else ()
         return list(dict.fromkeys([*moves, *filter(None, [asked])]))
 
     def _build_summary(self) -> None:
-        replay, name = self._session.replay, edit_name(self._session)
+        replay = self._session.replay
+        name = edit_name(self._session)
         outcome = shortened(self._session.log.outcome(replay.number), 200)
         is_repeated = replay.logged and set(replay.logged.record.played) == set(replay.played)
         summary = replay.logged.record.summary if replay.logged and is_repeated else outcome
@@ -162,7 +170,8 @@ class LogPage(Page[LogSession]):
         if replay.edited:
             record = replay.edited.record
             verb = "would do the same" if set(record.played) == set(replay.played) else "differ"
-            text, trace = f"{name} {verb}. {record.summary}", record.traces[0]
+            text = f"{name} {verb}. {record.summary}"
+            trace = record.traces[0]
             if verb == "differ" and trace and trace.outcome.turn.units is not None:
                 change = ChangedDecision.between(replay.number, replay.played, record.played)
                 text = f"{name} differ: {shortened(change.difference, 300)}."

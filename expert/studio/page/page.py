@@ -91,7 +91,8 @@ class Page(ABC, Generic[Shown]):
         self._panels.classes("panels").on_value_change(self._choose_tool)
 
     def draw(self) -> None:
-        session, shown = self._session, self._session.shown
+        session = self._session
+        shown = self._session.shown
         if self._picked and self._picked.analysis is not shown:
             self._picked = None
         if self._pointed_in is not shown or session.tool != "Why":

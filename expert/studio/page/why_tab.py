@@ -65,8 +65,8 @@ class WhyTab:
                 firings = record.firings_of(name)
                 with ui.element("tr").classes("" if firings else "sum") as row:
                     if firings:
-                        own = next((f for f in firings if _is_about(f, record)), firings[0])
-                        with ui.element("th"), entry(partial(self._on_pick, own)):
+                        firing = next((f for f in firings if _is_about(f, record)), firings[0])
+                        with ui.element("th"), entry(partial(self._on_pick, firing)):
                             ui.label(name)
                         self._pointable(row, lambda firings=firings: firings)  # type: ignore[misc]
                     else:

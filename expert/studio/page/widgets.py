@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from nicegui import ui
 
-from expert.studio.background import Job
+from expert.studio.background import BackgroundJob
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import ExpertError
 
@@ -164,7 +164,7 @@ def error_text(error: ExpertError | Diagnostic | str) -> str:
 
 class JobControls:
     def __init__(
-        self, label: str, job: Callable[[], Job[Any]], start: Callable[[], object]
+        self, label: str, job: Callable[[], BackgroundJob[Any]], start: Callable[[], object]
     ) -> None:
         """`job` gives the job of the game that is on show."""
         self._job = job

@@ -51,9 +51,11 @@ def add_case(
 ) -> AddedCase:
     """Without any expectation, the case holds the rules to what they did."""
     decision = log.decision(number)
-    turn, rules = log.turn(decision), log.rules(decision.entry.rules)
+    turn = log.turn(decision)
+    rules = log.rules(decision.entry.rules)
     whole = completed(rules, turn)
-    host, calls = log.host(decision.entry.rules), turn.calls or ()
+    host = log.host(decision.entry.rules)
+    calls = turn.calls or ()
     play, never = ([read_move(whole, m, host.keys) for m in ms] for ms in (play, never))
     for pattern in (*holds, *lacks):
         read_pattern(pattern, [rules.program])
@@ -140,7 +142,8 @@ class _Readable:
 
 def _append(out: Path, new: TurnsFile) -> None:
     """Add text at the end, so that the user's comments stay."""
-    file, text = YamlFile(out, TurnsFile, CASES_FILE_VERSION), read_text(out)
+    file = YamlFile(out, TurnsFile, CASES_FILE_VERSION)
+    text = read_text(out)
     old = file.content
     if any(
         getattr(old, key) != getattr(new, key)
@@ -193,7 +196,8 @@ def _rules_entry(file: LoggedFile, out: Path) -> str:
 
 def _earlier_run(turn: Turn) -> TurnCase:
     moves = None if turn.offered is None else list(map(as_text, turn.offered))
-    facts, calls = list(map(as_text, turn.all_facts())), list(map(_call, turn.calls or ()))
+    facts = list(map(as_text, turn.all_facts()))
+    calls = list(map(_call, turn.calls or ()))
     return TurnCase(
         facts=facts, moves=moves, seed=str(turn.seed), remembers=turn.remembers, calls=calls
     )

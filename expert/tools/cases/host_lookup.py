@@ -43,7 +43,7 @@ def _files_named(cases: _Cases, folder: Path) -> list[Path]:
     return [folder / name for name in names if name and exists(folder / name)]
 
 
-class Nearby:
+class HostLookup:
     """It looks as far up as `root`, and reads each folder's cases files only once."""
 
     def __init__(self, root: Path, trust: bool) -> None:
@@ -57,7 +57,8 @@ class Nearby:
             for file, content in self._cases_in(folder).items():
                 if any(same_file(each, path) for each in _files_named(content, file.parent)):
                     return _from_cases(file, content, self._trust)
-        beside, cases = cases_beside(path), self._cases_in(path.parent)
+        beside = cases_beside(path)
+        cases = self._cases_in(path.parent)
         return _from_cases(beside, cases[beside], self._trust) if beside in cases else None
 
     def likely(self, path: Path) -> FoundHost:
@@ -95,19 +96,20 @@ def _cases_in(parent: Path) -> Iterator[tuple[Path, _Cases]]:
     """Those in a folder and in its `tests`. One that is not ours is passed over."""
     for folder in (parent, parent / "tests"):
         note_read(folder)
-        for file in sorted(folder.glob(f"*{SUFFIX}")) if is_folder(folder) else ():
-            for shape in _SHAPES:
-                with suppress(ExpertError):
-                    yield file, YamlFile(file, shape, CASES_FILE_VERSION).content
-                    break
+        if is_folder(folder):
+            for file in sorted(folder.glob(f"*{SUFFIX}")):
+                for shape in _SHAPES:
+                    with suppress(ExpertError):
+                        yield file, YamlFile(file, shape, CASES_FILE_VERSION).content
+                        break
 
 
 def _from_cases(file: Path, cases: _Cases, trust: bool) -> FoundHost:
     try:
         if isinstance(cases, _GameCases):
             return host_of_game(cases.game, file.parent, may_run=trust)
-        own = list(map(DEFAULT_OPTIONS.read, _files_named(cases, file.parent)))
-        return FoundHost(cases.host(), own)
+        user_sources = list(map(DEFAULT_OPTIONS.read, _files_named(cases, file.parent)))
+        return FoundHost(cases.host(), user_sources)
     except ExpertError as error:
         error.file = error.file or shown(file)
         raise

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 
 from expert.bridge.loading import is_text
 from expert.engine.callables import Callables
-from expert.engine.turn import Call, Later, Turn
+from expert.engine.turn import Call, PositionAfterMove, Turn
 from expert.engine.votes import read_move, unit_of
 from expert.explain.explanation import Explanation
 from expert.explain.patterns import read_pattern
@@ -103,19 +103,30 @@ class Suite(ABC):
 
     def run(self, index: int) -> CaseResult:
         record = self.record(index)
-        traces = (each for own in filter(None, record.traces) for each in own.with_later)
+        traces = (
+            each for stage_trace in filter(None, record.traces) for each in stage_trace.with_later
+        )
         fired = {trace.rule_of(step).name for trace in traces for step in trace.steps_that_count}
         self.never_fired = [name for name in self.never_fired if name not in fired]
         failures = list(self._failures(index, record, fired))
-        line, shown = self.file.line(f".cases[{index}]"), record.explain() if failures else None
-        name, decision = self.name_of(index), record.decision
+        line = self.file.line(f".cases[{index}]")
+        shown = record.explain() if failures else None
+        name = self.name_of(index)
+        decision = record.decision
         return CaseResult(
-            name, self.file.name, line, decision.position, failures, shown, decision.warnings
+            name=name,
+            file=self.file.name,
+            line=line,
+            position=decision.position,
+            failures=failures,
+            explanation=shown,
+            warnings=decision.warnings,
         )
 
     def _checked(self, index: int, case: Expectation) -> list[list[str]]:
         """Return the moves of `play` and `never`. A misspelt one would let a case pass for ever."""
-        place, moves = f".cases[{index}]", []
+        place = f".cases[{index}]"
+        moves = []
         if not (case.play or case.never or case.fires or case.silent or case.holds or case.lacks):
             raise self.file.error(
                 place, "this case expects nothing: give play, never, fires, silent, holds or lacks"
@@ -137,7 +148,8 @@ class Suite(ABC):
         return moves
 
     def _failures(self, index: int, record: Record, fired: set[str]) -> Iterator[str]:
-        case, (wanted, barred) = self.cases[index], self._expected[index]
+        case = self.cases[index]
+        (wanted, barred) = self._expected[index]
         might = self.might_play(record, wanted + barred)
         if wanted and not might:
             yield f"plays nothing, but must play {listed(wanted, 'or')}"
@@ -189,7 +201,8 @@ class PositionSuite(Suite):
         self._cases = file.content.cases
         self._game = self._load_game(file.content.game, path.parent, options.trust)
         try:
-            words, folder = agent or file.content.agent or None, Path() if agent else path.parent
+            words = agent or file.content.agent or None
+            folder = Path() if agent else path.parent
             self._agent = plan_agent(self._game, words, options, seed, folder, is_typed=bool(agent))
         except ExpertError as error:
             raise error if error.file or agent else file.error(".agent", str(error)) from None
@@ -311,7 +324,7 @@ class TurnSuite(Suite):
     ) -> None:
         self.file = file = YamlFile(path, TurnsFile, CASES_FILE_VERSION, options.limits)
         content = file.content
-        own = content.sources(path.parent, options)
+        user_sources = content.sources(path.parent, options)
         if content.bridge and not callables:
             if not options.trust:
                 message = (
@@ -322,10 +335,12 @@ class TurnSuite(Suite):
         host = callables.added_to(content.host()) if callables else content.host()
         try:
             calls = list(map(_call, content.loading_calls))
-            own = with_edit(own, options.read(Path(agent))) if agent else own
-            if not own:
+            user_sources = (
+                with_edit(user_sources, options.read(Path(agent))) if agent else user_sources
+            )
+            if not user_sources:
                 raise ValueError("name the rules")
-            self._rule_base = rules_for_replay(own, host, options, calls, callables)
+            self._rule_base = rules_for_replay(user_sources, host, options, calls, callables)
         except (ValueError, UsageError) as error:
             raise file.error("", str(error)) from None
         self._turns = [
@@ -366,8 +381,8 @@ class TurnSuite(Suite):
             facts = _facts(case.facts)
             key = "after"
             later = [
-                Later(label_of(move_from_text(move)), _facts(own))
-                for move, own in (case.after or {}).items()
+                PositionAfterMove(label_of(move_from_text(move)), _facts(later_facts))
+                for move, later_facts in (case.after or {}).items()
             ]
             key = "moves"
             offered = None if case.moves is None else list(map(move_from_text, case.moves))

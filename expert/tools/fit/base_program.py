@@ -70,8 +70,8 @@ class BaseProgram:
         """The `after-` relations that describe a position, and not the moves that it offers."""
         program = self.program
         names = self.relations_ahead()
-        own = () if self.game.for_rules.lists_squares else program.host_templates
-        names += (PREFIX + name for name in (*own, "side-to-move") if name != "candidate")
+        described = () if self.game.for_rules.lists_squares else program.host_templates
+        names += (PREFIX + name for name in (*described, "side-to-move") if name != "candidate")
         templates = {name: program.templates.get(name.removeprefix(PREFIX)) for name in names}
         return [
             name
@@ -114,7 +114,11 @@ class BaseProgram:
 
     def too_late(self, salience: int) -> list[str]:
         """Return the rules that derive their facts only after rules of this salience fire."""
-        return [each.name for each, own in self._deriving if own <= salience and each.asserts]
+        return [
+            each.name
+            for each, deriving_salience in self._deriving
+            if deriving_salience <= salience and each.asserts
+        ]
 
     def salience_probe(self, saliences: Iterable[int]) -> RuleStage:
         """Return a stage whose results say which of these saliences each run reaches."""
@@ -170,7 +174,7 @@ class BaseProgram:
         stage = agent.rule_stages[0] if len(agent.stages) == len(agent.rule_stages) == 1 else None
         if not stage or not isinstance(stage.encoding, GameEncoding):
             raise UsageError("suggest builds on one rule base, with no advisor and no mapping")
-        path = stage.program.own[-1].path
+        path = stage.program.user_sources[-1].path
         out = self.out.resolve()
         assert path
         if out in [source.path.resolve() for source in stage.program.sources if source.path]:

@@ -66,8 +66,8 @@ class Choices:
     def __init__(self, moves: Sequence[Sequence[str]], best: Iterable[Collection[str]]) -> None:
         self.moves = moves
         self.is_best = np.zeros((len(moves), max(map(len, moves))), bool)
-        for row, (own, good) in enumerate(zip(moves, best)):
-            self.is_best[row, : len(own)] = [move in good for move in own]
+        for row, (row_moves, good) in enumerate(zip(moves, best)):
+            self.is_best[row, : len(row_moves)] = [move in good for move in row_moves]
 
     def scores(self, run: Iterable[Mapping[str, float]]) -> Scores:
         scores = np.full(self.is_best.shape, -np.inf)

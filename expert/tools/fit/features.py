@@ -54,14 +54,14 @@ class Feature(NamedTuple):
     def pattern(self) -> str:
         terms = {slot: written(value) for slot, value in self.constants}
         move = f"$? {self.variable} $?" if self.in_multislot else self.variable
-        own = {self.move_slot: move} if self.move_slot else {}
+        move_field = {self.move_slot: move} if self.move_slot else {}
         if not self.number:
-            return self._pattern(terms | own if not self.is_count else own | terms)
+            return self._pattern(terms | move_field if not self.is_count else move_field | terms)
         variable = self._number_variable
         if not self.extreme:
-            return self._pattern(own | terms | {self.number: f"{variable}&~0"})
+            return self._pattern(move_field | terms | {self.number: f"{variable}&~0"})
         rival = self._pattern(terms | {self.number: f"?other&:({self.extreme} ?other {variable})"})
-        return f"(and {self._pattern(own | terms | {self.number: variable})} (not {rival}))"
+        return f"(and {self._pattern(move_field | terms | {self.number: variable})} (not {rival}))"
 
     def _pattern(self, terms: Mapping[str, str]) -> str:
         if self.width is None:
@@ -90,11 +90,13 @@ class Terms:
             for slot, value in self._usable(fact):
                 values[fact.relation][slot].add(value)
         for relation, slots in values.items():
-            numbers = [slot for slot, own in slots.items() if all(map(_is_number, own))]
-            for slot, own in slots.items():
-                if slot not in numbers and len(own) > _MOST_KINDS:
+            numbers = [
+                slot for slot, slot_values in slots.items() if all(map(_is_number, slot_values))
+            ]
+            for slot, slot_values in slots.items():
+                if slot not in numbers and len(slot_values) > _MOST_KINDS:
                     self._ignored.add((relation, slot))
-                elif numbers == [slot] and len(own) <= _MOST_KINDS // 2 and len(slots) > 1:
+                elif numbers == [slot] and len(slot_values) <= _MOST_KINDS // 2 and len(slots) > 1:
                     self._numeric_kinds.add((relation, slot))
 
     def of(self, fact: Fact) -> dict[Feature, float]:
@@ -258,7 +260,9 @@ class Vocabulary:
     def _always_true(self, positions: Sequence[PositionFacts]) -> set[Feature]:
         """Return the features that hold for every legal move and for nothing else."""
         checked = positions[:_POSITIONS_CHECKED]
-        by_move = [own for position in checked for own in self.conditions(position).values()]
+        by_move = [
+            of_move for position in checked for of_move in self.conditions(position).values()
+        ]
         common = set.intersection(*by_move) if by_move else set()
         return {
             feature
@@ -309,7 +313,7 @@ def _naming_slots(values: _SlotValues, naming: _SlotValues) -> set[Slot]:
 
 
 def _link(
-    positions: Sequence[PositionFacts], own: set[Slot], others: set[Slot]
+    positions: Sequence[PositionFacts], move_slots: set[Slot], others: set[Slot]
 ) -> tuple[str, str, str] | None:
     """Find a relation, and two of its slots, that give both names of every legal move."""
 
@@ -319,7 +323,7 @@ def _link(
         return sorted(named, key=str) == sorted(([m, m] for m in position.moves), key=str)
 
     checked = positions[:_POSITIONS_CHECKED]
-    for (relation, move), (same, other) in product(sorted(own), sorted(others)):
+    for (relation, move), (same, other) in product(sorted(move_slots), sorted(others)):
         is_pair = relation == same and other != "move" and not other.isdigit()
         if is_pair and all(holds(relation, move, other, each) for each in checked):
             return relation, move, other

@@ -11,7 +11,7 @@ from expert.games.game import Game
 from expert.play.advisors import load_oracle
 from expert.play.agent import Agent
 from expert.play.stage import Oracle
-from expert.process.jobs import allow
+from expert.process.jobs import set_deadline
 from expert.process.workers import GRACE_SECONDS
 
 JUDGE_MB = 600  # What a worker may take for the solver's table.
@@ -71,7 +71,7 @@ class Judge:
 
     def verdict(self, state: Any, ply: int, seconds: float | None = None) -> Verdict | None:
         """Return None if the solver is out of reach and there is no teacher."""
-        allow(self.teacher.timeout + GRACE_SECONDS if self.teacher else JUDGING_SECONDS)
+        set_deadline(self.teacher.timeout + GRACE_SECONDS if self.teacher else JUDGING_SECONDS)
         if self.oracle and ply >= self.first_ply and self.oracle.reaches(state):
             if values := self.oracle.move_values(state, seconds or self.seconds):
                 self._earliest_solved = min(self._earliest_solved, ply)

@@ -126,8 +126,8 @@ def _marked_global(rule: Rule) -> str:
 def _names(conditions: Sequence[Condition], program: Program, is_bad: bool) -> Iterator[str]:
     """Yield names from the shortest on. `is_bad` says that the rule votes against its moves."""
     known = [text.split() for each in program.sources for text, _, _ in directives(each, "suggest")]
-    own = [_given_name(feature, holds != is_bad, known) for feature, holds in conditions]
-    if (given := list(filter(None, own))) and not (is_bad and len(conditions) > 1):
+    given_names = [_given_name(feature, holds != is_bad, known) for feature, holds in conditions]
+    if (given := list(filter(None, given_names))) and not (is_bad and len(conditions) > 1):
         yield from ("-and-".join(given[:length]) for length in range(1, len(given) + 1))
     yield ("avoid-" if is_bad else "") + _name(conditions, program.templates)
 

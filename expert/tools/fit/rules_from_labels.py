@@ -194,8 +194,8 @@ class RulesFromLabels:
         )
         values = np.zeros((*choices.is_best.shape, len(columns)), np.float32)
         for row, (case, by_term) in enumerate(zip(cases, sums)):
-            for move, own in enumerate(case.conditions.values()):
-                values[row, move, [places[each] for each in own if each in places]] = 1
+            for move, of_move in enumerate(case.conditions.values()):
+                values[row, move, [places[each] for each in of_move if each in places]] = 1
             for term in by_term.keys() & places.keys():
                 values[row, : len(case.conditions), places[term]] = list(by_term[term].values())
         values[..., 1 : len(conditions) : 2] = 1 - values[..., : len(conditions) : 2]
@@ -277,14 +277,14 @@ def _ambiguous_pair(game: Game[Any], cases: Sequence[_Case]) -> AmbiguousPair | 
     if not pairs:
         return None
     one, other, features = min(pairs, key=lambda p: (p[0] != p[1], len(labelled[p[0]].regrets)))
-    own = sorted(
+    move_conditions = sorted(
         (f for f in features if f.move_slot and not f.number), key=lambda f: len(f.constants)
     )
-    most = {f.relation: len(f.constants) for f in own}
+    most = {f.relation: len(f.constants) for f in move_conditions}
     return AmbiguousPair(
         game.format(labelled[one].state),
         good[features][one],
         game.format(labelled[other].state),
         bad[features][other],
-        sorted(f.pattern() for f in own if len(f.constants) == most[f.relation]),
+        sorted(f.pattern() for f in move_conditions if len(f.constants) == most[f.relation]),
     )

@@ -153,8 +153,8 @@ class RulesFromSelfPlay:
             self._terms = Terms(sample)
         wanted = set(self._ahead)
         for note in notes:
-            own = ([fact for fact in facts if fact.relation in wanted] for facts in note.facts)
-            note.facts[:] = map(self._row, own)
+            kept = ([fact for fact in facts if fact.relation in wanted] for facts in note.facts)
+            note.facts[:] = map(self._row, kept)
         self.episodes += episodes
 
     def _row(self, facts: Sequence[Fact]) -> dict[int, float]:

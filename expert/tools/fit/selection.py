@@ -164,13 +164,13 @@ def _estimated_gains(loss: Loss, fit: _Fit, amounts: NDArray[np.float32]) -> Flo
     shares32 = shares.astype(np.float32)
     slopes = np.tensordot(pull.astype(np.float32), amounts, 2)
     sums = np.einsum("pm,pmci->pci", shares32, amounts)
-    own = np.einsum("pm,pmci,pmcj->cij", shares32, amounts, amounts, dtype=float)
-    own -= np.einsum("p,pci,pcj->cij", 1 / shares.sum(axis=1), sums, sums)
+    curvature = np.einsum("pm,pmci,pmcj->cij", shares32, amounts, amounts, dtype=float)
+    curvature -= np.einsum("p,pci,pcj->cij", 1 / shares.sum(axis=1), sums, sums)
     # What the rules so far can express as well is no gain.
     cross = np.tensordot(weighted.astype(np.float32), amounts, ((0, 1), (0, 1)))
-    own -= np.einsum("kci,kl,lcj->cij", cross, np.linalg.inv(hessian), cross, optimize=True)
-    own += _RIDGE * np.eye(amounts.shape[-1])
-    steps = np.linalg.solve(own, slopes[..., None])[..., 0]
+    curvature -= np.einsum("kci,kl,lcj->cij", cross, np.linalg.inv(hessian), cross, optimize=True)
+    curvature += _RIDGE * np.eye(amounts.shape[-1])
+    steps = np.linalg.solve(curvature, slopes[..., None])[..., 0]
     return np.asarray((steps * slopes).sum(axis=1) / 2)
 
 
@@ -248,7 +248,7 @@ def _pruned(loss: Loss, fit: _Fit) -> _Fit:
 
 def _columns_by_rule(fit: _Fit) -> dict[Conjunction, list[int]]:
     return {
-        rule: [column for column, own in enumerate(fit.rules) if own == rule]
+        rule: [column for column, owner in enumerate(fit.rules) if owner == rule]
         for rule in filter(None, fit.rules)
     }
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from expert.games.chance import play_out
 from expert.games.game import Game, History
-from expert.process.jobs import Shared, allow
+from expert.process.jobs import Shared, set_deadline
 from expert.support.python_files import reporting_user_code_errors
 from expert.support.seeds import derive_seed
 from expert.tools.fit.budget import Workers
@@ -93,7 +93,7 @@ def _play(explorer: Explorer, seed: int, setting: Any) -> Episode:
     notes = []
 
     def pick(state: Any, moves: Sequence[str]) -> str:
-        allow(explorer.timeout, game.format(state))
+        set_deadline(explorer.timeout, game.format(state))
         move, note = explorer.move(state, history, rng, setting)
         seats.append(game.to_move(state))
         notes.append(note)
@@ -175,10 +175,10 @@ def _returns(
     returns = []
     game = -1
     later = 0.0
-    for own, value in zip(games[::-1].tolist(), values[::-1].tolist()):
-        if own != game:
-            game = own
-            later = float(results[own])
+    for game_number, value in zip(games[::-1].tolist(), values[::-1].tolist()):
+        if game_number != game:
+            game = game_number
+            later = float(results[game_number])
         returns.append(later)
         later = decay * later + (1 - decay) * value
     return np.array(returns[::-1])

@@ -149,7 +149,9 @@ class Trial:
         meets_itself = bool(original and original.name == self._report.against)
         # Short rounds keep the two versions in step.
         round_size = _GAMES_A_ROUND if original else self._options.games
-        before, after, gain = MeanScore(), MeanScore(), MeanScore()
+        before = MeanScore()
+        after = MeanScore()
+        gain = MeanScore()
         for number in count():
             name = f"confirm {number}"
             halfway = (self._budget.share_spent + 1) / 2

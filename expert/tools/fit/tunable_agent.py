@@ -48,7 +48,7 @@ class TunableAgent:
                 f"tune needs an agent that begins with a rule file, and {spec} does not"
             )
         self.program = stage.program
-        self.source = stage.program.own[-1]
+        self.source = stage.program.user_sources[-1]
         self.tunables, faults = tunables_in(self.source)
         if faults:
             raise CheckError.of([structs.replace(each, severity="error") for each in faults])
@@ -168,15 +168,15 @@ class _Predictor(ModelExplorer):
 
     def move(self, state: Any, history: History, rng: Random, setting: None) -> tuple[str, bool]:
         first = self.model.priorities(state, history)
-        own = totals(first)
+        at_first = totals(first)
         actual = totals(rank(self._other, state, history).priorities)
         slopes = self.model.slopes(state, history, first)
-        errors = slopes @ self._change + [own[move] - actual.get(move, 0) for move in own]
+        errors = slopes @ self._change + [at_first[move] - actual.get(move, 0) for move in at_first]
         allowed = 1e-6 * np.abs(slopes) @ np.abs(self._change) + 1e-9
         if self._rounds:  # That costs up to half a unit of each weight.
             allowed += 2 * np.abs(slopes).sum(axis=1) + 1
-        is_right = own.keys() == actual.keys() and bool((np.abs(errors) <= allowed).all())
-        return explored(own, history, rng), is_right
+        is_right = at_first.keys() == actual.keys() and bool((np.abs(errors) <= allowed).all())
+        return explored(at_first, history, rng), is_right
 
 
 def linear_model(tunable: TunableAgent, play: SelfPlay, until: float) -> LinearModel | None:
@@ -203,7 +203,9 @@ def _users_of(program: Program, tunable: Tunable) -> dict[Any, set[str]]:
         (rule, {node.text for each in program.reach(rule) for node in each.node.walk()})
         for rule in program.rules
     )
-    return {rule: own for rule, own in words if f"?*{tunable.global_name}*" in own}
+    return {
+        rule: rule_words for rule, rule_words in words if f"?*{tunable.global_name}*" in rule_words
+    }
 
 
 def _separable(program: Program, tunables: Sequence[Tunable]) -> list[_Group]:
@@ -213,7 +215,7 @@ def _separable(program: Program, tunables: Sequence[Tunable]) -> list[_Group]:
         users = _users_of(program, tunable)
         names = {rule.name for rule in users}
         if not users or any(
-            rule.asserts or WEIGHING.isdisjoint(own) for rule, own in users.items()
+            rule.asserts or WEIGHING.isdisjoint(rule_words) for rule, rule_words in users.items()
         ):
             groups.append([(tunable, None)])  # It may reach the priorities through any rule.
             continue

@@ -12,7 +12,7 @@ import numpy as np
 from expert.games.game import History
 from expert.language.tunables import Tunable, Values
 from expert.play.agent import Agent
-from expert.process.jobs import allow, share
+from expert.process.jobs import set_deadline, share
 from expert.process.workers import GRACE_SECONDS
 from expert.support.python_files import reporting_user_code_errors
 from expert.tools.fit.budget import Budget, Workers
@@ -41,7 +41,9 @@ _OPENING_LENGTHS = 4  # Longer random openings vary the positions.
 _POSITIONS_WITHOUT_A_MODEL = 400
 _POSITIONS_A_JOB = 50
 _PULL = 0.003
-_TEMPERATURE = Tunable(" temperature", -1.5, 1.5, 0.0, 0, 0, "")  # Its logarithm is fitted too.
+_TEMPERATURE = Tunable(
+    name=" temperature", low=-1.5, high=1.5, value=0.0, start=0, end=0, global_name=""
+)  # Its logarithm is fitted too.
 
 _ROUNDS = 7
 _SWEEPS = 200
@@ -76,7 +78,7 @@ class _RankingLabeller(Labeller):
         model = self._model
         state = position.state
         position_text = self._agent.game.format(state)
-        allow(self._agent.timeout + GRACE_SECONDS, position_text)
+        set_deadline(self._agent.timeout + GRACE_SECONDS, position_text)
         first = rank(self._agent, state, position.history).priorities
         if model and len(first) < 2:
             return None
@@ -87,7 +89,7 @@ class _RankingLabeller(Labeller):
         values = {move: example.values[move] for move in first} if model else example.values
         if len(set(values.values())) == 1:
             return None
-        allow(model.timeout if model else GRACE_SECONDS, position_text)
+        set_deadline(model.timeout if model else GRACE_SECONDS, position_text)
         return _RankedExample(
             state,
             example.key,
@@ -200,7 +202,7 @@ def _usual_spread(scores: Scores) -> float:
 def _score(agent: Agent, states: Sequence[tuple[Any, History]]) -> list[dict[str, float]]:
     found = []
     for state, history in states:
-        allow(agent.timeout + GRACE_SECONDS, agent.game.format(state))
+        set_deadline(agent.timeout + GRACE_SECONDS, agent.game.format(state))
         found.append(totals(rank(agent, state, history).priorities))
     return found
 
@@ -361,5 +363,5 @@ def by_matches(
                 return
             sums.append(-math.inf if None in scores else sum(filter(None, scores)))
         # Ranks, because the penalty for leaving the bounds knows nothing of the game's units.
-        search.tell([sum(other > own for other in sums) / len(sums) for own in sums])
+        search.tell([sum(other > each for other in sums) / len(sums) for each in sums])
         yield search.best

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from pathlib import Path
 
-from expert.language.editor.index import Scope
+from expert.language.editor.index import OpenFile
 from expert.play.advisors import advisors_for
 from expert.play.load_agent import rule_bases
 from expert.play.rule_stage import host_of
@@ -21,7 +21,7 @@ from expert.support.errors import ExpertError, FileError
 from expert.support.files import is_shipped
 
 
-class Session(EditingSession):
+class GameSession(EditingSession):
     """It keeps a table and an open file for each game that the user has chosen."""
 
     def __init__(self, project: Project, game: LoadedGame, file: Path) -> None:
@@ -56,7 +56,8 @@ class Session(EditingSession):
 
     @property
     def rules(self) -> Rules:
-        path, options = self.document.path, self.documents.options(self.document)
+        path = self.document.path
+        options = self.documents.options(self.document)
         return Rules(self.table.game, path, options, self.project.short_name(path))
 
     @property
@@ -66,16 +67,16 @@ class Session(EditingSession):
 
     @property
     def opponents(self) -> list[str]:
-        own = map(self.project.name_of, self.project.rule_files())
+        user_files = map(self.project.name_of, self.project.rule_files())
         shipped = (name for name, path in self._rule_bases.items() if is_shipped(path))
         game = self.table.game
         fixed = [THESE_RULES, NOBODY, *([LEARNER] if game.is_classic else [])]
-        names = [*fixed, *own, *shipped, *advisors_for(game), self.table.opponent]
+        names = [*fixed, *user_files, *shipped, *advisors_for(game), self.table.opponent]
         return list(dict.fromkeys(names))
 
-    def scope(self) -> Scope:
+    def scope(self) -> OpenFile:
         game, path, options, _ = self.rules
-        return Scope(options.read(path), host_of(game), options)
+        return OpenFile(options.read(path), host_of(game), options)
 
     def ask(self, move: str | None) -> None:
         self.table.ask(move)
@@ -92,7 +93,8 @@ class Session(EditingSession):
         bases = await in_thread(rule_bases, table.game)
         if not table.game.has_hidden_information:
             table.set_mode(self.table.playing, self.table.wants_advice)
-        self.table, self._rule_bases = table, bases
+        self.table = table
+        self._rule_bases = bases
         self._show(self._open[spec])
         await self.follow_game_file()
 

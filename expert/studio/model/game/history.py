@@ -62,7 +62,8 @@ class History:
     @property
     def last_turn(self) -> list[Ply]:
         """The last move, with those that the same seat made just before it."""
-        plies, seat = self.plies[: self.cursor], self.last and self.seat_of(self.last)
+        plies = self.plies[: self.cursor]
+        seat = self.last and self.seat_of(self.last)
         return list(takewhile(lambda ply: self.seat_of(ply) == seat, reversed(plies)))[::-1]
 
     @property
@@ -88,7 +89,9 @@ class History:
 
     def follow(self, line: list[Ply]) -> None:
         """Go to the end of this line, and keep each other one that has moves of its own."""
-        lines, self.plies, self.cursor = [self.plies, *self.other_lines], line, len(line)
+        lines = [self.plies, *self.other_lines]
+        self.plies = line
+        self.cursor = len(line)
         self.revision += 1
         self.other_lines = [each for each in lines if self.shared_with(each) < len(each)]
 
@@ -102,7 +105,8 @@ class History:
     def _after_chance(
         self, state: Any, moves_made: int, luck: Iterator[str] | None
     ) -> tuple[Any, list[tuple[Any, str]]]:
-        game, dealt = self.game, list[tuple[Any, str]]()
+        game = self.game
+        dealt = list[tuple[Any, str]]()
         while luck and game.chance_outcomes(state) and (move := next(luck, None)):
             dealt.append((state, move))
             state = game.play(state, move)

@@ -23,7 +23,8 @@ class NamedOpponent:
 
     async def load(self, report: Callable[[str], None]) -> Player:
         """`report` is called with a word for the step that is under way."""
-        name, options = self._name, self._project.options
+        name = self._name
+        options = self._project.options
         try:
             if not (self._player and self._player.matches(options)):
                 report("loading")

@@ -7,7 +7,7 @@ from typing import Any
 
 from expert.games.python_games import require_playable
 from expert.play.stage import Episode
-from expert.studio.background import Job, Latest, in_thread
+from expert.studio.background import BackgroundJob, LatestTask, in_thread
 from expert.studio.model.checker import Checker
 from expert.studio.model.game import tools
 from expert.studio.model.game.history import History, Ply
@@ -21,7 +21,8 @@ from expert.support.errors import ExpertError, UsageError
 from expert.support.python_files import reporting_user_code_errors
 from expert.tools.mistakes import Mistake
 
-THESE_RULES, NOBODY = "these rules", "nobody"
+THESE_RULES = "these rules"
+NOBODY = "nobody"
 USER = "you"
 
 
@@ -52,18 +53,18 @@ class Table:
         self.activity = "loading"  # What the opponent is doing while it is busy.
         self._error: ExpertError | None = None
         self.training: Training | None = None
-        self.verify = Job[tools.Verified](on_change)
-        self.review = Job[tools.Reviewed](on_change)
-        self.suggest = Job[Suggested](on_change)
-        self.match = Job[tools.Matched](on_change)
-        self.practice = Job[None](self._practised)
+        self.verify = BackgroundJob[tools.Verified](on_change)
+        self.review = BackgroundJob[tools.Reviewed](on_change)
+        self.suggest = BackgroundJob[Suggested](on_change)
+        self.match = BackgroundJob[tools.Matched](on_change)
+        self.practice = BackgroundJob[None](self._practised)
         self._on_change = on_change
         self._advice: tuple[object, Analysis] | None = None
         self._other: NamedOpponent | None = None
-        self._replying = Latest(self.analyse)
-        self._analysing = Latest(on_change)
-        self._preparing = Latest(self.analyse)
-        self._learning = Latest(self.analyse)
+        self._replying = LatestTask(self.analyse)
+        self._analysing = LatestTask(on_change)
+        self._preparing = LatestTask(self.analyse)
+        self._learning = LatestTask(self.analyse)
 
     # What is shown
 
@@ -141,13 +142,15 @@ class Table:
         self._on_change()
 
     async def _analyse(self) -> None:
-        history, adviser = self.history, self.adviser
+        history = self.history
+        adviser = self.adviser
         try:
             if self.shows_advice and adviser and not self.shown:
                 question = self._question()
                 self._advice = question, await self._decision_of(adviser, history)
                 self._on_change()
-            shown, why_not = self.shown, self.why_not
+            shown = self.shown
+            why_not = self.why_not
             if shown and why_not not in shown.explanations:
                 shown.explanations[why_not] = await in_thread(shown.explain, why_not)
         except ExpertError as error:
@@ -172,7 +175,8 @@ class Table:
 
     def set_mode(self, playing: bool, wants_advice: bool) -> None:
         begins = playing and not self.playing
-        self.playing, self.wants_advice = playing, wants_advice
+        self.playing = playing
+        self.wants_advice = wants_advice
         if begins and not self.is_waiting:
             self._moved(reply=self._is_live)
         else:
@@ -235,10 +239,11 @@ class Table:
         is_from_start = old.game.format(old.start) == old.game.format(
             History(old.game, old.game.start(), old.seed).start
         )
-        for ply in old.plies if is_from_start else ():
-            if ply.move not in self.game.moves(self.history.state):
-                break
-            self.history.add(ply.move, ply.by)
+        if is_from_start:
+            for ply in old.plies:
+                if ply.move not in self.game.moves(self.history.state):
+                    break
+                self.history.add(ply.move, ply.by)
         self.user_side %= len(self.game.players)
         if self.game.has_hidden_information and not old.game.has_hidden_information:
             self.playing = True
@@ -285,7 +290,8 @@ class Table:
             raise UsageError("The game has changed since this was played.")
         self.history = await in_thread(tools.replay, player, played)
         others = (seat for seat in range(len(self.game.players)) if seat not in played.seats)
-        self.user_side, self.playing = next(others, 0), False
+        self.user_side = next(others, 0)
+        self.playing = False
         self._moved()
 
     def show_mistake(self, point: Mistake) -> None:
@@ -315,7 +321,9 @@ class Table:
 
     def _moved(self, reply: bool = False, even_alone: bool = False) -> None:
         self._replying.cancel()
-        self.why_not, self._error, self.blamed = None, None, ""
+        self.why_not = None
+        self._error = None
+        self.blamed = ""
         if self.opponent == NOBODY and not (even_alone or self.history.is_over):
             self.user_side = self.game.to_move(self.history.state)
         if even_alone or (reply and self._is_their_turn and self.opponent != NOBODY):
@@ -381,7 +389,8 @@ class Table:
 
     def _learn_if_over(self) -> None:
         """A game counts once, even if its ending is played again."""
-        history, training = self.history, self.training
+        history = self.history
+        training = self.training
         if training and self.opponent == LEARNER and history.is_over and not history.learned_from:
             history.learned_from = True
             episode = Episode.of(self.game, history.moves, history.state)

@@ -40,7 +40,8 @@ class Board(ui.element, component="../../static/board.js"):
 
 
 def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
-    record, clicked = scene.record, scene.click_state
+    record = scene.record
+    clicked = scene.click_state
     picture = picture_of(game, scene.state, last=scene.last, viewer=scene.viewer)
 
     def picture_at(state: Any) -> Picture:
@@ -51,11 +52,16 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
     priorities = _priorities(record.decision) if record else {}
     if record and scene.votes:
         priorities = _votes(record.decision, scene.votes)
-    shown, tab_stops = _priorities_by_square(scored, priorities), _moves_by_square(clickable)
-    clicks, gravity = dict(tab_stops), bool(picture.view and picture.view.gravity)
-    for column in zip(*picture.rows) if gravity else ():  # Any of its squares stands for its move.
-        names = [each.cell.name for each in column]
-        clicks |= {name: tab_stops[each] for each in names if each in tab_stops for name in names}
+    shown = _priorities_by_square(scored, priorities)
+    tab_stops = _moves_by_square(clickable)
+    clicks = dict(tab_stops)
+    gravity = bool(picture.view and picture.view.gravity)
+    if gravity:  # Any of its squares stands for its move.
+        for column in zip(*picture.rows):
+            names = [each.cell.name for each in column]
+            clicks |= {
+                name: tab_stops[each] for each in names if each in tab_stops for name in names
+            }
 
     def square(each: Square) -> dict[str, Any]:
         cell = each.cell

@@ -5,7 +5,7 @@ from typing import Any
 from nicegui import ui
 
 from expert.explain.data import Firing
-from expert.studio.model.game.game_session import Session
+from expert.studio.model.game.game_session import GameSession
 from expert.studio.page.game import narration
 from expert.studio.page.game.learn_tab import LearnTab
 from expert.studio.page.game.play_pane import PlayPane
@@ -15,7 +15,7 @@ from expert.studio.page.widgets import Picker, button, pane, report
 from expert.support.errors import ExpertError
 
 
-class GamePage(Page[Session]):
+class GamePage(Page[GameSession]):
     more_tabs = "Verify", "Review", "Suggest", "Match", "Learn"
 
     def _source_of_decisions(self) -> None:
@@ -27,7 +27,8 @@ class GamePage(Page[Session]):
 
     def _tools_pane(self) -> None:
         super()._tools_pane()
-        session, show_board = self._session, self._play.reveal
+        session = self._session
+        show_board = self._play.reveal
         self._tools: dict[str, ToolTab[Any] | LearnTab] = {}
         with self._panels:
             tabs: list[type[ToolTab[Any]]] = [VerifyTab, ReviewTab, SuggestTab, MatchTab]
@@ -67,12 +68,13 @@ class GamePage(Page[Session]):
             self._panels.value = tab
 
     def _lit_squares(self) -> set[str]:
-        game, shown = self._session.table.game, self._session.shown
+        game = self._session.table.game
+        shown = self._session.shown
         if self._pointed and shown:  # Of a rule's firings, those for the played move come first.
             played = shown.record.played
-            own = [f for f in self._pointed if any(vote.move in played for vote in f.votes)]
+            for_played = [f for f in self._pointed if any(vote.move in played for vote in f.votes)]
             return game.for_rules.squares_named_in(
-                [fact for f in own or self._pointed for fact in f.matched]
+                [fact for f in for_played or self._pointed for fact in f.matched]
             )
         if not self._picked:
             return set()

@@ -5,8 +5,8 @@ from typing import Any
 
 from nicegui import ui
 
-from expert.studio.background import Latest, in_thread
-from expert.studio.model.game.game_session import Session
+from expert.studio.background import LatestTask, in_thread
+from expert.studio.model.game.game_session import GameSession
 from expert.studio.model.game.table import Table
 from expert.studio.model.learning import LEARNER, PRACTICE_GAMES, Training
 from expert.studio.page.game.board import Board, Scene
@@ -18,10 +18,10 @@ _GREY = "#888"  # It is legible in light and in dark.
 
 
 class LearnTab:
-    def __init__(self, session: Session, show_board: Callable[[], None]) -> None:
+    def __init__(self, session: GameSession, show_board: Callable[[], None]) -> None:
         self._session = session
         self._show_board = show_board
-        self._refreshing = Latest(session.changed)
+        self._refreshing = LatestTask(session.changed)
         self._drawn: object = None
         self._about = ui.label().classes("faint")
         self._problem = Region("result")
@@ -39,7 +39,8 @@ class LearnTab:
         self._chart: ui.echart | None = None  # Its library is large, so it is loaded when needed.
 
     def draw(self) -> None:
-        table, training = self._session.table, self._session.table.training
+        table = self._session.table
+        training = self._session.table.training
         self._controls.draw()
         self._save.enabled = bool(training and training.unsaved_games)
         self._forget.enabled = bool(
@@ -66,7 +67,8 @@ class LearnTab:
         self._drawn = self._key(table)
         try:
             training = await table.load_training()
-            self._drawn, state = self._key(table), _state_to_rate(table)
+            self._drawn = self._key(table)
+            state = _state_to_rate(table)
             analysis = await in_thread(training.player.decide, state, 0)
         except ExpertError as error:
             problem = str(error)
@@ -81,7 +83,9 @@ class LearnTab:
         return self._describe(training)
 
     def _describe(self, training: Training) -> None:
-        name, curve, file = training.name, list(training.learner.curve), training.path.name
+        name = training.name
+        curve = list(training.learner.curve)
+        file = training.path.name
         self._about.text = (
             f"The learner is a {name} that learns from its games against you, and by playing "
             f"itself. The opponent called {name} is a finished model, which does not learn."

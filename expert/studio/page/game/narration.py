@@ -14,12 +14,15 @@ _PLAIN_VERB = "played"
 
 def last_move(table: Table) -> str:
     """What has happened since the user's last move, and the reason for the last of it."""
-    history, sentences = table.history, list[str]()
+    history = table.history
+    sentences = list[str]()
     plies = history.plies[: history.cursor]
-    own = max((n for n, ply in enumerate(plies) if ply.by == USER), default=None)
-    since = history.last_turn if own is None else plies[own + 1 :]
-    if own is not None and (not since or plies[own].dealt or _narrated(table, plies[own])):
-        sentences.append(_sentence(table, plies[own]))
+    last_by_user = max((n for n, ply in enumerate(plies) if ply.by == USER), default=None)
+    since = history.last_turn if last_by_user is None else plies[last_by_user + 1 :]
+    if last_by_user is not None and (
+        not since or plies[last_by_user].dealt or _narrated(table, plies[last_by_user])
+    ):
+        sentences.append(_sentence(table, plies[last_by_user]))
     if since[:-_MOST_TOLD]:
         sentences.append("…")
     sentences += (_sentence(table, ply, ply is history.last) for ply in since[-_MOST_TOLD:])
@@ -35,26 +38,29 @@ def listed_move(table: Table, ply: Ply) -> str:
 
 def chance(table: Table, dealt: Sequence[tuple[Any, str]]) -> str:
     """Chance moves in words. While the user plays, a deal is told only as the game tells it."""
-    game, told = table.game, list[str]()
+    game = table.game
+    told = list[str]()
     for state, move in dealt:
-        words = game.narrate(state, move)
-        if words is None:
-            words = (
+        phrase = game.narrate(state, move)
+        if phrase is None:
+            phrase = (
                 "chance dealt"
                 if table.keeps_secrets
                 else f"chance played {game.displayed_move_label(state, move)}"
             )
-        if words and words not in told[-1:]:
-            told.append(words)
+        if phrase and phrase not in told[-1:]:
+            told.append(phrase)
     return ", ".join(told)
 
 
 def turn(table: Table) -> str:
-    game, history = table.game, table.history
+    game = table.game
+    history = table.history
     if table.is_busy:
         return f"{opponent_name(table)} is {table.activity}…"
     if history.is_over:
-        winner, verdict = game.winner(history.state), ""
+        winner = game.winner(history.state)
+        verdict = ""
         played = {history.seat_of(ply) for ply in history.plies if ply.by == USER}
         if winner is not None and len(played) == 1:
             verdict = " You win." if winner in played else " You lose."
@@ -77,7 +83,8 @@ def advice(table: Table, options: LoadOptions) -> str:
 
 def subject(table: Table, options: LoadOptions) -> str:
     """Name the decision that is on show."""
-    shown, ply = table.shown, table.history.explained
+    shown = table.shown
+    ply = table.history.explained
     if not shown:
         return ""
     name = _version(shown, options)
@@ -120,8 +127,8 @@ def _narrated(table: Table, ply: Ply) -> str | None:
 
 def _deed(table: Table, ply: Ply, is_terse: bool = False) -> str:
     """What a player did, as the rest of a sentence that begins with their name."""
-    if words := _narrated(table, ply):
-        return words
+    if phrase := _narrated(table, ply):
+        return phrase
     if table.hides_reasons_for(ply) and not table.game.moves_are_public:
         return "has moved"
     verb = _verb(table, ply)

@@ -8,7 +8,7 @@ from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from expert.engine.outcome import Vote
-from expert.studio.model.game.game_session import Session
+from expert.studio.model.game.game_session import GameSession
 from expert.studio.model.game.table import NOBODY, Table
 from expert.studio.page.game import narration
 from expert.studio.page.game.board import Board, Scene
@@ -25,8 +25,10 @@ from expert.studio.page.widgets import (
 )
 from expert.support.text import count
 
-_INSPECT, _PLAY = "Inspect", "Play"
-_NEW_GAME, _SWITCH = "Start a new game", "Switch anyway"
+_INSPECT = "Inspect"
+_PLAY = "Play"
+_NEW_GAME = "Start a new game"
+_SWITCH = "Switch anyway"
 _MOST_NUMBERS = 49
 # Only the list scrolls. On a phone, the page must stay with the board.
 _FOLLOW = """requestAnimationFrame(() => {{
@@ -36,7 +38,7 @@ _FOLLOW = """requestAnimationFrame(() => {{
 
 
 class PlayPane:
-    def __init__(self, session: Session, on_ask: Callable[[str], None]) -> None:
+    def __init__(self, session: GameSession, on_ask: Callable[[str], None]) -> None:
         self._session = session
         self._on_ask = on_ask
         with ui.element("div").classes("summary").props("role=status") as self._summary:
@@ -92,8 +94,11 @@ class PlayPane:
         table.set_mode(False, table.wants_advice)
 
     def draw(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
-        session, table = self._session, self._table
-        game, history, options = table.game, table.history, session.rules.options
+        session = self._session
+        table = self._table
+        game = table.game
+        history = table.history
+        options = session.rules.options
         self._last.text = narration.last_move(table)
         self._turn.text = narration.turn(table)
         # In a game the last move comes first, and advice must not push the controls about.
@@ -124,8 +129,10 @@ class PlayPane:
             self._shown_position = self._position.value = position
 
     def _draw_board(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
-        table, numbers = self._table, self._session.numbers
-        game, history = table.game, table.history
+        table = self._table
+        numbers = self._session.numbers
+        game = table.game
+        history = table.history
         record = table.shown.record if table.shown else None
         if numbers is None:
             numbers = (
@@ -138,20 +145,21 @@ class PlayPane:
             click_state = record.state if record else None
         before = next(((ply.before, ply.move) for ply in history.last_turn), None)
         scene = Scene(
-            history.state,
-            record,
-            numbers,
-            click_state,
-            before,
-            lit,
-            self._turn_id(),
-            table.viewer,
-            votes,
+            state=history.state,
+            record=record,
+            numbers=numbers,
+            click_state=click_state,
+            last=before,
+            lit=lit,
+            turn=self._turn_id(),
+            viewer=table.viewer,
+            votes=votes,
         )
         self._board.show(game, scene)
 
     def _build_moves(self) -> None:
-        table, history = self._table, self._table.history
+        table = self._table
+        history = self._table.history
         self._chance(history.dealt)
         for number, ply in enumerate(history.plies, 1):
             with ui.element("button").on("click", partial(table.go_to, number)) as item:
@@ -162,8 +170,8 @@ class PlayPane:
                 item.client.run_javascript(_FOLLOW.format(item.id))
 
     def _chance(self, dealt: Sequence[tuple[Any, str]]) -> None:
-        if words := narration.chance(self._table, dealt):
-            ui.label(words).classes("chance")
+        if phrase := narration.chance(self._table, dealt):
+            ui.label(phrase).classes("chance")
 
     def _build_lines(self) -> None:
         table = self._table
@@ -195,7 +203,8 @@ class PlayPane:
         self._table.go_to(self._table.history.cursor + by)
 
     def _choose_mode(self) -> Awaitable[None] | None:
-        table, wants_to_play = self._table, self._mode.value == _PLAY
+        table = self._table
+        wants_to_play = self._mode.value == _PLAY
         if table.keeps_secrets and not wants_to_play:
             return self.inspect()
         if wants_to_play != table.playing:

@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 
 from nicegui import ui
 
-from expert.studio.background import Job
+from expert.studio.background import BackgroundJob
 from expert.studio.model.game import tools
-from expert.studio.model.game.game_session import Session
+from expert.studio.model.game.game_session import GameSession
 from expert.studio.model.game.suggesting import Suggested, suggest
 from expert.studio.model.game.tools import Matched, PlayedGame, Reviewed, Verified
 from expert.studio.model.players import Player, Rules
@@ -33,7 +33,9 @@ from expert.support.text import count
 from expert.tools.mistakes import Mistake, by_cause, up_to_symmetry
 
 Result = TypeVar("Result", Verified, Reviewed, Suggested, Matched)
-_MOST_MISTAKES, _MOST_TURNING_POINTS = 40, 5  # For each cause. The others are folded away.
+# For each cause. The others are folded away.
+_MOST_MISTAKES = 40
+_MOST_TURNING_POINTS = 5
 
 
 class ToolTab(ABC, Generic[Result]):
@@ -43,7 +45,7 @@ class ToolTab(ABC, Generic[Result]):
     label: str
 
     def __init__(
-        self, session: Session, editor: EditorPane, show_board: Callable[[str | None], None]
+        self, session: GameSession, editor: EditorPane, show_board: Callable[[str | None], None]
     ) -> None:
         """`show_board` also takes a tab to open."""
         self.session = session
@@ -54,7 +56,7 @@ class ToolTab(ABC, Generic[Result]):
         self._result = Region("result").props("aria-live=polite")
 
     @abstractmethod
-    def job(self) -> Job[Result]: ...
+    def job(self) -> BackgroundJob[Result]: ...
 
     @abstractmethod
     def work(self, rules: Rules, progress: Progress) -> Result: ...
@@ -63,7 +65,8 @@ class ToolTab(ABC, Generic[Result]):
     def build(self, result: Result, is_current: bool) -> None: ...
 
     def draw(self) -> None:
-        job, rules = self.job(), self.session.rules
+        job = self.job()
+        rules = self.session.rules
         self._controls.draw(self._subject() if job.error else None)
         result = job.result
         is_current = bool(result and result.is_about(rules) and not self.session.table.game_error)
@@ -96,7 +99,8 @@ class ToolTab(ABC, Generic[Result]):
 
     async def _start(self) -> None:
         await self.session.follow_game_file()
-        game_error, rules = self.session.table.game_error, self.session.rules
+        game_error = self.session.table.game_error
+        rules = self.session.rules
 
         def work(progress: Progress) -> Result:
             if game_error:
@@ -121,7 +125,7 @@ class VerifyTab(ToolTab[Verified]):
     about = "Compares these rules' moves with the solver's. A click loads a mistake."
     label = "Verify"
 
-    def job(self) -> Job[Verified]:
+    def job(self) -> BackgroundJob[Verified]:
         return self.session.table.verify
 
     def work(self, rules: Rules, progress: Progress) -> Verified:
@@ -130,8 +134,9 @@ class VerifyTab(ToolTab[Verified]):
     def build(self, result: Verified, is_current: bool) -> None:
         first, *others = result.report.sentences(result.player.name)
         ui.label(first).classes("verdict")
-        for sentence in others if is_current else ():  # A proof says nothing about other rules.
-            ui.label(sentence)
+        if is_current:  # A proof says nothing about other rules.
+            for sentence in others:
+                ui.label(sentence)
         for warning in result.report.warnings:
             notice(f"Warning: {warning}")
         for defeat in result.report.defeats:
@@ -152,7 +157,7 @@ class ReviewTab(ToolTab[Reviewed]):
     about = "Plays a match, and finds what lost. A click loads a turning point or a bad game."
     label = f"Review {tools.REVIEW.games} games"
 
-    def job(self) -> Job[Reviewed]:
+    def job(self) -> BackgroundJob[Reviewed]:
         return self.session.table.review
 
     def work(self, rules: Rules, progress: Progress) -> Reviewed:
@@ -198,7 +203,7 @@ class SuggestTab(ToolTab[Suggested]):
     about = "Searches for rules that mend the mistakes of the saved file."
     label = "Suggest"
 
-    def job(self) -> Job[Suggested]:
+    def job(self) -> BackgroundJob[Suggested]:
         return self.session.table.suggest
 
     def work(self, rules: Rules, progress: Progress) -> Suggested:
@@ -228,14 +233,17 @@ class SuggestTab(ToolTab[Suggested]):
 
     def is_applied(self, result: Suggested) -> bool:
         """Any further edit makes its counts out of date."""
-        session, path = self.session, result.player.programs[0].own[-1].path
+        session = self.session
+        path = result.player.programs[0].user_sources[-1].path
         if not (result.suggestion.rules and path and session.document.text == result.text):
             return False
-        rules, before = session.rules, result.player.programs[0].own[-1].text
+        rules = session.rules
+        before = result.player.programs[0].user_sources[-1].text
         return result.is_about(rules._replace(options=rules.options.with_buffers({path: before})))
 
     async def _accept(self, result: Suggested) -> None:
-        session, client = self.session, ui.context.client
+        session = self.session
+        client = ui.context.client
         is_current = result.is_about(session.rules)
         if not (is_current and await self.editor.propose(session.document.text, result.text)):
             with client:
@@ -246,7 +254,7 @@ class MatchTab(ToolTab[Matched]):
     about = "Plays the edit against the saved version, in varied games."
     label = f"Play {tools.MATCH.games} games"
 
-    def job(self) -> Job[Matched]:
+    def job(self) -> BackgroundJob[Matched]:
         return self.session.table.match
 
     def work(self, rules: Rules, progress: Progress) -> Matched:
