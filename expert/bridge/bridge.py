@@ -15,9 +15,9 @@ from typing import Any, Literal, Self
 
 import msgspec
 
-from expert.bridge.encoding import (
+from expert.bridge.loaded_rules import (
     DecisionRequest,
-    ObjectEncoding,
+    LoadedRules,
     OutOfTime,
     listed_moves,
 )
@@ -163,7 +163,7 @@ class Bridge:
         started = monotonic()
         moves = _checked(moves, seconds, seed)
         with self._lock:
-            encoding = self._enter()
+            rules = self._enter()
             request = None
             try:
                 request = self._request(
@@ -175,15 +175,15 @@ class Bridge:
                     each=each,
                     started=started,
                 )
-                outcome = encoding.rules.run(request.turn)
-                labels = played_moves(outcome, encoding.program.ties)
+                outcome = rules.rule_base.run(request.turn)
+                labels = played_moves(outcome, rules.program.ties)
                 if self._log_path:
-                    told: dict[str, Any] = {"played": labels, "best": list(outcome.keep)}
-                    self._add_to_log(self._rules.current.rules.config, outcome.turn, told)
+                    told: dict[str, Any] = {"played": labels, "best": list(outcome.best)}
+                    self._add_to_log(self._rules.current.rule_base.config, outcome.turn, told)
                 if self._remembered:
-                    self._memory = encoding.rules.memory_after(outcome)
+                    self._memory = rules.rule_base.memory_after(outcome)
                     self._remembers = True
-                return encoding.result(self._with_warnings(request), outcome, labels)
+                return rules.result(self._with_warnings(request), outcome, labels)
             except (RuleError, ConversionError) as error:
                 return self._after_failure(error, request, moves, fallback, each)
             finally:
@@ -205,7 +205,7 @@ class Bridge:
         started = monotonic()
         moves = _checked(moves, seconds, seed)
         with self._lock:
-            encoding = self._enter()
+            rules = self._enter()
             try:
                 request = self._request(
                     things=facts,
@@ -216,7 +216,7 @@ class Bridge:
                     each=each,
                     started=started,
                 )
-                return encoding.explain(self._with_warnings(request), why_not, why)
+                return rules.explain(self._with_warnings(request), why_not, why)
             finally:
                 self._is_busy = False
 
@@ -228,9 +228,9 @@ class Bridge:
             kept = self._kept.snapshot()
             facts = [*self._memory, *(kept.facts.values() if kept else ())]
             first_turn = Turn((), memory=facts, remembers=self._remembers)
-            encoding = copy(self._rules.current)
-            encoding.lock = self._lock
-            return Session(encoding, first_turn, self._seed, self._add_to_log)
+            rules = copy(self._rules.current)
+            rules.lock = self._lock
+            return Session(rules, first_turn, self._seed, self._add_to_log)
 
     def update(self, *objects: Any) -> None:
         """Keep these objects as facts for all later decisions, in place of those of their keys."""
@@ -299,12 +299,12 @@ class Bridge:
     def _remembered(self) -> list[str]:
         return self._rules.current.program.memory
 
-    def _adopt(self, edited: ObjectEncoding) -> None:
+    def _adopt(self, edited: LoadedRules) -> None:
         """Carry the state over to these rules. If that raises, nothing has changed."""
         kept = self._kept.converted_by(edited.converter)
         staying = [fact for fact in self._memory if fact.relation in edited.program.memory]
         memory, losses = carried_over(staying, edited.program)
-        edited.rules.open()
+        edited.rule_base.open()
         edited.lock = self._lock
         self._kept = kept
         self._memory = memory
@@ -312,7 +312,7 @@ class Bridge:
         self._reported = set()
         self._is_closed = False
 
-    def _enter(self) -> ObjectEncoding:
+    def _enter(self) -> LoadedRules:
         """Begin a decision. The caller ends it by clearing `_is_busy`."""
         if self._is_closed or self._is_busy:
             raise UsageError(
@@ -337,12 +337,12 @@ class Bridge:
         each: bool,
         started: float,
     ) -> DecisionRequest:
-        encoding = self._rules.current
+        rules = self._rules.current
         deadline = None if seconds is None else started + seconds
         seed = self._seed if seed is None else seed
         try:
             turn = Turn(
-                encoding.facts(things, self._remembered, deadline),
+                rules.facts(things, self._remembered, deadline),
                 key_slots=self._kept.key_slots,
                 seed=fresh_seed() if seed is None else int(seed),
                 memory=self._memory,
@@ -351,12 +351,12 @@ class Bridge:
                 kept=self._kept.snapshot(),
                 units={} if each else None,
             )
-            request = encoding.request(turn, moves, fallback, deadline)
-            if self._after and encoding.program.look_ahead:
-                request = encoding.with_later(request, self._after, self._kept, deadline)
+            request = rules.request(turn, moves, fallback, deadline)
+            if self._after and rules.program.look_ahead:
+                request = rules.with_positions_after(request, self._after, self._kept, deadline)
         except OutOfTime:
             message = f"reading the facts and the moves ran past the limit, seconds={seconds:g}"
-            raise TimeLimitError(message, file=encoding.program.name) from None
+            raise TimeLimitError(message, file=rules.program.name) from None
         if seconds is None:
             return request
         return request._replace(
@@ -383,7 +383,7 @@ class Bridge:
         if self._log_path and (request or is_late or falls_back):
             unfinished = Turn((), kept=self._kept.snapshot(), is_partial=True)
             turn = (getattr(error, "turn", None) or request.turn) if request else unfinished
-            self._add_to_log(self._rules.current.rules.config, turn, {"error": str(error)})
+            self._add_to_log(self._rules.current.rule_base.config, turn, {"error": str(error)})
         if not falls_back:
             raise error
         by_unit = callable(fallback) and moves is not None

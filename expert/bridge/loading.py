@@ -5,7 +5,7 @@ from importlib.resources.abc import Traversable
 from os import PathLike
 from pathlib import Path
 
-from expert.bridge.encoding import ObjectEncoding
+from expert.bridge.loaded_rules import LoadedRules
 from expert.engine.callables import Callables
 from expert.engine.checking import load
 from expert.facts.template import Template
@@ -24,7 +24,7 @@ from expert.support.text import unknown
 
 def load_rules(
     rules: Sequence[object], host: Host, callables: Callables, options: LoadOptions
-) -> ObjectEncoding:
+) -> LoadedRules:
     """The templates depend on which fields the rules name, so the host gets them here."""
     user_sources = [source_of(each, options.limits) for each in rules]
     templates, symbols = declared_for(callables.templates, user_sources, options)
@@ -33,7 +33,7 @@ def load_rules(
         if name not in program.owners and name.lower() not in program.classes:
             asserted = {use.relation for each in program.constructs for use in each.asserts}
             raise UsageError(unknown("relation", name, sorted(asserted)), file=program.name)
-    return ObjectEncoding(program, options, callables)
+    return LoadedRules(program, options, callables)
 
 
 def source_of(rules: object, limits: Limits) -> Source:

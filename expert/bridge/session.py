@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from msgspec import structs
 
-from expert.bridge.encoding import ObjectEncoding, listed_moves
+from expert.bridge.loaded_rules import LoadedRules, listed_moves
 from expert.bridge.results import Result
 from expert.engine.turn import EngineConfig, Turn
 from expert.engine.votes import played_moves
@@ -41,15 +41,15 @@ class Session:
 
     def __init__(
         self,
-        encoding: ObjectEncoding,
+        rules: LoadedRules,
         first_turn: Turn,
         seed: int | None,
         log: Callable[[EngineConfig, Turn, dict[str, Any]], None],
     ) -> None:
         """`first_turn` has the memory that it starts with."""
-        if encoding.program.look_ahead:
+        if rules.program.look_ahead:
             raise UsageError("these rules look ahead, which a session cannot do; use decide")
-        self._encoding = encoding
+        self._rules = rules
         self._first_turn = first_turn
         self._seed = None if seed is None else int(seed)
         self._log = log
@@ -65,31 +65,31 @@ class Session:
     def run(self, facts: Any = (), moves: Iterable[Any] | None = None) -> Result:
         """Add these facts, and run the rules. After an error the session is as it was before."""
         check_arguments(moves=moves)
-        encoding = self._encoding
-        with encoding.lock:
+        rules = self._rules
+        with rules.lock:
             turn = structs.replace(
                 Turn(()) if self._earlier else self._first_turn,
-                facts=encoding.facts(facts, (), None),
+                facts=rules.facts(facts, (), None),
                 seed=self._next_seed(),
                 session=self._id,
                 earlier=_Prefix(self._earlier),
             )
-            request = encoding.request(turn, listed_moves(moves), None)
+            request = rules.request(turn, listed_moves(moves), None)
             try:
-                outcome = encoding.rules.run(request.turn)
+                outcome = rules.rule_base.run(request.turn)
             except RuleError as error:
-                self._log(encoding.rules.config, error.turn or request.turn, {"error": str(error)})
+                self._log(rules.rule_base.config, error.turn or request.turn, {"error": str(error)})
                 raise
-            labels = played_moves(outcome, encoding.program.ties)
+            labels = played_moves(outcome, rules.program.ties)
             self._log(
-                encoding.rules.config, outcome.turn, {"played": labels, "best": list(outcome.keep)}
+                rules.rule_base.config, outcome.turn, {"played": labels, "best": list(outcome.best)}
             )
             self._earlier.append(structs.replace(outcome.turn, earlier=()))
-            return encoding.result(request, outcome, labels)
+            return rules.result(request, outcome, labels)
 
     def close(self) -> None:
         """Free CLIPS. A later run first repeats the earlier ones, without calling the host."""
-        self._encoding.close()
+        self._rules.close()
 
     def _next_seed(self) -> int:
         if self._seed is None:

@@ -79,7 +79,7 @@ def run_files(
         before_the_last=check_questions,
         records=json or bool(questions),
     ):
-        for warning in part.outcome.survived():
+        for warning in part.outcome.error_warnings():
             warn(warning)
         if record := part.record:
             facts = [each.fact for each in record.facts()]

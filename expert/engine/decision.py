@@ -19,7 +19,7 @@ class Advice(Struct, frozen=True):
     ignored: Sequence[tuple[str, str | None]] = ()  # The warnings of illegal moves, with rules.
 
     @property
-    def spoke(self) -> bool:
+    def has_preference(self) -> bool:
         return bool(self.note) or any(self.values.values())
 
 
@@ -27,10 +27,10 @@ class Decision(Struct, frozen=True):
     position: str
     move: str
     best: tuple[str, ...]
-    chosen: dict[str, float]
-    by: str
+    chosen: dict[str, float]  # The priority of each move, whether it was played or not.
+    by: str  # The stage that decided, or "ties".
     seconds: float
-    stages: tuple[tuple[str, Advice], ...]  # those that were asked, with their names
+    stages: tuple[tuple[str, Advice], ...]  # Those that were asked, with their names.
 
     @property
     def warnings(self) -> list[str]:

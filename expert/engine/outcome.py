@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from expert.engine.turn import Turn
 from expert.language.syntax.values import Fact, Key, Value
-from expert.language.verbs import DROPPING, KEEPING, VERBS, WEIGHING
+from expert.language.verbs import AVOIDING, CHOOSING, VERBS, WEIGHING
 
 Bindings: TypeAlias = dict[str, Value]
 SET = "set"  # It stands in place of a verb where a rule wrote to the `chosen` slot.
@@ -29,11 +29,11 @@ class Vote(Struct, frozen=True):
 
     @property
     def chooses(self) -> bool:
-        return self.verb in KEEPING
+        return self.verb in CHOOSING
 
     @property
     def avoids(self) -> bool:
-        return self.verb in DROPPING
+        return self.verb in AVOIDING
 
     @property
     def sets(self) -> bool:
@@ -52,7 +52,7 @@ class Vote(Struct, frozen=True):
     def opposes(self) -> bool:
         return self.avoids or self.change < 0
 
-    def ignored(self, because_it_is: str) -> str:
+    def warning(self, because_it_is: str) -> str:
         who = f"the rule {self.rule}" if self.rule else "a rule"
         verb = "set the chosen slot of" if self.sets else VERBS[self.verb].past
         return f"{who} {verb} {self.move}, which is {because_it_is}; that was ignored"
@@ -65,8 +65,8 @@ class Vote(Struct, frozen=True):
 
 class Outcome(Struct, frozen=True):
     turn: Turn  # It has the results of host functions, so it can be run again.
-    keep: tuple[str, ...]
-    chosen: dict[str, float]
+    best: tuple[str, ...]  # The moves that share the first place.
+    chosen: dict[str, float]  # The priority of each move, as its `chosen` slot would hold it.
     votes: Sequence[Vote] = ()
     words: dict[str, Key] = {}  # What the rules wrote for each move, if the turn listed no moves.
     results: Sequence[Fact] = ()
@@ -85,9 +85,12 @@ class Outcome(Struct, frozen=True):
 
     def warnings(self) -> list[str]:
         """Those for a host that cannot say why a move is not legal."""
-        return [*self.survived(), *self.ignored(lambda vote: vote.ignored("not a legal move"))]
+        return [
+            *self.error_warnings(),
+            *self.ignored(lambda vote: vote.warning("not a legal move")),
+        ]
 
-    def survived(self) -> list[str]:
+    def error_warnings(self) -> list[str]:
         return [f"CLIPS reported an error and went on: {report}" for report in self.reports]
 
 

@@ -15,12 +15,12 @@ from expert.engine.turn import Turn
 from expert.facts.clips_text import move_from_text
 from expert.facts.moves import by_key, label_of
 from expert.language.syntax.values import Fact, Key, Value, fields, written
-from expert.language.verbs import DROPPING, KEEPING
+from expert.language.verbs import AVOIDING, CHOOSING
 from expert.support.errors import MoveError
 from expert.support.seeds import derive_seed
 from expert.support.text import shortened
 
-_VERDICTS = KEEPING | DROPPING
+_VERDICTS = CHOOSING | AVOIDING
 COORDINATES = ("coord_x", "coord_y")  # The slots by which a `square` names a move.
 _MOST_SETS_TRIED = 1000
 _WIDEST_SPREAD = 1e300  # A larger step than this would not be a float.
@@ -265,7 +265,7 @@ def unit_of(move: str, turn: Turn, words: Mapping[str, Key]) -> str:
 def played_moves(outcome: Outcome, ties: str) -> list[str]:
     """The move that is played, or one for each unit. There is none where no rule voted."""
     turn = outcome.turn
-    keep = outcome.keep
+    keep = outcome.best
     if turn.units is None:
         has_vote = keep and any(vote.move in outcome.chosen for vote in outcome.votes)
         return [_pick(keep, turn, ties)] if has_vote else []
@@ -288,13 +288,13 @@ def played_moves(outcome: Outcome, ties: str) -> list[str]:
 
 
 def _pick(keep: Sequence[str], turn: Turn, ties: str) -> str:
-    """Where the rules name the moves, the order in which they did so must not matter."""
+    """A game lists its moves in a fixed order. Here the rules may name them, in any order."""
     return break_tie(keep if ties == "first" else sorted(keep), ties, turn.random_seed)
 
 
 def best_by_unit(outcome: Outcome) -> dict[str, list[str]]:
     best: dict[str, list[str]] = defaultdict(list)
-    for move, unit in zip(outcome.keep, _units_of(outcome.keep, outcome.turn, outcome.words)):
+    for move, unit in zip(outcome.best, _units_of(outcome.best, outcome.turn, outcome.words)):
         best[unit].append(move)
     return best
 

@@ -42,7 +42,7 @@ class PositionInGame(Protocol):
 
 
 class Record:
-    """It can be explained at any later time, and nothing is decided again."""
+    """It can be explained at any later time. Probes run its turn again, but cannot change it."""
 
     def __init__(
         self,
@@ -69,11 +69,11 @@ class Record:
         program = trace.program
         played = played_moves(outcome, program.ties)
         warnings = outcome.warnings()
-        advice = Advice(outcome.keep, outcome.chosen, warnings=warnings, output=outcome.output)
+        advice = Advice(outcome.best, outcome.chosen, warnings=warnings, output=outcome.output)
         decision = Decision(
             position=label,
             move="; ".join(played),
-            best=outcome.keep,
+            best=outcome.best,
             chosen=outcome.chosen,
             by=program.name if played else "ties",
             seconds=seconds,
@@ -259,7 +259,9 @@ class Record:
     def _about_move(self, move: str, would_choose: tuple[Miss, ...]) -> MoveAnswer:
         rival = next((each for each in self.rivals if each.move == move), None)
         if rival:
-            return why.about_rival(rival, self.dropped_by, self.stages, self.fired, would_choose)
+            # The rule that voted for the played move, and not for this one, is the likeliest cause.
+            missed = tuple(sorted(would_choose, key=lambda miss: miss.rule not in rival.rules))
+            return why.about_rival(rival, self.dropped_by, self.stages, self.fired, missed)
         return why.about_other_move(
             move,
             self.fired,

@@ -350,7 +350,7 @@ def _location(event: Event) -> str:
 
 
 def _whose(user_firings: Sequence[Firing], hidden: int) -> str:
-    """The rules of some hidden firings, of which all but `own` are the library's."""
+    """The rules of some hidden firings, of which all but `user_firings` are the library's."""
     if not user_firings:
         return " of library rules"
     rules = Counter(firing.rule for firing in user_firings)

@@ -103,7 +103,7 @@ def _favoured(
             yield in_rule(words[:1])
         elif call.head in VERBS and program.has_our(call.head):
             verb = VERBS[call.head]
-            if verb.keeps or (verb.has_amount and not _is_penalty(program, words[-1])):
+            if verb.chooses or (verb.has_amount and not _is_penalty(program, words[-1])):
                 yield in_rule(verb.move_words(words))
         else:
             for routine in program.routines.get(bare(call.head), ()):

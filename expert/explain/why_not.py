@@ -275,7 +275,7 @@ class _ProbedRule:
         if not (plan and (relation := plan.relations.get(pattern.head))):
             return miss
         value, wanted = wanted_after(pattern, match)
-        move = next(iter(trace.outcome.keep), "") if value is None else trace.move_named(value)
+        move = next(iter(trace.outcome.best), "") if value is None else trace.move_named(value)
         if not (move and (later := trace.later.get(move))):
             return miss
         found = _probed(later, list(probes_for(later.program, relation, wanted)))

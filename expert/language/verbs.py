@@ -13,8 +13,8 @@ class Verb(NamedTuple):
     name: str
     past: str  # As in "the rule preferred 1,1".
     has_amount: bool = False  # Its last argument is added to the move's priority.
-    keeps: bool = False  # The move outranks every priority, and lower saliences do not fire.
-    drops: bool = False  # Every move that is not dropped outranks it.
+    chooses: bool = False  # The move outranks every priority, and lower saliences do not fire.
+    avoids: bool = False  # Every move that is not avoided outranks it.
 
     def move_words(self, arguments: Sequence[_Word]) -> Sequence[_Word]:
         return arguments[:-1] if self.has_amount else arguments
@@ -24,10 +24,10 @@ VERBS = {
     verb.name: verb
     for verb in (
         Verb("prefer", "preferred", has_amount=True),
-        Verb("choose", "chose", keeps=True),
-        Verb("avoid", "avoided", drops=True),
+        Verb("choose", "chose", chooses=True),
+        Verb("avoid", "avoided", avoids=True),
     )
 }
 WEIGHING = frozenset(name for name, verb in VERBS.items() if verb.has_amount)
-KEEPING = frozenset(name for name, verb in VERBS.items() if verb.keeps)
-DROPPING = frozenset(name for name, verb in VERBS.items() if verb.drops)
+CHOOSING = frozenset(name for name, verb in VERBS.items() if verb.chooses)
+AVOIDING = frozenset(name for name, verb in VERBS.items() if verb.avoids)

@@ -129,7 +129,8 @@ class Agent:
         history: History | None = None,
     ) -> Explanation:
         check_arguments(why_not=why_not)
-        if why_not is not None and not why_not.lstrip().startswith("("):  # That may be a fact.
+        # A bad move is refused before a slow decision. Text in parentheses may be a fact.
+        if why_not is not None and not why_not.lstrip().startswith("("):
             why_not = self.game.read_move(state, why_not)
         return self.record(state, seed, history).explain(why_not)
 
@@ -176,7 +177,7 @@ class Agent:
                     traces.append(None)
             asked.append((name, advice))
             keep = advice.keep
-            if len(keep) < len(moves) or (not by and (len(keep) == 1 or advice.spoke)):
+            if len(keep) < len(moves) or (not by and (len(keep) == 1 or advice.has_preference)):
                 by = name
             chosen = chosen or advice.values
             moves = keep

@@ -104,6 +104,8 @@ def host_of(game: Game[Any]) -> Host:
         functions=list(game.functions),
         looks_ahead=True,
         declarations=sources,
+        include_paths=game.folders,
+        moves=facts.every_move_name(),
         asserts=() if game.declares_every_fact else None,
         one_sided=one_sided,
     )
@@ -180,7 +182,7 @@ class GameEncoding:
         return Turn(facts, moves, names, KEY_SLOTS, seed, position, later=later)
 
     def warning(self, state: Any, vote: Vote) -> str:
-        return vote.ignored(self._facts.why_illegal(state, vote.move))
+        return vote.warning(self._facts.why_illegal(state, vote.move))
 
     def _candidate(self, move: str) -> Fact:
         if move not in self._candidates:
@@ -251,7 +253,7 @@ class RuleStage:
             error.message += f"\n  in the position {self.game.format(state)}"
             raise
 
-    def outcome(
+    def run_in_game(
         self,
         state: Any,
         moves: Sequence[str],
@@ -288,12 +290,12 @@ class RuleStage:
             if traces is not None:
                 traces.append(None)
             return Advice(forced, note="a mapping cannot say pass, so it is played for the rules")
-        outcome = self.outcome(state, moves, seed, position, traces, history)
+        outcome = self.run_in_game(state, moves, seed, position, traces, history)
         ignored = outcome.ignored(lambda vote: self._warning(state, vote))
         return Advice(
-            outcome.keep,
+            outcome.best,
             outcome.chosen,
-            warnings=[*outcome.survived(), *ignored] if ignored or outcome.reports else (),
+            warnings=[*outcome.error_warnings(), *ignored] if ignored or outcome.reports else (),
             output=outcome.output,
             rule=outcome.votes[-1].rule if outcome.votes and self.program.listeners else None,
             ignored=tuple(ignored.items()),

@@ -19,8 +19,11 @@ def drawn(moves: Sequence[str], seed: int) -> str:
 
 
 class Stage(Protocol):
-    """A stage may also have `repeatable = False`, if its advice depends on the seed or the clock,
-    and `seconds`, the time that it means to take for a move."""
+    """What an advisor implements. A `RuleStage` also takes the true state, the history and traces.
+
+    An advisor may have `repeatable = False`, if its advice depends on the seed or the clock, and
+    `seconds`, the time that it means to take for a move.
+    """
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice: ...
 

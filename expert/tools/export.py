@@ -21,7 +21,7 @@ from expert.language.program import Program
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, is_symbol
 from expert.language.usage import Construct
-from expert.language.verbs import KEEPING, VERBS, Verb
+from expert.language.verbs import CHOOSING, VERBS, Verb
 from expert.play.rule_stage import KEY_SLOTS, GameEncoding
 from expert.support.errors import RuleError
 from expert.support.text import listed
@@ -179,7 +179,7 @@ def _settings(target: ExportTarget) -> str:
 
 
 def _verb_function(verb: Verb) -> str:
-    flags = " ".join(str(flag).upper() for flag in (verb.has_amount, verb.keeps, verb.drops))
+    flags = " ".join(str(flag).upper() for flag in (verb.has_amount, verb.chooses, verb.avoids))
     return f"(deffunction {verb.name} ($?words)\n   (expert-vote {flags} ?words))"
 
 
@@ -188,7 +188,7 @@ class _Copier:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        choosers = (each.rule for each in program.rules if self._reaches(each, KEEPING))
+        choosers = (each.rule for each in program.rules if self._reaches(each, CHOOSING))
         tiers = (math.inf if rule.salience is None else rule.salience for rule in choosers if rule)
         self._highest_choice = max(tiers, default=None)
         # A comment belongs to the construct that ends on its line, and else to the next.

@@ -71,7 +71,7 @@ def test_updates_give_the_answer_of_asserting_everything_afresh(each):
             assert got.move == wanted.move or (each and set(got.move) == set(wanted.move)), seed
             assert set(got.facts["marked"]) == set(wanted.facts["marked"]), seed
             assert (got.output, got.explain().move) == (wanted.output, got.move), seed
-        kept = live._rules.current.rules.open()._engine._kept
+        kept = live._rules.current.rule_base.open()._engine._kept
         kept_in_clips += kept._id is not None
     assert 20 < kept_in_clips < 80
 

@@ -147,7 +147,7 @@ class Callbacks:
             salience = run.salience
         vote = Vote(verb.name, counter.name(words), amount, rule.name if rule else None)
         counter.cast(vote, salience)
-        if verb.keeps and not run.paused and counter.cutoff_salience is not None:
+        if verb.chooses and not run.paused and counter.cutoff_salience is not None:
             self._pause()
 
     def amount(self, value: Value, rule: Rule | None = None) -> float:

@@ -327,7 +327,7 @@ class Engine:
             turn=run.recorded_turn()
             if callbacks.calls_out or self._reaches_outside_unseen
             else turn,
-            keep=keep,
+            best=keep,
             chosen=chosen,
             votes=counter.votes,
             words=counter.words,

@@ -358,7 +358,7 @@ class Prober:
 def _fingerprint(outcome: Outcome, probe_firings: int) -> object:
     """What two runs of one turn must share. Only a traced run knows who set a `chosen` slot."""
     votes = [(vote.verb, vote.move, vote.amount) for vote in outcome.votes]
-    return votes, outcome.keep, outcome.results, outcome.firings - probe_firings
+    return votes, outcome.best, outcome.results, outcome.firings - probe_firings
 
 
 def _name(rule: int, length: int) -> str:

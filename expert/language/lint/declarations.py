@@ -21,7 +21,7 @@ from expert.language.syntax.reader import lookalike
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import constant
 from expert.language.usage import Construct, FactUse
-from expert.language.verbs import KEEPING
+from expert.language.verbs import CHOOSING
 from expert.support.diagnostics import Diagnostic
 from expert.support.text import count
 
@@ -148,7 +148,7 @@ def duplicates(program: Program) -> Iterator[Diagnostic]:
 
 def tiers(program: Program) -> Iterator[Diagnostic]:
     module = None
-    keeping = set(filter(program.has_our, KEEPING))
+    keeping = set(filter(program.has_our, CHOOSING))
     for each in user_constructs(program):
         if not each.rule:
             continue
@@ -202,7 +202,7 @@ def before_the_library(program: Program) -> Iterator[Diagnostic]:
         if not each.rule or each.rule.salience is None:
             continue
         negates = any(part.node.kind in ("not", "forall") for part in each.rule.all_conditions())
-        if not (negates or each.called & {*KEEPING, "halt"}):
+        if not (negates or each.called & {*CHOOSING, "halt"}):
             continue
         for use in each.patterns:
             if derived.get(use.relation, 10_001) <= each.rule.salience:

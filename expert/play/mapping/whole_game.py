@@ -330,7 +330,7 @@ class WholeGameEncoding:
         elif mine and self.run:
             wanted: Sequence[str] = ()
             with suppress(RuleError):
-                wanted = self.run(self._turn_after(history, None, seed)).keep
+                wanted = self.run(self._turn_after(history, None, seed)).best
             if len(wanted) == 1 and wanted[0] in mine:
                 yield from self._orders(
                     [*history, *wanted], theirs, [m for m in mine if m not in wanted], seed

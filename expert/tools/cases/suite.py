@@ -365,9 +365,9 @@ class TurnSuite(Suite):
         """Where each unit gets a move, only the units of the named moves count."""
         (trace,) = filter(None, record.traces)
         outcome = trace.outcome
-        might = record.played if self._rule_base.program.ties == "first" else outcome.keep
+        might = record.played if self._rule_base.program.ties == "first" else outcome.best
         if outcome.turn.units is None:
-            return might or outcome.keep
+            return might or outcome.best
         words = {move: tuple(map(word, move.split())) for move in named} | outcome.words
         units = {unit_of(move, outcome.turn, words) for move in named}
         return [move for move in might if unit_of(move, outcome.turn, words) in units]

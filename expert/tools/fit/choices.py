@@ -40,10 +40,10 @@ def rank(
     if history is None:
         outcome = stage.run(state, moves, seed)
     else:
-        outcome = stage.outcome(state, moves, seed, history=history)
+        outcome = stage.run_in_game(state, moves, seed, history=history)
     card = Scorecard(outcome.votes, outcome.chosen)
     return Ranking(
-        best=outcome.keep,
+        best=outcome.best,
         priorities={move: card.column(move) for move in card.contenders()},
         voters={str(vote.rule) for vote in outcome.votes},
         narrowers=set(chain(*card.choosers.values(), *card.avoiders.values())),

@@ -51,7 +51,7 @@ class _Asked(NamedTuple):
     fact: str = ""  # A pattern.
 
 
-class ObjectEncoding:
+class LoadedRules:
     """One version of a bridge's rules, for a caller whose facts and moves are Python objects."""
 
     def __init__(
@@ -67,21 +67,21 @@ class ObjectEncoding:
         self.converter = Converter(program, callables.templates)
         self.lock = RLock()  # An earlier result may be explained from any thread.
         functions = callables.for_rules(self.converter)
-        self.rules = RuleBase(program, options, functions, loading_calls=loading_calls)
+        self.rule_base = RuleBase(program, options, functions, loading_calls=loading_calls)
         self._options = options
         self._templates = {template.name: template for template in callables.templates}
         self._results = program.host.results
-        self._moves = self.rules.moves
+        self._moves = self.rule_base.moves
         self._known_moves: dict[Any, NamedMove] = {}
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """A copy has a CLIPS of its own, and does not make the calls of loading again."""
-        calls = self.rules.config.loading_calls
-        return ObjectEncoding, (self.program, self._options, self.callables, calls)
+        calls = self.rule_base.config.loading_calls
+        return LoadedRules, (self.program, self._options, self.callables, calls)
 
     def close(self) -> None:
         with self.lock:
-            self.rules.close()
+            self.rule_base.close()
 
     def facts(self, things: Any, rows: Sequence[str], deadline: float | None) -> list[Fact]:
         facts = self.converter.facts(things, rows)
@@ -122,7 +122,7 @@ class ObjectEncoding:
                 named[index] = known[keys[index]] = NamedMove.of(move)
         return named
 
-    def with_later(
+    def with_positions_after(
         self,
         request: DecisionRequest,
         after: Callable[[Any], Any],
@@ -144,7 +144,7 @@ class ObjectEncoding:
     def result(self, request: DecisionRequest, outcome: Outcome, labels: Sequence[str]) -> Result:
         _, legal, fallback, warnings = request
         move_of = self._decoder(legal, outcome)
-        best = tuple(map(move_of, outcome.keep))
+        best = tuple(map(move_of, outcome.best))
         if outcome.turn.units is not None:
             move = list(map(move_of, labels))
             if callable(fallback):
@@ -172,7 +172,7 @@ class ObjectEncoding:
             warnings=(*warnings, *stray),
             timed_out=False,
         )
-        vars(result)["_explain"] = partial(self._explain_later, legal, outcome)
+        vars(result)["_explain"] = partial(self._explain_past, legal, outcome)
         return result
 
     def _decoder(self, legal: dict[str, Any] | None, outcome: Outcome) -> Callable[[str], Any]:
@@ -208,27 +208,27 @@ class ObjectEncoding:
 
     def explain(self, request: DecisionRequest, why_not: Any, why: Any) -> ExplainedResult:
         turn, asked = self._about(request.turn, why_not, why)
-        trace = Trace(self.rules, turn)
+        trace = Trace(self.rule_base, turn)
         labels = played_moves(trace.outcome, self.program.ties)
         result = self.result(request, trace.outcome, labels)
         return self._explained(result, request.legal, trace, asked)
 
-    def _explain_later(
+    def _explain_past(
         self, legal: dict[str, Any] | None, outcome: Outcome, result: Result, why_not: Any, why: Any
     ) -> ExplainedResult:
         """The completed turn runs as it did before, and calls no host function."""
         untimed = structs.replace(outcome.turn, seconds=None, spent=0)
         with self.lock:
-            was_open = self.rules.is_open
+            was_open = self.rule_base.is_open
             (turn, asked) = self._about(untimed, why_not, why)
             try:
-                trace = Trace(self.rules, turn)
-                if (trace.outcome.keep, trace.outcome.chosen) != (outcome.keep, outcome.chosen):
+                trace = Trace(self.rule_base, turn)
+                if (trace.outcome.best, trace.outcome.chosen) != (outcome.best, outcome.chosen):
                     raise RuleError("the rules do not repeat this decision", file=self.program.name)
                 return self._explained(result, legal, trace, asked)
             finally:
                 if not was_open:
-                    self.rules.close()
+                    self.rule_base.close()
 
     def _explained(
         self, result: Result, legal: dict[str, Any] | None, trace: Trace, asked: _Asked
@@ -258,7 +258,7 @@ class ObjectEncoding:
         return explained
 
     def _about(self, turn: Turn, move: Any, why: Any) -> tuple[Turn, _Asked]:
-        """The turn with this move known to it, and the request."""
+        """The turn with this move known to it, and the question."""
         if why is not None and move is not None:
             raise UsageError("ask one question at a time: why or why_not")
         if why is not None:
