@@ -5,7 +5,7 @@ import sys
 from expert.cli.printing.streams import guarding_streams
 from expert.support.errors import ExpertError, FileError
 
-_RUN_RULES = ("check", "move", "explain", "play", "test", "verify")
+_RUN_RULES = ("check", "move", "explain", "play", "run", "test", "verify")
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from expert.games.game import Game as LoadedGame
     from expert.language.options import LoadOptions
     from expert.play.agent import Agent
+    from expert.support.limits import Limits
 
 
 def _complete_game(incomplete: str) -> list[str]:
@@ -131,14 +132,16 @@ def names_a_log(word: str) -> bool:
     return word.lower().endswith((".jsonl", ".log")) or (os.path.isfile(path) and not is_game)
 
 
-def loading(limit: list[str] | None, trust: bool) -> "LoadOptions":
+def loading(
+    limit: list[str] | None, trust: bool, defaults: "Limits | None" = None
+) -> "LoadOptions":
     """Build the load options from --limit and --trust. Rules run in a supervised process."""
     import msgspec
 
     from expert.language.options import LoadOptions
     from expert.support.limits import Limits
 
-    values = {}
+    values = msgspec.structs.asdict(defaults or Limits())
     for name, _, value in (pair.partition("=") for each in limit or () for pair in each.split(",")):
         if name not in Limits.__struct_fields__:
             raise UsageError(unknown("limit", name, Limits.__struct_fields__))

@@ -1,35 +1,44 @@
 """Run `expert run` in the terminal."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
 
 from expert.cli.line_protocol import typed_lines
-from expert.cli.printing.explanations import firing_as_json, miss_as_json
-from expert.cli.printing.output import print_json, print_line, warn
-from expert.explain.data import FactAnswer, Firing
-from expert.explain.patterns import read_pattern
-from expert.explain.render import lines_of
-from expert.explain.sections import OWN_RULES, Layout, Section, chain_entries
+from expert.cli.printing.output import print_json, print_line, report
 from expert.language.options import LoadOptions
-from expert.language.program import Program
-from expert.play.programs import run_program
+from expert.language.syntax.values import Fact
+from expert.play.programs import ProgramRunner
 from expert.support.text import printable
+
+if TYPE_CHECKING:  # A run that asks no question should not wait for these to load.
+    from expert.explain.data import FactAnswer, Firing
+
+_INTERRUPTED = 130
 
 
 class _Terminal:
     def __init__(self, is_quiet: bool) -> None:
         """If it `is_quiet`, the output is only kept, and questions go to standard error."""
-        self.printed: list[str] = []
+        self.kept: list[str] = []
+        self.is_in_a_line = False
         self._is_quiet = is_quiet
 
-    def write(self, text: str) -> None:
-        self.printed.append(text)
-        stream = sys.stderr if self._is_quiet else sys.stdout
-        if not self._is_quiet or (sys.stdin and sys.stdin.isatty()):
+    def write(self, text: str, is_error: bool) -> None:
+        if not is_error and text:
+            self.is_in_a_line = not text.endswith("\n")
+            if self._is_quiet:
+                self.kept.append(text)
+        stream = sys.stderr if self._is_quiet or is_error else sys.stdout
+        if is_error or not self._is_quiet or (sys.stdin and sys.stdin.isatty()):
             # In a terminal, a stranger's program must not be able to move the cursor or hide text.
-            stream.write(printable(text) if stream.isatty() else text)
+            text = printable(text) if stream.isatty() else text
+            encoding = stream.encoding or "utf-8"
+            stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
             stream.flush()
 
     def read_line(self) -> str | None:
@@ -39,21 +48,22 @@ class _Terminal:
     def _lines(self) -> Iterator[str]:
         return typed_lines()
 
-    def explain_question(self, firings: Sequence[Firing], prompt: str) -> None:
+    def explain_question(self, firings: "Sequence[Firing]", prompt: str) -> None:
+        from expert.explain.render import lines_of
+        from expert.explain.sections import Section, chain_entries
+
         asking = f"{firings[0].rule} is asking." if firings else "No rule is asking."
         sections = [Section(sentences=[asking]), Section(entries=chain_entries(firings))]
         for line in lines_of(sections):
             print_line(*line, stderr=True)
-        print_line(
-            prompt.rpartition("\n")[2] or prompt.rstrip().rpartition("\n")[2] + "\n",
-            stderr=True,
-            end="",
-        )
+        question = prompt.rpartition("\n")[2] or prompt.rstrip().rpartition("\n")[2] + "\n"
+        print_line(question, stderr=True, end="")
 
 
 def run_files(
     files: Sequence[Path],
     options: LoadOptions,
+    *,
     why: str | None,
     why_not: str | None,
     log: Path | None,
@@ -61,44 +71,57 @@ def run_files(
     json: bool,
 ) -> None:
     terminal = _Terminal(json)
-    answers = dict[str, FactAnswer | None]()
-    facts = list[str]()
+    runner = ProgramRunner(files, options, terminal)
     questions = list(dict.fromkeys(filter(None, (why, why_not))))
+    for question in questions:  # Nobody should answer a consultation to learn of a misspelling.
+        from expert.explain.patterns import read_pattern
 
-    def check_questions(program: Program) -> None:
-        """Nobody should answer a whole consultation to learn of a misspelling."""
-        for question in questions:
-            read_pattern(question, [program])
-
-    for part in run_program(
-        paths=files,
-        options=options,
-        terminal=terminal,
-        seed=seed,
-        log=log,
-        before_the_last=check_questions,
-        records=json or bool(questions),
-    ):
-        for warning in part.outcome.error_warnings():
-            warn(warning)
-        if record := part.record:
-            facts = [each.fact for each in record.facts()]
+        read_pattern(question, [runner.program])
+    outcome = runner.run(seed=seed, log=log, records=bool(questions), wants_facts=json)
+    if outcome.error and outcome.is_interrupted:
+        report(outcome.error)
+        raise typer.Exit(_INTERRUPTED)
+    if outcome.error:
+        raise outcome.error
+    answers = {}
+    if questions:
+        with runner.explaining(outcome.turn) as record:
             answers = {question: record.about_fact(question) for question in questions}
     if json:
-        chain, missed = answers.get(why or ""), answers.get(why_not or "")
-        document = {"output": "".join(terminal.printed), "facts": facts}
-        print_json(
-            document
-            | {
-                "why": list(map(firing_as_json, chain.chain)) if chain else [],
-                "why_not": list(map(miss_as_json, missed.obstacles)) if missed else [],
-            }
-            | {"verdicts": {question: each.verdict for question, each in answers.items() if each}}
-        )
-        return
-    for answer in filter(None, answers.values()):
-        print_line(
-            "" if "".join(terminal.printed[-1:]).endswith("\n") or not terminal.printed else "\n"
-        )
+        _print_as_json("".join(terminal.kept), outcome.facts, answers, why, why_not)
+    elif answers:
+        _print_answers(answers, terminal.is_in_a_line)
+    if outcome.status:
+        raise typer.Exit(outcome.status)
+
+
+def _print_as_json(
+    output: str,
+    facts: Sequence[Fact],
+    answers: "Mapping[str, FactAnswer]",
+    why: str | None,
+    why_not: str | None,
+) -> None:
+    from expert.cli.printing.explanations import firing_as_json, miss_as_json
+
+    print_json(
+        {
+            "output": output,
+            "facts": list(map(str, facts)),
+            "why": list(map(firing_as_json, answers[why].chain)) if why else [],
+            "why_not": list(map(miss_as_json, answers[why_not].obstacles)) if why_not else [],
+            "verdicts": {question: each.verdict for question, each in answers.items()},
+        }
+    )
+
+
+def _print_answers(answers: "Mapping[str, FactAnswer]", is_in_a_line: bool) -> None:
+    from expert.explain.render import lines_of
+    from expert.explain.sections import OWN_RULES, Layout
+
+    if is_in_a_line:
+        print_line("")
+    for answer in answers.values():
+        print_line("")
         for line in lines_of(Layout(OWN_RULES).fact_answer(answer)):
             print_line(*line)

@@ -34,7 +34,10 @@ def check(
 ) -> tuple[Program, list[Diagnostic]]:
     """Find all the faults. CLIPS builds the constructs in a worker of `pool`, or in a new one."""
     program, faults = load_program.read(user_sources, host, options)
-    return program, load_program.tidy(program, _reconciled(program, faults, options, pool))
+    faults = _reconciled(program, faults, options, pool)
+    for part in program.other_parts:
+        faults += check(user_sources, host, options._replace(part=part), pool)[1]
+    return program, load_program.tidy(program, faults)
 
 
 def load(
@@ -45,10 +48,14 @@ def load(
     """Raise the errors, and keep the warnings with the program.
 
     CLIPS is asked only if the lint finds errors. Otherwise it has its say as the engine starts.
+    A bridge would not load a batch file until it decides, so CLIPS is asked about that now.
     """
     program, faults = load_program.read(user_sources, host, options)
-    if any(fault.severity == "error" and fault.code not in _OUR_OWN for fault in faults):
+    is_suspect = any(fault.severity == "error" and fault.code not in _OUR_OWN for fault in faults)
+    if is_suspect or (program.script and not host.is_program):
         faults = _reconciled(program, faults, options, None)
+    for part in program.other_parts:
+        faults += load(user_sources, host, options._replace(part=part)).warnings
     return load_program.accepted(program, faults)
 
 
@@ -181,7 +188,7 @@ def _harmless(program: Program, construct: Construct) -> str:
             edits.append((each.items[0].start, each.items[1].start + 1, "progn (progn "))
         elif each in verbs or (name in REFUSED and each not in kept):
             edits.append((each.end - len(name), each.end, f"expert-{name}"))
-    if program.host and (construct.kind, construct.name) == ("defmodule", "MAIN"):
+    if program.has_prelude and (construct.kind, construct.name) == ("defmodule", "MAIN"):
         edits.append((node.end - 1, node.end, " (export ?ALL))"))
     parts = list[str]()
     position = node.start

@@ -14,8 +14,8 @@ from expert.support.seeds import derive_seed
 
 Functions: TypeAlias = Mapping[str, Callable[..., Value]]
 INPUT = "expert-input"  # Among the functions, this one answers `read` and `readline`.
-OUTPUT = "expert-output"  # This one gets what the rules print, as they print it.
 WHY = "expert-why"  # This one gets the question and the turn so far, if the answer is `:why`.
+SEED = "expert-seed"  # As a call in a record, it has the seed of CLIPS's random numbers.
 STOP = "expert-stop"  # As a recorded answer, it ends the run at that question.
 
 

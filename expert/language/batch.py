@@ -1,41 +1,75 @@
-"""Follow a batch file: its loads give the constructs, and its other commands make a script."""
+"""Find the files that a batch file loads, and list what it will hand to CLIPS.
+
+Nothing here runs a command or says what one does. The list only lets the lint see all of a
+program before it starts, and lets a log keep its files.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from expert.language.builtins import DROPPED, builtins
 from expert.language.options import LoadOptions
 from expert.language.syntax.constructs import name_of
-from expert.language.syntax.reader import parse_source
+from expert.language.syntax.reader import answers_in, parse_source
 from expert.language.syntax.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import FileError
 from expert.support.files import is_folder, is_rule_file
 
 COMMAND = "expert-command-"  # A command is checked as a function whose name begins like this.
-SUFFIXES = (".bat", ".batch")
 _LOADS = ("load", "load*", "batch", "batch*")
-_NEED_THEIR_TURN = ("defrule", "deffacts", "definstances")
 _FUNCTIONS = ("deffunction", "defgeneric", "defmethod")
+_CONTROL = ("reset", "run", "clear", "exit")
+_TAKE_CODE = ("eval", "build", "funcall")
 _DEEPEST = 20
 
 
-class Part(NamedTuple):
-    """All that stands between two `clear`s.
+@dataclass(frozen=True)
+class Command:
+    """A construct or a call, as it would be typed at the CLIPS prompt."""
 
-    The script has each `reset` and `run`, the function of each other command, and the rules and
-    facts that are loaded after the first reset or run.
-    """
+    node: Node
+    file: Source | None = None  # The file that a `load` or a `load-facts` names.
+    forms: Sequence[Node] = ()  # What that file holds.
+    answers: str = ""  # The lines that follow it in the batch file.
 
-    forms: list[Node]
-    script: list[Node]
+    @property
+    def head(self) -> str:
+        return self.node.head if self.node.kind == "command" else ""
+
+    @property
+    def constructs(self) -> Sequence[Node]:
+        if not self.head:
+            return [self.node]
+        return () if self.head == "load-facts" else self.forms
+
+    @property
+    def file_name(self) -> str:
+        return self.node.items[-1].text.strip('"')
+
+    def mentions(self, word: str) -> bool:
+        """Whether it may call this function. The words of a string may be given to `eval`."""
+        return word in self._words
+
+    @cached_property
+    def _words(self) -> set[str]:
+        nodes = [each for top in (self.node, *self.constructs) for each in top.walk()]
+        words = {each.head for each in nodes}
+        if not words.isdisjoint(_TAKE_CODE):
+            words.update(word for each in nodes for word in re.findall(r"[\w-]+", each.text))
+        return words
 
 
-def is_batch(source: Source) -> bool:
-    return source.name.lower().endswith(SUFFIXES)
+class Script(NamedTuple):
+    """A `clear` begins a new part. A `Program` is the constructs of one part."""
+
+    commands: Sequence[Command]
+    part: range  # The places of that part's commands.
 
 
 def has_loads(forms: Iterable[Node]) -> bool:
@@ -50,50 +84,101 @@ class Batch:
         self.loaded: dict[str, Source] = {}  # By the path as it is written.
         self.faults: list[Diagnostic] = []
         self.broken: list[Node] = []
+        self._commands: list[Command] = []
+        self._parts: list[range] = []
+        self._main = 0
 
-    def parts(self, forms: Sequence[Node]) -> list[Part]:
-        """A part that a `clear` ends before it has run is left out."""
-        groups: list[list[Node]] = [[]]
-        for form in (each for top in forms for each in self._followed(top, top.source, 0)):
-            head = form.head if form.kind == "command" else ""
-            if head == "exit":
-                break
-            if head == "clear":
+    def follow(self, sources: Sequence[Source], forms: Sequence[Node]) -> None:
+        groups: list[list[Command]] = [[]]
+        for command in (each for top in sources for each in self._given(top, forms)):
+            if command.head == "clear":
                 groups.append([])
-            elif not head.startswith("dribble-") or self._options.trust:
-                groups[-1].append(form)
-        *cleared, last = groups
-        kept = [group for group in cleared if any(_is(form, "run") for form in group)]
-        return list(map(_part, [*kept, last] if last or not kept else kept))
+            if not command.head.startswith("dribble-") or self._options.trust:
+                groups[-1].append(command)
+            if command.head == "exit":
+                break
+        running = [group for group in groups if any(each.mentions("run") for each in group)]
+        last = groups[-1]
+        if not running or (last is not running[-1] and any(each.constructs for each in last)):
+            _add_reset_and_run(last, _word("", sources[-1], 0))
+            running.append(last)
+        # Stored cases number the parts that run, so those come first.
+        places = {}
+        for group in groups:
+            places[id(group)] = range(len(self._commands), len(self._commands) + len(group))
+            self._commands += group
+        self._parts = [places.pop(id(group)) for group in running]
+        self._parts += filter(None, places.values())
+        self._main = len(running) - 1
 
-    def _followed(self, form: Node, top: Source, depth: int) -> Iterator[Node]:
-        if form.kind != "command" or form.head not in (*_LOADS, "load-facts"):
-            yield form
-        elif source := self._source(form, top, depth):
-            forms, faults, broken = parse_source(source, self._options.limits)
-            self.faults += faults
-            self.broken += broken
-            for each in forms:
-                if form.head == "load-facts":
-                    yield _form("command", [_word("assert", each), _as_call(each)], each)
-                else:
-                    yield from self._followed(each, top, depth + 1)
+    def script(self, part: int) -> Script:
+        """One part alone. With -1 it has them all, and is about the last one that runs."""
+        if part < 0:
+            return Script(self._commands, self._parts[self._main])
+        commands = [self._commands[n] for n in self._parts[min(part, len(self._parts) - 1)]]
+        return Script(commands, range(len(commands)))
 
-    def _source(self, command: Node, top: Source, depth: int) -> Source | None:
+    def other_parts(self) -> list[int]:
+        """Those in which the lint has anything to look at."""
+        return [
+            number
+            for number, part in enumerate(self._parts)
+            if number != self._main and forms_to_check([self._commands[n] for n in part])
+        ]
+
+    def _given(self, source: Source, forms: Sequence[Node]) -> Iterator[Command]:
+        """A file that the user named is loaded quietly, unless it holds commands."""
+        held = [form for form in forms if form.source is source]
+        if source.is_batch or any(form.kind == "command" for form in held):
+            yield from self._commands_in(source, held, source, 0)
+        else:
+            words = [_word(text, source, 0) for text in ("load*", Path(source.name).name)]
+            yield Command(_form("command", words, words[0]), source, held)
+
+    def _commands_in(
+        self, source: Source, forms: Sequence[Node], top: Source, depth: int
+    ) -> Iterator[Command]:
+        answers = answers_in(source)
+        for form in forms:
+            if form.kind == "command" and form.head in (*_LOADS, "load-facts"):
+                yield from self._loading(form, top, depth)
+            else:
+                start, end = answers.get(form.start, (0, 0))
+                yield Command(form, answers=source.text[start:end])
+
+    def _loading(self, command: Node, top: Source, depth: int) -> Iterator[Command]:
+        try:
+            source = self._source(command, top, depth)
+        except FileError as error:
+            # A trusted program may compute the name of a file, or write the file itself.
+            if self._options.trust and depth <= _DEEPEST and len(command.items) == 2:
+                yield Command(command)
+            else:
+                word = command.items[-1]
+                self.faults.append(
+                    word.source.fault(word.start, word.end, "bad-include", str(error))
+                )
+            return
+        forms, faults, broken = parse_source(source, self._options.limits)
+        self.faults += faults
+        self.broken += broken
+        has_commands = any(form.kind == "command" for form in forms)
+        if command.head == "load-facts" or not (has_commands or command.head.startswith("batch")):
+            yield Command(command, source, forms)
+        else:
+            yield from self._commands_in(source, forms, top, depth + 1)
+
+    def _source(self, command: Node, top: Source, depth: int) -> Source:
         word = command.items[-1]
         name = re.sub(r"\\+", "/", word.text.strip('"'))
-        try:
-            if len(command.items) != 2 or word.kind not in ("string", "symbol"):
-                raise FileError(f"{command.head} needs the name of one file")
-            if depth > _DEEPEST:
-                raise FileError(f"the batch files go round in a circle at {name}")
-            if name not in self.loaded:
-                known = top.loads.get(name) if top.loads is not None else None
-                self.loaded[name] = known or self._read(name, word, top)
-            return self.loaded[name]
-        except FileError as error:
-            self.faults.append(word.source.fault(word.start, word.end, "bad-include", str(error)))
-            return None
+        if len(command.items) != 2 or word.kind not in ("string", "symbol"):
+            raise FileError(f"{command.head} needs the name of one file")
+        if depth > _DEEPEST:
+            raise FileError(f"the batch files go round in a circle at {name}")
+        if name not in self.loaded:
+            known = top.loads.get(name) if top.loads is not None else None
+            self.loaded[name] = known or self._read(name, word, top)
+        return self.loaded[name]
 
     def _read(self, name: str, word: Node, top: Source) -> Source:
         """A path from another machine is looked for in the folder, by its last parts."""
@@ -132,44 +217,66 @@ def _ignoring_case(path: Path, names: Sequence[str]) -> Path:
     return path
 
 
-def _part(forms: Sequence[Node]) -> Part:
-    part = Part([], [])
+def _add_reset_and_run(commands: list[Command], at: Node) -> None:
+    """A program that never runs is run at its end, after a reset if it has none."""
+
+    def added(name: str) -> Command:
+        return Command(_form("command", [_word(name, at.source, 0)], at))
+
+    end = len(commands) - bool(commands and commands[-1].head == "exit")
+    commands.insert(end, added("run"))
+    defining = [place for place, each in enumerate(commands) if each.constructs]
+    if defining and not any(each.head == "reset" for each in commands):
+        commands.insert(defining[-1] + 1, added("reset"))
+
+
+def forms_to_check(commands: Sequence[Command]) -> list[Node]:
+    """The constructs, and a function for each call, which takes the prompt's variables."""
+    constructs = [form for each in commands for form in each.constructs]
+    functions = {*builtins(), *DROPPED, *(name_of(f) for f in constructs if f.kind in _FUNCTIONS)}
+    forms: list[Node] = []
+    variables: dict[str, Node] = {}
     module = ""
-    has_begun = False
-    functions = {*builtins(), *DROPPED, *(name_of(f) for f in forms if f.kind in _FUNCTIONS)}
-    for form in forms:
-        if form.kind != "command" or form.head not in functions:  # The lint reports a stray one.
-            part.forms.append(form)
-            part.script.extend([form] if has_begun and form.kind in _NEED_THEIR_TURN else [])
-        elif form.head in ("reset", "run"):
-            part.script.append(form)
-            has_begun = True
-            module = "MAIN::" if form.head == "reset" else module
-        else:
-            name = _word(f"{module}{COMMAND}{len(part.script)}", form)
-            items = [
-                _word("deffunction", form),
-                name,
-                _form("parameters", [], form),
-                _as_call(form),
-            ]
-            part.forms.append(_form("deffunction", items, form))
-            part.script.append(part.forms[-1])
-            if form.head == "focus" and form.arguments and form.items[1].kind == "symbol":
-                module = f"{form.items[1].text}::"
-    if part.script and not has_begun:
-        part.script.insert(0, _form("command", [_word("reset", forms[0])], forms[0]))
-    if part.script and not any(_is(each, "run") for each in part.script):
-        part.script.append(_form("command", [_word("run", forms[-1])], forms[-1]))
-    return part._replace(script=[]) if list(map(str, part.script)) == ["(reset)", "(run)"] else part
+    for command in commands:
+        node = command.node
+        forms += command.constructs
+        if command.head == "reset":
+            module = "MAIN::"
+        is_plain = command.head in _CONTROL and not any(each.is_form for each in node.items)
+        if command.constructs or is_plain or (command.file and command.head != "load-facts"):
+            continue
+        if command.head not in functions:  # The lint reports a stray one.
+            forms.append(node)
+            continue
+        call = _as_call(node)
+        if command.file:
+            if not command.forms:
+                continue
+            facts = list(map(_as_call, _sample(command.forms)))
+            call = _form("form", [_word("assert", node.source, node.start), *facts], node)
+        items = [
+            _word("deffunction", node.source, node.start),
+            _word(f"{module}{COMMAND}{len(forms)}", node.source, node.start),
+            _form("parameters", list(variables.values()), node),
+            call,
+        ]
+        forms.append(_form("deffunction", items, node))
+        for each in call.walk():
+            if each.head == "bind" and each.arguments and each.items[1].kind == "variable":
+                variables.setdefault(each.items[1].text, each.items[1])
+        if command.head == "focus" and node.arguments and node.items[1].kind == "symbol":
+            module = f"{node.items[1].text}::"
+    return forms
 
 
-def _is(form: Node, command: str) -> bool:
-    return form.kind == "command" and form.head == command
+def _sample(facts: Sequence[Node]) -> list[Node]:
+    """One fact of each shape tells the lint as much as thousands."""
+    shapes = {tuple(n.head if n.is_form else n.kind for n in each.walk()): each for each in facts}
+    return list(shapes.values())
 
 
-def _word(text: str, at: Node) -> Node:
-    return Node("symbol", text, (), at.source, at.start, at.start + 1)
+def _word(text: str, source: Source, start: int) -> Node:
+    return Node("symbol", text, (), source, start, start + 1)
 
 
 def _form(kind: str, items: Sequence[Node], at: Node) -> Node:

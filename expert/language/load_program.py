@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from expert.language import lookahead, shortcuts
-from expert.language.batch import Batch, Part, has_loads, is_batch
+from expert.language.batch import Batch, forms_to_check, has_loads
 from expert.language.directives import Includes, memory_of, ties_of
 from expert.language.host import Host
 from expert.language.lint import lint
@@ -18,6 +18,7 @@ from expert.language.syntax.constructs import name_of
 from expert.language.syntax.reader import parse, parse_source
 from expert.language.syntax.tree import Node, Source
 from expert.language.tunables import sources_with_values, tunables_in
+from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
 from expert.support.text import count, did_you_mean
@@ -31,7 +32,7 @@ def check(
     host: Host | None = None,
     options: LoadOptions = DEFAULT_OPTIONS,
 ) -> tuple[Program, list[Diagnostic]]:
-    """Find the faults that the syntax tree shows. `bridge.checking` also asks CLIPS."""
+    """Find the faults that the syntax tree shows. `engine.checking` also asks CLIPS."""
     program, faults = read(user_sources, host, options)
     return program, tidy(program, faults)
 
@@ -70,20 +71,23 @@ def read(
             if not any(fnmatchcase(f.rule or "", p) for p in leave_out if f.rule)
         )
     batch = Batch(options, is_confined=bool(host and host.is_program))
-    parts = [Part(forms, [])]
+    script = None
     if _follows_commands(user_sources, host, forms):
-        given = [form for form in forms if form.source not in user_sources]
-        parts = batch.parts([form for form in forms if form.source in user_sources])
-        parts = [each._replace(forms=[*given, *each.forms]) for each in parts]
+        batch.follow(user_sources, forms)
         faults += batch.faults
-    forms, script = parts[min(part, len(parts) - 1)]
+        script = batch.script(part)
+        ours = [form for form in forms if form.source in (EXPORT_ALL, *host_sources)]
+        included = [f for f in forms if f not in ours and f.source not in user_sources]
+        forms = [*included, *forms_to_check([script.commands[n] for n in script.part])]
+        if not (host and host.is_program) or _votes(forms):
+            forms = [*ours, *forms]
     sources = [*includes.sources, *batch.loaded.values()]
     program = Program(host, user_sources, sources, forms, host_sources, leave_out)
     if ahead := lookahead.relations_ahead(program):
         program = _with_templates_ahead(program, forms, ahead)
     program.ties = ties
     program.script = script
-    program.parts = len(parts)
+    program.other_parts = batch.other_parts() if part < 0 else ()
     program.loaded = batch.loaded
     program.is_reusable = shortcuts.may_reuse(program)
     program.shortcuts = shortcuts.may_skip(program)
@@ -109,8 +113,16 @@ def _follows_commands(
 ) -> bool:
     """A game skips all commands, and a bridge follows those of a batch file only."""
     if not host:
-        return any(map(is_batch, user_sources)) or has_loads(forms)
-    return host.is_program or (host.fits_any_template and any(map(is_batch, user_sources)))
+        return any(each.is_batch for each in user_sources) or has_loads(forms)
+    return host.is_program or (
+        host.fits_any_template and any(each.is_batch for each in user_sources)
+    )
+
+
+def _votes(forms: Sequence[Node]) -> bool:
+    """An ordinary program gets our verbs only if it uses them, since it could see them."""
+    heads = {node.head for form in forms for node in form.walk()}
+    return bool(heads.intersection(VERBS) - {name_of(form) for form in forms})
 
 
 def _never_left_out(program: Program, unparsed: Sequence[str]) -> Iterator[Diagnostic]:

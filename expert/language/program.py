@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
+from expert.language.batch import Script
 from expert.language.builtins import builtins
 from expert.language.host import Host
 from expert.language.syntax.constructs import (
@@ -45,7 +46,7 @@ class Program:
         host_sources: Sequence[Source] = (),
         leave_out: Collection[str] = (),
     ) -> None:
-        """`own` are the files that the user named; `sources` add the host's and the includes."""
+        """`user_sources` are those that the user named; `sources` add the host's and includes."""
         self.host_sources = host_sources
         self.host = host
         self.user_sources = user_sources
@@ -61,9 +62,9 @@ class Program:
         self.shortcuts = False  # Leave out the facts and the library rules that nothing needs.
         self.look_ahead: LookAhead | None = None
         self.memory: list[str] = []  # The relations whose facts last through a game.
-        self.script: Sequence[Node] = ()  # See `language.batch`.
+        self.script: Script | None = None  # The commands of a batch file or of `expert run`.
         self.loaded: Mapping[str, Source] = {}  # The files that a batch file loads.
-        self.parts = 1
+        self.other_parts: Sequence[int] = ()  # Those of the script that are programs of their own.
         self.warnings: list[Diagnostic] = []
         self.commands = [form for form in forms if form.kind == "command"]
         self.written = [form for form in forms if form.kind != "command"]
@@ -71,7 +72,8 @@ class Program:
         left_out = [form for form in self.written if self._is_left_out(form, leave_out)]
         self.left_out = analyse(left_out, self.modules)
         kept = [form for form in self.written if not self._is_left_out(form, leave_out)]
-        if host:
+        self.has_prelude = any(form.source is EXPORT_ALL for form in forms)
+        if self.has_prelude:
             kept = self._overridden(self._main_defined_first(kept))
         self.constructs = analyse(kept, self.modules)
         if leave_out or left_out:

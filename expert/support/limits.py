@@ -27,3 +27,5 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 DEFAULT_LIMITS = Limits()
+# Somebody runs a program on purpose, and it may well take longer than a move.
+PROGRAM_LIMITS = Limits(firings=5_000_000, seconds=300, stack_kb=65_536, memory_mb=4096)

@@ -9,12 +9,12 @@ from expert.engine.checking import check, load
 from expert.games.game import Game
 from expert.games.load_game import load_game, shipped_games
 from expert.games.python_games import sample_states
-from expert.language.batch import SUFFIXES, has_loads, is_batch
+from expert.language.batch import has_loads
 from expert.language.host import Host
 from expert.language.options import DISK, LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.reader import parse
-from expert.language.syntax.tree import Source
+from expert.language.syntax.tree import BATCH_SUFFIXES, Source
 from expert.log.replay import with_edit
 from expert.play.agent import Agent
 from expert.play.agent_spec import read_agent_file
@@ -62,7 +62,7 @@ def check_files(
             else:
                 sources.append(source)
         followed: set[Path] = set()  # A batch file has had these checked with the others.
-        alone = [[each] for each in sorted(sources, key=lambda each: not is_batch(each))]
+        alone = [[each] for each in sorted(sources, key=lambda each: not each.is_batch)]
         for group in [sources] if together and sources else alone:
             if group[0].path and group[0].path.resolve() in followed:
                 continue
@@ -77,15 +77,13 @@ def check_files(
             ):
                 found = check(user_sources, tested, options, pool)[1]
             faults += found
-            for part in range(program.parts - 1):
-                faults += check(user_sources, host, options._replace(part=part), pool)[1]
             followed |= {each.path.resolve() for each in program.loaded.values() if each.path}
     return len(paths), list(dict.fromkeys(faults))
 
 
 def _programs_in(folder: Path) -> list[Path]:
     """A script of Windows has the suffix of a batch file too, but loads nothing."""
-    named = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() in SUFFIXES)
+    named = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() in BATCH_SUFFIXES)
     batches = []
     for path in named:
         with suppress(FileError):

@@ -11,7 +11,11 @@ from support import COMMAND, DATA, EXAMPLES, run
 import expert
 
 BICYCLE = EXAMPLES / "repair" / "bicycle.clp"
-PLAIN = "import clips, sys; clips.Environment().batch_star(sys.argv[1])"
+PLAIN = """import clips, sys
+from clips._clips import lib
+env = clips.Environment()
+lib.DeleteRouter(env._env, b"python-error-router")
+lib.BatchStar(env._env, sys.argv[1].encode())"""
 BIDS = """(defglobal ?*points* = 0)
 (defrule count (card ?v) => (bind ?*points* (+ ?*points* ?v)))
 (defrule open ?t <- (turn) (test (>= ?*points* 12)) => (retract ?t) (println "open"))
@@ -77,7 +81,7 @@ def test_windows_paths_are_followed_and_check_needs_no_together(write):
         "p/go.bat",
         "\r\n".join(["(clear)", *loads, "(dribble-on x.txt)", "(reset)", "(run)", "(exit)"]),
     )
-    assert run("run", "p/go.bat").stdout == "job 1\n"
+    assert run("run", "p/go.bat").stdout == "%\n$*\njob 1\n"
     assert "No faults" in run("check", "p").stdout
     assert expert.Bridge("p/go.bat").decide([("job", {"id": 2})]).output == "job 2\njob 1\n"
 

@@ -39,10 +39,11 @@ def run(
       expert run project.bat --log visit.jsonl
     """
     from expert.cli.running import run_files
+    from expert.support.limits import PROGRAM_LIMITS
 
     run_files(
         files=files,
-        options=options.loading(limit, trust),
+        options=options.loading(limit, trust, PROGRAM_LIMITS),
         why=why,
         why_not=why_not,
         log=log,

@@ -1,6 +1,7 @@
 """CLIPS's C interface, used through plain Python values. No other module imports `clips`."""
 
 import math
+import os
 import weakref
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -34,7 +35,7 @@ _MOST_HELD = 5000
 _LONGEST_HELD = 40
 _FEW_VALUES = 10
 _WORDS = frozenset((int, str))
-receivers: dict[Pointer, ReferenceType[Any]] = {}  # The `native.Clips` of each environment.
+receivers: dict[Pointer, ReferenceType[Any]] = {}  # The `Clips` of each environment.
 
 
 def address_of(pointer: Pointer) -> int:
@@ -280,6 +281,8 @@ def python_function(env: Pointer, context: Pointer, result: Pointer) -> None:
 def query_function(env: Pointer, stream: Pointer, context: Pointer) -> bool:
     if (found := receivers.get(env)) is None:
         return bool(routers.query_function(env, stream, context))
+    if context:  # Only the router for the standard input has one.
+        return bool(ffi.string(stream) == b"stdin")
     return bool((receiver := found()) and receiver.on_query(stream))
 
 
@@ -291,7 +294,32 @@ def write_function(env: Pointer, stream: Pointer, text: Pointer, context: Pointe
         receiver.on_write(stream, text)
 
 
+@_entry_point
+def read_function(env: Pointer, stream: Pointer, context: Pointer) -> int:
+    if (found := receivers.get(env)) is None:
+        return int(routers.read_function(env, stream, context))
+    return receiver.on_read() if (receiver := found()) else _EOF
+
+
+@_entry_point
+def unread_function(env: Pointer, stream: Pointer, byte: int, context: Pointer) -> int:
+    if (found := receivers.get(env)) is None:
+        return int(routers.unread_function(env, stream, byte, context))
+    if (receiver := found()) and byte != _EOF:
+        receiver.typed.appendleft(byte % 256)
+    return byte
+
+
+@_entry_point
+def exit_function(env: Pointer, status: int, context: Pointer) -> None:
+    if (found := receivers.get(env)) is None:
+        routers.exit_function(env, status, context)
+    elif (receiver := found()) and receiver.on_exit:
+        receiver.on_exit(status)
+
+
 Callback = Callable[..., object]
+_EOF = -1
 _STREAMS = (b"stdout", b"stderr", b"stdwrn")
 _ANY_TYPE = _ANY_NUMBER = 0xFFFF
 MOST_OUTPUT = 1_000_000  # bytes
@@ -306,7 +334,8 @@ fact_index: Callable[[Pointer], int] = lib.FactIndex
 
 
 class Clips:
-    def __init__(self) -> None:
+    def __init__(self, priority: int = 50) -> None:
+        """A router of a higher `priority` comes before ours. That of `dribble-on` has 40."""
         self.env = env = lib.CreateEnvironment()
         self.output = bytearray()  # All that was printed, errors included.
         self.errors: deque[bytes] = deque(maxlen=_MOST_ERROR_PIECES)
@@ -314,7 +343,10 @@ class Clips:
         self.swallows_files = False  # Whether to discard what is printed to other streams.
         self.swallowed: Collection[bytes] = ()  # The same for just these streams.
         self.files: set[bytes] = set()  # Open files, which are flushed after each write.
-        self.on_output: Callable[[bytes], object] | None = None  # It hears the standard output.
+        self.on_output: Callable[[bytes, bytes], object] | None = None  # A stream and its text.
+        self.on_exit: Callable[[int], object] | None = None  # If it returns, the process ends.
+        self._read_line: Callable[[], bytes] | None = None
+        self.typed: deque[int] = deque()  # The bytes of input that CLIPS has not read yet.
         self._context = ffi.NULL  # Of the Python function that is running. It is on the C stack.
         self._functions: dict[Pointer, tuple[Callback, bool]] = {}  # by the address of its name
         self._builders: list[Pointer] = []
@@ -328,7 +360,21 @@ class Clips:
         self._finalizer = weakref.finalize(self, _destroy, env, self._builders, multifield)
         self._finalizer.atexit = False
         receivers[env] = weakref.ref(self)
-        lib.AddRouter(env, b"expert", 50, lib.query_function, lib.write_function, *[ffi.NULL] * 4)
+        query = lib.query_function
+        writing = lib.write_function, ffi.NULL, ffi.NULL, lib.exit_function
+        lib.AddRouter(env, b"expert", priority, query, *writing, ffi.NULL)
+        self._priority = priority
+
+    def read_lines_with(self, read_line: Callable[[], bytes]) -> None:
+        """Give CLIPS its standard input. At the end of the input, `read_line` gives no bytes.
+
+        It takes a second router, because the first also takes streams that are only written.
+        """
+        if not self._read_line:
+            reading = ffi.NULL, lib.read_function, lib.unread_function, ffi.NULL
+            query = lib.query_function
+            lib.AddRouter(self.env, b"expert-input", self._priority, query, *reading, self.env)
+        self._read_line = read_line
 
     def close(self) -> None:
         self._finalizer()
@@ -338,6 +384,13 @@ class Clips:
 
     def run_command(self, text: str) -> None:
         lib.Eval(self.env, text.encode(), ffi.NULL)
+
+    def run_batch(self, path: str) -> None:
+        lib.BatchStar(self.env, os.fsencode(path))
+
+    def interrupt(self) -> None:
+        """From any thread: stop the command that is running, as Ctrl-C does at CLIPS's prompt."""
+        lib.UDFThrowError(ffi.new("UDFContext *", {"environment": self.env}))
 
     def take_errors(self) -> str:
         """The text of errors and warnings since the last call."""
@@ -467,6 +520,17 @@ class Clips:
             or name in self.files
         )
 
+    def on_read(self) -> int:
+        try:
+            if not self.typed and self._read_line and self.failure is None:
+                self.typed.extend(self._read_line())
+        except BaseException as error:
+            self.failure = error
+        if self.failure is not None:
+            self.interrupt()
+            return _EOF
+        return self.typed.popleft() if self.typed else _EOF
+
     def on_write(self, stream: Pointer, text: Pointer) -> None:
         name = ffi.string(stream)
         data = ffi.string(text, MOST_OUTPUT)
@@ -474,8 +538,8 @@ class Clips:
             self.output += data[: MOST_OUTPUT - len(self.output)]
             if name != b"stdout":
                 self.errors.append(data[:1000])
-            elif self.on_output:
-                self.on_output(data)
+            if self.on_output:
+                self.on_output(name, ffi.string(text))
         elif name in self.files:  # The process may be killed at any moment.
             lib.DeactivateRouter(self.env, b"expert")
             lib.WriteString(self.env, stream, text)
@@ -605,5 +669,6 @@ def _destroy(env: Pointer, builders: list[Pointer], multifield: Pointer) -> None
     lib.Eval(env, b"(gensym)", ffi.NULL)
     # Another thread may get this address for a new environment as soon as it is freed.
     lib.DeleteRouter(env, b"expert")
+    lib.DeleteRouter(env, b"expert-input")
     del receivers[env]
     lib.DestroyEnvironment(env)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from random import Random
 from time import monotonic
@@ -10,12 +10,11 @@ from time import monotonic
 from expert.engine.clips.binding import Callback, Clips, FactPointer, Pointer
 from expert.engine.clips.failures import complaints, error_at
 from expert.engine.clips.instrument import Instrumented
-from expert.engine.clips.outside import OutsideFunctions, reachable
+from expert.engine.clips.outside import STANDARD_INPUT, OutsideFunctions, reachable
 from expert.engine.clips.run_state import Exited, Run
 from expert.engine.outcome import Vote
 from expert.engine.turn import (
     INPUT,
-    OUTPUT,
     STOP,
     WHY,
     CallFailed,
@@ -56,15 +55,17 @@ class Callbacks:
         self.on_resume: Callable[[], object] = lambda: None  # The earlier moves are replayed.
         self.on_firing: Callable[[Construct], object] | None = None  # Before a rule's actions.
         self.on_answer: Callable[[Value], object] = lambda line: None
+        # While rules are firing, CLIPS too ignores a `run`.
+        self.on_run: Callable[..., None] = lambda *most: None
         self._clips = clips
         self._functions = functions
-        self._unsent = bytearray()
-        clips.on_output = self._on_output if OUTPUT in functions else None
+        if INPUT in functions:
+            clips.read_lines_with(self._read_line)
         self._text = text
         self._program = program = text.program
         self._limits = limits
         self._status = status
-        self._outside = OutsideFunctions(
+        self.outside = OutsideFunctions(
             clips,
             program,
             call_out=self._call_out,
@@ -74,7 +75,7 @@ class Callbacks:
         self.calls_out = bool(functions or reachable(program))
         built_in: dict[str, Callback] = {
             **{name: partial(self._vote, verb, None) for name, verb in VERBS.items()},
-            **self._outside.functions(),
+            **self.outside.functions(),
             "tick": self._tick,
             "halt": self._halt,
             "exit": self._exit,
@@ -82,11 +83,11 @@ class Callbacks:
             "seed": self._seed,
             "set-strategy": self._set_strategy,
             "get-strategy": self._get_strategy,
-            "run": lambda *limit: None,  # CLIPS also ignores it while rules are firing.
+            "run": lambda *most: self.on_run(*most),
             "try": self.note_reports,
         }
         if INPUT in functions:
-            built_in |= {name: partial(self._read, name, functions[INPUT]) for name in KEYBOARD}
+            built_in |= {name: partial(self._read, name) for name in KEYBOARD}
         for rule, number in text.numbers.items():
             for name in rule.called & text.verbs:
                 built_in[f"{name}-{number}"] = partial(self._vote, VERBS[name], rule.rule)
@@ -94,7 +95,7 @@ class Callbacks:
         for name, callback in built_in.items():
             clips.define(f"expert-{name}", callback)
         for name, function in functions.items():
-            if name not in (INPUT, OUTPUT, WHY):
+            if name not in (INPUT, WHY):
                 clips.define(name, partial(self._call_host, name, function))
         clips.define("expert-caught", self._caught, raw=True)
 
@@ -164,23 +165,12 @@ class Callbacks:
 
     def _exit(self, *status: Value) -> None:
         self.run.halted = self.run.exited = True
+        self.run.exit_status = next((each for each in status if type(each) is int), 0)
         raise Exited(len(self._clips.output))
 
-    def _on_output(self, data: bytes) -> None:
-        if self.run.turn.calls is None:  # A replay prints nothing.
-            self._unsent += data
-            if b"\n" in data:
-                self.send_output()
-
-    def send_output(self) -> None:
-        if self._unsent:
-            text = self._unsent.decode(errors="replace")
-            self._unsent = bytearray()
-            self._functions[OUTPUT](text)
-
     @contextmanager
-    def _waiting(self) -> Iterator[None]:
-        """The time that a person takes does not count against the limit."""
+    def waiting(self) -> Iterator[None]:
+        """The time that a person or a slow reader takes does not count against the limit."""
         run = self.run
         started = monotonic()
         if self._status:
@@ -191,8 +181,14 @@ class Callbacks:
         if self._status:
             self._status.allow_extra(run.observer_seconds + run.waited)
 
-    def _random(self, *bounds: Value) -> int:
+    def _random(self, *bounds: Value) -> Value:
         self.run.draws += 1
+        if self.run.uses_clips_random:
+            # A replay draws too, so that the random strategy gets the numbers that it had.
+            drawn = self._clips.evaluate(b"funcall", ["random", *bounds])
+            with suppress(NotRecorded):  # The rules have been edited since.
+                return self.run.call("random", lambda *_: drawn, bounds, asks=False)
+            return drawn
         match bounds:
             case (int(low), int(high)) if low <= high:
                 return self.run.rng.randint(low, high)
@@ -204,12 +200,16 @@ class Callbacks:
 
     def _seed(self, seed: Value) -> None:
         self.run.rng = Random(written(seed))
+        if self.run.uses_clips_random:
+            self._clips.call(b"funcall", ["seed", seed])
 
     def _get_strategy(self) -> Value:
         return "random" if self.run.shuffled else self._clips.evaluate(b"get-strategy")
 
     def _set_strategy(self, strategy: Value) -> Value:
         """For the random strategy the engine picks each activation, with the turn's numbers."""
+        if self.run.uses_clips_random:
+            return self._clips.evaluate(b"set-strategy", [strategy])
         before = self._get_strategy()
         self.run.shuffled = strategy == "random"
         self._clips.call(b"set-strategy", ["breadth" if self.run.shuffled else strategy])
@@ -262,21 +262,21 @@ class Callbacks:
         addresses = tuple(map(FactPointer, pointers))
         return addresses if type(result) is tuple else addresses[0]
 
-    def _read(self, name: str, answer: Callable[..., Value], *stream: Value) -> Value:
+    def _read(self, name: str, *stream: Value) -> Value:
+        """A read from a file is recorded. One from the keyboard comes to `_read_line`."""
+        read = partial(self.outside.builtin, name)
+        if stream and stream[0] not in STANDARD_INPUT:
+            return self._call_out(name, read, *stream)
+        return read(*stream)
+
+    def _read_line(self) -> bytes:
         """The host's `input` gets what was printed since the last question, and gives a line."""
-        if stream and stream[0] not in ("t", "stdin"):
-            return self._call_out(name, partial(self._outside.builtin, name), *stream)
         run = self.run
         output = self._clips.output
-        host = self._program.host
         prompt = Text(output[run.prompted :].decode(errors="replace"))
         run.prompted = len(output)
-        self.send_output()
-        skips_blanks = name.startswith("read") and name != "readline" and host and host.is_program
-        with self._waiting():
-            line = self._call_out("input", partial(self._ask, answer, prompt))
-            while skips_blanks and isinstance(line, Text) and not line.strip():
-                line = self._call_out("input", partial(self._ask, answer, prompt))
+        with self.waiting():
+            line = self._call_out("input", partial(self._ask, self._functions[INPUT], prompt))
         if not isinstance(line, Text):
             self._end_of_input(line, prompt)
         run.lines_read += 1
@@ -284,12 +284,7 @@ class Callbacks:
         if run.lines_read == run.turn.resumes_after:
             run.resumed_at = len(output)
             self.on_resume()
-        if name == "get-char":
-            return ord(f"{line}\n"[0]) if isinstance(line, Text) else -1
-        if name == "readline" or not isinstance(line, Text):
-            return line
-        value = self._clips.evaluate(b"string-to-field", [line])
-        return value if name == "read" or isinstance(value, int | float) else "FALSE"
+        return f"{line}\n".encode() if isinstance(line, Text) else b""
 
     def _ask(self, answer: Callable[..., Value], prompt: Text) -> Value:
         while str(line := answer(prompt)).strip() == ":why" and WHY in self._functions:
@@ -302,7 +297,8 @@ class Callbacks:
             self._exit()
         self.run.ends_read += 1
         host = self._program.host  # The rules of a bridge may take it for an answer once.
-        most = _MOST_ENDS if "EOF" in self._program.words else int(not (host and host.is_program))
+        expects_it = not self._program.words.isdisjoint(["EOF", "get-char"])
+        most = _MOST_ENDS if expects_it else int(not (host and host.is_program))
         if line == "EOF" and self.run.ends_read > most:
             question = shortened(prompt.strip().rpartition("\n")[2].strip(), 200)
             where = f'at the question "{question}"' if question else "while the rules were reading"

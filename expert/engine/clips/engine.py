@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from threading import Lock
 from time import monotonic
@@ -12,21 +12,29 @@ from msgspec import structs
 
 from expert.engine.clips.binding import Clips
 from expert.engine.clips.callbacks import Callbacks
-from expert.engine.clips.failures import error_at, has_stopped, run_error, shared_error
+from expert.engine.clips.failures import (
+    endless_loop,
+    error_at,
+    has_stopped,
+    loop_in_words,
+    run_error,
+    shared_error,
+)
 from expert.engine.clips.instrument import Instrumented
 from expert.engine.clips.loader import LoadedProgram
 from expert.engine.clips.outside import NOT_REPEATABLE, overloaded
 from expert.engine.clips.persistent_facts import FactsKeptInClips
+from expert.engine.clips.prompt import InstrumentedPrompt
 from expert.engine.clips.recorder import Recorder, RecordingText
 from expert.engine.clips.run_state import Exited, Run
 from expert.engine.outcome import SET, Observer, Outcome, Step, Vote
 from expert.engine.turn import EngineConfig, Functions, Turn
 from expert.facts.copies import split_copies, union
-from expert.language.syntax.tree import Node
-from expert.language.syntax.values import Fact, Value, constant, fields
+from expert.language.batch import Script
+from expert.language.syntax.values import Fact, Value, fields
+from expert.language.usage import Construct
 from expert.process.workers import GRACE_SECONDS, Status
 from expert.support.errors import LimitError, RuleError, TimeLimitError
-from expert.support.text import listed
 
 # Firings between looks at the clock. The number is odd, because CLIPS prints "rule firing limit
 # reached" when a run ends at exactly half of its limit.
@@ -58,9 +66,6 @@ class Engine:
         self._functions = functions
         self._status = status
         self._mode = mode
-        # `watch` numbers the firings of each call of CLIPS's own run, so there must be only one.
-        host = config.program.host
-        self._counts_aloud = bool(host and host.is_program) and "watch" in self.program.called
         kind = RecordingText if mode == "observable" else Instrumented
         self.text = kind(
             self.program,
@@ -72,6 +77,7 @@ class Engine:
             for each in self.program.rules
         )
         self._reaches_outside_unseen = bool(overloaded(self.program))
+        self.before_firing: Callable[[Collection[Construct]], object] | None = None  # In a script.
         self._costs: Counter[int] = Counter()
         self._in_use = Lock()
         self._spent = False
@@ -150,8 +156,6 @@ class Engine:
             self._spent = not self.program.is_reusable
             return outcome
         except BaseException as error:
-            if isinstance(error, RuleError) and self.clips.on_output:
-                self.callbacks.send_output()
             if isinstance(error, RuleError):
                 error.turn = self.callbacks.run.recorded_turn()
             # After an error the state of CLIPS is unknown, unless a deadline fell between calls.
@@ -168,6 +172,8 @@ class Engine:
         callbacks = self.callbacks
         seconds = self.config.limits.seconds if turn.seconds is None else turn.seconds
         callbacks.run = run = Run(turn, seconds)
+        if self.clips.typed:
+            self.clips.typed.clear()
         if turn.kept:
             self._kept = self._kept or FactsKeptInClips(loaded)
             if self._mode == "plain" and not loaded.first_values and self._kept.serves(turn):
@@ -207,27 +213,42 @@ class Engine:
     ) -> Outcome:
         """Run a batch file's script, and the turns of a session, with no reset in between."""
         script = self.program.script
-        recorder = self._recorder
         fired = 0
         with ExitStack() as stack:
+
+            def record(run: Run) -> None:
+                if self._recorder:
+                    stack.enter_context(self._recorder.recording(run, observers))
+
             for number, each in enumerate([turn] if goes_on else [*turn.earlier, turn]):
                 is_first = not (goes_on or number)
-                if is_first and not script:
+                if is_first and script:
+                    run = self._go_on(self._with_loading_calls(each))
+                    fired += self._follow(script, loaded, run, record)
+                    continue
+                if is_first:
                     run, facts = self._begin(loaded, each)
+                    record(run)
                 else:
-                    run = self._go_on(loaded, each)
+                    run = self._go_on(each)
                     facts = each.all_facts()
-                if recorder and is_first:
-                    stack.enter_context(recorder.recording(run, observers))
+                    loaded.retract_candidates()
                 if each is turn and number:
                     self.callbacks.on_resume()
-                steps: Sequence[Node | None] = script if is_first and script else [None]
-                fired += self._follow(loaded, run, steps, facts)
+                self._assert(loaded, run, facts)
+                fired += self._fire_in_steps(run)
         self._holds = (turn.session, len(turn.earlier) + 1) if turn.session else None
         return self._outcome(loaded, run, fired)
 
-    def _go_on(self, loaded: LoadedProgram, turn: Turn) -> Run:
-        """Begin a run in which all is as the last one left it, but for the moves on offer."""
+    def _with_loading_calls(self, turn: Turn) -> Turn:
+        """Older logs and cases keep apart the calls that a script made as it loaded."""
+        loading = list(self.config.loading_calls or ())
+        if turn.calls is None or list(turn.calls[: len(loading)]) == loading:
+            return turn
+        return structs.replace(turn, calls=[*loading, *turn.calls])
+
+    def _go_on(self, turn: Turn) -> Run:
+        """Begin a run in which all is as the last one left it."""
         run = Run(turn, self.config.limits.seconds)
         seconds = self.config.limits.seconds
         run.shuffled = self.callbacks.run.shuffled
@@ -236,33 +257,54 @@ class Engine:
         if self._status:
             self._status.begin("", seconds + GRACE_SECONDS)
         self.clips.discard_messages()
-        loaded.retract_candidates()
         return run
 
     def _follow(
-        self, loaded: LoadedProgram, run: Run, steps: Sequence[Node | None], facts: Sequence[Fact]
+        self, script: Script, loaded: LoadedProgram, run: Run, record: Callable[[Run], None]
     ) -> int:
-        """None stands for a plain run. The host's facts go in before the last run."""
-        runs = [n for n, step in enumerate(steps) if not step or step.head == "run"]
+        """The host's facts go in before the last command that runs the rules."""
+        prompt = InstrumentedPrompt(loaded, self.callbacks)
         fired = 0
-        for number, step in enumerate(steps):
-            if step and number not in runs:
-                loaded.follow(step)
-                self._check(run)
-            else:
-                self._assert(loaded, run, facts if number == runs[-1] else ())
-                if self._recorder:
-                    self._recorder.catch_up(run)
-                most = constant(step.items[-1]) if step else None
-                run.halted = False
-                fired += self._fire(run, most if isinstance(most, int) and most >= 0 else None)
-                if self._recorder:
-                    self._recorder.end_firing()
+
+        def fire(most: Value = -1) -> None:
+            nonlocal fired
+            if not run.is_firing:
+                if self.before_firing:
+                    self.before_firing(prompt.built)
+                fired += self._fire_in_steps(run, most if type(most) is int and most >= 0 else None)
+
+        if run.uses_clips_random:
+            prompt.seed(run.turn.seed)
+        last_run = max(filter(prompt.runs_rules, script.part), default=-1)
+        for place, command in enumerate(script.commands[: script.part.stop]):
+            if place == script.part.start:
+                self.callbacks.on_run = fire
+                prompt.begin_part()
+                record(run)
+            if place == last_run:
+                with prompt.keeping_the_module():
+                    self._assert(loaded, run, run.turn.all_facts())
+            prompt.hand(command)
+            self._check(run)
             if run.exited:
                 break
+        if place < script.part.start:
+            record(run)
         if self._recorder:
             self._recorder.catch_up(run)
         return fired
+
+    def _fire_in_steps(self, run: Run, most: int | None = None) -> int:
+        if self._recorder:
+            self._recorder.catch_up(run)
+        run.halted = False
+        run.is_firing = True
+        try:
+            return self._fire(run, most)
+        finally:
+            run.is_firing = False
+            if self._recorder:
+                self._recorder.end_firing()
 
     def _assert(self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact]) -> None:
         clips = self.clips
@@ -304,8 +346,6 @@ class Engine:
         callbacks = self.callbacks
         turn = run.turn
         counter = run.counter
-        if clips.on_output:
-            callbacks.send_output()
         if clips.files:  # `put-char` goes past our router.
             clips.call(b"flush")
         if loaded.has_scored:
@@ -350,8 +390,6 @@ class Engine:
         fired = 0
         slice_ = _SLICE if run.turn.seconds is None else _SLICE_NEAR_A_DEADLINE
         recent: deque[tuple[str, str]] | None = None
-        if self._counts_aloud:
-            slice_ = max(limit - _FIRINGS_SAMPLED, 1) | 1
         while not run.halted and left != 0:
             if counter.cutoff_salience is not None:
                 salience = clips.next_salience()
@@ -414,10 +452,8 @@ class Engine:
         self, kind: type[RuleError], message: str, recent: Sequence[tuple[str, str]]
     ) -> RuleError:
         """Blame the rules that kept coming up, or else the one that would have fired next."""
-        seen = Counter(recent)
-        loop = [rule for rule in self.program.rules if seen[rule.module, rule.name] > 2]
-        if loop:
-            message += f"\n  this looks like an endless loop of {listed(r.name for r in loop)}"
+        loop = endless_loop(self.program, recent)
+        message += loop_in_words(loop)
         upcoming = self.clips.next_rule()
         for rule in loop or (r for r in self.program.rules if (r.module, r.name) == upcoming):
             return error_at(kind, message, rule, rule.node)

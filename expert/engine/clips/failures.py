@@ -1,7 +1,8 @@
 """Turn the text that CLIPS prints into errors with a file, a line and a rule."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from expert.language.program import Program
@@ -11,9 +12,12 @@ from expert.language.syntax.tree import Node
 from expert.language.usage import Construct
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import RuleError, UsageError
+from expert.support.text import listed
 
 _COMPLAINT = re.compile(r"\[[A-Z]+[0-9]+\] (?!WARNING)(.*?)(?=\n\n|\n\[|\nERROR:|\s*\Z)", re.DOTALL)
 _IN_ACTIONS = re.compile(r"actions of defrule '(\S+)'\.")
+_HALTED_IN = re.compile(r"halted during the actions of [a-z -]+ '([^']+)'")
+_LOOPS = ("while", "loop-for-count")
 _IN_CONDITIONS = re.compile(r"[Oo]f pattern #([0-9]+) in rule (?!expert-probe)(\S+)")
 # An error in an action, or in a condition on facts, on instances or on both.
 _STOPPED = re.compile(r"\[(?:PRCCODE4|FACTMCH1|OBJRTMCH1|DRIVE1)\]")
@@ -103,3 +107,23 @@ def run_error(program: Program, errors: str) -> RuleError:
         calls = [call for call in calls if call.start > rule.rule.arrow.start] + calls
     node = next((call for call in calls if f"'{call.head}'" in message), node)
     return error_at(RuleError, message, rule, node)
+
+
+def endless_loop(program: Program, recent: Iterable[tuple[str, str]]) -> list[Construct]:
+    """The rules that keep coming up among some recent firings, each a module and a name."""
+    seen = Counter(recent)
+    return [rule for rule in program.rules if seen[rule.module, rule.name] > 2]
+
+
+def loop_in_words(loop: Sequence[Construct]) -> str:
+    names = listed(rule.name for rule in loop) if loop else ""
+    return f"\n  this looks like an endless loop of {names}" if loop else ""
+
+
+def halted_in(program: Program, errors: str) -> tuple[Construct | None, Node | None]:
+    """From what CLIPS prints as it is interrupted: the rule that was firing, and its loop."""
+    names = _HALTED_IN.findall(errors)
+    halted = [each for name in names for each in program.constructs if each.name == name]
+    loops = (call for each in halted for call in each.calls if call.head in _LOOPS)
+    rule = next((each for each in halted if each.rule), None)
+    return rule, next(loops, halted[0].node if halted else None)

@@ -36,14 +36,14 @@ class Instrumented:
 
     def _construct(self, construct: Construct) -> str:
         node = construct.node
-        if construct.is_command and node in self.program.script:
+        if construct.is_command:
             return self.written(construct, node.items[-1:])[0]
         parts = self.written(construct, node.items)
         if construct.rule:
             parts.insert(len(parts) - len(construct.rule.actions), self._report(construct))
         elif construct.kind in ROUTINES:
             parts.insert(len(parts) - len(body_of(node)), self._entry_tick(construct))
-        elif (construct.kind, construct.name) == ("defmodule", "MAIN"):
+        elif (construct.kind, construct.name) == ("defmodule", "MAIN") and self.program.has_prelude:
             parts.append("(export ?ALL)")
         return _form(parts)
 
@@ -110,8 +110,6 @@ class Instrumented:
     def _function(self, within: Construct, name: str) -> str:
         if name in self.verbs:
             return f"expert-{name}" + (f"-{self.numbers[within]}" if within.rule else "")
-        if name == "exit" and self.program.host and self.program.host.is_program:
-            return "expert-exit"
         # `run` would fire rules behind the engine's back.
         return "expert-run" if name == "run" and name not in self.program.routines else name
 
@@ -143,6 +141,8 @@ class Instrumented:
         """A call to Python costs more than most loop bodies, so one pass in 16 makes it."""
         if self.program.is_ours(node):  # The shipped libraries loop only over facts.
             return ""
+        if self.program.script and "set-strategy" in self.program.called:
+            return self._tick(within, node)  # A draw would disturb CLIPS's random strategy.
         return f"(if (eq (random 0 15) 0) then {self._tick(within, node)})"
 
 

@@ -1,6 +1,7 @@
 """Load a program into CLIPS, and move facts in and out of it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 
@@ -11,7 +12,6 @@ from expert.engine.turn import EngineConfig
 from expert.facts.copies import union
 from expert.language.effects import Effects
 from expert.language.lookahead import PREFIX, RENAMED
-from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Value, fields, is_symbol, written
 from expert.language.usage import Construct
 from expert.support.errors import RuleError
@@ -39,16 +39,32 @@ class LoadedProgram:
         self._may_reset_twice = not self._sets_strategy and not any(
             each.calls for each in program.constructs if each.kind not in ("defrule", "deffunction")
         )
-        self._text_of = text.construct
-        in_script = set(program.script)
-        self._script = {each.node: each for each in program.constructs if each.node in in_script}
+        self.text_of = text.construct
+        self._config = config
+        self._templates: list[Pointer] = []
+        self._classes = {
+            program.classes[name.lower()].name: name
+            for name in config.results
+            if name.lower() in program.classes
+        }
+        self._results = [
+            f"{module}::{name}"
+            for name in config.results
+            for module in program.owners.get(name, ["MAIN"])
+        ]
+        self.has_scored = bool(config.scored) and program.sets_chosen
+        self.first_values: list[Function] = []
+        if not program.script:  # A script builds each construct when its turn comes.
+            self._load()
+
+    def _load(self) -> None:
+        clips = self.clips
+        config = self._config
+        program = self.program
         for construct in program.constructs:
             clips.discard_messages()
             clips.enter(construct.module)
-            if construct.node not in in_script:
-                self._build(construct)
-            elif not construct.is_command:
-                self._declare_relations(construct)
+            self.build(construct)
         # Rules share parts of the network, so one that was never built could change the order in
         # which others fire. One that is built and then removed does not.
         for number in config.unused:
@@ -65,55 +81,30 @@ class LoadedProgram:
             "MAIN",
             f"(?n) (foreach ?fact (subseq$ (get-fact-list) (+ ?n 1) {2**31}) (retract ?fact))",
         )[1]
-        self._scored = [
-            self._define(module, f"() (find-all-facts ((?fact {name})) (neq ?fact:chosen 0 0.0))")
-            for name in (config.scored if program.sets_chosen else ())
-            for module, template in program.owners.get(name, {}).items()
-            if template and "chosen" in template.slots
-        ]
         self.has_scored = bool(self._scored)
         self.first_values = [
             self._define(module, f"() (delayed-do-for-all-facts ((?f {name})) TRUE (retract ?f))")
             for name in sorted(program.initial_relations.intersection(program.memory))
             for module in program.owners[name]
         ]
-        self._templates: list[Pointer] = []
-        self._classes = {
-            program.classes[name.lower()].name: name
-            for name in config.results
-            if name.lower() in program.classes
-        }
-        self._results = [
-            f"{module}::{name}"
-            for name in config.results
-            for module in program.owners.get(name, ["MAIN"])
+
+    @cached_property
+    def _scored(self) -> list[Function]:
+        return [
+            self._define(module, f"() (find-all-facts ((?fact {name})) (neq ?fact:chosen 0 0.0))")
+            for name in (self._config.scored if self.program.sets_chosen else ())
+            for module, template in self.program.owners.get(name, {}).items()
+            if template and "chosen" in template.slots
         ]
 
-    def _build(self, construct: Construct) -> None:
-        if not self.clips.build(self._text_of(construct)) or self.clips.failure:
+    def build(self, construct: Construct) -> None:
+        if not self.clips.build(self.text_of(construct)) or self.clips.failure:
             raise self.clips.failure or load_error(construct, self.clips.take_errors())
-
-    def follow(self, step: Node) -> None:
-        """Take one step of the program's script, other than a run."""
-        construct = self._script.get(step)
-        if step.head == "reset":
-            self.clips.run_command("(reset)")
-        elif construct and construct.is_command:
-            self.clips.run_command(self._text_of(construct))
-        elif construct:
-            self.clips.enter(construct.module)
-            self._build(construct)
 
     def retract_candidates(self) -> None:
         if "candidate" in self.program.read and self.program.takes("candidate"):
             self.clips.enter("MAIN")
             self.clips.run_command("(delayed-do-for-all-facts ((?c candidate)) TRUE (retract ?c))")
-
-    def _declare_relations(self, later: Construct) -> None:
-        """An ordered relation exists once a construct names it, and a query needs it to."""
-        uses = later.patterns + later.asserts
-        if ordered := {f"({use.relation})" for use in uses if not use.template}:
-            self._define(later.module, f"() (assert {' '.join(sorted(ordered))})")
 
     def clear(self) -> None:
         """Remove what the last decision left. Errors that this causes in conditions are ignored."""

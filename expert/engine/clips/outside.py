@@ -5,6 +5,7 @@ and reaches nothing. Code that a program brings in as it runs is rewritten in th
 """
 
 import os
+import re
 import tempfile
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from expert.engine.clips.binding import Callback, Clips
 from expert.engine.turn import CallFailed
-from expert.language.builtins import BY_NAME
+from expert.language.builtins import BY_NAME, KEYBOARD
 from expert.language.effects import CLOCKS
 from expert.language.program import Program
 from expert.language.syntax.reader import parse, tokens
@@ -37,10 +38,13 @@ _LOAD_CODE = {"load", "load*", "batch", "batch*"}
 _TAKE_CODE = {"eval", "build", "check-syntax"}
 _TAKE_A_FACT = {"assert-string", "str-assert"}
 _SCOPED_OPEN = "with-open-file"
-_RENAMED = REPLACED | RECORDED | _LOAD_DATA | _LOAD_CODE
+_RENAMED = REPLACED | {"exit"} | RECORDED | _LOAD_DATA | _LOAD_CODE
 _BRING_CODE = _LOAD_CODE | _TAKE_CODE | _TAKE_A_FACT
 _GUARDED = _RENAMED | _BRING_CODE | {_SCOPED_OPEN, *BY_NAME}
 
+_RENAMED_CALL = re.compile(f"expert-({'|'.join(map(re.escape, _RENAMED))})(?![\\w-])".encode())
+
+STANDARD_INPUT = ("t", "stdin")
 NOT_REPEATABLE = "these rules cannot be run a second time without reaching outside CLIPS"
 
 # It makes a call, or answers it from the record. It takes a name, a function and its arguments.
@@ -51,6 +55,10 @@ def guarded(call: Node, parts: list[str], program: Program) -> list[str]:
     """The parts of a call, changed so that it can reach outside only through `OutsideFunctions`."""
     head, *arguments = parts
     if head not in _GUARDED or head in program.routines:
+        return parts
+    if head in KEYBOARD and _reads_the_hosts_input(arguments, program):
+        return parts
+    if head == "exit" and not (program.host and program.host.is_program):
         return parts
     if head in _RENAMED:
         return [f"expert-{head}", *arguments]
@@ -65,6 +73,16 @@ def guarded(call: Node, parts: list[str], program: Program) -> list[str]:
         return parts if is_harmless else [head, f"(expert-function {first})", *others]
     # These keep their own call, which can see variables and return facts.
     return [head, f"(expert-{'fact' if head in _TAKE_A_FACT else 'code'} {first})", *others]
+
+
+def _reads_the_hosts_input(arguments: list[str], program: Program) -> bool:
+    has_input = bool(program.host and program.host.has_input)
+    return has_input and all(each in STANDARD_INPUT for each in arguments)
+
+
+def without_guards(text: bytes) -> bytes:
+    """CLIPS prints and saves a construct as we gave it, which is not what its author wrote."""
+    return _RENAMED_CALL.sub(rb"\1", text) if b"expert-" in text else text
 
 
 def _split_first(form: str) -> tuple[str, str]:
@@ -82,13 +100,14 @@ def reachable(program: Program) -> set[str]:
     calls = (call for each in program.constructs for call in each.calls if call.head in BY_NAME)
     firsts = [first for call in calls for first in call.arguments[:1]]
     computes_a_name = any(first.kind != "symbol" or first.text in BY_NAME for first in firsts)
-    names = _GUARDED if computes_a_name or program.called & _BRING_CODE else program.called
-    return (names & _GUARDED) - REPLACED - set(BY_NAME) - program.routines.keys()
+    is_open = computes_a_name or program.called & _BRING_CODE or program.script
+    names = _GUARDED if is_open else program.called
+    return (names & _GUARDED) - REPLACED - {"exit"} - set(BY_NAME) - program.routines.keys()
 
 
 def overloaded(program: Program) -> set[str]:
     """A generic function may pass its call on to the built-in one, where we cannot follow it."""
-    return (program.routines.keys() & _GUARDED) - REPLACED - CLOCKS
+    return (program.routines.keys() & _GUARDED) - REPLACED - CLOCKS - {"exit"}
 
 
 class OutsideFunctions:
@@ -138,6 +157,9 @@ class OutsideFunctions:
         files = self._clips.files
         if name == "open" and result == "TRUE":
             files.add(str(arguments[1]).encode())
+        elif name == "save" and result == "TRUE":
+            saved = Path(str(arguments[0]))
+            saved.write_bytes(without_guards(saved.read_bytes()))
         elif name == "close":
             files.difference_update([str(each).encode() for each in arguments] or list(files))
         return result
@@ -147,6 +169,7 @@ class OutsideFunctions:
 
     def _function(self, name: Value) -> Value:
         is_guarded = name in _GUARDED - {_SCOPED_OPEN} and name not in self._program.routines
+        is_guarded &= name != "exit" or bool(self._program.host and self._program.host.is_program)
         return f"expert-{name}" if is_guarded else name
 
     # Files
@@ -169,23 +192,23 @@ class OutsideFunctions:
             return self.builtin(name, Text("") if self._is_replay() else path)
         content = original = b64decode(str(recorded))
         if name in _LOAD_CODE:  # Latin-1 keeps each byte as it is.
-            content = self._rewritten(content.decode("latin-1")).encode("latin-1")
+            content = self.rewritten(content.decode("latin-1")).encode("latin-1")
         if content == original and not self._is_replay():
             return self.builtin(name, path)
-        with _private_copy(content) as copy:
+        with private_copy(content) as copy:
             return self.builtin(name, Text(copy))
 
     # Code
 
     def _code(self, text: Value) -> Value:
-        return Text(self._rewritten(text)) if isinstance(text, str) else text
+        return Text(self.rewritten(text)) if isinstance(text, str) else text
 
     def _fact(self, text: Value) -> Value:
         if not isinstance(text, str):
             return text
-        return Text(self._rewritten(f"(assert {text}\n)").removeprefix("(assert ")[:-1])
+        return Text(self.rewritten(f"(assert {text}\n)").removeprefix("(assert ")[:-1])
 
-    def _rewritten(self, text: str) -> str:
+    def rewritten(self, text: str) -> str:
         words = {token[0] for token in tokens(text)}
         if words.isdisjoint(_GUARDED) and "deftemplate" not in words:
             return text
@@ -224,7 +247,7 @@ def _content_of(path: Value) -> Value:
 
 
 @contextmanager
-def _private_copy(content: bytes) -> Iterator[str]:
+def private_copy(content: bytes) -> Iterator[str]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, "recorded")
         path.write_bytes(content)

@@ -5,7 +5,7 @@ reports each match before any real rule goes on. This run is never the source of
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from msgspec import structs
@@ -59,6 +59,7 @@ class Prober:
             return None
         if _fingerprint(again, self._fired) != _fingerprint(outcome, 0):
             return None
+        self._build_waiting(self._rules)
         self._look_at_the_end()
         if failure := self._engine.clips.failure:
             self._engine.close()
@@ -75,13 +76,26 @@ class Prober:
             loaded.clips.swallows_files = True
             self._engine.callbacks.on_resume = self._start_again
             self._engine.callbacks.on_firing = self._recheck
+            self._engine.before_firing = self._build_waiting
             loaded.clips.define(_FRESH, self._matched_afresh, raw=True)
-        if probe.rule not in self._longest:
+        rule = self._rules[probe.rule]
+        if probe.rule not in self._assumed:
+            conditions = enumerate(self._conditions(probe.rule))
+            impure = (index for index, each in conditions if self._effects.within(rule, each.node))
+            self._assumed[probe.rule] = tuple(impure)
+        if probe.rule not in self._longest and not loaded.program.script:
             self._build(loaded, probe.rule)
-        has_focus = self._rules[probe.rule].module == "MAIN"
+        has_focus = rule.module == "MAIN"
         matches = Matches(bindings=[{}], had_focus=has_focus, assumed=self._assumed[probe.rule])
         self._asked[probe.rule].append((probe, matches))
         return matches
+
+    def _build_waiting(self, defined: Collection[Construct]) -> None:
+        """In a script, a probe must wait until its rule has been defined."""
+        assert self._loaded
+        for number in self._asked:
+            if number not in self._longest and self._rules[number] in defined:
+                self._build(self._loaded, number)
 
     # Recording matches
 
@@ -119,6 +133,8 @@ class Prober:
         if not (removed := self._removals.get(firing)) or self._at_end is not None:
             return
         for rule, asked in self._asked.items():
+            if rule not in self._longest:
+                continue
             if removed.isdisjoint(["*", *(use.relation for use in self._rules[rule].patterns)]):
                 continue
             for probe, matches in asked:
@@ -133,7 +149,7 @@ class Prober:
             for _, matches in asked:
                 matches.held = 0
                 matches.bindings = [{}]
-            for length in range(1, self._longest[rule] + 1):
+            for length in range(1, self._longest.get(rule, 0) + 1):
                 self._engine.clips.refresh(f"{self._rules[rule].module}::{_name(rule, length)}")
 
     def _look_at_the_end(self) -> None:
@@ -257,15 +273,15 @@ class Prober:
         conditions = self._conditions(number)
         clips = loaded.clips
         self._engine.callbacks.muted = True
-        loaded.clear()  # A new rule would be matched against the last turn's facts.
+        module = clips.current_module()
+        if not loaded.program.script:
+            loaded.clear()  # A new rule would be matched against the last turn's facts.
         added = {
             nodes[0]: name
             for name, nodes in fact_addresses(conditions)
             if len(nodes) == 1 and name.startswith(ADDRESS)
         }
-        assumed = tuple(
-            index for index, each in enumerate(conditions) if self._effects.within(rule, each.node)
-        )
+        assumed = self._assumed[number]
         texts = [
             self._text(
                 rule, each, impure=index in assumed, guarded=bool(assumed) and index > assumed[0]
@@ -298,10 +314,9 @@ class Prober:
             longest = length
             if length < len(conditions) and not assumed:
                 self._build_witness(clips, number, length, texts)
-        clips.enter("MAIN")
+        clips.enter(module if loaded.program.script else "MAIN")
         self._engine.callbacks.muted = False
         self._longest[number] = longest
-        self._assumed[number] = assumed
 
     def _build_witness(self, clips: Clips, number: int, index: int, texts: list[str]) -> None:
         """A probe that matches wherever a `forall` or a `(not (and ...))` fails."""

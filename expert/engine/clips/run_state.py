@@ -8,7 +8,7 @@ from time import monotonic
 
 from msgspec import structs
 
-from expert.engine.turn import Call, CallFailed, NotRecorded, Turn
+from expert.engine.turn import SEED, Call, CallFailed, NotRecorded, Turn
 from expert.engine.votes import UnitVoteCounter, VoteCounter
 from expert.language.builtins import builtins
 from expert.language.syntax.values import Value, written
@@ -26,12 +26,14 @@ class Run:
     firing: Construct | None = None  # The last rule that reported its firing.
     halted = False  # A rule called `halt`.
     exited = False  # A rule called `exit`, so the rest of a script is skipped too.
+    exit_status = 0
     paused = False  # We halted CLIPS, to fire one rule at a time from here on.
     shuffled = False  # The conflict strategy is random.
     salience = 0  # Of the firing, where some saliences are computed.
     has_copies = False  # The host gave some fact more than once.
     stack_top = 0
     waited = 0.0  # Seconds spent waiting for input, which the deadline has moved by.
+    is_firing = False
     draws = 0  # Calls of `random`.
     lines_read = 0
     ends_read = 0  # How often the rules were told that the input has ended.
@@ -49,6 +51,11 @@ class Run:
     @cached_property
     def rng(self) -> Random:
         return Random(self.turn.random_seed())
+
+    @cached_property
+    def uses_clips_random(self) -> bool:
+        """A program at the prompt has CLIPS's own numbers. Its record has their seed."""
+        return any(call.function == SEED for call in self.turn.calls or ())
 
     def is_late(self) -> bool:
         # The extra time has a limit, so that an observed run ends too.

@@ -7,6 +7,7 @@ reader, which refuses nothing. Editors use the loose reader for the whole file.
 
 import re
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
@@ -77,9 +78,13 @@ def parse_source(source: Source, limits: Limits = DEFAULT_LIMITS) -> ParsedSourc
         return ParsedSource([], [fault], loose_forms(source))
     parsed = ParsedSource([], [], [])
     reader = _LooseReader(source, limits.nesting)
+    answers = deque(answers_in(source).values())
     start = 0
     while start < len(source.text):
-        end = reader.next_construct(start)
+        if answers and start >= answers[0][0]:
+            start = max(start, answers.popleft()[1])
+            continue
+        end = min(reader.next_construct(start), answers[0][0] if answers else len(source.text))
         try:
             parsed.forms.extend(_strict_forms(source, start, end, limits.nesting))
         except (UnexpectedInput, _TooDeep):
@@ -88,6 +93,22 @@ def parse_source(source: Source, limits: Limits = DEFAULT_LIMITS) -> ParsedSourc
             end = section.end
         start = end
     return parsed
+
+
+def answers_in(source: Source) -> dict[int, tuple[int, int]]:
+    """In a batch file, the words that follow a command answer its questions.
+
+    The result has their span, by the start of the command.
+    """
+    spans: dict[int, tuple[int, int]] = {}
+    command = None
+    for node in loose_forms(source) if source.is_batch else []:
+        if node.is_form:
+            command = node if node.kind == "command" else None
+        elif command:
+            first = spans[command.start][0] if command.start in spans else node.start
+            spans[command.start] = first, node.end
+    return spans
 
 
 def loose_forms(source: Source) -> list[Node]:

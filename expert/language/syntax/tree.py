@@ -11,6 +11,7 @@ from pathlib import Path
 from expert.support.diagnostics import Diagnostic, Severity
 from expert.support.files import is_shipped
 
+BATCH_SUFFIXES = (".bat", ".batch")
 _LONGEST_EXCERPT = 1000
 VARIABLES = ("variable", "multivariable")
 
@@ -25,6 +26,10 @@ class Source:
         self.includes: list[Source] | None = None  # They are set where the disk has no say.
         self.loads: dict[str, Source] | None = None  # So are the files that its commands load.
         self.shipped = path is not None and is_shipped(path)
+
+    @property
+    def is_batch(self) -> bool:
+        return self.name.lower().endswith(BATCH_SUFFIXES)
 
     @cached_property
     def lines(self) -> list[str]:

@@ -107,7 +107,7 @@ def add_case(
         memory=host.memory,
         input=host.has_input and not host.is_program,
         program=host.is_program,
-        part=host.part if rules.program.parts > 1 else -1,
+        part=host.part,
         after=host.looks_ahead,
         leave_out=host.leave_out,
         loading_calls=list(map(_call, rules.config.loading_calls or ())),
