@@ -1,5 +1,6 @@
 """`expert run` against CLIPS itself: output, error output, status and files."""
 
+import json
 import os
 import re
 import signal
@@ -13,11 +14,13 @@ from support import COMMAND, run, run_json
 
 import expert
 
-PLAIN = """import clips, sys
+PLAIN = """import clips, ctypes, os
 from clips._clips import lib
 env = clips.Environment()
 lib.DeleteRouter(env._env, b"python-error-router")
-lib.BatchStar(env._env, b"go.bat")"""
+lib.BatchStar(env._env, b"go.bat")
+ctypes.CDLL(None).fflush(None)
+os._exit(0)"""
 TYPED = "abc\n; a comment\n\nyes please\n12\n" + "more\n" * 200
 FILES = {
     "rules.clp": """(defglobal ?*level* = 0 ?*most* = 2)
@@ -79,7 +82,7 @@ def outcome_of(command):
     files = {path.name: path.read_text() for path in Path().glob("*.txt")}
     for name in files:
         os.remove(name)
-    return done.stdout, done.stderr, done.returncode, files
+    return done.stdout.split("\n"), done.stderr, done.returncode, files
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -98,9 +101,7 @@ def test_a_generated_batch_file_does_what_it_does_in_clips(write, seed):
     assert outcome_of([*COMMAND, "run", "go.bat", "--trust"]) == wanted
     assert outcome_of([*COMMAND, "run", "go.bat", "--trust", "--log", "l.jsonl"]) == wanted
     replayed = run_json("explain", "l.jsonl", "--trust")["output"]
-    drawn = [
-        line for line in wanted[0].splitlines() if line.startswith(("first", "second", "again"))
-    ]
+    drawn = [line for line in wanted[0] if line.startswith(("first", "second", "again"))]
     assert [line for line in replayed.splitlines() if line in drawn] == drawn
     assert not list(Path().glob("*.txt"))
 
@@ -117,7 +118,8 @@ def test_answers_and_variables_may_stand_in_a_batch_file(write):
         "Ann O'Neil",
     )
     write("go.bat", "\n".join([*lines, "(println done)"]))
-    told = run_json("run", "go.bat", "--why", "(said $?)", stdin="typed\n")
+    printed = run("run", "go.bat", "--why", "(said $?)", "--json", stdin="typed\n")
+    told = json.loads(printed.stdout)
     assert (told["output"], told["facts"]) == ("4\ndone\n", ['(said yes "Ann O\'Neil" typed)'])
     assert [each["rule"] for each in told["why"]] == ["ask"]
     assert "No faults" in run("check", "go.bat").stdout
@@ -234,3 +236,12 @@ def test_an_endless_loop_is_named_at_ctrl_c(write, text, words):
         child.send_signal(signal.SIGINT)
         error = child.communicate(timeout=30)[1]
     assert child.returncode == 130 and "Ctrl-C" in error and words in error
+
+
+def test_a_wide_field_does_not_overrun_the_buffer_of_clips(write):
+    fields = "%-900s|%%|%d|%0700d|%800.2f"
+    text = f'(defrule r => (format t "{fields}" left 1 -5 2.5))'
+    wanted = fields % ("left", 1, -5, 2.5)
+    assert (
+        run("run", write("r.clp", text)).stdout == expert.Bridge(text).decide([]).output == wanted
+    )

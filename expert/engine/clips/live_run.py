@@ -30,6 +30,7 @@ from expert.engine.clips.instrument import Instrumented
 from expert.engine.clips.outside import without_guards
 from expert.engine.clips.prompt import Prompt
 from expert.engine.clips.run_state import Exited, Run
+from expert.engine.clips.wide_fields import WIDE_FIELD
 from expert.engine.live import LiveOutcome, Show
 from expert.engine.turn import SEED, Call, EngineConfig, Functions, Turn
 from expert.language.batch import Command
@@ -67,6 +68,7 @@ class LiveRun:
             status=None,
             run=self._run,
         )
+        records |= any(WIDE_FIELD.search(each.text) for each in self._program.sources)
         self._prompt = Prompt(clips, self._program, self._callbacks, records)
         self._records = records
         self._pipe = threading.RLock()  # Only one thread may talk to the supervisor.
@@ -196,17 +198,19 @@ class LiveRun:
         raise error_at(LimitError, message, rule, rule.node if rule else self._command.node)
 
     def _check(self) -> None:
-        """As CLIPS does, go on after an error in a rule. The first one is reported at the end."""
+        """As CLIPS does, go on after an error. The first one is also reported at the end."""
         clips = self._clips
         if clips.failure:
             raise clips.failure
         is_stopped = has_stopped(clips.errors)
         errors = clips.take_errors()
+        error = run_error(self._program, errors) if is_stopped else None
         if self._command.constructs and "\nERROR:\n" in errors:
-            self._outcome.is_refused = True
-            raise error_at(RuleError, complaint(errors), None, self._command.node)
-        if is_stopped and not self._outcome.error:
-            self._outcome.error = run_error(self._program, errors)
+            error = error_at(RuleError, complaint(errors), None, self._command.node)
+            if self._command.file in self._program.user_sources:  # No batch file asked for more.
+                self._outcome.is_refused = True
+                raise error
+        self._outcome.error = self._outcome.error or error
 
     def _on_output(self, stream: bytes, text: bytes) -> None:
         if self._stop or self._clips.failure:  # CLIPS only complains of being stopped.

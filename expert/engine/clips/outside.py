@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from expert.engine.clips.binding import Callback, Clips
+from expert.engine.clips.wide_fields import WIDE_FIELD, formatted
 from expert.engine.turn import CallFailed
 from expert.language.builtins import BY_NAME, KEYBOARD
 from expert.language.effects import CLOCKS
@@ -42,7 +43,8 @@ _RENAMED = REPLACED | {"exit"} | RECORDED | _LOAD_DATA | _LOAD_CODE
 _BRING_CODE = _LOAD_CODE | _TAKE_CODE | _TAKE_A_FACT
 _GUARDED = _RENAMED | _BRING_CODE | {_SCOPED_OPEN, *BY_NAME}
 
-_RENAMED_CALL = re.compile(f"expert-({'|'.join(map(re.escape, _RENAMED))})(?![\\w-])".encode())
+_NAMES = "|".join(map(re.escape, ["format", *_RENAMED]))
+_RENAMED_CALL = re.compile(rf"expert-({_NAMES})(?![\w-])".encode())
 
 STANDARD_INPUT = ("t", "stdin")
 NOT_REPEATABLE = "these rules cannot be run a second time without reaching outside CLIPS"
@@ -54,6 +56,8 @@ CallOut = Callable[..., Value]
 def guarded(call: Node, parts: list[str], program: Program) -> list[str]:
     """The parts of a call, changed so that it can reach outside only through `OutsideFunctions`."""
     head, *arguments = parts
+    if head == "format" and arguments[1:] and call.items[2].kind == "string":
+        return ["expert-format", *arguments] if WIDE_FIELD.search(arguments[1]) else parts
     if head not in _GUARDED or head in program.routines:
         return parts
     if head in KEYBOARD and _reads_the_hosts_input(arguments, program):
@@ -134,6 +138,7 @@ class OutsideFunctions:
         found: dict[str, Callback] = {
             "code": self._code,
             "fact": self._fact,
+            "format": partial(formatted, partial(self.builtin, "format")),
             "function": self._function,
             "path": self._path,
             "opened": self._opened,
@@ -210,7 +215,11 @@ class OutsideFunctions:
 
     def rewritten(self, text: str) -> str:
         words = {token[0] for token in tokens(text)}
-        if words.isdisjoint(_GUARDED) and "deftemplate" not in words:
+        if (
+            words.isdisjoint(_GUARDED)
+            and "deftemplate" not in words
+            and not WIDE_FIELD.search(text)
+        ):
             return text
         forms, faults = parse(Source("", text))
         modules = Modules(())
@@ -220,7 +229,8 @@ class OutsideFunctions:
         generics = {each.name for each in constructs if each.kind in ("defgeneric", "defmethod")}
         if (faults or generics & _GUARDED) and words & _GUARDED and self._is_replay():
             raise RuleError(NOT_REPEATABLE, file=self._program.name)
-        calls = {call for each in constructs for call in each.calls if call.head in _GUARDED}
+        heads = {"format", *_GUARDED} if WIDE_FIELD.search(text) else _GUARDED
+        calls = {call for each in constructs for call in each.calls if call.head in heads}
 
         def rewrite(form: Node, parts: list[str]) -> str | None:
             return f"({' '.join(guarded(form, parts, self._program))})" if form in calls else None

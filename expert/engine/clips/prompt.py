@@ -45,7 +45,7 @@ class Prompt:
 
     def seed(self, seed: int) -> None:
         """CLIPS leaves its numbers as C starts them, which is with the seed 1."""
-        self._clips.call(b"seed", [seed + 1])
+        self._clips.call(b"seed", [(seed + 1) % 2**32])
 
     def begin_part(self) -> None:
         """Define what the host and the includes give to the part that the program describes."""
@@ -71,7 +71,7 @@ class Prompt:
                 self._call(command.node)
             elif command.head == "load-facts":
                 with private_copy(command.file.text.encode()) as path:
-                    self._clips.call(b"load-facts", [Text(path)])
+                    self._clips.run_command(f"(load-facts {written(Text(path))})")
             else:
                 self._load(command, command.file)
 

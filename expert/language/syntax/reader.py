@@ -101,13 +101,11 @@ def answers_in(source: Source) -> dict[int, tuple[int, int]]:
     The result has their span, by the start of the command.
     """
     spans: dict[int, tuple[int, int]] = {}
-    command = None
-    for node in loose_forms(source) if source.is_batch else []:
-        if node.is_form:
-            command = node if node.kind == "command" else None
-        elif command:
-            first = spans[command.start][0] if command.start in spans else node.start
-            spans[command.start] = first, node.end
+    forms = loose_forms(source) if source.is_batch else []
+    for form, end in zip(forms, [*(each.start for each in forms[1:]), len(source.text)]):
+        words = [each for each in tokens(source.text[form.end : end]) if each[0][0] != ";"]
+        if form.kind == "command" and words and all(each[0] != ")" for each in words):
+            spans[form.start] = form.end + words[0].start(), form.end + words[-1].end()
     return spans
 
 
