@@ -26,6 +26,7 @@ _LOADS = ("load", "load*", "batch", "batch*")
 _FUNCTIONS = ("deffunction", "defgeneric", "defmethod")
 _CONTROL = ("reset", "run", "clear", "exit")
 _TAKE_CODE = ("eval", "build", "funcall")
+_VALUE = re.compile(r'(?<= )(?:"[^"\\]*"|[^ ()";?]+)')
 _DEEPEST = 20
 
 
@@ -35,7 +36,7 @@ class Command:
 
     node: Node
     file: Source | None = None  # The file that a `load` or a `load-facts` names.
-    forms: Sequence[Node] = ()  # What that file holds.
+    forms: Sequence[Node] = ()  # The constructs in that file, or a sample of its facts.
     answers: str = ""  # The lines that follow it in the batch file.
 
     @property
@@ -159,7 +160,8 @@ class Batch:
                     word.source.fault(word.start, word.end, "bad-include", str(error))
                 )
             return
-        forms, faults, broken = parse_source(source, self._options.limits)
+        checked = _sample_of(source) if command.head == "load-facts" else source
+        forms, faults, broken = parse_source(checked, self._options.limits)
         self.faults += faults
         self.broken += broken
         has_commands = any(form.kind == "command" for form in forms)
@@ -252,7 +254,7 @@ def forms_to_check(commands: Sequence[Command]) -> list[Node]:
         if command.file:
             if not command.forms:
                 continue
-            facts = list(map(_as_call, _sample(command.forms)))
+            facts = list(map(_as_call, command.forms))
             call = _form("form", [_word("assert", node.source, node.start), *facts], node)
         items = [
             _word("deffunction", node.source, node.start),
@@ -269,10 +271,19 @@ def forms_to_check(commands: Sequence[Command]) -> list[Node]:
     return forms
 
 
-def _sample(facts: Sequence[Node]) -> list[Node]:
-    """One fact of each shape tells the lint as much as thousands."""
-    shapes = {tuple(n.head if n.is_form else n.kind for n in each.walk()): each for each in facts}
-    return list(shapes.values())
+def _sample_of(facts: Source) -> Source:
+    """The file with one line of each shape, which tells the lint as much as thousands.
+
+    No line can hide a call, since `load-facts` takes only constants.
+    """
+    seen = set()
+    lines = []
+    for line in facts.lines:
+        shape = _VALUE.sub("", line)
+        is_whole = line.count("(") == line.count(")") and line.count('"') % 2 == 0
+        lines.append("" if is_whole and shape in seen else line)
+        seen.add(shape)
+    return Source(facts.name, "\n".join(lines), facts.path)
 
 
 def _word(text: str, source: Source, start: int) -> Node:
