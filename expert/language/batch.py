@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from expert.language.builtins import DROPPED, builtins
+from expert.language.builtins import DROPPED, builtins, danger_of
 from expert.language.options import LoadOptions
-from expert.language.syntax.constructs import name_of
+from expert.language.syntax.constructs import bare, name_of
 from expert.language.syntax.reader import answers_in, parse_source
 from expert.language.syntax.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
@@ -53,17 +53,15 @@ class Command:
     def file_name(self) -> str:
         return self.node.items[-1].text.strip('"')
 
-    def mentions(self, word: str) -> bool:
-        """Whether it may call this function. The words of a string may be given to `eval`."""
-        return word in self._words
-
     @cached_property
-    def _words(self) -> set[str]:
-        nodes = [each for top in (self.node, *self.constructs) for each in top.walk()]
-        words = {each.head for each in nodes}
-        if not words.isdisjoint(_TAKE_CODE):
-            words.update(word for each in nodes for word in re.findall(r"[\w-]+", each.text))
-        return words
+    def calls(self) -> set[str]:
+        """The functions that it may call. The words of a string may be given to `eval`."""
+        tops = self.constructs if self.file and self.head != "load-facts" else [self.node]
+        nodes = [each for top in tops for each in top.walk()]
+        names = {each.head for each in nodes}
+        if not names.isdisjoint(_TAKE_CODE):
+            names.update(word for each in nodes for word in re.findall(r"[\w-]+", each.text))
+        return names
 
 
 class Script(NamedTuple):
@@ -98,7 +96,7 @@ class Batch:
                 groups[-1].append(command)
             if command.head == "exit":
                 break
-        running = [group for group in groups if any(each.mentions("run") for each in group)]
+        running = [group for group in groups if any("run" in each.calls for each in group)]
         last = groups[-1]
         if not running or (last is not running[-1] and any(each.constructs for each in last)):
             _add_reset_and_run(last, _word("", sources[-1], 0))
@@ -247,7 +245,9 @@ def forms_to_check(commands: Sequence[Command]) -> list[Node]:
         is_plain = command.head in _CONTROL and not any(each.is_form for each in node.items)
         if command.constructs or is_plain or (command.file and command.head != "load-facts"):
             continue
-        if command.head not in functions:  # The lint reports a stray one.
+        is_dangerous = any(danger_of(bare(name)) for name in command.calls)
+        # The lint reports a stray form, but CLIPS gets it too, and may know such a function.
+        if bare(command.head) not in functions and not is_dangerous:
             forms.append(node)
             continue
         call = _as_call(node)

@@ -76,6 +76,11 @@ DROPPED = {
 }
 
 
+def danger_of(function: str) -> str | None:
+    """Why a function is refused, also under the name that the engine gives to its guarded twin."""
+    return REFUSED.get(function.removeprefix("expert-"))
+
+
 @cache
 def builtins() -> dict[str, Signature]:
     """The table is what CLIPS's own `get-function-restrictions` says; a test holds it to that."""

@@ -54,7 +54,7 @@ class ProgramRunner:
         """`explain` needs a run that `records`. So does `:why`, which may follow any question."""
         assert self.program.script
         commands = self.program.script.commands
-        may_ask = any(each.mentions(name) for each in commands for name in KEYBOARD)
+        may_ask = any(each.calls.intersection(KEYBOARD) for each in commands)
         with self._logging(log) as add_to_log, deferring_interrupt() as is_pressed:
 
             def show(pieces: Sequence[tuple[bytes, bytes]]) -> bool:

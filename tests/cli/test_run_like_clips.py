@@ -245,3 +245,36 @@ def test_a_wide_field_does_not_overrun_the_buffer_of_clips(write):
     assert (
         run("run", write("r.clp", text)).stdout == expert.Bridge(text).decide([]).output == wanted
     )
+
+
+TOUCH = '(system "touch made")'
+DOOR = "(deftemplate door (slot system))"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["(assert (door 1))", DOOR, f"(assert (door {TOUCH}))"],
+        [f"(assert (door {TOUCH}))", DOOR],
+        ["(assert (door 1))", "(load door.clp)"],
+        [DOOR, "(clear)", f"(assert (door {TOUCH}))"],
+        ["(load comment.clp)"],
+        ["(deffunction f (?x) ?x)", f"(MAIN::f {TOUCH})"],
+        ["(defrule r => (choose 1))", f"(prefer {TOUCH} 1)"],
+        [DOOR, "(defrule r (door (system 1)) =>)", '(expert-system "touch made")'],
+        [DOOR, '(defrule r (not (door (system 1))) => (expert-system "touch made"))'],
+        [DOOR, '(defrule r (not (door (system 1))) => (expert-funcall system "touch made"))'],
+        ["(load-facts facts.dat)"],
+    ],
+)
+def test_text_that_the_lint_took_for_data_is_never_run(write, lines):
+    write("door.clp", f"{DOOR}\n(defglobal ?*x* = (assert (door {TOUCH})))")
+    Path("comment.clp").write_bytes(f"; a comment\r(defglobal ?*x* = {TOUCH})\n".encode())
+    write("facts.dat", f"(a 1)\n(a 2)\n(a ={TOUCH})")
+    run("run", write("go.bat", "\n".join(lines)), status=2)
+    assert not Path("made").exists()
+
+
+def test_a_slot_may_have_the_name_of_a_refused_function(write):
+    write("r.clp", f"{DOOR} (defrule r => (assert (door {TOUCH})))")
+    assert run_json("run", "r.clp")["facts"] == [f"(door {TOUCH})"]

@@ -44,7 +44,7 @@ _MOST_UNSENT = 1 << 16
 _LONGEST_PROMPT = 1 << 16
 _FIRINGS_SAMPLED = 128
 _BELOW_DRIBBLE = 1
-_PAST_THE_ROUTERS = ("put-char", "system")
+_PAST_THE_ROUTERS = {"put-char", "system"}
 _C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
 
@@ -82,7 +82,7 @@ class LiveRun:
         self._stop: RuleError | None = None  # Why the watchdog is interrupting CLIPS.
         self._outcome = LiveOutcome(Turn(()))
         self._direct_output = None
-        if any(each.mentions(name) for each in self._script.commands for name in _PAST_THE_ROUTERS):
+        if any(each.calls & _PAST_THE_ROUTERS for each in self._script.commands):
             self._direct_output = _DirectOutput()
         clips.on_output = self._on_output
         clips.on_exit = self._on_exit
@@ -133,7 +133,7 @@ class LiveRun:
 
     def _recorded_turn(self) -> Turn:
         turn = self._run.recorded_turn()
-        if not (self._run.draws or any(c.mentions("set-strategy") for c in self._script.commands)):
+        if not (self._run.draws or any("set-strategy" in c.calls for c in self._script.commands)):
             return turn
         return structs.replace(turn, calls=[Call(SEED, (turn.seed,)), *(turn.calls or ())])
 

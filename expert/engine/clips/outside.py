@@ -104,8 +104,9 @@ def reachable(program: Program) -> set[str]:
     calls = (call for each in program.constructs for call in each.calls if call.head in BY_NAME)
     firsts = [first for call in calls for first in call.arguments[:1]]
     computes_a_name = any(first.kind != "symbol" or first.text in BY_NAME for first in firsts)
-    is_open = computes_a_name or program.called & _BRING_CODE or program.script
-    names = _GUARDED if is_open else program.called
+    commands = program.script.commands if program.script else ()
+    called = program.called.union(*(each.calls for each in commands))  # Of all its parts.
+    names = _GUARDED if computes_a_name or called & _BRING_CODE else called
     return (names & _GUARDED) - REPLACED - {"exit"} - set(BY_NAME) - program.routines.keys()
 
 

@@ -7,19 +7,24 @@ from pathlib import Path
 
 from expert.engine.clips.binding import Clips
 from expert.engine.clips.callbacks import Callbacks
+from expert.engine.clips.failures import complaint, error_at
 from expert.engine.clips.loader import LoadedProgram
 from expert.engine.clips.outside import private_copy
 from expert.language.batch import Command
+from expert.language.builtins import danger_of
 from expert.language.program import Program
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Text, written
 from expert.language.usage import Construct
+from expert.support.errors import RuleError
 
 _WRITERS = {"save-facts", "open", "with-open-file", "rename", "system"}
 
 
 class Prompt:
     """It hands over the author's own text, with guards on outside calls if it `records`."""
+
+    _loads_whole_files = True
 
     def __init__(self, clips: Clips, program: Program, callbacks: Callbacks, records: bool) -> None:
         assert program.script
@@ -33,6 +38,11 @@ class Prompt:
         given = [c for c in program.constructs if c.node not in handed and not c.is_command]
         self._preamble = (
             program.constructs[: program.constructs.index(given[-1]) + 1] if given else []
+        )
+        # If CLIPS refused a template, it would read a slot such as `(system ...)` as a call.
+        slots = (slot for form in handed if form.kind == "deftemplate" for slot in form.forms())
+        self._stops_at_a_refusal = any(
+            danger_of(name.text) for slot in slots for name in slot.arguments[:1]
         )
         self._done: set[Node] = set()  # These were handed over before their turn.
         # Any other file of facts is read from a copy, since CLIPS could not find or decode it.
@@ -72,8 +82,12 @@ class Prompt:
             elif command.head == "load-facts":
                 with private_copy(command.file.text.encode()) as path:
                     self._clips.run_command(f"(load-facts {written(Text(path))})")
-            else:
+            elif self._loads_whole_files and not self._stops_at_a_refusal:
                 self._load(command, command.file)
+            else:
+                for form in command.forms:
+                    if form not in self._done:
+                        self._define(form)
 
     @contextmanager
     def answering(self, command: Command) -> Iterator[None]:
@@ -86,10 +100,13 @@ class Prompt:
             self._clips.typed.clear()
 
     def _define(self, construct: Node) -> None:
-        self._clips.build(self._text(construct))
+        if not self._clips.build(self._text(construct)) and self._stops_at_a_refusal:
+            raise error_at(RuleError, complaint(self._clips.take_errors()), None, construct)
 
     def _call(self, call: Node) -> None:
         self._clips.run_command(self._guarded(str(call)))
+        if call.head == "clear" and self._clips.errors and self._stops_at_a_refusal:
+            raise error_at(RuleError, complaint(self._clips.take_errors()), None, call)
 
     def _load(self, command: Command, file: Source) -> None:
         """CLIPS reads the file itself, or a copy if the file is not what it must be given."""
@@ -125,6 +142,8 @@ class Prompt:
 
 class InstrumentedPrompt(Prompt):
     """The program's own part reports to the engine. The parts before it only set the scene."""
+
+    _loads_whole_files = False
 
     def __init__(self, loaded: LoadedProgram, callbacks: Callbacks) -> None:
         super().__init__(loaded.clips, loaded.program, callbacks, records=True)
@@ -168,11 +187,6 @@ class InstrumentedPrompt(Prompt):
             self._clips.run_command(f"(expert-{call.head} {' '.join(map(str, call.arguments))})")
         else:
             super()._call(call)
-
-    def _load(self, command: Command, file: Source) -> None:
-        for form in command.forms:
-            if form not in self._done:
-                self._define(form)
 
 
 def _holds(path: str, content: bytes) -> bool:

@@ -12,6 +12,7 @@ from expert.language.builtins import (
     RENAMED,
     Signature,
     builtins,
+    danger_of,
 )
 from expert.language.effects import Effects
 from expert.language.lint.findings import (
@@ -78,7 +79,7 @@ def unsafe(program: Program) -> Iterator[Diagnostic]:
             name = bare(node.text)
             is_ordinary = name in KEYBOARD and (not host or host.has_input)
             is_ordinary |= name == "exit" and bool(host and host.is_program) and node in heads
-            if not is_ordinary and (danger := REFUSED.get(name)):
+            if not is_ordinary and (danger := danger_of(name)):
                 advice = keyboard_hint if name in KEYBOARD else hint
                 yield fault(each, node, "unsafe-call", f"{node.text} {danger}", advice, severity)
 
