@@ -1,6 +1,8 @@
 """Random rule bases, and a plain clipspy host for them that uses none of our code."""
 
 import re
+from dataclasses import astuple, dataclass, fields, is_dataclass
+from itertools import product
 from random import Random
 
 import clips
@@ -117,6 +119,133 @@ def random_facts(rng):
     text = [f"({name} {n})" for name, n in ordered]
     text += [f"(t (k {each['k']}) (v {' '.join(map(str, each['v']))}))" for each in slots]
     return facts | ({"t": slots} if slots else {}), text
+
+
+@dataclass(frozen=True)
+class Card:
+    id: object
+    rank: int
+
+
+@dataclass(frozen=True)
+class Token:
+    """It can hold the same values as a card."""
+
+    id: object
+    rank: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    row: int
+    column: int
+    content: int
+
+
+@dataclass(frozen=True)
+class Square:
+    content: int
+    coord_x: int
+    coord_y: int
+
+
+class NamingGenerator:
+    """Rules, in several layouts of modules, that name moves in every way, and turns for them."""
+
+    CLASSES = (Card, Token, Cell, Square)
+    IDS = (1, 2, "1", "a", "b", "a b")
+    ALIKE = (1, 1.0, "1", 2, "2", 0.3, 0.1 + 0.2, "a", "a b", ("a", "b"), (1, 2), ("1", 2), "1,2")
+    WORDS = ("1", "1.0", '"1"', "2", "0.3", "(+ 0.1 0.2)", "a", '"a"', "a b", '"a b"', "1 2")
+    WORDS += ('"1 2"', '"1" 2', "1,2", "card a 1", '"card a 1"', "a 1", "a hit", "1 hit")
+    # Each module, and whether its rules see the host's templates.
+    LAYOUTS = (
+        [("MAIN", "(export ?ALL)", True)],
+        [("MAIN", "(export ?ALL)", True), ("LEFT", "(import MAIN ?ALL)", True)],
+        [("MAIN", "", True), ("LEFT", "", False), ("RIGHT", "(import MAIN ?ALL)", True)],
+        [("DATA", "(export ?ALL)", False), ("MAIN", "(import DATA ?ALL)", True)],
+        [("DATA", "(export deffunction ?ALL)", False), ("MAIN", "(import DATA ?ALL)", True)],
+    )
+
+    def __init__(self, seed):
+        self.rng = rng = Random(seed)
+        self.layout = rng.choice(self.LAYOUTS)
+        self.move = rng.choice(["?m", "$?m"])
+        self.text = self.modules()
+
+    def modules(self):
+        parts = []
+        for module, ports, sees_host in self.layout:
+            parts += [f"(defmodule {module} {ports})"]
+            own = module.lower()
+            parts += [self.rule(own, n, sees_host) for n in range(self.rng.randint(2, 5))]
+        if others := " ".join(module for module, *_ in self.layout if module != "MAIN"):
+            parts += [f"(defrule MAIN::visit (declare (salience 9)) => (focus {others}))"]
+        return "\n".join(parts)
+
+    def rule(self, module, number, sees_host):
+        rng = self.rng
+        kind = rng.choice(["card", "card", "token"])
+        board = rng.choice(["cell", "square"])
+        thing = f"?f <- ({kind} (id ?i) (rank ?n) (chosen 0))"
+        place = f"?f <- ({board} (content {rng.randrange(3)}) (chosen 0))"
+        options = [(f"({module}-sign ?n)", words) for words in ("?n", *rng.sample(self.WORDS, 3))]
+        if sees_host:
+            options += [(thing, words) for words in ("?f", "?f", "?i", "?i ?n", f"{kind} ?i ?n")]
+            options += [(thing, "?f hit"), (thing, "?i hit"), (place, "?f"), (place, "?f")]
+            options += [(f"{thing} ?g <- (token)", "?f ?g")]
+            options += [(f"(candidate (move {self.move}))", "?m")]
+            options += [("?f <- (candidate (chosen 0))", "?f")] * (self.move == "$?m")
+        conditions, words = rng.choice(options)
+        amount = rng.randint(1, 9)
+        actions = [f"(choose {words})", f"(avoid {words})", *[f"(prefer {words} {amount})"] * 3]
+        actions += [f"(modify ?f (chosen {amount}))"] * (words == "?f")
+        action = rng.choice(actions)
+        if rng.random() < 0.3:  # Only the first match votes, so the order of the facts shows.
+            conditions += f" (not ({module}-done {number}))"
+            action += f" (assert ({module}-done {number}))"
+        focus = "(auto-focus TRUE)" * (module != "MAIN" and rng.random() < 0.2)
+        declaration = f"(declare (salience {rng.choice([0, 0, 5])}) {focus})"
+        return f"(defrule {module}-{number} {declaration} {conditions} => {action})"
+
+    def turn(self):
+        """The facts and the moves. Where there are no moves, the rules may name any."""
+        rng = self.rng
+        cards = [Card(rng.choice(self.IDS), rng.randint(1, 2)) for _ in range(4)]
+        tokens = [Token(rng.choice(self.IDS), rng.randint(1, 2)) for _ in range(2)]
+        places = list(product(range(2), range(3)))
+        facts = [*cards, *tokens]
+        facts += [Cell(*place, rng.randrange(3)) for place in places]
+        facts += [Square(rng.randrange(3), *place) for place in places]
+        facts += product(sorted(set(re.findall(r"\w+-sign", self.text))), (1, 2))
+        kinds = [
+            self.ALIKE,
+            self.ALIKE,
+            [*cards, *tokens],
+            [*cards, "a", 1, (1, 2)],
+            list(product(cards, ["hit", *tokens])),
+            places,
+            [0, 1, 2],
+        ]
+        moves = rng.choice(kinds)
+        if "<- (candidate" in self.text:  # A bridge can take the candidate 1.0 for a copy of 1.
+            moves = [move for move in moves if repr(move) != "1.0"]
+        return facts, rng.sample(moves, min(len(moves), 6)) if rng.random() < 0.9 else None
+
+
+def move_text(move):
+    """A move as a plain host writes it."""
+    if is_dataclass(move):
+        return move_text((type(move).__name__.lower(), *astuple(move)))
+    if isinstance(move, tuple):
+        return " ".join(map(move_text, move))
+    return f'"{move}"' if isinstance(move, str) and re.search(r"^\d+$| ", move) else str(move)
+
+
+def fact_text(fact):
+    if not is_dataclass(fact):
+        return f"({move_text(fact)})"
+    slots = (f"({each.name} {move_text(getattr(fact, each.name))})" for each in fields(fact))
+    return f"({type(fact).__name__.lower()} {' '.join(slots)})"
 
 
 class _Output(clips.Router):

@@ -3,13 +3,14 @@
 import math
 import re
 import textwrap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from expert.engine.clips.failures import error_at
 from expert.engine.turn_encoding import MoveEncoding
+from expert.engine.votes import COORDINATES
 from expert.facts.clips_text import as_text
 from expert.games.game import Game
 from expert.language import load_program
@@ -18,6 +19,7 @@ from expert.language.directives import directives
 from expert.language.host import PRELUDE, Host
 from expert.language.options import LoadOptions
 from expert.language.program import Program
+from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, is_symbol
 from expert.language.usage import Construct
@@ -29,6 +31,9 @@ from expert.support.text import listed
 _VOTING = Path(__file__).with_name("export-verbs.clp")
 _COMMENT, _SPACE = re.compile(r"[ \t]*;.*"), re.compile(r"\s+")
 _INCLUDE = re.compile(r"^[ \t]*;+\s*include\s*:.*\n?", re.IGNORECASE | re.MULTILINE)
+_SHARED = "expert-shared"  # The module of the verbs, if others come before MAIN.
+_CHANGE_A_FACT = {"retract", "modify", "duplicate"}
+_CHANGE_THE_PROGRAM = {"build", "load", "load*", "bload", "clear"}  # And each `undef...`.
 _NO_MEMORY = (
     "memory cannot be exported. Leave it out, and let the host read those facts after each "
     "decision and assert them before the next"
@@ -39,9 +44,10 @@ Written by `expert export`. Edit the rule files and export again, not this file.
 It needs CLIPS 6.4 and nothing else. Load it once. Then, for each decision:
   1. Call (reset).
   2. Assert the facts, and then (candidate (move M)) for each legal move M, written
-     as the rules write it. If they vote for a fact, M is its template's name and its fields.
+     as the rules write it. An object is its template's name and then each slot but chosen,
+     as in (candidate (move card a 3)). Assert its own fact too.
   3. Call (expert-decide), which returns the best moves. If there are several, pick any.
-A move of several fields comes back as one string. If a move's first field names a unit, then
+A move of several fields comes back as one string. If a move's first part names a unit, then
 (expert-decide each) returns the best moves of every unit."""
 
 
@@ -77,23 +83,100 @@ class ExportTarget(NamedTuple):
 def exported(target: ExportTarget) -> str:
     program = target.program
     _refuse_what_needs_expert(program)
+    shared, private = _shared_and_private(target)
+    module = _SHARED if program.modules.imported_by("MAIN") else "MAIN"
+    written = _Copier(program, module, shared).text_of
     own = [each for each in program.constructs if each.node.source.path != PRELUDE]
-    own = [each for each in own if (each.kind, each.name) != ("defmodule", "MAIN")]
-    candidate = next(each for each in own if (each.kind, each.name) == ("deftemplate", "candidate"))
-    own.remove(candidate)
-    written = _Copier(program).text_of
-    parts = [_header(target), "(defmodule MAIN (export ?ALL))", written(candidate)]
+    templates = [each for each in own if each.kind == "deftemplate" and each.name in shared]
+    own = [each for each in own if each not in templates]
+    own = [each for each in own if (each.kind, each.name) != ("defmodule", module)]
+    parts = [_header(target, private), f"(defmodule {module} (export ?ALL))"]
+    parts += {each.name: written(each) for each in templates}.values()
+    if ordered := " ".join(f"({name})" for name in shared if name not in program.templates):
+        comment = "Naming an ordered relation declares it here. Nothing calls this."
+        parts.append(f'(deffunction expert-relations "{comment}" ()\n   (assert {ordered}))')
     parts += [_heading("The verbs"), _settings(target), _VOTING.read_text("utf-8").strip()]
     parts += map(_verb_function, VERBS.values())
     for source, constructs in groupby(own, lambda each: each.node.source):
         parts.append(_heading(Path(source.name).name))
-        parts += map(written, constructs)
-    if target.fixed or target.aliases:
-        parts += [_heading("What is the same in every position"), target.aliases]
+        for each in constructs:
+            if each.module != module and each.kind != "defmodule":
+                parts.append(f"(defglobal {each.module})  ; What follows is in this module.")
+            module = each.module
+            parts.append(written(each))
+    parts += [_heading("What is the same in every position"), _start(program), target.aliases]
     if target.fixed:
         facts = "".join(f"\n   {as_text(fact)}" for fact in target.fixed)
         parts.append(f"(deffacts MAIN::expert-fixed{facts})")
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _shared_and_private(target: ExportTarget) -> tuple[list[str], list[str]]:
+    """The relations to declare where every module sees them, and those that cannot be.
+
+    Expert asserts a fact in each module that has its relation. A plain host asserts it once, in
+    whichever module is current: MAIN, or one that its last fact has given the focus.
+    """
+    program = target.program
+    current = {"MAIN", *(each.module for each in program.rules if _takes_the_focus(each))}
+    given = {*target.facts, "candidate", *(fact.relation for fact in target.fixed)}
+    wanted = {*given, *program.read, *program.host_templates}
+    shared = []
+    private = []
+    for relation, owners in program.owners.items():
+        is_seen = all(program.owner(module, relation) in owners for module in current)
+        if is_seen and len(owners) == 1 and relation != "candidate":
+            continue
+        if relation not in wanted and all(owners.values()):
+            continue  # The host has no reason to assert it, and may read it where it is.
+        obstacle = next(_obstacles_to_sharing(program, relation), None)
+        if obstacle is None:
+            shared.append(relation)
+        elif list(owners) == ["MAIN"] and relation != "candidate":
+            continue  # The host can assert it in MAIN.
+        elif relation in given:
+            construct, reason = obstacle
+            message = f"the host's {relation} facts cannot be exported: {reason}"
+            raise error_at(RuleError, message, construct, construct.node)
+        else:
+            private.append(relation)
+    return shared, private
+
+
+def _takes_the_focus(rule: Construct) -> bool:
+    declaration = rule.rule.declaration if rule.rule else None
+    facets = declaration.forms("auto-focus") if declaration else []
+    return any(facet.items[-1].text == "TRUE" for facet in facets)
+
+
+def _obstacles_to_sharing(program: Program, relation: str) -> Iterator[tuple[Construct, str]]:
+    owners = program.owners[relation]
+    shapes = {each and tuple(map(str, each.node.forms())) for each in owners.values()}
+    apart = f"{listed(owners)} each have their own"
+    advice = "Declare it in MAIN alone, and import it"
+    for each in program.constructs:
+        if (each.kind, each.name) == ("deftemplate", relation):
+            has_globals = any(node.kind == "global" for node in each.node.walk())
+            if has_globals or not each.called.isdisjoint(program.routines):
+                yield each, "its template uses a global or a function. Write the value instead"
+            if len(shapes) > 1:
+                yield each, f"{apart}, with different slots. {advice}"
+        elif len(owners) > 1 and _may_change(program, each, relation):
+            yield each, f"{apart}, and one is changed here. {advice}"
+
+
+def _may_change(program: Program, construct: Construct, relation: str) -> bool:
+    reached = program.reach(construct)
+    changes = any(not each.called.isdisjoint(_CHANGE_A_FACT) for each in reached)
+    asserts = any(use.relation == relation for use in construct.asserts)
+    return asserts or (changes and any(relation in _addressed_in(each) for each in reached))
+
+
+def _addressed_in(construct: Construct) -> set[str]:
+    """The relations of the facts whose addresses a construct can get by naming them."""
+    conditions = construct.rule.all_conditions() if construct.rule else ()
+    bound = (bare(each.node.head) for each in conditions if each.address)
+    return {*bound, *construct.queried, *(use.relation for use in construct.asserts)}
 
 
 def _refuse_what_needs_expert(program: Program) -> None:
@@ -108,6 +191,16 @@ def _refuse_what_needs_expert(program: Program) -> None:
         if each.name in VERBS and each.kind != "defrule" and not program.is_ours(each.node):
             message = f"a {each.name} of your own cannot be exported, since that is a verb's name"
             raise error_at(RuleError, message, each, each.node)
+        if each.kind == "deffacts" and "candidate" in each.relations:
+            message = "a candidate in deffacts cannot be exported: it would count as a legal move"
+            raise error_at(RuleError, message, each, each.node)
+        for name in sorted(each.called.intersection(builtins())):
+            if name in _CHANGE_THE_PROGRAM or name.startswith("undef"):
+                message = f"{name} cannot be exported: the next decision would have other rules"
+                raise error_at(RuleError, message, each, each.node)
+            if name == "reset":
+                message = "reset cannot be exported: it would lose the moves and their votes"
+                raise error_at(RuleError, message, each, each.node)
     if program.memory:
         for source in program.sources:
             for _, start, _ in directives(source, "memory"):
@@ -127,7 +220,7 @@ def _refuse_what_needs_expert(program: Program) -> None:
         raise RuleError(message, file=node.source.name, line=node.line)
 
 
-def _header(target: ExportTarget) -> str:
+def _header(target: ExportTarget, private: Sequence[str]) -> str:
     program = target.program
     lines = _HOW_TO_USE.split("\n")
     lines += ["", "Facts that the host must assert:"]
@@ -139,6 +232,8 @@ def _header(target: ExportTarget) -> str:
     lines += ["  (candidate (move ...))", ""]
     lines.append("Functions that the host must define before it loads this file:")
     lines += [f"  {name}" for name in target.functions or ["none"]]
+    if private:
+        lines += ["", f"The host must not assert these, which modules own: {listed(private)}."]
     if program.ties == "first":
         lines += ["", "These rules expect the first of the best moves to be played."]
     if "random" in program.called:
@@ -151,20 +246,34 @@ def _heading(title: str) -> str:
 
 
 def _settings(target: ExportTarget) -> str:
-    scored = target.program.scored if target.program.sets_chosen else ()
-    cases = "".join(
-        f"\n      (case {relation} then (create$ {' '.join(slots)}))"
-        for relation, slots in target.key_slots.items()
-    )
-    changed = (name[4:] for name in sorted(target.program.called) if name.startswith("set-"))
+    """What the verbs need to know of this program."""
+    program = target.program
+    scored = program.scored if program.sets_chosen else []
+    changed = (name[4:] for name in sorted(program.called) if name.startswith("set-"))
     settings = [name for name in changed if f"get-{name}" in builtins() and name != "error"]
+    settings = [name for name in settings if name != "current-module"]  # A reset does that.
     saved = "".join(f"\n   ?*expert-{name}* = (get-{name})" for name in settings)
     restored = "".join(f"\n   (set-{name} ?*expert-{name}*)" for name in settings)
+    if not program.is_reusable:
+        restored += "\n   (setgen (deftemplate-slot-default-value MAIN::expert-loaded gensym))"
+    objects = {} if target.is_game else dict(program.templates)
+    objects.pop("candidate", None)
+    addressed = set(scored).union(*map(_addressed_in, program.constructs))
+    naming = [name for name in objects if name in addressed or "get-fact-list" in program.called]
+    widths = {name: str(len(each.slots.keys() - {"chosen"})) for name, each in objects.items()}
+    keys = {relation: _multifield(slots) for relation, slots in target.key_slots.items()}
+    initial = (each for each in program.constructs if each.kind == "deffacts")
+    initial_facts = {(each.module, str(use.node)) for each in initial for use in each.asserts}
+    has_text_moves = target.is_game or not program.templates["candidate"].slots["move"].multi
     return f"""\
 (defglobal{saved}
    ?*expert-game* = {str(target.is_game).upper()}
-   ?*expert-one-field* = {str(target.as_one_field).upper()}
-   ?*expert-scored* = ({" ".join(["create$", *scored])}))
+   ?*expert-text-moves* = {str(has_text_moves).upper()}  ; A candidate can hold only one field.
+   ?*expert-one-field* = {str(target.as_one_field).upper()}  ; The rules match a move as one field.
+   ?*expert-initial-facts* = {len(initial_facts)}  ; The host's facts come after so many.
+   ?*expert-coordinates* = {_multifield(COORDINATES)}
+   ?*expert-addressed* = {_multifield(naming)}  ; The templates whose facts a verb may be given.
+   ?*expert-scored* = {_multifield(scored)})
 
 (deffunction expert-restore "Put back the settings that the rules may have changed." (){restored}
    FALSE)
@@ -173,9 +282,33 @@ def _settings(target: ExportTarget) -> str:
    (multislot move)
    (multislot name))
 
-(deffunction expert-key-slots "The slots by which a fact names a move." (?fact)
-   (switch (fact-relation ?fact){cases}
-      (default (delete-member$ (fact-slot-names ?fact) chosen))))"""
+{_table("expert-key-slots", "The slots by which a fact names a move, if not all.", keys)}
+
+{_table("expert-width", "The number of slots of an object.", widths)}"""
+
+
+def _multifield(words: Sequence[str]) -> str:
+    return f"({' '.join(['create$', *words])})"
+
+
+def _table(name: str, comment: str, values: Mapping[str, str]) -> str:
+    """A function from a relation to its value, or else to FALSE."""
+    cases = "".join(f"\n      (case {key} then {value})" for key, value in values.items())
+    body = f"(switch ?relation{cases}\n      (default FALSE))"
+    return f'(deffunction {name} "{comment}" (?relation)\n   {body})'
+
+
+def _start(program: Program) -> str:
+    """It comes after the rules, and leaves MAIN as the current module."""
+    text = """\
+; A reset can set off auto-focus.
+(defglobal MAIN ?*expert-focus* = (progn (clear-focus-stack) (focus MAIN)))"""
+    if program.is_reusable:
+        return text
+    return f"""{text}
+
+(deftemplate expert-loaded "A default is computed once, so it outlasts a reset."
+   (slot gensym (default (setgen (string-to-field (sub-string 4 30 (gensym)))))))"""
 
 
 def _verb_function(verb: Verb) -> str:
@@ -186,8 +319,15 @@ def _verb_function(verb: Verb) -> str:
 class _Copier:
     """Copies constructs with the comments around them, and with the little that they need added."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, home: str, shared: Sequence[str]) -> None:
+        """The verbs and the `shared` relations are in the module `home`."""
         self._program = program
+        self._imports = (
+            f" (import {home} deffunction {' '.join(VERBS)} expert-too-late expert-decide)"
+            f" (import {home} deftemplate {' '.join(shared)} expert-alias)"
+        )
+        self._moved = {f"{owner}::{name}" for name in shared for owner in program.owners[name]}
+        self._numbers = {rule: number for number, rule in enumerate(program.numbered_rules)}
         choosers = (each.rule for each in program.rules if self._reaches(each, CHOOSING))
         tiers = (math.inf if rule.salience is None else rule.salience for rule in choosers if rule)
         self._highest_choice = max(tiers, default=None)
@@ -207,27 +347,52 @@ class _Copier:
         before, after = (
             _INCLUDE.sub("", part) for part in (text[start : node.start], text[node.end : end])
         )
-        copy = before + text[node.start : at] + added + text[at : node.end] + after
-        return re.sub(r"\A\s*\n", "", copy).rstrip()
+        edits = [(name.start, name.end, bare(name.text)) for name in self._moved_in(construct)]
+        copy = text[: node.end]
+        for first, last, replacement in sorted([*edits, (at, at, added)], reverse=True):
+            copy = copy[:first] + replacement + copy[last:]
+        return re.sub(r"\A\s*\n", "", before + copy[node.start :] + after).rstrip()
+
+    def _moved_in(self, construct: Construct) -> list[Node]:
+        """The names of shared relations that still say which module they were in."""
+        others = {call.items[0] for call in construct.calls}
+        if construct.kind != "deftemplate":
+            others.update(construct.node.items[:2])
+        names = (node for node in construct.node.walk() if node.kind == "symbol")
+        return [name for name in names if name.text in self._moved and name not in others]
 
     def _addition(self, construct: Construct) -> tuple[int, str]:
-        """Plain CLIPS cannot tell a function the salience of the rule that is firing."""
+        """Where to add text, and what."""
+        node = construct.node
+        if (construct.kind, construct.name) == ("defmodule", "MAIN"):
+            return node.end - 1, f" (import {_SHARED} ?ALL) (export ?ALL)"
+        if construct.kind == "defmodule":
+            return node.end - 1, self._imports
+        ours = self._program.host_templates.get(construct.name)
+        if construct.kind == "deftemplate" and ours and "chosen" in ours.slots:
+            for slot in node.forms("slot"):
+                if slot.items[1].text == "chosen" and not slot.forms():
+                    return slot.end - 1, " (default 0)"  # Expert fills it in, and a host does not.
+        return self._opening_action(construct)
+
+    def _opening_action(self, construct: Construct) -> tuple[int, str]:
+        """Plain CLIPS cannot tell a function which rule is firing, nor its salience."""
         node = construct.node
         rule = construct.rule
+        if not rule:
+            return node.end, ""
         highest = self._highest_choice
-        if construct.kind == "defmodule":
-            return node.end - 1, f" (import MAIN deffunction {' '.join(VERBS)} expert-too-late)"
-        if not rule or highest is None:
+        may_be_late = highest is not None and (rule.salience is None or rule.salience <= highest)
+        if not may_be_late and not self._reaches(construct, VERBS):
             return node.end, ""
         salience = str(rule.salience)
         if rule.salience is None and rule.declaration:
             salience = str(rule.declaration.forms("salience")[0].items[-1])
-        elif (rule.salience or 0) > highest and not self._reaches(construct, VERBS):
-            return node.end, ""
+        number = self._numbers[construct]
         space = _SPACE.match(node.source.text, rule.arrow.end)
         return (
             rule.arrow.end,
-            f"{space[0] if space else ' '}(if (expert-too-late {salience}) then (return))",
+            f"{space[0] if space else ' '}(if (expert-too-late {salience} {number}) then (return))",
         )
 
     def _reaches(self, rule: Construct, verbs: Collection[str]) -> bool:
@@ -246,7 +411,16 @@ def for_game(program: Program, game: Game[Any]) -> ExportTarget:
 
 
 def for_bridge(program: Program) -> ExportTarget:
-    return ExportTarget(program, as_one_field=MoveEncoding(program).as_one_field)
+    key_slots = {"candidate": ["move"]}
+    for relation, ours in program.host_templates.items():
+        # The rules' own version of a template may have other slots, or another order.
+        declared = program.templates.get(relation, ours).slots
+        spelled = {slot.replace("_", "-"): slot for slot in declared if slot != "chosen"}
+        slots = list(filter(None, (spelled.get(slot.replace("_", "-")) for slot in ours.slots)))
+        if slots and slots != list(spelled.values()):
+            key_slots[relation] = slots
+    as_one_field = MoveEncoding(program).as_one_field
+    return ExportTarget(program, key_slots=key_slots, as_one_field=as_one_field)
 
 
 def likely_host(user_sources: Sequence[Source], options: LoadOptions) -> Host:

@@ -1,16 +1,18 @@
 """An exported file in plain clipspy, against the bridge."""
 
+from dataclasses import astuple, is_dataclass
 from itertools import product
 from pathlib import Path
 from random import Random
 
 import clips
 import pytest
-from generated import MOVES, Generator, random_facts
+from generated import MOVES, Card, Generator, NamingGenerator, fact_text, move_text, random_facts
 from support import open_boards, random_states, run
 
 import expert
 from expert import Bridge, ExpertError
+from expert.bridge.bridge import parts_of
 from expert.engine.checking import load
 from expert.facts.clips_text import as_text
 from expert.language.options import LoadOptions
@@ -35,13 +37,50 @@ class Plain(clips.Router):
     def write(self, name, message):
         self.errors += message if name == "stderr" else ""
 
-    def best(self, facts, moves=(), *options):
+    def decide(self, facts, moves=(), *options):
         self.clips.reset()
+        self.clips.eval("(set-fact-duplication TRUE)")
         for fact in [*facts, *(f"(candidate (move {move}))" for move in moves)]:
-            self.clips.eval(f"(progn (set-current-module MAIN) (assert {fact}) nil)")
+            self.clips.eval(f"(progn (assert {fact}) nil)")
+        self.clips.eval("(set-fact-duplication FALSE)")
         best = self.clips.call("expert-decide", *map(clips.Symbol, options))
         assert isinstance(best, tuple), self.errors
-        return sorted(map(str, best))
+        return best
+
+    def best(self, facts, moves=(), *options):
+        return sorted(map(str, self.decide(facts, moves, *options)))
+
+    def returned(self, move):
+        """What `expert-decide` returns for one of a bridge's moves."""
+        fields = f"(create$ {move_text(move)})"
+        values = self.clips.eval(fields)
+        return values[0] if len(values) == 1 else self.clips.eval(f"(implode$ {fields})")
+
+
+def plain_like(bridge):
+    Path("plain.clp").write_text(exported(for_bridge(parts_of(bridge)[0])), "utf-8")
+    return Plain("plain.clp")
+
+
+def as_the_rules_wrote_it(move):
+    """Among other words, a fact comes back as its fields alone."""
+    if not isinstance(move, tuple):
+        return move
+    return tuple(astuple(part) if is_dataclass(part) else part for part in move)
+
+
+def assert_agree(bridge, plain, facts, moves, each=False):
+    """Both have the same best moves, of the same types and in the same order. Return them."""
+    best = bridge.decide(facts, moves, each=each).best
+    offered = dict.fromkeys(map(move_text, moves or ()))
+    texts = list(map(fact_text, facts))
+    copies = [text for index, text in enumerate(texts) if text in texts[:index]]
+    found = plain.decide([*dict.fromkeys(texts), *copies], offered, *["each"] * each)
+    expected = map(plain.returned, best if moves else map(as_the_rules_wrote_it, best))
+    order = list if moves else sorted
+    assert order(map(repr, found)) == order(map(repr, expected)), f"{facts} {moves} {each}"
+    assert not plain.errors
+    return best
 
 
 def plain_for(rules, **functions):
@@ -123,6 +162,107 @@ def test_generated_rule_bases_have_the_same_best_moves(write):
     assert compared > 300 and decided > 150
 
 
+@pytest.mark.parametrize("seeds", [range(25), pytest.param(range(25, 150), marks=pytest.mark.slow)])
+def test_generated_modules_objects_and_moves_that_look_alike(write, seeds):
+    decided = 0
+    for seed in seeds:
+        generator = NamingGenerator(seed)
+        with Bridge(generator.text, templates=generator.CLASSES) as bridge:
+            plain = plain_like(bridge)
+            for number in range(12):
+                facts, moves = generator.turn()
+                best = assert_agree(bridge, plain, facts, moves, each=number % 4 == 0)
+                decided += len(best) < len(set(map(move_text, moves or ())))
+    assert decided > 3 * len(seeds)
+
+
+HAND = [Card("a", 3), Card("b", 9)]
+BY_RANK = "(defrule high ?c <- (card (rank ?r)) => (prefer ?c ?r))"
+FIRST = "(defrule r (candidate (move ?m)) (not (done)) => (assert (done)) (choose ?m))"
+OWN_CANDIDATE = "(deftemplate candidate (multislot move) (slot chosen))"
+
+
+@pytest.mark.parametrize(
+    ("rules", "facts", "moves", "best"),
+    [
+        (BY_RANK + "(defrule no (card (id ?i) (rank 9)) => (avoid ?i))", HAND, HAND, HAND[:1]),
+        (BY_RANK, [Card("a", 5), *HAND[1:], Card("a", 5)], [Card("a", 5), HAND[1]], HAND[1:]),
+        (BY_RANK, HAND, ["a", "b"], ["b"]),
+        ("(defrule r => (choose b))", [], HAND, HAND[1:]),
+        ("(defrule r => (choose 2))", [], ["1", "2"], ["1", "2"]),
+        ("(defrule r => (choose 2))", [], ["2", 2], [2]),
+        ("(defrule r => (choose a b))", [], ["a b", "c"], ["a b", "c"]),
+        ("(defrule r => (choose [a]))", [], ["a", "b"], ["a"]),
+        (FIRST, [], [(1, 2), "pass"], ["pass"]),
+        (
+            OWN_CANDIDATE + "(defrule r (candidate (move 2) (chosen 0)) => (choose 2))",
+            [],
+            [1, 2],
+            [2],
+        ),
+        (
+            "(deftemplate card (slot rank) (slot seen) (slot id))"
+            "(defrule r ?c <- (card (rank 9) (seen nil)) => (choose (modify ?c (seen yes))))",
+            HAND,
+            ["a", "b"],
+            ["b"],
+        ),
+    ],
+)
+def test_a_vote_reaches_the_same_move_however_it_is_named(write, rules, facts, moves, best):
+    with Bridge(rules, templates=[Card]) as bridge:
+        assert list(assert_agree(bridge, plain_like(bridge), facts, moves)) == best
+
+
+FLEE = "(defrule flee (health ?h&:(< ?h 20)) => (choose flee))"
+GO = "(defrule go => (focus B))"
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        f"{GO} (defmodule B (import MAIN ?ALL)) {FLEE}",
+        f"{GO} (defmodule B) {FLEE}",
+        f"(defrule go (health ?) => (focus B)) (defmodule B) {FLEE}",
+        f"(defmodule B) {FLEE} (defmodule MAIN (export ?ALL)) {GO}",
+        f"(defmodule B (export ?ALL)) {FLEE} (defmodule MAIN (import B ?ALL)) {GO}",
+        """(defmodule B (export ?ALL)) (deftemplate danger (slot level)) (deffacts f (danger))
+           (defmodule MAIN (import B ?ALL)) (defrule flee (danger) => (choose flee))""",
+        """(defrule go => (prefer fight 1) (focus C B)) (defmodule B (export deftemplate health))
+           (deftemplate B::health (slot points))
+           (defrule see => (prefer flee (length$ (deftemplate-slot-names B::health))))
+           (defmodule C (import B deftemplate health))
+           (defrule r (health (points 12)) => (prefer flee 1))""",
+        "(defrule r => (choose (if (eq (gensym) gen1) then flee else fight)))",
+    ],
+)
+def test_modules_and_new_symbols_work_in_every_decision(write, rules):
+    plain = plain_for(rules)
+    fact = "(health (points 12))" if "points" in rules else "(health 12)"
+    with Bridge(rules) as bridge:
+        for _ in range(2):
+            assert bridge.decide({"health": 12}, ["fight", "flee"]).best == ("flee",)
+            assert plain.best([fact], ["fight", "flee"]) == ["flee"]
+    assert not plain.errors
+
+
+def test_symbols_that_loading_made_are_not_made_again(write):
+    rules = """(deftemplate t (slot id (default (gensym)))) (defglobal ?*name* = (gensym))
+        (defrule r => (choose (gensym) ?*name*))"""
+    with Bridge(rules) as bridge:
+        plain = plain_like(bridge)
+        assert assert_agree(bridge, plain, [], None) == assert_agree(bridge, plain, [], None)
+
+
+def test_a_host_finds_what_it_needs_through_main(write):
+    plain = plain_for(f"{GO} (defmodule B) {FLEE}")
+    plain.clips.reset()
+    plain.clips.assert_string("(health 12)")
+    for name, move in [("candidate", "fight"), ("MAIN::candidate", "flee")]:
+        plain.clips.find_template(name).assert_fact(move=[clips.Symbol(move)])
+    assert plain.clips.eval("(MAIN::expert-decide)") == ("flee",)
+
+
 @pytest.mark.parametrize(("each", "lists_moves"), list(product([False, True], repeat=2)))
 def test_random_votes_for_units_have_the_same_best_moves(write, each, lists_moves):
     verbs = ["choose ?u ?a", "avoid ?u ?a", *(f"prefer ?u ?a {n}" for n in (0.1, 0.2, 0.3, -2))]
@@ -197,6 +337,22 @@ def test_templates_come_from_a_bridge_or_its_log(write):
         ("\n\n(defrule peek (after-hp ?m 0) => (avoid ?m))", "r.clp:3: in rule peek: look-ahead"),
         ("\n; memory: a\n(defrule r => (assert (a)))", "r.clp:2: memory cannot be exported"),
         ("(deffunction choose (?m) ?m)", "a choose of your own cannot be exported"),
+        ("(deffacts f (candidate (move 1)))", "a candidate in deffacts cannot be exported"),
+        ("(defrule q =>) (defrule r => (undefrule q))", "undefrule cannot be exported"),
+        ("(defrule r (a) => (reset))", "reset cannot be exported"),
+        (
+            f"(defrule go ?h <- (health ?) => (retract ?h) (focus B)) (defmodule B) {FLEE}",
+            "MAIN and B each have their own, and one is changed here",
+        ),
+        (
+            f"(deftemplate health (slot n)) {GO} (defmodule B) {FLEE}",
+            "MAIN and B each have their own, with different slots",
+        ),
+        (
+            f"""{GO} (defmodule B) (defglobal ?*n* = 1) (deftemplate t (slot n (default ?*n*)))
+                (defrule r (t) => (choose 1))""",
+            "the host's t facts cannot be exported: its template uses a global",
+        ),
     ],
 )
 def test_what_cannot_be_exported_is_refused_by_name(write, rules, said):
