@@ -57,7 +57,8 @@ class NamedMove(NamedTuple):
         label = written(whole)
         short = {key: label for key in others if key != whole}
         if len(whole) != 1:
-            short[(word(label),)] = label
+            as_one_field = (word(label),)
+            short[as_one_field] = short[(as_one_field,)] = label  # The second is its candidate's.
         if isinstance(move, Fact):
             unit = label_of(move.values[:1])
         else:

@@ -97,3 +97,16 @@ def test_a_computed_salience_ranks_a_choice(module):
     assert explained.best == ("a", "b")
     reasons = {miss.rule: miss.reason for miss in explained.not_fired}
     assert all("higher salience had already decided" in reasons[n] for n in ("middle", "last"))
+
+
+@pytest.mark.parametrize("pattern", ["?m", "$?m"])
+def test_the_address_of_a_candidate_names_a_move_of_several_parts(pattern):
+    text = f"(defrule r ?c <- (candidate (move {pattern})) => (prefer ?c 2))"
+    result = expert.Bridge(text).decide([], [(1, 2), (3, 4)])
+    assert dict(result.chosen) == {(1, 2): 2, (3, 4): 2}
+
+
+def test_facts_that_differ_only_in_type_are_no_copies_of_each_other():
+    text = "(defrule r ?c <- (candidate (move ?m)) (test (numberp ?m)) => (prefer ?c 2))"
+    result = expert.Bridge(text).decide([("die", 3), ("die", 3)], [1, 1.0, "pass"])
+    assert [len(each.votes) for each in result.explain().fired] == [1, 1]

@@ -141,7 +141,7 @@ class Callbacks:
             amount = last if type(last) is int else self.amount(last, rule)
         if run.has_copies and (facts := sum(type(word) is Fact for word in words)):
             addresses = list(self._clips.reader.last_facts)[-facts:]
-            if run.is_through_a_copy((rule, words), addresses):
+            if run.is_through_a_copy((rule, *map(written, words)), addresses):
                 return
         salience = rule.salience if rule else None
         if salience is None:
