@@ -1,35 +1,19 @@
 """Run an ordinary program in a worker, and pass on what it prints and asks."""
 
 import math
-from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
-
-from msgspec import Struct
 
 from expert.engine.clips.failures import error_at
 from expert.engine.isolated import cause_of_death
-from expert.engine.turn import EngineConfig, Functions, Turn
+from expert.engine.outcome import LiveOutcome, Show
+from expert.engine.turn import EngineConfig, Functions
 from expert.language.program import Program
 from expert.language.syntax.constructs import ROUTINES
-from expert.language.syntax.values import Fact
 from expert.process import workers
 from expert.process.workers import WorkerDied, WorkerPool
 from expert.support.errors import LimitError, RuleError, TimeLimitError
 
-# It shows pieces of text, each with the name of its stream, and says whether Ctrl-C was pressed.
-Show: TypeAlias = Callable[[Sequence[tuple[bytes, bytes]]], bool]
 _SHOW = "expert-show"
-
-
-class LiveOutcome(Struct):
-    turn: Turn  # If the run was recorded, a `RuleBase` can repeat it from this.
-    status: int = 0  # What the program gave to `exit`.
-    facts: Sequence[Fact] = ()
-    error: RuleError | None = None
-    is_refused: bool = False  # The error is that CLIPS did not take a construct.
-    is_interrupted: bool = False
-    is_stuck: bool = False  # CLIPS went on when it was interrupted, as it does while it matches.
 
 
 def run_live(

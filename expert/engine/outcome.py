@@ -8,6 +8,7 @@ from msgspec import Struct
 from expert.engine.turn import Turn
 from expert.language.syntax.values import Fact, Key, Value
 from expert.language.verbs import AVOIDING, CHOOSING, VERBS, WEIGHING
+from expert.support.errors import RuleError
 
 Bindings: TypeAlias = dict[str, Value]
 SET = "set"  # It stands in place of a verb where a rule wrote to the `chosen` slot.
@@ -174,3 +175,19 @@ class Matches(Struct):
     stale: bool = False  # The next condition would have held later, if CLIPS evaluated it again.
     witness: Bindings | None = None  # For a compound negation, a match that makes it fail.
     complete: bool = True  # False if CLIPS refused the probe for the next condition.
+
+
+class LiveOutcome(Struct):
+    """How a run of an ordinary program ended."""
+
+    turn: Turn  # If the run was recorded, a `RuleBase` can repeat it from this.
+    status: int = 0  # What the program gave to `exit`.
+    facts: Sequence[Fact] = ()
+    error: RuleError | None = None
+    is_refused: bool = False  # The error is that CLIPS did not take a construct.
+    is_interrupted: bool = False
+    is_stuck: bool = False  # CLIPS went on when it was interrupted, as it does while it matches.
+
+
+# It shows pieces of text, each with the name of its stream, and says whether Ctrl-C was pressed.
+Show: TypeAlias = Callable[[Sequence[tuple[bytes, bytes]]], bool]

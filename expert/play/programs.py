@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import structs
 
 from expert.engine.checking import check, load
-from expert.engine.live import LiveOutcome, run_live
+from expert.engine.live import run_live
+from expert.engine.outcome import LiveOutcome
 from expert.engine.rulebase import RuleBase
 from expert.engine.turn import INPUT, STOP, WHY, Call, Turn, never_called
 from expert.language.builtins import KEYBOARD

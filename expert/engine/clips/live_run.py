@@ -31,7 +31,7 @@ from expert.engine.clips.outside import without_guards
 from expert.engine.clips.prompt import Prompt
 from expert.engine.clips.run_state import Exited, Run
 from expert.engine.clips.wide_fields import WIDE_FIELD
-from expert.engine.live import LiveOutcome, Show
+from expert.engine.outcome import LiveOutcome, Show
 from expert.engine.turn import SEED, Call, EngineConfig, Functions, Turn
 from expert.language.batch import Command
 from expert.language.syntax.values import Value
