@@ -336,6 +336,9 @@ class Engine:
         self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact], move: Value | None
     ) -> None:
         size = _FACTS_BETWEEN_LOOKS if run.turn.seconds is None else _FACTS_NEAR_A_DEADLINE
+        if len(facts) <= size:
+            loaded.add(facts, move)
+            return
         for first in range(0, len(facts), size):
             if first:
                 self._check(run)
@@ -363,10 +366,10 @@ class Engine:
             if turn.moves is None:
                 keep = tuple(sorted(keep))
                 chosen = dict(sorted(chosen.items()))
+        if callbacks.calls_out or self._reaches_outside_unseen:
+            turn = run.recorded_turn()
         return Outcome(
-            turn=run.recorded_turn()
-            if callbacks.calls_out or self._reaches_outside_unseen
-            else turn,
+            turn=turn,
             best=keep,
             chosen=chosen,
             votes=counter.votes,

@@ -90,10 +90,17 @@ class LoadedProgram:
 
     @cached_property
     def _scored(self) -> list[Function]:
+        program = self.program
+        # With shortcuts, a rule can set the slot only of a relation that it names.
+        named = [
+            name
+            for name in self._config.scored
+            if not program.shortcuts or name in program.read or name in program.words
+        ]
         return [
             self._define(module, f"() (find-all-facts ((?fact {name})) (neq ?fact:chosen 0 0.0))")
-            for name in (self._config.scored if self.program.sets_chosen else ())
-            for module, template in self.program.owners.get(name, {}).items()
+            for name in (named if program.sets_chosen else ())
+            for module, template in program.owners.get(name, {}).items()
             if template and "chosen" in template.slots
         ]
 
@@ -307,4 +314,6 @@ class LoadedProgram:
 
     def _joined(self, by_template: list[list[Fact]]) -> list[Fact]:
         """A fact that went into two modules comes back once."""
+        if len(by_template) == 1:
+            return by_template[0]
         return union(*by_template) if self._modular else list(chain.from_iterable(by_template))
