@@ -185,6 +185,11 @@ def test_an_error_in_a_rule_is_printed_and_located_and_the_batch_goes_on(write):
     assert "[PRNTUTIL7]" in printed.stderr and "r.clp:2: in rule bad" in printed.stderr
 
 
+def test_a_recorded_command_with_too_many_arguments_gets_the_message_of_clips(write):
+    printed = run("run", write("go.bat", "(halt 1)\n(println on)"), "--log", "l.jsonl")
+    assert (printed.stdout, printed.stderr.count("Function 'halt' expected")) == ("on\n", 1)
+
+
 def test_long_output_is_complete(write):
     write("r.clp", "(defrule r => (loop-for-count (?i 300000) (println ?i)))")
     assert run("run", "r.clp").stdout.split() == list(map(str, range(1, 300001)))

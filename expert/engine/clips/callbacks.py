@@ -10,7 +10,7 @@ from time import monotonic
 from expert.engine.clips.binding import Callback, Clips, FactPointer, Pointer
 from expert.engine.clips.failures import complaints, error_at
 from expert.engine.clips.instrument import Instrumented
-from expert.engine.clips.outside import STANDARD_INPUT, OutsideFunctions, reachable
+from expert.engine.clips.outside import REPLACED, STANDARD_INPUT, OutsideFunctions, reachable
 from expert.engine.clips.run_state import Exited, Run
 from expert.engine.outcome import Vote
 from expert.engine.turn import (
@@ -23,7 +23,7 @@ from expert.engine.turn import (
     NotRecorded,
 )
 from expert.facts.copies import split_copies
-from expert.language.builtins import KEYBOARD
+from expert.language.builtins import KEYBOARD, builtins
 from expert.language.syntax.constructs import Rule
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Fact, Text, Value, fields, written
@@ -93,7 +93,8 @@ class Callbacks:
                 built_in[f"{name}-{number}"] = partial(self._vote, VERBS[name], rule.rule)
             clips.define(f"expert-firing-{number}", partial(self.begin_firing, rule), raw=True)
         for name, callback in built_in.items():
-            clips.define(f"expert-{name}", callback)
+            least, most, _ = builtins()[name] if name in REPLACED else (0, None, ())
+            clips.define(f"expert-{name}", callback, least=least, most=most)
         for name, function in functions.items():
             if name not in (INPUT, WHY):
                 clips.define(name, partial(self._call_host, name, function))
