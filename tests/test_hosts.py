@@ -286,3 +286,39 @@ def test_a_run_of_a_session_sends_no_earlier_run_to_its_worker(monkeypatch):
             session.run([("card", 0)])
         result = session.run([("card", 50)])
         assert result.move == result.explain().move == 1
+
+
+GREEDY = """; tune: greed 0 9
+(defglobal ?*greed* = 0)
+(defrule take => (prefer fight ?*greed*) (prefer flee 1))"""
+
+
+def test_a_value_reaches_a_file_that_a_batch_file_loads(write):
+    write("r.clp", GREEDY)
+    batch = write("go.bat", "(load r.clp)\n(reset)\n(run)")
+    with expert.Bridge(batch, values={"greed": 5}, log="l.jsonl") as bridge:
+        assert bridge.decide([]).move == "fight"
+    assert run_json("explain", "l.jsonl")["move"] == "fight"
+
+
+def test_a_log_is_replayed_with_other_values(write):
+    with expert.Bridge(write("r.clp", GREEDY), values={"greed": 5}, log="l.jsonl") as bridge:
+        bridge.decide([])
+    assert "values for greed still apply" in run("explain", "l.jsonl", "--agent", "r.clp").stderr
+    assert (
+        run_json("explain", "l.jsonl", "--agent", "r.clp:greed=0", "--number", 1)["move"] == "flee"
+    )
+
+
+@pytest.mark.parametrize("method", ["advise", "open"])
+def test_an_advisor_from_a_file_forfeits_if_it_raises(write, method):
+    text = "class C:\n def __init__(self, game): pass\n def advise(self, *given): 1 / 0\n"
+    write("bad.py", text + f" {method} = advise")
+    agents = run_json("arena", "tictactoe", "bad.py:C", "random", "--games", 2)["agents"]
+    assert sorted(each["forfeits"] for each in agents) == [0, 2]
+
+
+def test_the_twin_that_macos_makes_of_a_file_is_no_submission(write):
+    write("class/ann.clp", "(defrule r => (choose 1,1))")
+    write("class/._ann.clp", "\x05\x16")
+    assert len(run_json("verify", "tictactoe", "--agent", "class", status=1)["agents"]) == 1

@@ -320,3 +320,11 @@ def renamed_moves(game: Game[State], state: State) -> dict[str, str]:
     """The name of each legal move that has one of its own."""
     names = ((move, game.displayed_move_name(state, move)) for move in game.moves(state))
     return {move: name for move, name in names if name != move}
+
+
+def raised_in_a_game(error: BaseException) -> bool:
+    """Whether a method of a game was running, and not only an advisor that uses the game."""
+    from traceback import walk_tb
+
+    frames = (frame for frame, _ in walk_tb(error.__traceback__))
+    return any(isinstance(frame.f_locals.get("self"), Game) for frame in frames)

@@ -42,7 +42,7 @@ def read(
 ) -> tuple[Program, list[Diagnostic]]:
     """Read the sources as one program, and lint it. Nothing in them is run."""
     if host and host.values:
-        user_sources = sources_with_values(user_sources, host.values)
+        user_sources = _with_values(user_sources, host, options)
     host_sources = host.sources if host else ()
     leave_out = [*(host.leave_out if host else ()), *options.leave_out]
     part = host.part if host and host.part >= 0 else options.part
@@ -106,6 +106,17 @@ def read(
     program.has_includes = has_includes
     program.broken = broken + batch.broken
     return program, faults + directive_faults + lint(program, options.trust)
+
+
+def _with_values(user_sources: Sequence[Source], host: Host, options: LoadOptions) -> list[Source]:
+    """A tunable global may stand in a file that a batch file loads."""
+    if not any(each.is_batch for each in user_sources):
+        return sources_with_values(user_sources, host.values)
+    loaded = read(user_sources, host.replace(values={}), options)[0].loaded
+    changed = sources_with_values([*loaded.values(), *user_sources], host.values)
+    for each in changed[len(loaded) :]:
+        each.loads = dict(zip(loaded, changed))
+    return changed[len(loaded) :]
 
 
 def _follows_commands(

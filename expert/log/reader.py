@@ -69,6 +69,7 @@ class DecisionLog:
         self._hosts: dict[str, Host] = {}
         self._decisions: list[tuple[int, LogLine]] = []
         self._opened: dict[tuple[str, Edit | None], RuleBase] = {}
+        self.edited_values: dict[str, float] = {}  # For edited rules, over those of the host.
         self._orphans: list[tuple[int, LogLine]] = []  # Decisions whose beginning is not here.
         self._broken: set[str] = set()  # Their streams and sessions.
         for number, line in enumerate(json_lines(path), 1):
@@ -207,8 +208,11 @@ class DecisionLog:
                 user_sources = self.sources(version, self._options.read(edited) if edited else None)
             try:
                 calls = read_calls(entry.calls or ())
+                host = self.host(version)
+                if edited:
+                    host = host.replace(values=host.values | self.edited_values)
                 self._opened[version, edited] = rules_for_replay(
-                    user_sources, self.host(version), self._options, calls, self._callables
+                    user_sources, host, self._options, calls, self._callables
                 )
             except (ValueError, UsageError) as error:
                 raise self._error(line, str(error)) from None

@@ -12,7 +12,7 @@ from expert.explain.explanation import Explanation
 from expert.explain.record import Record
 from expert.explain.trace import Trace
 from expert.games.chance import deal, dice, imagined_state, known_text
-from expert.games.game import Game, History, renamed_moves
+from expert.games.game import Game, History, raised_in_a_game, renamed_moves
 from expert.language.syntax.values import Fact
 from expert.play.rule_stage import GameEncoding, RuleStage
 from expert.play.stage import Stage
@@ -259,7 +259,11 @@ def _consult(name: str, advisor: Stage, state: Any, moves: Sequence[str], seed: 
     except ExpertError:
         raise
     except Exception as error:
-        raise user_code_error(error) or AdvisorError(f"{name} raised {error!r}") from error
+        place = user_code_error(error)
+        if place and raised_in_a_game(error):
+            raise place from error
+        file, line = (place.file, place.line) if place else (None, None)
+        raise AdvisorError(f"{name} raised {error!r}", file=file, line=line) from error
     if not isinstance(advice, Advice):
         raise AdvisorError(f"{name} must return an expert.Advice, not {shortened(repr(advice))}")
     kept = set(advice.keep) if isinstance(advice.keep, Iterable) else set()

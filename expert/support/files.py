@@ -146,9 +146,9 @@ def is_yaml(name: str) -> bool:
 
 def rule_files_in(folder: Path, pattern: str = "*") -> list[Path]:
     note_read(folder)
-    found = sorted(
-        path for path in folder.glob(pattern) if is_rule_file(path) and not is_folder(path)
-    )
+    # macOS keeps a file's attributes in a twin whose name begins with "._".
+    named = (path for path in folder.glob(pattern) if not path.name.startswith("._"))
+    found = sorted(path for path in named if is_rule_file(path) and not is_folder(path))
     if not found:
         raise FileError("this folder holds no .clp file", file=str(folder))
     return found

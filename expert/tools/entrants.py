@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from expert.engine.isolated import cause_of_death
-from expert.games.game import Game
+from expert.games.game import Game, raised_in_a_game
 from expert.language.options import LoadOptions
 from expert.play.agent import Agent
 from expert.play.agent_spec import StageSpec, agent_words, parse_agent, read_agent_file
@@ -154,7 +154,8 @@ def mark_each(
 
 def is_game_error(error: Exception) -> bool:
     """Whether the game's own code failed, for which no agent is to blame."""
-    return isinstance(error, GameError) or user_code_error(error) is not None
+    is_in_a_game_file = raised_in_a_game(error) and user_code_error(error) is not None
+    return isinstance(error, GameError) or is_in_a_game_file
 
 
 def error_line(error: Exception) -> str:

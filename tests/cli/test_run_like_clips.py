@@ -283,3 +283,10 @@ def test_text_that_the_lint_took_for_data_is_never_run(write, lines):
 def test_a_slot_may_have_the_name_of_a_refused_function(write):
     write("r.clp", f"{DOOR} (defrule r => (assert (door {TOUCH})))")
     assert run_json("run", "r.clp")["facts"] == [f"(door {TOUCH})"]
+
+
+def test_a_run_with_random_numbers_becomes_a_case(write):
+    write("r.clp", "(defrule roll => (assert (n (random 1 1000))))")
+    run("run", "r.clp", "--seed", 7, "--log", "l.jsonl")
+    run("case", "l.jsonl")
+    assert run_json("test", "l.cases.yaml")["passed"] == 1

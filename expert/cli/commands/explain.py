@@ -85,8 +85,10 @@ def explain(
     def logged() -> bool:
         from expert.cli.explain_stored import explain_logged, print_changes, print_found
         from expert.log.reader import DecisionLog
+        from expert.play.load_agent import find_rules
 
-        edited = Path(agent) if agent else None
+        paths, values = find_rules([agent] if agent else [], None)
+        edited = paths[0] if paths else None
         source = context.get_parameter_source("number")
         has_number = not source or source.name != "DEFAULT"
         if find is not None and (has_number or edited or why_not):
@@ -96,6 +98,12 @@ def explain(
         with DecisionLog(Path(game), load_options, options.callables_of(bridge)) as log:
             for warning in log.warnings:
                 warn(warning)
+            log.edited_values = values
+            if edited and (kept := sorted(log.host().values.keys() - values.keys())):
+                example = f"--agent {edited}:{kept[0]}=NUMBER"
+                warn(
+                    f"the log's values for {', '.join(kept)} still apply; change one with {example}"
+                )
             if find is not None:
                 print_found(log, find, everything, json)
             elif edited and not has_number:

@@ -184,7 +184,7 @@ class Callbacks:
 
     def _random(self, *bounds: Value) -> Value:
         self.run.draws += 1
-        if self.run.uses_clips_random:
+        if self.run.clips_seed is not None:
             # A replay draws too, so that the random strategy gets the numbers that it had.
             drawn = self._clips.evaluate(b"funcall", ["random", *bounds])
             with suppress(NotRecorded):  # The rules have been edited since.
@@ -201,7 +201,7 @@ class Callbacks:
 
     def _seed(self, seed: Value) -> None:
         self.run.rng = Random(written(seed))
-        if self.run.uses_clips_random:
+        if self.run.clips_seed is not None:
             self._clips.call(b"funcall", ["seed", seed])
 
     def _get_strategy(self) -> Value:
@@ -209,7 +209,7 @@ class Callbacks:
 
     def _set_strategy(self, strategy: Value) -> Value:
         """For the random strategy the engine picks each activation, with the turn's numbers."""
-        if self.run.uses_clips_random:
+        if self.run.clips_seed is not None:
             return self._clips.evaluate(b"set-strategy", [strategy])
         before = self._get_strategy()
         self.run.shuffled = strategy == "random"

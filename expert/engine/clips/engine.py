@@ -273,8 +273,8 @@ class Engine:
                     self.before_firing(prompt.built)
                 fired += self._fire_in_steps(run, most if type(most) is int and most >= 0 else None)
 
-        if run.uses_clips_random:
-            prompt.seed(run.turn.seed)
+        if run.clips_seed is not None:
+            prompt.seed(run.clips_seed)
         last_run = max(filter(prompt.runs_rules, script.part), default=-1)
         for place, command in enumerate(script.commands[: script.part.stop]):
             if place == script.part.start:

@@ -59,7 +59,7 @@ class LiveRun:
         self._show = show
         self._clips = clips = Clips(_BELOW_DRIBBLE)
         self._run = Run(Turn((), seed=seed), config.limits.seconds)
-        self._run.uses_clips_random = True
+        self._run.clips_seed = seed
         self._callbacks = Callbacks(
             clips,
             Instrumented(self._program, report_all=False, votes_count=True),

@@ -53,9 +53,12 @@ class Run:
         return Random(self.turn.random_seed())
 
     @cached_property
-    def uses_clips_random(self) -> bool:
-        """A program at the prompt has CLIPS's own numbers. Its record has their seed."""
-        return any(call.function == SEED for call in self.turn.calls or ())
+    def clips_seed(self) -> int | None:
+        """A program at the prompt has CLIPS's own random numbers. Its record has their seed."""
+        seeds = (
+            n for call in self.turn.calls or () if call.function == SEED for n in call.arguments
+        )
+        return next((seed for seed in seeds if type(seed) is int), None)
 
     def is_late(self) -> bool:
         # The extra time has a limit, so that an observed run ends too.
