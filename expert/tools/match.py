@@ -217,7 +217,7 @@ class Schedule:
                 first += size
 
     def _after_death(self, death: WorkerDied) -> tuple[Fixture, GameRecord]:
-        """The game is forfeited at the step that `_Referee._allow` last wrote down."""
+        """The game is forfeited at the step that `_Referee._set_deadline` last wrote down."""
         if not death.step:
             raise ExpertError("a worker process ended before it began to play")
         fixture: Fixture = death.item
