@@ -179,7 +179,7 @@ class Bridge:
                 labels = played_moves(outcome, rules.program.ties)
                 if self._log_path:
                     told: dict[str, Any] = {"played": labels, "best": list(outcome.best)}
-                    self._add_to_log(self._rules.current.rule_base.config, outcome.turn, told)
+                    self._add_to_log(rules.rule_base.config, outcome.turn, told)
                 if self._remembered:
                     self._memory = rules.rule_base.memory_after(outcome)
                     self._remembers = True

@@ -13,10 +13,10 @@ from msgspec import structs
 from expert.engine.clips.binding import Clips
 from expert.engine.clips.callbacks import Callbacks
 from expert.engine.clips.failures import (
-    endless_loop,
     error_at,
     has_stopped,
-    loop_in_words,
+    loop_error,
+    rule_named,
     run_error,
     shared_error,
 )
@@ -455,10 +455,9 @@ class Engine:
         self, kind: type[RuleError], message: str, recent: Sequence[tuple[str, str]]
     ) -> RuleError:
         """Blame the rules that kept coming up, or else the one that would have fired next."""
-        loop = endless_loop(self.program, recent)
-        message += loop_in_words(loop)
-        upcoming = self.clips.next_rule()
-        for rule in loop or (r for r in self.program.rules if (r.module, r.name) == upcoming):
+        if error := loop_error(kind, message, self.program, recent):
+            return error
+        if rule := rule_named(self.program, *self.clips.next_rule()):
             return error_at(kind, message, rule, rule.node)
         return self.callbacks.error(kind, message)
 

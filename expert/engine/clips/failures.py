@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 from expert.language.program import Program
@@ -109,15 +109,20 @@ def run_error(program: Program, errors: str) -> RuleError:
     return error_at(RuleError, message, rule, node)
 
 
-def endless_loop(program: Program, recent: Iterable[tuple[str, str]]) -> list[Construct]:
-    """The rules that keep coming up among some recent firings, each a module and a name."""
+def loop_error(
+    kind: type[RuleError], message: str, program: Program, recent: Iterable[tuple[str, str]]
+) -> RuleError | None:
+    """Blame the rules that keep coming up among some recent firings, if any do."""
     seen = Counter(recent)
-    return [rule for rule in program.rules if seen[rule.module, rule.name] > 2]
+    loop = [rule for rule in program.rules if seen[rule.module, rule.name] > 2]
+    if not loop:
+        return None
+    message += f"\n  this looks like an endless loop of {listed(rule.name for rule in loop)}"
+    return error_at(kind, message, loop[0], loop[0].node)
 
 
-def loop_in_words(loop: Sequence[Construct]) -> str:
-    names = listed(rule.name for rule in loop) if loop else ""
-    return f"\n  this looks like an endless loop of {names}" if loop else ""
+def rule_named(program: Program, module: str, name: str) -> Construct | None:
+    return next((r for r in program.rules if (r.module, r.name) == (module, name)), None)
 
 
 def halted_in(program: Program, errors: str) -> tuple[Construct | None, Node | None]:

@@ -19,11 +19,11 @@ from expert.engine.clips.binding import Clips
 from expert.engine.clips.callbacks import Callbacks
 from expert.engine.clips.failures import (
     complaint,
-    endless_loop,
     error_at,
     halted_in,
     has_stopped,
-    loop_in_words,
+    loop_error,
+    rule_named,
     run_error,
 )
 from expert.engine.clips.instrument import Instrumented
@@ -123,8 +123,7 @@ class LiveRun:
     def _located(self, error: RuleError) -> RuleError:
         rule, node = halted_in(self._program, self._clips.take_errors())
         if not node and self._ended.is_set():  # It was stopped between two firings.
-            upcoming = self._clips.next_rule()
-            rule = next((r for r in self._program.rules if (r.module, r.name) == upcoming), None)
+            rule = rule_named(self._program, *self._clips.next_rule())
             node = rule.node if rule else None
         message = error.message
         if self._fired > _FIRINGS_SAMPLED:
@@ -139,11 +138,16 @@ class LiveRun:
 
     # Either thread
 
-    def _send(self) -> None:
+    def _flush(self) -> None:
         with self._pipe:
             _C_LIBRARY.fflush(None)  # This process may be killed at any moment.
             if self._direct_output and (text := self._direct_output.take()):
                 self._unsent.append((b"stdout", text))
+                self._unsent_size += len(text)
+
+    def _send(self) -> None:
+        with self._pipe:
+            self._flush()
             self._unsent_size = 0
             pieces = [self._unsent.popleft() for _ in range(len(self._unsent))]
             with self._callbacks.waiting():
@@ -192,10 +196,9 @@ class LiveRun:
         for _ in range(_FIRINGS_SAMPLED):  # A few more show which rules keep coming up.
             recent.append(clips.next_rule())
             clips.run(1)
-        loop = endless_loop(self._program, recent)
-        message = f"the rules fire past the limit, firings={limit}{loop_in_words(loop)}"
-        rule = loop[0] if loop else None
-        raise error_at(LimitError, message, rule, rule.node if rule else self._command.node)
+        message = f"the rules fire past the limit, firings={limit}"
+        looping = loop_error(LimitError, message, self._program, recent)
+        raise looping or error_at(LimitError, message, None, self._command.node)
 
     def _check(self) -> None:
         """As CLIPS does, go on after an error. The first one is also reported at the end."""
@@ -215,8 +218,8 @@ class LiveRun:
     def _on_output(self, stream: bytes, text: bytes) -> None:
         if self._stop or self._clips.failure:  # CLIPS only complains of being stopped.
             return
-        if self._direct_output:
-            self._send()
+        if self._direct_output:  # What went past the router came first.
+            self._flush()
         self._unsent.append((stream, without_guards(text) if self._records else text))
         self._unsent_size += len(text)
         if self._unsent_size > _MOST_UNSENT:
