@@ -290,3 +290,23 @@ def test_a_run_with_random_numbers_becomes_a_case(write):
     run("run", "r.clp", "--seed", 7, "--log", "l.jsonl")
     run("case", "l.jsonl")
     assert run_json("test", "l.cases.yaml")["passed"] == 1
+
+
+@pytest.mark.parametrize("more", [[], ["--log", "l.jsonl"]])
+def test_a_program_loads_the_rules_that_it_has_just_rewritten(write, more):
+    write("made.clp", "(defrule r => (println old))")
+    lines = [
+        '(open made.clp f "w")',
+        '(printout f "(defrule r => (println new))")',
+        "(close f)",
+        "(load* made.clp)",
+        "(run)",
+    ]
+    assert run("run", write("go.bat", "\n".join(lines)), "--trust", *more).stdout == "new\n"
+    if more:
+        assert run_json("explain", "l.jsonl", "--trust")["output"] == "new\n"
+
+
+def test_a_tiny_stack_limit_still_runs_a_program(write):
+    write("r.clp", "(defrule r => (println ok))")
+    assert run("run", "r.clp", "--limit", "stack_kb=8").stdout == "ok\n"

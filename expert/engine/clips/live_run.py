@@ -43,6 +43,7 @@ _LINES_AT_ONCE = 100  # Between two looks, so many lines are sent as they end, i
 _MOST_UNSENT = 1 << 16
 _LONGEST_PROMPT = 1 << 16
 _FIRINGS_SAMPLED = 128
+_LEAST_STACK_KB = 256  # Python runs in that thread too.
 _BELOW_DRIBBLE = 1
 _PAST_THE_ROUTERS = {"put-char", "system"}
 _C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
@@ -88,7 +89,7 @@ class LiveRun:
         clips.on_exit = self._on_exit
 
     def run(self, wants_facts: bool) -> LiveOutcome:
-        threading.stack_size(self._limits.stack_kb * 1024)
+        threading.stack_size(max(self._limits.stack_kb, _LEAST_STACK_KB) * 1024)
         threading.Thread(target=self._follow, daemon=True).start()
         while not self._stop and not self._ended.wait(_LOOK_SECONDS):
             self._look()

@@ -38,6 +38,7 @@ _LOAD_DATA = set("load-facts bload-facts load-instances restore-instances bload-
 _LOAD_CODE = {"load", "load*", "batch", "batch*"}
 _TAKE_CODE = {"eval", "build", "check-syntax"}
 _TAKE_A_FACT = {"assert-string", "str-assert"}
+_WRITERS = {"save", "save-facts", "open", "with-open-file", "rename", "system"}
 _SCOPED_OPEN = "with-open-file"
 _RENAMED = REPLACED | {"exit"} | RECORDED | _LOAD_DATA | _LOAD_CODE
 _BRING_CODE = _LOAD_CODE | _TAKE_CODE | _TAKE_A_FACT
@@ -99,6 +100,12 @@ def _split_first(form: str) -> tuple[str, str]:
     return "", ")"
 
 
+def writes_files(program: Program) -> bool:
+    """Whether a script may write a file that it goes on to load."""
+    commands = program.script.commands if program.script else ()
+    return any(each.calls & _WRITERS for each in commands)
+
+
 def reachable(program: Program) -> set[str]:
     """The functions of this module that a run of the program may come to call."""
     calls = (call for each in program.constructs for call in each.calls if call.head in BY_NAME)
@@ -106,7 +113,8 @@ def reachable(program: Program) -> set[str]:
     computes_a_name = any(first.kind != "symbol" or first.text in BY_NAME for first in firsts)
     commands = program.script.commands if program.script else ()
     called = program.called.union(*(each.calls for each in commands))  # Of all its parts.
-    names = _GUARDED if computes_a_name or called & _BRING_CODE else called
+    brings_code = called & _BRING_CODE or writes_files(program)
+    names = _GUARDED if computes_a_name or brings_code else called
     return (names & _GUARDED) - REPLACED - {"exit"} - set(BY_NAME) - program.routines.keys()
 
 

@@ -9,7 +9,7 @@ from expert.engine.clips.binding import Clips
 from expert.engine.clips.callbacks import Callbacks
 from expert.engine.clips.failures import complaint, error_at
 from expert.engine.clips.loader import LoadedProgram
-from expert.engine.clips.outside import private_copy
+from expert.engine.clips.outside import private_copy, writes_files
 from expert.language.batch import Command
 from expert.language.builtins import danger_of
 from expert.language.program import Program
@@ -17,8 +17,6 @@ from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Text, written
 from expert.language.usage import Construct
 from expert.support.errors import RuleError
-
-_WRITERS = {"save-facts", "open", "with-open-file", "rename", "system"}
 
 
 class Prompt:
@@ -45,12 +43,12 @@ class Prompt:
             danger_of(name.text) for slot in slots for name in slot.arguments[:1]
         )
         self._done: set[Node] = set()  # These were handed over before their turn.
-        # Any other file of facts is read from a copy, since CLIPS could not find or decode it.
-        self._facts_on_disk = {
+        may_write = writes_files(program)
+        # Any other file is read from a copy, since CLIPS could not find or decode it.
+        self._may_be_rewritten = {
             each.file_name
             for each in self._script.commands
-            if each.head == "load-facts" and each.file and program.called & _WRITERS
-            if _holds(each.file_name, each.file.text.encode())
+            if each.file and may_write and _holds(each.file_name, each.file.text.encode())
         }
 
     def seed(self, seed: int) -> None:
@@ -77,7 +75,7 @@ class Prompt:
         with self.answering(command):
             if not command.head:
                 self._define(command.node)
-            elif not command.file or self._reads_the_disk(command):
+            elif not command.file or self._reads_the_disk(command, command.file):
                 self._call(command.node)
             elif command.head == "load-facts":
                 with private_copy(command.file.text.encode()) as path:
@@ -123,15 +121,16 @@ class Prompt:
             line = f"({command.head} {written(Text(path))})\n"
             self._clips.run_batch(stack.enter_context(private_copy(os.fsencode(line))))
 
-    def _reads_the_disk(self, command: Command) -> bool:
-        """A trusted program may have saved its facts since the file was checked."""
-        if command.head != "load-facts":
-            return False
+    def _reads_the_disk(self, command: Command, file: Source) -> bool:
+        """A trusted program may have written the file since it was checked."""
         calls = self._callbacks.run.turn.calls
         if calls is not None:
-            asked = "load-facts", command.file_name
+            asked = command.head, command.file_name
             return any((each.function, *each.arguments) == asked for each in calls)
-        return command.file_name in self._facts_on_disk
+        if command.file_name not in self._may_be_rewritten:
+            return False
+        # Rules that are still as they were checked are loaded from that text, to be explained.
+        return command.head == "load-facts" or not _holds(command.file_name, file.text.encode())
 
     def _text(self, construct: Node) -> str:
         return self._guarded(construct.source.text[construct.start : construct.end])
