@@ -13,6 +13,7 @@ from expert.explain import why
 from expert.explain.data import FactAnswer, FinalFact, Firing, Miss, MoveAnswer
 from expert.explain.explanation import Explanation
 from expert.explain.trace import RecordedStage, Trace, recorded_stages
+from expert.explain.why_fact import about_fact
 from expert.explain.why_not import fired_too_early, misses
 from expert.facts.clips_text import move_from_text
 from expert.facts.moves import NamedMove, names_of
@@ -254,7 +255,7 @@ class Record:
         return self._explanation(not_fired, self.about_fact(pattern))
 
     def about_fact(self, pattern: str) -> FactAnswer:
-        return why.about_fact(pattern, self.stages, self.fired)
+        return about_fact(pattern, self.stages, self.fired)
 
     def _about_move(self, move: str, would_choose: tuple[Miss, ...]) -> MoveAnswer:
         rival = next((each for each in self.rivals if each.move == move), None)

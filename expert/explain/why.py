@@ -1,14 +1,11 @@
-"""Say why what happened did: why a move beat its rivals, and why a fact holds."""
+"""Say why a move beat its rivals, or what a run without moves concluded."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from msgspec import structs
-
 from expert.engine.outcome import FactRecord, Vote
 from expert.engine.votes import Rival
 from expert.explain.data import (
-    FactAnswer,
     Firing,
     Miss,
     MoveAnswer,
@@ -16,16 +13,12 @@ from expert.explain.data import (
     Table,
     chain_behind,
 )
-from expert.explain.patterns import fits, read_pattern
 from expert.explain.trace import RecordedStage, Trace
-from expert.explain.why_not import could_have_asserted, ending
-from expert.language.syntax.constructs import bare
-from expert.language.syntax.tree import Node
 from expert.support.text import amount_text, count, listed
 
 _MOST_MOVES_NAMED = 7
 _MOST_RIVALS_IN_A_TABLE = 7
-_MOST_NAMED = 5  # Facts, or rules.
+_MOST_FACTS_NAMED = 5
 
 
 class Headline(NamedTuple):
@@ -341,83 +334,7 @@ def _why_it_lost(rival: Rival, stage: RecordedStage | None, winner: str) -> str:
     return str(Statement(f"It has {own} against {best} for {winner}: {reason}", group.comment))
 
 
-# Why this fact?
-
-
-def about_fact(text: str, stages: Sequence[RecordedStage], fired: Sequence[Firing]) -> FactAnswer:
-    """The chain behind the facts that fit a pattern, or else what kept them away."""
-    traces = {stage.trace: stage.firings_before for stage in stages if stage.trace}
-    pattern = read_pattern(text, [trace.program for trace in traces])
-    found = [
-        (trace, record)
-        for trace in traces
-        for record in trace.history.get(bare(pattern.head), ())
-        if fits(pattern, record)
-    ]
-    if not found:
-        return _never_asserted(pattern, list(traces))
-    standing = [(trace, record) for trace, record in found if not record.ended_by]
-    shown = standing or found[-_MOST_NAMED:]
-    sentences = [_origin(trace, record) for trace, record in shown[:_MOST_NAMED]]
-    if len(shown) > _MOST_NAMED:
-        sentences.append(f"There are {len(shown) - _MOST_NAMED:,} more such facts.")
-    makers = (traces[trace] + record.made_by for trace, record in shown if record.made_by)
-    return FactAnswer(
-        pattern=str(pattern),
-        holds=bool(standing),
-        verdict=" ".join(sentences),
-        chain=chain_behind(makers, fired, into_earlier_moves=True),
-        obstacles=tuple(_removal(trace, record) for trace, record in shown if record.ended_by),
-    )
-
-
-def _never_asserted(pattern: Node, traces: Sequence[Trace]) -> FactAnswer:
-    misses = tuple(miss for trace in traces for miss in could_have_asserted(trace, pattern))
-    rules = list(dict.fromkeys(each.rule for each in misses if not each.needed_for))
-    who = f"though {listed(rules[:_MOST_NAMED])}" if rules else "and no rule"
-    verdict = f"It was never asserted, {who} could have done so."
-    return FactAnswer(
-        pattern=str(pattern), holds=False, verdict=verdict, chain=(), obstacles=misses
-    )
-
-
-def _origin(trace: Trace, record: FactRecord) -> str:
-    if record.made_by:
-        phrase = f"{trace.rule_of(record.made_by).name} asserted {record.fact}"
-    else:
-        phrase = f"{record.fact} was given"
-    if record.ended_by:
-        phrase += f", but {trace.rule_of(record.ended_by).name} {ending(trace, record)} it"
-    return f"{phrase}."
-
-
-def _removal(trace: Trace, record: FactRecord) -> Miss:
-    assert record.ended_by
-    firing = trace.fired[record.ended_by - 1]
-    return Miss(
-        rule=firing.rule,
-        file=firing.file,
-        line=firing.line,
-        comment=firing.comment,
-        library=firing.library,
-        reason=f"it {ending(trace, record)} {record.fact}, in firing {firing.number}",
-    )
-
-
-def behind_question(fired: Sequence[Firing]) -> tuple[Firing, ...]:
-    """For a run that stopped at a question: the firing that asks, and those behind its facts."""
-    if not fired:
-        return ()
-    asking = structs.replace(
-        fired[-1],
-        votes=(),
-        changes=(),
-        globals_set=(),
-        commands=("ask this question",),
-        output="",
-        halted=False,
-    )
-    return chain_behind([asking.number], [*fired[:-1], asking], into_earlier_moves=True)
+# What did a run without moves conclude?
 
 
 def conclusions(trace: Trace) -> list[FactRecord]:
@@ -441,11 +358,11 @@ def concluded(trace: Trace) -> Headline:
     if not found:
         fired = f"The run had {count(len(trace.steps), 'firing')}, and left no new fact"
         return Headline((Statement(fired if trace.steps else "No rule fired"),))
-    firings = [trace.fired[(each.made_by or 0) - 1] for each in found[:_MOST_NAMED]]
+    firings = [trace.fired[(each.made_by or 0) - 1] for each in found[:_MOST_FACTS_NAMED]]
     statements = [
         Statement(f"{'Also' if n else 'Concludes'} {each.fact}, by {firing.rule}", firing.comment)
         for n, (each, firing) in enumerate(zip(found, firings))
     ]
-    if len(found) > _MOST_NAMED:
-        statements.append(Statement(f"And {count(len(found) - _MOST_NAMED, 'more fact')}"))
+    if len(found) > _MOST_FACTS_NAMED:
+        statements.append(Statement(f"And {count(len(found) - _MOST_FACTS_NAMED, 'more fact')}"))
     return Headline(tuple(statements), (firings[0].number,))

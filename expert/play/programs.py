@@ -118,7 +118,7 @@ class ProgramRunner:
         return "EOF" if line is None else Text(line.replace("\0", ""))
 
     def _explain_question(self, prompt: Text, so_far: Turn) -> None:
-        from expert.explain.why import behind_question
+        from expert.explain.why_fact import behind_question
 
         calls = [*(so_far.calls or ()), Call("input", (), STOP)]
         fired: Sequence[Firing] = ()
