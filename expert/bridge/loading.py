@@ -13,6 +13,7 @@ from expert.language.directives import Includes
 from expert.language.host import Host
 from expert.language.lookahead import PREFIX
 from expert.language.options import DISK, LoadOptions
+from expert.language.settings import refuse_search
 from expert.language.syntax.constructs import bare, name_of
 from expert.language.syntax.reader import parse, tokens
 from expert.language.syntax.tree import Source
@@ -29,6 +30,7 @@ def load_rules(
     user_sources = [source_of(each, options.limits) for each in rules]
     templates, symbols = declared_for(callables.templates, user_sources, options)
     program = load(user_sources, host.replace(templates=templates, symbols=symbols), options)
+    refuse_search(program, "a Bridge does not know how moves are played; set search to 1")
     for name in program.results:
         if name not in program.owners and name.lower() not in program.classes:
             asserted = {use.relation for each in program.constructs for use in each.asserts}

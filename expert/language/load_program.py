@@ -14,10 +14,11 @@ from expert.language.host import Host
 from expert.language.lint import lint
 from expert.language.options import DEFAULT_OPTIONS, LoadOptions
 from expert.language.program import EXPORT_ALL, Program
+from expert.language.settings import SETTINGS, apply_settings
 from expert.language.syntax.constructs import name_of
 from expert.language.syntax.reader import parse, parse_source
 from expert.language.syntax.tree import Node, Source
-from expert.language.tunables import sources_with_values, tunables_in
+from expert.language.tunables import Values, sources_with_values, tunables_in
 from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic
 from expert.support.errors import CheckError, FileError
@@ -41,8 +42,9 @@ def read(
     user_sources: Sequence[Source], host: Host | None, options: LoadOptions
 ) -> tuple[Program, list[Diagnostic]]:
     """Read the sources as one program, and lint it. Nothing in them is run."""
+    overrides: Values = {}
     if host and host.values:
-        user_sources = _with_values(user_sources, host, options)
+        user_sources, overrides = _with_values(user_sources, host, options)
     host_sources = host.sources if host else ()
     leave_out = [*(host.leave_out if host else ()), *options.leave_out]
     part = host.part if host and host.part >= 0 else options.part
@@ -86,6 +88,10 @@ def read(
     if ahead := lookahead.relations_ahead(program):
         program = _with_templates_ahead(program, forms, ahead)
     program.ties = ties
+    setting_faults = apply_settings(program, overrides)
+    if not host or host.is_program:
+        setting_faults = [fault.as_warning() for fault in setting_faults]
+    directive_faults += setting_faults
     program.script = script
     program.other_parts = batch.other_parts() if part < 0 else ()
     program.loaded = batch.loaded
@@ -108,15 +114,25 @@ def read(
     return program, faults + directive_faults + lint(program, options.trust)
 
 
-def _with_values(user_sources: Sequence[Source], host: Host, options: LoadOptions) -> list[Source]:
-    """A tunable global may stand in a file that a batch file loads."""
-    if not any(each.is_batch for each in user_sources):
-        return sources_with_values(user_sources, host.values)
-    loaded = read(user_sources, host.replace(values={}), options)[0].loaded
-    changed = sources_with_values([*loaded.values(), *user_sources], host.values)
-    for each in changed[len(loaded) :]:
-        each.loads = dict(zip(loaded, changed))
-    return changed[len(loaded) :]
+def _with_values(
+    user_sources: Sequence[Source], host: Host, options: LoadOptions
+) -> tuple[list[Source], Values]:
+    """The sources with the host's values for tunable globals, and its values for the settings."""
+    is_batch = any(each.is_batch for each in user_sources)
+    loaded: Mapping[str, Source] = {}
+    if is_batch:  # A tunable global may stand in a file that a batch file loads.
+        loaded = read(user_sources, host.replace(values={}), options)[0].loaded
+    sources = [*loaded.values(), *user_sources]
+    values = dict(host.values)
+    overrides = {}
+    if named := [name for name in SETTINGS if name in values]:
+        marked = {each.name for source in sources for each in tunables_in(source)[0]}
+        overrides = {name: values.pop(name) for name in named if name not in marked}
+    changed = sources_with_values(sources, values)
+    if is_batch:
+        for each in changed[len(loaded) :]:
+            each.loads = dict(zip(loaded, changed))
+    return changed[len(loaded) :], overrides
 
 
 def _follows_commands(

@@ -57,6 +57,9 @@ class Program:
         self.broken: Sequence[Node] = ()  # What did not parse, as the loose reader has it.
         self.has_includes = True  # If one is missing, it may define any name.
         self.ties = "random"
+        self.search = 1  # How many positions the rules may open for one move.
+        self.margin: float = 0  # Moves within this much of the best priority are all kept.
+        self.temperature: float = 0  # Above 0, the move is drawn by its priority.
         # What the engine may do to save time. See `language.shortcuts`.
         self.is_reusable = False  # Run all decisions in one environment.
         self.shortcuts = False  # Leave out the facts and the library rules that nothing needs.

@@ -10,6 +10,7 @@ from expert.games.game import Game
 from expert.games.load_game import load_game
 from expert.language.load_program import is_strategy
 from expert.language.options import LoadOptions
+from expert.language.settings import SETTINGS
 from expert.language.tunables import parse_values
 from expert.play.agent import Agent
 from expert.play.agent_spec import AgentFile, parse_agent, parse_stage, read_agent_file
@@ -120,7 +121,8 @@ class _Builder:
     ) -> None:
         sources = list(map(self.load_options.read, paths))
         if file and file.content.mapping:
-            stage = mapped_stage(self.game, sources, file, file.content.mapping, self.load_options)
+            mapping = file.content.mapping
+            stage = mapped_stage(self.game, sources, file, mapping, self.load_options, values)
         else:
             leave_out = file.content.leave_out if file else []
             host = host_of(self.game).replace(values=dict(values), leave_out=leave_out)
@@ -152,13 +154,14 @@ class _Builder:
     def _add_file(self, path: Path, options: Mapping[str, str]) -> None:
         file = read_agent_file(path, self.load_options.limits)
         settings = file.content
-        for option in options.keys() - {"rules"}:
-            raise UsageError(f"{path}: {unknown('option', option, ['rules'])}")
+        for option in options.keys() - {"rules", *SETTINGS}:
+            raise UsageError(f"{path}: {unknown('option', option, ['rules', *SETTINGS])}")
+        values = parse_values({n: options[n] for n in SETTINGS if n in options}, str(path))
         self.ties = settings.ties or self.ties
         named = [(name, path.parent) for name in settings.rule_files]
         if "rules" in options:
             named[-1:] = [(options["rules"], Path())] if options["rules"] else []
-        if not named and (settings.mapping or not settings.advisors):
+        if not named and (values or settings.mapping or not settings.advisors):
             raise file.error("", f"name the rules here, or as in {path}:rules=mine.clp")
         paths = []
         for name, folder in named:
@@ -167,7 +170,7 @@ class _Builder:
                 raise file.error(".rules", message)
             paths.append(found)
         if paths:
-            self._add_rules(named[-1][0], paths, file)
+            self._add_rules(named[-1][0], paths, file, values)
         for index, spec in enumerate(settings.advisors):
             try:
                 self._add_advisor(*parse_stage(spec, path.parent), path.parent, is_typed=False)

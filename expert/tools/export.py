@@ -19,6 +19,7 @@ from expert.language.directives import directives
 from expert.language.host import PRELUDE, Host
 from expert.language.options import LoadOptions
 from expert.language.program import Program
+from expert.language.settings import refuse_search
 from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, is_symbol
@@ -180,6 +181,7 @@ def _addressed_in(construct: Construct) -> set[str]:
 
 
 def _refuse_what_needs_expert(program: Program) -> None:
+    refuse_search(program, "only expert can search; to export them without it, add :search=1")
     ahead = program.look_ahead.relations if program.look_ahead else {}
     for each in program.constructs:
         for use in (use for use in each.patterns if use.relation in ahead):

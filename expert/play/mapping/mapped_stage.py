@@ -15,6 +15,7 @@ from expert.language.program import Program
 from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, constant, same
+from expert.language.tunables import Values
 from expert.language.usage import Construct
 from expert.play.agent_spec import AgentFile, FactMapping
 from expert.play.mapping.notation import MappedBoard, Notation, filled, illegal_answer
@@ -94,6 +95,7 @@ def mapped_stage(
     file: AgentFile,
     mapping: FactMapping,
     options: LoadOptions,
+    values: Values,
 ) -> RuleStage:
     try:
         notation = Notation(MappedBoard(game), file, mapping)
@@ -111,6 +113,7 @@ def mapped_stage(
             asserts={each.relation for each in encoding.samples},
             declarations=(),
             leave_out=file.content.leave_out,
+            values=dict(values),
             functions=[HEAR] if dialogue else [],
             epilogue=[Source(file.name, " ".join(map(encoding.listener, modules)))],
             has_input=dialogue is not None,

@@ -25,7 +25,7 @@ from expert.process.jobs import share
 from expert.process.workers import GRACE_SECONDS
 from expert.support.edited_text import encode_edit
 from expert.support.errors import CheckError, UsageError
-from expert.support.files import failing_as, is_yaml, same_file
+from expert.support.files import failing_as, same_file
 from expert.tools.fit.choices import Floats, Priorities, rank, totals
 from expert.tools.fit.self_play import SelfPlay, explored
 
@@ -61,7 +61,8 @@ class TunableAgent:
         self.start: Values = {t.name: t.nearest(0) if from_zero else t.value for t in self.tunables}
         first, *rest = parse_agent(spec)
         # Values that the spec sets are in the source already, and must not override later ones.
-        self._spec = agent_words([first if is_yaml(first.name) else StageSpec(first.name), *rest])
+        others = {name: text for name, text in first.options.items() if name not in self.start}
+        self._spec = agent_words([StageSpec(first.name, others), *rest])
 
     @property
     def values(self) -> Values:

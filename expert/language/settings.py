@@ -1,0 +1,108 @@
+"""The directives that take a number: `search`, `margin` and `temperature`.
+
+Ordinary comments begin with these words too. So such a directive is a number on a line of its own,
+outside any construct, in the main file of a rule base that can speak for a move.
+"""
+
+import re
+from collections.abc import Iterator
+
+from expert.language.program import Program
+from expert.language.syntax.reader import comments
+from expert.language.syntax.tree import Source
+from expert.language.tunables import Values, number
+from expert.language.verbs import VERBS
+from expert.support.diagnostics import Diagnostic
+from expert.support.errors import UsageError
+
+SETTINGS = {
+    "search": "a whole number of positions, from 1",
+    "margin": "a number, from 0",
+    "temperature": "a number, from 0",
+}
+_SETTING = re.compile(
+    rf";+\s*(?P<name>{'|'.join(SETTINGS)})(?P<sign>[\s:=]+)"
+    r"(?P<value>[-+]?\.?\d(?:[\d.]|e[-+]?\d)*)(?P<rest>[^;]*)",
+    re.IGNORECASE,
+)
+
+
+def apply_settings(program: Program, overrides: Values) -> list[Diagnostic]:
+    """Give the program its settings, and return the faults of their directives."""
+    source = program.user_sources[-1]
+    faults = []
+    for comment, found in _directives(program):
+        name = found["name"].lower()
+        value = number(found["value"])
+        if not _is_exact(found):
+            hint = f"write  ; {name}: {found['value']}"
+            message = "this is only a comment"
+            faults.append(source.fault(*comment.span(), "bad-directive", message, hint, "warning"))
+        elif value is None or not _is_allowed(name, value):
+            message = f"{name} cannot be {found['value']}"
+            hint = f"write {SETTINGS[name]}"
+            faults.append(source.fault(*comment.span(), "bad-directive", message, hint))
+        else:
+            _set(program, name, value)
+    for name, value in overrides.items():
+        if not _is_allowed(name, value):
+            raise UsageError(f"{name} takes {SETTINGS[name]}, not {value:g}", file=source.name)
+        _set(program, name, value)
+    return faults
+
+
+def line_of_setting(program: Program, name: str) -> int | None:
+    """The line of the directive that is in force. There is none if the host overrode it."""
+    lines = [
+        program.user_sources[-1].locate(comment.start())[0]
+        for comment, found in _directives(program)
+        if found["name"].lower() == name and _is_exact(found)
+        if number(found["value"]) == getattr(program, name)
+    ]
+    return lines[-1] if lines else None
+
+
+def refuse_search(program: Program, reason: str) -> None:
+    if program.search > 1:
+        message = f"these rules search {program.search} positions, but {reason}"
+        raise UsageError(message, file=program.name, line=line_of_setting(program, "search"))
+
+
+def _directives(program: Program) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
+    source = program.user_sources[-1]
+    for comment in comments(source):
+        found = _SETTING.match(comment[0])
+        if found and _stands_alone(program, source, comment.start()) and _plays(program):
+            yield comment, found
+
+
+def _stands_alone(program: Program, source: Source, offset: int) -> bool:
+    line, column = source.locate(offset)
+    forms = (each for each in (*program.written, *program.commands) if each.source is source)
+    is_inside = any(form.start < offset < form.end for form in forms)
+    return not is_inside and not source.lines[line - 1][: column - 1].strip()
+
+
+def _plays(program: Program) -> bool:
+    """The rules of a game always play. Others do if they use a verb or set `chosen`."""
+    if program.host and not program.host.fits_any_template:
+        return True
+    if program.sets_chosen:
+        return True
+    theirs = [each for each in program.constructs if not program.is_ours(each.node)]
+    verbs = VERBS.keys() - {each.name for each in theirs if each.kind != "defrule"}
+    return any(not verbs.isdisjoint(each.called) for each in theirs)
+
+
+def _is_exact(found: re.Match[str]) -> bool:
+    return found["sign"].strip() == ":" and not found["rest"].strip()
+
+
+def _is_allowed(name: str, value: float) -> bool:
+    if name == "search":
+        return 1 <= value < 1e15 and value == int(value)
+    return 0 <= value < 1e15
+
+
+def _set(program: Program, name: str, value: float) -> None:
+    setattr(program, name, int(value) if name == "search" else value)
