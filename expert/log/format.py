@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from expert.engine.turn import Call, PersistentFacts, PositionAfterMove, Turn
-from expert.language.syntax.values import Fact, Infinity, InstanceName, Text, Value
+from expert.language.syntax.values import Address, Fact, Infinity, InstanceName, Text, Value
 
 # Version 2 adds sessions and programs. From version 3, equal facts stay apart, and the memory
 # takes the place of its relations' deffacts.
@@ -21,6 +21,8 @@ def _tagged(value: object) -> object:
         return {"string": "".join(value)}
     if isinstance(value, InstanceName):
         return {"instance": "".join(value)}
+    if isinstance(value, Address):
+        return "".join(value)
     if isinstance(value, Infinity):
         return {"float": str(value)}
     raise NotImplementedError(type(value))

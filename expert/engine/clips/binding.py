@@ -17,6 +17,7 @@ from clips._clips import ffi, lib
 from msgspec import Struct
 
 from expert.language.syntax.values import (
+    Address,
     Fact,
     Infinity,
     Instance,
@@ -92,7 +93,7 @@ class Reader(dict[int, Value]):
             return self.multifield(multifield, 0, multifield.length)
         if kind == FACT:  # Facts may point at each other in a ring, so follow one address only.
             if self._in_fact or not lib.FactExistp(cell.factValue):
-                return "<Fact>"
+                return Address(lib.FactIndex(cell.factValue))
             self.last_facts.append(address)
             return self.fact(cell.factValue)
         if kind == FLOAT:

@@ -22,12 +22,29 @@ class InstanceName(str):
     __slots__ = ()
 
 
+class Address(str):
+    """The address of a fact that was not read. Runs number their facts differently, so in Python
+    all addresses look the same and are equal. `number` tells those of one run apart.
+    """
+
+    number: int
+
+    def __new__(cls, number: int) -> Address:
+        address = super().__new__(cls, ANY_ADDRESS)
+        address.number = number
+        return address
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return Address, (self.number,)
+
+
 class Infinity(float):
     """An infinite float. JSON has none, so its encoder must be able to tell it by its type."""
 
     __slots__ = ()
 
 
+ANY_ADDRESS = "<Fact>"
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SYMBOL = re.compile(r'(?!\$?\?|\[.+\]$)[^\x00-\x20\x7f"()&|~;][^\x00-\x20\x7f"()&|<~;]*')
@@ -103,6 +120,8 @@ def written(value: Value) -> str:
         return " ".join([str(v) if type(v) is int else written(v) for v in fields(value)])
     if type(value) is InstanceName:
         return f"[{value}]"
+    if type(value) is Address:
+        return ANY_ADDRESS
     if isinstance(value, str):
         return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return str(value)
