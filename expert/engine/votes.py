@@ -24,6 +24,7 @@ _VERDICTS = CHOOSING | AVOIDING
 COORDINATES = ("coord_x", "coord_y")  # The slots by which a `square` names a move.
 _MOST_SETS_TRIED = 1000
 _WIDEST_SPREAD = 1e300  # A larger step than this would not be a float.
+LEAST_STEP = 100  # What a verdict adds to a priority, or takes from it.
 NO_RULE = "(no rule)"  # The row of a priority that came with the facts.
 Reason = Literal["priority", "choose", "avoid", "tie", "advisor"]
 
@@ -99,7 +100,7 @@ class _Verdicts:
         allowed = {move: value for move, value in priority.items() if move not in dropped}
         chosen = {move: value for move, value in allowed.items() if move in self._tier}
         spread = min(max(priority.values()) - min(priority.values()), _WIDEST_SPREAD)
-        step = 100 if spread < 100 else 10 ** (int(math.log10(spread)) + 1)
+        step = LEAST_STEP if spread < LEAST_STEP else 10 ** (int(math.log10(spread)) + 1)
         for move in chosen:
             priority[move] += step
         for move in dropped:

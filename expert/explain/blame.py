@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from expert.engine.outcome import FactRecord, Step
+from expert.explain.data import Firing
 from expert.explain.record import Record
 from expert.explain.trace import RecordedStage, Trace
 from expert.language.syntax.values import Key, fields
@@ -84,6 +85,21 @@ def blame(record: Record, move: str, better: Collection[str]) -> Blame:
     whole = sum(shares.values())
     ordered = sorted(shares.items(), key=lambda pair: -pair[1])
     return Blame({rule: share / whole for rule, share in ordered}, main, is_random)
+
+
+def blamed_firings(record: Record, rule: str, move: str, better: Collection[str]) -> list[Firing]:
+    """The firings of a rule behind the votes on a move, and then on the best of the better ones."""
+    chosen = record.decision.chosen
+    best = sorted((each for each in better if each in chosen), key=chosen.__getitem__)[-1:]
+    numbers = (
+        stage.firings_before + step.number
+        for each in (move, *best)
+        for stage in record.stages
+        for row in stage.scorecard.column(each)
+        for step in _with_origins(stage, row, each)
+        if stage.rules[step.rule].name == rule
+    )
+    return [record.fired[number - 1] for number in dict.fromkeys(numbers)]
 
 
 def _with_origins(stage: RecordedStage, row: str, move: str) -> Iterator[Step]:

@@ -27,11 +27,15 @@ class FactChange(NamedTuple):
     after: Fact | None
 
     def __str__(self) -> str:
-        if self.before and self.after:
-            return f"modify {self.before} to {self.after}"
-        if self.after:
-            return f"{'make' if type(self.after) is Instance else 'assert'} {self.after}"
-        return f"{'delete' if type(self.before) is Instance else 'retract'} {self.before}"
+        return self.in_words(str)
+
+    def in_words(self, text_of: Callable[[Fact], str]) -> str:
+        before, after = (text_of(each) if each else "" for each in self)
+        if before and after:
+            return f"modify {before} to {after}"
+        if after:
+            return f"{'make' if type(self.after) is Instance else 'assert'} {after}"
+        return f"{'delete' if type(self.before) is Instance else 'retract'} {before}"
 
 
 class Firing(Event, frozen=True, kw_only=True):
@@ -57,17 +61,19 @@ class Firing(Event, frozen=True, kw_only=True):
 
     @property
     def effects(self) -> tuple[str, ...]:
-        return self.effects_with({})
+        return self.effects_with({}, str)
 
-    def effects_with(self, move_names: Mapping[str, str]) -> tuple[str, ...]:
-        """What it did, in words that give moves these names."""
+    def effects_with(
+        self, move_names: Mapping[str, str], text_of: Callable[[Fact], str]
+    ) -> tuple[str, ...]:
+        """What it did, with these words for moves and facts."""
         effects = []
         for vote in self.votes:
             move = move_names.get(vote.move, vote.move)
             if vote.move in self.move_numbers:
                 move += f" ({self.move_numbers[vote.move]})"
             effects.append(str(structs.replace(vote, move=move)))
-        effects += map(str, self.changes)
+        effects += (change.in_words(text_of) for change in self.changes)
         for name, value in self.globals_set:
             text = f"({written(value)})" if type(value) is tuple else written(value)
             effects.append(f"set {name} to {text}")
@@ -185,10 +191,11 @@ def lineage(numbers: Iterable[int], makers: Callable[[int], Iterable[int | None]
 def chain_behind(
     numbers: Iterable[int], fired: Sequence[Firing], *, into_earlier_moves: bool = False
 ) -> tuple[Firing, ...]:
-    """The lineage of some of the firings of a decision."""
+    """The lineage of some of the firings of a decision. `fired` has all that it needs."""
+    by_number = {firing.number: firing for firing in fired}
 
     def makers(number: int) -> Iterable[int]:
-        made_by = filter(None, fired[number - 1].made_by)
-        return (each for each in made_by if into_earlier_moves or not fired[each - 1].earlier)
+        made_by = filter(None, by_number[number].made_by)
+        return (each for each in made_by if into_earlier_moves or not by_number[each].earlier)
 
-    return tuple(fired[number - 1] for number in lineage(numbers, makers))
+    return tuple(by_number[number] for number in lineage(numbers, makers))

@@ -15,6 +15,7 @@ from expert.explain.data import (
 )
 from expert.explain.render import as_text
 from expert.explain.sections import FEW_FIRINGS, OWN_RULES, Detail, Layout, Section
+from expert.explain.wording import Wording
 
 
 class Explanation(Decision, frozen=True, dict=True):
@@ -27,8 +28,14 @@ class Explanation(Decision, frozen=True, dict=True):
     headline: tuple[Statement, ...] = ()
     table: Table | None = None
     deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason.
-    move_names: dict[str, str] = field(default_factory=dict)  # For numbers and objects.
+    wording: Wording = Wording()
+    notes: dict[str, str] = field(default_factory=dict)  # What a board shows for each move.
     too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
+
+    @property
+    def move_names(self) -> dict[str, str]:
+        """What people call the moves that are numbers or objects."""
+        return dict(self.wording.move_names)
 
     @property
     def why(self) -> tuple[Firing, ...]:
@@ -43,7 +50,7 @@ class Explanation(Decision, frozen=True, dict=True):
     @property
     def is_weighted(self) -> bool:
         """Whether many votes added up to the decision, and no `choose` made it."""
-        deciding = (self.fired[number - 1] for number in self.deciding)
+        deciding = (firing for firing in self.fired if firing.number in self.deciding)
         if any(vote.chooses for firing in deciding for vote in firing.votes) and not self.table:
             return False
         voters = sum(bool(firing.votes) for firing in self.fired)
@@ -54,7 +61,7 @@ class Explanation(Decision, frozen=True, dict=True):
         answer = self.why_not
         is_tight = detail.reasons is not None and self.is_weighted
         said = [each.comment for each in self.headline[:2]] if is_tight else []
-        layout = Layout(detail, self.move_names, comments_said=said)
+        layout = Layout(detail, self.wording, comments_said=said)
         is_only_the_answer = answer is not None and detail.is_short
         found = [layout.headline(self.headline, 0 if is_only_the_answer else detail.reasons)]
         if isinstance(answer, FactAnswer):

@@ -8,18 +8,21 @@ from typing import Any, Protocol
 from msgspec import structs
 
 from expert.engine.decision import Advice, Decision
-from expert.engine.votes import Rival, names_by_key, played_moves, read_move, unit_of
+from expert.engine.votes import LEAST_STEP, Rival, names_by_key, played_moves, read_move, unit_of
 from expert.explain import why
 from expert.explain.data import FactAnswer, FinalFact, Firing, Miss, MoveAnswer
 from expert.explain.explanation import Explanation
 from expert.explain.trace import RecordedStage, Trace, recorded_stages
 from expert.explain.why_fact import about_fact
 from expert.explain.why_not import fired_too_early, misses
+from expert.explain.wording import Wording
 from expert.facts.clips_text import move_from_text
 from expert.facts.moves import NamedMove, names_of
+from expert.language.move_values import MoveValues, move_values
 from expert.language.syntax.values import Fact, word
 from expert.language.verbs import VERBS
 from expert.support.errors import MoveError
+from expert.support.text import priority_text
 
 
 class PositionInGame(Protocol):
@@ -38,7 +41,9 @@ class PositionInGame(Protocol):
     def all_facts(self, trace: Trace) -> Iterable[Fact]:
         """The game's facts for a run, with those that were not asserted as no rule reads them."""
 
-    def as_html(self, decision: Decision) -> object:
+    def squares(self) -> frozenset[str]: ...
+
+    def as_html(self, explanation: Explanation) -> object:
         """An element of htpy, which only a notebook needs to import."""
 
 
@@ -93,6 +98,30 @@ class Record:
             return {}
         outcome = trace.outcome
         return names_by_key(outcome.turn, outcome.words, keys)
+
+    @cached_property
+    def wording(self) -> Wording:
+        if not self.position:
+            return Wording(self.move_names)
+        rules: dict[tuple[str, str], MoveValues] = {}
+        if self.move_names:
+            for trace in self._rule_traces:
+                rules |= move_values(trace.program)
+        return Wording(self.move_names, rules, self.position.squares())
+
+    @cached_property
+    def notes(self) -> dict[str, str]:
+        """Each priority in short. A word stands for one that is mostly the step of a verdict."""
+        chosen = self.decision.chosen
+        notes = {move: priority_text(priority) for move, priority in chosen.items()}
+        if stage := next((each for each in self.stages if each.advice.values), None):
+            card = stage.scorecard
+            contenders = set(card.contenders())
+            notes |= {m: "avoided" for m in card.avoiders if m not in contenders}
+            notes |= {
+                m: "chosen" for m in card.choosers if m in contenders and chosen[m] != LEAST_STEP
+            }
+        return notes
 
     @cached_property
     def stages(self) -> list[RecordedStage]:
@@ -291,7 +320,8 @@ class Record:
             headline=self._headline.statements,
             table=None if self._has_units else why.table_of(self.rivals, self.dropped_by),
             deciding=self._headline.firings,
-            move_names=self.move_names,
+            wording=self.wording,
+            notes=self.notes,
             too_early=tuple(miss for trace in self._rule_traces for miss in fired_too_early(trace)),
         )
 

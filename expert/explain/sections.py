@@ -1,10 +1,9 @@
 """Put the parts of an explanation in words, as sections. The printers only draw them."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from pathlib import Path
-from types import MappingProxyType
 from typing import NamedTuple
 
 from expert.engine.decision import Advice
@@ -19,12 +18,13 @@ from expert.explain.data import (
     Statement,
     Table,
 )
+from expert.explain.wording import Wording
 from expert.support.files import is_shipped
-from expert.support.text import amount_text, assignments, count, listed, shortened
+from expert.support.text import amount_text, count, listed, priority_text, shortened
 
 FEW_FIRINGS = 6
 _MOST_NAMES = 8
-_NO_NAMES: Mapping[str, str] = MappingProxyType({})
+_EXACT = Wording()
 
 
 class Detail(NamedTuple):
@@ -98,12 +98,12 @@ class Layout:
     def __init__(
         self,
         detail: Detail,
-        move_names: Mapping[str, str] = _NO_NAMES,
+        wording: Wording = _EXACT,
         comments_said: Collection[str] = (),
     ) -> None:
         """`comments_said` are those of the headline that are not to be repeated below it."""
         self._detail = detail
-        self._move_names = move_names
+        self._wording = wording.in_full if detail.origins else wording
         self._comments_said = comments_said
 
     # The decision
@@ -154,7 +154,7 @@ class Layout:
         """The chain behind the move, and then the other firings."""
         detail = self._detail
         if detail.origins:
-            return [Section("Fired", entries=self._entries(fired))]
+            return [Section("Fired", entries=self.entries(fired))]
         chain = chain[: detail.firings]
         in_chain = {firing.number for firing in chain}
         fired = [firing for firing in fired if not firing.earlier]
@@ -175,10 +175,10 @@ class Layout:
                 note = self._left_out(what, "shows them")
         title = "Also fired" if chain else "Fired"
         return [
-            Section("Why", entries=self._entries(chain), is_minor=is_minor),
+            Section("Why", entries=self.entries(chain), is_minor=is_minor),
             Section(
                 title if shown else "",
-                entries=self._entries(shown),
+                entries=self.entries(shown),
                 note=note,
                 is_minor=is_minor or bool(chain),
             ),
@@ -210,7 +210,7 @@ class Layout:
         shown = misses if most is None or len(misses) <= most + 1 else misses[:most]
         rest = [miss.rule for miss in misses[len(shown) :]]
         note = self._left_out(f"Also {_names(rest)}", "says why") if rest else ""
-        entries = [_miss_entry(miss, self._move_names, self._detail.origins) for miss in shown]
+        entries = [_miss_entry(miss, self._wording, self._detail.origins) for miss in shown]
         return Section(title, entries=entries, note=note)
 
     # Answers
@@ -222,7 +222,7 @@ class Layout:
         if answer.table:
             found.append(self.table(answer.table, with_difference=True))
         if answer.table and detail.is_short:
-            found.append(Section("Why", entries=self._entries(answer.chain[: detail.firings])))
+            found.append(Section("Why", entries=self.entries(answer.chain[: detail.firings])))
         else:
             found.append(self._voters(f"For {move}", answer.spoke_for))
             found.append(self._voters(f"Against {move}", answer.spoke_against))
@@ -234,13 +234,21 @@ class Layout:
         question = f"Why {answer.pattern}?" if answer.holds else f"Why not {answer.pattern}?"
         found = [Section(sentences=[f"{question} {answer.verdict}"], is_answer=True)]
         if answer.obstacles:
-            entries = [_miss_entry(miss, _NO_NAMES) for miss in answer.obstacles]
+            entries = [
+                _miss_entry(miss, self._wording.with_exact_facts) for miss in answer.obstacles
+            ]
             found.append(Section("What kept it away", entries=entries))
         if answer.chain:
             most = self._detail.firings and 3 * self._detail.firings
             shown = answer.chain[:most]
             note = self._more_firings(len(answer.chain) - len(shown))
-            found.append(Section("How it came about", entries=chain_entries(shown), note=note))
+            found.append(
+                Section(
+                    "How it came about",
+                    entries=chain_entries(shown, self._wording.with_exact_facts),
+                    note=note,
+                )
+            )
         return found
 
     def _voters(self, title: str, firings: Sequence[Firing]) -> Section:
@@ -248,11 +256,11 @@ class Layout:
             return Section(title, note="no rule")
         shown = firings[: self._detail.firings]
         note = self._more_firings(len(firings) - len(shown))
-        return Section(title, entries=self._entries(shown), note=note)
+        return Section(title, entries=self.entries(shown), note=note)
 
     # Entries
 
-    def _entries(self, firings: Sequence[Firing]) -> list[Entry]:
+    def entries(self, firings: Sequence[Firing]) -> list[Entry]:
         """Firings of one rule that follow each other share an entry."""
         entries = []
         for _, group in groupby(firings, lambda firing: (firing.rule, firing.file)):
@@ -266,17 +274,18 @@ class Layout:
 
     def _row(self, firing: Firing) -> Row:
         detail = self._detail
-        bindings = assignments(firing.bindings | firing.objects)
-        effects = _effects(firing, self._move_names)
+        wording = self._wording
+        bindings = wording.bindings(firing)
+        effects = wording.effects(firing)
         if width := detail.value_width:
             effects = shortened(" ".join(effects.split()), 2 * width)
             bindings = "" if firing.library and not detail.library else shortened(bindings, width)
-        notes = _origins(firing) if detail.origins else []
+        notes = _origins(firing, wording) if detail.origins else []
         for derivation in firing.derivations:
-            notes.append(_derived(derivation, self._move_names))
+            notes.append(_derived(derivation, wording))
             if detail.origins:
                 notes += (
-                    f"  {each.rule}  {_location(each)}  {_effects(each, self._move_names)}"
+                    f"  {each.rule}  {_location(each)}  {wording.after_a_move.effects(each)}"
                     for each in derivation.fired
                 )
         return Row(firing, bindings, effects, notes)
@@ -284,7 +293,10 @@ class Layout:
     def _advisor(self, name: str, advice: Advice) -> Entry:
         notes = []
         if advice.values:
-            values = (f"{self._name(move)}={value:.3g}" for move, value in advice.values.items())
+            values = (
+                f"{self._name(move)}={priority_text(value)}"
+                for move, value in advice.values.items()
+            )
             notes.append(f"values: {'  '.join(values)}")
         if advice.line:
             first, *rest = advice.line
@@ -293,7 +305,7 @@ class Layout:
         return Entry(name, depth, advice.note, notes=notes)
 
     def _name(self, move: str) -> str:
-        return self._move_names.get(move, move)
+        return self._wording.move(move)
 
     def _more_firings(self, number: int) -> str:
         return self._left_out(count(number, "more firing"), "shows them") if number else ""
@@ -302,45 +314,42 @@ class Layout:
         return f"{what}; {self._detail.hint} {verb}" if self._detail.hint else what
 
 
-def chain_entries(firings: Sequence[Firing]) -> list[Entry]:
+def chain_entries(firings: Sequence[Firing], wording: Wording = _EXACT) -> list[Entry]:
     """Each firing with the facts that it matched, and where those came from."""
     entries = []
     for each in firings:
-        effects = shortened(" ".join(_effects(each, _NO_NAMES).split()), 300)
-        row = Row(each, "", effects, _origins(each))
+        effects = shortened(" ".join(wording.effects(each).split()), 300)
+        row = Row(each, "", effects, _origins(each, wording))
         entries.append(Entry(each.rule, _location(each), each.comment, each, [row]))
     return entries
 
 
-def _miss_entry(miss: Miss, move_names: Mapping[str, str], every_fact: bool = False) -> Entry:
+def _miss_entry(miss: Miss, wording: Wording, every_fact: bool = False) -> Entry:
     notes = [miss.needed_for] if miss.needed_for else []
     if every_fact:
-        notes += (f"nearest: {fact}" for fact in miss.nearest_facts)
+        notes += (f"nearest: {wording.fact(fact, miss)}" for fact in miss.nearest_facts)
     elif miss.nearest_facts and not miss.names_nearest:
-        notes.append(f"nearest: {miss.nearest_facts[0]}")
+        notes.append(f"nearest: {wording.fact(miss.nearest_facts[0], miss)}")
     if miss.missing_after:
-        move = move_names.get(miss.after, miss.after)
-        notes += (f"after {move}: {m.rule}: {m.reason_in_words}" for m in miss.missing_after)
+        move = wording.move(miss.after)
+        later = wording.after_a_move
+        notes += (f"after {move}: {m.rule}: {later.reason(m)}" for m in miss.missing_after)
     elif miss.derivations:
-        notes.append(_derived(miss.derivations[0], move_names))
-    return Entry(miss.rule, _location(miss), miss.reason_in_words, miss, notes=notes)
+        notes.append(_derived(miss.derivations[0], wording))
+    return Entry(miss.rule, _location(miss), wording.reason(miss), miss, notes=notes)
 
 
-def _effects(firing: Firing, move_names: Mapping[str, str]) -> str:
-    return "; ".join(firing.effects_with(move_names)) or "no effect"
-
-
-def _origins(firing: Firing) -> list[str]:
-    pairs = zip(firing.matched, firing.made_by)
+def _origins(firing: Firing, wording: Wording) -> list[str]:
+    pairs = zip((wording.fact(fact, firing) for fact in firing.matched), firing.made_by)
     return [f"{fact}  {f'from firing {maker}' if maker else 'given'}" for fact, maker in pairs]
 
 
-def _derived(derivation: Derivation, move_names: Mapping[str, str]) -> str:
+def _derived(derivation: Derivation, wording: Wording) -> str:
     rules = list(dict.fromkeys(each.rule for each in derivation.fired))
     origin = f"from {rules[0]}" if rules else "is given"
     if len(rules) > 1:
         origin += f", which built on {shortened(listed(rules[1:]), 100)}"
-    return f"after {move_names.get(derivation.move, derivation.move)}: {derivation.fact} {origin}"
+    return f"after {wording.move(derivation.move)}: {wording.fact(derivation.fact)} {origin}"
 
 
 def _location(event: Event) -> str:

@@ -56,10 +56,13 @@ class _RivalGroup(NamedTuple):
     def strongest(self) -> Rival:
         return max(self.rivals, key=self.lead)
 
-    def firings(self) -> tuple[int, ...]:
-        """The numbers of the rule's firings for the move that it is about."""
+    def firings(self, *asked: str) -> tuple[int, ...]:
+        """The numbers of the rule's firings, first for the moves in question."""
         move = self.strongest.move if self.is_penalty else self.played
         numbers = self.stage.firing_numbers(self.rule, move)
+        if self.rivals[0].reason == "priority":
+            first = (n for each in asked for n in self.stage.firing_numbers(self.rule, each))
+            return tuple(dict.fromkeys([*first, *numbers]))
         return numbers[:1] if self.rivals[0].reason == "choose" else numbers
 
     @property
@@ -128,7 +131,7 @@ def played(
         reason, rule, groups = _opening_reason(move, last, groups)
     if not reason and not groups:
         reason = _no_reason(stages) if rivals else "it is the only legal move"
-    firings = groups[0].firings() if groups else ()
+    firings = groups[0].firings(move) if groups else ()
     if rule and last:
         comment = last.comment(rule)
         firings = last.firing_numbers(rule, move)
@@ -276,7 +279,9 @@ def about_rival(
         spoke_against=_voters(fired, move, lambda vote: vote.opposes),
         would_choose=would_choose,
         table=table_of([rival], dropped_by),
-        chain=chain_behind(_group_of(rival, stage).firings(), fired) if stage else (),
+        chain=chain_behind(_group_of(rival, stage).firings(move, rival.played), fired)
+        if stage
+        else (),
     )
 
 

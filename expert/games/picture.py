@@ -114,15 +114,6 @@ def picture_of(
     )
 
 
-def priorities_as_notes(chosen: Mapping[str, float]) -> dict[str, str]:
-    def text(value: float) -> str:
-        if isinstance(value, int):
-            return str(value)
-        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-    return {move: text(value) for move, value in chosen.items()}
-
-
 def board_html(picture: Picture) -> h.Element:
     size = "width: 2em; height: 2em" if picture.spare is None else "width: 6.5em; height: 4.5em"
 

@@ -51,11 +51,14 @@ class GamePosition:
         turn = encoding.turn(self.state, trace.outcome.turn.moves or (), 0, "")
         return [*encoding.fixed, *turn.facts]
 
-    def as_html(self, decision: Decision) -> object:
-        from expert.games.picture import board_html, picture_of, priorities_as_notes
+    def squares(self) -> frozenset[str]:
+        view = self.game.board_view(self.state)
+        return frozenset(cell.name for cell in view.cells) if view else frozenset()
 
-        notes = priorities_as_notes(decision.chosen)
-        return board_html(picture_of(self.game, self.state, notes, decision.best))
+    def as_html(self, explanation: Explanation) -> object:
+        from expert.games.picture import board_html, picture_of
+
+        return board_html(picture_of(self.game, self.state, explanation.notes, explanation.best))
 
 
 class Agent:

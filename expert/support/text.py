@@ -48,6 +48,13 @@ def amount_text(amount: float) -> str:
     return str(amount) if isinstance(amount, int) else f"{amount + 0:.6g}"
 
 
+def priority_text(priority: float) -> str:
+    """A priority in few digits, for a board or a list of moves."""
+    if isinstance(priority, int):
+        return str(priority)
+    return f"{priority:.0f}" if 100 <= abs(priority) < 1e15 else f"{priority + 0:.3g}"
+
+
 def shares_text(shares: Mapping[str, float], most: int = 3) -> str:
     """A remark on how several rules share the blame, or nothing if one has it all."""
     shares = {name: share for name, share in shares.items() if share >= 0.005}

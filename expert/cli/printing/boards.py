@@ -1,12 +1,13 @@
 """Draw a picture of a position in the terminal."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from textwrap import wrap
 from typing import Any
 
 from expert.cli.printing.output import Piece, print_line
+from expert.explain.explanation import Explanation
 from expert.games.game import Game
-from expert.games.picture import Picture, Square, picture_of, priorities_as_notes
+from expert.games.picture import Picture, Square, picture_of
 
 _OWNER_STYLES = {0: "bold red", 1: "bold blue"}
 _LINE_WIDTH = 100
@@ -16,13 +17,15 @@ _MOST_LINES_OF_MOVES = 4  # Beside a board. The best moves are always among them
 def print_board(
     game: Game[Any],
     state: Any,
-    chosen: Mapping[str, float] = {},
-    best: Collection[str] = (),
+    explanation: Explanation | None = None,
     last: tuple[Any, str] | None = None,
 ) -> int:
     """Show what the player to move sees, or all once the game is over. Return the lines used."""
-    picture = picture_of(game, state, priorities_as_notes(chosen), best, last)
-    lines = [*_board(picture), *_listed(picture, chosen)]
+    if explanation:
+        picture = picture_of(game, state, explanation.notes, explanation.best, last)
+    else:
+        picture = picture_of(game, state, last=last)
+    lines = [*_board(picture), *_listed(picture, explanation.chosen if explanation else {})]
     for line in lines:
         print_line(*line)
     return len(lines)

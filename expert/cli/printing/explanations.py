@@ -69,7 +69,7 @@ def print_explanation(
 ) -> None:
     height = _SCREEN_HEIGHT
     if game:
-        height -= print_board(game, state, explanation.chosen, explanation.best) + 1
+        height -= print_board(game, state, explanation) + 1
         print_line()
     for warning in explanation.warnings:
         warn(warning)

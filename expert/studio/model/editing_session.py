@@ -13,6 +13,7 @@ from expert.studio.model.documents import Document, Documents
 from expert.studio.model.drafts import Draft
 from expert.studio.model.project import Project
 from expert.studio.model.versions import Analysis
+from expert.tools.mistakes import Mistake
 
 _TYPING_PAUSE = 0.3
 
@@ -50,9 +51,9 @@ class EditingSession(ABC):
     def why_not(self) -> str | None: ...
 
     @property
-    def blamed(self) -> str:
-        """A rule that Why shows first."""
-        return ""
+    def mistake(self) -> Mistake | None:
+        """If a review found one here, Why first shows the rule that it blames."""
+        return None
 
     @abstractmethod
     def ask(self, move: str | None) -> None: ...

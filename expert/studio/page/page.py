@@ -103,7 +103,7 @@ class Page(ABC, Generic[Shown]):
         self._why_subject.text = self._facts_subject.text = self._subject()
         if session.tool == "Why":
             is_explained = shown is not None and session.why_not in shown.explanations
-            key = shown, session.why_not, is_explained, session.library_rules, session.blamed
+            key = shown, session.why_not, is_explained, session.library_rules, session.mistake
             self._why.show(key, self._build_why)
         elif session.tool == "Facts":
             self._facts.draw(shown.record if shown else None)
@@ -112,7 +112,9 @@ class Page(ABC, Generic[Shown]):
         session = self._session
         if session.shown:
             tab = WhyTab(self._pick, self._point_at, lambda: session.ask(None))
-            answer = tab.draw(session.shown, session.why_not, session.library_rules, session.blamed)
+            answer = tab.draw(
+                session.shown, session.why_not, session.library_rules, session.mistake
+            )
             if answer and self._reveals_answer:
                 self._reveals_answer = False
                 reveal(answer)

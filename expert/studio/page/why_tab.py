@@ -5,11 +5,13 @@ from functools import partial
 
 from nicegui import ui
 
+from expert.explain.blame import blamed_firings
 from expert.explain.data import Firing, Miss
 from expert.explain.record import Record
-from expert.explain.sections import Detail, Entry, Grid, Row
+from expert.explain.sections import Detail, Entry, Grid, Layout, Row
 from expert.studio.model.versions import Analysis
 from expert.studio.page.widgets import cell, code, entry, folded, heading, icon_button
+from expert.tools.mistakes import Mistake
 
 Pick = Callable[[Firing | Miss], object]
 Point = Callable[[Sequence[Firing]], object]  # It gets no firings when the pointer leaves.
@@ -24,7 +26,7 @@ class WhyTab:
         self._on_close = on_close
 
     def draw(
-        self, analysis: Analysis, why_not: str | None, library: bool, blamed: str
+        self, analysis: Analysis, why_not: str | None, library: bool, mistake: Mistake | None
     ) -> ui.element | None:
         """Draw as much as is known so far. Return the answer to "why not", if there is one."""
         record = analysis.record
@@ -32,12 +34,13 @@ class WhyTab:
         explanation = analysis.explanations.get(why_not) or record.at_a_glance
         for warning in record.decision.warnings:
             ui.label(f"Warning: {warning}").classes("notice")
-        parts = explanation.sections(Detail(library=library, rivals=3))
-        entries = (each for part in parts for each in part.entries if each.rows)
-        if culprit := next((each for each in entries if each.name == blamed), None):
-            heading("The review blames")
-            self._entry(record, culprit)
-        for section in parts:
+        detail = Detail(library=library, rivals=3)
+        if mistake:
+            firings = blamed_firings(record, mistake.main_rule, mistake.move, mistake.best)
+            for culprit in Layout(detail, record.wording).entries(firings):
+                heading("The review blames")
+                self._entry(record, culprit)
+        for section in explanation.sections(detail):
             if section.title:
                 heading(section.title)
             if section.is_answer:

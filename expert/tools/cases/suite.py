@@ -160,11 +160,13 @@ class Suite(ABC):
         for wants, words in ((True, case.holds), (False, case.lacks)):
             for answer in map(record.about_fact, _patterns(words)):
                 if answer.holds != wants:
-                    reasons = [f"{m.rule}: {m.reason_in_words}." for m in answer.obstacles[:3]]
+                    reasons = [
+                        f"{m.rule}: {record.wording.reason(m)}." for m in answer.obstacles[:3]
+                    ]
                     must = "must hold" if wants else "must not hold"
                     yield " ".join([f"{answer.pattern} {must}. {answer.verdict}", *reasons])
         if missing := [rule for rule in split(case.fires) if rule not in fired]:
-            causes = {miss.rule: miss.reason_in_words for miss in record.explain().not_fired}
+            causes = {m.rule: record.wording.reason(m) for m in record.explain().not_fired}
             for rule in missing:
                 is_known = rule in self._rules
                 other = (

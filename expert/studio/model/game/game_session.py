@@ -19,6 +19,7 @@ from expert.studio.model.project import LoadedGame, Project, default_rules
 from expert.studio.model.versions import Analysis
 from expert.support.errors import ExpertError, FileError
 from expert.support.files import is_shipped
+from expert.tools.mistakes import Mistake
 
 
 class GameSession(EditingSession):
@@ -51,8 +52,8 @@ class GameSession(EditingSession):
         return self.table.why_not
 
     @property
-    def blamed(self) -> str:
-        return self.table.blamed
+    def mistake(self) -> Mistake | None:
+        return self.table.mistake
 
     @property
     def rules(self) -> Rules:

@@ -47,7 +47,7 @@ class Table:
         self.user_side = self.game.to_move(self.history.state)
         # The user either plays a seat or inspects, and then a click asks why not.
         self.playing = self.game.has_hidden_information
-        self.blamed = ""  # The rule that a review blames for the decision on show.
+        self.mistake: Mistake | None = None  # What a review says of the decision on show.
         self.wants_advice = False
         self.why_not: str | None = None
         self.activity = "loading"  # What the opponent is doing while it is busy.
@@ -296,7 +296,7 @@ class Table:
 
     def show_mistake(self, point: Mistake) -> None:
         self.set_position(point.position or "start", point.best[0], point.seed)
-        self.blamed = point.main_rule
+        self.mistake = point
         self._on_change()
 
     async def load_training(self) -> Training:
@@ -323,7 +323,7 @@ class Table:
         self._replying.cancel()
         self.why_not = None
         self._error = None
-        self.blamed = ""
+        self.mistake = None
         if self.opponent == NOBODY and not (even_alone or self.history.is_over):
             self.user_side = self.game.to_move(self.history.state)
         if even_alone or (reply and self._is_their_turn and self.opponent != NOBODY):

@@ -49,7 +49,7 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
 
     scored = picture_at(record.state) if record else None
     clickable = picture_at(clicked) if clicked is not None else None
-    priorities = _priorities(record.decision) if record else {}
+    priorities = _priorities(record) if record else {}
     if record and scene.votes:
         priorities = _votes(record.decision, scene.votes)
     shown = _priorities_by_square(scored, priorities)
@@ -138,21 +138,20 @@ class _Priority(NamedTuple):
     @property
     def in_words(self) -> str:
         rank = {"★": ", chosen", "☆": ", tied for best"}.get(self.star, "")
+        if self.value in ("avoided", "chosen"):
+            return self.value + rank.removeprefix(f", {self.value}")
         return f"priority {self.value or 'unknown'}{rank}" if self.value or rank else ""
 
 
-def _priorities(decision: Decision) -> Mapping[str, _Priority]:
+def _priorities(record: Record) -> Mapping[str, _Priority]:
     """Heat goes by rank. On a scale, one avoided move would make all the others look alike."""
+    decision = record.decision
     values = decision.chosen
     levels = sorted({*values.values(), min(0, *values.values())})
     heat = {level: n / max(1, len(levels) - 1) for n, level in enumerate(levels)}
     stars = dict.fromkeys(decision.best, "☆") | {decision.move: "★"}
     return {move: _Priority(star=star) for move, star in stars.items()} | {
-        move: _Priority(
-            f"{value:.4g}" if abs(value) >= 100 else f"{value:.3g}",
-            heat[value],
-            stars.get(move, ""),
-        )
+        move: _Priority(record.notes[move], heat[value], stars.get(move, ""))
         for move, value in values.items()
     }
 
