@@ -17,6 +17,7 @@ class Advice(Struct, frozen=True):
     output: str = ""
     rule: str | None = None  # Under a mapping, the rule that answered.
     ignored: Sequence[tuple[str, str | None]] = ()  # The warnings of illegal moves, with rules.
+    positions: int = 0  # How many a rule base has opened, if it searched.
 
     @property
     def has_preference(self) -> bool:

@@ -1,7 +1,7 @@
 """Run a program in a supervised process, which is replaced if the rules kill it."""
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -63,6 +63,12 @@ class IsolatedRunner:
 
     def matching_costs(self) -> dict[int, int]:
         return self._call(_matching_costs, self._config.limits.seconds)
+
+    def call(
+        self, function: Callable[..., Result], arguments: Sequence[Any], shared: Mapping[str, bytes]
+    ) -> Result:
+        self._shared |= shared
+        return self._call(function, self._config.limits.seconds, *arguments)
 
     def close(self) -> None:
         self._holds = None

@@ -3,13 +3,13 @@
 Every host runs its rules through this class, and only encodes its own input as a `Turn`.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import structs
 
-from expert.engine.isolated import IsolatedRunner
+from expert.engine.isolated import IsolatedRunner, Result
 from expert.engine.lookahead import config_ahead, looked_ahead, without_idle_callers
 from expert.engine.outcome import Matches, Observer, Outcome, Probe
 from expert.engine.turn import Call, EngineConfig, Functions, IncompleteRecord, Turn
@@ -127,6 +127,22 @@ class RuleBase:
     @property
     def is_open(self) -> bool:
         return self._runner is not None
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether each run is a trip to a supervised process."""
+        return isinstance(self.open(), IsolatedRunner)
+
+    def call_in_worker(
+        self, function: Callable[..., Result], arguments: Sequence[Any], shared: Mapping[str, bytes]
+    ) -> Result:
+        """Call `function(seconds, *arguments)` in that process. It sets its own deadline.
+
+        `shared` has the pickles that it loads with `workers.shared`.
+        """
+        runner = self.open()
+        assert isinstance(runner, IsolatedRunner)
+        return runner.call(function, arguments, shared)
 
     def close(self) -> None:
         """Free CLIPS and any supervised process. A later run starts them again."""

@@ -1,13 +1,14 @@
 """What happened in one run of a rule base, and in each stage of a decision."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import structs
 
 from expert.engine.decision import Advice, Decision
+from expert.engine.lines import SearchResult
 from expert.engine.outcome import SET, Bindings, FactRecord, Outcome, Recording, Step, Vote
 from expert.engine.rulebase import RuleBase
 from expert.engine.turn import Turn
@@ -21,6 +22,10 @@ from expert.support.files import is_rule_file
 
 class Trace(Recording):
     """Every firing of one run, and every version of each fact."""
+
+    # If a search went on from this run: its result, and how to record the end of a move's line.
+    search: SearchResult | None = None
+    trace_end: "Callable[[str], Trace]"
 
     def __init__(self, rules: RuleBase, turn: Turn) -> None:
         """Run the turn, and record it."""

@@ -1,7 +1,7 @@
 """The `Game` protocol. By default a game has two players, no chance and nothing hidden."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -225,6 +225,10 @@ class Game(ABC, Generic[State]):
     def default_search_depth(self, state: State) -> int:
         """Return the depth to which `alphabeta` searches when it is given no limit."""
         return 4
+
+    def transposition_key(self, state: State) -> Hashable:
+        """Return what two orders of moves share if they lead to the same position."""
+        return self.format(state), self.to_move(state)
 
     def canonical_player(self, state: State) -> int:
         """Return the seat to move in the state that `key` stands for."""

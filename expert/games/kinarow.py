@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -212,6 +212,12 @@ class KInARow(LineGame[KInARowState]):
             cells = cells.translate(str.maketrans("xo", "ox"))
         ranked = cells.translate(_BY_NUMBER)
         return "".join(max([image(ranked) for image in self._images])).translate(_BY_MARK)
+
+    def transposition_key(self, state: KInARowState) -> Hashable:
+        """With gravity, the notation is the moves so far, which only a subclass may care about."""
+        if type(self) is KInARow:
+            return state.cells, state.turn
+        return super().transposition_key(state)
 
     def canonical_player(self, state: KInARowState) -> int:
         """If o began, the key swaps the marks, so the number of marks tells whose turn it is."""

@@ -23,7 +23,7 @@ from expert.support.files import KNOWLEDGE
 PRELUDE = KNOWLEDGE / "prelude.clp"
 _CANDIDATE = "(deftemplate candidate (multislot move) (slot chosen (type NUMBER) (default 0)))"
 # A log may come from anyone, so it must not be able to name a folder or add unchecked rules.
-_NOT_STORED = {"declarations", "epilogue", "include_paths", "asserts", "seen", "moves", "one_sided"}
+_NOT_STORED = "declarations epilogue include_paths asserts seen moves one_sided no_search".split()
 
 
 class Host(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -51,6 +51,7 @@ class Host(Struct, frozen=True, omit_defaults=True, kw_only=True):
     moves: Collection[Any] | None = None  # Every way to write a move, if the game knows them all.
     # Given the program, it finds the relations that a later position shows from the wrong side.
     one_sided: Callable[[Any], Collection[str]] | None = None
+    no_search: str = ""  # Why its game cannot be searched, if it cannot.
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Host":

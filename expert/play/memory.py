@@ -34,14 +34,14 @@ class Memory:
             before, move = history[index]
             if game.to_move(before) == seat and not game.chance_outcomes(before):
                 if (left := self._left.get(self._key(before, history[:index], seed))) is not None:
-                    memory = self._with_last_move(left, move)
+                    memory = self.with_last_move(left, move)
                     break
                 missing.append(index)
         for index in reversed(missing):
             before, move = history[index]
             left = run(before, memory)
             self.note(before, history[:index], seed, left)
-            memory = self._with_last_move(left, move)
+            memory = self.with_last_move(left, move)
         return memory
 
     def note(self, state: Any, history: History, seed: int, left: Sequence[Fact]) -> None:
@@ -54,6 +54,6 @@ class Memory:
         first = history[0][0] if history else state
         return seed, self._game.format(first), tuple([move for _, move in history])
 
-    def _with_last_move(self, left: Sequence[Fact], move: str) -> Sequence[Fact]:
+    def with_last_move(self, left: Sequence[Fact], move: str) -> Sequence[Fact]:
         """The rules cannot tell which of their best moves was played, so they are told."""
         return [*left, Fact("my-last-move", None, (self._game.for_rules.move_value(move),))]

@@ -26,6 +26,7 @@ from expert.language.syntax.values import Fact, fact
 from expert.play.memory import Memory
 from expert.support.errors import RuleError, UsageError
 from expert.support.files import KNOWLEDGE
+from expert.support.text import count, listed
 
 KEY_SLOTS = {"square": COORDINATES, "candidate": ("move",)}
 # The keyboard is left out, because only a mapping can answer it, and always does so alike.
@@ -108,7 +109,22 @@ def host_of(game: Game[Any]) -> Host:
         moves=facts.every_move_name(),
         asserts=() if game.declares_every_fact else None,
         one_sided=one_sided,
+        no_search=why_no_search(game),
     )
+
+
+def why_no_search(game: Game[Any]) -> str:
+    """Why rules cannot search the game, or nothing if they can."""
+    traits = {
+        count(len(game.players), "player"): len(game.players) != 2,
+        "one shared score": game.is_cooperative,
+        "chance": game.has_chance,
+        "hidden information": game.has_hidden_information,
+    }
+    if not any(traits.values()):
+        return ""
+    has = listed(words for words, is_so in traits.items() if is_so)
+    return f"{game.name} has {has}; a search needs two opponents, no chance and nothing hidden"
 
 
 def functions_of(game: Game[Any], program: Program) -> Functions:
@@ -236,14 +252,17 @@ class RuleStage:
         traces: list[Trace | None] | None = None,
         memory: Sequence[Fact] = (),
         history: History = (),
+        spent: float = 0,
     ) -> Outcome:
         """If `traces` is given, the run is recorded and its trace is appended.
 
-        `position` seeds the run, so it is only what the player to move knows.
+        `position` seeds the run, so it is only what the player to move knows. `spent` is the
+        part of the time limit that is used up.
         """
         encoding = self._lean_encoding if traces is None else self.encoding
         turn = encoding.turn(state, moves, seed, position or known_text(self.game, state), history)
         turn = structs.replace(turn, memory=memory, remembers=True) if memory else turn
+        turn = structs.replace(turn, spent=spent) if spent else turn
         try:
             if traces is None:
                 return self.rule_base.run(turn)
@@ -263,7 +282,7 @@ class RuleStage:
         history: History = (),
     ) -> Outcome:
         """As `run`, with the memory that the game so far has left."""
-        memory = self._recall(state, history, seed) if self.memory else ()
+        memory = self.recall(state, history, seed) if self.memory else ()
         outcome = self.run(
             state=state,
             moves=moves,
@@ -290,7 +309,9 @@ class RuleStage:
             if traces is not None:
                 traces.append(None)
             return Advice(forced, note="a mapping cannot say pass, so it is played for the rules")
-        outcome = self.run_in_game(state, moves, seed, position, traces, history)
+        return self.advice(state, self.run_in_game(state, moves, seed, position, traces, history))
+
+    def advice(self, state: Any, outcome: Outcome) -> Advice:
         ignored = outcome.ignored(lambda vote: self._warning(state, vote))
         return Advice(
             outcome.best,
@@ -305,9 +326,9 @@ class RuleStage:
         """What these rules know of the game so far."""
         if self.plays_whole_games:
             return tuple([move for _, move in history])
-        return tuple(map(str, self._recall(state, history, seed))) if self.memory else ()
+        return tuple(map(str, self.recall(state, history, seed))) if self.memory else ()
 
-    def _recall(self, state: Any, history: History, seed: int) -> Sequence[Fact]:
+    def recall(self, state: Any, history: History, seed: int) -> Sequence[Fact]:
         def left_by(before: Any, memory: Sequence[Fact]) -> Sequence[Fact]:
             outcome = self.run(before, self.game.moves(before), seed, memory=memory)
             return self.rule_base.memory_after(outcome)

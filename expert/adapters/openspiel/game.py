@@ -1,7 +1,7 @@
 """Wrap OpenSpiel's games as expert games, and read the boards of those on a grid."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from random import Random
@@ -231,6 +231,12 @@ class OpenSpielGame(Game[Any]):
 
     def format(self, state: Any) -> str:
         return self._board(state) + ",".join(map(str, self._history(state))) or "start"
+
+    def transposition_key(self, state: Any) -> Hashable:
+        """The notation is the actions so far, on which only a subclass's facts may depend."""
+        if type(self) is not OpenSpielGame:
+            return super().transposition_key(state)
+        return str(state), state.current_player(), state.move_number(), *state.legal_actions()
 
     def draw(self, state: Any) -> str:
         return f"{str(state).rstrip()}\n{self._legend(state)}".rstrip()

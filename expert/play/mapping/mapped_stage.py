@@ -12,6 +12,7 @@ from expert.language.effects import changed_relations
 from expert.language.host import Host
 from expert.language.options import LoadOptions
 from expert.language.program import Program
+from expert.language.settings import refuse_search
 from expert.language.syntax.constructs import bare
 from expert.language.syntax.tree import Node, Source
 from expert.language.syntax.values import Fact, constant, same
@@ -121,6 +122,7 @@ def mapped_stage(
         return load(sources, host, options)
 
     program = listening_in(["MAIN"])
+    refuse_search(program, "a mapping gives only one move, and no priorities to search with")
     if not options.leave_out:  # A review may leave out the only rule, to see what it is worth.
         require_move_fact(program, notation.move, file)
     if others := [module for module in program.owners[notation.move.head] if module != "MAIN"]:

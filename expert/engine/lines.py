@@ -1,0 +1,48 @@
+"""What a search gives back: the line that it expects after each move, as plain data."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from expert.engine.outcome import Vote
+from expert.engine.turn import Call
+from expert.language.syntax.values import Fact
+
+WIN = 1
+LOSS = -1
+
+
+class Evaluation(Struct, frozen=True):
+    """One run of the rules in a search: its votes, and what it takes to run it again."""
+
+    position: str
+    votes: Sequence[Vote]
+    memory: Sequence[Fact]
+    memory_after: Sequence[Fact]
+    calls: Sequence[Call] | None
+
+
+class ExpectedLine(Struct, frozen=True):
+    """The moves that a search expects, as seen by the player who makes the first.
+
+    Unless it ends the game, a line is worth the priority of its last move. If that move is the
+    opponent's, its priority counts negatively.
+    """
+
+    moves: tuple[str, ...]
+    is_own: tuple[bool, ...]  # For each move, whether that player makes it.
+    priority: float = 0
+    result: int | None = None  # WIN, LOSS or 0 for a draw, if the line ends the game.
+    assumes: tuple[str, ...] = ()  # For a win or a loss, the rules that pruned the loser's moves.
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        """A better line has a greater rank. A quick win is better, and so is a slow loss."""
+        return (self.result, -self.result * len(self.moves)) if self.result else (0, self.priority)
+
+
+class SearchResult(Struct, frozen=True):
+    lines: dict[str, ExpectedLine]  # By first move. A move that was pruned has none.
+    ends: dict[str, Evaluation]  # By first move, the run that weighed the last move of its line.
+    positions: int  # How many were opened.
+    is_late: bool  # Whether the time ran out first.
