@@ -8,13 +8,15 @@ from typing import Any
 from expert.cli.printing.explanations import print_record, record_as_json
 from expert.cli.printing.output import print_faults, print_json, print_line, progress, warn
 from expert.games.game import Game, describe_move
-from expert.log.reader import DecisionLog, changed_decisions
+from expert.log.reader import ChangedDecision, DecisionLog, changed_decisions
+from expert.log.search import find
 from expert.play.agent import Agent
 from expert.support.errors import UsageError
 from expert.support.text import count, listed, on_one_line, shortened
 from expert.tools.saved_games import GameRecord, read_record
 
 _MAX_LISTED = 30
+_LONGEST_DIFFERENCE = 300
 
 
 def explain_logged(
@@ -37,20 +39,28 @@ def explain_logged(
     before = listed(entry.played) if entry.played else "no move"
     if not json:
         print_line((f"Decision {number} of {len(log)}.", "dim"))
-    if set(record.played) != set(entry.played) and not entry.error:
+    if edited and (logged := log.consultation(decision)):
+        if not logged.failure and (change := ChangedDecision.by_edit(number, logged, record)):
+            warn(f"now it differs: {shortened(change.difference, _LONGEST_DIFFERENCE)}")
+    elif set(record.played) != set(entry.played) and not entry.error:
         warn(f"now it differs; the log has {before}")
     print_record(record, why_not, everything, facts, json)
 
 
 def print_found(log: DecisionLog, text: str, everything: bool, json: bool) -> None:
-    numbers = log.find(text)
+    with progress("Searching") as advance:
+        numbers, remark = find(log, text, advance)
+        shown = numbers if everything or json else numbers[:_MAX_LISTED]
+        log.replay(shown, advance)
+    outcomes = {number: log.outcome(number) for number in shown}
+    if remark:
+        warn(remark)
     if json:
-        found = [{"number": number, "outcome": log.outcome(number)} for number in numbers]
+        found = [{"number": number, "outcome": outcome} for number, outcome in outcomes.items()]
         print_json({"decisions": len(log), "found": found})
         return
-    shown = numbers if everything else numbers[:_MAX_LISTED]
-    for number in shown:
-        print_line((f"{number:>6}  ", "bold"), shortened(on_one_line(log.outcome(number)), 200))
+    for number, outcome in outcomes.items():
+        print_line((f"{number:>6}  ", "bold"), shortened(on_one_line(outcome), 200))
     if len(shown) < len(numbers):
         print_line((f"  and {len(numbers) - len(shown):,} more; --all lists them", "dim"))
     print_line(f"Found {len(numbers):,} of {count(len(log), 'decision')}.")
@@ -67,7 +77,10 @@ def print_changes(log: DecisionLog, edited: Path, everything: bool, json: bool) 
     shown = changes if everything else changes[:_MAX_LISTED]
     for each in shown:
         cause = f": {on_one_line(each.error)}" if each.error else ""
-        print_line((f"{each.number:>6}  ", "bold"), each.difference + cause)
+        difference = each.difference
+        if not everything:
+            difference = shortened(difference, _LONGEST_DIFFERENCE)
+        print_line((f"{each.number:>6}  ", "bold"), difference + cause)
     if len(shown) < len(changes):
         print_line((f"  and {len(changes) - len(shown):,} more; --all lists them", "dim"))
     print_line(f"{edited} changes {len(changes):,} of {count(len(log), 'decision')}.")

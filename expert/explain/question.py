@@ -40,11 +40,8 @@ def read_pattern(text: str, programs: Sequence[Program]) -> Node:
     known = {name for each in programs for name in each.owners}
     is_open = any(each.called & HIDDEN_ASSERTS for each in programs)
     classes = {c.name: c.node for p in programs for c in p.constructs if c.kind == "defclass"}
-    if relation in classes and relation not in known:
-        slots = " ".join(map(str, pattern.arguments))
-        return read_pattern(f"(object (is-a {relation}) {slots})", programs)
-    if relation == "object":
-        return _for_objects(pattern, None if is_open else classes)
+    if relation == "object" or (relation in classes and relation not in known):
+        return for_objects(pattern, None if is_open else classes)
     if relation not in known and not is_open:
         raise UsageError(unknown("relation", relation, sorted(known)))
     templates = [each for p in programs for each in p.owners.get(relation, {}).values()]
@@ -138,8 +135,11 @@ def _by_position(pattern: Node, slots: Mapping[str, bool]) -> Node:
     return parse_pattern(f"({' '.join([pattern.head, *parts])})")
 
 
-def _for_objects(pattern: Node, classes: Mapping[str, Node] | None) -> Node:
-    """`classes` is None if the program may define more as it runs."""
+def for_objects(pattern: Node, classes: Mapping[str, Node] | None) -> Node:
+    """The pattern may begin with its class. `classes` is None if they are not all known."""
+    if pattern.head != "object":
+        given = " ".join(map(str, pattern.arguments))
+        pattern = parse_pattern(f"(object (is-a {bare(pattern.head)}) {given})")
     defined = (form for node in (classes or {}).values() for form in node.forms())
     slots = ["is-a", "name", *(form.items[1].text for form in defined if form.kind == "slot")]
     parts = ["object"]

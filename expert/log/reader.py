@@ -1,9 +1,10 @@
 """Read the log of a Bridge, and find what an edit would change. A log is untrusted."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,11 +15,13 @@ from expert.engine.callables import Callables
 from expert.engine.rulebase import RuleBase
 from expert.engine.turn import Turn
 from expert.engine.votes import names_by_key, played_moves
-from expert.explain.record import Record
+from expert.explain.record import Record, has_moves
+from expert.explain.trace import Trace
 from expert.language.host import Host
 from expert.language.options import LoadOptions
 from expert.language.syntax.tree import Source
 from expert.language.syntax.values import Fact
+from expert.log.consultation import Consultation
 from expert.log.format import (
     LOG_VERSION,
     LoggedFile,
@@ -69,6 +72,10 @@ class DecisionLog:
         self._hosts: dict[str, Host] = {}
         self._decisions: list[tuple[int, LogLine]] = []
         self._opened: dict[tuple[str, Edit | None], RuleBase] = {}
+        # The copies for other threads share these three.
+        self._consultations: dict[int, Consultation] = {}
+        self._unloadable: dict[str, Consultation] = {}  # By version, the failure of all its runs.
+        self._voting: set[str] = set()  # The versions whose rules are known to name moves.
         self.edited_values: dict[str, float] = {}  # For edited rules, over those of the host.
         self._orphans: list[tuple[int, LogLine]] = []  # Decisions whose beginning is not here.
         self._broken: set[str] = set()  # Their streams and sessions.
@@ -129,32 +136,64 @@ class DecisionLog:
         return next(each for each in self if each.number == number)
 
     def outcome(self, number: int) -> str:
-        """What was played, in a few words."""
+        return "; ".join(self.outcome_parts(number))
+
+    def outcome_parts(self, number: int) -> Sequence[str]:
+        """The moves played, or what a consultation concluded, or why there is neither."""
         entry = self._decisions[number - 1][1]
         if entry.error:
-            return f"an error: {entry.error}"
+            return [f"an error: {entry.error}"]
+        if self.needs_replay(number):
+            self.replay([number])
+        if consultation := self._replayed(number):
+            if consultation.failure:
+                return ["a run that cannot be replayed"]
+            return consultation.concluded or ["no conclusion"]
         names: dict[str, str] = {}
         if entry.moves and (keys := self.host(entry.rules).keys):
             with suppress(ValueError, RecursionError):  # A replay reports it.
                 names = names_by_key(Turn((), offered=read_values(entry.moves)), {}, keys)
-        return "; ".join(names.get(move, move) for move in entry.played) or "no move"
+        return [names.get(move, move) for move in entry.played] or ["no move"]
 
-    def find(self, text: str, progress: Progress = no_progress) -> list[int]:
-        """The decisions with this text in the outcome, or in a given fact if it starts with (."""
-        text = " ".join(text.split())
-        numbers = range(1, len(self) + 1)
-        if not text.startswith("("):
-            in_full = ("; ".join(entry.played) for _, entry in self._decisions)
-            return [
-                n for n, moves in zip(numbers, in_full) if text in moves or text in self.outcome(n)
-            ]
-        found = []
-        for each in self:
-            progress(each.number, len(self))
-            facts = self._one_turn(each.line, each.entry, each.kept).all_facts()
-            if any(text in str(fact) for fact in facts):
-                found.append(each.number)
-        return found
+    def needs_replay(self, number: int) -> bool:
+        """Whether it may be a consultation, whose conclusion is not known yet."""
+        entry = self._decisions[number - 1][1]
+        return not (_has_outcome(entry) or entry.rules in self._voting or self._replayed(number))
+
+    def replay(self, numbers: Iterable[int], progress: Progress = no_progress) -> None:
+        """Find the conclusions of these decisions in one pass, so that `outcome` need not."""
+        wanted = set(filter(self.needs_replay, numbers))
+        decisions = (d for d in islice(self, max(wanted, default=0)) if d.number in wanted)
+        for done, decision in enumerate(decisions):
+            progress(done, len(wanted))
+            self.consultation(decision)
+
+    def consultation(self, decision: LoggedDecision) -> Consultation | None:
+        """None if the decision failed or is about moves. Otherwise it is replayed, once."""
+        version = decision.entry.rules
+        if self.needs_replay(decision.number):
+            try:
+                rules = self.rules(version)
+                trace = Trace(rules, completed(rules, self.turn(decision)))
+            except CheckError as error:
+                self._unloadable[version] = Consultation(failure=str(error))
+            except RuleError as error:
+                self._consultations[decision.number] = Consultation(failure=str(error))
+            else:
+                if has_moves(trace):
+                    self._voting.add(version)
+                else:
+                    self._consultations[decision.number] = Consultation.of(trace)
+        return self._replayed(decision.number)
+
+    def _replayed(self, number: int) -> Consultation | None:
+        entry = self._decisions[number - 1][1]
+        if _has_outcome(entry):
+            return None
+        return self._consultations.get(number) or self._unloadable.get(entry.rules)
+
+    def given_facts(self, decision: LoggedDecision) -> Sequence[Fact]:
+        return self._one_turn(decision.line, decision.entry, decision.kept).all_facts()
 
     def turn(self, decision: LoggedDecision) -> Turn:
         """In a session it comes with the earlier turns, less those that failed."""
@@ -274,6 +313,11 @@ class DecisionLog:
         return FileError(message, file=self.name, line=line)
 
 
+def _has_outcome(entry: LogLine) -> bool:
+    """Whether the line itself says what came of the decision, if only that no move was played."""
+    return bool(entry.played or entry.error or entry.moves is not None)
+
+
 def _included(file: LoggedFile) -> Source:
     """A file counts as one of our libraries only if it has the very text of one."""
     for path in KNOWLEDGE.rglob("*.clp"):
@@ -283,7 +327,7 @@ def _included(file: LoggedFile) -> Source:
 
 
 class ChangedDecision(Struct, frozen=True):
-    """`before` and `after` are the moves played. There is one for each unit that gets a move."""
+    """`before` and `after` are the moves played, or the conclusions, less those that both have."""
 
     number: int
     before: list[str]
@@ -296,6 +340,17 @@ class ChangedDecision(Struct, frozen=True):
         return cls(
             number, [m for m in before if m not in same], [m for m in after if m not in same]
         )
+
+    @classmethod
+    def by_edit(
+        cls, number: int, logged: Consultation | Sequence[str], edited: Record
+    ) -> "ChangedDecision | None":
+        """`logged` is a consultation or the moves played. The result is None if nothing changes."""
+        before = logged.concluded if isinstance(logged, Consultation) else logged
+        after = edited.played
+        if isinstance(logged, Consultation) and not after and (trace := edited.traces[0]):
+            before, after = logged.compared_with(Consultation.of(trace))
+        return None if set(before) == set(after) else cls.between(number, before, after)
 
     @property
     def difference(self) -> str:
@@ -317,19 +372,37 @@ def changed_decisions(
         progress(decision.number, len(log))
         if decision.entry.partial:
             continue
+        consultation = log.consultation(decision)
+        if consultation and consultation.failure:
+            raise FileError(
+                f"decision {decision.number} cannot be replayed with its own rules, so nothing "
+                f"can be compared with it: {consultation.failure}",
+                file=log.name,
+            )
         rules = log.rules(decision.entry.rules, edited)
-        before = decision.entry.played
+        before = consultation.concluded if consultation else decision.entry.played
         rules.open()  # Rules that CLIPS refuses are one error, not one for each decision.
         try:
-            after = played_moves(
-                rules.run(completed(rules, log.turn(decision))), rules.program.ties
-            )
+            change = _change(log, decision, edited, consultation)
         except RuleError as error:
             if isinstance(error, CheckError):
                 raise
             if not decision.entry.error:
                 changes.append(ChangedDecision(decision.number, list(before), [], str(error)))
             continue
-        if set(after) != set(before) or decision.entry.error:
-            changes.append(ChangedDecision.between(decision.number, before, after))
+        if change:
+            changes.append(change)
     return changes
+
+
+def _change(
+    log: DecisionLog, decision: LoggedDecision, edited: Edit, consultation: Consultation | None
+) -> ChangedDecision | None:
+    if consultation:
+        return ChangedDecision.by_edit(decision.number, consultation, log.record(decision, edited))
+    rules = log.rules(decision.entry.rules, edited)  # Moves need no trace, which costs more.
+    before = decision.entry.played
+    after = played_moves(rules.run(completed(rules, log.turn(decision))), rules.program.ties)
+    if set(after) == set(before) and not decision.entry.error:
+        return None
+    return ChangedDecision.between(decision.number, before, after)

@@ -191,3 +191,47 @@ def test_the_replay_follows_an_include_that_another_file_hides(write, start, ope
     tab.sees("The last rules that worked", ".changes")
     write("helpers", HELPERS)
     tab.sees("The editor's rules change 0 of 140 decisions", ".changes")
+
+
+def test_consultations_are_listed_found_and_compared_by_their_conclusions(write, start, open_tab):
+    rules = (EXAMPLES / "repair" / "bicycle.clp").read_text()
+    write("b.clp", rules)
+    for answers in ("yes\nno\n", "yes\nyes\n", "no\nyes\n"):
+        run("run", "b.clp", "--log", "v.jsonl", stdin=answers)
+    tab = open_tab(start("v.jsonl"))
+    tab.expect(ROWS).to_have_text(["1(fix patch)", "2(fix pump)", "3(fix new-chain)"])
+    enter(tab, "Move, or (fact)", "(holds-air ?)")
+    tab.expect(ROWS).to_have_text(["1(fix patch)", "2(fix pump)"])
+    enter(tab, "Move, or (fact)", "(holds-iar ?)")
+    tab.sees("did you mean holds-air?", ".remark")
+    enter(tab, "Move, or (fact)", "(fix ~?x)")
+    tab.sees("CLIPS refuses", ".remark")
+    enter(tab, "Move, or (fact)", "")
+    tab.expect(ROWS).to_have_count(3)
+
+    tab.replace_text(rules.replace("(fix patch)", "(fix new-tube)"))
+    tab.sees("change 1 of 3 decisions", ".changes")
+    tab.sees("edited: (fix new-tube) in place of (fix patch)", ".decisions")
+    tab.sees("differ: (fix new-tube) in place of (fix patch).", ".with-edit")
+    enter(tab, "Number", "2")
+    tab.sees("would do the same. Concludes (fix pump)", ".with-edit")
+
+    tab.click("Facts", role="tab")
+    tab.page.get_by_label("Only facts with").fill("(fix pump|patch)")
+    tab.expect(".facts .entry").to_have_count(1)
+    tab.sees("made by pump-more-often", ".facts")
+
+
+def test_the_filter_takes_patterns_for_moves_and_for_facts(write, start, open_tab):
+    rules = """(deftemplate monster (slot id) (slot hp))
+        (defrule r (monster (id ?m)) => (choose ?m away))"""
+    with Bridge(rules, log="bot.jsonl") as bot:
+        for unit, hp in ((17, 3), (7, 30)):
+            bot.decide({"monster": {"id": unit, "hp": hp}}, each=True)
+    tab = open_tab(start("bot.jsonl"))
+    enter(tab, "Move, or (fact)", "7 away")
+    tab.expect(ROWS).to_have_text(["27 away"])
+    enter(tab, "Move, or (fact)", "(monster (hp 3))")
+    tab.expect(ROWS).to_have_text(["117 away"])
+    enter(tab, "Move, or (fact)", "(monster))")
+    tab.sees("is not one fact", '[aria-label="Decisions"] .faults')

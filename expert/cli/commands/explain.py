@@ -42,9 +42,9 @@ def explain(
     find: Annotated[
         str | None,
         typer.Option(
-            metavar="TEXT",
-            help="List the logged decisions with this text in the move. "
-            "Text that starts with a parenthesis is looked for in the facts.",
+            metavar="PATTERN",
+            help="List the logged decisions with these words in the move, or with a fact that "
+            "matches a pattern in parentheses.",
         ),
     ] = None,
     only: Annotated[
@@ -74,9 +74,18 @@ def explain(
       expert explain bot.jsonl --agent bot.clp
     """
     from expert.cli.printing.explanations import print_record
-    from expert.support.files import exists
+    from expert.language.syntax.tree import BATCH_SUFFIXES
+    from expert.support.files import exists, is_rule_file
 
     load_options = options.loading(limit, trust)
+    if is_rule_file(Path(game)) or game.lower().endswith(BATCH_SUFFIXES):
+        from expert.cli.misplaced_rules import for_rule_file
+
+        raise for_rule_file(game, position, load_options)
+    if position and is_rule_file(Path(position)):
+        from expert.cli.misplaced_rules import with_agent
+
+        raise with_agent(game, None, position)
     if why and why_not:
         raise UsageError("ask one question at a time: --why or --why-not")
     if why:  # One answer serves both questions.

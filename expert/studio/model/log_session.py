@@ -9,12 +9,15 @@ from typing import NamedTuple
 from expert.engine.checking import check
 from expert.engine.rulebase import RuleBase
 from expert.engine.turn import Turn
+from expert.explain.record import has_moves
 from expert.language.editor.index import OpenFile
 from expert.language.options import LoadOptions
 from expert.language.program import Program
+from expert.log.consultation import Consultation
 from expert.log.format import LoggedFile
 from expert.log.reader import ChangedDecision, DecisionLog, changed_decisions
 from expert.log.replay import record_turn
+from expert.log.search import Found, find
 from expert.studio.background import BackgroundJob, LatestTask, in_thread
 from expert.studio.model.checker import Checker
 from expert.studio.model.documents import Document
@@ -97,6 +100,7 @@ class Replay:
         self.error = self.edit_error = self.question_error = ""
         self.wants_edited = False
         self.why_not: str | None = None
+        self._consultation: Consultation | None = None
         self._options = options
         self._on_change = on_change
         self._edit: EditedVersion | None = None
@@ -112,7 +116,16 @@ class Replay:
     def shown(self) -> Analysis | None:
         return self.edited if self.shows_edited else self.logged
 
+    @property
+    def change(self) -> ChangedDecision | None:
+        """What the edit does differently in this decision."""
+        if not self.edited:
+            return None
+        logged = self._consultation or self.played
+        return ChangedDecision.by_edit(self.number, logged, self.edited.record)
+
     def pick(self, number: int) -> None:
+        self._consultation = None
         self.number = number
         self._turn = None
         self.logged = None
@@ -169,7 +182,11 @@ class Replay:
             if self._loaded:
                 self._loaded[1].retire()
             self._loaded = version, HostedVersion(rules, Inputs())
-        return await in_thread(self._loaded[1].decide, self._turn[1], self.number)
+        logged = await in_thread(self._loaded[1].decide, self._turn[1], self.number)
+        trace = logged.record.traces[0]
+        if trace and not (self.played or has_moves(trace)):
+            self._consultation = await in_thread(Consultation.of, trace)
+        return logged
 
     async def _as_edited(self) -> Analysis | None:
         if not (self._edit and self._turn):
@@ -195,19 +212,26 @@ class Replay:
 
 
 class DecisionList:
-    def __init__(self, log: DecisionLog, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, log: DecisionLog, options: LoadOptions, on_change: Callable[[], None]
+    ) -> None:
         self.log = log
         self.text = ""
         self.only_changed = False
-        self.search = BackgroundJob[list[int]](on_change)
+        self.search = BackgroundJob[Found](on_change)
+        self.replaying = BackgroundJob[None](on_change)
         self.changes = BackgroundJob[dict[int, ChangedDecision]](on_change)
         self._start = 0
+        self._asked: set[int] = set()  # Those of the last replay.
+        self._options = options
         self._on_change = on_change
 
     @property
     def numbers(self) -> Sequence[int]:
         """The decisions that pass the filters."""
-        found = (self.search.result or []) if self.text else range(1, len(self.log) + 1)
+        found: Sequence[int] = range(1, len(self.log) + 1)
+        if self.text:
+            found = self.search.result.numbers if self.search.result else []
         changed = self.changes.result or {}
         return [number for number in found if number in changed] if self.only_changed else found
 
@@ -217,9 +241,28 @@ class DecisionList:
         return max(0, min(self._start, len(self.numbers) - 1)) // PAGE * PAGE
 
     def filter(self, text: str) -> None:
+        def work(progress: Progress) -> Found:
+            with self.log.with_options(self._options) as log:
+                return find(log, text, progress) if text.strip() else Found([])
+
         self.text = text.strip()
         self._start = 0
-        self.search.start(lambda progress: self.log.find(text, progress))
+        self.search.start(work)
+
+    def outcome(self, number: int) -> str:
+        return "…" if self.log.needs_replay(number) else self.log.outcome(number)
+
+    def replay(self, numbers: Iterable[int]) -> None:
+        """Find out in the background what the consultations among these concluded."""
+        missing = set(filter(self.log.needs_replay, numbers))
+
+        def work(progress: Progress) -> None:
+            with self.log.with_options(self._options) as log:
+                log.replay(missing, progress)
+
+        if not missing <= self._asked:
+            self._asked = missing
+            self.replaying.start(work)
 
     def show_only_changed(self, on: bool) -> None:
         self.only_changed = on
@@ -302,7 +345,7 @@ class LogSession(EditingSession):
     def __init__(self, project: Project, log: DecisionLog, paths: Sequence[Path]) -> None:
         super().__init__(project)
         self.log = log
-        self.decisions = DecisionList(log, self.changed)
+        self.decisions = DecisionList(log, project.options, self.changed)
         self.replay = Replay(log, project.options, self.changed)
         self._checker = Checker[EditedVersion](self._checked)
         self._compared: EditedVersion | None = None
@@ -331,6 +374,7 @@ class LogSession(EditingSession):
 
     def close(self) -> None:
         self.decisions.search.cancel()
+        self.decisions.replaying.cancel()
         self.decisions.changes.cancel()
         self.replay.close()
         if self._checker.player:

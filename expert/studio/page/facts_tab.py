@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from nicegui import ui
 
 from expert.explain.data import FinalFact
-from expert.explain.patterns import read_pattern
+from expert.explain.fact_filter import FactFilter
+from expert.explain.question import read_pattern
 from expert.explain.record import Record
 from expert.studio.page.why_tab import Pick
 from expert.studio.page.widgets import Region, button, code, entry, folded, icon_button, report
@@ -33,11 +35,12 @@ class FactsTab:
 
     def _build(self, record: Record, words: str) -> None:
         by_template = defaultdict(list)
+        matching = _matching(record, words) if words.lstrip().startswith("(") else ()
         for each in record.facts():
-            if words in each.fact:
+            if words in each.fact or each.fact in matching:
                 by_template[each.relation].append(each)
         if not by_template:
-            reason = "No fact has that text." if words else "No rules took part in this decision."
+            reason = "No fact matches." if words else "No rules took part in this decision."
             ui.label(reason).classes("faint")
         if words.lstrip().startswith("(") and words.count("(") == words.count(")"):
             button("Why, or why not?", partial(self._ask_about, record, words))
@@ -71,3 +74,14 @@ class FactsTab:
                 icon_button("help_outline", f"Why {each.fact}?", why).classes("why-fact")
         if len(facts) > _MOST_LISTED:
             ui.label(f"and {len(facts) - _MOST_LISTED:,} more").classes("faint")
+
+
+def _matching(record: Record, pattern: str) -> set[str]:
+    """The facts that match, as text. A half-typed pattern may match none."""
+    facts = []
+    for trace in filter(None, record.traces):
+        facts += [each.fact for found in trace.history.values() for each in found]
+        facts += record.position.all_facts(trace) if record.position else ()
+    with suppress(UsageError), FactFilter(pattern) as wanted:
+        return {str(fact) for fact in facts if wanted.matches(fact)}
+    return set()

@@ -5,7 +5,7 @@ from functools import partial
 
 from nicegui import ui
 
-from expert.log.reader import ChangedDecision
+from expert.explain.record import has_moves
 from expert.studio.model.log_session import PAGE, LogSession
 from expert.studio.page.page import Page
 from expert.studio.page.widgets import (
@@ -48,6 +48,7 @@ class DecisionsPane:
             self._changes = ui.label().classes("grow changes").props("role=status")
             switch("Only changed", self._list.show_only_changed).value = self._list.only_changed
         self._errors = Region("faults").props("role=alert")
+        self._remark = ui.label().classes("notice remark")
         self._page = Region("decisions")
         with ui.row().classes("bar"):
             self._back = icon_button("chevron_left", "Earlier", lambda: self._list.turn_page(-1))
@@ -60,11 +61,16 @@ class DecisionsPane:
         start = decisions.start
         page = list(numbers[start : start + PAGE])
         changes = decisions.changes.result or {}
-        self._page.show((page, [changes.get(n) for n in page]), partial(self._build, page))
+        decisions.replay([*page, self._session.replay.number])
+        rows = [(number, decisions.outcome(number), changes.get(number)) for number in page]
+        self._page.show(rows, partial(self._build, page))
         self._mark(self._rows.get(self._session.replay.number))
         self._changes.text = self._changes_in_words()
-        error = decisions.search.error or decisions.changes.error
+        error = decisions.search.error or decisions.changes.error or decisions.replaying.error
         self._errors.show(error, lambda: error_box(error))
+        remark = decisions.search.result.remark if decisions.search.result else ""
+        self._remark.text = remark
+        self._remark.visible = bool(remark)
         self._back.enabled = start > 0
         self._on.enabled = start + PAGE < len(numbers)
         if page:
@@ -79,7 +85,7 @@ class DecisionsPane:
             with entry(partial(self._session.pick, number)) as self._rows[number]:
                 code(str(number)).classes("number")
                 with ui.element("div"):
-                    code(_short(self._session.log.outcome(number)))
+                    code(_short(self._list.outcome(number)))
                     if change := changes.get(number):
                         code(f"edited: {_short(change.difference)}").classes("changed")
 
@@ -137,7 +143,8 @@ class LogPage(Page[LogSession]):
         replay = self._session.replay
         self._decisions.draw()
         errors = replay.error, replay.edit_error, replay.question_error
-        key = replay.number, replay.logged, replay.edited, errors, edit_name(self._session)
+        outcome = self._session.decisions.outcome(replay.number)
+        key = replay.number, replay.logged, replay.edited, errors, outcome, edit_name(self._session)
         self._summary.show(key, self._build_summary)
         self._why_not.show(self._moves(), replay.why_not)
         self._edited.value = replay.wants_edited
@@ -160,7 +167,7 @@ class LogPage(Page[LogSession]):
     def _build_summary(self) -> None:
         replay = self._session.replay
         name = edit_name(self._session)
-        outcome = shortened(self._session.log.outcome(replay.number), 200)
+        outcome = shortened(self._session.decisions.outcome(replay.number), 200)
         is_repeated = replay.logged and set(replay.logged.record.played) == set(replay.played)
         summary = replay.logged.record.summary if replay.logged and is_repeated else outcome
         ui.label(f"Decision {replay.number}: {summary}").classes("last-move")
@@ -169,11 +176,10 @@ class LogPage(Page[LogSession]):
         error_box(replay.error)
         if replay.edited:
             record = replay.edited.record
-            verb = "would do the same" if set(record.played) == set(replay.played) else "differ"
-            text = f"{name} {verb}. {record.summary}"
+            change = replay.change
+            text = f"{name} {'differ' if change else 'would do the same'}. {record.summary}"
             trace = record.traces[0]
-            if verb == "differ" and trace and trace.outcome.turn.units is not None:
-                change = ChangedDecision.between(replay.number, replay.played, record.played)
+            if change and trace and (trace.outcome.turn.units is not None or not has_moves(trace)):
                 text = f"{name} differ: {shortened(change.difference, 300)}."
             ui.label(text).classes("notice with-edit")
         elif replay.edit_error:
