@@ -63,7 +63,8 @@ class Bridge:
     classes and `Template`s, or maps names to classes. `results` names the relations, or classes,
     to read back. Facts of the relations in `memory` last from one decision to the next.
     `after(move)` returns the facts that hold after a move, for rules that look ahead. `values`
-    sets tunable globals. With `seed=None`, each decision draws a fresh seed.
+    sets tunable globals. With `seed=None`, each decision draws a fresh seed. By default that is so
+    for rules with a margin or a temperature, and others get the seed 0.
     """
 
     def __init__(
@@ -75,7 +76,7 @@ class Bridge:
         memory: Collection[str | type] = (),
         functions: Mapping[str, Callable[..., Any]] = {},
         reload: bool = False,
-        seed: int | None = 0,
+        seed: int | Literal["auto"] | None = "auto",
         isolated: bool = False,
         trust: bool = False,
         limits: Limits = DEFAULT_LIMITS,
@@ -87,7 +88,9 @@ class Bridge:
         values: Mapping[str, float] = {},
     ) -> None:
         check_arguments(results=results, memory=memory, functions=functions, leave_out=leave_out)
-        check_arguments(reload=reload, seed=seed, isolated=isolated, trust=trust, limits=limits)
+        check_arguments(reload=reload, isolated=isolated, trust=trust, limits=limits)
+        if not (isinstance(seed, str) and seed == "auto"):
+            check_arguments(seed=seed)
         check_arguments(log=log, input=input, after=after, on_error=on_error, values=values)
         sources: list[object] = list(rules) if isinstance(rules, list | tuple) else [rules]
         if not sources:
@@ -110,7 +113,7 @@ class Bridge:
         options = LoadOptions(limits, trust, isolated)
         self._after = after
         self._follows_files = reload
-        self._seed = seed
+        self._given_seed = seed
         self._on_error = on_error
         self._memory: list[Fact] = []
         self._remembers = False  # Until then, the deffacts give the remembered relations.
@@ -196,6 +199,7 @@ class Bridge:
         *,
         why_not: Any = None,
         why: Any = None,
+        unit: Any = None,
         fallback: Any = None,
         seconds: float | None = None,
         seed: int | None = None,
@@ -216,7 +220,7 @@ class Bridge:
                     each=each,
                     started=started,
                 )
-                return rules.explain(self._with_warnings(request), why_not, why)
+                return rules.explain(self._with_warnings(request), why_not, why, unit)
             finally:
                 self._is_busy = False
 
@@ -307,6 +311,7 @@ class Bridge:
         edited.rule_base.open()
         edited.lock = self._lock
         self._kept = kept
+        self._seed = _seed_for(edited.program, self._given_seed)
         self._memory = memory
         self._pending_warnings += losses
         self._reported = set()
@@ -434,6 +439,13 @@ class Bridge:
 def parts_of(bridge: Bridge) -> tuple[Program, Callables]:
     """For our own tools."""
     return bridge._rules.current.program, bridge._rules.current.callables
+
+
+def _seed_for(program: Program, given: int | Literal["auto"] | None) -> int | None:
+    """Rules that ask for variety would otherwise answer the same facts alike for ever."""
+    if not isinstance(given, str):
+        return given
+    return None if program.margin or program.temperature else 0
 
 
 def _plain_number(value: float) -> float:

@@ -206,15 +206,23 @@ class LoadedRules:
             timed_out=False,
         )
 
-    def explain(self, request: DecisionRequest, why_not: Any, why: Any) -> ExplainedResult:
+    def explain(
+        self, request: DecisionRequest, why_not: Any, why: Any, unit: Any
+    ) -> ExplainedResult:
         turn, asked = self._about(request.turn, why_not, why)
         trace = Trace(self.rule_base, turn)
         labels = played_moves(trace.outcome, self.program.ties)
         result = self.result(request, trace.outcome, labels)
-        return self._explained(result, request.legal, trace, asked)
+        return self._explained(result, request.legal, trace, asked, unit)
 
     def _explain_past(
-        self, legal: dict[str, Any] | None, outcome: Outcome, result: Result, why_not: Any, why: Any
+        self,
+        legal: dict[str, Any] | None,
+        outcome: Outcome,
+        result: Result,
+        why_not: Any,
+        why: Any,
+        unit: Any,
     ) -> ExplainedResult:
         """The completed turn runs as it did before, and calls no host function."""
         untimed = structs.replace(outcome.turn, seconds=None, spent=0)
@@ -225,21 +233,31 @@ class LoadedRules:
                 trace = Trace(self.rule_base, turn)
                 if (trace.outcome.best, trace.outcome.chosen) != (outcome.best, outcome.chosen):
                     raise RuleError("the rules do not repeat this decision", file=self.program.name)
-                return self._explained(result, legal, trace, asked)
+                return self._explained(result, legal, trace, asked, unit)
             finally:
                 if not was_open:
                     self.rule_base.close()
 
     def _explained(
-        self, result: Result, legal: dict[str, Any] | None, trace: Trace, asked: _Asked
+        self, result: Result, legal: dict[str, Any] | None, trace: Trace, asked: _Asked, unit: Any
     ) -> ExplainedResult:
         move_of = self._decoder(legal, trace.outcome)
         record = Record.of_turn(trace)
+        fields = {name: getattr(result, name) for name in Result.__struct_fields__}
+        if unit is not None:
+            record = record.of_unit(as_text(self.converter.move(unit)))
+            chosen = record.decision.chosen
+            fields |= {
+                "move": list(map(move_of, record.played)),
+                "best": tuple(map(move_of, record.decision.best)),
+                "chosen": Priorities(zip(map(move_of, chosen), chosen.values())),
+                "spoke": bool(record.played),
+            }
         found = record.explain_fact(asked.fact) if asked.fact else record.explain_label(asked.move)
         ((name, advice),) = found.stages
         stages = ((name, structs.replace(advice, warnings=result.warnings)),)
         explained = ExplainedResult(
-            **{name: getattr(result, name) for name in Result.__struct_fields__},
+            **fields,
             summary=found.summary,
             fired=found.fired,
             not_fired=found.not_fired,
@@ -252,9 +270,11 @@ class LoadedRules:
                 structs.replace(each, move=move_of(each.move), played=move_of(each.played))
                 for each in found.rivals
             ),
+            chances=Priorities(zip(map(move_of, found.chances), found.chances.values())),
             _explanation=structs.replace(found, stages=stages),
         )
-        vars(explained).update(vars(result))
+        if explain := vars(result).get("_explain"):  # A further question is about the whole again.
+            vars(explained)["_explain"] = lambda _, *question: explain(result, *question)
         return explained
 
     def _about(self, turn: Turn, move: Any, why: Any) -> tuple[Turn, _Asked]:

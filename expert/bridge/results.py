@@ -24,16 +24,19 @@ class Result(Struct, frozen=True, dict=True):
     timed_out: bool
     error: ExpertError | None = None  # Why the fallback was played, if the decision failed.
 
-    def explain(self, why_not: Any = None, *, why: Any = None) -> "ExplainedResult":
+    def explain(
+        self, why_not: Any = None, *, why: Any = None, unit: Any = None
+    ) -> "ExplainedResult":
         """Explain this very decision, with the facts, the memory and the rules that it had.
 
         `why_not` is a move or a fact, and `why` is a fact. As text, a fact may leave fields open.
+        After `each=True`, a `unit` narrows all of it to that unit.
         """
         if not (explain := vars(self).get("_explain")):
             cause = "comes from an error" if self.error else "was copied or pickled"
             cause = "ran out of time" if self.timed_out else cause
             raise UsageError(f"this result {cause}, so it cannot be explained; a log can be")
-        return explain(self, why_not, why)  # type: ignore[no-any-return]
+        return explain(self, why_not, why, unit)  # type: ignore[no-any-return]
 
 
 class ExplainedResult(Result, frozen=True, kw_only=True):
@@ -43,6 +46,7 @@ class ExplainedResult(Result, frozen=True, kw_only=True):
     why_not: MoveAnswer | FactAnswer | None
     scorecard: dict[str, Mapping[Any, float]]
     rivals: tuple[Rival, ...]
+    chances: Mapping[Any, float]  # That of being played, for each of the best moves.
     _explanation: Explanation  # The same, with each move as text.
 
     @property

@@ -12,6 +12,11 @@ from expert.support.text import count
 if TYPE_CHECKING:
     from expert.tools.fit.trial import FitReport
 
+NO_LEEWAY = (
+    "the fit and its test play the best moves, without the margin or the temperature; "
+    "a directive stays in the file that is written"
+)
+
 
 class FitOutputs:
     """The rule file and the plot. Make it before the work, so that a refusal costs nothing."""

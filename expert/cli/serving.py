@@ -32,7 +32,11 @@ class _Request(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def serve_lines(
-    files: Sequence[str], log: Path | None, results: Sequence[str], seed: int, options: LoadOptions
+    files: Sequence[str],
+    log: Path | None,
+    results: Sequence[str],
+    seed: int | None,
+    options: LoadOptions,
 ) -> None:
     paths, values = find_rules(files, None)
     bridge = Bridge(
@@ -40,7 +44,7 @@ def serve_lines(
         values=values,
         results=list(results),
         reload=True,
-        seed=seed,
+        seed="auto" if seed is None else seed,
         isolated=True,
         trust=options.trust,
         limits=options.limits,

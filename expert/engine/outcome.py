@@ -66,7 +66,7 @@ class Vote(Struct, frozen=True):
 
 class Outcome(Struct, frozen=True):
     turn: Turn  # It has the results of host functions, so it can be run again.
-    best: tuple[str, ...]  # The moves that share the first place.
+    best: tuple[str, ...]  # The moves that share the first place, or are nearly as good.
     chosen: dict[str, float]  # The priority of each move, as its `chosen` slot would hold it.
     votes: Sequence[Vote] = ()
     words: dict[str, Key] = {}  # What the rules wrote for each move, if the turn listed no moves.
@@ -75,6 +75,7 @@ class Outcome(Struct, frozen=True):
     reports: Sequence[str] = ()  # Errors that CLIPS printed without stopping.
     firings: int = 0
     cutoff_salience: int | None = None  # The salience at which a `choose` ended the run.
+    temperature: float = 0  # Above 0, a move is drawn from the best by its priority.
 
     def ignored(self, describe: Callable[[Vote], str]) -> dict[str, str | None]:
         """The warning for each vote for a move that was not offered, with its rule if known.

@@ -1,4 +1,4 @@
-"""Count what the rules said about each move, show it as a scorecard, and break ties."""
+"""Count what the rules said about each move, show it as a scorecard, and pick the move."""
 
 import math
 from collections import Counter, defaultdict
@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from expert.engine.draw import draw, highest
 from expert.engine.outcome import Outcome, Vote
 from expert.engine.turn import Turn
 from expert.facts.clips_text import move_from_text
@@ -26,12 +27,7 @@ _MOST_SETS_TRIED = 1000
 _WIDEST_SPREAD = 1e300  # A larger step than this would not be a float.
 LEAST_STEP = 100  # What a verdict adds to a priority, or takes from it.
 NO_RULE = "(no rule)"  # The row of a priority that came with the facts.
-Reason = Literal["priority", "choose", "avoid", "tie", "advisor"]
-
-
-def break_tie(moves: Sequence[str], ties: str, seed: Callable[[], int]) -> str:
-    """The move to play of those that are equally good. The seed is computed only if needed."""
-    return moves[0] if ties == "first" or len(moves) == 1 else moves[seed() % len(moves)]
+Reason = Literal["priority", "choose", "avoid", "tie", "draw", "advisor"]
 
 
 def key_of(fact: Fact, key_slots: Mapping[str, tuple[str, ...]]) -> Key:
@@ -92,25 +88,23 @@ class _Verdicts:
                 standing = (tier for each, tier in self._tier.items() if each not in self._avoided)
                 self.cutoff_salience = max(standing, default=None)
 
-    def apply(self, priority: dict[str, float], are_all_known: bool) -> tuple[str, ...]:
+    def apply(
+        self, priority: dict[str, float], are_all_known: bool, reach: float
+    ) -> tuple[str, ...]:
         """Return the best moves. Then move the priorities, so that they show the verdicts too."""
         # Where the legal moves are unknown, there may well be one that is not avoided.
         all_avoided = len(self._avoided) == len(priority)
         dropped = () if all_avoided and are_all_known else self._avoided
         allowed = {move: value for move, value in priority.items() if move not in dropped}
         chosen = {move: value for move, value in allowed.items() if move in self._tier}
+        best = highest(chosen or allowed, reach) if allowed else ()
         spread = min(max(priority.values()) - min(priority.values()), _WIDEST_SPREAD)
         step = LEAST_STEP if spread < LEAST_STEP else 10 ** (int(math.log10(spread)) + 1)
         for move in chosen:
             priority[move] += step
         for move in dropped:
             priority[move] -= step
-        return _highest(chosen or allowed) if allowed else ()
-
-
-def _highest(priority: dict[str, float]) -> tuple[str, ...]:
-    top = max(priority.values())
-    return tuple([move for move, value in priority.items() if value == top])
+        return best
 
 
 class VoteCounter:
@@ -174,16 +168,16 @@ class VoteCounter:
         if vote.verb in _VERDICTS:
             self._add_verdict(vote, salience)
 
-    def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
-        """The moves to keep, and priorities in which those are the highest."""
+    def count(self, reach: float = 0) -> tuple[tuple[str, ...], dict[str, float]]:
+        """The moves within `reach` of the best, and priorities in which those are the highest."""
         priority = self._priority
         if not priority:
             return (), priority
         self._sum_exactly()
         if not self._verdicts:
-            return _highest(priority), priority
+            return highest(priority, reach), priority
         priority = dict(priority)
-        return self._verdicts.apply(priority, self.turn.moves is not None), priority
+        return self._verdicts.apply(priority, self.turn.moves is not None, reach), priority
 
     def _add_verdict(self, vote: Vote, salience: int) -> None:
         verdicts = self._verdicts = self._verdicts or _Verdicts()
@@ -223,7 +217,7 @@ class UnitVoteCounter(VoteCounter):
         if self.turn.moves is None:
             self._priority.setdefault(vote.move, 0)  # It is a move, though it comes too late.
 
-    def count(self) -> tuple[tuple[str, ...], dict[str, float]]:
+    def count(self, reach: float = 0) -> tuple[tuple[str, ...], dict[str, float]]:
         self._sum_exactly()
         by_unit: dict[str, dict[str, float]] = defaultdict(dict)
         units = _units_of(self._priority, self.turn, self.words)
@@ -234,9 +228,9 @@ class UnitVoteCounter(VoteCounter):
         for unit, unit_moves in by_unit.items():
             verdicts = self._by_unit.get(unit)
             keep += (
-                verdicts.apply(unit_moves, self.turn.moves is not None)
+                verdicts.apply(unit_moves, self.turn.moves is not None, reach)
                 if verdicts
-                else _highest(unit_moves)
+                else highest(unit_moves, reach)
             )
             priority |= unit_moves
         return tuple(keep), priority
@@ -269,7 +263,7 @@ def played_moves(outcome: Outcome, ties: str) -> list[str]:
     keep = outcome.best
     if turn.units is None:
         has_vote = keep and any(vote.move in outcome.chosen for vote in outcome.votes)
-        return [_pick(keep, turn, ties)] if has_vote else []
+        return [_pick(outcome, keep, ties, turn.random_seed)] if has_vote else []
     voted = outcome.chosen.keys() & map(attrgetter("move"), outcome.votes)
     voted_units = set(_units_of(voted, turn, outcome.words))
     best = [
@@ -281,16 +275,17 @@ def played_moves(outcome: Outcome, ties: str) -> list[str]:
         return [unit_best[0] for _, unit_best in best]
     seed = turn.random_seed() if len(keep) > len(voted_units) else 0
     return [
-        break_tie(sorted(unit_best), ties, partial(derive_seed, seed, unit))
+        _pick(outcome, unit_best, ties, partial(derive_seed, seed, unit))
         if unit_best[1:]
         else unit_best[0]
         for unit, unit_best in best
     ]
 
 
-def _pick(keep: Sequence[str], turn: Turn, ties: str) -> str:
+def _pick(outcome: Outcome, keep: Sequence[str], ties: str, seed: Callable[[], int]) -> str:
     """A game lists its moves in a fixed order. Here the rules may name them, in any order."""
-    return break_tie(keep if ties == "first" else sorted(keep), ties, turn.random_seed)
+    moves = keep if ties == "first" else sorted(keep)
+    return draw(moves, ties, seed, outcome.temperature, outcome.chosen)
 
 
 def best_by_unit(outcome: Outcome) -> dict[str, list[str]]:
@@ -325,14 +320,22 @@ def read_move(turn: Turn, text: str, keys: Mapping[str, str] = {}) -> str:
 
 
 class Rival(Struct, frozen=True):
-    """A candidate that was not played. `rules` are the reasons that it lost, strongest first."""
+    """A candidate that was not played. `rules` are the reasons that it lost, strongest first.
+
+    One that lost the `draw` was kept though its priority differs, so `margin` may be negative.
+    """
 
     move: Any
     margin: float
     rules: tuple[str, ...]
     reason: Reason
     played: Any  # The move that it lost to. Where each unit gets a move, it is its unit's.
-    stage: str = ""  # The stage that dropped it. A tie has none.
+    stage: str = ""  # The stage that dropped it. A tie and a draw have none.
+
+    @property
+    def has_other_priority(self) -> bool:
+        """Whether priorities, and no verdict or advisor, tell it from the played move."""
+        return self.reason in ("priority", "draw")
 
 
 class Scorecard:

@@ -19,6 +19,7 @@ class Blame(NamedTuple):
     shares: Mapping[Construct, float] = MappingProxyType({})
     main: Construct | None = None
     is_random: bool = False  # Whether the main rule picked with `(random)`.
+    kept_by: str = ""  # The setting that let the move be played, though the rules prefer a better.
 
     @property
     def by_name(self) -> dict[str, float]:
@@ -30,7 +31,7 @@ class Blame(NamedTuple):
 
 def deciding_rules(record: Record) -> set[Construct]:
     """The rules that chose a played move, or are among the reasons that some rival lost."""
-    rows = [(record.dropped_by[r.move], rule) for r in record.rivals for rule in r.rules]
+    rows = [(record.ranked_by[r.move], rule) for r in record.rivals for rule in r.rules]
     for stage in record.stages:
         card = stage.scorecard
         names_its_moves = stage.trace is not None and stage.trace.outcome.turn.moves is None
@@ -49,11 +50,21 @@ def picked_at_random(record: Record) -> bool:
 def blame(record: Record, move: str, better: Collection[str]) -> Blame:
     """The rules that put a move above the best placed of the better ones, in proportion.
 
-    If a better move was tied with it, they are the rules that lifted it that far.
+    If a better move was tied with it, they are the rules that lifted it that far. If a better
+    one had the higher priority and lost the draw, no rule is to blame.
     """
-    is_tie = not all(each in record.dropped_by for each in better)
-    stages = [s for s in record.stages if s.trace] if is_tie else map(record.dropped_by.get, better)
-    stage = max(filter(None, stages), key=record.stages.index, default=None)
+    kept = [each for each in better if each not in record.dropped_by]
+    is_tie = False
+    if kept:
+        closest = min(kept, key=lambda each: record.lead(move, each))
+        if record.lead(move, closest) < 0:
+            return Blame(kept_by="temperature" if record.draw.temperature else "margin")
+        ranking = record.stage_that_ranks(move, closest)
+        is_tie = not ranking
+        stages = [ranking] if ranking else [each for each in record.stages if each.trace]
+    else:
+        stages = [record.dropped_by[each] for each in better]
+    stage = max(stages, key=record.stages.index, default=None)
     if not stage or not stage.trace or move not in stage.kept:
         return Blame()
     card = stage.scorecard

@@ -143,6 +143,7 @@ class Table(Struct, frozen=True):
     moves: tuple[str, ...]
     rows: dict[str, tuple[float, ...]]  # By rule. The reasons come first.
     totals: tuple[float, ...]
+    chances: tuple[float, ...] = ()  # Where moves of different priorities could be drawn.
 
 
 class MoveAnswer(Struct, frozen=True, kw_only=True):

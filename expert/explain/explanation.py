@@ -29,6 +29,8 @@ class Explanation(Decision, frozen=True, dict=True):
     table: Table | None = None
     deciding: tuple[int, ...] = ()  # The numbers of the firings of the main reason.
     wording: Wording = Wording()
+    chances: dict[str, float] = field(default_factory=dict)  # Of each of the best moves.
+    unit: str | None = None  # The unit that all this is about, if one was asked for.
     notes: dict[str, str] = field(default_factory=dict)  # What a board shows for each move.
     too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
 

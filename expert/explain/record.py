@@ -8,20 +8,22 @@ from typing import Any, Protocol
 from msgspec import structs
 
 from expert.engine.decision import Advice, Decision
-from expert.engine.votes import LEAST_STEP, Rival, names_by_key, played_moves, read_move, unit_of
+from expert.engine.draw import chances_of
+from expert.engine.votes import LEAST_STEP, Rival, names_by_key, played_moves, read_move
 from expert.explain import why
-from expert.explain.data import FactAnswer, FinalFact, Firing, Miss, MoveAnswer
+from expert.explain.data import FactAnswer, FinalFact, Firing, Miss, MoveAnswer, chain_behind
 from expert.explain.explanation import Explanation
 from expert.explain.trace import RecordedStage, Trace, recorded_stages
+from expert.explain.units import Units, headline_of_units
 from expert.explain.why_fact import about_fact
 from expert.explain.why_not import fired_too_early, misses
 from expert.explain.wording import Wording
 from expert.facts.clips_text import move_from_text
 from expert.facts.moves import NamedMove, names_of
 from expert.language.move_values import MoveValues, move_values
-from expert.language.syntax.values import Fact, word
+from expert.language.syntax.values import Fact
 from expert.language.verbs import VERBS
-from expert.support.errors import MoveError
+from expert.support.errors import MoveError, UsageError
 from expert.support.text import priority_text
 
 
@@ -57,8 +59,10 @@ class Record:
         ties: str,
         position: PositionInGame | None = None,
         played: Sequence[str] | None = None,
+        unit: str | None = None,
     ) -> None:
         """`traces` has an entry for each stage that was asked. For an advisor it is None."""
+        self.unit = unit  # If it is given, the decision has only this unit's moves.
         self.decision = decision
         self.traces = traces
         self.ties = ties
@@ -87,7 +91,32 @@ class Record:
         )
         return cls(decision, [trace], program.ties, played=played)
 
+    def of_unit(self, text: str) -> "Record":
+        """The part of the decision that is about one unit, as a user typed it."""
+        units = self.units
+        if not units:
+            raise UsageError("this decision has no units; they come from each=True")
+        unit = units.read(text)
+        whole = self.decision
+        played = [move for move in self.played if units.of(move) == unit]
+        best = tuple(move for move in whole.best if units.of(move) == unit)
+        chosen = {move: value for move, value in whole.chosen.items() if units.of(move) == unit}
+        ((name, advice),) = whole.stages
+        stages = ((name, structs.replace(advice, keep=best, values=chosen)),)
+        decision = structs.replace(
+            whole, move="; ".join(played), best=best, chosen=chosen, stages=stages
+        )
+        return Record(decision, self.traces, self.ties, played=played, unit=unit)
+
     # What happened
+
+    @cached_property
+    def units(self) -> Units | None:
+        """There are none unless each unit gets a move."""
+        trace = self.traces[0]
+        if not trace or trace.outcome.turn.units is None:
+            return None
+        return Units(trace.outcome, trace.program.host.keys if trace.program.host else {})
 
     @cached_property
     def move_names(self) -> dict[str, str]:
@@ -114,7 +143,8 @@ class Record:
         """Each priority in short. A word stands for one that is mostly the step of a verdict."""
         chosen = self.decision.chosen
         notes = {move: priority_text(priority) for move, priority in chosen.items()}
-        if stage := next((each for each in self.stages if each.advice.values), None):
+        stage = next((each for each in self.stages if each.advice.values), None)
+        if stage and self.position:
             card = stage.scorecard
             contenders = set(card.contenders())
             notes |= {m: "avoided" for m in card.avoiders if m not in contenders}
@@ -137,6 +167,16 @@ class Record:
             else:
                 fired = trace.fired
         return fired
+
+    @cached_property
+    def relevant_firings(self) -> tuple[Firing, ...]:
+        """All of them, or else those behind the votes on the moves of the one unit."""
+        if self.unit is None:
+            return self.fired
+        moves = self.decision.chosen
+        voters = (f.number for f in self.fired if any(vote.move in moves for vote in f.votes))
+        behind = chain_behind(voters, self.fired, into_earlier_moves=True)
+        return tuple(sorted(behind, key=lambda firing: firing.number))
 
     def firings_of(self, row: str) -> list[Firing]:
         """The firings behind a row of the scorecard."""
@@ -170,6 +210,46 @@ class Record:
         return found
 
     @cached_property
+    def ranked_by(self) -> dict[str, RecordedStage]:
+        """The stage that dropped each rival, or whose priorities set it apart in the draw."""
+        drawn = (rival for rival in self.rivals if rival.reason == "draw")
+        stages = {rival.move: self.stage_that_ranks(rival.played, rival.move) for rival in drawn}
+        return self.dropped_by | {move: stage for move, stage in stages.items() if stage}
+
+    def stage_that_ranks(self, move: str, other: str) -> RecordedStage | None:
+        """The stage that kept both moves although their priorities differ, if one did."""
+        for stage in self._stages_with_leeway:
+            values = stage.advice.values
+            if move in stage.kept and other in stage.kept and values[move] != values[other]:
+                return stage
+        return None
+
+    def lead(self, move: str, other: str) -> float:
+        """How far one move of the final draw is ahead of another."""
+        stage = self.stage_that_ranks(move, other)
+        return stage.advice.values[move] - stage.advice.values[other] if stage else 0
+
+    @cached_property
+    def _stages_with_leeway(self) -> list[RecordedStage]:
+        """The draw follows the priorities of the last with a temperature, which comes first."""
+        stages = [each for each in self.stages if why.leeway(each)]
+        drawing = [each for each in stages if each.trace and each.trace.program.temperature][-1:]
+        return list(dict.fromkeys([*drawing, *stages]))
+
+    @cached_property
+    def draw(self) -> why.FinalDraw:
+        stage = next(iter(self._stages_with_leeway), None)
+        temperature = stage.trace.program.temperature if stage and stage.trace else 0
+        priorities = stage.advice.values if stage else {}
+        by_unit: dict[str, list[str]] = {self._unit(move): [] for move in self.played}
+        for move in self.decision.best:
+            by_unit.get(self._unit(move), []).append(move)
+        chances: dict[str, float] = {}
+        for moves in by_unit.values():
+            chances.update(zip(moves, chances_of(moves, self.ties, temperature, priorities)))
+        return why.FinalDraw(self.ties, temperature, chances)
+
+    @cached_property
     def rivals(self) -> tuple[Rival, ...]:
         """The other candidates, closest first. A move that a later stage dropped came closer."""
         played = {self._unit(move): move for move in self.played}
@@ -183,7 +263,11 @@ class Record:
 
     def _rival(self, played: str, move: str) -> Rival:
         if not (stage := self.dropped_by.get(move)):
-            return Rival(move, 0, (), "tie", played)
+            if not (stage := self.stage_that_ranks(played, move)):
+                return Rival(move, 0, (), "tie", played)
+            lead = self.lead(played, move)
+            rules = stage.scorecard.rival(played, move).rules if lead > 0 else ()
+            return Rival(move, lead, rules, "draw", played)
         if stage.trace:
             return stage.scorecard.rival(played, move, stage.name)
         chosen = self.decision.chosen
@@ -194,16 +278,8 @@ class Record:
     def _candidates(self) -> Sequence[str]:
         return self.position.moves() if self.position else list(self.decision.chosen)
 
-    @cached_property
-    def _has_units(self) -> bool:
-        return any(trace.outcome.turn.units is not None for trace in self._rule_traces)
-
     def _unit(self, move: str) -> str:
-        if not (self._has_units and (trace := self.traces[0])):
-            return ""
-        words = trace.outcome.words
-        known = words if move in words else {move: tuple(map(word, move.split()))}
-        return unit_of(move, trace.outcome.turn, known)
+        return self.units.of(move) if self.units else ""
 
     # The headline
 
@@ -221,6 +297,9 @@ class Record:
         return self._headline_with("Plays")
 
     def _headline_with(self, verb: str) -> why.Headline:
+        if not self.played and self.units and self.unit is not None:
+            name = self.units.names.get(self.unit, self.unit)
+            return why.without_a_move(name, self.relevant_firings)
         if not self.played:
             trace = self.traces[0]
             return why.concluded(trace) if trace and not has_moves(trace) else why.NO_VOTES
@@ -228,19 +307,21 @@ class Record:
         for rival in self.rivals:
             by_move[rival.played].append(rival)
         decider = next((each for each in self.stages if each.name == self.decision.by), None)
-        headlines = [
-            why.played(
+        headlines = {
+            move: why.played(
                 move,
                 rivals,
                 self.dropped_by,
                 self.stages,
                 decider=decider,
-                ties=self.ties,
+                draw=self.draw,
                 verb=verb,
             )
             for move, rivals in by_move.items()
-        ]
-        return why.played_by_units(headlines) if self._has_units else headlines[0]
+        }
+        if self.units and self.unit is None:
+            return headline_of_units(self.units, headlines, self.fired, self.move_names)
+        return headlines[self.played[0]]
 
     # Questions
 
@@ -271,10 +352,13 @@ class Record:
         # The probes must know the ways to name this move.
         names = names_of([NamedMove.of(move_from_text(why_not))])
         again = Trace(trace.rules, structs.replace(turn, names=names))
-        return Record(self.decision, [again], self.ties, played=self.played).explain_label(label)
+        record = Record(self.decision, [again], self.ties, played=self.played, unit=self.unit)
+        return record.explain_label(label)
 
     def explain_label(self, move: str | None) -> Explanation:
         """As `explain`, for a move that is written as the record writes it."""
+        if move and self.unit is not None and self._unit(move) != self.unit:
+            raise MoveError(f"{self.move_names.get(move, move)} is a move of another unit")
         not_fired, would_choose = misses(self._rule_traces, move)
         return self._explanation(not_fired, self._about_move(move, would_choose) if move else None)
 
@@ -291,7 +375,9 @@ class Record:
         if rival:
             # The rule that voted for the played move, and not for this one, is the likeliest cause.
             missed = tuple(sorted(would_choose, key=lambda miss: miss.rule not in rival.rules))
-            return why.about_rival(rival, self.dropped_by, self.stages, self.fired, missed)
+            return why.about_rival(
+                rival, self.ranked_by, self.stages, self.fired, missed, self.draw
+            )
         return why.about_other_move(
             move,
             self.fired,
@@ -310,17 +396,27 @@ class Record:
     @cached_property
     def _unprobed(self) -> Explanation:
         """What all the explanations of this decision share."""
+        scorecard = {k: v for stage in self.stages for k, v in stage.scorecard.rows.items()}
+        if self.unit is not None:
+            moves = self.decision.chosen
+            rows = {rule: {m: row[m] for m in moves if m in row} for rule, row in scorecard.items()}
+            scorecard = {rule: row for rule, row in rows.items() if row}
+        table = None
+        if not self.units or self.unit is not None:
+            table = why.table_of(self.rivals, self.ranked_by, self.draw)
         return Explanation(
             **structs.asdict(self.decision),
             summary=self.summary,
-            fired=self.fired,
+            fired=self.relevant_firings,
             not_fired=(),
-            scorecard={k: v for stage in self.stages for k, v in stage.scorecard.rows.items()},
+            scorecard=scorecard,
             rivals=self.rivals,
             headline=self._headline.statements,
-            table=None if self._has_units else why.table_of(self.rivals, self.dropped_by),
+            table=table,
             deciding=self._headline.firings,
             wording=self.wording,
+            chances=dict(self.draw.chances),
+            unit=self.unit,
             notes=self.notes,
             too_early=tuple(miss for trace in self._rule_traces for miss in fired_too_early(trace)),
         )

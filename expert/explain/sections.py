@@ -20,7 +20,7 @@ from expert.explain.data import (
 )
 from expert.explain.wording import Wording
 from expert.support.files import is_shipped
-from expert.support.text import amount_text, count, listed, priority_text, shortened
+from expert.support.text import amount_text, chance_text, count, listed, priority_text, shortened
 
 FEW_FIRINGS = 6
 _MOST_NAMES = 8
@@ -134,6 +134,9 @@ class Layout:
             rows.append(("other rules", rest))
         rows.append(("total", totals))
         header = ["", *(self._name(table.moves[n]) for n in columns)]
+        if table.chances:
+            for place, n in enumerate(columns, 1):
+                header[place] += f" ({chance_text(table.chances[n])})"
         texts = [[name, *map(amount_text, row)] for name, row in rows]
         if with_difference:
             header.append("difference")

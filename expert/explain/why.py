@@ -14,7 +14,7 @@ from expert.explain.data import (
     chain_behind,
 )
 from expert.explain.trace import RecordedStage, Trace
-from expert.support.text import amount_text, count, listed
+from expert.support.text import amount_text, chance_text, count, listed
 
 _MOST_MOVES_NAMED = 7
 _MOST_RIVALS_IN_A_TABLE = 7
@@ -25,6 +25,15 @@ class Headline(NamedTuple):
     statements: tuple[Statement, ...]
     firings: tuple[int, ...] = ()  # The numbers of those of the main reason.
     opens_with_reason: bool = True
+    is_behind: bool = False  # A move with a higher priority lost the draw.
+
+
+class FinalDraw(NamedTuple):
+    """How the move is picked from those that the last stage kept."""
+
+    ties: str
+    temperature: float
+    chances: Mapping[str, float]
 
 
 NO_VOTES = Headline((Statement("No rule voted for any move"),))
@@ -48,7 +57,7 @@ class _RivalGroup(NamedTuple):
     def lead(self, rival: Rival) -> float:
         """How far a rival would be ahead without the rule."""
         card = self.stage.scorecard
-        if rival.reason == "priority":
+        if rival.has_other_priority:
             return card.differences(rival.played, rival.move).get(self.rule, 0) - rival.margin
         return card.total(rival.move) - card.total(rival.played)
 
@@ -60,7 +69,7 @@ class _RivalGroup(NamedTuple):
         """The numbers of the rule's firings, first for the moves in question."""
         move = self.strongest.move if self.is_penalty else self.played
         numbers = self.stage.firing_numbers(self.rule, move)
-        if self.rivals[0].reason == "priority":
+        if self.rivals[0].has_other_priority:
             first = (n for each in asked for n in self.stage.firing_numbers(self.rule, each))
             return tuple(dict.fromkeys([*first, *numbers]))
         return numbers[:1] if self.rivals[0].reason == "choose" else numbers
@@ -120,39 +129,102 @@ def played(
     stages: Sequence[RecordedStage],
     *,
     decider: RecordedStage | None,
-    ties: str,
+    draw: FinalDraw,
     verb: str,
 ) -> Headline:
     """`decider` is the stage that had the last word, even if it dropped no move."""
     groups = _groups_of(rivals, dropped_by)
     last = groups[0].stage if groups else decider
+    is_drawn = any(each.reason == "draw" for each in rivals)
+    standings = [found for stage in stages if (found := _standing(move, rivals, stage, is_drawn))]
     reason = rule = comment = ""
     if last:
-        reason, rule, groups = _opening_reason(move, last, groups)
-    if not reason and not groups:
+        has_standing = any(each.group.stage is last for each in standings)
+        reason, rule, groups = _opening_reason(move, last, groups, has_standing)
+    if not (reason or groups or standings):
         reason = _no_reason(stages) if rivals else "it is the only legal move"
     firings = groups[0].firings(move) if groups else ()
+    if is_drawn:
+        firings = standings[-1].group.firings(move)
     if rule and last:
         comment = last.comment(rule)
         firings = last.firing_numbers(rule, move)
         if move in last.scorecard.choosers:
             firings = firings[:1]
     opening = f"{verb} {stages[0].name_of(move)}"
-    if tied := sum(each.reason == "tie" for each in rivals):
-        how = "the first of" if ties == "first" else "picked at random from"
-        opening += f", {how} {count(tied + 1, 'equal move')}"
-    first = Statement(f"{opening}: {reason}" if reason else opening, comment)
-    return Headline((first, *(_about_rivals(g, rivals) for g in groups)), firings, bool(reason))
+    if others := sum(each.reason in ("tie", "draw") for each in rivals):
+        opening += f", {_how_it_was_picked(move, others + 1, draw, is_drawn)}"
+    statements = [Statement(f"{opening}: {reason}" if reason else opening, comment)]
+    statements += (each.statement for each in standings)
+    statements += (_about_rivals(group, rivals) for group in groups)
+    is_behind = any(each.reason == "draw" and each.margin < 0 for each in rivals)
+    return Headline(tuple(statements), firings, bool(reason), is_behind)
 
 
-def played_by_units(headlines: Sequence[Headline]) -> Headline:
-    """One headline in place of those of all the units."""
-    statement = Statement(f"Gives a move to {count(len(headlines), 'unit')}")
-    return Headline((statement,), tuple(number for each in headlines for number in each.firings))
+def _how_it_was_picked(move: str, moves: int, draw: FinalDraw, are_unequal: bool) -> str:
+    chance = f"with a chance of {chance_text(draw.chances[move])}"
+    kept = f"{moves:,} moves within the margin" if are_unequal else count(moves, "equal move")
+    if draw.temperature:
+        return f"drawn {chance} at temperature {draw.temperature:g}"
+    if draw.ties == "first":
+        return f"the first of {kept}"
+    return f"picked at random from {kept}" + (f", {chance}" if are_unequal else "")
+
+
+def leeway(stage: RecordedStage) -> str:
+    """The name of the setting by which a stage keeps moves that are not the best, if it has one."""
+    if not stage.trace:
+        return ""
+    program = stage.trace.program
+    return "margin" if program.margin else "temperature" if program.temperature else ""
+
+
+class _Standing(NamedTuple):
+    statement: Statement
+    group: _RivalGroup  # The lower of the two moves that it compares.
+
+
+def _standing(
+    move: str, rivals: Sequence[Rival], stage: RecordedStage, is_drawn: bool
+) -> _Standing | None:
+    """Where a stage kept moves of different priorities, how the played one stands among them."""
+    if not leeway(stage):
+        return None
+    values = stage.advice.values
+    kept = (each.move for each in rivals if each.move in stage.kept)
+    unequal = [each for each in kept if values[each] != values[move]]
+    if not unequal:
+        return None
+    other = max(unequal, key=values.__getitem__)
+    card = stage.scorecard
+    own, theirs = (amount_text(card.total(each)) for each in (move, other))
+    name = stage.name_of(other)
+    if values[other] > values[move]:
+        group = _group_of(card.rival(other, move), stage)
+        text = f"The highest priority is that of {name} ({theirs} against {own})"
+        if not is_drawn:
+            text += f", but the {leeway(stage)} kept {stage.name_of(move)} too"
+        reason = group.reason(stage.name_of(move))
+    elif is_drawn:
+        group = _group_of(card.rival(move, other), stage)
+        text = f"It has the highest priority ({own} against {theirs} for {name})"
+        reason = group.reason(name)
+    else:
+        return None
+    return _Standing(Statement(f"{text}: {reason}", group.comment), group)
+
+
+def without_a_move(unit: str, fired: Sequence[Firing]) -> Headline:
+    """`fired` are the firings about this unit. If it has votes, all its moves were avoided."""
+    voters = [each for each in fired if any(vote.avoids for vote in each.votes)]
+    if not voters:
+        return Headline((Statement(f"Gives no move to {unit}: no rule voted on one"),))
+    text = f"Gives no move to {unit}: each one that the rules named was avoided"
+    return Headline((Statement(text),), tuple(each.number for each in voters))
 
 
 def _opening_reason(
-    move: str, last: RecordedStage, groups: list[_RivalGroup]
+    move: str, last: RecordedStage, groups: list[_RivalGroup], has_standing: bool
 ) -> tuple[str, str, list[_RivalGroup]]:
     """Words for the first sentence, the rule that they name, and the groups that remain."""
     choosers = last.scorecard.choosers
@@ -167,6 +239,8 @@ def _opening_reason(
     if not last.trace and (groups or len(last.kept) > 1):
         phrase = f"{last.name}: {last.advice.note}" if last.advice.note else f"{last.name} kept it"
         return phrase, "", [group for group in groups if group.stage is not last]
+    if has_standing:  # Another sentence says which priority is the highest.
+        return "", "", groups
     is_alone = len(groups) == len(last.scorecard.rows) == 1
     if is_alone and groups[0].rule and not groups[0].is_penalty:
         return f"{groups[0].rule} gave it the highest priority", groups[0].rule, []
@@ -226,9 +300,11 @@ def _either(moves: Sequence[str]) -> str:
     return listed(moves, "or")
 
 
-def table_of(rivals: Sequence[Rival], dropped_by: Mapping[str, RecordedStage]) -> Table | None:
-    """The played move beside those of these rivals that lost to its priority in one stage."""
-    rivals = [each for each in rivals if each.reason == "priority"]
+def table_of(
+    rivals: Sequence[Rival], dropped_by: Mapping[str, RecordedStage], draw: FinalDraw
+) -> Table | None:
+    """The played move beside those of these rivals whose priority differs in one stage."""
+    rivals = [each for each in rivals if each.has_other_priority]
     if not rivals:
         return None
     closest = rivals[0]
@@ -252,7 +328,9 @@ def table_of(rivals: Sequence[Rival], dropped_by: Mapping[str, RecordedStage]) -
     differing = [rule for rule, row in rows.items() if len(set(row)) > 1]
     differing.sort(key=effect, reverse=True)
     ordered = {rule: rows[rule] for rule in (*reasons, *differing)}
-    return Table(moves, ordered, tuple(map(card.total, moves)))
+    chances = tuple(draw.chances.get(move, 0) for move in moves)
+    is_drawn = closest.reason == "draw" and draw.ties != "first"
+    return Table(moves, ordered, tuple(map(card.total, moves)), chances if is_drawn else ())
 
 
 # Why did that move lose?
@@ -264,24 +342,29 @@ def about_rival(
     stages: Sequence[RecordedStage],
     fired: Sequence[Firing],
     would_choose: tuple[Miss, ...],
+    draw: FinalDraw,
 ) -> MoveAnswer:
     move = rival.move
     stage = dropped_by.get(move)
     winner = stages[0].name_of(rival.played)
     if rival.reason == "choose" and _voters(fired, move, lambda vote: vote.chooses):
         verdict = f"{rival.rules[0]} chose {winner} at a higher salience."
+    elif rival.reason == "draw" and stage:
+        verdict = _why_it_was_not_drawn(rival, stage, draw)
     else:
         verdict = _why_it_lost(rival, stage, winner)
+    group = None
+    if stage:
+        is_ahead = rival.reason == "draw" and rival.margin < 0
+        group = _group_of(stage.scorecard.rival(move, rival.played) if is_ahead else rival, stage)
     return MoveAnswer(
         move=move,
         verdict=verdict,
         spoke_for=_voters(fired, move, lambda vote: vote.favours),
         spoke_against=_voters(fired, move, lambda vote: vote.opposes),
         would_choose=would_choose,
-        table=table_of([rival], dropped_by),
-        chain=chain_behind(_group_of(rival, stage).firings(move, rival.played), fired)
-        if stage
-        else (),
+        table=table_of([rival], dropped_by, draw),
+        chain=chain_behind(group.firings(move, rival.played), fired) if group else (),
     )
 
 
@@ -316,6 +399,16 @@ def _voters(fired: Sequence[Firing], move: str, test: Callable[[Vote], bool]) ->
     return tuple(f for f in voters if any(vote.move == move and test(vote) for vote in f.votes))
 
 
+def _why_it_was_not_drawn(rival: Rival, stage: RecordedStage, draw: FinalDraw) -> str:
+    winner = stage.name_of(rival.played)
+    own, theirs = (amount_text(stage.scorecard.total(move)) for move in (rival.move, rival.played))
+    standing = f"It has {own} against {theirs} for {winner}"
+    if draw.ties == "first":
+        return f"{standing}. Both are within the margin, and {winner} comes first."
+    chance = chance_text(draw.chances[rival.move])
+    return f"{standing}. It could have been drawn, with a chance of {chance}."
+
+
 def _why_it_lost(rival: Rival, stage: RecordedStage | None, winner: str) -> str:
     """`stage` dropped the rival, unless it was in the tie. `winner` names the played move."""
     if not stage:
@@ -336,7 +429,10 @@ def _why_it_lost(rival: Rival, stage: RecordedStage | None, winner: str) -> str:
         return f"{name} rates it at {own}, and rates {winner} at {best}."
     group = _group_of(rival, stage)
     reason = group.reason("it") + _helpers(rival)
-    return str(Statement(f"It has {own} against {best} for {winner}: {reason}", group.comment))
+    verdict = str(Statement(f"It has {own} against {best} for {winner}: {reason}", group.comment))
+    if setting := leeway(stage):
+        verdict += f" It is further behind the best than the {setting} allows."
+    return verdict
 
 
 # What did a run without moves conclude?

@@ -27,7 +27,7 @@ _SETTING = re.compile(
 )
 
 
-def apply_settings(program: Program, overrides: Values) -> list[Diagnostic]:
+def apply_settings(program: Program, overrides: Values, draws: bool) -> list[Diagnostic]:
     """Give the program its settings, and return the faults of their directives."""
     source = program.user_sources[-1]
     faults = []
@@ -48,7 +48,24 @@ def apply_settings(program: Program, overrides: Values) -> list[Diagnostic]:
         if not _is_allowed(name, value):
             raise UsageError(f"{name} takes {SETTINGS[name]}, not {value:g}", file=source.name)
         _set(program, name, value)
+    if program.listeners:
+        _refuse_under_a_mapping(program)
+    if not draws:
+        program.margin = 0
+        program.temperature = 0
+    if program.temperature:
+        program.ties = "random"
     return faults
+
+
+def _refuse_under_a_mapping(program: Program) -> None:
+    for name in ("margin", "temperature"):
+        if getattr(program, name):
+            message = (
+                f"a {name} needs priorities, but under a mapping the rules answer with one move; "
+                "remove it, or reword the comment"
+            )
+            raise UsageError(message, file=program.name, line=line_of_setting(program, name))
 
 
 def line_of_setting(program: Program, name: str) -> int | None:

@@ -1,13 +1,13 @@
 """An agent: a chain of stages, each keeping the best of the moves that it is handed."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from time import perf_counter
 from typing import Any, Self
 
 from msgspec import structs
 
 from expert.engine.decision import Advice, Decision
-from expert.engine.votes import break_tie
+from expert.engine.draw import draw
 from expert.explain.explanation import Explanation
 from expert.explain.record import Record
 from expert.explain.trace import Trace
@@ -24,6 +24,7 @@ from expert.support.seeds import derive_seed, fresh_seed
 from expert.support.text import shortened
 
 _ADVISOR_TIMEOUT = 60.0  # enough to compile in
+_NO_PRIORITIES: Mapping[str, float] = {}
 _NO_MEMORY = (
     "this position does not record the earlier turns, so the memory is empty; "
     "give the moves so far if the game can read them, or else use a saved game"
@@ -76,10 +77,11 @@ class Agent:
         self.game = game
         self.name = name
         self.stages = stages
-        self.ties = ties
         self.seed = fresh_seed() if seed is None else seed
         self._draws_seeds = seed is None
         self.rule_stages = [stage for _, stage in stages if isinstance(stage, RuleStage)]
+        has_temperature = any(stage.program.temperature for stage in self.rule_stages)
+        self.ties = "random" if has_temperature else ties
         self.has_memory = any(stage.needs_history for stage in self.rule_stages)
 
     def __repr__(self) -> str:
@@ -167,9 +169,14 @@ class Agent:
         asked: list[tuple[str, Advice]] = []
         by = ""
         chosen = None
+        temperature: float = 0  # The last stage that has one gives the priorities for the draw.
+        priorities: Mapping[str, float] = _NO_PRIORITIES
         for name, stage in self.stages:
             if type(stage) is RuleStage:
                 advice = stage.advise(state, moves, seed, known, traces, history)
+                if stage.program.temperature:
+                    temperature = stage.program.temperature
+                    priorities = advice.values
                 if stage.memory and is_alone and self._lacks_memory(state, history):
                     advice = structs.replace(advice, warnings=[*advice.warnings, _NO_MEMORY])
             else:
@@ -186,7 +193,9 @@ class Agent:
             moves = keep
             if len(moves) == 1:
                 break
-        move = break_tie(moves, self.ties, lambda: derive_seed(seed, known))
+        move = draw(moves, self.ties, lambda: derive_seed(seed, known), temperature, priorities)
+        if temperature and advice.line and advice.line[0] != move and type(stage) is not RuleStage:
+            asked[-1] = name, structs.replace(advice, line=())  # It expected an even draw.
         chosen = chosen or dict.fromkeys(moves, 0)
         seconds = perf_counter() - started
         return Decision(
@@ -234,6 +243,11 @@ class Agent:
     def reaches_outside(self) -> bool:
         """Whether deciding a second time might repeat a side effect."""
         return any(stage.reaches_outside for stage in self.rule_stages)
+
+    @property
+    def has_leeway(self) -> bool:
+        """Whether a margin or a temperature may let it play a move that is not the best."""
+        return any(each.program.margin or each.program.temperature for each in self.rule_stages)
 
     @property
     def has_advisors(self) -> bool:

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from msgspec import Struct
 
 from expert.engine.decision import Advice
-from expert.engine.votes import break_tie
+from expert.engine.draw import draw
 from expert.games.game import Game
 from expert.support.long_work import Progress, no_progress
 
 
 def drawn(moves: Sequence[str], seed: int) -> str:
     """The one of these tied moves that the agent will play, given the stage's seed."""
-    return break_tie(moves, "random", lambda: seed)
+    return draw(moves, "random", lambda: seed)
 
 
 class Stage(Protocol):

@@ -3,6 +3,8 @@
 import os
 from hashlib import blake2b
 
+SEEDS = 2**56  # `derive_seed` gives a number below this.
+
 
 def derive_seed(seed: int, key: object) -> int:
     return int.from_bytes(blake2b(f"{seed} {key}".encode(), digest_size=7).digest())

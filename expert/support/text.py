@@ -55,6 +55,13 @@ def priority_text(priority: float) -> str:
     return f"{priority:.0f}" if 100 <= abs(priority) < 1e15 else f"{priority + 0:.3g}"
 
 
+def chance_text(chance: float) -> str:
+    """A percentage that is 0% or 100% only if that is so."""
+    if 0 < chance < 0.001 or 0.999 < chance < 1:
+        return "under 0.1%" if chance < 0.5 else "over 99.9%"
+    return f"{chance:.1%}" if 0 < chance < 0.01 or 0.99 < chance < 1 else f"{chance:.0%}"
+
+
 def shares_text(shares: Mapping[str, float], most: int = 3) -> str:
     """A remark on how several rules share the blame, or nothing if one has it all."""
     shares = {name: share for name, share in shares.items() if share >= 0.005}

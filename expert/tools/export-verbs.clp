@@ -373,23 +373,53 @@
    (if ?drops then (bind ?*expert-avoided* (replace$ ?*expert-avoided* ?place ?place TRUE)))
    FALSE)
 
+(deffunction expert-deficit "How far a priority is behind the best. Far integers would overflow."
+   (?total ?top)
+   (bind ?roughly (- (float ?top) ?total))
+   (if (> ?roughly 1e18) then ?roughly else (- ?top ?total)))
+
+(deffunction expert-draw "One of the moves, each in proportion to exp(priority / temperature)."
+   (?moves ?deficits)
+   (bind ?sums (create$))
+   (bind ?sum 0)
+   (foreach ?deficit ?deficits
+      (bind ?sum (+ ?sum (exp (/ (- 0 ?deficit) ?*expert-temperature*))))
+      (bind ?sums ?sums ?sum))
+   ; Some C libraries give only 15 random bits at a time.
+   (bind ?share 0.0)
+   (loop-for-count 3 (bind ?share (/ (+ ?share (random 0 32767)) 32768)))
+   (foreach ?each ?sums
+      (if (<= (* ?share ?sum) ?each) then (return (subseq$ ?moves ?each-index ?each-index)))))
+
 (deffunction expert-best "The best moves of a unit. A chosen move ranks first, and an avoided one last."
    (?unit)
-   (bind ?best (create$))
+   (bind ?moves (create$))
+   (bind ?totals (create$))
    (foreach ?own ?*expert-units*
       (if (eq ?own ?unit) then
          (bind ?rank (+ (if (nth$ ?own-index ?*expert-avoided*) then 0 else 2)
                         (if (eq (nth$ ?own-index ?*expert-tiers*) nil) then 0 else 1)))
          (bind ?total
             (+ (nth$ ?own-index ?*expert-priorities*) (nth$ ?own-index ?*expert-roundings*)))
-         (if (or (= (length$ ?best) 0) (> ?rank ?top-rank) (and (= ?rank ?top-rank) (> ?total ?top)))
-          then (bind ?best (create$))
+         (if (or (= (length$ ?moves) 0) (> ?rank ?top-rank))
+          then (bind ?moves (create$))
+               (bind ?totals (create$))
                (bind ?top-rank ?rank)
                (bind ?top ?total))
-         (if (and (= ?rank ?top-rank) (= ?total ?top)) then
-            (bind ?best (create$ ?best (nth$ ?own-index ?*expert-moves*))))))
+         (if (and (= ?rank ?top-rank) (or (> ?*expert-reach* 0) (>= ?total ?top))) then
+            (if (> ?total ?top) then (bind ?top ?total))
+            (bind ?moves ?moves (nth$ ?own-index ?*expert-moves*))
+            (bind ?totals ?totals ?total))))
    ; Where the legal moves are unknown, there may well be one that is not avoided.
-   (if (and ?*expert-any-move* (< ?top-rank 2)) then (create$) else ?best))
+   (if (and ?*expert-any-move* (< ?top-rank 2)) then (return (create$)))
+   (bind ?best (create$))
+   (bind ?deficits (create$))
+   (foreach ?each ?totals
+      (bind ?deficit (expert-deficit ?each ?top))
+      (if (<= ?deficit ?*expert-reach*) then
+         (bind ?best ?best (nth$ ?each-index ?moves))
+         (bind ?deficits ?deficits ?deficit)))
+   (if (> ?*expert-temperature* 0) then (expert-draw ?best ?deficits) else ?best))
 
 (deffunction expert-decide "Run the rules, and return the best moves. With `each`, those of every unit."
    ($?options)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from expert.engine.clips.failures import error_at
+from expert.engine.draw import reach_of
 from expert.engine.turn_encoding import MoveEncoding
 from expert.engine.votes import COORDINATES
 from expert.facts.clips_text import as_text
@@ -238,6 +239,11 @@ def _header(target: ExportTarget, private: Sequence[str]) -> str:
         lines += ["", f"The host must not assert these, which modules own: {listed(private)}."]
     if program.ties == "first":
         lines += ["", "These rules expect the first of the best moves to be played."]
+    if program.margin:
+        lines += ["", f"Every move within {program.margin:g} of the best priority counts as best."]
+    if program.temperature:
+        lines += ["", f"One move is drawn at temperature {program.temperature:g}, with (random)."]
+        lines += ["Call (seed N) once, or else each run of your program draws the same moves."]
     if "random" in program.called:
         lines += ["", "These rules call (random), whose numbers differ from those under expert."]
     return "\n".join(f"; {line}".rstrip() for line in lines)
@@ -273,6 +279,8 @@ def _settings(target: ExportTarget) -> str:
    ?*expert-text-moves* = {str(has_text_moves).upper()}  ; A candidate can hold only one field.
    ?*expert-one-field* = {str(target.as_one_field).upper()}  ; The rules match a move as one field.
    ?*expert-initial-facts* = {len(initial_facts)}  ; The host's facts come after so many.
+   ?*expert-reach* = {reach_of(program.margin, program.temperature)}  ; A move may be so far behind.
+   ?*expert-temperature* = {program.temperature}
    ?*expert-coordinates* = {_multifield(COORDINATES)}
    ?*expert-addressed* = {_multifield(naming)}  ; The templates whose facts a verb may be given.
    ?*expert-scored* = {_multifield(scored)})

@@ -29,6 +29,7 @@ class Mistake(Struct, frozen=True, kw_only=True):
     main_rule: str = ""
     is_random: bool = False  # Whether the main rule picked the move with `(random)`.
     tied: int = 0  # If a tie was drawn and chance could have picked better, this many were tied.
+    kept_by: str = ""  # The margin or the temperature, if the rules prefer a good move to this one.
 
     # From `verify`:
     symmetry_class: str = ""
@@ -44,13 +45,20 @@ class Mistake(Struct, frozen=True, kw_only=True):
         shares = blame.by_name
         main_rule = blame.main.name if blame.main else ""
         return structs.replace(
-            self, rules=tuple(shares), shares=shares, main_rule=main_rule, is_random=blame.is_random
+            self,
+            rules=tuple(shares),
+            shares=shares,
+            main_rule=main_rule,
+            is_random=blame.is_random,
+            kept_by=blame.kept_by,
         )
 
     @property
     def blame(self) -> str:
         if self.tied:
             return f"no rule: picked at random from {count(self.tied, 'equal move')}"
+        if self.kept_by:
+            return f"no rule: the {self.kept_by} allows a move that the rules rate lower"
         if self.is_random:
             return f"{self.main_rule} (picked at random)"
         return self.main_rule or ("no rule voted" if self.by == "ties" else self.by)
@@ -78,7 +86,7 @@ def by_cause(mistakes: Iterable[Mistake]) -> list[tuple[str, list[Mistake]]]:
 
     def rank(cause: str) -> tuple[bool, int]:
         first = groups[cause][0]
-        return bool(first.tied) or first.is_random, -len(groups[cause])
+        return bool(first.tied or first.kept_by) or first.is_random, -len(groups[cause])
 
     return [(cause, groups[cause]) for cause in sorted(groups, key=rank)]
 

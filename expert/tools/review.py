@@ -271,7 +271,7 @@ class _RuleCounts(Struct):
         self._count_firings(record, skips_replay)
         deciders = deciding_rules(record)
         voters = {rule for stage in record.stages for rule in stage.scorecard.rows}
-        is_tied = record.ties != "first" and any(each.reason == "tie" for each in record.rivals)
+        is_tied = record.ties != "first" and any(r.reason in ("tie", "draw") for r in record.rivals)
         self.decided.update(map(_rule_id, deciders))
         self.alone.update(voters if len(voters) == 1 else ())
         self.warnings.update(record.decision.warnings)
@@ -409,10 +409,11 @@ def _find_turning_point(
             each.rules.matching_costs()  # This decision has been counted already.
     decision = record.decision
     is_same_move = decision.move == mistake.move
+    leads = {each: record.lead(mistake.move, each) for each in decision.best}
     is_chance = (
         agent.ties != "first"
         and mistake.move in decision.best
-        and not set(mistake.best).isdisjoint(decision.best)
+        and min((leads[each] for each in mistake.best if each in leads), default=None) == 0
     )
     if is_same_move and not is_chance:
         blamed = blame(record, mistake.move, mistake.best)
@@ -424,7 +425,7 @@ def _find_turning_point(
         mistake,
         move_names=record.move_names,
         by=decision.by if is_same_move else "an earlier version",
-        tied=len(decision.best) if is_chance else 0,
+        tied=list(leads.values()).count(0) if is_chance else 0,
         game=played.number,
         seed=played.record.seed,
     )

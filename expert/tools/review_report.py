@@ -120,6 +120,11 @@ class Review(Struct, kw_only=True):
                 f"In {by_chance:,} of them the bad move was tied with a good one, "
                 "and was picked at random."
             )
+        if kept := [each.kept_by for each in points if each.kept_by]:
+            yield (
+                f"In {len(kept):,} of them the rules rated a good move higher, "
+                f"and the {kept[0]} let the bad one be played."
+            )
         if by_rule := sum(each.is_random for each in points):
             yield f"In {by_rule:,} of them a rule picked the bad move with (random)."
         if self.unexplained_losses:

@@ -126,7 +126,10 @@ class _Suggester:
         workers: Workers,
     ) -> None:
         self._game = game
+        self._original = agent
         self._agent = agent
+        if agent and agent.has_leeway:
+            self._agent = plan_agent(game, agent.name, load_options._replace(draws=False))
         self._out = out
         self._load_options = load_options
         self._options = options
@@ -134,7 +137,9 @@ class _Suggester:
         self._budget = workers.budget
         self._teacher = None
         if options.teacher:
-            self._teacher = plan_agent(game, options.teacher, load_options, options.seed)
+            self._teacher = plan_agent(
+                game, options.teacher, load_options._replace(draws=False), options.seed
+            )
 
     def suggest(self, on_found: Callable[[Suggestion], object]) -> Suggestion:
         options = self._options
@@ -180,7 +185,8 @@ class _Suggester:
         return load_opponent(self._game, spec, self._load_options)
 
     def _base(self, *more_libraries: str) -> BaseProgram:
-        return BaseProgram(self._game, self._agent, self._out, self._load_options, more_libraries)
+        options = self._load_options._replace(draws=False)
+        return BaseProgram(self._game, self._original, self._out, options, more_libraries)
 
     def _most_rules(self, base: BaseProgram) -> int:
         return self._options.max_rules or (_MAX_REPAIRS if base.has_choices else _MAX_RULES)

@@ -89,7 +89,7 @@ class _Tuner:
         )
         self._teacher = None
         if options.teacher:
-            self._teacher = plan_agent(game, options.teacher, tunable.load_options, options.seed)
+            self._teacher = plan_agent(game, options.teacher, tunable.fit_options, options.seed)
         if options.against:
             opponent = load_opponent(game, options.against, tunable.load_options)
         else:

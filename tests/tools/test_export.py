@@ -359,3 +359,33 @@ def test_what_cannot_be_exported_is_refused_by_name(write, rules, said):
     write("r.clp", rules)
     assert said in run("export", "r.clp", "--out", "p.clp", status=2).stderr
     assert not Path("p.clp").exists()
+
+
+@pytest.mark.parametrize("each", [False, True])
+def test_a_margin_keeps_the_same_moves(write, each):
+    rules = """; margin: 0.3
+    (defrule weigh (worth ?u ?a ?n) => (prefer ?u ?a ?n))
+    (defrule ban (worth ?u ?a 0.0) => (avoid ?u ?a))
+    (defrule want (worth ?u ?a ?) (wanted ?a) => (choose ?u ?a))"""
+    bridge = Bridge(rules)
+    plain = plain_like(bridge)
+    rng = Random(0)
+    moves = list(product((1, 2), "abcd"))
+    amounts = [n / 10 for n in range(8)] * 3 + [2**62, -(2**62)]
+    sizes = set()
+    for _ in range(100):
+        facts = [("worth", *move, rng.choice(amounts)) for move in moves]
+        facts += (("wanted", action) for action in rng.sample("abcd", rng.choice([0, 2])))
+        sizes.add(len(assert_agree(bridge, plain, facts, rng.choice([moves, None]), each)))
+    assert len(sizes) > 3
+
+
+def test_a_temperature_draws_with_the_same_chances(write):
+    bridge = Bridge("; temperature: 2\n(defrule a => (prefer a 3) (prefer b 1) (avoid d))")
+    plain = plain_like(bridge)
+    plain.clips.eval("(seed 1)")
+    drawn = [move for _ in range(1500) for move in plain.best([], "abcd")]
+    chances = bridge.explain([], list("abcd")).chances
+    assert len(drawn) == 1500 and set(drawn) == set(chances)
+    for move, chance in chances.items():
+        assert drawn.count(move) / 1500 == pytest.approx(chance, abs=0.05)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from expert.cli import options
-from expert.cli.options import Limit, Seed, Trust
+from expert.cli.options import Limit, Trust
 
 
 def serve(
@@ -23,7 +23,13 @@ def serve(
         list[str] | None,
         typer.Option(metavar="RELATION", help="Put the facts of this relation in each answer."),
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            help="The seed for every random choice.  "
+            "[default: 0, or a fresh one each time if the rules have a margin or a temperature]"
+        ),
+    ] = None,
     trust: Trust = False,
     limit: Limit = None,
 ) -> None:

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from expert.cli import options
-from expert.cli.fitting import FitOutputs, print_match
+from expert.cli.fitting import NO_LEEWAY, FitOutputs, print_match
 from expert.cli.options import Game, Json, Limit, Seed, Trust
 from expert.cli.printing.output import print_json, print_line, progress, warn
 from expert.support.text import count, listed
@@ -89,6 +89,8 @@ def suggest(
     loaded = load_game(game)
     outputs = FitOutputs("suggest", out, "suggestion", plot)
     base = options.open_agent(loaded, agent, load_options, seed) if agent else None
+    if base and base.has_leeway:
+        warn(NO_LEEWAY)
     suggest_options = SuggestOptions(
         seconds=seconds,
         started=started,

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from expert.cli import options
-from expert.cli.fitting import FitOutputs, print_match
+from expert.cli.fitting import NO_LEEWAY, FitOutputs, print_match
 from expert.cli.options import Game, Json, Limit, Seed, Trust
 from expert.cli.printing.output import (
     print_faults,
@@ -82,6 +82,8 @@ def tune(
     loaded = load_game(game)
     tunable = TunableAgent(loaded, agent or loaded.default_agent, load_options, from_zero)
     print_faults(tunable.program.warnings)
+    if tunable.has_leeway:
+        warn(NO_LEEWAY)
     outputs = FitOutputs("tune", out, "tuned copy", plot, is_edit=tunable.is_in(out))
     tune_options = TuneOptions(
         seconds=seconds,

@@ -127,6 +127,7 @@ def as_json(decision: Decision) -> dict[str, object]:
         "why_not": _answer_as_json(answer) if answer else None,
         "scorecard": decision.scorecard,
         "rivals": decision.rivals,
+        "chances": decision.chances,
         "move_names": decision.move_names,
         "chain": [firing.number for firing in decision.chain],
     }

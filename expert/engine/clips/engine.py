@@ -27,6 +27,7 @@ from expert.engine.clips.persistent_facts import FactsKeptInClips
 from expert.engine.clips.prompt import InstrumentedPrompt
 from expert.engine.clips.recorder import Recorder, RecordingText
 from expert.engine.clips.run_state import Exited, Run
+from expert.engine.draw import reach_of
 from expert.engine.outcome import SET, Observer, Outcome, Step, Vote
 from expert.engine.turn import EngineConfig, Functions, Turn
 from expert.facts.copies import split_copies, union
@@ -61,6 +62,8 @@ class Engine:
     ) -> None:
         """Only an observable engine takes observers, and only a plain one keeps facts."""
         self.config = config
+        self._temperature = config.program.temperature
+        self._reach = reach_of(config.program.margin, self._temperature)
         self.program = config.program
         self.loaded: LoadedProgram | None = None
         self._functions = functions
@@ -356,7 +359,7 @@ class Engine:
                 amount = callbacks.amount(fact.values[(fact.slots or ()).index("chosen")])
                 counter.cast(Vote(SET, counter.name_of(fact), amount))
         try:
-            keep, chosen = counter.count()
+            keep, chosen = counter.count(self._reach)
         except OverflowError:
             message = "the priorities of a move add up to more than a float can hold"
             raise RuleError(message, file=self.program.name) from None
@@ -379,6 +382,7 @@ class Engine:
             reports=run.reports,
             firings=fired,
             cutoff_salience=counter.cutoff_salience,
+            temperature=self._temperature,
         )
 
     def _output(self, run: Run) -> str:

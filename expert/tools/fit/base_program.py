@@ -44,6 +44,9 @@ class BaseProgram:
         if agent:
             self.header += includes([self._include_name(agent)])
             self.header += "; ties: first\n" if agent.ties == "first" else ""
+            for name in ("margin", "temperature"):  # They do not count in an included file.
+                if value := getattr(agent.rule_stages[0].program, name):
+                    self.header += f"; {name}: {value}\n"
         self.program = self._load("")
         rules = [(each, each.rule.salience or 0) for each in self.program.rules if each.rule]
         self._tiers = sorted({s for each, s in rules if self.program.can_vote(each)})

@@ -42,6 +42,11 @@ class TunableAgent:
         self.game = game
         self.load_options = load_options
         self.original = plan_agent(game, spec, load_options)
+        # Under a margin or a temperature, a fit would gain just by making all the weights larger.
+        self.has_leeway = self.original.has_leeway
+        self.fit_options = load_options._replace(draws=False)
+        if self.has_leeway:
+            self.original = plan_agent(game, spec, self.fit_options)
         _, stage = self.original.stages[0]
         if not isinstance(stage, RuleStage):
             raise UsageError(
@@ -75,7 +80,7 @@ class TunableAgent:
     def with_values(self, values: Values) -> Agent:
         assert self.source.path
         buffers = {self.source.path: with_values(self.source, values)}
-        return plan_agent(self.game, self._spec, self.load_options.with_buffers(buffers))
+        return plan_agent(self.game, self._spec, self.fit_options.with_buffers(buffers))
 
     def is_in(self, path: Path) -> bool:
         return bool(self.source.path and same_file(self.source.path, path))
