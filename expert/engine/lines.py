@@ -1,11 +1,13 @@
 """What a search gives back: the line that it expects after each move, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from expert.engine.draw import highest
 from expert.engine.outcome import Vote
 from expert.engine.turn import Call
+from expert.engine.votes import Scorecard, step_above
 from expert.language.syntax.values import Fact
 
 WIN = 1
@@ -34,6 +36,7 @@ class ExpectedLine(Struct, frozen=True):
     priority: float = 0
     result: int | None = None  # WIN, LOSS or 0 for a draw, if the line ends the game.
     assumes: tuple[str, ...] = ()  # For a win or a loss, the rules that pruned the loser's moves.
+    names: tuple[str, ...] = ()  # What people call the moves. Only an explanation has them.
 
     @property
     def rank(self) -> tuple[int, float]:
@@ -46,3 +49,31 @@ class SearchResult(Struct, frozen=True):
     ends: dict[str, Evaluation]  # By first move, the run that weighed the last move of its line.
     positions: int  # How many were opened.
     is_late: bool  # Whether the time ran out first.
+
+
+def searched_priorities(
+    card: Scorecard, lines: Mapping[str, ExpectedLine], reach: float
+) -> tuple[tuple[str, ...], dict[str, float]]:
+    """The moves within `reach` of the best, and priorities in which those are the highest.
+
+    A win shows as a step less the number of its moves, and a loss as the negative of that. A move
+    that was pruned keeps its own priority, and `choose` and `avoid` add their step as usual.
+    """
+    values = {
+        move: lines[move].priority if move in lines else card.total(move) for move in card.chosen
+    }
+    longest = max(len(line.moves) for line in lines.values())
+    step = step_above(max(map(abs, values.values())) + longest)
+    for move, line in lines.items():
+        if line.result:
+            values[move] = line.result * (step - len(line.moves))
+    step = step_above(max(values.values()) - min(values.values()))
+    for move in values:
+        if move in lines and move in card.choosers:
+            values[move] += step
+        elif move not in lines and move in card.avoiders:
+            values[move] -= step
+    # No margin or temperature bridges the gap to a win or a loss, or passes up a quicker win.
+    result = max(line.rank for line in lines.values())[0]
+    amounts = {move: line.rank[1] for move, line in lines.items() if line.rank[0] == result}
+    return highest(amounts, 0 if result else reach), values

@@ -27,7 +27,7 @@ _MOST_SETS_TRIED = 1000
 _WIDEST_SPREAD = 1e300  # A larger step than this would not be a float.
 LEAST_STEP = 100  # What a verdict adds to a priority, or takes from it.
 NO_RULE = "(no rule)"  # The row of a priority that came with the facts.
-Reason = Literal["priority", "choose", "avoid", "tie", "draw", "advisor"]
+Reason = Literal["priority", "choose", "avoid", "tie", "draw", "advisor", "proved"]
 
 
 def key_of(fact: Fact, key_slots: Mapping[str, tuple[str, ...]]) -> Key:
@@ -98,13 +98,19 @@ class _Verdicts:
         allowed = {move: value for move, value in priority.items() if move not in dropped}
         chosen = {move: value for move, value in allowed.items() if move in self._tier}
         best = highest(chosen or allowed, reach) if allowed else ()
-        spread = min(max(priority.values()) - min(priority.values()), _WIDEST_SPREAD)
-        step = LEAST_STEP if spread < LEAST_STEP else 10 ** (int(math.log10(spread)) + 1)
+        step = step_above(max(priority.values()) - min(priority.values()))
         for move in chosen:
             priority[move] += step
         for move in dropped:
             priority[move] -= step
         return best
+
+
+def step_above(spread: float) -> int:
+    """A power of ten that outweighs priorities which are so far apart."""
+    if spread < LEAST_STEP:
+        return LEAST_STEP
+    return int(10 ** (int(math.log10(min(spread, _WIDEST_SPREAD))) + 1))
 
 
 class VoteCounter:
@@ -331,6 +337,7 @@ class Rival(Struct, frozen=True):
     reason: Reason
     played: Any  # The move that it lost to. Where each unit gets a move, it is its unit's.
     stage: str = ""  # The stage that dropped it. A tie and a draw have none.
+    line: tuple[str, ...] = ()  # What a search expects, from this move on.
 
     @property
     def has_other_priority(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from itertools import product
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -43,6 +44,8 @@ def deciding_rules(record: Record) -> set[Construct]:
 
 def picked_at_random(record: Record) -> bool:
     """Whether `(random)` put a played move above its closest rival."""
+    if not any("random" in trace.program.called for trace in filter(None, record.traces)):
+        return False
     closest = {r.played: r.move for r in reversed(record.rivals) if r.reason != "tie"}
     return any(blame(record, move, [rival]).is_random for move, rival in closest.items())
 
@@ -70,6 +73,8 @@ def blame(record: Record, move: str, better: Collection[str]) -> Blame:
     card = stage.scorecard
     best = max((m for m in better if m in card.chosen), key=card.chosen.__getitem__)
     rival = card.rival(move, best)
+    if rival.reason == "proved":
+        return _blame_pruning(stage, move, best)
     weights = dict.fromkeys(rival.rules, 1.0)
     if rival.reason == "priority":
         weights = {row: gain for row, gain in card.differences(move, best).items() if gain > 0}
@@ -98,22 +103,30 @@ def blame(record: Record, move: str, better: Collection[str]) -> Blame:
     return Blame({rule: share / whole for rule, share in ordered}, main, is_random)
 
 
+def _blame_pruning(stage: RecordedStage, move: str, better: str) -> Blame:
+    """A search can be wrong about a win or a loss only by a move that some rule has pruned."""
+    rows = [*stage.lines[move].assumes, *stage.lines[better].assumes]
+    rules = list(dict.fromkeys(filter(None, map(stage.rule, rows))))
+    return Blame({rule: 1 / len(rules) for rule in rules}, next(iter(rules), None))
+
+
 def blamed_firings(record: Record, rule: str, move: str, better: Collection[str]) -> list[Firing]:
     """The firings of a rule behind the votes on a move, and then on the best of the better ones."""
     chosen = record.decision.chosen
     best = sorted((each for each in better if each in chosen), key=chosen.__getitem__)[-1:]
-    numbers = (
-        stage.firings_before + step.number
-        for each in (move, *best)
-        for stage in record.stages
-        for row in stage.scorecard.column(each)
-        for step in _with_origins(stage, row, each)
-        if stage.rules[step.rule].name == rule
-    )
-    return [record.fired[number - 1] for number in dict.fromkeys(numbers)]
+    found: dict[tuple[RecordedStage, int], Firing] = {}
+    for each, stage in product((move, *best), record.stages):
+        for row in stage.scorecard.column(each):
+            source, _ = stage.source(row, each)
+            fired = source.trace.fired if source.trace and source is not stage else record.fired
+            for step in _with_origins(stage, row, each):
+                if stage.rules[step.rule].name == rule:
+                    found[source, step.number] = fired[source.firings_before + step.number - 1]
+    return list(found.values())
 
 
 def _with_origins(stage: RecordedStage, row: str, move: str) -> Iterator[Step]:
+    stage, move = stage.source(row, move)
     assert stage.trace
     keys = [key for key, name in stage.trace.outcome.turn.names.items() if name == move]
     for step in stage.steps(row, move):

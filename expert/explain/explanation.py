@@ -3,6 +3,7 @@
 from msgspec import field
 
 from expert.engine.decision import Decision
+from expert.engine.lines import ExpectedLine
 from expert.engine.votes import Rival
 from expert.explain.data import (
     FactAnswer,
@@ -12,6 +13,12 @@ from expert.explain.data import (
     Statement,
     Table,
     chain_behind,
+)
+from expert.explain.line_sections import (
+    ABOUT_THE_TABLE,
+    ChainAtTheEnd,
+    chain_section,
+    lines_section,
 )
 from expert.explain.render import as_text
 from expert.explain.sections import FEW_FIRINGS, OWN_RULES, Detail, Layout, Section
@@ -33,6 +40,14 @@ class Explanation(Decision, frozen=True, dict=True):
     unit: str | None = None  # The unit that all this is about, if one was asked for.
     notes: dict[str, str] = field(default_factory=dict)  # What a board shows for each move.
     too_early: tuple[Miss, ...] = ()  # Rules that fired on an absence which did not last.
+    # What a search expects after the move, and then after its rivals, the main one first.
+    lines: dict[str, ExpectedLine] = field(default_factory=dict)
+    chain_at_the_end: ChainAtTheEnd | None = None
+
+    @property
+    def line(self) -> tuple[str, ...]:
+        """The moves that a search expects, from the played one on."""
+        return self.lines[self.move].moves if self.lines else (self.move,)
 
     @property
     def move_names(self) -> dict[str, str]:
@@ -52,6 +67,8 @@ class Explanation(Decision, frozen=True, dict=True):
     @property
     def is_weighted(self) -> bool:
         """Whether many votes added up to the decision, and no `choose` made it."""
+        if self.lines:
+            return True
         deciding = (firing for firing in self.fired if firing.number in self.deciding)
         if any(vote.chooses for firing in deciding for vote in firing.votes) and not self.table:
             return False
@@ -69,9 +86,11 @@ class Explanation(Decision, frozen=True, dict=True):
         if isinstance(answer, FactAnswer):
             found += layout.fact_answer(answer)
         elif answer:
-            found += layout.move_answer(answer)
+            found += self._move_answer(answer, layout, detail)
         if not is_only_the_answer:
-            if self.table and len(self.scorecard) > 1:
+            if self.lines:
+                found += self._search_sections(layout, detail)
+            elif self.table and len(self.scorecard) > 1:
                 found.append(layout.table(self.table))
             found.append(layout.misses("Fired too early", self.too_early))
             found += layout.fired(
@@ -84,6 +103,37 @@ class Explanation(Decision, frozen=True, dict=True):
             found.append(layout.advisors(self.stages))
             found.append(layout.not_fired(self.not_fired))
         return [each for each in found if not each.is_empty]
+
+    def _search_sections(self, layout: Layout, detail: Detail) -> list[Section]:
+        found = [lines_section(list(self.lines.values()), self._positions, detail)]
+        if self.table:
+            found.append(self._with_caption(layout.table(self.table), self.table))
+        if self.chain_at_the_end and not self.why_not:
+            found.append(chain_section(self.chain_at_the_end, detail))
+        return found
+
+    def _move_answer(self, answer: MoveAnswer, layout: Layout, detail: Detail) -> list[Section]:
+        verdict, *rest = layout.move_answer(answer)
+        if answer.move not in self.lines:
+            return [verdict, *rest]
+        lines = [self.lines[move] for move in dict.fromkeys((self.move, answer.move))]
+        found = [verdict, lines_section(lines, self._positions, detail)]
+        if answer.table:
+            found.append(self._with_caption(rest.pop(0), answer.table))
+        if self.chain_at_the_end:
+            found.append(chain_section(self.chain_at_the_end, detail))
+        # The rest is about the votes in this position, which count only if the line ends here.
+        is_judged_here = len(lines[-1].moves) == 1 and lines[-1].result is None
+        return found + rest if is_judged_here or not detail.is_short else found
+
+    def _with_caption(self, section: Section, table: Table) -> Section:
+        lines = (self.lines[move] for move in table.moves if move in self.lines)
+        is_deep = any(line.moves[1:] for line in lines)
+        return section._replace(note=ABOUT_THE_TABLE) if is_deep else section
+
+    @property
+    def _positions(self) -> int:
+        return sum(advice.positions for _, advice in self.stages)
 
     def __str__(self) -> str:
         return as_text(self.sections(OWN_RULES))

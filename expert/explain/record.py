@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Protocol
 
 from msgspec import structs
 
 from expert.engine.decision import Advice, Decision
 from expert.engine.draw import chances_of
+from expert.engine.lines import ExpectedLine
 from expert.engine.votes import LEAST_STEP, Rival, names_by_key, played_moves, read_move
-from expert.explain import why
+from expert.explain import why, why_line
 from expert.explain.data import FactAnswer, FinalFact, Firing, Miss, MoveAnswer, chain_behind
 from expert.explain.explanation import Explanation
-from expert.explain.trace import RecordedStage, Trace, recorded_stages
+from expert.explain.line_sections import RESULTS, ChainAtTheEnd
+from expert.explain.searched import SearchedStage
+from expert.explain.trace import RecordedStage, Trace, name_rows
 from expert.explain.units import Units, headline_of_units
 from expert.explain.why_fact import about_fact
 from expert.explain.why_not import fired_too_early, misses
@@ -34,6 +38,8 @@ class PositionInGame(Protocol):
     state: Any
 
     def moves(self) -> Sequence[str]: ...
+
+    def after(self, moves: Sequence[str]) -> "PositionInGame": ...
 
     def move_names(self) -> dict[str, str]:
         """The name that people read, for each move whose own text is not that."""
@@ -151,11 +157,34 @@ class Record:
             notes |= {
                 m: "chosen" for m in card.choosers if m in contenders and chosen[m] != LEAST_STEP
             }
+            notes |= {m: RESULTS[line.result] for m, line in stage.lines.items() if line.result}
         return notes
 
     @cached_property
     def stages(self) -> list[RecordedStage]:
-        return recorded_stages(self.decision, self.traces, self.move_names)
+        stages: list[RecordedStage] = []
+        firings_before = 0
+        for (name, advice), trace in zip(self.decision.stages, self.traces):
+            if trace and trace.search:
+                lines = {move: self._named(line) for move, line in trace.search.lines.items()}
+                stages.append(
+                    SearchedStage(name, advice, trace, firings_before, self.move_names, lines)
+                )
+            else:
+                stages.append(RecordedStage(name, advice, trace, firings_before, self.move_names))
+            firings_before += len(trace.steps) if trace else 0
+        name_rows(stages)
+        return stages
+
+    def _named(self, line: ExpectedLine) -> ExpectedLine:
+        states = accumulate(line.moves[:-1], self.game.play, initial=self.state)
+        names = map(self.game.displayed_move_name, states, line.moves)
+        return structs.replace(line, names=tuple(names))
+
+    @cached_property
+    def lines(self) -> dict[str, ExpectedLine]:
+        """For each move that was searched, the line that the last stage to search it expects."""
+        return {move: line for stage in self.stages for move, line in stage.lines.items()}
 
     @cached_property
     def fired(self) -> tuple[Firing, ...]:
@@ -258,6 +287,11 @@ class Record:
             for move in self._candidates
             if (played_move := played.get(self._unit(move), move)) != move
         ]
+        if lines := self.lines:
+            rivals = [
+                structs.replace(each, line=lines[each.move].moves) if each.move in lines else each
+                for each in rivals
+            ]
         order = {stage: number for number, stage in enumerate([*self.stages, None])}
         return tuple(sorted(rivals, key=lambda r: (-order[self.dropped_by.get(r.move)], r.margin)))
 
@@ -360,7 +394,8 @@ class Record:
         if move and self.unit is not None and self._unit(move) != self.unit:
             raise MoveError(f"{self.move_names.get(move, move)} is a move of another unit")
         not_fired, would_choose = misses(self._rule_traces, move)
-        return self._explanation(not_fired, self._about_move(move, would_choose) if move else None)
+        answer = self._about_move(move, would_choose) if move else None
+        return self._explanation(not_fired, answer, self._chain_at_the_end(move))
 
     def explain_fact(self, pattern: str) -> Explanation:
         """As `explain`, and say why such a fact holds or does not."""
@@ -386,10 +421,32 @@ class Record:
             is_candidate=move in self._candidates,
         )
 
+    def _chain_at_the_end(self, asked: str | None) -> ChainAtTheEnd | None:
+        """The firings behind the reason that a rival lost, if they are in a later position."""
+        move = asked or self._headline.searched_rival
+        rival = next((each for each in self.rivals if each.move == move and each.rules), None)
+        stage = self.ranked_by[rival.move] if rival else None
+        if not (rival and self.position and isinstance(stage, SearchedStage)):
+            return None
+        row = rival.rules[0]
+        subject = why_line.subject(stage, rival)
+        end, last = stage.source(row, subject)
+        if end is stage or not end.trace:
+            return None
+        line = stage.lines[subject]
+        names = self.position.after(line.moves[:-1]).move_names()
+        firings = chain_behind(end.firing_numbers(row, last), end.trace.fired)
+        return ChainAtTheEnd(line, firings, structs.replace(self.wording, move_names=names))
+
     def _explanation(
-        self, not_fired: tuple[Miss, ...], answer: MoveAnswer | FactAnswer | None
+        self,
+        not_fired: tuple[Miss, ...],
+        answer: MoveAnswer | FactAnswer | None,
+        chain_at_the_end: ChainAtTheEnd | None = None,
     ) -> Explanation:
-        explanation = structs.replace(self._unprobed, not_fired=not_fired, why_not=answer)
+        explanation = structs.replace(
+            self._unprobed, not_fired=not_fired, why_not=answer, chain_at_the_end=chain_at_the_end
+        )
         vars(explanation)["_position"] = self.position  # No field, as a game may not pickle.
         return explanation
 
@@ -404,6 +461,8 @@ class Record:
         table = None
         if not self.units or self.unit is not None:
             table = why.table_of(self.rivals, self.ranked_by, self.draw)
+        first = (self.decision.move, self._headline.searched_rival)
+        in_order = (*first, *(rival.move for rival in self.rivals))
         return Explanation(
             **structs.asdict(self.decision),
             summary=self.summary,
@@ -418,6 +477,7 @@ class Record:
             chances=dict(self.draw.chances),
             unit=self.unit,
             notes=self.notes,
+            lines={move: self.lines[move] for move in in_order if move in self.lines},
             too_early=tuple(miss for trace in self._rule_traces for miss in fired_too_early(trace)),
         )
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from expert.engine.decision import Advice, Decision
-from expert.engine.lines import SearchResult
+from expert.engine.decision import Advice
+from expert.engine.lines import ExpectedLine, SearchResult
 from expert.engine.outcome import SET, Bindings, FactRecord, Outcome, Recording, Step, Vote
 from expert.engine.rulebase import RuleBase
 from expert.engine.turn import Turn
@@ -25,7 +25,7 @@ class Trace(Recording):
 
     # If a search went on from this run: its result, and how to record the end of a move's line.
     search: SearchResult | None = None
-    trace_end: "Callable[[str], Trace]"
+    end: "Callable[[str], Trace]"
 
     def __init__(self, rules: RuleBase, turn: Turn) -> None:
         """Run the turn, and record it."""
@@ -250,6 +250,8 @@ class RecordedStage:
     An advisor has no trace, and its scorecard is empty.
     """
 
+    lines: Mapping[str, ExpectedLine] = {}  # By first move, if the stage searched.
+
     def __init__(
         self,
         name: str,
@@ -275,11 +277,22 @@ class RecordedStage:
     def scorecard(self) -> Scorecard:
         if not self.trace:
             return Scorecard((), self.advice.values)
-        votes = [
+        return Scorecard(self.votes_by_row(), self.trace.outcome.chosen)
+
+    @cached_property
+    def votes(self) -> list[tuple[Construct | None, Vote]]:
+        """Those that make the scorecard, each with its rule."""
+        return self.trace.votes if self.trace else []
+
+    def votes_by_row(self) -> list[Vote]:
+        return [
             structs.replace(vote, rule=name) if (name := self.row_names.get(rule)) else vote
-            for rule, vote in self.trace.votes
+            for rule, vote in self.votes
         ]
-        return Scorecard(votes, self.trace.outcome.chosen)
+
+    def source(self, row: str, move: str) -> "tuple[RecordedStage, str]":
+        """The run in which the votes of a cell were cast, and the move that they were cast on."""
+        return self, move
 
     def name_of(self, move: str) -> str:
         return self._move_names.get(move, move)
@@ -325,21 +338,12 @@ class RecordedStage:
         return {row: self.rules[step.rule] for row, step in steps}
 
 
-def recorded_stages(
-    decision: Decision, traces: Sequence[Trace | None], move_names: Mapping[str, str]
-) -> list[RecordedStage]:
+def name_rows(stages: Sequence[RecordedStage]) -> None:
     """Two rules of one name, in two modules or two stages, get rows of their own."""
-    stages = []
-    firings_before = 0
-    for (name, advice), trace in zip(decision.stages, traces):
-        stages.append(RecordedStage(name, advice, trace, firings_before, move_names))
-        if trace:
-            firings_before += len(trace.steps)
     voters = [
         (number, stage, rule)
         for number, stage in enumerate(stages, 1)
-        if stage.trace
-        for rule in dict.fromkeys(rule for rule, _ in stage.trace.votes)
+        for rule in dict.fromkeys(rule for rule, _ in stage.votes)
         if rule
     ]
     uses = Counter(rule.name for _, _, rule in voters)
@@ -349,4 +353,3 @@ def recorded_stages(
         name = f"{rule.module}::{rule.name}" if within > 1 else rule.name
         if uses[rule.name] > 1:
             stage.row_names[rule] = f"{name} (stage {number})" if uses[rule.name] > within else name
-    return stages

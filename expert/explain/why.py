@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from expert.engine.outcome import FactRecord, Vote
 from expert.engine.votes import Rival
+from expert.explain import why_line
 from expert.explain.data import (
     Firing,
     Miss,
@@ -13,8 +14,9 @@ from expert.explain.data import (
     Table,
     chain_behind,
 )
+from expert.explain.searched import SearchedStage
 from expert.explain.trace import RecordedStage, Trace
-from expert.support.text import amount_text, chance_text, count, listed
+from expert.support.text import amount_text, chance_text, count, listed, moves_text
 
 _MOST_MOVES_NAMED = 7
 _MOST_RIVALS_IN_A_TABLE = 7
@@ -26,6 +28,7 @@ class Headline(NamedTuple):
     firings: tuple[int, ...] = ()  # The numbers of those of the main reason.
     opens_with_reason: bool = True
     is_behind: bool = False  # A move with a higher priority lost the draw.
+    searched_rival: str = ""  # The move whose line a search gives as the main reason.
 
 
 class FinalDraw(NamedTuple):
@@ -88,6 +91,8 @@ class _RivalGroup(NamedTuple):
             return f"{name} chose {self.stage.name_of(self.played)}"
         if first.reason == "avoid":
             return f"{name} avoids {them}"
+        if isinstance(self.stage, SearchedStage):
+            return why_line.reason(self.stage, first, them)
         if not self.rule:
             return "only the rounding of its sum differs"
         if not self.is_penalty:
@@ -133,15 +138,19 @@ def played(
     verb: str,
 ) -> Headline:
     """`decider` is the stage that had the last word, even if it dropped no move."""
-    groups = _groups_of(rivals, dropped_by)
-    last = groups[0].stage if groups else decider
+    searched = _dropped_by_searches(rivals, dropped_by)
+    by_search = {each.move for its_rivals in searched.values() for each in its_rivals}
+    groups = _groups_of([each for each in rivals if each.move not in by_search], dropped_by)
+    last = next((dropped_by[each.move] for each in rivals if each.move in dropped_by), decider)
     is_drawn = any(each.reason == "draw" for each in rivals)
     standings = [found for stage in stages if (found := _standing(move, rivals, stage, is_drawn))]
     reason = rule = comment = ""
     if last:
-        has_standing = any(each.group.stage is last for each in standings)
+        has_standing = bool(last.lines) or any(each.group.stage is last for each in standings)
         reason, rule, groups = _opening_reason(move, last, groups, has_standing)
-    if not (reason or groups or standings):
+    line = next((stage.lines[move] for stage in reversed(stages) if stage.lines), None)
+    ending = why_line.ending(line) if line else ""
+    if not (reason or groups or standings or searched or ending):
         reason = _no_reason(stages) if rivals else "it is the only legal move"
     firings = groups[0].firings(move) if groups else ()
     if is_drawn:
@@ -154,11 +163,37 @@ def played(
     opening = f"{verb} {stages[0].name_of(move)}"
     if others := sum(each.reason in ("tie", "draw") for each in rivals):
         opening += f", {_how_it_was_picked(move, others + 1, draw, is_drawn)}"
+    opening += why_line.expectation(line) if line else ""
+    reason = ", and ".join(filter(None, (reason, ending)))
     statements = [Statement(f"{opening}: {reason}" if reason else opening, comment)]
     statements += (each.statement for each in standings)
+    for stage, its_rivals in searched.items():
+        statements += why_line.about_rivals(stage, its_rivals)
     statements += (_about_rivals(group, rivals) for group in groups)
     is_behind = any(each.reason == "draw" and each.margin < 0 for each in rivals)
-    return Headline(tuple(statements), firings, bool(reason), is_behind)
+    headline = Headline(tuple(statements), firings, bool(reason), is_behind)
+    if not (isinstance(last, SearchedStage) and last in searched) or is_drawn:
+        return headline
+    main = why_line.main_rival(last, searched[last])
+    if not rule:
+        firings = _group_of(main, last).firings(main.move, move)
+    return headline._replace(
+        firings=firings,
+        opens_with_reason=bool(reason) and not last.overruled(move),
+        searched_rival=main.move,
+    )
+
+
+def _dropped_by_searches(
+    rivals: Sequence[Rival], dropped_by: Mapping[str, RecordedStage]
+) -> dict[SearchedStage, list[Rival]]:
+    """The rivals that lost by their lines. Each line is a reason of its own."""
+    found: dict[SearchedStage, list[Rival]] = {}
+    for rival in rivals:
+        stage = dropped_by.get(rival.move)
+        if isinstance(stage, SearchedStage) and rival.move in stage.lines:
+            found.setdefault(stage, []).append(rival)
+    return found
 
 
 def _how_it_was_picked(move: str, moves: int, draw: FinalDraw, are_unequal: bool) -> str:
@@ -252,6 +287,8 @@ def _opening_reason(
 
 
 def _no_reason(stages: Sequence[RecordedStage]) -> str:
+    if any(stage.lines for stage in stages):
+        return "the search rates all moves the same"
     if any(stage.scorecard.rows for stage in stages):
         return "the rules rate all moves the same"
     return "no rule voted" if stages[0].trace else "no stage had a preference"
@@ -269,9 +306,9 @@ def _about_rivals(group: _RivalGroup, rivals: Sequence[Rival]) -> Statement:
         them = "them"
     elif len(moves) > _MOST_MOVES_NAMED:
         named = [name(each.move) for each in group.rivals[: _MOST_MOVES_NAMED - 2]]
-        subject = _either([*named, f"{len(moves) - len(named):,} more"])
+        subject = moves_text([*named, f"{len(moves) - len(named):,} more"])
     else:
-        subject = _either(list(map(name, in_order)))
+        subject = moves_text(list(map(name, in_order)))
     if closest is group.rivals[0] and closest.reason == "priority":
         card = group.stage.scorecard
         own, best = (amount_text(card.total(move)) for move in (closest.move, closest.played))
@@ -293,13 +330,6 @@ def _helpers(rival: Rival) -> str:
     return f", with help from {listed(others)}" if others else ""
 
 
-def _either(moves: Sequence[str]) -> str:
-    """Commas cannot part moves that hold commas."""
-    if len(moves) > 2 and any("," in move for move in moves):
-        return f"{'; '.join(moves[:-1])} or {moves[-1]}"
-    return listed(moves, "or")
-
-
 def table_of(
     rivals: Sequence[Rival], dropped_by: Mapping[str, RecordedStage], draw: FinalDraw
 ) -> Table | None:
@@ -310,7 +340,10 @@ def table_of(
     closest = rivals[0]
     stage = dropped_by[closest.move]
     rivals = [each for each in rivals if dropped_by[each.move] is stage]
-    main = _groups_of(rivals, dropped_by)[0].strongest
+    if isinstance(stage, SearchedStage):
+        main = why_line.main_rival(stage, rivals)
+    else:
+        main = _groups_of(rivals, dropped_by)[0].strongest
     # The rival of the main reason may be far behind, and must not be cut off with the far ones.
     first = [closest] if main is closest else [closest, main]
     rivals = [*first, *(r for r in rivals if r not in first)][:_MOST_RIVALS_IN_A_TABLE]
@@ -417,6 +450,8 @@ def _why_it_lost(rival: Rival, stage: RecordedStage | None, winner: str) -> str:
         return f"{listed(rival.rules)} avoided it."
     if rival.reason == "choose":
         return f"{listed(rival.rules)} chose {winner}."
+    if isinstance(stage, SearchedStage):
+        return why_line.verdict(stage, rival)
     name = stage.short_name
     values = stage.advice.values
     if rival.reason == "priority":

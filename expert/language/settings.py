@@ -48,6 +48,8 @@ def apply_settings(program: Program, overrides: Values, draws: bool) -> list[Dia
         if not _is_allowed(name, value):
             raise UsageError(f"{name} takes {SETTINGS[name]}, not {value:g}", file=source.name)
         _set(program, name, value)
+    if program.host and program.host.no_search:
+        faults += _search_refused(program, program.host.no_search)
     if program.listeners:
         _refuse_under_a_mapping(program)
     if not draws:
@@ -83,6 +85,18 @@ def refuse_search(program: Program, reason: str) -> None:
     if program.search > 1:
         message = f"these rules search {program.search} positions, but {reason}"
         raise UsageError(message, file=program.name, line=line_of_setting(program, "search"))
+
+
+def _search_refused(program: Program, reason: str) -> list[Diagnostic]:
+    """As a fault of the directive, `check` and editors show it too."""
+    source = program.user_sources[-1]
+    line = line_of_setting(program, "search")
+    for comment, _ in _directives(program):
+        if program.search > 1 and source.locate(comment.start())[0] == line:
+            message = f"these rules cannot search, because {reason}"
+            return [source.fault(*comment.span(), "bad-directive", message, "delete this line")]
+    refuse_search(program, reason)
+    return []
 
 
 def _directives(program: Program) -> Iterator[tuple[re.Match[str], re.Match[str]]]:

@@ -1,6 +1,7 @@
 """An agent: a chain of stages, each keeping the best of the moves that it is handed."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import reduce
 from time import perf_counter
 from typing import Any, Self
 
@@ -38,6 +39,9 @@ class GamePosition:
 
     def moves(self) -> Sequence[str]:
         return self.game.moves(self.state)
+
+    def after(self, moves: Sequence[str]) -> "GamePosition":
+        return GamePosition(self.game, reduce(self.game.play, moves, self.state))
 
     def move_names(self) -> dict[str, str]:
         return renamed_moves(self.game, self.state)
@@ -172,7 +176,7 @@ class Agent:
         temperature: float = 0  # The last stage that has one gives the priorities for the draw.
         priorities: Mapping[str, float] = _NO_PRIORITIES
         for name, stage in self.stages:
-            if type(stage) is RuleStage:
+            if isinstance(stage, RuleStage):
                 advice = stage.advise(state, moves, seed, known, traces, history)
                 if stage.program.temperature:
                     temperature = stage.program.temperature

@@ -16,6 +16,7 @@ from expert.play.agent import Agent
 from expert.play.agent_spec import AgentFile, parse_agent, parse_stage, read_agent_file
 from expert.play.mapping.mapped_stage import mapped_stage
 from expert.play.rule_stage import RuleStage, host_of
+from expert.play.search.stage import SearchingStage
 from expert.play.stage import Stage
 from expert.support.arguments import check_arguments
 from expert.support.errors import UsageError
@@ -126,7 +127,9 @@ class _Builder:
         else:
             leave_out = file.content.leave_out if file else []
             host = host_of(self.game).replace(values=dict(values), leave_out=leave_out)
-            stage = RuleStage(self.game, load(sources, host, self.load_options), self.load_options)
+            program = load(sources, host, self.load_options)
+            kind = SearchingStage if program.search > 1 else RuleStage
+            stage = kind(self.game, program, self.load_options)
         self.stages.append((name, stage))
         if stage.program.ties == "first":
             self.ties = self.ties or "first"

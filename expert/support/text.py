@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 # Control codes, the marks that reverse text, and the lone surrogates of undecodable names.
@@ -74,6 +74,18 @@ def shares_text(shares: Mapping[str, float], most: int = 3) -> str:
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
     *rest, last = words
     return f"{', '.join(rest)} {conjunction} {last}" if rest else last
+
+
+def moves_text(moves: Sequence[str]) -> str:
+    """Some alternatives. Commas cannot part moves that hold commas."""
+    if len(moves) > 2 and any("," in move for move in moves):
+        return f"{'; '.join(moves[:-1])} or {moves[-1]}"
+    return listed(moves, "or")
+
+
+def line_text(moves: Sequence[str]) -> str:
+    """Moves that follow each other. Spaces cannot part moves that hold spaces."""
+    return ("; " if any(" " in move for move in moves) else " ").join(moves)
 
 
 def on_one_line(text: str) -> str:

@@ -126,7 +126,10 @@ def as_json(decision: Decision) -> dict[str, object]:
         "too_early": list(map(miss_as_json, decision.too_early)),
         "why_not": _answer_as_json(answer) if answer else None,
         "scorecard": decision.scorecard,
-        "rivals": decision.rivals,
+        "line": decision.line,
+        "rivals": [
+            structs.replace(each, line=each.line or (each.move,)) for each in decision.rivals
+        ],
         "chances": decision.chances,
         "move_names": decision.move_names,
         "chain": [firing.number for firing in decision.chain],

@@ -1,0 +1,222 @@
+"""Unbounded best-first minimax, after Korf and Chickering, and Cohen-Solal.
+
+Each step follows the best moves from the root to a position that is not open yet, opens it, and
+backs the values up. Two orders of moves that meet share a node, so the tree is really a graph.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+
+from expert.engine.lines import LOSS, WIN
+from expert.games.game import Game
+
+Detail = TypeVar("Detail")
+
+# What a move is worth to its player. Better values compare as greater. The forms are
+# (WIN, -moves to the end), (0, priority) and (LOSS, moves to the end). A draw has the priority 0.
+Value: TypeAlias = tuple[int, float]
+_UNKNOWN: Value = (2, 0)  # A move without a value is followed before any other.
+
+
+class Branch(Generic[Detail]):
+    """A move of an open position."""
+
+    __slots__ = ("child", "is_exhausted", "is_over", "move", "parent", "priority", "sign", "value")
+
+    def __init__(self, parent: "Node[Detail]", move: str, priority: float | None) -> None:
+        self.parent = parent
+        self.move = move
+        self.priority = priority  # None if a `choose` ended the voting early.
+        self.value: Value | None = None if priority is None else (0, priority)
+        self.child: Node[Detail] | None = None
+        self.sign = -1  # It is 1 if the same player moves again.
+        self.is_over = False  # The move ends the game.
+        self.is_exhausted = False  # No further search can change its value.
+
+    def line(self) -> "list[Branch[Detail]]":
+        """The expected moves from this one on, up to the one that gives it its value."""
+        line = [self]
+        while (child := line[-1].child) and child.value is not None:
+            line.append(max(child.branches, key=_known_value))
+        return line
+
+    def back_up(self) -> None:
+        child = self.child
+        assert child
+        self.is_exhausted = child.is_exhausted
+        if child.value is None:
+            self.value = None if self.priority is None else (0, self.priority)
+        else:
+            result, amount = child.value
+            self.value = (self.sign * result, self.sign * (amount - result))
+
+
+class Node(Generic[Detail]):
+    """An open position. `detail` is whatever the evaluator wants to keep about it."""
+
+    def __init__(self, state: Any, player: int, detail: Detail) -> None:
+        self.state = state
+        self.player = player
+        self.detail = detail
+        self.branches: list[Branch[Detail]] = []  # Only the moves that were not pruned.
+        self.parents: list[Branch[Detail]] = []
+        self.value: Value | None = None  # That of its best move, once every move has one.
+        self.is_exhausted = False
+
+    def update(self) -> bool:
+        """Take the value of the best move, and return whether anything has changed."""
+        best = max(map(_known_value, self.branches))
+        is_won = best[0] == WIN
+        is_known = is_won or all(each.value for each in self.branches)
+        before = (self.value, self.is_exhausted)
+        self.value = best if is_known else None
+        self.is_exhausted = is_won or all(each.is_exhausted for each in self.branches)
+        return before != (self.value, self.is_exhausted)
+
+
+class Evaluator(Protocol[Detail]):
+    """`line` is the way from the root to the position."""
+
+    def key(self, state: Any, line: Sequence[Branch[Detail]]) -> Hashable:
+        """Positions with one key share a node."""
+
+    def evaluate(
+        self, state: Any, line: Sequence[Branch[Detail]]
+    ) -> tuple[Mapping[str, float | None], Detail]:
+        """Return the priority of each move that is worth searching, for the player to move."""
+
+
+class SearchTree(Generic[Detail]):
+    def __init__(
+        self,
+        game: Game[Any],
+        evaluator: Evaluator[Detail],
+        state: Any,
+        priorities: Mapping[str, float | None],
+        detail: Detail,
+    ) -> None:
+        """The root has been evaluated already."""
+        self._game = game
+        self._evaluator = evaluator
+        self.root = self._opened(state, priorities, detail)
+        self.nodes = {evaluator.key(state, ()): self.root}
+
+    def grow(self) -> bool:
+        """Open one more position. Return False if none is left that could matter."""
+        while not self.root.is_exhausted:
+            line = self.best_open_line()
+            last = line[-1]
+            state = self._game.play(last.parent.state, last.move)
+            key = self._evaluator.key(state, line)
+            known = self.nodes.get(key)
+            if known and known in _ancestors(last.parent):
+                last.is_exhausted = True  # It may repeat a position, so it keeps its own priority.
+            else:
+                child = known or self._opened(state, *self._evaluator.evaluate(state, line))
+                self.nodes[key] = child
+                child.parents.append(last)
+                last.child = child
+                last.sign = 1 if child.player == last.parent.player else -1
+                last.back_up()
+            _update_from(last.parent)
+            if not known:
+                return True
+        return False
+
+    def best_open_line(self) -> list[Branch[Detail]]:
+        """The best moves that can be searched further, up to a position that is not open."""
+        line = []
+        node: Node[Detail] | None = self.root
+        while node:
+            line.append(max([b for b in node.branches if not b.is_exhausted], key=_urgency))
+            node = line[-1].child
+        return line
+
+    def _opened(
+        self, state: Any, priorities: Mapping[str, float | None], detail: Detail
+    ) -> Node[Detail]:
+        game = self._game
+        node = Node(state, game.to_move(state), detail)
+        for move, priority in priorities.items():
+            branch = Branch(node, move, priority)
+            node.branches.append(branch)
+            if not game.moves(after := game.play(state, move)):
+                result = game.value(after, node.player)
+                branch.value = (result, -result)
+                branch.is_over = True
+                branch.is_exhausted = True
+        node.update()
+        return node
+
+
+def assumptions(
+    branch: Branch[Detail], pruners: Callable[[Node[Detail]], Iterable[str]]
+) -> tuple[str, ...]:
+    """The rules that a win or a loss rests on, because they pruned moves of the side that loses.
+
+    With none, it holds against every legal move.
+    """
+    found: dict[Node[Detail], tuple[str, ...]] = {}
+
+    def behind(each: Branch[Detail]) -> tuple[str, ...]:
+        return found[each.child] if each.child else ()
+
+    for node in _from_the_leaves(branch):
+        later = list(map(behind, _reasons(node)))
+        if node.value and node.value[0] == WIN:
+            found[node] = min(later, key=len)
+        else:
+            found[node] = tuple(dict.fromkeys(chain(pruners(node), *later)))
+    return behind(branch)
+
+
+def _reasons(node: Node[Any]) -> list[Branch[Any]]:
+    """The winning moves of a won position, or all the moves of a lost one."""
+    assert node.value
+    return [each for each in node.branches if _known_value(each)[0] == node.value[0]]
+
+
+def _from_the_leaves(branch: Branch[Any]) -> Iterator[Node[Any]]:
+    """The nodes of a win or a loss, each after its children. A line may be too long to recurse."""
+    done = set()
+    stack = [branch.child] if branch.child else []
+    while stack:
+        children = [b.child for b in _reasons(stack[-1]) if b.child and b.child not in done]
+        if children:
+            stack += children
+        else:
+            done.add(stack[-1])
+            yield stack.pop()
+
+
+def _known_value(branch: Branch[Any]) -> Value:
+    return branch.value or (LOSS - 1, 0)
+
+
+def _urgency(branch: Branch[Any]) -> Value:
+    return branch.value or _UNKNOWN
+
+
+def _ancestors(node: Node[Detail]) -> set[Node[Detail]]:
+    """The node, and every node from which it can be reached."""
+    found = {node}
+    waiting = [node]
+    for each in waiting:
+        for branch in each.parents:
+            if branch.parent not in found:
+                found.add(branch.parent)
+                waiting.append(branch.parent)
+    return found
+
+
+def _update_from(node: Node[Any]) -> None:
+    """Pass a change in one of the node's moves on to every position that leads to it."""
+    waiting = {node: None}
+    while waiting:
+        node = next(iter(waiting))
+        del waiting[node]
+        if node.update():
+            for branch in node.parents:
+                branch.back_up()
+                waiting[branch.parent] = None
