@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from msgspec import Struct
+
 from expert.language.tunables import Values
 from expert.play.advisors import cannot_serve
 from expert.play.load_agent import plan_agent
@@ -26,11 +28,22 @@ from expert.tools.statistics import Estimate
 _CHOSEN_BY = 0.1  # The share of the time budget for each of the two trials that pick a method.
 _SOLVING_SECONDS = 0.5
 _FEWEST_POSITIONS = 10
+_SEARCH_SHARE = 0.35  # Of the time after the fit, for the match that shows whether a search helps.
+_SEARCH_TRIED = 10  # Positions, for rules that have no search of their own.
+_MOST_SEARCH_GAMES = 100
 
 
 class TuneOptions(FitOptions, frozen=True, kw_only=True):
     method: Literal["labels", "self-play", "gradient", "matches"] | None = None
     opening: int | None = None
+
+
+class SearchTest(Struct, frozen=True):
+    """The result with a search of so many positions, against itself without one."""
+
+    positions: int
+    games: int
+    score: Estimate
 
 
 class Tuning(FitReport, kw_only=True):
@@ -40,6 +53,7 @@ class Tuning(FitReport, kw_only=True):
     positions: int = 0  # Those that were labelled, and the share of them that it gets right.
     optimal: tuple[float, float] | None = None
     rejected: Values | None = None  # The fitted values, if they played worse than the old ones.
+    search: SearchTest | None = None
 
     @property
     def gain(self) -> Estimate | None:
@@ -112,13 +126,34 @@ class _Tuner:
             is_fitted = is_fitted or bool(report.optimal)
             report.too_short = not is_fitted and self._budget.is_past(FITTED_BY / 2)
             if not report.too_short:
-                self._trial.test(tunable.with_values(report.values), tunable.original)
+                left = 1 - self._budget.share_spent
+                until = 1 - _SEARCH_SHARE * left if self._tries_search else 1
+                self._trial.test(tunable.with_values(report.values), tunable.original, until)
         except KeyboardInterrupt:
             report.interrupted = report.is_partial = True
         if report.gain and report.gain.high < 0 and report.start == report.original:
             report.rejected = report.values
             report.values = report.original
+        if self._tries_search and not (report.too_short or report.interrupted):
+            try:
+                report.search = self._test_search()
+            except KeyboardInterrupt:
+                report.interrupted = True
         return report
+
+    @property
+    def _tries_search(self) -> bool:
+        return self._tunable.can_search and self._tunable.game.is_classic
+
+    def _test_search(self) -> SearchTest | None:
+        tunable = self._tunable
+        positions = tunable.program.search if tunable.program.search > 1 else _SEARCH_TRIED
+        match = self._trial.duel(
+            tunable.with_values(self._report.values, search=positions),
+            tunable.with_values(self._report.values, search=1),
+            games=min(self._options.games, _MOST_SEARCH_GAMES),
+        )
+        return SearchTest(positions, match.games, match.after) if match.after else None
 
     def _add_point(self, values: Values) -> None:
         if self._trial.wants_a_point:

@@ -397,6 +397,11 @@ def _deciding(
             error.message += f"\n  in the position {death.step}"
         raise error from None
 
+    def received(plays: list[Sequence[str]], is_repeatable: bool) -> list[Sequence[str]]:
+        """A search that ran out of time in the worker proves nothing here either."""
+        agent.rule_stages[0].repeatable &= is_repeatable
+        return plays
+
     positions = [agent.game.format(state) for state in states]
     shared = share(agent, agent.name)
     jobs = [
@@ -405,17 +410,17 @@ def _deciding(
     ]
     with open_executor(1, None) as executor:
         parts = run_jobs(executor, jobs, tick, on_death=fail, ahead=len(jobs))
-        yield itertools.chain.from_iterable(parts)
+        yield itertools.chain.from_iterable(itertools.starmap(received, parts))
 
 
 @reporting_user_code_errors()
-def _might_play(agent: Agent, positions: Sequence[str]) -> list[Sequence[str]]:
+def _might_play(agent: Agent, positions: Sequence[str]) -> tuple[list[Sequence[str]], bool]:
     seconds = agent.timeout + GRACE_SECONDS
     plays = []
     for position in positions:
         set_deadline(seconds, position)
         plays.append(agent.might_play(agent.game.read(position)))
-    return plays
+    return plays, agent.repeatable
 
 
 def _trees_with_memory(agent: Agent, progress: Progress) -> list[StrategyTree]:

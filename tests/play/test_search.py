@@ -203,6 +203,16 @@ def test_when_the_time_runs_out_the_best_move_so_far_is_played(write):
     assert run_json(*words, "--limit", "seconds=0.3")["move"] == "0,1"
 
 
+def test_verify_proves_nothing_of_a_search_that_ran_out_of_time(write):
+    game = write("game.yaml", "rows: 1\ncolumns: 3\nk: 3")
+    write("first.clp", "(defrule a => (avoid 0,0))")
+    words = ("verify", game, "--agent", "first.clp+r.clp", "--limit", "seconds=0.5")
+    write("r.clp", "; search: 50")
+    assert run_json(*words)["perfect"] is True
+    write("r.clp", "; search: 50\n(defrule later (candidate (move 0,0)) => (while TRUE))")
+    assert run_json(*words, status=(0, 1))["perfect"] is None
+
+
 def test_an_error_deep_in_the_search_names_its_line(rules):
     text = "; search: 9\n(defrule a => (prefer 0,1 1))\n(defrule b (board (theirs ?)) => (div 1 0))"
     for isolated in (False, True):

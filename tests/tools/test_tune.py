@@ -157,3 +157,14 @@ def test_a_value_that_stops_at_the_end_of_its_range_is_named(write):
     )
     words = "--agent", "r.clp", "--out", "t.clp", "--games", 8, "--samples", 60
     assert "At the end of its range: block." in run("tune", "tictactoe", *words).stdout
+
+
+def test_the_report_shows_whether_a_search_helps(write, briefly):
+    rules = "; tune: centre 0 9\n(defglobal ?*centre* = 1)\n(defrule r => (prefer 1,1 ?*centre*))"
+    write("g.clp", rules)
+    printed = run(*TUNE, "--samples", 60).stdout
+    assert "helps these rules; to use it, add the line  ; search: 10" in printed
+    write("g.clp", f"; search: 40\n{rules}")
+    search = run_json(*TUNE, "--samples", 60)["search"]
+    assert (search["positions"], search["games"]) == (40, 48)
+    assert search["score"]["low"] > 0.5

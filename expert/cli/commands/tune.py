@@ -22,7 +22,7 @@ from expert.support.errors import ExpertError
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.tools.tune import Tuning
+    from expert.tools.tune import SearchTest, Tuning
 
 
 def tune(
@@ -114,6 +114,8 @@ def tune(
     else:
         if not result.too_short:
             _print_tuning(result, teacher or "the solver")
+        if result.search:
+            _print_search(result.search, is_on=tunable.program.search > 1)
         _print_what_was_written(result, outputs.path, outputs.is_written)
         moved = (t for t in tunable.tunables if result.values[t.name] != t.value)
         if stopped := [t.name for t in moved if result.values[t.name] in (t.low, t.high)]:
@@ -152,6 +154,22 @@ def _print_tuning(result: "Tuning", judge: str) -> None:
             f"Whole numbers may be too coarse for {', '.join(coarse)}. "
             "To allow fractions, write a value with a decimal point, such as 1.0."
         )
+
+
+def _print_search(test: "SearchTest", is_on: bool) -> None:
+    print_line(
+        f"With a search of {test.positions:,} positions it scored {test.score.text(False)} "
+        f"against itself without one, in {count(test.games, 'game')}."
+    )
+    if test.score.low > 0.5:
+        advice = "." if is_on else f"; to use it, add the line  ; search: {test.positions}"
+        print_line(f"So a search helps these rules{advice}")
+    elif test.score.high < 0.5:
+        print_line(
+            "So a search misleads these rules. It needs priorities that say how good a position is."
+        )
+    else:
+        print_line("These games do not show whether a search helps.")
 
 
 def _print_what_was_written(result: "Tuning", out: Path, is_written: bool) -> None:

@@ -47,6 +47,8 @@ class BaseProgram:
             for name in ("margin", "temperature"):  # They do not count in an included file.
                 if value := getattr(agent.rule_stages[0].program, name):
                     self.header += f"; {name}: {value}\n"
+            if (positions := agent.rule_stages[0].program.search) > 1:
+                self.header += f"; search: {positions}\n"
         self.program = self._load("")
         rules = [(each, each.rule.salience or 0) for each in self.program.rules if each.rule]
         self._tiers = sorted({s for each, s in rules if self.program.can_vote(each)})

@@ -143,7 +143,7 @@ class Trial:
         report.against = opponent.name if opponent else None
         report.has_scores = game.has_scores
 
-    def test(self, new: Agent, original: Agent | None = None) -> None:
+    def test(self, new: Agent, original: Agent | None = None, until: float = 1) -> None:
         """Both versions play the same openings, and each gets half of the time that is left."""
         match = self._report.match = MatchResult()
         meets_itself = bool(original and original.name == self._report.against)
@@ -154,14 +154,14 @@ class Trial:
         gain = MeanScore()
         for number in count():
             name = f"confirm {number}"
-            halfway = (self._budget.share_spent + 1) / 2
+            halfway = (self._budget.share_spent + until) / 2
             games = self._play(
-                new, name, halfway if original and not meets_itself else 1, round_size
+                new, name, halfway if original and not meets_itself else until, round_size
             )
             old_scores: list[float | None] = [0.5] * len(games)
             if original and games and not (meets_itself and self._game.is_classic):
                 old_scores = [
-                    self._score(each) for each in self._play(original, name, 1, len(games))
+                    self._score(each) for each in self._play(original, name, until, len(games))
                 ]
             for old_score, played in zip(old_scores, games):
                 match.wins += played.score == 1
@@ -180,10 +180,24 @@ class Trial:
                 match.before = self._estimate(before)
                 match.gain = self._estimate(gain, is_gain=True)
             is_enough = (number + 1) * len(games) >= self._options.games
-            if is_enough or not games or not original or self._budget.is_past(1):
+            if is_enough or not games or not original or self._budget.is_past(until):
                 break
         if match.after:
             self._report.curve.append((self._budget.spent, match.after))
+
+    def duel(self, agent: Agent, other: Agent, games: int) -> MatchResult:
+        """One version plays another, in the time that is left."""
+        match = MatchResult()
+        total = MeanScore()
+        for played in self._play(agent, "duel", 1, games, opponent=other):
+            if (score := self._score(played)) is not None:
+                total.add(played.record.deal, score)
+                match.games += 1
+                match.wins += played.score == 1
+                match.draws += played.score == 0
+                match.losses += played.score == -1
+        match.after = self._estimate(total)
+        return match
 
     @property
     def wants_a_point(self) -> bool:
@@ -223,9 +237,11 @@ class Trial:
         until: float,
         games: int = _GAMES_A_ROUND,
         extra_opening: int = 0,
+        opponent: Agent | None = None,
     ) -> Sequence[AgentGame]:
         """Each name gives other openings and deals. The games end at this share of the budget."""
-        opponents = [_entrant(self._opponent)] if self._opponent else []
+        opponent = opponent or self._opponent
+        opponents = [_entrant(opponent)] if opponent else []
         seats = len(tables(1, len(opponents), len(self._game.players))[0])
         settings = MatchSettings(
             games=math.ceil(games / seats) * seats,

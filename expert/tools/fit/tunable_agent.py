@@ -20,7 +20,7 @@ from expert.language.verbs import WEIGHING
 from expert.play.agent import Agent
 from expert.play.agent_spec import StageSpec, agent_words, parse_agent
 from expert.play.load_agent import plan_agent
-from expert.play.rule_stage import RuleStage
+from expert.play.rule_stage import RuleStage, why_no_search
 from expert.process.jobs import share
 from expert.process.workers import GRACE_SECONDS
 from expert.support.edited_text import encode_edit
@@ -67,7 +67,7 @@ class TunableAgent:
         first, *rest = parse_agent(spec)
         # Values that the spec sets are in the source already, and must not override later ones.
         others = {name: text for name, text in first.options.items() if name not in self.start}
-        self._spec = agent_words([StageSpec(first.name, others), *rest])
+        self._stages = [StageSpec(first.name, others), *rest]
 
     @property
     def values(self) -> Values:
@@ -77,10 +77,19 @@ class TunableAgent:
     def starting_tunables(self) -> list[Tunable]:
         return [each._replace(value=self.start[each.name]) for each in self.tunables]
 
-    def with_values(self, values: Values) -> Agent:
+    @property
+    def can_search(self) -> bool:
+        """Whether `with_values` can be given a number of positions."""
+        is_refused = self.program.listeners or why_no_search(self.game)
+        return not is_refused and "search" not in self.start
+
+    def with_values(self, values: Values, search: int | None = None) -> Agent:
         assert self.source.path
+        first, *rest = self._stages
+        options = {**first.options, "search": str(search)} if search else first.options
+        spec = agent_words([StageSpec(first.name, options), *rest])
         buffers = {self.source.path: with_values(self.source, values)}
-        return plan_agent(self.game, self._spec, self.fit_options.with_buffers(buffers))
+        return plan_agent(self.game, spec, self.fit_options.with_buffers(buffers))
 
     def is_in(self, path: Path) -> bool:
         return bool(self.source.path and same_file(self.source.path, path))
