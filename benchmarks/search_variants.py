@@ -15,7 +15,7 @@ from expert.play.search.evaluator import lowest_weighing_salience, priorities_of
 from expert.play.search.tree import Branch, SearchTree
 from expert.tools.statistics import MeanScore
 
-GAMES = 400
+GAMES = 200
 POSITIONS = 30
 OPENING = 4
 MASTER = expert.load_agent("connect4", "master")

@@ -261,7 +261,7 @@ class Agent:
     def timeout(self) -> float:
         """After how many seconds a move is taken to hang."""
         return sum(
-            stage.limits.seconds
+            stage.timeout
             if isinstance(stage, RuleStage)
             else _ADVISOR_TIMEOUT + 2 * (getattr(stage, "seconds", None) or 0)
             for _, stage in self.stages

@@ -219,6 +219,7 @@ class RuleStage:
         self.game = game
         self.program = program
         self.limits = options.limits
+        self.timeout = options.limits.seconds  # After this, a decision is taken to hang.
         self.isolated = options.isolated
         read = [*results, *program.memory]
         # A decision that is not recorded needs no facts for the library rules that it leaves out.

@@ -55,6 +55,7 @@ class Root(NamedTuple):
 class SearchingStage(RuleStage):
     def __init__(self, game: Game[Any], program: Program, options: LoadOptions) -> None:
         super().__init__(game, program, options)
+        self.timeout *= 2  # A search may use all its time, and recording comes on top of that.
         self._lowest_salience = lowest_weighing_salience(program)
         self._can_be_sent = True
         self._pickled = b""
@@ -74,7 +75,8 @@ class SearchingStage(RuleStage):
         self.open()  # Loading does not count against the time.
         started = monotonic()
         outcome = self.run_in_game(state, moves, seed, position, traces, history)
-        root = self.root(state, outcome, history, spent=monotonic() - started)
+        spent = 0 if traces else monotonic() - started  # Nor does recording.
+        root = self.root(state, outcome, history, spent)
         advice = self.advice(state, outcome)
         if len(root.priorities) == 1:
             return advice
