@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from expert.language.directives import silenced
-from expert.language.lint import calls, declarations, patterns
+from expert.language.lint import calls, declarations, loops, patterns
 from expert.language.lint.mistakes import Mistake, mistakes
 from expert.language.program import Program
 from expert.support.diagnostics import Diagnostic
@@ -29,11 +29,12 @@ def lint(program: Program, trust: bool) -> list[Diagnostic]:
         *calls.unbound(program),
         *calls.unknown_globals(program),
         *declarations.duplicates(program),
+        *declarations.equal_facts(program),
         *declarations.tiers(program),
         *declarations.before_the_library(program),
         *declarations.before_a_peer(program),
         *declarations.stray_text(program),
-        *calls.loops(program),
+        *loops.loops(program),
         *declarations.stale_tests(program),
     ]
     found = [] if trust else list(calls.unsafe(program))

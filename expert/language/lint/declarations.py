@@ -1,7 +1,7 @@
 """Checks on whole constructs: how they are declared, and the order in which rules fire."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from msgspec import structs
 
@@ -23,7 +23,7 @@ from expert.language.syntax.values import constant
 from expert.language.usage import Construct, FactUse
 from expert.language.verbs import CHOOSING
 from expert.support.diagnostics import Diagnostic
-from expert.support.text import count
+from expert.support.text import count, shortened
 
 _ALLOWED = "values symbols strings lexemes integers floats numbers instance-names classes"
 _ATTRIBUTES = ["default", "default-dynamic", "type", "range", "cardinality"]
@@ -144,6 +144,41 @@ def duplicates(program: Program) -> Iterator[Diagnostic]:
             place = f"line {earlier.line}" if same_file else f"{earlier.source.name}:{earlier.line}"
             message = f"{each.name} replaces the {each.kind.removeprefix('def')} at {place}"
             yield warning(each, each.node.items[1], "duplicate-name", message, "rename one")
+
+
+def equal_facts(program: Program) -> Iterator[Diagnostic]:
+    """Find a fact that one deffacts or one `assert` gives several times."""
+    if "set-fact-duplication" in program.words or program.may_use("set-fact-duplication"):
+        return
+    for each in user_constructs(program):
+        uses = {use.node: use for use in each.asserts}
+        asserts = [call for call in each.calls if call.head == "assert"]
+        for together in [each.node] if each.kind == "deffacts" else asserts:
+            by_content = defaultdict(list)
+            for node in together.forms():
+                if node in uses and (content := _content(uses[node])):
+                    by_content[content].append(node)
+            for first, *copies in by_content.values():
+                if copies:
+                    message = (
+                        f"{shortened(str(first))} is given {len(copies) + 1} times, "
+                        "but CLIPS keeps only one of equal facts"
+                    )
+                    hint = f"the first is at line {first.line}; if each counts, give each an id"
+                    yield warning(each, copies[0], "duplicate-fact", message, hint)
+
+
+def _content(use: FactUse) -> Hashable:
+    """What makes two facts equal, or None if a value is computed."""
+    parts = use.node.arguments if use.template else [use.node]
+    if any(not part.head or None in map(constant, part.arguments) for part in parts):
+        return None
+    given = {part.head for part in parts}
+    for slot in use.template.node.forms() if use.template else ():
+        if slot.forms("default-dynamic") and slot.items[1].text not in given:
+            return None
+    values = ((p.head, *((v.kind, constant(v)) for v in p.arguments)) for p in parts)
+    return use.node.head, frozenset(values)
 
 
 def tiers(program: Program) -> Iterator[Diagnostic]:

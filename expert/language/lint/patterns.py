@@ -21,7 +21,7 @@ from expert.language.lookahead import PREFIX, too_deep
 from expert.language.options import DISK
 from expert.language.program import Program
 from expert.language.shortcuts import ANY_RELATION
-from expert.language.syntax.constructs import Slot, Template, constraints, name_of, slot_forms
+from expert.language.syntax.constructs import Slot, Template, bare, constraints, name_of, slot_forms
 from expert.language.syntax.reader import parse
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import Key, constant, same
@@ -30,7 +30,10 @@ from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic, Fix
 from expert.support.errors import FileError
 from expert.support.files import KNOWLEDGE
-from expert.support.text import count, listed
+from expert.support.text import count, listed, shortened
+
+# The number of a fact's fields that are surely single, and whether there may be more.
+_Size = tuple[int, bool]
 
 
 def slots(program: Program) -> Iterator[Diagnostic]:
@@ -302,6 +305,9 @@ class _Asserted:
         self._program = program
         self._owners = {program.owner(each.module, use.relation) for each, use in uses}
         self._sizes = {_size_of_fact(each, use.node) for each, use in uses}
+        self._possible = _possible_facts(uses)
+        self._possible_sizes = set(self._possible.values())
+        self._is_reported = False
 
     def mismatches(self, rule: Construct, use: FactUse) -> Iterator[Diagnostic]:
         name = use.relation
@@ -313,25 +319,85 @@ class _Asserted:
             if rule.module == "MAIN":
                 hint = f"use {name} in MAIN above the defmodule {other}, which must import it"
             yield warning(rule, node.items[0], "not-imported", message, hint)
-        elif not use.template:
-            groups = constraints(node)
-            wanted = sum(not group[0].text.startswith("$") for group in groups)
-            takes_more = wanted < len(groups)
-            if not any(
-                size == wanted or (takes_more if size > wanted else may_have_more)
-                for size, may_have_more in self._sizes
-            ):
-                sizes = [
-                    f"{size} or more" if more else str(size) for size, more in sorted(self._sizes)
-                ]
-                fields = listed(sizes, "or") + " field" + ("s" if sizes != ["1"] else "")
-                message = f"{name} is only asserted with {fields}, so {_consequence(rule, node)}"
-                hint = f"the pattern has {count(wanted, 'field')}; ? matches one, and $? any number"
-                yield warning(rule, node, "field-count", message, hint)
+        elif use.template:
+            return
+        elif not _can_take(node, self._sizes):
+            fields = _in_fields(self._sizes)
+            message = f"{name} is only asserted with {fields}, so {_consequence(rule, node)}"
+            yield warning(rule, node, "field-count", message, _size_hint(node, self._possible))
+        elif self._is_never_reached(rule, use):
+            fields = _in_fields(self._possible_sizes)
+            message = (
+                f"{name} starts with {fields}, and only rules that cannot fire would change that, "
+                "so this pattern never matches"
+            )
+            self._is_reported = True  # The other rules share this cause.
+            yield warning(rule, node, "field-count", message, _size_hint(node, self._possible))
+
+    def _is_never_reached(self, rule: Construct, use: FactUse) -> bool:
+        """If the program has no first fact at all, it must get one from elsewhere."""
+        if self._is_reported or not self._possible:
+            return False
+        is_needed = use.node in _needed(rule, use.relation)
+        return is_needed and not _can_take(use.node, self._possible_sizes)
 
 
-def _size_of_fact(construct: Construct, fact: Node) -> tuple[int, bool]:
-    """The number of fields that are surely single, and whether there may be more."""
+def _possible_facts(uses: list[tuple[Construct, FactUse]]) -> dict[Node, _Size]:
+    """Leave out the facts of rules that first need such a fact, of a size that never comes."""
+    possible: dict[Node, _Size] = {}
+    waiting = [(each, use.node, _needed(each, use.relation)) for each, use in uses]
+    sizes: set[_Size] = set()
+    while True:
+        for each, fact, needed in waiting:
+            if all(_can_take(pattern, sizes) for pattern in needed):
+                possible[fact] = _size_of_fact(each, fact)
+        if sizes == set(possible.values()):
+            return possible
+        sizes = set(possible.values())
+        waiting = [each for each in waiting if each[1] not in possible]
+
+
+@lru_cache(1)
+def _needed(construct: Construct, relation: str) -> list[Node]:
+    """The patterns of this relation without which a rule cannot fire."""
+    nodes = (each.node for each in construct.rule.conditions) if construct.rule else ()
+    return [node for node in nodes if node.kind == "pattern" and bare(node.head) == relation]
+
+
+def _single_fields(pattern: Node) -> int:
+    return sum(not group[0].text.startswith("$") for group in constraints(pattern))
+
+
+def _can_take(pattern: Node, sizes: Collection[_Size]) -> bool:
+    wanted = _single_fields(pattern)
+    takes_more = wanted < len(constraints(pattern))
+    return any(
+        size == wanted or (takes_more if size > wanted else may_have_more)
+        for size, may_have_more in sizes
+    )
+
+
+def _in_fields(sizes: Collection[_Size]) -> str:
+    numbers = [f"{size} or more" if more else str(size) for size, more in sorted(sizes)]
+    return listed(numbers, "or") + " field" + ("s" if numbers != ["1"] else "")
+
+
+def _size_hint(pattern: Node, facts: Collection[Node]) -> str:
+    """Name the word that is missing, if the only fact lacks just one of the pattern's."""
+    wanted = _single_fields(pattern)
+    if len(facts) == 1:
+        (fact,) = facts
+        words = [group[0] for group in constraints(pattern) if len(group) == 1]
+        present = {item.text for item in fact.arguments}
+        missing = [each for each in words if each.kind == "symbol" and each.text not in present]
+        is_constant = None not in map(constant, fact.arguments)
+        if is_constant and len(missing) == 1 and len(fact.arguments) == wanted - 1:
+            place = "line " if fact.source is pattern.source else f"{fact.source.name}:"
+            return f"{shortened(str(fact))} at {place}{fact.line} lacks the word {missing[0]}"
+    return f"the pattern has {count(wanted, 'field')}; ? matches one, and $? any number"
+
+
+def _size_of_fact(construct: Construct, fact: Node) -> _Size:
     values = [item for item in fact.arguments if item.text != "="]
     size = sum(map(construct.is_one_field, values))
     return size, size < len(values)
