@@ -162,3 +162,5 @@ def test_other_rule_files_are_sent_to_run_or_to_their_log(write):
     assert "expert run b.clp --why" in run("explain", "b.clp", status=2).stderr
     assert "LOG.jsonl --number 1 --agent bot.clp" in run("explain", "bot.clp", status=2).stderr
     assert "explain l.jsonl --agent b.clp" in run("explain", "l.jsonl", "b.clp", status=2).stderr
+    nim = EXAMPLES / "nim" / "perfect.clp"
+    assert "explain GAME start --agent" in run("explain", nim, status=2).stderr
