@@ -103,8 +103,15 @@ def _directives(program: Program) -> Iterator[tuple[re.Match[str], re.Match[str]
     source = program.user_sources[-1]
     for comment in comments(source):
         found = _SETTING.match(comment[0])
-        if found and _stands_alone(program, source, comment.start()) and _plays(program):
+        if not found or _is_prose(found):
+            continue
+        if _stands_alone(program, source, comment.start()) and _plays(program):
             yield comment, found
+
+
+def _is_prose(found: re.Match[str]) -> bool:
+    """A slip has the wrong sign, or else one more word, such as a unit."""
+    return len(found["rest"].split()) > (":" in found["sign"])
 
 
 def _stands_alone(program: Program, source: Source, offset: int) -> bool:

@@ -40,6 +40,7 @@ def test_the_directives_are_read_and_survive_formatting():
     [
         "; temperature: in Celsius\n" + RULE,
         "; search: depth first\n; margin:\n" + RULE,
+        "; search 3 plies deep\n; margin: 2 would be too wide\n" + RULE,
         RULE.strip() + " ; temperature: 20\n",
         RULE.replace("=>", "\n  ; margin: 5\n  =>"),
     ],
@@ -83,10 +84,10 @@ def test_shipped_rules_agent_files_and_tuned_copies_take_the_values(tmp_path: Pa
     (tmp_path / "mine.yaml").write_text("version: 2\nrules: mine.clp\n")
     for name in ("classic", tmp_path / "mine.clp", tmp_path / "mine.yaml"):
         assert load_agent("tictactoe", f"{name}:temperature=2").rule_stages[0].program.temperature
-    spec = f"{tmp_path}/mine.clp:margin=3,temperature=2"
+    spec = f"{tmp_path}/mine.clp:margin=3,search=2,temperature=2"
     copy = TunableAgent(load_game("tictactoe"), spec, DEFAULT_OPTIONS).with_values({"margin": 4})
-    assert settings(copy.rule_stages[0].program) == (1, 0, 2)
-    assert set(copy.decide("start").chosen.values()) == {4}
+    assert settings(copy.rule_stages[0].program) == (2, 0, 0)  # A fit plays its best move.
+    assert set(map(abs, copy.decide("start").chosen.values())) == {4}
 
 
 def test_a_bridge_and_export_refuse_to_search():

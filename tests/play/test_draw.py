@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 from pathlib import Path
+from random import Random
 
 import pytest
-from support import EXAMPLES, run, run_json
+from support import EXAMPLES, open_boards, run, run_json
 
 from expert import load_agent
 from expert.errors import UsageError
@@ -106,3 +107,31 @@ def test_suggest_repairs_the_best_move_and_keeps_the_directive(write):
     assert "without the margin or the temperature" in printed.stderr
     assert "; temperature: 2\n" in Path("out.clp").read_text()
     run("verify", "tictactoe", "--agent", "out.clp:temperature=0")
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "lines.clp:margin=1+lines.clp:temperature=2",
+        "lines.clp:temperature=1+lines.clp:margin=1",
+        "lines.clp:temperature=3+alphabeta:depth=2",
+        "lines.clp:margin=1+perfect",
+        "alphabeta:depth=2+lines.clp:temperature=2",
+        "lines.clp:search=8,temperature=2",
+        "lines.clp:search=8,margin=1+lines.clp",
+    ],
+)
+def test_any_chain_of_stages_states_the_chances_that_it_plays_by(spec):
+    with load_agent("tictactoe", spec) as agent:
+        for board in [*Random(0).sample(sorted(open_boards()), 6), "start"]:
+            state = agent.read(board)
+            record = agent.record(state, 1)
+            for move in agent.game.moves(state):
+                explanation = record.explain(move)
+                assert str(explanation)
+                is_open = "could have been drawn" in explanation.why_not.verdict
+                assert not is_open or explanation.chances[move] > 0
+            played = Counter(agent.pick(state, seed) for seed in range(60))
+            assert played.keys() <= explanation.chances.keys() == set(agent.might_play(state))
+            for move, chance in explanation.chances.items():
+                assert abs(played[move] - 60 * chance) <= 1 + 4 * math.sqrt(60 * chance)
