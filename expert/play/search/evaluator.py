@@ -17,7 +17,6 @@ from expert.play.rule_stage import RuleStage
 from expert.play.search.tree import Branch
 from expert.support.errors import RuleError
 
-_VERDICTS = CHOOSING | AVOIDING
 Way: TypeAlias = Sequence[Branch[Evaluation]]  # The moves from the root to a position.
 Priorities: TypeAlias = Mapping[str, float | None]
 
@@ -78,12 +77,14 @@ class RuleEvaluator:
 
 def priorities_of(outcome: Outcome, lowest_salience: float) -> Priorities:
     """The moves that `choose` and `avoid` leave. A choice that ended the voting has no value."""
-    if _VERDICTS.isdisjoint([vote.verb for vote in outcome.votes]):
-        return outcome.chosen
-    card = Scorecard([vote for vote in outcome.votes if vote.verb in _VERDICTS], outcome.chosen)
-    moves = card.contenders()
-    if moves[0] not in card.choosers:
-        return {move: outcome.chosen[move] for move in moves}
+    avoided = {vote.move for vote in outcome.votes if vote.verb in AVOIDING}
+    chosen = {vote.move for vote in outcome.votes if vote.verb in CHOOSING}
+    allowed = outcome.chosen
+    if avoided:
+        allowed = {move: value for move, value in allowed.items() if move not in avoided} or allowed
+    moves = [move for move in allowed if move in chosen] if chosen else ()
+    if not moves:
+        return allowed
     if outcome.cutoff_salience is not None and outcome.cutoff_salience > lowest_salience:
         return dict.fromkeys(moves)
     card = Scorecard(outcome.votes, outcome.chosen)

@@ -62,16 +62,22 @@ class Node(Generic[Detail]):
         self.branches: list[Branch[Detail]] = []  # Only the moves that were not pruned.
         self.parents: list[Branch[Detail]] = []
         self.value: Value | None = None  # That of its best move, once every move has one.
+        self.next: Branch[Detail] | None = None  # The best move that can be searched further.
         self.is_exhausted = False
 
     def update(self) -> bool:
         """Take the value of the best move, and return whether anything has changed."""
-        best = max(map(_known_value, self.branches))
-        is_won = best[0] == WIN
-        is_known = is_won or all(each.value for each in self.branches)
+        values = [each.value for each in self.branches if each.value]
+        best = max(values, default=None)
         before = (self.value, self.is_exhausted)
-        self.value = best if is_known else None
-        self.is_exhausted = is_won or all(each.is_exhausted for each in self.branches)
+        if best and best[0] == WIN:
+            self.value = best
+            self.next = None
+        else:
+            self.value = best if len(values) == len(self.branches) else None
+            searchable = [each for each in self.branches if not each.is_exhausted]
+            self.next = max(searchable, key=_urgency, default=None)
+        self.is_exhausted = self.next is None
         return before != (self.value, self.is_exhausted)
 
 
@@ -105,7 +111,7 @@ class SearchTree(Generic[Detail]):
     def grow(self) -> bool:
         """Open one more position. Return False if none is left that could matter."""
         while not self.root.is_exhausted:
-            line = self.best_open_line()
+            line = self._best_open_line()
             last = line[-1]
             state = self._game.play(last.parent.state, last.move)
             key = self._evaluator.key(state, line)
@@ -124,13 +130,13 @@ class SearchTree(Generic[Detail]):
                 return True
         return False
 
-    def best_open_line(self) -> list[Branch[Detail]]:
+    def _best_open_line(self) -> list[Branch[Detail]]:
         """The best moves that can be searched further, up to a position that is not open."""
         line = []
         node: Node[Detail] | None = self.root
-        while node:
-            line.append(max([b for b in node.branches if not b.is_exhausted], key=_urgency))
-            node = line[-1].child
+        while node and node.next:
+            line.append(node.next)
+            node = node.next.child
         return line
 
     def _opened(
