@@ -7,6 +7,7 @@ from typing import Any
 
 from expert.cli.printing.explanations import print_record, record_as_json
 from expert.cli.printing.output import print_faults, print_json, print_line, progress, warn
+from expert.explain.one_unit import own_moves
 from expert.games.game import Game, describe_move
 from expert.log.reader import ChangedDecision, DecisionLog, changed_decisions
 from expert.log.search import find
@@ -23,6 +24,7 @@ def explain_logged(
     log: DecisionLog,
     number: int,
     edited: Path | None,
+    unit: str | None,
     why_not: str | None,
     everything: bool,
     facts: bool,
@@ -36,13 +38,19 @@ def explain_logged(
     if entry.error:
         warn(f"this decision failed: {entry.error}")
     record = log.record(decision, edited)
-    before = listed(entry.played) if entry.played else "no move"
+    played = entry.played
+    hint = " --unit explains one unit." if record.units else ""
+    if unit is not None:
+        record = record.of_unit(unit)
+        played = own_moves(record, played)
+        hint = ""
+    before = listed(played) if played else "no move"
     if not json:
-        print_line((f"Decision {number} of {len(log)}.", "dim"))
+        print_line((f"Decision {number} of {len(log)}.{hint}", "dim"))
     if edited and (logged := log.consultation(decision)):
         if not logged.failure and (change := ChangedDecision.by_edit(number, logged, record)):
             warn(f"now it differs: {shortened(change.difference, _LONGEST_DIFFERENCE)}")
-    elif set(record.played) != set(entry.played) and not entry.error:
+    elif set(record.played) != set(played) and not entry.error:
         warn(f"now it differs; the log has {before}")
     print_record(record, why_not, everything, facts, json)
 

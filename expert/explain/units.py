@@ -85,7 +85,7 @@ class Units:
         if len(parts) == 2 and parts[0] in self._keys:
             return label_of(parts[1])
         if len(parts) != 1:
-            raise MoveError(f"a unit is the first part of a move, and {written(value)} is not")
+            raise MoveError(f"a unit is the first part of a move, and not {written(value)!r}")
         return label_of(value)
 
     @cached_property

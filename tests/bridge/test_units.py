@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import pytest
+from support import run, run_json
 
 from expert import Bridge, Template
 from expert.errors import MoveError, UsageError
@@ -80,3 +81,31 @@ def test_questions_that_have_no_answer():
         decided("ids").explain((17, "eat"), unit=7)
     with pytest.raises(UsageError, match="no units"):
         Bridge(RULES, templates=[Unit]).explain(UNITS, unit=7)
+
+
+@pytest.mark.parametrize("moves", MOVES)
+def test_a_logged_unit_is_explained_and_made_a_case(write, moves):
+    write("bot.clp", RULES)
+    with Bridge("bot.clp", templates=[Template(Unit, key="id")], log="bot.jsonl") as bridge:
+        bridge.decide(UNITS, MOVES[moves], each=True)
+    name = "unit 7" if moves == "objects" else "7"
+    assert "--unit explains one unit" in run("explain", "bot.jsonl").stdout
+    printed = run("explain", "bot.jsonl", "--unit", "7", "--why-not", f"{name} rest")
+    assert f"Why not {name} rest? It has 3 against 5" in printed.stdout and not printed.stderr
+    assert len(run_json("explain", "bot.jsonl", "--unit", name)["chosen"]) <= len(ACTIONS)
+    assert "no move; give --play" in run("case", "bot.jsonl", "--unit", "5", status=2).stderr
+    run("case", "bot.jsonl", "--unit", "7")
+
+    write("bot.clp", RULES.replace("choose ?id flee", "choose ?id rest"))
+    run("test", "bot.cases.yaml")
+    write("bot.clp", RULES.replace("rest 3", "rest 6"))
+    failure = run("test", "bot.cases.yaml", status=1).stdout
+    assert f"Plays {name} rest" in failure and "17 rest" not in failure
+
+
+def test_fires_and_silent_are_about_the_unit_of_a_case(write):
+    write("bot.clp", "(defrule odd (unit ?u&:(oddp ?u)) => (choose ?u go))")
+    start = "version: 4\nrules: bot.clp\ncases:\n  - facts: (unit 1) (unit 2)\n    each: true\n"
+    for unit, key, status in (1, "fires", 0), (2, "silent", 0), (1, "silent", 1), (2, "fires", 1):
+        write("a.cases.yaml", f"{start}    unit: {unit}\n    {key}: odd\n")
+        run("test", "a.cases.yaml", status=status)

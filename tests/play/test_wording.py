@@ -1,6 +1,7 @@
 """Explanations say what a player would say, and their JSON keeps the exact values."""
 
 import pytest
+from support import run
 
 from expert import load_agent
 from expert.cli.printing.explanations import as_json
@@ -91,3 +92,10 @@ def test_the_blame_begins_with_the_vote_for_the_mistake():
         moves = [f.votes[0].move for f in blamed_firings(record, rule, "4", [better])]
         assert moves in (["4"], [better], ["4", better])
         assert (moves[0] == "4") == ("4" in record.at_a_glance.scorecard[rule])
+
+
+def test_a_failed_case_names_its_moves(write):
+    write("mine.clp", "(defrule first => (choose d3))")
+    cases = "game: openspiel:othello\nagent: mine.clp\ncases:\n  - position: start\n    play: c4\n"
+    write("a.cases.yaml", f"version: 1\n{cases}")
+    assert "might play d3, but must play c4" in run("test", "a.cases.yaml", status=1).stdout

@@ -75,6 +75,7 @@ def test_a_click_on_a_turning_point_shows_the_move_that_lost(write, start, open_
     point.click()
     tab.sees(f"mine.clp would play {move}", ".advice")
     tab.expect(".why .entry .rule >> nth=0").to_have_text(blamed)
+    tab.sees("The review blames", ".why")
 
     order = "2,22,12,01,21,11,00,20,10,0"
     tab.replace_text(

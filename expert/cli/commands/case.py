@@ -30,6 +30,9 @@ def case(
     lacks: Annotated[
         list[str] | None, typer.Option(metavar="FACT", help="A fact that must not hold at the end.")
     ] = None,
+    unit: Annotated[
+        str | None, typer.Option(help="Make the case about this unit, where each unit gets a move.")
+    ] = None,
     name: Annotated[str, typer.Option(help="The name of the case.")] = "",
     all_facts: Annotated[
         bool, typer.Option("--all-facts", help="Also keep the facts that no rule reads yet.")
@@ -44,6 +47,7 @@ def case(
     Examples:
       expert case bot.jsonl --number 137 --never "card 12 spades"
       expert case bot.jsonl --number 137 --play flee --out bot.cases.yaml
+      expert case bot.jsonl --number 137 --unit 7
     """
     from expert.log.reader import DecisionLog
     from expert.tools.cases.files import SUFFIX
@@ -63,6 +67,7 @@ def case(
             holds=holds or (),
             lacks=lacks or (),
             all_facts=all_facts,
+            unit=unit,
         )
     print_line(f"Added the case {added.name!r} to {out}.")
     if added.left_out:

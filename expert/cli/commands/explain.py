@@ -47,6 +47,10 @@ def explain(
             "matches a pattern in parentheses.",
         ),
     ] = None,
+    unit: Annotated[
+        str | None,
+        typer.Option(help="Explain only this unit, in a logged decision that moved each unit."),
+    ] = None,
     only: Annotated[
         int | None, typer.Option("--move", min=1, help="Explain only this move of a saved game.")
     ] = None,
@@ -71,6 +75,7 @@ def explain(
       expert explain quarto games.jsonl --number 3 --move 12
       expert explain bot.jsonl --find "(game 12)"
       expert explain bot.jsonl --number 137 --why-not flee
+      expert explain bot.jsonl --number 137 --unit 7
       expert explain bot.jsonl --agent bot.clp
     """
     from expert.cli.printing.explanations import print_record
@@ -104,6 +109,8 @@ def explain(
             raise UsageError("--find cannot be combined with --number, --agent or --why-not")
         if edited and why_not and not has_number:
             raise UsageError("--why-not asks about one decision; give its --number")
+        if unit is not None and (find is not None or (edited and not has_number)):
+            raise UsageError("--unit asks about one decision; give its --number")
         with DecisionLog(Path(game), load_options, options.callables_of(bridge)) as log:
             for warning in log.warnings:
                 warn(warning)
@@ -122,6 +129,7 @@ def explain(
                     log=log,
                     number=number,
                     edited=edited,
+                    unit=unit,
                     why_not=why_not,
                     everything=everything,
                     facts=facts,
@@ -137,8 +145,9 @@ def explain(
 
     if find is not None:
         raise UsageError("--find searches the log of a Bridge, and takes no game or position")
-    if bridge:
-        raise UsageError("--bridge goes with the log of a Bridge, and takes no game or position")
+    if bridge or unit is not None:
+        option = "--bridge" if bridge else "--unit"
+        raise UsageError(f"{option} goes with the log of a Bridge, and takes no game or position")
 
     def saved() -> bool:
         from expert.cli.explain_stored import explain_saved

@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ from expert.studio.model.editing_session import EditingSession
 from expert.studio.model.project import Project
 from expert.studio.model.versions import Analysis, Inputs, Version
 from expert.support.diagnostics import Diagnostic
-from expert.support.errors import ExpertError
+from expert.support.errors import ExpertError, MoveError
 from expert.support.files import is_rule_file
 from expert.support.long_work import Progress
 
@@ -100,6 +101,7 @@ class Replay:
         self.error = self.edit_error = self.question_error = ""
         self.wants_edited = False
         self.why_not: str | None = None
+        self.unit: str | None = None  # It stays from one decision to the next.
         self._consultation: Consultation | None = None
         self._options = options
         self._on_change = on_change
@@ -113,8 +115,20 @@ class Replay:
         return self.wants_edited and bool(self.edited or self.edit_error)
 
     @property
-    def shown(self) -> Analysis | None:
+    def whole(self) -> Analysis | None:
         return self.edited if self.shows_edited else self.logged
+
+    @property
+    def shown(self) -> Analysis | None:
+        whole = self.whole
+        if whole and whole.record.units and self.unit is not None:
+            with suppress(MoveError):
+                return whole.of_unit(self.unit)
+        return whole
+
+    def follow_unit(self, unit: str | None) -> None:
+        self.unit = unit
+        self.ask(None)
 
     @property
     def change(self) -> ChangedDecision | None:

@@ -145,6 +145,12 @@ class Analysis:
         self.player = player
         self.record = record
         self.explanations: dict[str | None, Explanation] = {}  # By the move that was asked about.
+        self._units: dict[str, Analysis] = {}
+
+    def of_unit(self, unit: str) -> "Analysis":
+        if unit not in self._units:
+            self._units[unit] = Analysis(self.player, self.record.of_unit(unit))
+        return self._units[unit]
 
     def explain(self, why_not: str | None) -> Explanation:
         if not self.player.programs:  # This need not wait for a search in progress.

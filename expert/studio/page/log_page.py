@@ -5,6 +5,7 @@ from functools import partial
 
 from nicegui import ui
 
+from expert.explain.one_unit import own_moves, unit_name
 from expert.explain.record import has_moves
 from expert.studio.model.log_session import PAGE, LogSession
 from expert.studio.page.page import Page
@@ -23,6 +24,7 @@ from expert.support.text import count, on_one_line, shortened
 
 _MOST_LETTERS = 120
 _MOST_WARNINGS = 3
+_ALL_UNITS = "all units"
 
 
 class DecisionsPane:
@@ -135,6 +137,7 @@ class LogPage(Page[LogSession]):
     def _tools_pane(self) -> None:
         self._summary = Region("outcomes")
         with ui.row().classes("bar"):
+            self._unit = Picker("Unit", self._choose_unit, typed=True)
             self._why_not = Picker("Why not", self._ask, typed=True)
             self._edited = switch("Explain the edit", self._session.replay.show_edited)
         super()._tools_pane()
@@ -147,14 +150,26 @@ class LogPage(Page[LogSession]):
         key = replay.number, replay.logged, replay.edited, errors, outcome, edit_name(self._session)
         self._summary.show(key, self._build_summary)
         self._why_not.show(self._moves(), replay.why_not)
+        units = replay.whole.record.units if replay.whole else None
+        names = [_ALL_UNITS, *(units.names.values() if units else ()), replay.unit or _ALL_UNITS]
+        self._unit.show(list(dict.fromkeys(names)), replay.unit or _ALL_UNITS)
+        self._unit.visible = bool(units)
         self._edited.value = replay.wants_edited
         self._edited.visible = bool(replay.edited or replay.edit_error)
 
+    def _choose_unit(self, name: str) -> None:
+        self._session.replay.follow_unit(None if name == _ALL_UNITS else name)
+
     def _subject(self) -> str:
         replay = self._session.replay
+        subject = f"Decision {replay.number}"
+        record = replay.shown.record if replay.shown else None
+        if record and record.units and replay.unit:
+            has_it = record.unit is not None
+            subject += f" for {unit_name(record)}" if has_it else f", which has no {replay.unit}"
         if replay.shows_edited:
-            return f"Decision {replay.number} with the edit. This is not what happened."
-        return f"Decision {replay.number}, as it was decided"
+            return f"{subject} with the edit. This is not what happened."
+        return f"{subject}, as it was decided"
 
     def _moves(self) -> list[str]:
         """Where the host gave no legal moves, these are the ones that the rules named."""
@@ -162,6 +177,7 @@ class LogPage(Page[LogSession]):
         asked = self._session.why_not
         trace = shown.record.traces[0] if shown else None
         moves = (trace.outcome.turn.moves or trace.outcome.chosen) if trace else ()
+        moves = own_moves(shown.record, moves) if shown else ()
         return list(dict.fromkeys([*moves, *filter(None, [asked])]))
 
     def _build_summary(self) -> None:
@@ -169,7 +185,10 @@ class LogPage(Page[LogSession]):
         name = edit_name(self._session)
         outcome = shortened(self._session.decisions.outcome(replay.number), 200)
         is_repeated = replay.logged and set(replay.logged.record.played) == set(replay.played)
-        summary = replay.logged.record.summary if replay.logged and is_repeated else outcome
+        summary = outcome
+        if replay.logged and is_repeated:
+            record = replay.logged.record
+            summary = record.brief() if record.units else record.summary
         ui.label(f"Decision {replay.number}: {summary}").classes("last-move")
         if replay.logged and not is_repeated:
             ui.label("A replay gives another move, so Why is about the replay.").classes("notice")

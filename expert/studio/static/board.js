@@ -12,7 +12,7 @@ const Square = {
       <span v-else-if="cell.content !== '.'" class="mark letter" :class="'owner-' + cell.owner">
         {{ cell.content }}
       </span>
-      <span v-if="score" class="priority">{{ score }}</span>
+      <span v-if="score" class="priority" :class="{ word: /^[a-z]/.test(cell.value) }">{{ score }}</span>
     </button>`,
   computed: {
     score() {

@@ -12,6 +12,7 @@ import yaml
 from expert.engine.lookahead import given_after
 from expert.engine.turn import Call, Turn
 from expert.engine.votes import read_move
+from expert.explain.one_unit import own_moves, require_own, unit_name
 from expert.explain.patterns import read_pattern
 from expert.explain.record import has_moves
 from expert.explain.trace import Trace
@@ -48,6 +49,7 @@ def add_case(
     holds: Sequence[str] = (),
     lacks: Sequence[str] = (),
     all_facts: bool = False,
+    unit: str | None = None,
 ) -> AddedCase:
     """Without any expectation, the case holds the rules to what they did."""
     decision = log.decision(number)
@@ -59,14 +61,24 @@ def add_case(
     play, never = ([read_move(whole, m, host.keys) for m in ms] for ms in (play, never))
     for pattern in (*holds, *lacks):
         read_pattern(pattern, [rules.program])
-    if not (play or never or holds or lacks or decision.entry.played):
+    played = decision.entry.played
+    best = decision.entry.best
+    subject = f"decision {number} of {Path(log.name).name}"
+    if unit is not None:
+        record = log.record(decision).of_unit(unit)
+        for move in (*play, *never):
+            require_own(record, move)
+        unit = unit_name(record)
+        played = own_moves(record, played)
+        best = own_moves(record, best)
+        subject = f"{unit} in {subject}"
+    if not (play or never or holds or lacks or played):
         trace = Trace(rules, whole)
         facts = () if has_moves(trace) else conclusions(trace)
         holds = [as_text(each.fact) for each in facts if not isinstance(each.fact, Instance)]
         if not holds:  # Every legal move would pass the case.
-            raise UsageError(
-                "the rules gave this decision no move; give --play or --never, or else --holds"
-            )
+            advice = "give --play or --never, or else --holds"
+            raise UsageError(f"the rules gave {unit or 'this decision'} no move; {advice}")
     files = [file for file in log.files(decision.entry.rules) if file.own]
     entries = [_rules_entry(file, out) for file in files]
     programs = [rules.program]
@@ -78,11 +90,12 @@ def add_case(
     answers = [call for call in calls if host.is_program and call.function == "input"]
     texts = {label_of(move): as_text(move) for move in turn.offered or ()}
     case = TurnCase(
-        name=name or f"decision {number} of {Path(log.name).name}",
+        name=name or subject,
         facts=readable.texts(turn.all_facts()),
         moves=None if turn.offered is None else list(map(as_text, turn.offered)),
         seed=str(turn.seed),
         each=turn.units is not None,
+        unit=unit or "",
         remembers=turn.remembers
         and not rules.program.initial_relations.isdisjoint(rules.program.memory),
         calls=[_call(each) for each in calls if each not in answers],
@@ -95,7 +108,7 @@ def add_case(
         else {
             texts[each.move]: readable.texts(given_after(turn, each), True) for each in turn.later
         },
-        play=play or ("" if never or holds or lacks else list(decision.entry.best)),
+        play=play or ("" if never or holds or lacks else list(best)),
         never=never or "",
     )
     content = TurnsFile(

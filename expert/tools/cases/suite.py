@@ -5,6 +5,7 @@ A cases file gives either a game and its positions, or the facts and moves of a 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from expert.engine.callables import Callables
 from expert.engine.turn import Call, PositionAfterMove, Turn
 from expert.engine.votes import read_move, unit_of
 from expert.explain.explanation import Explanation
+from expert.explain.one_unit import require_own, unit_name
 from expert.explain.patterns import read_pattern
 from expert.explain.record import Record
 from expert.facts.clips_text import move_from_text, values_from_text
@@ -108,6 +110,8 @@ class Suite(ABC):
         )
         fired = {trace.rule_of(step).name for trace in traces for step in trace.steps_that_count}
         self.never_fired = [name for name in self.never_fired if name not in fired]
+        if record.unit is not None:
+            fired = {firing.rule for firing in record.relevant_firings}
         failures = list(self._failures(index, record, fired))
         line = self.file.line(f".cases[{index}]")
         shown = record.explain() if failures else None
@@ -151,12 +155,16 @@ class Suite(ABC):
         case = self.cases[index]
         (wanted, barred) = self._expected[index]
         might = self.might_play(record, wanted + barred)
+
+        def either(moves: Sequence[str]) -> str:
+            return listed(map(record.wording.move, moves), "or")
+
         if wanted and not might:
-            yield f"plays nothing, but must play {listed(wanted, 'or')}"
+            yield f"plays nothing, but must play {either(wanted)}"
         if wrong := [move for move in might if wanted and move not in wanted]:
-            yield f"might play {listed(wrong, 'or')}, but must play {listed(wanted, 'or')}"
+            yield f"might play {either(wrong)}, but must play {either(wanted)}"
         if wrong := [move for move in might if move in barred]:
-            yield f"might play {listed(wrong, 'or')}, but must not"
+            yield f"might play {either(wrong)}, but must not"
         for wants, words in ((True, case.holds), (False, case.lacks)):
             for answer in map(record.about_fact, _patterns(words)):
                 if answer.holds != wants:
@@ -169,9 +177,11 @@ class Suite(ABC):
             causes = {m.rule: record.wording.reason(m) for m in record.explain().not_fired}
             for rule in missing:
                 is_known = rule in self._rules
-                other = (
-                    "its stage was not asked" if is_known else unknown("rule", rule, self._rules)
-                )
+                other = "its stage was not asked"
+                if not is_known:
+                    other = unknown("rule", rule, self._rules)
+                elif record.unit is not None:
+                    other = f"no vote on a move of {unit_name(record)} came from it"
                 yield f"{rule} must fire, but did not: {causes.get(rule, other)}"
         yield from (
             f"{rule} must not fire, but did" for rule in split(case.silent) if rule in fired
@@ -273,6 +283,7 @@ class TurnCase(Expectation, kw_only=True, omit_defaults=True):
     moves: list[str] | None = None
     seed: str = "0"
     each: bool = False
+    unit: str = ""  # The case is about this one's moves, and the rules behind its votes.
     remembers: bool = False  # The facts hold all of the memory, in place of its deffacts.
     calls: list[CaseCall] = field(default_factory=list)
     after: dict[str, _Text] | None = None  # The facts after each move.
@@ -354,7 +365,16 @@ class TurnSuite(Suite):
         return f"case {index + 1}"
 
     def record(self, index: int) -> Record:
-        return record_turn(self._rule_base, self._turns[index], self.position_of(index))
+        record = record_turn(self._rule_base, self._turns[index], self.position_of(index))
+        if not (unit := self.file.content.cases[index].unit):
+            return record
+        try:
+            record = record.of_unit(unit)
+            for move in chain(*self._expected[index]):
+                require_own(record, move)
+        except (MoveError, UsageError) as error:
+            raise self.file.error(f".cases[{index}].unit", error.message) from None
+        return record
 
     def read_moves(self, index: int, words: Words) -> list[str]:
         """A text is one move, unless it is no move and each of its words is."""

@@ -134,10 +134,13 @@ class _Priority(NamedTuple):
     value: str = ""
     heat: float = 0
     star: str = ""
+    is_behind: bool = False  # One of the best moves has a higher priority.
 
     @property
     def in_words(self) -> str:
         rank = {"★": ", chosen", "☆": ", tied for best"}.get(self.star, "")
+        if self.is_behind and self.star == "☆":
+            rank = ", might be played"
         if self.value in ("avoided", "chosen"):
             return self.value + rank.removeprefix(f", {self.value}")
         return f"priority {self.value or 'unknown'}{rank}" if self.value or rank else ""
@@ -149,9 +152,10 @@ def _priorities(record: Record) -> Mapping[str, _Priority]:
     values = decision.chosen
     levels = sorted({*values.values(), min(0, *values.values())})
     heat = {level: n / max(1, len(levels) - 1) for n, level in enumerate(levels)}
+    top = max((values[move] for move in decision.best if move in values), default=0)
     stars = dict.fromkeys(decision.best, "☆") | {decision.move: "★"}
     return {move: _Priority(star=star) for move, star in stars.items()} | {
-        move: _Priority(record.notes[move], heat[value], stars.get(move, ""))
+        move: _Priority(record.notes[move], heat[value], stars.get(move, ""), value < top)
         for move, value in values.items()
     }
 
