@@ -280,3 +280,144 @@ def plain_clips(rules, facts, path, most):
     printed, output.text = output.text, ""
     environment.eval("(facts *)")
     return printed, chosen, re.findall(r"f-[0-9]+ +(.*)", output.text)
+
+
+class ReasoningGenerator:
+    """Programs that fail in many ways, with the facts to give them and the facts to ask about."""
+
+    VALUES = ("0", "1", "1", "2", "2", "3", "x", "y", '"x"', "1.0")
+
+    def __init__(self, seed):
+        self.rng = rng = Random(seed)
+        self.modules = ["MAIN", *rng.sample(["LEFT", "RIGHT"], rng.choice([0, 0, 0, 1, 2]))]
+        self.objects, self.globals, self.chooses = (rng.random() < 0.35 for _ in range(3))
+        self.text = self.program()
+
+    def program(self):
+        rng = self.rng
+        parts = ["(defmodule MAIN (export ?ALL))"]
+        parts += ["(deftemplate t (slot k) (slot n (default 0)) (multislot v))"]
+        parts += ["(deffunction twice (?x) (if (numberp ?x) then (mod (* 2 ?x) 4) else ?x))"]
+        parts += ["(deffunction over (?x ?y) (and (numberp ?x) (numberp ?y) (> ?x ?y)))"]
+        parts += ["(deffunction note (?x) (assert (c ?x)))"]
+        parts += ["(deffunction known () (assert (a) (b) (c) (p) (done)))"]
+        parts += ["(defglobal ?*g* = 1)"]
+        if self.objects:
+            parts += ["(defclass BOX (is-a USER) (slot n) (slot lit (default no)))"]
+            parts += ["(defclass BIN (is-a BOX))"]
+            parts += ["(definstances i (one of BOX (n 1)) (two of BIN (n 2)))"]
+        for module in self.modules:
+            if module != "MAIN":
+                parts += [f"(defmodule {module} (import MAIN ?ALL))"]
+            parts += [self.rule(f"{module.lower()}-{n}") for n in range(rng.randint(3, 7))]
+        if self.modules[1:] and rng.random() < 0.7:
+            parts += [f"(defrule MAIN::visit => (focus {' '.join(self.modules[1:])}))"]
+        return "\n".join(parts)
+
+    def rule(self, name):
+        rng = self.rng
+        first, own = rng.choice(self.first_conditions())
+        before = [rng.choice(["(not (done))", "(exists (b ?))"])] * (rng.random() < 0.15)
+        others = [self.condition() for _ in range(rng.choice([0, 1, 1, 2, 3]))]
+        conditions = [first, *others] if "logical" in first else [*before, first, *others]
+        actions = [self.action() for _ in range(rng.randint(0, 2))]
+        actions.insert(rng.randint(0, len(actions)), own if rng.random() < 0.8 else "")
+        focus = "(auto-focus TRUE)" * (len(self.modules) > 1 and rng.random() < 0.15)
+        salience = rng.choice([0, 0, 0, 0, 0, 5, -5, 10000])
+        return (
+            f"(defrule {name} (declare (salience {salience}) {focus}) {' '.join(conditions)}"
+            f" => {' '.join(actions)})"
+        )
+
+    def first_conditions(self):
+        one, other = self.rng.sample(RELATIONS, 2)
+        value = self.rng.choice(self.VALUES)
+        options = [
+            (f"({one} ?x)", f"(assert ({other} ?x))"),
+            (f"({one} ?x&~{value})", "(assert (done))"),
+            (f"(logical ({one} ?x) (not (p ?x ?)))", f"(assert ({other} ?x))"),
+            (f"?f <- ({one} ?x)", "(retract ?f)"),
+            (f"({one} ?x) ?f <- ({other} ?)", "(retract ?f)"),
+            (f"(or ({one} ?x) (and ({other} ?x) (t (k ?x))))", "(assert (p ?x ?x))"),
+            ("(p ?x ?x)", f"(assert ({one} ?x))"),
+            (f"?f <- (p ?x {value})", f"(retract ?f) (assert ({one} ?x))"),
+            ("?f <- (t (k ?x) (n ?n&:(< ?n 3)))", "(modify ?f (n (+ ?n 1)))"),
+            (f"({one} ?x) ?f <- (t (n 0))", "(modify ?f (n 2) (v ?x))"),
+            ("(t (v $? ?x $?rest))", "(assert (p ?rest ?x))"),
+        ]
+        if self.objects:
+            options += [
+                ("?o <- (object (is-a BOX) (n ?x&:(< ?x 3)))", "(send ?o put-n (+ ?x 1))"),
+                ("?o <- (object (is-a BIN) (n ?x) (lit no))", "(modify-instance ?o (lit yes))"),
+                (f"({one} ?x) ?o <- (object (is-a BOX) (lit yes))", "(unmake-instance ?o)"),
+            ]
+        return options
+
+    def condition(self):
+        rng, relation = self.rng, self.rng.choice(RELATIONS)
+        value = rng.choice(self.VALUES)
+        options = [
+            f"({relation} ?x)",
+            f"({relation} {value})",
+            f"({relation} =(twice ?x))",
+            f"({relation} ?u&:(over ?u ?x))",
+            "(p ?x ~?x)",
+            "(p ?s ?s)",
+            f"(t (k ?x) (n {rng.randrange(5)}))",
+            "(t (k ?q) (v $? ?q $?))",
+            "(done)",
+            "(not (done))",
+            f"(not ({relation} ?x))",
+            "(not (p ?r ?r))",
+            f"(not ({relation} ?m&:(over ?m ?x)))",
+            f"(not (or ({relation} ?x) (p ?x ?)))",
+            f"(exists ({relation} ?y&~?x))",
+            f"(forall ({relation} ?z) (t (k ?z)))",
+            f"(not (and ({relation} ?w) (not (p ?w ?x))))",
+            f"(or ({relation} ?x) (test (over ?x 1)))",
+            f"(test (eq ?x {value}))",
+            "(test (and (numberp ?x) (> (twice ?x) 1)))",
+            f"(test (> (length$ (find-all-facts ((?e {relation})) TRUE)) 2))",
+        ]
+        options += ["(test (over ?*g* ?x))", f"({relation} ?h&:(over ?*g* ?h))"] * 2 * self.globals
+        options += ["(object (is-a BOX) (n ?x))", "(not (object (lit yes)))"] * self.objects
+        return rng.choice(options)
+
+    def action(self):
+        rng, relation = self.rng, self.rng.choice(RELATIONS)
+        value = rng.choice(self.VALUES)
+        options = [
+            "(prefer ?x 1)",
+            f"(assert ({relation} (twice ?x)))",
+            f"(assert ({relation} {value}))",
+            f"(assert (p ?x {value}))",
+            f"(assert (t (k {value}) (v ?x)))",
+            "(assert (done))",
+            "(note ?x)",
+            "(if (eq ?x 2) then (assert (p 2 2)))",
+            f"(do-for-fact ((?d {relation})) TRUE (retract ?d))",
+            "(if (eq ?x 3) then (halt))",
+            *(f"(focus {module})" for module in self.modules[1:]),
+        ]
+        options += ["(bind ?*g* (mod (+ ?*g* 1) 4))"] * 2 * self.globals
+        options += ["(choose ?x)"] * self.chooses
+        options += ["(make-instance three of BIN (n 3) (lit ?x))"] * self.objects
+        return rng.choice(options)
+
+    def facts(self):
+        """As CLIPS text."""
+        rng = self.rng
+        facts = [f"({rng.choice(RELATIONS)} {rng.choice(self.VALUES)})" for _ in range(5)]
+        facts += [f"(p {rng.choice(self.VALUES)} {rng.choice(self.VALUES)})" for _ in range(2)]
+        facts += [f"(t (k {rng.randrange(3)}) (v {rng.choice(self.VALUES)}))" for _ in range(2)]
+        return [each for each in dict.fromkeys(facts) if rng.random() < 0.75]
+
+    def questions(self):
+        rng = self.rng
+        value, other = (rng.choice(self.VALUES) for _ in range(2))
+        questions = [f"({relation} {rng.choice(self.VALUES)})" for relation in RELATIONS]
+        questions += ["(done)", "(p ?s ?s)", f"(p {value} {other})", "(t (n 4))"]
+        questions += [f"(t (k {rng.randrange(3)}) (n 2))"]
+        if self.objects:
+            questions += ["(object (is-a BOX) (lit yes))", "(object (name [one]) (n 4))"]
+        return questions

@@ -17,7 +17,7 @@ from expert.engine.rulebase import RuleBase
 from expert.engine.turn import Call, PositionAfterMove, Turn
 from expert.engine.votes import best_by_unit, played_moves, unit_of
 from expert.explain.record import Record
-from expert.explain.targets import target_of
+from expert.explain.targets import move_target
 from expert.explain.trace import Trace
 from expert.facts.clips_text import as_text
 from expert.facts.decode import to_python
@@ -291,7 +291,7 @@ class LoadedRules:
         is_text = isinstance(move, str) and move.lstrip().startswith("(")
         if turn.moves is None:
             is_move = not is_text and any(
-                target_of(program, r, named, label) for r in program.rules
+                move_target(program, r, named, label) for r in program.rules
             )
         else:
             is_move = label in turn.moves

@@ -50,10 +50,10 @@ class _Terminal:
 
     def explain_question(self, firings: "Sequence[Firing]", prompt: str) -> None:
         from expert.explain.render import lines_of
-        from expert.explain.sections import Section, chain_entries
+        from expert.explain.sections import OWN_RULES, Layout, Section
 
         asking = f"{firings[0].rule} is asking." if firings else "No rule is asking."
-        sections = [Section(sentences=[asking]), Section(entries=chain_entries(firings))]
+        sections = [Section(sentences=[asking]), Layout(OWN_RULES).chain("", firings)]
         for line in lines_of(sections):
             print_line(*line, stderr=True)
         question = prompt.rpartition("\n")[2] or prompt.rstrip().rpartition("\n")[2] + "\n"
@@ -68,13 +68,14 @@ def run_files(
     why_not: str | None,
     log: Path | None,
     seed: int,
+    everything: bool,
     json: bool,
 ) -> None:
     terminal = _Terminal(json)
     runner = ProgramRunner(files, options, terminal)
     questions = list(dict.fromkeys(filter(None, (why, why_not))))
     for question in questions:  # Nobody should answer a consultation to learn of a misspelling.
-        from expert.explain.patterns import read_pattern
+        from expert.explain.question import read_pattern
 
         read_pattern(question, [runner.program])
     outcome = runner.run(seed=seed, log=log, records=bool(questions), wants_facts=json)
@@ -90,7 +91,7 @@ def run_files(
     if json:
         _print_as_json("".join(terminal.kept), outcome.facts, answers, why, why_not)
     elif answers:
-        _print_answers(answers, terminal.is_in_a_line)
+        _print_answers(answers, terminal.is_in_a_line, everything)
     if outcome.status:
         raise typer.Exit(outcome.status)
 
@@ -104,24 +105,30 @@ def _print_as_json(
 ) -> None:
     from expert.cli.printing.explanations import firing_as_json, miss_as_json
 
+    behind = answers[why_not].behind_obstacles if why_not else ()
     print_json(
         {
             "output": output,
             "facts": list(map(str, facts)),
             "why": list(map(firing_as_json, answers[why].chain)) if why else [],
             "why_not": list(map(miss_as_json, answers[why_not].obstacles)) if why_not else [],
+            "behind_why_not": list(map(firing_as_json, behind)),
             "verdicts": {question: each.verdict for question, each in answers.items()},
         }
     )
 
 
-def _print_answers(answers: "Mapping[str, FactAnswer]", is_in_a_line: bool) -> None:
+def _print_answers(
+    answers: "Mapping[str, FactAnswer]", is_in_a_line: bool, everything: bool
+) -> None:
     from expert.explain.render import lines_of
-    from expert.explain.sections import OWN_RULES, Layout
+    from expert.explain.screen import fact_answer_on_screen
+    from expert.explain.sections import EVERYTHING, Layout
 
     if is_in_a_line:
         print_line("")
     for answer in answers.values():
         print_line("")
-        for line in lines_of(Layout(OWN_RULES).fact_answer(answer)):
+        whole = Layout(EVERYTHING).fact_answer
+        for line in lines_of(whole(answer)) if everything else fact_answer_on_screen(answer):
             print_line(*line)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import structs
 
 from expert.engine.clips.failures import error_at, shared_error
-from expert.engine.outcome import TIME_FACTOR, Matches, Observer, Outcome, Probe, Recording
+from expert.engine.outcome import Observer, Outcome, Recording
+from expert.engine.probes import TIME_FACTOR, Matches, PatternProbe, Probe
 from expert.engine.turn import Call, CallFailed, EngineConfig, Functions, Turn
 from expert.language.program import Program
 from expert.language.syntax.values import Value
@@ -55,7 +56,9 @@ class IsolatedRunner:
         recording.send_to(observers)
         return outcome
 
-    def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
+    def probe(
+        self, outcome: Outcome, probes: Sequence[Probe | PatternProbe]
+    ) -> list[Matches] | None:
         try:
             return self._call(_probe, TIME_FACTOR * self._config.limits.seconds, outcome, probes)
         except RuleError:
@@ -168,7 +171,9 @@ def _run(seconds: float, turn: Turn, observed: bool, goes_on: bool) -> tuple[Out
     return structs.replace(outcome, turn=Turn((), calls=outcome.turn.calls)), recording
 
 
-def _probe(seconds: float, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
+def _probe(
+    seconds: float, outcome: Outcome, probes: Sequence[Probe | PatternProbe]
+) -> list[Matches] | None:
     return _runner(seconds).probe(outcome, probes)
 
 

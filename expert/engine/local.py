@@ -6,7 +6,8 @@ from msgspec import structs
 
 from expert.engine.clips.engine import Engine
 from expert.engine.clips.prober import Prober
-from expert.engine.outcome import Matches, Observer, Outcome, Probe, Recording, Step
+from expert.engine.outcome import Observer, Outcome, Recording, Step
+from expert.engine.probes import Matches, PatternProbe, Probe
 from expert.engine.turn import EngineConfig, Functions, Turn
 from expert.language.shortcuts import needed_relations, unused_library_rules
 from expert.language.syntax.values import Fact, plain
@@ -39,7 +40,9 @@ class LocalRunner:
             self._repeat_for_details(error)
             raise
 
-    def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
+    def probe(
+        self, outcome: Outcome, probes: Sequence[Probe | PatternProbe]
+    ) -> list[Matches] | None:
         self._prober = self._prober or Prober(self.config, self._functions)
         return self._prober.probe(outcome, probes)
 

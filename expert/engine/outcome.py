@@ -1,4 +1,4 @@
-"""What a run gives back: its outcome, the steps that observers get, and the answers to probes."""
+"""What a run gives back: its outcome, and the steps that observers get."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeAlias
@@ -14,8 +14,7 @@ Bindings: TypeAlias = dict[str, Value]
 SET = "set"  # It stands in place of a verb where a rule wrote to the `chosen` slot.
 # The prefix of the variables that we add to a rule, to learn which facts it matched.
 ADDRESS = "?expert-fact-"
-WITNESS = f"{ADDRESS}witness-"
-TIME_FACTOR = 4  # Probes repeat the joins of their rules, so their run gets more time.
+FactId: TypeAlias = Value  # The index of a fact, or the name of an instance.
 
 
 class Vote(Struct, frozen=True):
@@ -100,10 +99,24 @@ class FactRecord(Struct, gc=False):
     """One version of a fact. `made_by` and `ended_by` are numbers of steps."""
 
     fact: Fact
+    id: FactId
     made_by: int | None = None
     ended_by: int | None = None
     module: str = ""  # It is set only where several modules have a relation of this name.
-    is_withdrawn: bool = False  # Between two runs, the host or a command removed it.
+    # Between two runs, after so many steps, the host or a command added or removed it.
+    given_at: int = 0
+    withdrawn_at: int | None = None
+    lost_support: bool = False  # It ended because the conditions in a `logical` did.
+
+    @property
+    def start(self) -> int:
+        return self.made_by or self.given_at
+
+    def exists_at(self, moment: int) -> bool:
+        """Whether it did after so many steps."""
+        if moment < self.start or (self.ended_by and self.ended_by <= moment):
+            return False
+        return self.withdrawn_at is None or moment <= self.withdrawn_at
 
 
 Change: TypeAlias = tuple[FactRecord | None, FactRecord | None]  # The fact before and after.
@@ -124,6 +137,8 @@ class Step(Struct):
     resumes: bool = False  # Up to here, the run has only replayed earlier moves of the game.
     globals_set: Sequence[tuple[str, Value]] = ()
     commands: Sequence[str] = ()  # Other calls that change something, such as `focus`.
+    answers: Sequence[str] = ()  # The lines that the user typed.
+    run: int = 1  # In a session, the number of its turn.
 
 
 class Observer(Protocol):
@@ -154,28 +169,6 @@ class Recording:
             observer.on_start(self.given)
             for step in self.steps:
                 observer.on_step(step)
-
-
-class Probe(Struct, frozen=True):
-    rule: int  # An index into `Program.numbered_rules`.
-    relevant: Callable[[Bindings], bool] | None = None  # It selects matches, and must pickle.
-
-
-class Matches(Struct):
-    """The most conditions of a rule that held together, at any time between two firings.
-
-    A condition that has side effects or random results cannot be evaluated a second time. The
-    probes take it as true, and list its index in `assumed`.
-    """
-
-    held: int = 0
-    bindings: list[Bindings] = []  # The first few matches of those conditions.
-    had_focus: bool = True
-    lost: int | None = None  # If all conditions held: the first that had failed by the end.
-    assumed: tuple[int, ...] = ()
-    stale: bool = False  # The next condition would have held later, if CLIPS evaluated it again.
-    witness: Bindings | None = None  # For a compound negation, a match that makes it fail.
-    complete: bool = True  # False if CLIPS refused the probe for the next condition.
 
 
 class LiveOutcome(Struct):

@@ -11,7 +11,8 @@ from msgspec import structs
 
 from expert.engine.isolated import IsolatedRunner, Result
 from expert.engine.lookahead import config_ahead, looked_ahead, without_idle_callers
-from expert.engine.outcome import Matches, Observer, Outcome, Probe
+from expert.engine.outcome import Observer, Outcome
+from expert.engine.probes import Matches, PatternProbe, Probe
 from expert.engine.turn import Call, EngineConfig, Functions, IncompleteRecord, Turn
 from expert.engine.turn_encoding import MoveEncoding
 from expert.language.options import LoadOptions
@@ -29,7 +30,9 @@ class _Runner(Protocol):
 
     def run(self, turn: Turn, observers: Sequence[Observer] = ()) -> Outcome: ...
 
-    def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None: ...
+    def probe(
+        self, outcome: Outcome, probes: Sequence[Probe | PatternProbe]
+    ) -> list[Matches] | None: ...
 
     def matching_costs(self) -> dict[int, int]: ...
 
@@ -96,7 +99,9 @@ class RuleBase:
         """The facts that the next turn starts with."""
         return [fact for fact in outcome.results if fact.relation in self.program.memory]
 
-    def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
+    def probe(
+        self, outcome: Outcome, probes: Sequence[Probe | PatternProbe]
+    ) -> list[Matches] | None:
         """Find how far some rules matched in the run that had this outcome.
 
         No host function is called. The result is None if the run cannot be repeated.

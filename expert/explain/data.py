@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from expert.engine.outcome import Vote
-from expert.language.syntax.values import Fact, Instance, Value, written
+from expert.engine.outcome import Step, Vote
+from expert.facts.moves import by_key
+from expert.language.syntax.values import Fact, Instance, plain, written
 from expert.support.text import assignments
 
 
-class Event(Struct, frozen=True, kw_only=True):
+class Event(Struct, frozen=True):
     """What one rule did, or did not do."""
 
     rule: str
@@ -29,6 +30,14 @@ class FactChange(NamedTuple):
     def __str__(self) -> str:
         return self.in_words(str)
 
+    def is_vote(self, scored: Sequence[str]) -> bool:
+        before, after = self
+        if not (before and after and after.relation in scored):
+            return False
+        return [slot for slot in after.slots or () if before.get(slot) != after.get(slot)] == [
+            "chosen"
+        ]
+
     def in_words(self, text_of: Callable[[Fact], str]) -> str:
         before, after = (text_of(each) if each else "" for each in self)
         if before and after:
@@ -38,21 +47,56 @@ class FactChange(NamedTuple):
         return f"{'delete' if type(self.before) is Instance else 'retract'} {before}"
 
 
-class Firing(Event, frozen=True, kw_only=True):
+class Firing(Event, frozen=True):
     number: int
-    bindings: dict[str, object]
-    matched: tuple[Fact, ...]
-    made_by: tuple[int | None, ...]  # For each matched fact, the firing that made it, if one did.
-    votes: tuple[Vote, ...]
-    changes: tuple[FactChange, ...]
-    globals_set: tuple[tuple[str, Value], ...]
-    commands: tuple[str, ...]  # Other calls that change something, such as `focus`.
-    output: str
+    step: Step  # It has the numbers of its own run, which other stages' runs may come before.
+    scored: Sequence[str]  # The templates whose `chosen` slot is a vote.
+    keys: Mapping[str, str]  # The slot that identifies the objects of a template.
     halted: bool
-    earlier: bool  # It belongs to an earlier move of a program that plays whole games.
+    earlier: bool  # It belongs to an earlier run of a session, or an earlier move of a whole game.
     derivations: tuple[Derivation, ...]  # Of the `after-` facts that it matched.
-    objects: dict[str, str]  # Some bindings, as template and key.
     move_numbers: dict[str, int]  # For a move that is a letter, the number that the rule saw.
+    left_from: tuple[tuple[Fact, int], ...] = ()  # The facts from earlier runs, with their numbers.
+
+    def __repr__(self) -> str:
+        return f"<Firing {self.number} of {self.rule}: {'; '.join(self.effects)}>"
+
+    @property
+    def bindings(self) -> dict[str, object]:
+        return plain(self.step.bindings)
+
+    @property
+    def objects(self) -> dict[str, str]:
+        """Some bindings, as template and key."""
+        facts = ((name, v) for name, v in self.step.bindings.items() if isinstance(v, Fact))
+        return {name: by_key(f, self.keys) for name, f in facts if f.relation in self.keys}
+
+    @property
+    def matched(self) -> tuple[Fact, ...]:
+        return tuple([record.fact for record in self.step.facts])
+
+    @property
+    def made_by(self) -> tuple[int | None, ...]:
+        """For each matched fact, the firing that made it, if one did."""
+        before = self.number - self.step.number
+        return tuple([record.made_by and before + record.made_by for record in self.step.facts])
+
+    @property
+    def votes(self) -> tuple[Vote, ...]:
+        return tuple(self.step.votes)
+
+    @property
+    def output(self) -> str:
+        return self.step.output
+
+    @property
+    def changes(self) -> tuple[FactChange, ...]:
+        """A change to a `chosen` slot alone is left out, because it shows as a vote."""
+        changes = (
+            FactChange(before.fact if before else None, after.fact if after else None)
+            for before, after in self.step.changes
+        )
+        return tuple(each for each in changes if not each.is_vote(self.scored))
 
     @property
     def facts(self) -> tuple[str, ...]:
@@ -74,10 +118,10 @@ class Firing(Event, frozen=True, kw_only=True):
                 move += f" ({self.move_numbers[vote.move]})"
             effects.append(str(structs.replace(vote, move=move)))
         effects += (change.in_words(text_of) for change in self.changes)
-        for name, value in self.globals_set:
+        for name, value in self.step.globals_set:
             text = f"({written(value)})" if type(value) is tuple else written(value)
             effects.append(f"set {name} to {text}")
-        effects += self.commands
+        effects += self.step.commands
         if self.output.strip():
             effects.append(f"print {self.output.strip()}")
         if self.halted:
@@ -86,8 +130,13 @@ class Firing(Event, frozen=True, kw_only=True):
 
     def renumbered(self, firings_before: int) -> Firing:
         """The same firing, numbered to follow so many others."""
-        made_by = tuple(number and number + firings_before for number in self.made_by)
-        return structs.replace(self, number=self.number + firings_before, made_by=made_by)
+        return structs.replace(self, number=self.number + firings_before)
+
+    def with_only(self, command: str) -> Firing:
+        """The same match, with this in place of all that it did."""
+        step = self.step
+        bare = Step(step.number, step.rule, step.bindings, step.facts, commands=[command])
+        return structs.replace(self, step=bare, halted=False)
 
 
 class Derivation(Struct, frozen=True):
@@ -98,10 +147,10 @@ class Derivation(Struct, frozen=True):
     fired: tuple[Firing, ...]  # They are numbered within the later position.
 
 
-class Miss(Event, frozen=True, kw_only=True):
+class Miss(Event, frozen=True):
     """Why a rule did not fire. `line` is that of the condition that failed."""
 
-    reason: str
+    reason: str  # It is empty for a rule that was too far down the list to be shown.
     below_the_deciding_tier: bool = False
     condition: str = ""
     bindings: dict[str, object] = {}
@@ -111,6 +160,7 @@ class Miss(Event, frozen=True, kw_only=True):
     after: str = ""  # If an `after-` fact was missing: the move, and
     missing_after: tuple[Miss, ...] = ()  # why the rules did not derive the fact there.
     needed_for: str = ""  # In the answer about a fact: which rule waited for this one, and why.
+    firing: Firing | None = None  # If the rule did fire, and that is the trouble.
 
     @property
     def nearest(self) -> tuple[str, ...]:
@@ -166,6 +216,7 @@ class FactAnswer(Struct, frozen=True, kw_only=True):
     verdict: str
     chain: tuple[Firing, ...]  # The firings that made it, even if it did not last.
     obstacles: tuple[Miss, ...]  # The rules that removed it, or that could have asserted it.
+    behind_obstacles: tuple[Firing, ...] = ()  # The firings that led to those.
 
 
 class FinalFact(Struct, frozen=True):

@@ -1,18 +1,24 @@
-"""Read a pattern, and find the facts that come nearest to it. CLIPS says only what matched."""
+"""Rank the facts that come near to a pattern. Whether one matches is for CLIPS to say."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
 from expert.engine.outcome import Bindings, FactRecord
-from expert.language.program import Program
-from expert.language.syntax.constructs import bare, constraints, slot_forms, terms
-from expert.language.syntax.reader import parse
-from expert.language.syntax.tree import Node, Source
-from expert.language.syntax.values import Fact, Value, constant, fields, looks_like, same, written
-from expert.support.errors import UsageError
-from expert.support.text import shortened, unknown
+from expert.explain.question import read_pattern as read_pattern
+from expert.language.syntax.constructs import constraints, slot_forms, terms
+from expert.language.syntax.tree import Node
+from expert.language.syntax.values import (
+    Fact,
+    Value,
+    constant,
+    fields,
+    is_address,
+    looks_like,
+    same,
+    written,
+)
 
 _MOST_COMPARISONS = 500
 # What it costs that a value differs from the wanted one only in this way.
@@ -30,44 +36,12 @@ class _Part(NamedTuple):
 
 
 class Nearest(NamedTuple):
-    match: Bindings
-    records: list[FactRecord]
-    distance: float  # It is 0 if the facts fit, and below 1 if only types or capitals differ.
+    match: int  # An index into the matches.
+    records: list[FactRecord]  # The nearest comes first.
+    distance: float  # It is 0 if the facts may match, and below 1 if only types or capitals differ.
 
 
-def read_pattern(text: str, programs: Sequence[Program]) -> Node:
-    """The pattern in a question. A relation that stands alone matches all its facts."""
-    inner = text.strip() if text.lstrip().startswith("(") else f"({text})"
-    forms, faults = parse(Source("", f"(defrule question {inner}\n=>)"))
-    patterns = forms[0].forms() if len(forms) == 1 and not faults else []
-    if (
-        len(patterns) != 1
-        or patterns[0].kind != "pattern"
-        or any(t.is_form for t in terms(patterns[0]))
-    ):
-        raise UsageError(
-            f"{shortened(text)} is not one fact; write it like (fix battery) or (fix ?)"
-        )
-    pattern = patterns[0]
-    relation = bare(pattern.head)
-    known = {name for each in programs for name in each.owners}
-    is_open = any(
-        each.called & {"assert-string", "eval", "build", "load-facts"} for each in programs
-    )
-    if relation not in known and relation != "object" and not is_open:
-        raise UsageError(unknown("relation", relation, sorted(known)))
-    if template := next((p.templates[relation] for p in programs if relation in p.templates), None):
-        for item in pattern.arguments:
-            if item.head not in template.slots:
-                raise UsageError(
-                    f"{relation}: {unknown('slot', item.head or item.text, template.slots)}"
-                )
-    elif slot_forms(pattern) and relation != "object" and not is_open:
-        raise UsageError(f"{relation} facts have no slots; write their fields in order")
-    return pattern
-
-
-def filled(pattern: Node, match: Bindings) -> str:
+def filled(pattern: Node, match: Mapping[str, Value]) -> str:
     """The pattern as text, with the values of its variables."""
 
     def rewrite(form: Node, parts: list[str]) -> str | None:
@@ -81,47 +55,69 @@ def filled(pattern: Node, match: Bindings) -> str:
     return pattern.written(rewrite)
 
 
-def fits(pattern: Node, record: FactRecord) -> bool:
-    """Whether a fact of the pattern's relation fits it, if no variable is bound."""
-    return not pattern.arguments or not nearest(pattern, [record], [{}]).distance
-
-
 def nearest(pattern: Node, records: Sequence[FactRecord], matches: Sequence[Bindings]) -> Nearest:
     """The match that comes closest, and the facts that nearly fit it.
 
     Each slot in turn keeps the facts in which fewest fields differ, because the first slots of a
-    pattern say which fact is meant. A function call counts as fitting: only CLIPS can judge it.
+    pattern say which fact is meant. What only CLIPS can judge, such as a call, counts as fitting.
     """
     parts = _parts(pattern)
-    used = [variable for part in parts for variable in part.variables]
-    distinct = {tuple(map(match.get, used)): match for match in matches}.values()
-    tried = islice(distinct, 1 + _MOST_COMPARISONS // len(records))
-    pairs = [(match, record) for match in tried for record in records]
+    tried = [0]
+    if len(matches) > 1:
+        used = [variable for part in parts for variable in part.variables]
+        distinct = {tuple(map(match.get, used)): index for index, match in enumerate(matches)}
+        tried = list(islice(distinct.values(), 1 + _MOST_COMPARISONS // len(records)))
+    pairs = [(index, record) for index in tried for record in records]
     distance = 0.0
     for name, _, cost in parts:
         if len(pairs) == 1 and distance >= 1:
             break
         costs = [
-            0 if value is None else cost(value, match)
-            for match, record in pairs
+            0 if value is None else cost(value, matches[index])
+            for index, record in pairs
             for value in [record.fact.get(name) if name else record.fact.values]
         ]
         least = min(costs)
         distance += least
         pairs = [pair for pair, each in zip(pairs, costs) if each == least]
+    if len(pairs) > 1 and any(record.ended_by for _, record in pairs):
+        pairs.sort(key=lambda pair: _rank_of_version(pattern, pair[1], matches[pair[0]]))
     best = pairs[0][0]
-    return Nearest(best, [record for match, record in pairs if match is best], distance)
+    return Nearest(best, [record for index, record in pairs if index == best], distance)
 
 
-def type_clashes(pattern: Node, fact: Fact, bindings: Bindings) -> list[tuple[Value, Value]]:
+def _rank_of_version(pattern: Node, record: FactRecord, match: Bindings) -> tuple[float, float]:
+    """Of the versions of a fact, the nearest has the closest numbers, or else lasted longest."""
+    gap = sum(
+        min(abs(value - number) for number in numbers)
+        for value, wanted in _side_by_side(pattern, record.fact, match)
+        if isinstance(value, int | float)
+        and (numbers := [each for each in wanted if isinstance(each, int | float)])
+    )
+    return gap, -(record.ended_by or float("inf"))
+
+
+def type_clashes(pattern: Node, fact: Fact, match: Bindings) -> list[tuple[Value, Value]]:
     """Pairs of a value in the fact and one that the pattern wants, which differ only in type."""
     clashes = []
     for form in slot_forms(pattern) or [pattern]:
         values = fields(fact.values if form is pattern else fact.get(form.head) or ())
-        for wanted in (bindings.get(term.variable, constant(term)) for term in terms(form)):
+        for wanted in (match.get(term.variable, constant(term)) for term in terms(form)):
             if wanted is not None and not any(same(wanted, value) for value in values):
                 clashes += [(value, wanted) for value in values if looks_like(value, wanted)]
     return clashes
+
+
+def _side_by_side(
+    pattern: Node, fact: Fact, match: Bindings
+) -> Iterator[tuple[Value, list[Value | None]]]:
+    """Each field before any multifield, with the values that its constraint mentions."""
+    for form in slot_forms(pattern) or [pattern]:
+        values = fact.values if form is pattern else fact.get(form.head)
+        groups = takewhile(lambda group: not group[0].text.startswith("$"), constraints(form))
+        for group, value in zip(groups, () if values is None else fields(values)):
+            words = (node for term in group for node in term.walk())
+            yield value, [match.get(word.variable, constant(word)) for word in words]
 
 
 @lru_cache(1000)
@@ -189,7 +185,11 @@ def _field(group: list[Node]) -> _Cost:
             total = 0.0
             for variable, literal, is_negated in tests:
                 wanted = bindings.get(variable, literal)
-                if wanted is not None and same(wanted, value) == is_negated:
+                if (
+                    wanted is not None
+                    and same(wanted, value) == is_negated
+                    and not is_address(value)
+                ):
                     total += 1 if is_negated else _difference(wanted, value)
             least = min(least, total)
         return least

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, Protocol
 
@@ -13,14 +13,16 @@ from expert.engine.draw import chances_of
 from expert.engine.lines import ExpectedLine
 from expert.engine.votes import LEAST_STEP, Rival, names_by_key, played_moves, read_move
 from expert.explain import why, why_line
-from expert.explain.data import FactAnswer, FinalFact, Firing, Miss, MoveAnswer, chain_behind
+from expert.explain.data import FactAnswer, FinalFact, Firing, MoveAnswer, chain_behind
 from expert.explain.explanation import Explanation
 from expert.explain.line_sections import RESULTS, ChainAtTheEnd
 from expert.explain.searched import SearchedStage
+from expert.explain.sections import OWN_RULES, Detail, with_reasons
+from expert.explain.too_early import fired_too_early
 from expert.explain.trace import RecordedStage, Trace, name_rows
 from expert.explain.units import Units, headline_of_units
 from expert.explain.why_fact import about_fact
-from expert.explain.why_not import fired_too_early, misses
+from expert.explain.why_not import could_have_favoured, not_fired
 from expert.explain.wording import Wording
 from expert.facts.clips_text import move_from_text
 from expert.facts.moves import NamedMove, names_of
@@ -223,9 +225,7 @@ class Record:
         for stage in self.stages:
             if trace := stage.trace:
                 facts += trace.final_facts(stage.firings_before)
-                given = self.position.all_facts(trace) if self.position else ()
-                unread = (fact for fact in given if fact.relation not in trace.history)
-                facts += (FinalFact(fact.relation, str(fact)) for fact in unread)
+        facts += (FinalFact(fact.relation, str(fact)) for fact in self._unread_facts)
         return list(dict.fromkeys(facts))
 
     # The played move against its rivals
@@ -362,50 +362,59 @@ class Record:
     @cached_property
     def at_a_glance(self) -> Explanation:
         """All of the explanation that needs no second run."""
-        return self._explanation(not_fired=(), answer=None)
+        return self._explanation(None, None)
 
-    def explain(self, why_not: str | None = None) -> Explanation:
+    def explain(self, why_not: str | None = None, detail: Detail = OWN_RULES) -> Explanation:
         """Add the reasons why the other rules did not fire, which takes a run with probes.
 
-        `why_not` is a move or a fact, as a user typed it.
+        `why_not` is a move or a fact, as a user typed it. Only the rules that `detail` shows are
+        probed, so the result cannot be shown in more detail than that.
         """
         if why_not is None:
-            return self.explain_label(None)
+            return self.explain_label(None, detail)
         if self._is_fact(why_not):
-            return self.explain_fact(why_not)
+            return self.explain_fact(why_not, detail)
         if self.position:
-            return self.explain_label(self.position.read_move(why_not))
+            return self.explain_label(self.position.read_move(why_not), detail)
         labels = {name: label for label, name in self.move_names.items()}
         if (name := " ".join(why_not.split())) in labels:
-            return self.explain_label(labels[name])
+            return self.explain_label(labels[name], detail)
         (trace,) = self._rule_traces
         turn = trace.outcome.turn
         label = read_move(turn, why_not)
         if turn.moves is not None:
-            return self.explain_label(label)
+            return self.explain_label(label, detail)
         # The probes must know the ways to name this move.
         names = names_of([NamedMove.of(move_from_text(why_not))])
         again = Trace(trace.rules, structs.replace(turn, names=names))
         record = Record(self.decision, [again], self.ties, played=self.played, unit=self.unit)
-        return record.explain_label(label)
+        return record.explain_label(label, detail)
 
-    def explain_label(self, move: str | None) -> Explanation:
+    def explain_label(self, move: str | None, detail: Detail = OWN_RULES) -> Explanation:
         """As `explain`, for a move that is written as the record writes it."""
         if move and self.unit is not None and self._unit(move) != self.unit:
             raise MoveError(f"{self.move_names.get(move, move)} is a move of another unit")
-        not_fired, would_choose = misses(self._rule_traces, move)
-        answer = self._about_move(move, would_choose) if move else None
-        return self._explanation(not_fired, answer, self._chain_at_the_end(move))
+        answer = self._about_move(move) if move else None
+        return self._explanation(detail, answer, self._chain_at_the_end(move))
 
-    def explain_fact(self, pattern: str) -> Explanation:
+    def explain_fact(self, pattern: str, detail: Detail = OWN_RULES) -> Explanation:
         """As `explain`, and say why such a fact holds or does not."""
-        not_fired, _ = misses(self._rule_traces, None)
-        return self._explanation(not_fired, self.about_fact(pattern))
+        return self._explanation(detail, self.about_fact(pattern))
 
     def about_fact(self, pattern: str) -> FactAnswer:
-        return about_fact(pattern, self.stages, self.fired)
+        return about_fact(pattern, self.stages, self.fired, self._unread_facts)
 
-    def _about_move(self, move: str, would_choose: tuple[Miss, ...]) -> MoveAnswer:
+    @cached_property
+    def _unread_facts(self) -> list[Fact]:
+        """The game's facts that were not asserted, because no rule reads them."""
+        if not self.position:
+            return []
+        facts = (fact for trace in self._rule_traces for fact in self.position.all_facts(trace))
+        asserted = {relation for trace in self._rule_traces for relation in trace.history}
+        return [fact for fact in dict.fromkeys(facts) if fact.relation not in asserted]
+
+    def _about_move(self, move: str) -> MoveAnswer:
+        would_choose = could_have_favoured(self._rule_traces, move)
         rival = next((each for each in self.rivals if each.move == move), None)
         if rival:
             # The rule that voted for the played move, and not for this one, is the likeliest cause.
@@ -440,13 +449,20 @@ class Record:
 
     def _explanation(
         self,
-        not_fired: tuple[Miss, ...],
+        detail: Detail | None,
         answer: MoveAnswer | FactAnswer | None,
         chain_at_the_end: ChainAtTheEnd | None = None,
     ) -> Explanation:
         explanation = structs.replace(
-            self._unprobed, not_fired=not_fired, why_not=answer, chain_at_the_end=chain_at_the_end
+            self._unprobed, why_not=answer, chain_at_the_end=chain_at_the_end
         )
+        if detail and not (answer and detail.is_short):
+            traces = self._rule_traces
+            explanation = structs.replace(
+                explanation,
+                not_fired=not_fired(traces, partial(with_reasons, detail), detail.library),
+                too_early=tuple(miss for trace in traces for miss in fired_too_early(trace)),
+            )
         vars(explanation)["_position"] = self.position  # No field, as a game may not pickle.
         return explanation
 
@@ -478,7 +494,6 @@ class Record:
             unit=self.unit,
             notes=self.notes,
             lines={move: self.lines[move] for move in in_order if move in self.lines},
-            too_early=tuple(miss for trace in self._rule_traces for miss in fired_too_early(trace)),
         )
 
     def _is_fact(self, text: str) -> bool:

@@ -17,6 +17,7 @@ from expert.explain.data import (
     MoveAnswer,
     Statement,
     Table,
+    lineage,
 )
 from expert.explain.wording import Wording
 from expert.support.files import is_shipped
@@ -38,6 +39,7 @@ class Detail(NamedTuple):
     firings: int | None = None
     firings_of_a_rule: int | None = None
     misses: int | None = None
+    links: int | None = None  # Rules in each part of the answer about a fact.
     value_width: int | None = None
     hint: str = ""  # How to see the rest.
 
@@ -197,11 +199,10 @@ class Layout:
         if detail.misses == 0:
             return Section()
         misses = [each for each in misses if detail.library or not each.library]
-        skipped = []
-        if detail.misses is not None and len(misses) > detail.misses:
-            skipped = [each.rule for each in misses if each.below_the_deciding_tier]
-            misses = [each for each in misses if not each.below_the_deciding_tier]
-        section = self.misses("Did not fire", misses, detail.misses)
+        listed_misses = _worth_listing(detail, misses)
+        is_cut = len(listed_misses) < len(misses)
+        skipped = [each.rule for each in misses if is_cut and each.below_the_deciding_tier]
+        section = self.misses("Did not fire", listed_misses, detail.misses)
         notes = [section.note] if section.note else []
         if skipped:
             notes.append(
@@ -210,7 +211,7 @@ class Layout:
         return section._replace(note="\n".join(notes), is_minor=True)
 
     def misses(self, title: str, misses: Sequence[Miss], most: int | None = None) -> Section:
-        shown = misses if most is None or len(misses) <= most + 1 else misses[:most]
+        shown = _first(misses, most)
         rest = [miss.rule for miss in misses[len(shown) :]]
         note = self._left_out(f"Also {_names(rest)}", "says why") if rest else ""
         entries = [_miss_entry(miss, self._wording, self._detail.origins) for miss in shown]
@@ -236,23 +237,52 @@ class Layout:
     def fact_answer(self, answer: FactAnswer) -> list[Section]:
         question = f"Why {answer.pattern}?" if answer.holds else f"Why not {answer.pattern}?"
         found = [Section(sentences=[f"{question} {answer.verdict}"], is_answer=True)]
-        if answer.obstacles:
-            entries = [
-                _miss_entry(miss, self._wording.with_exact_facts) for miss in answer.obstacles
+        most = self._detail.links
+        obstacles = answer.obstacles[:most]
+        wording = self._wording.with_exact_facts
+        entries = [_miss_entry(miss, wording, self._detail.origins) for miss in obstacles]
+        rest = [miss.rule for miss in answer.obstacles[len(obstacles) :]]
+        note = self._left_out(f"Also {_names(rest)}", "says why") if rest else ""
+        found.append(Section("What kept it away", entries=entries, note=note))
+        shown = {miss.firing.number for miss in obstacles if miss.firing}
+        named = {(miss.rule, miss.file) for miss in obstacles}
+        for title, chain in (
+            ("What led to that", answer.behind_obstacles),
+            ("How it came about", answer.chain),
+        ):
+            firings = [each for each in chain if each.number not in shown]
+            if not self._detail.origins and chain is answer.behind_obstacles:
+                firings = [each for each in firings if (each.rule, each.file) not in named]
+            shown.update(each.number for each in firings)
+            found.append(self.chain(title, firings))
+        return [each for each in found if not each.is_empty]
+
+    def chain(self, title: str, firings: Sequence[Firing]) -> Section:
+        """Each rule once, with the facts that its firings matched, and where those came from."""
+        by_rule: dict[tuple[str, str], list[Firing]] = {}
+        for firing in firings:
+            by_rule.setdefault((firing.rule, firing.file), []).append(firing)
+        groups = list(by_rule.values())
+        shown = groups[: self._detail.links]
+        rest = [group[0].rule for group in groups[len(shown) :]]
+        note = self._left_out(f"Before that, {_names(rest)}", "shows how") if rest else ""
+        return Section(title, entries=[self._link(each, firings) for each in shown], note=note)
+
+    def _link(self, firings: Sequence[Firing], chain: Sequence[Firing]) -> Entry:
+        """Of a loop, only the last and the first round are shown."""
+        most = self._detail.firings_of_a_rule
+        shown = firings[:most]
+        notes = [f"and {len(firings) - len(shown):,} more like it"] if firings[len(shown) :] else []
+        if most and len(firings) > 2 and _is_loop(firings, chain):
+            ends = max(firings, key=lambda f: f.number), min(firings, key=lambda f: f.number)
+            shown = ends[:most]
+            notes = [
+                f"it fired {len(firings):,} times in this chain, from firing {ends[1].number} on"
             ]
-            found.append(Section("What kept it away", entries=entries))
-        if answer.chain:
-            most = self._detail.firings and 3 * self._detail.firings
-            shown = answer.chain[:most]
-            note = self._more_firings(len(answer.chain) - len(shown))
-            found.append(
-                Section(
-                    "How it came about",
-                    entries=chain_entries(shown, self._wording.with_exact_facts),
-                    note=note,
-                )
-            )
-        return found
+        wording = self._wording.with_exact_facts
+        rows = [_row_with_origins(each, wording, self._detail.value_width) for each in shown]
+        first = firings[0]
+        return Entry(first.rule, _location(first), first.comment, first, rows, notes)
 
     def _voters(self, title: str, firings: Sequence[Firing]) -> Section:
         if not firings:
@@ -284,6 +314,10 @@ class Layout:
             effects = shortened(" ".join(effects.split()), 2 * width)
             bindings = "" if firing.library and not detail.library else shortened(bindings, width)
         notes = _origins(firing, wording) if detail.origins else []
+        if not detail.origins:
+            notes += (
+                f"{wording.fact(f, firing)} is left from run {n}" for f, n in firing.left_from
+            )
         for derivation in firing.derivations:
             notes.append(_derived(derivation, wording))
             if detail.origins:
@@ -317,14 +351,35 @@ class Layout:
         return f"{what}; {self._detail.hint} {verb}" if self._detail.hint else what
 
 
-def chain_entries(firings: Sequence[Firing], wording: Wording = _EXACT) -> list[Entry]:
-    """Each firing with the facts that it matched, and where those came from."""
-    entries = []
-    for each in firings:
-        effects = shortened(" ".join(wording.effects(each).split()), 300)
-        row = Row(each, "", effects, _origins(each, wording))
-        entries.append(Entry(each.rule, _location(each), each.comment, each, [row]))
-    return entries
+def with_reasons(detail: Detail, misses: Sequence[Miss]) -> Sequence[Miss]:
+    """Of the rules that did not fire, those whose reasons are shown in this detail or in less."""
+    return _first(_worth_listing(detail, misses), detail.misses) if detail.misses != 0 else ()
+
+
+def _worth_listing(detail: Detail, misses: Sequence[Miss]) -> Sequence[Miss]:
+    if detail.misses is None or len(misses) <= detail.misses:
+        return misses
+    return [each for each in misses if not each.below_the_deciding_tier]
+
+
+def _first(misses: Sequence[Miss], most: int | None) -> Sequence[Miss]:
+    """One more takes no more room than the note that would name it."""
+    return misses if most is None or len(misses) <= most + 1 else misses[:most]
+
+
+def _is_loop(firings: Sequence[Firing], chain: Sequence[Firing]) -> bool:
+    """Whether the last of a rule's firings came of most of the others."""
+    makers = {each.number: each.made_by for each in chain}
+    numbers = {each.number for each in firings}
+    behind = lineage([max(numbers)], lambda number: makers.get(number, ()))
+    return 2 * len(numbers.intersection(behind)) > len(numbers)
+
+
+def _row_with_origins(firing: Firing, wording: Wording, width: int | None) -> Row:
+    effects = " ".join(wording.effects(firing).split())
+    return Row(
+        firing, "", shortened(effects, 2 * width) if width else effects, _origins(firing, wording)
+    )
 
 
 def _miss_entry(miss: Miss, wording: Wording, every_fact: bool = False) -> Entry:
@@ -339,12 +394,20 @@ def _miss_entry(miss: Miss, wording: Wording, every_fact: bool = False) -> Entry
         notes += (f"after {move}: {m.rule}: {later.reason(m)}" for m in miss.missing_after)
     elif miss.derivations:
         notes.append(_derived(miss.derivations[0], wording))
+    if miss.firing and miss.firing.matched:
+        origins = _origins(miss.firing, wording)
+        notes += (f"firing {miss.firing.number} matched {each}" for each in origins)
     return Entry(miss.rule, _location(miss), wording.reason(miss), miss, notes=notes)
 
 
 def _origins(firing: Firing, wording: Wording) -> list[str]:
-    pairs = zip((wording.fact(fact, firing) for fact in firing.matched), firing.made_by)
-    return [f"{fact}  {f'from firing {maker}' if maker else 'given'}" for fact, maker in pairs]
+    runs = dict(firing.left_from)
+    notes = []
+    for fact, maker in zip(firing.matched, firing.made_by):
+        origin = f"from firing {maker}" if maker else "given"
+        run = f", in run {runs[fact]}" if fact in runs else ""
+        notes.append(f"{wording.fact(fact, firing)}  {origin}{run}")
+    return notes
 
 
 def _derived(derivation: Derivation, wording: Wording) -> str:

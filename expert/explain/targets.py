@@ -1,76 +1,113 @@
-"""Find the rules that could favour a move or assert a fact, and the matches in which they would."""
+"""Find the rules that could favour a move, and the matches in which they would."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
 
 from msgspec import Struct
 
-from expert.engine.outcome import Bindings, Probe
+from expert.engine.outcome import Bindings
 from expert.engine.turn import Turn
 from expert.engine.votes import key_of
-from expert.language.effects import changed_relations
-from expert.language.lookahead import RENAMED
 from expert.language.program import Program
 from expert.language.syntax.constructs import Rule, bare, constraints, parameters_of, slot_forms
 from expert.language.syntax.tree import Node
-from expert.language.syntax.values import Fact, Key, Value, constant, fields
+from expert.language.syntax.values import Fact, Key, Value, constant, fields, instance_at, same
 from expert.language.usage import Construct
 from expert.language.verbs import VERBS
 
-Place = str | int  # The name of a slot, or the number of a field.
+# A variable, or else a constant. With neither it may be anything. `?fact:slot` is a variable too.
+Word = tuple[str, Value | None]
+ANYTHING: Word = ("", None)
+
+
+class Naming(Struct, frozen=True):
+    """The words in which one action writes a move or a fact, and the values that they must have."""
+
+    words: list[Word]
+    keys: list[Key]  # A move may have several names, as a column and a square.
 
 
 class Target(Struct, frozen=True):
-    """How a rule writes a move, and the keys that would name the move that was asked about.
+    """It selects the matches of a rule that may still lead to the move or fact in a question."""
 
-    Each word is a variable or a constant. A word that is neither may stand for anything.
-    """
-
-    words: list[tuple[str, Value | None]]
-    keys: list[Key]
-    key_slots: Mapping[str, tuple[str, ...]]
+    namings: list[Naming]
+    key_slots: Mapping[str, tuple[str, ...]] = {}
+    is_exact: bool = True  # Whether types count. A move is found by 1.0 as well as by 1.
 
     def __call__(self, bindings: Bindings) -> bool:
-        """Whether a match with these bindings may still come to name the move."""
-        values = [bindings.get(variable, value) for variable, value in self.words]
-        return any(self._fits(values, key) for key in self.keys)
+        return any(self._keys(naming, bindings) for naming in self.namings)
 
-    def wanted(self, kinds: Mapping[str, type]) -> Bindings:
-        """The values that the variables would need.
+    def wanted(self, bindings: Bindings, kinds: Mapping[str, type]) -> Bindings:
+        """The values that the variables would need. `kinds` has the types of some."""
+        for naming in self.namings:
+            names = [name for name, _ in naming.words]
+            if keys := [key for key in self._keys(naming, bindings) if len(key) == len(names)]:
+                fit = [sum(kinds.get(n) is type(v) for n, v in zip(names, key)) for key in keys]
+                return {
+                    name: value for name, value in zip(names, keys[fit.index(max(fit))]) if name
+                }
+        return {}
 
-        A move may have several names, as a column and a square. `kinds` has some variables' types.
-        """
-        keys = [key for key in self.keys if len(key) == len(self.words)]
-        key = max(
-            keys,
-            key=lambda key: sum(
-                kinds.get(v) is type(part) for (v, _), part in zip(self.words, key)
-            ),
-            default=(),
+    def _keys(self, naming: Naming, bindings: Bindings) -> list[Key]:
+        values = [_value_of(name, bindings) if name else value for name, value in naming.words]
+        return [key for key in naming.keys if self._fits(values, key)]
+
+    def allows(self, naming: Naming) -> bool:
+        """Whether the constants fit, and a variable that stands twice needs only one value."""
+        names = [name for name, _ in naming.words]
+        return any(
+            self._keys(
+                Naming(naming.words, [key]), dict(zip(names, key)) if len(key) == len(names) else {}
+            )
+            for key in naming.keys
         )
-        return {variable: value for (variable, _), value in zip(self.words, key) if variable}
 
     def _fits(self, values: list[Value | None], key: Key) -> bool:
+        if len(values) == 1 and isinstance(values[0], Fact) and not self.is_exact:
+            return key == key_of(values[0], self.key_slots)
         if len(values) == len(key):
-            return all(value in (None, part) for value, part in zip(values, key))
-        whole = values[0] if len(values) == 1 else ()  # One word may be a fact or a multifield.
-        return whole is None or key == (
-            key_of(whole, self.key_slots) if isinstance(whole, Fact) else fields(whole)
-        )
+            return all(value is None or self._equal(value, own) for value, own in zip(values, key))
+        # One word may be a multifield.
+        return len(values) == 1 and (values[0] is None or fields(values[0]) == key)
+
+    def _equal(self, value: Value, wanted: Value) -> bool:
+        one, other = fields(value), fields(wanted)
+        return one == other and (not self.is_exact or all(map(same, one, other)))
 
 
-# Rules that could favour a move
+def _value_of(name: str, bindings: Bindings) -> Value | None:
+    if name in bindings or ":" not in name:
+        return bindings.get(name)
+    address, _, slot = name.partition(":")
+    owner = bindings.get(address)
+    if isinstance(owner, Fact):
+        return owner.get(slot)
+    return instance_at(owner) if owner is not None and slot == "name" else None
 
 
-def target_of(program: Program, rule: Construct, turn: Turn, move: str) -> Target | None:
+def word_of(node: Node | None) -> Word:
+    return (node.variable, constant(node)) if node else ANYTHING
+
+
+def word_in_slot(pattern: Node, address: str, slot: str) -> Word:
+    """What a slot holds in the fact that matched the pattern."""
+    groups = next((constraints(form) for form in slot_forms(pattern) if form.head == slot), [])
+    if len(groups) == 1 and (len(groups[0]) == 1 or groups[0][1].text == "&"):
+        word = word_of(groups[0][0])
+        if word != ANYTHING and (word[0] or len(groups[0]) == 1):
+            return word
+    return f"{address}:{slot}", None
+
+
+def move_target(program: Program, rule: Construct, turn: Turn, move: str) -> Target | None:
     """None if the rule cannot favour the move."""
     keys = [key for key, name in turn.names.items() if name == move]
+    target = Target([], turn.key_slots, is_exact=False)
     for arguments in _favoured(program, rule, None, {rule}):
-        nodes = [n for each in arguments for n in _key_terms(program, rule.rule, each, turn)]
-        words = [(node.variable, constant(node)) if node else ("", None) for node in nodes]
-        if fitting := [key for key in keys if Target(words, [key], turn.key_slots)({})]:
-            return Target(words, fitting, turn.key_slots)
-    return None
+        words = [word for each in arguments for word in _key_words(program, rule.rule, each, turn)]
+        naming = Naming(words, keys)
+        if target.allows(naming):
+            target.namings.append(naming)
+    return target if target.namings else None
 
 
 def _favoured(
@@ -153,89 +190,12 @@ def _answered(program: Program, fact: Node) -> Iterator[list[Node]]:
             yield [words[name] for name in ("?row", "?column") if name in words]
 
 
-def _key_terms(
-    program: Program, rule: Rule | None, word: Node | None, turn: Turn
-) -> list[Node | None]:
+def _key_words(program: Program, rule: Rule | None, word: Node | None, turn: Turn) -> list[Word]:
     """A fact's address stands for the slots that identify its move."""
     pattern = rule.pattern_of(word.variable or "?") if rule and word else None
     template = program.templates.get(bare(pattern.head)) if pattern else None
-    if not pattern or not template:
-        return [word]
+    if not (word and pattern and template):
+        return [word_of(word)]
     others = tuple(slot for slot in template.slots if slot != "chosen")
-    written_as = {form.head: constraints(form) for form in slot_forms(pattern)}
-    slots = (written_as.get(slot, []) for slot in turn.key_slots.get(template.name, others))
-    return [
-        slot_terms[0][0] if len(slot_terms) == 1 and _is_one_value(slot_terms[0]) else None
-        for slot_terms in slots
-    ]
-
-
-def _is_one_value(group: list[Node]) -> bool:
-    return len(group) == 1 or (bool(group[0].variable) and group[1].text == "&")
-
-
-# Rules that could assert a fact
-
-
-def wanted_after(pattern: Node, match: Bindings) -> tuple[Value | None, dict[Place, Value]]:
-    """The move that an `after-` pattern asks about, and the other values that it fixes."""
-    values = wanted_values(pattern, match)
-    move = values.pop("move", values.pop(0, None))
-    names = {renamed: original for original, renamed in RENAMED.items()}
-    return move, {p - 1 if isinstance(p, int) else names.get(p, p): v for p, v in values.items()}
-
-
-def wanted_values(pattern: Node, match: Bindings) -> dict[Place, Value]:
-    """The values that a pattern fixes."""
-    slots = {form.head: constraints(form) for form in slot_forms(pattern)}
-    groups: dict[Place, list[Node]] = {
-        name: slot_terms[0] for name, slot_terms in slots.items() if len(slot_terms) == 1
-    }
-    if not slots:
-        single = takewhile(lambda group: not group[0].text.startswith("$"), constraints(pattern))
-        groups.update(enumerate(single))
-    return {
-        place: value
-        for place, (first, *rest) in groups.items()
-        if (not rest or rest[0].text == "&")
-        and (value := match.get(first.variable, constant(first))) is not None
-    }
-
-
-def probes_for(program: Program, relation: str, wanted: dict[Place, Value]) -> Iterator[Probe]:
-    """One for each rule that may assert such a fact. It selects the matches in which it would."""
-    for number, rule in enumerate(program.numbered_rules):
-        for within in program.reach(rule):
-            facts = [use.node for use in within.asserts if bare(use.node.head) == relation]
-            facts += _changes_to(within, relation, wanted)
-            targets = (_fact_target(fact, wanted, within is rule, within.rebound) for fact in facts)
-            if target := next(filter(None, targets), None):
-                yield Probe(number, target)
-                break
-
-
-def _changes_to(construct: Construct, relation: str, wanted: dict[Place, Value]) -> Iterator[Node]:
-    """Each `modify` or `duplicate` of such a fact that sets one of the wanted slots."""
-    for call in construct.calls:
-        is_change = call.head in ("modify", "duplicate") and any(
-            f.head in wanted for f in call.forms()
-        )
-        if is_change and relation in changed_relations(construct, call):
-            yield call
-
-
-def _fact_target(
-    fact: Node, wanted: dict[Place, Value], in_rule: bool, rebound: set[str]
-) -> Target | None:
-    single = takewhile(lambda word: not word.text.startswith("$"), fact.arguments)
-    words: dict[Place, Node] = dict(enumerate(single))
-    words |= {s.head: s.items[1] for s in fact.forms() if len(s.items) == 2}
-    known = []
-    key = []
-    for place, value in wanted.items():
-        if word := words.get(place):
-            variable = word.variable if in_rule and word.variable not in rebound else ""
-            known.append((variable, constant(word)))
-            key.append(value)
-    target = Target(known, [tuple(key)], {})
-    return target if target({}) else None
+    slots = turn.key_slots.get(template.name, others)
+    return [word_in_slot(pattern, word.variable, slot) for slot in slots]

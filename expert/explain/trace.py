@@ -4,23 +4,27 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from msgspec import structs
 
 from expert.engine.decision import Advice
 from expert.engine.lines import ExpectedLine, SearchResult
-from expert.engine.outcome import SET, Bindings, FactRecord, Outcome, Recording, Step, Vote
+from expert.engine.outcome import SET, FactRecord, Outcome, Step, Vote
 from expert.engine.rulebase import RuleBase
 from expert.engine.turn import Turn
 from expert.engine.votes import Rival, Scorecard, VoteCounter
-from expert.explain.data import Derivation, FactChange, FinalFact, Firing, lineage
-from expert.facts.moves import by_key
-from expert.language.syntax.values import Fact, Value, fields, plain
+from expert.explain.data import Derivation, FinalFact, Firing, lineage
+from expert.explain.history import History
+from expert.language.syntax.values import Fact, Value, fields
 from expert.language.usage import Construct
 from expert.support.files import is_rule_file
 
+_Event = tuple[str, str, int, str, bool]
+_events: WeakKeyDictionary[Construct, _Event] = WeakKeyDictionary()
 
-class Trace(Recording):
+
+class Trace(History):
     """Every firing of one run, and every version of each fact."""
 
     # If a search went on from this run: its result, and how to record the end of a move's line.
@@ -55,18 +59,6 @@ class Trace(Recording):
         if not (plan and self.rules.config.is_ahead):
             return self.steps
         return [step for step in self.steps if self.rule_of(step) in plan.deriving]
-
-    @cached_property
-    def earlier(self) -> int:
-        """The number of steps that only replayed earlier moves of the game."""
-        if not (self.outcome.turn.resumes_after or self.outcome.turn.earlier):
-            return 0
-        return next((step.number for step in self.steps if step.resumes), 0)
-
-    def rule_of(self, step: Step | int) -> Construct:
-        """The rule of a step, or of the step with this number."""
-        step = self.steps[step - 1] if isinstance(step, int) else step
-        return self.program.numbered_rules[step.rule]
 
     def is_answer(self, step: Step) -> bool:
         """Whether a step gave a mapping its move, which ends the run."""
@@ -104,24 +96,18 @@ class Trace(Recording):
         return [*((None, vote) for vote in others), *found]
 
     @cached_property
-    def history(self) -> dict[str, list[FactRecord]]:
-        """By relation, every fact that existed at some time."""
-        found = defaultdict(list)
-        made = (after for step in self.steps for _, after in step.changes if after)
-        for record in (*self.given, *made):
-            if not record.is_withdrawn:
-                found[record.fact.relation].append(record)
-        return dict(found)
-
-    @cached_property
-    def age(self) -> dict[int, int]:
-        """The place of each record in the order in which facts arrived, by the record's id."""
-        made = (after for step in self.steps for _, after in step.changes if after)
-        return {id(record): index for index, record in enumerate((*self.given, *made))}
-
-    @cached_property
     def fired(self) -> tuple[Firing, ...]:
         return tuple(map(self._firing, self.steps))
+
+    def event(self, construct: Construct) -> _Event:
+        """The fields that every firing and miss of a rule begins with."""
+        if not (event := _events.get(construct)):
+            rule = construct.rule
+            assert rule
+            is_library = self.program.is_library(construct)
+            event = rule.name, rule.node.source.name, rule.line, rule.comment, is_library
+            _events[construct] = event
+        return event
 
     def final_facts(self, firings_before: int) -> list[FinalFact]:
         """The facts at the end, by relation. The firings of this run follow so many others."""
@@ -139,40 +125,24 @@ class Trace(Recording):
         return found
 
     def _firing(self, step: Step) -> Firing:
-        construct = self.rule_of(step)
-        rule = construct.rule
-        assert rule
+        """A long run has many, of which few are shown. So this only wraps the step."""
+        program = self.program
         return Firing(
-            rule=rule.name,
-            file=rule.node.source.name,
-            line=rule.line,
-            comment=rule.comment,
-            library=self.program.is_library(construct),
-            number=step.number,
-            bindings=plain(step.bindings),
-            matched=tuple([record.fact for record in step.facts]),
-            made_by=tuple([record.made_by for record in step.facts]),
-            votes=tuple(step.votes),
-            changes=self._changes(step),
-            globals_set=tuple(step.globals_set),
-            commands=tuple(step.commands),
-            output=step.output,
-            halted=step.halted and not self.is_answer(step),
-            earlier=step.number <= self.earlier,
-            derivations=self.derivations(step.facts) if self.program.look_ahead else (),
-            objects=self._by_key(step.bindings),
-            move_numbers=self._move_numbers(step) if step.votes else {},
+            *self.event(program.numbered_rules[step.rule]),
+            step.number,
+            step,
+            self.rules.config.scored,
+            program.host.keys if program.host else {},
+            step.halted and not self.is_answer(step),
+            step.number <= self.earlier,
+            self.derivations(step.facts) if program.look_ahead else (),
+            self._move_numbers(step) if step.votes else {},
+            self._left_from(step) if self.earlier else (),
         )
 
-    def _changes(self, step: Step) -> tuple[FactChange, ...]:
-        """A change to a `chosen` slot alone is left out, because it shows as a vote."""
-        found = []
-        for before, after in step.changes:
-            is_scored = after and after.fact.relation in self.rules.config.scored
-            if before and after and is_scored and _changed(before.fact, after.fact) == ["chosen"]:
-                continue
-            found.append(FactChange(before.fact if before else None, after.fact if after else None))
-        return tuple(found)
+    def _left_from(self, step: Step) -> tuple[tuple[Fact, int], ...]:
+        made = ((each.fact, self.earlier_run(each.made_by)) for each in step.facts if each.made_by)
+        return tuple((fact, run) for fact, run in made if run and run != step.run)
 
     def _move_numbers(self, step: Step) -> dict[str, int]:
         """A move may be a letter, and a number in the facts."""
@@ -180,12 +150,6 @@ class Trace(Recording):
         numbers = (value for value in step.bindings.values() if type(value) is int)
         named = ((names.get((number,), ""), number) for number in numbers)
         return {move: number for move, number in named if len(move) == 1 and move.isalpha()}
-
-    def _by_key(self, bindings: Bindings) -> dict[str, str]:
-        if not (self.program.host and (keys := self.program.host.keys)):
-            return {}
-        facts = ((name, value) for name, value in bindings.items() if isinstance(value, Fact))
-        return {name: by_key(fact, keys) for name, fact in facts if fact.relation in keys}
 
     def move_named(self, value: Value) -> str | None:
         """The move that an `after-` fact names by this value."""
@@ -238,10 +202,6 @@ class Trace(Recording):
             for vote in self.outcome.votes
         ]
         self.outcome = structs.replace(self.outcome, votes=named)
-
-
-def _changed(before: Fact, after: Fact) -> list[str]:
-    return [slot for slot in after.slots or () if before.get(slot) != after.get(slot)]
 
 
 class RecordedStage:

@@ -37,14 +37,14 @@ class Effects:
         conditions = construct.rule.written_conditions if construct.rule else ()
         return any(self.within(construct, each.node) for each in conditions)
 
-    def changing_inputs(self, construct: Construct, node: Node) -> dict[str, Construct]:
-        """The globals and queried relations that a condition reads, and a rule that changes each.
+    def inputs(self, construct: Construct, node: Node) -> list[str]:
+        """The globals and the relations that a condition reads without matching them.
 
         CLIPS evaluates a condition when its facts arrive, and not again when these change.
         """
         calls = construct.calls_in(node)
         if not calls and not any(each.kind == "global" for each in node.walk()):
-            return {}
+            return []
         program = self._program
         routines = (own for call in calls for own in program.routines.get(called_name(call), ()))
         nodes = [node, *(each.node for routine in routines for each in program.reach(routine))]
@@ -52,9 +52,16 @@ class Effects:
         for each in (each for root in nodes for each in root.walk()):
             if each.kind == "global":
                 read.append(each.text.removeprefix("$"))
+            elif each.head == "send" or (each.head in QUERIES and "instance" in each.head):
+                read.append("object")
             elif each.head in QUERIES and each.arguments:
                 read += [bare(name.text) for pair in each.items[1].items for name in pair.arguments]
-        return {name: self._changers[name] for name in read if name in self._changers}
+        return list(dict.fromkeys(read))
+
+    def changing_inputs(self, construct: Construct, node: Node) -> dict[str, Construct]:
+        """Those of a condition's inputs that some rule changes, each with such a rule."""
+        inputs = self.inputs(construct, node)
+        return {name: self._changers[name] for name in inputs if name in self._changers}
 
     def removed_by(self, rule: Construct) -> set[str]:
         """The relations whose facts a rule may retract or modify. A star stands for any."""

@@ -19,6 +19,9 @@ def run(
     why_not: Annotated[
         str | None, typer.Option(metavar="FACT", help="Say why this fact does not hold.")
     ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Show the whole answer, and not only one screen.")
+    ] = False,
     log: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Add the run, with its answers, to this log."),
@@ -48,5 +51,6 @@ def run(
         why_not=why_not,
         log=log,
         seed=seed,
+        everything=everything,
         json=json,
     )

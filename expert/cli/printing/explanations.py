@@ -19,30 +19,15 @@ from expert.explain.data import (
 )
 from expert.explain.explanation import Explanation
 from expert.explain.record import Record
-from expert.explain.render import Line, lines_of, wrapped
+from expert.explain.render import lines_of
+from expert.explain.screen import SCREEN_HEIGHT, explanation_on_screen
 from expert.explain.sections import EVERYTHING, ONE_SCREEN
 from expert.games.game import Game
 
 if TYPE_CHECKING:
     from expert.tools.cases.suite import CaseResult
 
-_SCREEN_HEIGHT = 30
 _LEAST_HEIGHT = 16  # Below a tall board, an explanation still gets this many lines.
-# A weighted decision has much to show. It gets the first of these that fits.
-_SHRINKING = [
-    ONE_SCREEN._replace(reasons=reasons, rows=rows, firings=firings, misses=misses)
-    for reasons, rows, firings, misses in (
-        (6, 8, 6, 4),
-        (6, 8, 4, 1),
-        (4, 6, 3, 0),
-        (3, 5, 2, 0),
-        (2, 5, 1, 0),
-        (2, 4, 1, 0),
-        (2, 3, 1, 0),
-        (2, 2, 1, 0),
-        (1, 2, 1, 0),
-    )
-]
 
 
 def print_output_and_warnings(decision: Decision) -> None:
@@ -59,7 +44,8 @@ def print_record(
     if json:
         print_json(record_as_json(record, why_not, facts))
         return
-    print_explanation(record.game, record.state, record.explain(why_not), everything)
+    explanation = record.explain(why_not, EVERYTHING if everything else ONE_SCREEN)
+    print_explanation(record.game, record.state, explanation, everything)
     if facts:
         print_facts(record.facts())
 
@@ -67,7 +53,7 @@ def print_record(
 def print_explanation(
     game: Game[Any] | None, state: Any, explanation: Explanation, everything: bool = False
 ) -> None:
-    height = _SCREEN_HEIGHT
+    height = SCREEN_HEIGHT
     if game:
         height -= print_board(game, state, explanation) + 1
         print_line()
@@ -76,20 +62,9 @@ def print_explanation(
     if everything:
         lines = list(lines_of(explanation.sections(EVERYTHING)))
     else:
-        lines = _one_screen(explanation, max(height, _LEAST_HEIGHT))
+        lines = explanation_on_screen(explanation, max(height, _LEAST_HEIGHT))
     for line in lines:
         print_line(*line)
-
-
-def _one_screen(explanation: Explanation, height: int) -> list[Line]:
-    if not explanation.is_weighted:
-        return list(lines_of(explanation.sections(ONE_SCREEN)))
-    details = [ONE_SCREEN] if explanation.why_not else _SHRINKING
-    for detail in details:
-        lines = [part for line in lines_of(explanation.sections(detail)) for part in wrapped(line)]
-        if len(lines) <= height:
-            break
-    return lines
 
 
 def print_facts(facts: Sequence[FinalFact]) -> None:
@@ -103,7 +78,8 @@ def print_facts(facts: Sequence[FinalFact]) -> None:
 
 
 def record_as_json(record: Record, why_not: str | None, facts: bool) -> dict[str, object]:
-    return as_json(record.explain(why_not)) | ({"facts": record.facts()} if facts else {})
+    explanation = record.explain(why_not, EVERYTHING)
+    return as_json(explanation) | ({"facts": record.facts()} if facts else {})
 
 
 def case_as_json(result: "CaseResult") -> dict[str, object]:
@@ -162,6 +138,7 @@ def miss_as_json(miss: Miss) -> dict[str, object]:
         "after": miss.after,
         "missing_after": list(map(miss_as_json, miss.missing_after)),
         "needed_for": miss.needed_for,
+        "firing": miss.firing.number if miss.firing else None,
     }
 
 
@@ -181,6 +158,7 @@ def _answer_as_json(answer: MoveAnswer | FactAnswer) -> dict[str, object]:
             "verdict": answer.verdict,
             "holds": answer.holds,
             "obstacles": list(map(miss_as_json, answer.obstacles)),
+            "behind_obstacles": list(map(firing_as_json, answer.behind_obstacles)),
         }
     return {
         "move": answer.move,

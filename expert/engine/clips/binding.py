@@ -553,6 +553,13 @@ class Clips:
         """The name includes the module. The result is false if there is no such template."""
         return lib.FindDeftemplate(self.env, name.encode())
 
+    def global_value(self, variable: str) -> Value | None:
+        """None if the current module cannot see it. `variable` is written as `?*name*`."""
+        if not (found := lib.FindDefglobal(self.env, variable[2:-1].encode())):
+            return None
+        lib.DefglobalGetValue(found, self._result)
+        return self.reader[self._result_address[0]]
+
     def facts_after(self, last: Pointer | None) -> Iterator[Pointer]:
         """The facts that follow this one in CLIPS's list, or all of them."""
         pointer = last or ffi.NULL
@@ -594,6 +601,11 @@ class Clips:
         """False once a run has emptied the agenda of every module on the focus stack."""
         return bool(lib.GetFocus(self.env))
 
+    def focus(self) -> str:
+        """The module that has it, if any does."""
+        module = lib.GetFocus(self.env)
+        return text_of(lib.DefmoduleName(module)) if module else ""
+
     def next_salience(self) -> int | None:
         activation = lib.GetNextActivation(self.env, ffi.NULL)
         return lib.ActivationGetSalience(activation) if activation else None
@@ -624,10 +636,51 @@ class Clips:
                 return
             yield activation
 
+    def activations_at(self, salience: int) -> list[tuple[bytes, Pointer]]:
+        """Those that lead the current module's agenda with this salience, by their rules' names."""
+        found = []
+        activation = lib.GetNextActivation(self.env, ffi.NULL)
+        while activation and lib.ActivationGetSalience(activation) == salience:
+            found.append((ffi.string(lib.ActivationRuleName(activation)), activation))
+            activation = lib.GetNextActivation(self.env, activation)
+        return found
+
+    def activations_of(self, rule: str) -> list[set[str]]:
+        """The facts of each activation of a rule in the current module, as `f-1` or `[name]`."""
+        name = rule.encode()
+        found = []
+        text = lib.CreateStringBuilder(self.env, 0)
+        lib.DeactivateRouter(self.env, b"expert")
+        activation = ffi.NULL
+        while activation := lib.GetNextActivation(self.env, activation):
+            if ffi.string(lib.ActivationRuleName(activation)) == name:
+                lib.SBReset(text)
+                lib.ActivationPPForm(activation, text)
+                found.append(set(text_of(text.contents).rpartition(": ")[2].split(",")))
+        lib.ActivateRouter(self.env, b"expert")
+        lib.SBDispose(text)
+        return found
+
+    def delete_activations(self, activations: Iterable[Pointer]) -> None:
+        deque(map(lib.DeleteActivation, activations), 0)
+
+    def fire(self, count: int, before: Sequence[Pointer] = ()) -> None:
+        """Fire the current module's first activations, but not those that they are to go `before`.
+
+        No salience can be raised above the highest, so those others are lowered for the while.
+        """
+        module = lib.GetCurrentModule(self.env)
+        has_focus = lib.GetFocus(self.env) == module
+        _shift(module, before, -1)
+        lib.Focus(module)
+        lib.Run(self.env, count)
+        _shift(module, before, 1)
+        if not has_focus and lib.GetFocus(self.env) == module:
+            lib.PopFocus(self.env)
+
     def promote(self, activation: Pointer) -> None:
         """Make this activation, which has the highest salience, the next to fire."""
-        lib.ActivationSetSalience(activation, lib.ActivationGetSalience(activation) + 1)
-        lib.ReorderAgenda(lib.GetCurrentModule(self.env))
+        _shift(lib.GetCurrentModule(self.env), [activation], 1)
 
     def current_module(self) -> str:
         return text_of(lib.DefmoduleName(lib.GetCurrentModule(self.env)))
@@ -651,15 +704,12 @@ class Clips:
         found = lib.FindDefrule(self.env, rule.encode())
         return partial(lib.Refresh, found) if found else None
 
-    def run_again(self, module: str, rules: Iterable[str]) -> None:
-        """Fire these rules, and no others, on all that matches them now."""
-        lib.ClearFocusStack(self.env)  # This changes the current module, so it comes first.
-        self.enter(module)
-        lib.DeleteAllActivations(lib.GetCurrentModule(self.env))
-        for rule in rules:
-            lib.Refresh(lib.FindDefrule(self.env, rule.encode()))
-        lib.Focus(lib.GetCurrentModule(self.env))
-        lib.Run(self.env, -1)
+
+def _shift(module: Pointer, activations: Sequence[Pointer], by: int) -> None:
+    for activation in activations:
+        lib.ActivationSetSalience(activation, lib.ActivationGetSalience(activation) + by)
+    if activations:
+        lib.ReorderAgenda(module)
 
 
 def _destroy(env: Pointer, builders: list[Pointer], multifield: Pointer) -> None:

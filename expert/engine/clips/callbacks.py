@@ -53,7 +53,6 @@ class Callbacks:
         self.muted = False  # While the last decision is cleared away, the host is not called.
         self.add_fact: Callable[[Fact], Pointer] = lambda fact: None  # Until the program is loaded.
         self.on_resume: Callable[[], object] = lambda: None  # The earlier moves are replayed.
-        self.on_firing: Callable[[Construct], object] | None = None  # Before a rule's actions.
         self.on_answer: Callable[[Value], object] = lambda line: None
         # While rules are firing, CLIPS too ignores a `run`.
         self.on_run: Callable[..., None] = lambda *most: None
@@ -104,8 +103,6 @@ class Callbacks:
         self.run.firing = rule
         if self._status:
             self._status.rule = rule.name
-        if self.on_firing:
-            self.on_firing(rule)
 
     def error(self, kind: type[RuleError], message: str, node: Node | None = None) -> RuleError:
         """An error that blames the rule which is firing, if that is known."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from threading import Lock
 from time import monotonic
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import structs
 
@@ -52,6 +52,17 @@ _PAUSE_WARNING = re.compile(r"\[PRCCODE4\] WARNING: Execution halted during .*\n
 Mode = Literal["plain", "observable", "probing"]
 
 
+class Stepper(Protocol):
+    """Fires the rules for the engine, and looks at the state between firings."""
+
+    def begin(self, defined: Collection[Construct]) -> None:
+        """A run of the rules starts. A script may not yet have defined them all."""
+
+    def run(self, most: int) -> int: ...
+
+    def end(self) -> None: ...
+
+
 class Engine:
     def __init__(
         self,
@@ -72,7 +83,7 @@ class Engine:
         kind = RecordingText if mode == "observable" else Instrumented
         self.text = kind(
             self.program,
-            report_all=status is not None or mode == "probing",
+            report_all=status is not None,
             votes_count=not config.is_ahead,
         )
         self._computes_saliences = any(
@@ -80,7 +91,8 @@ class Engine:
             for each in self.program.rules
         )
         self._reaches_outside_unseen = bool(overloaded(self.program))
-        self.before_firing: Callable[[Collection[Construct]], object] | None = None  # In a script.
+        self.stepper: Stepper | None = None
+        self._defined: Collection[Construct] = self.program.constructs
         self._costs: Counter[int] = Counter()
         self._in_use = Lock()
         self._spent = False
@@ -267,13 +279,12 @@ class Engine:
     ) -> int:
         """The host's facts go in before the last command that runs the rules."""
         prompt = InstrumentedPrompt(loaded, self.callbacks)
+        self._defined = prompt.built
         fired = 0
 
         def fire(most: Value = -1) -> None:
             nonlocal fired
             if not run.is_firing:
-                if self.before_firing:
-                    self.before_firing(prompt.built)
                 fired += self._fire_in_steps(run, most if type(most) is int and most >= 0 else None)
 
         if run.clips_seed is not None:
@@ -295,6 +306,9 @@ class Engine:
             record(run)
         if self._recorder:
             self._recorder.catch_up(run)
+        if self.stepper:  # The last commands may have come after the last run.
+            self.stepper.begin(self._defined)
+            self.stepper.end()
         return fired
 
     def _fire_in_steps(self, run: Run, most: int | None = None) -> int:
@@ -397,6 +411,12 @@ class Engine:
         fired = 0
         slice_ = _SLICE if run.turn.seconds is None else _SLICE_NEAR_A_DEADLINE
         recent: deque[tuple[str, str]] | None = None
+        stepper = self.stepper
+        if stepper:
+            had_focus = clips.has_focus()
+            stepper.begin(self._defined)
+            if had_focus and not clips.has_focus():  # No rule was waiting, in any of its modules.
+                left = 0
         while not run.halted and left != 0:
             if counter.cutoff_salience is not None:
                 salience = clips.next_salience()
@@ -416,10 +436,10 @@ class Engine:
                 singly = True
             if left is not None:
                 singly = True
-                left = left - (not clips.next_rule()[1].startswith("expert-probe"))
+                left -= 1
             most = 1 if singly else slice_
             run.paused = singly
-            step = clips.run(most)
+            step = (stepper or clips).run(most)
             fired += step
             if fired >= min(_SLICE, limit // 2):
                 recent = recent or deque(maxlen=_FIRINGS_SAMPLED // 2)
@@ -431,10 +451,12 @@ class Engine:
                 raise self._runaway(LimitError, message, recent or ())
             if not step or (step < most and not run.paused) or not clips.has_focus():
                 break
+        if stepper:
+            stepper.end()
         return fired
 
     def _shuffle(self, run: Run) -> None:
-        """The highest salience is left in order: nothing can be put above it, and probes use it."""
+        """The highest salience is left in order, since nothing can be put above it."""
         activations = list(self.clips.top_activations())
         if len(activations) > 1 and self.clips.next_salience() != HIGHEST_SALIENCE:
             self.clips.promote(run.rng.choice(activations))

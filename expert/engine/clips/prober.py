@@ -1,388 +1,435 @@
-"""Find how far some rules matched, by running a recorded turn again with probe rules added.
+"""Find how far some rules matched, by running a recorded turn again with probes added.
 
-A probe is a copy of the first few conditions of a rule. It has the highest salience, so it
-reports each match before any real rule goes on. This run is never the source of firings.
+The rules fire one at a time. Probes have the highest salience, and after each firing they report
+their new matches, in whatever module they are. This run is never the source of firings.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import structs
 
-from expert.engine.clips.binding import Clips
+from expert.engine.clips.binding import Pointer
 from expert.engine.clips.engine import HIGHEST_SALIENCE, Engine
+from expert.engine.clips.failures import has_stopped
 from expert.engine.clips.loader import LoadedProgram
-from expert.engine.clips.recorder import Variables, fact_addresses
-from expert.engine.outcome import ADDRESS, TIME_FACTOR, WITNESS, Bindings, Matches, Outcome, Probe
+from expert.engine.clips.probe_rules import HOLDS, READING, REPORT, ProbeRule, ProbeWriter
+from expert.engine.outcome import Bindings, Outcome
+from expert.engine.probes import TIME_FACTOR, Match, Matches, PatternProbe, Probe
 from expert.engine.turn import EngineConfig, Functions
 from expert.language.effects import Effects
-from expert.language.syntax.constructs import Condition, constraints, slot_forms
-from expert.language.syntax.tree import Node
+from expert.language.syntax.values import Value
 from expert.language.usage import Construct
 from expert.support.errors import RuleError
 
-_MOST_MATCHES = 30
-_MOST_RECHECKS = 40  # For each rule, in one run.
-_FRESH = "expert-probe-fresh"
+_MOST_AT_A_MOMENT = 30
+_MOST_MATCHES = 300  # Of one length.
+_ALL = 2**62
+
+
+class _Search:
+    """The best matches so far for one probe."""
+
+    def __init__(self, probe: Probe, writer: ProbeWriter) -> None:
+        self.probe = probe
+        self.writer = writer
+        self.length = len(writer.conditions)
+        self.found = Matches(assumed=writer.assumed)
+
+    def reach(self, length: int) -> None:
+        found = self.found
+        if length > found.held:
+            found.held = length
+            found.matches = []
+            found.counterexamples = []
+            found.stale = None
+
+    def wanted(self, rule: ProbeRule) -> int:
+        """How many new matches of this probe are worth reading."""
+        found = self.found
+        if rule.kind == "prefix":
+            has_room = rule.length == self.length or len(found.matches) < _MOST_MATCHES
+        elif found.held == self.length:
+            return _ALL if any(not match.lost for match in found.matches) else 0
+        else:
+            has_room = len(found.counterexamples) < _MOST_MATCHES
+        if rule.length < found.held or (rule.length == found.held and not has_room):
+            return 0
+        return _ALL if self.probe.relevant else _MOST_AT_A_MOMENT * (rule.length == found.held)
+
+    def add(self, rule: ProbeRule, match: Match, next_holds: bool) -> None:
+        found = self.found
+        if rule.kind == "counterexample" and found.held == self.length:
+            for whole in found.matches:
+                if not whole.lost and _extends(whole, match, rule.length):
+                    whole.lost = rule.length, match
+        elif self.probe.relevant and not self.probe.relevant(match.bindings):
+            if rule.kind == "prefix":
+                found.held_for_others = max(found.held_for_others, rule.length)
+        elif rule.kind == "counterexample":
+            if rule.length == found.held:
+                found.counterexamples.append(match)
+        elif rule.length >= found.held:
+            self.reach(rule.length)
+            found.matches.append(structs.replace(match) if rule.length == self.length else match)
+            if rule.length == self.length:
+                del found.matches[:-_MOST_AT_A_MOMENT]
+            elif next_holds and not found.stale:
+                found.stale = match
+
+
+def _extends(whole: Match, counterexample: Match, index: int) -> bool:
+    """Whether both have the same match of the conditions before this one."""
+    shared = [fact for fact in counterexample.facts if fact[0] < index]
+    if counterexample.moment <= whole.moment or list(whole.facts[: len(shared)]) != shared:
+        return False
+    values = whole.bindings
+    return all(values.get(name, value) == value for name, value in counterexample.bindings.items())
 
 
 class Prober:
     def __init__(self, config: EngineConfig, functions: Functions) -> None:
-        limits = config.limits
-        limits = structs.replace(limits, firings=2**62, seconds=TIME_FACTOR * limits.seconds)
+        limits = structs.replace(config.limits, seconds=TIME_FACTOR * config.limits.seconds)
         self._engine = Engine(structs.replace(config, limits=limits), functions, mode="probing")
+        self._engine.stepper = self
+        self._program = config.program
         self._rules = config.program.numbered_rules
         self._effects = Effects(config.program)
+        self._is_modular = any(each.module != "MAIN" for each in self._rules)
+        self._writers: dict[int, ProbeWriter] = {}
         self._loaded: LoadedProgram | None = None
-        self._can_go_stale: dict[tuple[int, int], bool] = {}  # By rule and condition.
-        self._removals = {rule: self._effects.removed_by(rule) for rule in self._rules}
-        self._has_witness: set[tuple[int, int]] = set()
-        self._longest: dict[int, int] = {}  # By rule, how many conditions its longest probe has.
-        self._assumed: dict[int, tuple[int, ...]] = {}  # By rule, as in `Matches`.
 
     def close(self) -> None:
         self._engine.close()
 
-    def probe(self, outcome: Outcome, probes: Sequence[Probe]) -> list[Matches] | None:
+    def probe(
+        self, outcome: Outcome, probes: Sequence[Probe | PatternProbe]
+    ) -> list[Matches] | None:
         """None if the turn does not run as it did before."""
-        self._asked: dict[int, list[tuple[Probe, Matches]]] = defaultdict(list)
-        self._at_end: dict[tuple[int, int], list[Bindings]] | None = None
-        self._fired = 0
-        self._witnesses: dict[tuple[int, int], list[Bindings]] = defaultdict(list)
-        self._stale_at: dict[int, int] = {}  # By the id of the matches, a condition's index.
-        self._rechecks: Counter[int] = Counter()
-        answers = [self._ask(probe) for probe in probes]
+        self._open()
+        turn = outcome.turn
+        self._moment = 0
+        self._has_resumed = not (turn.earlier or turn.resumes_after)
+        self._searches: dict[int, list[_Search]] = defaultdict(list)  # Those that have begun.
+        self._waiting: list[_Search] = []
+        self._patterns: dict[int, Matches] = {}  # By the number of the probe.
+        self._unbuilt: list[tuple[Probe | PatternProbe, Matches]] = []
+        self._changes: dict[int, list[_Search]] = defaultdict(list)
+        answers = list(map(self._ask, probes))
+        if not self._program.script:
+            self._build(self._rules)
         try:
-            again = self._engine.run(structs.replace(outcome.turn, seconds=None, spent=0))
+            again = self._engine.run(structs.replace(turn, seconds=None, spent=0))
         except RuleError:
             return None
-        if _fingerprint(again, self._fired) != _fingerprint(outcome, 0):
-            return None
-        self._build_waiting(self._rules)
-        self._look_at_the_end()
-        if failure := self._engine.clips.failure:
+        for number in self._patterns:
+            self._clips.remove_rule(self._qualified(number))
+        if failure := self._clips.failure:
             self._engine.close()
             if not isinstance(failure, RuleError):
                 raise failure
+        if failure or _fingerprint(again) != _fingerprint(outcome):
+            return None
+        for search in (each for searches in self._searches.values() for each in searches):
+            found = search.found
+            longest = self._longest.get(search.probe.rule, -1)
+            found.complete = found.held < longest or longest == search.length
+            found.matches = found.matches or [Match(search.probe.since, {})]
         return answers
 
-    def _ask(self, probe: Probe) -> Matches:
-        if (loaded := self._engine.open()) is not self._loaded:
-            self._loaded = loaded
-            self._longest = {}
-            self._assumed = {}
-            self._has_witness = set()
-            loaded.clips.swallows_files = True
-            self._engine.callbacks.on_resume = self._start_again
-            self._engine.callbacks.on_firing = self._recheck
-            self._engine.before_firing = self._build_waiting
-            loaded.clips.define(_FRESH, self._matched_afresh, raw=True)
-        rule = self._rules[probe.rule]
-        if probe.rule not in self._assumed:
-            conditions = enumerate(self._conditions(probe.rule))
-            impure = (index for index, each in conditions if self._effects.within(rule, each.node))
-            self._assumed[probe.rule] = tuple(impure)
-        if probe.rule not in self._longest and not loaded.program.script:
-            self._build(loaded, probe.rule)
-        has_focus = rule.module == "MAIN"
-        matches = Matches(bindings=[{}], had_focus=has_focus, assumed=self._assumed[probe.rule])
-        self._asked[probe.rule].append((probe, matches))
-        return matches
-
-    def _build_waiting(self, defined: Collection[Construct]) -> None:
-        """In a script, a probe must wait until its rule has been defined."""
-        assert self._loaded
-        for number in self._asked:
-            if number not in self._longest and self._rules[number] in defined:
-                self._build(self._loaded, number)
-
-    # Recording matches
-
-    def _matched(self, rule: int, length: int, variables: Variables) -> None:
-        self._fired += 1
-        bindings = None
-        for probe, matches in self._asked.get(rule, ()):
-            if not length:
-                matches.had_focus = True
-            is_new = length > matches.held
-            has_room = (
-                length == matches.held and length > 0 and len(matches.bindings) < _MOST_MATCHES
-            )
-            if not (is_new or has_room or self._at_end is not None):
-                continue
-            if bindings is None:
-                bindings, _ = variables.read(self._engine.clips, {})
-                if self._at_end is not None:
-                    self._at_end[rule, length].append(bindings)
-            if probe.relevant and not probe.relevant(bindings):
-                continue
-            if is_new:
-                matches.held = length
-                matches.bindings = [bindings]
-            elif has_room and self._at_end is None:
-                matches.bindings.append(bindings)
-
-    def _witnessed(self, rule: int, index: int, variables: Variables) -> None:
-        self._fired += 1
-        if rule in self._asked:
-            self._witnesses[rule, index].append(variables.read(self._engine.clips, {})[0])
-
-    def _recheck(self, firing: Construct) -> None:
-        """Look for stale conditions now, if this firing may remove the facts that lead to them."""
-        if not (removed := self._removals.get(firing)) or self._at_end is not None:
+    def _open(self) -> None:
+        if (loaded := self._engine.open()) is self._loaded:
             return
-        for rule, asked in self._asked.items():
-            if rule not in self._longest:
-                continue
-            if removed.isdisjoint(["*", *(use.relation for use in self._rules[rule].patterns)]):
-                continue
-            for probe, matches in asked:
-                if self._may_be_stale(probe, matches) and self._rechecks[rule] < _MOST_RECHECKS:
-                    self._rechecks[rule] += 1
-                    if self._holds_now(probe, matches.held):
-                        self._stale_at[id(matches)] = matches.held
+        self._loaded = loaded
+        self._clips = clips = loaded.clips
+        self._built: dict[int, ProbeRule] = {}  # By the number in the probe's name.
+        self._by_name: dict[bytes, int] = {}
+        self._numbers: dict[int, list[int]] = defaultdict(list)  # By rule.
+        self._longest: dict[int, int] = {}  # By rule, how many conditions its longest probe has.
+        self._modules: dict[str, None] = {}
+        self._reports: list[tuple[int, Match, bool]] = []
+        self._readings: Bindings = {}
+        self._next_holds = False
+        clips.swallows_files = True
+        self._engine.callbacks.on_resume = self._resume
+        clips.define(REPORT, self._report, raw=True)
+        clips.define(READING, self._read)
+        clips.define(HOLDS, self._note_that_it_holds, raw=True)
 
-    def _start_again(self) -> None:
-        """Matches from earlier moves of the game count only if they still hold."""
-        for rule, asked in self._asked.items():
-            for _, matches in asked:
-                matches.held = 0
-                matches.bindings = [{}]
-            for length in range(1, self._longest.get(rule, 0) + 1):
-                self._engine.clips.refresh(f"{self._rules[rule].module}::{_name(rule, length)}")
+    def _ask(self, probe: Probe | PatternProbe) -> Matches:
+        if not (writer := self._writers.get(probe.rule)):
+            writer = ProbeWriter(self._engine.text, self._effects, self._rules[probe.rule])
+            self._writers[probe.rule] = writer
+        if isinstance(probe, PatternProbe):
+            self._unbuilt.append((probe, found := Matches(complete=False)))
+            return found
+        search = _Search(probe, writer)
+        search.found.complete = False
+        self._waiting.append(search)
+        for moment in probe.changes:
+            self._changes[moment].append(search)
+        if probe.rule not in self._longest:
+            self._unbuilt.append((probe, search.found))
+        return search.found
 
-    def _look_at_the_end(self) -> None:
-        """Catch the matches that had no turn to report, and see which whole matches still hold."""
-        at_end: dict[tuple[int, int], list[Bindings]] = defaultdict(list)
-        self._at_end = at_end
-        halted = self._engine.callbacks.run.halted
-        pending = [rule for rule in self._asked if halted or self._rules[rule].module != "MAIN"]
-        self._report_again([(rule, n) for rule in pending for n in self._deeper(rule)])
-        for rule, asked in self._asked.items():
-            longest = self._longest[rule]
-            count = len(self._conditions(rule))
-            for probe, matches in asked:
-                matches.complete = matches.held < longest or longest == count
-                matches.stale = self._stale_at.get(id(matches)) == matches.held or (
-                    self._may_be_stale(probe, matches) and self._holds_now(probe, matches.held)
-                )
-                if not count or matches.held < count:
-                    matches.witness = self._witness(probe, matches.held, matches.bindings)
-                    continue
-                if (rule, count) not in at_end:
-                    self._report_again([(rule, count)])
-                relevant = probe.relevant
-                standing = [each for each in at_end[rule, count] if not relevant or relevant(each)]
-                if standing:
-                    matches.bindings = standing[:1]
-                else:
-                    matches.lost = self._first_lost(rule, count, matches.bindings[-1])
-                    matches.witness = self._witness(probe, matches.lost, matches.bindings[-1:])
+    # The engine calls these
 
-    def _witness(self, probe: Probe, index: int, tried: list[Bindings]) -> Bindings | None:
-        """A match inside a negation that makes it fail, if possible one that still does."""
-        key = probe.rule, index
-        if key not in self._has_witness:
-            return None
-        known = len(self._witnesses[key])
-        self._engine.clips.run_again(self._rules[probe.rule].module, [_witness_name(*key)])
-        during = self._witnesses[key][:known]
-        at_end = self._witnesses[key][known:]
-        fitting = (
-            witness
-            for witness in (*at_end, *reversed(during))
-            for match in tried
-            if all(witness.get(name, value) == value for name, value in match.items())
-        )
-        return next(fitting, None)
+    def begin(self, defined: Collection[Construct]) -> None:
+        """Before the first firing of a run. In a script, a probe waits for its rule."""
+        if self._unbuilt:
+            self._build(defined)
+        self._look()
 
-    def _may_be_stale(self, probe: Probe, matches: Matches) -> bool:
-        """Whether the next condition reads a global or a query that rules may change."""
-        key = probe.rule, matches.held
-        conditions = self._conditions(probe.rule)
-        if matches.held == len(conditions) or not matches.had_focus or matches.assumed:
-            return False
-        if key not in self._can_go_stale:
-            following = conditions[matches.held].node
-            inputs = self._effects.changing_inputs(self._rules[probe.rule], following)
-            self._can_go_stale[key] = bool(inputs)
-        return self._can_go_stale[key]
+    def run(self, most: int) -> int:
+        clips = self._clips
+        run = self._engine.callbacks.run
+        for fired in range(most):
+            if not clips.run(1):
+                return fired
+            self._moment += 1
+            if clips.failure or (clips.errors and has_stopped(clips.errors)):
+                return fired + 1
+            if (
+                self._is_modular
+                or self._waiting
+                or self._changes
+                or clips.next_salience() == HIGHEST_SALIENCE
+            ):
+                self._look()
+            if run.halted or run.paused or not clips.has_focus():
+                return fired + 1
+        return most
 
-    def _holds_now(self, probe: Probe, index: int) -> bool:
-        """Evaluate a condition afresh, with a rule that reports as it is built and never fires."""
-        rule = self._rules[probe.rule]
-        conditions = self._conditions(probe.rule)[: index + 1]
-        clips = self._engine.clips
-        variables = Variables(conditions)
-        # A new rule shares the old results of any test that is written like one it has seen.
-        texts = [self._text(rule, each) for each in conditions[:-1]]
-        calls = set(rule.calls)
-        texts.append(
-            conditions[-1].node.written(
-                lambda form, _: (
-                    f"(progn {self._engine.text.written(rule, [form])[0]})"
-                    if form in calls
-                    else None
-                )
+    def end(self) -> None:
+        """See which matches are left, of whole rules and of counterexamples."""
+        self._look()
+        searches = [each for searches in self._searches.values() for each in searches]
+        whole = [each for each in searches if each.found.held == each.length]
+        agenda = self._activations({each.probe.rule for each in whole})
+        for search in whole:
+            search.found.has_focus_at_end = (
+                self._clips.focus() == self._rules[search.probe.rule].module
             )
-        )
-        if conditions[-1].address:
-            texts[-1] = f"{conditions[-1].address} <- {texts[-1]}"
-        self._fresh_matches: list[Bindings] = []
-        self._fresh_variables = variables
-        module = clips.current_module()
-        report = f"(test ({_FRESH} {variables.arguments}))"
-        if clips.build(f"(defrule {rule.module}::{_FRESH} {' '.join(texts)} {report} =>)"):
-            clips.call(b"undefrule", [_FRESH])
-        clips.enter(module)
-        return any(not probe.relevant or probe.relevant(each) for each in self._fresh_matches)
+            for match in search.found.matches:
+                match.is_waiting = _is_among(match, agenda[search.probe.rule])
+        for search in searches:
+            found = search.found
+            if found.counterexamples and search.writer.conditions[found.held].is_compound:
+                del found.counterexamples[_MOST_AT_A_MOMENT:]
+                self._refresh(search.probe.rule, "counterexample", found.held)
+                self._look()
+            if search.probe.changes or self._program.script:
+                self._look_afresh(search)
 
-    def _matched_afresh(self) -> None:
-        self._fresh_matches.append(self._fresh_variables.read(self._engine.clips, {})[0])
+    def _resume(self) -> None:
+        self._has_resumed = True
 
-    def _first_lost(self, rule: int, count: int, match: Bindings) -> int:
-        assert self._at_end is not None
-        for length in range(1, count):
-            if (rule, length) not in self._at_end:
-                self._report_again([(rule, length)])
-            if not any(held.items() <= match.items() for held in self._at_end[rule, length]):
-                return length - 1
-        return count - 1
+    # Looking at a moment
 
-    def _deeper(self, rule: int) -> range:
-        held = min(matches.held for _, matches in self._asked[rule])
-        return range(held + 1, self._longest[rule] + 1)
+    def _look(self) -> None:
+        is_late_start = self._waiting and self._has_resumed and self._start_searches()
+        clips = self._clips
+        had_focus = clips.has_focus()
+        current = clips.current_module() if self._is_modular and not had_focus else ""
+        for module in self._modules:
+            if self._is_modular:
+                clips.enter(module)
+            if activations := clips.activations_at(HIGHEST_SALIENCE):
+                self._fire_probes(activations)
+        if had_focus:
+            clips.skip_finished_modules()
+        elif current:
+            clips.enter(current)
+        if self._reports:
+            self._hand_over_reports(bool(is_late_start))
+        for search in self._changes.pop(self._moment, ()):
+            if search not in self._waiting:
+                self._look_afresh(search)
 
-    def _report_again(self, prefixes: list[tuple[int, int]]) -> None:
-        names = defaultdict(list)
-        for rule, length in prefixes:
-            names[self._rules[rule].module].append(_name(rule, length))
-        for module, rule_names in names.items():
-            self._engine.clips.run_again(module, rule_names)
+    def _start_searches(self) -> bool:
+        """Whether some begin after the first moment. Their older matches are reported again."""
+        due = [each for each in self._waiting if each.probe.since <= self._moment]
+        if not due:
+            return False
+        self._waiting = [each for each in self._waiting if each.probe.since > self._moment]
+        for search in due:
+            self._searches[search.probe.rule].append(search)
+        turn = self._engine.callbacks.run.turn
+        if not (self._moment or turn.earlier):
+            return False
+        for rule in {each.probe.rule for each in due}:
+            self._refresh(rule)
+        return True
+
+    def _refresh(self, rule: int, kind: str = "", length: int = 0) -> None:
+        for number in self._numbers[rule]:
+            if not kind or (self._built[number].kind, self._built[number].length) == (kind, length):
+                self._clips.refresh(self._qualified(number))
+
+    def _fire_probes(self, activations: Sequence[tuple[bytes, Pointer]]) -> None:
+        """Reading a match is slow, so those that cannot matter are taken off the agenda unread."""
+        groups: dict[int, list[Pointer]] = defaultdict(list)
+        for name, activation in activations:
+            groups[self._by_name.get(name, -1)].append(activation)
+        rivals = groups.pop(-1, [])  # The program may use the highest salience too.
+        for number in groups:
+            rule = self._built[number]
+            if rule.kind == "prefix":
+                for search in self._searches.get(rule.rule, ()):
+                    if not search.probe.relevant:
+                        search.reach(rule.length)
+        kept = 0
+        for number, group in groups.items():
+            rule = self._built[number]
+            wanted = _MOST_MATCHES if rule.kind == "pattern" else 0
+            for search in self._searches.get(rule.rule, ()):
+                wanted = max(wanted, search.wanted(rule))
+            kept += min(wanted, len(group))
+            if len(group) > wanted:
+                self._clips.delete_activations(group[wanted:])
+        if kept:
+            self._clips.fire(kept, before=rivals)
+
+    def _report(self) -> None:
+        clips = self._clips
+        number, *ids = map(clips.reader.__getitem__, clips.next_addresses())
+        assert type(number) is int
+        rule = self._built[number]
+        bindings, _ = rule.variables.read(clips, {})
+        if rule.addresses and any(s.probe.relevant for s in self._searches.get(rule.rule, ())):
+            facts = map(clips.reader.__getitem__, clips.next_addresses())
+            bindings.update(zip(rule.addresses, facts))
+        readings = self._readings
+        for name in rule.globals_read:
+            if (value := clips.global_value(name)) is not None:
+                readings[name] = value
+        facts_by_place = list(zip(rule.places, ids))
+        match = Match(self._moment, bindings, facts_by_place, readings)
+        self._reports.append((number, match, self._next_holds))
+        self._readings = {}
+        self._next_holds = False
+
+    def _read(self, text: Value, value: Value) -> None:
+        self._readings[str(text)] = value
+
+    def _note_that_it_holds(self) -> None:
+        self._next_holds = True
+
+    def _hand_over_reports(self, is_late_start: bool) -> None:
+        """Counterexamples come last, when it is known how far each rule has matched."""
+        reports = self._reports
+        self._reports = []
+        reports.reverse()  # The agenda has the newest first.
+        reports.sort(key=lambda report: self._built[report[0]].kind != "prefix")
+        agendas: dict[int, list[set[str]]] = {}
+        for number, match, next_holds in reports:
+            rule = self._built[number]
+            if rule.kind == "pattern":
+                self._patterns[number].matches.append(match)
+                continue
+            for search in self._searches[rule.rule]:
+                if rule.length == search.length and (is_late_start or search.found.assumed):
+                    agendas = agendas if rule.rule in agendas else self._activations({rule.rule})
+                    match.was_activated = _is_among(match, agendas[rule.rule])
+                search.add(rule, match, next_holds)
+
+    def _activations(self, rules: Iterable[int]) -> dict[int, list[set[str]]]:
+        """For each of these rules, the facts of each of its own activations."""
+        found = {}
+        clips = self._clips
+        current = clips.current_module() if self._is_modular else ""
+        for number in rules:
+            if current:
+                clips.enter(self._rules[number].module)
+            found[number] = clips.activations_of(self._rules[number].name)
+        if current:
+            clips.enter(current)
+        return found
+
+    def _look_afresh(self, search: _Search) -> None:
+        """Evaluate the next condition again, with a rule that reports as it is built."""
+        found = search.found
+        if found.held == search.length or found.stale or found.assumed:
+            return
+        if not search.writer.inputs[found.held] or search.probe.rule not in self._longest:
+            return
+        rule = search.writer.afresh(found.held)
+        number = len(self._built)
+        self._built[number] = rule
+        if self._define(number, f"{rule.conditions} (test {rule.report(number)}) =>"):
+            self._clips.remove_rule(self._qualified(number))
+        del self._built[number]
+        relevant = search.probe.relevant
+        matches = (match for _, match, _ in self._reports)
+        found.stale = next((m for m in matches if not relevant or relevant(m.bindings)), None)
+        self._reports = []
 
     # Building probes
 
-    def _conditions(self, rule: int) -> list[Condition]:
-        parsed = self._rules[rule].rule
-        assert parsed
-        return parsed.conditions
-
-    def _build(self, loaded: LoadedProgram, number: int) -> None:
-        rule = self._rules[number]
-        conditions = self._conditions(number)
-        clips = loaded.clips
-        self._engine.callbacks.muted = True
-        module = clips.current_module()
-        if not loaded.program.script:
-            loaded.clear()  # A new rule would be matched against the last turn's facts.
-        added = {
-            nodes[0]: name
-            for name, nodes in fact_addresses(conditions)
-            if len(nodes) == 1 and name.startswith(ADDRESS)
-        }
-        assumed = self._assumed[number]
-        texts = [
-            self._text(
-                rule, each, impure=index in assumed, guarded=bool(assumed) and index > assumed[0]
-            )
-            for index, each in enumerate(conditions)
-        ]
-        longest = 0
-        if conditions and rule.module == "MAIN" and not assumed:
-            self._build_witness(clips, number, 0, texts)
-        # A probe with no conditions tells whether its module had the focus, as MAIN always has.
-        shortest = 1 if rule.module == "MAIN" else 0
-        for length in range(shortest, len(conditions) + 1):
-            # Reading facts is slow, and only a whole match needs them.
-            added_here = added if length == len(conditions) else {}
-            prefix = " ".join(
-                f"{added_here[each.node]} <- {text}" if each.node in added_here else text
-                for each, text in zip(conditions[:length], texts)
-            )
-            variables = Variables(
-                conditions[:length],
-                extra=[added_here[c.node] for c in conditions if c.node in added_here],
-            )
-            name = _name(number, length)
-            clips.define(name, partial(self._matched, number, length, variables), raw=True)
-            if not clips.build(
-                f"(defrule {rule.module}::{name} (declare (salience {HIGHEST_SALIENCE})) {prefix}"
-                f" => ({name} {variables.arguments}))"
-            ):
-                break
-            longest = length
-            if length < len(conditions) and not assumed:
-                self._build_witness(clips, number, length, texts)
-        clips.enter(module if loaded.program.script else "MAIN")
-        self._engine.callbacks.muted = False
-        self._longest[number] = longest
-
-    def _build_witness(self, clips: Clips, number: int, index: int, texts: list[str]) -> None:
-        """A probe that matches wherever a `forall` or a `(not (and ...))` fails."""
-        rule = self._rules[number]
-        conditions = self._conditions(number)
-        examples, required = conditions[index].counterexample()
-        if not examples:
+    def _build(self, defined: Collection[Construct]) -> None:
+        due = [each for each in self._unbuilt if self._rules[each[0].rule] in defined]
+        if not due:
             return
-        addressed = [
-            Condition(each.node, f"{WITNESS}{place}" if _is_fact_pattern(each) else "")
-            for place, each in enumerate(examples)
-        ]
-        parts = [*texts[:index], *(self._text(rule, each) for each in addressed)]
-        if required:
-            parts += ["(not (and", *(self._text(rule, c) for c in required), "))"]
-        name = _witness_name(number, index)
-        variables = Variables([*conditions[:index], *addressed])
-        clips.define(name, partial(self._witnessed, number, index, variables), raw=True)
-        if clips.build(
-            f"(defrule {rule.module}::{name} (declare (salience {HIGHEST_SALIENCE}))"
-            f" {' '.join(parts)} => ({name} {variables.arguments}))"
-        ):
-            self._has_witness.add((number, index))
+        self._unbuilt = [each for each in self._unbuilt if self._rules[each[0].rule] not in defined]
+        assert self._loaded
+        self._engine.callbacks.muted = True
+        if not self._program.script:
+            self._loaded.clear()  # A new rule would be matched against the last turn's facts.
+        for probe, found in due:
+            writer = self._writers[probe.rule]
+            if isinstance(probe, PatternProbe):
+                rule = writer.alone(probe.condition, probe.given)
+                if rule and (number := self._add(rule)) is not None:
+                    self._patterns[number] = found
+                    found.complete = True
+            elif probe.rule not in self._longest:
+                self._build_all(probe.rule, writer)
+        self._engine.callbacks.muted = False
 
-    def _text(
-        self, rule: Construct, condition: Condition, impure: bool = False, guarded: bool = False
-    ) -> str:
-        """A condition as a probe has it. Those after an impure one may rely on it as a guard."""
-        node = condition.node
-        if impure and node.kind != "pattern":
-            return ""
-        if impure:
-            text = self._without_effects(rule, node)
-        elif guarded and node.kind == "test":
-            (call,) = self._engine.text.written(rule, node.arguments)
-            text = f"(test (and (not (try (expert-try) {call} catch (expert-caught))) {call}))"
-        else:
-            (text,) = self._engine.text.written(rule, [node])
-        return f"{condition.address} <- {text}" if condition.address else text
+    def _build_all(self, rule_number: int, writer: ProbeWriter) -> None:
+        numbers = self._numbers[rule_number]
+        self._longest[rule_number] = 0
+        for rule in writer.prefixes():
+            if (number := self._add(rule)) is None:
+                break
+            numbers.append(number)
+            self._longest[rule_number] = rule.length
+        built = map(self._add, writer.counterexamples())
+        numbers += (number for number in built if number is not None)
 
-    def _without_effects(self, rule: Construct, pattern: Node) -> str:
-        """The pattern or slot, in which a field with an impure constraint takes any value."""
-        slots = slot_forms(pattern)
-        parts = [self._without_effects(rule, slot) for slot in slots]
-        if not slots:
-            for group in constraints(pattern):
-                if any(self._effects.within(rule, term) for term in group if term.is_form):
-                    parts.append(group[0].text if group[0].variable else "?")
-                else:
-                    parts += self._engine.text.written(rule, group)
-        return f"({pattern.head} {' '.join(parts)})"
+    def _add(self, rule: ProbeRule) -> int | None:
+        """The number of the probe, or None if CLIPS refuses it."""
+        number = len(self._built)
+        self._built[number] = rule
+        declaration = f"(declare (salience {HIGHEST_SALIENCE}))"
+        text = f"{declaration} {rule.conditions} => {rule.actions} {rule.report(number)}"
+        if not self._define(number, text):
+            return None
+        self._by_name[f"{REPORT}-{number}".encode()] = number
+        self._modules[self._rules[rule.rule].module] = None
+        return number
+
+    def _define(self, number: int, text: str) -> bool:
+        """What CLIPS says of a probe is not the program's fault."""
+        clips = self._clips
+        module = clips.current_module()
+        errors = list(clips.errors)
+        is_built = clips.build(f"(defrule {self._qualified(number)} {text})")
+        clips.errors.clear()
+        clips.errors.extend(errors)
+        clips.enter(module)
+        return is_built
+
+    def _qualified(self, number: int) -> str:
+        return f"{self._rules[self._built[number].rule].module}::{REPORT}-{number}"
 
 
-def _fingerprint(outcome: Outcome, probe_firings: int) -> object:
+def _is_among(match: Match, activations: Iterable[set[str]]) -> bool:
+    names = {f"f-{each}" if type(each) is int else f"[{each}]" for _, each in match.facts}
+    return any(map(names.issubset, activations))
+
+
+def _fingerprint(outcome: Outcome) -> object:
     """What two runs of one turn must share. Only a traced run knows who set a `chosen` slot."""
     votes = [(vote.verb, vote.move, vote.amount) for vote in outcome.votes]
-    return votes, outcome.best, outcome.results, outcome.firings - probe_firings
-
-
-def _name(rule: int, length: int) -> str:
-    return f"expert-probe-{rule}-{length}"
-
-
-def _witness_name(rule: int, index: int) -> str:
-    return f"expert-probe-witness-{rule}-{index}"
-
-
-def _is_fact_pattern(condition: Condition) -> bool:
-    return condition.node.kind == "pattern" and condition.node.head != "object"
+    return votes, outcome.best, outcome.results, outcome.firings

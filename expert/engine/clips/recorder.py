@@ -185,7 +185,7 @@ class Recorder:
         clips.define("expert-touch", self._touch, raw=True)
         callbacks.on_resume = self._resume
         if text.program.host and text.program.host.is_program:
-            callbacks.on_answer = lambda line: self._command(f"read the answer {written(line)}")
+            callbacks.on_answer = self._answer
         clips.define("expert-set", self._set)
         clips.define("expert-command", self._command)
 
@@ -194,6 +194,7 @@ class Recorder:
         started = monotonic()
         self._observers = observers
         self.last_step = None
+        self._runs = 1
         self._follow(run)
         try:
             given = self._facts.start()
@@ -213,8 +214,9 @@ class Recorder:
 
     def catch_up(self, run: Run) -> None:
         """Between two runs: note what the host or a command did to the facts."""
+        self._runs += run is not self._run
         self._follow(run)
-        given = self._facts.between_runs()
+        given = self._facts.between_runs(self.last_step.number if self.last_step else 0)
         for observer in self._observers:
             observer.on_start(given)
 
@@ -234,6 +236,7 @@ class Recorder:
             self._callbacks.note_reports()
         bindings, matched = variables.read(clips, self._facts.records)
         self._step = Step(last.number + 1 if last else 1, number, bindings, matched)
+        self._step.run = self._runs
         self._draws = self._run.draws
         self._run.observer_seconds += monotonic() - started
 
@@ -250,6 +253,11 @@ class Recorder:
     def _set(self, name: Value, value: Value) -> None:
         if step := self._step:  # A loop may set one global many times, so keep its last value.
             step.globals_set = list((dict(step.globals_set) | {str(name): value}).items())
+
+    def _answer(self, line: Value) -> None:
+        self._command(f"read the answer {written(line)}")
+        if step := self._step:
+            step.answers = [*step.answers, str(line)]
 
     def _command(self, text: Value) -> None:
         if (step := self._step) and text not in step.commands:
@@ -301,7 +309,7 @@ class _FactTracker:
             self._compare_instances(None, [])
         return [*self.records.values(), *self._instances.values()]
 
-    def between_runs(self) -> list[FactRecord]:
+    def between_runs(self, moment: int) -> list[FactRecord]:
         """Return the facts that came from outside the rules, and mark those that went."""
         outside = Step(0, -1, {}, ())
         self._touched = list(self.records)
@@ -309,9 +317,10 @@ class _FactTracker:
         for before, after in outside.changes:
             if before:
                 before.ended_by = None
-                before.is_withdrawn = True
+                before.withdrawn_at = moment
             if after:
                 after.made_by = None
+                after.given_at = moment
         return [after for _, after in outside.changes if after]
 
     def release(self) -> None:
@@ -338,7 +347,7 @@ class _FactTracker:
             supported = (self._pointers[address] for address in self._supported)
             gone = [pointer for pointer in supported if not fact_exists(pointer)]
             for pointer in sorted(gone, key=fact_index):
-                self._compare(address_of(pointer), step)
+                self._lose_support(address_of(pointer), step)
 
     def _compare_instances(self, number: int | None, changes: list[Change]) -> None:
         """CLIPS says only that some instance has changed, so this reads them all."""
@@ -348,7 +357,7 @@ class _FactTracker:
         for instance in self._clips.instances():
             record = before = old.pop(instance.values[0], None)
             if not record or record.fact != instance:
-                record = FactRecord(instance, number)
+                record = FactRecord(instance, instance.values[0], number)
                 changes.append((before, record))
                 if before:
                     before.ended_by = number
@@ -374,8 +383,12 @@ class _FactTracker:
                 last = next(reversed(self.records))
                 if fact_exists(self._pointers[last]):
                     break
-                self._compare(last, step)
+                self._lose_support(last, step)
         self._add_new_facts(step, step.changes)
+
+    def _lose_support(self, address: int, step: Step) -> None:
+        self.records[address].lost_support = True
+        self._compare(address, step)
 
     def _compare(self, address: int, step: Step) -> None:
         """A modified fact keeps its address, so compare its contents."""
@@ -387,7 +400,8 @@ class _FactTracker:
             fact = self._clips.reader.fact(pointer)
             if fact == before.fact and str(fact) == str(before.fact):  # In Python, 1 == 1.0.
                 return
-            after = self.records[address] = FactRecord(fact, step.number, None, before.module)
+            after = FactRecord(fact, before.id, step.number, module=before.module)
+            self.records[address] = after
             if step.rule in self._logical:
                 self._supported.add(address)
         else:
@@ -400,11 +414,12 @@ class _FactTracker:
     def _add_new_facts(self, step: Step | None, changes: list[Change]) -> None:
         clips = self._clips
         pointers = self._pointers
+        made_by = step.number if step else None
         for pointer in clips.facts_after(next(reversed(pointers.values()), None)):
             retain(pointer)
             address = address_of(pointer)
             pointers[address] = pointer
-            record = FactRecord(clips.reader.fact(pointer), step.number if step else None)
+            record = FactRecord(clips.reader.fact(pointer), fact_index(pointer), made_by)
             self.records[address] = record
             if self._ambiguous and record.fact.relation in self._ambiguous:
                 record.module = clips.module_of(pointer)

@@ -5,7 +5,7 @@ The views also take the loose reader's forms, of which any part may be missing.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -146,12 +146,25 @@ class Condition(NamedTuple):
         for each in self.inner:
             yield from each.walk()
 
-    def counterexample(self) -> tuple[list[Condition], list[Condition]]:
-        """A `forall` or a `(not (and ...))` fails where the first hold and the second do not."""
-        inner = list(_flat(self.inner))
+    @property
+    def is_compound(self) -> bool:
+        """Whether it is a negation of more than one pattern."""
+        kind = self.node.kind
+        return kind == "forall" or (kind == "not" and self.node.items[-1].kind != "pattern")
+
+    def counterexample(self) -> list[Condition]:
+        """Conditions that hold just where this one fails."""
+        if self.node.kind == "not":
+            return list(_flat(self.inner))
         if self.node.kind == "forall":
-            return list(_flat(self.inner[:1])), self.inner[1:]
-        return (inner if self.node.kind == "not" and len(inner) > 1 else []), []
+            required = self.node.items[2:]
+            whole = required[0] if len(required) == 1 else self._around("and", required)
+            return [*_flat(self.inner[:1]), Condition(self._around("not", [whole]))]
+        return [Condition(self._around("not", [self.node]))]
+
+    def _around(self, kind: str, inner: Sequence[Node]) -> Node:
+        place = self.node.source, self.node.start, self.node.end
+        return Node(kind, "", (Node("symbol", kind, (), *place), *inner), *place)
 
     def binds(self) -> list[str]:
         """Return the variables that are bound after this condition, however it matched."""
@@ -243,6 +256,11 @@ class Rule:
                 value = constant(form.items[-1])
                 return value if isinstance(value, int) else None
         return 0
+
+    @property
+    def has_auto_focus(self) -> bool:
+        forms = self.declaration.forms("auto-focus") if self.declaration else ()
+        return any(form.items[-1].text != "FALSE" for form in forms)
 
     def all_conditions(self) -> Iterator[Condition]:
         for condition in self.written_conditions:

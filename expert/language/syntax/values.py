@@ -163,6 +163,16 @@ def looks_like(one: Value, other: Value) -> bool:
     return is_atom and type(one) is not type(other) and (one == other or str(one) == str(other))
 
 
+def is_address(value: Value) -> bool:
+    """Whether it stands for the address of an instance, or of a fact that was not read."""
+    return type(value) in (str, Address) and str(value).startswith((ANY_ADDRESS, "<Instance"))
+
+
+def instance_at(address: Value) -> InstanceName | None:
+    found = re.fullmatch("<Instance-(.+)>", address) if type(address) is str else None
+    return InstanceName(found[1]) if found else None
+
+
 def with_type(value: Value) -> str:
     kinds = {
         Text: "a string",
