@@ -108,7 +108,8 @@ def test_why_goes_back_to_the_answers():
     assert [each["rule"] for each in told["why"]] == chain
     assert 'read the answer "no"' in told["why"][2]["effects"]
     missed = [(each["rule"], each["line"]) for each in told["why_not"]]
-    assert missed == [("replace-the-chain", 40), ("ask-about-the-chain", 20)]
+    assert missed[:2] == [("replace-the-chain", 40), ("ask-about-the-chain", 20)]
+    assert told["why_not"][2]["reason"].endswith("(tyre-is-soft yes): the answer was yes")
     assert "(fix patch)" in told["facts"] and told["output"].endswith("Advice: patch\n")
 
 
