@@ -7,6 +7,7 @@ from nicegui import ui
 
 from expert.explain.one_unit import own_moves, unit_name
 from expert.explain.record import has_moves
+from expert.log.reader import ChangedDecision
 from expert.studio.model.log_session import PAGE, LogSession
 from expert.studio.page.page import Page
 from expert.studio.page.widgets import (
@@ -32,6 +33,7 @@ class DecisionsPane:
         self._session = session
         self._list = session.decisions
         self._rows: dict[int, ui.element] = {}
+        self._texts: dict[int, Region] = {}
         self._current: ui.element | None = None
         for warning in session.log.warnings[:_MOST_WARNINGS]:
             ui.label(warning).classes("notice")
@@ -64,8 +66,10 @@ class DecisionsPane:
         page = list(numbers[start : start + PAGE])
         changes = decisions.changes.result or {}
         decisions.replay([*page, self._session.replay.number])
-        rows = [(number, decisions.outcome(number), changes.get(number)) for number in page]
-        self._page.show(rows, partial(self._build, page))
+        self._page.show(page, partial(self._build, page))
+        for number, text in self._texts.items():
+            shown = decisions.outcome(number), changes.get(number)
+            text.show(shown, partial(_build_text, *shown))
         self._mark(self._rows.get(self._session.replay.number))
         self._changes.text = self._changes_in_words()
         error = decisions.search.error or decisions.changes.error or decisions.replaying.error
@@ -82,14 +86,14 @@ class DecisionsPane:
             self._range.text = "Searching…" if is_busy else "No decision matches."
 
     def _build(self, page: Sequence[int]) -> None:
-        self._rows, self._current, changes = {}, None, self._list.changes.result or {}
+        """A row stays when its text changes, so that a click on it is not lost."""
+        self._rows = {}
+        self._texts = {}
+        self._current = None
         for number in page:
             with entry(partial(self._session.pick, number)) as self._rows[number]:
                 code(str(number)).classes("number")
-                with ui.element("div"):
-                    code(_short(self._list.outcome(number)))
-                    if change := changes.get(number):
-                        code(f"edited: {_short(change.difference)}").classes("changed")
+                self._texts[number] = Region()
 
     def _mark(self, row: ui.element | None) -> None:
         if row is not self._current:
@@ -120,6 +124,12 @@ class DecisionsPane:
 
 def edit_name(session: LogSession) -> str:
     return "The last rules that worked" if session.checker.failed else "The editor's rules"
+
+
+def _build_text(outcome: str, change: ChangedDecision | None) -> None:
+    code(_short(outcome))
+    if change:
+        code(f"edited: {_short(change.difference)}").classes("changed")
 
 
 def _short(text: str) -> str:
