@@ -7,7 +7,6 @@ from typing import Any
 
 from expert.cli.printing.explanations import print_record, record_as_json
 from expert.cli.printing.output import print_faults, print_json, print_line, progress, warn
-from expert.explain.one_unit import own_moves
 from expert.games.game import Game, describe_move
 from expert.log.reader import ChangedDecision, DecisionLog, changed_decisions
 from expert.log.search import find
@@ -42,7 +41,7 @@ def explain_logged(
     hint = " --unit explains one unit." if record.units else ""
     if unit is not None:
         record = record.of_unit(unit)
-        played = own_moves(record, played)
+        played = record.own_moves(played)
         hint = ""
     before = listed(played) if played else "no move"
     if not json:

@@ -10,7 +10,6 @@ from msgspec import Struct, structs
 from expert.engine.outcome import Step, Vote
 from expert.facts.moves import by_key
 from expert.language.syntax.values import Fact, Instance, plain, written
-from expert.support.text import assignments
 
 
 class Event(Struct, frozen=True):
@@ -166,13 +165,6 @@ class Miss(Event, frozen=True):
     def nearest(self) -> tuple[str, ...]:
         """The nearest facts, as CLIPS would write them."""
         return tuple(map(str, self.nearest_facts))
-
-    @property
-    def reason_in_words(self) -> str:
-        """With the values that the variables had by then, without which it can mislead."""
-        if self.condition and self.bindings:
-            return f"{self.reason}, where {assignments(self.bindings)}"
-        return self.reason
 
 
 class Statement(Struct, frozen=True):

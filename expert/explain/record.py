@@ -23,6 +23,7 @@ from expert.explain.trace import RecordedStage, Trace, name_rows
 from expert.explain.units import Units, headline_of_units
 from expert.explain.why_fact import about_fact
 from expert.explain.why_not import could_have_favoured, not_fired
+from expert.explain.why_not_unit import not_fired_for
 from expert.explain.wording import Wording
 from expert.facts.clips_text import move_from_text
 from expert.facts.moves import NamedMove, names_of
@@ -116,6 +117,22 @@ class Record:
         )
         return Record(decision, self.traces, self.ties, played=played, unit=unit)
 
+    @property
+    def unit_name(self) -> str:
+        assert self.units and self.unit is not None
+        return self.units.names.get(self.unit, self.unit)
+
+    def own_moves(self, moves: Iterable[str]) -> list[str]:
+        """Those of the unit that this record is about, or all if it is about the whole."""
+        return [move for move in moves if self.unit is None or self._unit(move) == self.unit]
+
+    def require_own(self, move: str) -> None:
+        if not self.own_moves([move]):
+            name = self.wording.move(move)
+            raise MoveError(
+                f"{name} is not a move of {self.unit_name}; a move starts with its unit"
+            )
+
     # What happened
 
     @cached_property
@@ -144,7 +161,21 @@ class Record:
         if self.move_names:
             for trace in self._rule_traces:
                 rules |= move_values(trace.program)
-        return Wording(self.move_names, rules, self.position.squares())
+        lines = {name: self._line_names(advice.line) for name, advice in self.decision.stages}
+        return Wording(self.move_names, rules, self.position.squares(), lines)
+
+    def _line_names(self, line: Sequence[str]) -> list[str]:
+        """An advisor's line need not be legal, and then the rest stays as it is."""
+        if not self.move_names:
+            return list(line)
+        names: list[str] = []
+        state = self.state
+        for move in line:
+            if move not in self.game.moves(state):
+                break
+            names.append(self.game.displayed_move_name(state, move))
+            state = self.game.play(state, move)
+        return [*names, *line[len(names) :]]
 
     @cached_property
     def notes(self) -> dict[str, str]:
@@ -331,9 +362,8 @@ class Record:
         return self._headline_with("Plays")
 
     def _headline_with(self, verb: str) -> why.Headline:
-        if not self.played and self.units and self.unit is not None:
-            name = self.units.names.get(self.unit, self.unit)
-            return why.without_a_move(name, self.relevant_firings)
+        if not self.played and self.unit is not None:
+            return why.without_a_move(self.unit_name, self.relevant_firings)
         if not self.played:
             trace = self.traces[0]
             return why.concluded(trace) if trace and not has_moves(trace) else why.NO_VOTES
@@ -392,8 +422,8 @@ class Record:
 
     def explain_label(self, move: str | None, detail: Detail = OWN_RULES) -> Explanation:
         """As `explain`, for a move that is written as the record writes it."""
-        if move and self.unit is not None and self._unit(move) != self.unit:
-            raise MoveError(f"{self.move_names.get(move, move)} is a move of another unit")
+        if move:
+            self.require_own(move)
         answer = self._about_move(move) if move else None
         return self._explanation(detail, answer, self._chain_at_the_end(move))
 
@@ -458,9 +488,14 @@ class Record:
         )
         if detail and not (answer and detail.is_short):
             traces = self._rule_traces
+            if self.units and self.unit is not None:
+                unit = self.units.value(self.unit)
+                misses = not_fired_for(traces[0], self.decision.chosen, unit, detail.library)
+            else:
+                misses = not_fired(traces, partial(with_reasons, detail), detail.library)
             explanation = structs.replace(
                 explanation,
-                not_fired=not_fired(traces, partial(with_reasons, detail), detail.library),
+                not_fired=misses,
                 too_early=tuple(miss for trace in traces for miss in fired_too_early(trace)),
             )
         vars(explanation)["_position"] = self.position  # No field, as a game may not pickle.

@@ -336,8 +336,7 @@ class Layout:
             )
             notes.append(f"values: {'  '.join(values)}")
         if advice.line:
-            first, *rest = advice.line
-            notes.append(f"main line: {' '.join([self._name(first), *rest])}")
+            notes.append(f"main line: {' '.join(self._wording.lines.get(name, advice.line))}")
         depth = f"depth {advice.depth}" if advice.depth else ""
         return Entry(name, depth, advice.note, notes=notes)
 

@@ -37,6 +37,10 @@ class Units:
         names = {self.of(move): self.of(move) for move in self._outcome.chosen}
         return names | {unit: by_key(each, self._keys) for unit, each in self._objects.items()}
 
+    def value(self, unit: str) -> Value:
+        """The unit's object if the host offered one, and else the field that names it."""
+        return self._objects.get(unit) or move_from_text(unit)
+
     def action(self, move: str) -> str:
         """The word that follows the unit, or the kind of an object that is a whole move."""
         first, *rest = _parts(self._values.get(move, ())) or [""]

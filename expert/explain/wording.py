@@ -19,6 +19,7 @@ class Wording(Struct, frozen=True):
     move_names: Mapping[str, str] = {}  # For moves that are numbers or objects.
     rules: Mapping[tuple[str, str], MoveValues] = {}  # By file and name.
     squares: frozenset[str] = frozenset()
+    lines: Mapping[str, Sequence[str]] = {}  # By stage, the names of the moves in its main line.
 
     @property
     def in_full(self) -> "Wording":

@@ -74,10 +74,28 @@ def test_a_unit_without_a_move(moves):
     assert result.summary.endswith("5: no rule voted on one.")
 
 
+@pytest.mark.parametrize("moves", MOVES)
+def test_a_rule_that_fired_for_other_units_says_why_not_for_this_one(moves):
+    result = decided(moves)
+    for unit in UNITS:
+        misses = {each.rule: each for each in result.explain(unit=unit).not_fired}
+        expected = ["flee"] * (not unit.wolves) + ["eat", "rest"] * (not unit.hunger)
+        assert list(misses) == expected
+        assert all(each.bindings["?id"] == unit.id for each in misses.values())
+
+
+def test_a_unit_whose_key_is_not_its_first_field():
+    rules = "(defrule flee ?unit <- (unit (wolves ~0)) => (choose ?unit flee))"
+    template = Template(Unit, ["hunger", "id", "wolves"], key="id")
+    with Bridge(rules, templates=[template]) as bridge:
+        (miss,) = bridge.explain(UNITS, MOVES["objects"], each=True, unit=5).not_fired
+    assert miss.nearest_facts[0].get("id") == 5
+
+
 def test_questions_that_have_no_answer():
     with pytest.raises(MoveError, match="8 is not one of the units: 7; 17; 2"):
         decided("ids").explain(unit=8)
-    with pytest.raises(MoveError, match="17 eat is a move of another unit"):
+    with pytest.raises(MoveError, match="17 eat is not a move of 7"):
         decided("ids").explain((17, "eat"), unit=7)
     with pytest.raises(UsageError, match="no units"):
         Bridge(RULES, templates=[Unit]).explain(UNITS, unit=7)

@@ -1,5 +1,7 @@
 """Explanations say what a player would say, and their JSON keeps the exact values."""
 
+import re
+
 import pytest
 from support import run
 
@@ -99,3 +101,8 @@ def test_a_failed_case_names_its_moves(write):
     cases = "game: openspiel:othello\nagent: mine.clp\ncases:\n  - position: start\n    play: c4\n"
     write("a.cases.yaml", f"version: 1\n{cases}")
     assert "might play d3, but must play c4" in run("test", "a.cases.yaml", status=1).stdout
+
+
+def test_an_advisors_whole_line_has_names():
+    with load_agent("openspiel:othello", "alphabeta:depth=3") as agent:
+        assert re.search(r"main line:( [a-h][1-8]){3}$", str(agent.explain("start")))

@@ -5,7 +5,6 @@ from functools import partial
 
 from nicegui import ui
 
-from expert.explain.one_unit import own_moves, unit_name
 from expert.explain.record import has_moves
 from expert.log.reader import ChangedDecision
 from expert.studio.model.log_session import PAGE, LogSession
@@ -176,7 +175,7 @@ class LogPage(Page[LogSession]):
         record = replay.shown.record if replay.shown else None
         if record and record.units and replay.unit:
             has_it = record.unit is not None
-            subject += f" for {unit_name(record)}" if has_it else f", which has no {replay.unit}"
+            subject += f" for {record.unit_name}" if has_it else f", which has no {replay.unit}"
         if replay.shows_edited:
             return f"{subject} with the edit. This is not what happened."
         return f"{subject}, as it was decided"
@@ -187,7 +186,7 @@ class LogPage(Page[LogSession]):
         asked = self._session.why_not
         trace = shown.record.traces[0] if shown else None
         moves = (trace.outcome.turn.moves or trace.outcome.chosen) if trace else ()
-        moves = own_moves(shown.record, moves) if shown else ()
+        moves = shown.record.own_moves(moves) if shown else ()
         return list(dict.fromkeys([*moves, *filter(None, [asked])]))
 
     def _build_summary(self) -> None:

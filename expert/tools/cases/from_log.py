@@ -12,7 +12,6 @@ import yaml
 from expert.engine.lookahead import given_after
 from expert.engine.turn import Call, Turn
 from expert.engine.votes import read_move
-from expert.explain.one_unit import own_moves, require_own, unit_name
 from expert.explain.patterns import read_pattern
 from expert.explain.record import has_moves
 from expert.explain.trace import Trace
@@ -67,10 +66,10 @@ def add_case(
     if unit is not None:
         record = log.record(decision).of_unit(unit)
         for move in (*play, *never):
-            require_own(record, move)
-        unit = unit_name(record)
-        played = own_moves(record, played)
-        best = own_moves(record, best)
+            record.require_own(move)
+        unit = record.unit_name
+        played = record.own_moves(played)
+        best = record.own_moves(best)
         subject = f"{unit} in {subject}"
     if not (play or never or holds or lacks or played):
         trace = Trace(rules, whole)

@@ -16,7 +16,6 @@ from expert.engine.callables import Callables
 from expert.engine.turn import Call, PositionAfterMove, Turn
 from expert.engine.votes import read_move, unit_of
 from expert.explain.explanation import Explanation
-from expert.explain.one_unit import require_own, unit_name
 from expert.explain.patterns import read_pattern
 from expert.explain.record import Record
 from expert.facts.clips_text import move_from_text, values_from_text
@@ -181,7 +180,7 @@ class Suite(ABC):
                 if not is_known:
                     other = unknown("rule", rule, self._rules)
                 elif record.unit is not None:
-                    other = f"no vote on a move of {unit_name(record)} came from it"
+                    other = f"no vote on a move of {record.unit_name} came from it"
                 yield f"{rule} must fire, but did not: {causes.get(rule, other)}"
         yield from (
             f"{rule} must not fire, but did" for rule in split(case.silent) if rule in fired
@@ -371,7 +370,7 @@ class TurnSuite(Suite):
         try:
             record = record.of_unit(unit)
             for move in chain(*self._expected[index]):
-                require_own(record, move)
+                record.require_own(move)
         except (MoveError, UsageError) as error:
             raise self.file.error(f".cases[{index}].unit", error.message) from None
         return record
