@@ -4,6 +4,7 @@ import json
 import math
 import pickle
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -155,6 +156,15 @@ def test_a_log_replays_the_draw_and_a_case_judges_every_move(write):
     assert "2 passed" in run("test", "bot.cases.yaml").stdout
     run("case", "bot.jsonl", "--number", "3", "--play", "a")
     assert "might play b or c, but must play a" in run("test", "bot.cases.yaml", status=1).stdout
+
+
+def test_in_an_older_log_a_temperature_was_only_a_comment(write):
+    with Bridge(f"; heat: 9\n{WEIGH}", log="bot.jsonl") as bridge:
+        bridge.decide(facts_of(WORTH), list(WORTH))
+    text = Path("bot.jsonl").read_text().replace("heat", "temperature")
+    for version, best in (2, ["a"]), (3, list(WORTH)):
+        write("bot.jsonl", text.replace('{"version":3', f'{{"version":{version}'))
+        assert run_json("explain", "bot.jsonl")["best"] == best
 
 
 def test_serve_varies_unless_it_has_a_seed(write):

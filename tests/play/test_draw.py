@@ -77,6 +77,7 @@ def test_a_case_judges_every_move_that_might_be_played(write):
     assert "might play 0,0" in run("test", "a.cases.yaml", status=1).stdout
 
 
+@pytest.mark.slow
 def test_verify_and_review_blame_a_rule_only_if_it_prefers_the_bad_move():
     spec = "lines.clp:temperature=3"
     mistakes = run_json("verify", "tictactoe", "--agent", spec, status=1)["mistakes"]
@@ -101,6 +102,7 @@ def test_a_mapping_refuses_them():
         load_agent("connect4", f"{EXAMPLES / 'course' / 'course.yaml'}:temperature=1")
 
 
+@pytest.mark.slow
 def test_suggest_repairs_the_best_move_and_keeps_the_directive(write):
     write("warm.clp", "; temperature: 2\n; include: classic\n")
     printed = run("suggest", "tictactoe", "--agent", "warm.clp", "--out", "out.clp")
