@@ -47,7 +47,9 @@ class Explanation(Decision, frozen=True, dict=True):
     @property
     def line(self) -> tuple[str, ...]:
         """The moves that a search expects, from the played one on."""
-        return self.lines[self.move].moves if self.lines else (self.move,)
+        if self.lines:
+            return self.lines[self.move].moves
+        return (self.move,) if self.move in self.best else ()  # There may be none, or many units.
 
     @property
     def move_names(self) -> dict[str, str]:
