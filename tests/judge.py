@@ -1,9 +1,6 @@
 """Judge each sentence of an explanation, as its JSON has it, against a run in plain clipspy.
 
-A sentence that fits none of the forms here counts as false. To judge any program, with the lines
-that its user would type:
-
-    python tests/judge.py rules.clp more.clp --input yes no
+A sentence that fits none of the forms here counts as false.
 """
 
 import re

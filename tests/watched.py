@@ -52,7 +52,7 @@ def normal(text):
 
 
 def _number(match):
-    return f"{float(match[0]):.12g}f" if re.search("[.e]", match[0]) else match[0]
+    return f"{float(match[0]):.15g}f" if re.search("[.e]", match[0]) else match[0]
 
 
 @dataclass
@@ -133,10 +133,13 @@ class _Router(clips.Router):
 
 
 class Watched:
-    """`turns` has the facts to assert before each run, and the number of firings to allow it."""
+    """`turns` has the facts to assert before each run, and the number of firings to allow it.
 
-    def __init__(self, text, turns, lines=()):
-        self.text, self.turns, self.lines = text, turns, lines
+    `lines` are what the user types, and `draws` are the results of `random` if they are known.
+    """
+
+    def __init__(self, text, turns, lines=(), draws=None):
+        self.text, self.turns, self.lines, self.draws = text, turns, lines, draws
         self.rules = rules_in(text)
         self.timeline = cache(self._timeline)
         self.events, self.firings = [], []
@@ -259,7 +262,9 @@ class Watched:
             environment.define_function(
                 lambda *words, v=verb: self._note("votes", (v, words)), verb
             )
-        environment.define_function(rng.randint, "our-random")
+        draws = iter(self.draws or ())
+        random = rng.randint if self.draws is None else lambda *bounds: next(draws)
+        environment.define_function(random, "our-random")
         environment.define_function(lambda seed: rng.seed(str(seed)) or 0, "our-seed")
         environment.define_function(lambda *status: environment.eval("(halt)"), "our-exit")
         with tempfile.TemporaryDirectory() as folder:
