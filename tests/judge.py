@@ -145,14 +145,11 @@ class Case:
         self.watched = watched = judge.watched
         self.start = watched.start
         self.has_matched = False  # Whether the sentence says that the whole rule did.
-        self.rule, self.index = next(
-            (
-                (rule, index)
-                for rule in watched.rules
-                if rule.name == miss["rule"]
-                for index in self._indexes(rule)
-            ),
-        )
+        named = (rule for rule in reversed(watched.rules) if rule.name == miss["rule"])
+        places = [(rule, index) for rule in named for index in self._indexes(rule)]
+        if not places:
+            raise LookupError(f"no rule has the condition: {miss}")
+        self.rule, self.index = places[0]
         self.firings = [
             number
             for number, firing in enumerate(watched.firings, 1)
@@ -751,6 +748,8 @@ def _is_equal(expression, value):
     """JSON has an instance's name without its brackets, and a float with fewer digits."""
     if isinstance(value, list):
         return f"(eq (create$ {expression}) (create$ {_fields(value)}))"
+    if re.fullmatch(r"gen\d+", str(value)):  # To write the symbol would make `gensym*` skip it.
+        return f'(eq (str-cat {expression}) (str-cat "g" "{value[1:]}"))'
     if isinstance(value, str) and value[0] != '"':
         return f"(or (eq {expression} {value}) (eq {expression} [{value}]))"
     return f"(eq (create$ {expression}) (create$ {value}))"

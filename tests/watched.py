@@ -13,7 +13,7 @@ from random import Random
 import clips
 
 PROBE = "judge-probe"
-_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|;[^\n\r]*|[()&|~]|<-|[^\s()&|~";]+')
+_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|;[^\n\r]*|[()&|~]|<-|[^\s()&|~";][^\s()&|~";<]*')
 _WATCHED = re.compile(
     r"(?:FIRE +\d+ (?P<rule>\S+): (?P<basis>\S*)"
     r'|(?P<arrow>==>|<==) (?:f-(?P<index>\d+) +(?P<fact>\((?:"(?:\\.|[^"\\])*"|[^"\n])*)'

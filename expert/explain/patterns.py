@@ -6,7 +6,6 @@ from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
 from expert.engine.outcome import Bindings, FactRecord
-from expert.explain.question import read_pattern as read_pattern
 from expert.language.syntax.constructs import constraints, slot_forms, terms
 from expert.language.syntax.tree import Node
 from expert.language.syntax.values import (

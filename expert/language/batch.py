@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from expert.language.builtins import DROPPED, builtins, danger_of
 from expert.language.options import LoadOptions
-from expert.language.syntax.constructs import bare, name_of
+from expert.language.syntax.constructs import ROUTINES, bare, name_of
 from expert.language.syntax.reader import answers_in, parse_source
 from expert.language.syntax.tree import Node, Source
 from expert.support.diagnostics import Diagnostic
@@ -101,6 +101,8 @@ class Batch:
         if not running or (last is not running[-1] and any(each.constructs for each in last)):
             _add_reset_and_run(last, _word("", sources[-1], 0))
             running.append(last)
+        elif last is running[-1] and not any(map(_starts_a_run, running)):
+            _add_reset_and_run(last, _word("", sources[-1], 0))
         # Stored cases number the parts that run, so those come first.
         places = {}
         for group in groups:
@@ -215,6 +217,22 @@ def _ignoring_case(path: Path, names: Sequence[str]) -> Path:
             )
         path = min(alike, key=lambda each: each.name != name, default=path / name)
     return path
+
+
+def _starts_a_run(commands: Sequence[Command]) -> bool:
+    """A `(run)` in a function that no command calls starts nothing."""
+    called = {name for each in commands if not each.constructs for name in each.calls}
+    functions = {
+        Command(form) for each in commands for form in each.constructs if form.kind in ROUTINES
+    }
+    while found := {each for each in functions if _call_name(each.node) in called}:
+        functions -= found
+        called.update(*(each.calls for each in found))
+    return "run" in called
+
+
+def _call_name(routine: Node) -> str:
+    return "send" if routine.kind == "defmessage-handler" else name_of(routine)
 
 
 def _add_reset_and_run(commands: list[Command], at: Node) -> None:

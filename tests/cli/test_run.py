@@ -182,3 +182,10 @@ def test_the_stored_samples_open(write):
     log = DATA / "formats" / "v2" / "decisions.jsonl"
     assert "Concludes (fix patch)" in run("explain", log).stdout
     assert "print open" in run("explain", log, "--number", 3).stdout
+
+
+@pytest.mark.parametrize(("command", "output"), [("", "12"), ("(reset) (twice)", "1")])
+def test_a_function_that_runs_the_rules_counts_only_if_it_is_called(write, command, output):
+    text = """(deffunction step () (run 1)) (deffunction twice () (step))
+    (defrule one => (print 1) (assert (next))) (defrule two (next) => (print 2))"""
+    assert as_json(write("r.clp", f"{text} {command}"))["output"] == output

@@ -98,7 +98,7 @@ class ProbeWriter:
         pattern = condition.node if condition.node.kind == "pattern" else condition.inner[0].node
         used = {node.variable for node in pattern.walk()}
         given = {name: value for name, value in given.items() if name in used}
-        if index in self.assumed or any(map(_holds_an_address, given.values())):
+        if index in self.assumed or not all(map(_is_writable, given.values())):
             return None
         own = _bound_by_itself(pattern)
 
@@ -240,8 +240,12 @@ def _bound_by_itself(pattern: Node) -> set[str]:
     return {term.variable for term in terms(pattern) if term.variable and term in first}
 
 
-def _holds_an_address(value: Value) -> bool:
-    return any(isinstance(each, Fact) or is_address(each) for each in fields(value))
+def _is_writable(value: Value) -> bool:
+    """`gensym*` skips the symbols that exist, so to write one of its own would change the run."""
+    return not any(
+        isinstance(each, Fact) or is_address(each) or re.fullmatch(r"gen\d+", str(each))
+        for each in fields(value)
+    )
 
 
 def _expression(value: Value) -> str:

@@ -12,7 +12,7 @@ import yaml
 from expert.engine.lookahead import given_after
 from expert.engine.turn import Call, Turn
 from expert.engine.votes import read_move
-from expert.explain.patterns import read_pattern
+from expert.explain.question import read_pattern
 from expert.explain.record import has_moves
 from expert.explain.trace import Trace
 from expert.explain.why import conclusions
