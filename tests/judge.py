@@ -87,6 +87,7 @@ class Judge:
                 assert int(said[1].replace(",", "")) < len(standing or made)
             else:
                 sentence, _, lapsed = sentence.partition("; that rule's ")
+                sentence = sentence.replace("took away its support", "took away the support of it")
                 said = re.fullmatch(rf"(.*?)(?:, but ({RULE}) ({ENDS}) it)?", sentence, re.DOTALL)
                 events = [each for each in Case.origins(watched, said[1]) if each in made]
                 ends = [watched.end_of(each) for each in events]

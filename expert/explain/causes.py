@@ -84,9 +84,12 @@ class FailedCondition:
             return self.blocked(self._lasting(found.counterexamples))
         if kind == "test":
             return self._false_test(found.matches[-1])
-        own = self._condition.binds()
-        prefix = f"{self._condition.address}:"
-        wanted = [{k: v for k, v in w.items() if k in own or k.startswith(prefix)} for w in wanted]
+        if any(wanted):
+            own = self._condition.binds()
+            slot = f"{self._condition.address}:"
+            wanted = [
+                {k: v for k, v in w.items() if k in own or k.startswith(slot)} for w in wanted
+            ]
         # Without those values, or a word for them, it would seem that nothing matched at all.
         is_narrowed = found.held_for_others > found.held and not all(
             values.keys() - match.bindings.keys() for values, match in zip(wanted, found.matches)
@@ -122,7 +125,11 @@ class FailedCondition:
         if not records:
             cause = self._cause(f"{reason}: {self._absence(pattern)}", matches[-1], wanted[-1])
             return self._waiting_for(cause, [pattern])
-        meant = [each for each in records if _has_slots(each.fact, wanted[-1])]
+        meant = (
+            [each for each in records if _has_slots(each.fact, wanted[-1])]
+            if wanted[-1]
+            else records
+        )
         tried = [values | match.bindings for values, match in zip(wanted, matches)]
         near = nearest(pattern, meant or records, tried)
         match = matches[near.match]

@@ -1,7 +1,7 @@
 """Rank the facts that come near to a pattern. Whether one matches is for CLIPS to say."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
@@ -139,8 +139,11 @@ def _sequence(form: Node, is_slot: bool) -> _Cost:
     ]
 
     fixed = len(groups) - groups.count(None)
+    only = groups[0] if len(groups) == 1 else None
 
     def cost(value: Value, bindings: Bindings) -> float:
+        if only and type(value) is not tuple:
+            return only(value, bindings)
         values = fields(value)
         if form.head == "is-a" and groups and groups[0]:  # An object is of all its classes.
             return min(groups[0](each, bindings) for each in values)
@@ -167,6 +170,8 @@ def _sequence(form: Node, is_slot: bool) -> _Cost:
 
 def _field(group: list[Node]) -> _Cost:
     """A leading `?x&` applies to all the alternatives after it."""
+    if len(group) == 1:  # Most are like this, and every fact is ranked against them.
+        return partial(_cost_of_one_word, group[0].variable, constant(group[0]))
     shared, rest = (group[:1], group[2:]) if _binds_first(group) else ([], group)
     first = [(term.variable, None, False) for term in shared]
     alternatives: list[list[tuple[str, Value | None, bool]]] = [list(first)]
@@ -196,8 +201,20 @@ def _field(group: list[Node]) -> _Cost:
     return cost
 
 
+def _cost_of_one_word(
+    variable: str, literal: Value | None, value: Value, bindings: Bindings
+) -> float:
+    wanted = bindings.get(variable, literal)
+    return 0 if wanted is None else _difference(wanted, value)
+
+
 def _difference(wanted: Value, value: Value) -> float:
-    if looks_like(wanted, value):
+    if type(wanted) is type(value):
+        if wanted == value:
+            return 0
+    elif is_address(value):
+        return 0
+    elif looks_like(wanted, value):
         return _OTHER_TYPE
     is_text = isinstance(wanted, str) and isinstance(value, str)
     return _OTHER_CASE if is_text and str(wanted).lower() == str(value).lower() else 1

@@ -73,7 +73,8 @@ def about_fact(
 def _life(trace: Trace, record: FactRecord) -> str:
     phrase = origin(trace, record)
     if record.ended_by:
-        phrase += f", but {trace.rule_of(record.ended_by).name} {trace.ending_of(record)} it"
+        did = "took away its support" if record.lost_support else f"{trace.ending_of(record)} it"
+        phrase += f", but {trace.rule_of(record.ended_by).name} {did}"
     elif record.withdrawn_at is not None:
         phrase += ", but a command removed it"
     (cause,) = with_follow_ups(trace, [with_lapsed_support(trace, record, Cause(phrase))])
