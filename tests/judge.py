@@ -8,7 +8,7 @@ from collections import Counter
 
 from watched import normal, read, words_in, write
 
-FACT = r"(?:\(.*\)|\[\S+\] of .*)"
+FACT = r"(?:\(.*?\)|\[\S+\] of \S+(?: \(.*?\))?)"
 RULE = r"\S+"
 ENDS = "retracted|changed|deleted|took away the support of"
 IMPURE = {"random", "gensym", "gensym*", "read", "readline", "printout", "println", "bind"}
@@ -305,7 +305,7 @@ class Case:
             rf"(?P<fact>{FACT}) is left from run (?P<run>\d+), "
             r"where (?P<rule>\S+) (?P<verb>\w+) it",
             rf"(?P<rule>\S+?) (?P<verb>asserted|made) "
-            rf"(?P<fact>{FACT}?)(?: in run (?P<run>\d+))?",
+            rf"(?P<fact>{FACT})(?: in run (?P<run>\d+))?",
         )
         said = next(filter(None, (re.fullmatch(each, text, re.DOTALL) for each in forms)), None)
         assert said, "no such kind of origin"
@@ -508,7 +508,7 @@ class Case:
         barren = [number for number in self.firings if (number, relation) not in kinds]
         assert barren and (not times or barren == self.firings)
 
-    @form("loop", rf"it fired(?: (\S+) times)?, and stopped at ({FACT}?), because (.*)")
+    @form("loop", rf"it fired(?: (\S+) times)?, and stopped at ({FACT}), because (.*)")
     def _stopped(self, times, fact, rest):
         event = self._made(times, "", fact, "")
         self.start = self.watched.firings_before.index(
@@ -518,7 +518,7 @@ class Case:
 
     @form(
         "fired",
-        rf"it fired(?: (\S+) times)?, and (last )?(?:asserted|made) ({FACT}?)"
+        rf"it fired(?: (\S+) times)?, and (last )?(?:asserted|made) ({FACT})"
         r"(?:: the answer was (.*))?",
     )
     def _made(self, times, last, fact, answers):
@@ -534,6 +534,12 @@ class Case:
             typed = self.watched.firings[made[-1].firing - 1].answers
             assert answers.endswith(typed[-1])
         return made[-1]
+
+    @form("fired", r"it fired(?: (\S+) times)?, and (?:last )?set (\S+) to (.*)")
+    def _set(self, times, name, value):
+        self._count(times)
+        after = self.watched.firings_before.index(self.firings[-1])
+        assert str(self.watched.globals_at[after][name]) == value.strip('"') or " " in value
 
     @form("removed", rf"it ({ENDS}) ({FACT})")
     def _removed(self, verb, fact):
@@ -592,7 +598,7 @@ class Case:
             assert not watched.timeline(said[3], anything) and watched.timeline(said[2], anything)
         else:
             fact, pairs = re.fullmatch(
-                rf"in ({FACT}?), (\S+ is an? .*|\".*)", text, re.DOTALL
+                rf"in ({FACT}), (\S+ is an? .*|\".*)", text, re.DOTALL
             ).groups()
             assert self.events(fact)
             self._types(pairs)

@@ -25,10 +25,18 @@ class Cause(NamedTuple):
     facts: Sequence[FactRecord] = ()  # The nearest, or those in the way.
     named: Sequence[Fact] = ()  # The facts that the reason names.
     firings: Sequence[int] = ()  # Those that led to it.
+    own_firing: int = 0  # The one to show, if the rule fired and did something else.
     waited_for: Sequence[Wanted] = ()
     is_decided: bool = False  # Another rule had raised a flag, so it is no matter if this matched.
     # If only CLIPS can say more: a further probe, and what makes the final cause of its answer.
     follow_up: tuple[Probe | PatternProbe, Callable[[Matches], "Cause"]] | None = None
+
+    def reworded(self, change: Callable[["Cause"], "Cause"]) -> "Cause":
+        """The change applies to the final cause too."""
+        if not self.follow_up:
+            return change(self)
+        probe, with_answer = self.follow_up
+        return change(self)._replace(follow_up=(probe, lambda found: change(with_answer(found))))
 
 
 class Description(NamedTuple):
@@ -56,8 +64,10 @@ def _needed(condition: Condition) -> list[Node]:
 
 
 class FailedCondition:
-    def __init__(self, trace: Trace, rule: int, index: int) -> None:
+    def __init__(self, trace: Trace, rule: int, index: int, since: int = 0) -> None:
+        """Facts that had ended by the moment `since` are left out."""
         self._trace = trace
+        self._since = since
         self._number = rule
         self._index = index
         self._construct = trace.program.numbered_rules[rule]
@@ -84,17 +94,16 @@ class FailedCondition:
             return self.blocked(self._lasting(found.counterexamples))
         if kind == "test":
             return self._false_test(found.matches[-1])
+        # Without values that single it out, it would seem that nothing matched at all.
+        for_what = (
+            f" for this {aim}" if found.held_for_others > found.held and not all(wanted) else ""
+        )
         if any(wanted):
             own = self._condition.binds()
             slot = f"{self._condition.address}:"
             wanted = [
                 {k: v for k, v in w.items() if k in own or k.startswith(slot)} for w in wanted
             ]
-        # Without those values, or a word for them, it would seem that nothing matched at all.
-        is_narrowed = found.held_for_others > found.held and not all(
-            values.keys() - match.bindings.keys() for values, match in zip(wanted, found.matches)
-        )
-        for_what = f" for this {aim}" if is_narrowed else ""
         if kind == "pattern":
             return self._unmatched(found.matches, wanted, for_what)
         return self._unmet(found.matches[-1], wanted[-1], for_what)
@@ -116,12 +125,18 @@ class FailedCondition:
         ids = (fact_id for index, fact_id in match.facts if indexes(index))
         return [record for each in ids if (record := self._trace.record_at(each, match.moment))]
 
+    def _visible(self, pattern: Node) -> list[FactRecord]:
+        records = self._trace.visible(self._construct.module, bare(pattern.head))
+        if not self._since:
+            return records
+        return [each for each in records if not each.ended_by or each.ended_by > self._since]
+
     # Patterns
 
-    def _unmatched(self, matches: list[Match], wanted: list[Bindings], for_what: str) -> Cause:
+    def _unmatched(self, matches: list[Match], wanted: Sequence[Bindings], for_what: str) -> Cause:
         pattern = self._condition.node
         reason = f"nothing matches {self._text}{for_what}"
-        records = self._trace.visible(self._construct.module, bare(pattern.head))
+        records = self._visible(pattern)
         if not records:
             cause = self._cause(f"{reason}: {self._absence(pattern)}", matches[-1], wanted[-1])
             return self._waiting_for(cause, [pattern])
@@ -186,7 +201,8 @@ class FailedCondition:
 
     def _absence(self, pattern: Node) -> str:
         name = bare(pattern.head)
-        if hidden := [each for each in self._trace.versions(name) if each.module]:
+        owner = self._trace.program.owner(self._construct.module, name)
+        if hidden := [e for e in self._trace.versions(name) if e.module not in ("", owner)]:
             return (
                 f"{hidden[0].fact} is in the module {hidden[0].module}, "
                 f"and {self._construct.module} does not import {name} from it"
@@ -195,10 +211,9 @@ class FailedCondition:
 
     def _unmet(self, match: Match, wanted: Bindings, for_what: str) -> Cause:
         """For an `or` or an `exists`."""
-        trace = self._trace
         cause = self._cause(f"{self._text} fails{for_what}", match, wanted)
         patterns = self._description.patterns
-        records = [trace.visible(self._construct.module, bare(each.head)) for each in patterns]
+        records = list(map(self._visible, patterns))
         if len(patterns) == len(self._condition.inner) == 1 and not records[0]:
             cause = cause._replace(reason=f"{cause.reason}: {self._absence(patterns[0])}")
         tried = [wanted | match.bindings]
@@ -249,7 +264,9 @@ class FailedCondition:
             if decider := self._decider(records[0]):
                 reason = f"{cause.reason}: {decider}, of higher salience, had already decided"
                 return cause._replace(reason=reason, named=(), is_decided=True)
-            cause = cause._replace(reason=f"{cause.reason}: {self._origin(records[0])}")
+            cause = cause._replace(
+                reason=f"{cause.reason}: {self._origin(records[0], counterexample)}"
+            )
             return with_lapsed_support(trace, records[0], cause)
         reason = f"{cause.reason} for {listed(dict.fromkeys(map(str, facts)))}"
         absent = [
@@ -276,12 +293,12 @@ class FailedCondition:
             return ""
         return maker.name if theirs > own and maker.module == self._construct.module else ""
 
-    def _origin(self, record: FactRecord) -> str:
+    def _origin(self, record: FactRecord, match: Match) -> str:
         trace = self._trace
         if record.start > trace.earlier and record.made_by:
             step = trace.steps[record.made_by - 1]
             if step.rule == self._number:
-                return f"{fired_before(trace, step)} {trace.verb_of(record)} {record.fact}"
+                return f"{fired_before(step, match)} {trace.verb_of(record)} {record.fact}"
         return origin(trace, record)
 
     # Tests
@@ -356,10 +373,14 @@ def ended(trace: Trace, record: FactRecord) -> str:
     return f"{trace.rule_of(record.ended_by).name} {trace.ending_of(record)} {record.fact}"
 
 
-def fired_before(trace: Trace, step: Step) -> str:
+def fired_before(step: Step, match: Match) -> str:
     """The start of a sentence about a rule that got in its own way, with another match."""
-    values = {name: value for name, value in step.bindings.items() if not isinstance(value, Fact)}
-    which = f"with {assignments(plain(values))}" if values else "for another match"
+    theirs = {
+        name: value
+        for name, value in step.bindings.items()
+        if not isinstance(value, Fact) and not same(value, match.bindings.get(name))
+    }
+    which = f"with {assignments(plain(theirs))}" if theirs else "for another match"
     return f"it fired first {which}, and"
 
 

@@ -43,15 +43,17 @@ class Nearest(NamedTuple):
 def filled(pattern: Node, match: Mapping[str, Value]) -> str:
     """The pattern as text, with the values of its variables."""
 
-    def rewrite(form: Node, parts: list[str]) -> str | None:
-        is_plain = all(item.kind != "connective" for item in form.items)
-        values = (
-            written(match[i.variable]) if i.variable in match else part
-            for i, part in zip(form.items, parts)
-        )
-        return f"({' '.join(values)})" if is_plain else None
+    def field(group: list[Node]) -> str:
+        if group[0].variable in match and (len(group) == 1 or group[1].text == "&"):
+            return written(match[group[0].variable])
+        return "".join(map(term, group))
 
-    return pattern.written(rewrite)
+    def term(node: Node) -> str:
+        return written(match[node.variable]) if node.variable in match else str(node)
+
+    slots = slot_forms(pattern)
+    parts = [filled(slot, match) for slot in slots] or list(map(field, constraints(pattern)))
+    return f"({' '.join(filter(None, [pattern.head, *parts]))})"
 
 
 def nearest(pattern: Node, records: Sequence[FactRecord], matches: Sequence[Bindings]) -> Nearest:
@@ -189,12 +191,9 @@ def _field(group: list[Node]) -> _Cost:
             total = 0.0
             for variable, literal, is_negated in tests:
                 wanted = bindings.get(variable, literal)
-                if (
-                    wanted is not None
-                    and same(wanted, value) == is_negated
-                    and not is_address(value)
-                ):
-                    total += 1 if is_negated else _difference(wanted, value)
+                if wanted is None or (is_negated and is_address(value)):
+                    continue
+                total += same(wanted, value) if is_negated else _difference(wanted, value)
             least = min(least, total)
         return least
 
@@ -212,7 +211,7 @@ def _difference(wanted: Value, value: Value) -> float:
     if type(wanted) is type(value):
         if wanted == value:
             return 0
-    elif is_address(value):
+    elif is_address(value) and isinstance(wanted, Fact):
         return 0
     elif looks_like(wanted, value):
         return _OTHER_TYPE

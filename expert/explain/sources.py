@@ -12,7 +12,14 @@ from expert.language.lookahead import RENAMED
 from expert.language.program import Program
 from expert.language.syntax.constructs import Template, bare, constraints, slot_forms
 from expert.language.syntax.tree import Node
-from expert.language.syntax.values import InstanceName, Value, constant
+from expert.language.syntax.values import (
+    ANY_ADDRESS,
+    Fact,
+    InstanceName,
+    Value,
+    constant,
+    is_address,
+)
 from expert.language.usage import Construct, FactUse
 
 Place = str | int  # The name of a slot, or the number of a field.
@@ -53,6 +60,11 @@ def wanted_fact(pattern: Node, match: Mapping[str, Value], address: str = "") ->
     for name, value in match.items():
         if address and name.startswith(f"{address}:"):
             values[name.partition(":")[2]] = value
+    values = {
+        place: value
+        for place, value in values.items()
+        if not (isinstance(value, Fact) or is_address(value))  # Those cannot be compared here.
+    }
     slots = frozenset([*(form.head for form in forms), *map(str, values)])
     return Wanted("fact", bare(pattern.head), filled(pattern, match), values, slots, length)
 
@@ -267,6 +279,8 @@ class _Actions:
         return self._word(words[0]) if len(words) == 1 else ANYTHING
 
     def _word(self, node: Node) -> Word:
+        if self._pattern_of(node):
+            return "", ANY_ADDRESS
         is_known = self._rule and node.variable not in self._construct.rebound
         return word_of(node) if is_known or not node.variable else ANYTHING
 

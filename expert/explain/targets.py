@@ -38,7 +38,7 @@ class Target(Struct, frozen=True):
 
     def wanted(self, bindings: Bindings, kinds: Mapping[str, type]) -> Bindings:
         """The values that the variables would need. `kinds` has the types of some."""
-        for naming in self.namings:
+        for naming in sorted(self.namings, key=lambda each: sum(bool(n) for n, _ in each.words)):
             names = [name for name, _ in naming.words]
             if keys := [key for key in self._keys(naming, bindings) if len(key) == len(names)]:
                 fit = [sum(kinds.get(n) is type(v) for n, v in zip(names, key)) for key in keys]

@@ -5,6 +5,7 @@ tells why the next condition failed, or what took a whole match away.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -27,7 +28,7 @@ from expert.explain.targets import Target, move_target
 from expert.explain.trace import Trace
 from expert.language.effects import Effects
 from expert.language.syntax.constructs import bare, slot_forms
-from expert.language.syntax.values import Fact, Value, plain
+from expert.language.syntax.values import Fact, Value, plain, written
 from expert.language.usage import Construct
 from expert.support.text import count, listed
 
@@ -139,9 +140,11 @@ class _AskedRule:
         if self.found.held == len(self._rule.conditions):
             return self._matched(self.found)
         cause = self._failed(self.found)
-        if cause.follow_up or not (run := self._last_earlier_run()):
+        if not (run := self._last_earlier_run()):
             return cause
-        return cause._replace(reason=f"it fired in run {run}, but now {cause.reason}")
+        return cause.reworded(
+            lambda c: c._replace(reason=f"it fired in run {run}, but now {c.reason}")
+        )
 
     def miss(self, cause: Cause) -> Miss:
         trace = self._trace
@@ -168,7 +171,7 @@ class _AskedRule:
             nearest_facts=facts,
             names_nearest=bool(facts) and any(fact is facts[0] for fact in cause.named),
             derivations=trace.derivations(records) if trace.program.look_ahead else (),
-            firing=trace.fired[self._firings[-1].number - 1] if self._firings else None,
+            firing=trace.fired[cause.own_firing - 1] if cause.own_firing else None,
         )
         return self._with_later_misses(miss, cause) if trace.program.look_ahead else miss
 
@@ -219,11 +222,12 @@ class _AskedRule:
     # It did not match
 
     def _failed(self, found: Matches) -> Cause:
+        assert self.probe
         wanted: list[Bindings] = [{}] * len(found.matches)
         if self._target:
             kinds = _kinds(self._trace, self._construct)
             wanted = [self._target.wanted(match.bindings, kinds) for match in found.matches]
-        condition = FailedCondition(self._trace, self._number, found.held)
+        condition = FailedCondition(self._trace, self._number, found.held, self.probe.since)
         aim = "fact" if self._wanted else "move"
         return condition.cause(found, wanted, aim, follows=bool(self._wanted))
 
@@ -314,10 +318,13 @@ class _AskedRule:
             return None
         step = trace.steps[number - 1]
         if step.rule == self._number:
-            reason = f"{fired_before(trace, step)} {trace.ending_of(record)} {record.fact}"
+            reason = f"{fired_before(step, match)} {trace.ending_of(record)} {record.fact}"
         else:
             reason = f"{ended(trace, record)} first{self._order(number, match)}"
-        return Cause(f"it matched, but {reason}", index, match.bindings, firings=[number])
+        values = {name: v for name, v in match.bindings.items() if not isinstance(v, Fact)}
+        if step.rule == self._number:  # The values of two matches in one sentence would confuse.
+            values = {}
+        return Cause(f"it matched, but {reason}", index, values, firings=[number])
 
     def _records(self, match: Match) -> list[tuple[int, FactRecord]]:
         at = self._trace.record_at
@@ -404,29 +411,34 @@ class _AskedRule:
         if not wanted:
             return Cause(f"{fired}, but did not name this move")
         if wanted.kind != "fact":
-            return Cause(fired, firings=[last.number])
+            if (value := dict(last.globals_set).get(wanted.name)) is not None:
+                fired += f", and {'last ' if is_all else ''}set {wanted.name} to {written(value)}"
+            return Cause(fired, firings=[last.number], own_firing=last.number)
         made = _last_made(steps, lambda fact: fact.relation == wanted.name)
         if not made:
             kind = "instance" if wanted.name == "object" else f"{wanted.name} fact"
-            return Cause(f"{fired}, but made no new {kind}", firings=[last.number])
+            return Cause(
+                f"{fired}, but made no new {kind}", firings=[last.number], own_firing=last.number
+            )
         assert made.made_by
         step = self._trace.steps[made.made_by - 1]
-        self._firings = [step]
         found = self.found
         if found and found.complete and found.held < len(self._rule.conditions):
-            cause = self._failed(found)
-            reason = f"{fired}, and stopped at {made.fact}, because {cause.reason}"
-            is_said = bool(cause.facts) and cause.facts[0] is made
-            return cause._replace(
-                reason=reason,
-                facts=[] if is_said else cause.facts,
-                firings=[step.number, *cause.firings],
-                follow_up=None,
-            )
+            return self._failed(found).reworded(partial(_as_end_of_loop, fired, made))
         reason = f"{fired}, and {'last ' if is_all else ''}{self._trace.verb_of(made)} {made.fact}"
         if step.answers:
-            reason += f": the answer was {listed(step.answers)}"
-        return Cause(reason, firings=[step.number])
+            return Cause(f"{reason}: the answer was {listed(step.answers)}")
+        return Cause(reason, firings=[step.number], own_firing=step.number)
+
+
+def _as_end_of_loop(fired: str, made: FactRecord, cause: Cause) -> Cause:
+    is_said = bool(cause.facts) and cause.facts[0] is made
+    return cause._replace(
+        reason=f"{fired}, and stopped at {made.fact}, because {cause.reason}",
+        facts=[] if is_said else cause.facts,
+        firings=[made.start, *cause.firings],
+        own_firing=made.start,
+    )
 
 
 def _last_made(steps: Sequence[Step], test: Callable[[Fact], bool]) -> FactRecord | None:

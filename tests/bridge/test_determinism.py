@@ -110,3 +110,13 @@ def test_an_advisor_is_asked_once(monkeypatch):
     monkeypatch.setattr(advisor, "advise", lambda *given: asked.append(1) or advise(*given))
     agent.explain("start")
     assert asked == [1]
+
+
+def test_the_facts_of_the_last_decision_give_no_module_the_focus():
+    rules = """(defmodule MAIN (export ?ALL)) (defrule first (go) => (print main))
+    (defmodule SIDE (import MAIN ?ALL))
+    (defrule wake (declare (auto-focus TRUE)) (late) (not (early)) =>)
+    (defrule other (go) => (print side))"""
+    bridge = expert.Bridge(rules)
+    bridge.decide([("early",), ("late",)])
+    assert bridge.decide([("go",)]).output == "main"

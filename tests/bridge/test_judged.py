@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from generated import MOVES, Generator, ReasoningGenerator, random_facts
 from judge import Judge
-from watched import Watched
+from watched import Watched, read
 
 import expert
 from expert.cli.printing.explanations import as_json
@@ -71,3 +71,20 @@ def test_no_sentence_is_false_and_few_reasons_are_unknown(kind, seeds):
             checked += judge.checked
     assert checked.total() > 10 * len(seeds)
     assert checked["unknown"] <= checked.total() / 500
+
+
+@pytest.mark.slow
+def test_no_rule_makes_a_fact_that_it_could_not_have_made():
+    """With other facts to start from, only a rule that was named is the first to make it."""
+    made = 0
+    for generator in map(ReasoningGenerator, range(15)):
+        with expert.Bridge(generator.text, limits=LIMITS) as bridge:
+            answers = [bridge.explain([], MOVES, why=q).why_not for q in generator.questions()]
+        texts = [with_facts(generator.text, generator.facts()) for _ in range(5)]
+        for watched in (Watched(text, [((), 40)]) for text in texts):
+            for answer in (each for each in answers if each.verdict.startswith("It was never")):
+                named = {each.rule for each in answer.obstacles if not each.needed_for}
+                for event in watched.ever_matching(read(answer.pattern)[0])[:1]:
+                    made += bool(event.firing)
+                    assert not event.firing or watched.firings[event.firing - 1].rule in named
+    assert made > 20

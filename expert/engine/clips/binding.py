@@ -716,10 +716,22 @@ def _destroy(env: Pointer, builders: list[Pointer], multifield: Pointer) -> None
     for builder in builders:
         lib.FCBDispose(builder)
     lib.MBDispose(multifield)
-    # This collects garbage. CLIPS would leak retracted facts, and print that it did.
-    lib.Eval(env, b"(gensym)", ffi.NULL)
+    _collect_garbage(env)
     # Another thread may get this address for a new environment as soon as it is freed.
     lib.DeleteRouter(env, b"expert")
     lib.DeleteRouter(env, b"expert-input")
     del receivers[env]
     lib.DestroyEnvironment(env)
+
+
+def _collect_garbage(env: Pointer) -> None:
+    """CLIPS would leak retracted facts, and print that it did.
+
+    Each evaluation frees some, and thereby lets go of those whose addresses they held.
+    """
+    used = ffi.new("CLIPSValue *")
+    before = None
+    while lib.Eval(env, b"(progn (release-mem) (mem-used))", used) == lib.EE_NO_ERROR:
+        if used.integerValue.contents == before:
+            break
+        before = used.integerValue.contents

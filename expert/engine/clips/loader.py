@@ -36,7 +36,9 @@ class LoadedProgram:
         self._asserters: dict[tuple[Shape, int, int | None, bool], list[Function]] = {}
         self._defined = 0
         self._sets_strategy = "set-strategy" in program.called
-        self._may_reset_twice = not self._sets_strategy and not any(
+        # As a reset retracts the last turn's facts, a rule with auto-focus may take the focus.
+        takes_focus = any(each.rule and each.rule.has_auto_focus for each in program.rules)
+        self._may_reset_twice = not (self._sets_strategy or takes_focus) and not any(
             each.calls for each in program.constructs if each.kind not in ("defrule", "deffunction")
         )
         self.text_of = text.construct
