@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from random import Random
 
 import psutil
@@ -103,3 +105,14 @@ def test_trust_lets_rules_reach_files_but_exit_is_still_an_error(rules, tmp_path
     assert (tmp_path / "log").exists()
     with pytest.raises(RuleError, match="in rule r: the rules ended"):
         rules("(defrule r => (exit))", trust=True, isolated=True).decide("start")
+
+
+def test_facts_that_held_addresses_leave_no_complaint_of_a_leak():
+    """CLIPS prints it with C's own `printf`, so only another process can be heard."""
+    script = """from expert.engine.clips.binding import Clips
+clips = Clips()
+clips.build("(deffunction grow (?f) (loop-for-count (?n 9) (bind ?f (assert (node ?n ?f)))) 1)")
+clips.run_command("(grow root)")
+clips.run_command("(retract *)")
+clips.close()"""
+    assert subprocess.check_output([sys.executable, "-c", script]) == b""

@@ -1,8 +1,5 @@
 """`run --why-not` follows a missing fact back to its cause, in one screen."""
 
-import subprocess
-import sys
-
 import pytest
 from support import run
 
@@ -194,13 +191,3 @@ def test_a_conclusion_from_an_earlier_run_says_so():
 def test_a_fact_of_the_game_that_no_rule_reads_was_given():
     answer = expert.load_agent("tictactoe").explain("x........", "(square (type 1))").why_not
     assert answer.holds and answer.verdict.endswith("was given.")
-
-
-def test_facts_that_point_at_each_other_leave_no_complaint_of_a_leak(write):
-    text = """(deffacts s (node 0 root))
-    (defrule grow ?f <- (node ?n&:(< ?n 9) ?) => (assert (node (+ ?n 1) ?f)))
-    (defrule clean (declare (salience -1)) (node 9 ?) => (bind ?all (get-fact-list))
-      (loop-for-count (?n 10) (retract (nth$ (- 11 ?n) ?all))))"""
-    command = [sys.executable, "-m", "expert", "run", write("r.clp", text), "--why", "(node 10 ?)"]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "(node 9 <Fact>)" in printed and "ENVRNMNT" not in printed
