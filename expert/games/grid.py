@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, compress, count, product
 from operator import ne
+from random import Random
 from string import ascii_lowercase
 from typing import Any
 
@@ -14,6 +15,7 @@ Cells = Sequence[Piece | None]  # In row order.
 Place = tuple[int, int]  # A row and a column, counted from 0 at the top left.
 Ends = tuple[int | None, int | None]  # The squares where a move starts and lands.
 HEADINGS = ("up", "down", "left", "right")
+_SAMPLED_MOVES = 20
 
 
 class Grid:
@@ -127,7 +129,7 @@ class Grid:
         seats = len(game.players)
         first = game.to_move(game.start())
         pieces = set(filter(None, [*cells, *self.cells(game.start())]))
-        symbols = _symbols(pieces, seats, first)
+        symbols = _symbols(pieces, self._first_kinds, seats, first)
         shown = []
         for square, (name, piece) in enumerate(zip(self.names, cells)):
             move = moves.get((None, square))
@@ -144,6 +146,20 @@ class Grid:
             slides=slides,
             legend=self._legend(symbols, first),
         )
+
+    @cached_property
+    def _first_kinds(self) -> list[str]:
+        """Those of the start. If no seat has one there, they are those of a few random moves."""
+        pieces = set(filter(None, self.cells(self.game.start())))
+        if not _kinds(pieces):
+            game = self.game
+            rng = Random(0)
+            state = game.start()
+            for _ in range(_SAMPLED_MOVES):
+                if moves := game.moves(state):
+                    state = game.play(state, rng.choice(moves))
+                    pieces.update(filter(None, self.cells(state)))
+        return _kinds(pieces)
 
     def _moves_by_ends(self, state: Any) -> dict[Ends, str]:
         """The moves that their squares identify. One with only one square counts as a landing."""
@@ -162,26 +178,38 @@ class Grid:
 
     def _legend(self, symbols: dict[Piece, str], first: int) -> list[str]:
         players = self.game.players
-        if len(symbols) <= 4 or len(players) != 2:
+        if len(symbols) <= 4 or len(players) != 2 or len(self._first_kinds) == 1:
             return [f"{symbol}: {self._words(piece)}" for piece, symbol in symbols.items()]
         kinds = {f"{s.lower()}: {kind}" for (seat, kind), s in symbols.items() if seat is not None}
         return [f"capitals: {players[first]}", *sorted(kinds)]
 
 
-def _symbols(pieces: Collection[Piece], seats: int, first: int) -> dict[Piece, str]:
-    """Marks if each side has one kind, and else letters, in capitals for the side that begins."""
-    kinds = sorted({kind for seat, kind in pieces if seat is not None})
+def _kinds(pieces: Collection[Piece]) -> list[str]:
+    return sorted({kind for seat, kind in pieces if seat is not None})
+
+
+def _symbols(
+    pieces: Collection[Piece], first_kinds: Sequence[str], seats: int, first: int
+) -> dict[Piece, str]:
+    """Marks if the game begins with one kind, and else letters, in capitals for the first side.
+
+    A kind that comes later, such as a king, takes a free letter and so changes no other piece.
+    """
+    marked = first_kinds[0] if len(first_kinds) == 1 and seats <= 2 else None
     letters: dict[str, str] = {}
-    for kind in kinds:
-        options = chain(kind.lower(), ascii_lowercase, map(str, count()))
-        letters[kind] = next(c for c in options if c.isalnum() and c not in letters.values())
+    taken = set("xo" if marked else "")
+    for kind in dict.fromkeys([*first_kinds, *_kinds(pieces)]):
+        if kind != marked:
+            options = chain(kind.lower(), ascii_lowercase, map(str, count()))
+            letters[kind] = next(c for c in options if c.isalnum() and c not in taken)
+            taken.add(letters[kind])
     found: dict[Piece, str] = {}
     for seat, kind in sorted(pieces, key=lambda piece: (piece[0] != first, str(piece))):
         if seat is None:
             found[seat, kind] = "#"
         elif seats > 2:
             found[seat, kind] = f"{letters[kind]}{seat}"
-        elif len(kinds) == 1:
+        elif kind == marked:
             found[seat, kind] = "x" if seat == first else "o"
         else:
             found[seat, kind] = letters[kind].upper() if seat == first else letters[kind]

@@ -12,6 +12,7 @@ from expert.games.game import Game
 _CELL = "padding: 2px; text-align: center; border: 1px solid gray"
 _LABEL = "padding: 2px 4px; text-align: center; border: 0; font-weight: normal; color: gray"
 _BEST = "background-color: #117733; color: white"
+_BAD = "background-color: #cc1111; color: white"
 _OWNERS = {0: "background-color: #4488ff44", 1: "background-color: #ffaa0044"}
 _MOST_MOVES = 100
 
@@ -22,6 +23,7 @@ class Square(NamedTuple):
     is_best: bool = False
     is_last: bool = False  # The last move changed it.
     is_winning: bool = False
+    is_bad: bool = False
 
 
 class ListedMove(NamedTuple):
@@ -32,6 +34,7 @@ class ListedMove(NamedTuple):
     note: str
     is_best: bool
     slide: Slide | None = None
+    is_bad: bool = False
 
 
 class Picture(NamedTuple):
@@ -56,6 +59,7 @@ def picture_of(
     best: Collection[str] = (),
     last: tuple[Any, str] | None = None,
     viewer: int | None = None,
+    bad: Collection[str] = (),
 ) -> Picture:
     """`last` is the state before the last move, and that move. The viewer is the side to move."""
     view = game.board_view(state)
@@ -76,17 +80,23 @@ def picture_of(
     on_cells = {cell.move for cell in (*view.cells, *(view.spare or ()))} if view else set()
     listed = [
         ListedMove(
-            m, game.displayed_move_name(state, m), notes.get(m, ""), m in best, slides.get(m)
+            move=move,
+            name=game.displayed_move_name(state, move),
+            note=notes.get(move, ""),
+            is_best=move in best,
+            slide=slides.get(move),
+            is_bad=move in bad,
         )
-        for m in moves
-        if m not in on_cells
+        for move in moves
+        if move not in on_cells
     ]
     if not view:
         seat = game.to_move(state) if viewer is None else viewer
         text = game.draw_for(state, seat) if moves or is_onlooker else game.draw(state)
         return Picture(listed, text=text)
     before = game.board_view(last[0]) if last and is_open else None
-    changed = {b.name for a, b in zip(before.cells, view.cells) if a[:2] != b[:2]} if before else ()
+    pairs = zip(before.cells, view.cells) if before else ()
+    changed = {b.name for a, b in pairs if (a.words or a.content) != (b.words or b.content)}
 
     def square(cell: Cell) -> Square:
         return Square(
@@ -95,6 +105,7 @@ def picture_of(
             is_best=cell.move in best,
             is_last=cell.name in changed,
             is_winning=cell.name in view.winning,
+            is_bad=cell.move in bad,
         )
 
     squares = list(map(square, view.cells))
@@ -126,9 +137,8 @@ def board_html(picture: Picture) -> h.Element:
         parts = [] if cell.content == "." else [h.div[h.b[cell.content]]]
         parts += [h.div[h.small[" ".join(cell.traits)]]] if cell.traits else []
         parts += [note(each.note, each.is_best)] if each.note else []
-        styles += (
-            [_BEST] if each.is_best else [_OWNERS.get(-1 if cell.owner is None else cell.owner, "")]
-        )
+        owner = _OWNERS.get(-1 if cell.owner is None else cell.owner, "")
+        styles.append(_BAD if each.is_bad else _BEST if each.is_best else owner)
         styles += ["outline: 2px solid; outline-offset: -3px"] if each.is_last else []
         return h.td(style="; ".join(filter(None, styles)), title=cell.name)[parts]
 
@@ -147,10 +157,15 @@ def board_html(picture: Picture) -> h.Element:
     elif spare := picture.spare:
         parts += h.p["To give"], table([spare[n : n + 8] for n in range(0, len(spare), 8)])
     listed = sorted(
-        (each for each in picture.listed if each.note), key=lambda each: not each.is_best
+        (each for each in picture.listed if each.note),
+        key=lambda each: (not each.is_bad, not each.is_best),
     )
     moves = (
-        h.span[f"{m.name}: ", note(m.note, m.is_best), " \u2003"] for m in listed[:_MOST_MOVES]
+        h.span[
+            h.span(style=_BAD if m.is_bad else None)[f"{m.name}: ", note(m.note, m.is_best)],
+            " \u2003",
+        ]
+        for m in listed[:_MOST_MOVES]
     )
     parts += [h.p[moves]] if listed else []
     legend = () if picture.spare is not None else picture.legend  # These cells have their traits.

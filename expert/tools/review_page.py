@@ -15,6 +15,7 @@ from expert.tools.mistakes import Mistake, by_cause
 from expert.tools.review_report import Review, WorstGame
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_MARKS = "The move that was played is red, with ??. The better moves are marked with \u2713."
 _MOST_BOARDS = 30  # For each cause.
 
 
@@ -60,7 +61,7 @@ def review_page(
     if review.never_fired:
         parts.append(h.p["Never fired: ", _joined(links[name] for name in review.never_fired)])
     if game and review.turning_points:
-        parts.append(h.h2["Turning points"])
+        parts += h.h2["Turning points"], h.p[_MARKS]
         for blame, points in by_cause(review.turning_points):
             rule = points[0].main_rule
             cause: Sequence[h.Node] = [links[rule], blame.removeprefix(rule)] if rule else [blame]
@@ -104,5 +105,5 @@ def _worst_game(game: Game[Any], worst: WorstGame) -> h.Element:
 
 def _board(game: Game[Any], point: Mistake) -> h.Element:
     state = game.read(point.position or "start")
-    notes = dict.fromkeys(point.best, "\u2713") | {point.move: "\u2717"}
-    return board_html(picture_of(game, state, notes, point.best))
+    notes = dict.fromkeys(point.best, "\u2713") | {point.move: "??"}
+    return board_html(picture_of(game, state, notes, point.best, bad=[point.move]))

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from collections import Counter
 from html.parser import HTMLParser
@@ -131,6 +132,9 @@ def test_the_page_stands_alone_and_keeps_text_as_text(write):
     assert not page.tags & {"script", "img", "link"} and "<script>alert(1)</script>" in page.text
     assert page.links and all(link[1:] in page.ids for link in page.links)
     assert "figure" in page.tags
+    text = Path("r.html").read_text()
+    played = re.findall(r'<td style="[^"]*#cc1111[^"]*" title="(.*?)"><small>\?\?', text)
+    assert played and played == re.findall(r"move \d+: (\S+) turns", text)
 
 
 @pytest.mark.slow
