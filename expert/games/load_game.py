@@ -150,5 +150,8 @@ def _inherit(game: Game[Any], similar: list[str]) -> None:
     """Give a user's game the rule bases of similar shipped games, and the defaults of the first."""
     closest = load_game(similar[0])
     game.folders = [*game.folders, *(KNOWLEDGE / name for name in similar)]
-    game.default_agent = game.default_agent or closest.default_agent
+    # The sentences of tic-tac-toe's rule bases are true only of its own board.
+    is_other_board = similar[0] == "tictactoe" and game.model_identity() != closest.model_identity()
+    usual_agent = (load_game("connect4") if is_other_board else closest).default_agent
+    game.default_agent = game.default_agent or usual_agent
     game.libraries = game.libraries or closest.libraries
