@@ -13,7 +13,7 @@ from expert.log.search import find
 from expert.play.agent import Agent
 from expert.support.errors import UsageError
 from expert.support.text import count, listed, on_one_line, shortened
-from expert.tools.saved_games import GameRecord, read_record
+from expert.tools.saved_games import GameRecord, move_numbers, read_record
 
 _MAX_LISTED = 30
 _LONGEST_DIFFERENCE = 300
@@ -110,36 +110,37 @@ def explain_saved(
     record = read_record(path, number, game)
     agent_for = cache(open_agent)
     history = list(record.replay(game))
-    steps = list(enumerate(history, 1))
-    if only and only > len(steps):
-        raise UsageError(f"game {number} has {len(steps)} moves, not {only}")
+    numbers = move_numbers(game, history)
+    if only and only not in numbers:
+        moves = count(sum(map(bool, numbers)), "move")
+        raise UsageError(f"game {number} has {moves}, not {only}")
     if why_not and not only:
         raise UsageError("--why-not is about one move: give --move too")
-    if only and game.chance_outcomes(history[only - 1][0]):
-        raise UsageError(f"move {only} was made by chance, so there is nothing to explain")
     entries: list[dict[str, object]] = []
-    for index, (state, move) in steps[only - 1 : only] if only else steps:
+    for index in [numbers.index(only)] if only else range(len(history)):
+        state, move = history[index]
         described = describe_move(game, state, move)
         if game.chance_outcomes(state):
-            entries.append({"number": index, "player": None, "played": move})
+            entries.append({"number": None, "player": None, "played": move})
             if not json:
-                print_line((f"{index:>3}  chance played {described}.", "dim"))
+                print_line((f"     chance played {described}.", "dim"))
             continue
         player = record.players[game.to_move(state)]
         who = player if game.is_classic else f"{game.players[game.to_move(state)]} ({player})"
-        entry: dict[str, object] = {"number": index, "player": player, "played": move}
+        entry: dict[str, object] = {"number": numbers[index], "player": player, "played": move}
         summary = "A random opening move."
-        if index > record.opening or only:
-            decided = agent_for(player).record(state, record.seed, history[: index - 1])
+        if index >= record.opening or only:
+            decided = agent_for(player).record(state, record.seed, history[:index])
             entry |= record_as_json(decided, why_not, facts) if json else {}
             differs = decided.decision.move != move
             summary = ("Now it differs. " if differs else "") + decided.brief()
         entries.append(entry)
         if not json:
             print_line(
-                (f"{index:>3}  {who} played {described}.  ", "bold"), "" if only else summary
+                (f"{numbers[index]:>3}  {who} played {described}.  ", "bold"),
+                "" if only else summary,
             )
-            if only or ((everything or facts) and index > record.opening):
+            if only or ((everything or facts) and index >= record.opening):
                 print_record(decided, why_not, everything, facts, json)
     if json:
         whole = {"moves": entries, "winner": record.winner, "scores": record.scores}

@@ -29,7 +29,7 @@ from expert.tools.fit.judge import JUDGE_MB, JUDGING_SECONDS
 from expert.tools.match import MatchSettings, play_match
 from expert.tools.mistakes import Mistake
 from expert.tools.review_report import Review, RuleReport, WorstGame
-from expert.tools.saved_games import AgentGame, GameRecord
+from expert.tools.saved_games import AgentGame, GameRecord, move_numbers
 from expert.tools.statistics import Estimate, MeanScore
 from expert.tools.turning_points import MistakeFinder
 
@@ -206,7 +206,7 @@ def _add_scores(review: Review, game: Game[Any]) -> None:
                 game=each.number,
                 score=score,
                 moves=each.record.moves,
-                move_number=turns[-1] + 1,
+                move_number=move_numbers(game, history)[turns[-1]] or 0,
                 position=game.format(history[turns[-1]][0]),
                 seed=each.record.seed,
             )

@@ -1,5 +1,6 @@
 """Records of played games, and the JSON Lines files that store them."""
 
+import itertools
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -91,6 +92,12 @@ class AgentGame(Struct, frozen=True):
             and not game.chance_outcomes(state)
             and game.to_move(state) in self.seats
         ]
+
+
+def move_numbers(game: Game[Any], history: History) -> list[int | None]:
+    """The number by which people know each move. Dice and deals have none, and do not count."""
+    numbers = itertools.count(1)
+    return [None if game.chance_outcomes(state) else next(numbers) for state, _ in history]
 
 
 def games_of(player: str, game: Game[Any], records: Sequence[GameRecord]) -> list[AgentGame]:

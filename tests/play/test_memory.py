@@ -22,7 +22,7 @@ def test_each_seat_has_its_own_memory_and_a_saved_game_is_explained_with_it(writ
     for moves in games:
         turn = r"(roll[2-6]){3}hold|(roll[2-6]){0,2}roll1"
         assert re.fullmatch(f"({turn})*(roll[2-6]){{1,3}}", "".join(moves))
-    number = games[0].index("hold") + 1
+    number = [move for move in games[0] if not move.isdecimal()].index("hold") + 1
     explained = run_json("explain", game, "games.jsonl", "--move", number)
     assert explained["move"] == "hold"
     assert "(rolls 3)" in explained["fired"][-1]["facts"]

@@ -118,6 +118,8 @@ def test_review_gives_the_rules_statistics_and_the_worst_games(write):
     worst = review["worst_games"][0]
     assert scores[worst["game"] - 1] == worst["score"]
     assert "Scores, by seat" in run(*shlex.split(worst["command"])[1:]).stdout
+    last = run_json(*shlex.split(worst["command"])[1:], "--move", worst["move_number"])
+    assert last["position"] == worst["position"]
     assert "Worst games" in Path("page.html").read_text()
 
 
@@ -127,7 +129,10 @@ def test_saved_games_of_version_2_open():
     assert [each["player"] for each in explained["moves"][2:4]] == [None, "random"]
     assert all(each["move"] == each["played"] for each in explained["moves"][3:])
     assert explained["scores"] == saved(path)[0]["scores"]
-    assert "chance" in run("explain", KUHN_3, path, "--move", 1, status=2).stderr
+    assert [each["number"] for each in explained["moves"][2:5]] == [None, 1, 2]
+    assert run_json("explain", KUHN_3, path, "--move", 1) | {"seconds": 0} == (
+        explained["moves"][3] | {"seconds": 0}
+    )
 
 
 def test_a_person_sees_only_their_own_view_until_the_end():
