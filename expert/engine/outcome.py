@@ -138,6 +138,7 @@ class Step(Struct):
     globals_set: Sequence[tuple[str, Value]] = ()
     commands: Sequence[str] = ()  # Other calls that change something, such as `focus`.
     answers: Sequence[str] = ()  # The lines that the user typed.
+    prompts: Sequence[str] = ()  # For each of them, the part of `output` that led up to it.
     run: int = 1  # In a session, the number of its turn.
 
 

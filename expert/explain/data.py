@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from expert.engine.outcome import Step, Vote
 from expert.facts.moves import by_key
-from expert.language.syntax.values import Fact, Instance, plain, written
+from expert.language.syntax.values import Fact, Instance, Text, plain, written
 
 
 class Event(Struct, frozen=True):
@@ -111,6 +111,11 @@ class Firing(Event, frozen=True):
     ) -> tuple[str, ...]:
         """What it did, with these words for moves and facts."""
         effects = []
+        # What a firing does with an answer comes after the question and that answer.
+        for prompt, answer in zip(self.step.prompts, self.step.answers):
+            if prompt.strip():
+                effects.append(f"print {prompt.strip()}")
+            effects.append(f"read the answer {written(Text(answer))}")
         for vote in self.votes:
             move = move_names.get(vote.move, vote.move)
             if vote.move in self.move_numbers:
@@ -121,8 +126,8 @@ class Firing(Event, frozen=True):
             text = f"({written(value)})" if type(value) is tuple else written(value)
             effects.append(f"set {name} to {text}")
         effects += self.step.commands
-        if self.output.strip():
-            effects.append(f"print {self.output.strip()}")
+        if rest := self.output[sum(map(len, self.step.prompts)) :].strip():
+            effects.append(f"print {rest}")
         if self.halted:
             effects.append("halt")
         return tuple(effects)

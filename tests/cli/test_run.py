@@ -102,6 +102,15 @@ def test_a_batch_file_is_as_safe_as_a_rule_file(write, line, message):
     assert message in run("run", write("p/go.bat", f"{line}\n(run)"), status=2).stderr
 
 
+def test_each_question_of_a_firing_comes_before_its_answer(write):
+    asking = '(print "Wet? ") (bind ?wet (read)) (print "Cold? ") (bind ?cold (read))'
+    write("ask.clp", f'(defrule ask => {asking} (assert (day ?wet ?cold)) (println "Thanks"))')
+    (firing,) = as_json("ask.clp", "--why", "(day $?)", stdin="no\nno\n")["why"]
+    answer = 'read the answer "no"'
+    expected = ["print Wet?", answer, "print Cold?", answer, "assert (day no no)", "print Thanks"]
+    assert firing["effects"] == expected
+
+
 def test_why_goes_back_to_the_answers():
     told = as_json(BICYCLE, "--why", "(fix ?)", "--why-not", "(fix new-chain)", stdin="yes\n\nno\n")
     chain = ["patch-the-tube", "find-puncture", "ask-about-pumping", "ask-about-the-tyre"]

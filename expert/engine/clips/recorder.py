@@ -255,8 +255,9 @@ class Recorder:
             step.globals_set = list((dict(step.globals_set) | {str(name): value}).items())
 
     def _answer(self, line: Value) -> None:
-        self._command(f"read the answer {written(line)}")
         if step := self._step:
+            printed = self._clips.output[self._output_seen :].decode(errors="replace")
+            step.prompts = [*step.prompts, printed[sum(map(len, step.prompts)) :]]
             step.answers = [*step.answers, str(line)]
 
     def _command(self, text: Value) -> None:
