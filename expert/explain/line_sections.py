@@ -23,6 +23,10 @@ class ChainAtTheEnd(Struct, frozen=True):
     wording: Wording  # That of the position in which they fired.
 
 
+def worth_of(line: ExpectedLine) -> str:
+    return amount_text(line.priority) if line.result is None else RESULTS[line.result]
+
+
 def lines_section(lines: Sequence[ExpectedLine], positions: int, detail: Detail) -> Section:
     """Where the players do not simply alternate, the opponent's moves are marked."""
     lines = lines[: None if detail.rivals is None else 1 + detail.rivals]
@@ -33,8 +37,7 @@ def lines_section(lines: Sequence[ExpectedLine], positions: int, detail: Detail)
             f"[{name}]" if is_marked and not is_own else name
             for name, is_own in zip(line.names, line.is_own)
         ]
-        worth = amount_text(line.priority) if line.result is None else RESULTS[line.result]
-        entries.append(Entry(line_text(names), "", f"({worth})"))
+        entries.append(Entry(line_text(names), "", f"({worth_of(line)})", line=line))
     note = f"The search opened {count(positions, 'position')}."
     if is_marked and not all(all(line.is_own) for line in lines):
         note += " The opponent's moves are in brackets."
@@ -45,4 +48,5 @@ def chain_section(chain: ChainAtTheEnd, detail: Detail) -> Section:
     *before, last = chain.line.names
     whose = "" if chain.line.is_own[-1] else "the opponent's "
     entries = Layout(detail, chain.wording).entries(chain.firings[: detail.firings])
+    entries = [each._replace(line=chain.line) for each in entries]
     return Section(f"Why, for {whose}{last} after {line_text(before)}", entries=entries)

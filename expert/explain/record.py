@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, Protocol
@@ -218,6 +219,32 @@ class Record:
     def lines(self) -> dict[str, ExpectedLine]:
         """For each move that was searched, the line that the last stage to search it expects."""
         return {move: line for stage in self.stages for move, line in stage.lines.items()}
+
+    def end_of_line(self, move: str) -> "Record | None":
+        """The run that weighed the last move of a move's line, as if it had played that move.
+
+        A line that ends the game has none. This may take another run of the rules.
+        """
+        stage = next(each for each in reversed(self.stages) if move in each.lines)
+        line = stage.lines[move]
+        assert isinstance(stage, SearchedStage) and self.position
+        if line.result is not None:
+            return None
+        trace = copy(stage.trace.end(move) if stage.has_end(move) else stage.trace)
+        trace.search = None
+        position = self.position.after(line.moves[:-1])
+        last = line.moves[-1]
+        chosen = trace.outcome.chosen
+        decision = Decision(
+            position=self.game.format(position.state),
+            move=last,
+            best=(last,),
+            chosen=chosen,
+            by=stage.name,
+            seconds=0,
+            stages=((stage.name, Advice((last,), chosen)),),
+        )
+        return Record(decision, [trace], self.ties, position)
 
     @cached_property
     def fired(self) -> tuple[Firing, ...]:

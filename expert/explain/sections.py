@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expert.engine.decision import Advice
+from expert.engine.lines import ExpectedLine
 from expert.engine.votes import total
 from expert.explain.data import (
     Derivation,
@@ -71,6 +72,7 @@ class Entry(NamedTuple):
     source: Firing | Miss | None = None
     rows: Sequence[Row] = ()
     notes: Sequence[str] = ()
+    line: ExpectedLine | None = None  # The line that it stands for, or at whose end it fired.
 
 
 class Grid(NamedTuple):

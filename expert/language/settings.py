@@ -5,11 +5,11 @@ outside any construct, in the main file of a rule base that can speak for a move
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from expert.language.program import Program
-from expert.language.syntax.reader import comments
-from expert.language.syntax.tree import Source
+from expert.language.syntax.reader import comments, parse
+from expert.language.syntax.tree import Node, Source
 from expert.language.tunables import Values, number
 from expert.language.verbs import VERBS
 from expert.support.diagnostics import Diagnostic
@@ -99,13 +99,25 @@ def _search_refused(program: Program, reason: str) -> list[Diagnostic]:
     return []
 
 
+def setting_lines(source: Source) -> dict[str, re.Match[str]]:
+    """For a file that need not load, the comment that is the last directive of each setting."""
+    forms = parse(source)[0]
+    lines = {}
+    for comment in comments(source):
+        found = _SETTING.match(comment[0])
+        if found and _is_exact(found) and _stands_alone(forms, source, comment.start()):
+            lines[found["name"].lower()] = comment
+    return lines
+
+
 def _directives(program: Program) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
     source = program.user_sources[-1]
+    forms = [each for each in (*program.written, *program.commands) if each.source is source]
     for comment in comments(source):
         found = _SETTING.match(comment[0])
         if not found or _is_prose(found):
             continue
-        if _stands_alone(program, source, comment.start()) and _plays(program):
+        if _stands_alone(forms, source, comment.start()) and _plays(program):
             yield comment, found
 
 
@@ -114,9 +126,8 @@ def _is_prose(found: re.Match[str]) -> bool:
     return len(found["rest"].split()) > (":" in found["sign"])
 
 
-def _stands_alone(program: Program, source: Source, offset: int) -> bool:
+def _stands_alone(forms: Sequence[Node], source: Source, offset: int) -> bool:
     line, column = source.locate(offset)
-    forms = (each for each in (*program.written, *program.commands) if each.source is source)
     is_inside = any(form.start < offset < form.end for form in forms)
     return not is_inside and not source.lines[line - 1][: column - 1].strip()
 

@@ -66,7 +66,9 @@ class BackgroundJob(Generic[Result]):
         self.result: Result | None = None
         self.error = ""
         self.subject: object = None  # What the last run was about.
-        self.share = 0.0
+        self.stopped = ""  # Why the last run was ended early.
+        self.done = 0
+        self.total: int | None = None
         self._on_change = on_change
         self._task = LatestTask(on_change)
         self._cancelled = Event()
@@ -75,28 +77,35 @@ class BackgroundJob(Generic[Result]):
     def running(self) -> bool:
         return self._task.running
 
+    @property
+    def share(self) -> float:
+        return self.done / (self.total or 1)
+
     def start(self, work: Callable[[Progress], Result], subject: object = None) -> None:
         self._cancelled.set()
         self.subject = subject
         self.result = None
         self.error = ""
-        self.share = 0.0
+        self.stopped = ""
+        self.done = 0
+        self.total = None
         self._cancelled = Event()
         self._task.start(self._run(work, self._cancelled))
         self._on_change()
 
-    def cancel(self) -> None:
+    def cancel(self, reason: str = "") -> None:
         if self.running:
             self._cancelled.set()
             self._task.cancel()
-            self.error = "Cancelled."
+            self.stopped = f"Stopped, because {reason}." if reason else "Cancelled."
             self._on_change()
 
     async def _run(self, work: Callable[[Progress], Result], cancelled: Event) -> None:
         def progress(done: int, total: int | None) -> None:
             if cancelled.is_set():
                 raise UsageError("Cancelled.")
-            self.share = done / (total or 1)
+            self.done = done
+            self.total = total
 
         thread = asyncio.create_task(in_thread(work, progress))
         try:

@@ -1,13 +1,14 @@
 """Starts the studio on loopback."""
 
 import asyncio
+import math
 import secrets
 import socket
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from nicegui import app, core, ui
+from nicegui import app, binding, core, ui
 
 from expert.engine.callables import Callables
 from expert.language.options import LoadOptions
@@ -77,6 +78,7 @@ def _serve(
 
     # Each edit sends the whole text, and JSON may double it.
     core.sio.eio.max_http_buffer_size = max(_LEAST_MESSAGE, 3 * 1024 * limits.file_kb)
+    binding.MAX_PROPAGATION_TIME = math.inf  # On a busy machine, NiceGUI would print a warning.
     app.config.quasar_config["ripple"] = False
     app.on_startup(announce)
     app.on_shutdown(stop_jobs)

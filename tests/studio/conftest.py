@@ -15,6 +15,7 @@ BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-c
 CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
 TIMEOUT = int(os.environ.get("EXPERT_BROWSER_MS", 60_000))
 LAPTOP = {"width": 1366, "height": 800}
+PHONE = {"width": 375, "height": 667}
 
 
 class Server:
@@ -98,6 +99,23 @@ class Tab:
         self.page.get_by_label("Position").fill(position)
         self.page.keyboard.press("Enter")
 
+    def override(self, whose, name, value):
+        field = self.page.locator(f".for-{whose}").get_by_label(name)
+        if not field.is_visible():
+            self.page.get_by_text("Search, margin and temperature").click()
+        field.fill(value)
+        field.press("Enter")
+
+    def has_squares(self, kind, names):
+        """Exactly these squares of the board have that class."""
+        squares = self.expect(f'[aria-label="Board"] .square.{kind}')
+        squares.to_have_count(len(names))
+        for name in names:
+            self.expect(f'.square.{kind}[data-name="{name}"]').to_have_count(1)
+
+    def heat(self, name):
+        return float(self.square(name).evaluate("e => e.style.getPropertyValue('--heat')"))
+
     def run_tool(self, tab, button=None):
         self.click(tab, "tab")
         self.click(button or tab)
@@ -153,13 +171,14 @@ def start(write, tmp_path_factory):
 @pytest.fixture
 def open_tab(browser, start):
     """Opens a tab on a server. The tabs of a test share one browser profile."""
-    context, errors, hosts = browser.new_context(viewport=LAPTOP), [], set()
+    context, errors, hosts = browser.new_context(viewport=LAPTOP, has_touch=True), [], set()
     context.set_default_timeout(TIMEOUT)
     context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     context.on("weberror", lambda error: errors.append(error.error.stack))
 
-    def open_tab(server):
+    def open_tab(server, on_a_phone=False):
         page = context.new_page()
+        page.set_viewport_size(PHONE if on_a_phone else LAPTOP)
         page.goto(server.address)
         tab = Tab(page)
         tab.sees(".clp", ".file-status")

@@ -89,15 +89,18 @@ def test_a_game_of_hanabi_is_told_in_words_to_its_end(write, start, open_tab):
     move(tab, "play,2")
     tab.sees("Game over: the team scored 0.", ".turn")
     tab.sees("lives 0", ".drawing")
-    tab.click("Inspect")
-    tab.sees("first     ", ".drawing")
+    tab.sees("first     w2   w3   b4   y4", ".drawing")
+    tab.click("Step back")
+    tab.lacks("first     ", ".drawing")
 
     tab.run_tool("Verify")
     tab.sees("Verify cannot judge hanabi", ".panels .error")
     tab.lacks("saved version", ".panels .error")
     tab.run_tool("Review", "Review 40 games")
-    tab.page.locator(".entry", has_text="its last move was").first.click()
+    worst = tab.page.locator(".entry", has_text="its last move was").first
+    worst.click()
     tab.sees("1. rash.clp", ".move-list")
+    tab.sees(f"Move {worst.inner_text().split()[-1]}: why rash.clp", ".caption")
     tab.page.locator(".move-list button").first.click()
     tab.sees("Move 1: why rash.clp played play,1", ".caption")
 
@@ -177,6 +180,29 @@ def test_two_tabs_are_not_dealt_the_same_cards(write, start, open_tab):
     write("partner.clp", PARTNER)
     server = start("partner.clp", "--game", HANABI)
     assert len({open_tab(server).page.locator(".drawing").inner_text() for _ in range(3)}) > 1
+
+
+def test_a_button_keeps_its_priority_apart_and_shows_none_of_the_opponents(write, start, open_tab):
+    write("bold.clp", "(defrule bold => (prefer roll 7))")
+    tab = open_tab(start("bold.clp", "--game", PIG))
+    roll = tab.page.locator('.move-buttons [data-name="roll"]')
+    tab.sees("★ 7", '[data-name="roll"] small')
+    assert roll.inner_text().split("\n") == ["roll", "★ 7"]
+    tab.click("Play")
+    tab.click("Let it move")
+    tab.sees("second (you) to move", ".turn")
+    tab.sees("The whole turn" if len(tab.moves()) > 1 else "Plays roll", ".panels")
+    assert roll.inner_text() == "roll"
+
+
+def test_a_worst_game_of_pig_numbers_its_moves_as_the_list_does(write, start, open_tab):
+    tab = open_tab(start(write("m.clp", "(defrule bold => (choose roll))"), "--game", f"{PIG}:20"))
+    tab.run_tool("Review", "Review 40 games")
+    worst = tab.page.locator(".entry", has_text="its last move was").first
+    worst.click()
+    tab.sees("Game over", ".turn")
+    last = tab.page.locator(".move-list button", has_text="m.clp").last.inner_text()
+    assert last.partition(".")[0] == worst.inner_text().split()[-1]
 
 
 def test_a_game_that_begins_to_hide_things_is_not_inspected(write, start, open_tab):

@@ -146,6 +146,10 @@ def test_a_click_on_a_fact_of_a_consultation_says_why(write, start, open_tab):
     tab.page.get_by_label("Only facts with").fill("(fault puncture)")
     tab.click("Why (fault puncture)?")
     tab.sees("find-puncture asserted (fault puncture)", ".why")
+    tab.sees("(holds-air no)  from firing 2", ".why")
+    asked = tab.page.locator(".entry", has_text="ask-about-pumping").first
+    assert asked.locator(".firing-number").inner_text() == "2"
+    assert '(yes/no); read the answer "no"; assert (holds-air no)' in asked.inner_text()
     tab.click("Facts", role="tab")
     tab.page.get_by_label("Only facts with").fill("(fix pump)")
     tab.lacks("fault", ".facts")

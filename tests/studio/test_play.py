@@ -22,6 +22,10 @@ CONTRASTS = """names => names.map((name) => {
     });
   return Math.max(...light) / Math.min(...light);
 })"""
+# How far below its piece each number stands.
+GAPS = """squares => squares.map((square) =>
+  square.querySelector(".priority").getBoundingClientRect().top
+  - square.querySelector(".piece").getBoundingClientRect().bottom)"""
 
 TAKE = """import expert
 from heap import SIZE
@@ -106,7 +110,6 @@ def test_why_not_facts_and_contrast_on_a_phone(start, open_tab):
     tab.expect(".answer").to_be_in_viewport()
     tab.page.locator(".entry.fired", has_text="block").first.click()
     tab.sees("(defrule block", ".lit-line")
-    tab.expect(".lit-line").to_be_in_viewport()
     tab.expect(".square.lit").to_have_attribute("data-name", "0,2")
     for width in (1366, 1010, 375):
         tab.page.set_viewport_size({"width": width, "height": 667})
@@ -242,8 +245,32 @@ def test_quarto_shows_the_whole_of_the_opponents_turn(start, open_tab):
     tab.click("Play")
     tab.play("a", 3)
     placed = tab.moves()[1][1]
-    tab.sees(f"master.clp (second) placed the piece on {placed}.", ".last-move")
-    tab.expect(".square.last").to_have_attribute("data-name", placed)
+    tab.sees(f"master.clp (second) placed the piece on {placed}", ".last-move")
+    tab.has_squares("last", [placed])
+    tab.square("b").click(force=True)
+    tab.sees("First place the piece in hand.", ".refusal")
+    tab.page.locator(".board .legal").first.click()
+    tab.sees("to give a piece", ".turn")
+    tab.page.locator(".tray .legal").first.click()
+    tab.expect(".move-list button").to_have_count(7)
+    placed, given = (move for _, move in tab.moves()[5:])
+    tab.sees(re.compile(f"placed the piece on {placed}.*favours.*gave piece {given}"), ".last-move")
+    tab.expect(".turn-moves .entry").to_contain_text([f"on {placed}", f"gave piece {given}"])
+    tab.sees(f"Plays {placed}", ".why")
+    for name in (placed, given):
+        tab.expect(f'[data-name="{name}"] .priority').to_contain_text("★")
+    for width in (375, 1366):
+        tab.page.set_viewport_size({"width": width, "height": 800})
+        gaps = tab.page.locator(".square:has(.piece):has(.priority)").evaluate_all(GAPS)
+        assert len(gaps) == 14 and min(gaps) >= 0
+
+    tab.page.locator(".turn-moves .entry").last.click()
+    tab.sees(f"Move 7: why master.clp gave piece {given}", ".subject")
+    tab.click("Inspect")
+    for part in (".board", ".tray"):
+        square = tab.page.locator(f"{part} .square[aria-disabled=false]:not(:has-text('★'))").last
+        square.click()
+        tab.sees(f"Why not {square.get_attribute('data-name')}?", ".answer")
 
 
 @pytest.mark.parametrize("game", ["openspiel:othello", f"{EXAMPLES / 'pig' / 'pig.py'}:Pig"])

@@ -9,10 +9,10 @@ from support import NIM, OTHELLO, run_json
 import expert
 from expert.errors import ExpertError
 from expert.language.options import LoadOptions
-from expert.studio.model.game.suggesting import suggest
+from expert.studio.model.game.suggesting import merged, suggest
 from expert.studio.model.players import Rules
 from expert.support.long_work import no_progress
-from expert.tools.suggest import SuggestOptions
+from expert.tools.suggest import SuggestedRule, Suggestion, SuggestOptions
 
 AMPLE = SuggestOptions(seconds=3000, games=4, workers=1)
 
@@ -46,6 +46,28 @@ def test_an_empty_othello_file_learns_by_self_play(write, monkeypatch):
     assert match.startswith("Against the saved version it won")
     accepted = expert.load_agent(OTHELLO, write("mine.clp", result.text))
     assert "(prefer ?move" in result.text and not accepted.warnings
+
+
+RULE = "(defrule r => (prefer 1 1))\n"
+
+
+@pytest.mark.parametrize(
+    ("original", "header", "body", "text"),
+    [
+        ("", "; search: 30\n", RULE, f"; search: 30\n{RULE}"),
+        ("", "", f"; search: 30\n{RULE}", f"; search: 30\n{RULE}"),
+        ("; search: 5\n; mine\n", "; search: 30\n", RULE, f"; search: 30\n; mine\n\n{RULE}"),
+        ("; margin: 5\n", "; margin: 5\n", RULE, f"; margin: 5\n\n{RULE}"),
+        (RULE, "; search: 30\n", "", f"{RULE}\n; search: 30\n"),
+        (RULE, "", "", RULE),
+    ],
+)
+def test_a_suggested_setting_replaces_that_of_the_file(original, header, body, text):
+    rules = [SuggestedRule("r", "", 1)] if body else []
+    found = Suggestion(method="self-play", text=header + body, body=body, rules=rules)
+    addition, accepted = merged(original, found, ())
+    assert accepted == text
+    assert ("search" in addition, bool(addition)) == ("30" in text, text != original)
 
 
 def test_cancelling_ends_the_workers(write):

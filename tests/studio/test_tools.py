@@ -1,6 +1,9 @@
 import re
 from pathlib import Path
 
+import psutil
+from support import OTHELLO
+
 import expert
 from expert.support.files import KNOWLEDGE
 
@@ -34,10 +37,10 @@ def test_results_belong_to_a_version_of_the_rules(write, start, open_tab):
     tab.sees("Out of date")
     tab.expect(".accept").to_be_disabled()
     tab.press("z")
-    tab.click("Accept")
+    tab.page.get_by_role("button", name="Accept").evaluate("e => { e.click(); e.click(); }")
     tab.sees("mine.clp · edited", ".file-status")
     tab.sees("Accepted", ".panels")
-    tab.expect(".stale").to_have_count(0)
+    tab.expect(".stale, .error-toast").to_have_count(0)
     assert tab.page.locator(".panels .code").last.inner_text().count("include: forks") == 0
     tab.click("Verify", "tab")
     tab.sees("Out of date")
@@ -52,11 +55,12 @@ def test_results_belong_to_a_version_of_the_rules(write, start, open_tab):
     tab.sees("Out of date")
     tab.lacks("Proved")
     tab.click("Match", "tab")
-    tab.click("Play 200 games")
+    tab.click("Play the match")
     tab.sees("It is weaker")
+    tab.expect(".notice:has-text('both sides are the same')").to_be_hidden()
     tab.type("(defrule r => (oops))")
     tab.sees("Out of date")
-    tab.click("Play 200 games")
+    tab.click("Play the match")
     tab.sees("your unsaved edit of perfect.clp", ".panels .error")
 
 
@@ -164,8 +168,10 @@ def test_a_new_file_that_hides_an_include_puts_results_out_of_date(write, start,
     tab = open_tab(start("mine.clp", "--game", "tictactoe"))
     tab.run_tool("Review", "Review 40 games")
     tab.sees("mine.clp won", ".verdict")
-    tab.run_tool("Match", "Play 200 games")
-    tab.sees("That could be chance")
+    tab.click("Match", "tab")
+    tab.expect(".notice:has-text('both sides are the same')").to_be_visible()
+    tab.click("Play the match")
+    tab.sees("both sides are the same rules. Any difference is chance.")
     tab.run_tool("Verify")
     tab.sees("Proved")
     write("forks.clp", "; No forks are found.\n")
@@ -228,3 +234,65 @@ def test_an_opponent_follows_its_agent_file(write, start, open_tab):
     write("agent.yaml", "rules: b.clp\nties: first")
     tab.play("1,0", 4)
     tab.sees("2,2: b chose it", ".last-move")
+
+
+def test_a_job_that_the_games_file_overtakes_says_so(write, start, open_tab):
+    write("game.yaml", "rows: 6\ncolumns: 6\nk: 5\n")
+    tab = open_tab(start(write("mine.clp", ""), "--game", "game.yaml"))
+    tab.run_tool("Verify")
+    tab.expect(".panels .q-linear-progress").to_be_visible()
+    write("game.yaml", "rows: 3\ncolumns: 3\nk: 3\n")
+    tab.sees("Stopped, because the game's file has changed.", ".panels")
+    tab.click("Verify")
+    tab.sees("of 4,520", ".verdict")
+    tab.lacks("Stopped")
+
+
+def test_an_error_goes_when_the_game_changes(write, start, open_tab):
+    write("broken/game.yaml", "rows: many")
+    tab = open_tab(start("tictactoe"))
+    tab.sees("would play", ".advice")
+    tab.click("Facts", "tab")
+    tab.page.get_by_label("Only facts with").fill("(win (sid me))")
+    tab.click("Why, or why not?")
+    tab.sees("sid", ".panels .error")
+    tab.choose("Game", "broken/game.yaml (has an error)")
+    tab.sees("rows", ".error-toast")
+    tab.choose("Game", "quarto")
+    tab.expect(".error, .error-toast").to_have_count(0)
+
+
+def test_library_rules_that_did_not_fire_have_their_reasons(start, open_tab):
+    tab = open_tab(start("tictactoe"))
+    tab.sees("Did not fire", ".why")
+    tab.click("Show library rules", "switch")
+    tab.sees("nothing matches", ".entry.missed:has(.rule:text-is('find-win'))")
+
+
+def test_suggest_keeps_to_the_users_time_and_cancel_ends_its_workers(write, start, open_tab):
+    server = start(write("mine.clp", ""), "--game", OTHELLO)
+    tab = open_tab(server)
+    tab.sees("would play", ".advice")
+    tab.click("Suggest", "tab")
+    tab.page.get_by_label("Seconds").fill("soon")
+    tab.click("Suggest")
+    tab.sees("1 to 100,000", ".panels")
+    tab.page.get_by_label("Seconds").fill("3000")
+    studio = psutil.Process(server.process.pid)
+    earlier = set(studio.children())
+    tab.click("Suggest")
+    tab.sees(re.compile(r"[1-9]\d* of 3,000 seconds"), ".panels .progress")
+
+    def at_work():
+        """A worker that waits for the next edit may be taken, so the busy ones count too."""
+        children = set(studio.children())
+        used = {each: each.cpu_times().user for each in children}
+        tab.page.wait_for_timeout(500)
+        return {each for each in children if each.cpu_times().user > used[each]}
+
+    while not (workers := at_work()) - earlier:
+        tab.lacks("Cancelled")
+    tab.click("Cancel")
+    tab.sees("Cancelled.", ".panels")
+    _, alive = psutil.wait_procs(workers - earlier, timeout=60)
+    assert not alive and not at_work()

@@ -9,6 +9,7 @@ from threading import Lock
 
 from expert.explain.explanation import Explanation
 from expert.explain.record import Record
+from expert.explain.sections import OWN_RULES
 from expert.language.options import DISK, LoadOptions, Workspace
 from expert.language.program import Program
 from expert.language.syntax.tree import Source
@@ -145,6 +146,8 @@ class Analysis:
         self.player = player
         self.record = record
         self.explanations: dict[str | None, Explanation] = {}  # By the move that was asked about.
+        self.with_library: set[str | None] = set()  # Those of them that cover the library's rules.
+        self.line_ends: dict[str, Record | None] = {}  # By the first move of an expected line.
         self._units: dict[str, Analysis] = {}
 
     def of_unit(self, unit: str) -> "Analysis":
@@ -152,11 +155,16 @@ class Analysis:
             self._units[unit] = Analysis(self.player, self.record.of_unit(unit))
         return self._units[unit]
 
-    def explain(self, why_not: str | None) -> Explanation:
+    def explain(self, why_not: str | None, library: bool = False) -> Explanation:
+        detail = OWN_RULES._replace(library=library)
         if not self.player.programs:  # This need not wait for a search in progress.
-            return self.record.explain(why_not)
+            return self.record.explain(why_not, detail)
         with self.player.using():
-            return self.record.explain(why_not)
+            return self.record.explain(why_not, detail)
+
+    def end_of_line(self, move: str) -> Record | None:
+        with self.player.using():
+            return self.record.end_of_line(move)
 
     def excerpt(self, file: str, rule: str) -> list[tuple[int, str]]:
         """Return the numbered lines of a rule, as they were when the decision was made."""

@@ -88,12 +88,12 @@ class EditorPane:
             versions = [self._session.documents.describe(fault.file) for fault in checker.faults]
             self._faults.show((checker.faults, checker.player, versions), self._build_faults)
 
-    def reveal(self, picked: PickedRule) -> None:
+    def reveal(self, picked: PickedRule, not_on_a_phone: bool = False) -> None:
         if self._is_in_editor(picked):
-            reveal(self._code)
+            reveal(self._code, not_on_a_phone=not_on_a_phone)
             self._code.run_method("reveal", picked.rule.line)
         else:
-            reveal(self._excerpt)
+            reveal(self._excerpt, not_on_a_phone=not_on_a_phone)
 
     async def propose(self, expected: str, text: str) -> bool:
         """Change the text, unless the user has typed since it was `expected`."""

@@ -12,7 +12,16 @@ from expert.explain.fact_filter import FactFilter
 from expert.explain.question import read_pattern
 from expert.explain.record import Record
 from expert.studio.page.why_tab import Pick
-from expert.studio.page.widgets import Region, button, code, entry, folded, icon_button, report
+from expert.studio.page.widgets import (
+    Region,
+    button,
+    code,
+    entry,
+    error_box,
+    folded,
+    icon_button,
+    reveal,
+)
 from expert.support.errors import UsageError
 
 _MOST_LISTED = 200
@@ -26,11 +35,13 @@ class FactsTab:
         self._open: dict[str, bool] = {}  # A template stays open from move to move.
         self._filter = ui.input("Only facts with", on_change=lambda: self.draw(self._record))
         self._filter.props("dense outlined clearable debounce=200").classes("mono")
+        self._error = Region("result").props("role=alert")
         self._list = Region("result facts")
 
     def draw(self, record: Record | None) -> None:
         self._record = record
         words = self._filter.value or ""
+        self._error.show((record, words), lambda: None)  # An error goes with its question.
         self._list.show((record, words), lambda: self._build(record, words) if record else None)
 
     def _build(self, record: Record, words: str) -> None:
@@ -53,7 +64,9 @@ class FactsTab:
         try:
             read_pattern(pattern, [each.program for each in record.traces if each])
         except UsageError as error:
-            report(error)
+            with self._error.clear():
+                error_box(error)
+            reveal(self._error)
         else:
             self._on_ask(pattern)
 

@@ -8,12 +8,22 @@ from typing import Generic, TypeVar
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
+from expert.engine.outcome import Vote
 from expert.explain.data import Firing, Miss
 from expert.studio.model.editing_session import EditingSession
 from expert.studio.page.editor import EditorPane, PickedRule
 from expert.studio.page.facts_tab import FactsTab
 from expert.studio.page.why_tab import WhyTab
-from expert.studio.page.widgets import Picker, Region, icon_button, pane, report, reveal, switch
+from expert.studio.page.widgets import (
+    Picker,
+    Region,
+    dismiss_reports,
+    icon_button,
+    pane,
+    report,
+    reveal,
+    switch,
+)
 from expert.support.errors import ExpertError
 
 STYLE = (files("expert.studio") / "static" / "style.css").read_text(encoding="utf-8")
@@ -31,7 +41,10 @@ class Page(ABC, Generic[Shown]):
         self._session = session
         self._picked: PickedRule | None = None
         self._pointed: Sequence[Firing] = ()
-        self._pointed_in = session.shown
+        self._pointed_votes: Sequence[Vote] = ()
+        self._pointed_in: object = None
+        self._reports_are_about: object = None
+        self._why_tab: WhyTab | None = None
         self._reveals_answer = False
         ui.colors(primary="#2563a8")
         self._dark = ui.dark_mode(session.dark)
@@ -43,7 +56,7 @@ class Page(ABC, Generic[Shown]):
                 self._editor = EditorPane(session)
             with tools_pane:
                 self._tools_pane()
-        client = ui.context.client
+        client = self._client = ui.context.client
         client.on_connect(lambda: session.connect(self.draw))
         client.on_disconnect(lambda: session.disconnect(self.draw))
         client.on_delete(lambda: None if session.on_change else session.close())
@@ -63,6 +76,17 @@ class Page(ABC, Generic[Shown]):
     @abstractmethod
     def _subject(self) -> str:
         """Name the decision that is on show."""
+
+    def _on_the_board(self) -> object:
+        """What is pointed at or picked belongs to this."""
+        return self._session.shown
+
+    def _opened(self) -> object:
+        """An error that floats over the page goes when this changes."""
+        return self._session.document
+
+    def _new_why_tab(self) -> WhyTab:
+        return WhyTab(self._pick, self._point_at, lambda: self._session.ask(None))
 
     def _header(self) -> None:
         with ui.element("header").classes("top"):
@@ -93,25 +117,34 @@ class Page(ABC, Generic[Shown]):
     def draw(self) -> None:
         session = self._session
         shown = self._session.shown
-        if self._picked and self._picked.analysis is not shown:
+        is_another = self._pointed_in != self._on_the_board()
+        self._pointed_in = self._on_the_board()
+        if is_another:
             self._picked = None
-        if self._pointed_in is not shown or session.tool != "Why":
-            self._pointed = ()
+        if is_another or session.tool != "Why":
+            self._pointed = self._pointed_votes = ()
+        if self._reports_are_about != self._opened():
+            self._reports_are_about = self._opened()
+            dismiss_reports(self._client)
         self._file.show(session.files, session.document.id)
         self._draw_own_parts()
         self._editor.draw(self._picked)
         self._why_subject.text = self._facts_subject.text = self._subject()
         if session.tool == "Why":
             is_explained = shown is not None and session.why_not in shown.explanations
-            key = shown, session.why_not, is_explained, session.library_rules, session.mistake
+            library = session.library_rules, shown and session.why_not in shown.with_library
+            key = shown, session.why_not, is_explained, library, session.mistake
             self._why.show(key, self._build_why)
+            if self._why_tab:
+                self._why_tab.update()
         elif session.tool == "Facts":
             self._facts.draw(shown.record if shown else None)
 
     def _build_why(self) -> None:
         session = self._session
+        self._why_tab = None
         if session.shown:
-            tab = WhyTab(self._pick, self._point_at, lambda: session.ask(None))
+            tab = self._why_tab = self._new_why_tab()
             answer = tab.draw(
                 session.shown, session.why_not, session.library_rules, session.mistake
             )
@@ -129,10 +162,14 @@ class Page(ABC, Generic[Shown]):
         if shown := self._session.shown:
             self._picked = PickedRule(shown, rule)
             self.draw()
-            self._editor.reveal(self._picked)
+            self._reveal(self._picked)
 
-    def _point_at(self, firings: Sequence[Firing]) -> None:
-        self._pointed, self._pointed_in = firings, self._session.shown
+    def _reveal(self, picked: PickedRule) -> None:
+        self._editor.reveal(picked)
+
+    def _point_at(self, firings: Sequence[Firing], votes: Sequence[Vote]) -> None:
+        self._pointed = firings
+        self._pointed_votes = votes
         self._draw_own_parts()
 
     def _choose_file(self, choice: str) -> None:
@@ -148,7 +185,7 @@ class Page(ABC, Generic[Shown]):
 
     def _show_library_rules(self, on: bool) -> None:
         self._session.library_rules = on
-        self.draw()
+        self._session.changed()
 
     def _set_dark(self, event: GenericEventArguments) -> None:
         self._session.dark = self._dark.value = bool(event.args)

@@ -5,16 +5,18 @@ from functools import partial
 
 from nicegui import ui
 
+from expert.engine.outcome import Vote
 from expert.explain.blame import blamed_firings
 from expert.explain.data import Firing, Miss
+from expert.explain.explanation import Explanation
 from expert.explain.record import Record
-from expert.explain.sections import Detail, Entry, Grid, Layout, Row
+from expert.explain.sections import Detail, Entry, Grid, Layout, Row, Section
 from expert.studio.model.versions import Analysis
 from expert.studio.page.widgets import cell, code, entry, folded, heading, icon_button
 from expert.tools.mistakes import Mistake
 
 Pick = Callable[[Firing | Miss], object]
-Point = Callable[[Sequence[Firing]], object]  # It gets no firings when the pointer leaves.
+Point = Callable[[Sequence[Firing], Sequence[Vote]], object]  # It gets none as the pointer leaves.
 _MOST_UNFOLDED = 3
 _MOST_LISTED = 200
 
@@ -39,7 +41,7 @@ class WhyTab:
             firings = blamed_firings(record, mistake.main_rule, mistake.move, mistake.best)
             for culprit in Layout(detail, record.wording).entries(firings):
                 heading("The review blames")
-                self._entry(record, culprit)
+                self.entry(record, culprit)
         for section in explanation.sections(detail):
             if section.title:
                 heading(section.title)
@@ -52,12 +54,18 @@ class WhyTab:
                     ui.label(sentence).classes("reason")
             if section.grid:
                 self._grid(record, section.grid)
-            for each in section.entries[:_MOST_LISTED]:
-                self._entry(record, each)
-            _rest(len(section.entries))
+            self._entries(explanation, record, section)
             if section.note:
                 ui.label(section.note).classes("faint")
         return answer
+
+    def update(self) -> None:
+        """Follow a change that leaves the explanation as it is."""
+
+    def _entries(self, explanation: Explanation, record: Record, section: Section) -> None:
+        for each in section.entries[:_MOST_LISTED]:
+            self.entry(record, each)
+        _rest(len(section.entries))
 
     def _grid(self, record: Record, grid: Grid) -> None:
         with ui.element("div").classes("scorecard"), ui.element("table"):
@@ -66,18 +74,23 @@ class WhyTab:
                     cell("th", move)
             for name, *amounts in grid.rows:
                 firings = record.firings_of(name)
-                with ui.element("tr").classes("" if firings else "sum") as row:
+                # After a search, a row holds the votes at the ends of the lines.
+                searched = (stage.votes_by_row() for stage in record.stages if stage.lines)
+                votes = [vote for each in searched for vote in each if vote.rule == name]
+                with ui.element("tr").classes("" if firings or votes else "sum") as row:
                     if firings:
                         firing = next((f for f in firings if _is_about(f, record)), firings[0])
                         with ui.element("th"), entry(partial(self._on_pick, firing)):
                             ui.label(name)
-                        self._pointable(row, lambda firings=firings: firings)  # type: ignore[misc]
                     else:
                         cell("th", name)
+                    if firings or votes:
+                        self._pointable(row, partial(list, () if votes else firings), votes)
                     for amount in amounts:
                         cell("td", amount)
 
-    def _entry(self, record: Record, each: Entry) -> None:
+    def entry(self, record: Record | None, each: Entry) -> None:
+        """With the record that it is from, pointing at it shows all the firings of its rule."""
         source = each.source
         rows = each.rows[:1]
         more = each.rows[1:]
@@ -108,27 +121,40 @@ class WhyTab:
             self._pointable(element, lambda row=row: [row.firing])  # type: ignore[misc]
         _rest(len(rows))
 
-    def _pointable(self, element: ui.element, firings: Callable[[], Sequence[Firing]]) -> None:
-        """The keyboard points too, with the focus."""
+    def _pointable(
+        self,
+        element: ui.element,
+        firings: Callable[[], Sequence[Firing]],
+        votes: Sequence[Vote] = (),
+    ) -> None:
+        """The keyboard points too, with the focus. The usual votes are those of the firings."""
+
+        def point() -> None:
+            found = firings()
+            self._on_point(found, votes or [vote for each in found for vote in each.votes])
+
         for event in ("mouseenter", "focusin"):
-            element.on(event, lambda: self._on_point(firings()), [])
+            element.on(event, point, [])
         for event in ("mouseleave", "focusout"):
-            element.on(event, lambda: self._on_point(()), [])
+            element.on(event, lambda: self._on_point((), ()), [])
 
 
 def _is_about(firing: Firing, record: Record) -> bool:
     return any(vote.move in record.played for vote in firing.votes)
 
 
-def _of_its_rule(record: Record, firing: Firing) -> list[Firing]:
+def _of_its_rule(record: Record | None, firing: Firing) -> list[Firing]:
     """A rule that only derives facts has no votes to show, so its one firing stands for it."""
-    if not firing.votes:
+    if not (record and firing.votes):
         return [firing]
     return [each for each in record.fired if (each.file, each.line) == (firing.file, firing.line)]
 
 
 def _effects(row: Row) -> None:
-    _code(f"{row.bindings} ⇒ {row.effects}".strip())
+    with ui.element("div").classes("firing"):
+        number = code(str(row.firing.number)).classes("faint firing-number")
+        number.props["title"] = f"firing {row.firing.number}"
+        _code(f"{row.bindings} ⇒ {row.effects}".strip())
     for note in row.notes:
         _code(note).classes("faint")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
-from nicegui import ui
+from nicegui import Client, ui
 
 from expert.studio.background import BackgroundJob
 from expert.support.diagnostics import Diagnostic
@@ -12,6 +12,7 @@ from expert.support.errors import ExpertError
 
 Item = TypeVar("Item")
 _A_FOLD = 100
+_IS_A_PHONE = "matchMedia('(max-width: 1000px)').matches"  # As in style.css: the panes are stacked.
 # A later clause or sentence that names a flag, up to the end of its line.
 _FLAG_ADVICE = re.compile(r"[;.] (?:(?![;.] ).)*(?<= )--[a-z].*")
 _EXCERPT = re.compile(r"\s*\d* \| ")
@@ -128,10 +129,13 @@ def pane(name: str) -> ui.element:
     return ui.element("section").classes("pane").props(f'aria-label="{name}"')
 
 
-def reveal(element: ui.element) -> None:
+def reveal(
+    element: ui.element, only_on_a_phone: bool = False, not_on_a_phone: bool = False
+) -> None:
     """Scroll an answer into view. On a phone it is often far from the click."""
-    script = f"getHtmlElement({element.id})?.scrollIntoView({{block: 'nearest'}})"
-    element.client.run_javascript(script)
+    when = _IS_A_PHONE if only_on_a_phone else f"!{_IS_A_PHONE}" if not_on_a_phone else "true"
+    scroll = f"getHtmlElement({element.id})?.scrollIntoView({{block: 'nearest'}})"
+    element.client.run_javascript(f"requestAnimationFrame(() => {when} && {scroll})")
 
 
 async def ask(question: str, *answers: str) -> str | None:
@@ -148,10 +152,15 @@ async def ask(question: str, *answers: str) -> str | None:
 
 
 def report(error: ExpertError) -> None:
-    """Show an error that belongs to no part of the page, until it is closed."""
-    ui.notify(
-        error_text(error), classes="error-toast", multi_line=True, close_button=True, timeout=0
-    )
+    """Show an error that belongs to no part of the page, until it is closed or dismissed."""
+    text = error_text(error)
+    ui.notification(text, multi_line=True, close_button=True, timeout=None, classes="error-toast")
+
+
+def dismiss_reports(client: Client) -> None:
+    for element in list(client.elements.values()):
+        if isinstance(element, ui.notification):
+            element.dismiss()
 
 
 def error_text(error: ExpertError | Diagnostic | str) -> str:
@@ -164,21 +173,30 @@ def error_text(error: ExpertError | Diagnostic | str) -> str:
 
 class JobControls:
     def __init__(
-        self, label: str, job: Callable[[], BackgroundJob[Any]], start: Callable[[], object]
+        self,
+        label: str,
+        job: Callable[[], BackgroundJob[Any]],
+        start: Callable[[], object],
+        unit: str = "",
     ) -> None:
-        """`job` gives the job of the game that is on show."""
+        """`job` gives the job of the game that is on show. `unit` is what its progress counts."""
         self._job = job
-        with ui.row().classes("bar"):
+        self._unit = unit
+        with ui.row().classes("bar") as self.row:
             self._start = button(label, start)
             self._cancel = button("Cancel", lambda: job().cancel(), "flat")
+        with ui.row().classes("bar") as self._progress:
             self._bar = ui.linear_progress(show_value=False).classes("grow")
+            self._done = ui.label().classes("faint progress")
         self._error = Region("result").props("role=alert")
 
     def draw(self, subject: object = None) -> None:
         """An error is shown for as long as the job's subject is this one."""
         job = self._job()
-        error = job.error if job.subject == subject else ""
+        error = job.stopped or (job.error if job.subject == subject else "")
         self._start.enabled = not job.running
-        self._cancel.visible = self._bar.visible = job.running
+        self._cancel.visible = self._progress.visible = job.running
+        is_counted = self._unit and job.total
+        self._done.text = f"{job.done:,} of {job.total:,} {self._unit}" if is_counted else ""
         self._bar.value = job.share
         self._error.show(error, lambda: error_box(error))

@@ -25,7 +25,7 @@ const Square = {
 export default {
   components: { Square },
   props: ["board"],
-  emits: ["pick"],
+  emits: ["pick", "refuse"],
   data: () => ({ held: null }), // The square of the piece that the first of two clicks picked.
   watch: {
     "board.turn"() {
@@ -45,15 +45,17 @@ export default {
         }
         const plain = this.held ? { ...cell, value: "", heat: 0, star: "" } : cell;
         if (!slides.some((each) => each.source === cell.name)) return plain;
-        const classes = cell.name === this.held ? [...cell.classes, "held"] : cell.classes;
-        return { ...plain, classes, can_move: true, is_tab_stop: true };
+        const mark = cell.name === this.held ? "held" : this.board.is_playing ? "legal" : "";
+        const label = `${cell.label}, can move`;
+        return { ...plain, classes: [...cell.classes, mark], label, can_move: true, is_tab_stop: true };
       });
     },
   },
   template: `
-    <div v-if="board" class="table">
+    <div v-if="board" class="table" :class="{ past: board.is_past }">
       <div v-if="board.drawing" class="drawing">{{ board.drawing }}</div>
       <div v-if="board.cells.length" class="board" :style="{ '--columns': board.columns }">
+        <div v-for="name in board.column_names" :key="name" class="column-name">{{ name }}</div>
         <Square v-for="cell in cells" :key="cell.name" :cell="cell" :numbers="board.numbers"
             @click="pick(cell)" />
       </div>
@@ -71,7 +73,7 @@ export default {
         <button v-for="each in board.buttons" :key="each.name" :data-name="each.name"
             :style="{ '--heat': each.heat }" :aria-disabled="!each.move" @click="pick(each)">
           {{ each.label }}
-          <small v-if="board.numbers || each.star === '★'">
+          <small v-if="board.numbers ? each.value || each.star : each.star === '★'">
             {{ each.star }} {{ board.numbers ? each.value : "" }}
           </small>
         </button>
@@ -81,8 +83,11 @@ export default {
   methods: {
     // The server drops a click that was made on an earlier position.
     pick(cell) {
-      this.held = cell.can_move && !cell.move && cell.name !== this.held ? cell.name : null;
-      if (cell.move) this.$emit("pick", { move: cell.move, turn: this.board.turn });
+      const { held } = this;
+      const { turn } = this.board;
+      this.held = cell.can_move && !cell.move && cell.name !== held ? cell.name : null;
+      if (cell.move) this.$emit("pick", { move: cell.move, turn });
+      else this.$emit("refuse", { name: cell.can_move ? null : cell.name, held, turn });
     },
   },
 };

@@ -235,7 +235,9 @@ export default {
     reveal(line) {
       const { doc } = this.view.state;
       const start = doc.line(Math.min(line, doc.lines)).from;
-      this.view.dispatch({ effects: CM.EditorView.scrollIntoView(start, { y: "center" }) });
+      // Only the editor scrolls. On a phone, the page may have to stay with the board.
+      const { scrollDOM } = this.view;
+      scrollDOM.scrollTop = this.view.lineBlockAt(start).top - scrollDOM.clientHeight / 2;
     },
   },
 };

@@ -28,6 +28,7 @@ class GameSession(EditingSession):
     def __init__(self, project: Project, game: LoadedGame, file: Path) -> None:
         super().__init__(project)
         self.numbers: bool | None = None  # None shows them unless the board is large.
+        self.amounts: dict[str, int] = {}  # The seconds or games that the user gave each tool.
         self.table = Table(project, game, self.changed)
         self._reloading = asyncio.Lock()
         self._tables = {game.spec: self.table}
@@ -84,7 +85,7 @@ class GameSession(EditingSession):
 
     def close(self) -> None:
         for table in self._tables.values():
-            table.close()
+            table.close("the page was closed")
 
     async def choose_game(self, spec: str) -> None:
         if not (table := self._tables.get(spec)):

@@ -72,6 +72,16 @@ class History:
         nearby = self.plies[max(0, self.cursor - 1) : self.cursor + 1]
         return next((ply for ply in nearby if ply.analysis), None)
 
+    @property
+    def explained_turn(self) -> list[Ply]:
+        """The agent's moves in the turn that leads up to `explained`."""
+        if self.explained is not self.last:
+            return [self.explained] if self.explained else []
+        return [ply for ply in self.last_turn if ply.analysis]
+
+    def number_of(self, ply: Ply) -> int:
+        return next(number for number, each in enumerate(self.plies, 1) if each is ply)
+
     def seat_of(self, ply: Ply) -> int:
         return self.game.to_move(ply.before)
 

@@ -19,25 +19,25 @@ class NamedOpponent:
         self._project = project
         self._game = game
         self._name = name
-        self._player: Player | None = None
+        self.player: Player | None = None
 
     async def load(self, report: Callable[[str], None]) -> Player:
         """`report` is called with a word for the step that is under way."""
         name = self._name
         options = self._project.options
         try:
-            if not (self._player and self._player.matches(options)):
+            if not (self.player and self.player.matches(options)):
                 report("loading")
                 player = await in_thread(self._read)
                 self.retire()
-                self._player = player
-            if not self._player.is_open:
-                report("compiling" if self._player.agent.has_advisors else "loading")
-                await in_thread(self._player.open)
+                self.player = player
+            if not self.player.is_open:
+                report("compiling" if self.player.agent.has_advisors else "loading")
+                await in_thread(self.player.open)
         except ExpertError as error:
             version = ", as it is saved," if error.file else ""
             raise ExpertError(f"{name}{version} cannot be loaded:\n{error}") from error
-        return self._player
+        return self.player
 
     def _read(self) -> Player:
         inputs = Inputs()
@@ -46,9 +46,9 @@ class NamedOpponent:
         return Player(self._name, agent, inputs=inputs)
 
     def retire(self) -> None:
-        if self._player:
-            self._player.retire()
+        if self.player:
+            self.player.retire()
 
     def close(self) -> None:
-        if self._player:
-            self._player.close()
+        if self.player:
+            self.player.close()

@@ -1,7 +1,11 @@
 """The Suggest tab: what `expert suggest` finds for the saved file, as an addition to that file."""
 
+import re
+from collections.abc import Collection
 from typing import NamedTuple
 
+from expert.language.settings import setting_lines
+from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
 from expert.play.stage import Oracle
 from expert.studio.model.game.tools import as_saved, file_names, naming_version, require_solver
@@ -26,14 +30,16 @@ class Suggested(NamedTuple):
     def is_about(self, rules: Rules) -> bool:
         return self.player.is_version(rules)
 
+    @property
+    def original(self) -> str:
+        return self.player.programs[0].user_sources[-1].text
+
     def sentences(self) -> list[str]:
         """The verdict comes first."""
         found = self.suggestion
         rules = count(len(found.rules), "more rule")
         if found.too_short:
-            return [
-                "The time was too short to learn anything. Run expert suggest with more --seconds."
-            ]
+            return ["The time was too short to learn anything. Give it more seconds."]
         if found.method == "self-play":
             games = f"{count(found.played, 'game')} against itself"
             learned = f"{self.player.name} learned {rules} from {games}."
@@ -44,7 +50,7 @@ class Suggested(NamedTuple):
             sentences = [f"{opening} {self.player.name} {score}."]
             if found.rules:
                 sentences.append(f"Without them it is optimal in {self.before:,}.")
-        if found.rules and found.match and found.match.after:
+        if self.addition and found.match and found.match.after:
             sentences.append(found.match.sentence("the saved version"))
         return sentences
 
@@ -61,10 +67,8 @@ def suggest(rules: Rules, progress: Progress, options: SuggestOptions = OPTIONS)
         # The search also reads the game's libraries, as they are saved.
         with player.agent as agent, player.inputs.recording(saved.options):
             found = run(saved.game, agent, out, saved.options, options, progress)
-            addition = found.addition(
-                already_included={path.stem for path in rules.texts() if path != saved.path}
-            )
-            text = f"{saved.options.read(saved.path).text.rstrip()}\n\n{addition}".lstrip("\n")
+            included = {path.stem for path in rules.texts() if path != saved.path}
+            addition, text = merged(saved.options.read(saved.path).text, found, included)
             before = (found.before or found.after).optimal
             after = found.after.optimal
             if found.exhaustive and agent.ties == "first":
@@ -74,6 +78,32 @@ def suggest(rules: Rules, progress: Progress, options: SuggestOptions = OPTIONS)
                 with edit.load().agent as mended:
                     after = _optimal(mended, oracle, progress)
     return Suggested(player, found, addition, text, before, after)
+
+
+def merged(original: str, found: Suggestion, included: Collection[str]) -> tuple[str, str]:
+    """Return what is new, and the file with it. A new setting takes the place of the old line."""
+    added = found.addition(included) if found.rules else ""
+    for line in reversed(_in_order(added)):
+        added = added[: line.start()] + added[line.end() :].removeprefix("\n")
+    kept = original
+    new = ""
+    appended = ""
+    for name, line in setting_lines(Source("", found.text)).items():
+        old = setting_lines(Source("", kept)).get(name)
+        if old and old[0].split() == line[0].split():
+            continue
+        new += f"{line[0]}\n"
+        if old:
+            kept = kept[: old.start()] + line[0] + kept[old.end() :]
+        else:
+            appended += f"{line[0]}\n"
+    if appended or added:
+        kept = f"{kept.rstrip()}\n\n{appended}{added}".lstrip("\n")
+    return new + added, kept
+
+
+def _in_order(text: str) -> list[re.Match[str]]:
+    return sorted(setting_lines(Source("", text)).values(), key=lambda line: line.start())
 
 
 def _optimal(agent: Agent, oracle: Oracle, progress: Progress) -> int:

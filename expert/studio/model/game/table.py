@@ -10,8 +10,10 @@ from expert.play.stage import Episode
 from expert.studio.background import BackgroundJob, LatestTask, in_thread
 from expert.studio.model.checker import Checker
 from expert.studio.model.game import tools
+from expert.studio.model.game.foresight import Foresight
 from expert.studio.model.game.history import History, Ply
 from expert.studio.model.game.opponents import NamedOpponent
+from expert.studio.model.game.overrides import Overrides
 from expert.studio.model.game.suggesting import Suggested
 from expert.studio.model.learning import LEARNER, Training
 from expert.studio.model.players import Player, without_position
@@ -50,6 +52,10 @@ class Table:
         self.mistake: Mistake | None = None  # What a review says of the decision on show.
         self.wants_advice = False
         self.why_not: str | None = None
+        self.for_opponent = Overrides(project)
+        self.for_advice = Overrides(project)
+        self._picked_ply: Ply | None = None
+        self._foresight: Foresight | None = None
         self.activity = "loading"  # What the opponent is doing while it is busy.
         self._error: ExpertError | None = None
         self.training: Training | None = None
@@ -108,8 +114,8 @@ class Table:
 
     @property
     def viewer(self) -> int | None:
-        """The seat whose view the board shows. With None it is the one to move."""
-        return self.user_side if self.playing else None
+        """The seat whose view the board shows. None is the one to move, or all at the end."""
+        return self.user_side if self.playing and not self.history.is_finished else None
 
     @property
     def may_move(self) -> bool:
@@ -133,8 +139,39 @@ class Table:
         if self.shows_advice:
             is_fresh = self._advice and self._advice[0] == self._question()
             return self._advice[1] if self._advice and is_fresh else None
-        ply = self.history.explained
-        return ply.analysis if ply and not self.hides_reasons_for(ply) else None
+        return ply.analysis if (ply := self.shown_ply) else None
+
+    @property
+    def turn(self) -> list[Ply]:
+        """The moves of the turn that is being explained. Advice has none."""
+        plies = [] if self.shows_advice else self.history.explained_turn
+        return [ply for ply in plies if not self.hides_reasons_for(ply)]
+
+    @property
+    def shown_ply(self) -> Ply | None:
+        """Of a turn, it is the move that the user picked, or else the placement, or the last."""
+        if not (turn := self.turn):
+            return None
+        usual = turn[0] if self.gives_pieces else turn[-1]
+        return next((ply for ply in turn if ply is self._picked_ply), usual)
+
+    @property
+    def gives_pieces(self) -> bool:
+        """Whether a turn is to place a piece, and then to give one."""
+        view = self.game.board_view(self.history.start)
+        return view is not None and view.spare is not None
+
+    @property
+    def foresight(self) -> Foresight | None:
+        found = self._foresight
+        return found if found and found.analysis is self.shown else None
+
+    @property
+    def opposing(self) -> Player | None:
+        """The opponent as far as it is loaded, without the overrides."""
+        if self._other:
+            return self._other.player
+        return None if self.opponent == LEARNER else self.checker.player
 
     def analyse(self) -> None:
         """Show what is known now, and then work out what is missing."""
@@ -147,10 +184,14 @@ class Table:
         try:
             if self.shows_advice and adviser and not self.shown:
                 question = self._question()
+                adviser = await self.for_advice.apply(adviser)
                 self._advice = question, await self._decision_of(adviser, history)
                 self._on_change()
             shown = self.shown
             why_not = self.why_not
+            if shown and (ahead := self.foresight) and ahead.first not in shown.line_ends:
+                shown.line_ends[ahead.first] = await in_thread(shown.end_of_line, ahead.first)
+                self._on_change()
             if shown and why_not not in shown.explanations:
                 shown.explanations[why_not] = await in_thread(shown.explain, why_not)
         except ExpertError as error:
@@ -159,7 +200,8 @@ class Table:
     def _question(self) -> object:
         """Advice is used again for as long as this stays the same."""
         games = self.training.learner.games if self.training and self.opponent == LEARNER else 0
-        return self.adviser, self.history, [move for _, move in self.history.moves], games
+        moves = [move for _, move in self.history.moves]
+        return self.adviser, self.for_advice.typed, self.history, moves, games
 
     def _practised(self) -> None:
         if self._analysing.running and self.practice.running:
@@ -170,8 +212,47 @@ class Table:
     # What the user does
 
     def ask(self, move: str | None) -> None:
+        """A move that belongs to another part of the turn is asked of that part."""
+        if self.shown and move not in self.game.moves(self.shown.record.state):
+            others = (ply for ply in self.turn if move in self.game.moves(ply.before))
+            self._picked_ply = next(others, self._picked_ply)
         self.why_not = move
+        self._foresight = None
         self.analyse()
+
+    def explain(self, ply: Ply) -> None:
+        self._picked_ply = ply
+        self.ask(None)
+
+    def foresee(self, first: str | None, steps: int = 0) -> None:
+        """Show so many moves of the line that is expected after `first`. With none, the game."""
+        shown = self.shown
+        self._foresight = None
+        if shown and first in shown.record.lines and steps > 0:
+            steps = min(steps, len(shown.record.lines[first].moves))
+            self._foresight = Foresight(shown, first, steps)
+        self.analyse()
+
+    def step(self, by: int) -> None:
+        if ahead := self.foresight:
+            self.foresee(ahead.first, ahead.steps + by)
+        else:
+            self.go_to(self.history.cursor + by)
+
+    def override(self, overrides: Overrides, name: str, text: str) -> None:
+        """An opponent that is thinking, or that failed, tries again with the new value."""
+        if text.strip() == overrides.typed.get(name, ""):
+            return
+        overrides.set(name, text)
+        if overrides is self.for_opponent:
+            self._moved(reply=self._is_live)
+            if not self.is_busy and self.opponent != NOBODY:
+                self.activity = "loading"
+                self._preparing.start(self._prepare_opponent())
+        else:
+            self._error = None
+            self.wants_advice |= bool(overrides.typed)
+            self.ask(None)
 
     def set_mode(self, playing: bool, wants_advice: bool) -> None:
         begins = playing and not self.playing
@@ -230,7 +311,7 @@ class Table:
 
     def use_reloaded_game(self) -> None:
         """The moves on the board stay, as far as they are still legal."""
-        self.close()
+        self.close("the game's file has changed")
         old = self.history
         self.game = self.loaded.current
         self.game_error = ""
@@ -260,9 +341,10 @@ class Table:
         self._moved(reply=self.playing)
 
     def _begin(self, seed: int) -> History:
-        """Hidden cards are dealt afresh, or another tab could show the same ones."""
-        seed = randbits(31) if self.game.has_hidden_information else seed
-        return History(self.game, self.game.start(), seed)
+        """Cards and dice are drawn afresh, or another tab could show what is to come."""
+        game = self.game
+        seed = randbits(31) if game.has_hidden_information or game.has_chance else seed
+        return History(game, game.start(), seed)
 
     def set_position(self, position: str, why_not: str | None = None, seed: int = 0) -> None:
         """Show the advice for a position, and why it is not some other move."""
@@ -305,11 +387,11 @@ class Table:
             self.analyse()
         return self.training
 
-    def close(self) -> None:
+    def close(self, reason: str) -> None:
         """Stop the jobs and the workers. The table can still be used."""
         for job in (self.verify, self.review, self.suggest, self.match, self.practice):
-            job.cancel()
-        for player in (self.checker.player, self._other):
+            job.cancel(reason)
+        for player in (self.checker.player, self._other, self.for_opponent, self.for_advice):
             if player:
                 player.close()
 
@@ -322,6 +404,8 @@ class Table:
     def _moved(self, reply: bool = False, even_alone: bool = False) -> None:
         self._replying.cancel()
         self.why_not = None
+        self._picked_ply = None
+        self._foresight = None
         self._error = None
         self.mistake = None
         if self.opponent == NOBODY and not (even_alone or self.history.is_over):
@@ -361,6 +445,9 @@ class Table:
             self._error = error
 
     async def _load_opponent(self) -> Player:
+        return await self.for_opponent.apply(await self._load_original_opponent())
+
+    async def _load_original_opponent(self) -> Player:
         if self._other:
             return await self._other.load(self._doing)
         if self.opponent == LEARNER:

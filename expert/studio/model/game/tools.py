@@ -62,6 +62,7 @@ class Matched(NamedTuple):
     player: Player  # The edit.
     saved: Player
     results: Standings
+    is_same: bool  # There was no unsaved edit.
 
     def is_about(self, rules: Rules) -> bool:
         return self.player.is_version(rules) and self.saved.is_version(as_saved(rules))
@@ -93,20 +94,21 @@ def review(rules: Rules, progress: Progress) -> Reviewed:
     return Reviewed(player, found, played)
 
 
-def match(rules: Rules, progress: Progress) -> Matched:
+def match(rules: Rules, progress: Progress, games: int = MATCH.games) -> Matched:
+    is_same = not rules.unsaved()
     players = []
     for version in (rules, as_saved(rules)):
         with naming_version(version):
             players.append(version.load())
     entrants = [Entrant(name, name, each.agent) for name, each in zip((EDIT, SAVED), players)]
     game = rules.game
-    settings = without_needless_opening(game, MATCH)
+    settings = without_needless_opening(game, structs.replace(MATCH, games=games))
     if game.is_cooperative:  # Partners share a score, so each version plays the deals alone.
         edit, saved = (arena.run(game, [e], settings, progress=progress) for e in entrants)
         results = structs.replace(edit, agents=edit.agents + saved.agents)
     else:
         results = arena.run(game, entrants, settings, progress=progress)
-    return Matched(players[0], players[1], results)
+    return Matched(players[0], players[1], results, is_same)
 
 
 def replay(player: Player, played: PlayedGame) -> History:

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from nicegui import ui
 
 from expert.engine.decision import Decision
+from expert.engine.lines import LOSS
 from expert.engine.outcome import Vote
 from expert.engine.votes import Scorecard
+from expert.explain.line_sections import RESULTS
 from expert.explain.record import Record
 from expert.games.game import Game
 from expert.games.picture import ListedMove, Picture, Square, picture_of
@@ -27,10 +29,16 @@ class Scene(NamedTuple):
     turn: str = ""  # It comes back with each click.
     viewer: int | None = None  # The seat whose view is drawn, if not the one to move.
     votes: Sequence[Vote] = ()  # One rule's, to show in place of the priorities.
+    rest_of_turn: Sequence[Record] = ()  # Their moves have other squares, and are drawn as well.
+    is_playing: bool = False  # A click plays, so the legal moves are marked.
 
 
 class Board(ui.element, component="../../static/board.js"):
-    """Its event `pick` has the `move` and the `turn`."""
+    """Its event `pick` has the `move` and the `turn`.
+
+    After a click that picks nothing, `refuse` has the square's `name` and the piece that is `held`.
+    The name is null if the click only took up a piece or put it down.
+    """
 
     def show(self, game: Game[Any], scene: Scene) -> None:
         board = _as_data(game, scene)
@@ -54,6 +62,15 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
         priorities = _votes(record.decision, scene.votes)
     shown = _priorities_by_square(scored, priorities)
     tab_stops = _moves_by_square(clickable)
+    for other in scene.rest_of_turn:
+        if not scene.votes:
+            shown |= _priorities_by_square(picture_at(other.state), _priorities(other))
+        if clickable and not scene.is_playing:
+            tab_stops |= _moves_by_square(picture_at(other.state))
+    # The numbers of a move that has been played must not be taken for those of the user's moves.
+    is_past = bool(record and clickable and clicked is not record.state and game.moves(clicked))
+    if is_past and not scene.votes:
+        shown = {name: priority._replace(heat=0) for name, priority in shown.items()}
     clicks = dict(tab_stops)
     gravity = bool(picture.view and picture.view.gravity)
     if gravity:  # Any of its squares stands for its move.
@@ -67,6 +84,7 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
         cell = each.cell
         priority = shown.get(cell.name, _Priority())
         marks = {"lit": cell.name in scene.lit, "winning": each.is_winning, "last": each.is_last}
+        marks["legal"] = scene.is_playing and cell.name in tab_stops
         classes = [mark for mark, is_on in marks.items() if is_on]
         content = cell.words or " ".join(cell.traits) or cell.content.replace(".", "empty")
         words = [cell.name, content, priority.in_words, *map(_MARK_WORDS.get, classes)]
@@ -75,7 +93,7 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
             | priority._asdict()
             | {
                 "move": clicks.get(cell.name),
-                "caption": (cell.move or "") if gravity else cell.name,
+                "caption": "" if gravity else cell.name,
                 "label": ", ".join(filter(None, words)),
                 "classes": classes if cell.content == "." else [*classes, "filled"],
                 "is_tab_stop": cell.name in tab_stops,
@@ -83,7 +101,8 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
         )
 
     def button(each: ListedMove) -> dict[str, Any]:
-        priority = priorities.get(each.move, _Priority())
+        is_scored = record and listed_in is record.state
+        priority = priorities.get(each.move, _Priority()) if is_scored else _Priority()
         return priority._asdict() | {
             "move": each.move if clickable else None,
             "name": each.name,
@@ -97,7 +116,10 @@ def _as_data(game: Game[Any], scene: Scene) -> dict[str, Any]:
     return {
         "turn": scene.turn,
         "numbers": scene.numbers or bool(scene.votes),
+        "is_past": is_past and not scene.votes,
+        "is_playing": scene.is_playing,
         "drawing": picture.text,
+        "column_names": list(picture.column_names) if gravity else [],
         "columns": len(picture.column_names),
         "cells": [square(each) for row in picture.rows for each in row],
         "has_pieces": picture.spare is not None,
@@ -127,7 +149,13 @@ def _priorities_by_square(
     return {target: priority for priority, target in rated} | found
 
 
-_MARK_WORDS = {"lit": "matched", "winning": "in the winning line", "last": "last move"}
+_MARK_WORDS = {
+    "lit": "matched",
+    "winning": "in the winning line",
+    "last": "last move",
+    "legal": "legal move",
+}
+_RIVAL_HEAT = 0.7  # The most for a move that is not among the best, so that those stand out.
 
 
 class _Priority(NamedTuple):
@@ -147,15 +175,28 @@ class _Priority(NamedTuple):
 
 
 def _priorities(record: Record) -> Mapping[str, _Priority]:
-    """Heat goes by rank. On a scale, one avoided move would make all the others look alike."""
     decision = record.decision
     values = decision.chosen
-    levels = sorted({*values.values(), min(0, *values.values())})
-    heat = {level: n / max(1, len(levels) - 1) for n, level in enumerate(levels)}
+    heat = _heat(record)
     top = max((values[move] for move in decision.best if move in values), default=0)
     stars = dict.fromkeys(decision.best, "☆") | {decision.move: "★"}
     return {move: _Priority(star=star) for move, star in stars.items()} | {
-        move: _Priority(record.notes[move], heat[value], stars.get(move, ""), value < top)
+        move: _Priority(record.notes[move], heat.get(move, 0), stars.get(move, ""), value < top)
+        for move, value in values.items()
+    }
+
+
+def _heat(record: Record) -> dict[str, float]:
+    """It follows the priority. A move that is avoided or lost has none, and is off the scale."""
+    values = record.decision.chosen
+    if not any(values.values()):
+        return {}
+    ruled_out = {move for move, note in record.notes.items() if note in ("avoided", RESULTS[LOSS])}
+    values = {move: value for move, value in values.items() if move not in ruled_out}
+    low = min(values.values(), default=0)
+    high = max(values.values(), default=0)
+    return {
+        move: 1 if value == high else _RIVAL_HEAT * (value - low) / (high - low)
         for move, value in values.items()
     }
 

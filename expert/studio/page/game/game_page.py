@@ -1,17 +1,21 @@
 """The page for our games, with the board and the tools."""
 
+from functools import partial
 from typing import Any
 
 from nicegui import ui
 
 from expert.explain.data import Firing
 from expert.studio.model.game.game_session import GameSession
+from expert.studio.page.editor import PickedRule
 from expert.studio.page.game import narration
 from expert.studio.page.game.learn_tab import LearnTab
+from expert.studio.page.game.lines_why_tab import LinesWhyTab
 from expert.studio.page.game.play_pane import PlayPane
 from expert.studio.page.game.tool_tabs import MatchTab, ReviewTab, SuggestTab, ToolTab, VerifyTab
 from expert.studio.page.page import Page
-from expert.studio.page.widgets import Picker, button, pane, report
+from expert.studio.page.why_tab import WhyTab
+from expert.studio.page.widgets import Picker, button, entry, heading, pane, report, reveal
 from expert.support.errors import ExpertError
 
 
@@ -41,8 +45,11 @@ class GamePage(Page[GameSession]):
     def _draw_own_parts(self) -> None:
         session = self._session
         self._game.show(session.games, session.table.spec)
-        self._play.draw(self._lit_squares(), [v for f in self._pointed for v in f.votes])
-        self._above_why.show(self._hides_reasons, self._offer_reasons)
+        table = session.table
+        self._play.draw(self._lit_squares(), self._pointed_votes)
+        self._play.below_board.show((bool(table.foresight), self._picked), self._build_ways_on)
+        turn = [ply.analysis for ply in table.turn]
+        self._above_why.show((self._hides_reasons, turn, table.shown), self._build_above_why)
         if session.tool in self._tools:
             self._tools[session.tool].draw()
 
@@ -58,9 +65,46 @@ class GamePage(Page[GameSession]):
         ply = table.history.explained
         return bool(ply and table.hides_reasons_for(ply) and not table.shows_advice)
 
-    def _offer_reasons(self) -> None:
+    def _build_above_why(self) -> None:
+        table = self._session.table
         if self._hides_reasons:
             button("Show their reasons", self._play.inspect, "outline")
+        elif table.turn[1:]:
+            with ui.element("div").classes("turn-moves"):
+                heading("The whole turn")
+                for ply in table.turn:
+                    with entry(partial(table.explain, ply)) as item:
+                        ui.label(narration.part_of_turn(table, ply))
+                    if ply is table.shown_ply:
+                        item.props("aria-current=step")
+
+    def _build_ways_on(self) -> None:
+        """On a phone the editor and the Why tab are far below the board."""
+        table = self._session.table
+        if table.foresight:
+            button("Back to the game", partial(table.foresee, None), "outline").props("dense")
+        if picked := self._picked:
+            show = partial(self._editor.reveal, picked)
+            button(f"Show {picked.rule.rule}", show, "flat").classes("phone-only")
+        if picked or table.foresight:
+            button("Back to Why", partial(reveal, self._why_subject), "flat").classes("phone-only")
+
+    def _on_the_board(self) -> object:
+        return self._session.shown, self._session.table.foresight
+
+    def _opened(self) -> object:
+        return self._session.document, self._session.table.game
+
+    def _new_why_tab(self) -> WhyTab:
+        table = self._session.table
+        return LinesWhyTab(table, self._pick, self._point_at, self._play.reveal_on_a_phone)
+
+    def _reveal(self, picked: PickedRule) -> None:
+        """A phone can show only the editor or the board, and the squares come first."""
+        is_on_the_board = bool(self._lit_squares() or self._pointed_votes)
+        self._editor.reveal(picked, not_on_a_phone=is_on_the_board)
+        if is_on_the_board:
+            self._play.reveal_on_a_phone()
 
     def _show_board(self, tab: str | None) -> None:
         self._play.reveal()
@@ -71,7 +115,8 @@ class GamePage(Page[GameSession]):
         game = self._session.table.game
         shown = self._session.shown
         if self._pointed and shown:  # Of a rule's firings, those for the played move come first.
-            played = shown.record.played
+            ahead = self._session.table.foresight
+            played = [ahead.last[1]] if ahead else shown.record.played
             for_played = [f for f in self._pointed if any(vote.move in played for vote in f.votes)]
             return game.for_rules.squares_named_in(
                 [fact for f in for_played or self._pointed for fact in f.matched]

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from expert.explain.line_sections import worth_of
 from expert.language.options import LoadOptions
+from expert.studio.model.game.foresight import Foresight
 from expert.studio.model.game.history import Ply
 from expert.studio.model.game.table import NOBODY, THESE_RULES, USER, Table
 from expert.studio.model.versions import Analysis
+from expert.support.text import line_text
 
 _MOST_TOLD = 3  # Of the moves since the user's own. The move list has them all.
 _PLAIN_VERB = "played"
@@ -25,7 +28,9 @@ def last_move(table: Table) -> str:
         sentences.append(_sentence(table, plies[last_by_user]))
     if since[:-_MOST_TOLD]:
         sentences.append("…")
-    sentences += (_sentence(table, ply, ply is history.last) for ply in since[-_MOST_TOLD:])
+    reasoned = history.last_turn if table.gives_pieces else history.last_turn[-1:]
+    for ply in since[-_MOST_TOLD:]:
+        sentences.append(_sentence(table, ply, any(ply is each for each in reasoned)))
     if (following := history.explained) and following is not history.last:
         sentences.append(f"Next, {_sentence(table, following, with_reason=True)}")
     return " ".join(sentences)
@@ -84,16 +89,75 @@ def advice(table: Table, options: LoadOptions) -> str:
 def subject(table: Table, options: LoadOptions) -> str:
     """Name the decision that is on show."""
     shown = table.shown
-    ply = table.history.explained
+    ply = table.shown_ply
     if not shown:
         return ""
     name = _version(shown, options)
-    if table.shows_advice or not ply:
+    if not ply:
         return f"What {name} would play now"
-    number = next(n for n, each in enumerate(table.history.plies, 1) if each is ply)
-    return (
-        f"Move {number}: why {name} played {table.game.displayed_move_label(ply.before, ply.move)}"
-    )
+    move = table.game.displayed_move_label(ply.before, ply.move)
+    return f"Move {table.history.number_of(ply)}: why {name} {_verb(table, ply)} {move}"
+
+
+def part_of_turn(table: Table, ply: Ply) -> str:
+    assert ply.analysis
+    return f"{table.history.number_of(ply)}. {ply.analysis.record.brief(f'It {_verb(table, ply)}')}"
+
+
+def foreseen(ahead: Foresight) -> str:
+    line = ahead.line
+    moves = line_text(line.names[: ahead.steps])
+    return f"{ahead.analysis.player.name} expects {moves}. This has not been played."
+
+
+def place_in_line(ahead: Foresight) -> str:
+    line = ahead.line
+    place = f"Move {ahead.steps} of {len(line.moves)} in the line"
+    if not ahead.is_at_end:
+        return f"{place}."
+    if line.result is not None:
+        return f"{place}, which {worth_of(line)}."
+    return f"{place}, which is worth {worth_of(line)}."
+
+
+def votes_at_the_end(ahead: Foresight) -> str:
+    line = ahead.line
+    whose = "" if line.is_own[-1] else "the opponent's "
+    return f"The votes for {whose}{line.names[-1]}, at the end of the line"
+
+
+def refusal(table: Table, name: str, held: str | None) -> str:
+    """Why a click on a square, a piece or a button did nothing."""
+    history = table.history
+    if table.foresight:
+        return "This is only an expected line. Go back to the game first."
+    if not table.playing:
+        if not table.shown:
+            return "There is no decision to ask about."
+        return f"{name} was not a legal move in this decision. To make a move, choose Play."
+    if history.is_over:
+        return "The game is over."
+    if not table.may_move:
+        return "It is not your turn."
+    if held:
+        return f"The piece on {held} cannot move to {name}."
+    view = table.game.board_view(history.state)
+    if not view:
+        return f"{name} is not a legal move."
+    places = {cell.name: place for place, cell in enumerate(view.cells)}
+    is_taken = name in places and view.cells[places[name]].content != "."
+    if view.spare is not None and not view.hand:
+        return "Give one of the pieces below the board."
+    if name not in places:
+        return "First place the piece in hand."
+    if view.gravity:
+        return f"Column {places[name] % view.columns + 1} is full."
+    if view.slides:
+        return f"{name} is not marked as a piece to move. Click one that is, and then its target."
+    reason = "is taken" if is_taken else "is not a legal move"
+    if any(cell.move for cell in view.cells):
+        return f"{name} {reason}. Your moves are marked."
+    return f"{name} {reason}. Your moves are the buttons."
 
 
 def opponent_name(table: Table) -> str:

@@ -12,6 +12,7 @@ from expert.studio.model.game.game_session import GameSession
 from expert.studio.model.game.table import NOBODY, Table
 from expert.studio.page.game import narration
 from expert.studio.page.game.board import Board, Scene
+from expert.studio.page.game.override_fields import OverrideFields
 from expert.studio.page.widgets import (
     Picker,
     Region,
@@ -45,8 +46,10 @@ class PlayPane:
             self._last = ui.label().classes("last-move")
             self._turn = ui.label().classes("turn")
         self._error = Region().props("role=alert")
-        self._board = Board().on("pick", self._picked)
-        self._caption = ui.label().classes("faint caption")
+        self._board = Board().on("pick", self._picked).on("refuse", self._refused)
+        self._caption = ui.label().classes("faint caption").props("role=status")
+        self._refusal: tuple[object, str] = None, ""  # With the situation that it is about.
+        self.below_board = Region("below-board")
         with ui.row().classes("bar"):
             self._mode = ui.toggle(
                 [_PLAY, _INSPECT], value=_PLAY if self._table.playing else _INSPECT
@@ -54,8 +57,10 @@ class PlayPane:
             self._mode.props("unelevated no-caps dense padding='4px 10px'")
             self._mode.on_value_change(self._choose_mode)
             ui.space()
-            self._back = icon_button("chevron_left", "Step back", lambda: self._step(-1))
-            self._forward = icon_button("chevron_right", "Step forward", lambda: self._step(1))
+            self._back = icon_button("chevron_left", "Step back", lambda: self._table.step(-1))
+            self._forward = icon_button(
+                "chevron_right", "Step forward", lambda: self._table.step(1)
+            )
         with ui.row().classes("bar wrap"):
             self._advise = switch(
                 "Advice", lambda on: self._table.set_mode(self._table.playing, on)
@@ -71,6 +76,7 @@ class PlayPane:
         with ui.row().classes("bar"):
             self._opponent = Picker("Opponent", self._choose_opponent, typed=True)
             self._side = Picker("You play", self._choose_side).classes("narrow")
+        self._overrides = OverrideFields(session)
         self._position = ui.input("Position").props("dense outlined").classes("mono")
         self._position.on("keydown.enter", self._enter_position)
         self._shown_position = ""
@@ -82,6 +88,10 @@ class PlayPane:
     def reveal(self) -> None:
         reveal(self._board)
         reveal(self._summary)
+
+    def reveal_on_a_phone(self) -> None:
+        reveal(self.below_board, only_on_a_phone=True)
+        reveal(self._board, only_on_a_phone=True)
 
     async def inspect(self) -> None:
         """Stop playing. If that would show a secret, the user is asked first."""
@@ -99,14 +109,15 @@ class PlayPane:
         game = table.game
         history = table.history
         options = session.rules.options
-        self._last.text = narration.last_move(table)
-        self._turn.text = narration.turn(table)
+        ahead = table.foresight
+        self._last.text = narration.foreseen(ahead) if ahead else narration.last_move(table)
+        self._turn.text = narration.place_in_line(ahead) if ahead else narration.turn(table)
         # In a game the last move comes first, and advice must not push the controls about.
         place = self._below_moves if history.last else self._summary
         if self._advice not in place.default_slot.children:
             self._advice.move(place)
-        self._advice.text = narration.advice(table, options)
-        self._caption.text = narration.subject(table, options)
+        self._advice.text = "" if ahead else narration.advice(table, options)
+        self._draw_caption()
         error = table.error
         if table.game_error:
             error = (
@@ -117,16 +128,31 @@ class PlayPane:
         view = history, table.playing, table.user_side, history.revision
         self._moves.show((view, history.cursor), self._build_moves)
         self._lines.show(view, self._build_lines)
-        self._back.enabled = history.cursor > 0
-        self._forward.enabled = history.cursor < len(history.plies)
+        self._back.enabled = bool(ahead) or history.cursor > 0
+        self._forward.enabled = (
+            not ahead.is_at_end if ahead else history.cursor < len(history.plies)
+        )
         self._mode.value = _PLAY if table.playing else _INSPECT
         self._advise.value = table.wants_advice or table.needs_advice
         self._advise.enabled = not table.needs_advice
         self._opponent.show(session.opponents, table.opponent)
         self._side.show(game.players, game.players[table.user_side])
+        self._overrides.draw()
         position = "" if table.keeps_secrets else game.format(history.state)
         if self._shown_position != position:
             self._shown_position = self._position.value = position
+
+    def _draw_caption(self) -> None:
+        table = self._table
+        situation, refusal = self._refusal
+        if situation != self._situation():
+            self._refusal = None, ""
+            refusal = ""
+        subject = narration.subject(table, self._session.rules.options)
+        if ahead := table.foresight:
+            subject = narration.votes_at_the_end(ahead) if ahead.end else "An expected line"
+        self._caption.text = refusal or subject
+        self._caption.classes(replace=f"faint caption {'refusal' if refusal else ''}")
 
     def _draw_board(self, lit: Collection[str], votes: Sequence[Vote]) -> None:
         table = self._table
@@ -139,6 +165,14 @@ class PlayPane:
                 len(game.moves(history.start if game.has_chance else game.start())) <= _MOST_NUMBERS
             )
         self._numbers.value = numbers
+        ahead = table.foresight
+        self._board.classes(replace="foreseen" if ahead else "")
+        if ahead:
+            scene = Scene(ahead.state, ahead.end, numbers, last=ahead.last, lit=lit, votes=votes)
+            self._board.show(game, scene._replace(turn=self._turn_id()))
+            return
+        turn = table.turn if table.gives_pieces else ()
+        others = [ply.analysis for ply in turn if ply is not table.shown_ply]
         if table.playing:
             click_state = history.state if table.may_move else None
         else:
@@ -154,6 +188,8 @@ class PlayPane:
             turn=self._turn_id(),
             viewer=table.viewer,
             votes=votes,
+            rest_of_turn=[each.record for each in others if each],
+            is_playing=table.playing,
         )
         self._board.show(game, scene)
 
@@ -185,6 +221,17 @@ class PlayPane:
         history = self._table.history
         return f"{id(history)} {history.revision} {history.cursor}"
 
+    def _situation(self) -> object:
+        table = self._table
+        return self._turn_id(), table.playing, table.may_move, table.foresight, table.why_not
+
+    def _refused(self, event: GenericEventArguments) -> None:
+        name = event.args["name"]
+        if event.args["turn"] == self._turn_id():
+            text = narration.refusal(self._table, name, event.args["held"]) if name else ""
+            self._refusal = self._situation(), text
+            self._draw_caption()
+
     def _picked(self, event: GenericEventArguments) -> None:
         if event.args["turn"] != self._turn_id():
             return
@@ -198,9 +245,6 @@ class PlayPane:
         self._table.set_position(self._position.value or "")
         if self._table.keeps_secrets and not self._table.error:
             self._position.value = ""  # What was typed holds the player's own cards.
-
-    def _step(self, by: int) -> None:
-        self._table.go_to(self._table.history.cursor + by)
 
     def _choose_mode(self) -> Awaitable[None] | None:
         table = self._table

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Generic, TypeVar
 
+from msgspec import structs
 from nicegui import ui
 
 from expert.studio.background import BackgroundJob
 from expert.studio.model.game import tools
 from expert.studio.model.game.game_session import GameSession
-from expert.studio.model.game.suggesting import Suggested, suggest
+from expert.studio.model.game.suggesting import OPTIONS, Suggested, suggest
 from expert.studio.model.game.tools import Matched, PlayedGame, Reviewed, Verified
 from expert.studio.model.players import Player, Rules
 from expert.studio.page.editor import EditorPane
@@ -36,6 +37,8 @@ Result = TypeVar("Result", Verified, Reviewed, Suggested, Matched)
 # For each cause. The others are folded away.
 _MOST_MISTAKES = 40
 _MOST_TURNING_POINTS = 5
+_MOST_AMOUNT = 100_000
+_SAME_SIDES = "There is no unsaved edit, so both sides are the same rules."
 
 
 class ToolTab(ABC, Generic[Result]):
@@ -43,6 +46,8 @@ class ToolTab(ABC, Generic[Result]):
 
     about: str
     label: str
+    unit = ""  # What its progress counts.
+    usual_amount = 0  # If it has one, the user says how many of those units a run takes.
 
     def __init__(
         self, session: GameSession, editor: EditorPane, show_board: Callable[[str | None], None]
@@ -52,7 +57,13 @@ class ToolTab(ABC, Generic[Result]):
         self.editor = editor
         self.show_board = show_board
         ui.label(self.about).classes("faint")
-        self._controls = JobControls(self.label, self.job, self._start)
+        self._controls = JobControls(self.label, self.job, self._start, self.unit)
+        if self.usual_amount:
+            value = session.amounts.setdefault(self.unit, self.usual_amount)
+            with self._controls.row:
+                self._amount = ui.input(self.unit.capitalize(), value=str(value)).classes("amount")
+            self._amount.props("dense outlined inputmode=numeric no-error-icon hide-bottom-space")
+            self._amount.move(target_index=0)
         self._result = Region("result").props("aria-live=polite")
 
     @abstractmethod
@@ -97,7 +108,17 @@ class ToolTab(ABC, Generic[Result]):
         rules = self.session.rules
         return rules.game, self.session.table.game_error, rules.texts(), rules.unsaved()
 
+    def _read_amount(self) -> bool:
+        digits = (self._amount.value or "").strip().replace(",", "")[:20]
+        is_valid = digits.isdecimal() and 1 <= int(digits) <= _MOST_AMOUNT
+        self._amount.error = None if is_valid else f"1 to {_MOST_AMOUNT:,}"
+        if is_valid:
+            self.session.amounts[self.unit] = int(digits)
+        return is_valid
+
     async def _start(self) -> None:
+        if self.usual_amount and not self._read_amount():
+            return
         await self.session.follow_game_file()
         game_error = self.session.table.game_error
         rules = self.session.rules
@@ -202,12 +223,16 @@ class ReviewTab(ToolTab[Reviewed]):
 class SuggestTab(ToolTab[Suggested]):
     about = "Searches for rules that mend the mistakes of the saved file."
     label = "Suggest"
+    unit = "seconds"
+    usual_amount = round(OPTIONS.seconds)
+    _is_accepting = False
 
     def job(self) -> BackgroundJob[Suggested]:
         return self.session.table.suggest
 
     def work(self, rules: Rules, progress: Progress) -> Suggested:
-        return suggest(rules, progress)
+        options = structs.replace(OPTIONS, seconds=self.session.amounts[self.unit])
+        return suggest(rules, progress, options)
 
     def build(self, result: Suggested, is_current: bool) -> None:
         found = result.suggestion
@@ -221,10 +246,10 @@ class SuggestTab(ToolTab[Suggested]):
                 "counts only if every tied move is optimal."
             ).classes("faint")
         if self.is_applied(result):
-            notice("Accepted: these rules are now in the editor.")
-        elif found.rules:
+            notice("Accepted: this is now in the editor. Until you save, Match can test it.")
+        elif result.addition:
             button("Accept", partial(self._accept, result)).classes("accept").enabled = is_current
-        if found.rules:
+        if result.addition:
             code(result.addition)
         if twins := found.twins:
             ui.label("The facts cannot tell these two moves apart, so a concept is missing:")
@@ -235,30 +260,51 @@ class SuggestTab(ToolTab[Suggested]):
         """Any further edit makes its counts out of date."""
         session = self.session
         path = result.player.programs[0].user_sources[-1].path
-        if not (result.suggestion.rules and path and session.document.text == result.text):
+        if not (result.addition and path and session.document.text == result.text):
             return False
         rules = session.rules
-        before = result.player.programs[0].user_sources[-1].text
-        return result.is_about(rules._replace(options=rules.options.with_buffers({path: before})))
+        before = rules.options.with_buffers({path: result.original})
+        return result.is_about(rules._replace(options=before))
 
     async def _accept(self, result: Suggested) -> None:
         session = self.session
         client = ui.context.client
-        is_current = result.is_about(session.rules)
-        if not (is_current and await self.editor.propose(session.document.text, result.text)):
+        if self._is_accepting or self.is_applied(result):  # It is the second click of two.
+            return
+        self._is_accepting = True
+        try:
+            is_current = result.is_about(session.rules)
+            is_done = is_current and await self.editor.propose(session.document.text, result.text)
+        finally:
+            self._is_accepting = False
+        if not is_done:
             with client:
                 report(UsageError("The rules have changed since this suggestion was made."))
 
 
 class MatchTab(ToolTab[Matched]):
     about = "Plays the edit against the saved version, in varied games."
-    label = f"Play {tools.MATCH.games} games"
+    label = "Play the match"
+    unit = "games"
+    usual_amount = tools.MATCH.games
+
+    def __init__(
+        self, session: GameSession, editor: EditorPane, show_board: Callable[[str | None], None]
+    ) -> None:
+        super().__init__(session, editor, show_board)
+        self._same = ui.label(_SAME_SIDES).classes("notice")
+
+    def draw(self) -> None:
+        super().draw()
+        result = self.job().result
+        is_said = result and result.is_same
+        self._same.visible = not (is_said or self.session.rules.unsaved())
 
     def job(self) -> BackgroundJob[Matched]:
         return self.session.table.match
 
     def work(self, rules: Rules, progress: Progress) -> Matched:
-        return tools.match(rules, progress)
+        return tools.match(rules, progress, self.session.amounts[self.unit])
 
     def build(self, result: Matched, is_current: bool) -> None:
         edit, saved = result.results.agents
@@ -273,7 +319,9 @@ class MatchTab(ToolTab[Matched]):
         is_above = bool(new and old and new.low > old.high)
         is_below = bool(new and old and new.high < old.low)
         ui.label(verdict).classes("verdict")
-        if is_current and is_above:
+        if result.is_same:
+            notice(f"{_SAME_SIDES} Any difference is chance.")
+        elif is_current and is_above:
             ui.label("It is stronger.")
         elif is_current:
             ui.label("It is weaker." if is_below else "That could be chance.")
