@@ -39,7 +39,7 @@
 
 ; Material
 
-(deftemplate material "Pieces of all kinds."
+(deftemplate material "Pieces. All kinds count alike."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER)))
@@ -51,7 +51,7 @@
    (assert (material (mine (length$ ?mine)) (theirs (length$ ?theirs))
                      (lead (surplus ?mine ?theirs)))))
 
-(deftemplate army "Pieces of one kind."
+(deftemplate army "Pieces of this kind."
    (slot kind)
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
@@ -91,7 +91,7 @@
    (assert (corners (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))
                     (squares (union$ ?own ?other)))))
 
-(deftemplate edges "Pieces on the edges, apart from the corners."
+(deftemplate edges "Pieces on the edges. The corners do not count."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -123,7 +123,7 @@
    (assert (centre (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))
                    (squares (union$ ?own ?other)))))
 
-(deftemplate beside-free-corner "Pieces on an edge, next to a free corner."
+(deftemplate beside-free-corner "Edge pieces next to a free corner."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -159,7 +159,7 @@
    (assert (diagonal-to-free-corner (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))
                                     (squares (union$ ?own ?other)))))
 
-(deftemplate back-row "Pieces on their own back row."
+(deftemplate back-row "Pieces at home on the back row."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -178,7 +178,7 @@
    (assert (back-row (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))
                      (squares (union$ ?own ?other)))))
 
-(deftemplate advance "Steps forward, summed over all the pieces."
+(deftemplate advance "Steps forward. They are summed over all the pieces."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER)))
@@ -199,7 +199,7 @@
    (bind ?other (steps-forward ?theirs ?their-way))
    (assert (advance (mine ?own) (theirs ?other) (lead (- ?own ?other)))))
 
-(deftemplate furthest "Steps forward of the foremost piece."
+(deftemplate furthest "Steps forward with the foremost piece."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -258,7 +258,7 @@
    (assert (frontier (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))
                      (squares (union$ ?own ?other)))))
 
-(deftemplate friends-beside "Links between pieces of one side that stand side by side."
+(deftemplate friends-beside "Pieces that stand side by side. Each link between two of one side counts."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -273,7 +273,7 @@
    (assert (friends-beside (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))
                            (squares (union$ ?own ?other)))))
 
-(deftemplate friends-diagonal "Diagonal links between pieces of one side."
+(deftemplate friends-diagonal "Pieces that touch each other diagonally. Each link counts."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -320,7 +320,7 @@
 
 ; What the side to move could do. After my move, that is usually the opponent.
 
-(deftemplate mobility "Moves that the side to move has, a pass aside."
+(deftemplate mobility "Moves to choose from. Only the side to move has any, and a pass is none."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -333,7 +333,7 @@
    (assert (mobility (mine (share me ?side ?count)) (theirs (share them ?side ?count))
                      (lead (* (sign-of ?side) ?count)) (squares ?squares))))
 
-(deftemplate corners-in-reach "Corners on which the side to move could land."
+(deftemplate corners-in-reach "Corners within reach. Only the side to move has any."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -349,7 +349,7 @@
    (assert (corners-in-reach (mine (share me ?side ?count)) (theirs (share them ?side ?count))
                              (lead (* (sign-of ?side) ?count)) (squares ?squares))))
 
-(deftemplate prey "Pieces that the side to move could capture."
+(deftemplate prey "Pieces to capture. Only the side to move has any."
    (slot mine   (type INTEGER))
    (slot theirs (type INTEGER))
    (slot lead   (type INTEGER))
@@ -367,7 +367,7 @@
    (assert (prey (mine (share me ?side ?count)) (theirs (share them ?side ?count))
                  (lead (* (sign-of ?side) ?count)) (squares ?squares))))
 
-(deftemplate can-win "It is this side's turn, and it can win at once."
+(deftemplate can-win "This side can win at once. It is that side's turn."
    (slot side (allowed-symbols me them)))
 
 (defrule find-can-win "One of the moves ends the game in favour of its player."
@@ -378,7 +378,7 @@
 
 ; Rows of pieces
 
-(deftemplate row-of "The move lands next to so many of a side's pieces in one unbroken line."
+(deftemplate row-of "It lands next to so many of this side's pieces in one unbroken line."
    (slot move)
    (slot side   (allowed-symbols me them))
    (slot length (type INTEGER))
@@ -406,7 +406,7 @@
       (if (> (length$ ?run) 0) then
          (assert (row-of (move ?move) (side ?side) (length (length$ ?run)) (squares ?run))))))
 
-(deftemplate open-line "An unbroken line of a side's pieces that could still grow."
+(deftemplate open-line "A line of so many of this side's pieces that can grow at these ends."
    (slot side   (allowed-symbols me them))
    (slot length (type INTEGER))   ; 2, 3, or 4 for any longer one
    (slot ends   (allowed-symbols one both))

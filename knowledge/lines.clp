@@ -1,6 +1,6 @@
 ; Lines, for any k-in-a-row game.
 
-(deftemplate line "A line. It is a track, with the marks on it counted."
+(deftemplate line "A line of this kind. It is a track, with the marks on it counted."
    (slot kind   (allowed-symbols row column diagonal other-diagonal))
    (slot mine   (type INTEGER))   ; how many of its squares each side holds
    (slot theirs (type INTEGER))

@@ -47,7 +47,7 @@
    (slot side (allowed-symbols me them))
    (multislot free))
 
-(deftemplate prospect "How many of one good thing this side has, and where they are."
+(deftemplate prospect "This side has so many prospects of this kind. It also says where they are."
    (slot side  (allowed-symbols me them))
    (slot kind  (allowed-symbols lacking-three on-good-rows lacking-two footholds safe))   ; see tally
    (slot count (type INTEGER))

@@ -13,7 +13,7 @@
    (slot side (allowed-symbols me them))
    (slot square))
 
-(deftemplate lasting-threat "This side would make a threat here that cannot be blocked yet."
+(deftemplate lasting-threat "This side would make a threat here, on this row, that cannot be blocked yet."
    (slot side (allowed-symbols me them))
    (slot square)
    (slot reply)

@@ -8,7 +8,7 @@
 ; suggest: not line 2 leave-pairs-alone
 ; suggest: line 1 start-a-pair
 
-(deftemplate line "A line. It is a track that is begun and not yet full."
+(deftemplate line "A line with so many pieces. It is a track that is begun and not yet full."
    (slot pieces (type INTEGER))
    (multislot shared)   ; the traits that all its pieces have
    (multislot free))

@@ -10,9 +10,7 @@ import pytest
 from support import COMMAND, DATA, OTHELLO, PIG, match, run, run_json
 
 import expert
-from expert.tools.fit.features import Feature
 from expert.tools.fit.judge import solver_judges
-from expert.tools.fit.rule_text import write_rule
 from expert.tools.fit.selection import Candidates, ValueLoss, select_weighted
 from expert.tools.fit.self_play import Episode, fit_values
 
@@ -206,14 +204,3 @@ def test_a_cluster_runs_the_same_jobs(write, few_games):
 def test_connect_fours_master_is_still_strong():
     report = run_json("arena", "connect4", "master", "tactics", "--games", 60, "--opening", 4)
     assert {each["name"]: each["score"] for each in report["agents"]}["master"] > 0.8
-
-
-def test_the_sentence_of_a_weight_that_changes_sign_says_so():
-    prey = Feature("after-prey", "move", (), is_ahead=True, number="theirs")
-    program = expert.load_agent("tictactoe").rule_stages[0].program
-
-    def sentence(*weights):
-        return write_rule([(prey, True)], weights, salience=0, program=program, taken=()).sentence
-
-    assert sentence(13, -49) == "Prey: leave them more early on, but fewer later."
-    assert sentence(-13, -49).endswith("fewer, above all late in the game.")

@@ -16,8 +16,9 @@ from expert.tools.fit.choices import Choices, Ranking, rank, totals
 from expert.tools.fit.examples import Example
 from expert.tools.fit.features import Condition, Feature, PositionFacts, Vocabulary, complexity
 from expert.tools.fit.rule_lists import ListProblem, MoveClasses, search_lists
-from expert.tools.fit.rule_text import Rule, role_of, write_rule
+from expert.tools.fit.rule_text import Rule, write_rule
 from expert.tools.fit.selection import Candidates, LabelLoss, select_weighted
+from expert.tools.fit.sentences import role_of
 
 Found = TypeVar("Found")
 FEW_POSITIONS = 40

@@ -14,12 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expert.games.game import Game, History
+from expert.language.options import DISK
+from expert.language.syntax import constructs
+from expert.language.syntax.reader import parse
 from expert.language.syntax.values import Fact
 from expert.play.agent import Agent
 from expert.play.rule_stage import RuleStage
 from expert.process.jobs import share
 from expert.process.workers import GRACE_SECONDS
 from expert.support.errors import UsageError
+from expert.support.files import KNOWLEDGE
 from expert.tools.fit.base_program import BaseProgram
 from expert.tools.fit.choices import Floats, rank, totals
 from expert.tools.fit.features import Feature, Terms
@@ -36,18 +40,7 @@ _COMPARED_SHARE = 0.04
 _COMPARED_MOVES = 5
 _MOST_FACTS = 40  # Of one relation after one move, on average.
 _LEAST_NARROWED = 0.004  # The share of the positions in which a tactical rule must matter.
-_TACTICS = {
-    "after-game-over": Rule(
-        "win", "This move wins the game.", 0, ["(after-game-over (move ?move) (winner me))"]
-    ),
-    "after-can-win": Rule(
-        "allow-no-win",
-        "They could then win at once.",
-        0,
-        ["(after-can-win (move ?move) (side them))"],
-        verb="avoid",
-    ),
-}
+_TACTICS = KNOWLEDGE / "suggest" / "tactics.clp"
 
 
 class _Note(NamedTuple):
@@ -107,18 +100,36 @@ def _without_move_and_lists(fact: Fact) -> Fact:
     return Fact(fact.relation, tuple(slots), tuple(slots.values()))
 
 
+def _read_tactics() -> dict[str, Rule]:
+    """Each by the relation in its first condition."""
+    forms, _ = parse(DISK.read(_TACTICS))
+    tactics = {}
+    for rule in map(constructs.Rule, forms):
+        patterns = [each.node for each in rule.conditions]
+        (action,) = rule.actions
+        tactics[patterns[0].head] = Rule(
+            name=rule.name,
+            sentence=rule.comment,
+            salience=0,
+            patterns=[each.written() for each in patterns],
+            verb=action.head,
+        )
+    return tactics
+
+
 class RulesFromSelfPlay:
     def __init__(self, base: BaseProgram, most_rules: int) -> None:
         self._base = base
         self._most = most_rules
         self._saliences = base.gaps(most_rules)[0]
         self.top_salience = self._saliences[0]
+        tactics = _read_tactics()
         self._tactics = {
             relation: rule
-            for relation, rule in _TACTICS.items()
+            for relation, rule in tactics.items()
             if relation.removeprefix("after-") in base.program.templates and not base.has_choices
         }
-        self._ahead = [name for name in base.relations_to_weigh() if name not in _TACTICS]
+        self._ahead = [name for name in base.relations_to_weigh() if name not in tactics]
         self._terms: Terms | None = None
         self._columns: dict[Feature, int] = {}
         self.episodes: list[Episode] = []
