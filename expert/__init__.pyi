@@ -3,6 +3,8 @@ from .bridge.bridge import Bridge as Bridge
 from .bridge.results import ExplainedResult as ExplainedResult
 from .bridge.results import Result as Result
 from .bridge.session import Session as Session
+from .cli.bridge_tuning import Tuned as Tuned
+from .cli.bridge_tuning import tune as tune
 from .engine.decision import Advice as Advice
 from .engine.decision import Decision as Decision
 from .explain.explanation import Explanation as Explanation

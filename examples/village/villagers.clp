@@ -1,6 +1,8 @@
 ; What each villager does. A move is a villager's id and an action.
 
-(defglobal ?*sight* = 2)
+; tune: sight 0 10
+; tune: hungry 1 20
+(defglobal ?*sight* = 2  ?*hungry* = 8)
 
 (defrule see-wolf "A wolf is within sight."
    (declare (salience 100))
@@ -25,6 +27,6 @@
 
 (defrule eat "A hungry villager eats, when it is safe."
    (declare (salience 10))
-   (villager (id ?id) (hunger ?hunger&:(>= ?hunger 8)))
+   (villager (id ?id) (hunger ?hunger&:(>= ?hunger ?*hungry*)))
    =>
    (choose ?id eat))

@@ -2,13 +2,15 @@
 
 import inspect
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from functools import partial
 from importlib.resources.abc import Traversable
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
+from random import Random
 from threading import RLock
 from time import monotonic
 from typing import Any, Literal, Self
@@ -114,6 +116,7 @@ class Bridge:
         self._after = after
         self._follows_files = reload
         self._given_seed = seed
+        self._fresh_seed: Callable[[], int] = fresh_seed
         self._on_error = on_error
         self._memory: list[Fact] = []
         self._remembers = False  # Until then, the deffacts give the remembered relations.
@@ -137,6 +140,9 @@ class Bridge:
     def __getstate__(self) -> dict[str, object]:
         rules = copy(self._rules)
         rules.current = copy(rules.current)
+        return self._state_with(rules)
+
+    def _state_with(self, rules: Reloadable[LoadedRules]) -> dict[str, object]:
         copies = {
             name: copy(vars(self)[name]) for name in ("_kept", "_reported", "_pending_warnings")
         }
@@ -349,7 +355,7 @@ class Bridge:
             turn = Turn(
                 rules.facts(things, self._remembered, deadline),
                 key_slots=self._kept.key_slots,
-                seed=fresh_seed() if seed is None else int(seed),
+                seed=self._fresh_seed() if seed is None else int(seed),
                 memory=self._memory,
                 remembers=self._remembers,
                 seconds=seconds,
@@ -439,6 +445,37 @@ class Bridge:
 def parts_of(bridge: Bridge) -> tuple[Program, Callables]:
     """For our own tools."""
     return bridge._rules.current.program, bridge._rules.current.callables
+
+
+def rules_of(bridge: Bridge) -> tuple[LoadedRules, bool]:
+    """The rules that its next decision would use, and whether their files have changed since."""
+    with bridge._lock:
+        rules = bridge._enter()
+        bridge._is_busy = False
+        return rules, bridge._rules.is_stale()
+
+
+def stand_in(bridge: Bridge, rules: LoadedRules, seed: int) -> Bridge:
+    """A copy with the same memory and kept objects, but with other rules, and with no log.
+
+    Where the bridge would draw fresh seeds, those of the copy follow from `seed`.
+    """
+    other = object.__new__(type(bridge))
+    other.__setstate__(bridge._state_with(Reloadable(lambda: rules)))
+    other._log_path = None
+    other._follows_files = False
+    other._fresh_seed = partial(Random(seed).getrandbits, 32)
+    return other
+
+
+@contextmanager
+def without_log(bridge: Bridge) -> Iterator[None]:
+    path = bridge._log_path
+    bridge._log_path = None
+    try:
+        yield
+    finally:
+        bridge._log_path = path
 
 
 def _seed_for(program: Program, given: int | Literal["auto"] | None) -> int | None:

@@ -68,7 +68,7 @@ class LoadedRules:
         self.lock = RLock()  # An earlier result may be explained from any thread.
         functions = callables.for_rules(self.converter)
         self.rule_base = RuleBase(program, options, functions, loading_calls=loading_calls)
-        self._options = options
+        self.options = options
         self._templates = {template.name: template for template in callables.templates}
         self._results = program.host.results
         self._moves = self.rule_base.moves
@@ -77,7 +77,7 @@ class LoadedRules:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """A copy has a CLIPS of its own, and does not make the calls of loading again."""
         calls = self.rule_base.config.loading_calls
-        return LoadedRules, (self.program, self._options, self.callables, calls)
+        return LoadedRules, (self.program, self.options, self.callables, calls)
 
     def close(self) -> None:
         with self.lock:
@@ -172,8 +172,11 @@ class LoadedRules:
             warnings=(*warnings, *stray),
             timed_out=False,
         )
-        vars(result)["_explain"] = partial(self._explain_past, legal, outcome)
+        self.make_explainable(result, request, outcome)
         return result
+
+    def make_explainable(self, result: Result, request: DecisionRequest, outcome: Outcome) -> None:
+        vars(result)["_explain"] = partial(self._explain_past, request.legal, outcome)
 
     def _decoder(self, legal: dict[str, Any] | None, outcome: Outcome) -> Callable[[str], Any]:
         """A function from a move's label to the caller's own value for it."""

@@ -1,5 +1,6 @@
 """What the commands tune and suggest share: saving a result, and reporting its closing test."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,9 @@ from expert.cli.printing.output import print_line
 from expert.support.text import count
 
 if TYPE_CHECKING:
+    from expert.language.tunables import Values
     from expert.tools.fit.trial import FitReport
+    from expert.tools.fit.tunable_rules import TunableRules
 
 NO_LEEWAY = (
     "the fit and its test play the best moves, without the margin or the temperature; "
@@ -53,21 +56,34 @@ class FitOutputs:
 
 
 def print_match(report: "FitReport") -> None:
+    for line in match_lines(report):
+        print_line(line)
+
+
+def match_lines(report: "FitReport") -> Iterator[tuple[str, str]]:
+    """Each has a style."""
     match = report.match
     if not match:
         return
     has_scores = report.has_scores
     if match.before and match.after and match.gain:
         against = f" against {report.against}" if report.against else ""
-        print_line(f"In {count(match.games, 'test game')}{against}, with 95% intervals, it scored:")
-        print_line(f"  before  {match.before.text(has_scores)}")
-        print_line(f"  after   {match.after.text(has_scores)}")
+        yield f"In {count(match.games, 'test game')}{against}, with 95% intervals, it scored:", ""
+        yield f"  before  {match.before.text(has_scores)}", ""
+        yield f"  after   {match.after.text(has_scores)}", ""
         if match.gain.low > 0:
             verdict = "The gain is"
         else:
             verdict = "It got worse:" if match.gain.high < 0 else "These games show no gain:"
-        print_line((f"{verdict} {match.gain.text(has_scores, '+')}.", "bold"))
+        yield f"{verdict} {match.gain.text(has_scores, '+')}.", "bold"
     elif match.after:
-        print_line(match.sentence(report.against))
+        yield match.sentence(report.against), ""
     elif not report.interrupted:
-        print_line(("No time was left to test the result in games; raise --seconds.", "yellow"))
+        yield "No time was left to test the result in games; give it more seconds.", "yellow"
+
+
+def range_advice(tunable: "TunableRules", values: "Values") -> Iterator[str]:
+    """A bound of 0 keeps a sentence true, so it is no reason for a wider range."""
+    moved = (t for t in tunable.tunables if values[t.name] not in (t.value, 0))
+    if stopped := [t.name for t in moved if values[t.name] in (t.low, t.high)]:
+        yield f"At the end of its range: {', '.join(stopped)}. A wider range may do better."

@@ -29,9 +29,11 @@ class Shared(NamedTuple):
     pickled: bytes
 
 
-def share(value: object, name: str = "the agent") -> Shared:
+def share(
+    value: object, name: str = "the agent", dumps: Callable[[object], bytes] = pickle.dumps
+) -> Shared:
     try:
-        pickled = pickle.dumps(value)
+        pickled = dumps(value)
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise UsageError(f"{name} cannot be sent to a worker: {error}") from None
     return Shared(blake2b(pickled).hexdigest(), pickled)

@@ -377,6 +377,18 @@ _requests: IO[bytes]
 _replies: IO[bytes]
 
 
+@contextmanager
+def unsupervised() -> Iterator[None]:
+    """Run a user's whole program as in its own process, where no rule base sets a deadline."""
+    global status
+    page = status
+    status = None
+    try:
+        yield
+    finally:
+        status = page
+
+
 def _send(stream: IO[bytes], kind: str, payload: object) -> None:
     stream.write(pickle.dumps((kind, payload), pickle.HIGHEST_PROTOCOL))
     stream.flush()

@@ -47,6 +47,8 @@ _KINDS: dict[str, _Kind] = {
     "memory": _RELATIONS,
     "moves": ("a list of moves", _of(Iterable, _NONE)),
     "on_error": ("'raise' or 'fallback'", lambda value: value in ("raise", "fallback")),
+    "out": ("a path", _of(str, PathLike, _NONE)),
+    "play": ("a function of a bridge and a seed", callable),
     "reload": _FLAG,
     "results": _RELATIONS,
     "seconds": ("a number", _of(float, int, Real, _NONE)),
@@ -54,6 +56,7 @@ _KINDS: dict[str, _Kind] = {
     "to_move": ("a side, such as 'x'", _of(str, _NONE)),
     "trust": _FLAG,
     "values": ("a dict of names and numbers", _are_values),
+    "workers": ("a whole number", _of(Integral, _NONE)),
     "why_not": ("a move as text", _of(str, _NONE)),
 }
 

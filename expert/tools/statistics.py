@@ -34,6 +34,8 @@ class Estimate(Struct, frozen=True):
 
     def text(self, has_scores: bool = False, sign: str = "") -> str:
         form = f"{sign}.2f" if has_scores else f"{sign}.1%"
+        if has_scores and 0 < max(abs(self.low), abs(self.high)) < 0.01:
+            form = f"{sign}.2g"
         return f"{self.score:{form}} ({self.low:{form}} to {self.high:{form}})"
 
 
@@ -105,7 +107,7 @@ class MeanScore:
     def games(self) -> int:
         return self._games.total()
 
-    def estimate(self) -> Estimate | None:
+    def estimate(self, digits: int | None = 4) -> Estimate | None:
         """Return the mean, if there were games. Its interval takes two deals."""
         if not (games := self.games):
             return None
@@ -115,7 +117,8 @@ class MeanScore:
         if deals > 1:
             squares = sum((self._totals[deal] - n * mean) ** 2 for deal, n in self._games.items())
             margin = _student_95(deals - 1) * math.sqrt(squares * deals / (deals - 1)) / games
-        return _around(mean, margin).rounded(4)
+        found = _around(mean, margin)
+        return found if digits is None else found.rounded(digits)
 
 
 def _student_95(freedom: int) -> float:

@@ -26,7 +26,7 @@ from expert.tools.fit.rule_text import Rule, as_source
 from expert.tools.fit.rules_from_labels import FEW_POSITIONS, AmbiguousPair, RulesFromLabels
 from expert.tools.fit.rules_from_self_play import LEARNED_BY, RulesFromSelfPlay
 from expert.tools.fit.self_play import FEWEST_GAMES, SelfPlay
-from expert.tools.fit.trial import FitOptions, FitReport, Trial, load_opponent, open_workers
+from expert.tools.fit.trial import FitOptions, FitReport, GameTrial, load_opponent, open_workers
 from expert.tools.strategy_tree import never_loses
 
 _MAX_RULES = 8
@@ -152,7 +152,7 @@ class _Suggester:
             report.sampled = states is None
             is_tested = bool(options.games and (report.sampled or options.against))
             opponent = self._opponent() if is_tested or options.plot else None
-            trial = Trial(self._game, opponent, _OPENING, options, self._workers, report)
+            trial = GameTrial(self._game, opponent, _OPENING, options, self._workers, report)
             if method == "labels":
                 base = self._base()
                 self._by_labels(base, states, report)
@@ -191,7 +191,7 @@ class _Suggester:
     def _most_rules(self, base: BaseProgram) -> int:
         return self._options.max_rules or (_MAX_REPAIRS if base.has_choices else _MAX_RULES)
 
-    def _by_self_play(self, base: BaseProgram, trial: Trial, report: Suggestion) -> None:
+    def _by_self_play(self, base: BaseProgram, trial: GameTrial, report: Suggestion) -> None:
         fit = RulesFromSelfPlay(base, self._most_rules(base))
         play = SelfPlay(self._workers, self._options.seed, last_share=LEARNED_BY + 0.03)
         rules = fit.fit(play, trial)

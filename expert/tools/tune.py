@@ -1,28 +1,35 @@
 """Tune: pick a way to fit an agent's globals, and test the result on games the fit never saw."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from expert.language.tunables import Values
 from expert.play.advisors import cannot_serve
 from expert.play.load_agent import plan_agent
 from expert.support.errors import ExpertError, UsageError
 from expert.support.long_work import Progress, no_progress
-from expert.tools.fit.budget import Workers
+from expert.tools.fit.budget import Budget, Workers
 from expert.tools.fit.judge import Judge, solver_judges
 from expert.tools.fit.self_play import SelfPlay
 from expert.tools.fit.trial import (
     FitOptions,
     FitReport,
-    Trial,
+    GameTrial,
     load_opponent,
     open_workers,
     usual_opponent,
 )
 from expert.tools.fit.tunable_agent import TunableAgent, linear_model
-from expert.tools.fit.tuning_methods import FITTED_BY, LabelFit, by_gradient, by_matches, by_values
+from expert.tools.fit.tunable_rules import TunableRules
+from expert.tools.fit.tuning_methods import (
+    FITTED_BY,
+    LabelFit,
+    by_gradient_against_itself,
+    by_matches,
+    by_values,
+)
 from expert.tools.statistics import Estimate
 
 _CHOSEN_BY = 0.1  # The share of the time budget for each of the two trials that pick a method.
@@ -54,6 +61,7 @@ class Tuning(FitReport, kw_only=True):
     optimal: tuple[float, float] | None = None
     rejected: Values | None = None  # The fitted values, if they played worse than the old ones.
     search: SearchTest | None = None
+    warnings: list[str] = field(default_factory=list)  # Of sentences that may now be false.
 
     @property
     def gain(self) -> Estimate | None:
@@ -88,6 +96,31 @@ def run(tunable: TunableAgent, options: TuneOptions, progress: Progress = no_pro
         return _Tuner(tunable, options, workers).tune()
 
 
+def fit_and_test(
+    tunable: TunableRules,
+    fit: Iterator[Values],
+    test: Callable[[Values], None],
+    budget: Budget,
+    report: Tuning,
+) -> None:
+    """Fill in the report. After Ctrl-C it has the best values so far."""
+    is_fitted = False
+    try:
+        for values in fit:
+            report.values = values
+            is_fitted = True
+        is_fitted = is_fitted or bool(report.optimal)
+        report.too_short = not is_fitted and budget.is_past(FITTED_BY / 2)
+        if not report.too_short:
+            test(report.values)
+    except KeyboardInterrupt:
+        report.interrupted = report.is_partial = True
+    if report.gain and report.gain.high < 0 and report.start == report.original:
+        report.rejected = report.values
+        report.values = report.original
+    report.warnings = tunable.reversals(report.values)
+
+
 class _Tuner:
     def __init__(self, tunable: TunableAgent, options: TuneOptions, workers: Workers) -> None:
         game = tunable.game
@@ -111,29 +144,18 @@ class _Tuner:
         opening = options.opening
         if opening is None:
             opening = 0 if game.has_chance else 2
-        self._trial = Trial(game, opponent, opening, options, workers, self._report)
+        self._trial = GameTrial(game, opponent, opening, options, workers, self._report)
 
     def tune(self) -> Tuning:
         report = self._report
         tunable = self._tunable
-        is_fitted = False
-        try:
-            self._add_point(tunable.start)
-            for values in self._fit():
-                report.values = values
-                is_fitted = True
-                self._add_point(values)
-            is_fitted = is_fitted or bool(report.optimal)
-            report.too_short = not is_fitted and self._budget.is_past(FITTED_BY / 2)
-            if not report.too_short:
-                left = 1 - self._budget.share_spent
-                until = 1 - _SEARCH_SHARE * left if self._tries_search else 1
-                self._trial.test(tunable.with_values(report.values), tunable.original, until)
-        except KeyboardInterrupt:
-            report.interrupted = report.is_partial = True
-        if report.gain and report.gain.high < 0 and report.start == report.original:
-            report.rejected = report.values
-            report.values = report.original
+
+        def test(values: Values) -> None:
+            left = 1 - self._budget.share_spent
+            until = 1 - _SEARCH_SHARE * left if self._tries_search else 1
+            self._trial.test(tunable.with_values(values), tunable.original, until)
+
+        fit_and_test(tunable, self._fit_with_a_curve(), test, self._budget, report)
         if self._tries_search and not (report.too_short or report.interrupted):
             try:
                 report.search = self._test_search()
@@ -155,9 +177,19 @@ class _Tuner:
         )
         return SearchTest(positions, match.games, match.after) if match.after else None
 
+    def _fit_with_a_curve(self) -> Iterator[Values]:
+        self._add_point(self._tunable.start)
+        for values in self._fit():
+            yield values
+            self._add_point(values)
+
     def _add_point(self, values: Values) -> None:
         if self._trial.wants_a_point:
             self._trial.add_point(self._tunable.with_values(values))
+
+    def _play_each(self, name: str, candidates: Sequence[Values]) -> Iterator[list[float | None]]:
+        for values in candidates:
+            yield self._trial.scores(self._tunable.with_values(values), name, FITTED_BY)
 
     def _fit(self) -> Iterator[Values]:
         """Yield better and better values, by the first method that suits the game and the rules."""
@@ -192,13 +224,14 @@ class _Tuner:
             )
         if not model:
             report.method = "matches"
-            yield from by_matches(tunable, self._trial, self._budget, seed, report)
+            start = tunable.starting_at(tunable.start)
+            yield from by_matches(start, self._play_each, self._budget, seed, report)
         elif method != "gradient" and tunable.judges_positions():
             report.method = "self-play"
             yield from by_values(tunable, play, report)
         else:
             report.method = "gradient"
-            yield from by_gradient(tunable, model, play, report)
+            yield from by_gradient_against_itself(tunable, model, play, report)
 
     def _has_labels(self) -> bool:
         if self._options.method:

@@ -26,7 +26,7 @@ THREES = """; tune: w -10 10
 def few_games(monkeypatch):
     monkeypatch.setattr("expert.tools.fit.self_play._MOST_GAMES_A_ROUND", 20)
     monkeypatch.setattr("expert.tools.fit.rules_from_self_play._COMPARED_SHARE", 0.2)
-    monkeypatch.setattr("expert.tools.fit.tuning_methods._MOST_STEPS", 6)
+    monkeypatch.setattr("expert.tools.fit.gradient._MOST_STEPS", 6)
 
 
 def test_the_value_fit_finds_the_weights_that_decided_the_games():

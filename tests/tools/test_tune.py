@@ -168,3 +168,12 @@ def test_the_report_shows_whether_a_search_helps(write, briefly):
     search = run_json(*TUNE, "--samples", 60)["search"]
     assert (search["positions"], search["games"]) == (40, 48)
     assert search["score"]["low"] > 0.5
+
+
+def test_a_reversed_weight_is_reported_and_leaves_no_stale_figure(write):
+    claim = '; Fires in 7 of 20 positions.\n(defrule centre "Stay out of the centre."'
+    write("g.clp", GUESS.replace("(defrule centre", claim))
+    done = run(*TUNE, "--samples", 200, "--games", 8)
+    assert "centre went from -3 to " in done.stderr and "block went" not in done.stderr
+    assert 'may now be false: "Stay out of the centre."' in done.stderr
+    assert "Fires in" not in Path("t.clp").read_text()

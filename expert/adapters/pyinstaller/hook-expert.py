@@ -24,5 +24,6 @@ datas = [
     *collect_data_files("expert.language"),
     *copy_metadata("expert-games"),
 ]
-# Only the solver and the learners need these. A game that imports one itself still gets it.
+# Only the solver, the learners and the tuner need these. A game that imports one still gets it.
 excludedimports = ["numba", "numpy", "llvmlite", "sklearn", "matplotlib", "pyspiel", "IPython"]
+excludedimports += ["cloudpickle", "cmaes", "distributed"]  # These would bring numpy with them.

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from expert.cli import options
-from expert.cli.fitting import NO_LEEWAY, FitOutputs, print_match
+from expert.cli.fitting import NO_LEEWAY, FitOutputs, print_match, range_advice
 from expert.cli.options import Game, Json, Limit, Seed, Trust
 from expert.cli.printing.output import (
     print_faults,
@@ -117,11 +117,10 @@ def tune(
         if result.search:
             _print_search(result.search, is_on=tunable.program.search > 1)
         _print_what_was_written(result, outputs.path, outputs.is_written)
-        moved = (t for t in tunable.tunables if result.values[t.name] != t.value)
-        if stopped := [t.name for t in moved if result.values[t.name] in (t.low, t.high)]:
-            print_line(
-                f"At the end of its range: {', '.join(stopped)}. A wider range may do better."
-            )
+        for advice in range_advice(tunable, result.values):
+            print_line(advice)
+    for warning in result.warnings:
+        warn(warning)
     if result.interrupted:
         raise typer.Exit(130)
 

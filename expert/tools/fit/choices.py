@@ -44,10 +44,14 @@ def rank(
     card = Scorecard(outcome.votes, outcome.chosen)
     return Ranking(
         best=outcome.best,
-        priorities={move: card.column(move) for move in card.contenders()},
+        priorities=priorities_in(card),
         voters={str(vote.rule) for vote in outcome.votes},
         narrowers=set(chain(*card.choosers.values(), *card.avoiders.values())),
     )
+
+
+def priorities_in(card: Scorecard) -> Priorities:
+    return {move: card.column(move) for move in card.contenders()}
 
 
 def totals(priorities: Priorities) -> dict[str, float]:

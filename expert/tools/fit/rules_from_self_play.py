@@ -30,7 +30,7 @@ from expert.tools.fit.features import Feature, Terms
 from expert.tools.fit.rule_text import Rule, as_source, unused_name, write_rule
 from expert.tools.fit.selection import Candidates, ValueLoss, WeightedRule, select_weighted
 from expert.tools.fit.self_play import FEWEST_GAMES, Episode, SelfPlay, explored, fit_values, recent
-from expert.tools.fit.trial import Trial
+from expert.tools.fit.trial import GameTrial
 
 LEARNED_BY = 0.9  # As a share of the time budget.
 _ROUND_ENDS = (0.05, 0.15, 0.28, 0.44, 0.62, 0.81, 1)  # As shares of the time for learning.
@@ -136,7 +136,7 @@ class RulesFromSelfPlay:
         self.compared = 0  # The positions in which several moves were described.
         self.decides: Counter[str] = Counter()  # In how many of those each rule changes the move.
 
-    def fit(self, play: SelfPlay, trial: Trial) -> list[Rule]:
+    def fit(self, play: SelfPlay, trial: GameTrial) -> list[Rule]:
         base = self._base
         budget = play.workers.budget
         began = budget.share_spent

@@ -1,10 +1,11 @@
 """Test a result in games that no fit has seen, and report on the whole fit."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import Any
+from typing import Any, Generic, NamedTuple
 
 from msgspec import Struct, field
 
@@ -20,11 +21,13 @@ from expert.support.writing import Output
 from expert.tools.entrants import Entrant, load_entrants
 from expert.tools.fit.budget import Budget, Workers
 from expert.tools.fit.examples import Unlabelled
+from expert.tools.fit.tunable_rules import Version
 from expert.tools.match import MatchSettings, play_match, tables, usual_opponents
 from expert.tools.outputs import plot
 from expert.tools.saved_games import AgentGame
 from expert.tools.statistics import Estimate, MeanScore, wilson
 
+TEST = "confirm"  # The names of the closing test's rounds begin with this.
 _GAMES_A_ROUND = 24
 _CURVE_POINTS = 8
 _CURVE_SHARE = 0.02  # Of the budget, for each point.
@@ -45,6 +48,14 @@ class FitOptions(Struct, frozen=True, kw_only=True):
     started: float | None = None  # When the seconds began, as `time.time` counts, if not just now.
 
 
+class Played(NamedTuple):
+    """One game of a trial."""
+
+    deal: int  # The games of a deal share their luck.
+    score: float | None  # It is None if somebody forfeited.
+    result: float | None = None  # 1, 0 or -1, if the game is won, drawn or lost.
+
+
 class MatchResult(Struct):
     """The closing test. `before` and `gain` need an original that played the same deals."""
 
@@ -55,6 +66,11 @@ class MatchResult(Struct):
     before: Estimate | None = None
     after: Estimate | None = None
     gain: Estimate | None = None
+
+    def count_result(self, played: Played) -> None:
+        self.wins += played.result == 1
+        self.draws += played.result == 0
+        self.losses += played.result == -1
 
     def sentence(self, against: str | None) -> str:
         results = f"won {self.wins:,}, drew {self.draws:,} and lost {self.losses:,}"
@@ -120,8 +136,74 @@ def usual_opponent(original: Agent, load_options: LoadOptions) -> Agent | None:
     return load_opponent(game, specs[0], load_options) if specs else None
 
 
-class Trial:
-    """Plays versions of an agent against one opponent, and writes the results in the report."""
+class Trial(ABC, Generic[Version]):
+    """Plays versions of some rules in the same games, and writes the results in the report."""
+
+    games_a_round = _GAMES_A_ROUND
+    digits: int | None = 4  # To which the estimates are rounded.
+
+    def __init__(self, options: FitOptions, budget: Budget, report: FitReport) -> None:
+        self._options = options
+        self._budget = budget
+        self._report = report
+
+    @abstractmethod
+    def play(self, version: Version, name: str, until: float, games: int) -> Sequence[Played]:
+        """Each name gives other games. They end at the share `until` of the budget."""
+
+    def meets_itself(self, original: Version) -> bool:
+        """Whether its score is a half by definition."""
+        return False
+
+    def test(self, new: Version, original: Version | None = None, until: float = 1) -> None:
+        """Both versions play the same openings, and each gets half of the time that is left."""
+        match = self._report.match = MatchResult()
+        baseline = None if original is None or self.meets_itself(original) else original
+        # Short rounds keep the two versions in step.
+        round_size = self._options.games if original is None else self.games_a_round
+        before = MeanScore()
+        after = MeanScore()
+        gain = MeanScore()
+        for number in count():
+            name = f"{TEST} {number}"
+            halfway = (self._budget.share_spent + until) / 2
+            games = self.play(new, name, until if baseline is None else halfway, round_size)
+            old_scores: list[float | None] = [0.5] * len(games)
+            if games and baseline is not None:
+                old_scores = [each.score for each in self.play(baseline, name, until, len(games))]
+            for old_score, played in zip(old_scores, games):
+                match.count_result(played)
+                if old_score is None or played.score is None:
+                    continue
+                deal = number * round_size + played.deal
+                before.add(deal, old_score)
+                after.add(deal, played.score)
+                gain.add(deal, played.score - old_score)
+                match.games += 1
+            match.after = self._estimate(after)
+            if original is not None:
+                match.before = self._estimate(before)
+                match.gain = self._estimate(gain, is_gain=True)
+            is_enough = (number + 1) * len(games) >= self._options.games
+            if is_enough or not games or original is None or self._budget.is_past(until):
+                break
+        if match.after:
+            self._report.curve.append((self._budget.spent, match.after))
+
+    def _estimate(self, total: MeanScore, is_gain: bool = False) -> Estimate | None:
+        found = total.estimate(self.digits)
+        if not found or not found.has_interval:
+            return None
+        if self._report.has_scores:
+            return found
+        if not is_gain and found.score in (0, 1):
+            # A clean sweep has no spread, but proves no certainty.
+            found = wilson(round(found.score * total.games), total.games)
+        return Estimate(found.score, max(found.low, -1 if is_gain else 0), min(found.high, 1))
+
+
+class GameTrial(Trial[Agent]):
+    """In a `Game`, the versions are agents, and all meet one opponent."""
 
     def __init__(
         self,
@@ -132,70 +214,30 @@ class Trial:
         workers: Workers,
         report: FitReport,
     ) -> None:
+        super().__init__(options, workers.budget, report)
         self._game = game
         self._opponent = opponent
         self._opening = opening
-        self._options = options
         self._workers = workers
-        self._budget = workers.budget
-        self._report = report
         self._next_point = 0 if options.plot else math.inf
         report.against = opponent.name if opponent else None
         report.has_scores = game.has_scores
 
-    def test(self, new: Agent, original: Agent | None = None, until: float = 1) -> None:
-        """Both versions play the same openings, and each gets half of the time that is left."""
-        match = self._report.match = MatchResult()
-        meets_itself = bool(original and original.name == self._report.against)
-        # Short rounds keep the two versions in step.
-        round_size = _GAMES_A_ROUND if original else self._options.games
-        before = MeanScore()
-        after = MeanScore()
-        gain = MeanScore()
-        for number in count():
-            name = f"confirm {number}"
-            halfway = (self._budget.share_spent + until) / 2
-            games = self._play(
-                new, name, halfway if original and not meets_itself else until, round_size
-            )
-            old_scores: list[float | None] = [0.5] * len(games)
-            if original and games and not (meets_itself and self._game.is_classic):
-                old_scores = [
-                    self._score(each) for each in self._play(original, name, until, len(games))
-                ]
-            for old_score, played in zip(old_scores, games):
-                match.wins += played.score == 1
-                match.draws += played.score == 0
-                match.losses += played.score == -1
-                score = self._score(played)
-                if old_score is None or score is None:
-                    continue
-                deal = number * round_size + played.record.deal
-                before.add(deal, old_score)
-                after.add(deal, score)
-                gain.add(deal, score - old_score)
-                match.games += 1
-            match.after = self._estimate(after)
-            if original:
-                match.before = self._estimate(before)
-                match.gain = self._estimate(gain, is_gain=True)
-            is_enough = (number + 1) * len(games) >= self._options.games
-            if is_enough or not games or not original or self._budget.is_past(until):
-                break
-        if match.after:
-            self._report.curve.append((self._budget.spent, match.after))
+    def play(self, version: Agent, name: str, until: float, games: int) -> Sequence[Played]:
+        return list(map(self._scored, self._play(version, name, until, games)))
+
+    def meets_itself(self, original: Agent) -> bool:
+        return original.name == self._report.against and self._game.is_classic
 
     def duel(self, agent: Agent, other: Agent, games: int) -> MatchResult:
         """One version plays another, in the time that is left."""
         match = MatchResult()
         total = MeanScore()
-        for played in self._play(agent, "duel", 1, games, opponent=other):
-            if (score := self._score(played)) is not None:
-                total.add(played.record.deal, score)
+        for played in map(self._scored, self._play(agent, "duel", 1, games, opponent=other)):
+            if played.score is not None:
+                total.add(played.deal, played.score)
                 match.games += 1
-                match.wins += played.score == 1
-                match.draws += played.score == 0
-                match.losses += played.score == -1
+                match.count_result(played)
         match.after = self._estimate(total)
         return match
 
@@ -208,16 +250,16 @@ class Trial:
         spent = self._budget.spent
         until = min(1, self._budget.share_spent + _CURVE_SHARE)
         total = MeanScore()
-        for played in self._play(agent, "curve", until, 4 * _GAMES_A_ROUND):
-            if (score := self._score(played)) is not None:
-                total.add(played.record.deal, score)
+        for played in self.play(agent, "curve", until, 4 * _GAMES_A_ROUND):
+            if played.score is not None:
+                total.add(played.deal, played.score)
         if estimate := self._estimate(total):
             self._report.curve.append((spent, estimate))
         self._next_point = spent + min(self._budget.seconds / _CURVE_POINTS, spent)
 
     def scores(self, agent: Agent, name: str, until: float) -> list[float | None]:
         """The scores of a round of games. There is None where somebody forfeited."""
-        return [self._score(played) for played in self._play(agent, name, until)]
+        return [each.score for each in self.play(agent, name, until, _GAMES_A_ROUND)]
 
     def positions(
         self, agent: Agent, name: str, until: float, extra_opening: int
@@ -260,21 +302,11 @@ class Trial:
         )
         return played[: len(played) // seats * seats]
 
-    def _score(self, played: AgentGame) -> float | None:
-        if played.record.forfeit or played.score is None:
-            return None
-        return played.score if self._game.has_scores else (played.score + 1) / 2
-
-    def _estimate(self, total: MeanScore, is_gain: bool = False) -> Estimate | None:
-        found = total.estimate()
-        if not found or not found.has_interval:
-            return None
-        if self._game.has_scores:
-            return found
-        if not is_gain and found.score in (0, 1):
-            # A clean sweep has no spread, but proves no certainty.
-            found = wilson(round(found.score * total.games), total.games)
-        return Estimate(found.score, max(found.low, -1 if is_gain else 0), min(found.high, 1))
+    def _scored(self, played: AgentGame) -> Played:
+        score = None if played.record.forfeit else played.score
+        if score is not None and not self._game.has_scores:
+            score = (score + 1) / 2
+        return Played(played.record.deal, score, played.score)
 
 
 def _entrant(agent: Agent) -> Entrant:

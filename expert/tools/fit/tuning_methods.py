@@ -1,11 +1,11 @@
 """The four ways to fit an agent's globals. Each yields better and better values."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 from random import Random
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,9 +16,10 @@ from expert.process.jobs import set_deadline, share
 from expert.process.workers import GRACE_SECONDS
 from expert.support.python_files import reporting_user_code_errors
 from expert.tools.fit.budget import Budget, Workers
-from expert.tools.fit.choices import Choices, Floats, Scores, rank, softmax, totals
+from expert.tools.fit.choices import Choices, Floats, Scores, rank, totals
 from expert.tools.fit.cma_search import CmaSearch, neighbours
 from expert.tools.fit.examples import Example, Labeller, Unlabelled, collect
+from expert.tools.fit.gradient import Pace, Policy, Step, by_gradient
 from expert.tools.fit.judge import JUDGE_MB, Judge
 from expert.tools.fit.self_play import (
     FEWEST_GAMES,
@@ -29,8 +30,8 @@ from expert.tools.fit.self_play import (
     fit_values,
     recent,
 )
-from expert.tools.fit.trial import FitReport, Trial
-from expert.tools.fit.tunable_agent import LinearModel, ModelExplorer, TunableAgent
+from expert.tools.fit.trial import FitReport, GameTrial
+from expert.tools.fit.tunable_agent import AgentModel, ModelExplorer, TunableAgent
 
 # The shares of the time budget by which labelling and fitting end. The test gets the rest.
 _LABELLED_BY = 0.55
@@ -48,12 +49,10 @@ _TEMPERATURE = Tunable(
 _ROUNDS = 7
 _SWEEPS = 200
 
-_MOST_STEPS = 150
 _GAMES_A_STEP = 40
-# How far a step changes a move's odds, as a KL divergence.
-_FIRST_STEP = 0.02
-_LAST_STEP = 0.002
-_CLOSE_CALLS = 0.15  # In this share of the moves, the favourite leads by less than the temperature.
+_PACE = Pace(
+    first_step=0.02, last_step=0.002, close_calls=0.15, fewest_games=FEWEST_GAMES, until=FITTED_BY
+)
 
 
 # Labels: favour the moves that the solver or a teacher finds best
@@ -69,7 +68,7 @@ class _RankedExample(Example):
 
 
 class _RankingLabeller(Labeller):
-    def __init__(self, judge: Judge, agent: Agent, model: LinearModel | None) -> None:
+    def __init__(self, judge: Judge, agent: Agent, model: AgentModel | None) -> None:
         super().__init__(judge)
         self._agent = agent
         self._model = model
@@ -101,7 +100,7 @@ class _RankingLabeller(Labeller):
 
 
 class LabelFit:
-    def __init__(self, tunable: TunableAgent, model: LinearModel | None, workers: Workers) -> None:
+    def __init__(self, tunable: TunableAgent, model: AgentModel | None, workers: Workers) -> None:
         self._tunable = tunable
         self._model = model
         self._workers = workers
@@ -109,7 +108,7 @@ class LabelFit:
         self.examples: list[_RankedExample] = []
         self.optimal: tuple[float, float] | None = None  # The share of them, before and after.
 
-    def collect(self, judge: Judge, trial: Trial, samples: int) -> None:
+    def collect(self, judge: Judge, trial: GameTrial, samples: int) -> None:
         """Take positions from the agent's own games, since those are the ones that it meets."""
         game = self._tunable.game
         agent = self._model.agent if self._model else self._tunable.with_values(self._tunable.start)
@@ -165,7 +164,7 @@ class LabelFit:
                     self.optimal = before, choices.accuracy(scores)
                     yield values
 
-        search = CmaSearch([*tunable.starting_tunables, _TEMPERATURE], seed, _PULL)
+        search = CmaSearch([*tunable.starting_at(tunable.start), _TEMPERATURE], seed, _PULL)
         for _ in range(_MOST_GENERATIONS):
             candidates = search.ask()
             losses: list[float] = []
@@ -233,7 +232,7 @@ def by_values(tunable: TunableAgent, play: SelfPlay, report: FitReport) -> Itera
     values = tunable.start
     episodes: list[Episode] = []
     for number in range(1, _ROUNDS + 1):
-        explorer = share(_ValueExplorer(LinearModel(tunable, values)))
+        explorer = share(_ValueExplorer(AgentModel(tunable, values)))
         until = began + (FITTED_BY - began) * number / _ROUNDS
         episodes += play.round(explorer, f"values {number}", until)
         report.played = len(episodes)
@@ -266,102 +265,57 @@ def _within_bounds(tunable: TunableAgent, fit: Regression, features: Floats) -> 
     }
 
 
-# Gradient: follow the natural policy gradient
-
-
-class _Step(NamedTuple):
-    gradient: Floats  # Of the logarithm of the played move's probability.
-    covariance: Floats
-    lead: float  # Of the favourite over the next move.
+# Gradient: the agent explores in games against itself
 
 
 class _PolicyExplorer(ModelExplorer):
     def move(
-        self, state: Any, history: History, rng: Random, setting: tuple[Floats, float]
-    ) -> tuple[str, _Step | None]:
-        """Pick by softmax, with these values and this temperature."""
-        values, temperature = setting
+        self, state: Any, history: History, rng: Random, setting: Policy
+    ) -> tuple[str, Step | None]:
         first = self.model.priorities(state, history)
-        slopes = self.model.slopes(state, history, first)
-        scores = list(totals(first).values()) + slopes @ (values - self.model.values)
-        chances = softmax(scores, temperature)
-        (index,) = rng.choices(range(len(first)), chances.tolist())
-        centred = (slopes - chances @ slopes) / temperature
-        lead = scores.max() - max(scores[scores < scores.max()], default=scores.max())
-        step = _Step(centred[index], centred.T * chances @ centred, float(lead))
-        return list(first)[index], step if np.ptp(slopes, axis=0).any() else None
+        return setting.pick(first, self.model.slopes(state, history, first), rng)
 
 
-def by_gradient(
-    tunable: TunableAgent, model: LinearModel, play: SelfPlay, report: FitReport
+def by_gradient_against_itself(
+    tunable: TunableAgent, model: AgentModel, play: SelfPlay, report: FitReport
 ) -> Iterator[Values]:
-    """Yield the mean of the later steps' values, which has less noise than the last."""
-    tunables = tunable.tunables
     explorer = share(_PolicyExplorer(model))
-    budget = play.workers.budget
-    began = budget.share_spent
-    low, high = np.array([(each.low, each.high) for each in tunables], float).T
-    values = model.values.clip(low, high)
-    temperature = float(np.median(high - low)) / 20
-    path = []
-    for number in count():
-        done = max(number / _MOST_STEPS, (budget.share_spent - began) / (FITTED_BY - began))
-        if done >= 1:
-            return
-        episodes = play.round(
-            explorer, f"step {number}", FITTED_BY, _GAMES_A_STEP, setting=(values, temperature)
-        )
-        report.played += len(episodes)
-        steps = [note for each in episodes for note in each.notes if note]
-        if len(episodes) < FEWEST_GAMES or not steps:
-            return
-        leads = [each.lead for each in steps if each.lead]
-        if not number and leads:  # The first games only show how far apart the priorities lie.
-            temperature = float(np.quantile(leads, _CLOSE_CALLS))
-            continue
-        size = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** done
-        values = (values + _natural_step(episodes, steps, size, tunables)).clip(low, high)
-        path.append(values)
-        mean = np.mean(path[-max(1, len(path) // 3) :], axis=0)
-        yield {each.name: each.nearest(value) for each, value in zip(tunables, mean.tolist())}
 
+    def play_round(name: str, policy: Policy) -> list[Episode]:
+        return play.round(explorer, name, FITTED_BY, _GAMES_A_STEP, policy)
 
-def _natural_step(
-    episodes: Sequence[Episode], steps: Sequence[_Step], size: float, tunables: Sequence[Tunable]
-) -> Floats:
-    scores = np.array([each.scores for each in episodes])
-    advantages = scores - scores.mean(axis=0)
-    gradient = np.zeros(len(tunables))
-    for episode, advantage in zip(episodes, advantages):
-        for seat, step in zip(episode.seats, episode.notes):
-            if step:
-                gradient += advantage[seat] * step.gradient
-    fisher = np.mean([each.covariance for each in steps], axis=0)
-    # Without this, a weight that seldom matters would leap across its whole range.
-    fisher += np.diag([200 * size / (each.high - each.low) ** 2 for each in tunables])
-    direction = np.linalg.solve(fisher, gradient)
-    length = float(gradient @ direction)
-    return np.asarray(direction * (np.sqrt(2 * size / length) if length > 0 else 0), float)
+    return by_gradient(tunable, play_round, _PACE, play.workers.budget, report)
 
 
 # Matches: play each set of values
 
 
+# It plays the same games with each set of values. A score is None where somebody forfeited.
+PlayEach = Callable[[str, Sequence[Values]], Iterable[Sequence[float | None]]]
+
+
 def by_matches(
-    tunable: TunableAgent, trial: Trial, budget: Budget, seed: int, report: FitReport
+    tunables: Sequence[Tunable],
+    play: PlayEach,
+    budget: Budget,
+    seed: int,
+    report: FitReport,
+    until: float = FITTED_BY,
 ) -> Iterator[Values]:
     """The candidates of a generation share their openings. Each generation gets new ones."""
-    search = CmaSearch(tunable.starting_tunables, seed)
+    search = CmaSearch(tunables, seed)
     for generation in range(_MOST_GENERATIONS):
         if search.is_finished:
             return
+        candidates = search.ask()
         sums = []
-        for values in search.ask():
-            scores = trial.scores(tunable.with_values(values), f"fit {generation}", FITTED_BY)
+        for scores in play(f"fit {generation}", candidates):
             report.played += len(scores)
-            if budget.is_past(FITTED_BY):
+            if budget.is_past(until):
                 return
             sums.append(-math.inf if None in scores else sum(filter(None, scores)))
+        if len(sums) < len(candidates):
+            return
         # Ranks, because the penalty for leaving the bounds knows nothing of the game's units.
         search.tell([sum(other > each for other in sums) / len(sums) for each in sums])
         yield search.best
