@@ -152,7 +152,7 @@ class Bridge:
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state, _lock=RLock())
-        self._rules.current.lock = self._lock
+        self._rules.current.rule_base.lock = self._lock
 
     def decide(
         self,
@@ -239,7 +239,7 @@ class Bridge:
             facts = [*self._memory, *(kept.facts.values() if kept else ())]
             first_turn = Turn((), memory=facts, remembers=self._remembers)
             rules = copy(self._rules.current)
-            rules.lock = self._lock
+            rules.rule_base.lock = self._lock
             return Session(rules, first_turn, self._seed, self._add_to_log)
 
     def update(self, *objects: Any) -> None:
@@ -315,7 +315,7 @@ class Bridge:
         staying = [fact for fact in self._memory if fact.relation in edited.program.memory]
         memory, losses = carried_over(staying, edited.program)
         edited.rule_base.open()
-        edited.lock = self._lock
+        edited.rule_base.lock = self._lock
         self._kept = kept
         self._seed = _seed_for(edited.program, self._given_seed)
         self._memory = memory

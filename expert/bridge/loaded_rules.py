@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, repeat
-from threading import RLock
 from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
@@ -65,7 +64,6 @@ class LoadedRules:
         self.program = program
         self.callables = callables
         self.converter = Converter(program, callables.templates)
-        self.lock = RLock()  # An earlier result may be explained from any thread.
         functions = callables.for_rules(self.converter)
         self.rule_base = RuleBase(program, options, functions, loading_calls=loading_calls)
         self.options = options
@@ -80,7 +78,7 @@ class LoadedRules:
         return LoadedRules, (self.program, self.options, self.callables, calls)
 
     def close(self) -> None:
-        with self.lock:
+        with self.rule_base.lock:
             self.rule_base.close()
 
     def facts(self, things: Any, rows: Sequence[str], deadline: float | None) -> list[Fact]:
@@ -229,17 +227,12 @@ class LoadedRules:
     ) -> ExplainedResult:
         """The completed turn runs as it did before, and calls no host function."""
         untimed = structs.replace(outcome.turn, seconds=None, spent=0)
-        with self.lock:
-            was_open = self.rule_base.is_open
-            (turn, asked) = self._about(untimed, why_not, why)
-            try:
-                trace = Trace(self.rule_base, turn)
-                if (trace.outcome.best, trace.outcome.chosen) != (outcome.best, outcome.chosen):
-                    raise RuleError("the rules do not repeat this decision", file=self.program.name)
-                return self._explained(result, legal, trace, asked, unit)
-            finally:
-                if not was_open:
-                    self.rule_base.close()
+        with self.rule_base.borrowed():
+            turn, asked = self._about(untimed, why_not, why)
+            trace = Trace(self.rule_base, turn)
+            if (trace.outcome.best, trace.outcome.chosen) != (outcome.best, outcome.chosen):
+                raise RuleError("the rules do not repeat this decision", file=self.program.name)
+            return self._explained(result, legal, trace, asked, unit)
 
     def _explained(
         self, result: Result, legal: dict[str, Any] | None, trace: Trace, asked: _Asked, unit: Any

@@ -1,6 +1,6 @@
 """What `Bridge` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -42,7 +42,7 @@ class Result(Struct, frozen=True, dict=True):
 class ExplainedResult(Result, frozen=True, kw_only=True):
     summary: str
     fired: tuple[Firing, ...]
-    not_fired: tuple[Miss, ...]
+    not_fired: Sequence[Miss]
     why_not: MoveAnswer | FactAnswer | None
     scorecard: dict[str, Mapping[Any, float]]
     rivals: tuple[Rival, ...]

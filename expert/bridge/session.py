@@ -66,7 +66,7 @@ class Session:
         """Add these facts, and run the rules. After an error the session is as it was before."""
         check_arguments(moves=moves)
         rules = self._rules
-        with rules.lock:
+        with rules.rule_base.lock:
             turn = structs.replace(
                 Turn(()) if self._earlier else self._first_turn,
                 facts=rules.facts(facts, (), None),

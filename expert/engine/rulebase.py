@@ -3,8 +3,10 @@
 Every host runs its rules through this class, and only encodes its own input as a `Turn`.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
+from threading import RLock
 from typing import Any, Protocol
 
 from msgspec import structs
@@ -64,6 +66,7 @@ class RuleBase:
             loading_calls=loading_calls,
             asks_host=asks_host,
         )
+        self.lock = RLock()  # A decision may be explained later, from any thread.
         self._options = options
         self._functions = functions
         self._runner: _Runner | None = None
@@ -71,7 +74,10 @@ class RuleBase:
         self._without_callers: RuleBase | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_runner": None, "_ahead": None, "_without_callers": None}
+        return vars(self) | dict.fromkeys(["lock", "_runner", "_ahead", "_without_callers"])
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, lock=RLock())
 
     @cached_property
     def moves(self) -> MoveEncoding:
@@ -106,7 +112,21 @@ class RuleBase:
 
         No host function is called. The result is None if the run cannot be repeated.
         """
-        return self.open().probe(outcome, probes) if probes else []
+        if not probes:
+            return []
+        with self.borrowed():
+            return self.open().probe(outcome, probes)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """For work on an earlier decision. If the rules have been closed since, they are again."""
+        with self.lock:
+            was_open = self.is_open
+            try:
+                yield
+            finally:
+                if not was_open:
+                    self.close()
 
     def matching_costs(self) -> dict[int, int]:
         """By rule number, the work of matching in the observed runs since the last call.

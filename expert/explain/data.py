@@ -154,7 +154,7 @@ class Derivation(Struct, frozen=True):
 class Miss(Event, frozen=True):
     """Why a rule did not fire. `line` is that of the condition that failed."""
 
-    reason: str  # It is empty for a rule that was too far down the list to be shown.
+    reason: str
     below_the_deciding_tier: bool = False
     condition: str = ""
     bindings: dict[str, object] = {}
@@ -165,11 +165,21 @@ class Miss(Event, frozen=True):
     missing_after: tuple[Miss, ...] = ()  # why the rules did not derive the fact there.
     needed_for: str = ""  # In the answer about a fact: which rule waited for this one, and why.
     firing: Firing | None = None  # If the rule did fire, and that is the trouble.
+    caused_by: tuple[int, ...] = ()  # In the answer about a fact, the firings behind the reason.
 
     @property
     def nearest(self) -> tuple[str, ...]:
         """The nearest facts, as CLIPS would write them."""
         return tuple(map(str, self.nearest_facts))
+
+
+class Unfired(NamedTuple):
+    """A rule that did not fire, before anybody has asked why."""
+
+    rule: str
+    library: bool
+    below_the_deciding_tier: bool
+    place: int  # In the list of them all.
 
 
 class Statement(Struct, frozen=True):

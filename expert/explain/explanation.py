@@ -20,6 +20,7 @@ from expert.explain.line_sections import (
     chain_section,
     lines_section,
 )
+from expert.explain.not_fired import NotFired
 from expert.explain.render import as_text
 from expert.explain.sections import FEW_FIRINGS, OWN_RULES, Detail, Layout, Section
 from expert.explain.wording import Wording
@@ -28,7 +29,7 @@ from expert.explain.wording import Wording
 class Explanation(Decision, frozen=True, dict=True):
     summary: str  # The headline, on one line.
     fired: tuple[Firing, ...]
-    not_fired: tuple[Miss, ...]
+    not_fired: NotFired
     why_not: MoveAnswer | FactAnswer | None = None  # The answer, if there was a question.
     scorecard: dict[str, dict[str, float]] = field(default_factory=dict)
     rivals: tuple[Rival, ...] = ()

@@ -17,14 +17,15 @@ from expert.explain import why, why_line
 from expert.explain.data import FactAnswer, FinalFact, Firing, MoveAnswer, chain_behind
 from expert.explain.explanation import Explanation
 from expert.explain.line_sections import RESULTS, ChainAtTheEnd
+from expert.explain.not_fired import NotFired
 from expert.explain.searched import SearchedStage
-from expert.explain.sections import OWN_RULES, Detail, with_reasons
+from expert.explain.sections import Detail
 from expert.explain.too_early import fired_too_early
 from expert.explain.trace import RecordedStage, Trace, name_rows
 from expert.explain.units import Units, headline_of_units
 from expert.explain.why_fact import about_fact
-from expert.explain.why_not import could_have_favoured, not_fired
-from expert.explain.why_not_unit import not_fired_for
+from expert.explain.why_not import could_have_favoured, unfired
+from expert.explain.why_not_unit import unfired_for
 from expert.explain.wording import Wording
 from expert.facts.clips_text import move_from_text
 from expert.facts.moves import NamedMove, names_of
@@ -419,44 +420,47 @@ class Record:
     @cached_property
     def at_a_glance(self) -> Explanation:
         """All of the explanation that needs no second run."""
-        return self._explanation(None, None)
+        return self._with_position(self._unprobed)
 
-    def explain(self, why_not: str | None = None, detail: Detail = OWN_RULES) -> Explanation:
+    def explain(self, why_not: str | None = None, detail: Detail | None = None) -> Explanation:
         """Add the reasons why the other rules did not fire, which takes a run with probes.
 
-        `why_not` is a move or a fact, as a user typed it. Only the rules that `detail` shows are
-        probed, so the result cannot be shown in more detail than that.
+        `why_not` is a move or a fact, as a user typed it.
         """
+        if detail:
+            explanation = self.explain(why_not)
+            explanation.sections(detail)
+            return explanation
         if why_not is None:
-            return self.explain_label(None, detail)
+            return self.explain_label(None)
         if self._is_fact(why_not):
-            return self.explain_fact(why_not, detail)
+            return self.explain_fact(why_not)
         if self.position:
-            return self.explain_label(self.position.read_move(why_not), detail)
+            return self.explain_label(self.position.read_move(why_not))
         labels = {name: label for label, name in self.move_names.items()}
         if (name := " ".join(why_not.split())) in labels:
-            return self.explain_label(labels[name], detail)
+            return self.explain_label(labels[name])
         (trace,) = self._rule_traces
         turn = trace.outcome.turn
         label = read_move(turn, why_not)
         if turn.moves is not None:
-            return self.explain_label(label, detail)
+            return self.explain_label(label)
         # The probes must know the ways to name this move.
         names = names_of([NamedMove.of(move_from_text(why_not))])
         again = Trace(trace.rules, structs.replace(turn, names=names))
         record = Record(self.decision, [again], self.ties, played=self.played, unit=self.unit)
-        return record.explain_label(label, detail)
+        return record.explain_label(label)
 
-    def explain_label(self, move: str | None, detail: Detail = OWN_RULES) -> Explanation:
+    def explain_label(self, move: str | None) -> Explanation:
         """As `explain`, for a move that is written as the record writes it."""
         if move:
             self.require_own(move)
         answer = self._about_move(move) if move else None
-        return self._explanation(detail, answer, self._chain_at_the_end(move))
+        return self._explanation(answer, self._chain_at_the_end(move))
 
-    def explain_fact(self, pattern: str, detail: Detail = OWN_RULES) -> Explanation:
+    def explain_fact(self, pattern: str) -> Explanation:
         """As `explain`, and say why such a fact holds or does not."""
-        return self._explanation(detail, self.about_fact(pattern))
+        return self._explanation(self.about_fact(pattern))
 
     def about_fact(self, pattern: str) -> FactAnswer:
         return about_fact(pattern, self.stages, self.fired, self._unread_facts)
@@ -506,25 +510,24 @@ class Record:
 
     def _explanation(
         self,
-        detail: Detail | None,
         answer: MoveAnswer | FactAnswer | None,
         chain_at_the_end: ChainAtTheEnd | None = None,
     ) -> Explanation:
+        traces = self._rule_traces
+        questions = partial(unfired, traces)
+        if self.units and self.unit is not None:
+            unit = self.units.value(self.unit)
+            questions = partial(unfired_for, traces[0], self.decision.chosen, unit)
         explanation = structs.replace(
-            self._unprobed, why_not=answer, chain_at_the_end=chain_at_the_end
+            self._unprobed,
+            not_fired=NotFired(questions),
+            too_early=tuple(miss for trace in traces for miss in fired_too_early(trace)),
+            why_not=answer,
+            chain_at_the_end=chain_at_the_end,
         )
-        if detail and not (answer and detail.is_short):
-            traces = self._rule_traces
-            if self.units and self.unit is not None:
-                unit = self.units.value(self.unit)
-                misses = not_fired_for(traces[0], self.decision.chosen, unit, detail.library)
-            else:
-                misses = not_fired(traces, partial(with_reasons, detail), detail.library)
-            explanation = structs.replace(
-                explanation,
-                not_fired=misses,
-                too_early=tuple(miss for trace in traces for miss in fired_too_early(trace)),
-            )
+        return self._with_position(explanation)
+
+    def _with_position(self, explanation: Explanation) -> Explanation:
         vars(explanation)["_position"] = self.position  # No field, as a game may not pickle.
         return explanation
 
@@ -545,7 +548,7 @@ class Record:
             **structs.asdict(self.decision),
             summary=self.summary,
             fired=self.relevant_firings,
-            not_fired=(),
+            not_fired=NotFired(),
             scorecard=scorecard,
             rivals=self.rivals,
             headline=self._headline.statements,

@@ -26,9 +26,15 @@ _FOR_A_MOVE = [
     ONE_SCREEN._replace(firings=firings, misses=misses)
     for firings, misses in ((6, 4), (4, 3), (3, 2), (2, 1), (1, 1))
 ]
+# The chains give way first, as long as a few links are left.
 _FOR_A_FACT = [
-    ONE_SCREEN._replace(links=links, firings_of_a_rule=firings)
-    for links, firings in ((14, 4), (14, 2), *((links, 1) for links in range(14, 0, -1)))
+    ONE_SCREEN._replace(obstacles=obstacles, links=links, firings_of_a_rule=firings)
+    for obstacles, links, firings in (
+        (14, 14, 4),
+        (14, 14, 2),
+        *((14, links, 1) for links in (14, 10, 8, 7, 6, 5, 4, 3, 2)),
+        *((obstacles, 1, 1) for obstacles in range(14, 0, -1)),
+    )
 ]
 
 

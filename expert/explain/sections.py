@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from expert.engine.decision import Advice
 from expert.engine.lines import ExpectedLine
@@ -18,14 +19,18 @@ from expert.explain.data import (
     MoveAnswer,
     Statement,
     Table,
+    Unfired,
     lineage,
 )
+from expert.explain.not_fired import NotFired
 from expert.explain.wording import Wording
 from expert.support.files import is_shipped
 from expert.support.text import amount_text, chance_text, count, listed, priority_text, shortened
 
 FEW_FIRINGS = 6
 _MOST_NAMES = 8
+_LONGEST_CHAIN = 30  # In a longer one, each rule comes once.
+_Rule = TypeVar("_Rule", Miss, Unfired)
 _EXACT = Wording()
 
 
@@ -40,7 +45,8 @@ class Detail(NamedTuple):
     firings: int | None = None
     firings_of_a_rule: int | None = None
     misses: int | None = None
-    links: int | None = None  # Rules in each part of the answer about a fact.
+    obstacles: int | None = None  # In the answer about a fact, the rules that kept it away,
+    links: int | None = None  # and those of each chain.
     value_width: int | None = None
     hint: str = ""  # How to see the rest.
 
@@ -163,6 +169,8 @@ class Layout:
         if detail.origins:
             return [Section("Fired", entries=self.entries(fired))]
         chain = chain[: detail.firings]
+        if len(chain) > _LONGEST_CHAIN:
+            chain = [firing for own in _grouped(chain) for firing in own]
         in_chain = {firing.number for firing in chain}
         fired = [firing for firing in fired if not firing.earlier]
         others = [
@@ -170,7 +178,7 @@ class Layout:
         ]
         note = ""
         if detail.firings is None:
-            shown = _by_rule(others)
+            shown = [firing for own in _grouped(others) for firing in own]
         else:
             shown = others
             if len(others) > detail.firings - len(chain):
@@ -195,16 +203,18 @@ class Layout:
         entries = [self._advisor(name, advice) for name, advice in stages if advice.note]
         return Section("Advisors", entries=entries)
 
-    def not_fired(self, misses: Sequence[Miss]) -> Section:
-        """A long list details only the rules that could matter."""
+    def not_fired(self, misses: NotFired) -> Section:
+        """A long list details only the rules that could matter, and no others are probed."""
         detail = self._detail
         if detail.misses == 0:
             return Section()
-        misses = [each for each in misses if detail.library or not each.library]
-        listed_misses = _worth_listing(detail, misses)
-        is_cut = len(listed_misses) < len(misses)
-        skipped = [each.rule for each in misses if is_cut and each.below_the_deciding_tier]
-        section = self.misses("Did not fire", listed_misses, detail.misses)
+        rules = [each for each in misses.rules if detail.library or not each.library]
+        skipped = []
+        if detail.misses is not None and len(rules) > detail.misses:
+            skipped = [each.rule for each in rules if each.below_the_deciding_tier]
+            rules = [each for each in rules if not each.below_the_deciding_tier]
+        shown = _first(rules, detail.misses)
+        section = self._misses("Did not fire", misses.explained(shown), rules[len(shown) :])
         notes = [section.note] if section.note else []
         if skipped:
             notes.append(
@@ -214,9 +224,12 @@ class Layout:
 
     def misses(self, title: str, misses: Sequence[Miss], most: int | None = None) -> Section:
         shown = _first(misses, most)
-        rest = [miss.rule for miss in misses[len(shown) :]]
-        note = self._left_out(f"Also {_names(rest)}", "says why") if rest else ""
+        return self._misses(title, shown, misses[len(shown) :])
+
+    def _misses(self, title: str, shown: Sequence[Miss], rest: Sequence[Miss | Unfired]) -> Section:
+        names = _names([each.rule for each in rest])
         entries = [_miss_entry(miss, self._wording, self._detail.origins) for miss in shown]
+        note = self._left_out(f"Also {names}", "says why") if rest else ""
         return Section(title, entries=entries, note=note)
 
     # Answers
@@ -239,32 +252,24 @@ class Layout:
     def fact_answer(self, answer: FactAnswer) -> list[Section]:
         question = f"Why {answer.pattern}?" if answer.holds else f"Why not {answer.pattern}?"
         found = [Section(sentences=[f"{question} {answer.verdict}"], is_answer=True)]
-        most = self._detail.links
-        obstacles = answer.obstacles[:most]
+        obstacles = answer.obstacles[: self._detail.obstacles]
         wording = self._wording.with_exact_facts
         entries = [_miss_entry(miss, wording, self._detail.origins) for miss in obstacles]
         rest = [miss.rule for miss in answer.obstacles[len(obstacles) :]]
         note = self._left_out(f"Also {_names(rest)}", "says why") if rest else ""
         found.append(Section("What kept it away", entries=entries, note=note))
         shown = {miss.firing.number for miss in obstacles if miss.firing}
-        named = {(miss.rule, miss.file) for miss in obstacles}
-        for title, chain in (
-            ("What led to that", answer.behind_obstacles),
-            ("How it came about", answer.chain),
-        ):
-            firings = [each for each in chain if each.number not in shown]
-            if not self._detail.origins and chain is answer.behind_obstacles:
-                firings = [each for each in firings if (each.rule, each.file) not in named]
-            shown.update(each.number for each in firings)
-            found.append(self.chain(title, firings))
+        behind = _behind(obstacles, answer.behind_obstacles)
+        if not self._detail.origins:
+            named = {(miss.rule, miss.file) for miss in obstacles}
+            behind = [each for each in behind if (each.rule, each.file) not in named]
+        for title, chain in (("What led to that", behind), ("How it came about", answer.chain)):
+            found.append(self.chain(title, [each for each in chain if each.number not in shown]))
         return [each for each in found if not each.is_empty]
 
     def chain(self, title: str, firings: Sequence[Firing]) -> Section:
         """Each rule once, with the facts that its firings matched, and where those came from."""
-        by_rule: dict[tuple[str, str], list[Firing]] = {}
-        for firing in firings:
-            by_rule.setdefault((firing.rule, firing.file), []).append(firing)
-        groups = list(by_rule.values())
+        groups = _grouped(firings)
         shown = groups[: self._detail.links]
         rest = [group[0].rule for group in groups[len(shown) :]]
         note = self._left_out(f"Before that, {_names(rest)}", "shows how") if rest else ""
@@ -352,20 +357,17 @@ class Layout:
         return f"{what}; {self._detail.hint} {verb}" if self._detail.hint else what
 
 
-def with_reasons(detail: Detail, misses: Sequence[Miss]) -> Sequence[Miss]:
-    """Of the rules that did not fire, those whose reasons are shown in this detail or in less."""
-    return _first(_worth_listing(detail, misses), detail.misses) if detail.misses != 0 else ()
-
-
-def _worth_listing(detail: Detail, misses: Sequence[Miss]) -> Sequence[Miss]:
-    if detail.misses is None or len(misses) <= detail.misses:
-        return misses
-    return [each for each in misses if not each.below_the_deciding_tier]
-
-
-def _first(misses: Sequence[Miss], most: int | None) -> Sequence[Miss]:
+def _first(misses: Sequence[_Rule], most: int | None) -> Sequence[_Rule]:
     """One more takes no more room than the note that would name it."""
     return misses if most is None or len(misses) <= most + 1 else misses[:most]
+
+
+def _behind(obstacles: Sequence[Miss], firings: Sequence[Firing]) -> list[Firing]:
+    """Those of the firings that led to these obstacles, the closest first."""
+    by_number = {each.number: each for each in firings}
+    first = (number for miss in obstacles for number in miss.caused_by)
+    numbers = lineage(first, lambda n: by_number[n].made_by if n in by_number else ())
+    return [by_number[number] for number in numbers if number in by_number]
 
 
 def _is_loop(firings: Sequence[Firing], chain: Sequence[Firing]) -> bool:
@@ -421,8 +423,12 @@ def _derived(derivation: Derivation, wording: Wording) -> str:
 
 def _location(event: Event) -> str:
     """Return `file:line`. A shipped file is shown by name, and the JSON has its full path."""
-    path = Path(event.file)
-    return f"{path.name if is_shipped(path) else event.file}:{event.line}"
+    return f"{_file_name(event.file)}:{event.line}"
+
+
+@lru_cache(100)
+def _file_name(file: str) -> str:
+    return Path(file).name if is_shipped(Path(file)) else file
 
 
 def _whose(user_firings: Sequence[Firing], hidden: int) -> str:
@@ -436,9 +442,12 @@ def _whose(user_firings: Sequence[Firing], hidden: int) -> str:
     return words
 
 
-def _by_rule(firings: Sequence[Firing]) -> list[Firing]:
-    first = {(f.file, f.rule): f.number for f in reversed(firings)}
-    return sorted(firings, key=lambda firing: first[firing.file, firing.rule])
+def _grouped(firings: Sequence[Firing]) -> list[list[Firing]]:
+    """By rule, in the order in which the rules first come."""
+    by_rule: dict[tuple[str, str], list[Firing]] = {}
+    for firing in firings:
+        by_rule.setdefault((firing.rule, firing.file), []).append(firing)
+    return list(by_rule.values())
 
 
 def _names(names: Sequence[str]) -> str:

@@ -495,10 +495,12 @@ def concluded(trace: Trace) -> Headline:
         fired = f"The run had {count(len(trace.steps), 'firing')}, and left no new fact"
         return Headline((Statement(fired if trace.steps else "No rule fired"),))
     firings = [trace.fired[(each.made_by or 0) - 1] for each in found[:_MOST_FACTS_NAMED]]
-    statements = [
-        Statement(f"{'Also' if n else 'Concludes'} {each.fact}, by {firing.rule}", firing.comment)
-        for n, (each, firing) in enumerate(zip(found, firings))
-    ]
+    statements: list[Statement] = []
+    for each, firing in zip(found, firings):
+        text = f"{'Also' if statements else 'Concludes'} {each.fact}, by {firing.rule}"
+        if run := trace.earlier_run(firing.number):
+            text += f" in run {run}"
+        statements.append(Statement(text, firing.comment))
     if len(found) > _MOST_FACTS_NAMED:
         statements.append(Statement(f"And {count(len(found) - _MOST_FACTS_NAMED, 'more fact')}"))
     return Headline(tuple(statements), (firings[0].number,))

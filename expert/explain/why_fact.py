@@ -56,7 +56,8 @@ def about_fact(
         obstacles = [each for stage in traces for each in _obstacles(stage, pattern)]
         verdict = _never_made(pattern, [each.miss for each in obstacles])
     makers = (stage.firings_before + each.made_by for stage, each in shown if each.made_by)
-    causes = (each.stage.firings_before + n for each in obstacles for n in each.firings)
+    misses = tuple(_renumbered(each, fired) for each in obstacles)
+    causes = (number for miss in misses for number in miss.caused_by)
     chain = chain_behind(makers, fired, into_earlier_moves=True)
     behind = chain_behind(causes, fired, into_earlier_moves=True)
     in_chain = {firing.number for firing in chain}
@@ -65,7 +66,7 @@ def about_fact(
         holds=bool(standing),
         verdict=verdict,
         chain=chain,
-        obstacles=tuple(_renumbered(each, fired) for each in obstacles),
+        obstacles=misses,
         behind_obstacles=tuple(each for each in behind if each.number not in in_chain),
     )
 
@@ -158,11 +159,14 @@ def _need(waiting: Miss, wanted: Wanted) -> str:
 
 
 def _renumbered(obstacle: _Obstacle, fired: Sequence[Firing]) -> Miss:
-    """Its firing gets the number that it has in the whole decision."""
-    if not (firing := obstacle.miss.firing):
-        return obstacle.miss
-    number = obstacle.stage.firings_before + firing.number
-    return structs.replace(obstacle.miss, firing=fired[number - 1])
+    """Its firings get the numbers that they have in the whole decision."""
+    before = obstacle.stage.firings_before
+    own = obstacle.miss.firing
+    return structs.replace(
+        obstacle.miss,
+        firing=fired[before + own.number - 1] if own else None,
+        caused_by=tuple(before + number for number in obstacle.firings),
+    )
 
 
 def behind_question(fired: Sequence[Firing]) -> tuple[Firing, ...]:

@@ -52,26 +52,13 @@ class Finding(NamedTuple):
     progress: float  # The share of the rule's conditions that held.
 
 
-def not_fired(
-    traces: Sequence[Trace], shown: Callable[[list[Miss]], Sequence[Miss]], library: bool
-) -> tuple[Miss, ...]:
-    """The rules that did not fire. Only those that will be `shown` are probed, and get a reason."""
-    unfired = [
-        (trace, number, rule)
+def unfired(traces: Sequence[Trace]) -> list[tuple[Trace, Question]]:
+    return [
+        (trace, Question(number))
         for trace in traces
-        for number, rule in _loaded_rules(trace)
-        if number not in trace.steps_by_rule and (library or not trace.program.is_library(rule))
+        for number, _ in loaded_rules(trace)
+        if number not in trace.steps_by_rule
     ]
-    misses = [Miss(*trace.event(rule), "", trace.is_too_low(rule)) for trace, _, rule in unfired]
-    wanted = set(map(id, shown(misses)))
-    for trace in traces:
-        places = [
-            n for n, each in enumerate(misses) if id(each) in wanted and unfired[n][0] is trace
-        ]
-        for place, each in zip(places, findings(trace, [Question(unfired[n][1]) for n in places])):
-            wanted.remove(id(misses[place]))
-            misses[place] = each.miss
-    return tuple(misses)
 
 
 def could_have_favoured(traces: Sequence[Trace], move: str) -> tuple[Miss, ...]:
@@ -81,7 +68,7 @@ def could_have_favoured(traces: Sequence[Trace], move: str) -> tuple[Miss, ...]:
         voted = {step.rule for step in steps if any(vote.move == move for vote in step.votes)}
         questions = [
             Question(number, target)
-            for number, rule in _loaded_rules(trace)
+            for number, rule in loaded_rules(trace)
             if number not in voted
             if (target := move_target(trace.program, rule, trace.outcome.turn, move))
         ]
@@ -89,7 +76,7 @@ def could_have_favoured(traces: Sequence[Trace], move: str) -> tuple[Miss, ...]:
     return tuple(misses)
 
 
-def _loaded_rules(trace: Trace) -> list[tuple[int, Construct]]:
+def loaded_rules(trace: Trace) -> list[tuple[int, Construct]]:
     """A later rule of the same name replaces an earlier one."""
     loaded = set(trace.program.rules)
     return [(n, rule) for n, rule in enumerate(trace.program.numbered_rules) if rule in loaded]

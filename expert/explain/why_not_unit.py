@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from expert.engine.turn import Turn
-from expert.explain.data import Miss
 from expert.explain.targets import Naming, Target, move_target, word_in_slot, word_of
 from expert.explain.trace import Trace
-from expert.explain.why_not import Question, findings, not_fired
+from expert.explain.why_not import Question, loaded_rules, unfired
 from expert.language.program import Program
 from expert.language.syntax.constructs import bare
 from expert.language.syntax.values import Fact, Value
@@ -14,29 +13,21 @@ from expert.language.usage import Construct
 from expert.language.verbs import VERBS
 
 
-def not_fired_for(
-    trace: Trace, moves: Collection[str], unit: Value, library: bool
-) -> tuple[Miss, ...]:
+def unfired_for(trace: Trace, moves: Collection[str], unit: Value) -> list[tuple[Trace, Question]]:
     """First come the rules that vote, and then the others that never fired.
 
     `unit` is its object or the field that names it, and `moves` are its moves.
     """
     program = trace.program
     voted = {step.rule for step in trace.steps if any(vote.move in moves for vote in step.votes)}
-    loaded = set(program.rules)
-    questions = [
-        Question(number, target)
-        for number, rule in enumerate(program.numbered_rules)
-        if rule in loaded and number not in voted
+    voters = {
+        number: Question(number, target)
+        for number, rule in loaded_rules(trace)
+        if number not in voted
         if (target := _unit_target(program, rule, trace.outcome.turn, moves, unit))
-    ]
-    misses = [each.miss for each in findings(trace, questions)]
-    said = {(miss.file, miss.rule) for miss in misses}
-
-    def others(unfired: list[Miss]) -> list[Miss]:
-        return [miss for miss in unfired if (miss.file, miss.rule) not in said]
-
-    return (*misses, *others(list(not_fired([trace], others, library))))
+    }
+    others = (each for each in unfired([trace]) if each[1].rule not in voters)
+    return [*((trace, question) for question in voters.values()), *others]
 
 
 def _unit_target(

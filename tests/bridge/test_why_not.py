@@ -1,9 +1,13 @@
 """The reason why a rule did not fire is the real one."""
 
+import pickle
+
 import pytest
 from support import DATA, EXAMPLES, run, run_json
 
 import expert
+from expert.engine.rulebase import RuleBase
+from expert.explain.screen import explanation_on_screen
 
 SAMPLES = DATA / "explain"
 
@@ -165,3 +169,25 @@ def test_a_default_that_waits_or_leads_to_the_fact_is_not_too_early(salience, fa
     bridge = expert.Bridge(GATE.format(salience, fact))
     assert "too-early" not in [each.code for each in bridge.warnings]
     assert "too early" not in str(bridge.explain({}))
+
+
+def test_only_the_rules_that_are_shown_are_probed(monkeypatch):
+    probed = []
+    probe = RuleBase.probe
+    monkeypatch.setattr(RuleBase, "probe", lambda *given: probed.extend(given[2]) or probe(*given))
+    text = " ".join(f"(defrule r{n} (wish {n}) =>)" for n in range(20))
+    explanation = expert.Bridge(text).explain([])._explanation
+    assert len(explanation.not_fired) == 20 and not probed
+    explanation_on_screen(explanation, 30)
+    assert len(probed) == 4
+    assert all(miss.reason for miss in explanation.not_fired) and len(probed) == 20
+
+
+@pytest.mark.parametrize("isolated", [False, True])
+def test_the_reasons_can_be_read_after_the_bridge_is_closed_and_in_a_copy(isolated):
+    with expert.Bridge("(defrule r (wish) =>)", isolated=isolated) as bridge:
+        first, second = bridge.explain([]), bridge.explain([])
+        rules = bridge._rules.current.rule_base
+    copy = pickle.loads(pickle.dumps(second.not_fired))
+    assert first.not_fired[0].reason == "nothing matches (wish): there is no wish fact"
+    assert copy == first.not_fired == tuple(copy) and not rules.is_open

@@ -183,6 +183,9 @@ def test_a_conclusion_from_an_earlier_run_says_so():
         result = session.run([("enemy", "orc")], moves=["nap", "fight"])
         text = str(result.explain(why_not="fight"))
         verdict = result.explain(why="(mood calm)").why_not.verdict
+    with expert.Bridge(rules.partition("\n")[0]).session() as session:
+        session.run([])
+        assert session.run([]).explain().summary == "Concludes (mood calm), by calm in run 1."
     left = "(mood calm) is left from run 1, where calm asserted it; that rule's (not (enemy ?)) no"
     assert left in text and verdict.startswith(left)
     assert "it fired in run 1, but now (not (enemy ?)) fails: (enemy orc) was given" in text

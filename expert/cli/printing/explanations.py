@@ -21,7 +21,7 @@ from expert.explain.explanation import Explanation
 from expert.explain.record import Record
 from expert.explain.render import lines_of
 from expert.explain.screen import SCREEN_HEIGHT, explanation_on_screen
-from expert.explain.sections import EVERYTHING, ONE_SCREEN
+from expert.explain.sections import EVERYTHING
 from expert.games.game import Game
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def print_record(
     if json:
         print_json(record_as_json(record, why_not, facts))
         return
-    explanation = record.explain(why_not, EVERYTHING if everything else ONE_SCREEN)
+    explanation = record.explain(why_not)
     print_explanation(record.game, record.state, explanation, everything)
     if facts:
         print_facts(record.facts())
@@ -78,7 +78,7 @@ def print_facts(facts: Sequence[FinalFact]) -> None:
 
 
 def record_as_json(record: Record, why_not: str | None, facts: bool) -> dict[str, object]:
-    explanation = record.explain(why_not, EVERYTHING)
+    explanation = record.explain(why_not)
     return as_json(explanation) | ({"facts": record.facts()} if facts else {})
 
 

@@ -18,7 +18,6 @@ from expert.engine.votes import read_move, unit_of
 from expert.explain.explanation import Explanation
 from expert.explain.question import read_pattern
 from expert.explain.record import Record
-from expert.explain.sections import EVERYTHING
 from expert.facts.clips_text import move_from_text, values_from_text
 from expert.facts.moves import label_of
 from expert.games.game import Game
@@ -174,9 +173,7 @@ class Suite(ABC):
                     must = "must hold" if wants else "must not hold"
                     yield " ".join([f"{answer.pattern} {must}. {answer.verdict}", *reasons])
         if missing := [rule for rule in split(case.fires) if rule not in fired]:
-            causes = {
-                m.rule: record.wording.reason(m) for m in record.explain(None, EVERYTHING).not_fired
-            }
+            causes = {m.rule: record.wording.reason(m) for m in record.explain().not_fired}
             for rule in missing:
                 is_known = rule in self._rules
                 other = "its stage was not asked"
