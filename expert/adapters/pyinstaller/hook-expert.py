@@ -12,7 +12,8 @@ _stub = Path(expert.__file__).with_suffix(".pyi")
 _public = re.findall(r"^from \.([\w.]+) import", _stub.read_text("utf-8"), re.MULTILINE)
 
 hiddenimports = [
-    *(f"expert.{name}" for name in _public),
+    # `tune` would bring numpy and all the commands, which a shipped game does not need.
+    *(f"expert.{name}" for name in _public if not name.startswith("cli.")),
     "_cffi_backend",  # clipspy imports it from C.
     "expert.errors",
     "expert.knowledge",
@@ -24,6 +25,5 @@ datas = [
     *collect_data_files("expert.language"),
     *copy_metadata("expert-games"),
 ]
-# Only the solver, the learners and the tuner need these. A game that imports one still gets it.
+# Only the solver and the learners need these. A game that imports one itself still gets it.
 excludedimports = ["numba", "numpy", "llvmlite", "sklearn", "matplotlib", "pyspiel", "IPython"]
-excludedimports += ["cloudpickle", "cmaes", "distributed"]  # These would bring numpy with them.
