@@ -14,6 +14,7 @@ from expert.cli.printing.output import progress, warn
 from expert.process import workers as supervision
 from expert.support.arguments import check_arguments
 from expert.support.errors import UsageError, wrong_type
+from expert.support.files import is_rule_file
 from expert.support.text import count
 from expert.tools.fit.bridge_game import BridgeGame, Play
 from expert.tools.statistics import Estimate
@@ -116,6 +117,8 @@ def tune(
 
 def _outputs(game: BridgeGame, out: Path) -> FitOutputs:
     tunable = game.tunable
+    if not is_rule_file(out):
+        raise wrong_type("out", "the path of a .clp file", out.name)
     if len(tunable.marked) > 1:
         names = " and ".join(each.name for each in tunable.marked)
         raise UsageError(
@@ -143,6 +146,8 @@ def _warnings(game: BridgeGame, report: BridgeTuning) -> list[str]:
         warnings.append("the new values played worse in the test, so the old ones are kept")
     elif report.is_doubtful:
         warnings.append("the test shows no clear gain, so you may as well keep the old values")
+    elif not (report.gain or report.interrupted):
+        warnings.append("no time was left to test the new values; raise seconds")
     return warnings
 
 

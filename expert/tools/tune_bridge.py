@@ -22,6 +22,7 @@ from expert.tools.tune import Tuning, fit_and_test
 # The shares of the budget by which the gradient and the matches end, if both are used.
 _GRADIENT_UNTIL = 0.42
 _MATCHES_UNTIL = 0.74
+_BEGUN_BY = 0.6  # A first game that has not ended by then leaves no time for a fit.
 _TRIAL_SHARE = 0.005  # Of the budget, for each set of values that tests for linear priorities.
 _TRIAL_VALUES = 4
 _TRIAL_GAMES = 12
@@ -87,12 +88,14 @@ class _Tuner:
 
     def _fit(self) -> Iterator[Values]:
         method = self._options.method
-        if not self._trial.begin(Lineup(self._tunable.start), until=FITTED_BY / 2):
+        if not self._trial.begin(Lineup(self._tunable.start), until=_BEGUN_BY):
             return
         is_linear = method != "matches" and self._is_linear()
         if method == "gradient" and not is_linear:
             raise UsageError("the method gradient needs priorities that are linear in the globals")
-        steps = self._trial.games_in(_GRADIENT_UNTIL) / _PACE.fewest_games
+        steps = (
+            self._trial.games_in(_GRADIENT_UNTIL - self._budget.share_spent) / _PACE.fewest_games
+        )
         if method == "gradient":
             yield from self._by_gradient(FITTED_BY)
         elif is_linear and steps >= _FEWEST_STEPS:
@@ -123,11 +126,11 @@ class _Tuner:
         for number in range(_TRIAL_VALUES):
             lineup = Lineup(self._tunable.start, foresee=self._tunable.random_values(rng))
             games = min(_TRIAL_GAMES, max(1, self._trial.games_in(_TRIAL_SHARE)))
-            (results,) = self._trial.round(f"linear {number}", [lineup], games, _GRADIENT_UNTIL)
+            (results,) = self._trial.round(f"linear {number}", [lineup], games, FITTED_BY)
             notes += [note for each in results for note in each.notes]
             if not all(notes):
                 return False
-            if self._budget.is_past(_GRADIENT_UNTIL / 2):
+            if notes and self._budget.is_past(_GRADIENT_UNTIL / 2):
                 break
         return bool(notes)
 

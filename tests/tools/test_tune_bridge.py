@@ -299,12 +299,15 @@ def test_a_script_needs_no_guard(write, words, workers):
     assert done.stdout == f"began\n{workers} 24\n", done.stderr
 
 
-@pytest.mark.parametrize("workers", [0, 1])
-def test_a_game_that_outlasts_the_budget_is_stopped(write, workers):
+@pytest.mark.parametrize(("workers", "pause"), [(0, 0), (0, 1000), (1, 1000)])
+def test_a_game_that_outlasts_the_budget_is_stopped(write, workers, pause):
+    if pause and sys.platform == "win32":
+        pytest.skip("Windows has no alarm")
+
     def play(bridge, seed):
         while True:
             try:
-                time.sleep(1000 if workers else 0)
+                time.sleep(pause)
                 bridge.decide({"offer": 1})
             except Exception:
                 pass
@@ -312,7 +315,7 @@ def test_a_game_that_outlasts_the_budget_is_stopped(write, workers):
     write("stop.clp", STOP)
     result = tune(expert.Bridge("stop.clp"), play, seconds=1, workers=workers, out="stop.clp")
     assert (result.values, result.gain, result.out) == ({"enough": 5}, None, None)
-    assert "too short" in result.warnings[0] and "too short" in str(result)
+    assert "too short" in result.warnings[-1] and "too short" in str(result)
 
 
 def test_ctrl_c_gives_the_best_so_far():
@@ -346,7 +349,15 @@ def test_a_file_is_replaced_only_on_request(write):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"bridge": "a.clp"}, {"play": 1}, {"seconds": 0}, {"workers": -1}, {"method": "x"}]
+    "wrong",
+    [
+        {"bridge": "a.clp"},
+        {"play": 1},
+        {"seconds": 0},
+        {"workers": -1},
+        {"method": "x"},
+        {"out": "a.txt"},
+    ],
 )
 def test_wrong_arguments_are_refused(wrong):
     with pytest.raises(UsageError, match=f"{next(iter(wrong))} takes"):

@@ -7,14 +7,18 @@ completed turn again with other values, so no host function is called twice.
 import math
 import random
 import reprlib
+import signal
+import sys
 import sysconfig
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from time import time
-from traceback import extract_tb
+from traceback import extract_tb, walk_stack
+from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +27,10 @@ from msgspec import structs
 from expert.bridge.bridge import Bridge, rules_of, stand_in, without_log
 from expert.bridge.loaded_rules import DecisionRequest, LoadedRules
 from expert.bridge.results import Result
-from expert.engine.checking import load
 from expert.engine.outcome import Outcome, Vote
 from expert.engine.turn import Turn
 from expert.engine.votes import Scorecard, played_moves, unit_of
+from expert.language import load_program
 from expert.language.tunables import Values
 from expert.support.errors import GameError, RuleError, described
 from expert.support.seeds import derive_seed
@@ -35,6 +39,7 @@ from expert.tools.fit.gradient import Policy
 from expert.tools.fit.tunable_rules import LinearModel, TunableRules
 
 Play = Callable[[Bridge, int], Any]
+_GRACE_SECONDS = 0.25  # A game is better stopped at a decision than by the alarm.
 _MOST_LOADED = 4  # Versions of the rules, besides the probes.
 _NOT_THE_USERS = [
     Path(__file__).parents[2],
@@ -81,7 +86,7 @@ class BridgeGame:
         self._model: LinearModel[_StandInRules] | None = None
 
     def play(self, seed: int, lineup: Lineup, deadline: float) -> GameResult | None:
-        """Return None if the deadline came first. The game is stopped at its next decision."""
+        """Return None if the deadline came first."""
         started = time()
         if started > deadline:
             return None
@@ -90,7 +95,7 @@ class BridgeGame:
         bridge = stand_in(self.bridge, rules, seed)
         try:
             # The function may use the original too, as an opponent.
-            with without_log(self.bridge), _seeded_random(seed):
+            with without_log(self.bridge), _seeded_random(seed), _alarm(deadline + _GRACE_SECONDS):
                 returned = self._play(bridge, seed)
         except _OutOfTime:
             return None
@@ -103,6 +108,10 @@ class BridgeGame:
                 "it must return the score, as one finite number"
             )
         return GameResult(score, time() - started, watcher.decisions, watcher.notes)
+
+    def end_isolation(self) -> None:
+        """For a worker, which is supervised itself. A process for each version would be slow."""
+        self._options = self._options._replace(isolated=False)
 
     def close(self) -> None:
         probes = [rules for rules, _ in self._model.probes] if self._model else []
@@ -132,7 +141,8 @@ class BridgeGame:
         assert original.host
         host = original.host.replace(values={**original.host.values, **values})
         options = self._options._replace(draws=draws)
-        return _StandInRules(load(original.user_sources, host, options), options, self._callables)
+        program, _ = load_program.read(original.user_sources, host, options)  # It was checked.
+        return _StandInRules(program, options, self._callables)
 
 
 class _Watcher:
@@ -279,6 +289,29 @@ def _seeded_random(seed: int) -> Iterator[None]:
         yield
     finally:
         random.setstate(before)
+
+
+@contextmanager
+def _alarm(deadline: float) -> Iterator[None]:
+    """Stop a game that makes no more decisions, if the program does not use the alarm itself."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if sys.platform == "win32" or not is_main or signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:
+        yield
+        return
+
+    def ring(number: int, frame: FrameType | None) -> None:
+        modules = (each.f_globals.get("__name__", "") for each, _ in walk_stack(frame))
+        if not any(name.startswith("expert.engine") for name in modules):  # CLIPS must finish.
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise _OutOfTime
+
+    signal.signal(signal.SIGALRM, ring)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, max(deadline - time(), _GRACE_SECONDS), _GRACE_SECONDS)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
 
 def _number(returned: Any) -> float:

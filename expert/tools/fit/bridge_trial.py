@@ -4,14 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, repeat
-from typing import NamedTuple
 
 import cloudpickle
 import psutil
 
 from expert.bridge.bridge import without_log
 from expert.process import workers
-from expert.process.jobs import Job, Shared, run_jobs, set_deadline, share
+from expert.process.jobs import Job, Shared, run_jobs, share
 from expert.process.workers import WorkerDied
 from expert.support.errors import GameError, described
 from expert.support.seeds import derive_seed
@@ -21,14 +20,11 @@ from expert.tools.fit.trial import TEST, FitOptions, FitReport, Played, Trial
 
 _SEEDS = 2**29  # All seeds fit in 31 bits, which any library takes.
 _GRACE_SHARE = 0.02  # Of the budget. A game that asks the bridge nothing for so long is killed.
+_STARTED_BY = 0.4  # As a share of the budget.
 _COMPARED_GAMES = 3
 _COMPARED_SHARE = 0.02  # Of the budget. A longer game is not played again here.
 _LEAST_SECONDS = 0.0002  # Sending a result takes about so long.
 _ROUND_SHARE = 0.02  # Of the budget, for a round of the test.
-
-
-class _Unloadable(NamedTuple):
-    cause: str
 
 
 class BridgeTrial(Trial[Lineup]):
@@ -83,7 +79,7 @@ class BridgeTrial(Trial[Lineup]):
         games_to_play = ((n, seed) for n in range(len(lineups)) for seed in seeds)
         answers = self._in_workers(lineups, seeds, until) if self._shared else repeat(None)
         for (number, seed), answer in zip(games_to_play, answers):
-            if isinstance(answer, WorkerDied | GameError | _Unloadable):
+            if isinstance(answer, WorkerDied | GameError):
                 raise self._failure(answer, seed, lineups[number], deadline)
             if not self._shared:
                 self._budget.tick()
@@ -116,6 +112,8 @@ class BridgeTrial(Trial[Lineup]):
                 self._shared = share(share(self._game, "the game", cloudpickle.dumps))
         except Exception as error:
             return described(error)
+        if problem := self._start_workers():
+            return problem
         deadline = self._budget.deadline(until)
         seeds = self._seeds("first", self.width)
         answers = list(self._in_workers([lineup], seeds, until))
@@ -127,8 +125,6 @@ class BridgeTrial(Trial[Lineup]):
         for number, (seed, answer) in enumerate(zip(seeds, answers)):
             if isinstance(answer, WorkerDied):
                 raise self._failure(answer, seed, lineup, deadline)
-            if isinstance(answer, _Unloadable):
-                return f"a worker cannot load the game: {answer.cause}"
             if isinstance(answer, GameError):
                 self._game.play(seed, lineup, deadline)
                 return f"only in a worker, {answer.message}"
@@ -138,6 +134,16 @@ class BridgeTrial(Trial[Lineup]):
             if is_quick and self._ends_otherwise(seed, lineup, answer.score, deadline):
                 return "a game ends otherwise in a worker, which imports your modules anew"
         return ""
+
+    def _start_workers(self) -> str:
+        """Return why they cannot load the game, if they cannot."""
+        assert self._shared
+        deadline = self._budget.deadline(_STARTED_BY)
+        jobs = repeat(Job(_try_loading, self._shared, (), self._memory_mb, deadline), self.width)
+        problems = list(run_jobs(self._workers.executor, jobs, self._budget.tick, str))
+        for problem in filter(None, problems):
+            return f"a worker cannot load the game: {problem}"
+        return "" if problems else "the workers took too much of the time to start"
 
     def _ends_otherwise(self, seed: int, lineup: Lineup, score: float, deadline: float) -> bool:
         """Scores that vary here too come from luck that the seed does not fix."""
@@ -151,7 +157,7 @@ class BridgeTrial(Trial[Lineup]):
 
     def _in_workers(
         self, lineups: Sequence[Lineup], seeds: range, until: float
-    ) -> Iterator[GameResult | WorkerDied | GameError | _Unloadable | None]:
+    ) -> Iterator[GameResult | WorkerDied | GameError | None]:
         """A worker loads each lineup that it plays, so there are only enough jobs to share out."""
         assert self._shared
         pieces = math.lcm(len(lineups), self.width) // len(lineups)
@@ -174,7 +180,7 @@ class BridgeTrial(Trial[Lineup]):
 
     def _failure(
         self,
-        answer: WorkerDied | GameError | _Unloadable,
+        answer: WorkerDied | GameError,
         seed: int,
         lineup: Lineup,
         deadline: float,
@@ -182,26 +188,31 @@ class BridgeTrial(Trial[Lineup]):
         if isinstance(answer, GameError):
             self._game.play(seed, lineup, deadline)  # Here it raises with a traceback to debug.
             return answer
-        cause = answer.cause if isinstance(answer, _Unloadable) else answer
-        return GameError(f"play failed in {game_named(seed, lineup)}: {cause}")
+        return GameError(f"play failed in {game_named(seed, lineup)}: {answer}")
+
+
+# In a worker. The game comes as a pickle, so that a failure to load it can be told from any other.
 
 
 @cache
-def _loaded(game: Shared) -> BridgeGame | _Unloadable:
+def _loaded(shared: Shared) -> BridgeGame:
+    game: BridgeGame = cloudpickle.loads(shared.pickled)
+    game.end_isolation()
+    return game
+
+
+def _try_loading(shared: Shared) -> str:
     try:
-        return cloudpickle.loads(game.pickled)  # type: ignore[no-any-return]
+        _loaded(shared)
     except (Exception, SystemExit) as error:
-        return _Unloadable(repr(error))
+        return repr(error)
+    return ""
 
 
 def _play_in_worker(
     shared: Shared, seed: int, lineup: Lineup, deadline: float
-) -> GameResult | GameError | _Unloadable | None:
-    """The game comes as a pickle, so that a failure to load it can be told from any other."""
+) -> GameResult | GameError | None:
     game = _loaded(shared)
-    if isinstance(game, _Unloadable):
-        return game
-    set_deadline(math.inf)
     try:
         with workers.unsupervised():
             return game.play(seed, lineup, deadline)
