@@ -88,3 +88,34 @@ def test_no_rule_makes_a_fact_that_it_could_not_have_made():
                     made += bool(event.firing)
                     assert not event.firing or watched.firings[event.firing - 1].rule in named
     assert made > 20
+
+
+FLAWED = """(defglobal ?*g* = 0) (deffacts s (road a b) (start) (n 1))
+(defrule go ?s <- (start) => (retract ?s) (assert (n 2)))
+(defrule ring (road ?t ?t) =>) (defrule late (start) (n 2) =>)
+(defrule rich (test (> ?*g* 0)) =>) (defrule free (n ?x) (not (n 1)) =>)"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "change"),
+    [
+        ("ring", {"reason": "(road a b) came when the earlier conditions no longer held"}),
+        ("ring", {"reason": "nothing matches (road ?t ?t): there is no road fact"}),
+        ("ring", {"nearest": ["(road b c)"]}),
+        ("ring", {"reason": "it matched, but go retracted (start) first"}),
+        ("ring", {"reason": "its module MAIN never had the focus"}),
+        ("late", {"reason": "nothing matches (n 2)"}),
+        ("late", {"reason": "go retracted (start) before (n 1) existed"}),
+        ("rich", {"bindings": {"?*g*": -1}}),
+        ("free", {"reason": "(not (n 1)) fails: go asserted (n 2)"}),
+        ("free", {"bindings": {"?x": 3}}),
+        ("free", {"reason": "it had other plans"}),
+    ],
+)
+def test_the_judge_finds_a_false_sentence(rule, change):
+    told = document(expert.Bridge(FLAWED).explain([]))
+    (miss,) = (each for each in told["not_fired"] if each["rule"] == rule)
+    for said, is_false in ((miss, False), (miss | change, True)):
+        judge = Judge(Watched(FLAWED, [((), 1)]))
+        judge.explanation(told | {"not_fired": [said]})
+        assert bool(judge.false) == is_false
