@@ -21,6 +21,11 @@ from expert.cli.app import app
 SAMPLES = DATA / "formats" / "v1"
 STORED = DATA / "formats" / "v2" / "released"
 PINNED = json.loads(Path(__file__).with_name("api.json").read_text())
+# These still mean 0, except for rules with a margin or a temperature, which 83a951e did not have.
+NEW_DEFAULTS = {
+    "signatures": ["/expert:Bridge/seed/default was 0, and is 'auto'"],
+    "flags": ["/serve/--seed/default was '0', and is 'None'"],
+}
 # Each command line, and its exit status.
 JSON_COMMANDS = {
     "check faulty.clp --game tictactoe": 1,
@@ -222,7 +227,7 @@ def differences(pinned, now, path=""):
 
 @pytest.mark.parametrize("part", PARTS)
 def test_what_was_public_is_unchanged(write, part):
-    assert differences(PINNED[part.__name__], part()) == []
+    assert differences(PINNED[part.__name__], part()) == NEW_DEFAULTS.get(part.__name__, [])
 
 
 @pytest.mark.parametrize("command", JSON_COMMANDS)
