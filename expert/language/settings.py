@@ -6,6 +6,7 @@ outside any construct, in the main file of a rule base that can speak for a move
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from expert.language.program import Program
 from expert.language.syntax.reader import comments, parse
@@ -99,14 +100,24 @@ def _search_refused(program: Program, reason: str) -> list[Diagnostic]:
     return []
 
 
-def setting_lines(source: Source) -> dict[str, re.Match[str]]:
-    """For a file that need not load, the comment that is the last directive of each setting."""
+class SettingLine(NamedTuple):
+    name: str
+    value: float | None
+    text: str
+    start: int
+    end: int
+
+
+def setting_lines(text: str) -> list[SettingLine]:
+    """The directives of a text that need not load. Of two with one name, the later counts."""
+    source = Source("", text)
     forms = parse(source)[0]
-    lines = {}
+    lines = []
     for comment in comments(source):
         found = _SETTING.match(comment[0])
         if found and _is_exact(found) and _stands_alone(forms, source, comment.start()):
-            lines[found["name"].lower()] = comment
+            name = found["name"].lower()
+            lines.append(SettingLine(name, number(found["value"]), comment[0], *comment.span()))
     return lines
 
 

@@ -1,3 +1,7 @@
+import re
+
+from support import NIM
+
 LURED = """; search: 2
 (defrule corner "This corner is best." (candidate (move 2,2)) => (prefer 2,2 5))
 (defrule lure "A square beside their corner." (board (theirs $? 2,2 $?)) (candidate (move 2,1))
@@ -93,3 +97,40 @@ def test_settings_are_tried_for_the_opponent_and_for_advice(write, start, open_t
     tab.sees("4. classic:search=3", ".move-list")
     tab.choose("Opponent", "random")
     tab.expect(".for-opponent [aria-label=margin]").to_be_disabled()
+
+
+# The studio runs a game's file, so this one can make every suggestion ask for a search.
+SEARCHING_NIM = f"""import expert
+from expert.studio.model.game import suggesting
+from expert.tools.suggest import run
+
+def run_and_ask_for_a_search(*arguments, **options):
+    found = run(*arguments, **options)
+    found.text = "; search: 3\\n" + found.text.replace("; search: 2", "")
+    return found
+
+suggesting.run = run_and_ask_for_a_search
+
+def Nim():
+    return expert.load_game({NIM!r})
+"""
+
+
+def test_a_suggested_search_is_accepted_matched_and_played(write, start, open_tab):
+    write("game.py", SEARCHING_NIM)
+    tab = open_tab(start(write("mine.clp", "; search: 2\n"), "--game", "game.py:Nim"))
+    tab.run_tool("Suggest")
+    tab.sees("; search: 3", ".panels .code")
+    tab.click("Accept")
+    tab.sees("Accepted", ".panels")
+    tab.expect(".cm-line:has-text('search:')").to_have_text(["; search: 3"])
+    tab.click("Match", "tab")
+    tab.page.get_by_label("Games").fill("4")
+    tab.click("Play the match")
+    tab.sees("The edit won", ".verdict")
+    assert sum(map(int, re.findall(r"\d+", tab.page.locator(".verdict").inner_text()))) == 4
+    tab.click("Why", "tab")
+    tab.click("Play")
+    tab.click("Let it move")
+    tab.sees("Move 1: why mine.clp", ".caption")
+    tab.expect(".for-opponent [aria-label=search]").to_have_attribute("placeholder", "3")

@@ -57,7 +57,7 @@ RULE = "(defrule r => (prefer 1 1))\n"
         ("", "; search: 30\n", RULE, f"; search: 30\n{RULE}"),
         ("", "", f"; search: 30\n{RULE}", f"; search: 30\n{RULE}"),
         ("; search: 5\n; mine\n", "; search: 30\n", RULE, f"; search: 30\n; mine\n\n{RULE}"),
-        ("; margin: 5\n", "; margin: 5\n", RULE, f"; margin: 5\n\n{RULE}"),
+        (";; margin: 5.0\n", "; margin: 5\n", RULE, f";; margin: 5.0\n\n{RULE}"),
         (RULE, "; search: 30\n", "", f"{RULE}\n; search: 30\n"),
         (RULE, "", "", RULE),
     ],

@@ -18,7 +18,7 @@ from expert.studio.background import in_thread
 from expert.studio.model.documents import ChangedOnDisk, Document
 from expert.studio.model.editing_session import EditingSession
 from expert.studio.model.versions import Analysis
-from expert.studio.page.widgets import Region, ask, code, error_box, error_text, reveal
+from expert.studio.page.widgets import PHONE, Region, ask, code, error_box, error_text, reveal
 from expert.support.diagnostics import Diagnostic
 from expert.support.edited_text import EncodingError
 from expert.support.errors import CheckError, ExpertError
@@ -91,7 +91,7 @@ class EditorPane:
     def reveal(self, picked: PickedRule, not_on_a_phone: bool = False) -> None:
         if self._is_in_editor(picked):
             reveal(self._code, not_on_a_phone=not_on_a_phone)
-            self._code.run_method("reveal", picked.rule.line)
+            self._code.run_method("reveal", picked.rule.line, PHONE if not_on_a_phone else "")
         else:
             reveal(self._excerpt, not_on_a_phone=not_on_a_phone)
 

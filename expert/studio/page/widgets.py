@@ -12,7 +12,7 @@ from expert.support.errors import ExpertError
 
 Item = TypeVar("Item")
 _A_FOLD = 100
-_IS_A_PHONE = "matchMedia('(max-width: 1000px)').matches"  # As in style.css: the panes are stacked.
+PHONE = "(max-width: 1000px)"  # As in style.css: the panes are stacked.
 # A later clause or sentence that names a flag, up to the end of its line.
 _FLAG_ADVICE = re.compile(r"[;.] (?:(?![;.] ).)*(?<= )--[a-z].*")
 _EXCERPT = re.compile(r"\s*\d* \| ")
@@ -133,7 +133,8 @@ def reveal(
     element: ui.element, only_on_a_phone: bool = False, not_on_a_phone: bool = False
 ) -> None:
     """Scroll an answer into view. On a phone it is often far from the click."""
-    when = _IS_A_PHONE if only_on_a_phone else f"!{_IS_A_PHONE}" if not_on_a_phone else "true"
+    is_a_phone = f"matchMedia('{PHONE}').matches"
+    when = is_a_phone if only_on_a_phone else f"!{is_a_phone}" if not_on_a_phone else "true"
     scroll = f"getHtmlElement({element.id})?.scrollIntoView({{block: 'nearest'}})"
     element.client.run_javascript(f"requestAnimationFrame(() => {when} && {scroll})")
 

@@ -232,12 +232,12 @@ export default {
       const ranges = list.flatMap((each) => decorations(this.view.state.doc, each));
       this.view.dispatch({ effects: setMarks.of(CM.Decoration.set(ranges, true)) });
     },
-    reveal(line) {
+    // This scrolls the page too, so it does nothing while the media query `unless` holds.
+    reveal(line, unless) {
+      if (unless && matchMedia(unless).matches) return;
       const { doc } = this.view.state;
       const start = doc.line(Math.min(line, doc.lines)).from;
-      // Only the editor scrolls. On a phone, the page may have to stay with the board.
-      const { scrollDOM } = this.view;
-      scrollDOM.scrollTop = this.view.lineBlockAt(start).top - scrollDOM.clientHeight / 2;
+      this.view.dispatch({ effects: CM.EditorView.scrollIntoView(start, { y: "center" }) });
     },
   },
 };

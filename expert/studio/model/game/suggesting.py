@@ -1,11 +1,9 @@
 """The Suggest tab: what `expert suggest` finds for the saved file, as an addition to that file."""
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
 from expert.language.settings import setting_lines
-from expert.language.syntax.tree import Source
 from expert.play.agent import Agent
 from expert.play.stage import Oracle
 from expert.studio.model.game.tools import as_saved, file_names, naming_version, require_solver
@@ -83,27 +81,21 @@ def suggest(rules: Rules, progress: Progress, options: SuggestOptions = OPTIONS)
 def merged(original: str, found: Suggestion, included: Collection[str]) -> tuple[str, str]:
     """Return what is new, and the file with it. A new setting takes the place of the old line."""
     added = found.addition(included) if found.rules else ""
-    for line in reversed(_in_order(added)):
-        added = added[: line.start()] + added[line.end() :].removeprefix("\n")
+    for line in reversed(setting_lines(added)):
+        added = added[: line.start] + added[line.end :].removeprefix("\n")
     kept = original
-    new = ""
+    changed = ""
     appended = ""
-    for name, line in setting_lines(Source("", found.text)).items():
-        old = setting_lines(Source("", kept)).get(name)
-        if old and old[0].split() == line[0].split():
-            continue
-        new += f"{line[0]}\n"
-        if old:
-            kept = kept[: old.start()] + line[0] + kept[old.end() :]
-        else:
-            appended += f"{line[0]}\n"
+    for name, line in {each.name: each for each in setting_lines(found.text)}.items():
+        old = next((each for each in reversed(setting_lines(kept)) if each.name == name), None)
+        if not old:
+            appended += f"{line.text}\n"
+        elif old.value != line.value:
+            changed += f"{line.text}\n"
+            kept = kept[: old.start] + line.text + kept[old.end :]
     if appended or added:
         kept = f"{kept.rstrip()}\n\n{appended}{added}".lstrip("\n")
-    return new + added, kept
-
-
-def _in_order(text: str) -> list[re.Match[str]]:
-    return sorted(setting_lines(Source("", text)).values(), key=lambda line: line.start())
+    return changed + appended + added, kept
 
 
 def _optimal(agent: Agent, oracle: Oracle, progress: Progress) -> int:

@@ -195,8 +195,9 @@ def _heat(record: Record) -> dict[str, float]:
     values = {move: value for move, value in values.items() if move not in ruled_out}
     low = min(values.values(), default=0)
     high = max(values.values(), default=0)
+    # Squaring keeps the better moves apart when one is far worse than the rest.
     return {
-        move: 1 if value == high else _RIVAL_HEAT * (value - low) / (high - low)
+        move: 1 if value == high else _RIVAL_HEAT * ((value - low) / (high - low)) ** 2
         for move, value in values.items()
     }
 

@@ -221,7 +221,7 @@ class ReviewTab(ToolTab[Reviewed]):
 
 
 class SuggestTab(ToolTab[Suggested]):
-    about = "Searches for rules that mend the mistakes of the saved file."
+    about = "Searches for rules that improve the saved file, which may be empty."
     label = "Suggest"
     unit = "seconds"
     usual_amount = round(OPTIONS.seconds)
