@@ -19,7 +19,6 @@ from expert.explain.explanation import Explanation
 from expert.explain.line_sections import RESULTS, ChainAtTheEnd
 from expert.explain.not_fired import NotFired
 from expert.explain.searched import SearchedStage
-from expert.explain.sections import Detail
 from expert.explain.too_early import fired_too_early
 from expert.explain.trace import RecordedStage, Trace, name_rows
 from expert.explain.units import Units, headline_of_units
@@ -422,15 +421,11 @@ class Record:
         """All of the explanation that needs no second run."""
         return self._with_position(self._unprobed)
 
-    def explain(self, why_not: str | None = None, detail: Detail | None = None) -> Explanation:
-        """Add the reasons why the other rules did not fire, which takes a run with probes.
+    def explain(self, why_not: str | None = None) -> Explanation:
+        """Add the rules that did not fire. To read their reasons takes a run with probes.
 
         `why_not` is a move or a fact, as a user typed it.
         """
-        if detail:
-            explanation = self.explain(why_not)
-            explanation.sections(detail)
-            return explanation
         if why_not is None:
             return self.explain_label(None)
         if self._is_fact(why_not):

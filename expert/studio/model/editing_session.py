@@ -2,19 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from expert.language.editor.index import OpenFile
-from expert.studio.background import LatestTask, in_thread
+from expert.studio.background import in_thread
 from expert.studio.model.checker import Checkable, Checker
 from expert.studio.model.documents import Document, Documents
 from expert.studio.model.drafts import Draft
 from expert.studio.model.project import Project
 from expert.studio.model.versions import Analysis
-from expert.support.errors import ExpertError
 from expert.tools.mistakes import Mistake
 
 _TYPING_PAUSE = 0.3
@@ -33,7 +31,6 @@ class EditingSession(ABC):
         self.tool = "Why"
         self.library_rules = False
         self.files: dict[str, str] = {}  # The choices of rule file, each with its label.
-        self._probing = LatestTask(self.changed)
 
     @property
     @abstractmethod
@@ -143,15 +140,5 @@ class EditingSession(ABC):
         self.files = dict(sorted(files.items(), key=lambda pair: ("(shipped)" in pair[1], pair[1])))
 
     def changed(self) -> None:
-        shown = self.shown if self.library_rules and not self._probing.running else None
-        if shown and self.why_not in shown.explanations.keys() - shown.with_library:
-            self._probing.start(_explain_library_rules(shown, self.why_not))
         if self.on_change:
             self.on_change()
-
-
-async def _explain_library_rules(shown: Analysis, why_not: str | None) -> None:
-    """Probing them is slow, so it is done only once they are listed."""
-    with suppress(ExpertError):  # The explanation without them still stands.
-        shown.explanations[why_not] = await in_thread(shown.explain, why_not, True)
-    shown.with_library.add(why_not)

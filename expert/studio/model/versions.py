@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
 
 from expert.explain.explanation import Explanation
 from expert.explain.record import Record
-from expert.explain.sections import OWN_RULES
 from expert.language.options import DISK, LoadOptions, Workspace
 from expert.language.program import Program
 from expert.language.syntax.tree import Source
@@ -146,7 +145,6 @@ class Analysis:
         self.player = player
         self.record = record
         self.explanations: dict[str | None, Explanation] = {}  # By the move that was asked about.
-        self.with_library: set[str | None] = set()  # Those of them that cover the library's rules.
         self.line_ends: dict[str, Record | None] = {}  # By the first move of an expected line.
         self._units: dict[str, Analysis] = {}
 
@@ -155,12 +153,13 @@ class Analysis:
             self._units[unit] = Analysis(self.player, self.record.of_unit(unit))
         return self._units[unit]
 
-    def explain(self, why_not: str | None, library: bool = False) -> Explanation:
-        detail = OWN_RULES._replace(library=library)
-        if not self.player.programs:  # This need not wait for a search in progress.
-            return self.record.explain(why_not, detail)
-        with self.player.using():
-            return self.record.explain(why_not, detail)
+    def explain(self, why_not: str | None) -> Explanation:
+        """It finds every reason now, so that drawing the page never has to run the rules."""
+        # Without rules, this need not wait for a search in progress.
+        with self.player.using() if self.player.programs else nullcontext():
+            explanation = self.record.explain(why_not)
+            explanation.not_fired.explained(explanation.not_fired.rules)
+        return explanation
 
     def end_of_line(self, move: str) -> Record | None:
         with self.player.using():

@@ -132,8 +132,7 @@ class Page(ABC, Generic[Shown]):
         self._why_subject.text = self._facts_subject.text = self._subject()
         if session.tool == "Why":
             is_explained = shown is not None and session.why_not in shown.explanations
-            library = session.library_rules, shown and session.why_not in shown.with_library
-            key = shown, session.why_not, is_explained, library, session.mistake
+            key = shown, session.why_not, is_explained, session.library_rules, session.mistake
             self._why.show(key, self._build_why)
             if self._why_tab:
                 self._why_tab.update()
