@@ -1,14 +1,16 @@
-"""Other ways to back values up and to pick the move, for Connect Four's `master`.
+"""Other ways to back values up and to pick the move, for two of the `master` rule bases.
 
-Its priorities only rank the moves of one position, so they mislead a search. All variants play the
-same openings, and share the decisions that they have in common.
+Connect Four's priorities only rank the moves of one position, so they mislead a search. All
+variants play the same openings, and share the decisions that they have in common.
 """
 
-from functools import cache
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
 from random import Random
 from unittest.mock import patch
 
-from measure import show
+from measure import run_parts, show
 
 import expert
 from expert.play.search.evaluator import lowest_weighing_salience, priorities_of
@@ -16,27 +18,27 @@ from expert.play.search.tree import Branch, SearchTree
 from expert.tools.statistics import MeanScore
 
 GAMES = 200
-POSITIONS = 30
 OPENING = 4
-MASTER = expert.load_agent("connect4", "master")
-OPPONENT = expert.load_agent("connect4", "alphabeta:depth=8")
-GAME = MASTER.game
-STAGE = MASTER.rule_stages[0]
-SALIENCE = lowest_weighing_salience(STAGE.program)
+OTHELLO = f"{Path(__file__).parent.parent / 'examples' / 'othello' / 'othello.py'}:Othello"
+load_agent = cache(expert.load_agent)
 minimax = Branch.back_up
 
 
 class SharedEvaluator:
-    def __init__(self):
+    def __init__(self, agent):
+        self.game = agent.game
+        (self._stage,) = agent.rule_stages
+        self._salience = lowest_weighing_salience(self._stage.program)
         self._known = {}
 
     def key(self, state, line):
-        return GAME.transposition_key(state)
+        return self.game.transposition_key(state)
 
     def evaluate(self, state, line):
         key = self.key(state, line)
         if key not in self._known:
-            self._known[key] = priorities_of(STAGE.run(state, GAME.moves(state), 0), SALIENCE)
+            outcome = self._stage.run(state, self.game.moves(state), 0)
+            self._known[key] = priorities_of(outcome, self._salience)
         return self._known[key], None
 
 
@@ -77,54 +79,74 @@ def by_positions_searched(branch):
     return (result, amount) if result else (0, len(nodes), amount)
 
 
+NO_SEARCH = "no search"
 VARIANTS = {
-    "no search": (1, minimax, by_proofs_only),
-    "the search as it is": (POSITIONS, minimax, by_value),
-    "ending lines on its own move": (POSITIONS, ending_on_own_moves, by_value),
-    "playing the most searched move": (POSITIONS, minimax, by_positions_searched),
-    "taking only wins and losses from the search": (POSITIONS, minimax, by_proofs_only),
-    "averaging each priority with its line's value": (POSITIONS, blending, by_value),
+    NO_SEARCH: (minimax, by_proofs_only),
+    "the search as it is": (minimax, by_value),
+    "ending lines on its own move": (ending_on_own_moves, by_value),
+    "playing the most searched move": (minimax, by_positions_searched),
+    "taking only wins and losses from the search": (minimax, by_proofs_only),
+    "averaging each priority with its line's value": (blending, by_value),
 }
 
 
-def searched_move(variant, evaluator, state, rng):
-    positions, back_up, rank = variant
+def searched_move(variant, positions, evaluator, state, rng):
+    back_up, rank = VARIANTS[variant]
+    positions = 1 if variant == NO_SEARCH else positions
     with patch.object(Branch, "back_up", back_up):
-        tree = SearchTree(GAME, evaluator, state, *evaluator.evaluate(state, ()))
+        tree = SearchTree(evaluator.game, evaluator, state, *evaluator.evaluate(state, ()))
         while len(tree.root.branches) > 1 and len(tree.nodes) < positions and tree.grow():
             pass
     return max(rng.sample(tree.root.branches, len(tree.root.branches)), key=rank).move
 
 
-def score(variant, evaluator, reply, deal, seat):
+def score(game, pick, reply, deal, seat):
     rng = Random(deal)
-    state = GAME.start()
+    state = game.start()
     for _ in range(OPENING):
-        state = GAME.play(state, rng.choice(GAME.moves(state)))
-    while GAME.moves(state):
-        if GAME.to_move(state) == seat:
-            move = searched_move(variant, evaluator, state, rng)
-        else:
-            move = reply(state, deal)
-        state = GAME.play(state, move)
-    return (GAME.value(state, seat) + 1) / 2
+        state = game.play(state, rng.choice(game.moves(state)))
+    while game.moves(state):
+        move = pick(state, rng) if game.to_move(state) == seat else reply(state, deal)
+        state = game.play(state, move)
+    return (game.value(state, seat) + 1) / 2
 
 
-def main():
-    scores = {name: MeanScore() for name in VARIANTS}
-    gains = {name: MeanScore() for name in VARIANTS}
-    for deal in range(GAMES // 2):
-        evaluator = SharedEvaluator()
-        reply = cache(OPPONENT.pick)
-        for seat in (0, 1):
-            results = {n: score(each, evaluator, reply, deal, seat) for n, each in VARIANTS.items()}
-            for name, result in results.items():
-                scores[name].add(deal, result)
-                gains[name].add(deal, result - results["no search"])
-    for name in VARIANTS:
-        gain = gains[name].estimate().text(False, "+")
-        show(name, scores[name].estimate().text(False), f"gain {gain}")
+def play_deal(name, opponent, positions, variants, deal):
+    """For each seat, the score of each variant."""
+    evaluator = SharedEvaluator(load_agent(name, "master"))
+    reply = cache(load_agent(name, opponent).pick)
+    picks = {each: partial(searched_move, each, positions, evaluator) for each in variants}
+    return [
+        {each: score(evaluator.game, pick, reply, deal, seat) for each, pick in picks.items()}
+        for seat in (0, 1)
+    ]
+
+
+def compare(name, opponent, positions, variants):
+    """A gain is over the first variant."""
+    scores = {each: MeanScore() for each in variants}
+    gains = {each: MeanScore() for each in variants}
+    with ProcessPoolExecutor() as pool:
+        play = partial(play_deal, name, opponent, positions, variants)
+        for deal, seats in enumerate(pool.map(play, range(GAMES // 2))):
+            for results in seats:
+                for each, result in results.items():
+                    scores[each].add(deal, result)
+                    gains[each].add(deal, result - results[variants[0]])
+    for each in variants:
+        gain = gains[each].estimate().text(False, "+")
+        show(f"{Path(name).name}: {each}", scores[each].estimate().text(False), f"gain {gain}")
+
+
+def connect4():
+    compare("connect4", "alphabeta:depth=8", 30, list(VARIANTS))
+
+
+def othello():
+    """Its games are long, and without a search it would only meet itself."""
+    variants = [each for each, (_, rank) in VARIANTS.items() if rank is not by_proofs_only]
+    compare(OTHELLO, "master", 10, variants)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(connect4, othello)
