@@ -122,7 +122,7 @@ class FactRecord(Struct, gc=False):
 Change: TypeAlias = tuple[FactRecord | None, FactRecord | None]  # The fact before and after.
 
 
-class Step(Struct):
+class Step(Struct, gc=False):
     """One firing of a rule. `rule` is an index into `Program.numbered_rules`."""
 
     number: int

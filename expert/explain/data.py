@@ -46,7 +46,7 @@ class FactChange(NamedTuple):
         return f"{'delete' if type(self.before) is Instance else 'retract'} {before}"
 
 
-class Firing(Event, frozen=True):
+class Firing(Event, frozen=True, gc=False):
     number: int
     step: Step  # It has the numbers of its own run, which other stages' runs may come before.
     scored: Sequence[str]  # The templates whose `chosen` slot is a vote.

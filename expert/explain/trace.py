@@ -97,7 +97,7 @@ class Trace(History):
 
     @cached_property
     def fired(self) -> tuple[Firing, ...]:
-        return tuple(map(self._firing, self.steps))
+        return self._firings(self.steps)
 
     def event(self, construct: Construct) -> _Event:
         """The fields that every firing and miss of a rule begins with."""
@@ -124,21 +124,30 @@ class Trace(History):
                     found.append(FinalFact(relation, text))
         return found
 
-    def _firing(self, step: Step) -> Firing:
-        """A long run has many, of which few are shown. So this only wraps the step."""
+    def _firings(self, steps: Sequence[Step]) -> tuple[Firing, ...]:
+        """A long run has many, of which few are shown. So each only wraps its step."""
         program = self.program
-        return Firing(
-            *self.event(program.numbered_rules[step.rule]),
-            step.number,
-            step,
-            self.rules.config.scored,
-            program.host.keys if program.host else {},
-            step.halted and not self.is_answer(step),
-            step.number <= self.earlier,
-            self.derivations(step.facts) if program.look_ahead else (),
-            self._move_numbers(step) if step.votes else {},
-            self._left_from(step) if self.earlier else (),
-        )
+        rules = {step.rule for step in steps}
+        events = {number: self.event(program.numbered_rules[number]) for number in rules}
+        scored = self.rules.config.scored
+        keys = program.host.keys if program.host else {}
+        earlier = self.earlier
+        firings = [
+            Firing(
+                *events[step.rule],
+                step.number,
+                step,
+                scored,
+                keys,
+                step.halted and not self.is_answer(step),
+                step.number <= earlier,
+                self.derivations(step.facts) if program.look_ahead else (),
+                self._move_numbers(step) if step.votes else {},
+                self._left_from(step) if earlier else (),
+            )
+            for step in steps
+        ]
+        return tuple(firings)
 
     def _left_from(self, step: Step) -> tuple[tuple[Fact, int], ...]:
         made = ((each.fact, self.earlier_run(each.made_by)) for each in step.facts if each.made_by)
@@ -176,7 +185,7 @@ class Trace(History):
         records = self.history.get(fact.relation, ())
         makers = [r.made_by for r in records if r.made_by and not r.ended_by and r.fact == fact]
         numbers = lineage(makers, lambda n: [record.made_by for record in self.steps[n - 1].facts])
-        return tuple(self._firing(self.steps[number - 1]) for number in numbers)
+        return self._firings([self.steps[number - 1] for number in numbers])
 
     def _add_set_votes(self) -> None:
         """A run reads the `chosen` slots at its end. The steps show which rules set them."""

@@ -730,8 +730,8 @@ def _collect_garbage(env: Pointer) -> None:
     Each evaluation frees some, and thereby lets go of those whose addresses they held.
     """
     used = ffi.new("CLIPSValue *")
-    before = None
+    before = math.inf
     while lib.Eval(env, b"(progn (release-mem) (mem-used))", used) == lib.EE_NO_ERROR:
-        if used.integerValue.contents == before:
+        if used.integerValue.contents >= before:
             break
         before = used.integerValue.contents
