@@ -2,7 +2,9 @@
 
 ; tune: sight 0 10
 ; tune: hungry 1 20
-(defglobal ?*sight* = 2  ?*hungry* = 8)
+(defglobal
+   ?*sight* = 2
+   ?*hungry* = 8)
 
 (defrule see-wolf "A wolf is within sight."
    (declare (salience 100))
