@@ -88,7 +88,10 @@ def read(
     if ahead := lookahead.relations_ahead(program):
         program = _with_templates_ahead(program, forms, ahead)
     program.ties = ties
-    setting_faults = apply_settings(program, {**overrides, **dict(options.settings)}, options.draws)
+    settings = {**overrides, **dict(options.settings)}
+    setting_faults = []
+    if options.reads_settings:
+        setting_faults = apply_settings(program, settings, options.draws)
     if not host or host.is_program:
         setting_faults = [fault.as_warning() for fault in setting_faults]
     directive_faults += setting_faults

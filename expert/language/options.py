@@ -40,6 +40,7 @@ class LoadOptions(NamedTuple):
     leave_out: tuple[str, ...] = ()  # Rules to drop, in addition to those of an agent file.
     part: int = -1  # Which of the parts of a batch file, between which it clears CLIPS.
     draws: bool = True  # Whether `margin` and `temperature` count. A fit is about the best move.
+    reads_settings: bool = True  # In the rules of an older log, their lines are only comments.
     settings: tuple[tuple[str, float], ...] = ()  # They override `search`, `margin` and the like.
 
     def read(self, path: Path) -> Source:

@@ -250,8 +250,8 @@ class DecisionLog:
                 host = self.host(version)
                 if edited:
                     host = host.replace(values=host.values | self.edited_values)
-                # Before version 3, a margin or a temperature was only a comment.
-                options = self._options._replace(draws=bool(edited) or entry.version >= 3)
+                # Before version 3, a search, a margin or a temperature was only a comment.
+                options = self._options._replace(reads_settings=bool(edited) or entry.version >= 3)
                 self._opened[version, edited] = rules_for_replay(
                     user_sources, host, options, calls, self._callables
                 )

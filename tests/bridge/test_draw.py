@@ -165,6 +165,10 @@ def test_in_an_older_log_a_temperature_was_only_a_comment(write):
     for version, best in (2, ["a"]), (3, list(WORTH)):
         write("bot.jsonl", text.replace('{"version":3', f'{{"version":{version}'))
         assert run_json("explain", "bot.jsonl")["best"] == best
+    for comment in ("temperature: -5", "search: 30"):
+        older = text.replace('{"version":3', '{"version":2')
+        write("bot.jsonl", older.replace("temperature: 9", comment))
+        assert run_json("explain", "bot.jsonl")["best"] == ["a"]
 
 
 def test_serve_varies_unless_it_has_a_seed(write):
