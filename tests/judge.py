@@ -519,7 +519,7 @@ class Case:
     @form(
         "fired",
         rf"it fired(?: (\S+) times)?, and (last )?(?:asserted|made) ({FACT})"
-        r"(?:: the answer was (.*))?",
+        r"(?:: the answers? \w+ (.*))?",
     )
     def _made(self, times, last, fact, answers):
         self._count(times)

@@ -414,7 +414,8 @@ class _AskedRule:
             return self._failed(found).reworded(partial(_as_end_of_loop, fired, made))
         reason = f"{fired}, and {'last ' if is_all else ''}{self._trace.verb_of(made)} {made.fact}"
         if step.answers:
-            return Cause(f"{reason}: the answer was {listed(step.answers)}")
+            were = "answers were" if step.answers[1:] else "answer was"
+            return Cause(f"{reason}: the {were} {listed(step.answers)}")
         return Cause(reason, firings=[step.number], own_firing=step.number)
 
 
