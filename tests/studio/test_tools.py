@@ -144,6 +144,7 @@ def test_a_result_names_its_unsaved_files_and_follows_the_games_file(write, star
     tab.run_tool("Verify")
     tab.sees("your unsaved edit of lib/deep/main.clp", ".panels .error")
     tab.choose("File", "lib/deep/main.clp")
+    tab.sees("(oops)", ".cm-content")  # Until it has come, typing would go to the other file.
     tab.replace_text("; include: perfect\n")
     tab.expect(".panels .error").to_have_count(0)
     tab.choose("File", re.compile("^main.clp"))
