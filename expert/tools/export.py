@@ -146,9 +146,7 @@ def _shared_and_private(target: ExportTarget) -> tuple[list[str], list[str]]:
 
 
 def _takes_the_focus(rule: Construct) -> bool:
-    declaration = rule.rule.declaration if rule.rule else None
-    facets = declaration.forms("auto-focus") if declaration else []
-    return any(facet.items[-1].text == "TRUE" for facet in facets)
+    return bool(rule.rule and rule.rule.has_auto_focus)
 
 
 def _obstacles_to_sharing(program: Program, relation: str) -> Iterator[tuple[Construct, str]]:

@@ -1,6 +1,6 @@
 """Tell observers about each firing: its bindings, the facts that it matched and what it changed."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from time import monotonic
@@ -49,10 +49,9 @@ class Variables:
         self,
         conditions: Sequence[Condition],
         facts: Sequence[tuple[str, list[Node]]] = (),
-        extra: Iterable[str] = (),
     ) -> None:
         """`facts` comes from `fact_addresses`, where the caller has a record of each fact."""
-        self._names = dict.fromkeys([*bound_by(conditions), *extra], "")
+        self._names = dict.fromkeys(bound_by(conditions), "")
         self._count = len(facts)
         self._facts = [(name, at) for at, (name, _) in enumerate(facts) if name in self._names]
         self._slots = [

@@ -116,9 +116,7 @@ def unfocused(program: Program) -> Iterator[Diagnostic]:
 
 
 def _auto_focus(construct: Construct) -> bool:
-    declaration = construct.rule.declaration if construct.rule else None
-    forms = declaration.forms("auto-focus") if declaration else ()
-    return any(bare(form.items[-1].text) == "TRUE" for form in forms)
+    return bool(construct.rule and construct.rule.has_auto_focus)
 
 
 def duplicates(program: Program) -> Iterator[Diagnostic]:

@@ -260,7 +260,7 @@ class Rule:
     @property
     def has_auto_focus(self) -> bool:
         forms = self.declaration.forms("auto-focus") if self.declaration else ()
-        return any(form.items[-1].text != "FALSE" for form in forms)
+        return any(form.items[-1].text == "TRUE" for form in forms)
 
     def all_conditions(self) -> Iterator[Condition]:
         for condition in self.written_conditions:
