@@ -27,8 +27,7 @@ class Evaluation(Struct, frozen=True):
 class ExpectedLine(Struct, frozen=True):
     """The moves that a search expects, as seen by the player who makes the first.
 
-    Unless it ends the game, a line is worth the priority of its last move. If that move is the
-    opponent's, its priority counts negatively.
+    Unless it ends the game, a line ends with a move of that player, and is worth its priority.
     """
 
     moves: tuple[str, ...]

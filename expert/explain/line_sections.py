@@ -12,7 +12,7 @@ from expert.explain.wording import Wording
 from expert.support.text import amount_text, count, line_text
 
 RESULTS = {WIN: "wins", 0: "draws", LOSS: "loses"}
-ABOUT_THE_TABLE = "Votes on the last move of each line. Those on the opponent's count negatively."
+ABOUT_THE_TABLE = "Votes on the last move of each line."
 
 
 class ChainAtTheEnd(Struct, frozen=True):
@@ -46,7 +46,6 @@ def lines_section(lines: Sequence[ExpectedLine], positions: int, detail: Detail)
 
 def chain_section(chain: ChainAtTheEnd, detail: Detail) -> Section:
     *before, last = chain.line.names
-    whose = "" if chain.line.is_own[-1] else "the opponent's "
     entries = Layout(detail, chain.wording).entries(chain.firings[: detail.firings])
     entries = [each._replace(line=chain.line) for each in entries]
-    return Section(f"Why, for {whose}{last} after {line_text(before)}", entries=entries)
+    return Section(f"Why, for {last} after {line_text(before)}", entries=entries)

@@ -62,9 +62,8 @@ class SearchedStage(RecordedStage):
             if vote.chooses or vote.avoids or not self._is_judged_later(vote.move)
         ]
         for move in filter(self.has_end, self.lines):
-            sign = 1 if self.lines[move].is_own[-1] else -1
             for rule, vote in self._votes_at_the_end(move):
-                votes.append((rule, Vote("prefer", move, sign * vote.change + 0, vote.rule)))
+                votes.append((rule, Vote("prefer", move, vote.change, vote.rule)))
         return votes
 
     @cached_property

@@ -108,8 +108,6 @@ def reason(stage: SearchedStage, rival: Rival, them: str = "it") -> str:
     effect = f"counts {'more ' if theirs < 0 else ''}against {them}"
     if own >= 0:
         effect = f"gives {them} less"
-    elif not line.is_own[-1]:
-        effect += f" by favouring the opponent's {line.names[-1]}"
     return f"{_after(line)}{rule} {effect} ({amount_text(own)} against {amount_text(theirs)})"
 
 

@@ -16,25 +16,25 @@ import expert
 from expert.explain.blame import blame, blamed_firings
 from expert.explain.sections import EVERYTHING, ONE_SCREEN
 
-GREEDY = """; search: 2
+GREEDY = """; search: 3
 (defrule centre "The centre is best." (candidate (move 1,1)) => (prefer 1,1 5))
-(defrule lure "A corner beside the centre." (board (theirs $? 1,1 $?))
-   (candidate (move 0,0)) => (prefer 0,0 50))"""
+(defrule lure "They have a corner beside my centre." (board (mine $? 1,1 $?) (theirs $? 0,0 $?))
+   (candidate (move ?m)) => (prefer ?m -50))"""
 
 
 def maze_cases(**kind):
-    for seed in range(60):
-        agent = maze_agent(seed, [2, 4, 9, 100][seed % 4], has_signs=seed % 3 > 0, **kind)
+    for seed in range(100):
+        agent = maze_agent(seed, [3, 5, 9, 100][seed % 4], has_signs=seed % 3 > 0, **kind)
         for room in range(4):
             yield agent.game, room, agent.record(room)
 
 
 def column_at_the_end(game, room, line):
-    """What the maze's rules give the last move of a line, for the player who begins it."""
+    """What the maze's rules give the last move of a line, whose player must also have begun it."""
     before = reduce(game.play, line[:-1], room)
     door = game.doors[before][line[-1]]
-    sign = 1 if game.to_move(before) == game.to_move(room) else -1
-    return {"gold": sign * door.gold, "toll": -sign * door.toll}
+    assert game.to_move(before) == game.to_move(room)
+    return {"gold": door.gold, "toll": -door.toll}
 
 
 @pytest.mark.parametrize("has_cycles", [False, True])
@@ -89,7 +89,7 @@ _REASON = re.compile(
     r"\((?P<own>\S+) against (?P<played>\S+)\): "
     r"(the opponent would answer (?P<answer>\w), and (then )?)?(after (?P<rest>[\w ]+), )?"
     r"(?P<rule>gold|toll) (?P<effect>counts (more )?against it|gives it less)"
-    r"( by favouring the opponent's (?P<last>\w))? \((?P<cell>\S+) against (?P<other>\S+)\)$"
+    r" \((?P<cell>\S+) against (?P<other>\S+)\)$"
 )
 
 
@@ -125,7 +125,6 @@ def test_every_sentence_that_names_a_rule_is_true():
             assert (int(said["own"]), int(said["played"])) == totals
             players = [game.to_move(reduce(game.play, line[:n], room)) for n in range(len(line))]
             assert bool(said["answer"]) == (len(line) > 1 and players[1] != players[0])
-            assert bool(said["last"]) == (players[-1] != players[0] and column[rule] < 0)
             assert statement.comment == {"gold": "Gold lies behind it."}.get(
                 rule, "It costs a toll."
             )
@@ -148,12 +147,11 @@ def test_every_question_can_be_shown_and_no_host_function_is_called_again():
 def test_the_overruled_move_is_the_headline_in_every_form(rules):
     overruled = (
         "Not 1,1, which looks better at first (5 against 0): the opponent would answer 0,0, and "
-        "then lure counts against it by favouring the opponent's 0,0 (-50 against 0). "
-        "A corner beside the centre."
+        "after 0,1, lure counts against it (-50 against 0). They have a corner beside my centre."
     )
     found = rules(GREEDY).explain("start")
     assert str(found.headline[1]) == overruled
-    assert "Why, for the opponent's 0,0 after 1,1" in str(found)
+    assert "Why, for 0,1 after 1,1 0,0" in str(found)
     assert [firing.rule for firing in found.chain_at_the_end.firings] == ["lure"]
     assert "1,1 0,0" in found._repr_html_()
     printed = run("explain", "tictactoe", "start", "--agent", "r.clp").stdout
@@ -161,7 +159,7 @@ def test_the_overruled_move_is_the_headline_in_every_form(rules):
     assert len(printed.splitlines()) <= 30
     document = run_json("explain", "tictactoe", "start", "--agent", "r.clp")
     assert document["line"] == [document["move"]]
-    assert {each["move"]: each["line"] for each in document["rivals"]}["1,1"] == ["1,1", "0,0"]
+    assert {each["move"]: each["line"] for each in document["rivals"]}["1,1"] == ["1,1", "0,0", "0,1"]
     assert document["scorecard"]["lure"] == {"1,1": -50}
     assert "centre" not in document["scorecard"]
 
@@ -186,9 +184,9 @@ def test_the_end_of_a_line_is_what_an_ordinary_decision_gives_there(game, words,
             before = reduce(game.play, line.moves[:-1], state)
             assert line.names[-1] == game.displayed_move_name(before, line.moves[-1])
             if line.result is None:
-                sign = 1 if game.to_move(before) == game.to_move(state) else -1
+                assert game.to_move(before) == game.to_move(state)
                 there = plain.record(before).at_a_glance.scorecard
-                expected = {r: sign * row.get(line.moves[-1], 0) for r, row in there.items()}
+                expected = {r: row.get(line.moves[-1], 0) for r, row in there.items()}
                 column = {rule: row.get(move, 0) for rule, row in found.scorecard.items()}
                 assert +Counter(column) == +Counter(expected)
                 assert -Counter(column) == -Counter(expected)
@@ -197,18 +195,18 @@ def test_the_end_of_a_line_is_what_an_ordinary_decision_gives_there(game, words,
 
 
 def test_rules_that_set_the_slot_or_share_a_name_get_their_own_rows(rules):
-    setting = """; search: 2
+    setting = """; search: 3
         (defrule first ?c <- (candidate (move 1,1) (chosen 0)) => (modify ?c (chosen 5)))
-        (defrule reply (board (theirs 1,1)) ?c <- (candidate (move 0,0) (chosen 0))
+        (defrule later (board (mine 1,1)) ?c <- (candidate (move 2,2) (chosen 0))
            => (modify ?c (chosen 50)))"""
-    assert rules(setting).explain("start").scorecard == {"reply": {"1,1": -50}}
-    modules = """; search: 2
+    assert rules(setting).explain("start").scorecard == {"later": {"1,1": 50}}
+    modules = """; search: 3
         (defrule MAIN::go => (focus B))
         (defrule MAIN::same (candidate (move 0,0)) => (prefer 0,0 2) (prefer 2,2 -3))
         (defmodule B (import MAIN ?ALL))
-        (defrule B::same (candidate (move 1,1)) => (prefer 1,1 1))"""
+        (defrule B::same (candidate (move ?m&0,1|1,1)) => (prefer ?m 1))"""
     scorecard = rules(modules).explain("start").scorecard
-    assert scorecard == {"B::same": {"1,1": 1, "0,0": -1}, "MAIN::same": {"2,2": -3}}
+    assert scorecard == {"B::same": {"0,0": 1, "0,1": 1, "1,1": 1}, "MAIN::same": {"2,2": -3}}
 
 
 def test_margin_and_temperature_work_on_the_searched_values():
@@ -284,5 +282,5 @@ def test_the_tools_work_with_a_search(write):
 
     write("r.cases.yaml", "game: tictactoe\nagent: r.clp\ncases: [{position: start, play: '1,1'}]")
     assert "looks better at first" in run("test", "r.cases.yaml", status=1).stdout
-    write("r.clp", GREEDY.replace("search: 2", "search: 1"))
+    write("r.clp", GREEDY.replace("search: 3", "search: 1"))
     run("test", "r.cases.yaml")

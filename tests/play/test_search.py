@@ -86,18 +86,26 @@ def test_each_step_opens_the_end_of_the_best_line_and_the_values_are_minimax():
 
 
 def values(game, room, opened):
+    return {move: value for move, (_, value) in lines(game, room, opened).items()}
+
+
+def lines(game, room, opened):
+    """For each move, whether its line ends the game or ends on the first player, and its value."""
     found = {}
+    is_own = game.to_move(room) == game.to_move(0)
     for move, door in game.doors[room].items():
         after = game.play(room, move)
         sign = 1 if game.to_move(after) == game.to_move(room) else -1
+        found[move] = is_own, (0, door.gold - door.toll)
         if not game.moves(after):
             ending = game.value(after, game.to_move(room))
-            found[move] = (ending, -ending)
+            found[move] = True, (ending, -ending)
         elif after in opened:
-            ending, amount = max(values(game, after, opened).values())
-            found[move] = (sign * ending, sign * (amount - ending))
-        else:
-            found[move] = (0, door.gold - door.toll)
+            replies = lines(game, after, opened).values()
+            answered = [each for each in replies if each[0] and each[1][0] != -1]
+            counts, (ending, amount) = max(answered or replies, key=lambda each: each[1])
+            if counts or not is_own:
+                found[move] = counts, (sign * ending, sign * (amount - ending))
     return found
 
 

@@ -2,10 +2,12 @@ import re
 
 from support import NIM
 
-LURED = """; search: 2
+LURED = """; search: 3
 (defrule corner "This corner is best." (candidate (move 2,2)) => (prefer 2,2 5))
-(defrule lure "A square beside their corner." (board (theirs $? 2,2 $?)) (candidate (move 2,1))
-   => (prefer 2,1 50))
+(defrule answer "A square beside their corner." (board (theirs $? 2,2 $?)) (candidate (move 2,1))
+   => (prefer 2,1 9))
+(defrule lure "They are beside my corner." (board (mine $? 2,2 $?) (theirs $? 2,1 $?))
+   (candidate (move ?m)) => (prefer ?m -50))
 """
 
 
@@ -14,10 +16,10 @@ def test_the_why_tab_shows_the_lines_and_the_firing_at_the_end_of_one(write, sta
     tab.click("Play")
     tab.play("0,0", 2)
     tab.sees("Not 2,2, which looks better at first (5 against 0): the opponent would answer 2,1")
-    tab.sees("2,2[2,1](-50)", ".expected >> nth=1")
+    tab.sees("2,2[2,1]0,1(-50)", ".expected >> nth=1")
     tab.expect(".expected").to_have_count(8)
-    tab.sees("Why, for the opponent's 2,1 after 2,2")
-    entry = tab.page.locator(".entry.fired", has_text="prefer 2,1 by 50")
+    tab.sees("Why, for 0,1 after 2,2 2,1")
+    entry = tab.page.locator(".entry.fired", has_text="prefer 0,1 by -50")
     entry.click()
     tab.sees("mine.clp expects 2,2 2,1", ".last-move")
     tab.sees("(defrule lure", ".lit-line")
@@ -30,19 +32,20 @@ def test_stepping_along_a_line_shows_its_positions_and_its_last_votes(write, sta
     played = tab.moves()[1][1]
     line = tab.page.locator(".expected", has_text="[2,1]")
     line.get_by_role("button", name="2,2").click()
-    tab.sees("Move 1 of 2 in the line", ".turn")
+    tab.sees("Move 1 of 3 in the line", ".turn")
     tab.has_squares("filled", ["0,0", "2,2"])
     tab.expect(".board .priority").to_have_count(0)
     tab.square("1,1").click(force=True)
     tab.sees("only an expected line", ".refusal")
     tab.click("Step forward")
-    tab.sees("Move 2 of 2 in the line, which is worth -50", ".turn")
-    tab.has_squares("filled", ["0,0", "2,2", "2,1"])
     tab.sees("[2,1]", ".expected [aria-current]")
-    tab.sees("★ 50", '[data-name="2,1"]')
-    tab.sees("They add up to 50, which counts against the line.", ".why")
+    tab.click("Step forward")
+    tab.sees("Move 3 of 3 in the line, which is worth -50", ".turn")
+    tab.has_squares("filled", ["0,0", "2,2", "2,1", "0,1"])
+    tab.sees("★ -50", '[data-name="0,1"]')
+    tab.sees("They add up to -50.", ".why")
     tab.page.locator(".line-end .entry", has_text="lure").hover()
-    tab.sees("+50", '[data-name="2,1"]')
+    tab.sees("-50", '[data-name="0,1"]')
     tab.click("Back to the game")
     tab.has_squares("filled", ["0,0", played])
     assert len(tab.moves()) == 2
@@ -68,11 +71,11 @@ def test_settings_are_tried_for_the_opponent_and_for_advice(write, start, open_t
     tab.click("Play")
     tab.play("0,0", 2)
     assert tab.moves()[1] == ("mine.clp", "2,2")
-    tab.override("opponent", "search", "2")
+    tab.override("opponent", "search", "3")
     tab.click("New game")
     tab.play("0,0", 2)
     name, move = tab.moves()[1]
-    assert name == "mine.clp:search=2" and move != "2,2"
+    assert name == "mine.clp:search=3" and move != "2,2"
     tab.sees("Expected lines", ".why")
 
     tab.override("advice", "margin", "9")

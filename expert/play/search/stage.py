@@ -177,13 +177,13 @@ def _expected_line(way: Sequence[Branch[Evaluation]]) -> ExpectedLine:
     first = way[0]
     moves = tuple([branch.move for branch in way])
     is_own = tuple([branch.parent.player == first.parent.player for branch in way])
-    if first.value is None:  # It was chosen, and so were all the moves after it.
+    if first.value is None:  # It was chosen, and no line after it is complete yet.
         votes = Scorecard(first.parent.detail.votes, {first.move: 0})
         return ExpectedLine(moves, is_own, votes.total(first.move))
     result, priority = first.value
     if way[-1].is_over:
         return ExpectedLine(moves, is_own, result=result)
-    return ExpectedLine(moves, is_own, priority + 0)
+    return ExpectedLine(moves, is_own, priority)
 
 
 @reporting_user_code_errors()

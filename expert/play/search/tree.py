@@ -2,6 +2,10 @@
 
 Each step follows the best moves from the root to a position that is not open yet, opens it, and
 backs the values up. Two orders of moves that meet share a node, so the tree is really a graph.
+
+Priorities usually flatter whoever has just moved. So a line counts only once it is *complete*: it
+ends the game, or it ends with a move of the player who searches. The opponent's priorities only
+decide which of its replies are tried.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -22,63 +26,85 @@ _UNKNOWN: Value = (2, 0)  # A move without a value is followed before any other.
 class Branch(Generic[Detail]):
     """A move of an open position."""
 
-    __slots__ = ("child", "is_exhausted", "is_over", "move", "parent", "priority", "sign", "value")
+    __slots__ = (
+        "child",
+        "goes_on",
+        "is_complete",
+        "is_exhausted",
+        "is_over",
+        "move",
+        "parent",
+        "priority",
+        "value",
+    )
 
     def __init__(self, parent: "Node[Detail]", move: str, priority: float | None) -> None:
         self.parent = parent
         self.move = move
         self.priority = priority  # None if a `choose` ended the voting early.
-        self.value: Value | None = None if priority is None else (0, priority)
         self.child: Node[Detail] | None = None
-        self.sign = -1  # It is 1 if the same player moves again.
         self.is_over = False  # The move ends the game.
         self.is_exhausted = False  # No further search can change its value.
+        self._end_line_here()
 
     def line(self) -> "list[Branch[Detail]]":
         """The expected moves from this one on, up to the one that gives it its value."""
         line = [self]
-        while (child := line[-1].child) and child.value is not None:
-            line.append(max(child.branches, key=_known_value))
+        while line[-1].goes_on and (child := line[-1].child) and child.best:
+            line.append(child.best)
         return line
 
+    def end_game(self, result: int) -> None:
+        self.value = (result, -result)
+        self.is_over = True
+        self.is_complete = True
+        self.is_exhausted = True
+
     def back_up(self) -> None:
-        child = self.child
-        assert child
-        self.is_exhausted = child.is_exhausted
-        if child.value is None:
-            self.value = None if self.priority is None else (0, self.priority)
-        else:
-            result, amount = child.value
-            self.value = (self.sign * result, self.sign * (amount - result))
+        assert self.child
+        best = self.child.best
+        self.is_exhausted = self.child.is_exhausted
+        if not (best and best.value) or (self.parent.is_own and not best.is_complete):
+            self._end_line_here()
+            return
+        sign = 1 if self.child.player == self.parent.player else -1
+        result, amount = best.value
+        self.value = (sign * result, sign * (amount - result))
+        self.goes_on = True
+        self.is_complete = best.is_complete
+
+    def _end_line_here(self) -> None:
+        self.value: Value | None = None if self.priority is None else (0, self.priority)
+        self.goes_on = False
+        self.is_complete = self.parent.is_own
 
 
 class Node(Generic[Detail]):
     """An open position. `detail` is whatever the evaluator wants to keep about it."""
 
-    def __init__(self, state: Any, player: int, detail: Detail) -> None:
+    def __init__(self, state: Any, player: int, is_own: bool, detail: Detail) -> None:
         self.state = state
         self.player = player
+        self.is_own = is_own  # Whether the player who searches is to move.
         self.detail = detail
         self.branches: list[Branch[Detail]] = []  # Only the moves that were not pruned.
         self.parents: list[Branch[Detail]] = []
-        self.value: Value | None = None  # That of its best move, once every move has one.
+        self.best: Branch[Detail] | None = None  # The expected move, once every move has a value.
         self.next: Branch[Detail] | None = None  # The best move that can be searched further.
         self.is_exhausted = False
 
-    def update(self) -> bool:
-        """Take the value of the best move, and return whether anything has changed."""
-        values = [each.value for each in self.branches if each.value]
-        best = max(values, default=None)
-        before = (self.value, self.is_exhausted)
-        if best and best[0] == WIN:
-            self.value = best
+    def update(self) -> None:
+        best = max(self.branches, key=_known_value)
+        if _known_value(best)[0] == WIN:
+            self.best = best
             self.next = None
         else:
-            self.value = best if len(values) == len(self.branches) else None
+            self.best = None
+            if all(each.value for each in self.branches):
+                self.best = best if best.is_complete else max(self.branches, key=_complete_first)
             searchable = [each for each in self.branches if not each.is_exhausted]
             self.next = max(searchable, key=_urgency, default=None)
         self.is_exhausted = self.next is None
-        return before != (self.value, self.is_exhausted)
 
 
 class Evaluator(Protocol[Detail]):
@@ -105,6 +131,7 @@ class SearchTree(Generic[Detail]):
         """The root has been evaluated already."""
         self._game = game
         self._evaluator = evaluator
+        self._player = game.to_move(state)
         self.root = self._opened(state, priorities, detail)
         self.nodes = {evaluator.key(state, ()): self.root}
 
@@ -123,7 +150,6 @@ class SearchTree(Generic[Detail]):
                 self.nodes[key] = child
                 child.parents.append(last)
                 last.child = child
-                last.sign = 1 if child.player == last.parent.player else -1
                 last.back_up()
             _update_from(last.parent)
             if not known:
@@ -143,15 +169,13 @@ class SearchTree(Generic[Detail]):
         self, state: Any, priorities: Mapping[str, float | None], detail: Detail
     ) -> Node[Detail]:
         game = self._game
-        node = Node(state, game.to_move(state), detail)
+        player = game.to_move(state)
+        node = Node(state, player, player == self._player, detail)
         for move, priority in priorities.items():
             branch = Branch(node, move, priority)
             node.branches.append(branch)
             if not game.moves(after := game.play(state, move)):
-                result = game.value(after, node.player)
-                branch.value = (result, -result)
-                branch.is_over = True
-                branch.is_exhausted = True
+                branch.end_game(game.value(after, player))
         node.update()
         return node
 
@@ -170,7 +194,7 @@ def assumptions(
 
     for node in _from_the_leaves(branch):
         later = list(map(behind, _reasons(node)))
-        if node.value and node.value[0] == WIN:
+        if node.best and _known_value(node.best)[0] == WIN:
             found[node] = min(later, key=len)
         else:
             found[node] = tuple(dict.fromkeys(chain(pruners(node), *later)))
@@ -179,8 +203,9 @@ def assumptions(
 
 def _reasons(node: Node[Any]) -> list[Branch[Any]]:
     """The winning moves of a won position, or all the moves of a lost one."""
-    assert node.value
-    return [each for each in node.branches if _known_value(each)[0] == node.value[0]]
+    assert node.best
+    result = _known_value(node.best)[0]
+    return [each for each in node.branches if _known_value(each)[0] == result]
 
 
 def _from_the_leaves(branch: Branch[Any]) -> Iterator[Node[Any]]:
@@ -198,6 +223,12 @@ def _from_the_leaves(branch: Branch[Any]) -> Iterator[Node[Any]]:
 
 def _known_value(branch: Branch[Any]) -> Value:
     return branch.value or (LOSS - 1, 0)
+
+
+def _complete_first(branch: Branch[Any]) -> tuple[bool, Value]:
+    """A loss is complete too, but nobody is expected to lose while there is another move."""
+    value = _known_value(branch)
+    return branch.is_complete and value[0] != LOSS, value
 
 
 def _urgency(branch: Branch[Any]) -> Value:
@@ -222,7 +253,9 @@ def _update_from(node: Node[Any]) -> None:
     while waiting:
         node = next(iter(waiting))
         del waiting[node]
-        if node.update():
-            for branch in node.parents:
-                branch.back_up()
+        node.update()
+        for branch in node.parents:
+            before = (branch.value, branch.is_complete, branch.is_exhausted)
+            branch.back_up()
+            if before != (branch.value, branch.is_complete, branch.is_exhausted):
                 waiting[branch.parent] = None

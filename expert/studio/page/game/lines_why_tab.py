@@ -87,8 +87,7 @@ class LinesWhyTab(WhyTab):
         for each in Layout(Detail(), end.wording).entries(firings):
             tab.entry(end, each)
         total = amount_text(end.stages[0].scorecard.total(move))
-        against = "" if ahead.line.is_own[-1] else ", which counts against the line"
-        text = f"They add up to {total}{against}." if firings else "No rule voted on it."
+        text = f"They add up to {total}." if firings else "No rule voted on it."
         chosen = end.decision.chosen
         if ahead.line.moves[1:] and chosen[move] < max(chosen.values()):
             text += " Other moves there have higher priorities, but did no better in the search."

@@ -121,9 +121,7 @@ def place_in_line(ahead: Foresight) -> str:
 
 
 def votes_at_the_end(ahead: Foresight) -> str:
-    line = ahead.line
-    whose = "" if line.is_own[-1] else "the opponent's "
-    return f"The votes for {whose}{line.names[-1]}, at the end of the line"
+    return f"The votes for {ahead.line.names[-1]}, at the end of the line"
 
 
 def refusal(table: Table, name: str, held: str | None) -> str:
