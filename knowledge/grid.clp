@@ -318,6 +318,22 @@
    (assert (enemies-diagonal (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))
                              (squares (union$ ?own ?other)))))
 
+(deftemplate lone-pieces "Pieces that have no other piece beside them."
+   (slot mine   (type INTEGER))
+   (slot theirs (type INTEGER))
+   (slot lead   (type INTEGER))
+   (multislot squares))
+
+(defrule count-lone-pieces "A neighbour of either side counts."
+   (declare (salience 950))
+   (board (mine $?mine) (theirs $?theirs))
+   =>
+   (bind ?near (touched (create$ ?mine ?theirs) beside))
+   (bind ?own (difference$ ?mine ?near))
+   (bind ?other (difference$ ?theirs ?near))
+   (assert (lone-pieces (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))
+                        (squares ?own ?other))))
+
 ; What the side to move could do. After my move, that is usually the opponent.
 
 (deftemplate mobility "Moves to choose from. Only the side to move has any, and a pass is none."

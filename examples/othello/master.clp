@@ -1,20 +1,22 @@
 ; Othello by weighing the position after each move. It plays othello.py and openspiel:othello.
 ; include: grid
 
-; The weights come from expert tune; see `make weights`.
+; The weights come from `make weights`. Each range keeps the sign that the rule's sentence claims.
 ; A weight with two numbers slides from the first to the second as the board fills.
-; tune: corner -200 1000
-; tune: anchored -100 300
-; tune: open-corner -100 600
-; tune: x-square -800 100
-; tune: c-square -500 100
-; tune: mobility -50 200
-; tune: frontier -200 50
-; tune: together -100 100
-; tune: exposed -100 100
-; tune: edge -200 200
-; tune: centre -100 100
-; tune: discs -200 200
+; tune: corner 0 1000
+; tune: anchored 0 300
+; tune: open-corner 0 600
+; tune: x-square -800 0
+; tune: c-square -500 0
+; tune: mobility 0 200
+; tune: frontier -200 0
+; tune: together 0 100
+; tune: bait 0 300
+; tune: exposed -300 0
+; tune: edge 0 200
+; tune: centre 0 100
+; tune: early-discs -300 0
+; tune: late-discs 0 400
 ; tune: their-pass 0 1000
 (defglobal
    ?*corner* = (create$ 1000 239)
@@ -22,13 +24,15 @@
    ?*open-corner* = (create$ 369 392)
    ?*x-square* = (create$ -671 -36)
    ?*c-square* = (create$ -181 -64)
-   ?*mobility* = (create$ 26 -36)
-   ?*frontier* = (create$ 41 -95)
+   ?*mobility* = (create$ 26 0)
+   ?*frontier* = (create$ 0 -95)
    ?*together* = (create$ 0 13)
-   ?*exposed* = (create$ 47 -72)
-   ?*edge* = (create$ 96 -13)
+   ?*bait* = 100
+   ?*exposed* = -100
+   ?*edge* = (create$ 96 0)
    ?*centre* = (create$ 9 5)
-   ?*discs* = (create$ -70 27)
+   ?*early-discs* = -50
+   ?*late-discs* = 100
    ?*their-pass* = 244)
 
 (deftemplate anchored "Discs on an edge, in an unbroken line from a corner of their own colour."
@@ -93,10 +97,17 @@
    =>
    (prefer ?move (* ?lead (by-phase ?*together*))))
 
-(defrule expose-few-discs "The more of my discs they can turn over next, the freer their choice."
+(defrule offer-discs-early "Early on, let them turn many discs over: each of theirs gives me moves."
+   (phase (progress ?progress&:(< ?progress 0.4)))
    (after-prey (move ?move) (theirs ?discs&~0))
    =>
-   (prefer ?move (* ?discs (by-phase ?*exposed*))))
+   (prefer ?move (* ?discs (round (* (- 0.4 ?progress) ?*bait*)))))
+
+(defrule expose-few-discs "Later, the more of my discs they can turn over, the freer their choice."
+   (phase (progress ?progress&:(> ?progress 0.4)))
+   (after-prey (move ?move) (theirs ?discs&~0))
+   =>
+   (prefer ?move (* ?discs (round (* (- ?progress 0.4) ?*exposed*)))))
 
 (defrule make-them-pass "They have no square to play on, so I move twice."
    (after-mobility (move ?move) (mine 0) (theirs 0))
@@ -113,7 +124,14 @@
    =>
    (prefer ?move (* ?lead (by-phase ?*centre*))))
 
-(defrule count-discs "Few discs are an advantage early on, but in the end the most discs win."
+(defrule keep-few-discs "Until the ending, the side with fewer discs has more moves."
+   (phase (progress ?progress&:(< ?progress 0.7)))
    (after-material (move ?move) (lead ?lead&~0))
    =>
-   (prefer ?move (* ?lead (by-phase ?*discs*))))
+   (prefer ?move (* ?lead (round (* (- 0.7 ?progress) ?*early-discs*)))))
+
+(defrule count-discs "In the end, the most discs win."
+   (phase (progress ?progress&:(> ?progress 0.7)))
+   (after-material (move ?move) (lead ?lead&~0))
+   =>
+   (prefer ?move (* ?lead (round (* (- ?progress 0.7) ?*late-discs*)))))

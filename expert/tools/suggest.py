@@ -14,6 +14,7 @@ from expert.language.verbs import WEIGHING
 from expert.play.advisors import require_classic
 from expert.play.agent import Agent
 from expert.play.load_agent import plan_agent
+from expert.play.rule_stage import why_no_search
 from expert.support.errors import UsageError
 from expert.support.long_work import Progress, no_progress
 from expert.tools.fit.base_program import BaseProgram, includes
@@ -21,12 +22,21 @@ from expert.tools.fit.budget import Workers
 from expert.tools.fit.choices import rank
 from expert.tools.fit.examples import Example, Labeller, Unlabelled, collect, from_games
 from expert.tools.fit.judge import Judge, solver_judges
+from expert.tools.fit.position_values import descriptions_in
 from expert.tools.fit.positions import all_positions
 from expert.tools.fit.rule_text import Rule, as_source
 from expert.tools.fit.rules_from_labels import FEW_POSITIONS, AmbiguousPair, RulesFromLabels
 from expert.tools.fit.rules_from_self_play import LEARNED_BY, RulesFromSelfPlay
 from expert.tools.fit.self_play import FEWEST_GAMES, SelfPlay
-from expert.tools.fit.trial import FitOptions, FitReport, GameTrial, load_opponent, open_workers
+from expert.tools.fit.trial import (
+    FitOptions,
+    FitReport,
+    GameTrial,
+    SearchTest,
+    load_opponent,
+    open_workers,
+)
+from expert.tools.statistics import Z_95
 from expert.tools.strategy_tree import never_loses
 
 _MAX_RULES = 8
@@ -38,6 +48,9 @@ _OPENING = 2  # Without it, agents that make no random choice would repeat the s
 _CHOSEN_BY = 0.1
 _LABEL_UNTIL = 0.35
 _MEASURE_UNTIL = 0.88
+_SEARCH_TESTED_BY = 0.97
+_MOST_POSITIONS = 60
+_SEARCH_SHARE_OF_LIMIT = 0.25  # Of the time limit, for an average move. Some take far longer.
 
 
 class SuggestOptions(FitOptions, frozen=True, kw_only=True):
@@ -74,6 +87,7 @@ class Suggestion(FitReport, kw_only=True):
     libraries: Sequence[str] = ()  # Those that the rules need.
     body: str = ""  # The rules alone, without the includes.
     rules: list[SuggestedRule] = field(default_factory=list)
+    positions: int | None = None  # Those of the line `; search:`, if the rules got one.
     compared: int = 0  # The positions in which `decides` was counted.
     exhaustive: bool = False
     sampled: bool = True
@@ -87,6 +101,14 @@ class Suggestion(FitReport, kw_only=True):
     @property
     def has_result(self) -> bool:
         return not self.too_short and (bool(self.rules) or not self.is_partial)
+
+    def search_sentences(self) -> list[str]:
+        if not self.search:
+            return []
+        verdict = "That is no clear gain, so the rules do not search."
+        if self.positions:
+            verdict = f"So the rules have the line  ; search: {self.positions}"
+        return [self.search.sentence(), verdict]
 
     def addition(self, already_included: Collection[str]) -> str:
         """The same rules, ready to paste into the rule base itself."""
@@ -105,7 +127,8 @@ def run(
 ) -> Suggestion:
     """Find rules that add to `agent`. This writes nothing, but includes are relative to `out`.
 
-    `on_found` gets the rules before the closing match, so that an error there cannot lose them.
+    `on_found` gets the rules before the closing matches, so that an error there cannot lose them,
+    and again if they get a search.
     After Ctrl-C it returns the best so far. An exception from `progress` cancels it, workers too.
     """
     require_classic("suggest", game)
@@ -163,10 +186,32 @@ class _Suggester:
         on_found(report)
         if is_tested and not (report.interrupted or report.too_short):
             try:
-                trial.test(base.agent_for(report.text))
+                self._test(base, trial, report, on_found)
             except KeyboardInterrupt:
                 report.interrupted = True
         return report
+
+    def _test(
+        self,
+        base: BaseProgram,
+        trial: GameTrial,
+        report: Suggestion,
+        on_found: Callable[[Suggestion], object],
+    ) -> None:
+        """The match against the opponent is without a new search, which would take its time."""
+
+        def with_search(positions: int) -> str:
+            return f"{base.header}; search: {positions}\n{report.body}"
+
+        plain = base.agent_for(report.text)
+        is_value = report.method == "self-play" and bool(report.rules)
+        if is_value and base.program.search == 1 and not why_no_search(self._game):
+            trial.test_search(lambda n: base.agent_for(with_search(n)), _SEARCH_TESTED_BY)
+            report.positions = _positions_to_search(report.search, base.options.limits.seconds)
+        if report.positions:
+            report.text = with_search(report.positions)
+            on_found(report)
+        trial.test(plain)
 
     def _has_labels(self) -> bool:
         """A strategy that already weighs later positions errs too seldom for labels to teach it."""
@@ -195,9 +240,9 @@ class _Suggester:
         fit = RulesFromSelfPlay(base, self._most_rules(base))
         play = SelfPlay(self._workers, self._options.seed, last_share=LEARNED_BY + 0.03)
         rules = fit.fit(play, trial)
-        _add_rules(report, base, rules, fit.decides, fit.compared, "Changes the move in")
+        _add_rules(report, base, rules, fit.decides, fit.compared, "Matters in")
         report.played = len(fit.episodes)
-        report.learned_from = sum(len(each.notes) for each in fit.episodes)
+        report.learned_from = len(descriptions_in(fit.episodes))
         report.too_late = base.too_late(fit.top_salience)
         report.too_short = report.played < FEWEST_GAMES
 
@@ -300,6 +345,14 @@ class _Suggester:
             return Accuracy(len(plays), optimal)
         by_position = {self._game.format(each.state): moves for each, moves in zip(examples, plays)}
         return Accuracy(len(plays), optimal, never_loses(self._game, by_position))
+
+
+def _positions_to_search(test: SearchTest | None, limit_seconds: float) -> int | None:
+    """None unless the search won by more than a standard error, since few games are played."""
+    if not test or test.score.score - (test.score.score - test.score.low) / Z_95 <= 0.5:
+        return None
+    in_time = test.positions * _SEARCH_SHARE_OF_LIMIT * limit_seconds / test.seconds_per_move
+    return max(test.positions, min(_MOST_POSITIONS, int(round(in_time, -1))))
 
 
 def _add_rules(

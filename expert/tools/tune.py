@@ -1,9 +1,10 @@
 """Tune: pick a way to fit an agent's globals, and test the result on games the fit never saw."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import field
 
 from expert.language.tunables import Values
 from expert.play.advisors import cannot_serve
@@ -36,21 +37,11 @@ _CHOSEN_BY = 0.1  # The share of the time budget for each of the two trials that
 _SOLVING_SECONDS = 0.5
 _FEWEST_POSITIONS = 10
 _SEARCH_SHARE = 0.35  # Of the time after the fit, for the match that shows whether a search helps.
-_SEARCH_TRIED = 10  # Positions, for rules that have no search of their own.
-_MOST_SEARCH_GAMES = 100
 
 
 class TuneOptions(FitOptions, frozen=True, kw_only=True):
     method: Literal["labels", "self-play", "gradient", "matches"] | None = None
     opening: int | None = None
-
-
-class SearchTest(Struct, frozen=True):
-    """The result with a search of so many positions, against itself without one."""
-
-    positions: int
-    games: int
-    score: Estimate
 
 
 class Tuning(FitReport, kw_only=True):
@@ -60,7 +51,6 @@ class Tuning(FitReport, kw_only=True):
     positions: int = 0  # Those that were labelled, and the share of them that it gets right.
     optimal: tuple[float, float] | None = None
     rejected: Values | None = None  # The fitted values, if they played worse than the old ones.
-    search: SearchTest | None = None
     warnings: list[str] = field(default_factory=list)  # Of sentences that may now be false.
 
     @property
@@ -158,7 +148,7 @@ class _Tuner:
         fit_and_test(tunable, self._fit_with_a_curve(), test, self._budget, report)
         if self._tries_search and not (report.too_short or report.interrupted):
             try:
-                report.search = self._test_search()
+                self._trial.test_search(partial(tunable.with_values, report.values))
             except KeyboardInterrupt:
                 report.interrupted = True
         return report
@@ -166,16 +156,6 @@ class _Tuner:
     @property
     def _tries_search(self) -> bool:
         return self._tunable.can_search and self._tunable.game.is_classic
-
-    def _test_search(self) -> SearchTest | None:
-        tunable = self._tunable
-        positions = tunable.program.search if tunable.program.search > 1 else _SEARCH_TRIED
-        match = self._trial.duel(
-            tunable.with_values(self._report.values, search=positions),
-            tunable.with_values(self._report.values, search=1),
-            games=min(self._options.games, _MOST_SEARCH_GAMES),
-        )
-        return SearchTest(positions, match.games, match.after) if match.after else None
 
     def _fit_with_a_curve(self) -> Iterator[Values]:
         self._add_point(self._tunable.start)

@@ -8,9 +8,10 @@
 ; idea in the position after a move, and `expert explain --facts` lists them all.
 ; include: grid
 
-; `expert tune` finds better values for the numbers that are marked like this.
-; tune: material -20 20
-; tune: mobility -20 20
+; `expert tune` finds better values for the numbers that are marked like this. A range that ends at
+; 0 keeps the rule's sentence true.
+; tune: material 0 20
+; tune: mobility 0 20
 (defglobal
    ?*material* = 5
    ?*mobility* = 1)

@@ -159,7 +159,11 @@ def test_the_overruled_move_is_the_headline_in_every_form(rules):
     assert len(printed.splitlines()) <= 30
     document = run_json("explain", "tictactoe", "start", "--agent", "r.clp")
     assert document["line"] == [document["move"]]
-    assert {each["move"]: each["line"] for each in document["rivals"]}["1,1"] == ["1,1", "0,0", "0,1"]
+    assert {each["move"]: each["line"] for each in document["rivals"]}["1,1"] == [
+        "1,1",
+        "0,0",
+        "0,1",
+    ]
     assert document["scorecard"]["lure"] == {"1,1": -50}
     assert "centre" not in document["scorecard"]
 

@@ -132,6 +132,8 @@ def suggest(
             result, outputs.path, "agrees with the teacher" if teacher else "is optimal"
         )
         print_match(result)
+        for sentence in result.search_sentences():
+            print_line(sentence)
     if result.interrupted:
         raise typer.Exit(130)
 
@@ -162,7 +164,7 @@ def _print_suggestion(suggestion: "Suggestion", out: Path, verb: str) -> None:
     else:
         print_line(f"Wrote {count(len(suggestion.rules), 'rule')} to {out}.")
     for rule in suggestion.rules:
-        changes = f"changes {rule.decides / max(1, suggestion.compared):.0%} of the moves"
+        changes = f"matters in {rule.decides / max(1, suggestion.compared):.0%} of the positions"
         print_line(
             "  ",
             (rule.name, "bold cyan"),

@@ -22,7 +22,8 @@ from expert.support.errors import ExpertError
 from expert.support.text import count
 
 if TYPE_CHECKING:
-    from expert.tools.tune import SearchTest, Tuning
+    from expert.tools.fit.trial import SearchTest
+    from expert.tools.tune import Tuning
 
 
 def tune(
@@ -80,7 +81,13 @@ def tune(
 
     load_options = options.loading(limit, trust)
     loaded = load_game(game)
-    tunable = TunableAgent(loaded, agent or loaded.default_agent, load_options, from_zero)
+    tunable = TunableAgent(
+        loaded,
+        agent or loaded.default_agent,
+        load_options,
+        from_zero,
+        keeps_search=method == "matches",
+    )
     print_faults(tunable.program.warnings)
     if tunable.has_leeway:
         warn(NO_LEEWAY)
@@ -114,6 +121,8 @@ def tune(
     else:
         if not result.too_short:
             _print_tuning(result, teacher or "the solver")
+            if tunable.drops_search:
+                print_line("Both played without their search, which --method matches would keep.")
         if result.search:
             _print_search(result.search, is_on=tunable.program.search > 1)
         _print_what_was_written(result, outputs.path, outputs.is_written)
@@ -156,10 +165,7 @@ def _print_tuning(result: "Tuning", judge: str) -> None:
 
 
 def _print_search(test: "SearchTest", is_on: bool) -> None:
-    print_line(
-        f"With a search of {test.positions:,} positions it scored {test.score.text(False)} "
-        f"against itself without one, in {count(test.games, 'game')}."
-    )
+    print_line(test.sentence())
     if test.score.low > 0.5:
         advice = "." if is_on else f"; to use it, add the line  ; search: {test.positions}"
         print_line(f"So a search helps these rules{advice}")

@@ -110,12 +110,12 @@ class SearchingStage(RuleStage):
             spent=spent,
         )
 
-    def search(self, root: Root) -> tuple[SearchTree[Evaluation], bool]:
+    def search(self, root: Root, positions: int) -> tuple[SearchTree[Evaluation], bool]:
         """Return the tree, and whether the time ran out before it was complete."""
         started = monotonic() - root.spent
         evaluator = RuleEvaluator(self, root.seed, root.history, self._lowest_salience, started)
         tree = SearchTree(self.game, evaluator, root.state, root.priorities, root.evaluation)
-        while len(tree.nodes) < self.program.search and not tree.root.is_exhausted:
+        while len(tree.nodes) < positions and not tree.root.is_exhausted:
             # A run that is cut off costs a reload of CLIPS, so none begins that is unlikely to end.
             spent = monotonic() - started
             if spent + 2 * spent / len(tree.nodes) > self.limits.seconds:
@@ -128,25 +128,26 @@ class SearchingStage(RuleStage):
 
     def result(self, root: Root, is_recorded: bool) -> SearchResult:
         """Only an explanation needs the ends of the lines, and what its proofs assume."""
-        tree, is_late = self.search(root)
+        tree, is_late = self.search(root, self.program.search)
         lines = {}
         ends = {}
         for branch in tree.root.branches:
             way = branch.line()
             lines[branch.move] = line = _expected_line(way)
             if is_recorded and line.result:
-                rules = assumptions(branch, self._pruners)
+                rules = assumptions(branch, self.pruners)
                 lines[branch.move] = structs.replace(line, assumes=rules)
             elif is_recorded and line.result is None and len(way) > 1:
                 ends[branch.move] = way[-1].parent.detail
         return SearchResult(lines, ends, len(tree.nodes), is_late)
 
-    def _pruners(self, node: Node[Evaluation]) -> list[str]:
+    def pruners(self, node: Node[Evaluation]) -> list[str]:
         """The rules that kept some move of a position out of the search."""
         card = Scorecard(node.detail.votes, dict.fromkeys(self.game.moves(node.state), 0))
         searched = [branch.move for branch in node.branches]
         pruned = (move for move in card.chosen if move not in searched)
-        return [rule for move in pruned for rule in card.rival(searched[0], move).rules]
+        rules = (rule for move in pruned for rule in card.rival(searched[0], move).rules)
+        return list(dict.fromkeys(rules))
 
     def _result_from_worker(self, root: Root, is_recorded: bool) -> SearchResult | None:
         """None if the rules run here, or if the game is one that no other process can load."""

@@ -45,6 +45,7 @@ class Branch(Generic[Detail]):
         self.child: Node[Detail] | None = None
         self.is_over = False  # The move ends the game.
         self.is_exhausted = False  # No further search can change its value.
+        self.value: Value | None
         self._end_line_here()
 
     def line(self) -> "list[Branch[Detail]]":
@@ -74,7 +75,7 @@ class Branch(Generic[Detail]):
         self.is_complete = best.is_complete
 
     def _end_line_here(self) -> None:
-        self.value: Value | None = None if self.priority is None else (0, self.priority)
+        self.value = None if self.priority is None else (0, self.priority)
         self.goes_on = False
         self.is_complete = self.parent.is_own
 
@@ -94,8 +95,8 @@ class Node(Generic[Detail]):
         self.is_exhausted = False
 
     def update(self) -> None:
-        best = max(self.branches, key=_known_value)
-        if _known_value(best)[0] == WIN:
+        best = max(self.branches, key=known_value)
+        if known_value(best)[0] == WIN:
             self.best = best
             self.next = None
         else:
@@ -194,7 +195,7 @@ def assumptions(
 
     for node in _from_the_leaves(branch):
         later = list(map(behind, _reasons(node)))
-        if node.best and _known_value(node.best)[0] == WIN:
+        if node.best and known_value(node.best)[0] == WIN:
             found[node] = min(later, key=len)
         else:
             found[node] = tuple(dict.fromkeys(chain(pruners(node), *later)))
@@ -204,8 +205,8 @@ def assumptions(
 def _reasons(node: Node[Any]) -> list[Branch[Any]]:
     """The winning moves of a won position, or all the moves of a lost one."""
     assert node.best
-    result = _known_value(node.best)[0]
-    return [each for each in node.branches if _known_value(each)[0] == result]
+    result = known_value(node.best)[0]
+    return [each for each in node.branches if known_value(each)[0] == result]
 
 
 def _from_the_leaves(branch: Branch[Any]) -> Iterator[Node[Any]]:
@@ -221,13 +222,13 @@ def _from_the_leaves(branch: Branch[Any]) -> Iterator[Node[Any]]:
             yield stack.pop()
 
 
-def _known_value(branch: Branch[Any]) -> Value:
+def known_value(branch: Branch[Any]) -> Value:
     return branch.value or (LOSS - 1, 0)
 
 
 def _complete_first(branch: Branch[Any]) -> tuple[bool, Value]:
     """A loss is complete too, but nobody is expected to lose while there is another move."""
-    value = _known_value(branch)
+    value = known_value(branch)
     return branch.is_complete and value[0] != LOSS, value
 
 

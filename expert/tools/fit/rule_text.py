@@ -13,6 +13,7 @@ from expert.language.syntax.constructs import Template
 from expert.language.syntax.values import Text, written
 from expert.support.text import count
 from expert.tools.fit.features import Condition, Feature
+from expert.tools.fit.selection import Period
 from expert.tools.fit.sentences import EXTREMES, OWNERS, role_of, sentence_for
 
 
@@ -24,6 +25,7 @@ class Rule(NamedTuple):
     weights: Sequence[float] = ()  # If there are two, the weight slides from one to the other.
     factor: str = ""  # The variable by which the weight is multiplied.
     verb: str = "choose"
+    period: Period | None = None
 
 
 def write_rule(
@@ -34,6 +36,7 @@ def write_rule(
     program: Program,
     taken: Container[str],
     binder: str = "",
+    period: Period | None = None,
 ) -> Rule:
     """A `prefer` rule, or without weights a `choose` rule. `binder` gives it each legal move."""
     conditions = sorted(conditions, key=lambda each: (not each[1], not each[0].move_slot))
@@ -45,14 +48,21 @@ def write_rule(
     else:
         names = list(_names(conditions, program, is_bad=sum(weights) < 0))
         patterns.insert(0, binder)  # The pattern of a trait gives the move itself.
+    when = ""
+    if period:
+        when = "early" if period.is_early else "late"
+        names = [f"{name}-{when}" for name in names]
+        test = f"({'<' if period.is_early else '>'} ?progress {period.turn})"
+        patterns.insert(0, f"(phase (progress ?progress&:{test}))")
     return Rule(
         name=unused_name(names, taken),
-        sentence=sentence_for(conditions, weights, program.templates),
+        sentence=sentence_for(conditions, weights, program.templates, when),
         salience=salience,
         patterns=patterns,
         weights=weights,
         factor="".join(feature.factor for feature, _ in conditions),
         verb="prefer" if weights else "choose",
+        period=period,
     )
 
 
@@ -100,15 +110,23 @@ def _action(rule: Rule) -> str:
     amount = f"?*{rule.name}*"
     if len(rule.weights) > 1:
         amount = f"(by-phase {amount})"
+    if period := rule.period:
+        distance = f"{period.turn} ?progress" if period.is_early else f"?progress {period.turn}"
+        amount = f"(* (- {distance}) {amount})"
+        amount = f"(round {amount})" if type(_rounded(rule.weights)[0]) is int else amount
     if rule.factor:
         amount = f"(* {rule.factor} {amount})"
     return f"({rule.verb} ?move {amount})"
 
 
+def _rounded(weights: Sequence[float]) -> list[float]:
+    short = [float(f"{each:.2g}") for each in weights]
+    return list(map(round, short)) if max(map(abs, short)) >= 8 else short
+
+
 def _marked_global(rule: Rule) -> str:
-    weights = [float(f"{each:.2g}") for each in rule.weights]
-    if max(map(abs, weights)) >= 8:
-        weights = list(map(round, weights))
+    """The range keeps the sign, and so the sentence."""
+    weights = _rounded(rule.weights)
     low = 4 * min(0, *weights)
     high = 4 * max(0, *weights)
     value = f"(create$ {weights[0]} {weights[1]})" if len(weights) > 1 else weights[0]
@@ -162,14 +180,8 @@ def _trait_name(term: Feature, weights: Sequence[float]) -> str:
     values = (term.number, *dict(term.constants).values())
     owners = [OWNERS[value] for value in values if value in OWNERS]
     kinds = [written(value) for _, value in term.constants if value not in OWNERS]
-    early = abs(weights[0])
-    late = abs(weights[-1])
-    if min(weights) < 0 < max(weights) and 3 * min(early, late) > max(early, late):
-        verb = "time"
-    elif sum(weights) > 0:
-        verb = "seek"
-    else:
-        verb = "limit" if owners == ["their"] else "avoid"
+    against = "limit" if owners == ["their"] else "avoid"
+    verb = "seek" if sum(weights) > 0 else against
     words = [verb, *owners, term.relation.removeprefix(PREFIX), *kinds]
     if term.number not in ("", "lead", *OWNERS):
         words.append(term.number)

@@ -1,93 +1,85 @@
 """Learn weighted rules from games against itself, in a game that no solver can judge.
 
 A value is fitted to every term that the facts after a move give. Rules are then picked for the few
-terms that best tell the moves of one position apart by that value. So a term that only foretells
-the result, and is the same for all moves, gets no rule.
+terms that come closest to that value, and that best tell the moves of one position apart by it.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from random import Random
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
-from expert.games.game import Game, History
+from expert.engine.lines import Evaluation
+from expert.engine.votes import Scorecard
 from expert.language.options import DISK
 from expert.language.syntax import constructs
 from expert.language.syntax.reader import parse
 from expert.language.syntax.values import Fact
 from expert.play.agent import Agent
-from expert.play.rule_stage import RuleStage
+from expert.play.search.tree import Node
 from expert.process.jobs import share
-from expert.process.workers import GRACE_SECONDS
 from expert.support.errors import UsageError
 from expert.support.files import KNOWLEDGE
 from expert.tools.fit.base_program import BaseProgram
-from expert.tools.fit.choices import Floats, rank, totals
+from expert.tools.fit.choices import Floats
 from expert.tools.fit.features import Feature, Terms
+from expert.tools.fit.position_values import (
+    SearchingExplorer,
+    descriptions_in,
+    exploration_after,
+    fit_values,
+    recent,
+)
 from expert.tools.fit.rule_text import Rule, as_source, unused_name, write_rule
 from expert.tools.fit.selection import Candidates, ValueLoss, WeightedRule, select_weighted
-from expert.tools.fit.self_play import FEWEST_GAMES, Episode, SelfPlay, explored, fit_values, recent
+from expert.tools.fit.self_play import FEWEST_GAMES, Episode, SelfPlay
 from expert.tools.fit.trial import GameTrial
 
-LEARNED_BY = 0.9  # As a share of the time budget.
+LEARNED_BY = 0.85  # As a share of the time budget.
 _ROUND_ENDS = (0.05, 0.15, 0.28, 0.44, 0.62, 0.81, 1)  # As shares of the time for learning.
-_RULES_IN_TRAINING = 6  # Fewer rules play more games, which teach more than better games would.
-# In this share of the positions, so many moves are described.
-_COMPARED_SHARE = 0.04
-_COMPARED_MOVES = 5
+_RULES_IN_TRAINING = 8  # Fewer rules play more games, which teach more than better games would.
+_COMPARED_SHARE = 0.1  # Of the positions. Rules are picked by the moves of these.
 _MOST_FACTS = 40  # Of one relation after one move, on average.
 _LEAST_NARROWED = 0.004  # The share of the positions in which a tactical rule must matter.
 _TACTICS = KNOWLEDGE / "suggest" / "tactics.clp"
 
 
-class _Note(NamedTuple):
-    """The played move comes first. Each move has its facts, and its priority from the old rules."""
+class _Description(Struct):
+    """The position after a move. Its facts give way to its terms, which take less room."""
 
-    facts: list[Any]
-    priorities: list[float]
-    progress: float
-    narrowed_by: list[str]  # The rules whose `choose` or `avoid` ruled out some moves.
+    facts: list[Fact]
+    old_priority: float  # From the rules that were there before.
+    progress: float  # Of the game, before the move.
+    terms: NDArray[np.float32] | None = None  # By column. Those that were found later are 0.
 
 
-class _RuleExplorer(NamedTuple):
-    agent: Agent
-    snapshot: RuleStage
-    new_rules: frozenset[str]
+class _RuleExplorer(SearchingExplorer):
+    def __init__(
+        self, base: BaseProgram, agent: Agent, new_rules: Sequence[Rule], ahead: Sequence[str]
+    ) -> None:
+        super().__init__(agent, base.options, runs_to_describe=1)
+        self.compared_share = _COMPARED_SHARE
+        self._snapshot = base.snapshot_ahead(ahead)
+        self._new_rules = {rule.name for rule in new_rules}
 
-    @property
-    def game(self) -> Game[Any]:
-        return self.agent.game
-
-    @property
-    def timeout(self) -> float:
-        return 2 * self.snapshot.limits.seconds + GRACE_SECONDS
-
-    def move(self, state: Any, history: History, rng: Random, setting: None) -> tuple[str, _Note]:
-        ranking = rank(self.agent, state, history)
-        left = ranking.priorities
-        move = explored(totals(left), history, rng)
-        described = [move]
-        if rng.random() < _COMPARED_SHARE:
-            rivals = [each for each in left if each != move]
-            described += rng.sample(rivals, min(len(rivals), _COMPARED_MOVES - 1))
-        seen = self.snapshot.run(state, described, 0)
-        facts: dict[str, list[Fact]] = {each: [] for each in described}
+    def describe(self, node: Node[Evaluation], moves: Sequence[str]) -> list[_Description]:
+        seen = self._snapshot.run(node.state, moves, 0)
+        facts: dict[str, list[Fact]] = {move: [] for move in moves}
         progress = 0.0
         for fact in seen.results:
             if fact.relation == "phase":
                 progress = fact.values[0]  # type: ignore[assignment]
             elif fact.slots and fact.slots[0] == "move":
                 facts[seen.turn.names[fact.values[:1]]].append(_without_move_and_lists(fact))
-        old = [
-            sum(amount for rule, amount in left[each].items() if rule not in self.new_rules)
-            for each in described
-        ]
-        is_narrowed = bool(ranking.narrowers) and len(left) < len(self.game.moves(state))
-        narrowed_by = list(ranking.narrowers) if is_narrowed else []
-        return move, _Note(list(facts.values()), old, progress, narrowed_by)
+        card = Scorecard(node.detail.votes, dict.fromkeys(moves, 0))
+        return [_Description(facts[m], self._old_priority(card, m), progress) for m in moves]
+
+    def _old_priority(self, card: Scorecard, move: str) -> float:
+        column = card.column(move)
+        return sum(amount for rule, amount in column.items() if rule not in self._new_rules)
 
 
 def _without_move_and_lists(fact: Fact) -> Fact:
@@ -129,12 +121,12 @@ class RulesFromSelfPlay:
             for relation, rule in tactics.items()
             if relation.removeprefix("after-") in base.program.templates and not base.has_choices
         }
-        self._ahead = [name for name in base.relations_to_weigh() if name not in tactics]
+        self._ahead = [name for name in base.relations_to_weigh() if name != "after-game-over"]
         self._terms: Terms | None = None
         self._columns: dict[Feature, int] = {}
         self.episodes: list[Episode] = []
-        self.compared = 0  # The positions in which several moves were described.
-        self.decides: Counter[str] = Counter()  # In how many of those each rule changes the move.
+        self.compared = 0  # The positions by whose moves the rules were picked.
+        self.decides: Counter[str] = Counter()  # In how many of those each rule matters.
 
     def fit(self, play: SelfPlay, trial: GameTrial) -> list[Rule]:
         base = self._base
@@ -147,48 +139,51 @@ class RulesFromSelfPlay:
             agent = base.agent_for(as_source(base.header, rules))
             if trial.wants_a_point:
                 trial.add_point(agent)
-            names = frozenset(rule.name for rule in rules)
-            explorer = share(_RuleExplorer(agent, base.snapshot_ahead(self._ahead), names))
-            self._keep(play.round(explorer, f"round {number}", began + (LEARNED_BY - began) * end))
+            explorer = share(_RuleExplorer(base, agent, rules, self._ahead))
+            until = began + (LEARNED_BY - began) * end
+            exploration = exploration_after(self.episodes)
+            self._keep(play.round(explorer, f"round {number}", until, setting=exploration))
             if len(self.episodes) >= FEWEST_GAMES and end < 1:
                 rules = self._select(min(self._most, len(self._tactics) + _RULES_IN_TRAINING))
         return self._select(self._most) if len(self.episodes) >= FEWEST_GAMES else rules
 
     def _keep(self, episodes: Sequence[Episode]) -> None:
-        """Turn the facts into rows of numbers, which take less room."""
-        notes: list[_Note] = [note for each in episodes for note in each.notes]
-        if notes and not self._terms:
-            sample = [fact for note in notes for fact in note.facts[0]]
+        described: list[_Description] = descriptions_in(episodes)
+        if described and not self._terms:
+            sample = [fact for each in described for fact in each.facts]
             sizes = Counter(fact.relation for fact in sample)
-            self._ahead = [name for name in self._ahead if sizes[name] <= _MOST_FACTS * len(notes)]
+            most = _MOST_FACTS * len(described)
+            self._ahead = [name for name in self._ahead if sizes[name] <= most]
             self._terms = Terms(sample)
         wanted = set(self._ahead)
-        for note in notes:
-            kept = ([fact for fact in facts if fact.relation in wanted] for facts in note.facts)
-            note.facts[:] = map(self._row, kept)
+        for each in described:
+            each.terms = self._row([fact for fact in each.facts if fact.relation in wanted])
+            each.facts = []
         self.episodes += episodes
 
-    def _row(self, facts: Sequence[Fact]) -> dict[int, float]:
+    def _row(self, facts: Sequence[Fact]) -> NDArray[np.float32]:
         assert self._terms
-        row: dict[int, float] = {}
+        row = [0.0] * len(self._columns)
         for fact in facts:
             for term, amount in self._terms.of(fact).items():
-                column = self._columns.setdefault(term, len(self._columns))
-                row[column] = row.get(column, 0) + amount
-        return row
+                column = self._columns.setdefault(term, len(row))
+                if column == len(row):
+                    row.append(0)
+                row[column] += amount
+        return np.array(row, np.float32)
 
     def _tactical_rules(self) -> list[Rule]:
         """They are used from the start, and dropped if the games show that they seldom matter."""
-        notes = [note for each in recent(self.episodes) for note in each.notes]
-        narrowed = Counter(name for note in notes for name in note.narrowed_by)
+        searches = [search for each in recent(self.episodes) for search in each.notes]
+        narrowed = Counter(name for search in searches for name in search.narrowed_by)
         rules = []
         for (relation, rule), salience in zip(list(self._tactics.items()), self._saliences):
             name = unused_name([rule.name], self._base.taken_names)
-            if narrowed[name] < _LEAST_NARROWED * len(notes):
+            if narrowed[name] < _LEAST_NARROWED * len(searches):
                 del self._tactics[relation]
                 continue
             rules.append(rule._replace(name=name, salience=salience))
-            self.decides[name] = round(narrowed[name] / max(1, len(notes)) * self.compared)
+            self.decides[name] = round(narrowed[name] / max(1, len(searches)) * self.compared)
         return rules[: self._most - 1]
 
     def _select(self, most: int) -> list[Rule]:
@@ -197,60 +192,63 @@ class RulesFromSelfPlay:
                 f"no solver can judge {self._base.game.name}, and its facts give nothing to weigh; "
                 "derive some facts in --agent, or give a --teacher"
             )
-        episodes = [_without_last_note(each) for each in recent(self.episodes)]
-        notes = [note for each in episodes for note in each.notes if note]
-        compared = [note for note in notes if len(note.facts) > 1]
+        episodes = recent(self.episodes)
+        searches = (search for each in episodes for search in each.notes)
+        samples = ([move.description for move in each.moves[: each.compared]] for each in searches)
+        compared = [sample for sample in samples if sample and None not in sample]
         self.compared = len(compared)
         rules = self._tactical_rules()
         if not compared:
             return rules
-        value = fit_values(episodes, self._matrix(notes, moves=1), sparse=True).weights
+        value = fit_values(episodes, self._matrix(descriptions_in(episodes))).weights
         terms = [each._replace(move_slot="move", is_ahead=True) for each in self._columns]
-        for (column,), weights, changed in self._weigh(terms, compared, value, most - len(rules)):
+        for found in self._weigh(terms, compared, value, most - len(rules)):
             rule = write_rule(
-                [(terms[column], True)],
-                weights,
+                [(terms[found.conjunction[0]], True)],
+                found.weights,
                 salience=self._saliences[len(rules)],
                 program=self._base.program,
                 taken=self._base.taken_names | {each.name for each in rules},
+                period=found.period,
             )
             rules.append(rule)
-            self.decides[rule.name] = changed
+            self.decides[rule.name] = found.changes
         return rules
 
     def _weigh(
-        self, terms: Sequence[Feature], notes: Sequence[_Note], value: Floats, most: int
+        self,
+        terms: Sequence[Feature],
+        compared: Sequence[Sequence[_Description]],
+        value: Floats,
+        most: int,
     ) -> list[WeightedRule]:
-        """Select the terms that best tell the moves of each note apart by their value."""
-        rows = self._matrix(notes)
-        sizes = np.array([len(note.facts) for note in notes])
-        is_open = np.arange(sizes.max()) < sizes[:, None]
+        """Select the terms that come closest to the value of the moves of each position."""
+        rows = self._matrix(list(chain(*compared)))
+        sizes = np.array([len(moves) for moves in compared])
+        is_open = np.arange(sizes.max() + 1) < sizes[:, None]
         by_move = np.zeros((*is_open.shape, rows.shape[1]), np.float32)
         by_move[is_open] = rows
+        is_open[:, -1] = True  # The draw.
         candidates = Candidates(
             amounts=np.stack(np.split(by_move[..., :-1], 2, axis=-1), axis=-1),
             ease=_ease(terms, in_use=(rows != 0).mean(axis=0)),
             costs=np.zeros(len(terms)),
+            progress=np.array([moves[0].progress for moves in compared]),
         )
         loss = ValueLoss(by_move @ value, is_open)
         steps = list(select_weighted(loss, by_move[..., -1].astype(float), candidates, most))
         return steps[-1] if steps else []
 
-    def _matrix(self, notes: Sequence[_Note], moves: int | None = None) -> NDArray[np.float32]:
+    def _matrix(self, described: Sequence[_Description]) -> NDArray[np.float32]:
         """Each term, then each term times the progress of the game, and last the old priority."""
-        terms = _dense([row for note in notes for row in note.facts[:moves]], len(self._columns))
-        pairs = [(note.progress, each) for note in notes for each in note.priorities[:moves]]
+        terms = np.zeros((len(described), len(self._columns)), np.float32)
+        for row, each in zip(terms, described):
+            assert each.terms is not None
+            row[: len(each.terms)] = each.terms
+        pairs = [(each.progress, each.old_priority) for each in described]
         progress, old = np.hsplit(np.array(pairs, np.float32), 2)
         old = old.clip(*np.quantile(old, (0.02, 0.98)))  # A veto is no weight.
-        return np.hstack([terms, terms * progress * self._base.has_phases, old])
-
-
-def _dense(rows: Sequence[Mapping[int, float]], width: int) -> NDArray[np.float32]:
-    matrix = np.zeros((len(rows), width), np.float32)
-    numbers = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-    columns = np.fromiter((column for row in rows for column in row), int)
-    matrix[numbers, columns] = [amount for row in rows for amount in row.values()]
-    return matrix
+        return np.hstack([terms, terms * progress, old], dtype=np.float32)
 
 
 def _ease(terms: Sequence[Feature], in_use: Floats) -> Floats:
@@ -266,8 +264,3 @@ def _ease(terms: Sequence[Feature], in_use: Floats) -> Floats:
         return 0.6 if term.relation in one_sided else 1
 
     return np.array([ease(term) for term in terms])
-
-
-def _without_last_note(episode: Episode) -> Episode:
-    """A finished game needs no value."""
-    return episode._replace(notes=[*episode.notes[:-1], None])

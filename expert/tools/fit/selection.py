@@ -26,7 +26,7 @@ _SECOND_WEIGHT = 4  # It must gain so many times as much as a rule must.
 class Loss(Protocol):
     is_open: NDArray[np.bool_]  # The moves between which the priorities decide.
     least_gain: float  # By which a rule must lower the loss.
-    least_changed: float  # The share of the positions in which a rule must change the move.
+    least_changed: float  # The share of the positions in which a rule must matter.
     points: float  # The priority of one unit of score, if the old rules do not set it.
 
     def unit(self, old: Floats) -> float:
@@ -36,6 +36,9 @@ class Loss(Protocol):
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
         """How much each move's score should rise, and each move's share in the curvature."""
+
+    def verdicts(self, scores: Floats) -> NDArray[np.bool_]:
+        """What the scores say of each position. A rule matters where it changes that."""
 
 
 class LabelLoss:
@@ -64,9 +67,16 @@ class LabelLoss:
         right = (chances * is_best).sum(axis=1, keepdims=True)
         return chances * (is_best - right) / (right + HOPELESS), chances
 
+    def verdicts(self, scores: Floats) -> NDArray[np.bool_]:
+        return _best_moves(scores, self.is_open)
+
 
 class ValueLoss:
-    """The squared error against the moves' values. Only differences within a position count."""
+    """The squared error against the moves' values, for the differences within each position.
+
+    The last move of each stands for a draw, and has the value 0 and no amounts. So a rule also
+    gains by saying how good the position is, which a search needs.
+    """
 
     least_changed = 0.01
     points = 1000.0
@@ -74,7 +84,7 @@ class ValueLoss:
     def __init__(self, values: Floats, is_open: NDArray[np.bool_]) -> None:
         self.is_open = is_open
         self._values = values
-        self.least_gain = 0.001 * self.value(np.zeros_like(values))
+        self.least_gain = 0.0002 * self.value(np.zeros_like(values))
 
     def unit(self, old: Floats) -> float:
         return _spread(old, self.is_open) or 1
@@ -86,6 +96,16 @@ class ValueLoss:
         shares = self.is_open.astype(np.float64)
         return _centred(self._values - scores, shares) * shares, shares
 
+    def verdicts(self, scores: Floats) -> NDArray[np.bool_]:
+        """Which moves are best, and whether they are better than a draw."""
+        is_ahead = ~_best_moves(scores, self.is_open)[:, -1:]
+        return np.hstack([_best_moves(scores[:, :-1], self.is_open[:, :-1]), is_ahead])
+
+
+def _best_moves(scores: Floats, is_open: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    scores = np.where(is_open, scores.round(9), -np.inf)
+    return np.asarray(scores == scores.max(axis=1, keepdims=True))
+
 
 class Candidates(NamedTuple):
     """What rules can be made of. A rule's merit is its gain times its ease, less its cost."""
@@ -95,18 +115,32 @@ class Candidates(NamedTuple):
     ease: Floats
     costs: Floats
     conditions: int = 0  # So many of the first are 0 or 1, each followed by its negation.
+    progress: Floats | None = None  # By position, if there are second weights.
+
+
+class Period(NamedTuple):
+    """The part of a game before or after some progress. A weight grows with the distance to it."""
+
+    is_early: bool
+    turn: float
 
 
 class WeightedRule(NamedTuple):
     conjunction: Conjunction
     weights: list[float]  # If there are two, they are for the start and for the end of a game.
-    changes: int  # The positions in which the best moves are others without it.
+    changes: int  # The positions in which it matters.
+    period: Period | None = None
+
+
+class _Rule(NamedTuple):
+    conjunction: Conjunction
+    period: Period | None = None
 
 
 class _Fit(NamedTuple):
     """The first column is the old priority. Each other one is a weight of one of the rules."""
 
-    rules: list[Conjunction | None]
+    rules: list[_Rule | None]
     columns: Floats
     weights: Floats
     loss: float
@@ -130,7 +164,9 @@ def select_weighted(
         if merit <= loss.least_gain:
             return
         fit = _refit(loss, longer.rules, longer.columns, longer.weights)
-        rules = _in_priorities(loss, _pruned(loss, fit), unit)
+        rules = _in_priorities(loss, _simplified(loss, fit, candidates.progress), unit)
+        if len(rules) > most_rules:  # One that was split in two took the last place.
+            return
         yield [_without_lone_negation(rule, candidates.conditions) for rule in rules]
 
 
@@ -141,7 +177,7 @@ def _best_addition(
     gains = _estimated_gains(loss, fit, candidates.amounts)
     found = []
     for number in np.argsort(candidates.costs - gains * candidates.ease)[:_SHORTLIST].tolist():
-        rule = rules[number]
+        rule = _Rule(rules[number])
         amounts = candidates.amounts[:, :, number]
         size = amounts.shape[-1]
         longer = _refit(
@@ -192,7 +228,7 @@ def _narrowed(candidates: Candidates, first: int) -> tuple[Candidates, list[Conj
 
 def _refit(
     loss: Loss,
-    rules: list[Conjunction | None],
+    rules: list[_Rule | None],
     columns: Floats,
     weights: Floats,
     steps: int = _NEWTON_STEPS,
@@ -225,46 +261,68 @@ def _curvature(columns: Floats, shares: Floats) -> tuple[Floats, Floats]:
     return weighted, hessian + _RIDGE * np.eye(len(hessian))
 
 
-def _pruned(loss: Loss, fit: _Fit) -> _Fit:
-    """Drop the second weights that gain little, and then the rules that seldom change a move."""
+def _simplified(loss: Loss, fit: _Fit, progress: Floats | None) -> _Fit:
+    """Drop the second weights that gain little, and the rules that seldom matter.
 
-    def without(columns: Sequence[int]) -> _Fit:
-        kept = [column for column in range(len(fit.rules)) if column not in columns]
-        rules = [fit.rules[column] for column in kept]
-        return _refit(loss, rules, fit.columns[..., kept], fit.weights[kept])
-
+    A weight that changes its sign becomes two rules, so that the sentence of each can be true.
+    """
     for rule in _columns_by_rule(fit):
         if second := _columns_by_rule(fit)[rule][1:]:
-            shorter = without(second)
+            shorter = _without(loss, fit, second)
             if shorter.loss - fit.loss <= _SECOND_WEIGHT * loss.least_gain:
                 fit = shorter
     while changes := _changes(loss, fit):
+        columns = _columns_by_rule(fit)
         idle = min(changes, key=changes.__getitem__)
-        if changes[idle] >= loss.least_changed * len(fit.columns):
+        ends = {rule: fit.weights[each].cumsum() for rule, each in columns.items()}
+        if turning := [rule for rule in ends if ends[rule].min() < 0 < ends[rule].max()]:
+            assert progress is not None
+            fit = _split(loss, fit, turning[0], progress)
+        elif changes[idle] < loss.least_changed * len(fit.columns):
+            fit = _without(loss, fit, columns[idle])
+        else:
             break
-        fit = without(_columns_by_rule(fit)[idle])
     return fit
 
 
-def _columns_by_rule(fit: _Fit) -> dict[Conjunction, list[int]]:
+def _without(loss: Loss, fit: _Fit, columns: Sequence[int]) -> _Fit:
+    kept = [column for column in range(len(fit.rules)) if column not in columns]
+    rules = [fit.rules[column] for column in kept]
+    return _refit(loss, rules, fit.columns[..., kept], fit.weights[kept])
+
+
+def _split(loss: Loss, fit: _Fit, rule: _Rule, progress: Floats) -> _Fit:
+    """One rule for before the weight passes 0, and one for after, unless that gains little."""
+    early, late = _columns_by_rule(fit)[rule]
+    turn = round(float(-fit.weights[early] / fit.weights[late]), 2)
+    rules = fit.rules.copy()
+    columns = fit.columns.copy()
+    for column, distance in (early, turn - progress), (late, progress - turn):
+        rules[column] = rule._replace(period=Period(column == early, turn))
+        columns[..., column] = fit.columns[..., early] * distance.clip(0)[:, None]
+    both = _refit(loss, rules, columns, fit.weights)
+    one = min((_without(loss, both, [each]) for each in (early, late)), key=lambda each: each.loss)
+    return one if one.loss - both.loss <= _SECOND_WEIGHT * loss.least_gain else both
+
+
+def _columns_by_rule(fit: _Fit) -> dict[_Rule, list[int]]:
     return {
         rule: [column for column, owner in enumerate(fit.rules) if owner == rule]
         for rule in filter(None, fit.rules)
     }
 
 
-def _changes(loss: Loss, fit: _Fit) -> dict[Conjunction, int]:
-    """For each rule, in how many positions the best moves are others without it."""
+def _changes(loss: Loss, fit: _Fit) -> dict[_Rule, int]:
+    """For each rule, in how many positions it matters."""
 
-    def best_without(columns: list[int]) -> Any:
+    def verdicts_without(columns: list[int]) -> Any:
         weights = fit.weights.copy()
         weights[columns] = 0
-        scores = np.where(loss.is_open, (fit.columns @ weights).round(9), -np.inf)
-        return scores == scores.max(axis=1, keepdims=True)
+        return loss.verdicts(fit.columns @ weights)
 
-    with_all = best_without([])
+    with_all = verdicts_without([])
     return {
-        rule: int((best_without(columns) != with_all).any(axis=1).sum())
+        rule: int((verdicts_without(columns) != with_all).any(axis=1).sum())
         for rule, columns in _columns_by_rule(fit).items()
     }
 
@@ -279,7 +337,12 @@ def _in_priorities(loss: Loss, fit: _Fit, unit: float) -> list[WeightedRule]:
         scale = max(loss.points, 10 * old_spread / spread)
     changes = _changes(loss, fit)
     rules = [
-        WeightedRule(rule, (scale * fit.weights[columns].cumsum()).tolist(), changes[rule])
+        WeightedRule(
+            conjunction=rule.conjunction,
+            weights=(scale * fit.weights[columns].cumsum()).tolist(),
+            changes=changes[rule],
+            period=rule.period,
+        )
         for rule, columns in _columns_by_rule(fit).items()
     ]
     return sorted(rules, key=lambda rule: -rule.changes)

@@ -23,15 +23,17 @@ _CLAUSE = re.compile(r"(an?|the|it|this|there|i|they|my|their) ", re.IGNORECASE)
 
 
 def sentence_for(
-    conditions: Sequence[Condition], weights: Sequence[float], templates: Templates
+    conditions: Sequence[Condition], weights: Sequence[float], templates: Templates, when: str = ""
 ) -> str:
-    """Without weights the rule chooses. With two, the first is for early in the game."""
+    """Without weights the rule chooses. Two have one sign, and the first is for the start.
+
+    `when` is "early" or "late" for a rule that counts only then.
+    """
     if not weights:
         return f"{_advice(conditions, None, templates)}."
-    if min(weights) < 0 < max(weights):
-        advice = _advice(conditions, weights[0] > 0, templates)
-        return f"Early in the game, {advice[0].lower()}{advice[1:]}. Later, do the opposite."
     advice = _advice(conditions, sum(weights) >= 0, templates)
+    if when:
+        return f"{when.title()} in the game, {advice[0].lower()}{advice[1:]}."
     early = abs(weights[0])
     late = abs(weights[-1])
     if max(early, late) > 2 * min(early, late):

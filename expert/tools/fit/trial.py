@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, Generic, NamedTuple
@@ -29,6 +29,8 @@ from expert.tools.statistics import Estimate, MeanScore, wilson
 
 TEST = "confirm"  # The names of the closing test's rounds begin with this.
 _GAMES_A_ROUND = 24
+_SEARCH_TRIED = 10  # Positions. With more, there would be time for too few games.
+_MOST_SEARCH_GAMES = 100
 _CURVE_POINTS = 8
 _CURVE_SHARE = 0.02  # Of the budget, for each point.
 
@@ -78,6 +80,21 @@ class MatchResult(Struct):
         return f"Against {against} it {results}{score}."
 
 
+class SearchTest(Struct, frozen=True):
+    """The result with a search of so many positions, against itself without one."""
+
+    positions: int
+    games: int
+    score: Estimate
+    seconds_per_move: float  # With the search.
+
+    def sentence(self) -> str:
+        return (
+            f"With a search of {self.positions:,} positions it scored {self.score.text()} "
+            f"against itself without one, in {self.games:,} games."
+        )
+
+
 class FitReport(Struct, kw_only=True):
     """What tune and suggest both report. It is filled in as the work goes on."""
 
@@ -89,6 +106,7 @@ class FitReport(Struct, kw_only=True):
     against: str | None = None
     has_scores: bool = False
     match: MatchResult | None = None
+    search: SearchTest | None = None
     curve: list[tuple[float, Estimate]] = field(default_factory=list)  # By the seconds spent.
 
     @property
@@ -229,17 +247,21 @@ class GameTrial(Trial[Agent]):
     def meets_itself(self, original: Agent) -> bool:
         return original.name == self._report.against and self._game.is_classic
 
-    def duel(self, agent: Agent, other: Agent, games: int) -> MatchResult:
-        """One version plays another, in the time that is left."""
-        match = MatchResult()
+    def test_search(self, with_search: Callable[[int], Agent], until: float = 1) -> None:
+        """The rules with a search of some positions play themselves without one."""
+        games = min(self._options.games, _MOST_SEARCH_GAMES)
+        agent = with_search(_SEARCH_TRIED)
         total = MeanScore()
-        for played in map(self._scored, self._play(agent, "duel", 1, games, opponent=other)):
-            if played.score is not None:
-                total.add(played.deal, played.score)
-                match.games += 1
-                match.count_result(played)
-        match.after = self._estimate(total)
-        return match
+        seconds = 0.0
+        decisions = 0
+        for played in self._play(agent, "search", until, games, opponent=with_search(1)):
+            if (score := self._scored(played).score) is not None:
+                total.add(played.record.deal, score)
+                seconds += played.record.seconds[played.seats[0]]
+                decisions += played.record.decisions[played.seats[0]]
+        if estimate := self._estimate(total):
+            per_move = seconds / max(1, decisions)
+            self._report.search = SearchTest(_SEARCH_TRIED, total.games, estimate, per_move)
 
     @property
     def wants_a_point(self) -> bool:

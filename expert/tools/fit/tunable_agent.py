@@ -1,5 +1,6 @@
 """A game's agent with any values for its globals, and the linear model of its priorities."""
 
+from collections.abc import Sequence
 from random import Random
 from typing import Any
 
@@ -16,7 +17,7 @@ from expert.process.jobs import share
 from expert.process.workers import GRACE_SECONDS
 from expert.support.errors import UsageError
 from expert.tools.fit.choices import Floats, Priorities, rank, totals
-from expert.tools.fit.self_play import SelfPlay, explored
+from expert.tools.fit.self_play import SelfPlay, explores
 from expert.tools.fit.tunable_rules import LinearModel, TunableRules, users_of
 
 _MOST_MISPREDICTED = 0.02
@@ -26,8 +27,14 @@ _TRIAL_POSITIONS = 150
 
 class TunableAgent(TunableRules):
     def __init__(
-        self, game: Game[Any], spec: str, load_options: LoadOptions, from_zero: bool = False
+        self,
+        game: Game[Any],
+        spec: str,
+        load_options: LoadOptions,
+        from_zero: bool = False,
+        keeps_search: bool = False,
     ) -> None:
+        """A search would leave time for few games, so it is left out unless `keeps_search`."""
         self.game = game
         self.load_options = load_options
         self.original = plan_agent(game, spec, load_options)
@@ -45,7 +52,11 @@ class TunableAgent(TunableRules):
         first, *rest = parse_agent(spec)
         # Values that the spec sets are in the source already, and must not override later ones.
         others = {name: text for name, text in first.options.items() if name not in self.start}
+        self.drops_search = self.program.search > 1 and self.can_search and not keeps_search
+        others |= {"search": "1"} if self.drops_search else {}
         self._stages = [StageSpec(first.name, others), *rest]
+        if self.drops_search:
+            self.original = self.with_values(self.values)
 
     @property
     def can_search(self) -> bool:
@@ -83,12 +94,11 @@ class AgentModel(LinearModel[Agent]):
         return rank(self.agent, state, history).priorities
 
     def slopes(
-        self, state: Any, history: History, first: Priorities, only: str | None = None
+        self, state: Any, history: History, first: Priorities, only: Sequence[str] | None = None
     ) -> Floats:
-        """Those of each move of `first`, or of just one."""
-        moves = [only] if only else None
-        wanted = {only: first[only]} if only else first
-        return self.measure(wanted, lambda agent: rank(agent, state, history, moves).priorities)
+        """Those of each move of `first`, or of just some."""
+        wanted = {move: first[move] for move in only} if only else first
+        return self.measure(wanted, lambda agent: rank(agent, state, history, only).priorities)
 
 
 class ModelExplorer:
@@ -113,7 +123,10 @@ class _Predictor(ModelExplorer):
         actual = rank(self._other, state, history).priorities
         slopes = self.model.slopes(state, history, first)
         is_right = self.model.foresees(first, slopes, self._values, actual)
-        return explored(totals(first), history, rng), is_right
+        scores = totals(first)
+        top = max(scores.values())
+        is_random = explores(history, rng)
+        return rng.choice([move for move in scores if is_random or scores[move] == top]), is_right
 
 
 def linear_model(tunable: TunableAgent, play: SelfPlay, until: float) -> AgentModel | None:

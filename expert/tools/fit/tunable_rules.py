@@ -26,7 +26,8 @@ Version = TypeVar("Version")  # The rules with some values, in the form that the
 _Group = list[tuple[Tunable, set[str] | None]]  # Each global, with the rules that use it.
 # What suggest writes above a rule. It was counted with the old values of all the rules.
 _FIGURE = re.compile(
-    r"^; (Changes the move in|Fires in|Decides) [\d,]+ of [\d,]+ positions?\.\n", re.MULTILINE
+    r"^; (Changes the move in|Matters in|Fires in|Decides) [\d,]+ of [\d,]+ positions?\.\n",
+    re.MULTILINE,
 )
 
 

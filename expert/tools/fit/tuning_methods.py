@@ -9,9 +9,12 @@ from typing import Any, cast
 
 import numpy as np
 
+from expert.engine.lines import Evaluation
+from expert.engine.votes import Scorecard
 from expert.games.game import History
 from expert.language.tunables import Tunable, Values
 from expert.play.agent import Agent
+from expert.play.search.tree import Node
 from expert.process.jobs import set_deadline, share
 from expert.process.workers import GRACE_SECONDS
 from expert.support.python_files import reporting_user_code_errors
@@ -21,15 +24,15 @@ from expert.tools.fit.cma_search import CmaSearch, neighbours
 from expert.tools.fit.examples import Example, Labeller, Unlabelled, collect
 from expert.tools.fit.gradient import Pace, Policy, Step, by_gradient
 from expert.tools.fit.judge import JUDGE_MB, Judge
-from expert.tools.fit.self_play import (
-    FEWEST_GAMES,
-    Episode,
+from expert.tools.fit.position_values import (
     Regression,
-    SelfPlay,
-    explored,
+    SearchingExplorer,
+    descriptions_in,
+    exploration_after,
     fit_values,
     recent,
 )
+from expert.tools.fit.self_play import FEWEST_GAMES, Episode, SelfPlay
 from expert.tools.fit.trial import FitReport, GameTrial
 from expert.tools.fit.tunable_agent import AgentModel, ModelExplorer, TunableAgent
 
@@ -209,20 +212,22 @@ def _score(agent: Agent, states: Sequence[tuple[Any, History]]) -> list[dict[str
 # Self-play: make the priorities the values of positions
 
 
-class _ValueExplorer(ModelExplorer):
-    def move(self, state: Any, history: History, rng: Random, setting: None) -> tuple[str, Any]:
-        """The note has the played move's slopes, and then the priority that no global changes."""
-        first = self.model.priorities(state, history)
-        scores = totals(first)
-        move = explored(scores, history, rng)
-        was_chosen = not first[move] or (len(first) == 1 < len(self.game.moves(state)))
-        if not self.game.moves(self.game.play(state, move)):
-            return move, None
-        slopes = self.model.slopes(state, history, first, move)[0]
-        if was_chosen and not slopes.any():  # The weighted rules never got to fire.
-            return move, None
-        fixed = scores[move] - slopes @ self.model.values
-        return move, [*slopes, fixed * (abs(fixed) > np.abs(slopes).sum())]
+class _ValueExplorer(SearchingExplorer):
+    def __init__(self, tunable: TunableAgent, values: Values) -> None:
+        self._model = AgentModel(tunable, values)
+        super().__init__(self._model.agent, tunable.fit_options, len(self._model.probes))
+
+    def describe(self, node: Node[Evaluation], moves: Sequence[str]) -> list[Floats | None]:
+        """A move's slopes, and then the priority that no global changes."""
+        card = Scorecard(node.detail.votes, dict.fromkeys(moves, 0))
+        first = {move: card.column(move) for move in moves}
+        described: list[Floats | None] = []
+        for move, slopes in zip(moves, self._model.slopes(node.state, (), first, moves)):
+            fixed = card.total(move) - slopes @ self._model.values
+            is_unweighed = move in card.choosers and not slopes.any()  # The choice came first.
+            row = np.append(slopes, fixed * (abs(fixed) > np.abs(slopes).sum()))
+            described.append(None if is_unweighed else row)
+        return described
 
 
 def by_values(tunable: TunableAgent, play: SelfPlay, report: FitReport) -> Iterator[Values]:
@@ -232,14 +237,15 @@ def by_values(tunable: TunableAgent, play: SelfPlay, report: FitReport) -> Itera
     values = tunable.start
     episodes: list[Episode] = []
     for number in range(1, _ROUNDS + 1):
-        explorer = share(_ValueExplorer(AgentModel(tunable, values)))
+        explorer = share(_ValueExplorer(tunable, values))
         until = began + (FITTED_BY - began) * number / _ROUNDS
-        episodes += play.round(explorer, f"values {number}", until)
+        exploration = exploration_after(episodes)
+        episodes += play.round(explorer, f"values {number}", until, setting=exploration)
         report.played = len(episodes)
-        notes = [note for each in recent(episodes) for note in each.notes if note is not None]
-        if len(episodes) >= FEWEST_GAMES and notes:
-            features = np.array(notes)
-            values = _within_bounds(tunable, fit_values(recent(episodes), features), features)
+        features = np.array(descriptions_in(recent(episodes)))
+        if len(episodes) >= FEWEST_GAMES and features.size:
+            fit = fit_values(recent(episodes), features, with_levels=True)
+            values = _within_bounds(tunable, fit, features)
             yield values
         if budget.is_past(FITTED_BY):
             return

@@ -50,7 +50,7 @@ class Suggested(NamedTuple):
                 sentences.append(f"Without them it is optimal in {self.before:,}.")
         if self.addition and found.match and found.match.after:
             sentences.append(found.match.sentence("the saved version"))
-        return sentences
+        return sentences + found.search_sentences()
 
 
 def suggest(rules: Rules, progress: Progress, options: SuggestOptions = OPTIONS) -> Suggested:
