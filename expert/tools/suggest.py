@@ -87,6 +87,7 @@ class Suggestion(FitReport, kw_only=True):
     libraries: Sequence[str] = ()  # Those that the rules need.
     body: str = ""  # The rules alone, without the includes.
     rules: list[SuggestedRule] = field(default_factory=list)
+    tries_search: bool = False
     positions: int | None = None  # Those of the line `; search:`, if the rules got one.
     compared: int = 0  # The positions in which `decides` was counted.
     exhaustive: bool = False
@@ -104,7 +105,7 @@ class Suggestion(FitReport, kw_only=True):
 
     def search_sentences(self) -> list[str]:
         if not self.search:
-            return []
+            return ["No time was left to try a search."] if self.tries_search else []
         verdict = "That is no clear gain, so the rules do not search."
         if self.positions:
             verdict = f"So the rules have the line  ; search: {self.positions}"
@@ -205,7 +206,10 @@ class _Suggester:
 
         plain = base.agent_for(report.text)
         is_value = report.method == "self-play" and bool(report.rules)
-        if is_value and base.program.search == 1 and not why_no_search(self._game):
+        report.tries_search = (
+            is_value and base.program.search == 1 and not why_no_search(self._game)
+        )
+        if report.tries_search:
             trial.test_search(lambda n: base.agent_for(with_search(n)), _SEARCH_TESTED_BY)
             report.positions = _positions_to_search(report.search, base.options.limits.seconds)
         if report.positions:

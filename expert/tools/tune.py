@@ -167,9 +167,13 @@ class _Tuner:
         if self._trial.wants_a_point:
             self._trial.add_point(self._tunable.with_values(values))
 
-    def _play_each(self, name: str, candidates: Sequence[Values]) -> Iterator[list[float | None]]:
+    def _play_each(
+        self, name: str, candidates: Sequence[Values], share: float
+    ) -> Iterator[list[float | None]]:
+        games = self._trial.games_in(share / len(candidates))
         for values in candidates:
-            yield self._trial.scores(self._tunable.with_values(values), name, FITTED_BY)
+            played = self._trial.play(self._tunable.with_values(values), name, FITTED_BY, games)
+            yield [each.score for each in played]
 
     def _fit(self) -> Iterator[Values]:
         """Yield better and better values, by the first method that suits the game and the rules."""

@@ -30,9 +30,6 @@ _TRIAL_GAMES = 12
 _PACE = Pace(first_step=0.5, last_step=0.01, close_calls=0.4, fewest_games=8, until=FITTED_BY)
 _FEWEST_STEPS = 8
 _STEP_SHARE = 0.01  # Of the budget.
-# Few globals need few generations. Each then has more games, and so sees the rare disasters.
-_GENERATIONS = 10
-_GENERATIONS_A_GLOBAL = 2
 _MOST_GAMES_A_ROUND = 2000
 _TEST_GAMES = 10_000  # At most.
 
@@ -150,10 +147,9 @@ class _Tuner:
         return by_gradient(self._tunable, explore, pace, self._budget, self._report)
 
     def _by_matches(self, until: float) -> Iterator[Values]:
-        generations = _GENERATIONS + _GENERATIONS_A_GLOBAL * len(self._tunable.tunables)
-        share = (until - self._budget.share_spent) / generations
-
-        def play_each(name: str, candidates: Sequence[Values]) -> Iterator[list[float]]:
+        def play_each(
+            name: str, candidates: Sequence[Values], share: float
+        ) -> Iterator[list[float]]:
             games = max(1, self._games_in(share) // len(candidates))
             for results in self._trial.round(name, list(map(Lineup, candidates)), games, until):
                 yield [each.score for each in results]

@@ -29,6 +29,7 @@ from expert.tools.fit.self_play import EXPLORATION, Episode, explores
 _POSITIONS = 4  # A larger search leaves time for too few games.
 _EXPLORATION_IF_ALL_DRAWN = 0.7
 _LAMBDA = 0.85
+_UNPROVED_LINE = 0.2
 _PASSES = 5
 _RIDGE = 100.0  # On features that are scaled to a deviation of 1.
 _RECENT = 0.65  # The share of the games that is used. The earliest were played badly.
@@ -151,27 +152,29 @@ class _Link(NamedTuple):
 
     ply: int  # That of its search.
     seat: int
+    is_played: bool
     is_described: bool
     result: float | None  # For seat 0, if it is known.
     following: int | None  # The place of the next move, which is a later one.
 
 
 def fit_values(
-    episodes: Sequence[Episode], features: NDArray[np.floating], with_levels: bool = False
+    episodes: Sequence[Episode], features: NDArray[np.floating], are_few: bool = False
 ) -> Regression:
     """`features` has a row for each of `descriptions_in(episodes)`.
 
-    `with_levels`, each seat gets a level for each stage of the game, which is then thrown away.
-    That is for a few given features, none of which should have to stand for the time or the turn.
+    If they `are_few`, they may tell only a part of the value. Each seat then gets a level for each
+    stage of the game, so that no weight has to stand for the time or the turn. And a target that
+    rests only on other values counts for less, since it has their bias.
     """
     links = list(_links(episodes))
-    plies, seats = np.array([each[:2] for each in links if each.is_described]).T
+    plies, seats, is_played = np.array([each[:3] for each in links if each.is_described]).T
     signs = 1 - 2 * seats
     size = features.shape[1]
     rows = features.astype(np.float32, copy=False)
     least = 0.1 * np.abs(rows).max(axis=0)  # A rare feature must not look like a small one.
     ridge = _RIDGE * np.where(least > 0, np.maximum(rows.std(axis=0), least), 1.0) ** 2
-    if with_levels:
+    if are_few:
         stages = np.minimum(plies // _PLIES_A_STAGE, _STAGES - 1)
         levels = np.eye(2 * _STAGES, dtype=np.float32)[2 * stages + seats]
         rows = np.hstack([rows - rows.mean(axis=0), levels])
@@ -183,9 +186,11 @@ def fit_values(
         # At first there are no values to go by, but only results.
         estimates = signs * values if number else np.full(len(values), math.nan)
         returns = signs * _returns(links, estimates)
-        is_example = np.isfinite(returns)
-        slopes = is_example * np.maximum(1 - values**2, 0.05)  # One step of Newton's method.
-        errors = np.nan_to_num(returns - values)
+        counts = np.isfinite(returns).astype(np.float32)
+        if are_few:
+            counts[(is_played == 0) & (np.abs(returns) < 1)] *= _UNPROVED_LINE
+        slopes = counts * np.maximum(1 - values**2, 0.05)  # This is one step of Newton's method.
+        errors = counts * np.nan_to_num(returns - values)
         gram = (rows.T * slopes) @ rows + np.diag(ridge.astype(float))
         weights = np.linalg.solve(gram, rows.T @ (slopes * sums + errors).astype(np.float32))
     without_levels = np.linalg.solve(gram[size:, size:], gram[size:, :size])
@@ -204,7 +209,9 @@ def _links(episodes: Sequence[Episode]) -> Iterator[_Link]:
                     following = first + len(search.moves)
                 elif not place:
                     result = int(np.sign(episode.scores[0] - episode.scores[1]))
-                yield _Link(ply, move.seat, move.description is not None, result, following)
+                yield _Link(
+                    ply, move.seat, not place, move.description is not None, result, following
+                )
             first += len(search.moves)
 
 
@@ -214,7 +221,7 @@ def _returns(links: Sequence[_Link], values: Floats) -> Floats:
     passed_back = [math.nan] * len(links)
     returns = []
     for place in reversed(range(len(links))):
-        _, _, is_described, result, following = links[place]
+        *_, is_described, result, following = links[place]
         value = estimates.pop() if is_described else math.nan
         later = math.nan if following is None else passed_back[following]
         if result is not None:

@@ -29,6 +29,7 @@ from expert.tools.statistics import Estimate, MeanScore, wilson
 
 TEST = "confirm"  # The names of the closing test's rounds begin with this.
 _GAMES_A_ROUND = 24
+_FEWEST_GAMES = 4
 _SEARCH_TRIED = 10  # Positions. With more, there would be time for too few games.
 _MOST_SEARCH_GAMES = 100
 _CURVE_POINTS = 8
@@ -237,6 +238,8 @@ class GameTrial(Trial[Agent]):
         self._opponent = opponent
         self._opening = opening
         self._workers = workers
+        self._games = 0  # All that were played, and how long they took.
+        self._seconds = 0.0
         self._next_point = 0 if options.plot else math.inf
         report.against = opponent.name if opponent else None
         report.has_scores = game.has_scores
@@ -279,9 +282,10 @@ class GameTrial(Trial[Agent]):
             self._report.curve.append((spent, estimate))
         self._next_point = spent + min(self._budget.seconds / _CURVE_POINTS, spent)
 
-    def scores(self, agent: Agent, name: str, until: float) -> list[float | None]:
-        """The scores of a round of games. There is None where somebody forfeited."""
-        return [each.score for each in self.play(agent, name, until, _GAMES_A_ROUND)]
+    def games_in(self, share: float) -> int:
+        """How many games like those so far fit into this share of the budget, up to a round."""
+        fitting = share * self._budget.seconds * self._games / (self._seconds or 1)
+        return max(_FEWEST_GAMES, min(_GAMES_A_ROUND, int(fitting / 2) * 2))
 
     def positions(
         self, agent: Agent, name: str, until: float, extra_opening: int
@@ -314,6 +318,7 @@ class GameTrial(Trial[Agent]):
             memory_mb=self._workers.memory_mb,
             deadline=self._budget.deadline(until),
         )
+        began = self._budget.spent
         played = play_match(
             self._game,
             _entrant(agent),
@@ -322,6 +327,8 @@ class GameTrial(Trial[Agent]):
             progress=self._budget.tick,
             executor=self._workers.executor,
         )
+        self._games += len(played)
+        self._seconds += self._budget.spent - began
         return played[: len(played) // seats * seats]
 
     def _scored(self, played: AgentGame) -> Played:

@@ -40,6 +40,9 @@ from expert.tools.fit.tunable_agent import AgentModel, ModelExplorer, TunableAge
 _LABELLED_BY = 0.55
 FITTED_BY = 0.8
 _MOST_GENERATIONS = 400
+# Few globals need few generations. Each then has more games, and so sees the rare disasters.
+_GENERATIONS = 10
+_GENERATIONS_A_GLOBAL = 2
 
 _OPENING_LENGTHS = 4  # Longer random openings vary the positions.
 _POSITIONS_WITHOUT_A_MODEL = 400
@@ -244,7 +247,7 @@ def by_values(tunable: TunableAgent, play: SelfPlay, report: FitReport) -> Itera
         report.played = len(episodes)
         features = np.array(descriptions_in(recent(episodes)))
         if len(episodes) >= FEWEST_GAMES and features.size:
-            fit = fit_values(recent(episodes), features, with_levels=True)
+            fit = fit_values(recent(episodes), features, are_few=True)
             values = _within_bounds(tunable, fit, features)
             yield values
         if budget.is_past(FITTED_BY):
@@ -296,8 +299,9 @@ def by_gradient_against_itself(
 # Matches: play each set of values
 
 
-# It plays the same games with each set of values. A score is None where somebody forfeited.
-PlayEach = Callable[[str, Sequence[Values]], Iterable[Sequence[float | None]]]
+# It plays the same games with each set of values, in about some share of the budget for them all.
+# A score is None where somebody forfeited.
+PlayEach = Callable[[str, Sequence[Values], float], Iterable[Sequence[float | None]]]
 
 
 def by_matches(
@@ -310,12 +314,14 @@ def by_matches(
 ) -> Iterator[Values]:
     """The candidates of a generation share their openings. Each generation gets new ones."""
     search = CmaSearch(tunables, seed)
+    generations = _GENERATIONS + _GENERATIONS_A_GLOBAL * len(tunables)
+    share_of_each = (until - budget.share_spent) / generations
     for generation in range(_MOST_GENERATIONS):
         if search.is_finished:
             return
         candidates = search.ask()
         sums = []
-        for scores in play(f"fit {generation}", candidates):
+        for scores in play(f"fit {generation}", candidates, share_of_each):
             report.played += len(scores)
             if budget.is_past(until):
                 return
