@@ -14,7 +14,7 @@ from expert.tools.fit.self_play import Episode
 from expert.tools.fit.trial import FitReport
 from expert.tools.fit.tunable_rules import TunableRules
 
-_MOST_STEPS = 150
+_MOST_STEPS = 300
 
 
 class Step(NamedTuple):

@@ -55,9 +55,9 @@ _TEMPERATURE = Tunable(
 _ROUNDS = 7
 _SWEEPS = 200
 
-_GAMES_A_STEP = 40
+_GAMES_A_STEP = 20
 _PACE = Pace(
-    first_step=0.02, last_step=0.002, close_calls=0.15, fewest_games=FEWEST_GAMES, until=FITTED_BY
+    first_step=0.1, last_step=0.01, close_calls=0.15, fewest_games=FEWEST_GAMES, until=FITTED_BY
 )
 
 
