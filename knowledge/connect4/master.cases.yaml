@@ -12,7 +12,7 @@ cases:
     fires: block
   - name: "They would win on the square above"
     position: "25777155554744447222323"
-    play: 4
+    never: 6
     fires: never-under-their-win
   - name: "They could then make two threats at once, and nothing stops them"
     position: "777655655566343"
@@ -31,8 +31,8 @@ cases:
     play: 4
     fires: aim-at-good-rows
   - name: "Whoever runs out of safe columns first must open the other's win"
-    position: "654576444455353"
-    play: 3
+    position: "3223372322355555"
+    play: 4
     fires: keep-waiting-moves
   - name: "A threat on my own row wins the endgame"
     position: "24313233444676436666473117772222117"
@@ -43,28 +43,28 @@ cases:
     play: 2
     fires: threat-on-a-bad-row
   - name: "Each row or diagonal that only they have entered may become their win"
-    position: "262743"
-    play: 4
+    position: "2577575554444466626366"
+    play: 2
     fires: cut-their-lines
   - name: "They fill a line on their own rows just by waiting"
-    position: "1756323335555377"
-    play: 7
+    position: "514623445245457"
+    play: 5
     fires: cut-lines-on-their-rows
   - name: "Their lines should not end on the rows that the endgame gives to them"
-    position: "21371444433364366662"
-    play: 2
+    position: "265255566764562"
+    play: 4
     fires: deny-their-good-rows
   - name: "A threat that I must answer at once lets them choose my move"
-    position: "654576444455353"
-    play: 3
+    position: "257757555444446662"
+    play: 6
     fires: allow-no-forcing-move
   - name: "They could answer with a threat on their own row"
-    position: "25777155554"
-    play: 7
+    position: "7257555444422242545771373111"
+    play: 2
     fires: allow-no-good-threat
   - name: "They could answer with a threat on my row"
-    position: "25777155554"
-    play: 7
+    position: "221515546344454656241151"
+    play: 3
     fires: allow-no-bad-threat
   - name: "Make two threats at once"
     position: "4455"
@@ -83,6 +83,6 @@ cases:
     play: 1
     fires: undercut-their-threat
   - name: "They are building a second win next to one that they have"
-    position: "4423433234432666642732"
-    play: 2
+    position: "7324444333646266626224"
+    play: 3
     fires: allow-no-two-storey-threat

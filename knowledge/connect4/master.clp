@@ -1,5 +1,5 @@
 ; Connect Four by tactics first, and then by judging the position after each move.
-; docs/benchmarks.md says where the weights come from.
+; The weights come from `make weights`.
 ; include: prospects
 
 ; tune: begun-line 0 60
@@ -19,22 +19,22 @@
 ; tune: their-good-threat -200 0
 ; tune: their-near-two-storey -200 0
 (defglobal
-   ?*begun-line* = 14
-   ?*half-line* = 29
-   ?*foothold* = 9
-   ?*safe-column* = 36
-   ?*good-threat* = 134
-   ?*bad-threat* = 79
-   ?*undercut-threat* = 40
-   ?*two-storey* = 47
-   ?*their-line* = -16
-   ?*their-easy-line* = -13
-   ?*their-foothold* = -20
-   ?*their-forcing-move* = -22
-   ?*their-next-good-threat* = -80
-   ?*their-next-bad-threat* = -40
-   ?*their-good-threat* = -40
-   ?*their-near-two-storey* = -46)
+   ?*begun-line* = 9
+   ?*half-line* = 20
+   ?*foothold* = 8
+   ?*safe-column* = 17
+   ?*good-threat* = 150
+   ?*bad-threat* = 47
+   ?*undercut-threat* = 49
+   ?*two-storey* = 10
+   ?*their-line* = -10
+   ?*their-easy-line* = -8
+   ?*their-foothold* = -2
+   ?*their-forcing-move* = -16
+   ?*their-next-good-threat* = -43
+   ?*their-next-bad-threat* = -20
+   ?*their-good-threat* = -72
+   ?*their-near-two-storey* = -7)
 
 ; Tactics
 

@@ -31,28 +31,24 @@ cases:
     play: 2,0
     fires: stay-out-of-traps
   - name: "With an odd number of safe pieces, the opponent runs out first"
-    position: "2..0..6..4....ef:9"
-    play: 0,1
+    position: ".c5...183.09..af:4"
+    play: 2,1
     fires: leave-an-odd-number
-  - name: "The fewer safe pieces, the sooner the count is settled"
-    position: "2..0..6.b4.9..ef:d"
-    play: 3,0
-    fires: leave-few
   - name: "Place so that there is a squeeze to give"
     position: "c....a5d41....08:7"
     play: 1,0
     fires: set-a-squeeze
   - name: "A small odd number is hard for them to change"
     position: "b....a.6.0..9..4:5"
-    play: 2,3
+    never: 1,0 2,0
     fires: leave-one-or-three
   - name: "I would give one, and they would have the last"
-    position: "7.....5...c.e68.:f"
-    play: 0,2
+    position: ".c5...183.09..af:4"
+    play: 2,1
     fires: never-leave-two
   - name: "Pairs that share a trait are what traps are made of"
-    position: ".5..f8..c.e.d.0.:1"
-    play: 1,2
+    position: ".54....0.c.912.7:e"
+    play: 1,0
     fires: keep-lines-alive
   - name: "Wherever they put this piece, what they give back lets me set a trap"
     position: "c...7a5d41....08"

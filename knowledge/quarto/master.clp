@@ -1,9 +1,9 @@
 ; Sets traps and squeezes, and keeps the last safe piece for itself.
+; The weights come from `make weights`.
 ; include: naive
 ; include: squeezes
 
 ; tune: odd 0 60
-; tune: fewer 0 20
 ; tune: one-or-three 0 60
 ; tune: last-piece 0 100
 ; tune: two -100 0
@@ -11,14 +11,13 @@
 ; tune: shared-trait -40 0
 ; tune: their-square -40 0
 (defglobal
-   ?*odd* = 5
-   ?*fewer* = 3
-   ?*one-or-three* = 18
-   ?*last-piece* = 25
-   ?*two* = -26
-   ?*live-pair* = 19
-   ?*shared-trait* = -9
-   ?*their-square* = -13)
+   ?*odd* = 15
+   ?*one-or-three* = 6
+   ?*last-piece* = 47
+   ?*two* = -28
+   ?*live-pair* = 9
+   ?*shared-trait* = -15
+   ?*their-square* = -8)
 
 ; Tactics
 
@@ -90,12 +89,6 @@
    (outlook (square ?square) (count 2))
    =>
    (prefer ?square ?*two*))
-
-(defrule leave-few "The fewer safe pieces are left, the sooner someone has to give a winning one."
-   (declare (salience 50))
-   (outlook (square ?square) (count ?count&~0))
-   =>
-   (prefer ?square (* (- 16 ?count) ?*fewer*)))
 
 (defrule cramp-them "Give the piece that they can place safely on the fewest squares."
    (declare (salience 50))

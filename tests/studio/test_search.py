@@ -1,6 +1,9 @@
 import re
 
-from support import NIM
+import pytest
+from support import DATA
+
+KALAH = f"{DATA / 'tuning' / 'kalah.py'}:Kalah"
 
 LURED = """; search: 3
 (defrule corner "This corner is best." (candidate (move 2,2)) => (prefer 2,2 5))
@@ -102,31 +105,26 @@ def test_settings_are_tried_for_the_opponent_and_for_advice(write, start, open_t
     tab.expect(".for-opponent [aria-label=margin]").to_be_disabled()
 
 
-# The studio runs a game's file, so this one can make every suggestion ask for a search.
-SEARCHING_NIM = f"""import expert
-from expert.studio.model.game import suggesting
-from expert.tools.suggest import run
+# The studio runs a game's file, so this one can cap the games, and spare the test the clock.
+CAPPED_KALAH = f"""import expert
+from expert.tools.fit import self_play
 
-def run_and_ask_for_a_search(*arguments, **options):
-    found = run(*arguments, **options)
-    found.text = "; search: 3\\n" + found.text.replace("; search: 2", "")
-    return found
+self_play._MOST_GAMES_A_ROUND = 10
 
-suggesting.run = run_and_ask_for_a_search
-
-def Nim():
-    return expert.load_game({NIM!r})
+def Kalah():
+    return expert.load_game({KALAH!r})
 """
 
 
+@pytest.mark.slow
 def test_a_suggested_search_is_accepted_matched_and_played(write, start, open_tab):
-    write("game.py", SEARCHING_NIM)
-    tab = open_tab(start(write("mine.clp", "; search: 2\n"), "--game", "game.py:Nim"))
+    write("game.py", CAPPED_KALAH)
+    tab = open_tab(start(write("mine.clp", ""), "--game", "game.py:Kalah"))
     tab.run_tool("Suggest")
-    tab.sees("; search: 3", ".panels .code")
+    tab.sees("; search: 60", ".panels .code")
     tab.click("Accept")
     tab.sees("Accepted", ".panels")
-    tab.expect(".cm-line:has-text('search:')").to_have_text(["; search: 3"])
+    tab.expect(".cm-line:has-text('search:')").to_have_text(["; search: 60"])
     tab.click("Match", "tab")
     tab.page.get_by_label("Games").fill("4")
     tab.click("Play the match")
@@ -136,4 +134,4 @@ def test_a_suggested_search_is_accepted_matched_and_played(write, start, open_ta
     tab.click("Play")
     tab.click("Let it move")
     tab.sees("Move 1: why mine.clp", ".caption")
-    tab.expect(".for-opponent [aria-label=search]").to_have_attribute("placeholder", "3")
+    tab.expect(".for-opponent [aria-label=search]").to_have_attribute("placeholder", "60")

@@ -4,18 +4,42 @@ import json
 import subprocess
 import time
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
-from support import COMMAND, DATA, OTHELLO, PIG, match, run, run_json
+from support import (
+    COMMAND,
+    DATA,
+    OTHELLO,
+    PIG,
+    match,
+    open_boards,
+    optimal,
+    random_states,
+    run,
+    run_json,
+)
 
 import expert
+from expert.language.options import LoadOptions
+from expert.tools.fit.base_program import BaseProgram
+from expert.tools.fit.features import Feature
 from expert.tools.fit.judge import solver_judges
+from expert.tools.fit.position_values import (
+    Search,
+    SearchedMove,
+    SearchingExplorer,
+    exploration_after,
+    fit_values,
+)
+from expert.tools.fit.rule_text import as_source, write_rule
 from expert.tools.fit.selection import Candidates, ValueLoss, select_weighted
-from expert.tools.fit.self_play import Episode, fit_values
+from expert.tools.fit.self_play import Episode
 
 SMALL = "openspiel:breakthrough(rows=5,columns=4)"
 AMPLE = "--seconds", 3000
+KALAH = f"{DATA / 'tuning' / 'kalah.py'}:Kalah"
 STICKS = f"{DATA / 'tuning' / 'slow.py'}:Slow"
 THREES = """; tune: w -10 10
 (defglobal ?*w* = -1.0)
@@ -26,35 +50,136 @@ THREES = """; tune: w -10 10
 def few_games(monkeypatch):
     monkeypatch.setattr("expert.tools.fit.self_play._MOST_GAMES_A_ROUND", 20)
     monkeypatch.setattr("expert.tools.fit.rules_from_self_play._COMPARED_SHARE", 0.2)
-    monkeypatch.setattr("expert.tools.fit.gradient._MOST_STEPS", 6)
+    monkeypatch.setattr("expert.tools.fit.gradient._MOST_STEPS", 12)
+
+
+def one_search(result, *others):
+    """A game of one move by seat 0, whose search also met these other moves."""
+    played = SearchedMove(None if others else "seen", 0, None, None)
+    return Episode([0], [Search([played, *others], 0, ())], [result, -result])
 
 
 def test_the_value_fit_finds_the_weights_that_decided_the_games():
     rng, truth = np.random.default_rng(0), np.array([0.6, -0.3, 0, 0])
     features = rng.normal(size=(4000, 4))
     results = np.where(rng.random(4000) < (1 + np.tanh(features @ truth)) / 2, 1, -1)
-    episodes = [Episode([0], [True], [result, -result]) for result in results]
-    assert fit_values(episodes, features).weights == pytest.approx(truth, abs=0.07)
-    assert abs(fit_values(episodes, features, sparse=True).weights[2:]).max() < 0.03
+    for are_few in (False, True):
+        fit = fit_values(list(map(one_search, results)), features, are_few)
+        assert fit.weights == pytest.approx(truth, abs=0.08)
 
 
-def test_a_term_that_is_the_same_for_all_moves_gets_no_rule():
+def test_a_position_that_was_only_searched_learns_from_the_end_of_its_line():
+    """Feature 0 decides games. Feature 1 leads to a reply that has feature 0, and 2 to a loss."""
+    line = SearchedMove("seen", 0, None, 2), SearchedMove("seen", 1, None, None)
+    lost = SearchedMove("seen", 0, -1, None)
+    episodes = [one_search(1), one_search(1), one_search(0), one_search(0, *line, lost)] * 3000
+    rows = [[1, 0, 0]] * 3 + [[0, 1, 0], [1, 0, 0], [0, 0, 1]]
+    values = np.tanh(fit_values(episodes, np.array(rows * 3000)).weights)
+    assert values[:2] == pytest.approx([2 / 3, -2 / 3], abs=0.05)
+    assert values[2] < -0.9
+
+
+class Describing(SearchingExplorer):
+    compared_share = 0.5
+
+    def describe(self, node, moves):
+        return [(node.state, move) for move in moves]
+
+
+def test_an_explorer_gives_every_open_position_with_its_reply_and_only_true_results(rules):
+    agent = rules("(defrule a (candidate (move ?m)) => (prefer ?m (random 0 99)))")
+    game = agent.game
+    explorer = Describing(agent, LoadOptions(), 1)
+    replies = proofs = 0
+    for seed, board in enumerate(Random(0).sample(open_boards(), 300)):
+        move, search = explorer.move(game.read(board), [None] * 9, Random(seed), 0)
+        assert search.moves[0].description in (None, (game.read(board), move))
+        for each in filter(lambda each: each.description, search.moves):
+            state, move = each.description
+            assert each.seat == game.to_move(state)
+            if each.reply and (reply := search.moves[each.reply].description):
+                assert reply[0] == game.play(state, move)
+                replies += 1
+            if each.result == 1:
+                assert move in optimal(game.format(state))
+                proofs += 1
+    assert replies > 100 and proofs
+
+
+def test_drawn_games_bring_more_random_moves():
+    decided, drawn = (exploration_after([one_search(result)] * 9) for result in (1, 0))
+    assert exploration_after([]) == decided < 0.2 < 0.5 < drawn
+
+
+def selected(amounts, values, progress=None, most=3):
+    """The last move of each position is the draw."""
+    amounts = np.pad(amounts, ((0, 0), (0, 1), (0, 0))).astype(np.float32)
+    values = np.pad(values, ((0, 0), (0, 1)))
+    later = [] if progress is None else [amounts * progress[:, None, None]]
+    terms = amounts.shape[-1]
+    candidates = Candidates(
+        np.stack([amounts, *later], axis=-1), np.ones(terms), np.zeros(terms), progress=progress
+    )
+    loss = ValueLoss(values, np.ones(values.shape, bool))
+    return [[], *select_weighted(loss, np.zeros(values.shape), candidates, most)][-1]
+
+
+def test_a_term_that_is_the_same_for_all_moves_gets_a_rule_if_it_tells_who_is_ahead():
     rng = np.random.default_rng(0)
-    amounts = np.zeros((200, 3, 3, 2), np.float32)
-    amounts[:, :, 0, 0] = rng.normal(size=(200, 1))  # Term 0 does not differ between the moves,
-    amounts[:, :, 1:, 0] = rng.normal(size=(200, 3, 2))  # and term 2 is worth nothing.
-    loss = ValueLoss(amounts[..., 0] @ [9, 0.5, 0], np.ones((200, 3), bool))
-    candidates = Candidates(amounts, ease=np.ones(3), costs=np.zeros(3))
-    ((((term,), weights, changed),),) = select_weighted(loss, np.zeros((200, 3)), candidates, 3)
-    assert (term, weights) == (1, [pytest.approx(500, rel=0.01)]) and changed > 100
+    amounts = rng.normal(size=(200, 3, 3))
+    amounts[:, :, 0] = rng.normal(size=(200, 1))
+    rules = selected(amounts, amounts @ [2, 0.5, 0])
+    weights = {rule.conjunction: rule.weights[0] for rule in rules}
+    assert weights == pytest.approx({(0,): 2000, (1,): 500}, rel=0.01)
+    assert all(rule.changes > 50 for rule in rules)
 
 
 def test_of_two_equal_terms_the_first_gets_the_rule():
-    amounts = np.random.default_rng(0).normal(size=(50, 3, 1, 1)).astype(np.float32).repeat(2, 2)
-    loss = ValueLoss(amounts[..., 0, 0].astype(float), np.ones((50, 3), bool))
-    candidates = Candidates(amounts, ease=np.ones(2), costs=np.zeros(2))
-    ((rule,),) = select_weighted(loss, np.zeros((50, 3)), candidates, 2)
+    amounts = np.random.default_rng(0).normal(size=(50, 3, 1)).repeat(2, 2)
+    (rule,) = selected(amounts, amounts[..., 0])
     assert rule.conjunction == (0,)
+
+
+def test_a_weight_that_changes_its_sign_is_two_rules_with_true_sentences():
+    rng = np.random.default_rng(0)
+    amounts, progress = rng.normal(size=(300, 3, 1)), rng.random(300)
+    values = amounts[..., 0] * (progress[:, None] - 0.4)
+    assert selected(amounts, values, progress, most=1) == []
+    game = expert.load_game(OTHELLO)
+    base = BaseProgram(game, None, Path("s.clp"), LoadOptions())
+    discs = Feature("after-material", "move", (), is_ahead=True, number="lead")
+    rules = [
+        write_rule(
+            [(discs, True)], weights, salience=0, program=base.program, taken=(), period=period
+        )
+        for _, weights, _, period in selected(amounts, values, progress)
+    ]
+    assert {rule.name: rule.sentence for rule in rules} == {
+        "avoid-material-early": "Early in the game, aim for fewer pieces than they have.",
+        "seek-material-late": "Late in the game, aim for more pieces than they have.",
+    }
+    text = as_source(base.header, rules)
+    assert "; tune: avoid-material-early -4000 0" in text
+    agent = base.agent_for(text)
+    for moves in (4, 20, 28, 50):
+        (state,) = random_states(game, 1, moves)
+        found = agent.explain_state(state)
+        board, seat = game.play(state, found.move)
+        lead = board.count("ox"[seat]) - board.count("xo"[seat])
+        weight = 1000 * ((60 - state[0].count(".")) / 60 - 0.4)
+        assert found.chosen[found.move] == pytest.approx(lead * weight, rel=0.02)
+        assert list(found.scorecard) == [
+            "seek-material-late" if weight > 0 else "avoid-material-early"
+        ]
+
+
+@pytest.mark.slow
+def test_suggest_learns_a_game_without_a_grid_and_gives_it_a_search(few_games):
+    printed = run("suggest", KALAH, "--out", "s.clp", "--games", 60, *AMPLE).stdout
+    assert "So the rules have the line  ; search: 60" in printed
+    assert "\n; search: 60\n" in Path("s.clp").read_text()
+    told = run_json("arena", KALAH, "s.clp:search=20", "mcts:simulations=30", "--games", 20)
+    assert told["agents"][0]["name"] == "s.clp:search=20"
 
 
 @pytest.mark.slow

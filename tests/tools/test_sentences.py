@@ -52,11 +52,6 @@ SENTENCES = {
             -13,
             -49,
         ),
-        "Early in the game, allow them more pieces to capture. Later, do the opposite.": (
-            after("prey", "theirs"),
-            13,
-            -49,
-        ),
         "Favour a move after which there is a line of 3 of my pieces that can grow at one end, "
         "once for each.": (after("open-line", side="me", length=3, ends="one"), 3),
         "Play a move when they have no pieces in the corners.": (at("corners", "", theirs=0),),

@@ -7,6 +7,9 @@ import pytest
 from support import EXAMPLES, open_boards, optimal, run, run_json
 
 import expert
+from expert.language.options import DISK
+from expert.language.tunables import tunables_in
+from expert.support.files import KNOWLEDGE
 from expert.tools.fit.cma_search import CmaSearch
 
 GUESS = """; include: threats
@@ -165,9 +168,17 @@ def test_the_report_shows_whether_a_search_helps(write, briefly):
     printed = run(*TUNE, "--samples", 60).stdout
     assert "helps these rules; to use it, add the line  ; search: 10" in printed
     write("g.clp", f"; search: 40\n{rules}")
-    search = run_json(*TUNE, "--samples", 60)["search"]
-    assert (search["positions"], search["games"]) == (40, 48)
-    assert search["score"]["low"] > 0.5
+    told = run_json(*TUNE, "--samples", 60)
+    assert (told["search"]["positions"], told["search"]["games"]) == (10, 48)
+    assert told["search"]["score"]["low"] > 0.5 > told["before"]["score"]  # That had no search.
+    assert Path("t.clp").read_text().startswith("; search: 40\n")
+
+
+def test_every_shipped_range_keeps_its_weight_to_one_sign():
+    files = [*KNOWLEDGE.rglob("*.clp"), *EXAMPLES.rglob("*.clp")]
+    ranges = [each for path in files for each in tunables_in(DISK.read(path))[0]]
+    assert len(ranges) > 60
+    assert [each.name for each in ranges if each.low < 0 < each.high] == []
 
 
 def test_a_reversed_weight_is_reported_and_leaves_no_stale_figure(write):

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from expert.language.tunables import Tunable, Values
 
 _FIRST_STEP = 0.2  # As a share of each range.
-_OUTSIDE = 0.1  # The loss for straying one whole range outside the bounds.
 
 
 class CmaSearch:
@@ -47,13 +46,17 @@ class CmaSearch:
         self._cma.tell([(x, loss + self._penalty(x)) for x, loss in zip(self._asked, losses)])
 
     def _penalty(self, point: NDArray[np.float64]) -> float:
-        outside = point - point.clip(0, 1)
-        moved = point - self._start
-        return float(_OUTSIDE * outside @ outside + self._pull * moved @ moved)
+        moved = _mirrored(point) - self._start
+        return float(self._pull * moved @ moved)
 
     def _values(self, point: NDArray[np.float64]) -> Values:
-        values = (self._low + point * self._range).tolist()
+        values = (self._low + _mirrored(point) * self._range).tolist()
         return {t.name: t.nearest(value) for t, value in zip(self._tunables, values)}
+
+
+def _mirrored(point: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Back into the bounds. If it were clipped, a value that starts on a bound would stay there."""
+    return np.asarray(1 - np.abs(1 - point % 2))
 
 
 def neighbours(tunables: Sequence[Tunable], values: Values) -> Iterator[Values]:

@@ -328,6 +328,5 @@ def by_matches(
             sums.append(-math.inf if None in scores else sum(filter(None, scores)))
         if len(sums) < len(candidates):
             return
-        # Ranks, because the penalty for leaving the bounds knows nothing of the game's units.
-        search.tell([sum(other > each for other in sums) / len(sums) for each in sums])
+        search.tell([-each for each in sums])
         yield search.best

@@ -14,7 +14,7 @@ from expert.support.text import count
 from expert.tools import verify
 from expert.tools.suggest import Suggestion, SuggestOptions, run
 
-OPTIONS = SuggestOptions(seconds=60, games=60)
+OPTIONS = SuggestOptions(seconds=150, games=60)
 
 
 class Suggested(NamedTuple):
