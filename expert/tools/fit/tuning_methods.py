@@ -328,5 +328,6 @@ def by_matches(
             sums.append(-math.inf if None in scores else sum(filter(None, scores)))
         if len(sums) < len(candidates):
             return
-        search.tell([-each for each in sums])
+        # Ranks, because a forfeit has no finite loss.
+        search.tell([sum(other > each for other in sums) / len(sums) for each in sums])
         yield search.best
