@@ -36,8 +36,8 @@ weights: .venv/dev
 	mkdir -p tuned
 	$(TUNE) openspiel:othello --agent examples/othello/master.clp --out tuned/othello.clp --seconds 480 --games 100
 	$(TUNE) connect4 --agent master --out tuned/connect4.clp --seconds 150 --against alphabeta:depth=4 --opening 4
-	$(TUNE) quarto --agent master --out tuned/quarto.clp --seconds 100 --against alphabeta:depth=4 --opening 0
-	$(TUNE) examples/hanabi/hanabi.py:Hanabi --agent conventions --out tuned/hanabi.clp --seconds 100
+	$(TUNE) quarto --agent master --out tuned/quarto.clp --seconds 150 --against alphabeta:depth=4 --opening 0 --method gradient
+	$(TUNE) examples/hanabi/hanabi.py:Hanabi --agent conventions --out tuned/hanabi.clp --seconds 420 --method matches
 
 benchmarks: .venv/dev
 	$(INSTALL) --editable ".[benchmarks]"

@@ -5,24 +5,24 @@
 ; include: effects
 
 ; The weights come from `make weights`.
-; tune: play-a-playable-card 0 1000
+; tune: play-a-playable-card 0 1060
 ; tune: gets-both-copies-played -1000 0
-; tune: critical-save 0 1000
-; tune: two-save 0 1000
-; tune: playable-save 0 1000
-; tune: exposes-a-critical-card -1000 0
-; tune: exposes-a-good-card -1000 0
-; tune: give-a-play-clue 0 1000
-; tune: clue-before-the-last-round 0 1000
-; tune: a-clue-costs-a-token -200 0
-; tune: touch-useful-cards 0 200
-; tune: touch-critical-cards 0 200
-; tune: bad-touch -200 0
-; tune: reveal-trash 0 200
-; tune: discard-trash 0 1000
-; tune: discard-the-chop 0 1000
-; tune: keep-the-other-cards -1000 0
-; tune: stall-at-low-pace -1000 0
+; tune: critical-save 0 2000
+; tune: two-save 0 400
+; tune: playable-save 0 300
+; tune: exposes-a-critical-card -2000 0
+; tune: exposes-a-good-card -350 0
+; tune: give-a-play-clue 0 740
+; tune: clue-before-the-last-round 0 600
+; tune: a-clue-costs-a-token -120 0
+; tune: touch-useful-cards 0 100
+; tune: touch-critical-cards 0 210
+; tune: bad-touch -100 0
+; tune: reveal-trash 0 100
+; tune: discard-trash 0 300
+; tune: discard-the-chop 0 200
+; tune: keep-the-other-cards -400 0
+; tune: stall-at-low-pace -400 0
 (defglobal
    ?*play-a-playable-card* = 530
    ?*gets-both-copies-played* = -500

@@ -12,7 +12,7 @@ from expert.tools.fit.budget import Budget
 from expert.tools.fit.choices import Floats, Priorities, softmax, totals
 from expert.tools.fit.self_play import Episode
 from expert.tools.fit.trial import FitReport
-from expert.tools.fit.tunable_rules import TunableRules
+from expert.tools.fit.tunable_rules import TunableRules, late_mean
 
 _MOST_STEPS = 300
 
@@ -56,7 +56,7 @@ PlayRound = Callable[[str, Policy], Sequence[Episode]]  # Each name gives other 
 def by_gradient(
     tunable: TunableRules, play: PlayRound, pace: Pace, budget: Budget, report: FitReport
 ) -> Iterator[Values]:
-    """Yield the mean of the later steps' values, which has less noise than the last."""
+    """Yield the values after each step."""
     tunables = tunable.tunables
     began = budget.share_spent
     low, high = np.array([(each.low, each.high) for each in tunables], float).T
@@ -80,8 +80,7 @@ def by_gradient(
         size = pace.first_step * (pace.last_step / pace.first_step) ** done
         values = (values + _natural_step(episodes, steps, size, tunables)).clip(low, high)
         path.append(values)
-        mean = np.mean(path[-max(1, len(path) // 3) :], axis=0)
-        yield {each.name: each.nearest(value) for each, value in zip(tunables, mean.tolist())}
+        yield late_mean(tunables, path)
 
 
 def _natural_step(

@@ -149,6 +149,12 @@ class LinearModel(Generic[Version]):
         return bool((np.abs(errors) <= allowed).all())
 
 
+def late_mean(tunables: Sequence[Tunable], path: Sequence[Floats]) -> Values:
+    """The mean of the last third of a fit's steps, which has less noise than the last step."""
+    mean = np.mean(path[-max(1, len(path) // 3) :], axis=0)
+    return {each.name: each.nearest(value) for each, value in zip(tunables, mean.tolist())}
+
+
 def _far_end(tunable: Tunable, value: float) -> float:
     return max(tunable.low, tunable.high, key=lambda end: abs(end - value))
 

@@ -35,6 +35,7 @@ from expert.tools.fit.position_values import (
 from expert.tools.fit.self_play import FEWEST_GAMES, Episode, SelfPlay
 from expert.tools.fit.trial import FitReport, GameTrial
 from expert.tools.fit.tunable_agent import AgentModel, ModelExplorer, TunableAgent
+from expert.tools.fit.tunable_rules import late_mean
 
 # The shares of the time budget by which labelling and fitting end. The test gets the rest.
 _LABELLED_BY = 0.55
@@ -316,6 +317,7 @@ def by_matches(
     search = CmaSearch(tunables, seed)
     generations = _GENERATIONS + _GENERATIONS_A_GLOBAL * len(tunables)
     share_of_each = (until - budget.share_spent) / generations
+    path = []
     for generation in range(_MOST_GENERATIONS):
         if search.is_finished:
             return
@@ -330,4 +332,5 @@ def by_matches(
             return
         # Ranks, because a forfeit has no finite loss.
         search.tell([sum(other > each for other in sums) / len(sums) for each in sums])
-        yield search.best
+        path.append(np.array(list(search.best.values()), float))
+        yield late_mean(tunables, path)
