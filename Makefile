@@ -41,7 +41,7 @@ weights: .venv/dev
 
 benchmarks: .venv/dev
 	$(INSTALL) --editable ".[benchmarks]"
-	for each in bridge explain lookahead embedding live arena solvers connect4 learners suggest self_play parsers programs editor hanabi masters search search_variants; do $(BIN)/python benchmarks/$$each.py || exit; done
+	for each in bridge explain lookahead embedding live arena solvers connect4 learners suggest self_play parsers programs editor hanabi masters search; do $(BIN)/python benchmarks/$$each.py || exit; done
 
 picture: .venv/dev
 	$(BIN)/python docs/picture.py

@@ -106,5 +106,10 @@ def quarto():
     match("quarto", "master:search=60", "alphabeta:depth=4", 0, "55%")
 
 
+def connect4():
+    for agent in ("master", "master:search=30"):
+        match("connect4", agent, "alphabeta:depth=8", 4)
+
+
 if __name__ == "__main__":
-    run_parts(overhead, explaining, equal_time, othello, mcts, quarto)
+    run_parts(overhead, explaining, equal_time, othello, mcts, quarto, connect4)

@@ -8,7 +8,6 @@
 ; tune: open-corner 0 600
 ; tune: x-square -800 0
 ; tune: c-square -500 0
-; tune: mobility 0 200
 ; tune: frontier -200 0
 ; tune: together 0 100
 ; tune: bait 0 300
@@ -19,21 +18,20 @@
 ; tune: late-discs 0 400
 ; tune: their-pass 0 1000
 (defglobal
-   ?*corner* = (create$ 1000 239)
-   ?*anchored* = (create$ 22 63)
-   ?*open-corner* = (create$ 369 392)
-   ?*x-square* = (create$ -671 -36)
-   ?*c-square* = (create$ -181 -64)
-   ?*mobility* = (create$ 26 0)
-   ?*frontier* = (create$ 0 -95)
-   ?*together* = (create$ 0 13)
-   ?*bait* = 100
-   ?*exposed* = -100
-   ?*edge* = (create$ 96 0)
-   ?*centre* = (create$ 9 5)
-   ?*early-discs* = -50
-   ?*late-discs* = 100
-   ?*their-pass* = 244)
+   ?*corner* = (create$ 1000 169)
+   ?*anchored* = (create$ 13 74)
+   ?*open-corner* = (create$ 298 374)
+   ?*x-square* = (create$ -749 0)
+   ?*c-square* = (create$ -81 -142)
+   ?*frontier* = (create$ 0 -80)
+   ?*together* = (create$ 0 6)
+   ?*bait* = 20
+   ?*exposed* = -135
+   ?*edge* = (create$ 17 4)
+   ?*centre* = (create$ 25 2)
+   ?*early-discs* = -43
+   ?*late-discs* = 136
+   ?*their-pass* = 644)
 
 (deftemplate anchored "Discs on an edge, in an unbroken line from a corner of their own colour."
    (slot lead (type INTEGER))
@@ -81,11 +79,6 @@
    (after-beside-free-corner (move ?move) (lead ?lead&~0))
    =>
    (prefer ?move (* ?lead (by-phase ?*c-square*))))
-
-(defrule leave-few-moves "With few moves to choose from, they must soon play a bad one."
-   (after-mobility (move ?move) (lead ?lead&~0))
-   =>
-   (prefer ?move (* ?lead (by-phase ?*mobility*))))
 
 (defrule stay-inside "My discs next to free squares are what gives them moves."
    (after-frontier (move ?move) (lead ?lead&~0))
