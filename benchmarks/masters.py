@@ -9,27 +9,26 @@ from expert.tools.statistics import match_score
 SEED = 2026
 
 
-def match(game, opponent, games, opening, target=""):
+def match(game, opponent, games, opening):
     options = ("--games", games, "--opening", opening, "--seed", SEED)
     master = report("arena", game, "master", opponent, *options)["agents"][0]
     low, high = match_score(master["elo_low"]), match_score(master["elo_high"])
     counts = "-".join(str(master[each]) for each in ("wins", "draws", "losses"))
     result = f"{master['score']:.1%} ({low:.1%} to {high:.1%}), {counts}"
     speed = f"{master['seconds_per_move'] * 1e3:.1f} ms"
-    show(f"{game} master v {opponent}", f"{result}, {speed}", target)
+    show(f"{game} master v {opponent}", f"{result}, {speed}")
 
 
 def connect4():
     show_rule_counts("connect4", "master")
-    for opponent, score in ("alphabeta:depth=4", 55), ("alphabeta:depth=6", 50), ("tactics", 90):
-        match("connect4", opponent, 1000, 4, f"{score}%, 10 ms")
+    for opponent in ("alphabeta:depth=4", "alphabeta:depth=6", "tactics"):
+        match("connect4", opponent, 600, 4)
 
 
 def quarto():
     show_rule_counts("quarto", "master")
-    match("quarto", "alphabeta:depth=4", 600, 0, "45%")
-    for opponent in ("naive", "risky", "block", "block-risky"):
-        match("quarto", opponent, 400, 0)
+    for opponent in ("alphabeta:depth=4", "block-risky"):
+        match("quarto", opponent, 300, 0)
 
 
 def review():

@@ -24,24 +24,24 @@
 ; tune: keep-the-other-cards -400 0
 ; tune: stall-at-low-pace -400 0
 (defglobal
-   ?*play-a-playable-card* = 530
-   ?*gets-both-copies-played* = -500
-   ?*critical-save* = 1000
-   ?*two-save* = 200
-   ?*playable-save* = 150
-   ?*exposes-a-critical-card* = -1000
-   ?*exposes-a-good-card* = -175
-   ?*give-a-play-clue* = 370
-   ?*clue-before-the-last-round* = 300
-   ?*a-clue-costs-a-token* = -60
-   ?*touch-useful-cards* = 30
-   ?*touch-critical-cards* = 105
-   ?*bad-touch* = -30
-   ?*reveal-trash* = 10
-   ?*discard-trash* = 150
-   ?*discard-the-chop* = 100
-   ?*keep-the-other-cards* = -200
-   ?*stall-at-low-pace* = -200)
+   ?*play-a-playable-card* = 821
+   ?*gets-both-copies-played* = -484
+   ?*critical-save* = 927
+   ?*two-save* = 249
+   ?*playable-save* = 211
+   ?*exposes-a-critical-card* = -670
+   ?*exposes-a-good-card* = -195
+   ?*give-a-play-clue* = 631
+   ?*clue-before-the-last-round* = 165
+   ?*a-clue-costs-a-token* = -21
+   ?*touch-useful-cards* = 41
+   ?*touch-critical-cards* = 89
+   ?*bad-touch* = -69
+   ?*reveal-trash* = 6
+   ?*discard-trash* = 261
+   ?*discard-the-chop* = 123
+   ?*keep-the-other-cards* = -31
+   ?*stall-at-low-pace* = -264)
 
 ;;; Playing
 
