@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from expert.engine.draw import highest
 from expert.engine.outcome import Vote
@@ -12,6 +12,7 @@ from expert.language.syntax.values import Fact
 
 WIN = 1
 LOSS = -1
+NOT_SEARCHED = "(not searched)"  # The row of a discount in a scorecard.
 
 
 class Evaluation(Struct, frozen=True):
@@ -35,6 +36,7 @@ class ExpectedLine(Struct, frozen=True):
     priority: float = 0
     result: int | None = None  # WIN, LOSS or 0 for a draw, if the line ends the game.
     assumes: tuple[str, ...] = ()  # For a win or a loss, the rules that pruned the loser's moves.
+    discount: float = 0  # The part of the priority that `discounted` added.
     names: tuple[str, ...] = ()  # What people call the moves. Only an explanation has them.
 
     @property
@@ -48,6 +50,28 @@ class SearchResult(Struct, frozen=True):
     ends: dict[str, Evaluation]  # By first move, the run that weighed the last move of its line.
     positions: int  # How many were opened.
     is_late: bool  # Whether the time ran out first.
+
+
+def discounted(
+    lines: Mapping[str, ExpectedLine], first_look: Mapping[str, float | None]
+) -> dict[str, ExpectedLine]:
+    """Keep a move from being the best only because the search had no positions left for it.
+
+    If two moves or more fell below it when they were searched, the cause is probably the position.
+    The moves without a line are then taken to fall as far as the best of those did.
+    """
+    searched = [move for move, line in lines.items() if line.moves[1:] and not line.result]
+    unsearched = [m for m, line in lines.items() if not line.moves[1:] and line.result is None]
+    top = max(line.rank for line in lines.values())
+    if len(searched) < 2 or top != max((lines[move].rank for move in unsearched), default=None):
+        return dict(lines)
+    best = max(searched, key=lambda move: lines[move].priority)
+    at_first = first_look[best]
+    fall = 0 if at_first is None else min(0, lines[best].priority - at_first)
+    return dict(lines) | {
+        move: structs.replace(lines[move], priority=lines[move].priority + fall, discount=fall)
+        for move in unsearched
+    }
 
 
 def searched_priorities(

@@ -493,6 +493,8 @@ class Record:
         stage = self.ranked_by[rival.move] if rival else None
         if not (rival and self.position and isinstance(stage, SearchedStage)):
             return None
+        if rival.move in stage.lines and stage.lines[rival.move].discount:
+            return None
         row = rival.rules[0]
         subject = why_line.subject(stage, rival)
         end, last = stage.source(row, subject)

@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import structs
 
 from expert.engine.decision import Advice
-from expert.engine.lines import ExpectedLine
+from expert.engine.lines import NOT_SEARCHED, ExpectedLine
 from expert.engine.outcome import Step, Vote
 from expert.engine.votes import Rival, Scorecard
 from expert.explain.trace import RecordedStage, Trace
@@ -64,6 +64,9 @@ class SearchedStage(RecordedStage):
         for move in filter(self.has_end, self.lines):
             for rule, vote in self._votes_at_the_end(move):
                 votes.append((rule, Vote("prefer", move, vote.change, vote.rule)))
+        for move, line in self.lines.items():
+            if line.discount:
+                votes.append((None, Vote("prefer", move, line.discount, NOT_SEARCHED)))
         return votes
 
     @cached_property

@@ -99,6 +99,9 @@ def reason(stage: SearchedStage, rival: Rival, them: str = "it") -> str:
         return f"the search found no win after it, and it found one after {winner}"
     if line.result == 0:
         return f"{_after(line)}the game ends in a draw, which counts as 0"
+    if line.discount:
+        fall = amount_text(-line.discount)
+        return f"the search had no positions left for {them}, and the best searched move fell by {fall}"
     if not rival.rules:
         return "only the rounding of its sum differs"
     rule = rival.rules[0]
@@ -112,7 +115,8 @@ def reason(stage: SearchedStage, rival: Rival, them: str = "it") -> str:
 
 
 def _statement(opening: str, stage: SearchedStage, rival: Rival) -> Statement:
-    names_a_rule = rival.rules and stage.lines[rival.move].result is None
+    line = stage.lines[rival.move]
+    names_a_rule = rival.rules and line.result is None and not line.discount
     comment = stage.comment(rival.rules[0]) if names_a_rule else ""
     return Statement(f"{opening}: {reason(stage, rival)}", comment)
 

@@ -144,6 +144,23 @@ def test_every_question_can_be_shown_and_no_host_function_is_called_again():
         assert len(game.visits) == calls
 
 
+def test_a_move_does_not_win_only_because_it_was_not_searched(rules):
+    text = """; search: 7
+        (defrule lines (board (mine)) (place (square ?m) (tracks ?n)) => (prefer ?m ?n))
+        (defrule gloom (board (mine ? $?)) (place (square ?m) (tracks ?n)) => (prefer ?m (- ?n 50)))"""
+    found = rules(text).explain("start", why_not="0,1")
+    assert "1,1" in found.best and "0,1" not in found.best
+    fall = found.scorecard["(not searched)"]["0,1"]
+    assert found.chosen["0,1"] == 2 + fall < -40
+    said = f"no positions left for it, and the best searched move fell by {-fall}"
+    assert said in found.why_not.verdict
+    assert (
+        "(not searched)" in run("explain", "tictactoe", "start", "--agent", "r.clp", "--all").stdout
+    )
+    # One bad line may be the fault of that move alone.
+    assert rules(text.replace("search: 7", "search: 3")).decide("start").move != "1,1"
+
+
 def test_the_overruled_move_is_the_headline_in_every_form(rules):
     overruled = (
         "Not 1,1, which looks better at first (5 against 0): the opponent would answer 0,0, and "
@@ -192,6 +209,7 @@ def test_the_end_of_a_line_is_what_an_ordinary_decision_gives_there(game, words,
                 there = plain.record(before).at_a_glance.scorecard
                 expected = {r: row.get(line.moves[-1], 0) for r, row in there.items()}
                 column = {rule: row.get(move, 0) for rule, row in found.scorecard.items()}
+                assert column.pop("(not searched)", 0) == line.discount
                 assert +Counter(column) == +Counter(expected)
                 assert -Counter(column) == -Counter(expected)
                 compared += len(line.moves) > 1

@@ -70,17 +70,21 @@ def test_each_step_opens_the_end_of_the_best_line_and_the_values_are_minimax():
     """Without transpositions, since a plain tree cannot say when two ways have met."""
     compared = 0
     for seed in range(60):
-        agent = maze_agent(seed, 2 + seed % 7)
+        agent = maze_agent(seed, 2 + seed % 11)
         game = agent.game
         decision = agent.decide_state(0)
-        visits = game.visits
+        visits = list(game.visits)
         targets = [room for each in visits for room in game.targets[each].values()]
         if any(targets.count(room) > 1 for room in visits):
             continue
         for number, room in enumerate(visits[1:], 1):
             assert next_to_open(game, 0, visits[:number]) == room
-        for move, (ending, amount) in values(game, 0, visits).items():
-            assert decision.chosen[move] == amount or ending
+        worth = values(game, 0, visits)
+        lines = agent.record(0).lines
+        for move, (ending, amount) in worth.items():
+            assert (
+                decision.chosen[move] == amount + (lines[move].discount if lines else 0) or ending
+            )
             compared += 1
     assert compared > 30
 
@@ -118,6 +122,13 @@ def next_to_open(game, room, opened):
     if max(worth.values())[0] == 1:
         return None
     best_first = sorted(worth, key=worth.get, reverse=True)
+    if room == 0:  # Three moves get a line first. No door's gold and toll are those of another.
+        moves = [move for move in best_first if worth[move][0] != -1]
+        doors = game.doors[0]
+        waiting = [
+            move for move in moves if worth[move] == (0, doors[move].gold - doors[move].toll)
+        ]
+        best_first = waiting + best_first if len(moves) - len(waiting) < 3 else best_first
     found = (next_to_open(game, game.play(room, move), opened) for move in best_first)
     return next((each for each in found if each is not None), None)
 

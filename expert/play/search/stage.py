@@ -10,7 +10,13 @@ from msgspec import structs
 
 from expert.engine.decision import Advice
 from expert.engine.draw import reach_of
-from expert.engine.lines import Evaluation, ExpectedLine, SearchResult, searched_priorities
+from expert.engine.lines import (
+    Evaluation,
+    ExpectedLine,
+    SearchResult,
+    discounted,
+    searched_priorities,
+)
 from expert.engine.outcome import Outcome
 from expert.engine.votes import Scorecard
 from expert.explain.searched import votes_name_their_rules
@@ -139,7 +145,8 @@ class SearchingStage(RuleStage):
                 lines[branch.move] = structs.replace(line, assumes=rules)
             elif is_recorded and line.result is None and len(way) > 1:
                 ends[branch.move] = way[-1].parent.detail
-        return SearchResult(lines, ends, len(tree.nodes), is_late)
+        first_look = {branch.move: branch.priority for branch in tree.root.branches}
+        return SearchResult(discounted(lines, first_look), ends, len(tree.nodes), is_late)
 
     def pruners(self, node: Node[Evaluation]) -> list[str]:
         """The rules that kept some move of a position out of the search."""

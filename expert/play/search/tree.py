@@ -21,6 +21,7 @@ Detail = TypeVar("Detail")
 # (WIN, -moves to the end), (0, priority) and (LOSS, moves to the end). A draw has the priority 0.
 Value: TypeAlias = tuple[int, float]
 _UNKNOWN: Value = (2, 0)  # A move without a value is followed before any other.
+_FIRST_MOVES = 3
 
 
 class Branch(Generic[Detail]):
@@ -159,12 +160,19 @@ class SearchTree(Generic[Detail]):
 
     def _best_open_line(self) -> list[Branch[Detail]]:
         """The best moves that can be searched further, up to a position that is not open."""
-        line = []
-        node: Node[Detail] | None = self.root
-        while node and node.next:
+        line = [self._first_move()]
+        while (node := line[-1].child) and node.next:
             line.append(node.next)
-            node = node.next.child
         return line
+
+    def _first_move(self) -> Branch[Detail]:
+        """The few best moves each get a line, before all the positions go to the very best."""
+        assert self.root.next
+        moves = [each for each in self.root.branches if known_value(each)[0] != LOSS]
+        waiting = [each for each in moves if not (each.goes_on or each.is_exhausted)]
+        if waiting and len(moves) - len(waiting) < _FIRST_MOVES:
+            return max(waiting, key=_urgency)
+        return self.root.next
 
     def _opened(
         self, state: Any, priorities: Mapping[str, float | None], detail: Detail
