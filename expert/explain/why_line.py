@@ -100,8 +100,8 @@ def reason(stage: SearchedStage, rival: Rival, them: str = "it") -> str:
     if line.result == 0:
         return f"{_after(line)}the game ends in a draw, which counts as 0"
     if line.discount:
-        fall = amount_text(-line.discount)
-        return f"the search had no positions left for {them}, and the best searched move fell by {fall}"
+        fall = f"the best searched move fell by {amount_text(-line.discount)}"
+        return f"the search had no positions left for {them}, and {fall}"
     if not rival.rules:
         return "only the rounding of its sum differs"
     rule = rival.rules[0]

@@ -147,16 +147,16 @@ def test_every_question_can_be_shown_and_no_host_function_is_called_again():
 def test_a_move_does_not_win_only_because_it_was_not_searched(rules):
     text = """; search: 7
         (defrule lines (board (mine)) (place (square ?m) (tracks ?n)) => (prefer ?m ?n))
-        (defrule gloom (board (mine ? $?)) (place (square ?m) (tracks ?n)) => (prefer ?m (- ?n 50)))"""
+        (defrule gloom (board (mine ? $?)) (place (square ?m) (tracks ?n))
+           => (prefer ?m (- ?n 50)))"""
     found = rules(text).explain("start", why_not="0,1")
     assert "1,1" in found.best and "0,1" not in found.best
     fall = found.scorecard["(not searched)"]["0,1"]
     assert found.chosen["0,1"] == 2 + fall < -40
     said = f"no positions left for it, and the best searched move fell by {-fall}"
     assert said in found.why_not.verdict
-    assert (
-        "(not searched)" in run("explain", "tictactoe", "start", "--agent", "r.clp", "--all").stdout
-    )
+    document = run_json("explain", "tictactoe", "start", "--agent", "r.clp")
+    assert document["scorecard"]["(not searched)"]["0,1"] == fall
     # One bad line may be the fault of that move alone.
     assert rules(text.replace("search: 7", "search: 3")).decide("start").move != "1,1"
 

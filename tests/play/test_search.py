@@ -113,6 +113,14 @@ def lines(game, room, opened):
     return found
 
 
+def has_a_line(game, room, opened):
+    if not game.moves(room) or room not in opened:
+        return not game.moves(room)
+    replies = lines(game, room, opened).values()
+    saving = [counts for counts, (ending, _) in replies if ending != -1]
+    return any(saving) or not saving
+
+
 def next_to_open(game, room, opened):
     if not game.moves(room):
         return None
@@ -122,12 +130,9 @@ def next_to_open(game, room, opened):
     if max(worth.values())[0] == 1:
         return None
     best_first = sorted(worth, key=worth.get, reverse=True)
-    if room == 0:  # Three moves get a line first. No door's gold and toll are those of another.
+    if room == 0:  # Three moves get a line first.
         moves = [move for move in best_first if worth[move][0] != -1]
-        doors = game.doors[0]
-        waiting = [
-            move for move in moves if worth[move] == (0, doors[move].gold - doors[move].toll)
-        ]
+        waiting = [move for move in moves if not has_a_line(game, game.play(0, move), opened)]
         best_first = waiting + best_first if len(moves) - len(waiting) < 3 else best_first
     found = (next_to_open(game, game.play(room, move), opened) for move in best_first)
     return next((each for each in found if each is not None), None)
