@@ -86,7 +86,9 @@ def test_shipped_rules_agent_files_and_tuned_copies_take_the_values(tmp_path: Pa
         assert load_agent("tictactoe", f"{name}:temperature=2").rule_stages[0].program.temperature
     spec = f"{tmp_path}/mine.clp:margin=3,search=2,temperature=2"
     copy = TunableAgent(load_game("tictactoe"), spec, DEFAULT_OPTIONS).with_values({"margin": 4})
-    assert settings(copy.rule_stages[0].program) == (2, 0, 0)  # A fit plays its best move.
+    assert settings(copy.rule_stages[0].program) == (1, 0, 0)  # A fit plays its best move at once.
+    searching = TunableAgent(load_game("tictactoe"), spec, DEFAULT_OPTIONS, keeps_search=True)
+    assert settings(searching.with_values({"margin": 4}).rule_stages[0].program) == (2, 0, 0)
     assert set(map(abs, copy.decide("start").chosen.values())) == {4}
 
 

@@ -107,9 +107,9 @@ def test_the_reasons_of_generated_weights_are_true(rules):
 def test_the_rule_that_stops_a_double_threat_is_named_with_the_moves_that_it_is_about():
     found = run_json("explain", "connect4", "445", "--agent", "master")
     assert found["summary"].startswith("Plays 3. Not 1, 2, 4, 5 or 7: allow-no-double-threat ")
-    assert "Not 6, the closest (259 against 298): extend-lines favours 3." in found["summary"]
-    assert found["scorecard"]["keep-waiting-moves"]["3"] == 252
-    assert [(r["move"], r["margin"]) for r in found["rivals"]][:2] == [("6", 39), ("2", 1032)]
+    assert "Not 6, the closest (121 against 149): extend-lines favours 3." in found["summary"]
+    assert found["scorecard"]["keep-waiting-moves"]["3"] == 7 * 17
+    assert [(r["move"], r["margin"]) for r in found["rivals"]][:2] == [("6", 28), ("2", 1026)]
     assert found["fired"][found["chain"][0] - 1]["rule"] == "allow-no-double-threat"
 
 
