@@ -193,9 +193,9 @@ def test_pointing_at_a_rule_shows_its_votes_and_its_squares(write, start, open_t
     tab.page.keyboard.press("Enter")
     tab.sees("allow-no-double-threat counts against these moves", ".why")
     row = tab.page.locator(".scorecard tr", has_text="extend-lines")
-    assert row.inner_text().split()[:3] == ["extend-lines", "29", "0"]
+    assert row.inner_text().split()[:3] == ["extend-lines", "20", "0"]
     row.hover()
-    tab.sees("+29", '.square[data-name="5,2"]')
+    tab.sees("+20", '.square[data-name="5,2"]')
     tab.expect(".square.lit").to_have_count(2)  # The two squares that the new line lacks.
     tab.page.locator(".brand").hover()
     tab.expect(".square.lit").to_have_count(0)

@@ -174,7 +174,7 @@ def test_a_weight_that_changes_its_sign_is_two_rules_with_true_sentences():
 
 
 @pytest.mark.slow
-def test_suggest_learns_a_game_without_a_grid_and_gives_it_a_search(few_games):
+def test_suggest_learns_a_game_without_a_grid_and_gives_it_a_search(write, few_games):
     printed = run("suggest", KALAH, "--out", "s.clp", "--games", 60, *AMPLE).stdout
     assert "So the rules have the line  ; search: 60" in printed
     assert "\n; search: 60\n" in Path("s.clp").read_text()

@@ -48,7 +48,6 @@ def write_rule(
     else:
         names = list(_names(conditions, program, is_bad=sum(weights) < 0))
         patterns.insert(0, binder)  # The pattern of a trait gives the move itself.
-    when = ""
     if period:
         when = "early" if period.is_early else "late"
         names = [f"{name}-{when}" for name in names]
@@ -56,7 +55,7 @@ def write_rule(
         patterns.insert(0, f"(phase (progress ?progress&:{test}))")
     return Rule(
         name=unused_name(names, taken),
-        sentence=sentence_for(conditions, weights, program.templates, when),
+        sentence=sentence_for(conditions, weights, program.templates, period),
         salience=salience,
         patterns=patterns,
         weights=weights,

@@ -12,6 +12,7 @@ from expert.language.syntax.constructs import Template
 from expert.language.syntax.values import Value, constant, written
 from expert.support.text import listed
 from expert.tools.fit.features import Condition, Feature
+from expert.tools.fit.selection import Period
 
 Templates = Mapping[str, Template]
 OWNERS = {"me": "my", "mine": "my", "them": "their", "theirs": "their"}
@@ -23,22 +24,28 @@ _CLAUSE = re.compile(r"(an?|the|it|this|there|i|they|my|their) ", re.IGNORECASE)
 
 
 def sentence_for(
-    conditions: Sequence[Condition], weights: Sequence[float], templates: Templates, when: str = ""
+    conditions: Sequence[Condition],
+    weights: Sequence[float],
+    templates: Templates,
+    period: Period | None = None,
 ) -> str:
-    """Without weights the rule chooses. Two have one sign, and the first is for the start.
-
-    `when` is "early" or "late" for a rule that counts only then.
-    """
+    """Without weights the rule chooses. Two have one sign, and the first is for the start."""
     if not weights:
         return f"{_advice(conditions, None, templates)}."
     advice = _advice(conditions, sum(weights) >= 0, templates)
-    if when:
-        return f"{when.title()} in the game, {advice[0].lower()}{advice[1:]}."
+    if period:
+        return f"{_when(period)}, {advice[0].lower()}{advice[1:]}."
     early = abs(weights[0])
     late = abs(weights[-1])
     if max(early, late) > 2 * min(early, late):
         advice += f", above all {'early' if early > late else 'late'} in the game"
     return f"{advice}."
+
+
+def _when(period: Period) -> str:
+    if period.is_early:
+        return "Early in the game" if period.turn < 2 / 3 else "Until the ending"
+    return "Late in the game" if period.turn > 1 / 3 else "After the first moves"
 
 
 def role_of(feature: Feature, templates: Templates) -> str:
