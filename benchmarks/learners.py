@@ -18,7 +18,7 @@ FIELDS = {
     ),
     "quarto": (
         "naive",
-        ["master", "alphabeta:depth=3", "mcts:simulations=200"],
+        ["alphabeta:depth=3", "mcts:simulations=200"],
         ["qlearning"],
     ),
     "connect4": (

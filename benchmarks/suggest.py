@@ -8,7 +8,6 @@ TASKS = (
     "quarto --against block-risky",
     "connect4",
     "connect4 --agent tactics",
-    "connect4 --agent master",
 )
 
 if __name__ == "__main__":

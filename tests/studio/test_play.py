@@ -254,7 +254,8 @@ def test_quarto_shows_the_whole_of_the_opponents_turn(start, open_tab):
     tab.page.locator(".tray .legal").first.click()
     tab.expect(".move-list button").to_have_count(7)
     placed, given = (move for _, move in tab.moves()[5:])
-    tab.sees(re.compile(f"placed the piece on {placed}.*favours.*gave piece {given}"), ".last-move")
+    whole_turn = f"placed the piece on {placed}.*(favours|counts).*gave piece {given}"
+    tab.sees(re.compile(whole_turn), ".last-move")
     tab.expect(".turn-moves .entry").to_contain_text([f"on {placed}", f"gave piece {given}"])
     tab.sees(f"Plays {placed}", ".why")
     for name in (placed, given):
