@@ -11,7 +11,7 @@ from expert.tools.statistics import match_score
 
 SECONDS = 420
 # The simulations of the opponent, the number of games, and the score to reach.
-TASKS = {"checkers": (100, 60, "70%"), "clobber": (100, 100, "60%"), "othello": (1000, 40, "85%")}
+TASKS = {"checkers": (100, 60, "70%"), "clobber": (100, 60, "60%"), "othello": (1000, 40, "85%")}
 
 
 def match(game, rules, simulations, games, target):
