@@ -1,7 +1,6 @@
 """Read the priorities that rules give, and judge how likely they make the best moves."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +23,6 @@ class Ranking(NamedTuple):
     best: Sequence[str]
     priorities: Priorities
     voters: set[str]  # The rules that voted.
-    narrowers: set[str]  # Those of them that chose or avoided a move.
 
 
 def rank(
@@ -46,7 +44,6 @@ def rank(
         best=outcome.best,
         priorities=priorities_in(card),
         voters={str(vote.rule) for vote in outcome.votes},
-        narrowers=set(chain(*card.choosers.values(), *card.avoiders.values())),
     )
 
 

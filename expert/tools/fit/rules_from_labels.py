@@ -109,7 +109,7 @@ class RulesFromLabels:
         """What the agent makes of the position without the new rules."""
         moves = list(example.values)
         if not self._agent:
-            return Ranking(moves, {move: {} for move in moves}, set(), set())
+            return Ranking(moves, {move: {} for move in moves}, set())
         if id(example) not in self._rankings:
             ranking = rank(self._agent, example.state, moves=moves, seed=self._agent.seed)
             self._rankings[id(example)] = ranking
