@@ -1,3 +1,4 @@
+import contextlib
 import re
 from pathlib import Path
 
@@ -284,12 +285,18 @@ def test_suggest_keeps_to_the_users_time_and_cancel_ends_its_workers(write, star
     tab.click("Suggest")
     tab.sees(re.compile(r"[1-9]\d* of 3,000 seconds"), ".panels .progress")
 
+    def processor_times():
+        times = {}
+        for each in studio.children():
+            with contextlib.suppress(psutil.NoSuchProcess):  # A worker may end at any moment.
+                times[each] = each.cpu_times().user
+        return times
+
     def at_work():
         """A worker that waits for the next edit may be taken, so the busy ones count too."""
-        children = set(studio.children())
-        used = {each: each.cpu_times().user for each in children}
+        before = processor_times()
         tab.page.wait_for_timeout(500)
-        return {each for each in children if each.cpu_times().user > used[each]}
+        return {each for each, used in processor_times().items() if used > before.get(each, 0)}
 
     while not (workers := at_work()) - earlier:
         tab.lacks("Cancelled")
