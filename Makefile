@@ -51,7 +51,7 @@ vsix:
 
 .venv/base: pyproject.toml constraints.txt
 	$(VENV)
-	$(INSTALL) --editable .
+	$(INSTALL) --editable ".[solver]"
 	touch $@
 
 .venv/dev: .venv/base

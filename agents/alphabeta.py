@@ -7,9 +7,10 @@ from typing import Any
 from expert import Advice, Game
 from expert.play.advisors import has_heuristic
 from expert.play.stage import drawn
+from expert.support.extras import install_command, is_installed
 
 from . import Count, Seconds
-from .search import SearchAdvisor
+from .search import SearchAdvisor, gains_by_kernel
 from .search.scores import (
     TO_THE_END,
     WIN,
@@ -21,6 +22,7 @@ from .search.scores import (
 )
 
 _BLIND = "the game has no heuristic, so every unfinished position scores 0; mcts needs none"
+_SLOW = "it searches far faster with the solver extra. To install it, run: "
 
 
 class AlphaBeta(SearchAdvisor):
@@ -38,7 +40,12 @@ class AlphaBeta(SearchAdvisor):
         self.depth = depth
         self.seconds = seconds
         self.repeatable = seconds is None
-        self.caveat = "" if has_heuristic(game) else _BLIND
+
+    @property
+    def caveat(self) -> str:
+        if self._compiled is None and gains_by_kernel(self.game) and not is_installed("numba"):
+            return _SLOW + install_command("solver")
+        return "" if has_heuristic(self.game) else _BLIND
 
     def advise(self, state: Any, moves: Sequence[str], seed: int) -> Advice:
         search = self.search
@@ -60,8 +67,8 @@ class AlphaBeta(SearchAdvisor):
         keep = [move for move in moves if scores[move] == best]
         line = main_line(search, state, drawn(keep, seed), best, reached, clock)
         note = f"it {describe_score(best)}"
-        if self.caveat and abs(best) < WIN / 2:
-            note += f"; {self.caveat}"
+        if not has_heuristic(self.game) and abs(best) < WIN / 2:
+            note += f"; {_BLIND}"
         elif len(keep) < len(moves):
             note += "; the other moves' scores are upper bounds"
         return Advice(keep, {move: scores[move] for move in moves}, note, reached, line)

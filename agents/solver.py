@@ -7,10 +7,17 @@ from typing import Any
 
 from expert import Advice, Game
 from expert.play.stage import drawn
+from expert.support.extras import require
 from expert.support.long_work import Progress, no_progress
 
 from . import Count, Seconds
-from .search import SearchAdvisor, has_fixed_rules, solving_for
+from .search import (
+    SearchAdvisor,
+    exact_search_for,
+    gains_by_kernel,
+    has_fixed_rules,
+    is_within_reach,
+)
 from .search.disk_cache import SolvedValues
 from .search.quarto_opening import PROGRESS_STEPS, Opening
 from .search.scores import (
@@ -37,6 +44,8 @@ class ExactSearch(SearchAdvisor):
         self, game: Game[Any], book: bool, table_bits: int, compiled: bool | None, cache: bool
     ) -> None:
         super().__init__(game, table_bits, compiled)
+        if compiled is None and gains_by_kernel(game):  # The plain search would seldom finish.
+            require("numba", "solver", f"solving {game.name}")
         self.book = book
         self._caches = cache and has_fixed_rules(game)
         self.worth_keeping_seconds = _WORTH_KEEPING_SECONDS
@@ -46,10 +55,10 @@ class ExactSearch(SearchAdvisor):
         return super().__getstate__() | {"_solved": None}
 
     def _make_search(self) -> Search:
-        return solving_for(self.game, self.book, self._compiled).search(self._table_bits)
+        return exact_search_for(self.game, self._table_bits, self.book, self._compiled)
 
     def reaches(self, state: Any) -> bool:
-        return solving_for(self.game, self.book, self._compiled).reaches(state)
+        return is_within_reach(self.game, state, self.book, self._compiled)
 
     def value(
         self, state: Any, seconds: float | None = None, progress: Progress = no_progress

@@ -14,6 +14,7 @@ from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.usage import Construct
 from expert.log.reader import DecisionLog
+from expert.play.advisors import load_oracle
 from expert.play.agent import Agent
 from expert.play.load_agent import plan_agent
 from expert.play.mapping.whole_game import WholeGameEncoding
@@ -58,6 +59,8 @@ def run(
     """
     agent = entrant.agent
     assert agent
+    if agent.game.is_classic:
+        load_oracle(agent.game)  # If its extra is missing, say so before the match.
     size = settings.games * max(1, len(opponents)) if games is None else len(games)
     steps = _Steps(progress, total=2 * size if games is None else size)
     if games is None:

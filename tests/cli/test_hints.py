@@ -126,8 +126,11 @@ def test_a_case_says_when_it_holds_a_copy_of_the_rules(write):
         assert ("a copy" in run("case", f"{name}.jsonl", "--number", 1).stderr) == is_copy
 
 
-def test_a_missing_extra_names_its_packages_for_this_python():
+@pytest.mark.parametrize(
+    ("extra", "packages"), [("lsp", ["pygls>=2"]), ("studio", ["numba>=0.60", "nicegui>=4.2"])]
+)
+def test_a_missing_extra_names_its_packages_for_this_python(extra, packages):
     with pytest.raises(expert.ExpertError) as raised:
-        require("no_such_module", "lsp")
+        require("no_such_module", extra)
     command = shlex.split(str(raised.value).splitlines()[-1])
-    assert command == [sys.executable, "-m", "pip", "install", "pygls>=2"]
+    assert command == [sys.executable, "-m", "pip", "install", *packages]

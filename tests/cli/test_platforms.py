@@ -56,7 +56,8 @@ def test_each_platform_has_one_pin_that_fits_each_requirement(system, machine, i
     pins = active((ROOT / "constraints.txt").read_text().splitlines())
     versions = {pin.name.lower(): next(iter(pin.specifier)).version for pin in pins}
     assert len(versions) == len(pins)
-    for each in active(PROJECT["dependencies"] + PROJECT["optional-dependencies"]["pettingzoo"]):
+    extras = PROJECT["optional-dependencies"]
+    for each in active(PROJECT["dependencies"] + extras["solver"] + extras["pettingzoo"]):
         assert versions[each.name] in each.specifier
     assert (versions["numba"] == "0.62.1") == is_old and "pygame" not in versions
 

@@ -1,5 +1,6 @@
 """Judge the moves of a position: by the solver where it reaches, and elsewhere by a teacher."""
 
+import logging
 import math
 from collections.abc import Mapping
 from random import Random
@@ -13,6 +14,7 @@ from expert.play.agent import Agent
 from expert.play.stage import Oracle
 from expert.process.jobs import set_deadline
 from expert.process.workers import GRACE_SECONDS
+from expert.support.extras import MissingExtraError
 
 JUDGE_MB = 600  # What a worker may take for the solver's table.
 JUDGING_SECONDS = 300.0  # The solver may have to compile first.
@@ -85,7 +87,11 @@ def solver_judges(game: Game[Any], deadline: float) -> bool:
     """Whether the solver can judge the middle of most random games, and not only their ends."""
     if not game.is_classic:
         return False
-    oracle = load_oracle(game)
+    try:
+        oracle = load_oracle(game)
+    except MissingExtraError as error:
+        logging.getLogger("expert").warning("This run learns from games alone, because %s", error)
+        return False
     rng = Random(0)
     answers: list[bool] = []
     opening = time()
