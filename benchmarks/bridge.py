@@ -9,7 +9,7 @@ from random import Random
 
 import clips
 import psutil
-from measure import command, medians, scratch_file, show
+from measure import command, medians, run_parts, scratch_file, show
 
 import expert
 from expert.engine.checking import check
@@ -196,7 +196,4 @@ def checking():
 
 
 if __name__ == "__main__":
-    checking()
-    cold_start()
-    speed()
-    memory()
+    run_parts(checking, cold_start, speed, memory)

@@ -1,6 +1,7 @@
-"""Decisions that look ahead, against the release 0.2.0, which git unpacks beside this one.
+"""The time for one position after a move, against the last release, which git unpacks.
 
-Each version runs in a process of its own, and the two take turns.
+Each version runs in a process of its own, and the two take turns. Both play the release's rules,
+and must pick the same moves. Name some cases to run only those.
 """
 
 import io
@@ -17,7 +18,7 @@ from measure import medians, scratch_file, show
 
 import expert
 
-RELEASE = "ddc7f82"
+RELEASE = "83a951e"
 ROOT = Path(__file__).parent.parent
 SIDE = 8
 
@@ -88,31 +89,41 @@ DERIVED = """
 (defrule their-corners (after-corner (move ?m) (side them)) => (prefer ?m -20))
 (defrule pairs (after-pair (move ?m) (side me)) => (prefer ?m 3))"""
 CASES = {
-    "10 to 60 dataclass facts, matched as after- facts": (GIVEN, "at most 0.5"),
-    "10 to 60 dataclass facts, from which rules derive others": (DERIVED, "at most 0.5"),
-    "Connect Four's master": ("", "at most 0.67"),
+    "given": ("10 to 60 dataclass facts, matched as after- facts", ""),
+    "derived": ("10 to 60 dataclass facts, from which rules derive others", ""),
+    "connect4": ("Connect Four's master", ""),
+    "othello": ("Othello's master", "at most 0.7"),
 }
 
 
-def workload(rules):
-    """An agent, and states from random games."""
+def agent_for(case, release):
+    if case == "connect4":
+        return expert.load_agent(case, release / "expert" / "knowledge" / case / "master.clp")
+    if case == "othello":
+        folder = release / "examples" / case
+        return expert.load_agent(f"{folder / 'othello.py'}:Othello", folder / "master.clp")
     path = scratch_file("rules.clp")
-    path.write_text(rules)
-    agent = expert.load_agent(*((Stones(), path) if rules else ("connect4", "master")))
-    game, rng, states = agent.game, Random(0), []
+    path.write_text(GIVEN if case == "given" else DERIVED)
+    return expert.load_agent(Stones(), path)
+
+
+def random_states(game, longest):
+    rng, states = Random(0), []
     while len(states) < 50:
         state = game.start()
-        for _ in range(rng.randrange(10, 54) if rules else rng.randrange(30)):
+        for _ in range(rng.randrange(longest // 6, longest)):
             state = game.play(state, rng.choice(game.moves(state))) if game.moves(state) else state
         states += [state] if game.moves(state) else []
-    return agent, states
+    return states
 
 
-def serve(title):
-    """Decide all the states once for each line of input, and print the moves."""
-    agent, states = workload(CASES[title][0])
+def serve(case, release):
+    """For each line of input, decide all the states. Print the positions opened, and the moves."""
+    agent = agent_for(case, release)
+    states = random_states(agent.game, 30 if case == "connect4" else 54)
+    positions = sum(len(agent.game.moves(state)) for state in states)
     for _ in sys.stdin:
-        print(*(agent.decide_state(state).move for state in states), flush=True)
+        print(positions, *(agent.decide_state(state).move for state in states), flush=True)
 
 
 def released_package():
@@ -125,10 +136,10 @@ def released_package():
     return folder
 
 
-def compare(title, release):
+def compare(case, release):
     workers = [
         subprocess.Popen(
-            [sys.executable, __file__, title],
+            [sys.executable, __file__, "--serve", case, release],
             env=os.environ | {"PYTHONPATH": path},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -143,44 +154,19 @@ def compare(title, release):
 
     ours, theirs = map(moves_of, workers)
     assert ours and ours == theirs, "the two versions must play the same moves"
-    now, then = medians(*(lambda each=each: moves_of(each) for each in workers), rounds=41)
-    show(title, f"{now * 20:.2f} / {then * 20:.2f} ms = {now / then:.2f}", CASES[title][1])
+    positions = int(ours.split()[0])
+    now, then = medians(*(lambda each=each: moves_of(each) for each in workers), rounds=11)
+    title, target = CASES[case]
+    times = f"{now / positions * 1e6:.0f} / {then / positions * 1e6:.0f} us"
+    show(title, f"{times} = {now / then:.2f}", target)
     for worker in workers:
         worker.communicate()
 
 
-def othello():
-    """Whole games of each master against itself, after two random moves."""
-    master = ROOT / "examples" / "othello" / "master.clp"
-    games = f"{master.with_name('othello.py')}:Othello", "openspiel:othello"
-    agents = [expert.load_agent("connect4", "master")]
-    agents += [expert.load_agent(game, master) for game in games]
-    work = [(agent, own_states(agent)) for agent in agents]
-    times = medians(
-        *(lambda a=a, own=own: list(map(a.decide_state, own)) for a, own in work), rounds=5
-    )
-    peer, *ours = (time / len(states) for time, (_, states) in zip(times, work))
-    for title, time in zip(("the class", "OpenSpiel's"), ours):
-        figures = f"{time * 1000:.2f} / {peer * 1000:.2f} ms = {time / peer:.2f}"
-        show(f"Othello, {title}, against Connect Four's master", figures, "at most 1.5")
-
-
-def own_states(agent):
-    game, states = agent.game, []
-    for seed in range(4):
-        rng, state, ply = Random(seed), game.start(), 0
-        while moves := game.moves(state):
-            states.append(state)
-            state = game.play(state, rng.choice(moves) if ply < 2 else agent.pick(state, seed))
-            ply += 1
-    return states
-
-
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        serve(sys.argv[1])
+    if sys.argv[1:2] == ["--serve"]:
+        serve(sys.argv[2], Path(sys.argv[3]))
     else:
         package = released_package()
-        for case in CASES:
-            compare(case, package)
-        othello()
+        for name in sys.argv[1:] or CASES:
+            compare(name, package)

@@ -103,21 +103,27 @@ class LoadedRules:
         return DecisionRequest(turn, dict(zip(labels, reversed(moves))), fallback, warnings)
 
     def _named(self, moves: Sequence[Any], deadline: float | None) -> list[NamedMove]:
-        """Most moves were on offer in an earlier turn too."""
+        """Most moves were on offer in an earlier turn too, or share a part with another move."""
         known = self._known_moves
-        convert = self.converter.move
         if len(known) > _MOST_KNOWN_MOVES or not self.program.is_reusable:
             known.clear()
-        keys = moves
-        if not (are_plain := _are_plain(moves)):
-            moves = list(_until(deadline, map(convert, moves)))
-            keys = list(map(to_json, moves))  # Python calls 1 and 1.0 equal.
-        named: list[Any] = list(map(known.get, keys))
+        parts: dict[int, NamedMove] = {}  # By identity, since no object changes during this call.
+
+        def name(move: Any) -> NamedMove:
+            if type(move) is tuple:
+                return NamedMove.joined([parts.get(id(part)) or name(part) for part in move])
+            value = self.converter.move(move)
+            key = to_json(value)  # Python calls 1 and 1.0 equal.
+            found = parts[id(move)] = known[key] = known.get(key) or NamedMove.of(value)
+            return found
+
+        if not _are_plain(moves):
+            return list(_until(deadline, map(name, moves)))
+        named: list[Any] = list(map(known.get, moves))
         if None in named:
             new = [index for index, each in enumerate(named) if each is None]
             for index in _until(deadline, new):
-                move = convert(moves[index]) if are_plain else moves[index]
-                named[index] = known[keys[index]] = NamedMove.of(move)
+                named[index] = known[moves[index]] = name(moves[index])
         return named
 
     def with_positions_after(

@@ -1,10 +1,9 @@
 """The caller's own moves, and the ways in which a rule may name each."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from expert.language.syntax.values import Fact, Key, Text, Value, fields, word, written
+from expert.language.syntax.values import Fact, Key, Text, Value, fields, written
 
 _SINGLE = frozenset((int, float, str, Text))
 
@@ -48,36 +47,75 @@ class NamedMove(NamedTuple):
     label: str
     whole: Key
     unit: str  # The label of its first part.
-    full_names: dict[Key, str]
-    short_names: dict[Key, str]
+    by_facts: Key  # The name that its facts would give.
+    by_first_fields: Key
+    short_names: Sequence[Key]  # Each of these counts only if no other move has it too.
 
     @classmethod
     def of(cls, move: Value) -> "NamedMove":
-        whole, *others = _keys(move)
-        label = written(whole)
-        short = {key: label for key in others if key != whole}
-        if len(whole) != 1:
-            as_one_field = (word(label),)
-            short[as_one_field] = short[(as_one_field,)] = label  # The second is its candidate's.
         if isinstance(move, Fact):
-            unit = label_of(move.values[:1])
-        else:
-            unit = label_of(move[0]) if isinstance(move, tuple) and move else label
-        return cls(move, label, whole, unit, {whole: label, (whole,): label}, short)
+            return _named_fact(move)
+        if isinstance(move, tuple):
+            return cls.joined(list(map(cls.of, move)))
+        label = written(move)
+        return cls(move, label, (move,), label, (move,), (move,), ())
+
+    @staticmethod
+    def joined(parts: Sequence["NamedMove"]) -> "NamedMove":
+        """The tuple of these moves."""
+        values = []
+        labels = []
+        whole: Key = ()
+        by_facts: Key = ()
+        by_first_fields: Key = ()
+        for part in parts:
+            values.append(part.value)
+            if part.whole:
+                labels.append(part.label)
+            whole += part.whole
+            by_facts += part.by_facts
+            by_first_fields += part.by_first_fields
+        label = " ".join(labels)
+        unit = parts[0].label if parts else label
+        short = _short_names(label, whole, (by_facts, by_first_fields))
+        return NamedMove(tuple(values), label, whole, unit, by_facts, by_first_fields, short)
+
+
+def _named_fact(move: Fact) -> NamedMove:
+    kind = (move.relation,) if move.relation else ()
+    values = move.values
+    if "chosen" in (slots := move.slots or ()):
+        values = tuple([value for slot, value in zip(slots, values) if slot != "chosen"])
+    flat = values
+    if tuple in map(type, values):
+        flat = tuple([field for value in values for field in fields(value)])
+    whole = kind + flat
+    label = written(whole)
+    short = _short_names(label, whole, (values, flat[:1], flat, kind + values))
+    return NamedMove(move, label, whole, label_of(move.values[:1]), values, flat[:1], short)
+
+
+def _short_names(label: str, whole: Key, others: Iterable[Key]) -> list[Key]:
+    names = [key for key in others if key != whole]
+    if len(whole) != 1:
+        as_one_field = (Text(label),)
+        names += as_one_field, (as_one_field,)  # The second is its candidate's.
+    return names
 
 
 def names_of(moves: Collection[NamedMove]) -> dict[Key, str]:
     """The label for each name of these distinct moves. A name that fits two moves fits neither."""
     names: dict[Key, str] = {}
-    count = 0
+    shared = set()
     for each in moves:
-        names |= each.short_names
-        count += len(each.short_names)
-    if len(names) < count:
-        uses = Counter(key for each in moves for key in each.short_names)
-        names = {key: label for key, label in names.items() if uses[key] == 1}
+        label = each.label
+        for key in each.short_names:
+            if names.setdefault(key, label) is not label:
+                shared.add(key)
+    for key in shared:
+        del names[key]
     for each in moves:
-        names |= each.full_names
+        names[each.whole] = names[each.whole,] = each.label
     return names
 
 
@@ -91,19 +129,6 @@ def by_key(move: Value, keys: Mapping[str, str]) -> str:
 
 
 def label_of(move: Value) -> str:
-    return written(_keys(move)[0])
-
-
-def _keys(move: Value) -> Sequence[Key]:
-    """The full name, then the name that its facts would give, then its first fields."""
-    if isinstance(move, Fact):
-        kind = (move.relation,) if move.relation else ()
-        values = tuple([v for slot, v in zip(move.slots or (), move.values) if slot != "chosen"])
-        flat = tuple([field for value in values for field in fields(value)])
-        return (*kind, *flat), values, flat[:1], flat, (*kind, *values)
-    if isinstance(move, tuple):
-        if _SINGLE.issuperset(map(type, move)):
-            return [fields(move)] * 3
-        parts = list(map(_keys, fields(move)))
-        return [tuple([field for keys in parts for field in keys[way]]) for way in range(3)]
-    return [(move,)] * 3
+    if type(move) is tuple and _SINGLE.issuperset(map(type, move)):
+        return written(move)
+    return NamedMove.of(move).label
