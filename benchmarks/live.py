@@ -194,6 +194,8 @@ if __name__ == "__main__":
         army_with_clipspy(ticks), army(ticks), army(ticks, kept=True), as_objects
     )
     ratio("200 units and 600 moves, decide / plain clipspy", given, peer, "at most 1.3", TICKS)
-    ratio("the same, with the changed objects inside the moves", objects, peer, "", TICKS)
+    ratio(
+        "the same, with the changed objects inside the moves", objects, peer, "at most 1.5", TICKS
+    )
     ratio("the same, update all 200 and decide / decide", kept, given, "", TICKS)
     show("the same, with seconds=0.002", f"{army_deadline(ticks, 0.002) * 1e3:.1f} ms", "")

@@ -167,6 +167,7 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--serve"]:
         serve(sys.argv[2], Path(sys.argv[3]))
     else:
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Cores may differ in speed.
         package = released_package()
         for name in sys.argv[1:] or CASES:
             compare(name, package)

@@ -251,8 +251,10 @@
    (board (mine $?mine) (theirs $?theirs) (free $?free))
    =>
    (bind ?open (create$))
-   (do-for-all-facts ((?each neighbours)) (member$ ?each:square ?free)
-      (bind ?open ?open ?each:beside ?each:diagonal))
+   (do-for-all-facts ((?each neighbours))
+      (and (not (member$ ?each:square ?free))
+           (or (> (length$ (intersection$ ?each:diagonal ?free)) 0) (> (length$ (intersection$ ?each:beside ?free)) 0)))
+      (bind ?open ?open ?each:square))
    (bind ?own (intersection$ ?mine ?open))
    (bind ?other (intersection$ ?theirs ?open))
    (assert (frontier (mine (length$ ?own)) (theirs (length$ ?other)) (lead (surplus ?own ?other))

@@ -9,6 +9,7 @@ from msgspec import structs
 from expert.engine.outcome import Outcome
 from expert.engine.turn import AfterFacts, Call, EngineConfig, PositionAfterMove, Turn
 from expert.facts.copies import union
+from expert.language.lookahead import matched_slots
 from expert.language.shortcuts import unused_library_rules
 from expert.language.syntax.values import Fact
 from expert.support.errors import RuleError
@@ -27,6 +28,7 @@ def config_ahead(config: EngineConfig) -> EngineConfig:
         fixed=_of_relations(config.fixed, plan.read) if program.shortcuts else config.fixed,
         scored=(),
         results=list(plan.relations.values()),
+        result_slots=matched_slots(program, but_for=[*config.results, *config.scored]),
         unused=unused_library_rules(program, plan.read),
         is_ahead=True,
     )

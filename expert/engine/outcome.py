@@ -81,8 +81,11 @@ class Outcome(Struct, frozen=True):
 
         `describe` gives the warning, or "" for none.
         """
-        stray = (vote for vote in self.votes if vote.move not in self.chosen and vote.favours)
-        return {warning: vote.rule for vote in stray if (warning := describe(vote))}
+        found = {}
+        for vote in self.votes:
+            if vote.move not in self.chosen and vote.favours and (warning := describe(vote)):
+                found[warning] = vote.rule
+        return found
 
     def warnings(self) -> list[str]:
         """Those for a host that cannot say why a move is not legal."""

@@ -58,6 +58,8 @@ class EngineConfig(Struct, frozen=True):
     fixed: Sequence[Fact] = ()  # Facts that every turn has, such as the board's geometry.
     scored: Sequence[str] = ()  # Templates whose `chosen` slot is read back.
     results: Sequence[str] = ()  # Relations whose facts are read back.
+    # By relation, the only slots that anything reads of those facts. The default is all.
+    result_slots: Mapping[str, tuple[str, ...]] = {}
     loading_calls: Sequence[Call] | None = None  # They are None until a first load has made them.
     asks_host: bool = False  # Whether a call that a turn's record lacks goes to the host.
     unused: Collection[int] = ()  # The numbers of the rules to take out once all are loaded.

@@ -56,7 +56,7 @@ class NamedMove(NamedTuple):
         if isinstance(move, Fact):
             return _named_fact(move)
         if isinstance(move, tuple):
-            return cls.joined(list(map(cls.of, move)))
+            return cls.joined(list(map(cls.of, fields(move))))
         label = written(move)
         return cls(move, label, (move,), label, (move,), (move,), ())
 

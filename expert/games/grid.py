@@ -14,6 +14,7 @@ Piece = tuple[int | None, str]  # Its seat and its kind. A wall or the like has 
 Cells = Sequence[Piece | None]  # In row order.
 Place = tuple[int, int]  # A row and a column, counted from 0 at the top left.
 Ends = tuple[int | None, int | None]  # The squares where a move starts and lands.
+Capture = tuple[str, int, str]  # A move, the square of another seat's piece, and taken or turned.
 HEADINGS = ("up", "down", "left", "right")
 _SAMPLED_MOVES = 20
 
@@ -41,27 +42,14 @@ class Grid:
         raise NotImplementedError
 
     def ends(self, state: Any, move: str) -> Ends:
-        return self.compared(state, move)[0]
-
-    def move_name(self, state: Any, move: str) -> str:
-        return move
-
-    def captures(self, state: Any, move: str, before: Cells) -> list[tuple[int, str]]:
-        """The square of each piece of another seat that the move has `taken` or `turned`."""
-        return self.compared(state, move, before)[1]
-
-    def compared(
-        self, state: Any, move: str, before: Cells | None = None
-    ) -> tuple[Ends, list[tuple[int, str]]]:
-        """The ends and the captures of a move, from the grids before and after it."""
+        """By default, they are found by comparing the grids before and after the move."""
         seat = self.game.to_move(state)
-        before = before or self.cells(state)
+        before = self.cells(state)
         after = self.cells(self.game.play(state, move))
         changed = list(compress(range(len(after)), map(ne, before, after)))
         left: list[int] = []
         filled: list[int] = []
         won: list[int] = []
-        lost: list[int] = []
         for square in changed:
             old, new = before[square], after[square]
             is_own = new is not None and new[0] == seat
@@ -70,12 +58,28 @@ class Grid:
                     left.append(square)
             elif is_own:
                 (won if old else filled).append(square)
-            if old and old[0] not in (seat, None) and not (new and new[0] == old[0]):
-                lost.append(square)
         source = next(iter(left), None)
-        target = next(iter(filled or won or [s for s in changed if s not in left]), None)
-        turned = set(won) - {target}
-        return (source, target), [(s, "turned" if s in turned else "taken") for s in lost]
+        return source, next(iter(filled or won or [s for s in changed if s not in left]), None)
+
+    def move_name(self, state: Any, move: str) -> str:
+        return move
+
+    def captures(self, state: Any, moves: Sequence[str], before: Cells) -> Iterator[Capture]:
+        seat = self.game.to_move(state)
+        others = [
+            (n, cell) for n, cell in enumerate(before) if cell and cell[0] not in (seat, None)
+        ]
+        for move in moves:
+            after = self.cells(self.game.play(state, move))
+            lost = [
+                (square, new)
+                for square, old in others
+                if (new := after[square]) is not old and not (new and new[0] == old[0])
+            ]
+            target = self.ends(state, move)[1] if lost else None
+            for square, new in lost:
+                is_turned = new and new[0] == seat and square != target
+                yield move, square, "turned" if is_turned else "taken"
 
     def endings(self, state: Any, moves: Sequence[str]) -> Iterator[tuple[str, int | None]]:
         """Each move that ends the game, with the winner."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import compress
-from operator import not_
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ _DIRECTIONS = {
 }
 _RAYS = {"row": "right", "column": "down", "diagonal": "down-right", "other-diagonal": "down-left"}
 _WHOLE_AREAS = ("board", "region", "rank", "ray")  # These point at no square in particular.
+_CAPTURE_SLOTS = ("move", "side", "square", "kind", "how")
 _CHANGING = ("board", "cell", "pieces", "heading", "motion", "reach", "capture", "ending")
 
 
@@ -94,9 +94,11 @@ class GridFacts(GameFacts):
         facts = []
         sides = {piece: _side(piece, me) for piece in set(cells)}
         if "board" in wanted:
-            owners = list(map(sides.__getitem__, cells))
-            mine, theirs = (tuple(compress(names, map(s.__eq__, owners))) for s in ("me", "them"))
-            free = tuple(compress(names, map(not_, cells)))
+            groups: dict[str, list[str]] = {"me": [], "them": [], "nobody": []}
+            group_of = {piece: groups[side] if piece else [] for piece, side in sides.items()}
+            for name, piece in zip(names, cells):
+                group_of[piece].append(name)
+            mine, theirs, free = map(tuple, (groups["me"], groups["them"], group_of.get(None, ())))
             facts.append(Fact("board", ("mine", "theirs", "free"), (mine, theirs, free)))
         if "heading" in wanted:
             other = (me + 1) % len(grid.headings)
@@ -145,16 +147,10 @@ class GridFacts(GameFacts):
             squares = tuple([grid.names[square] for square in sorted(set(landings))])
             yield Fact("reach", ("side", "moves", "squares"), (side, len(landings), squares))
         if "capture" in wanted:
-            for move in moves:
-                for square, how in grid.captures(state, move, cells):
-                    yield fact(
-                        "capture",
-                        move=value(move),
-                        side=side,
-                        square=grid.names[square],
-                        kind=(cells[square] or (None, "none"))[1],
-                        how=how,
-                    )
+            names = grid.names
+            for move, square, how in grid.captures(state, moves, cells):
+                kind = (cells[square] or (None, "none"))[1]
+                yield Fact("capture", _CAPTURE_SLOTS, (value(move), side, names[square], kind, how))
         if "ending" in wanted:
             for move, winner in grid.endings(state, moves):
                 who = "nobody" if winner is None else "me" if winner == me else "them"

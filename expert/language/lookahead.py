@@ -1,12 +1,12 @@
 """Find the `after-NAME` facts that a program reads, and what it takes to derive them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from expert.language.effects import changed_relations
 from expert.language.program import LookAhead, Program
 from expert.language.shortcuts import may_change, needed_relations
-from expert.language.syntax.constructs import Template, constraints, slot_forms
+from expert.language.syntax.constructs import Template, bare, constraints, slot_forms
 from expert.language.syntax.tree import Node, Source
 from expert.language.usage import Construct
 from expert.support.diagnostics import Diagnostic
@@ -92,6 +92,26 @@ def plan(program: Program, relations: Mapping[str, str]) -> LookAhead:
     runs_rules = may_change(program, wanted)
     read = needed_relations(program, wanted, votes=False) if runs_rules else wanted
     return LookAhead(relations, frozenset(read), _rules_behind(program, wanted), runs_rules)
+
+
+def matched_slots(program: Program, but_for: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """By NAME, the slots that the patterns of `after-NAME` match, if nothing else can read one."""
+    if not (program.shortcuts and program.look_ahead):
+        return {}
+    seen_whole = {*but_for, *program.memory}
+    matched: dict[str, set[str]] = defaultdict(set)
+    for each in program.constructs:
+        conditions = each.rule.all_conditions() if each.rule else ()
+        seen_whole.update(bare(c.node.head) for c in conditions if c.address)
+        seen_whole.update(map(bare, each.queried))
+        for use in each.patterns:
+            matched[use.relation].update(slot.head for slot in slot_forms(use.node))
+    return {
+        relation: tuple(slot for slot in template.slots if RENAMED.get(slot, slot) in matched[name])
+        for name, relation in program.look_ahead.relations.items()
+        if name not in seen_whole and len(program.owners.get(relation, ())) == 1
+        if (template := program.templates.get(relation))
+    }
 
 
 def too_deep(program: Program) -> Iterator[tuple[Construct, Node]]:

@@ -355,3 +355,39 @@ def test_a_bridge_that_does_not_look_ahead_pays_nothing():
     assert plain.decide([("after-school", 2)], [1, 2]).move == 2
     with pytest.raises(UsageError, match="give the legal moves"):
         expert.Bridge("(defrule r (after-x ?m) => (choose ?m))", after=list).decide([])
+
+
+COINS = """
+(deftemplate coin (slot name) (slot worth (type INTEGER)) (multislot marks (cardinality 1 3)))
+(defrule mint (take ?count) => (loop-for-count (?n ?count)
+   (assert (coin (name ?n) (worth 5) (marks a ?n)))))
+"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("(after-coin (move ?m) (worth ?w)) => (prefer ?m ?w)", [5, 15]),
+        ("(after-coin (move ?m)) => (prefer ?m 1)", [1, 3]),
+        ("(after-coin (move ?m) (marks a ?n)) => (prefer ?m ?n)", [1, 6]),
+        ("?c <- (after-coin (move ?m)) => (prefer ?m (fact-slot-value ?c name))", [1, 6]),
+        (
+            "(declare (salience -1)) =>"
+            " (do-for-all-facts ((?c after-coin)) TRUE (prefer ?c:move (* ?c:name ?c:worth)))",
+            [5, 30],
+        ),
+    ],
+)
+def test_slots_that_no_pattern_matches_still_tell_facts_apart_and_can_be_read(rule, expected):
+    bot = expert.Bridge(f"{COINS}(defrule weigh {rule})", after=lambda move: {"take": move})
+    for _ in range(2):
+        result = bot.decide({}, [1, 3])
+        assert list(result.chosen.values()) == expected
+    assert result.explain().chosen == result.chosen
+
+
+def test_an_explanation_shows_the_slots_that_a_decision_leaves_out():
+    rule = "(defrule weigh (after-coin (move ?m) (worth ?w)) => (prefer ?m ?w))"
+    bot = expert.Bridge(COINS + rule, after=lambda move: {"take": move})
+    (firing,) = (each for each in bot.decide({}, [1]).explain().fired if each.rule == "weigh")
+    assert "(name 1) (worth 5) (marks a 1)" in str(firing.facts)

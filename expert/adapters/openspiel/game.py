@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from expert.adapters.openspiel.redeal import REDEALT, redeal
 from expert.games.game import Game, History, renamed_moves, sole_leader
 from expert.games.game_facts import GameFacts
-from expert.games.grid import Cells, Ends, Grid, Piece
+from expert.games.grid import Capture, Cells, Ends, Grid, Piece
 from expert.games.grid_facts import GridFacts
 from expert.language.syntax.values import word
 from expert.support.errors import MoveError, PositionError, UsageError
@@ -430,11 +430,11 @@ class _SpielGrid(Grid):
             "".join(self.names[end] for end in self.ends(state, move) if end is not None) or "pass"
         )
 
-    def captures(self, state: Any, move: str, before: Cells) -> list[tuple[int, str]]:
+    def captures(self, state: Any, moves: Sequence[str], before: Cells) -> Iterator[Capture]:
         if not self._layout.captures_by_landing:
-            return super().captures(state, move, before)
-        target = self.ends(state, move)[1]
-        return [(target, "taken")] if target is not None and before[target] else []
+            return super().captures(state, moves, before)
+        targets = ((move, self.ends(state, move)[1]) for move in moves)
+        return ((move, n, "taken") for move, n in targets if n is not None and before[n])
 
     def endings(self, state: Any, moves: Sequence[str]) -> Iterator[tuple[str, int | None]]:
         for move, action in zip(moves, state.legal_actions()):

@@ -6,7 +6,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import repeat
 from types import TracebackType
 from typing import Any
@@ -57,6 +57,11 @@ def addresses_in(argument: Pointer) -> list[int]:
 
 def text_of(characters: Pointer) -> str:
     return ffi.string(characters).decode(errors="replace")  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=1000)
+def _encoded(slots: tuple[str, ...]) -> list[bytes]:
+    return [slot.encode() for slot in slots]
 
 
 def _may_hold(value: Value) -> bool:
@@ -143,10 +148,14 @@ class Reader(dict[int, Value]):
         self._in_fact = False
         return tuple.__new__(Fact, (relation, slots, values[0] if slots is None else tuple(values)))
 
-    def facts_of(self, template: Pointer) -> list[Fact]:
+    def facts_of(self, template: Pointer, only: tuple[str, ...] | None = None) -> list[Fact]:
+        """The facts have all their slots, or `only` these."""
         if not (pointer := lib.GetNextFactInTemplate(template, ffi.NULL)):
             return []
         relation, slots, names = self._shapes.get(template) or self._shape(template)
+        if only is not None:
+            slots = only
+            names = _encoded(only)
         cell = self._cell
         address = self._address
         facts = []
@@ -189,7 +198,7 @@ class Reader(dict[int, Value]):
         else:
             lib.DeftemplateSlotNames(template, self._cell)
             slots = tuple(map(str, fields(self[self._address[0]])))
-            self._shapes[template] = relation, slots, [slot.encode() for slot in slots]
+            self._shapes[template] = relation, slots, _encoded(slots)
         return self._shapes[template]
 
 

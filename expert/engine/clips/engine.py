@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from threading import Lock
 from time import monotonic
@@ -71,8 +71,8 @@ class Engine:
         status: Status | None = None,
         mode: Mode = "plain",
     ) -> None:
-        """Only an observable engine takes observers, and only a plain one keeps facts."""
-        self.config = config
+        """Only an observable engine takes observers. Only a plain one keeps or trims facts."""
+        self.config = config if mode == "plain" else structs.replace(config, result_slots={})
         self._temperature = config.program.temperature
         self._reach = reach_of(config.program.margin, self._temperature)
         self.program = config.program
@@ -343,23 +343,24 @@ class Engine:
         self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact], move: Value | None = None
     ) -> None:
         distinct, copies = split_copies(facts)
-        self._add_in_parts(loaded, run, distinct, move)
+        size = _FACTS_BETWEEN_LOOKS if run.turn.seconds is None else _FACTS_NEAR_A_DEADLINE
+        if len(facts) <= size and not copies:
+            loaded.add(facts, move)
+            return
+        for part in self._in_parts(run, distinct, size):
+            loaded.add(part, move)
         if copies:
             run.has_copies = True
             with self.clips.allowing_duplicates():
-                self._add_in_parts(loaded, run, copies, move)
+                for part in self._in_parts(run, copies, size):
+                    loaded.add(part, move)
 
-    def _add_in_parts(
-        self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact], move: Value | None
-    ) -> None:
-        size = _FACTS_BETWEEN_LOOKS if run.turn.seconds is None else _FACTS_NEAR_A_DEADLINE
-        if len(facts) <= size:
-            loaded.add(facts, move)
-            return
+    def _in_parts(self, run: Run, facts: Sequence[Fact], size: int) -> Iterator[Sequence[Fact]]:
+        """Look at the clock between two parts."""
         for first in range(0, len(facts), size):
             if first:
                 self._check(run)
-            loaded.add(facts[first : first + size], move)
+            yield facts[first : first + size]
 
     def _outcome(self, loaded: LoadedProgram, run: Run, fired: int) -> Outcome:
         clips = self.clips

@@ -74,7 +74,9 @@ class Instrumented:
             return False
         watched = {*_LOOPS, *BY_NAME, *(host.functions if host else ())}
         helpers = [each for each in self.program.reach(rule)[1:] if not self._is_verb(each)]
-        return bool(helpers or rule.called & watched)
+        return bool(rule.called & watched) or any(
+            not self.program.is_ours(each.node) or each.called & self.verbs for each in helpers
+        )
 
     def _is_verb(self, routine: Construct) -> bool:
         return routine.name in self.verbs

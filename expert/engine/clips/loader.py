@@ -12,6 +12,7 @@ from expert.engine.turn import EngineConfig
 from expert.facts.copies import union
 from expert.language.effects import Effects
 from expert.language.lookahead import PREFIX, RENAMED
+from expert.language.syntax.constructs import bare
 from expert.language.syntax.values import Fact, Value, fields, is_symbol, written
 from expert.language.usage import Construct
 from expert.support.errors import RuleError
@@ -43,7 +44,7 @@ class LoadedProgram:
         )
         self.text_of = text.construct
         self._config = config
-        self._templates: list[Pointer] = []
+        self._templates: dict[Pointer, tuple[str, ...] | None] = {}  # With the slots to read.
         self._classes = {
             program.classes[name.lower()].name: name
             for name in config.results
@@ -159,7 +160,7 @@ class LoadedProgram:
         A call costs as much as several facts, so those of one shape go in groups.
         """
         errors = self.clips.errors
-        first = () if move is None else (move,)
+        is_after = move is not None
         for shape, same in groupby(facts, _shape_of):
             rows = list(map(_values_of, same))
             width = None
@@ -171,9 +172,11 @@ class LoadedProgram:
                     width = 1
             for start in range(0, len(rows), _LARGEST_GROUP):
                 group = rows[start : start + _LARGEST_GROUP]
-                key = shape, len(group), width, move is not None
-                functions = self._asserters.get(key) or self._asserter(*key)
-                self._call_each(functions, [*first, *chain.from_iterable(group)])
+                key = shape, len(group), width, is_after
+                values: list[Value] = [] if move is None else [move]
+                for row in group:
+                    values += row
+                self._call_each(self._asserters.get(key) or self._asserter(*key), values)
                 if errors and has_stopped(errors):
                     return
 
@@ -300,8 +303,12 @@ class LoadedProgram:
 
     def results(self) -> list[Fact]:
         if not self.program.is_reusable or len(self._templates) < len(self._results):
-            self._templates = list(filter(None, map(self.clips.template, self._results)))
-        found = self._joined(list(map(self.clips.reader.facts_of, self._templates)))
+            self._templates = {
+                template: self._config.result_slots.get(bare(name))
+                for name in self._results
+                if (template := self.clips.template(name))
+            }
+        found = self._joined(list(map(self._facts_of, self._templates)))
         if self._classes:
             for each in self.clips.instances():
                 name, classes, *values = each.values
@@ -313,6 +320,15 @@ class LoadedProgram:
                     if class_name
                 )
         return found
+
+    def _facts_of(self, template: Pointer) -> list[Fact]:
+        """Facts that differ only in slots which no rule reads must still be told apart."""
+        slots = self._templates[template]
+        facts = self.clips.reader.facts_of(template, slots)
+        if slots is None or len(facts) < 2 or len(set(facts)) == len(facts):
+            return facts
+        self._templates[template] = None
+        return self._facts_of(template)
 
     def _joined(self, by_template: list[list[Fact]]) -> list[Fact]:
         """A fact that went into two modules comes back once."""
