@@ -169,17 +169,17 @@ def run(
     agent: Agent,
     key: AnswerKey,
     *,
-    against: Agent | None = None,
+    earlier: Agent | None = None,
     blame: bool = True,
     progress: Progress = no_progress,
 ) -> Report:
     """Verify one agent. `progress` cancels the run by raising.
 
-    `blame` finds the rules behind each mistake, which takes a trace. With `against`, the report
-    lists the positions in which that agent plays differently.
+    `blame` finds the rules behind each mistake, which takes a trace. The report lists the
+    positions in which an `earlier` agent plays differently.
     """
     started = perf_counter()
-    marking = _Marking(agent, key, against, blame)
+    marking = _Marking(agent, key, earlier, blame)
     sample = None
     trees: list[StrategyTree] = []
     if not key.states:
@@ -215,7 +215,7 @@ def run(
         defeats=defeats,
         optimal_share=wilson(optimal, positions) if sample else None,
         unsolved=marking.unsolved,
-        changes=marking.changes if against else None,
+        changes=marking.changes if earlier else None,
         warnings=[warning for warning, _ in marking.warnings.most_common(_MOST_WARNINGS)],
         seconds=perf_counter() - started,
         estimated=marking.estimated,
@@ -265,10 +265,10 @@ class _Answer(NamedTuple):
 
 
 class _Marking:
-    def __init__(self, agent: Agent, key: AnswerKey, against: Agent | None, blames: bool) -> None:
+    def __init__(self, agent: Agent, key: AnswerKey, earlier: Agent | None, blames: bool) -> None:
         self._agent = agent
         self._key = key
-        self._against = against
+        self._earlier = earlier
         self._blames = blames
         self.judged: list[_Answer] = []
         self.mistakes: list[Mistake] = []
@@ -287,8 +287,8 @@ class _Marking:
         worst = min(answer.moves, key=values.__getitem__)
         if values[worst] < max(values.values()):
             self.mistakes.append(self._mistake(answer, answer.verdict, worst))
-        if self._against:
-            self._compare(self._against, answer, values)
+        if self._earlier:
+            self._compare(self._earlier, answer, values)
 
     def _mistake(self, answer: _Answer, verdict: Verdict, move: str) -> Mistake:
         game = self._key.game

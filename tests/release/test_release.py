@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import typer
-from support import DATA, EXAMPLES, PIG, run, run_json
+from support import DATA, EXAMPLES, OTHELLO, PIG, run, run_json
 
 import expert
 from expert.cli.app import app
@@ -21,10 +21,10 @@ from expert.cli.app import app
 SAMPLES = DATA / "formats" / "v1"
 STORED = DATA / "formats" / "v2" / "released"
 PINNED = json.loads(Path(__file__).with_name("api.json").read_text())
-# These still mean 0, except for rules with a margin or a temperature, which 83a951e did not have.
-NEW_DEFAULTS = {
+# CHANGELOG.md has the upgrade step for each.
+CHANGED = {
     "signatures": ["/expert:Bridge/seed/default was 0, and is 'auto'"],
-    "flags": ["/serve/--seed/default was '0', and is 'None'"],
+    "flags": ["/verify/--against is gone", "/serve/--seed/default was '0', and is 'None'"],
 }
 # Each command line, and its exit status.
 JSON_COMMANDS = {
@@ -35,7 +35,7 @@ JSON_COMMANDS = {
     "explain tictactoe games.jsonl": 0,
     "explain tictactoe games.jsonl --move 3": 0,
     "test failing.cases.yaml": 1,
-    "verify tictactoe --agent classic --against one-step": 1,
+    "verify tictactoe --agent classic --compare one-step": 1,
     "verify tictactoe --agent folder": 1,
     "suggest nim.py:Nim --agent sums.clp --out s.clp --against random --games 2": 0,
     "arena tictactoe classic random --games 4 --sprt": 0,
@@ -227,7 +227,7 @@ def differences(pinned, now, path=""):
 
 @pytest.mark.parametrize("part", PARTS)
 def test_what_was_public_is_unchanged(write, part):
-    assert differences(PINNED[part.__name__], part()) == NEW_DEFAULTS.get(part.__name__, [])
+    assert differences(PINNED[part.__name__], part()) == CHANGED.get(part.__name__, [])
 
 
 @pytest.mark.parametrize("command", JSON_COMMANDS)
@@ -279,6 +279,21 @@ def test_what_83a951e_stored_decides_as_it_did(write):
     assert [each["chosen"] for each in decisions[:2]] == [{"keep": 0, "roll": n} for n in (2, 4)]
     assert decisions[2]["move"] == "roll"
     assert run_json("test", "dice.cases.yaml")["passed"] == 1
+
+
+def test_the_logs_games_and_models_of_83a951e_open(write):
+    shutil.copytree(DATA / "formats" / "v3" / "released", ".", dirs_exist_ok=True)
+    for log, rules, decisions in ("army.jsonl", "army.clp", 2), ("ahead.jsonl", "ahead.clp", 1):
+        assert run_json("explain", log, "--agent", rules) == {"decisions": decisions, "changes": []}
+    assert "rest" in run("explain", "army.jsonl", "--number", 2).stdout
+    assert "Take an umbrella." in run("explain", "weather.jsonl", "--number", 1).stdout
+    assert run_json("test", "weather.cases.yaml", "army.cases.yaml")["passed"] == 2
+    walked = run("explain", OTHELLO, "othello.jsonl").stdout
+    assert "take-corners" in walked and "Now it differs" not in walked
+    assert expert.load_agent("tictactoe", "menace:model=menace.npz").decide("start").chosen
+    bridge = expert.Bridge("dice.clp", memory=["rolled"])
+    bridge.load_memory(Path("memory.json").read_text())
+    assert bridge.memory == {"rolled": [(3,)]}
 
 
 def test_a_draft_of_ddc7f82_comes_back(write, monkeypatch):

@@ -24,7 +24,7 @@ def test_classic_has_111_mistakes_and_can_be_beaten(write):
 
 
 def test_perfect_is_proved_and_compared():
-    report = run_json("verify", "tictactoe", "--against", "classic")
+    report = run_json("verify", "tictactoe", "--compare", "classic")
     assert (report["exhaustive"], report["never_loses"], report["mistakes"]) == (True, True, [])
     effects = [change["effect"] for change in report["changes"]]
     assert (effects.count("better"), effects.count("worse")) == (111, 0)

@@ -25,7 +25,7 @@ _MAX_CHANGES_SHOWN = 15
 def verify(
     game: Game,
     agent: AgentWords = None,
-    against: Annotated[
+    compare: Annotated[
         str | None,
         options.other_agent("List the positions in which this agent plays differently."),
     ] = None,
@@ -61,7 +61,7 @@ def verify(
 
     Examples:
       expert verify tictactoe --agent classic
-      expert verify tictactoe --agent mine.clp --against classic --watch
+      expert verify tictactoe --agent mine.clp --compare classic --watch
       expert verify tictactoe --agent submissions/ --csv marks.csv
       expert verify quarto --agent risky --teacher alphabeta:depth=4 --seconds 30
     """
@@ -76,8 +76,8 @@ def verify(
     loaded_game = load_game(game)
     spec = agent or loaded_game.default_agent
     is_folder = names_a_folder(spec)
-    if is_folder and (against or save_cases):
-        raise UsageError("--against and --save-cases take one agent, not a folder")
+    if is_folder and (compare or save_cases):
+        raise UsageError("--compare and --save-cases take one agent, not a folder")
     if watch and save_cases:
         raise UsageError("--save-cases writes its file once, so it cannot be used with --watch")
     table_out = optional_output(csv, "verify table")
@@ -102,9 +102,9 @@ def verify(
             progress("verifying") as bar,
         ):
             other = (
-                options.open_agent(player.game, against, load_options, seed) if against else None
+                options.open_agent(player.game, compare, load_options, seed) if compare else None
             )
-            report = run(player, key, against=other, progress=bar)
+            report = run(player, key, earlier=other, progress=bar)
         for warning in report.warnings:
             warn(warning)
         try:

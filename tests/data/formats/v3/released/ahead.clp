@@ -1,0 +1,4 @@
+(defrule keep-gold "Keep the most gold."
+   (after-gold ?move ?gold)
+   =>
+   (prefer ?move ?gold))
