@@ -291,7 +291,7 @@ def test_the_logs_games_and_models_of_83a951e_open(write):
     walked = run("explain", OTHELLO, "othello.jsonl").stdout
     assert "take-corners" in walked and "Now it differs" not in walked
     assert expert.load_agent("tictactoe", "menace:model=menace.npz").decide("start").chosen
-    bridge = expert.Bridge("dice.clp", memory=["rolled"])
+    bridge = expert.Bridge("(defrule note (die ?n) => (assert (rolled ?n)))", memory=["rolled"])
     bridge.load_memory(Path("memory.json").read_text())
     assert bridge.memory == {"rolled": [(3,)]}
 
