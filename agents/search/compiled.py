@@ -2,6 +2,10 @@
 
 A kernel's scores count moves from the start of the game, so that one entry of the table serves a
 position however it was reached.
+
+A table tells positions apart by at least 51 bits of a hash. In a search of a billion positions, the
+chance that two are ever confused is about one in a million. Kernels merge symmetric positions only
+early in the game, where that saves more than it costs.
 """
 
 import logging

@@ -1,4 +1,8 @@
-"""Win, draw or loss in Connect Four, on the usual board of 6 rows and 7 columns."""
+"""Win, draw or loss in Connect Four, on the usual board of 6 rows and 7 columns.
+
+The kernel settles some positions by the claimeven, baseinverse and odd-threat rules of Victor
+Allis, and its table ignores discs that can no longer be part of a line.
+"""
 
 from collections.abc import Mapping, Sequence
 from io import BytesIO

@@ -66,7 +66,8 @@ app = typer.Typer(
     cls=_GroupedHelp,
     help="Write a game strategy as rules, see why it plays each move, prove that it is right.\n\n"
     "The commands are listed in the order in which you use them to improve a strategy. "
-    "To begin, run `expert new tictactoe`.",
+    "To begin, you need only new, check and explain, and the options --agent and --why-not. "
+    "Start with `expert new tictactoe`.",
     epilog="Run `expert COMMAND --help` for a command's options and examples.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -1,4 +1,9 @@
-"""Check a program with our lint, and give CLIPS the last word on whether it loads."""
+"""Check a program with our lint, and give CLIPS the last word on whether it loads.
+
+CLIPS builds each construct in a worker, with every unsafe function replaced by one that does
+nothing. An error that it does not confirm is dropped or becomes a warning, and a refusal that the
+lint missed is added.
+"""
 
 from bisect import bisect_right
 from collections import defaultdict

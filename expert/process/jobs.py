@@ -1,4 +1,7 @@
-"""Run jobs in local workers or on a Dask cluster, in order, with a deadline and Ctrl-C."""
+"""Run jobs in local workers or on a Dask cluster, in order, with a deadline and Ctrl-C.
+
+A trip through a worker's pipe costs more than a decision, so the tools send whole batches.
+"""
 
 import math
 import pickle

@@ -2,6 +2,9 @@
 
 A worker is a plain subprocess on every system: nothing is forked, and `__main__` is not imported
 again. It starts by importing this module, so what only its supervisor needs is imported late.
+
+It takes pickled calls on a pipe, and writes its deadline and the firing rule to a page of shared
+memory, which the parent can read after killing it.
 """
 
 import math

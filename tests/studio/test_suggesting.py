@@ -40,7 +40,7 @@ def test_a_library_that_the_file_includes_is_not_added_again(write):
 @pytest.mark.slow
 def test_an_empty_othello_file_learns_by_self_play(write, monkeypatch):
     monkeypatch.setattr("expert.tools.fit.self_play._MOST_GAMES_A_ROUND", 3)
-    monkeypatch.setattr("expert.tools.fit.position_values._POSITIONS", 1)
+    monkeypatch.setattr("expert.tools.fit.searching_explorer._POSITIONS", 1)
     result = suggest(saved(OTHELLO, write("mine.clp", "")), no_progress, AMPLE)
     verdict, match, search, _ = result.sentences()
     assert search.startswith("With a search of 10 positions it scored")

@@ -26,14 +26,9 @@ from expert.language.options import LoadOptions
 from expert.tools.fit.base_program import BaseProgram
 from expert.tools.fit.features import Feature
 from expert.tools.fit.judge import solver_judges
-from expert.tools.fit.position_values import (
-    Search,
-    SearchedMove,
-    SearchingExplorer,
-    exploration_after,
-    fit_values,
-)
+from expert.tools.fit.position_values import exploration_after, fit_values
 from expert.tools.fit.rule_text import as_source, write_rule
+from expert.tools.fit.searching_explorer import Search, SearchedMove, SearchingExplorer
 from expert.tools.fit.selection import Candidates, ValueLoss, select_weighted
 from expert.tools.fit.self_play import Episode
 

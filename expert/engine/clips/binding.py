@@ -1,4 +1,8 @@
-"""CLIPS's C interface, used through plain Python values. No other module imports `clips`."""
+"""CLIPS's C interface, used through plain Python values. No other module imports `clips`.
+
+It calls that interface through clipspy's private cffi module, because clipspy's fact wrappers leak,
+and its conversions cost more than a decision. So clipspy is held to version 1.0.
+"""
 
 import math
 import os

@@ -2,6 +2,10 @@
 
 CLIPS runs in a thread of its own, so that this one can pass its output on, watch the clock and
 interrupt it. That thread may never end, so all of this belongs in a worker that is then closed.
+
+If the run may have to be explained, the calls that reach outside are renamed so that they can be
+recorded, and the names are changed back in whatever CLIPS prints or saves. The explanation comes
+from the ordinary engine, which follows the same commands with that record.
 """
 
 import ctypes

@@ -1,4 +1,8 @@
-"""Write the probes of a rule: copies of its first few conditions, which report their matches."""
+"""Write the probes of a rule: copies of its first few conditions, which report their matches.
+
+A condition with side effects or random results is not copied. It is blamed only if all the others
+held, and the rule was not activated.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

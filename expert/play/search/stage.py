@@ -1,4 +1,8 @@
-"""A rule base with `; search:` as a stage. The searched values take the place of its priorities."""
+"""A rule base with `; search:` as a stage. The searched values take the place of its priorities.
+
+An isolated rule base searches in its worker, in one call. A game that the worker cannot load is
+searched from the caller, with a call for each position.
+"""
 
 import pickle
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""The editor's pane. The text belongs to static/editor.js, and this side only gets copies."""
+"""The editor's pane. The text belongs to static/editor.js, and this side only gets copies.
+
+The server can only propose a change, which the browser refuses if the user has typed since.
+"""
 
 from contextlib import suppress
 from itertools import groupby

@@ -26,14 +26,9 @@ from expert.support.files import KNOWLEDGE
 from expert.tools.fit.base_program import BaseProgram
 from expert.tools.fit.choices import Floats
 from expert.tools.fit.features import Feature, Terms
-from expert.tools.fit.position_values import (
-    SearchingExplorer,
-    descriptions_in,
-    exploration_after,
-    fit_values,
-    recent,
-)
+from expert.tools.fit.position_values import descriptions_in, exploration_after, fit_values, recent
 from expert.tools.fit.rule_text import Rule, as_source, unused_name, write_rule
+from expert.tools.fit.searching_explorer import SearchingExplorer
 from expert.tools.fit.selection import Candidates, ValueLoss, WeightedRule, select_weighted
 from expert.tools.fit.self_play import FEWEST_GAMES, Episode, SelfPlay
 from expert.tools.fit.trial import GameTrial

@@ -26,12 +26,12 @@ from expert.tools.fit.gradient import Pace, Policy, Step, by_gradient
 from expert.tools.fit.judge import JUDGE_MB, Judge
 from expert.tools.fit.position_values import (
     Regression,
-    SearchingExplorer,
     descriptions_in,
     exploration_after,
     fit_values,
     recent,
 )
+from expert.tools.fit.searching_explorer import SearchingExplorer
 from expert.tools.fit.self_play import FEWEST_GAMES, Episode, SelfPlay
 from expert.tools.fit.trial import FitReport, GameTrial
 from expert.tools.fit.tunable_agent import AgentModel, ModelExplorer, TunableAgent
