@@ -25,7 +25,6 @@ from expert.facts.moves import NamedMove, Priorities
 from expert.language.options import LoadOptions
 from expert.language.program import Program
 from expert.language.syntax.values import Fact
-from expert.log.format import to_json
 from expert.support.errors import ConversionError, RuleError, UsageError
 
 _ITEMS_BETWEEN_LOOKS = 32
@@ -103,7 +102,7 @@ class LoadedRules:
         return DecisionRequest(turn, dict(zip(labels, reversed(moves))), fallback, warnings)
 
     def _named(self, moves: Sequence[Any], deadline: float | None) -> list[NamedMove]:
-        """Most moves were on offer in an earlier turn too, or share a part with another move."""
+        """Most plain moves were on offer in an earlier turn too. Others often share a part."""
         known = self._known_moves
         if len(known) > _MOST_KNOWN_MOVES or not self.program.is_reusable:
             known.clear()
@@ -112,9 +111,7 @@ class LoadedRules:
         def name(move: Any) -> NamedMove:
             if type(move) is tuple:
                 return NamedMove.joined([parts.get(id(part)) or name(part) for part in move])
-            value = self.converter.move(move)
-            key = to_json(value)  # Python calls 1 and 1.0 equal.
-            found = parts[id(move)] = known[key] = known.get(key) or NamedMove.of(value)
+            found = parts[id(move)] = NamedMove.of(self.converter.move(move))
             return found
 
         if not _are_plain(moves):
@@ -287,8 +284,10 @@ class LoadedRules:
             return turn, _Asked(fact=self._pattern(why))
         if move is None:
             return turn, _Asked()
-        value, label, whole, *_ = NamedMove.of(self.converter.move(move))
-        named = structs.replace(turn, names={whole: label})
+        asked = NamedMove.of(self.converter.move(move))
+        value = asked.value
+        label = asked.label
+        named = structs.replace(turn, names={asked.whole: label})
         program = self.program
         is_text = isinstance(move, str) and move.lstrip().startswith("(")
         if turn.moves is None:

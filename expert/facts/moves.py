@@ -1,7 +1,9 @@
 """The caller's own moves, and the ways in which a rule may name each."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from expert.language.syntax.values import Fact, Key, Text, Value, fields, written
 
@@ -36,7 +38,7 @@ class Priorities(Mapping[Any, float]):
         return "{" + ", ".join(f"{move!r}: {priority}" for move, priority in self._pairs) + "}"
 
 
-class NamedMove(NamedTuple):
+class NamedMove(Struct, frozen=True, gc=False):
     """A move's label, and the ways in which a rule may name it.
 
     An object may be named by its fact, by its fields, or by its first field alone. A tuple is
@@ -49,7 +51,7 @@ class NamedMove(NamedTuple):
     unit: str  # The label of its first part.
     by_facts: Key  # The name that its facts would give.
     by_first_fields: Key
-    short_names: Sequence[Key]  # Each of these counts only if no other move has it too.
+    short_names: tuple[Key, ...]  # Each of these counts only if no other move has it too.
 
     @classmethod
     def of(cls, move: Value) -> "NamedMove":
@@ -63,22 +65,22 @@ class NamedMove(NamedTuple):
     @staticmethod
     def joined(parts: Sequence["NamedMove"]) -> "NamedMove":
         """The tuple of these moves."""
-        values = []
-        labels = []
+        value: tuple[Value, ...] = ()
         whole: Key = ()
         by_facts: Key = ()
         by_first_fields: Key = ()
+        label = ""
         for part in parts:
-            values.append(part.value)
-            if part.whole:
-                labels.append(part.label)
+            value += (part.value,)
             whole += part.whole
             by_facts += part.by_facts
             by_first_fields += part.by_first_fields
-        label = " ".join(labels)
+            label = f"{label} {part.label}" if label and part.label else label or part.label
+        short = _as_one_field(label, whole)
+        if not by_facts == by_first_fields == whole:
+            short += by_facts, by_first_fields
         unit = parts[0].label if parts else label
-        short = _short_names(label, whole, (by_facts, by_first_fields))
-        return NamedMove(tuple(values), label, whole, unit, by_facts, by_first_fields, short)
+        return NamedMove(value, label, whole, unit, by_facts, by_first_fields, short)
 
 
 def _named_fact(move: Fact) -> NamedMove:
@@ -91,16 +93,16 @@ def _named_fact(move: Fact) -> NamedMove:
         flat = tuple([field for value in values for field in fields(value)])
     whole = kind + flat
     label = written(whole)
-    short = _short_names(label, whole, (values, flat[:1], flat, kind + values))
+    short = (values, flat[:1], flat, kind + values, *_as_one_field(label, whole))
     return NamedMove(move, label, whole, label_of(move.values[:1]), values, flat[:1], short)
 
 
-def _short_names(label: str, whole: Key, others: Iterable[Key]) -> list[Key]:
-    names = [key for key in others if key != whole]
-    if len(whole) != 1:
-        as_one_field = (Text(label),)
-        names += as_one_field, (as_one_field,)  # The second is its candidate's.
-    return names
+def _as_one_field(label: str, whole: Key) -> tuple[Key, ...]:
+    """A longer move may be named by its label, or by a candidate that holds the label."""
+    if len(whole) == 1:
+        return ()
+    name = (Text(label),)
+    return name, (name,)
 
 
 def names_of(moves: Collection[NamedMove]) -> dict[Key, str]:
