@@ -14,8 +14,8 @@ from expert.engine.draw import draw, highest
 from expert.engine.outcome import Outcome, Vote
 from expert.engine.turn import Turn
 from expert.facts.clips_text import move_from_text
-from expert.facts.moves import by_key, label_of
-from expert.language.syntax.values import Fact, Key, Value, fields, written
+from expert.facts.moves import by_key, has_parts, label_of, named_in_one_field
+from expert.language.syntax.values import Fact, Key, Text, Value, fields, written
 from expert.language.verbs import AVOIDING, CHOOSING
 from expert.support.errors import MoveError
 from expert.support.seeds import derive_seed
@@ -134,22 +134,27 @@ class VoteCounter:
             key: Key = ()
             for word in words:
                 key += key_of(word, self.turn.key_slots) if type(word) is Fact else fields(word)
-            move = self.turn.names.get(key) or written(key)
+            move = self._known(key) or written(key)
         if self.turn.moves is None:
             self.words.setdefault(move, words)
         return move
 
     def name_of(self, fact: Fact) -> str:
         """Facts of two templates may hold the same values, so a name may hold the relation."""
-        names = self.turn.names
         key = key_of(fact, self.turn.key_slots)
-        move = names.get(key) or names.get((fact.relation, *key))
+        move = self._known(key) or self.turn.names.get((fact.relation, *key))
         if self.turn.moves is None:
             move = move or written((fact.relation, *key))
             self.words.setdefault(move, (fact,))
         elif not move and self.turn.offered:
             move = self._name_by_some_slots(fact)
         return move or written(key if self.turn.offered is None else (fact.relation, *key))
+
+    def _known(self, key: Key) -> str | None:
+        names = self.turn.names
+        if (move := names.get(key)) or not self.turn.offered:
+            return move
+        return named_in_one_field(key, names, self._priority)
 
     def _name_by_some_slots(self, fact: Fact) -> str | None:
         """A square with its contents stands for the move that has its coordinates."""
@@ -301,6 +306,15 @@ def best_by_unit(outcome: Outcome) -> dict[str, list[str]]:
     return best
 
 
+def keys_for(turn: Turn, move: str) -> list[Key]:
+    """Every key by which a vote could name this move."""
+    keys = [key for key, name in turn.names.items() if name == move]
+    if not (turn.offered and keys):
+        return keys
+    keys += [(Text(move),)] if has_parts(move) else []
+    return [*keys, *((key,) for key in keys)]
+
+
 def names_by_key(turn: Turn, words: Mapping[str, Key], keys: Mapping[str, str]) -> dict[str, str]:
     """How to show the moves that hold objects with keys. No two moves get the same name."""
     moves = {label_of(move): move for move in turn.offered or ()} | dict(words)
@@ -315,7 +329,9 @@ def read_move(turn: Turn, text: str, keys: Mapping[str, str] = {}) -> str:
         move = move_from_text(text)
     except ValueError as error:
         raise MoveError(str(error)) from None
-    label = turn.names.get(fields(move)) or label_of(move)
+    key = fields(move)
+    label = turn.names.get(key) or named_in_one_field(key, turn.names, turn.moves or ())
+    label = label or label_of(move)
     if turn.moves is None or label in turn.moves:
         return label
     names = names_by_key(turn, {}, keys)

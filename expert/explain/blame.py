@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from expert.engine.outcome import FactRecord, Step
+from expert.engine.votes import keys_for
 from expert.explain.data import Firing
 from expert.explain.record import Record
 from expert.explain.trace import RecordedStage, Trace
@@ -128,7 +129,7 @@ def blamed_firings(record: Record, rule: str, move: str, better: Collection[str]
 def _with_origins(stage: RecordedStage, row: str, move: str) -> Iterator[Step]:
     stage, move = stage.source(row, move)
     assert stage.trace
-    keys = [key for key, name in stage.trace.outcome.turn.names.items() if name == move]
+    keys = keys_for(stage.trace.outcome.turn, move)
     for step in stage.steps(row, move):
         yield from _origins(stage.trace, step, keys)
 

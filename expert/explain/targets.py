@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from expert.engine.outcome import Bindings
 from expert.engine.turn import Turn
-from expert.engine.votes import key_of
+from expert.engine.votes import key_of, keys_for
 from expert.language.program import Program
 from expert.language.syntax.constructs import Rule, bare, constraints, parameters_of, slot_forms
 from expert.language.syntax.tree import Node
@@ -100,7 +100,7 @@ def word_in_slot(pattern: Node, address: str, slot: str) -> Word:
 
 def move_target(program: Program, rule: Construct, turn: Turn, move: str) -> Target | None:
     """None if the rule cannot favour the move."""
-    keys = [key for key, name in turn.names.items() if name == move]
+    keys = keys_for(turn, move)
     target = Target([], turn.key_slots, is_exact=False)
     for arguments in _favoured(program, rule, None, {rule}):
         words = [word for each in arguments for word in _key_words(program, rule.rule, each, turn)]

@@ -1,6 +1,6 @@
 """The caller's own moves, and the ways in which a rule may name each."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -76,9 +76,7 @@ class NamedMove(Struct, frozen=True, gc=False):
             by_facts += part.by_facts
             by_first_fields += part.by_first_fields
             label = f"{label} {part.label}" if label and part.label else label or part.label
-        short = _as_one_field(label, whole)
-        if not by_facts == by_first_fields == whole:
-            short += by_facts, by_first_fields
+        short = () if by_facts == by_first_fields == whole else (by_facts, by_first_fields)
         unit = parts[0].label if parts else label
         return NamedMove(value, label, whole, unit, by_facts, by_first_fields, short)
 
@@ -93,16 +91,8 @@ def _named_fact(move: Fact) -> NamedMove:
         flat = tuple([field for value in values for field in fields(value)])
     whole = kind + flat
     label = written(whole)
-    short = (values, flat[:1], flat, kind + values, *_as_one_field(label, whole))
+    short = (values, flat[:1], flat, kind + values)
     return NamedMove(move, label, whole, label_of(move.values[:1]), values, flat[:1], short)
-
-
-def _as_one_field(label: str, whole: Key) -> tuple[Key, ...]:
-    """A longer move may be named by its label, or by a candidate that holds the label."""
-    if len(whole) == 1:
-        return ()
-    name = (Text(label),)
-    return name, (name,)
 
 
 def names_of(moves: Collection[NamedMove]) -> dict[Key, str]:
@@ -117,8 +107,22 @@ def names_of(moves: Collection[NamedMove]) -> dict[Key, str]:
     for key in shared:
         del names[key]
     for each in moves:
-        names[each.whole] = names[each.whole,] = each.label
+        names[each.whole] = each.label
     return names
+
+
+def named_in_one_field(key: Key, names: Mapping[Key, str], labels: Container[str]) -> str | None:
+    """A candidate holds a move in one slot, as a multifield or as the move's label."""
+    if len(key) != 1:
+        return None
+    if type(field := key[0]) is tuple:
+        return names.get(field) or named_in_one_field(field, names, labels)
+    return str(field) if isinstance(field, str) and has_parts(field) and field in labels else None
+
+
+def has_parts(label: str) -> bool:
+    """A move of one field is not named by its label, because "1" is another move than 1."""
+    return " " in label or not label
 
 
 def by_key(move: Value, keys: Mapping[str, str]) -> str:
