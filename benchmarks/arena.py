@@ -1,4 +1,8 @@
-"""The rule bases' strength, and the arena's speed, scaling and memory."""
+"""The rule bases' strength, and the arena's speed, scaling and memory.
+
+For the pairings below, in their order, srrmtt/CI-Exam-quarto publishes wins of 96, 99, 99, 98, 63,
+59, 64, 51, 47 and 47%. It used fixed seats and its own code.
+"""
 
 import subprocess
 import sys

@@ -1,7 +1,9 @@
 """The Connect Four solver and its book, beside two solvers that are written in C++.
 
 BitBully comes with the `benchmarks` extra. If `C4_PROGRAM` names the program `c4` of
-ChristopheSteininger/c4, built to solve weakly, that is timed too. Both are under the AGPL.
+ChristopheSteininger/c4, that is timed too. Build it with `SOLVE_STRONGLY` set to false; we used
+g++ 12 with `-O3 -flto -march=native`. Its table has 1 GB, and ours 128 MB. Both peers are under
+the AGPL.
 """
 
 import os
