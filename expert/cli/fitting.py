@@ -69,7 +69,10 @@ def match_lines(report: "FitReport") -> Iterator[tuple[str, str]]:
     if match.before and match.after and match.gain:
         against = f" against {report.against}" if report.against else ""
         yield f"In {count(match.games, 'test game')}{against}, with 95% intervals, it scored:", ""
-        yield f"  before  {match.before.text(has_scores)}", ""
+        before = match.before.text(has_scores)
+        if match.is_against_original:
+            before = "50%, since that opponent is the original"
+        yield f"  before  {before}", ""
         yield f"  after   {match.after.text(has_scores)}", ""
         if match.gain.low > 0:
             verdict = "The gain is"

@@ -134,7 +134,8 @@ class VoteCounter:
             key: Key = ()
             for word in words:
                 key += key_of(word, self.turn.key_slots) if type(word) is Fact else fields(word)
-            move = self._known(key) or written(key)
+            if (move := self._known(key)) is None:
+                move = written(key)
         if self.turn.moves is None:
             self.words.setdefault(move, words)
         return move
@@ -311,8 +312,9 @@ def keys_for(turn: Turn, move: str) -> list[Key]:
     keys = [key for key, name in turn.names.items() if name == move]
     if not (turn.offered and keys):
         return keys
-    keys += [(Text(move),)] if has_parts(move) else []
-    return [*keys, *((key,) for key in keys)]
+    label = (Text(move),)
+    as_label: list[Key] = [label, (label,)] if has_parts(move) else []
+    return [*keys, *as_label, *((key,) for key in keys if written(key) == move)]
 
 
 def names_by_key(turn: Turn, words: Mapping[str, Key], keys: Mapping[str, str]) -> dict[str, str]:

@@ -28,9 +28,10 @@ def worth_of(line: ExpectedLine) -> str:
 
 
 def lines_section(lines: Sequence[ExpectedLine], positions: int, detail: Detail) -> Section:
-    """Where the players do not simply alternate, the opponent's moves are marked."""
+    """The opponent's moves are marked if the players do not alternate, or share a move's name."""
     lines = lines[: None if detail.rivals is None else 1 + detail.rivals]
     is_marked = any(a == b for line in lines for a, b in pairwise(line.is_own))
+    is_marked |= any(len(set(line.names)) < len(line.names) for line in lines)
     entries = []
     for line in lines:
         names = [
@@ -45,7 +46,6 @@ def lines_section(lines: Sequence[ExpectedLine], positions: int, detail: Detail)
 
 
 def chain_section(chain: ChainAtTheEnd, detail: Detail) -> Section:
-    *before, last = chain.line.names
     entries = Layout(detail, chain.wording).entries(chain.firings[: detail.firings])
     entries = [each._replace(line=chain.line) for each in entries]
-    return Section(f"Why, for {last} after {line_text(before)}", entries=entries)
+    return Section(f"Why, at the end of {line_text(chain.line.names)}", entries=entries)

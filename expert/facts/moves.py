@@ -69,13 +69,12 @@ class NamedMove(Struct, frozen=True, gc=False):
         whole: Key = ()
         by_facts: Key = ()
         by_first_fields: Key = ()
-        label = ""
         for part in parts:
             value += (part.value,)
             whole += part.whole
             by_facts += part.by_facts
             by_first_fields += part.by_first_fields
-            label = f"{label} {part.label}" if label and part.label else label or part.label
+        label = " ".join([part.label for part in parts if part.whole])
         short = () if by_facts == by_first_fields == whole else (by_facts, by_first_fields)
         unit = parts[0].label if parts else label
         return NamedMove(value, label, whole, unit, by_facts, by_first_fields, short)
@@ -107,6 +106,9 @@ def names_of(moves: Collection[NamedMove]) -> dict[Key, str]:
     for key in shared:
         del names[key]
     for each in moves:
+        if len(each.whole) != 1:
+            names.pop((each.label,), None)  # Its candidate may hold this.
+    for each in moves:
         names[each.whole] = each.label
     return names
 
@@ -116,7 +118,8 @@ def named_in_one_field(key: Key, names: Mapping[Key, str], labels: Container[str
     if len(key) != 1:
         return None
     if type(field := key[0]) is tuple:
-        return names.get(field) or named_in_one_field(field, names, labels)
+        is_whole = names.get(field) == (label := written(field))
+        return label if is_whole else named_in_one_field(field, names, labels)
     return str(field) if isinstance(field, str) and has_parts(field) and field in labels else None
 
 

@@ -92,14 +92,16 @@ class GridFacts(GameFacts):
         cells = grid.cells(state)
         names = grid.names
         facts = []
-        sides = {piece: _side(piece, me) for piece in set(cells)}
         if "board" in wanted:
-            groups: dict[str, list[str]] = {"me": [], "them": [], "nobody": []}
-            group_of = {piece: groups[side] if piece else [] for piece, side in sides.items()}
+            mine, theirs, free = [], [], []
             for name, piece in zip(names, cells):
-                group_of[piece].append(name)
-            mine, theirs, free = map(tuple, (groups["me"], groups["them"], group_of.get(None, ())))
-            facts.append(Fact("board", ("mine", "theirs", "free"), (mine, theirs, free)))
+                if piece is None:
+                    free.append(name)
+                elif piece[0] == me:
+                    mine.append(name)
+                elif piece[0] is not None:
+                    theirs.append(name)
+            facts.append(fact("board", mine=tuple(mine), theirs=tuple(theirs), free=tuple(free)))
         if "heading" in wanted:
             other = (me + 1) % len(grid.headings)
             facts += (
@@ -107,6 +109,7 @@ class GridFacts(GameFacts):
                 for s, n in (("me", me), ("them", other))
             )
         if "pieces" in wanted:
+            sides = {piece: _side(piece, me) for piece in set(cells)}
             kinds = sorted({(sides[piece], piece[1]) for piece in sides if piece})
             for side, kind in kinds:
                 squares = (
@@ -119,7 +122,7 @@ class GridFacts(GameFacts):
                 fact(
                     "cell",
                     square=names[n],
-                    side=sides[c],
+                    side=_side(c, me),
                     kind=c[1] if c else "none",
                     forward=grid.forward(n, heading),
                 )

@@ -243,8 +243,8 @@ class Structure(Struct, frozen=True):
     parameters: int
     training_error: float
     validation_error: float
-    bias: float
-    variance: float
+    bias: float  # The error of the move that all seeds pick together.
+    variance: float  # How often one seed is right where that move is wrong, or the other way round.
 
 
 class TrainingReport(Struct, frozen=True):

@@ -168,7 +168,7 @@ def test_the_overruled_move_is_the_headline_in_every_form(rules):
     )
     found = rules(GREEDY).explain("start")
     assert str(found.headline[1]) == overruled
-    assert "Why, for 0,1 after 1,1 0,0" in str(found)
+    assert "Why, at the end of 1,1 0,0 0,1" in str(found)
     assert [firing.rule for firing in found.chain_at_the_end.firings] == ["lure"]
     assert "1,1 0,0" in found._repr_html_()
     printed = run("explain", "tictactoe", "start", "--agent", "r.clp").stdout

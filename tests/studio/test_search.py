@@ -21,7 +21,7 @@ def test_the_why_tab_shows_the_lines_and_the_firing_at_the_end_of_one(write, sta
     tab.sees("Not 2,2, which looks better at first (5 against 0): the opponent would answer 2,1")
     tab.sees("2,2[2,1]0,1(-50)", ".expected >> nth=1")
     tab.expect(".expected").to_have_count(8)
-    tab.sees("Why, for 0,1 after 2,2 2,1")
+    tab.sees("Why, at the end of 2,2 2,1 0,1")
     entry = tab.page.locator(".entry.fired", has_text="prefer 0,1 by -50")
     entry.click()
     tab.sees("mine.clp expects 2,2 2,1", ".last-move")

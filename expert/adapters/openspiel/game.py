@@ -1,4 +1,15 @@
-"""Wrap OpenSpiel's games as expert games, and read the boards of those on a grid."""
+"""Wrap OpenSpiel's games as expert games, and read the boards of those on a grid.
+
+These limits come from OpenSpiel 2.0.2:
+
+- `negotiation`, `tarok` and `bridge_uncontested_bidding` deal from a generator of their own. The
+  first move picks one of 4,096 seeds for it, so they have that many deals.
+- We resample `euchre`, `gin_rummy` and `oh_hell` ourselves. In the trick-taking games, a resampled
+  hand may hold a suit that its player has failed to follow.
+- In `go_fish` and `phantom_go` the observation tensor says more than the text does, which
+  `check_game` reports.
+- `crossword` has no numbered actions, and `morpion_solitaire` fails when its states are copied.
+"""
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence

@@ -107,7 +107,7 @@ def suggest(
         scheduler=scheduler,
         seed=seed,
     )
-    with progress("seconds") as bar:
+    with progress("seconds spent") as bar:
         result = run(
             loaded,
             base,

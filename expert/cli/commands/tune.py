@@ -106,7 +106,7 @@ def tune(
         scheduler=scheduler,
         seed=seed,
     )
-    with progress("seconds") as bar:
+    with progress("seconds spent") as bar:
         result = run(tunable, tune_options, bar)
     outputs.write_rules(result, tunable.tuned_copy(result.values))
     outputs.write_plot(result)

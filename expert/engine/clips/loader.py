@@ -322,7 +322,7 @@ class LoadedProgram:
         return found
 
     def _facts_of(self, template: Pointer) -> list[Fact]:
-        """Facts that differ only in slots which no rule reads must still be told apart."""
+        """Once two facts differ only in slots that no rule reads, their template is read whole."""
         slots = self._templates[template]
         facts = self.clips.reader.facts_of(template, slots)
         if slots is None or len(facts) < 2 or len(set(facts)) == len(facts):

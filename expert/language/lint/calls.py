@@ -169,7 +169,7 @@ def _why_unknown(program: Program, name: str) -> str:
     if name in JESS:
         return f"it is Jess's; {JESS[name]}"
     if name in VERBS and not program.host:
-        return "the verbs come with a game; pass --game"
+        return "the verbs come with the game or the bridge; pass --game, --log or --bridge"
     return ""
 
 

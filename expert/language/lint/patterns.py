@@ -288,10 +288,13 @@ def from_the_wrong_side(program: Program) -> Iterator[Diagnostic]:
     readers = [each for each in program.constructs if not each.relations.isdisjoint(plan.relations)]
     if sided and readers:
         patterns = (use.node for use in readers[0].patterns if use.relation in plan.relations)
-        message = f"after a move, the game may give {listed(sided)} as the next player sees it"
+        message = (
+            "after your move the game gives the next player's facts, "
+            f"so {listed(sided)} could be seen from the wrong side"
+        )
         hint = (
-            'add seen_by(state, player) to the game: a state whose facts call that player "me". '
-            "If no fact has a side, it returns the state itself"
+            "add seen_by(state, player) to the game. "
+            "It usually returns the same state with that player to move"
         )
         yield fault(
             readers[0], next(patterns, readers[0].node).items[0], "look-ahead", message, hint

@@ -69,6 +69,7 @@ class MatchResult(Struct):
     before: Estimate | None = None
     after: Estimate | None = None
     gain: Estimate | None = None
+    is_against_original: bool = False  # `before` is then a half by definition.
 
     def count_result(self, played: Played) -> None:
         self.wins += played.result == 1
@@ -177,7 +178,8 @@ class Trial(ABC, Generic[Version]):
     def test(self, new: Version, original: Version | None = None, until: float = 1) -> None:
         """Both versions play the same openings, and each gets half of the time that is left."""
         match = self._report.match = MatchResult()
-        baseline = None if original is None or self.meets_itself(original) else original
+        match.is_against_original = original is not None and self.meets_itself(original)
+        baseline = None if match.is_against_original else original
         # Short rounds keep the two versions in step.
         round_size = self._options.games if original is None else self.games_a_round
         before = MeanScore()
