@@ -272,9 +272,8 @@ def _opening_reason(
         ]
         return f"{rule} chose it", rule, remaining
     if not last.trace and (groups or len(last.kept) > 1):
-        phrase = (
-            f"{last.name} says {last.advice.note}" if last.advice.note else f"{last.name} kept it"
-        )
+        note = last.advice.note
+        phrase = f"{last.name} says {note}" if note else f"{last.name} kept it"
         return phrase, "", [group for group in groups if group.stage is not last]
     if has_standing:  # Another sentence says which priority is the highest.
         return "", "", groups

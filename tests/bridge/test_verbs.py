@@ -110,3 +110,28 @@ def test_facts_that_differ_only_in_type_are_no_copies_of_each_other():
     text = "(defrule r ?c <- (candidate (move ?m)) (test (numberp ?m)) => (prefer ?c 2))"
     result = expert.Bridge(text).decide([("die", 3), ("die", 3)], [1, 1.0, "pass"])
     assert [len(each.votes) for each in result.explain().fired] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "vote",
+    [
+        "(candidate (move ?m)) => (prefer ?m 1)",
+        "(candidate (move $?m)) => (prefer ?m 1)",
+        "?c <- (candidate (move ?m)) => (prefer ?c 1)",
+        "?c <- (candidate (move $?m)) => (prefer ?c 1)",
+    ],
+)
+def test_each_candidate_names_its_own_move(vote):
+    moves = [{"name": "a b", "rank": 1}, ("a", "b"), (2, 3), (2,), "2", ({"name": "c"}, "x")]
+    result = expert.Bridge(f"(defrule r {vote})").decide([], moves)
+    assert (list(result.chosen.values()), result.warnings) == ([1] * len(moves), ())
+
+
+def test_an_object_that_changes_between_turns_is_named_anew():
+    bridge = expert.Bridge("(defrule r (best ?name) => (choose ?name go))")
+    card = {"name": "a"}
+    moves = [(card, "go"), ({"name": "z"}, "go")]
+    assert bridge.decide({"best": "a"}, moves).move is moves[0]
+    card["name"] = "b"
+    assert not bridge.decide({"best": "a"}, moves).spoke
+    assert bridge.decide({"best": "b"}, moves).move is moves[0]

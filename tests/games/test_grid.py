@@ -253,3 +253,40 @@ def test_alphabeta_says_that_it_has_no_heuristic():
     arena = run_json("arena", PAWNS, "alphabeta", "random", "--games", 4, "--workers", 1)
     assert [words in each and "mcts" in each for each in arena["warnings"]] == [True]
     assert words not in run("explain", "connect4", "start", "--agent", "alphabeta").stdout
+
+
+class Jump(expert.GridGame):
+    """The one move lands on the second opposing disc, and turns over the first."""
+
+    def start(self):
+        return "xoo"
+
+    def to_move(self, state):
+        return int(state != "xoo")
+
+    def moves(self, state):
+        return ["jump"] if state == "xoo" else []
+
+    def play(self, state, move):
+        return ".xx"
+
+    def winner(self, state):
+        return None if state == "xoo" else 0
+
+    def format(self, state):
+        return state
+
+    def parse(self, text):
+        return text
+
+    def grid(self, state):
+        return [[{"x": (0, "disc"), "o": (1, "disc")}.get(each) for each in state], [None] * 3]
+
+    def move_squares(self, state, move):
+        return (0, 0), (0, 2)
+
+
+def test_the_piece_on_the_landing_square_is_taken(write):
+    show = write("show.clp", '(defrule r (capture (square ?s) (how ?h)) => (println ?s " " ?h))')
+    output = expert.load_agent(Jump(), show).decide("start").output
+    assert sorted(output.splitlines()) == ["b1 turned", "c1 taken"]
