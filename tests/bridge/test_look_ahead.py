@@ -205,7 +205,7 @@ WEIGH_X = "(defrule weigh (after-x ?m ?x) => (prefer ?m ?x))"
 @pytest.mark.parametrize("name", WITH_SIDES)
 def test_facts_that_have_a_side_need_seen_by(rules, name):
     with pytest.raises(
-        expert.errors.CheckError, match=r"(?s)r.clp:1.*give x as the next.*add seen_by"
+        expert.errors.CheckError, match=r"(?s)r.clp:1.*so x could be seen.*add seen_by"
     ):
         rules(WEIGH_X, WITH_SIDES[name])
 
