@@ -27,5 +27,12 @@ def test_other_projects_cases_are_left_alone_and_a_broken_one_of_ours_stops_noth
     assert "1 failed, 1 passed" in printed and "not valid YAML" in printed
 
 
+def test_cases_without_facts_or_without_a_move_are_collected(write):
+    rules = "version: 4\nrules: (defrule r => (assert (done)) (choose a))\n"
+    write("moves.cases.yaml", rules + "cases: [{moves: [a, b], play: a}]")
+    write("holds.cases.yaml", rules + "cases: [{facts: (go), lacks: [(done)]}]")
+    assert "1 failed, 1 passed" in python("-m", "pytest", "-q")
+
+
 def test_pytest_6_meets_no_name_or_hook_that_it_lacks():
     assert python("-c", AS_PYTEST_6) == "['pytest_addoption', 'pytest_configure']\n"

@@ -30,8 +30,10 @@ def _is_ours(path: Path) -> bool:
         return False
     text = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
     keys = set(re.findall(r"(?<![\w-])([\w-]+)[\"']? *:", text))
-    has_cases = keys >= {"game", "cases", "position"} or keys >= {"rules", "cases", "facts"}
-    return has_cases and bool(keys & {"play", "never", "fires", "silent"})
+    of_a_game = {"game", "position"} <= keys
+    of_a_bridge = "rules" in keys and not keys.isdisjoint({"facts", "moves", "answers", "program"})
+    expects = not keys.isdisjoint({"play", "never", "fires", "silent", "holds", "lacks"})
+    return "cases" in keys and (of_a_game or of_a_bridge) and expects
 
 
 class CasesFile(pytest.File):
