@@ -117,9 +117,11 @@ def named_in_one_field(key: Key, names: Mapping[Key, str], labels: Container[str
     """A candidate holds a move in one slot, as a multifield or as the move's label."""
     if len(key) != 1:
         return None
-    if type(field := key[0]) is tuple:
-        is_whole = names.get(field) == (label := written(field))
-        return label if is_whole else named_in_one_field(field, names, labels)
+    (field,) = key
+    if type(field) is tuple:
+        inner = fields(field)
+        label = written(inner)
+        return label if names.get(inner) == label else named_in_one_field(inner, names, labels)
     return str(field) if isinstance(field, str) and has_parts(field) and field in labels else None
 
 
