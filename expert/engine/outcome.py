@@ -81,11 +81,8 @@ class Outcome(Struct, frozen=True):
 
         `describe` gives the warning, or "" for none.
         """
-        found = {}
-        for vote in self.votes:
-            if vote.move not in self.chosen and vote.favours and (warning := describe(vote)):
-                found[warning] = vote.rule
-        return found
+        stray = (vote for vote in self.votes if vote.move not in self.chosen and vote.favours)
+        return {warning: vote.rule for vote in stray if (warning := describe(vote))}
 
     def warnings(self) -> list[str]:
         """Those for a host that cannot say why a move is not legal."""

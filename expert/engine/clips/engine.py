@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from threading import Lock
 from time import monotonic
@@ -343,24 +343,23 @@ class Engine:
         self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact], move: Value | None = None
     ) -> None:
         distinct, copies = split_copies(facts)
-        size = _FACTS_BETWEEN_LOOKS if run.turn.seconds is None else _FACTS_NEAR_A_DEADLINE
-        if len(facts) <= size and not copies:
-            loaded.add(facts, move)
-            return
-        for part in self._in_parts(run, distinct, size):
-            loaded.add(part, move)
+        self._add_in_parts(loaded, run, distinct, move)
         if copies:
             run.has_copies = True
             with self.clips.allowing_duplicates():
-                for part in self._in_parts(run, copies, size):
-                    loaded.add(part, move)
+                self._add_in_parts(loaded, run, copies, move)
 
-    def _in_parts(self, run: Run, facts: Sequence[Fact], size: int) -> Iterator[Sequence[Fact]]:
-        """Look at the clock between two parts."""
+    def _add_in_parts(
+        self, loaded: LoadedProgram, run: Run, facts: Sequence[Fact], move: Value | None
+    ) -> None:
+        size = _FACTS_BETWEEN_LOOKS if run.turn.seconds is None else _FACTS_NEAR_A_DEADLINE
+        if len(facts) <= size:
+            loaded.add(facts, move)
+            return
         for first in range(0, len(facts), size):
             if first:
                 self._check(run)
-            yield facts[first : first + size]
+            loaded.add(facts[first : first + size], move)
 
     def _outcome(self, loaded: LoadedProgram, run: Run, fired: int) -> Outcome:
         clips = self.clips

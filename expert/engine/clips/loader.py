@@ -160,7 +160,7 @@ class LoadedProgram:
         A call costs as much as several facts, so those of one shape go in groups.
         """
         errors = self.clips.errors
-        is_after = move is not None
+        first = () if move is None else (move,)
         for shape, same in groupby(facts, _shape_of):
             rows = list(map(_values_of, same))
             width = None
@@ -172,11 +172,9 @@ class LoadedProgram:
                     width = 1
             for start in range(0, len(rows), _LARGEST_GROUP):
                 group = rows[start : start + _LARGEST_GROUP]
-                key = shape, len(group), width, is_after
-                values: list[Value] = [] if move is None else [move]
-                for row in group:
-                    values += row
-                self._call_each(self._asserters.get(key) or self._asserter(*key), values)
+                key = shape, len(group), width, move is not None
+                functions = self._asserters.get(key) or self._asserter(*key)
+                self._call_each(functions, [*first, *chain.from_iterable(group)])
                 if errors and has_stopped(errors):
                     return
 
