@@ -306,3 +306,10 @@ def test_the_tools_work_with_a_search(write):
     assert "looks better at first" in run("test", "r.cases.yaml", status=1).stdout
     write("r.clp", GREEDY.replace("search: 3", "search: 1"))
     run("test", "r.cases.yaml")
+
+
+def test_a_line_that_repeats_a_name_marks_the_opponents_moves(rules):
+    centre = "; search: 3\n(defrule centre (candidate (move 4)) => (prefer 4 1))"
+    printed = str(rules(centre, "connect4").explain("start"))
+    assert "4 [4] 4" in printed and "The opponent's moves are in brackets." in printed
+    assert "brackets" not in str(rules(GREEDY).explain("start"))

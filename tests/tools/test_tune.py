@@ -7,10 +7,13 @@ import pytest
 from support import EXAMPLES, open_boards, optimal, run, run_json
 
 import expert
+from expert.cli.fitting import match_lines
 from expert.language.options import DISK
 from expert.language.tunables import tunables_in
 from expert.support.files import KNOWLEDGE
 from expert.tools.fit.cma_search import CmaSearch
+from expert.tools.fit.trial import FitReport, MatchResult
+from expert.tools.statistics import Estimate
 
 GUESS = """; include: threats
 ; tune: block 0 100
@@ -188,3 +191,12 @@ def test_a_reversed_weight_is_reported_and_leaves_no_stale_figure(write):
     assert "centre went from -3 to " in done.stderr and "block went" not in done.stderr
     assert 'may now be false: "Stay out of the centre."' in done.stderr
     assert "Fires in" not in Path("t.clp").read_text()
+
+
+def test_a_test_against_the_original_says_why_it_has_no_interval():
+    half, better = Estimate(0.5, 0.5, 0.5), Estimate(0.6, 0.55, 0.65)
+    match = MatchResult(games=100, before=half, after=better, gain=Estimate(0.1, 0.05, 0.15))
+    report = FitReport(method="matches", match=match)
+    assert "before  50.0% (" in str(list(match_lines(report)))
+    match.is_against_original = True
+    assert "before  50%, since that opponent is the original" in str(list(match_lines(report)))
